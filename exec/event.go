@@ -1,0 +1,50 @@
+package exec
+
+// eventVersion is the version of the event log's format.
+const eventVersion = 1
+
+// Event is one line of the event log. Times are Unix microseconds.
+type Event struct {
+	Version int `json:"version"`
+	// Event is "job_start", "stage_start", "task", "stage_end", "warning" or "job_end".
+	Event string `json:"event"`
+	// Job counts an engine's jobs, and Stage a job's stages, from 1.
+	Job   int64  `json:"job"`
+	Stage int64  `json:"stage,omitempty"`
+	Name  string `json:"name,omitempty"`
+	// Message is a warning's text, or the error that ended a stage or a job.
+	Message     string `json:"message,omitempty"`
+	StartMicros int64  `json:"start_us"`
+	EndMicros   int64  `json:"end_us,omitempty"`
+	// Tasks is the number of tasks of a stage that starts.
+	Tasks int `json:"tasks,omitempty"`
+	*Grant
+	*TaskReport
+}
+
+// Grant is what a job that starts may use.
+type Grant struct {
+	Threads     int   `json:"threads"`
+	MemoryBytes int64 `json:"memory_limit_bytes"`
+}
+
+// TaskReport describes a finished task.
+type TaskReport struct {
+	Worker    int   `json:"worker"`
+	Partition int   `json:"partition"`
+	RowsIn    int64 `json:"rows_in"`
+	RowsOut   int64 `json:"rows_out"`
+	// RowsJoined counts the rows that joins gave, and is nil in a stage that has no join.
+	RowsJoined    *int64 `json:"rows_joined,omitempty"`
+	ShuffledBytes int64  `json:"shuffled_bytes"`
+	SpilledBytes  int64  `json:"spilled_bytes"`
+	// MemoryBytes is how much of the engine's budget was in use when the task ended.
+	MemoryBytes int64 `json:"memory_bytes"`
+}
+
+func (j *Job) emit(event Event) {
+	if j.scheduler.OnEvent != nil {
+		event.Version, event.Job = eventVersion, j.id
+		j.scheduler.OnEvent(event)
+	}
+}

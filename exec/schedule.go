@@ -1,0 +1,83 @@
+package exec
+
+import (
+	"cmp"
+	"slices"
+)
+
+// morsel is one piece of a source, on its way through a pipeline.
+type morsel struct {
+	pipeline, index int
+	// partitions and previous have an entry for the source, for each operator and for the sink.
+	partitions, previous []int
+	lastOfPartition      bool
+}
+
+func (m *morsel) finalPartition() int { return m.partitions[len(m.partitions)-1] }
+
+// task is the morsels, from first up to end, that a worker takes at once.
+type task struct {
+	first, end int
+	// after is the number of tasks that must finish before this one starts.
+	after int
+}
+
+// schedule lists a stage's morsels in the order in which they are taken, and groups them into tasks.
+func schedule(stage Stage) (morsels []morsel, tasks []task) {
+	waveStart := 0
+	for p, pipeline := range stage.Pipelines {
+		morsels = appendMorsels(morsels, p, pipeline)
+		if p+1 < len(stage.Pipelines) && !stage.Pipelines[p+1].AfterEarlier {
+			continue
+		}
+		after := len(tasks)
+		slices.SortStableFunc(morsels[waveStart:], func(a, b morsel) int {
+			return cmp.Compare(a.finalPartition(), b.finalPartition())
+		})
+		for i := waveStart; i < len(morsels); i++ {
+			if stage.WholePartitions && i > waveStart && morsels[i].finalPartition() == morsels[i-1].finalPartition() {
+				tasks[len(tasks)-1].end++
+			} else {
+				tasks = append(tasks, task{first: i, end: i + 1, after: after})
+			}
+		}
+		waveStart = len(morsels)
+	}
+	link(morsels, stage.Pipelines)
+	return morsels, tasks
+}
+
+func appendMorsels(morsels []morsel, number int, pipeline Pipeline) []morsel {
+	for index, partition := range pipeline.Source.Morsels() {
+		partitions, wanted := append(make([]int, 0, len(pipeline.Operators)+2), partition), true
+		for _, operator := range pipeline.Operators {
+			partitions = append(partitions, partition)
+			if r, ok := operator.(Renumberer); ok && wanted {
+				partition, wanted = r.Renumber(partition)
+			}
+		}
+		if wanted {
+			morsels = append(morsels, morsel{pipeline: number, index: index, partitions: append(partitions, partition)})
+		}
+	}
+	return morsels
+}
+
+// link tells each morsel which one goes before it through each operator, and whether it ends its partition.
+func link(morsels []morsel, pipelines []Pipeline) {
+	passed := map[Operator]int{}
+	last := map[int]int{}
+	for i := range morsels {
+		m := &morsels[i]
+		m.previous = append(make([]int, 0, len(m.partitions)), -1)
+		for _, operator := range pipelines[m.pipeline].Operators {
+			m.previous = append(m.previous, passed[operator]-1)
+			passed[operator] = i + 1
+		}
+		m.previous = append(m.previous, i-1)
+		last[m.finalPartition()] = i
+	}
+	for _, i := range last {
+		morsels[i].lastOfPartition = true
+	}
+}

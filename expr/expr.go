@@ -1,0 +1,146 @@
+// Package expr builds the expressions that frames select, filter, join and aggregate by.
+//
+//	expr.Col("amount").Mul(1.2).Gt(100).And(expr.Col("region").In("north", "west"))
+//
+// Where a function here takes a column, a string is a column's name. Where it takes a value, a string is text.
+// Either may be an [Expr], so [Col] and [Lit] say it the other way. Any of Keel's SQL functions is a [Call] away.
+//
+// Building never fails: a mistake is reported when the frame that holds it is analyzed.
+package expr
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/keel/keel/types"
+)
+
+// Kind says what a node of an expression is, and so which of its fields are set.
+type Kind uint8
+
+const (
+	// KindLiteral is Value, of Type. The zero Expr is the literal NULL.
+	KindLiteral Kind = iota
+	// KindName is the column or field at Path. Analysis replaces it.
+	KindName
+	// KindStar is all columns of the table or struct at Path, or of the input if that is empty. Analysis replaces it.
+	KindStar
+	// KindColumn is the input column ID. Name is only for display.
+	KindColumn
+	// KindCall applies the function or operator Name to Args. A cast's Type is its target.
+	KindCall
+	// KindAggregate is a call that analysis found to be of an aggregate function.
+	KindAggregate
+	// KindAlias makes Args[0] a column called Name, to which analysis gives an ID.
+	KindAlias
+	// KindInvalid is a mistake made in building, described by Name.
+	KindInvalid
+)
+
+// Expr is an expression tree. It is plain data, and is never changed once built: to rewrite one, change a copy and give
+// it new Args. Only authors of rules and operators need its fields.
+type Expr struct {
+	Kind  Kind
+	Name  string
+	Path  []string
+	Args  []Expr
+	Value types.Value
+	// Distinct makes an aggregate see each value once.
+	Distinct bool
+	// Origin is the place in SQL text, if the expression came from there.
+	Origin Origin
+
+	// Type, ID and Traits are set by analysis.
+	Type   types.Type
+	ID     ID
+	Traits Traits
+}
+
+// Origin is a place in SQL text, counted from 1. The zero Origin is no place.
+type Origin struct{ Line, Column int32 }
+
+// ID identifies a column within an analyzed plan. Names can repeat and change; IDs do not.
+type ID int32
+
+// Traits are the facts about a call that limit where it may be moved.
+type Traits uint8
+
+const (
+	// Fallible calls can raise an error, so they must not move ahead of a guard.
+	Fallible Traits = 1 << iota
+	// Positional calls depend on where a row is, so they must not move at all.
+	Positional
+	// Sequential calls are positional calls that count the rows of a partition.
+	Sequential
+)
+
+// Column is a column of an analyzed plan.
+type Column struct {
+	ID   ID
+	Name string
+	Type types.Type
+}
+
+// Ref returns the expression that reads the column.
+func (c Column) Ref() Expr { return Expr{Kind: KindColumn, ID: c.ID, Name: c.Name, Type: c.Type} }
+
+// Define returns the expression that gives the column the value of e.
+func (c Column) Define(e Expr) Expr {
+	if e.Kind == KindColumn && e.ID == c.ID && e.Name == c.Name {
+		return e
+	}
+	return Expr{Kind: KindAlias, ID: c.ID, Name: c.Name, Type: c.Type, Args: []Expr{e}}
+}
+
+// Column returns the column that an analyzed alias defines, or that a reference reads.
+func (e Expr) Column() Column { return Column{ID: e.ID, Name: e.Name, Type: e.Type} }
+
+// Unaliased returns e without its alias.
+func (e Expr) Unaliased() Expr {
+	for e.Kind == KindAlias {
+		e = e.Args[0]
+	}
+	return e
+}
+
+// Nodes yields e and all nodes below it, parents first.
+func (e Expr) Nodes() iter.Seq[Expr] {
+	return func(yield func(Expr) bool) { e.walk(yield) }
+}
+
+func (e Expr) walk(yield func(Expr) bool) bool {
+	return yield(e) && !slices.ContainsFunc(e.Args, func(arg Expr) bool { return !arg.walk(yield) })
+}
+
+// Has reports whether any call in e has any of the traits.
+func (e Expr) Has(traits Traits) bool {
+	return !e.walk(func(node Expr) bool { return node.Traits&traits == 0 })
+}
+
+// Rewrite returns e with each node replaced by what rewrite makes of it, children first.
+func (e Expr) Rewrite(rewrite func(Expr) Expr) Expr {
+	if len(e.Args) > 0 {
+		args := make([]Expr, len(e.Args))
+		for i, arg := range e.Args {
+			args[i] = arg.Rewrite(rewrite)
+		}
+		e.Args = args
+	}
+	return rewrite(e)
+}
+
+// SameAs reports whether two analyzed expressions are the same computation.
+func (e Expr) SameAs(other Expr) bool {
+	if e.Kind == KindColumn && other.Kind == KindColumn {
+		return e.ID == other.ID
+	}
+	return e.Kind == other.Kind && e.Name == other.Name && e.ID == other.ID && e.Distinct == other.Distinct &&
+		e.Type.Equal(other.Type) && e.Value.Equal(other.Value) && slices.EqualFunc(e.Args, other.Args, Expr.SameAs)
+}
+
+// SortKey is an expression with a direction to sort by.
+type SortKey struct {
+	Expr       Expr
+	Descending bool
+	NullsFirst bool
+}

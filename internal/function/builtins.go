@@ -1,0 +1,5 @@
+package function
+
+func builtinScalars() []Scalar { return nil }
+
+func builtinAggregates() []Aggregate { return nil }

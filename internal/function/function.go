@@ -1,0 +1,122 @@
+// Package function holds the built-in functions, operators and casts: their typing rules and their kernels.
+//
+// A function is one [Scalar] or [Aggregate] entry. Its Bind sees the types of a call's arguments and answers with the
+// types that it wants them cast to, its result type and a kernel. Plans name functions and hold no code, so a call is
+// bound again where it runs: binding the wanted types must want the same types and give the same result.
+package function
+
+import (
+	"time"
+
+	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/types"
+)
+
+// Call is what Bind knows about one use of a function.
+type Call struct {
+	// Name is the name used, in lower case.
+	Name string
+	Args []Arg
+	// Target is the type that a cast asks for.
+	Target types.Type
+	// Zone is the session's time zone.
+	Zone *time.Location
+}
+
+// Arg describes an argument.
+type Arg struct {
+	Type types.Type
+	// IsLiteral is set for a literal, which some of Spark's typing rules treat specially.
+	IsLiteral bool
+	// Constant returns the argument's value if that is the same for all rows. It is never nil.
+	Constant func() (types.Value, bool)
+}
+
+// Scalar is a function from one row to one value.
+type Scalar struct {
+	// Names holds the name and its synonyms, in lower case.
+	Names []string
+	Bind  func(Call) (Bound, error)
+}
+
+// Form says how a call's arguments are evaluated.
+type Form uint8
+
+const (
+	// Strict calls run the kernel on all arguments, and give null where any argument is null.
+	Strict Form = iota
+	// NullAware calls run the kernel on all arguments, and leave null marks to it.
+	NullAware
+	// And evaluates an argument only for rows that the earlier ones left undecided. So do the forms below, and
+	// none of them has a kernel.
+	And
+	// Or is the counterpart of And.
+	Or
+	// Case takes conditions and results in turn, and then an optional result for the remaining rows.
+	Case
+	// Coalesce gives the first argument that is not null.
+	Coalesce
+)
+
+// Bound is a scalar function specialized for one call.
+type Bound struct {
+	// Args are the types that the arguments are cast to first.
+	Args   []types.Type
+	Result types.Type
+	Form   Form
+	// Consumed is the number of trailing arguments whose constant values Bind has used, and the kernel does not get.
+	Consumed int
+	// Fallible marks a kernel that can return an error, and so must not run ahead of a guard.
+	Fallible bool
+	// Positional marks a kernel whose result depends on where a row is, and not only on the arguments.
+	Positional bool
+	// Sequential marks a positional kernel that must see each partition whole and in order.
+	Sequential bool
+
+	// Kernel is shared by all workers. A function with scratch space or state sets NewKernel instead, which is
+	// called once for each worker, with a position that the worker keeps current.
+	Kernel    Kernel
+	NewKernel func(*Position) Kernel
+}
+
+// Position tells a positional kernel where its rows are.
+type Position struct {
+	// Partition is the partition's number, as users see it.
+	Partition int
+	// Morsel numbers the morsels of a stage in order, from 0.
+	Morsel int
+}
+
+// Kernel fills out from flat arguments of the same length. Out has been reset, and for a Strict call has its null
+// marks, which may be shared (see [vector.Vector.OwnNulls]). Its strings may view the arguments'.
+// A kernel must not fail for a row in which out is null.
+type Kernel func(out *vector.Vector, args []*vector.Vector) error
+
+// Aggregate is a function from a group of rows to one value.
+type Aggregate struct {
+	Names []string
+	Bind  func(Call) (BoundAggregate, error)
+}
+
+// BoundAggregate is an aggregate function specialized for one call. It runs in two steps, with an ordinary column
+// between them, so that states can be shuffled and spilled like any other rows.
+type BoundAggregate struct {
+	Args          []types.Type
+	State, Result types.Type
+	// NewPartial returns an accumulator from the arguments to states.
+	NewPartial func(*memory.Scope) Accumulator
+	// NewFinal returns an accumulator from states, its one argument, to results.
+	NewFinal func(*memory.Scope) Accumulator
+}
+
+// Accumulator folds rows into one value for each group. It takes its memory from the scope that it was made with,
+// and its user frees that by closing the scope.
+type Accumulator interface {
+	// Grow raises the number of groups to n.
+	Grow(n int) error
+	// Update folds in n rows of flat arguments. Row i belongs to groups[i], or to group 0 if groups is nil.
+	Update(groups []int32, args []*vector.Vector, n int) error
+	// Emit makes out the flat values of groups from to to, which are valid until the next call.
+	Emit(out *vector.Vector, from, to int) error
+}

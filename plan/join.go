@@ -1,0 +1,85 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/list"
+)
+
+// JoinType says which rows a join gives.
+type JoinType uint8
+
+const (
+	// InnerJoin gives the pairs that match. With no condition it is a cross join.
+	InnerJoin JoinType = iota
+	// LeftJoin also gives the left rows that match nothing, with nulls on the right.
+	LeftJoin
+	// RightJoin also gives the right rows that match nothing.
+	RightJoin
+	// FullJoin also gives the rows of either side that match nothing.
+	FullJoin
+	// SemiJoin gives the left rows that match, once each.
+	SemiJoin
+	// AntiJoin gives the left rows that match nothing.
+	AntiJoin
+)
+
+func (t JoinType) String() string {
+	return [...]string{"inner", "left", "right", "full", "semi", "anti"}[t]
+}
+
+// Join pairs the rows of two inputs.
+type Join struct {
+	Left, Right Node
+	Type        JoinType
+	// Keys and Condition must both hold for a pair to match. The optimizer moves equalities from one to the other.
+	Keys      []JoinKey
+	Condition *expr.Expr
+	// Using names columns that both sides have, and Natural stands for all such names. They must be equal, and
+	// appear once in the result. Analysis turns both into a Condition.
+	Using   []string
+	Natural bool
+}
+
+// JoinKey is an equality between an expression over the left input and one, of the same type, over the right.
+type JoinKey struct {
+	Left, Right expr.Expr
+	// NullSafe makes null equal to null.
+	NullSafe bool
+}
+
+func (k JoinKey) String() string {
+	if k.NullSafe {
+		return k.Left.String() + " <=> " + k.Right.String()
+	}
+	return k.Left.String() + " = " + k.Right.String()
+}
+
+// Inputs implements [Node].
+func (j Join) Inputs() []Node { return []Node{j.Left, j.Right} }
+
+// WithInputs implements [Node].
+func (j Join) WithInputs(inputs ...Node) Node {
+	j.Left, j.Right = inputs[0], inputs[1]
+	return j
+}
+
+// Output implements [Node].
+func (j Join) Output() []expr.Column {
+	if j.Type == SemiJoin || j.Type == AntiJoin {
+		return j.Left.Output()
+	}
+	return slices.Concat(j.Left.Output(), j.Right.Output())
+}
+
+func (j Join) String() string {
+	text := "Join " + j.Type.String() + list.Labelled("using", j.Using) + list.Labelled("keys", j.Keys)
+	if j.Natural {
+		text += ", natural"
+	}
+	if j.Condition != nil {
+		text += ", on " + j.Condition.String()
+	}
+	return text
+}

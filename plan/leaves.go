@@ -1,0 +1,108 @@
+package plan
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/list"
+)
+
+// Table is a table or view of the catalog. Analysis replaces it.
+type Table struct {
+	Name   []string
+	Origin expr.Origin
+}
+
+// Inputs implements [Node].
+func (Table) Inputs() []Node { return nil }
+
+// WithInputs implements [Node].
+func (t Table) WithInputs(...Node) Node { return t }
+
+// Output implements [Node].
+func (Table) Output() []expr.Column { return nil }
+
+func (t Table) String() string { return "Table " + strings.Join(t.Name, ".") }
+
+// Read is the files at some paths. Analysis replaces it with a [Scan].
+type Read struct {
+	// Format names the file format, or is empty to have the engine choose.
+	Format string
+	Paths  []string
+}
+
+// Inputs implements [Node].
+func (Read) Inputs() []Node { return nil }
+
+// WithInputs implements [Node].
+func (r Read) WithInputs(...Node) Node { return r }
+
+// Output implements [Node].
+func (Read) Output() []expr.Column { return nil }
+
+func (r Read) String() string { return "Read " + strings.Join(r.Paths, ", ") }
+
+// Scan reads columns of a source.
+type Scan struct {
+	Source Source
+	// Columns are set by analysis, and Fields gives the position of each in the source's schema.
+	Columns []expr.Column
+	Fields  []int
+	// Filters let the source skip rows for which one of them is not true. It need not: a [Filter] above checks.
+	Filters []expr.Expr
+}
+
+// Inputs implements [Node].
+func (Scan) Inputs() []Node { return nil }
+
+// WithInputs implements [Node].
+func (s Scan) WithInputs(...Node) Node { return s }
+
+// Output implements [Node].
+func (s Scan) Output() []expr.Column { return s.Columns }
+
+func (s Scan) String() string {
+	return fmt.Sprintf("Scan %s [%s]%s", s.Source, list.Join(s.Columns), list.Labelled("skipping by", s.Filters))
+}
+
+// Range is the bigint column "id", from Start up to End, which is left out.
+type Range struct {
+	Start, End, Step int64
+	// Partitions is 0 for the engine's default.
+	Partitions int
+	// Column is set by analysis.
+	Column expr.Column
+}
+
+// Inputs implements [Node].
+func (Range) Inputs() []Node { return nil }
+
+// WithInputs implements [Node].
+func (r Range) WithInputs(...Node) Node { return r }
+
+// Output implements [Node].
+func (r Range) Output() []expr.Column { return []expr.Column{r.Column} }
+
+func (r Range) String() string { return fmt.Sprintf("Range %d to %d by %d", r.Start, r.End, r.Step) }
+
+// Values is rows of constant expressions, which analysis makes literals. One row of no columns is the input of a
+// SELECT with no FROM.
+type Values struct {
+	Rows [][]expr.Expr
+	// Columns are set by analysis.
+	Columns []expr.Column
+}
+
+// Inputs implements [Node].
+func (Values) Inputs() []Node { return nil }
+
+// WithInputs implements [Node].
+func (v Values) WithInputs(...Node) Node { return v }
+
+// Output implements [Node].
+func (v Values) Output() []expr.Column { return v.Columns }
+
+func (v Values) String() string {
+	return fmt.Sprintf("Values [%s], %s", list.Join(v.Columns), list.Count(len(v.Rows), "row"))
+}

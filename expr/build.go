@@ -154,7 +154,9 @@ func Not(condition Expr) Expr { return Call("not", condition) }
 func When(condition Expr, value any) Expr { return Call("case", condition, value) }
 
 // When adds a branch to a CASE.
-func (e Expr) When(condition Expr, value any) Expr { return e.extendCase("When", condition, Lit(value)) }
+func (e Expr) When(condition Expr, value any) Expr {
+	return e.extendCase("When", condition, Lit(value))
+}
 
 // Otherwise ends a CASE with the value for rows that no branch took.
 func (e Expr) Otherwise(value any) Expr { return e.extendCase("Otherwise", Lit(value)) }

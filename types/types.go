@@ -124,7 +124,9 @@ func (t Type) IsFloating() bool { return t.Kind == KindFloat || t.Kind == KindDo
 func (t Type) IsNumeric() bool { return KindByte <= t.Kind && t.Kind <= KindDecimal }
 
 // IsNested reports whether t is an array, a map or a struct.
-func (t Type) IsNested() bool { return t.Kind == KindArray || t.Kind == KindMap || t.Kind == KindStruct }
+func (t Type) IsNested() bool {
+	return t.Kind == KindArray || t.Kind == KindMap || t.Kind == KindStruct
+}
 
 // Contains reports whether t is of the kind, or holds it at any depth.
 func (t Type) Contains(kind Kind) bool {

@@ -110,7 +110,9 @@ func (c compiler) call(e expr.Expr) (Evaluator, error) {
 
 type literal struct{ value *vector.Vector }
 
-func (l literal) Eval(batch *vector.Batch) (*vector.Vector, error) { return l.value.Repeat(batch.Len), nil }
+func (l literal) Eval(batch *vector.Batch) (*vector.Vector, error) {
+	return l.value.Repeat(batch.Len), nil
+}
 
 type column int
 

@@ -40,6 +40,40 @@ type Join struct {
 	// appear once in the result. Analysis turns both into a Condition.
 	Using   []string
 	Natural bool
+	Hint    JoinHint
+}
+
+// JoinStrategy is how the rows of a join's inputs meet. It never changes which rows the join gives.
+type JoinStrategy string
+
+// The strategies, as the setting keel.join.strategy spells them.
+const (
+	Auto                   JoinStrategy = "auto"
+	Broadcast              JoinStrategy = "broadcast"
+	ShuffleHash            JoinStrategy = "shuffle-hash"
+	SortMerge              JoinStrategy = "sort-merge"
+	Salted                 JoinStrategy = "salted"
+	IterativeBroadcast     JoinStrategy = "iterative-broadcast"
+	BroadcastMapPartitions JoinStrategy = "broadcast-map-partitions"
+)
+
+// Side is one input of a join.
+type Side uint8
+
+// The sides. The zero Side leaves the choice to the planner.
+const (
+	EitherSide Side = iota
+	LeftSide
+	RightSide
+)
+
+// JoinHint is the user's choice of strategy. The zero JoinHint is no choice.
+type JoinHint struct {
+	Strategy JoinStrategy
+	// Side is the input that the hint names: the skewed one for Salted, and otherwise the one to index.
+	Side Side
+	// HotKeys are the keys to salt, each a constant expression for every equality of the join in turn.
+	HotKeys [][]expr.Expr
 }
 
 // JoinKey is an equality between an expression over the left input and one, of the same type, over the right.
@@ -77,6 +111,9 @@ func (j Join) String() string {
 	text := "Join " + j.Type.String() + list.Labelled("using", j.Using) + list.Labelled("keys", j.Keys)
 	if j.Natural {
 		text += ", natural"
+	}
+	if j.Hint.Strategy != "" {
+		text += ", hint " + string(j.Hint.Strategy)
 	}
 	if j.Condition != nil {
 		text += ", on " + j.Condition.String()

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/list"
 )
@@ -30,6 +31,8 @@ type Read struct {
 	// Format names the file format, or is empty to have the engine choose.
 	Format string
 	Paths  []string
+	// Options are the format's own, with keys in lower case.
+	Options map[string]string
 }
 
 // Inputs implements [Node].
@@ -43,14 +46,10 @@ func (Read) Output() []expr.Column { return nil }
 
 func (r Read) String() string { return "Read " + strings.Join(r.Paths, ", ") }
 
-// Scan reads columns of a source.
+// Scan reads columns of a dataset. Analysis asks for all of them, and the optimizer narrows the request.
 type Scan struct {
-	Source Source
-	// Columns are set by analysis, and Fields gives the position of each in the source's schema.
-	Columns []expr.Column
-	Fields  []int
-	// Filters let the source skip rows for which one of them is not true. It need not: a [Filter] above checks.
-	Filters []expr.Expr
+	Dataset exec.Dataset
+	exec.ScanRequest
 }
 
 // Inputs implements [Node].
@@ -63,7 +62,7 @@ func (s Scan) WithInputs(...Node) Node { return s }
 func (s Scan) Output() []expr.Column { return s.Columns }
 
 func (s Scan) String() string {
-	return fmt.Sprintf("Scan %s [%s]%s", s.Source, list.Join(s.Columns), list.Labelled("skipping by", s.Filters))
+	return fmt.Sprintf("Scan %s [%s]%s", s.Dataset, list.Join(s.Columns), list.Labelled("skipping by", s.Filters))
 }
 
 // Range is the bigint column "id", from Start up to End, which is left out.

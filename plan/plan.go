@@ -5,10 +5,10 @@
 package plan
 
 import (
-	"context"
 	"fmt"
 	"strings"
 
+	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/types"
 )
@@ -25,19 +25,18 @@ type Node interface {
 	String() string
 }
 
-// Source is data that a plan can scan.
-type Source interface {
-	Schema() types.Schema
-	// String names the data in a plan.
-	String() string
-}
-
 // Catalog finds the data that a plan names.
 type Catalog interface {
 	// Table returns the plan, not yet analyzed, of a table or view.
-	Table(ctx context.Context, name []string) (Node, error)
+	Table(job *exec.Job, name []string) (Node, error)
 	// Open finds the files that read names, and their schema.
-	Open(ctx context.Context, read Read) (Source, error)
+	Open(job *exec.Job, read Read) (exec.Dataset, error)
+}
+
+// Runner runs plans.
+type Runner interface {
+	// Run gives the rows of an analyzed plan to the sink, in one stage, after the stages that it depends on.
+	Run(job *exec.Job, root Node, sink exec.Sink) error
 }
 
 // Format draws a plan as a tree, one step a line.

@@ -1,0 +1,110 @@
+package storage
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+)
+
+// Local is the machine's own file system. It follows symbolic links.
+type Local struct{}
+
+// Stat implements [Store].
+func (Local) Stat(_ context.Context, name string) (Entry, error) {
+	info, err := os.Stat(name)
+	if err != nil {
+		return Entry{}, err
+	}
+	return Entry{Name: name, IsFolder: info.IsDir(), Size: info.Size(), Modified: info.ModTime()}, nil
+}
+
+// List implements [Store].
+func (l Local) List(ctx context.Context, folder string) ([]Entry, error) {
+	found, err := os.ReadDir(folder)
+	if err != nil {
+		return nil, err
+	}
+	entries := make([]Entry, 0, len(found))
+	for _, item := range found {
+		entry, err := l.Stat(ctx, Join(folder, item.Name()))
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			// It was deleted meanwhile, or is a broken link. Whoever wants it finds out on opening it.
+			entry = Entry{Name: Join(folder, item.Name()), IsFolder: item.IsDir()}
+		case err != nil:
+			return nil, err
+		}
+		entries = append(entries, entry)
+	}
+	return entries, nil
+}
+
+// Open implements [Store].
+func (Local) Open(_ context.Context, name string) (Reader, error) { return os.Open(name) }
+
+// Create implements [Store].
+func (Local) Create(_ context.Context, name string) (Writer, error) {
+	if err := makeParent(name); err != nil {
+		return nil, err
+	}
+	file, err := os.Create(name)
+	return localWriter{file}, err
+}
+
+// CreateIfAbsent implements [Store]. It links a finished file into place, so that no reader sees part of one.
+func (l Local) CreateIfAbsent(ctx context.Context, name string, content []byte) error {
+	draft := filepath.Join(filepath.Dir(name), ".draft-"+rand.Text())
+	file, err := l.Create(ctx, draft)
+	if err != nil {
+		return err
+	}
+	defer file.Abort()
+	_, err = file.Write(content)
+	if err := errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	if err := os.Link(draft, name); err != nil {
+		return err
+	}
+	return l.Sync(ctx, filepath.Dir(name))
+}
+
+// Delete implements [Store].
+func (Local) Delete(_ context.Context, name string) error { return os.Remove(name) }
+
+// Rename implements [Renamer].
+func (Local) Rename(_ context.Context, from, to string) error {
+	if err := makeParent(to); err != nil {
+		return err
+	}
+	return os.Rename(from, to)
+}
+
+// Sync implements [Renamer].
+func (Local) Sync(_ context.Context, folder string) error {
+	if runtime.GOOS == "windows" {
+		return nil // it cannot sync a folder
+	}
+	dir, err := os.Open(folder)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
+
+func makeParent(name string) error { return os.MkdirAll(filepath.Dir(name), 0o777) }
+
+type localWriter struct{ file *os.File }
+
+func (w localWriter) Write(p []byte) (int, error) { return w.file.Write(p) }
+
+func (w localWriter) Close() error { return errors.Join(w.file.Sync(), w.file.Close()) }
+
+func (w localWriter) Abort() {
+	_ = w.file.Close()
+	_ = os.Remove(w.file.Name())
+}

@@ -1,0 +1,58 @@
+// Package storage is the interface through which Keel reaches files, and its implementation for the local file system.
+//
+// Implement [Store] to have Keel read and write somewhere else.
+package storage
+
+import (
+	"context"
+	"io"
+	"time"
+)
+
+// Store holds files. A name is a whole path or URL, with slashes. A store is used by many goroutines at once.
+// A missing file is reported as [io/fs.ErrNotExist].
+type Store interface {
+	// Stat describes a file or folder.
+	Stat(ctx context.Context, name string) (Entry, error)
+	// List returns what is directly in a folder, ordered by name.
+	List(ctx context.Context, folder string) ([]Entry, error)
+	// Open opens a file for ranged reads.
+	Open(ctx context.Context, name string) (Reader, error)
+	// Create starts a file, and the folders above it. It replaces any file of that name.
+	Create(ctx context.Context, name string) (Writer, error)
+	// CreateIfAbsent stores a small file whole and durably, or fails with [io/fs.ErrExist]. Of several callers, in
+	// any processes, exactly one succeeds.
+	CreateIfAbsent(ctx context.Context, name string, content []byte) error
+	// Delete removes a file or an empty folder.
+	Delete(ctx context.Context, name string) error
+}
+
+// Renamer is a store that can move a file or a folder in one step.
+type Renamer interface {
+	// Rename makes the folders above the new name, and replaces a file of that name.
+	Rename(ctx context.Context, from, to string) error
+	// Sync makes the names in a folder durable.
+	Sync(ctx context.Context, folder string) error
+}
+
+// Entry is a file or folder.
+type Entry struct {
+	// Name is the whole path or URL.
+	Name     string
+	IsFolder bool
+	Size     int64
+	Modified time.Time
+}
+
+// Reader is an open file.
+type Reader interface {
+	io.ReaderAt
+	io.Closer
+}
+
+// Writer is a file being written. Its content is durable once Close has succeeded.
+type Writer interface {
+	io.WriteCloser
+	// Abort ends the writing in place of Close, and leaves no file.
+	Abort()
+}

@@ -1,0 +1,36 @@
+package storage
+
+import (
+	"strings"
+
+	"github.com/keel/keel/internal/fault"
+)
+
+// Stores maps a URL scheme, such as "s3", to its store. The scheme "" serves plain paths, and defaults to [Local].
+type Stores map[string]Store
+
+// Find returns the store that holds a path or URL, and the name by which that store knows it.
+func (s Stores) Find(path string) (store Store, name string, err error) {
+	scheme, rest, isURL := strings.Cut(path, "://")
+	switch {
+	case !isURL || strings.Contains(scheme, "/"):
+		scheme = ""
+	case strings.EqualFold(scheme, "file"):
+		scheme, path = "", rest
+	}
+	if store, ok := s[strings.ToLower(scheme)]; ok {
+		return store, path, nil
+	}
+	if scheme == "" {
+		return Local{}, path, nil
+	}
+	return nil, "", fault.Unsupported("the store %s://, in %s", scheme, path)
+}
+
+// Join returns the name of what lies below a folder. Unlike [path.Join], it leaves a URL's double slash alone.
+func Join(folder string, below ...string) string {
+	for _, name := range below {
+		folder = strings.TrimSuffix(folder, "/") + "/" + name
+	}
+	return folder
+}

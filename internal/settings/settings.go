@@ -2,12 +2,16 @@
 package settings
 
 import (
+	"math"
 	"runtime"
 	"time"
 
 	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/internal/vector"
 )
+
+// Unset is the value of a byte threshold that the user left alone, and that therefore follows the memory budget.
+const Unset int64 = math.MinInt64
 
 // Settings is plain data. A job works on its own copy.
 type Settings struct {
@@ -20,31 +24,60 @@ type Settings struct {
 	ShufflePartitions  int
 	MaxPartitionBytes  int64
 	OpenCostBytes      int64
-	Adaptive           bool
+
+	// JoinStrategy is "auto" or the name of a strategy. It applies to every equi-join that has no hint.
+	JoinStrategy string
+	// BroadcastThreshold is -1 to turn broadcasts off, or Unset.
+	BroadcastThreshold int64
+
+	Adaptive   bool
+	SkewJoin   bool
+	SkewFactor float64
+	// SkewThresholdBytes and AdvisoryPartitionBytes may be Unset.
+	SkewThresholdBytes     int64
+	AdvisoryPartitionBytes int64
+	CoalescePartitions     bool
+
+	// SpillFolder is empty for the system's temporary folder.
+	SpillFolder string
+	// SpillLimit is 0 for no cap but the disk.
+	SpillLimit int64
 
 	// Compression is the codec of Parquet files that are written.
 	Compression string
+	// DynamicOverwrite makes a partitioned overwrite replace only the partitions that it writes.
+	DynamicOverwrite bool
+	// MaxRecordsPerFile is 0 for no limit.
+	MaxRecordsPerFile int64
 
 	// The rest change how a query runs but never its result, which the tests exploit.
 	BatchRows       int
 	Optimize        bool
 	CollideHashes   bool
 	SerializeStages bool
+	ForceSpill      bool
 }
 
 // Default returns the settings of an engine that was given none.
 func Default() Settings {
 	return Settings{
-		MemoryLimit:       memory.DefaultLimit(),
-		Threads:           runtime.GOMAXPROCS(0),
-		Zone:              time.UTC,
-		ShufflePartitions: 200,
-		MaxPartitionBytes: 128 << 20,
-		OpenCostBytes:     4 << 20,
-		Adaptive:          true,
-		Compression:       "snappy",
-		BatchRows:         vector.BatchRows,
-		Optimize:          true,
+		MemoryLimit:            memory.DefaultLimit(),
+		Threads:                runtime.GOMAXPROCS(0),
+		Zone:                   time.UTC,
+		ShufflePartitions:      200,
+		MaxPartitionBytes:      128 << 20,
+		OpenCostBytes:          4 << 20,
+		JoinStrategy:           "auto",
+		BroadcastThreshold:     Unset,
+		Adaptive:               true,
+		SkewJoin:               true,
+		SkewFactor:             5,
+		SkewThresholdBytes:     Unset,
+		AdvisoryPartitionBytes: Unset,
+		CoalescePartitions:     true,
+		Compression:            "snappy",
+		BatchRows:              vector.BatchRows,
+		Optimize:               true,
 	}
 }
 

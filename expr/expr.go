@@ -9,6 +9,7 @@
 package expr
 
 import (
+	"fmt"
 	"iter"
 	"slices"
 
@@ -23,7 +24,8 @@ const (
 	KindLiteral Kind = iota
 	// KindName is the column or field at Path. Analysis replaces it.
 	KindName
-	// KindStar is all columns of the table or struct at Path, or of the input if that is empty. Analysis replaces it.
+	// KindStar is all columns of the table or struct at Path, or of the input if that is empty, except those
+	// that Args name. Analysis replaces it.
 	KindStar
 	// KindColumn is the input column ID. Name is only for display.
 	KindColumn
@@ -35,6 +37,16 @@ const (
 	KindAlias
 	// KindInvalid is a mistake made in building, described by Name.
 	KindInvalid
+	// KindLambda is a function with the body Args[0], whose parameters Path names. Analysis adds a KindVariable to
+	// Args for each parameter, and gives the lambda the type of its body.
+	KindLambda
+	// KindVariable is the parameter ID of an enclosing lambda.
+	KindVariable
+	// KindSubquery is a use of Query: Name is "scalar", "exists" or "in", which looks for the row Args. Analysis
+	// replaces it with a join.
+	KindSubquery
+	// KindWindow is a call over a window. It exists only during analysis, which moves it to a step of its own.
+	KindWindow
 )
 
 // Expr is an expression tree. It is plain data, and is never changed once built: to rewrite one, change a copy and give
@@ -47,6 +59,10 @@ type Expr struct {
 	Value types.Value
 	// Distinct makes an aggregate see each value once.
 	Distinct bool
+	// Clauses are what follows a call's arguments in SQL, or nil. Analysis replaces them.
+	Clauses *Clauses
+	// Query is the plan of a subquery.
+	Query fmt.Stringer
 	// Origin is the place in SQL text, if the expression came from there.
 	Origin Origin
 
@@ -135,7 +151,8 @@ func (e Expr) SameAs(other Expr) bool {
 		return e.ID == other.ID
 	}
 	return e.Kind == other.Kind && e.Name == other.Name && e.ID == other.ID && e.Distinct == other.Distinct &&
-		e.Type.Equal(other.Type) && e.Value.Equal(other.Value) && slices.EqualFunc(e.Args, other.Args, Expr.SameAs)
+		e.Clauses == other.Clauses && e.Type.Equal(other.Type) && e.Value.Equal(other.Value) &&
+		slices.EqualFunc(e.Args, other.Args, Expr.SameAs)
 }
 
 // SortKey is an expression with a direction to sort by.

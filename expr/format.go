@@ -49,14 +49,36 @@ func (p printer) print(e Expr) string {
 		return strings.Join(e.Path, ".")
 	case KindStar:
 		return strings.Join(append(e.Path[:len(e.Path):len(e.Path)], "*"), ".")
-	case KindColumn:
+	case KindColumn, KindVariable:
 		return p.name(e)
+	case KindLambda:
+		return p.lambda(e)
+	case KindSubquery:
+		return p.subquery(e)
 	case KindAlias:
 		return p.print(e.Args[0]) + " AS " + p.name(e)
 	case KindInvalid:
 		return "<invalid>"
 	}
-	return p.call(e)
+	return p.call(e) + p.clauses(e.Clauses)
+}
+
+func (p printer) lambda(e Expr) string {
+	parameters := strings.Join(e.Path, ", ")
+	if len(e.Args) > 1 {
+		parameters = p.list(e.Args[1:], ", ")
+	}
+	return "(" + parameters + ") -> " + p.print(e.Args[0])
+}
+
+func (p printer) subquery(e Expr) string {
+	switch e.Name {
+	case "in":
+		return "(" + p.list(e.Args, ", ") + " IN (listquery()))"
+	case "exists":
+		return "exists()"
+	}
+	return "scalarsubquery()"
 }
 
 func (p printer) name(e Expr) string {

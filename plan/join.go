@@ -40,6 +40,8 @@ type Join struct {
 	// appear once in the result. Analysis turns both into a Condition.
 	Using   []string
 	Natural bool
+	// Lateral lets Right read the columns of Left. Analysis turns it into a plain join.
+	Lateral bool
 	Hint    JoinHint
 }
 

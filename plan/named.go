@@ -15,15 +15,21 @@ type Select struct {
 	Input    Node
 	Exprs    []expr.Expr
 	Distinct bool
-	GroupBy  []expr.Expr
+	// GroupBy may hold calls of "rollup", "cube" and "grouping sets". Within those, a call of "struct" or "tuple"
+	// is a list of keys.
+	GroupBy []expr.Expr
 	// GroupByAll groups by every result that holds no aggregate.
 	GroupByAll bool
 	Having     *expr.Expr
 	// DistributeBy hashes the results into partitions, before they are sorted.
 	DistributeBy []expr.Expr
 	OrderBy      []expr.SortKey
+	// OrderByAll orders by every result, in the direction of the one key of OrderBy.
+	OrderByAll bool
 	// WithinPartitions makes OrderBy a SORT BY.
 	WithinPartitions bool
+	// Windows are those of the WINDOW clause, by their names in lower case.
+	Windows map[string]expr.Window
 	// Hints apply to the joins of the input, and to the partitioning of the result.
 	Hints []Hint
 	// Ordinals makes an integer literal in GroupBy or OrderBy the position of a result, as in SQL.

@@ -1,7 +1,7 @@
 // Package plan holds logical plans: what a query computes, without how.
 //
 // Programs that only run queries do not need it. Frames and SQL both build these nodes, with names in their
-// expressions; [Analyze] checks a plan and replaces the names by column IDs. Nodes are never changed once built.
+// expressions; analysis checks a plan and replaces the names by column IDs. Nodes are never changed once built.
 package plan
 
 import (

@@ -132,6 +132,9 @@ func (s Sort) String() string {
 // Union gives the rows of all its parts, whose columns are matched by position.
 type Union struct {
 	Parts []Node
+	// ByName matches columns by name, and AllowMissing then fills those that a part lacks with nulls. Analysis puts
+	// the columns in order and clears both.
+	ByName, AllowMissing bool
 	// Columns are set by analysis.
 	Columns []expr.Column
 }

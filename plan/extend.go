@@ -1,0 +1,68 @@
+package plan
+
+import (
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/types"
+)
+
+// Analyzable is a node defined outside this package. The optimizer moves nothing across it, and gives it all columns
+// of its inputs.
+type Analyzable interface {
+	Node
+	// Analyze is called on a copy of the node over analyzed inputs, once for each place where a plan uses it. It
+	// returns an analyzed node, each of whose columns is one of its inputs' or a new one from the analysis.
+	Analyze(analysis Analysis) (Node, error)
+}
+
+// Analysis is what an [Analyzable] node can ask of the analyzer.
+type Analysis interface {
+	Job() *exec.Job
+	// NewColumn returns a column with an ID of its own.
+	NewColumn(name string, t types.Type) expr.Column
+	// Resolve analyzes an expression over the columns of the node's inputs.
+	Resolve(e expr.Expr) (expr.Expr, error)
+	// Analyze analyzes another plan, for a node that stands for one.
+	Analyze(root Node) (Node, error)
+}
+
+// Sized is a node defined outside this package that knows about how much it gives.
+type Sized interface {
+	Size() (rows, bytes int64)
+}
+
+// Prunable is a leaf defined outside this package that can leave out columns.
+type Prunable interface {
+	// Prune returns the leaf with at least the given columns, which are some of its own, in order.
+	Prune(keep []expr.Column) Node
+}
+
+// VariableCatalog is a [Catalog] that has variables. They are tried where a name matches no column.
+type VariableCatalog interface {
+	// Variable returns a variable's value, as a literal.
+	Variable(name []string) (expr.Expr, bool)
+}
+
+// RoutineCatalog is a [Catalog] that has functions written in SQL. They are tried where no built-in has the name.
+type RoutineCatalog interface {
+	// Routine returns nil if there is no such function.
+	Routine(job *exec.Job, name []string) (*Routine, error)
+}
+
+// Routine is a function that analysis puts in the place of each call. It sees only its parameters.
+type Routine struct {
+	Params []Parameter
+	// Body gives a scalar function's value, which is cast to Returns unless that is Void.
+	Body    expr.Expr
+	Returns types.Type
+	// Query is set for a function that gives a table. Columns, if set, names and casts its results.
+	Query   Node
+	Columns types.Schema
+}
+
+// Parameter is a parameter of a [Routine]. Default is nil if a call must give it.
+type Parameter struct {
+	Name    string
+	Type    types.Type
+	Default *expr.Expr
+}

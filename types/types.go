@@ -54,7 +54,7 @@ const MaxPrecision = 38
 // Type is a data type. The zero Type is Void, the type of a bare NULL.
 type Type struct {
 	Kind Kind
-	// Precision and Scale are a decimal's digits in all, and after the point.
+	// Precision and Scale are a decimal's digits in all, and after the point. For an interval, see [Type.Units].
 	Precision, Scale int
 	// Fields are a struct's fields, an array's element, or a map's key and value.
 	Fields []Field
@@ -123,6 +123,9 @@ func (t Type) IsFloating() bool { return t.Kind == KindFloat || t.Kind == KindDo
 // IsNumeric reports whether t is an integer, floating-point or decimal type.
 func (t Type) IsNumeric() bool { return KindByte <= t.Kind && t.Kind <= KindDecimal }
 
+// IsDatetime reports whether t is a date, or a timestamp of either kind.
+func (t Type) IsDatetime() bool { return KindDate <= t.Kind && t.Kind <= KindTimestampNTZ }
+
 // IsNested reports whether t is an array, a map or a struct.
 func (t Type) IsNested() bool {
 	return t.Kind == KindArray || t.Kind == KindMap || t.Kind == KindStruct
@@ -137,6 +140,9 @@ func (t Type) Contains(kind Kind) bool {
 func (t Type) String() string {
 	if t.Kind == KindDecimal {
 		return fmt.Sprintf("decimal(%d,%d)", t.Precision, t.Scale)
+	}
+	if t.IsInterval() {
+		return t.intervalName()
 	}
 	if !t.IsNested() {
 		return t.Kind.String()

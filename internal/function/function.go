@@ -37,7 +37,9 @@ type Arg struct {
 type Scalar struct {
 	// Names holds the name and its synonyms, in lower case.
 	Names []string
-	Bind  func(Call) (Bound, error)
+	// Doc is the function's line in the manual, such as "abs(x): the size of x, without its sign."
+	Doc  string
+	Bind func(Call) (Bound, error)
 }
 
 // Form says how a call's arguments are evaluated.
@@ -96,6 +98,7 @@ type Kernel func(out *vector.Vector, args []*vector.Vector) error
 // Aggregate is a function from a group of rows to one value.
 type Aggregate struct {
 	Names []string
+	Doc   string
 	Bind  func(Call) (BoundAggregate, error)
 }
 

@@ -1,5 +1,3 @@
 package function
 
 func builtinScalars() []Scalar { return nil }
-
-func builtinAggregates() []Aggregate { return nil }

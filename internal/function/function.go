@@ -107,6 +107,8 @@ type Aggregate struct {
 type BoundAggregate struct {
 	Args          []types.Type
 	State, Result types.Type
+	// Ordered marks a result that depends on the order in which rows, and then states, arrive.
+	Ordered bool
 	// NewPartial returns an accumulator from the arguments to states.
 	NewPartial func(*memory.Scope) Accumulator
 	// NewFinal returns an accumulator from states, its one argument, to results.
@@ -120,6 +122,7 @@ type Accumulator interface {
 	Grow(n int) error
 	// Update folds in n rows of flat arguments. Row i belongs to groups[i], or to group 0 if groups is nil.
 	Update(groups []int32, args []*vector.Vector, n int) error
-	// Emit makes out the flat values of groups from to to, which are valid until the next call.
+	// Emit makes out the flat values of groups from to to, which are valid until the next call. It leaves
+	// the groups as they are, so updates may follow.
 	Emit(out *vector.Vector, from, to int) error
 }

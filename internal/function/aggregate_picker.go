@@ -1,0 +1,137 @@
+package function
+
+import (
+	"strings"
+
+	"github.com/keel/keel/internal/kernel"
+	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/types"
+)
+
+// picker keeps one row of its arguments for each group, whatever their types. Rows that win are appended to a log,
+// which is rewritten when most of it has been superseded.
+//
+// Its states are null for a group that has picked no row. It emits its first column, or all columns if asked for
+// whole rows.
+type picker struct {
+	// The cell of a group is its row of the log, where row 0 is all null. During an update, ^i is row i of the batch.
+	cells[int32]
+	columns   []types.Type
+	contest   contest
+	wholeRows bool
+
+	log       *vector.BatchBuilder
+	logScope  *memory.Scope
+	compacted int
+	changed   []int32
+	rows      []int32
+}
+
+// contest returns the test of whether a row of the batch replaces the one that a picker's cell stands for.
+type contest func(batch, log []*vector.Vector) func(row int, cell int32) bool
+
+func newPicker(scope *memory.Scope, columns []types.Type, contest contest) *picker {
+	return &picker{cells: cells[int32]{scope: scope}, columns: columns, contest: contest}
+}
+
+// byLastColumn prefers the row whose last column is least, or greatest.
+func byLastColumn(greatest, tiesReplace bool) contest {
+	sign, threshold := 2*vector.Bit(greatest)-1, vector.Bit(!tiesReplace)
+	return func(batch, log []*vector.Vector) func(int, int32) bool {
+		fresh, held := batch[len(batch)-1], log[len(log)-1]
+		if fresh.Layout() == vector.String {
+			freshText, heldText := vector.Values[string](fresh), vector.Values[string](held)
+			return func(row int, cell int32) bool {
+				if cell < 0 {
+					return sign*strings.Compare(freshText[row], freshText[^cell]) >= threshold
+				}
+				return sign*strings.Compare(freshText[row], heldText[cell]) >= threshold
+			}
+		}
+		return func(row int, cell int32) bool {
+			if cell < 0 {
+				return sign*kernel.Compare(fresh, row, fresh, int(^cell)) >= threshold
+			}
+			return sign*kernel.Compare(fresh, row, held, int(cell)) >= threshold
+		}
+	}
+}
+
+func (p *picker) Grow(n int) error {
+	if p.log == nil {
+		if err := p.compact(); err != nil {
+			return err
+		}
+	}
+	return p.cells.Grow(n)
+}
+
+func (p *picker) Update(groups []int32, args []*vector.Vector, n int) error {
+	args = args[:len(p.columns)]
+	replaces := p.contest(args, p.log.Batch().Columns)
+	p.changed = p.changed[:0]
+	for row, group := range spelledOut(groups, n) {
+		if cell := p.states[group]; cell == 0 || replaces(row, cell) {
+			if p.states[group] = ^int32(row); cell >= 0 {
+				p.changed = append(p.changed, group)
+			}
+		}
+	}
+	p.rows = vector.Sized(p.rows, len(p.changed))
+	for i, group := range p.changed {
+		p.rows[i], p.states[group] = ^p.states[group], int32(p.log.Len()+i)
+	}
+	if err := p.log.AppendRows(&vector.Batch{Columns: args, Len: n}, p.rows); err != nil {
+		return err
+	}
+	const slack = 64 << 10
+	if p.log.Size() > 2*p.compacted+len(p.states)+slack && p.log.Len() > len(p.states)*3/2 {
+		return p.compact()
+	}
+	return nil
+}
+
+// compact starts a new log with only the rows that groups still hold.
+func (p *picker) compact() error {
+	scope := p.scope.Child("the values that an aggregate has picked")
+	log := vector.NewBatchBuilder(scope, p.columns)
+	nulls := list.Map(p.columns, func(t types.Type) *vector.Vector { return vector.FromValues(t, types.Value{}) })
+	if err := log.Append(&vector.Batch{Columns: nulls, Len: 1}); err != nil {
+		return err
+	}
+	for from := 0; from < len(p.states); from += vector.BatchRows {
+		cells := p.states[from:min(from+vector.BatchRows, len(p.states))]
+		p.rows = p.rows[:0]
+		for i, cell := range cells {
+			if cell != 0 {
+				cells[i], p.rows = int32(log.Len()+len(p.rows)), append(p.rows, cell)
+			}
+		}
+		if err := log.AppendRows(p.log.Batch(), p.rows); err != nil {
+			return err
+		}
+	}
+	p.logScope.Close()
+	p.log, p.logScope, p.compacted = log, scope, log.Size()
+	return nil
+}
+
+func (p *picker) Emit(out *vector.Vector, from, to int) error {
+	cells, log := p.states[from:to], p.log.Batch().Columns
+	if !p.wholeRows {
+		out.Gather(log[0], cells)
+		return nil
+	}
+	out.Reset(len(cells))
+	for i, field := range out.Children {
+		field.Gather(log[i], cells)
+	}
+	for i, cell := range cells {
+		if cell == 0 {
+			out.OwnNulls()[i] = true
+		}
+	}
+	return nil
+}

@@ -1,0 +1,156 @@
+package sql
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/keel/keel/expr"
+)
+
+func (p *parser) primary() expr.Expr {
+	t := p.peek(0)
+	if literal, ok := p.literal(); ok {
+		literal.Origin = t.origin
+		return literal
+	}
+	switch {
+	case p.atSubquery():
+		return p.scalarSubquery()
+	case t.is("("):
+		return p.parenthesized()
+	case p.accept("*"):
+		return p.star(t.origin, nil)
+	case t.is("CASE") && !p.endsItem(1) && !p.peek(1).is("."):
+		return p.caseExpr()
+	case p.at("EXISTS", "(") && p.startsQuery(p.next+2):
+		return p.exists()
+	case t.kind == tokenWord && p.peek(1).is("("):
+		if e, ok := p.keywordCall(); ok {
+			return e
+		}
+	case t.is("CURRENT_DATE", "CURRENT_TIMESTAMP", "CURRENT_USER", "SESSION_USER") && !p.peek(1).is("."):
+		return call(t.origin, strings.ToLower(p.take().key))
+	case !t.isName() || t.is("FROM", "SELECT", "WHERE", "WHEN", "THEN", "AND", "OR") && !p.endsItem(1):
+		p.unexpected("an expression")
+	}
+	return p.reference()
+}
+
+// reference reads what starts with a name: a column, the columns of a table, or a call.
+func (p *parser) reference() expr.Expr {
+	origin := p.origin()
+	path := p.nameParts()
+	for p.accept(".") {
+		if p.accept("*") {
+			return p.star(origin, path)
+		}
+		path = append(path, p.nameParts()...)
+	}
+	if p.at("(") {
+		return p.functionCall(origin, strings.ToLower(strings.Join(path, ".")))
+	}
+	return expr.Expr{Kind: expr.KindName, Path: path, Origin: origin}
+}
+
+func (p *parser) star(origin expr.Origin, path []string) expr.Expr {
+	star := expr.Expr{Kind: expr.KindStar, Path: path, Origin: origin}
+	if p.at("EXCEPT", "(") && !p.startsQuery(p.next+2) {
+		p.refuse("* EXCEPT")
+	}
+	return star
+}
+
+// parenthesized reads an expression in parentheses, or a row of several.
+func (p *parser) parenthesized() expr.Expr {
+	origin := p.origin()
+	items := parenList(p, p.namedExpr)
+	if len(items) == 1 && items[0].Kind != expr.KindAlias {
+		return items[0]
+	}
+	return call(origin, "struct", items...)
+}
+
+func (p *parser) caseExpr() expr.Expr {
+	e := call(p.take().origin, "case")
+	var subject *expr.Expr
+	size := p.size()
+	if !p.at("WHEN") {
+		subject = new(p.expr())
+	}
+	size = p.size() - size
+	for p.expect("WHEN"); ; {
+		origin, condition := p.origin(), p.expr()
+		if subject != nil {
+			p.repeat(size)
+			condition = call(origin, "=", *subject, condition)
+		}
+		p.expect("THEN")
+		e.Args = append(e.Args, condition, p.expr())
+		if !p.accept("WHEN") {
+			break
+		}
+	}
+	if p.accept("ELSE") {
+		e.Args = append(e.Args, p.expr())
+	}
+	p.expect("END")
+	return e
+}
+
+// parameter reads a marker, and returns the literal that is bound to it.
+func (p *parser) parameter() expr.Expr {
+	marker := p.take()
+	if marker.is("?") {
+		if p.positional++; p.positional > len(p.env.Positional) {
+			p.failAt(marker.origin, "UNBOUND_SQL_PARAMETER", "no value was given for ? number %d", p.positional)
+			return expr.Expr{}
+		}
+		return p.env.Positional[p.positional-1]
+	}
+	name := p.identifier()
+	value, ok := p.env.Named[name]
+	if !ok {
+		given := ""
+		if len(p.env.Named) > 0 {
+			given = ", only for :" + strings.Join(slices.Sorted(maps.Keys(p.env.Named)), ", :")
+		}
+		p.failAt(marker.origin, "UNBOUND_SQL_PARAMETER", "no value was given for :%s%s", name, given)
+	}
+	return value
+}
+
+func (p *parser) atParameter() bool { return p.at("?") || p.at(":") && p.peek(1).isName() }
+
+// namedExpr reads an expression with an optional alias.
+func (p *parser) namedExpr() expr.Expr {
+	origin, e := p.origin(), p.expr()
+	if !p.accept("AS") && !p.atColumnAlias() {
+		return e
+	}
+	if p.at("(") {
+		p.refuse("several aliases for one expression")
+	}
+	e = e.As(p.identifier())
+	e.Origin = origin
+	return e
+}
+
+// clauseWords start whatever may follow a column or a table. Spark reserves almost no word, so they are still taken
+// as an alias where no clause could be meant.
+var clauseWords = []string{
+	"FROM", "WHERE", "GROUP", "HAVING", "WINDOW", "QUALIFY", "ORDER", "SORT", "CLUSTER", "DISTRIBUTE", "LIMIT", "OFFSET",
+	"UNION", "EXCEPT", "MINUS", "INTERSECT", "LATERAL", "SELECT", "INSERT", "FOR", "WHEN",
+}
+
+// endsItem reports whether the token that far ahead ends an item of a list.
+func (p *parser) endsItem(ahead int) bool {
+	return p.peek(ahead).is(",", ")", "FROM") || p.peek(ahead).kind == tokenEnd
+}
+
+func (p *parser) atColumnAlias() bool {
+	if !p.atAny(clauseWords...) {
+		return p.peek(0).isName()
+	}
+	return p.peek(1).is(",") || p.peek(1).is("FROM") && !p.atAny("UNION", "EXCEPT", "MINUS", "INTERSECT")
+}

@@ -17,22 +17,53 @@ func (p *parser) functionCall(origin expr.Origin, name string) expr.Expr {
 		}
 		e.Args = commaList(p, p.argument)
 	}
-	// first(x IGNORE NULLS) is first(x, true).
-	if p.accept("IGNORE", "NULLS") {
-		e.Args = append(e.Args, expr.Lit(true))
-	}
+	ignoreNulls := p.accept("IGNORE", "NULLS")
 	p.expect(")")
-	return p.callClauses(e)
+	if p.accept("WITHIN", "GROUP") {
+		p.expect("(", "ORDER", "BY")
+		e = e.WithinGroup(p.sortKeys()...)
+		p.expect(")")
+	}
+	if p.accept("FILTER", "(") {
+		p.expect("WHERE")
+		e = e.Filter(p.expr())
+		p.expect(")")
+	}
+	if p.accept("IGNORE", "NULLS") || ignoreNulls {
+		e = e.IgnoreNulls()
+	} else {
+		p.accept("RESPECT", "NULLS")
+	}
+	if p.at("OVER") && !p.endsItem(1) {
+		p.take()
+		e = e.Over(p.window())
+	}
+	return e
 }
 
 func (p *parser) argument() expr.Expr {
-	if p.peek(0).isName() && p.peek(1).is("=>") {
-		p.refuse("named arguments")
-	}
-	if p.atLambda() {
-		return p.lambda()
+	origin := p.origin()
+	switch {
+	case p.peek(0).isName() && p.peek(1).is("=>"):
+		name := p.identifier()
+		p.take()
+		return call(origin, "=>", expr.Lit(name), p.expr())
+	case p.atLambda():
+		parameters := p.identifiers()
+		p.expect("->")
+		return expr.Expr{Kind: expr.KindLambda, Path: parameters, Args: []expr.Expr{p.expr()}, Origin: origin}
+	case p.at("TABLE") && p.startsQuery(p.next) && (p.peek(1).isName() || p.peek(1).is("(")) && !p.peek(1).is("IS", "IN"):
+		p.refuse("a TABLE as an argument")
 	}
 	return p.expr()
+}
+
+// identifiers reads one name, or several in parentheses.
+func (p *parser) identifiers() []string {
+	if p.at("(") {
+		return parenList(p, p.identifier)
+	}
+	return []string{p.identifier()}
 }
 
 func (p *parser) atLambda() bool {

@@ -2,8 +2,8 @@ package sql
 
 import (
 	"math"
+	"math/rand/v2"
 	"slices"
-	"strings"
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/plan"
@@ -13,11 +13,11 @@ import (
 // from reads what follows FROM. As in Spark, a comma binds as tightly as JOIN does.
 func (p *parser) from() plan.Node {
 	defer p.restoreDepth(p.depth)
+	p.acceptLateral()
 	node := p.joins(p.relation())
 	for p.accept(",") {
 		p.deepen()
-		lateral := p.acceptLateral()
-		node = p.joins(p.joinOf(plan.Join{Left: node, Right: p.relation()}, lateral))
+		node = p.joins(plan.Join{Left: node, Lateral: p.acceptLateral(), Right: p.relation()})
 	}
 	return p.pivots(p.lateralViews(node))
 }
@@ -36,8 +36,7 @@ func (p *parser) joins(node plan.Node) plan.Node {
 		}
 		join.Type = p.joinType()
 		p.expect("JOIN")
-		lateral := p.acceptLateral()
-		join.Right = p.relation()
+		join.Lateral, join.Right = p.acceptLateral(), p.relation()
 		switch {
 		case join.Natural:
 		case p.accept("ON"):
@@ -45,7 +44,7 @@ func (p *parser) joins(node plan.Node) plan.Node {
 		case p.accept("USING"):
 			join.Using = parenList(p, p.identifier)
 		}
-		node = p.joinOf(join, lateral)
+		node = join
 	}
 	return node
 }
@@ -80,12 +79,10 @@ func (p *parser) relation() plan.Node {
 		return p.aliased(p.sampled(inParens(p, func() plan.Node { return p.joins(p.relation()) })))
 	case p.at("VALUES") && !p.endsItem(1) && !p.peek(1).is(".", "AS", "WHERE"):
 		return p.aliased(p.values())
-	case p.peek(1).is("(") && !p.at("IDENTIFIER"):
-		return p.aliased(p.sampled(p.retained(p.tableFunction())))
 	}
 	origin, name := p.origin(), p.name()
 	if p.at("(") {
-		return p.aliased(p.sampled(p.tableCall(origin, name)))
+		return p.aliased(p.sampled(p.retained(plan.TableFunction{Call: p.tableCall(origin, name)})))
 	}
 	p.refuseAny("VERSION AS OF", "TIMESTAMP AS OF", "FOR VERSION", "FOR TIMESTAMP", "FOR SYSTEM_VERSION", "FOR SYSTEM_TIME")
 	if p.at("WITH", "(") {
@@ -123,53 +120,58 @@ func (p *parser) aliased(node plan.Node) plan.Node {
 
 func (p *parser) values() plan.Node {
 	p.expect("VALUES")
-	return plan.Values{Rows: commaList(p, func() []expr.Expr {
-		// As in Spark, a row is any call of struct, which is what parentheses around several values make.
-		row := p.expr()
-		if row.Kind == expr.KindCall && row.Name == "struct" {
-			return row.Args
-		}
-		return []expr.Expr{row}
-	})}
+	return plan.Values{Rows: commaList(p, func() []expr.Expr { return rowOf(p.expr()) })}
 }
 
-func (p *parser) tableFunction() plan.Node {
-	origin := p.origin()
-	return p.tableCall(origin, p.name())
+func (p *parser) lateralViews(node plan.Node) plan.Node {
+	for p.accept("LATERAL", "VIEW") {
+		p.deepen()
+		view := plan.LateralView{Input: node, Outer: p.accept("OUTER")}
+		view.Call = p.tableCall(p.origin(), p.name())
+		if !p.at("AS") {
+			view.Name = p.identifier()
+		}
+		if p.accept("AS") || p.atTableAlias() {
+			view.Columns = commaList(p, p.identifier)
+		}
+		node = view
+	}
+	return node
 }
 
-func (p *parser) tableCall(origin expr.Origin, name []string) plan.Node {
-	e := call(origin, strings.ToLower(strings.Join(name, ".")), optionalParenList(p, p.argument)...)
-	if e.Name == "range" {
-		return p.rangeOf(e)
-	}
-	return p.tableValued(e)
+func (p *parser) tableCall(origin expr.Origin, name []string) expr.Expr {
+	return call(origin, functionName(name), optionalParenList(p, p.argument)...)
 }
 
-func (p *parser) rangeOf(e expr.Expr) plan.Node {
-	if len(e.Args) == 0 || len(e.Args) > 4 {
-		p.failAt(e.Origin, "WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "write range(end) or range(start, end[, step[, partitions]])")
-		return plan.Range{}
+func (p *parser) sampled(node plan.Node) plan.Node {
+	if !p.at("TABLESAMPLE", "(") {
+		return node
 	}
-	args := []int64{0, 0, 1, 0}
-	for i, arg := range e.Args {
-		if !arg.Type.IsIntegral() || arg.Kind != expr.KindLiteral {
-			arg = p.constant(arg.Cast(types.Long), arg.Origin)
+	origin := p.take().origin
+	p.expect("(")
+	sample := plan.Sample{Input: node, Seed: rand.Int64()}
+	if p.accept("BUCKET") {
+		buckets := p.integer("a number of buckets")
+		p.expect("OUT", "OF")
+		sample.Fraction = float64(buckets) / float64(p.integer("a number of buckets"))
+		if p.at("ON") {
+			p.refuse("TABLESAMPLE (BUCKET … ON …)")
 		}
-		if !arg.Value.Valid {
-			p.failAt(e.Origin, "UNEXPECTED_INPUT_TYPE", "argument %d of range is null", i+1)
-		}
-		args[i] = arg.Value.Low
+	} else if amount := p.expr(); p.accept("ROWS") {
+		p.expect(")")
+		return plan.Slice{Input: node, Count: &amount}
+	} else {
+		p.expect("PERCENT")
+		sample.Fraction = p.constant(amount.Cast(types.Double), origin).Value.Float() / 100
 	}
-	switch {
-	case len(e.Args) == 1:
-		args[0], args[1] = 0, args[0]
-	case args[2] == 0:
-		p.failAt(e.Origin, "FAILED_FUNCTION_CALL", "the step of range must not be 0")
-	case len(e.Args) == 4 && (args[3] < 1 || args[3] > math.MaxInt32):
-		p.failAt(e.Origin, "FAILED_FUNCTION_CALL", "range cannot have %d partitions", args[3])
+	p.expect(")")
+	if !(0 <= sample.Fraction && sample.Fraction <= 1) {
+		p.failAt(origin, "INVALID_FRACTION_VALUE", "a sample is from 0 to 100 percent of the rows, not %g", 100*sample.Fraction)
 	}
-	return plan.Range{Start: args[0], End: args[1], Step: args[2], Partitions: int(args[3])}
+	if p.accept("REPEATABLE") {
+		sample.Seed = inParens(p, func() int64 { return p.integer("a seed") })
+	}
+	return sample
 }
 
 // maxRetained bounds the list that "PARTITION (0 TO n)" is spelled out as.

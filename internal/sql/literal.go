@@ -23,7 +23,8 @@ func (p *parser) literal() (expr.Expr, bool) {
 	case t.kind == tokenString:
 		return literalOf(types.String, types.TextValue(p.stringLiteral())), true
 	case p.atParameter():
-		return p.parameter(), true
+		// The call keeps a number from being taken for the position of a column.
+		return call(t.origin, "parameter", p.parameter()), true
 	case p.accept("NULL"):
 		return expr.Expr{}, true
 	case t.is("TRUE", "FALSE"):

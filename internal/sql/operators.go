@@ -84,9 +84,17 @@ func negatedIf(negated bool, e expr.Expr) expr.Expr {
 
 func (p *parser) in(origin expr.Origin, e expr.Expr) expr.Expr {
 	if p.atSubquery() {
-		return p.inSubquery(origin, e)
+		return p.subquery(origin, "in", rowOf(e)...)
 	}
 	return call(origin, "in", append([]expr.Expr{e}, parenList(p, p.expr)...)...)
+}
+
+// rowOf returns the values of "(a, b)", or else the one value. As in Spark, any call of struct is such a row.
+func rowOf(e expr.Expr) []expr.Expr {
+	if e.Kind == expr.KindCall && e.Name == "struct" {
+		return e.Args
+	}
+	return []expr.Expr{e}
 }
 
 func (p *parser) like(origin expr.Origin, name string, e expr.Expr) expr.Expr {

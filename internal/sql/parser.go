@@ -303,21 +303,18 @@ func (p *parser) computedName() []string {
 
 // constant evaluates e to a literal.
 func (p *parser) constant(e expr.Expr, origin expr.Origin) expr.Expr {
-	value, err := p.evaluate(e)
+	if e.Kind == expr.KindLiteral || p.err != nil {
+		return e
+	}
+	if p.env.Constant == nil {
+		p.failAt(origin, "PARSE_SYNTAX_ERROR", "expected a literal, but found %s", e)
+		return e
+	}
+	value, err := p.env.Constant(e)
 	if err != nil {
 		p.report(origin, err)
 	}
 	return value
-}
-
-func (p *parser) evaluate(e expr.Expr) (expr.Expr, error) {
-	if e.Kind == expr.KindLiteral || p.err != nil {
-		return e, nil
-	}
-	if p.env.Constant == nil {
-		return e, fault.New("PARSE_SYNTAX_ERROR", "expected a literal, but found %s", e)
-	}
-	return p.env.Constant(e)
 }
 
 // integer reads a constant whole number that is not negative. What names it in a message.

@@ -16,7 +16,7 @@ func (p *parser) primary() expr.Expr {
 	}
 	switch {
 	case p.atSubquery():
-		return p.scalarSubquery()
+		return p.subquery(t.origin, "scalar")
 	case t.is("("):
 		return p.parenthesized()
 	case p.accept("*"):
@@ -24,7 +24,7 @@ func (p *parser) primary() expr.Expr {
 	case t.is("CASE") && !p.endsItem(1) && !p.peek(1).is("."):
 		return p.caseExpr()
 	case p.at("EXISTS", "(") && p.startsQuery(p.next+2):
-		return p.exists()
+		return p.subquery(p.take().origin, "exists")
 	case t.kind == tokenWord && p.peek(1).is("("):
 		if e, ok := p.keywordCall(); ok {
 			return e
@@ -48,15 +48,26 @@ func (p *parser) reference() expr.Expr {
 		path = append(path, p.nameParts()...)
 	}
 	if p.at("(") {
-		return p.functionCall(origin, strings.ToLower(strings.Join(path, ".")))
+		return p.functionCall(origin, functionName(path))
 	}
 	return expr.Expr{Kind: expr.KindName, Path: path, Origin: origin}
+}
+
+func functionName(path []string) string { return strings.ToLower(strings.Join(path, ".")) }
+
+func (p *parser) column() expr.Expr {
+	return expr.Expr{Kind: expr.KindName, Origin: p.origin(), Path: p.name()}
+}
+
+func (p *parser) subquery(origin expr.Origin, use string, row ...expr.Expr) expr.Expr {
+	return expr.Expr{Kind: expr.KindSubquery, Name: use, Args: row, Query: inParens(p, p.query), Origin: origin}
 }
 
 func (p *parser) star(origin expr.Origin, path []string) expr.Expr {
 	star := expr.Expr{Kind: expr.KindStar, Path: path, Origin: origin}
 	if p.at("EXCEPT", "(") && !p.startsQuery(p.next+2) {
-		p.refuse("* EXCEPT")
+		p.take()
+		star.Args = parenList(p, p.column)
 	}
 	return star
 }
@@ -129,7 +140,7 @@ func (p *parser) namedExpr() expr.Expr {
 		return e
 	}
 	if p.at("(") {
-		p.refuse("several aliases for one expression")
+		return expr.Expr{Kind: expr.KindAlias, Path: parenList(p, p.identifier), Args: []expr.Expr{e}, Origin: origin}
 	}
 	e = e.As(p.identifier())
 	e.Origin = origin

@@ -1,7 +1,6 @@
 package sql
 
 import (
-	"math"
 	"strings"
 
 	"github.com/keel/keel/expr"
@@ -30,10 +29,31 @@ func (p *parser) atSubquery() bool { return p.at("(") && p.startsQuery(p.next+1)
 func (p *parser) query() plan.Node {
 	defer p.restoreDepth(p.depth)
 	p.deepen()
-	if p.at("WITH") {
-		return p.with()(p.queryBody())
+	return p.with()(p.queryBody())
+}
+
+// with reads an optional WITH clause, and returns what puts a query in its scope.
+func (p *parser) with() func(plan.Node) plan.Node {
+	if !p.accept("WITH") {
+		return func(query plan.Node) plan.Node { return query }
 	}
-	return p.queryBody()
+	recursive := !p.peek(1).is("AS", "(") && p.accept("RECURSIVE")
+	seen := map[string]bool{}
+	tables := commaList(p, func() plan.CommonTable {
+		table := plan.CommonTable{Origin: p.origin(), Name: p.identifier()}
+		if seen[strings.ToLower(table.Name)] {
+			p.failAt(table.Origin, "DUPLICATED_CTE_NAMES", "WITH defines %s twice", QuoteName(table.Name))
+		}
+		seen[strings.ToLower(table.Name)] = true
+		if p.at("(") && !p.atSubquery() {
+			table.Columns = parenList(p, p.identifier)
+		}
+		p.refuseAny("MAX RECURSION LEVEL")
+		p.accept("AS")
+		table.Query = inParens(p, p.query)
+		return table
+	})
+	return func(query plan.Node) plan.Node { return plan.With{Input: query, Tables: tables, Recursive: recursive} }
 }
 
 func (p *parser) queryBody() plan.Node {
@@ -57,12 +77,10 @@ func (p *parser) unions() plan.Node {
 			return parts[0]
 		}
 		p.deepen()
-		if !distinct {
-			return plan.Union{Parts: parts}
+		if distinct {
+			return plan.Distinct{Input: plan.Union{Parts: parts}}
 		}
-		union := selectAll(plan.Union{Parts: parts})
-		union.Distinct = true
-		return union
+		return plan.Union{Parts: parts}
 	}
 	for p.atAny("UNION", "EXCEPT", "MINUS") {
 		isUnion, all := p.take().is("UNION"), p.acceptAny("ALL", "DISTINCT") == "ALL"
@@ -73,7 +91,7 @@ func (p *parser) unions() plan.Node {
 			parts, distinct = append(parts, p.intersections()), !all
 		} else {
 			p.deepen()
-			parts[0] = p.except(parts[0], p.intersections(), all)
+			parts[0] = plan.SetOperation{Left: parts[0], Right: p.intersections(), Except: true, All: all}
 		}
 	}
 	return closeRun()
@@ -85,7 +103,7 @@ func (p *parser) intersections() plan.Node {
 	for p.accept("INTERSECT") {
 		p.deepen()
 		all := p.acceptAny("ALL", "DISTINCT") == "ALL"
-		node = p.intersect(node, p.queryPrimary(), all)
+		node = plan.SetOperation{Left: node, Right: p.queryPrimary(), All: all}
 	}
 	return node
 }
@@ -112,6 +130,7 @@ func (p *parser) queryPrimary() plan.Node {
 
 // selectFrom reads a SELECT up to its ORDER BY. The input is nil unless FROM came first.
 func (p *parser) selectFrom(input plan.Node) plan.Node {
+	defer p.restoreDepth(p.depth)
 	p.expect("SELECT")
 	s := plan.Select{Input: input, Ordinals: true, Hints: p.hints()}
 	if !p.endsItem(1) {
@@ -125,8 +144,9 @@ func (p *parser) selectFrom(input plan.Node) plan.Node {
 	case input == nil && p.accept("FROM"):
 		s.Input = p.from()
 	case input == nil:
-		s.Input = p.lateralViews(plan.Values{Rows: [][]expr.Expr{{}}})
+		s.Input = plan.Values{Rows: [][]expr.Expr{{}}}
 	}
+	s.Input = p.lateralViews(s.Input)
 	if p.accept("WHERE") {
 		s.Input = plan.Filter{Input: s.Input, Condition: p.expr()}
 	}
@@ -185,24 +205,26 @@ func (p *parser) organization(node plan.Node) plan.Node {
 		p.arrangement(&s)
 		node = p.windowClause(s)
 	}
-	limit := plan.Limit{Input: node, Count: plan.NoLimit}
+	slice := plan.Slice{Input: node}
 	if p.accept("LIMIT") && !p.accept("ALL") {
-		limit.Count = p.rowCount("LIMIT")
+		slice.Count = new(p.expr())
 	}
 	if p.accept("OFFSET") {
-		limit.Offset = p.rowCount("OFFSET")
+		slice.Offset = new(p.expr())
 	}
-	if limit.Count == plan.NoLimit && limit.Offset == 0 {
+	if slice.Count == nil && slice.Offset == nil {
 		return node
 	}
-	return limit
+	return slice
 }
 
 func (p *parser) arrangement(s *plan.Select) {
 	switch key := p.take().key; key {
 	case "ORDER", "SORT":
 		p.expect("BY")
+		all := p.at("ALL")
 		s.OrderBy, s.WithinPartitions = p.sortKeys(), key == "SORT"
+		s.OrderByAll = all && len(s.OrderBy) == 1 && len(s.OrderBy[0].Expr.Path) == 1
 	case "CLUSTER":
 		p.expect("BY")
 		s.DistributeBy = p.exprs()
@@ -220,21 +242,54 @@ func (p *parser) arrangement(s *plan.Select) {
 	}
 }
 
-func (p *parser) rowCount(clause string) int64 {
-	const class = "INVALID_LIMIT_LIKE_EXPRESSION"
-	origin, e := p.origin(), p.expr()
-	count, err := p.evaluate(e)
-	switch {
-	case fault.HasClass(err, "INVALID_INLINE_TABLE") || fault.HasClass(err, "UNRESOLVED_COLUMN"):
-		p.failAt(origin, class+".IS_UNFOLDABLE", "%s needs a constant, not %s", clause, e)
-	case err != nil:
-		p.report(origin, err)
-	case !count.Type.IsIntegral() || count.Value.Low > math.MaxInt32:
-		p.failAt(origin, class+".DATA_TYPE", "%s needs an int, not %s of type %s", clause, count, count.Type)
-	case !count.Value.Valid:
-		p.failAt(origin, class+".IS_NULL", "%s must not be null", clause)
-	case count.Value.Low < 0:
-		p.failAt(origin, class+".IS_NEGATIVE", "%s must not be negative, but is %s", clause, count)
+func (p *parser) groupBy(s *plan.Select) {
+	if p.at("ALL") && (p.endsItem(1) || p.peek(1).is(clauseWords...)) && !p.peek(1).is(",") {
+		s.GroupByAll = p.accept("ALL")
+		return
 	}
-	return count.Value.Low
+	origin := p.origin()
+	s.GroupBy = commaList(p, p.groupingKey)
+	switch {
+	case p.at("WITH", "ROLLUP"), p.at("WITH", "CUBE"):
+		p.take()
+		s.GroupBy = []expr.Expr{call(origin, strings.ToLower(p.take().key), s.GroupBy...)}
+	case p.at("GROUPING", "SETS"):
+		sets := p.groupingKey()
+		for _, key := range s.GroupBy {
+			if !mentions(sets, key) {
+				p.report(key.Origin, fault.Unsupported("a key of GROUP BY that is in none of the GROUPING SETS after it"))
+			}
+		}
+		s.GroupBy = []expr.Expr{sets}
+	}
+}
+
+func mentions(e, part expr.Expr) bool {
+	text := part.String()
+	for node := range e.Nodes() {
+		if node.Kind == part.Kind && strings.EqualFold(node.String(), text) {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *parser) groupingKey() expr.Expr {
+	defer p.restoreDepth(p.depth)
+	p.deepen()
+	origin := p.origin()
+	switch {
+	case p.at("ROLLUP", "("), p.at("CUBE", "("):
+		return call(origin, strings.ToLower(p.take().key), parenList(p, p.groupingSet)...)
+	case p.accept("GROUPING", "SETS"):
+		return call(origin, "grouping sets", parenList(p, p.groupingSet)...)
+	}
+	return p.expr()
+}
+
+func (p *parser) groupingSet() expr.Expr {
+	if partner := p.peek(0).partner; partner > 0 && p.tokens[partner+1].is(",", ")") && !p.atSubquery() {
+		return call(p.origin(), "tuple", optionalParenList(p, p.expr)...)
+	}
+	return p.groupingKey()
 }

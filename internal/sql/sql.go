@@ -34,7 +34,7 @@ type Env struct {
 	// Named and Positional are the literals that the markers :name and ? stand for.
 	Named      map[string]expr.Expr
 	Positional []expr.Expr
-	// Constant evaluates an expression where the grammar needs a value, as in LIMIT.
+	// Constant evaluates an expression where the grammar needs a value, as in IDENTIFIER.
 	Constant func(expr.Expr) (expr.Expr, error)
 }
 

@@ -16,7 +16,31 @@ import (
 // Func returns the partition of each row, given its flat keys. The numbers are valid until the next call.
 type Func func(keys []*vector.Vector, rows int) ([]int32, error)
 
-// New returns one worker's function for a partitioner whose count is resolved. The worker keeps position current.
+const (
+	classInvalid    = "INVALID_PARTITIONER"
+	classMismatch   = "DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE"
+	classOutOfRange = "PARTITION_NUMBER_OUT_OF_RANGE"
+)
+
+// Check returns the mistake in a partitioner, if any, so that a plan can fail before it reads a row.
+func Check(p partitioner.Partitioner, keyTypes []types.Type) error {
+	switch {
+	case p.Method != partitioner.MethodRoundRobin && len(keyTypes) == 0:
+		return fault.New(classInvalid, "%s needs a key", p)
+	case p.Method == partitioner.MethodOrganized && p.Rows < 1:
+		return fault.New(classInvalid, "%s needs at least 1 row in a partition, not %d", p, p.Rows)
+	case p.Method == partitioner.MethodCustom && p.Assigner == nil, p.Method == partitioner.MethodBounds && p.Bounds == nil:
+		return fault.New(classInvalid, "%s was given nil for its rule", p)
+	case p.Method == partitioner.MethodBounds:
+		return checkBounds(p, keyTypes)
+	case p.Method == partitioner.MethodDirect && !keyTypes[0].IsIntegral():
+		return fault.New(classMismatch, "a partition number is an integer, but %s is of type %s", p.Keys[0].Expr, keyTypes[0])
+	}
+	return nil
+}
+
+// New returns one worker's function for a partitioner that passed [Check], and whose count is resolved. A range or an
+// organized one must first be replaced by its bounds. The worker keeps position current.
 func New(p partitioner.Partitioner, keyTypes []types.Type, position *function.Position) (Func, error) {
 	if p.Count < 1 || p.Count > math.MaxInt32 {
 		return nil, fault.New("INVALID_PARTITION_COUNT", "cannot make %d partitions by %s", p.Count, p)
@@ -28,6 +52,8 @@ func New(p partitioner.Partitioner, keyTypes []types.Type, position *function.Po
 		return inTurn(int32(p.Count), position), nil
 	case partitioner.MethodDirect:
 		return direct(p, keyTypes[0])
+	case partitioner.MethodBounds:
+		return byBounds(p.Bounds)
 	}
 	return nil, fault.Internal("%s has no bounds yet", p)
 }
@@ -77,8 +103,6 @@ func inTurn(count int32, position *function.Position) Func {
 	}
 }
 
-const classOutOfRange = "PARTITION_NUMBER_OUT_OF_RANGE"
-
 func direct(p partitioner.Partitioner, t types.Type) (Func, error) {
 	switch t.Kind {
 	case types.KindByte:
@@ -90,8 +114,7 @@ func direct(p partitioner.Partitioner, t types.Type) (Func, error) {
 	case types.KindLong:
 		return directOf[int64](p), nil
 	}
-	return nil, fault.New("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE",
-		"a partition number is an integer, but %s is of type %s", p.Keys[0].Expr, t)
+	return nil, Check(p, []types.Type{t})
 }
 
 func directOf[T int8 | int16 | int32 | int64](p partitioner.Partitioner) Func {

@@ -107,6 +107,6 @@ func checkBounds(p partitioner.Partitioner, keyTypes []types.Type) error {
 
 // sameOrder reports whether values of the types lie alike in memory and mean the same.
 func sameOrder(a, b types.Type) bool {
-	return a.Kind == b.Kind && a.Scale == b.Scale && vector.LayoutOf(a) == vector.LayoutOf(b) &&
+	return a.Kind == b.Kind && (a.Scale == b.Scale || a.IsInterval()) && vector.LayoutOf(a) == vector.LayoutOf(b) &&
 		slices.EqualFunc(a.Fields, b.Fields, func(x, y types.Field) bool { return sameOrder(x.Type, y.Type) })
 }

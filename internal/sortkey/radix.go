@@ -48,7 +48,9 @@ func (s *Sorter) radix(items, spare []uint64, base uint64, width, level int) {
 }
 
 // distribute copies src to dst in order of one digit. It sets where each digit's bucket ends, and returns the size of
-// the largest.
+// the largest. Inlined, its loops would run out of registers.
+//
+//go:noinline
 func distribute(dst, src []uint64, ends []uint32, base uint64, shift uint) (largest uint32) {
 	clear(ends)
 	shift &= 63

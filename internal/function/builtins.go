@@ -1,3 +1,3 @@
 package function
 
-func builtinScalars() []Scalar { return nil }
+func builtinScalars() []Scalar { return hashScalars() }

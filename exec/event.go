@@ -18,6 +18,8 @@ type Event struct {
 	EndMicros   int64  `json:"end_us,omitempty"`
 	// Tasks is the number of tasks of a stage that starts.
 	Tasks int `json:"tasks,omitempty"`
+	// Joins describes the joins of a stage that starts.
+	Joins []JoinReport `json:"joins,omitempty"`
 	*Grant
 	*TaskReport
 }
@@ -26,6 +28,31 @@ type Event struct {
 type Grant struct {
 	Threads     int   `json:"threads"`
 	MemoryBytes int64 `json:"memory_limit_bytes"`
+}
+
+// JoinReport says how a join runs, and why.
+type JoinReport struct {
+	// Strategy is spelled as in the setting keel.join.strategy, or is "partition-wise" or "nested-loop".
+	Strategy string   `json:"strategy"`
+	Reason   string   `json:"reason"`
+	HotKeys  []HotKey `json:"hot_keys,omitempty"`
+	// SplitPartitions were too large for one task, and became Splits tasks in all.
+	SplitPartitions int `json:"split_partitions,omitempty"`
+	Splits          int `json:"splits,omitempty"`
+	// Passes is how often an iterative broadcast reads the larger side.
+	Passes int `json:"passes,omitempty"`
+}
+
+// HotKey is a join key that holds many of the rows.
+type HotKey struct {
+	Key string `json:"key"`
+	// LeftRows and RightRows are estimates.
+	LeftRows  int64 `json:"left_rows"`
+	RightRows int64 `json:"right_rows"`
+	// Partition is the one that holds the key, or the first of them.
+	Partition int `json:"partition"`
+	// Salts is the number of tasks that a salted join gives the key.
+	Salts int `json:"salts,omitempty"`
 }
 
 // TaskReport describes a finished task.

@@ -71,6 +71,9 @@ type Pipeline struct {
 	Operators []Operator
 	// AfterEarlier holds the pipeline back until those before it in the stage have finished.
 	AfterEarlier bool
+	// Prepare, if set, is called once, before any morsel of this pipeline or a later one is read. It holds no core,
+	// so it may call [Job.Compute].
+	Prepare func() error
 }
 
 // Stage is pipelines that feed one sink. Workers take its morsels in order of partition, and then of pipeline.
@@ -81,6 +84,8 @@ type Stage struct {
 	Sink      Sink
 	// WholePartitions gives all morsels of a partition to one worker, as one task.
 	WholePartitions bool
+	// Joins describes the stage's joins, for the event log.
+	Joins []JoinReport
 }
 
 // ErrEnough is returned by a consumer that needs no more rows in this stage, and passed up by those that feed it.

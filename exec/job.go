@@ -24,6 +24,8 @@ type Scheduler struct {
 	cores chan int // the numbers of the idle cores
 	io    chan struct{}
 	jobs  atomic.Int64
+	// onDisk is the bytes in all spill files.
+	onDisk atomic.Int64
 }
 
 // NewScheduler returns a scheduler that computes on at most the given number of threads at a time.
@@ -54,6 +56,8 @@ type Job struct {
 	stages    atomic.Int64
 	started   time.Time
 	pending   sync.WaitGroup
+	// Any goroutine may have to spill, so the next task to finish reports the bytes.
+	spilled, unreportedSpill atomic.Int64
 
 	mu       sync.Mutex
 	cleanups []func()
@@ -80,6 +84,9 @@ func (j *Job) Context() context.Context { return j.ctx }
 
 // Threads returns the most workers that a stage has.
 func (j *Job) Threads() int { return cap(j.scheduler.cores) }
+
+// Budget returns the bytes by which the job's operators size their tables and buffers.
+func (j *Job) Budget() int64 { return j.scheduler.Memory.Limit() }
 
 // Defer has cleanup called when the job ends, before its memory is freed. The last one given is called first.
 func (j *Job) Defer(cleanup func()) {

@@ -20,7 +20,8 @@ func (j *Job) Run(stage Stage) error {
 		}
 	}
 	started := time.Now().UnixMicro()
-	j.emit(Event{Event: "stage_start", Stage: r.id, Name: stage.Name, StartMicros: started, Tasks: len(r.tasks)})
+	j.emit(Event{Event: "stage_start", Stage: r.id, Name: stage.Name, StartMicros: started,
+		Tasks: len(r.tasks), Joins: stage.Joins})
 	err := fanOut(j.ctx, min(len(r.tasks), j.Threads()), r.work)
 	j.emit(Event{Event: "stage_end", Stage: r.id, Name: stage.Name, Message: errorText(err),
 		StartMicros: started, EndMicros: time.Now().UnixMicro()})
@@ -39,6 +40,24 @@ type stageRun struct {
 	taken, finished atomic.Int64
 	// satisfied holds the operators that returned ErrEnough, and the key nil if the sink did.
 	satisfied sync.Map
+
+	preparing  sync.Mutex
+	prepared   int // the pipelines before this one are ready
+	prepareErr error
+}
+
+// prepare readies the pipelines up to the given one.
+func (r *stageRun) prepare(pipeline int) error {
+	r.preparing.Lock()
+	defer r.preparing.Unlock()
+	for ; r.prepared <= pipeline && r.prepareErr == nil; r.prepared++ {
+		if prepare := r.Pipelines[r.prepared].Prepare; prepare != nil && r.needsRows(pipeline) {
+			r.prepareErr = contain(prepare)
+		} else if prepare != nil {
+			break
+		}
+	}
+	return r.prepareErr
 }
 
 // work is the life of one worker.
@@ -84,7 +103,11 @@ func (w *stageWorker) perform(t task) error {
 		select {
 		case <-wave:
 		case <-w.sinkView.Context().Done():
+			return w.sinkView.Err()
 		}
+	}
+	if err := w.run.prepare(w.run.morsels[t.end-1].pipeline); err != nil {
+		return err
 	}
 	return w.timed(func() error {
 		for number := t.first; number < t.end; number++ {
@@ -110,6 +133,7 @@ func (w *stageWorker) timed(work func() error) error {
 	}
 	report := *view.Report
 	report.Partition, report.MemoryBytes = view.Partition, view.Memory.Pool().Used()
+	report.SpilledBytes += w.run.job.unreportedSpill.Swap(0)
 	w.run.job.emit(Event{Event: "task", Stage: w.run.id, StartMicros: started, EndMicros: time.Now().UnixMicro(),
 		TaskReport: &report})
 	return nil

@@ -104,7 +104,8 @@ func (p *Pool) reserve(size int64, purpose string) error {
 }
 
 func spill(spillers []Spiller, want int64) (total int64, err error) {
-	for _, s := range spillers {
+	// The newest holds what is being written now, and so is read last.
+	for _, s := range slices.Backward(spillers) {
 		freed, err := s.Spill(want - total)
 		if total += freed; err != nil || total >= want {
 			return total, err

@@ -1,0 +1,164 @@
+package shuffle
+
+import (
+	"bytes"
+
+	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/vector"
+)
+
+// A block is its columns one after another, unpadded. A column is a byte that says whether null marks follow, the
+// marks, and then by layout: the values; 32-bit lengths and the strings' bytes; 32-bit lengths and the lists'
+// children; or the struct's children.
+const lengthSize = 4
+
+// encoder writes rows of flat columns as blocks.
+type encoder struct {
+	// windows holds, by layout, a vector to lay over the block so that values are gathered straight into it.
+	windows [vector.String]*vector.Vector
+}
+
+// encodedSize returns the most bytes that the rows take.
+func encodedSize(columns []*vector.Vector, rows []int32) (size int) {
+	for _, v := range columns {
+		if size++; v.Nulls != nil {
+			size += len(rows)
+		}
+		switch v.Layout() {
+		case vector.String:
+			values := vector.Values[string](v)
+			for _, row := range rows {
+				size += lengthSize + len(values[row])
+			}
+		case vector.List:
+			size += lengthSize*len(rows) + encodedSize(v.Children, elementsOf(v, rows))
+		case vector.Struct:
+			size += encodedSize(v.Children, rows)
+		default:
+			size += v.Layout().Width() * len(rows)
+		}
+	}
+	return size
+}
+
+func elementsOf(lists *vector.Vector, rows []int32) (elements []int32) {
+	spans := vector.Values[vector.Span](lists)
+	for _, row := range rows {
+		for i := range spans[row].Len {
+			elements = append(elements, spans[row].Start+i)
+		}
+	}
+	return elements
+}
+
+// encode appends the rows to out, which has room for them.
+func (e *encoder) encode(out []byte, columns []*vector.Vector, rows []int32) []byte {
+	for _, v := range columns {
+		out = appendNulls(out, v.Nulls, rows)
+		if v.Layout() == vector.Struct {
+			out = e.encode(out, v.Children, rows)
+			continue
+		}
+		if v.Layout().IsFixed() {
+			out = e.appendValues(out, v, rows)
+			continue
+		}
+		first := len(out)
+		out = out[:first+lengthSize*len(rows)]
+		lengths := memory.Reinterpret[int32](out[first:])
+		if v.Layout() == vector.String {
+			values := vector.Values[string](v)
+			for i, row := range rows {
+				lengths[i] = int32(len(values[row]))
+				out = append(out, values[row]...)
+			}
+			continue
+		}
+		spans := vector.Values[vector.Span](v)
+		for i, row := range rows {
+			lengths[i] = spans[row].Len
+		}
+		out = e.encode(out, v.Children, elementsOf(v, rows))
+	}
+	return out
+}
+
+func appendNulls(out []byte, nulls []bool, rows []int32) []byte {
+	if nulls != nil {
+		marks := out[len(out)+1:][:len(rows)]
+		for i, row := range rows {
+			marks[i] = byte(vector.Bit(nulls[row]))
+		}
+		if bytes.IndexByte(marks, 1) >= 0 {
+			return append(out, 1)[:len(out)+1+len(rows)]
+		}
+	}
+	return append(out, 0)
+}
+
+func (e *encoder) appendValues(out []byte, v *vector.Vector, rows []int32) []byte {
+	if e.windows[v.Layout()] == nil {
+		e.windows[v.Layout()] = vector.New(v.Type)
+	}
+	window, first := e.windows[v.Layout()], len(out)
+	out = out[:first+v.Layout().Width()*len(rows)]
+	if len(rows) > 0 {
+		window.WrapBytes(out[first:], len(rows), nil)
+		vector.GatherValues(window, v, rows)
+	}
+	return out
+}
+
+// decoder lays one column's vector over blocks. Only strings' headers and lists' spans are built anew.
+type decoder struct {
+	vector   *vector.Vector
+	strings  []string
+	spans    []vector.Span
+	children []*decoder
+}
+
+func newDecoder(v *vector.Vector) *decoder {
+	d := &decoder{vector: v}
+	for _, child := range v.Children {
+		d.children = append(d.children, newDecoder(child))
+	}
+	return d
+}
+
+// decode reads n rows from the start of data, and returns the rest.
+func (d *decoder) decode(data []byte, n int) []byte {
+	var nulls []bool
+	hasNulls := data[0] == 1
+	if data = data[1:]; hasNulls {
+		nulls, data = memory.Reinterpret[bool](data[:n]), data[n:]
+	}
+	switch layout := d.vector.Layout(); layout {
+	case vector.String:
+		lengths := memory.Reinterpret[uint32](data[:lengthSize*n])
+		data = data[lengthSize*n:]
+		text, end := memory.View(data), 0
+		d.strings = vector.Sized(d.strings, n)
+		for i, length := range lengths {
+			d.strings[i] = text[end : end+int(length)]
+			end += int(length)
+		}
+		vector.Wrap(d.vector, d.strings, nulls)
+		return data[end:]
+	case vector.List:
+		d.spans = vector.Sized(d.spans, n)
+		elements := int32(0)
+		for i, length := range memory.Reinterpret[int32](data[:lengthSize*n]) {
+			d.spans[i] = vector.Span{Start: elements, Len: length}
+			elements += length
+		}
+		vector.Wrap(d.vector, d.spans, nulls)
+		data, n = data[lengthSize*n:], int(elements)
+	default:
+		d.vector.WrapBytes(data, n, nulls)
+		data = data[layout.Width()*n:]
+	}
+	for _, child := range d.children {
+		data = child.decode(data, n)
+	}
+	return data
+}

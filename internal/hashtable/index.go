@@ -1,0 +1,165 @@
+package hashtable
+
+import (
+	"math/bits"
+	"sync/atomic"
+
+	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/vector"
+)
+
+// Index leads from a hash to all rows that have it. It is made of regions, one for each value of the hash's low bits,
+// which are filled independently and each within the cache. Once they are, any number of workers may search it.
+type Index struct {
+	regions []region
+	slots   []indexSlot
+	// Repeats holds the rows of each hash that has several, side by side.
+	Repeats  []int32
+	repeated atomic.Bool
+}
+
+type region struct{ firstSlot, slots, firstRow uint32 }
+
+// indexSlot is empty if its count is 0.
+type indexSlot struct {
+	hash uint64
+	Match
+}
+
+// Match is the rows that have a hash. If Count is 1, Start is the row; if it is more, their place in Repeats.
+type Match struct{ Start, Count int32 }
+
+// MaxIndexRows is the most rows that an index holds.
+const MaxIndexRows = 1 << 30
+
+// IndexBytes returns about how much memory an index of so many rows takes.
+func IndexBytes(rows int64) int64 { return int64(16*slotsFor(int(rows), int(rows))) + 4*rows }
+
+// slotsFor sizes a region: an index that fits the cache anyway is sparser, which spares second looks.
+func slotsFor(rows, total int) int {
+	switch {
+	case total <= 16<<10:
+		return 4*rows + 1
+	case total <= 2<<20:
+		return 2*rows + 1
+	}
+	return rows + rows/2 + 1
+}
+
+// Reset makes the index ready for regions of the given numbers of rows, which are numbered through from 0.
+// The number of regions is a power of two.
+func (x *Index) Reset(scope *memory.Scope, regionRows ...int) (err error) {
+	total := 0
+	for _, rows := range regionRows {
+		total += rows
+	}
+	x.regions = x.regions[:0]
+	var next region
+	for _, rows := range regionRows {
+		next.slots = uint32(slotsFor(rows, total))
+		x.regions = append(x.regions, next)
+		next.firstSlot, next.firstRow = next.firstSlot+next.slots, next.firstRow+uint32(rows)
+	}
+	x.repeated.Store(false)
+	if x.slots, err = memory.Scratch(scope, x.slots, int(next.firstSlot)); err != nil {
+		return err
+	}
+	x.Repeats, err = memory.Scratch(scope, x.Repeats, total)
+	return err
+}
+
+// IsUnique reports whether no two rows have the same hash.
+func (x *Index) IsUnique() bool { return !x.repeated.Load() }
+
+func scale(hash uint64, size uint32) uint32 {
+	place, _ := bits.Mul64(hash, uint64(size))
+	return uint32(place)
+}
+
+// placeOf returns the slot that has the hash, or else the empty one where it belongs.
+func placeOf(slots []indexSlot, hash uint64) *indexSlot {
+	for place := scale(hash, uint32(len(slots))); ; {
+		if slot := &slots[place]; slot.hash == hash || slot.Count == 0 {
+			return slot
+		}
+		if place++; place == uint32(len(slots)) {
+			place = 0
+		}
+	}
+}
+
+// Fill adds a region's rows, but for those that skip marks. It returns the part of Repeats that it used.
+func (x *Index) Fill(number int, hashes []uint64, skip []bool) (repeats []int32) {
+	r := x.regions[number]
+	slots := x.slots[r.firstSlot:][:r.slots]
+	clear(slots)
+	repeated := false
+	for i, hash := range hashes {
+		if skip == nil || !skip[i] {
+			slot := placeOf(slots, hash)
+			repeated = repeated || slot.Count > 0
+			*slot = indexSlot{hash, Match{Start: int32(r.firstRow) + int32(i), Count: slot.Count + 1}}
+		}
+	}
+	if !repeated {
+		return nil
+	}
+	x.repeated.Store(true)
+	end := int32(r.firstRow)
+	for i := range slots {
+		if slots[i].Count > 1 {
+			end += slots[i].Count
+			slots[i].Start = end
+		}
+	}
+	// Filling each range from its end, last row first, leaves the rows in order and Start at the first.
+	for i := len(hashes) - 1; i >= 0; i-- {
+		if skip == nil || !skip[i] {
+			if slot := placeOf(slots, hashes[i]); slot.Count > 1 {
+				slot.Start--
+				x.Repeats[slot.Start] = int32(r.firstRow) + int32(i)
+			}
+		}
+	}
+	return x.Repeats[r.firstRow:end]
+}
+
+// Finder is one worker's scratch space for searching an index.
+type Finder struct {
+	places  []uint32
+	pending []int32
+}
+
+// Find sets the match of each hash. Where there is none, Count is 0 and Start is arbitrary.
+func (f *Finder) Find(x *Index, hashes []uint64, matches []Match) {
+	f.places, f.pending = vector.Sized(f.places, len(hashes)), vector.Sized(f.pending, len(hashes))
+	places, pending, matches := f.places[:len(hashes)], f.pending, matches[:len(hashes)]
+	regions, mask, slots := x.regions, uint64(len(x.regions)-1), x.slots
+	for i, hash := range hashes {
+		r := &regions[hash&mask]
+		places[i] = r.firstSlot + scale(hash, r.slots)
+	}
+	// This loop does nothing but load, so many misses are in flight at once.
+	for i, place := range places {
+		matches[i] = slots[place].Match
+	}
+	n := 0
+	for i, place := range places {
+		pending[n] = int32(i)
+		n += vector.Bit(slots[place].hash != hashes[i]) & vector.Bit(matches[i].Count != 0)
+	}
+	for n > 0 {
+		rows := pending[:n]
+		n = 0
+		for _, i := range rows {
+			r := &regions[hashes[i]&mask]
+			place := places[i] + 1
+			if place == r.firstSlot+r.slots {
+				place = r.firstSlot
+			}
+			slot := &slots[place]
+			places[i], matches[i], pending[n] = place, slot.Match, i
+			n += vector.Bit(slot.hash != hashes[i]) & vector.Bit(slot.Count != 0)
+		}
+	}
+}

@@ -22,8 +22,8 @@ type parser struct {
 	depth int
 	// repeated counts the tokens of operands that the plan holds more than once.
 	repeated int
-	// positional counts the ? markers so far.
-	positional int
+	// markers counts the parameter markers so far, and positional those of them that are a ?.
+	markers, positional int
 }
 
 func newParser(source Source, env Env) *parser {
@@ -317,10 +317,18 @@ func (p *parser) constant(e expr.Expr, origin expr.Origin) expr.Expr {
 	return value
 }
 
+// counted lets a parameter of text, which is all that a command line can give, stand where only a number can.
+func counted(e expr.Expr) expr.Expr {
+	if e.Kind == expr.KindCall && e.Name == "parameter" && len(e.Args) == 1 && e.Args[0].Type.Kind == types.KindString {
+		return e.Cast(types.Int)
+	}
+	return e
+}
+
 // integer reads a constant whole number that is not negative. What names it in a message.
 func (p *parser) integer(what string) int64 {
 	origin := p.origin()
-	value := p.constant(p.valueExpr(), origin)
+	value := p.constant(counted(p.valueExpr()), origin)
 	if !value.Type.IsIntegral() || !value.Value.Valid || value.Value.Low < 0 {
 		p.failAt(origin, "INVALID_PARAMETER_VALUE.INTEGER", "%s must be a whole number from 0 up, not %s", what, value)
 		return 0

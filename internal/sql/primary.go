@@ -112,6 +112,7 @@ func (p *parser) caseExpr() expr.Expr {
 // parameter reads a marker, and returns the literal that is bound to it.
 func (p *parser) parameter() expr.Expr {
 	marker := p.take()
+	p.markers++
 	if marker.is("?") {
 		if p.positional++; p.positional > len(p.env.Positional) {
 			p.failAt(marker.origin, "UNBOUND_SQL_PARAMETER", "no value was given for ? number %d", p.positional)

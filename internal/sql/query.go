@@ -173,7 +173,7 @@ func (p *parser) hints() (hints []plan.Hint) {
 		for !p.atEnd() && !p.at("*/") {
 			hint := plan.Hint{Origin: p.origin(), Name: strings.ToUpper(p.identifier())}
 			if p.at("(") {
-				hint.Args = optionalParenList(p, p.expr)
+				hint.Args = optionalParenList(p, p.hintArgument)
 			}
 			hints = append(hints, hint)
 			p.accept(",")
@@ -181,6 +181,13 @@ func (p *parser) hints() (hints []plan.Hint) {
 		p.expect("*/")
 	}
 	return hints
+}
+
+func (p *parser) hintArgument() expr.Expr {
+	if p.atParameter() {
+		return p.parameter()
+	}
+	return p.expr()
 }
 
 func (p *parser) sortKeys() []expr.SortKey { return commaList(p, p.sortKey) }
@@ -207,10 +214,10 @@ func (p *parser) organization(node plan.Node) plan.Node {
 	}
 	slice := plan.Slice{Input: node}
 	if p.accept("LIMIT") && !p.accept("ALL") {
-		slice.Count = new(p.expr())
+		slice.Count = new(counted(p.expr()))
 	}
 	if p.accept("OFFSET") {
-		slice.Offset = new(p.expr())
+		slice.Offset = new(counted(p.expr()))
 	}
 	if slice.Count == nil && slice.Offset == nil {
 		return node

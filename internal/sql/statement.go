@@ -1,8 +1,6 @@
 package sql
 
 import (
-	"strings"
-
 	"github.com/keel/keel/plan"
 )
 
@@ -20,24 +18,13 @@ type Explain struct {
 	Mode string
 }
 
-// Set changes a setting, or shows it if there is no value, or shows all of them if there is no key either.
-type Set struct {
-	Key   string
-	Value *string
-}
-
-// Reset returns a setting to the value that the engine began with, or all settings if Key is empty.
-type Reset struct{ Key string }
-
 func (Query) statement()   {}
 func (Explain) statement() {}
-func (Set) statement()     {}
-func (Reset) statement()   {}
 
 func (p *parser) statement() Statement {
 	switch p.peek(0).key {
-	case "SELECT", "VALUES", "TABLE", "(", "FROM", "WITH":
-		return Query{Plan: p.query()}
+	case "SELECT", "VALUES", "TABLE", "(", "FROM", "WITH", "INSERT":
+		return p.queryOrInsert()
 	case "EXPLAIN":
 		return p.explain()
 	case "SET":
@@ -45,16 +32,41 @@ func (p *parser) statement() Statement {
 	case "RESET":
 		p.take()
 		return Reset{Key: p.settingKey()}
+	case "DECLARE":
+		return p.declare()
+	case "EXECUTE":
+		return p.executeImmediate()
+	case "USE":
+		return p.use()
+	case "CREATE":
+		return p.create()
+	case "DROP":
+		return p.drop()
+	case "ALTER":
+		return p.alter()
+	case "TRUNCATE":
+		p.expect("TRUNCATE", "TABLE")
+		return Truncate{Table: p.name(), Partition: p.optionalPartition()}
+	case "MSCK", "REPAIR":
+		return p.repair()
+	case "ANALYZE":
+		return p.analyze()
+	case "SHOW":
+		return p.show()
+	case "DESC", "DESCRIBE":
+		return p.describe()
+	case "CACHE", "UNCACHE", "CLEAR", "REFRESH":
+		return p.cache()
 	}
+	p.refuseAny("MERGE", "UPDATE", "DELETE", "LOAD DATA", "REPLACE TABLE", "COMMENT ON", "CALL", "ADD JAR", "ADD FILE",
+		"ADD ARCHIVE", "LIST", "GRANT", "REVOKE", "BEGIN", "START TRANSACTION", "COMMIT", "ROLLBACK", "LOCK", "UNLOCK",
+		"EXPORT", "IMPORT")
 	p.unexpected("a statement, such as SELECT")
 	return nil
 }
 
 func (p *parser) explain() Statement {
 	p.expect("EXPLAIN")
-	if p.atAny("CODEGEN", "EXPLAIN") {
-		p.refuse("EXPLAIN %s", p.peek(0).key)
-	}
 	var explain Explain
 	switch p.acceptAny("EXTENDED", "COST", "FORMATTED", "ANALYZE") {
 	case "EXTENDED", "COST":
@@ -62,49 +74,9 @@ func (p *parser) explain() Statement {
 	case "ANALYZE":
 		explain.Mode = "ANALYZE"
 	}
+	if p.atAny("CODEGEN", "EXPLAIN") {
+		p.refuse("EXPLAIN %s", p.peek(0).key)
+	}
 	explain.Statement = p.statement()
 	return explain
-}
-
-func (p *parser) set() Statement {
-	p.expect("SET")
-	if p.accept("TIME", "ZONE") {
-		return Set{Key: "spark.sql.session.timeZone", Value: new(p.stringLiteral())}
-	}
-	if p.accept("-", "V") {
-		return Set{}
-	}
-	set := Set{Key: p.settingKey()}
-	if set.Key != "" && p.accept("=") {
-		set.Value = new(p.settingValue())
-	}
-	if !p.atEnd() {
-		p.failAt(p.origin(), "INVALID_SET_SYNTAX", "write SET key=value, with backquotes around a key that has spaces")
-	}
-	return set
-}
-
-// settingKey reads a key in backquotes, or tokens that touch each other, up to an equals sign.
-func (p *parser) settingKey() string {
-	if p.peek(0).kind == tokenBackquoted {
-		return p.identifier()
-	}
-	first := p.next
-	for !p.atEnd() && !p.at("=") && (p.next == first || p.peek(0).start == p.tokens[p.next-1].end) {
-		p.take()
-	}
-	return p.textSince(first)
-}
-
-// settingValue takes the rest of the statement as it stands, unless that is one name in backquotes or one parameter.
-func (p *parser) settingValue() string {
-	switch rest := len(p.tokens) - 1 - p.next; {
-	case rest == 1 && p.peek(0).kind == tokenBackquoted:
-		return p.identifier()
-	case rest == 2 && p.at(":") && p.atParameter():
-		return p.stringLiteral()
-	}
-	first := p.next
-	p.next = len(p.tokens) - 1
-	return strings.TrimSpace(p.textSince(first))
 }

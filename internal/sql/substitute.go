@@ -1,0 +1,42 @@
+package sql
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/keel/keel/internal/fault"
+)
+
+var settingReference = regexp.MustCompile(`\$\{(?:(?:hivevar|hiveconf|spark|sparkconf):)?([^\s}]+)\}`)
+
+// Substitute replaces each ${key} outside comments with the text of that setting, as Spark does before it parses.
+// Where Spark puts nothing for a key that is not set, this fails.
+func Substitute(source Source, setting func(key string) (string, bool)) (Source, error) {
+	var text strings.Builder
+	s := newScanner(source)
+	// The last token that the scanner passed, which is the first to end after a reference starts.
+	var last token
+	copied := 0
+	for _, match := range settingReference.FindAllStringSubmatchIndex(source.Text, -1) {
+		for int(last.end) <= match[0] {
+			last = s.next()
+		}
+		if int(last.start) > match[0] {
+			continue
+		}
+		key := source.Text[match[2]:match[3]]
+		value, ok := setting(key)
+		if !ok {
+			return source, At(last.origin, fault.New("SQL_CONF_NOT_FOUND",
+				"${%s} names no setting; SET it, or SET spark.sql.variable.substitute=false to keep the text", excerpt(key)))
+		}
+		text.WriteString(source.Text[copied:match[0]] + value)
+		if copied = match[1]; text.Len() > MaxBytes {
+			break
+		}
+	}
+	if copied > 0 {
+		source.Text = text.String() + source.Text[copied:]
+	}
+	return source, nil
+}

@@ -49,6 +49,8 @@ type Settings struct {
 	DynamicOverwrite bool
 	// MaxRecordsPerFile is 0 for no limit.
 	MaxRecordsPerFile int64
+	// EscapeFormulas keeps a spreadsheet from running the strings of printed CSV.
+	EscapeFormulas bool
 
 	// The rest change how a query runs but never its result, which the tests exploit.
 	BatchRows       int

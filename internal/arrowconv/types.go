@@ -1,0 +1,142 @@
+// Package arrowconv copies rows between Keel's vectors and Arrow's arrays.
+//
+// It never shares memory in either direction: a record that it makes lies in Go's heap and stays valid for as long
+// as it is held, and a record that it has read may be released or changed.
+package arrowconv
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/types"
+)
+
+// ExportSchema returns the Arrow schema that Spark gives the columns. Timestamps are labelled with the zone.
+func ExportSchema(schema types.Schema, zone *time.Location) *arrow.Schema {
+	return arrow.NewSchema(exportFields(schema, zoneName(zone)), nil)
+}
+
+// zoneName spells a zone as Arrow's format asks: a name in the tz database, or an offset as ±HH:MM.
+func zoneName(zone *time.Location) string {
+	if _, err := time.LoadLocation(zone.String()); err == nil && zone != time.Local {
+		return zone.String()
+	}
+	return time.Unix(0, 0).In(zone).Format("-07:00")
+}
+
+func exportFields(fields []types.Field, zone string) []arrow.Field {
+	return list.Map(fields, func(field types.Field) arrow.Field {
+		return arrow.Field{Name: field.Name, Type: exportType(field.Type, zone), Nullable: true}
+	})
+}
+
+func exportType(t types.Type, zone string) arrow.DataType {
+	fields := exportFields(t.Fields, zone)
+	switch t.Kind {
+	case types.KindDecimal:
+		return &arrow.Decimal128Type{Precision: int32(t.Precision), Scale: int32(t.Scale)}
+	case types.KindTimestamp:
+		return &arrow.TimestampType{Unit: arrow.Microsecond, TimeZone: zone}
+	case types.KindArray:
+		return arrow.ListOfField(fields[0])
+	case types.KindMap:
+		return arrow.MapOf(fields[0].Type, fields[1].Type)
+	case types.KindStruct:
+		return arrow.StructOf(fields...)
+	}
+	return exportedTypes[t.Kind]
+}
+
+var exportedTypes = [...]arrow.DataType{
+	types.KindVoid:              arrow.Null,
+	types.KindBoolean:           arrow.FixedWidthTypes.Boolean,
+	types.KindByte:              arrow.PrimitiveTypes.Int8,
+	types.KindShort:             arrow.PrimitiveTypes.Int16,
+	types.KindInt:               arrow.PrimitiveTypes.Int32,
+	types.KindLong:              arrow.PrimitiveTypes.Int64,
+	types.KindFloat:             arrow.PrimitiveTypes.Float32,
+	types.KindDouble:            arrow.PrimitiveTypes.Float64,
+	types.KindString:            arrow.BinaryTypes.String,
+	types.KindBinary:            arrow.BinaryTypes.Binary,
+	types.KindDate:              arrow.FixedWidthTypes.Date32,
+	types.KindTimestampNTZ:      &arrow.TimestampType{Unit: arrow.Microsecond},
+	types.KindYearMonthInterval: arrow.FixedWidthTypes.MonthInterval,
+	types.KindDayTimeInterval:   arrow.FixedWidthTypes.Duration_us,
+}
+
+// ImportSchema returns the columns that hold an Arrow schema's, or refuses one of them by name.
+func ImportSchema(schema *arrow.Schema) (types.Schema, error) { return importFields(schema.Fields()) }
+
+func importFields(fields []arrow.Field) ([]types.Field, error) {
+	return list.TryMap(fields, func(field arrow.Field) (types.Field, error) {
+		t, err := importType(field.Type)
+		if err != nil {
+			err = fmt.Errorf("column %s: %w", field.Name, err)
+		}
+		return types.Field{Name: field.Name, Type: t}, err
+	})
+}
+
+func importType(from arrow.DataType) (types.Type, error) {
+	switch from := from.(type) {
+	case arrow.ExtensionType:
+		return importType(from.StorageType())
+	case *arrow.DictionaryType:
+		return importType(from.ValueType)
+	case *arrow.Decimal128Type:
+		if 0 <= from.Scale && from.Scale <= from.Precision && 0 < from.Precision && from.Precision <= types.MaxPrecision {
+			return types.Decimal(int(from.Precision), int(from.Scale)), nil
+		}
+	case *arrow.TimestampType:
+		if from.TimeZone == "" {
+			return types.TimestampNTZ, nil
+		}
+		return types.Timestamp, nil
+	case *arrow.MapType:
+		entry, err := importFields([]arrow.Field{from.KeyField(), from.ItemField()})
+		if err != nil {
+			return types.Void, err
+		}
+		return types.Map(entry[0].Type, entry[1].Type), nil
+	case arrow.ListLikeType:
+		element, err := importType(from.Elem())
+		return types.Array(element), err
+	case *arrow.StructType:
+		fields, err := importFields(from.Fields())
+		return types.Struct(fields...), err
+	}
+	if t, ok := importedTypes[from.ID()]; ok {
+		return t, nil
+	}
+	return types.Void, fault.New("UNSUPPORTED_ARROWTYPE", "the Arrow type %s has no SQL type", from)
+}
+
+var importedTypes = map[arrow.Type]types.Type{
+	arrow.NULL:              types.Void,
+	arrow.BOOL:              types.Boolean,
+	arrow.INT8:              types.Byte,
+	arrow.INT16:             types.Short,
+	arrow.INT32:             types.Int,
+	arrow.INT64:             types.Long,
+	arrow.UINT8:             types.Short,
+	arrow.UINT16:            types.Int,
+	arrow.UINT32:            types.Long,
+	arrow.UINT64:            types.Decimal(20, 0),
+	arrow.FLOAT32:           types.Float,
+	arrow.FLOAT64:           types.Double,
+	arrow.STRING:            types.String,
+	arrow.LARGE_STRING:      types.String,
+	arrow.STRING_VIEW:       types.String,
+	arrow.BINARY:            types.Binary,
+	arrow.LARGE_BINARY:      types.Binary,
+	arrow.BINARY_VIEW:       types.Binary,
+	arrow.FIXED_SIZE_BINARY: types.Binary,
+	arrow.DATE32:            types.Date,
+	arrow.DATE64:            types.Date,
+	arrow.INTERVAL_MONTHS:   types.YearMonthInterval,
+	arrow.DURATION:          types.DayTimeInterval,
+}

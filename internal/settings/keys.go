@@ -1,0 +1,109 @@
+package settings
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/spelling"
+	"github.com/keel/keel/internal/vector"
+)
+
+// The keys that are fixed once an engine has started.
+const (
+	MemoryKey  = "keel.memory"
+	ThreadsKey = "keel.threads"
+)
+
+// ClassUnknownKey is the error class of a key that Keel does not have.
+const ClassUnknownKey = "SQL_CONF_NOT_FOUND"
+
+const (
+	// MaxPartitions is the most partitions that a frame may be asked to have.
+	MaxPartitions = 1 << 24
+
+	maxThreads  = 4096
+	leastMemory = 1 << 20
+)
+
+func (s *Settings) fields() map[string]field {
+	return map[string]field{
+		MemoryKey:           size(&s.MemoryLimit, leastMemory),
+		ThreadsKey:          count(&s.Threads, 1, maxThreads),
+		"keel.spill.folder": plainText(&s.SpillFolder),
+		"keel.spill.limit":  size(&s.SpillLimit, 0),
+		"keel.join.strategy": oneOf(&s.JoinStrategy, "auto", "broadcast", "shuffle-hash", "sort-merge", "salted",
+			"iterative-broadcast", "broadcast-map-partitions"),
+		"keel.csv.escapeFormulas": flag(&s.EscapeFormulas),
+
+		"spark.default.parallelism":         orAuto(&s.DefaultParallelism, 0, count(&s.DefaultParallelism, 1, MaxPartitions)),
+		"spark.sql.shuffle.partitions":      count(&s.ShufflePartitions, 1, MaxPartitions),
+		"spark.sql.files.maxPartitionBytes": size(&s.MaxPartitionBytes, 1),
+		"spark.sql.files.openCostInBytes":   size(&s.OpenCostBytes, 0),
+		"spark.sql.files.maxRecordsPerFile": count(&s.MaxRecordsPerFile, 0, math.MaxInt64),
+
+		"spark.sql.autoBroadcastJoinThreshold":                        threshold(&s.BroadcastThreshold, -1),
+		"spark.sql.adaptive.enabled":                                  flag(&s.Adaptive),
+		"spark.sql.adaptive.coalescePartitions.enabled":               flag(&s.CoalescePartitions),
+		"spark.sql.adaptive.advisoryPartitionSizeInBytes":             threshold(&s.AdvisoryPartitionBytes, 1),
+		"spark.sql.adaptive.skewJoin.enabled":                         flag(&s.SkewJoin),
+		"spark.sql.adaptive.skewJoin.skewedPartitionFactor":           factor(&s.SkewFactor),
+		"spark.sql.adaptive.skewJoin.skewedPartitionThresholdInBytes": threshold(&s.SkewThresholdBytes, 0),
+
+		"spark.sql.parquet.compression.codec":      oneOf(&s.Compression, "snappy", "zstd", "gzip", "uncompressed", "none"),
+		"spark.sql.sources.partitionOverwriteMode": either(&s.DynamicOverwrite, "static", "dynamic"),
+		"spark.sql.session.timeZone":               zone(&s.Zone),
+		"spark.sql.ansi.enabled":                   only("true"),
+		"spark.sql.caseSensitive":                  only("false"),
+
+		"keel.test.batchRows":       count(&s.BatchRows, 1, vector.BatchRows),
+		"keel.test.optimize":        flag(&s.Optimize),
+		"keel.test.collideHashes":   flag(&s.CollideHashes),
+		"keel.test.serializeStages": flag(&s.SerializeStages),
+		"keel.test.forceSpill":      flag(&s.ForceSpill),
+	}
+}
+
+// find ignores case and the space around the key.
+func (s *Settings) find(key string) (field, error) {
+	fields := s.fields()
+	for name, f := range fields {
+		if strings.EqualFold(name, strings.TrimSpace(key)) {
+			return f, nil
+		}
+	}
+	nearest := spelling.Nearest(key, slices.Sorted(maps.Keys(fields)), 1)[0]
+	return field{}, fault.New(ClassUnknownKey, "Keel has no setting %q; the nearest is %s", key, nearest)
+}
+
+// Set changes one setting. On an error it changes nothing.
+func (s *Settings) Set(key, value string) error {
+	f, err := s.find(key)
+	if err != nil {
+		return err
+	}
+	if err := f.set(strings.TrimSpace(value)); err != nil {
+		return fault.New("INVALID_CONF_VALUE", "%s cannot be %q: it must be %w", key, value, err)
+	}
+	return nil
+}
+
+// Get returns one setting, as text that Set accepts.
+func (s *Settings) Get(key string) (string, error) {
+	f, err := s.find(key)
+	if err != nil {
+		return "", err
+	}
+	return f.get(), nil
+}
+
+// All returns every setting by its key.
+func (s *Settings) All() map[string]string {
+	all := map[string]string{}
+	for key, f := range s.fields() {
+		all[key] = f.get()
+	}
+	return all
+}

@@ -1,0 +1,278 @@
+// Package encode turns vectors into the pages of Parquet column chunks.
+package encode
+
+import (
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/keel/keel/internal/decimal"
+	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/vector"
+)
+
+const (
+	// DecimalWidth is the bytes of a decimal that is too wide for an int64.
+	DecimalWidth = 16
+
+	// A page ends at the first batch that takes it to either size.
+	pageValues = 32 << 10
+	pageBytes  = 256 << 10
+	// largestPage keeps a page's sizes within the 32 bits of its header, compressed or not.
+	largestPage = 3 << 29
+
+	largestDictionary = 1 << 20
+	// A dictionary is dropped if the first values of a chunk hardly repeat. The trial is short for a column whose
+	// last chunk failed it.
+	longTrial, shortTrial = 4096, 512
+)
+
+// Leaf describes a column that holds values, as opposed to other columns.
+type Leaf struct {
+	Path []string
+	Type format.Type
+	// MaxDefinition and MaxRepetition count the optional or repeated, and the repeated, steps of Path.
+	MaxDefinition, MaxRepetition int32
+}
+
+// Chunk is what a footer says of a column chunk.
+type Chunk struct {
+	Codec     format.CompressionCodec
+	Encodings []format.Encoding
+	// Values counts nulls too. Nulls is negative if it is not known.
+	Values, Nulls int64
+	// Size and UncompressedSize cover all pages. The first DictionarySize bytes are the dictionary page.
+	Size, UncompressedSize, DictionarySize int64
+	Min, Max                               Bound
+}
+
+// column encodes one leaf, chunk after chunk.
+type column struct {
+	Leaf
+	*workspace
+
+	// The page under way has levels for each of its entries, and a code or a plain value for each that is not null.
+	// Definitions is short of any last entries that are not null.
+	entries                  int
+	repetitions, definitions []int32
+	codes                    []int32
+	plain                    []byte
+
+	dictionary dictionary
+	indexing   bool // whether values still go to the dictionary
+	trial      int  // how many values decide that, or 0 once they have
+	// indexedBytes is what the indexed values would take in plain form.
+	indexedBytes int
+
+	dictionaryPage, pages []byte
+	hasIndexed            bool
+	chunk                 Chunk
+	bounds                bounds
+}
+
+// widthOf returns the bytes of a value in a plain buffer, or of a string's length.
+func widthOf(kind format.Type) int {
+	switch kind {
+	case format.Boolean:
+		return 1
+	case format.Int64, format.Double:
+		return 8
+	case format.FixedLenByteArray:
+		return DecimalWidth
+	}
+	return 4
+}
+
+// start begins a chunk.
+func (c *column) start(trial int) {
+	c.dictionary.reset()
+	c.indexing = c.Type != format.Boolean && c.Type != format.FixedLenByteArray
+	c.trial, c.indexedBytes, c.hasIndexed = trial, 0, false
+	c.dictionaryPage, c.pages, c.chunk = c.dictionaryPage[:0], c.pages[:0], Chunk{Codec: c.codec}
+}
+
+func (c *column) size() int {
+	return len(c.pages) + len(c.plain) + len(c.dictionary.plain) + 4*(len(c.codes)+len(c.definitions)+len(c.repetitions))
+}
+
+// add takes whole rows: the levels of n entries, and the values of those that are not null. Definitions may be nil
+// if none is.
+func (c *column) add(n int, repetitions, definitions []int32, values *vector.Vector) error {
+	if err := appendAll(c.scope, &c.repetitions, repetitions); err != nil {
+		return err
+	}
+	if values.Len < n {
+		if err := c.fillDefinitions(); err != nil {
+			return err
+		}
+		if err := appendAll(c.scope, &c.definitions, definitions); err != nil {
+			return err
+		}
+	}
+	c.entries += n
+	c.chunk.Nulls += int64(n - values.Len)
+	if err := c.addValues(values); err != nil {
+		return err
+	}
+	if c.indexing && (c.failsTrial() || len(c.dictionary.plain) > largestDictionary) {
+		return c.stopIndexing()
+	}
+	if c.entries >= pageValues || len(c.plain) >= pageBytes {
+		return c.endPage()
+	}
+	return nil
+}
+
+func (c *column) fillDefinitions() error {
+	missing, err := extend(c.scope, &c.definitions, c.entries-len(c.definitions))
+	vector.Fill(missing, c.MaxDefinition)
+	return err
+}
+
+func (c *column) addValues(v *vector.Vector) error {
+	switch {
+	case v.Len == 0:
+		return nil
+	case c.Type == format.ByteArray:
+		return c.addStrings(vector.Values[string](v))
+	case c.Type == format.FixedLenByteArray:
+		return c.addDecimals(vector.Values[decimal.Int128](v))
+	case c.Type == format.Int32 && v.Layout() != vector.Int32:
+		return c.addFixed(memory.Reinterpret[byte](c.asInt32(v)))
+	}
+	return c.addFixed(v.Bytes())
+}
+
+func (c *column) asInt32(v *vector.Vector) []int32 {
+	c.converted = vector.Sized(c.converted, v.Len)
+	switch v.Layout() {
+	case vector.Int8:
+		convert(c.converted, vector.Values[int8](v))
+	case vector.Int16:
+		convert(c.converted, vector.Values[int16](v))
+	default:
+		convert(c.converted, vector.Values[int64](v))
+	}
+	return c.converted
+}
+
+func convert[T int8 | int16 | int64](dst []int32, src []T) {
+	for i, value := range src {
+		dst[i] = int32(value)
+	}
+}
+
+func (c *column) addFixed(plain []byte) error {
+	if !c.indexing {
+		return appendAll(c.scope, &c.plain, plain)
+	}
+	c.indexedBytes += len(plain)
+	width := widthOf(c.Type)
+	codes, err := extend(c.scope, &c.codes, len(plain)/width)
+	if err != nil {
+		return err
+	}
+	if width == 4 {
+		return encodeWords(&c.dictionary, codes, memory.Reinterpret[uint32](plain), width)
+	}
+	return encodeWords(&c.dictionary, codes, memory.Reinterpret[uint64](plain), width)
+}
+
+func (c *column) addDecimals(values []decimal.Int128) error {
+	plain, err := extend(c.scope, &c.plain, len(values)*DecimalWidth)
+	if err != nil {
+		return err
+	}
+	for i, value := range values {
+		binary.BigEndian.PutUint64(plain[i*DecimalWidth:], uint64(value.High))
+		binary.BigEndian.PutUint64(plain[i*DecimalWidth+8:], value.Low)
+	}
+	return nil
+}
+
+func plainSize(values []string) int {
+	size := 4 * len(values)
+	for _, s := range values {
+		size += len(s)
+	}
+	return size
+}
+
+func (c *column) addStrings(values []string) error {
+	size := plainSize(values)
+	if size > largestPage {
+		return fault.Unsupported("writing %s of column %s as one Parquet page", memory.FormatBytes(int64(size)), c.Path[0])
+	}
+	if c.indexing {
+		c.indexedBytes += size
+		codes, err := extend(c.scope, &c.codes, len(values))
+		if err != nil {
+			return err
+		}
+		return c.dictionary.encodeStrings(codes, values, size)
+	}
+	plain, err := extend(c.scope, &c.plain, size)
+	if err != nil {
+		return err
+	}
+	for _, s := range values {
+		binary.LittleEndian.PutUint32(plain, uint32(len(s)))
+		if n := len(s); 8 <= n && n <= 16 {
+			binary.LittleEndian.PutUint64(plain[4:], load64(s))
+			binary.LittleEndian.PutUint64(plain[n-4:], load64(s[n-8:]))
+		} else {
+			copy(plain[4:], s)
+		}
+		plain = plain[4+len(s):]
+	}
+	return nil
+}
+
+// failsTrial reports whether the first values suggest too many distinct ones for a dictionary. Among n draws from
+// k values, about n²/2k are repeats.
+func (c *column) failsTrial() bool {
+	n := len(c.codes)
+	if c.trial == 0 || n < c.trial {
+		return false
+	}
+	c.trial = 0
+	repeats := n - c.dictionary.len()
+	return 2*repeats*c.mostDistinct < n*n && 2*repeats < n
+}
+
+func (c *column) codeWidth() int { return max(1, bits.Len(uint(max(c.dictionary.len(), 1)-1))) }
+
+func (c *column) dictionaryPays() bool {
+	return len(c.dictionary.plain)+len(c.codes)*c.codeWidth()/8 < c.indexedBytes
+}
+
+// stopIndexing makes the rest of the chunk plain, and all of it if the dictionary has saved nothing.
+func (c *column) stopIndexing() error {
+	var err error
+	if c.hasIndexed || c.dictionaryPays() {
+		err = c.endPage()
+	} else {
+		err = c.dropDictionary()
+	}
+	c.indexing = false
+	return err
+}
+
+func (c *column) dropDictionary() error {
+	if err := reserve(c.scope, &c.plain, c.indexedBytes); err != nil {
+		return err
+	}
+	d, width := &c.dictionary, widthOf(c.Type)
+	for _, code := range c.codes {
+		if c.Type == format.ByteArray {
+			c.plain = append(c.plain, d.plain[d.starts[code]:][:width+len(d.text(code))]...)
+		} else {
+			c.plain = binary.LittleEndian.AppendUint64(c.plain, d.words[code])[:len(c.plain)+width]
+		}
+	}
+	c.codes, c.indexing = c.codes[:0], false
+	d.reset()
+	return nil
+}

@@ -1,0 +1,93 @@
+package encode
+
+import (
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/types"
+)
+
+// usualDistinct is the most distinct values that a dictionary is expected to pay for in a large chunk.
+const usualDistinct = 64 << 10
+
+// workspace is what the columns of one encoder share.
+type workspace struct {
+	scope *memory.Scope
+	codec format.CompressionCodec
+	// mostDistinct is usualDistinct, or less where row groups have been small.
+	mostDistinct int
+
+	page, compressed, header []byte
+	converted                []int32
+}
+
+// RowGroup encodes one row group after another. It is for one goroutine.
+type RowGroup struct {
+	workspace
+	fields  []*field
+	columns []*column
+	rows    int
+}
+
+// NewRowGroup returns an encoder of the schema, whose leaves are given in depth-first order.
+func NewRowGroup(scope *memory.Scope, schema types.Schema, leaves []Leaf, codec format.CompressionCodec) *RowGroup {
+	g := &RowGroup{workspace: workspace{scope: scope, codec: codec, mostDistinct: usualDistinct}}
+	for _, leaf := range leaves {
+		c := &column{Leaf: leaf, workspace: &g.workspace, dictionary: dictionary{scope: scope}}
+		c.start(longTrial)
+		g.columns = append(g.columns, c)
+	}
+	unclaimed := g.columns
+	for _, f := range schema {
+		g.fields = append(g.fields, newField(f.Type, &unclaimed))
+	}
+	return g
+}
+
+// Append adds rows.
+func (g *RowGroup) Append(batch *vector.Batch) error {
+	g.rows += batch.Len
+	for i, f := range g.fields {
+		if err := f.addRows(batch.Columns[i].Flat()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Rows returns the number of rows so far.
+func (g *RowGroup) Rows() int { return g.rows }
+
+// Size returns about how many bytes the rows so far take.
+func (g *RowGroup) Size() (size int) {
+	for _, c := range g.columns {
+		size += c.size()
+	}
+	return size
+}
+
+// Finish returns the column chunks, one after another in memory of the scope, and starts the next row group.
+func (g *RowGroup) Finish(scope *memory.Scope) (data []byte, chunks []Chunk, err error) {
+	var size int64
+	for _, c := range g.columns {
+		if err := c.endChunk(); err != nil {
+			return nil, nil, err
+		}
+		size += c.chunk.Size
+	}
+	if data, err = memory.Alloc[byte](scope, int(size)); err != nil {
+		return nil, nil, err
+	}
+	data, chunks = data[:0], make([]Chunk, len(g.columns))
+	for i, c := range g.columns {
+		data, chunks[i] = append(append(data, c.dictionaryPage...), c.pages...), c.chunk
+		if c.hasIndexed || g.rows < longTrial {
+			c.start(longTrial)
+		} else {
+			c.start(shortTrial)
+		}
+	}
+	g.mostDistinct, g.rows = min(usualDistinct, max(g.rows/2, longTrial)), 0
+	return data, chunks, nil
+}

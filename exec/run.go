@@ -146,7 +146,7 @@ func (w *stageWorker) read(number int) error {
 	}
 	for i, view := range w.chain.views {
 		view.Morsel, view.Partition, view.previous = number, m.partitions[i], m.previous[i]
-		view.LastOfPartition = m.lastOfPartition
+		view.Sequence, view.LastOfPartition = m.sequence, m.lastOfPartition
 	}
 	if w.run.needsRows(m.pipeline) {
 		if err := w.chain.reader.Read(m.index, w.chain.head); err != nil && !errors.Is(err, ErrEnough) {

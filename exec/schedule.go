@@ -10,6 +10,7 @@ type morsel struct {
 	pipeline, index int
 	// partitions and previous have an entry for the source, for each operator and for the sink.
 	partitions, previous []int
+	sequence             int
 	lastOfPartition      bool
 }
 
@@ -75,6 +76,9 @@ func link(morsels []morsel, pipelines []Pipeline) {
 			passed[operator] = i + 1
 		}
 		m.previous = append(m.previous, i-1)
+		if earlier, ok := last[m.finalPartition()]; ok {
+			m.sequence = morsels[earlier].sequence + 1
+		}
 		last[m.finalPartition()] = i
 	}
 	for _, i := range last {

@@ -14,6 +14,8 @@ type Worker struct {
 	Memory *memory.Scope
 	// Position is that of the morsel being read.
 	function.Position
+	// Sequence counts the earlier morsels of the stage that end in the same partition.
+	Sequence int
 	// LastOfPartition is set if no later morsel of the stage ends in the same partition.
 	LastOfPartition bool
 	// Report holds the counts of the task being run, to which operators add.

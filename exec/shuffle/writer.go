@@ -24,6 +24,10 @@ const Drop = -1
 
 // Writer adds one worker's rows to a store.
 type Writer struct {
+	// Divert, if set, is offered each partition's rows of a run of flat columns. It returns those that are to be
+	// stored, for which it may reuse the slice.
+	Divert func(run *vector.Batch, rows []int32) ([]int32, error)
+
 	store  *Store
 	worker *exec.Worker
 	scope  *memory.Scope
@@ -166,7 +170,13 @@ func (w *Writer) cut() (err error) {
 	}
 	from = 0
 	for partition, to := range ends {
-		if err := w.addBlocks(w.run.Batch().Columns, order[from:to], partition); err != nil {
+		rows := order[from:to]
+		if w.Divert != nil && len(rows) > 0 {
+			if rows, err = w.Divert(w.run.Batch(), rows); err != nil {
+				return err
+			}
+		}
+		if err := w.addBlocks(w.run.Batch().Columns, rows, partition); err != nil {
 			return err
 		}
 		from = to

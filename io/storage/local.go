@@ -52,7 +52,7 @@ func (Local) Create(_ context.Context, name string) (Writer, error) {
 		return nil, err
 	}
 	file, err := os.Create(name)
-	return localWriter{file}, err
+	return &localWriter{name: name, file: file}, err
 }
 
 // CreateIfAbsent implements [Store]. It links a finished file into place, so that no reader sees part of one.
@@ -96,15 +96,48 @@ func (Local) Sync(_ context.Context, folder string) error {
 	return errors.Join(dir.Sync(), dir.Close())
 }
 
+// MakeFolder implements [FolderMaker].
+func (Local) MakeFolder(_ context.Context, name string) error { return os.Mkdir(name, 0o777) }
+
 func makeParent(name string) error { return os.MkdirAll(filepath.Dir(name), 0o777) }
 
-type localWriter struct{ file *os.File }
+type localWriter struct {
+	name string
+	file *os.File // nil while paused
+}
 
-func (w localWriter) Write(p []byte) (int, error) { return w.file.Write(p) }
+func (w *localWriter) resume() (err error) {
+	if w.file == nil {
+		w.file, err = os.OpenFile(w.name, os.O_WRONLY|os.O_APPEND, 0)
+	}
+	return err
+}
 
-func (w localWriter) Close() error { return errors.Join(w.file.Sync(), w.file.Close()) }
+func (w *localWriter) Write(p []byte) (int, error) {
+	if err := w.resume(); err != nil {
+		return 0, err
+	}
+	return w.file.Write(p)
+}
 
-func (w localWriter) Abort() {
+func (w *localWriter) Pause() error {
+	file := w.file
+	if file == nil {
+		return nil
+	}
+	w.file = nil
+	startWriteback(file)
+	return file.Close()
+}
+
+func (w *localWriter) Close() error {
+	if err := w.resume(); err != nil {
+		return err
+	}
+	return errors.Join(w.file.Sync(), w.file.Close())
+}
+
+func (w *localWriter) Abort() {
 	_ = w.file.Close()
-	_ = os.Remove(w.file.Name())
+	_ = os.Remove(w.name)
 }

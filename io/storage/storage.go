@@ -5,6 +5,7 @@ package storage
 
 import (
 	"context"
+	"errors"
 	"io"
 	"time"
 )
@@ -35,6 +36,22 @@ type Renamer interface {
 	Sync(ctx context.Context, folder string) error
 }
 
+// FolderMaker is a store in which a folder exists even when it is empty.
+type FolderMaker interface {
+	// MakeFolder makes one folder in an existing one, or fails with [io/fs.ErrExist]. Deleting a folder that is not
+	// empty fails with the same error.
+	MakeFolder(ctx context.Context, name string) error
+}
+
+// Locker is a store with advisory locks that end when their process does.
+type Locker interface {
+	// TryLock locks a folder, or fails with [ErrLocked], or with [errors.ErrUnsupported] where that folder cannot be.
+	TryLock(ctx context.Context, folder string) (unlock func(), err error)
+}
+
+// ErrLocked reports that someone else holds a lock.
+var ErrLocked = errors.New("the folder is locked")
+
 // Entry is a file or folder.
 type Entry struct {
 	// Name is the whole path or URL.
@@ -55,4 +72,10 @@ type Writer interface {
 	io.WriteCloser
 	// Abort ends the writing in place of Close, and leaves no file.
 	Abort()
+}
+
+// Pauser is a [Writer] that can wait for its next write at no cost, so that thousands can be unfinished at once.
+type Pauser interface {
+	// Pause lets go of what the open file holds. The next call takes it again.
+	Pause() error
 }

@@ -1,3 +1,14 @@
 package function
 
-func builtinScalars() []Scalar { return hashScalars() }
+import "slices"
+
+func builtinScalars() []Scalar {
+	return slices.Concat(
+		arithmeticScalars(),
+		comparisonScalars(),
+		logicScalars(),
+		castScalars(),
+		accessScalars(),
+		hashScalars(),
+	)
+}

@@ -8,6 +8,7 @@ package function
 import (
 	"time"
 
+	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
@@ -80,6 +81,18 @@ type Bound struct {
 	// called once for each worker, with a position that the worker keeps current.
 	Kernel    Kernel
 	NewKernel func(*Position) Kernel
+
+	// Expansion, if set, is an expression that takes the call's place, and then no other field counts. In it, a name
+	// without a path stands for the argument whose position is its ID.
+	Expansion *expr.Expr
+}
+
+// KernelFor returns the kernel for one worker.
+func (b Bound) KernelFor(position *Position) Kernel {
+	if b.NewKernel != nil {
+		return b.NewKernel(position)
+	}
+	return b.Kernel
 }
 
 // Position tells a positional kernel where its rows are.

@@ -40,8 +40,28 @@ func (env Env) Resolve(call expr.Expr) (expr.Expr, error) {
 		return call, fault.New("INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX",
 			"%s is not an aggregate function, so it does not take DISTINCT", call.Name)
 	}
+	if bound.Expansion != nil {
+		return env.expand(*bound.Expansion, call.Args)
+	}
 	call.Type, call.Traits = bound.Result, traitsOf(bound)
 	return env.castArgs(call, bound.Args)
+}
+
+// expand resolves the expression that a function stands for, with the call's arguments in their places.
+func (env Env) expand(e expr.Expr, args []expr.Expr) (_ expr.Expr, err error) {
+	if e.Kind == expr.KindName {
+		return args[e.ID], nil
+	}
+	if e.Kind != expr.KindCall {
+		return e, nil
+	}
+	if e.Args, err = list.TryMap(e.Args, func(arg expr.Expr) (expr.Expr, error) { return env.expand(arg, args) }); err != nil {
+		return e, err
+	}
+	if e.Name == "cast" {
+		return env.Cast(e.Args[0], e.Type)
+	}
+	return env.Resolve(e)
 }
 
 // Call builds and resolves a call of typed arguments.

@@ -100,12 +100,13 @@ func (c compiler) call(e expr.Expr) (Evaluator, error) {
 	case function.Coalesce:
 		return c.coalesce(e)
 	}
-	args, err := c.env.CompileAll(e.Args[:len(e.Args)-bound.Consumed], c.input, c.position)
-	call := &kernelCall{args: args, kernel: bound.Kernel, strict: bound.Form == function.Strict, out: vector.New(e.Type)}
-	if bound.NewKernel != nil {
-		call.kernel = bound.NewKernel(c.position)
+	if bound.Expansion != nil {
+		if e, err = c.env.expand(*bound.Expansion, e.Args); err != nil {
+			return nil, err
+		}
+		return c.compile(e)
 	}
-	return call, err
+	return c.kernelCall(e, bound)
 }
 
 type literal struct{ value *vector.Vector }
@@ -117,24 +118,3 @@ func (l literal) Eval(batch *vector.Batch) (*vector.Vector, error) {
 type column int
 
 func (c column) Eval(batch *vector.Batch) (*vector.Vector, error) { return batch.Columns[c], nil }
-
-type kernelCall struct {
-	args   *Projection
-	kernel function.Kernel
-	strict bool
-	out    *vector.Vector
-}
-
-func (k *kernelCall) Eval(batch *vector.Batch) (*vector.Vector, error) {
-	args, err := k.args.EvalFlat(batch)
-	if err != nil {
-		return nil, err
-	}
-	k.out.Reset(batch.Len)
-	if k.strict {
-		for _, arg := range args {
-			k.out.AddNulls(arg.Nulls)
-		}
-	}
-	return k.out, k.kernel(k.out, args)
-}

@@ -130,6 +130,18 @@ func Or(dst, src []bool) {
 	}
 }
 
+// Not sets each element of dst to the opposite of src's. They may be the same slice.
+func Not(dst, src []bool) {
+	to, from := memory.Reinterpret[uint8](dst), memory.Reinterpret[uint8](src[:len(dst)])
+	toWords, fromWords := memory.Reinterpret[uint64](to), memory.Reinterpret[uint64](from)
+	for i := range toWords {
+		toWords[i] = fromWords[i] ^ 0x0101010101010101
+	}
+	for i := 8 * len(toWords); i < len(to); i++ {
+		to[i] = from[i] ^ 1
+	}
+}
+
 // Where returns, in rows, the positions at which marks equals want.
 func Where(rows []int32, marks []bool, want bool) []int32 {
 	rows = Sized(rows, len(marks))

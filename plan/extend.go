@@ -66,3 +66,24 @@ type Parameter struct {
 	Type    types.Type
 	Default *expr.Expr
 }
+
+// Scoped is Input with its names looked up in another catalog, as the query of a view is. It sees none of the common
+// tables and columns around it. Analysis replaces it.
+type Scoped struct {
+	Input   Node
+	Catalog Catalog
+}
+
+// Inputs implements [Node].
+func (s Scoped) Inputs() []Node { return []Node{s.Input} }
+
+// WithInputs implements [Node].
+func (s Scoped) WithInputs(inputs ...Node) Node {
+	s.Input = inputs[0]
+	return s
+}
+
+// Output implements [Node].
+func (Scoped) Output() []expr.Column { return nil }
+
+func (Scoped) String() string { return "Scoped" }

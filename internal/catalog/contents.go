@@ -1,0 +1,113 @@
+package catalog
+
+import "time"
+
+// DefaultDatabase always exists.
+const DefaultDatabase = "default"
+
+// Contents is all that a catalog holds. Its maps are keyed by names in lower case.
+type Contents struct {
+	Databases map[string]*Database `json:"databases"`
+}
+
+// Database is a namespace. Its managed tables lie below Location.
+type Database struct {
+	Comment string `json:"comment,omitempty"`
+	// Location is empty for the usual folder in the warehouse.
+	Location   string              `json:"location,omitempty"`
+	Properties map[string]string   `json:"properties,omitempty"`
+	Tables     map[string]*Table   `json:"tables"`
+	Functions  map[string]Function `json:"functions"`
+}
+
+// NewDatabase returns a database that holds nothing.
+func NewDatabase() *Database {
+	return &Database{Tables: map[string]*Table{}, Functions: map[string]Function{}}
+}
+
+// Table is a table or, if it has a View, a view.
+type Table struct {
+	// ID tells the table from an earlier or a later one of its name.
+	ID string `json:"id"`
+	// Columns end with those of the partitions.
+	Columns          []Column          `json:"columns"`
+	PartitionColumns int               `json:"partition_columns,omitempty"`
+	Comment          string            `json:"comment,omitempty"`
+	Properties       map[string]string `json:"properties,omitempty"`
+	View             *View             `json:"view,omitempty"`
+
+	Format  string            `json:"format,omitempty"`
+	Options map[string]string `json:"options,omitempty"`
+	// Location is an absolute path, a URL, or a path within the warehouse, which can therefore be moved.
+	Location string `json:"location,omitempty"`
+	// External data is never deleted by a DROP.
+	External bool     `json:"external,omitempty"`
+	Buckets  *Buckets `json:"buckets,omitempty"`
+	// Partitions are keyed by their usual folder below Location, such as "year=2024/region=east". The value is
+	// empty, or the location of a partition that lies elsewhere.
+	Partitions map[string]string `json:"partitions,omitempty"`
+	Statistics *Statistics       `json:"statistics,omitempty"`
+}
+
+// Column is a column of a table or a view.
+type Column struct {
+	Name string `json:"name"`
+	// Type and Default are SQL.
+	Type    string `json:"type"`
+	Default string `json:"default,omitempty"`
+	NotNull bool   `json:"not_null,omitempty"`
+	Comment string `json:"comment,omitempty"`
+}
+
+// View is a stored query.
+type View struct {
+	Text string `json:"text"`
+	// Database and Zone were the session's when the view was made.
+	Database string `json:"database"`
+	Zone     string `json:"zone"`
+	// Results are the names that the query gave to the view's columns.
+	Results []string `json:"results"`
+}
+
+// Function is a function written in SQL.
+type Function struct {
+	// Text is the CREATE FUNCTION statement.
+	Text     string `json:"text"`
+	Database string `json:"database"`
+}
+
+// Buckets says how the rows of a table are clustered in its files.
+type Buckets struct {
+	Count  int      `json:"count"`
+	By     []string `json:"by"`
+	SortBy []string `json:"sort_by,omitempty"`
+}
+
+// Statistics is what ANALYZE TABLE measured.
+type Statistics struct {
+	Measured time.Time `json:"measured"`
+	// Fingerprint digests the names, sizes and times of the files. Once it differs, the statistics are stale.
+	Fingerprint string `json:"fingerprint"`
+	Bytes       int64  `json:"bytes"`
+	// Rows is nil if the files were not read.
+	Rows    *int64                      `json:"rows,omitempty"`
+	Columns map[string]ColumnStatistics `json:"columns,omitempty"`
+}
+
+// ColumnStatistics describes one column. Values are spelled as a cast to string spells them.
+type ColumnStatistics struct {
+	Min           *string `json:"min,omitempty"`
+	Max           *string `json:"max,omitempty"`
+	Nulls         int64   `json:"nulls"`
+	Distinct      int64   `json:"distinct"`
+	AverageLength int64   `json:"average_length"`
+	MaxLength     int64   `json:"max_length"`
+	// Heavy are the values that hold a large share of the rows, the commonest first.
+	Heavy []HeavyKey `json:"heavy,omitempty"`
+}
+
+// HeavyKey is a value, and the rows that have it.
+type HeavyKey struct {
+	Value string `json:"value"`
+	Rows  int64  `json:"rows"`
+}

@@ -75,3 +75,6 @@ func (j *Job) emit(event Event) {
 		j.scheduler.OnEvent(event)
 	}
 }
+
+// Warn tells the user of something that belongs to no job.
+func (s *Scheduler) Warn(message string) { (&Job{scheduler: s}).Warn(message) }

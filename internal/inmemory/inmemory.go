@@ -58,14 +58,15 @@ func (d *Dataset) Scan(job *exec.Job, request exec.ScanRequest) (exec.Scan, erro
 	}
 	scan := exec.Scan{Source: s, Partitions: partitions, Rule: "spark.default.parallelism", Rows: int64(d.rows)}
 	for _, batch := range s.data.batches {
-		scan.Bytes += sizeOf(batch.Columns)
+		scan.Bytes += SizeOf(batch.Columns)
 	}
 	return scan, nil
 }
 
-func sizeOf(columns []*vector.Vector) (size int64) {
+// SizeOf returns about how many bytes flat columns hold.
+func SizeOf(columns []*vector.Vector) (size int64) {
 	for _, v := range columns {
-		size += int64(v.Len*v.Layout().Width()) + sizeOf(v.Children)
+		size += int64(v.Len*v.Layout().Width()) + SizeOf(v.Children)
 		if v.Layout() == vector.String {
 			for _, s := range vector.Values[string](v) {
 				size += int64(len(s))

@@ -1,0 +1,125 @@
+package frame
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/settings"
+	"github.com/keel/keel/io/storage"
+)
+
+// Engine runs queries. Many goroutines may use one at once, and their queries share its cores and its memory budget.
+type Engine struct {
+	scheduler *exec.Scheduler
+	runner    runner
+	stores    storage.Stores
+	library   *library
+	events    *eventBus
+
+	// life is cancelled by Close.
+	life    context.Context
+	end     context.CancelFunc
+	running sync.WaitGroup
+	close   func() error
+
+	mu       sync.Mutex
+	config   configuration
+	initial  configuration
+	cleanups []func()
+}
+
+// NewEngine starts an engine, which the caller must close.
+func NewEngine(options ...Option) (*Engine, error) {
+	s := setup{stores: storage.Stores{}, events: &eventBus{}}
+	for _, option := range options {
+		option(&s)
+	}
+	e := &Engine{stores: s.stores, events: s.events, runner: newRunner()}
+	e.config = configuration{Settings: settings.Default()}
+	var warnings []string
+	for _, s := range s.settings {
+		warning, err := e.config.set(s.key, s.value)
+		if err != nil {
+			return nil, err
+		}
+		warnings = append(warnings, warning)
+	}
+	e.initial = e.config
+	e.scheduler = exec.NewScheduler(e.config.Threads, e.config.MemoryLimit)
+	if len(e.events.handlers) > 0 {
+		e.scheduler.OnEvent = e.events.publish
+	}
+	for _, warning := range warnings {
+		e.warn(warning)
+	}
+	e.library = newLibrary(e)
+	e.life, e.end = context.WithCancel(context.Background())
+	e.close = sync.OnceValue(e.shutDown)
+	return e, nil
+}
+
+// Close stops the actions that are under way, waits for them, and frees all that the engine holds. Results that were
+// already returned stay valid. Closing twice is harmless.
+func (e *Engine) Close() error { return e.close() }
+
+func (e *Engine) shutDown() error {
+	e.mu.Lock()
+	e.end()
+	e.mu.Unlock()
+	e.running.Wait()
+	for _, cleanup := range slices.Backward(e.cleanups) {
+		cleanup()
+	}
+	e.scheduler.Memory.Trim()
+	return e.events.err()
+}
+
+// onClose has cleanup called when the engine closes, after its last job. Call it from a job, or from NewEngine.
+func (e *Engine) onClose(cleanup func()) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.cleanups = append(e.cleanups, cleanup)
+}
+
+// job does work as one job, under the settings of this moment. A panic in work fails only the job.
+func (e *Engine) job(ctx context.Context, name string, work func(*exec.Job) error) (err error) {
+	config, err := e.admit()
+	if err != nil {
+		return err
+	}
+	defer e.running.Done()
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(e.life, cancel)()
+
+	job := e.scheduler.Start(ctx, name, config)
+	err = job.Start(func() error { return work(job) })()
+	if errors.Is(err, context.Canceled) && e.life.Err() != nil {
+		err = ErrClosed
+	}
+	job.End(err)
+	return err
+}
+
+func (e *Engine) admit() (settings.Settings, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.life.Err() != nil {
+		return settings.Settings{}, ErrClosed
+	}
+	e.running.Add(1)
+	return e.config.Settings, nil
+}
+
+// warn reports something that belongs to no job, unless the message is empty.
+func (e *Engine) warn(message string) {
+	if message != "" {
+		e.scheduler.Warn(message)
+	}
+}

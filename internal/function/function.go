@@ -32,6 +32,8 @@ type Arg struct {
 	IsLiteral bool
 	// Constant returns the argument's value if that is the same for all rows. It is never nil.
 	Constant func() (types.Value, bool)
+	// Parameters is the number of a lambda's parameters, and 0 for any other argument. A lambda's Type is its body's.
+	Parameters int
 }
 
 // Scalar is a function from one row to one value.
@@ -41,6 +43,9 @@ type Scalar struct {
 	// Doc is the function's line in the manual, such as "abs(x): the size of x, without its sign."
 	Doc  string
 	Bind func(Call) (Bound, error)
+	// Parameters is set for a function that takes lambdas. It gives the parameter types of the lambda that is the
+	// argument at index, from the types of the arguments that are not lambdas.
+	Parameters func(c Call, index int) ([]types.Type, error)
 }
 
 // Form says how a call's arguments are evaluated.
@@ -81,6 +86,8 @@ type Bound struct {
 	// called once for each worker, with a position that the worker keeps current.
 	Kernel    Kernel
 	NewKernel func(*Position) Kernel
+	// NewHigherOrder is NewKernel for a call that ends in lambdas. Its kernel gets only the other arguments.
+	NewHigherOrder func([]Lambda) Kernel
 
 	// Expansion, if set, is an expression that takes the call's place, and then no other field counts. In it, a name
 	// without a path stands for the argument whose position is its ID.
@@ -94,6 +101,11 @@ func (b Bound) KernelFor(position *Position) Kernel {
 	}
 	return b.Kernel
 }
+
+// Lambda evaluates a lambda once for each of rows, which are the rows of the kernel's batch from which the body reads
+// its columns. The parameters are as long as rows; those that the lambda does not declare are ignored.
+// The result is flat, and valid until the next call.
+type Lambda func(rows []int32, parameters ...*vector.Vector) (*vector.Vector, error)
 
 // Position tells a positional kernel where its rows are.
 type Position struct {

@@ -74,6 +74,9 @@ func (env Env) Cast(e expr.Expr, to types.Type) (expr.Expr, error) {
 	if e.Type.Equal(to) {
 		return e, nil
 	}
+	if e.Kind == expr.KindLambda {
+		return env.castLambda(e, to)
+	}
 	cast, err := env.Resolve(e.Cast(to))
 	if err == nil && e.Kind == expr.KindLiteral {
 		return env.Fold(cast), nil
@@ -136,7 +139,7 @@ func (env Env) describe(call expr.Expr) function.Call {
 		if arg.Kind == expr.KindLiteral {
 			return function.Arg{Type: arg.Type, IsLiteral: true, Constant: func() (types.Value, bool) { return arg.Value, true }}
 		}
-		return function.Arg{Type: arg.Type, Constant: sync.OnceValues(func() (types.Value, bool) {
+		return function.Arg{Type: arg.Type, Parameters: parameterCount(arg), Constant: sync.OnceValues(func() (types.Value, bool) {
 			folded := env.Fold(arg)
 			return folded.Value, folded.Kind == expr.KindLiteral
 		})}

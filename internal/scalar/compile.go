@@ -106,6 +106,9 @@ func (c compiler) call(e expr.Expr) (Evaluator, error) {
 		}
 		return c.compile(e)
 	}
+	if bound.NewHigherOrder != nil {
+		return c.higherOrder(e, bound)
+	}
 	return c.kernelCall(e, bound)
 }
 

@@ -1,6 +1,8 @@
 package scalar
 
 import (
+	"slices"
+
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/function"
 	"github.com/keel/keel/internal/vector"
@@ -8,13 +10,20 @@ import (
 )
 
 // IsConstant reports whether a typed expression has the same value for all rows.
-func IsConstant(e expr.Expr) bool {
-	for node := range e.Nodes() {
-		if node.Kind != expr.KindLiteral && node.Kind != expr.KindCall || node.Traits&expr.Positional != 0 {
-			return false
-		}
+func IsConstant(e expr.Expr) bool { return dependsOnlyOn(e, nil) }
+
+// dependsOnlyOn reports whether e reads nothing but the given parameters and those of its own lambdas.
+func dependsOnlyOn(e expr.Expr, parameters []expr.Expr) bool {
+	switch e.Kind {
+	case expr.KindLiteral:
+		return true
+	case expr.KindVariable:
+		return slices.ContainsFunc(parameters, func(parameter expr.Expr) bool { return parameter.ID == e.ID })
+	case expr.KindLambda:
+		return dependsOnlyOn(e.Args[0], slices.Concat(parameters, e.Args[1:]))
 	}
-	return true
+	return e.Kind == expr.KindCall && e.Traits&expr.Positional == 0 &&
+		!slices.ContainsFunc(e.Args, func(arg expr.Expr) bool { return !dependsOnlyOn(arg, parameters) })
 }
 
 // Value evaluates a constant expression.

@@ -85,7 +85,7 @@ func (e *encoder) encode(out []byte, columns []*vector.Vector, rows []int32) []b
 
 func appendNulls(out []byte, nulls []bool, rows []int32) []byte {
 	if nulls != nil {
-		marks := out[len(out)+1:][:len(rows)]
+		marks := out[len(out)+1 : len(out)+1+len(rows)]
 		for i, row := range rows {
 			marks[i] = byte(vector.Bit(nulls[row]))
 		}

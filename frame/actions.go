@@ -83,10 +83,12 @@ func Rows[T any](ctx context.Context, df DataFrame) iter.Seq2[T, error] {
 // Batches yields the rows in order as Arrow records, as they are computed, in bounded memory. An error comes last.
 // Leaving the loop stops the query. A record lies in Go's heap: it needs no Release, and stays valid while it is held.
 func (df DataFrame) Batches(ctx context.Context) iter.Seq2[arrow.Record, error] {
-	return stream(ctx, df, "Batches", func(job *exec.Job, schema types.Schema) (converter[arrow.Record], error) {
-		exported := arrowconv.ExportSchema(schema, job.Settings.Zone)
-		return func(batch *vector.Batch) (arrow.Record, error) { return arrowconv.Export(exported, batch) }, nil
-	})
+	return stream(ctx, df, "Batches", toArrow)
+}
+
+func toArrow(job *exec.Job, schema types.Schema) (converter[arrow.Record], error) {
+	exported := arrowconv.ExportSchema(schema, job.Settings.Zone)
+	return func(batch *vector.Batch) (arrow.Record, error) { return arrowconv.Export(exported, batch) }, nil
 }
 
 // Count returns the number of rows.

@@ -54,6 +54,8 @@ func New(p partitioner.Partitioner, keyTypes []types.Type, position *function.Po
 		return direct(p, keyTypes[0])
 	case partitioner.MethodBounds:
 		return byBounds(p.Bounds)
+	case partitioner.MethodCustom:
+		return custom(p, keyTypes), nil
 	}
 	return nil, fault.Internal("%s has no bounds yet", p)
 }

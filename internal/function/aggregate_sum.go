@@ -205,13 +205,17 @@ func sumWide(tallies []tally[decimal.Int128], groups []int32, values []decimal.I
 	values = values[:len(groups)]
 	for i, group := range groups {
 		t := &tallies[group]
-		sum, ok := t.sum.AddChecked(values[i])
-		if !ok || t.sum.High == lostSum || values[i].High == lostSum {
-			sum.High = lostSum
-		}
-		t.sum = sum
+		t.sum = addSums(t.sum, values[i])
 		t.count++
 	}
+}
+
+func addSums(a, b decimal.Int128) decimal.Int128 {
+	sum, ok := a.AddChecked(b)
+	if !ok || a.High == lostSum || b.High == lostSum {
+		sum.High = lostSum
+	}
+	return sum
 }
 
 func (s *exactSums) Emit(out *vector.Vector, from, to int) error {

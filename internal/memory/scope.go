@@ -48,6 +48,17 @@ func (s *Scope) Held() int64 {
 	return s.held + s.reserved
 }
 
+// Total returns the bytes that s and its children have taken.
+func (s *Scope) Total() int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	total := s.held + s.reserved
+	for child := range s.children {
+		total += child.Total()
+	}
+	return total
+}
+
 // Reserve counts size bytes that are held elsewhere, such as in Go's heap, against the budget.
 func (s *Scope) Reserve(size int64) error {
 	if s == nil {

@@ -1,0 +1,74 @@
+package function
+
+import "github.com/keel/keel/internal/decimal"
+
+// Running is a partial accumulator that can carry each group's state on to the next, as a running total needs.
+type Running interface {
+	Accumulator
+	// Accumulate goes through the groups in order, and gives each one that continues the rows of the one before it too.
+	Accumulate(continues []bool)
+	// Restart moves the state of a group to group 0, and empties the others up to it.
+	Restart(last int)
+}
+
+type carrier interface {
+	Accumulate(continues []bool)
+	Restart(last int)
+}
+
+// AsRunning returns a partial accumulator as a [Running], if it can be one.
+func AsRunning(partial Accumulator) (Running, bool) {
+	inner := partial
+	if skipper, ok := partial.(*nullSkipper); ok {
+		inner = skipper.Accumulator
+	}
+	c, ok := inner.(carrier)
+	return struct {
+		Accumulator
+		carrier
+	}{partial, c}, ok
+}
+
+func (c *cells[S]) Restart(last int) {
+	c.states[0] = c.states[last]
+	clear(c.states[1 : last+1])
+}
+
+func (c *counts) Accumulate(continues []bool) {
+	for g, on := range continues {
+		if on {
+			c.states[g] += c.states[g-1]
+		}
+	}
+}
+
+func (s *floatSums) Accumulate(continues []bool) {
+	for g, on := range continues {
+		if on {
+			s.states[g].sum += s.states[g-1].sum
+			s.states[g].count += s.states[g-1].count
+		}
+	}
+}
+
+func (s *exactSums) Accumulate(continues []bool) {
+	for g, on := range continues {
+		if on {
+			earlier, later := &s.states[g-1], &s.states[g]
+			*later = tally[decimal.Int128]{addSums(earlier.sum, later.sum), earlier.count + later.count}
+		}
+	}
+}
+
+func (r *reduction[T]) Accumulate(continues []bool) {
+	values := make([]T, 1)
+	for g, on := range continues {
+		if !on {
+			continue
+		}
+		later := r.states[g]
+		if r.states[g], values[0] = r.states[g-1], later.value; later.seen {
+			r.reduce(r.states[g:], zeroGroups[:1], values)
+		}
+	}
+}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/keel/keel/internal/function"
 	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/scalar"
 	"github.com/keel/keel/internal/settings"
 )
 
@@ -81,6 +82,9 @@ func (s *Scheduler) Start(ctx context.Context, name string, config settings.Sett
 
 // Context returns the job's context, which is cancelled when it ends.
 func (j *Job) Context() context.Context { return j.ctx }
+
+// Env returns what the job's expressions are typed and evaluated in.
+func (j *Job) Env() scalar.Env { return scalar.Env{Functions: j.Functions, Zone: j.Settings.Zone} }
 
 // Threads returns the most workers that a stage has.
 func (j *Job) Threads() int { return cap(j.scheduler.cores) }

@@ -106,8 +106,10 @@ func (w *stageWorker) perform(t task) error {
 			return w.sinkView.Err()
 		}
 	}
-	if err := w.run.prepare(w.run.morsels[t.end-1].pipeline); err != nil {
-		return err
+	for number := t.first; number < t.end; number++ {
+		if err := w.run.prepare(w.run.morsels[number].pipeline); err != nil {
+			return err
+		}
 	}
 	return w.timed(func() error {
 		for number := t.first; number < t.end; number++ {

@@ -32,9 +32,7 @@ func schedule(stage Stage) (morsels []morsel, tasks []task) {
 			continue
 		}
 		after := len(tasks)
-		slices.SortStableFunc(morsels[waveStart:], func(a, b morsel) int {
-			return cmp.Compare(a.finalPartition(), b.finalPartition())
-		})
+		slices.SortStableFunc(morsels[waveStart:], func(a, b morsel) int { return inOrder(stage.Pipelines, &a, &b) })
 		for i := waveStart; i < len(morsels); i++ {
 			if stage.WholePartitions && i > waveStart && morsels[i].finalPartition() == morsels[i-1].finalPartition() {
 				tasks[len(tasks)-1].end++
@@ -46,6 +44,20 @@ func schedule(stage Stage) (morsels []morsel, tasks []task) {
 	}
 	link(morsels, stage.Pipelines)
 	return morsels, tasks
+}
+
+// inOrder compares morsels by partition and, where operators merged partitions, by the ones that they came from.
+func inOrder(pipelines []Pipeline, a, b *morsel) int {
+	aOperators, bOperators := pipelines[a.pipeline].Operators, pipelines[b.pipeline].Operators
+	for i, j := len(aOperators), len(bOperators); ; i, j = i-1, j-1 {
+		order := cmp.Compare(a.partitions[i+1], b.partitions[j+1])
+		if order != 0 {
+			return order
+		}
+		if i == 0 || j == 0 || aOperators[i-1] != bOperators[j-1] {
+			return cmp.Compare(a.pipeline, b.pipeline)
+		}
+	}
 }
 
 func appendMorsels(morsels []morsel, number int, pipeline Pipeline) []morsel {

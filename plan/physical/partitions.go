@@ -1,0 +1,120 @@
+package physical
+
+import (
+	"slices"
+
+	"github.com/keel/keel/exec/shuffle"
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/operator"
+	"github.com/keel/keel/partitioner"
+	"github.com/keel/keel/plan"
+)
+
+// repartition moves rows. If wanted is not nil, only those partitions will be read.
+func (p *planner) repartition(n plan.Repartition, wanted []int) (stream, error) {
+	by, rule := n.By, "as asked"
+	if by.Count == 0 {
+		by.Count, rule = p.job.Settings.ShufflePartitions, byShuffleSetting
+	}
+	byPosition := by.Method == partitioner.MethodRoundRobin || anyHas(by.Exprs(), expr.Positional)
+	s, err := p.planExact(n.Input, p.exact && byPosition)
+	if err != nil {
+		return s, err
+	}
+	store, err := p.exchange(s, by, wanted)
+	if err != nil {
+		return s, err
+	}
+	return p.exchanged(n, by, rule, store, s), nil
+}
+
+// exchanged starts the stage after a repartition, which the partitioner by carried out.
+func (p *planner) exchanged(n plan.Repartition, by partitioner.Partitioner, rule string, store *shuffle.Store, earlier stream) stream {
+	label := "Exchange " + n.By.String()
+	switch {
+	case n.Rebalance && p.adaptive():
+		morsels, count := p.rebalanced(store)
+		return p.countedBySize(p.fromStore(label, store, morsels, earlier), count, "adaptive execution evens them out")
+	case n.By.Count == 0 && n.By.Method != partitioner.MethodOrganized && p.merging():
+		numbers, count := p.merged(store.Sizes())
+		return p.countedBySize(p.fromStore(label, store, store.Morsels(numbers), earlier), count, byMerging)
+	}
+	s := p.fromStore(label, store, store.Morsels(nil), earlier).counted(by.Count, rule)
+	if by.Method != partitioner.MethodRoundRobin {
+		s.by = carry(&by, list.Map(s.columns, expr.Column.Ref))
+	}
+	return s
+}
+
+// rebalanced merges a store's small partitions and cuts its large ones.
+func (p *planner) rebalanced(store *shuffle.Store) (morsels []shuffle.Morsel, count int) {
+	target, filled := p.partitionBytes(store.Sizes()), int64(0)
+	for partition, size := range store.Sizes() {
+		pieces := store.Whole(partition).Cut((size.Bytes + target - 1) / target)
+		for _, piece := range pieces {
+			bytes := size.Bytes / int64(len(pieces))
+			if count == 0 || filled+bytes > target {
+				morsels, count, filled = append(morsels, shuffle.Morsel{Partition: count}), count+1, 0
+			}
+			morsels[count-1].Slices, filled = append(morsels[count-1].Slices, piece), filled+bytes
+		}
+	}
+	return morsels, max(count, 1)
+}
+
+func (s stream) renumbered(label string, numbers []int) stream {
+	if s.traits&compound != 0 {
+		s.traits |= scattered // a new partition may hold old ones of several pipelines
+	}
+	return s.then(label, &operator.Renumber{Numbers: numbers})
+}
+
+func (p *planner) coalesce(n plan.Coalesce) (stream, error) {
+	if n.Count < 1 {
+		return stream{}, checkCount(n.Count)
+	}
+	s, err := p.plan(n.Input)
+	if err != nil || s.partitions <= n.Count {
+		return s, err
+	}
+	numbers := make([]int, s.partitions)
+	for group := range n.Count {
+		for partition := group * s.partitions / n.Count; partition < (group+1)*s.partitions/n.Count; partition++ {
+			numbers[partition] = group
+		}
+	}
+	return s.renumbered(n.String(), numbers).counted(n.Count, "as asked"), nil
+}
+
+func (p *planner) retain(n plan.Retain) (s stream, err error) {
+	defer func(before bool) { p.exact = before }(p.exact)
+	p.exact = true
+	if exchange, ok := n.Input.(plan.Repartition); ok {
+		s, err = p.repartition(exchange, append([]int{}, n.Partitions...))
+	} else {
+		s, err = p.plan(n.Input)
+	}
+	if err == nil {
+		s, err = p.without(s, entangled)
+	}
+	if err != nil {
+		return s, err
+	}
+	numbers := slices.Repeat([]int{operator.Dropped}, s.partitions)
+	for number, partition := range n.Partitions {
+		switch {
+		case partition >= s.partitions && p.dry && s.measured:
+		case partition < 0 || partition >= s.partitions:
+			return s, fault.New("PARTITION_NUMBER_OUT_OF_RANGE", "cannot retain partition %d: there are %s, numbered from 0",
+				partition, list.Count(s.partitions, "partition"))
+		case numbers[partition] != operator.Dropped:
+			return s, fault.New("DUPLICATE_PARTITION_NUMBER", "partition %d is named twice in Retain", partition)
+		default:
+			numbers[partition] = number
+		}
+	}
+	s.measured = false
+	return s.renumbered(n.String(), numbers).counted(len(n.Partitions), "those retained"), nil
+}

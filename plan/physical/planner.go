@@ -1,0 +1,79 @@
+package physical
+
+import (
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/plan"
+	"github.com/keel/keel/types"
+)
+
+// planner plans and runs one plan.
+type planner struct {
+	Runner
+	job *exec.Job
+	// dry runs no stage, and so leaves every store empty. It is for explaining.
+	dry bool
+	// metered counts the rows of each step.
+	metered bool
+	// exact is set beneath a Retain, where partition numbers must mean what they do in Spark without adaptive execution.
+	exact bool
+
+	held   []any
+	lastID expr.ID
+}
+
+func (r Runner) planner(job *exec.Job) *planner { return &planner{Runner: r, job: job} }
+
+// plan runs the stages that a node depends on, and returns the stage that gives its rows, still open at its end.
+func (p *planner) plan(node plan.Node) (stream, error) {
+	switch n := node.(type) {
+	case plan.Scan:
+		return p.scan(n)
+	case plan.Range:
+		return p.count(n)
+	case plan.Values:
+		return p.values(n)
+	case plan.Project:
+		return p.project(n)
+	case plan.Filter:
+		return p.filter(n)
+	case plan.Limit:
+		return p.limit(n)
+	case plan.Union:
+		return p.union(n)
+	case plan.Aggregate:
+		return p.aggregate(n)
+	case plan.Repartition:
+		return p.repartition(n, nil)
+	case plan.Coalesce:
+		return p.coalesce(n)
+	case plan.Retain:
+		return p.retain(n)
+	}
+	return stream{}, fault.Internal("the step %q cannot be run", node)
+}
+
+// planFor is plan for a parent that reads only what the expressions do. The stream may lack the other columns.
+func (p *planner) planFor(node plan.Node, reads ...expr.Expr) (stream, error) {
+	return p.plan(node)
+}
+
+// planExact is plan with the field exact set as given.
+func (p *planner) planExact(node plan.Node, exact bool) (stream, error) {
+	defer func(before bool) { p.exact = before }(p.exact)
+	p.exact = exact
+	return p.plan(node)
+}
+
+// adaptive reports whether measured sizes may change the plan.
+func (p *planner) adaptive() bool { return p.job.Settings.Adaptive && !p.exact }
+
+// merging reports whether small partitions are merged, in which case no user can tell which hash made them.
+func (p *planner) merging() bool { return p.adaptive() && p.job.Settings.CoalescePartitions }
+
+// newColumn returns a column for the planner's own use. Its ID is negative, and so is no analyzed column's.
+func (p *planner) newColumn(name string, t types.Type) expr.Column {
+	p.lastID--
+	return expr.Column{ID: p.lastID, Name: name, Type: t}
+}

@@ -52,6 +52,7 @@ func (s *Settings) fields() map[string]field {
 		"spark.sql.adaptive.skewJoin.skewedPartitionFactor":           factor(&s.SkewFactor),
 		"spark.sql.adaptive.skewJoin.skewedPartitionThresholdInBytes": threshold(&s.SkewThresholdBytes, 0),
 
+		"keel.files.maxBytesPerFile":               size(&s.MaxBytesPerFile, 1),
 		"spark.sql.parquet.compression.codec":      oneOf(&s.Compression, "snappy", "zstd", "gzip", "uncompressed", "none"),
 		"spark.sql.sources.partitionOverwriteMode": either(&s.DynamicOverwrite, "static", "dynamic"),
 		"spark.sql.session.timeZone":               zone(&s.Zone),

@@ -49,6 +49,7 @@ type Settings struct {
 	DynamicOverwrite bool
 	// MaxRecordsPerFile is 0 for no limit.
 	MaxRecordsPerFile int64
+	MaxBytesPerFile   int64
 	// EscapeFormulas keeps a spreadsheet from running the strings of printed CSV.
 	EscapeFormulas bool
 
@@ -78,6 +79,7 @@ func Default() Settings {
 		AdvisoryPartitionBytes: Unset,
 		CoalescePartitions:     true,
 		Compression:            "snappy",
+		MaxBytesPerFile:        512 << 20,
 		BatchRows:              vector.BatchRows,
 		Optimize:               true,
 	}

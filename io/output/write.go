@@ -27,9 +27,6 @@ const (
 	OverwriteLeaves
 )
 
-// DefaultMaxFileBytes is the size at which a file is ended, unless a request gives another.
-const DefaultMaxFileBytes = 512 << 20
-
 // Request describes a write.
 type Request struct {
 	Stores storage.Stores
@@ -40,7 +37,7 @@ type Request struct {
 	// Sorted says that the rows come in order of the layout's keys, and must stay in their order. Rows with no keys
 	// always do.
 	Sorted bool
-	// MaxFileBytes and MaxFileRows bound each file. Zero is the default size, and any number of rows.
+	// MaxFileBytes and MaxFileRows bound each file. Zero is no bound.
 	MaxFileBytes, MaxFileRows int64
 }
 
@@ -71,7 +68,7 @@ type File struct {
 // the error says that the commit had begun. The next write to the target then finishes that.
 func Write(job *exec.Job, runner plan.Runner, root plan.Node, request Request) (_ Manifest, err error) {
 	w := &write{job: job, Request: request, schema: plan.SchemaOf(root.Output())}
-	w.MaxFileBytes, w.MaxFileRows = cmp.Or(w.MaxFileBytes, DefaultMaxFileBytes), cmp.Or(w.MaxFileRows, math.MaxInt64)
+	w.MaxFileBytes, w.MaxFileRows = cmp.Or(w.MaxFileBytes, math.MaxInt64), cmp.Or(w.MaxFileRows, math.MaxInt64)
 	if w.format, err = w.NewFormat(list.Pick(w.schema, w.Layout.stored)); err != nil {
 		return Manifest{}, err
 	}

@@ -2,9 +2,12 @@ package frame
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/keel/keel/exec"
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/sql"
+	"github.com/keel/keel/io/dataset"
+	"github.com/keel/keel/io/parquetio"
 	"github.com/keel/keel/plan"
 )
 
@@ -17,7 +20,31 @@ func (e *Engine) ReadParquet(paths ...string) DataFrame {
 	return e.source("ReadParquet", plan.Read{Format: "parquet", Paths: slices.Clone(paths)})
 }
 
+// Read is like ReadParquet for any format, or for the one that the files' names suggest if format is empty.
+// The options, such as "schema" and "basePath", are listed in docs/formats.md.
+func (e *Engine) Read(format string, options map[string]string, paths ...string) DataFrame {
+	if len(paths) == 0 {
+		return e.failed(badArgument("Read needs a path"))
+	}
+	read := plan.Read{Format: format, Paths: slices.Clone(paths), Options: map[string]string{}}
+	for key, value := range options {
+		read.Options[strings.ToLower(key)] = value
+	}
+	return e.source("Read", read)
+}
+
+// files returns the engine's stores and formats.
+func (e *Engine) files() dataset.Library {
+	return dataset.Library{Stores: e.stores, Formats: map[string]dataset.Format{"parquet": parquetio.Reader{}}}
+}
+
 // Open implements [plan.Catalog].
-func (l *library) Open(_ *exec.Job, read plan.Read) (exec.Dataset, error) {
-	return nil, fault.Unsupported("the format %q", read.Format)
+func (l *library) Open(job *exec.Job, read plan.Read) (_ exec.Dataset, err error) {
+	spec := dataset.Spec{Format: read.Format, Paths: read.Paths, Options: read.Options}
+	if text, ok := read.Options["schema"]; ok {
+		if spec.Schema, err = sql.ParseSchema(text); err != nil {
+			return nil, err
+		}
+	}
+	return l.engine.files().Open(job, spec)
 }

@@ -1,0 +1,105 @@
+// Package evolve reads files whose schemas have drifted as one: it merges the schemas, and converts each file's
+// columns to the result. No conversion changes a value: one that would is an error.
+package evolve
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/keel/keel/internal/coerce"
+	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/types"
+)
+
+// Merger finds the schema that holds the rows of many files. Columns come in the order in which they are first seen.
+type Merger struct {
+	merged types.Schema
+	// origins names, for each column, the file that last changed its type.
+	origins []string
+	last    types.Schema
+}
+
+// Schema returns the columns of all files so far.
+func (m *Merger) Schema() types.Schema { return m.merged }
+
+// Add takes in the schema of a file.
+func (m *Merger) Add(file string, schema types.Schema) error {
+	if types.Struct(schema...).Equal(types.Struct(m.last...)) {
+		return nil
+	}
+	m.last = schema
+	for i, at := range Match(schema, m.merged) {
+		field := schema[i]
+		if at < 0 {
+			m.merged, m.origins = append(m.merged, field), append(m.origins, file)
+			continue
+		}
+		known := m.merged[at].Type
+		wider, ok := Widen(known, field.Type)
+		if !ok {
+			return fault.New("CANNOT_MERGE_SCHEMAS", "column `%s` is %s in %s, but %s in %s",
+				field.Name, known, m.origins[at], field.Type, file)
+		}
+		if !wider.Equal(known) {
+			m.merged[at].Type, m.origins[at] = wider, file
+		}
+	}
+	return nil
+}
+
+// Match returns the position of each wanted field among the held ones, or -1. A name in the same case is preferred,
+// and no field is matched twice.
+func Match(wanted, held []types.Field) []int {
+	positions, taken := slices.Repeat([]int{-1}, len(wanted)), make([]bool, len(held))
+	for _, spell := range []func(string) string{strings.Clone, strings.ToLower} {
+		free := map[string][]int{}
+		for i, field := range held {
+			if name := spell(field.Name); !taken[i] {
+				free[name] = append(free[name], i)
+			}
+		}
+		for i, field := range wanted {
+			if name := spell(field.Name); positions[i] < 0 && len(free[name]) > 0 {
+				positions[i], free[name] = free[name][0], free[name][1:]
+				taken[positions[i]] = true
+			}
+		}
+		if !slices.Contains(positions, -1) {
+			break
+		}
+	}
+	return positions
+}
+
+// Widen returns the type in which values of both types are read.
+func Widen(a, b types.Type) (types.Type, bool) {
+	if a.IsNested() && a.Kind == b.Kind {
+		return widenNested(a, b)
+	}
+	if a.Kind > b.Kind {
+		a, b = b, a
+	}
+	switch {
+	case a.Kind == types.KindVoid || a.Equal(b), a.Kind == types.KindString && b.Kind == types.KindBinary,
+		a.Kind == types.KindDate && b.Kind == types.KindTimestampNTZ:
+		return b, true
+	case a.IsNumeric() && b.Kind == types.KindDecimal:
+		wider, _ := coerce.Common(a, b)
+		return wider, !a.IsFloating() && wider.Scale == max(a.Scale, b.Scale)
+	case a.IsNumeric() && b.IsNumeric(), a.IsInterval() && b.IsInterval():
+		return coerce.Common(a, b)
+	}
+	return types.Void, false
+}
+
+func widenNested(a, b types.Type) (_ types.Type, ok bool) {
+	fields := slices.Clone(a.Fields)
+	for i, at := range Match(b.Fields, a.Fields) {
+		if at < 0 {
+			fields = append(fields, b.Fields[i])
+		} else if fields[at].Type, ok = Widen(fields[at].Type, b.Fields[i].Type); !ok {
+			return types.Void, false
+		}
+	}
+	return types.Type{Kind: a.Kind, Fields: fields}, true
+}

@@ -1,0 +1,173 @@
+package meta
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/keel/keel/types"
+)
+
+// maxDepth is how deeply groups may nest. It keeps every level within a byte.
+const maxDepth = 100
+
+// Node is a column or a part of one, as Keel's types see it: the groups that only wrap a list are gone.
+//
+// Of the entries of any leaf below it, a node has a value for those whose repetition level is at most Repetition and
+// whose definition level is at least Present. That value is null if the definition level is below Defined. A list's
+// elements are one level deeper than Repetition and Defined.
+type Node struct {
+	Name, Path                   string
+	Type                         types.Type
+	Children                     []*Node
+	Repetition, Present, Defined uint8
+
+	// The rest describes a leaf. Index is the place of its chunk in a row group.
+	Index    int
+	Physical format.Type
+	// Width is the bytes of a value, and 0 if that varies.
+	Width     int
+	Unsigned  bool
+	IsDecimal bool
+	Scale     int
+	// Unit is that of a time or a timestamp that is stored as an integer.
+	Unit time.Duration
+	// Julian is set for dates and timestamps in the calendar of Spark 2. JulianZone names the writer's zone, if known.
+	Julian     bool
+	JulianZone string
+	// TypeOrdered is set if the writer says that its bounds follow the type's order, and Unordered if that is not how
+	// Keel orders the values.
+	TypeOrdered, Unordered bool
+}
+
+// IsLeaf reports whether the node has a chunk of its own.
+func (n *Node) IsLeaf() bool { return !n.Type.IsNested() }
+
+// Leaves yields the leaves at or below the node.
+func (n *Node) Leaves(yield func(*Node) bool) { n.walk(yield) }
+
+func (n *Node) walk(yield func(*Node) bool) bool {
+	for _, child := range n.Children {
+		if !child.walk(yield) {
+			return false
+		}
+	}
+	return !n.IsLeaf() || yield(n)
+}
+
+// group is an element with those below it.
+type group struct {
+	element
+	fields []*group
+}
+
+type schemaBuilder struct {
+	rest   []element
+	leaves []*Node
+	err    error
+}
+
+func buildSchema(elements []element) (root *Node, leaves []*Node, err error) {
+	b := &schemaBuilder{rest: elements}
+	tree, err := b.unflatten(0)
+	if err != nil {
+		return nil, nil, err
+	}
+	root = &Node{}
+	b.record(root, tree)
+	return root, b.leaves, b.err
+}
+
+func (b *schemaBuilder) unflatten(depth int) (*group, error) {
+	if len(b.rest) == 0 {
+		return nil, errors.New("its schema is incomplete")
+	}
+	if depth > maxDepth {
+		return nil, fmt.Errorf("its schema nests deeper than the limit of %d", maxDepth)
+	}
+	g := &group{element: b.rest[0]}
+	b.rest = b.rest[1:]
+	for range g.children {
+		field, err := b.unflatten(depth + 1)
+		if err != nil {
+			return nil, err
+		}
+		g.fields = append(g.fields, field)
+	}
+	if depth > 0 && len(g.fields) == 0 && g.physical < 0 {
+		return nil, fmt.Errorf("column `%s` has neither a type nor fields", g.name)
+	}
+	return g, nil
+}
+
+// below returns a node for a part of parent, at the same levels.
+func below(parent *Node, name string) *Node {
+	n := &Node{Name: name, Path: name, Repetition: parent.Repetition, Present: parent.Present, Defined: parent.Defined}
+	if parent.Path != "" {
+		n.Path = parent.Path + "." + name
+	}
+	return n
+}
+
+// entryOf returns a node for what a list repeats.
+func entryOf(list *Node) *Node {
+	return &Node{Path: list.Path, Repetition: list.Repetition + 1, Present: list.Defined + 1, Defined: list.Defined + 1}
+}
+
+func (b *schemaBuilder) field(parent *Node, g *group) *Node {
+	n := below(parent, g.name)
+	switch g.repetition {
+	case format.Repeated:
+		n.setElement(b.value(entryOf(n), g))
+		return n
+	case format.Optional:
+		n.Defined++
+	}
+	return b.value(n, g)
+}
+
+func (n *Node) setElement(element *Node) {
+	n.Type, n.Children = types.Array(element.Type), []*Node{element}
+}
+
+// value describes g in n, whose levels already account for g's repetition.
+func (b *schemaBuilder) value(n *Node, g *group) *Node {
+	wraps := len(g.fields) == 1 && g.fields[0].repetition == format.Repeated
+	switch {
+	case len(g.fields) == 0:
+		if err := g.describeLeaf(n); err != nil {
+			b.err = err
+		}
+		n.Index, b.leaves = len(b.leaves), append(b.leaves, n)
+	case wraps && (g.annotation == mapGroup || g.annotation == keyValueGroup) && len(g.fields[0].fields) == 2:
+		entry := entryOf(n)
+		b.record(entry, g.fields[0])
+		n.Type, n.Children = types.Map(entry.Children[0].Type, entry.Children[1].Type), entry.Children
+	case wraps && (g.annotation == listGroup || g.annotation == mapGroup): // a map without values is a list of keys
+		if repeated := g.fields[0]; isElement(repeated, g.name) {
+			n.setElement(b.value(entryOf(n), repeated))
+		} else {
+			n.setElement(b.field(entryOf(n), repeated.fields[0]))
+		}
+	default:
+		b.record(n, g)
+	}
+	return n
+}
+
+// isElement reports whether the repeated part of a list is itself the element, as it was before lists had three levels.
+func isElement(repeated *group, list string) bool {
+	return len(repeated.fields) != 1 || repeated.fields[0].repetition == format.Repeated ||
+		repeated.name == "array" || repeated.name == list+"_tuple"
+}
+
+func (b *schemaBuilder) record(n *Node, g *group) {
+	n.Type = types.Struct()
+	for _, field := range g.fields {
+		child := b.field(n, field)
+		n.Children = append(n.Children, child)
+		n.Type.Fields = append(n.Type.Fields, types.Field{Name: field.name, Type: child.Type})
+	}
+}

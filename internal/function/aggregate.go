@@ -4,12 +4,22 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/internal/vector"
 )
 
 func builtinAggregates() []Aggregate {
-	return slices.Concat(countAggregates(), sumAggregates(), extremeAggregates())
+	return slices.Concat(
+		countAggregates(),
+		sumAggregates(),
+		extremeAggregates(),
+		pickAggregates(),
+		logicAggregates(),
+		momentAggregates(),
+		collectAggregates(),
+		percentileAggregates(),
+	)
 }
 
 // cells holds a state of fixed size, without pointers, for each group. A new group's state is zero.
@@ -115,4 +125,27 @@ func readingFields(inner Accumulator) Accumulator { return skippingNulls(fieldRe
 
 func (r fieldReader) Update(groups []int32, args []*vector.Vector, n int) error {
 	return r.Accumulator.Update(groups, args[0].Children, n)
+}
+
+// reading has the partial step see only the arguments at the given positions, in that order.
+func (b BoundAggregate) reading(positions ...int) BoundAggregate {
+	newPartial := b.NewPartial
+	b.NewPartial = func(scope *memory.Scope) Accumulator { return someArguments{newPartial(scope), positions} }
+	return b
+}
+
+type someArguments struct {
+	Accumulator
+	positions []int
+}
+
+func (s someArguments) Update(groups []int32, args []*vector.Vector, n int) error {
+	return s.Accumulator.Update(groups, list.Pick(args, s.positions), n)
+}
+
+// skipping has the partial step ignore the rows in which any argument from from to to is null.
+func (b BoundAggregate) skipping(from, to int) BoundAggregate {
+	newPartial := b.NewPartial
+	b.NewPartial = func(scope *memory.Scope) Accumulator { return skippingNulls(newPartial(scope), from, to) }
+	return b
 }

@@ -15,7 +15,7 @@ func countAggregates() []Aggregate {
 }
 
 func bindCount(call Call) (BoundAggregate, error) {
-	return counting(call.argumentTypes()), nil
+	return counting(call.argTypes()), nil
 }
 
 func counting(args []types.Type) BoundAggregate {

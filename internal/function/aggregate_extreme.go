@@ -15,7 +15,7 @@ func extremeAggregates() []Aggregate {
 }
 
 func bindExtreme(call Call) (BoundAggregate, error) {
-	if err := aggregateArity(call, 1, 1); err != nil {
+	if err := call.checkCount(1, 1); err != nil {
 		return BoundAggregate{}, err
 	}
 	return extremeOf(call.Args[0].Type, call.Name == "max"), requireOrder(call, call.Args[0].Type)

@@ -29,7 +29,7 @@ type summation struct {
 }
 
 func bindSum(call Call) (BoundAggregate, error) {
-	if err := aggregateArity(call, 1, 1); err != nil {
+	if err := call.checkCount(1, 1); err != nil {
 		return BoundAggregate{}, err
 	}
 	arg, err := summand(call, 0)

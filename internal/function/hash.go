@@ -31,7 +31,7 @@ func bindHash[H int32 | int64](result types.Type, newHasher func() *sparkhash.Ha
 					"%s does not take %s, since equal maps can hold their keys in different orders", call.Name, arg.Type)
 			}
 		}
-		return Bound{Args: call.argumentTypes(), Result: result, Form: NullAware, NewKernel: func(*Position) Kernel {
+		return Bound{Args: call.argTypes(), Result: result, Form: NullAware, NewKernel: func(*Position) Kernel {
 			hasher := newHasher()
 			return func(out *vector.Vector, args []*vector.Vector) error {
 				hasher.Hash(vector.Values[H](out), args)

@@ -1,0 +1,206 @@
+package function
+
+import (
+	"slices"
+
+	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/hashtable"
+	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/types"
+)
+
+// A bag is an accumulator that keeps its rows: all groups share one log, through which each group's entries are
+// chained. It emits an array of structs for each group, which is also the state of the aggregates built on it.
+
+// chain is a group's latest entry in the log, and its number of entries.
+type chain struct{ last, length int32 }
+
+type chains struct {
+	cells[chain]
+	// previous holds, for each entry, the one before it in its group.
+	previous []int32
+	entries  []int32
+}
+
+// link adds the log's new entries to their groups.
+func (c *chains) link(groups []int32) (err error) {
+	first := len(c.previous)
+	if c.previous, err = memory.Resize(c.scope, c.previous, first+len(groups)); err != nil {
+		return err
+	}
+	for i, group := range groups {
+		state := &c.states[group]
+		c.previous[first+i], *state = state.last, chain{int32(first + i), state.length + 1}
+	}
+	return nil
+}
+
+// emit makes out the arrays of the groups' entries, in order of arrival, with a field for each column of the log.
+func (c *chains) emit(out vec, from, to int, log ...vec) (err error) {
+	out.Reset(to - from)
+	spans, total := vector.Values[vector.Span](out), int32(0)
+	for i, state := range c.states[from:to] {
+		spans[i] = vector.Span{Start: total, Len: state.length}
+		total += state.length
+	}
+	if c.entries, err = memory.Scratch(c.scope, c.entries, int(total)); err != nil {
+		return err
+	}
+	for i, state := range c.states[from:to] {
+		entries, entry := c.entries[spans[i].Start:][:spans[i].Len], state.last
+		for k := range slices.Backward(entries) {
+			entries[k], entry = entry, c.previous[entry]
+		}
+	}
+	records := out.Children[0]
+	records.Reset(len(c.entries))
+	for i, field := range records.Children {
+		field.Gather(log[i], c.entries)
+	}
+	return nil
+}
+
+// rowBag keeps every row.
+type rowBag struct {
+	chains
+	log *vector.BatchBuilder
+}
+
+func (b *rowBag) Update(groups []int32, args []vec, n int) error {
+	if err := b.log.Append(&vector.Batch{Columns: args, Len: n}); err != nil {
+		return err
+	}
+	return b.link(spelledOut(groups, n))
+}
+
+func (b *rowBag) Emit(out vec, from, to int) error {
+	return b.emit(out, from, to, b.log.Batch().Columns...)
+}
+
+// countedBag keeps each distinct value of its first argument once, with the total of its rows' weights. The weights
+// are a second argument, or else 1.
+type countedBag struct {
+	chains
+	table           *hashtable.Groups
+	totals          []int64
+	groups, weights vec
+}
+
+func (b *countedBag) Update(groups []int32, args []vec, n int) error {
+	vector.Wrap(b.groups, spelledOut(groups, n), nil)
+	entries, err := b.table.Assign([]vec{b.groups, args[0]}, n)
+	if err != nil {
+		return err
+	}
+	if b.totals, err = memory.Resize(b.scope, b.totals, b.table.Len()); err != nil {
+		return err
+	}
+	if len(args) == 1 {
+		for _, entry := range entries {
+			b.totals[entry]++
+		}
+	} else {
+		for i, weight := range vector.Values[int64](args[1])[:n] {
+			if b.totals[entries[i]] += weight; weight < 0 || b.totals[entries[i]] < 0 {
+				return badFrequency(weight)
+			}
+		}
+	}
+	return b.link(vector.Values[int32](b.table.Keys().Columns[0])[len(b.previous):])
+}
+
+func badFrequency(weight int64) error {
+	if weight < 0 {
+		return fault.New("NEGATIVE_VALUES_IN_FREQUENCY_EXPRESSION", "a frequency must not be negative, and one is %d", weight)
+	}
+	return fault.New("ARITHMETIC_OVERFLOW", "the frequencies add up to more than a bigint holds")
+}
+
+func (b *countedBag) Emit(out vec, from, to int) error {
+	vector.Wrap(b.weights, b.totals, nil)
+	return b.emit(out, from, to, b.table.Keys().Columns[1], b.weights)
+}
+
+// bagFinisher makes out the results of groups from their arrays, of which it is given the spans and the columns.
+// Out has been reset, and may take over the columns.
+type bagFinisher func(out vec, spans []vector.Span, columns []vec) error
+
+// keepingRows describes an aggregate over all rows of its columns in which the first is not null.
+func keepingRows(result types.Type, finish bagFinisher, columns ...types.Type) BoundAggregate {
+	return bagged(result, finish, columns, func(scope *memory.Scope) Accumulator {
+		return &rowBag{chains{cells: cells[chain]{scope: scope}}, vector.NewBatchBuilder(scope, columns)}
+	})
+}
+
+// countingValues describes an aggregate over the distinct values of type t and their counts.
+func countingValues(result types.Type, finish bagFinisher, t types.Type) BoundAggregate {
+	bound := bagged(result, finish, []types.Type{t, types.Long}, func(scope *memory.Scope) Accumulator {
+		return &countedBag{
+			chains: chains{cells: cells[chain]{scope: scope}},
+			table:  hashtable.NewGroups(scope, []types.Type{types.Int, t}, false),
+			groups: vector.New(types.Int), weights: vector.New(types.Long),
+		}
+	})
+	bound.Args = bound.Args[:1]
+	return bound
+}
+
+func bagged(result types.Type, finish bagFinisher, columns []types.Type, newBag func(*memory.Scope) Accumulator) BoundAggregate {
+	state := types.Array(tupleOf(columns...))
+	return BoundAggregate{
+		Args: columns, State: state, Result: result,
+		NewPartial: func(scope *memory.Scope) Accumulator { return skippingNulls(newBag(scope), 0, 1) },
+		NewFinal: func(scope *memory.Scope) Accumulator {
+			return &bagMerger{Accumulator: newBag(scope), finish: finish, arrays: vector.New(state), piece: vector.New(tupleOf(columns...))}
+		},
+	}
+}
+
+// bagMerger pours arrays of entries into a bag.
+type bagMerger struct {
+	Accumulator
+	finish        bagFinisher
+	arrays, piece vec
+	rows, groups  []int32
+}
+
+func (m *bagMerger) Update(groups []int32, args []vec, n int) error {
+	arrays := args[0]
+	for row, group := range spelledOut(groups, n) {
+		span := spanAt(arrays, row)
+		for entry := range span.Len {
+			if m.rows, m.groups = append(m.rows, span.Start+entry), append(m.groups, group); len(m.rows) == vector.BatchRows {
+				if err := m.pour(arrays); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return m.pour(arrays)
+}
+
+func (m *bagMerger) pour(arrays vec) error {
+	m.piece.Gather(arrays.Children[0], m.rows)
+	groups := m.groups
+	if m.rows, m.groups = m.rows[:0], m.groups[:0]; len(groups) == 0 {
+		return nil
+	}
+	return m.Accumulator.Update(groups, m.piece.Children, len(groups))
+}
+
+func (m *bagMerger) Emit(out vec, from, to int) error {
+	if err := m.Accumulator.Emit(m.arrays, from, to); err != nil {
+		return err
+	}
+	out.Reset(to - from)
+	return m.finish(out, vector.Values[vector.Span](m.arrays), m.arrays.Children[0].Children)
+}
+
+// spanAt returns the span of a list, which is empty for a null.
+func spanAt(lists vec, row int) vector.Span {
+	if lists.IsNull(row) {
+		return vector.Span{}
+	}
+	return vector.Values[vector.Span](lists)[row]
+}

@@ -10,5 +10,12 @@ func builtinScalars() []Scalar {
 		castScalars(),
 		accessScalars(),
 		hashScalars(),
+		mathsScalars(),
+		roundingScalars(),
+		bitScalars(),
+		textScalars(),
+		textBuildingScalars(),
+		letterCaseScalars(),
+		likeScalars(),
 	)
 }

@@ -29,6 +29,9 @@ func operator(name, doc string, bind binder, synonyms ...string) Scalar {
 	return Scalar{Names: append([]string{name}, synonyms...), Doc: doc, Bind: bind}
 }
 
+// hidden makes the entry of a function that only expansions call. A space in its name keeps it from SQL's names.
+func hidden(name string, bind binder) Scalar { return Scalar{Names: []string{name}, Bind: bind} }
+
 // fixed binds a function that has one signature.
 func fixed(bound Bound, result types.Type, params ...types.Type) binder {
 	return func(c Call) (Bound, error) { return c.signature(bound, result, params...) }
@@ -77,6 +80,13 @@ func (c Call) arguments() []any {
 	return all
 }
 
+// with returns the call with one argument replaced, as an expansion.
+func (c Call) with(index int, replacement expr.Expr) expr.Expr {
+	args := c.arguments()
+	args[index] = replacement
+	return expr.Call(c.Name, args...)
+}
+
 func literalOf(t types.Type, value types.Value) expr.Expr { return expr.Expr{Type: t, Value: value} }
 
 func (b Bound) typed(result types.Type, args ...types.Type) (Bound, error) {
@@ -86,6 +96,12 @@ func (b Bound) typed(result types.Type, args ...types.Type) (Bound, error) {
 
 func (b Bound) nullAware() Bound {
 	b.Form = NullAware
+	return b
+}
+
+// infallible is for a kernel that rejects no value, though it may still meet a limit on size.
+func (b Bound) infallible() Bound {
+	b.Fallible = false
 	return b
 }
 

@@ -85,15 +85,24 @@ func (p policy) eachRow(out vec, args []vec, compute func(row int) error) error 
 	return nil
 }
 
+// maxBatchText bounds the strings that one call makes for one batch, which the memory budget does not see.
+const maxBatchText = 1 << 30
+
+var errTooMuchText = fault.New("STRING_SIZE_LIMIT_EXCEEDED", "a function makes at most 1 GiB of text for a batch of rows")
+
 // eachText is eachRow for a function that appends a string to an empty buffer.
 func (p policy) eachText(out vec, args []vec, spell func(text []byte, row int) ([]byte, error)) error {
-	results, buffer := vector.Values[string](out), make([]byte, 0, 64)
+	results, buffer, total := vector.Values[string](out), make([]byte, 0, 64), 0
 	return p.eachRow(out, args, func(row int) error {
 		text, err := spell(buffer[:0], row)
-		if err == nil {
-			results[row], buffer = out.KeepText(text), text
+		if err != nil {
+			return err
 		}
-		return err
+		if total += len(text); total > maxBatchText {
+			return errTooMuchText
+		}
+		results[row], buffer = out.KeepText(text), text
+		return nil
 	})
 }
 

@@ -27,3 +27,14 @@ func Compare(t types.Type, a, b types.Value) int {
 	return cmp.Or(cmp.Compare(len(a.Items), len(b.Items)), cmp.Compare(a.Text, b.Text),
 		cmp.Compare(a.High, b.High), cmp.Compare(uint64(a.Low), uint64(b.Low)))
 }
+
+// CompareDirected is Compare for a sort key with a direction.
+func CompareDirected(t types.Type, a, b types.Value, descending, nullsFirst bool) int {
+	if !a.Valid || !b.Valid {
+		descending = !nullsFirst
+	}
+	if descending {
+		return Compare(t, b, a)
+	}
+	return Compare(t, a, b)
+}

@@ -1,19 +1,78 @@
 package frame
 
 import (
-	"strings"
+	"context"
 
 	"github.com/keel/keel/exec"
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/session"
+	"github.com/keel/keel/internal/settings"
+	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/io/output"
+	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/plan"
+	"github.com/keel/keel/types"
 )
 
-// library is the engine's [plan.Catalog].
-type library struct{ engine *Engine }
-
-func newLibrary(e *Engine) *library { return &library{engine: e} }
-
-// Table implements [plan.Catalog].
-func (l *library) Table(_ *exec.Job, name []string) (plan.Node, error) {
-	return nil, fault.New("TABLE_OR_VIEW_NOT_FOUND", "there is no table or view %s", strings.Join(name, "."))
+// library joins an engine to its session: it is the engine's [plan.Catalog], and the session's [session.Host].
+type library struct {
+	engine  *Engine
+	session *session.Session
 }
+
+func newLibrary(e *Engine) *library {
+	l := &library{engine: e}
+	l.session = session.New(l)
+	return l
+}
+
+func (l *library) Table(job *exec.Job, name []string) (plan.Node, error) {
+	return l.session.Catalog().Table(job, name)
+}
+
+func (l *library) Job(ctx context.Context, name string, work func(*exec.Job) error) error {
+	return l.engine.job(ctx, name, work)
+}
+
+func (l *library) Analyze(job *exec.Job, root plan.Node) (plan.Node, error) {
+	return l.engine.analyze(job, root)
+}
+
+func (l *library) Explain(job *exec.Job, root plan.Node, _ string) (string, error) {
+	root, err := l.engine.prepare(job, root)
+	if err != nil {
+		return "", err
+	}
+	return plan.Format(root), nil
+}
+
+func (l *library) Collect(job *exec.Job, root plan.Node) (schema types.Schema, rows [][]types.Value, err error) {
+	if root, err = l.engine.prepare(job, root); err != nil {
+		return nil, nil, err
+	}
+	parts, err := gather(job, l.engine.runner, root, func(batch *vector.Batch) ([][]types.Value, error) {
+		part := make([][]types.Value, batch.Len)
+		for row := range part {
+			for _, column := range batch.Columns {
+				part[row] = append(part[row], column.Value(row))
+			}
+		}
+		return part, nil
+	})
+	for _, part := range parts {
+		rows = append(rows, part...)
+	}
+	return plan.SchemaOf(root.Output()), rows, err
+}
+
+func (l *library) Write(job *exec.Job, root plan.Node, to session.Target) (output.Manifest, error) {
+	return l.engine.write(job, root, to.Path, writeOptions{
+		mode: to.Mode, format: to.Format, options: to.Options, splitBy: to.SplitBy, partitionBy: to.PartitionBy, sortBy: to.SortBy,
+	})
+}
+
+func (l *library) Stores() storage.Stores           { return l.engine.stores }
+func (l *library) Configuration() settings.Settings { return l.engine.configuration().Settings }
+func (l *library) Settings() map[string]string      { return l.engine.Settings() }
+func (l *library) Get(key string) (string, error)   { return l.engine.Get(key) }
+func (l *library) Set(key, value string) error      { return l.engine.Set(key, value) }
+func (l *library) Reset(keys ...string) error       { return l.engine.Reset(keys...) }

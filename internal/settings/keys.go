@@ -56,6 +56,8 @@ func (s *Settings) fields() map[string]field {
 		"spark.sql.parquet.compression.codec":      oneOf(&s.Compression, "snappy", "zstd", "gzip", "uncompressed", "none"),
 		"spark.sql.sources.partitionOverwriteMode": either(&s.DynamicOverwrite, "static", "dynamic"),
 		"spark.sql.session.timeZone":               zone(&s.Zone),
+		"spark.sql.warehouse.dir":                  plainText(&s.Warehouse),
+		"spark.sql.variable.substitute":            flag(&s.Substitute),
 		"spark.sql.ansi.enabled":                   only("true"),
 		"spark.sql.caseSensitive":                  only("false"),
 

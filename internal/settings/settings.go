@@ -53,6 +53,11 @@ type Settings struct {
 	// EscapeFormulas keeps a spreadsheet from running the strings of printed CSV.
 	EscapeFormulas bool
 
+	// Warehouse is the folder of the catalog and of managed tables.
+	Warehouse string
+	// Substitute makes ${key} in SQL text stand for a setting.
+	Substitute bool
+
 	// The rest change how a query runs but never its result, which the tests exploit.
 	BatchRows       int
 	Optimize        bool
@@ -80,6 +85,8 @@ func Default() Settings {
 		CoalescePartitions:     true,
 		Compression:            "snappy",
 		MaxBytesPerFile:        512 << 20,
+		Warehouse:              "keel-warehouse",
+		Substitute:             true,
 		BatchRows:              vector.BatchRows,
 		Optimize:               true,
 	}

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/keel/keel/frame"
+)
+
+// jobFlags are the flags that every command that runs a job has.
+type jobFlags struct {
+	memory, threads string
+	settings        []string
+	events          string
+}
+
+func addJobFlags(cmd *cobra.Command) *jobFlags {
+	j, flags := &jobFlags{}, cmd.Flags()
+	flags.StringVar(&j.memory, "memory", "", "keep to a memory budget of `SIZE`, such as 512MiB (default: most of the machine's)")
+	flags.StringVar(&j.threads, "threads", "", "compute on `N` cores (default: all)")
+	flags.StringArrayVar(&j.settings, "set", nil, "change a setting, as `KEY=VALUE`; may be repeated")
+	flags.StringVar(&j.events, "events", "", "log each stage and task to `FILE`, as JSON lines")
+	return j
+}
+
+// run starts an engine as the flags say, gives it to work, and closes it.
+func (j *jobFlags) run(cmd *cobra.Command, work func(context.Context, *frame.Engine) error, more ...frame.Option) (err error) {
+	options, err := j.options()
+	if err != nil {
+		return err
+	}
+	if j.events != "" {
+		file, createErr := os.Create(j.events)
+		if createErr != nil {
+			return fmt.Errorf("--events: %w", createErr)
+		}
+		log := bufio.NewWriter(file)
+		defer func() { err = errors.Join(err, log.Flush(), file.Close()) }()
+		options = append(options, frame.WithEventLog(log))
+	}
+	status := newStatus(os.Stderr)
+	options = append(options, frame.WithEventHandler(status.handle))
+	cmd.SetOut(status.above(os.Stdout))
+
+	engine, err := frame.NewEngine(append(options, more...)...)
+	if err != nil {
+		return misuseError{err}
+	}
+	defer func() { err = errors.Join(err, engine.Close()) }()
+	return work(cmd.Context(), engine)
+}
+
+func (j *jobFlags) options() (options []frame.Option, _ error) {
+	for _, text := range j.settings {
+		key, value, err := pair("--set", "KEY=VALUE", text)
+		if err != nil {
+			return nil, err
+		}
+		options = append(options, frame.WithSetting(key, value))
+	}
+	if j.memory != "" {
+		options = append(options, frame.WithSetting("keel.memory", j.memory))
+	}
+	if j.threads != "" {
+		options = append(options, frame.WithSetting("keel.threads", j.threads))
+	}
+	return options, nil
+}
+
+// pair cuts a flag's value at its first equals sign.
+func pair(flag, form, text string) (name, value string, err error) {
+	name, value, ok := strings.Cut(text, "=")
+	if name = strings.TrimSpace(name); !ok || name == "" {
+		return "", "", misuse("%s takes %s, not %q", flag, form, text)
+	}
+	return name, value, nil
+}

@@ -1,0 +1,104 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/frame"
+)
+
+type splitCommand struct {
+	*jobFlags
+	by, sortBy        []string
+	overwrite, append bool
+}
+
+func newSplitCommand() *cobra.Command {
+	s := &splitCommand{}
+	cmd := &cobra.Command{
+		Use:   "split INPUT TEMPLATE --by KEY...",
+		Short: "Split a dataset into a folder for each value of some keys, in one pass",
+		Example: `  keel split events 'out/{day}/{digit}' --by day --by 'digit=substr(userid,1,1)'
+  keel split events 'out/day={day}' --by day --sort-by time --overwrite`,
+		Args: arguments("INPUT", "TEMPLATE"),
+		RunE: s.execute,
+	}
+	flags := cmd.Flags()
+	flags.StringArrayVar(&s.by, "by", nil, "split by `KEY`, a column or NAME=EXPRESSION, which the template has as {NAME}; may be repeated")
+	flags.StringArrayVar(&s.sortBy, "sort-by", nil, "sort each folder's rows by `COL`, or by 'COL desc'; may be repeated")
+	flags.BoolVar(&s.overwrite, "overwrite", false, "replace the folders that get new files")
+	flags.BoolVar(&s.append, "append", false, "add files to those that the folders hold")
+	s.jobFlags = addJobFlags(cmd)
+	return cmd
+}
+
+func (s *splitCommand) execute(cmd *cobra.Command, args []string) error {
+	var options []frame.WriteOption
+	switch {
+	case len(s.by) == 0:
+		return misuse("--by is missing")
+	case s.overwrite && s.append:
+		return misuse("give either --overwrite or --append, not both")
+	case s.overwrite:
+		options = append(options, frame.Overwrite())
+	case s.append:
+		options = append(options, frame.Append())
+	}
+	var order []expr.SortKey
+	for _, text := range s.sortBy {
+		order = append(order, sortKey(text))
+	}
+	options = append(options, frame.SortBy(order))
+	return s.run(cmd, func(ctx context.Context, engine *frame.Engine) error {
+		var keys []expr.Expr
+		for _, text := range s.by {
+			keys = append(keys, splitKey(engine, text))
+		}
+		manifest, err := engine.Read("", nil, args[0]).SplitBy(keys).Write(ctx, args[1], options...)
+		if err != nil {
+			return err
+		}
+		files := 0
+		for _, output := range manifest.Outputs {
+			files += len(output.Files)
+		}
+		_, err = fmt.Fprintf(cmd.ErrOrStderr(), "wrote %s to %s in %s\n",
+			counted(manifest.Rows, "row"), counted(files, "file"), counted(len(manifest.Outputs), "folder"))
+		return err
+	})
+}
+
+var namedKey = regexp.MustCompile(`(?s)^\s*([\pL\pN_]+)\s*=(.*)$`)
+
+func splitKey(engine *frame.Engine, text string) expr.Expr {
+	if match := namedKey.FindStringSubmatch(text); match != nil {
+		return engine.Expr(match[2]).As(match[1])
+	}
+	if strings.Contains(text, "(") && !strings.HasPrefix(text, "`") {
+		return engine.Expr(text)
+	}
+	return expr.Col(strings.TrimSpace(text))
+}
+
+var direction = regexp.MustCompile(`(?i)\s+(asc|desc)$`)
+
+func sortKey(text string) expr.SortKey {
+	text = strings.TrimSpace(text)
+	column := expr.Col(direction.ReplaceAllString(text, ""))
+	if strings.EqualFold(strings.TrimSpace(direction.FindString(text)), "desc") {
+		return column.Desc()
+	}
+	return column.Asc()
+}
+
+func counted[N int | int64](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

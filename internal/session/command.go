@@ -1,0 +1,114 @@
+package session
+
+import (
+	"context"
+	"reflect"
+
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/sql"
+	"github.com/keel/keel/plan"
+	"github.com/keel/keel/types"
+)
+
+// command is a statement under way: its job, and the names that it started with.
+type command struct {
+	scope
+	job *exec.Job
+}
+
+func (s *Session) command(ctx context.Context, name string, work func(command) error) error {
+	return s.host.Job(ctx, name, func(job *exec.Job) error { return work(command{s.scope(), job}) })
+}
+
+// Run runs a statement other than a query, as one job.
+func (s *Session) Run(ctx context.Context, statement sql.Statement) (result Result, err error) {
+	err = s.command(ctx, reflect.TypeOf(statement).Name(), func(c command) (err error) {
+		if tell := reporter(statement); tell != nil {
+			result, err = tell(c)
+			return err
+		}
+		return c.change(statement)
+	})
+	return result, err
+}
+
+// reporter returns how to run a statement that only tells of something, and nil for any other.
+func reporter(statement sql.Statement) func(command) (Result, error) {
+	switch s := statement.(type) {
+	case sql.Explain:
+		return on(s, command.explain)
+	case sql.Set:
+		if s.Value == nil {
+			return on(s, command.showSettings)
+		}
+	}
+	return nil
+}
+
+func on[S any](statement S, run func(command, S) (Result, error)) func(command) (Result, error) {
+	return func(c command) (Result, error) { return run(c, statement) }
+}
+
+func (c command) change(statement sql.Statement) error {
+	switch s := statement.(type) {
+	case sql.Set:
+		return c.set(s)
+	case sql.Reset:
+		return c.reset(s)
+	case sql.Declare:
+		return c.declare(s)
+	case sql.SetVariables:
+		return c.setVariables(s)
+	case sql.InsertDirectory:
+		return c.insertDirectory(s)
+	}
+	return fault.Unsupported("the statement %T", statement)
+}
+
+func (c command) schemaOf(query plan.Node) (types.Schema, error) {
+	analyzed, err := c.session.host.Analyze(c.job, c.bind(query))
+	if err != nil {
+		return nil, err
+	}
+	return plan.SchemaOf(analyzed.Output()), nil
+}
+
+func (c command) collect(query plan.Node) (types.Schema, [][]types.Value, error) {
+	return c.session.host.Collect(c.job, c.bind(query))
+}
+
+// evaluate returns the value of an expression that reads no column, as a literal.
+func (c command) evaluate(e expr.Expr) (expr.Expr, error) {
+	schema, rows, err := c.collect(oneRow(e))
+	if err != nil {
+		return expr.Expr{}, err
+	}
+	if len(rows) != 1 || len(schema) != 1 {
+		return expr.Expr{}, fault.New("NON_FOLDABLE_ARGUMENT", "%s is not one value", e)
+	}
+	return literal(schema[0].Type, rows[0][0]), nil
+}
+
+func (c command) explain(s sql.Explain) (Result, error) {
+	var query plan.Node
+	switch inner := s.Statement.(type) {
+	case sql.Query:
+		query = inner.Plan
+	case sql.Insert:
+		query = inner.Query
+	case sql.InsertDirectory:
+		query = inner.Query
+	case sql.CreateTable:
+		query = inner.Query
+	}
+	if query == nil {
+		return Result{}, fault.Unsupported("EXPLAIN of a statement that holds no query, or several")
+	}
+	if _, isQuery := s.Statement.(sql.Query); !isQuery && s.Mode == "ANALYZE" {
+		return Result{}, fault.Unsupported("EXPLAIN ANALYZE of a statement that writes; explain its query")
+	}
+	drawn, err := c.session.host.Explain(c.job, c.bind(query), s.Mode)
+	return textResult("plan", drawn), err
+}

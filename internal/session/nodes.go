@@ -1,0 +1,87 @@
+package session
+
+import (
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/inmemory"
+	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/plan"
+	"github.com/keel/keel/types"
+)
+
+// deferred stands for a plan that is made anew by each analysis.
+type deferred struct {
+	build func(*exec.Job) (plan.Node, error)
+}
+
+func (deferred) Inputs() []plan.Node                 { return nil }
+func (d deferred) WithInputs(...plan.Node) plan.Node { return d }
+func (deferred) Output() []expr.Column               { return nil }
+func (deferred) String() string                      { return "Command" }
+
+func (d deferred) Analyze(analysis plan.Analysis) (plan.Node, error) {
+	node, err := d.build(analysis.Job())
+	if err != nil {
+		return nil, err
+	}
+	return analysis.Analyze(node)
+}
+
+// reshape is a projection that depends on what columns its input turns out to have.
+type reshape struct {
+	input plan.Node
+	// results returns an alias for each column of the projection.
+	results func(input []expr.Column) ([]expr.Expr, error)
+}
+
+func (r reshape) Inputs() []plan.Node { return []plan.Node{r.input} }
+func (reshape) Output() []expr.Column { return nil }
+func (reshape) String() string        { return "Reshape" }
+
+func (r reshape) WithInputs(inputs ...plan.Node) plan.Node {
+	r.input = inputs[0]
+	return r
+}
+
+func (r reshape) Analyze(analysis plan.Analysis) (plan.Node, error) {
+	results, err := r.results(r.input.Output())
+	if err != nil {
+		return nil, err
+	}
+	exprs, err := list.TryMap(results, func(result expr.Expr) (expr.Expr, error) {
+		value, err := analysis.Resolve(result.Unaliased())
+		return analysis.NewColumn(result.Name, value.Type).Define(value), err
+	})
+	return plan.Project{Input: r.input, Exprs: exprs}, err
+}
+
+func literal(t types.Type, value types.Value) expr.Expr { return expr.Expr{Type: t, Value: value} }
+
+func columnNamed(name string) expr.Expr { return expr.Expr{Kind: expr.KindName, Path: []string{name}} }
+
+func oneRow(exprs ...expr.Expr) plan.Node {
+	return plan.Select{Input: plan.Values{Rows: [][]expr.Expr{{}}}, Exprs: exprs}
+}
+
+func valuesResult(schema types.Schema, rows [][]types.Value) Result {
+	batch := &vector.Batch{Len: len(rows)}
+	for i, field := range schema {
+		values := list.Map(rows, func(row []types.Value) types.Value { return row[i] })
+		batch.Columns = append(batch.Columns, vector.FromValues(field.Type, values...))
+	}
+	return Result{Rows: plan.Scan{Dataset: inmemory.New(schema, []*vector.Batch{batch})}}
+}
+
+// stringsResult has a column of strings for each name.
+func stringsResult(rows [][]types.Value, names ...string) Result {
+	return valuesResult(list.Map(names, func(name string) types.Field { return types.Field{Name: name, Type: types.String} }), rows)
+}
+
+func textResult(name, text string) Result {
+	result := stringsResult([][]types.Value{texts(text)}, name)
+	result.Text = text
+	return result
+}
+
+func texts(cells ...string) []types.Value { return list.Map(cells, types.TextValue) }

@@ -1,0 +1,106 @@
+// Package session runs SQL statements, and gives queries the tables, views, functions and variables that they name.
+//
+// What is temporary lives in a state that is replaced and never changed, so a plan keeps the views and variables that
+// it saw when it was made. What lasts lives in the warehouse's catalog, and is read anew by each analysis.
+package session
+
+import (
+	"context"
+	"maps"
+	"sync"
+
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/catalog"
+	"github.com/keel/keel/internal/settings"
+	"github.com/keel/keel/io/output"
+	"github.com/keel/keel/io/storage"
+	"github.com/keel/keel/plan"
+	"github.com/keel/keel/types"
+)
+
+// Host is the engine beneath a session. The plans that it is given are not yet analyzed.
+type Host interface {
+	// Job does work as one job.
+	Job(ctx context.Context, name string, work func(*exec.Job) error) error
+	Open(job *exec.Job, read plan.Read) (exec.Dataset, error)
+	Analyze(job *exec.Job, root plan.Node) (plan.Node, error)
+	// Explain takes the mode of [sql.Explain].
+	Explain(job *exec.Job, root plan.Node, mode string) (string, error)
+	Write(job *exec.Job, root plan.Node, to Target) (output.Manifest, error)
+	Stores() storage.Stores
+	// Collect returns all rows of a plan that has few.
+	Collect(job *exec.Job, root plan.Node) (types.Schema, [][]types.Value, error)
+
+	Configuration() settings.Settings
+	Settings() map[string]string
+	Get(key string) (string, error)
+	Set(key, value string) error
+	Reset(keys ...string) error
+}
+
+// Target says where and how rows are written.
+type Target struct {
+	// Path is a template if there are SplitBy keys.
+	Path        string
+	Mode        output.Mode
+	Format      string
+	Options     map[string]string
+	PartitionBy []string
+	SplitBy     []expr.Expr
+	SortBy      []expr.SortKey
+}
+
+// Session is the names that one engine knows. Many goroutines may use it at once.
+type Session struct {
+	host Host
+
+	mu    sync.Mutex
+	state *state
+}
+
+// state is what is temporary. Its maps are keyed by names in lower case, and are copied to be changed.
+type state struct {
+	database  string
+	views     map[string]*temporaryView
+	variables map[string]variable
+}
+
+// New returns a session in the default database.
+func New(host Host) *Session {
+	return &Session{host: host, state: &state{database: catalog.DefaultDatabase}}
+}
+
+// Catalog returns the names of this moment.
+func (s *Session) Catalog() plan.Catalog { return s.scope() }
+
+func (s *Session) scope() scope {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return scope{session: s, state: s.state, database: s.state.database}
+}
+
+// alter replaces the state with a changed copy, unless the change fails.
+func (s *Session) alter(change func(*state) error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	next := *s.state
+	if err := change(&next); err != nil {
+		return err
+	}
+	s.state = &next
+	return nil
+}
+
+func with[V any](m map[string]V, key string, value V) map[string]V {
+	changed := make(map[string]V, len(m)+1)
+	maps.Copy(changed, m)
+	changed[key] = value
+	return changed
+}
+
+func without[V any](m map[string]V, key string) map[string]V {
+	changed := maps.Clone(m)
+	delete(changed, key)
+	return changed
+}

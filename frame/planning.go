@@ -2,8 +2,10 @@ package frame
 
 import (
 	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/analyzer"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/plan"
+	"github.com/keel/keel/plan/optimize"
 )
 
 type runner struct{}
@@ -21,10 +23,10 @@ func (e *Engine) prepare(job *exec.Job, root plan.Node) (plan.Node, error) {
 	return e.optimize(job, analyzed)
 }
 
-func (e *Engine) analyze(_ *exec.Job, _ plan.Node) (plan.Node, error) {
-	return nil, fault.Unsupported("analyzing plans")
+func (e *Engine) analyze(job *exec.Job, root plan.Node) (plan.Node, error) {
+	return analyzer.Analyze(job, e.library, root)
 }
 
-func (e *Engine) optimize(_ *exec.Job, analyzed plan.Node) (plan.Node, error) {
-	return analyzed, nil
+func (e *Engine) optimize(job *exec.Job, analyzed plan.Node) (plan.Node, error) {
+	return optimize.Optimize(job, analyzed)
 }

@@ -44,3 +44,11 @@ func (e *Error) Error() string { return "[" + e.Class + "] " + e.Message }
 
 // Unwrap returns the underlying error, if there is one.
 func (e *Error) Unwrap() error { return e.cause }
+
+// At adds a place in SQL text to an error. Line 0 is no place.
+func At(line, column int32, err error) error {
+	if line == 0 {
+		return err
+	}
+	return fmt.Errorf("%w (line %d, column %d)", err, line, column)
+}

@@ -1,0 +1,54 @@
+package optimize
+
+import (
+	"slices"
+
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/algebra"
+	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/scalar"
+	"github.com/keel/keel/plan"
+)
+
+// findJoinKeys makes a key of each equality between the two sides of a join.
+func (o *optimizer) findJoinKeys(root plan.Node) plan.Node {
+	return plan.Rewrite(root, func(node plan.Node) plan.Node {
+		n, ok := node.(plan.Join)
+		if !ok {
+			return node
+		}
+		left, right := algebra.SetOf(n.Left.Output()), algebra.SetOf(n.Right.Output())
+		var rest []expr.Expr
+		for _, condition := range algebra.Conditions(n.Condition) {
+			if key, ok := keyOf(condition, left, right); ok {
+				key.Left, key.Right = guarded(key.Left, rest, left), guarded(key.Right, rest, right)
+				n.Keys = append(slices.Clip(n.Keys), key)
+			} else {
+				rest = append(rest, condition)
+			}
+		}
+		n.Condition = scalar.Conjunction(rest)
+		return n
+	})
+}
+
+func keyOf(e expr.Expr, left, right algebra.Set) (key plan.JoinKey, ok bool) {
+	if !algebra.IsCall(e, "=", "<=>") || e.Has(expr.Positional) {
+		return key, false
+	}
+	key = plan.JoinKey{Left: e.Args[0], Right: e.Args[1], NullSafe: e.Name == "<=>"}
+	if right.Touches(key.Left) {
+		key.Left, key.Right = key.Right, key.Left
+	}
+	return key, left.Touches(key.Left) && left.Covers(key.Left) && right.Touches(key.Right) && right.Covers(key.Right) &&
+		key.Left.Type.Equal(key.Right.Type)
+}
+
+// guarded keeps a key that can fail from the rows that earlier conditions on its side reject. They match nothing anyway.
+func guarded(key expr.Expr, earlier []expr.Expr, side algebra.Set) expr.Expr {
+	guards := list.Filter(earlier, func(e expr.Expr) bool { return side.Covers(e) && !e.Has(expr.Positional) })
+	if isSafe(key) || len(guards) == 0 {
+		return key
+	}
+	return expr.Expr{Kind: expr.KindCall, Name: "case", Type: key.Type, Args: []expr.Expr{*scalar.Conjunction(guards), key}}
+}

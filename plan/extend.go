@@ -58,6 +58,8 @@ type Routine struct {
 	// Query is set for a function that gives a table. Columns, if set, names and casts its results.
 	Query   Node
 	Columns types.Schema
+	// Catalog, if set, holds the tables and functions that the body names.
+	Catalog Catalog
 }
 
 // Parameter is a parameter of a [Routine]. Default is nil if a call must give it.

@@ -10,10 +10,10 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/function"
+	"github.com/keel/keel/internal/hive"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/scalar"
 	"github.com/keel/keel/internal/vector"
-	"github.com/keel/keel/io/internal/hive"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/types"
 )

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/io/internal/hive"
+	"github.com/keel/keel/internal/hive"
 	"github.com/keel/keel/types"
 )
 

@@ -11,8 +11,8 @@ import (
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/display"
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/hive"
 	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/io/internal/hive"
 	"github.com/keel/keel/types"
 )
 

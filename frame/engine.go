@@ -9,12 +9,13 @@ import (
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/settings"
 	"github.com/keel/keel/io/storage"
+	"github.com/keel/keel/plan/physical"
 )
 
 // Engine runs queries. Many goroutines may use one at once, and their queries share its cores and its memory budget.
 type Engine struct {
 	scheduler *exec.Scheduler
-	runner    runner
+	runner    physical.Runner
 	stores    storage.Stores
 	library   *library
 	events    *eventBus
@@ -37,7 +38,8 @@ func NewEngine(options ...Option) (*Engine, error) {
 	for _, option := range options {
 		option(&s)
 	}
-	e := &Engine{stores: s.stores, events: s.events, runner: newRunner()}
+	e := &Engine{stores: s.stores, events: s.events}
+	e.runner = e.newRunner()
 	e.config = configuration{Settings: settings.Default()}
 	var warnings []string
 	for _, s := range s.settings {

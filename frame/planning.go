@@ -3,16 +3,15 @@ package frame
 import (
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/analyzer"
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/io/dataset"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/plan/optimize"
+	"github.com/keel/keel/plan/physical"
 )
 
-type runner struct{}
-
-func newRunner() runner { return runner{} }
-
-func (runner) Run(*exec.Job, plan.Node, exec.Sink) error { return fault.Unsupported("running plans") }
+func (e *Engine) newRunner() physical.Runner {
+	return physical.Runner{Receivers: map[string]exec.Receiver{dataset.ReceiverName: e.files().Receive}}
+}
 
 // prepare analyzes and optimizes a plan, for the runner.
 func (e *Engine) prepare(job *exec.Job, root plan.Node) (plan.Node, error) {

@@ -12,7 +12,7 @@ import (
 // Indexed is the side of a join that all workers share.
 type Indexed struct {
 	Side int
-	// Store holds its rows, as an [Exchange] routed by Keel's own hash them. Each is read once.
+	// Store holds its rows, which an [Exchange] routed by Keel's own hash. Each is read once.
 	Store *shuffle.Store
 	// Partition is where the rows go that the join keeps of this side alone.
 	Partition int

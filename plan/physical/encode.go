@@ -13,6 +13,7 @@ import (
 func stepTypes() []any {
 	return []any{
 		applyStep{}, sourceStep{}, heldStep{}, shippedStep{}, limitStep{}, unionStep{}, storeStep{}, finalStep{},
+		broadcastStep{}, gridStep{}, alignedStep{},
 		&operator.Project{}, &operator.Filter{}, &operator.Renumber{}, &operator.Range{}, &operator.Values{},
 	}
 }

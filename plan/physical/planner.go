@@ -1,6 +1,8 @@
 package physical
 
 import (
+	"slices"
+
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/fault"
@@ -42,6 +44,8 @@ func (p *planner) plan(node plan.Node) (stream, error) {
 		return p.limit(n)
 	case plan.Union:
 		return p.union(n)
+	case plan.Join:
+		return p.join(n, n.Output())
 	case plan.Aggregate:
 		return p.aggregate(n)
 	case plan.Repartition:
@@ -56,6 +60,18 @@ func (p *planner) plan(node plan.Node) (stream, error) {
 
 // planFor is plan for a parent that reads only what the expressions do. The stream may lack the other columns.
 func (p *planner) planFor(node plan.Node, reads ...expr.Expr) (stream, error) {
+	switch n := node.(type) {
+	case plan.Join:
+		return p.join(n, columnsRead(n.Output(), reads))
+	case plan.Filter:
+		if _, ok := n.Input.(plan.Join); ok {
+			s, err := p.planFor(n.Input, append(slices.Clip(reads), n.Condition)...)
+			if err != nil {
+				return s, err
+			}
+			return p.filtered(s, n)
+		}
+	}
 	return p.plan(node)
 }
 

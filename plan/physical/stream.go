@@ -106,6 +106,12 @@ func (s stream) reading(store *shuffle.Store, once bool) stream {
 	return s
 }
 
+// readAgain notes that the stage may read the rows of its stores more than once.
+func (s stream) readAgain() stream {
+	s.stores = list.Map(s.stores, func(use storeUse) storeUse { return storeUse{use.Store, false} })
+	return s
+}
+
 // partitionedLike gives the stream the partitions of another that has its columns.
 func (s stream) partitionedLike(other stream) stream {
 	s.partitions, s.measured, s.by = other.partitions, other.measured, other.by

@@ -86,10 +86,10 @@ func (ps *pages) release(p *page, rowsRead int64) (freed int64) {
 	return freed
 }
 
-func (ps *pages) freeWhenRead() {
+func (ps *pages) freeWhenRead(once bool) {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
-	ps.once = true
+	ps.once = once
 }
 
 // Spill implements [memory.Spiller].

@@ -123,7 +123,10 @@ func (s *Store) Seal() {
 }
 
 // ReadOnce promises that no row will be read twice, so that memory is freed as it is read.
-func (s *Store) ReadOnce() { s.pages.freeWhenRead() }
+func (s *Store) ReadOnce() { s.pages.freeWhenRead(true) }
+
+// ReadOften takes back the promise of [Store.ReadOnce], for the rows that were not read under it.
+func (s *Store) ReadOften() { s.pages.freeWhenRead(false) }
 
 // Close frees the store's memory and disk. No reader or writer may be at work. Closing twice is harmless.
 func (s *Store) Close() {

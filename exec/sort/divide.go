@@ -62,25 +62,26 @@ func (d *divider) divide() ([]piece, error) {
 	if len(d.pieces) == 0 {
 		return nil, nil
 	}
-	for store, own := d.pieces[0].store, false; ; own = true {
+	for store, own := d.pieces[0].store, d.Owns; ; own = true {
 		scope := d.job.Memory.Child("the sort's sample")
 		divisions, err := d.plan(scope)
 		if err != nil {
 			return nil, err
 		}
-		if d.ReadOnce {
-			store.ReadOnce()
-		}
 		if len(divisions) == 0 {
 			scope.Close()
 			return d.pieces, nil
 		}
+		if own {
+			store.ReadOnce()
+		}
 		next, err := d.distribute(store, divisions)
+		store.ReadOften()
 		if scope.Close(); err != nil {
 			return nil, err
 		}
 		d.replace(divisions, next)
-		if (own || d.ReadOnce) && !slices.ContainsFunc(d.pieces, func(p piece) bool { return p.store == store }) {
+		if own && !slices.ContainsFunc(d.pieces, func(p piece) bool { return p.store == store }) {
 			store.Close()
 		}
 		store = next

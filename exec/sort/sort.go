@@ -41,13 +41,12 @@ type Sort struct {
 	// Grouped keeps all rows that are equal in the first GroupKeys keys in one morsel, as a window needs them.
 	Grouped   bool
 	GroupKeys int
-	// ReadOnce promises that the store is read only through the source, and that only once. Its memory is then freed as
-	// it is read. The store must not have been told so itself.
-	ReadOnce bool
+	// Owns promises that nothing else reads the store, so that the rows that the sort moves out of it are freed.
+	Owns bool
 }
 
 // Partitions returns a source of the partitions of a sealed store, each in order. It may run stages to prepare it.
-func (s Sort) Partitions(job *exec.Job, store *shuffle.Store) (exec.Source, error) {
+func (s Sort) Partitions(job *exec.Job, store *shuffle.Store) (*Sorted, error) {
 	runs := make([]shuffle.Morsel, len(store.Sizes()))
 	for partition := range runs {
 		runs[partition] = shuffle.Morsel{Partition: partition, Slices: []shuffle.Slice{store.Whole(partition)}}
@@ -56,7 +55,7 @@ func (s Sort) Partitions(job *exec.Job, store *shuffle.Store) (exec.Source, erro
 }
 
 // Runs is like Partitions, and sorts the rows of each of the runs apart from the others.
-func (s Sort) Runs(job *exec.Job, store *shuffle.Store, runs []shuffle.Morsel) (exec.Source, error) {
+func (s Sort) Runs(job *exec.Job, store *shuffle.Store, runs []shuffle.Morsel) (*Sorted, error) {
 	var pieces []piece
 	for _, run := range runs {
 		if p := (piece{Morsel: run, store: store}); p.size().Rows > 0 {
@@ -64,7 +63,7 @@ func (s Sort) Runs(job *exec.Job, store *shuffle.Store, runs []shuffle.Morsel) (
 		}
 	}
 	pieces, err := newDivider(s, job, store, pieces).divide()
-	return &source{keys: s.Keys, morsels: s.morselsOf(pieces)}, err
+	return &Sorted{keys: s.Keys, morsels: s.morselsOf(pieces)}, err
 }
 
 // piece is rows that sort after those of the piece before it in their run.
@@ -106,8 +105,8 @@ func (s Sort) morselsOf(pieces []piece) (morsels [][]piece) {
 		case p.continues:
 			morsels[len(morsels)-1] = append(morsels[len(morsels)-1], p)
 		case p.tied == len(s.Keys) && !s.Grouped:
-			for _, part := range p.stream() {
-				morsels = append(morsels, []piece{{Morsel: part, store: p.store, tied: p.tied}})
+			for i, part := range p.stream() {
+				morsels = append(morsels, []piece{{Morsel: part, store: p.store, tied: p.tied, continues: i > 0}})
 			}
 		default:
 			morsels = append(morsels, []piece{p})
@@ -116,26 +115,62 @@ func (s Sort) morselsOf(pieces []piece) (morsels [][]piece) {
 	return morsels
 }
 
-type source struct {
+// Sorted is a source of rows in order. It may be read more than once, until its stores are told otherwise.
+type Sorted struct {
 	keys    []Key
 	morsels [][]piece
 }
 
-func (s *source) Morsels() []int {
+// Stores returns those that hold the rows. They are closed when the job ends at the latest.
+func (s *Sorted) Stores() (stores []*shuffle.Store) {
+	for _, p := range slices.Concat(s.morsels...) {
+		if !slices.Contains(stores, p.store) {
+			stores = append(stores, p.store)
+		}
+	}
+	return stores
+}
+
+// Sizes returns how much each morsel holds.
+func (s *Sorted) Sizes() []shuffle.Size {
+	return list.Map(s.morsels, func(pieces []piece) (size shuffle.Size) {
+		for _, p := range pieces {
+			size = size.Plus(p.size())
+		}
+		return size
+	})
+}
+
+// Renumber puts each morsel in the given partition, or in that of the morsel before it if they share a key. The numbers
+// must not fall. Those that are left unused are closed up, and the count of the others is returned.
+func (s *Sorted) Renumber(numbers []int) (count int) {
+	last := -1
+	for i, pieces := range s.morsels {
+		if numbers[i] != last && !pieces[0].continues {
+			last, count = numbers[i], count+1
+		}
+		pieces[0].Partition = count - 1
+	}
+	return count
+}
+
+// Morsels implements [exec.Source].
+func (s *Sorted) Morsels() []int {
 	return list.Map(s.morsels, func(pieces []piece) int { return pieces[0].Partition })
 }
 
-func (s *source) Open(w *exec.Worker) (exec.Reader, error) {
+// Open implements [exec.Source].
+func (s *Sorted) Open(w *exec.Worker) (exec.Reader, error) {
 	scope, columnTypes := w.Memory.Child("the sort"), s.morsels[0][0].store.Types()
 	return &reader{
-		source: s, worker: w, readers: map[*shuffle.Store]*shuffle.Reader{},
+		Sorted: s, worker: w, readers: map[*shuffle.Store]*shuffle.Reader{},
 		rows: vector.NewBatchBuilder(scope, columnTypes), sorter: sortkey.NewSorter(scope, ordersOf(s.keys)),
 		out: vector.NewBatch(columnTypes),
 	}, nil
 }
 
 type reader struct {
-	*source
+	*Sorted
 	worker  *exec.Worker
 	readers map[*shuffle.Store]*shuffle.Reader
 	rows    *vector.BatchBuilder

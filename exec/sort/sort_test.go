@@ -67,6 +67,9 @@ func sortAll(t testing.TB, job *exec.Job, s sort.Sort, columnTypes []types.Type,
 	if err != nil {
 		t.Fatal(err)
 	}
+	for _, store := range sorted.Stores() {
+		store.ReadOnce()
+	}
 	return sorted
 }
 
@@ -75,7 +78,7 @@ func TestSortIsStableAndKeepsGroupsWhole(t *testing.T) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			r := testkit.NewRandom(seed)
 			job, tab := exectest.Start(t, exectest.Varied(r)), randomTable(r)
-			s := sort.Sort{Keys: tab.keys, Grouped: r.IntN(2) == 0, GroupKeys: r.IntN(len(tab.keys) + 1), ReadOnce: r.IntN(2) == 0}
+			s := sort.Sort{Keys: tab.keys, Grouped: r.IntN(2) == 0, GroupKeys: r.IntN(len(tab.keys) + 1), Owns: r.IntN(2) == 0}
 			got := exectest.Collect(t, job, sortAll(t, job, s, tab.types, exectest.Source(r, job, tab.types, tab.morsels...)))
 			exectest.RequireRows(t, tab.types, slices.Concat(got...), tab.sorted(tab.morsels))
 			for i := 1; s.Grouped && i < len(got); i++ {
@@ -133,7 +136,7 @@ var distributions = map[string]func(row uint64) int64{
 	"hot key":    func(row uint64) int64 { return int64(kernel.Mix(row)) * int64(vector.Bit(row%10 == 0)) },
 }
 
-var byFirstColumn = sort.Sort{Keys: []sort.Key{{Column: 0}}, ReadOnce: true}
+var byFirstColumn = sort.Sort{Keys: []sort.Key{{Column: 0}}, Owns: true}
 
 func TestSortOfManyTimesTheBudget(t *testing.T) {
 	const rows = 40 * morselRows

@@ -22,7 +22,7 @@ const (
 func custom(p partitioner.Partitioner, keyTypes []types.Type) Func {
 	fields := make(types.Schema, len(keyTypes))
 	for i, t := range keyTypes {
-		fields[i] = types.Field{Name: nameOf(p.Keys[i].Expr), Type: t}
+		fields[i] = types.Field{Name: NameOf(p.Keys[i].Expr), Type: t}
 	}
 	schema := arrowconv.ExportSchema(fields, time.UTC)
 	var numbers []int32

@@ -52,7 +52,7 @@ func canonical(t types.Type, value types.Value) types.Value {
 func (s *Sampler) Bounds() (partitioner.Bounds, error) {
 	columns := make([]partitioner.Column, len(s.keyTypes))
 	for i, key := range s.by.Keys {
-		columns[i] = partitioner.Column{Name: nameOf(key.Expr), Type: s.keyTypes[i], Descending: key.Descending, NullsFirst: key.NullsFirst}
+		columns[i] = partitioner.Column{Name: NameOf(key.Expr), Type: s.keyTypes[i], Descending: key.Descending, NullsFirst: key.NullsFirst}
 	}
 	sample, err := s.sort(sortkey.OrdersOf(s.by.Keys), s.sample.Batch())
 	if err != nil {
@@ -69,7 +69,8 @@ func (s *Sampler) Bounds() (partitioner.Bounds, error) {
 	return bounds, err
 }
 
-func nameOf(key expr.Expr) string {
+// NameOf returns the name by which bounds and assigners know a key.
+func NameOf(key expr.Expr) string {
 	if key.Kind == expr.KindColumn || key.Kind == expr.KindAlias {
 		return key.Name
 	}

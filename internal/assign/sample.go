@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 
 	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/function"
 	"github.com/keel/keel/internal/hashtable"
 	"github.com/keel/keel/internal/kernel"
 	"github.com/keel/keel/internal/memory"
@@ -100,42 +99,35 @@ func bytesAt(v *vector.Vector, row int) int {
 
 // Feed is one worker's part of a sampler.
 type Feed struct {
-	sampler  *Sampler
-	position *function.Position
-	morsel   int
-	row      uint64
-	census   census
+	sampler *Sampler
+	census  census
 
 	lots  *vector.Vector
 	batch vector.Batch
 	rows  []int32
 }
 
-// NewFeed returns a feed for a worker that keeps position current, and whose memory belongs to the scope.
-func (s *Sampler) NewFeed(scope *memory.Scope, position *function.Position) *Feed {
-	f := &Feed{sampler: s, position: position, lots: vector.New(types.Long)}
+// NewFeed returns a feed for a worker whose memory belongs to the scope.
+func (s *Sampler) NewFeed(scope *memory.Scope) *Feed {
+	f := &Feed{sampler: s, lots: vector.New(types.Long)}
 	if s.census.groups != nil {
 		f.census = newCensus(scope, s.keyTypes[:len(s.keyTypes)-1])
 	}
 	return f
 }
 
-// Add takes the next n rows of flat keys of the worker's morsel.
-func (f *Feed) Add(keys []*vector.Vector, n int) error {
+// Add takes n rows of flat keys, whose positions count from first. No two rows have the same position.
+func (f *Feed) Add(keys []*vector.Vector, n int, first uint64) error {
 	if f.census.groups != nil {
 		if err := f.census.add(keys[:len(keys)-1], n, nil); err != nil {
 			return err
 		}
 	}
-	if f.morsel != f.position.Morsel {
-		f.morsel, f.row = f.position.Morsel, 0
-	}
 	f.lots.Reset(n)
-	lots, first := vector.Values[uint64](f.lots), uint64(f.morsel+1)<<40+f.row
+	lots := vector.Values[uint64](f.lots)
 	for i := range lots {
-		lots[i] = kernel.Mix(first + uint64(i))
+		lots[i] = kernel.Mix(first + uint64(i) + 1)
 	}
-	f.row += uint64(n)
 	s := f.sampler
 	if f.rows = within(f.rows, lots, s.limit.Load()); len(f.rows) == 0 {
 		return nil

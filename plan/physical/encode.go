@@ -5,6 +5,8 @@ import (
 	"encoding/gob"
 	"sync"
 
+	"github.com/keel/keel/exec/sort"
+	"github.com/keel/keel/exec/window"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/operator"
 )
@@ -15,6 +17,7 @@ func stepTypes() []any {
 		applyStep{}, sourceStep{}, heldStep{}, shippedStep{}, limitStep{}, unionStep{}, storeStep{}, finalStep{},
 		broadcastStep{}, gridStep{}, alignedStep{},
 		&operator.Project{}, &operator.Filter{}, &operator.Renumber{}, &operator.Range{}, &operator.Values{},
+		&sort.Top{}, &window.Window{}, &window.Leaders{},
 	}
 }
 

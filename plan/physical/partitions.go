@@ -18,6 +18,9 @@ func (p *planner) repartition(n plan.Repartition, wanted []int) (stream, error) 
 	if by.Count == 0 {
 		by.Count, rule = p.job.Settings.ShufflePartitions, byShuffleSetting
 	}
+	if by.Method == partitioner.MethodRange || by.Method == partitioner.MethodOrganized {
+		return p.repartitionByRange(n, by, rule, wanted)
+	}
 	byPosition := by.Method == partitioner.MethodRoundRobin || anyHas(by.Exprs(), expr.Positional)
 	s, err := p.planExact(n.Input, p.exact && byPosition)
 	if err != nil {

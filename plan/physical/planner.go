@@ -48,6 +48,10 @@ func (p *planner) plan(node plan.Node) (stream, error) {
 		return p.join(n, n.Output())
 	case plan.Aggregate:
 		return p.aggregate(n)
+	case plan.Sort:
+		return p.sort(n)
+	case plan.Window:
+		return p.window(n, nil)
 	case plan.Repartition:
 		return p.repartition(n, nil)
 	case plan.Coalesce:

@@ -82,7 +82,7 @@ func (p *planner) inSequence(s stream) (stream, error) {
 }
 
 func (p *planner) filter(n plan.Filter) (stream, error) {
-	s, err := p.plan(n.Input)
+	s, err := p.planWhere(n.Input, n.Condition)
 	if err != nil {
 		return s, err
 	}
@@ -95,7 +95,7 @@ func (p *planner) filtered(s stream, n plan.Filter) (stream, error) {
 }
 
 func (p *planner) limit(n plan.Limit) (stream, error) {
-	s, err := p.plan(n.Input)
+	s, err := p.planFirst(n.Input, n)
 	if err != nil {
 		return s, err
 	}

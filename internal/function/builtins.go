@@ -17,5 +17,9 @@ func builtinScalars() []Scalar {
 		textBuildingScalars(),
 		letterCaseScalars(),
 		likeScalars(),
+		datetimeFieldScalars(),
+		datetimeMovingScalars(),
+		datetimeMakingScalars(),
+		datetimeTextScalars(),
 	)
 }

@@ -1,0 +1,117 @@
+package function
+
+import (
+	"time"
+
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/calendar"
+	"github.com/keel/keel/types"
+)
+
+const defaultPattern = "yyyy-MM-dd HH:mm:ss"
+
+func datetimeTextScalars() []Scalar {
+	x, y := argument(0), argument(1)
+	return []Scalar{
+		define("date_format(timestamp, pattern): the timestamp as text.", taking(2, 2, bindDateFormat)),
+		define("from_unixtime(seconds[, pattern]): the time so many seconds after 1970 began, as text.",
+			defaulting(1, bindFromUnixTime, defaultPattern)),
+		define("to_timestamp(x[, pattern]): x read as a timestamp.", timestampReader(types.Timestamp), "to_timestamp_ltz"),
+		define("try_to_timestamp(x[, pattern]): x read as a timestamp, or null if it is none.", timestampReader(types.Timestamp)),
+		define("to_timestamp_ntz(x[, pattern]): x read as a timestamp_ntz.", timestampReader(types.TimestampNTZ)),
+		define("to_date(x[, pattern]): x read as a date.",
+			byCount(1, bindToDate, shorthand(2, expr.Call("to_timestamp", x, y).Cast(types.Date)))),
+		define("try_to_date(x[, pattern]): x read as a date, or null if it is none.",
+			byCount(1, bindToDate, shorthand(2, expr.Call("try_to_timestamp", x, y).Cast(types.Date)))),
+		define("unix_timestamp([x[, pattern]]): the whole seconds from 1970 to x, or to when the query began.",
+			defaulting(0, bindUnixTimestamp, expr.Call("now"), defaultPattern), "to_unix_timestamp"),
+	}
+}
+
+// patterned makes each worker a kernel that finds the pattern of its second argument. A constant one is checked now.
+func (c Call) patterned(compile func(string) (*calendar.Pattern, error), build func(*lastParsed[*calendar.Pattern]) Bound) (Bound, bool, error) {
+	text, isConstant := c.constant(1, types.String)
+	if isConstant {
+		if _, err := compile(text.Text); err != nil {
+			return Bound{}, false, err
+		}
+	}
+	return perWorker(func() Bound { return build(&lastParsed[*calendar.Pattern]{parse: compile}) }), isConstant, nil
+}
+
+func (c Call) formatting(t types.Type, unit int64) (Bound, error) {
+	bound, isConstant, err := c.patterned(calendar.NewFormat, func(patterns *lastParsed[*calendar.Pattern]) Bound {
+		return spelling2(orFail, func(text []byte, n int64, format string) ([]byte, error) {
+			pattern, err := patterns.get(format)
+			if err != nil {
+				return nil, err
+			}
+			return pattern.Append(text, n*unit, c.Zone), nil
+		})
+	})
+	if err != nil {
+		return Bound{}, err
+	}
+	bound.Fallible = !isConstant
+	return c.signature(bound, types.String, t, types.String)
+}
+
+func bindDateFormat(c Call) (Bound, error)   { return c.formatting(types.Timestamp, 1) }
+func bindFromUnixTime(c Call) (Bound, error) { return c.formatting(types.Long, calendar.Second) }
+
+// casting is the expansion that casts the first argument under the call's policy.
+func (c Call) casting(to types.Type) (Bound, error) {
+	cast := argument(0).Cast(to)
+	if c.policy() == orNull {
+		cast.Name = "try_cast"
+	}
+	return expand(cast)
+}
+
+func bindToDate(c Call) (Bound, error) {
+	if c.Args[0].Type.IsNumeric() {
+		return expand(expr.Call(c.Name, argument(0).Cast(types.String)))
+	}
+	return c.casting(types.Date)
+}
+
+var errUnreadableTime = &problem{"CANNOT_PARSE_TIMESTAMP", "$1 is not a time of the pattern $2; try_to_timestamp gives null instead"}
+
+func timestampReader(result types.Type) binder {
+	return taking(1, 2, func(c Call) (Bound, error) {
+		if len(c.Args) == 1 {
+			return c.casting(result)
+		}
+		if c.Args[0].Type.IsDatetime() {
+			return expand(argument(0).Cast(result))
+		}
+		read := (*calendar.Pattern).ReadInstant
+		if result.Kind == types.KindTimestampNTZ {
+			read = func(pattern *calendar.Pattern, text string, _ *time.Location) (int64, bool) { return pattern.ReadLocal(text) }
+		}
+		bound, _, err := c.patterned(calendar.NewParser, func(patterns *lastParsed[*calendar.Pattern]) Bound {
+			return checked2(c.policy(), func(text, format string) (int64, error) {
+				pattern, err := patterns.get(format)
+				if err != nil {
+					return 0, err
+				}
+				if instant, ok := read(pattern, text, c.Zone); ok {
+					return instant, nil
+				}
+				return 0, errUnreadableTime
+			})
+		})
+		if err != nil {
+			return Bound{}, err
+		}
+		return c.signature(bound, result, types.String, types.String)
+	})
+}
+
+func bindUnixTimestamp(c Call) (Bound, error) {
+	t := c.timestampType(0)
+	if given := c.Args[0].Type; !given.IsDatetime() {
+		return expand(c.with(0, expr.Call("to_timestamp", argument(0), argument(1))))
+	}
+	return c.signature(pure1(func(instant int64) int64 { return instant / calendar.Second }).consuming(1), types.Long, t, types.String)
+}

@@ -84,7 +84,9 @@ func (s *Scheduler) Start(ctx context.Context, name string, config settings.Sett
 func (j *Job) Context() context.Context { return j.ctx }
 
 // Env returns what the job's expressions are typed and evaluated in.
-func (j *Job) Env() scalar.Env { return scalar.Env{Functions: j.Functions, Zone: j.Settings.Zone} }
+func (j *Job) Env() scalar.Env {
+	return scalar.Env{Functions: j.Functions, Zone: j.Settings.Zone, Now: j.started}
+}
 
 // Threads returns the most workers that a stage has.
 func (j *Job) Threads() int { return cap(j.scheduler.cores) }

@@ -59,7 +59,7 @@ type context struct {
 }
 
 func newAnalyzer(job *exec.Job, catalog plan.Catalog) *analyzer {
-	return &analyzer{job: job, catalog: catalog, env: scalar.Env{Functions: job.Functions, Zone: job.Settings.Zone}}
+	return &analyzer{job: job, catalog: catalog, env: job.Env()}
 }
 
 func (a *analyzer) restore(saved context) { a.context = saved }

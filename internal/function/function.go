@@ -23,6 +23,8 @@ type Call struct {
 	Target types.Type
 	// Zone is the session's time zone.
 	Zone *time.Location
+	// Now is when the query began. Only an expansion may depend on it, as a call is bound again where it runs.
+	Now time.Time
 }
 
 // Arg describes an argument.

@@ -20,6 +20,7 @@ import (
 type Env struct {
 	Functions *function.Registry
 	Zone      *time.Location
+	Now       time.Time
 }
 
 // Resolve types a call whose arguments have their types, and casts the arguments as the function wants them.
@@ -144,5 +145,5 @@ func (env Env) describe(call expr.Expr) function.Call {
 			return folded.Value, folded.Kind == expr.KindLiteral
 		})}
 	})
-	return function.Call{Name: call.Name, Args: args, Target: call.Type, Zone: env.Zone}
+	return function.Call{Name: call.Name, Args: args, Target: call.Type, Zone: env.Zone, Now: env.Now}
 }

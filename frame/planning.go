@@ -3,6 +3,7 @@ package frame
 import (
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/analyzer"
+	"github.com/keel/keel/internal/inmemory"
 	"github.com/keel/keel/io/dataset"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/plan/optimize"
@@ -10,7 +11,10 @@ import (
 )
 
 func (e *Engine) newRunner() physical.Runner {
-	return physical.Runner{Receivers: map[string]exec.Receiver{dataset.ReceiverName: e.files().Receive}}
+	return physical.Runner{Receivers: map[string]exec.Receiver{
+		dataset.ReceiverName:  e.files().Receive,
+		inmemory.ReceiverName: inmemory.Receive,
+	}}
 }
 
 // prepare analyzes and optimizes a plan, for the runner.

@@ -56,7 +56,7 @@ func (r *routing) Finish() error {
 }
 
 func (r *routing) report() {
-	if r.route != nil {
+	if r.route != nil && !r.writer.store.gathered {
 		r.worker.Report.ShuffledBytes += r.writer.Written() - r.reported
 		r.reported = r.writer.Written()
 	}

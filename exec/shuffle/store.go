@@ -28,6 +28,8 @@ type Options struct {
 	// Unordered lets blocks span morsels, which makes them larger. Each writer's rows still keep their order.
 	// Otherwise a partition's rows are in order of morsel, whichever workers wrote them.
 	Unordered bool
+	// Gathered says that rows are only brought together for all workers to share, which tasks do not report as a shuffle.
+	Gathered bool
 	// Owner, if set, lets the store outlive its job. It must then be closed before the scope is.
 	Owner *memory.Scope
 }
@@ -37,6 +39,7 @@ type Store struct {
 	job         *exec.Job
 	columnTypes []types.Type
 	unordered   bool
+	gathered    bool
 	scope       *memory.Scope
 	pages       pages
 	stopSpills  func()
@@ -72,6 +75,7 @@ func New(job *exec.Job, columnTypes []types.Type, partitions int, options Option
 		job:         job,
 		columnTypes: columnTypes,
 		unordered:   options.Unordered,
+		gathered:    options.Gathered,
 		scope:       cmp.Or(options.Owner, job.Memory).Child(cmp.Or(options.Purpose, "a shuffle")),
 		sizes:       make([]Size, partitions),
 		nullable:    make([]bool, len(columnTypes)),

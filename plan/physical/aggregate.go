@@ -45,7 +45,7 @@ func (p *planner) aggregate(n plan.Aggregate) (stream, error) {
 	if err := checkCount(partitions); err != nil {
 		return s, err
 	}
-	store := shuffle.New(p.job, stateTypes, partitions, shuffle.Options{Purpose: "an aggregate's states"})
+	store := shuffle.New(p.job, stateTypes, partitions, shuffle.Options{Purpose: "an aggregate's states", Gathered: len(keys) == 0})
 	if err := p.run("aggregate", s, spec.Partial(store, route)); err != nil {
 		return s, err
 	}

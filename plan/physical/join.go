@@ -2,13 +2,13 @@ package physical
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/exec/join"
 	"github.com/keel/keel/exec/shuffle"
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/hashtable"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/internal/settings"
@@ -175,7 +175,7 @@ func (j *joining) room(share int64, probing int) int64 {
 
 // fits reports whether a table of the side fits in so many percent of the budget.
 func (j *joining) fits(side int, share int64) bool {
-	return j.tableBytes(side) <= j.room(share, 1-side) && j.size(side).Rows < math.MaxInt32
+	return j.tableBytes(side) <= j.room(share, 1-side) && j.size(side).Rows <= hashtable.MaxIndexRows
 }
 
 // isSmall reports whether a side is to be broadcast unasked.

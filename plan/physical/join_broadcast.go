@@ -2,11 +2,11 @@ package physical
 
 import (
 	"fmt"
-	"math"
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/exec/join"
 	"github.com/keel/keel/exec/shuffle"
+	"github.com/keel/keel/internal/hashtable"
 	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/plan"
 )
@@ -17,7 +17,8 @@ func (j *joining) gather() error {
 		return err
 	}
 	if e := j.sides[j.small].exchange; e == nil || e.Route != nil {
-		if err := j.exchangeSide(j.small, &join.Exchange{Partitions: j.ownPartitions()}); err != nil {
+		expected := j.asked != plan.Auto || len(j.node.Keys) == 0 || j.isSmall(j.small)
+		if err := j.exchangeSide(j.small, &join.Exchange{Partitions: j.ownPartitions()}, expected); err != nil {
 			return err
 		}
 	}
@@ -78,7 +79,7 @@ func (j *joining) iterate(strategy plan.JoinStrategy, reason string) (stream, er
 		return s, err
 	}
 	size := j.size(j.small)
-	passes := 1 + max(j.tableBytes(j.small)/max(j.job.Budget()/100*tableShare, 1), size.Rows/(math.MaxInt32/2))
+	passes := 1 + max(j.tableBytes(j.small)/max(j.job.Budget()/100*tableShare, 1), size.Rows/(hashtable.MaxIndexRows/2))
 	if threshold := j.job.Settings.BroadcastThreshold; threshold > 0 && strategy != nestedLoop {
 		passes = max(passes, min(1+(size.Bytes-1)/threshold, mostAskedPasses))
 	}

@@ -40,11 +40,11 @@ func (j *joining) reopened(number int) stream {
 }
 
 // exchangeSide runs a side through an exchange that has its partitions.
-func (j *joining) exchangeSide(number int, e *join.Exchange) (err error) {
+func (j *joining) exchangeSide(number int, e *join.Exchange, gathered bool) (err error) {
 	side := &j.sides[number]
 	e.Spec, e.Side, side.stream = j.spec, number, j.reopened(number)
 	e.Store, err = j.fill("the "+sideName(number)+" side of a join", side.stream, e.Partitions+len(e.Salted),
-		shuffle.Options{Purpose: "a side of a join"}, e.NewRouter)
+		shuffle.Options{Purpose: "a side of a join", Gathered: gathered}, e.NewRouter)
 	side.exchange = e
 	return err
 }
@@ -76,7 +76,7 @@ func (j *joining) exchangeBoth() error {
 		if err := checkCount(e.Partitions); err != nil {
 			return err
 		}
-		if err := j.exchangeSide(side, e); err != nil {
+		if err := j.exchangeSide(side, e, false); err != nil {
 			return err
 		}
 	}
@@ -159,7 +159,7 @@ func (j *joining) salted() (stream, error) {
 	}
 	partitions := j.ownPartitions()
 	for side := range j.sides {
-		if err := j.exchangeSide(side, &join.Exchange{Partitions: partitions, Salted: hashes}); err != nil {
+		if err := j.exchangeSide(side, &join.Exchange{Partitions: partitions, Salted: hashes}, false); err != nil {
 			return stream{}, err
 		}
 	}

@@ -104,3 +104,11 @@ func Conditions(condition *expr.Expr) []expr.Expr {
 
 // Empty returns a plan with the columns and no rows.
 func Empty(columns []expr.Column) plan.Node { return plan.Values{Columns: columns} }
+
+// Walk visits each step of a plan, parents first.
+func Walk(node plan.Node, visit func(plan.Node)) {
+	visit(node)
+	for _, input := range node.Inputs() {
+		Walk(input, visit)
+	}
+}

@@ -6,6 +6,8 @@
 package analyzer
 
 import (
+	"math/rand/v2"
+
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/fault"
@@ -42,6 +44,8 @@ type analyzer struct {
 
 	lastID expr.ID
 	steps  int
+	// seed is the state from which calls such as rand() get their seeds.
+	seed uint64
 	// origin is the place of the innermost expression under analysis that has one.
 	origin expr.Origin
 	err    error
@@ -133,6 +137,8 @@ func (a *analyzer) step(node plan.Node) relation {
 		return a.tableFunction(n.Call)
 	case plan.With:
 		return a.with(n)
+	case recursiveUnion:
+		return a.recursiveUnion(n)
 	case plan.Alias:
 		return a.alias(n)
 	case plan.Select:

@@ -208,7 +208,7 @@ func (a *analyzer) renewed(columns []expr.Column) []expr.Column {
 func (a *analyzer) materialize(node plan.Node, exprs []expr.Expr, keepLiterals bool) (plan.Node, []expr.Expr) {
 	var added []expr.Expr
 	values := list.Map(exprs, func(e expr.Expr) expr.Expr {
-		if e.Kind == expr.KindColumn {
+		if e.Kind == expr.KindColumn && !a.isOuter(e.ID) {
 			return e
 		}
 		if folded := a.env.Fold(e); keepLiterals && folded.Kind == expr.KindLiteral {
@@ -227,7 +227,7 @@ func (a *analyzer) share(definitions *[]expr.Expr, e expr.Expr) expr.Expr {
 		}
 	}
 	definition := e
-	if e.Kind != expr.KindColumn {
+	if e.Kind != expr.KindColumn || a.isOuter(e.ID) {
 		definition = a.define(shortName(e), e)
 	}
 	*definitions = append(*definitions, definition)

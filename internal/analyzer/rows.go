@@ -95,7 +95,9 @@ func (a *analyzer) limit(r relation, n plan.Limit) relation {
 	if n.Count > math.MaxInt64-n.Offset {
 		n.Count = plan.NoLimit
 	}
-	n.Input = r.node
+	if n.Input = r.node; n.Count != plan.NoLimit {
+		n.Input = stoppingAfter(r.node, n.Offset+n.Count)
+	}
 	r.node, r.beneath = n, nil
 	return r
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/keel/keel/plan"
 )
 
-// selection is a SELECT whose clauses are resolved. Its steps run in this order: the aggregate, HAVING, windows,
-// generators, the results, DISTINCT, hints, DISTRIBUTE BY and ORDER BY.
+// selection is a SELECT whose clauses are resolved. Its steps run in this order: the aggregate, HAVING, generators,
+// windows, the results, DISTINCT, hints, DISTRIBUTE BY and ORDER BY.
 type selection struct {
 	input      *scope
 	results    []result

@@ -17,6 +17,7 @@ func stepTypes() []any {
 		applyStep{}, sourceStep{}, heldStep{}, shippedStep{}, limitStep{}, unionStep{}, storeStep{}, finalStep{},
 		broadcastStep{}, gridStep{}, alignedStep{},
 		&operator.Project{}, &operator.Filter{}, &operator.Renumber{}, &operator.Range{}, &operator.Values{},
+		&operator.Expand{}, &operator.Generate{},
 		&sort.Top{}, &window.Window{}, &window.Leaders{},
 	}
 }

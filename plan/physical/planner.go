@@ -40,6 +40,14 @@ func (p *planner) plan(node plan.Node) (stream, error) {
 		return p.project(n)
 	case plan.Filter:
 		return p.filter(n)
+	case plan.Expand:
+		return p.expand(n)
+	case plan.Generate:
+		return p.generate(n)
+	case plan.Recursion:
+		return p.recursion(n)
+	case heldRows:
+		return p.readHeld(n), nil
 	case plan.Limit:
 		return p.limit(n)
 	case plan.Union:

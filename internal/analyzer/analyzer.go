@@ -37,9 +37,8 @@ func Constant(job *exec.Job, catalog plan.Catalog, e expr.Expr) (expr.Expr, erro
 }
 
 type analyzer struct {
-	job     *exec.Job
-	catalog plan.Catalog
-	env     scalar.Env
+	job *exec.Job
+	env scalar.Env
 	context
 
 	lastID expr.ID
@@ -53,7 +52,8 @@ type analyzer struct {
 
 // context is what a query inherits from those around it. A view starts with an empty one.
 type context struct {
-	tables *commonTable
+	catalog plan.Catalog
+	tables  *commonTable
 	// outer is set within a subquery.
 	outer *correlation
 	// hints are those of the nearest SELECT that name a relation.
@@ -63,7 +63,13 @@ type context struct {
 }
 
 func newAnalyzer(job *exec.Job, catalog plan.Catalog) *analyzer {
-	return &analyzer{job: job, catalog: catalog, env: job.Env()}
+	return &analyzer{job: job, env: job.Env(), context: context{catalog: catalog}, seed: rand.Uint64()}
+}
+
+func (a *analyzer) nextSeed() uint64 {
+	source := rand.NewPCG(a.seed, 0)
+	a.seed = source.Uint64()
+	return source.Uint64()
 }
 
 func (a *analyzer) restore(saved context) { a.context = saved }

@@ -82,6 +82,8 @@ func (a *analyzer) resolveCall(e expr.Expr, s *scope) expr.Expr {
 		}
 		e.Args = nil // the unknown function is the mistake to report, and not what it was given
 		return a.bind(e)
+	case len(e.Args) == 0 && algebra.IsCall(e, "rand", "random", "randn"):
+		return a.call(e.Name, expr.Lit(int64(a.nextSeed())))
 	default:
 		e.Args = a.arguments(e.Args, s)
 		return a.bind(e)

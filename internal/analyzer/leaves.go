@@ -34,13 +34,16 @@ func (a *analyzer) catalogTable(name []string) relation {
 	}
 	node, err := a.catalog.Table(a.job, name)
 	a.report(err)
-	defer a.restore(a.expand(quote(name...)))
+	defer a.restore(a.expand(quote(name...), nil))
 	return a.relation(node)
 }
 
 // expand enters the body of a view or a function, which sees nothing of the query that uses it.
-func (a *analyzer) expand(name string) (saved context) {
-	saved, a.context = a.context, context{expansions: a.expansions + 1}
+func (a *analyzer) expand(name string, catalog plan.Catalog) (saved context) {
+	if catalog == nil {
+		catalog = a.catalog
+	}
+	saved, a.context = a.context, context{catalog: catalog, expansions: a.expansions + 1}
 	if a.expansions > maxExpansions {
 		a.fail("VIEW_EXCEED_MAX_NESTED_DEPTH", "%s is within more than %d views or functions, or uses itself", name, maxExpansions)
 	}
@@ -49,8 +52,7 @@ func (a *analyzer) expand(name string) (saved context) {
 
 func (a *analyzer) scoped(n plan.Scoped) relation {
 	defer a.restore(a.context)
-	defer func(before plan.Catalog) { a.catalog = before }(a.catalog)
-	a.context, a.catalog = context{expansions: a.expansions}, n.Catalog
+	a.context = context{catalog: n.Catalog, expansions: a.expansions}
 	return a.relation(n.Input)
 }
 

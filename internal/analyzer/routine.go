@@ -28,7 +28,7 @@ func (a *analyzer) scalarRoutine(call expr.Expr, routine *plan.Routine, s *scope
 		a.fail("NOT_A_SCALAR_FUNCTION", "%s gives a table, so it belongs in FROM", quote(call.Name))
 	}
 	parameters := a.parameters(call, routine, s)
-	defer a.restore(a.expand(quote(call.Name)))
+	defer a.restore(a.expand(quote(call.Name), routine.Catalog))
 	body := a.resolve(routine.Body, parameters)
 	if routine.Returns.Kind == types.KindVoid {
 		return body
@@ -41,7 +41,7 @@ func (a *analyzer) tableRoutine(call expr.Expr, routine *plan.Routine) relation 
 		a.fail("NOT_A_TABLE_FUNCTION", "%s gives a value, not a table", quote(call.Name))
 	}
 	parameters := a.parameters(call, routine, over(nil))
-	saved := a.expand(quote(call.Name))
+	saved := a.expand(quote(call.Name), routine.Catalog)
 	r, c := a.correlated(routine.Query, parameters)
 	a.restore(saved)
 	outer, arguments := a.lowerSubqueries(oneRow(), c.arguments)

@@ -10,6 +10,7 @@ func builtinScalars() []Scalar {
 		castScalars(),
 		accessScalars(),
 		hashScalars(),
+		subqueryScalars(),
 		mathsScalars(),
 		roundingScalars(),
 		bitScalars(),

@@ -58,6 +58,7 @@ func (s *Settings) fields() map[string]field {
 		"spark.sql.session.timeZone":               zone(&s.Zone),
 		"spark.sql.warehouse.dir":                  plainText(&s.Warehouse),
 		"spark.sql.variable.substitute":            flag(&s.Substitute),
+		"spark.sql.cteRecursionLevelLimit":         count(&s.RecursionRounds, -1, math.MaxInt32),
 		"spark.sql.ansi.enabled":                   only("true"),
 		"spark.sql.caseSensitive":                  only("false"),
 

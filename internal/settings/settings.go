@@ -38,6 +38,9 @@ type Settings struct {
 	AdvisoryPartitionBytes int64
 	CoalescePartitions     bool
 
+	// RecursionRounds bounds WITH RECURSIVE, or is -1.
+	RecursionRounds int
+
 	// SpillFolder is empty for the system's temporary folder.
 	SpillFolder string
 	// SpillLimit is 0 for no cap but the disk.
@@ -83,6 +86,7 @@ func Default() Settings {
 		SkewThresholdBytes:     Unset,
 		AdvisoryPartitionBytes: Unset,
 		CoalescePartitions:     true,
+		RecursionRounds:        100,
 		Compression:            "snappy",
 		MaxBytesPerFile:        512 << 20,
 		Warehouse:              "keel-warehouse",

@@ -1,0 +1,23 @@
+package function
+
+import (
+	"slices"
+
+	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/types"
+)
+
+// subqueryScalars are what analysis calls where it turns a subquery into a join.
+func subqueryScalars() []Scalar {
+	return []Scalar{hidden("at most one row", fixed(Bound{Fallible: true, Kernel: atMostOneRow}, types.Boolean, types.Long))}
+}
+
+// atMostOneRow takes counts that are never null.
+func atMostOneRow(out vec, args []vec) error {
+	if slices.ContainsFunc(vector.Values[int64](args[0]), func(rows int64) bool { return rows > 1 }) {
+		return fault.New("SCALAR_SUBQUERY_TOO_MANY_ROWS", "a subquery that stands for a value gave more than one row")
+	}
+	vector.Fill(vector.Values[bool](out), true)
+	return nil
+}

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/cache"
 	"github.com/keel/keel/internal/settings"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/plan/physical"
@@ -18,6 +19,7 @@ type Engine struct {
 	runner    physical.Runner
 	stores    storage.Stores
 	library   *library
+	caches    cache.Set
 	events    *eventBus
 
 	// life is cancelled by Close.
@@ -75,6 +77,7 @@ func (e *Engine) shutDown() error {
 	for _, cleanup := range slices.Backward(e.cleanups) {
 		cleanup()
 	}
+	e.caches.Close()
 	e.scheduler.Memory.Trim()
 	return e.events.err()
 }

@@ -37,12 +37,8 @@ func (l *library) Analyze(job *exec.Job, root plan.Node) (plan.Node, error) {
 	return l.engine.analyze(job, root)
 }
 
-func (l *library) Explain(job *exec.Job, root plan.Node, _ string) (string, error) {
-	root, err := l.engine.prepare(job, root)
-	if err != nil {
-		return "", err
-	}
-	return plan.Format(root), nil
+func (l *library) Explain(job *exec.Job, root plan.Node, mode string) (string, error) {
+	return l.engine.explain(job, root, mode)
 }
 
 func (l *library) Collect(job *exec.Job, root plan.Node) (schema types.Schema, rows [][]types.Value, err error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,6 +17,7 @@ type splitCommand struct {
 	*jobFlags
 	by, sortBy        []string
 	overwrite, append bool
+	format            string
 }
 
 func newSplitCommand() *cobra.Command {
@@ -33,13 +35,17 @@ func newSplitCommand() *cobra.Command {
 	flags.StringArrayVar(&s.sortBy, "sort-by", nil, "sort each folder's rows by `COL`, or by 'COL desc'; may be repeated")
 	flags.BoolVar(&s.overwrite, "overwrite", false, "replace the folders that get new files")
 	flags.BoolVar(&s.append, "append", false, "add files to those that the folders hold")
+	flags.StringVar(&s.format, "format", "", "print each output's values, files, rows and bytes as `FORMAT`: table, csv, jsonl or arrow")
 	s.jobFlags = addJobFlags(cmd)
 	return cmd
 }
 
 func (s *splitCommand) execute(cmd *cobra.Command, args []string) error {
 	var options []frame.WriteOption
+	format := frame.PrintFormat(strings.ToLower(s.format))
 	switch {
+	case format != "" && !slices.Contains(printFormats, format):
+		return misuse("--format is table, csv, jsonl or arrow, not %q", s.format)
 	case len(s.by) == 0:
 		return misuse("--by is missing")
 	case s.overwrite && s.append:
@@ -62,6 +68,10 @@ func (s *splitCommand) execute(cmd *cobra.Command, args []string) error {
 		manifest, err := engine.Read("", nil, args[0]).SplitBy(keys).Write(ctx, args[1], options...)
 		if err != nil {
 			return err
+		}
+		if format != "" {
+			// The write has committed, so a signal must not hide what it made.
+			return manifest.Frame().Print(context.WithoutCancel(ctx), cmd.OutOrStdout(), format)
 		}
 		files := 0
 		for _, output := range manifest.Outputs {

@@ -43,6 +43,7 @@ type Store struct {
 	scope       *memory.Scope
 	pages       pages
 	stopSpills  func()
+	outlives    bool
 
 	mu       sync.Mutex
 	blocks   []block // once sealed, by partition and then in order
@@ -83,9 +84,19 @@ func New(job *exec.Job, columnTypes []types.Type, partitions int, options Option
 	s.pages.scope, s.pages.file.job = s.scope, job
 	s.stopSpills = sync.OnceFunc(s.scope.Pool().AddSpiller(&s.pages))
 	if options.Owner == nil {
-		job.Defer(s.Close)
+		job.Defer(func() {
+			if !s.outlives {
+				s.Close()
+			}
+		})
 	}
 	return s
+}
+
+// Outlive keeps the store from being closed with its job. The caller must close it.
+func (s *Store) Outlive() {
+	s.outlives = true
+	s.scope.Detach()
 }
 
 // Types returns the types of the columns.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/cache"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/scalar"
 	"github.com/keel/keel/plan"
@@ -189,6 +190,8 @@ func (a *analyzer) step(node plan.Node) relation {
 		return a.retain(n)
 	case plan.Hinted:
 		return a.hinted(n)
+	case *cache.Cache:
+		return a.cached(n)
 	case plan.Scoped:
 		return a.scoped(n)
 	case plan.Analyzable:

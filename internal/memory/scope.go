@@ -105,6 +105,11 @@ func (s *Scope) Reset() {
 // Close frees all that s and its children hold, for good. Closing twice is harmless.
 func (s *Scope) Close() {
 	s.Reset()
+	s.Detach()
+}
+
+// Detach keeps s from being closed with its parent.
+func (s *Scope) Detach() {
 	if s != nil && s.parent != nil {
 		s.parent.mu.Lock()
 		defer s.parent.mu.Unlock()

@@ -6,6 +6,7 @@ import (
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/algebra"
+	"github.com/keel/keel/internal/cache"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/plan"
@@ -122,6 +123,8 @@ func (x estimator) estimate(node plan.Node) estimate {
 		return joined(n, x.estimate(n.Left), x.estimate(n.Right))
 	case plan.Union:
 		return x.union(n)
+	case cache.Scan:
+		return x.cached(n)
 	case plan.Sized:
 		rows, bytes := n.Size()
 		return unrelated(float64(rows), node.Output()).weighing(float64(bytes))
@@ -194,6 +197,19 @@ func (x estimator) scan(n plan.Scan) estimate {
 		return unrelated(unknownRows, n.Columns)
 	}
 	return unrelated(float64(scan.Rows), n.Columns).weighing(float64(scan.Bytes))
+}
+
+// cached describes the rows of a cache by its source, and counts them if it is filled.
+func (x estimator) cached(n cache.Scan) estimate {
+	source, columns := x.estimate(n.Snapshot.Plan), n.Snapshot.Plan.Output()
+	if size, filled := n.Snapshot.Size(); filled {
+		source.rows = float64(size.Rows)
+	}
+	definitions := make([]expr.Expr, len(n.Columns))
+	for i, column := range n.Columns {
+		definitions[i] = column.Define(columns[n.Fields[i]].Ref())
+	}
+	return source.giving(source.rows, definitions)
 }
 
 func (x estimator) filter(n plan.Filter) estimate {

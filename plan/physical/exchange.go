@@ -102,6 +102,11 @@ func (p *planner) without(s stream, unwanted traits) (stream, error) {
 	if s.traits&unwanted == 0 {
 		return s, nil
 	}
+	return p.stored(s)
+}
+
+// stored ends a stream's stage, and returns one that reads what it gave.
+func (p *planner) stored(s stream) (stream, error) {
 	store, err := p.fill("hold rows", s, s.partitions, shuffle.Options{Purpose: "rows between stages"}, nil)
 	if err != nil {
 		return s, err
@@ -112,6 +117,12 @@ func (p *planner) without(s stream, unwanted traits) (stream, error) {
 // fromStore starts a stage that reads the morsels of a store that an earlier stream filled.
 func (p *planner) fromStore(label string, store *shuffle.Store, morsels []shuffle.Morsel, earlier stream) stream {
 	return leaf(label, storeStep{hold(p, store), morsels}, earlier.columns, earlier).reading(store, true)
+}
+
+// ownStore returns the stream's only step, if that reads the one of its stores, which nothing else does.
+func (s stream) ownStore() (storeStep, bool) {
+	read, ok := s.root.Step.(storeStep)
+	return read, ok && len(s.stores) == 1 && s.stores[0].once
 }
 
 type storeStep struct {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/cache"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -32,6 +33,8 @@ func (p *planner) plan(node plan.Node) (stream, error) {
 	switch n := node.(type) {
 	case plan.Scan:
 		return p.scan(n)
+	case cache.Scan:
+		return p.cached(n)
 	case plan.Range:
 		return p.count(n)
 	case plan.Values:

@@ -9,6 +9,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/assign"
 	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/operator"
 	"github.com/keel/keel/internal/scalar"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/partitioner"
@@ -88,11 +89,15 @@ func (p *planner) planKeys(input plan.Node, by partitioner.Partitioner) (stream,
 
 // repeatable returns the stream in a form that is cheap to run twice, and gives the same rows both times.
 func (p *planner) repeatable(s stream) (stream, error) {
-	if _, ok := s.root.Step.(storeStep); ok {
-		return s, nil
+	for n := s.root; ; n = n.Inputs[0] {
+		if _, ok := n.Step.(storeStep); ok {
+			return s, nil
+		}
+		apply, _ := n.Step.(applyStep)
+		if _, ok := apply.Operator.(*operator.Project); !ok {
+			return p.stored(s)
+		}
 	}
-	s.traits |= entangled
-	return p.without(s, entangled)
 }
 
 // narrowed returns a plan that reads no more than the expressions need, if the node is only stored rows, filtered and

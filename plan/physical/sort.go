@@ -72,7 +72,7 @@ func (p *planner) fromSorted(label string, sorted *sort.Sorted, earlier stream) 
 func (p *planner) sortEach(s stream, order sort.Sort) (*sort.Sorted, error) {
 	order.Owns = true
 	// Rows that were only just exchanged are sorted where they lie.
-	if read, ok := s.root.Step.(storeStep); ok && len(s.stores) == 1 && s.stores[0].once {
+	if read, ok := s.ownStore(); ok {
 		return order.Runs(p.job, s.stores[0].Store, runsOf(read.Morsels))
 	}
 	store, err := p.fill("gather rows to sort", s, s.partitions, forSort, nil)

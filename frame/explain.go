@@ -1,0 +1,66 @@
+package frame
+
+import (
+	"context"
+
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/plan"
+)
+
+// Explain draws the steps that would run, with the number of partitions of each and the rule that gives it. It reads
+// no rows, so where measured sizes decide, it says so.
+func (df DataFrame) Explain(ctx context.Context) (string, error) {
+	return ask(ctx, df, "Explain", func(job *exec.Job, root plan.Node) (string, error) { return df.engine.runner.Explain(job, root) })
+}
+
+// ExplainAnalyze runs the frame, and draws the steps that ran with the rows that each gave.
+func (df DataFrame) ExplainAnalyze(ctx context.Context) (string, error) {
+	return ask(ctx, df, "ExplainAnalyze", func(job *exec.Job, root plan.Node) (string, error) {
+		return df.engine.runner.ExplainAnalyze(job, root)
+	})
+}
+
+// NumPartitions returns the number of partitions, by Spark's rules. It runs the frame's earlier stages only if their
+// sizes decide the number.
+func (df DataFrame) NumPartitions(ctx context.Context) (int, error) {
+	return ask(ctx, df, "NumPartitions", func(job *exec.Job, root plan.Node) (int, error) {
+		return df.engine.runner.Partitions(job, root)
+	})
+}
+
+// PartitionSizes runs the frame, and returns the number of rows in each partition.
+func (df DataFrame) PartitionSizes(ctx context.Context) ([]int64, error) {
+	return ask(ctx, df, "PartitionSizes", func(job *exec.Job, root plan.Node) ([]int64, error) {
+		return df.engine.runner.PartitionSizes(job, root)
+	})
+}
+
+// ask is act for work that has a result.
+func ask[T any](ctx context.Context, df DataFrame, name string, work func(*exec.Job, plan.Node) (T, error)) (result T, err error) {
+	err = df.act(ctx, name, func(job *exec.Job, root plan.Node) (err error) {
+		result, err = work(job, root)
+		return err
+	})
+	return result, err
+}
+
+// explain draws a plan that is not yet analyzed, in a mode of SQL's EXPLAIN.
+func (e *Engine) explain(job *exec.Job, root plan.Node, mode string) (string, error) {
+	analyzed, err := e.analyze(job, root)
+	if err != nil {
+		return "", err
+	}
+	optimized, err := e.optimize(job, analyzed)
+	if err != nil {
+		return "", err
+	}
+	if mode == "ANALYZE" {
+		return e.runner.ExplainAnalyze(job, optimized)
+	}
+	steps, err := e.runner.Explain(job, optimized)
+	if mode == "EXTENDED" {
+		steps = "== Analyzed Logical Plan ==\n" + plan.Format(analyzed) + "\n== Optimized Logical Plan ==\n" + plan.Format(optimized) +
+			"\n== Physical Plan ==\n" + steps
+	}
+	return steps, err
+}

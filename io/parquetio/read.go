@@ -14,12 +14,14 @@ import (
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/io/dataset"
 	"github.com/keel/keel/io/internal/evolve"
+	"github.com/keel/keel/io/internal/skip"
 	"github.com/keel/keel/io/parquetio/internal/decode"
 	"github.com/keel/keel/io/parquetio/internal/meta"
 	"github.com/keel/keel/types"
 )
 
 // Reader is the [dataset.Format] of Parquet files. Its pieces are ranges of a file's rows, within one row group.
+// Statistics rule out row groups as a scan is planned; page indexes and bloom filters are consulted as it runs.
 type Reader struct{}
 
 // Schema implements [dataset.Format].
@@ -46,6 +48,7 @@ func footerOf(file dataset.File) (*meta.File, error) {
 type selection struct {
 	name    string
 	footer  *meta.File
+	wanted  types.Schema
 	adapter *evolve.Adapter
 	// nodes are the wanted columns that the file has.
 	nodes []*meta.Node
@@ -56,8 +59,8 @@ func selectColumns(file dataset.File, columns []expr.Column) (_ *selection, err 
 	if s.footer, err = footerOf(file); err != nil {
 		return nil, err
 	}
-	wanted := list.Map(columns, func(c expr.Column) types.Field { return types.Field{Name: c.Name, Type: c.Type} })
-	if s.adapter, err = evolve.NewAdapter(wanted, s.footer.Root.Type.Fields); err != nil {
+	s.wanted = list.Map(columns, func(c expr.Column) types.Field { return types.Field{Name: c.Name, Type: c.Type} })
+	if s.adapter, err = evolve.NewAdapter(s.wanted, s.footer.Root.Type.Fields); err != nil {
 		return nil, err
 	}
 	s.nodes = list.Pick(s.footer.Root.Children, list.Filter(s.adapter.Positions, func(at int) bool { return at >= 0 }))
@@ -77,7 +80,7 @@ func (Reader) Split(file dataset.File, request *dataset.Request) (pieces []datas
 	if err != nil {
 		return nil, err
 	}
-	offset := int64(0)
+	condition, offset := skip.Compile(request.Filters, request.Columns), int64(0)
 	for i := range s.footer.Groups {
 		group := &s.footer.Groups[i]
 		if group.Rows == 0 {
@@ -89,6 +92,9 @@ func (Reader) Split(file dataset.File, request *dataset.Request) (pieces []datas
 		}
 		// As in Spark, a row group belongs to the split that holds its middle.
 		offset = max(offset, group.Chunks[0].Offset+stored/2)
+		if len(condition.Rows(skip.Span{End: group.Rows}, &summary{selection: s, group: group})) == 0 {
+			continue
+		}
 		count := int64(1)
 		if s.canSeek(group) {
 			count = min((stored-1)/max(request.PieceBytes, 1)+1, max(group.Rows/leastPieceRows, stored/leastPieceBytes))
@@ -124,14 +130,16 @@ func (Reader) NewReader(w *exec.Worker, request *dataset.Request) (dataset.Piece
 		return nil, fault.New("INVALID_OPTIONS", "the option verifyChecksums is true or false, and not %q", option)
 	}
 	r := &pieceReader{worker: w, request: request, verify: verify, scope: w.Memory.Child("reading Parquet")}
+	r.condition = skip.Compile(request.Filters, request.Columns)
 	return r.read, nil
 }
 
 type pieceReader struct {
-	worker  *exec.Worker
-	request *dataset.Request
-	verify  bool
-	scope   *memory.Scope
+	worker    *exec.Worker
+	request   *dataset.Request
+	verify    bool
+	scope     *memory.Scope
+	condition skip.Condition
 	// last is kept since the next piece is likely of the same file.
 	last *selection
 }
@@ -154,13 +162,20 @@ func (r *pieceReader) read(file dataset.File, piece dataset.Piece, out exec.Cons
 		ReadAhead: r.readAhead(file), IgnoreChecksums: !r.verify,
 	}
 	group.Select(s.nodes, config.BatchRows)
-	return group.Read(piece.First-groups[at].FirstRow, piece.End-groups[at].FirstRow, func(batch *vector.Batch) error {
+	push := func(batch *vector.Batch) error {
 		batch, err := s.adapter.Adapt(batch)
 		if err != nil {
 			return err
 		}
 		return out.Push(batch)
-	})
+	}
+	rows := skip.Span{First: piece.First - groups[at].FirstRow, End: piece.End - groups[at].FirstRow}
+	for _, span := range r.condition.Rows(rows, &summary{s, &groups[at], file, map[*meta.Node][]skip.Zone{}}) {
+		if err := group.Read(span.First, span.End, push); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 var errChanged = fault.New("FAILED_READ_FILE", "it was changed while it was being read")

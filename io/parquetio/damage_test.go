@@ -1,0 +1,69 @@
+package parquetio_test
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/testkit"
+)
+
+func TestADamagedFileIsNamedWithItsFault(t *testing.T) {
+	whole := fixture("pyarrow-indexed")
+	flipped := bytes.Clone(whole)
+	flipped[60] ^= 1
+	footer := len(whole) - 8 - int(binary.LittleEndian.Uint32(whole[len(whole)-8:]))
+	for want, content := range map[string][]byte{
+		"it is empty":                    nil,
+		"it is not a Parquet file":       []byte("id,name\n1,a\n"),
+		"truncated":                      whole[:len(whole)/2],
+		"claims a footer of":             []byte("PAR1....\xff\xff\xff\x7fPAR1"),
+		"encrypted":                      slices.Concat(whole[:len(whole)-4], []byte("PARE")),
+		"lies outside the file":          slices.Concat(whole[:100], whole[footer:]),
+		"its footer cannot be used":      slices.Concat(whole[:footer], bytes.Repeat([]byte{0x19}, len(whole)-8-footer), whole[len(whole)-8:]),
+		"it does not match its checksum": flipped,
+	} {
+		_, err := (&reading{content: content}).run(t, false)
+		if !fault.HasClass(err, "FAILED_READ_FILE") || !strings.Contains(err.Error(), fileName) || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+// checkSurvives reads what may be anything. It must give rows or blame the file, and free its memory.
+func checkSurvives(t *testing.T, content []byte) {
+	t.Helper()
+	for _, r := range []*reading{{}, {schema: "id bigint, text string, items array<int>", filter: "id in (44, 201) or text = 'x'"}} {
+		r.content, r.options, r.mostRows = content, map[string]string{"verifychecksums": "false"}, 5000
+		_, err := r.run(t, true)
+		if err != nil && !errors.Is(err, errTooManyRows) && !strings.Contains(err.Error(), "cannot read "+fileName) {
+			t.Fatal(err)
+		}
+		if used := scheduler.Memory.Used(); used != 0 {
+			t.Fatalf("%d bytes are still in use", used)
+		}
+	}
+}
+
+func TestChangedBytesNeverPanic(t *testing.T) {
+	for seed := range 700 {
+		r := testkit.NewRandom(seed)
+		content := fixture(writers[seed%len(writers)])
+		for range 1 + r.IntN(3) {
+			at := r.IntN(len(content))
+			content[at] = testkit.OneOf(r, 0, 0xff, 0x7f, content[at]+1, content[at]^1<<r.IntN(8))
+		}
+		checkSurvives(t, content)
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	for _, writer := range append(writers, "spark-julian") {
+		f.Add(fixture(writer))
+	}
+	f.Fuzz(checkSurvives)
+}

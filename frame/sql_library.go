@@ -4,11 +4,12 @@ import (
 	"context"
 
 	"github.com/keel/keel/exec"
+	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/session"
 	"github.com/keel/keel/internal/settings"
 	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/io/dataset"
 	"github.com/keel/keel/io/output"
-	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -27,6 +28,12 @@ func newLibrary(e *Engine) *library {
 
 func (l *library) Table(job *exec.Job, name []string) (plan.Node, error) {
 	return l.session.Catalog().Table(job, name)
+}
+
+func (l *library) Variable(name []string) (expr.Expr, bool) { return l.session.Catalog().Variable(name) }
+
+func (l *library) Routine(job *exec.Job, name []string) (*plan.Routine, error) {
+	return l.session.Catalog().Routine(job, name)
 }
 
 func (l *library) Job(ctx context.Context, name string, work func(*exec.Job) error) error {
@@ -66,7 +73,7 @@ func (l *library) Write(job *exec.Job, root plan.Node, to session.Target) (outpu
 	})
 }
 
-func (l *library) Stores() storage.Stores           { return l.engine.stores }
+func (l *library) Files() dataset.Library           { return l.engine.files() }
 func (l *library) Configuration() settings.Settings { return l.engine.configuration().Settings }
 func (l *library) Settings() map[string]string      { return l.engine.Settings() }
 func (l *library) Get(key string) (string, error)   { return l.engine.Get(key) }

@@ -55,7 +55,6 @@ type Column struct {
 	// Type and Default are SQL.
 	Type    string `json:"type"`
 	Default string `json:"default,omitempty"`
-	NotNull bool   `json:"not_null,omitempty"`
 	Comment string `json:"comment,omitempty"`
 }
 

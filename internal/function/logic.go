@@ -34,6 +34,8 @@ func logicScalars() []Scalar {
 			return expand(expr.Lit(c.Args[0].Type.String()))
 		})),
 		define("raise_error(message): fails the query.", fixed(Bound{Form: NullAware, Fallible: true, Kernel: raise}, types.Void, types.String)),
+		hidden("raise class", fixed(Bound{Form: NullAware, Fallible: true, Kernel: raiseClass}, types.Void, types.String, types.String)),
+		hidden("padded char", shorthand(2, expr.When(expr.Call("length", x).Lt(y), expr.Call("rpad", x, y)).Otherwise(x))),
 		define("assert_true(condition[, message]): null, or fails the query unless the condition holds.",
 			defaulting(1, shorthand(2, expr.When(x.Cast(types.Boolean), nil).Otherwise(expr.Call("raise_error", y))),
 				"the asserted condition is not true")),
@@ -138,6 +140,14 @@ func bindNaNValue(c Call) (Bound, error) {
 	x, y := argument(0).Cast(t), argument(1).Cast(t)
 	expansion := expr.When(expr.Call("isnan", x), y).Otherwise(x)
 	return c.signature(Bound{Expansion: &expansion}, t, t, t)
+}
+
+// raiseClass takes an error's class and its message.
+func raiseClass(out vec, args []vec) error {
+	if out.Len == 0 {
+		return nil
+	}
+	return fault.New(args[0].Value(0).Text, "%s", args[1].Value(0).Text)
 }
 
 func raise(out vec, args []vec) error {

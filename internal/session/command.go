@@ -39,6 +39,26 @@ func reporter(statement sql.Statement) func(command) (Result, error) {
 	switch s := statement.(type) {
 	case sql.Explain:
 		return on(s, command.explain)
+	case sql.Show:
+		return on(s, command.show)
+	case sql.ShowColumns:
+		return on(s, command.showColumns)
+	case sql.ShowPartitions:
+		return on(s, command.showPartitions)
+	case sql.ShowProperties:
+		return on(s, command.showProperties)
+	case sql.ShowCreate:
+		return on(s, command.showCreate)
+	case sql.ShowCurrent:
+		return on(s, command.showCurrent)
+	case sql.Describe:
+		return on(s, command.describe)
+	case sql.DescribeQuery:
+		return on(s, command.describeQuery)
+	case sql.DescribeDatabase:
+		return on(s, command.describeDatabase)
+	case sql.DescribeFunction:
+		return on(s, command.describeFunction)
 	case sql.Set:
 		if s.Value == nil {
 			return on(s, command.showSettings)
@@ -61,10 +81,51 @@ func (c command) change(statement sql.Statement) error {
 		return c.declare(s)
 	case sql.SetVariables:
 		return c.setVariables(s)
+	case sql.Use:
+		return c.use(s)
+	case sql.CreateDatabase:
+		return c.createDatabase(s)
+	case sql.CreateTable:
+		return c.createTable(s)
+	case sql.CreateView:
+		return c.createView(s)
+	case sql.CreateFunction:
+		return c.createFunction(s)
+	case sql.Insert:
+		return c.insert(s)
 	case sql.InsertDirectory:
 		return c.insertDirectory(s)
+	case sql.Drop:
+		return c.drop(s)
+	case sql.Truncate:
+		return c.truncate(s)
+	case sql.Rename:
+		return c.rename(s)
+	case sql.AddColumns:
+		return c.addColumns(s)
+	case sql.SetProperties:
+		return c.setProperties(s)
+	case sql.SetLocation:
+		return c.setLocation(s)
+	case sql.AddPartitions:
+		return c.addPartitions(s)
+	case sql.DropPartitions:
+		return c.dropPartitions(s)
+	case sql.Repair:
+		return c.repair(s)
+	case sql.Analyze:
+		return c.analyze(s)
+	case sql.Cache, sql.Uncache, sql.Refresh:
+		return fault.Unsupported("caching tables")
+	case sql.Several:
+		for _, insert := range s {
+			if err := c.change(insert); err != nil {
+				return err
+			}
+		}
+		return nil
 	}
-	return fault.Unsupported("the statement %T", statement)
+	return fault.Internal("nothing runs the statement %T", statement)
 }
 
 func (c command) schemaOf(query plan.Node) (types.Schema, error) {

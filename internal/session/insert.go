@@ -1,15 +1,182 @@
 package session
 
 import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/sql"
 	"github.com/keel/keel/io/output"
+	"github.com/keel/keel/plan"
+	"github.com/keel/keel/types"
 )
+
+// overwriteMode is the option that overrides the setting spark.sql.sources.partitionOverwriteMode.
+const overwriteMode = "partitionoverwritemode"
 
 func (c command) insertDirectory(s sql.InsertDirectory) error {
 	to := Target{Path: s.Path, Mode: output.Append, Format: s.Format, Options: s.Options, PartitionBy: s.PartitionBy, SplitBy: s.SplitBy}
 	if s.Overwrite {
-		to.Mode = output.Overwrite
+		if to.Mode = output.Overwrite; len(s.SplitBy) == 0 && c.holdsCatalog(s.Path) {
+			return fault.New("UNSUPPORTED_OVERWRITE.PATH", "%s holds the warehouse, whose tables would all be lost", s.Path)
+		}
 	}
 	_, err := c.session.host.Write(c.job, c.bind(s.Query), to)
 	return err
+}
+
+func (c command) holdsCatalog(folder string) bool {
+	stored := c.locate("_catalog")
+	if !overlap(folder, stored) {
+		return false
+	}
+	_, exists, _ := c.stat(stored) // the write reports a store that cannot be reached
+	return exists
+}
+
+// target says how to write a table's rows to a folder of it. What replaces what is the caller's to say, in the mode.
+func (c command) target(t table, folder string, partitionBy []sql.Column) Target {
+	to := Target{Path: folder, Format: t.Format, PartitionBy: columnNames(partitionBy), Options: map[string]string{}}
+	if compression, ok := t.Properties["parquet.compression"]; ok && t.Format == "parquet" {
+		to.Options["compression"] = strings.ToLower(compression)
+	}
+	maps.Copy(to.Options, t.Options)
+	delete(to.Options, "mergeschema")
+	to.Options[overwriteMode] = "static"
+	if b := t.Buckets; b != nil {
+		hash := expr.Expr{Kind: expr.KindCall, Name: "hash", Args: list.Map(b.By, columnNamed)}
+		to.SortBy = list.Map(append([]expr.Expr{expr.Call("pmod", hash, b.Count)}, list.Map(b.SortBy, columnNamed)...), expr.Expr.Asc)
+	}
+	return to
+}
+
+// insertion is an insert whose table and partition clause have been checked.
+type insertion struct {
+	sql.Insert
+	table table
+	// static has the values that the clause gives to the first partition columns. The query gives the others.
+	static  []types.Value
+	dynamic []sql.Column
+	// touched are the partitions that the clause matches.
+	touched []partition
+	mode    output.Mode
+}
+
+func (c command) insert(s sql.Insert) error {
+	in, err := c.checkInsert(s)
+	if err != nil || s.IfNotExists && len(in.touched) > 0 {
+		return err
+	}
+	t := in.table
+	rows, err := c.conform(in)
+	if err != nil {
+		return err
+	}
+	folder := c.locate(t.Location)
+	if len(in.static) > 0 {
+		folder = c.folderOf(t, c.keyOf(t, in.static))
+	}
+	to := c.target(t, folder, in.dynamic)
+	to.Mode = in.mode
+	written, err := c.session.host.Write(c.job, c.guardRelocated(in, rows), to)
+	if err != nil || t.PartitionColumns == 0 || t.ID == "" {
+		return err
+	}
+	return c.register(in, c.writtenPartitions(t, in.static, written))
+}
+
+func (c command) checkInsert(s sql.Insert) (in insertion, err error) {
+	if view := c.state.views[temporaryKey(s.Table)]; view != nil && view.files != nil {
+		in.table, err = c.define(storedName{"session", s.Table[0]}, *view.files)
+		if err == nil {
+			in.table.ID = "" // no catalog holds it
+		}
+	} else {
+		in.table, err = c.findTable(s.Table)
+	}
+	if err != nil {
+		return in, err
+	}
+	selected, err := c.selectionOf(in.table, s.Partition)
+	if err != nil {
+		return in, err
+	}
+	in.Insert, in.static, in.mode = s, selected.leading(), output.Append
+	in.dynamic = in.table.partitionColumns()[len(in.static):]
+	if slices.ContainsFunc(selected[len(in.static):], func(value *types.Value) bool { return value != nil }) {
+		return in, fault.New("INVALID_PARTITION_OPERATION.STATIC_AFTER_DYNAMIC",
+			"%s needs a value, since a partition column after it has one", sql.QuoteName(in.dynamic[0].Name))
+	}
+	if s.IfNotExists && len(in.dynamic) > 0 {
+		return in, fault.New("INVALID_PARTITION_OPERATION.INCOMPLETE_PARTITION", "IF NOT EXISTS needs a value for each partition column")
+	}
+	if s.Overwrite {
+		config := c.job.Settings
+		if mode, ok := in.table.Options[overwriteMode]; ok {
+			if err := config.Set("spark.sql.sources.partitionOverwriteMode", mode); err != nil {
+				return in, err
+			}
+		}
+		if in.mode = output.Overwrite; (config.DynamicOverwrite || s.OnlyWritten) && len(in.dynamic) > 0 {
+			in.mode = output.OverwriteLeaves
+		}
+	}
+	all, err := c.partitionsOf(in.table)
+	in.touched = list.Filter(all, selected.matches)
+	return in, err
+}
+
+// guardRelocated fails a row that would be appended to the usual folder of a partition that lies elsewhere, where no
+// query would find it.
+func (c command) guardRelocated(in insertion, rows plan.Node) plan.Node {
+	var cases []expr.Expr
+	for _, p := range in.touched {
+		if in.Overwrite || len(in.dynamic) == 0 || in.table.Partitions[p.key] == "" || p.key != c.keyOf(in.table, p.values) {
+			continue
+		}
+		belongs := expr.Lit(true)
+		for i, column := range in.dynamic {
+			belongs = belongs.And(columnNamed(column.Name).EqNullSafe(literal(column.Type, p.values[len(in.static)+i])))
+		}
+		cases = append(cases, belongs, raise("UNSUPPORTED_FEATURE.TABLE_OPERATION",
+			expr.Lit("the partition "+p.key+" has a LOCATION of its own: insert into it with all its values in PARTITION (…)")))
+	}
+	if cases == nil {
+		return rows
+	}
+	return plan.Filter{Input: rows, Condition: expr.Expr{Kind: expr.KindCall, Name: "case", Args: append(cases, expr.Lit(true))}}
+}
+
+// register enters the partitions that an insert filled, and removes those that it replaced.
+func (c command) register(in insertion, filled []partition) error {
+	t := in.table
+	if len(in.dynamic) == 0 {
+		filled = []partition{{c.keyOf(t, in.static), in.static}}
+	}
+	isFilled := make(map[string]bool, len(filled))
+	for _, p := range filled {
+		isFilled[p.key] = true
+	}
+	replaced := list.Filter(in.touched, func(p partition) bool {
+		return !isFilled[p.key] && (in.mode == output.Overwrite || in.mode == output.OverwriteLeaves && isFilled[c.keyOf(t, p.values)])
+	})
+	err := c.updatePartitions(t, func(current table) error {
+		for _, p := range replaced {
+			delete(current.Partitions, p.key)
+		}
+		for _, p := range filled {
+			if _, known := current.Partitions[p.key]; !known || in.Overwrite && len(in.dynamic) > 0 {
+				current.Partitions[p.key] = ""
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return fault.New("COMMIT_INTERRUPTED", "the files are written, and MSCK REPAIR TABLE %s SYNC PARTITIONS will enter them: %w", t, err)
+	}
+	// The write removed the others, but not a folder that spells the same values in another way.
+	return c.deletePartitionData(t, list.Filter(replaced, func(p partition) bool { return p.key != c.keyOf(t, p.values) }))
 }

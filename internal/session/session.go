@@ -13,8 +13,8 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/catalog"
 	"github.com/keel/keel/internal/settings"
+	"github.com/keel/keel/io/dataset"
 	"github.com/keel/keel/io/output"
-	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -28,7 +28,7 @@ type Host interface {
 	// Explain takes the mode of [sql.Explain].
 	Explain(job *exec.Job, root plan.Node, mode string) (string, error)
 	Write(job *exec.Job, root plan.Node, to Target) (output.Manifest, error)
-	Stores() storage.Stores
+	Files() dataset.Library
 	// Collect returns all rows of a plan that has few.
 	Collect(job *exec.Job, root plan.Node) (types.Schema, [][]types.Value, error)
 
@@ -63,6 +63,7 @@ type Session struct {
 type state struct {
 	database  string
 	views     map[string]*temporaryView
+	functions map[string]*function
 	variables map[string]variable
 }
 
@@ -71,8 +72,15 @@ func New(host Host) *Session {
 	return &Session{host: host, state: &state{database: catalog.DefaultDatabase}}
 }
 
+// Catalog is all that analysis may ask of a session.
+type Catalog interface {
+	plan.Catalog
+	plan.VariableCatalog
+	plan.RoutineCatalog
+}
+
 // Catalog returns the names of this moment.
-func (s *Session) Catalog() plan.Catalog { return s.scope() }
+func (s *Session) Catalog() Catalog { return s.scope() }
 
 func (s *Session) scope() scope {
 	s.mu.Lock()

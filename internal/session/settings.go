@@ -35,7 +35,7 @@ func (c command) showSettings(s sql.Set) (Result, error) {
 		}
 		all = map[string]string{s.Key: value}
 	}
-	return stringsResult(sortedPairs(all), "key", "value"), nil
+	return stringsResult(sortedPairs(withoutSecrets(all)), "key", "value"), nil
 }
 
 func sortedPairs(m map[string]string) (rows [][]types.Value) {

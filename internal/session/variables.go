@@ -26,7 +26,7 @@ func variableKey(name []string) (key string, ok bool) {
 func (s scope) variable(name []string) (variable, bool) {
 	key, ok := variableKey(name)
 	v, exists := s.state.variables[key]
-	return v, ok && exists && s.stored == ""
+	return v, ok && exists && !s.stored
 }
 
 // Variable implements [plan.VariableCatalog].
@@ -143,7 +143,9 @@ func (s *Session) executeImmediate(ctx context.Context, e sql.ExecuteImmediate, 
 		if err != nil {
 			return Result{}, err
 		}
-		if args.Positional = append(args.Positional, value); argument.Kind == expr.KindAlias || argument.Kind == expr.KindName {
+		if args.Positional = append(args.Positional, value); argument.Kind == expr.KindAlias {
+			args.Named[argument.Name] = value
+		} else if argument.Kind == expr.KindName {
 			args.Named[argument.DefaultName()] = value
 		}
 	}

@@ -82,8 +82,6 @@ func (p *parser) create() Statement {
 		return p.view(c, global)
 	case kind == "FUNCTION" && !external && !global:
 		return p.function(c, first)
-	case kind == "TABLE" && c.Replace:
-		p.failAt(origin, "UNSUPPORTED_FEATURE.TABLE_OPERATION", "Keel does not support REPLACE TABLE: write INSERT OVERWRITE, or drop the table first")
 	case kind == "TABLE" && !c.Temporary:
 		table := p.tableDefinition(c)
 		if external && table.Location == "" {

@@ -12,6 +12,8 @@ type Insert struct {
 	Table     []string
 	Overwrite bool
 	Partition Partition
+	// OnlyWritten makes an overwrite dynamic, whatever the settings say. SQL has no words for it.
+	OnlyWritten bool
 	// IfNotExists leaves a partition that exists as it is.
 	IfNotExists bool
 	// Columns are those that the query gives. With ByName, the query's own names say so.

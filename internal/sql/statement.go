@@ -5,7 +5,7 @@ import (
 )
 
 // Statement is one of this package's statement types. To add one, define it, give its first word a rule in
-// [parser.statement], and run it in package frame.
+// [parser.statement], and run it in package session.
 type Statement interface{ statement() }
 
 // Query gives rows.

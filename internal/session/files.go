@@ -1,0 +1,97 @@
+package session
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/keel/keel/internal/catalog"
+	"github.com/keel/keel/io/output"
+	"github.com/keel/keel/io/storage"
+)
+
+func (c command) warehouse() string { return cmp.Or(c.job.Settings.Warehouse, ".") }
+
+func isAbsolute(location string) bool {
+	return strings.Contains(location, "://") || filepath.IsAbs(location)
+}
+
+// absolute makes a LOCATION mean the same from any working directory.
+func absolute(location string) (string, error) {
+	if strings.Contains(location, "://") {
+		return strings.TrimSuffix(location, "/"), nil
+	}
+	// Spark prints local paths as file:/path.
+	if rest, ok := strings.CutPrefix(location, "file:/"); ok {
+		location = "/" + rest
+	}
+	location, err := filepath.Abs(location)
+	return filepath.ToSlash(location), err
+}
+
+// locate returns the path of a location as the catalog stores it.
+func (c command) locate(location string) string {
+	if isAbsolute(location) {
+		return location
+	}
+	return storage.Join(c.warehouse(), location)
+}
+
+// stat reports whether a path exists.
+func (c command) stat(location string) (entry storage.Entry, exists bool, err error) {
+	store, name, err := c.session.host.Files().Stores.Find(location)
+	if err == nil {
+		entry, err = store.Stat(c.job.Context(), name)
+	}
+	return entry, err == nil, unless(errors.Is(err, fs.ErrNotExist), err)
+}
+
+// list returns nothing for a folder that is missing.
+func (c command) list(folder string) (entries []storage.Entry, err error) {
+	store, name, err := c.session.host.Files().Stores.Find(folder)
+	if err == nil {
+		entries, err = store.List(c.job.Context(), name)
+	}
+	return entries, unless(errors.Is(err, fs.ErrNotExist), err)
+}
+
+func (c command) deleteFolder(folder string) error {
+	store, name, err := c.session.host.Files().Stores.Find(folder)
+	if err != nil {
+		return err
+	}
+	return output.Remove(c.job, store, name)
+}
+
+// makeFolder makes the folders above it too. It does nothing on a store that has no empty folders.
+func (c command) makeFolder(folder string) error {
+	store, name, err := c.session.host.Files().Stores.Find(folder)
+	maker, ok := store.(storage.FolderMaker)
+	if !ok {
+		return err
+	}
+	if err = maker.MakeFolder(c.job.Context(), name); errors.Is(err, fs.ErrNotExist) && path.Dir(name) != name {
+		if err = c.makeFolder(strings.TrimSuffix(folder, name) + path.Dir(name)); err == nil {
+			err = maker.MakeFolder(c.job.Context(), name)
+		}
+	}
+	return unless(errors.Is(err, fs.ErrExist), err)
+}
+
+// deleteIfEmpty is only tidiness, so it cannot fail.
+func (c command) deleteIfEmpty(folder string) {
+	if store, name, err := c.session.host.Files().Stores.Find(folder); err == nil {
+		_ = store.Delete(c.job.Context(), name)
+	}
+}
+
+// deleteData deletes the files of a table that the catalog no longer has, if they were the catalog's.
+func (c command) deleteData(t *catalog.Table) error {
+	if t == nil || t.External || t.View != nil {
+		return nil
+	}
+	return c.deleteFolder(c.locate(t.Location))
+}

@@ -2,6 +2,8 @@ package expr
 
 import (
 	"fmt"
+	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/keel/keel/internal/native"
@@ -80,6 +82,14 @@ func columnOf(column any) Expr {
 // As names the result.
 func (e Expr) As(name string) Expr { return Expr{Kind: KindAlias, Name: name, Args: []Expr{e}} }
 
+// AsColumns names the several results of a generator, such as the keys and values of an exploded map.
+func (e Expr) AsColumns(names ...string) Expr {
+	if len(names) == 0 {
+		return invalid("AsColumns needs a name")
+	}
+	return Expr{Kind: KindAlias, Path: slices.Clone(names), Args: []Expr{e}}
+}
+
 // Cast converts to another type, and fails the query for a value that does not convert.
 func (e Expr) Cast(to types.Type) Expr {
 	return Expr{Kind: KindCall, Name: "cast", Type: to, Args: []Expr{e}}
@@ -132,8 +142,22 @@ func (e Expr) Ge(value any) Expr { return Call(">=", e, value) }
 // Between is low <= e AND e <= high.
 func (e Expr) Between(low, high any) Expr { return e.Ge(low).And(e.Le(high)) }
 
-// In tests whether e equals one of the values.
-func (e Expr) In(values ...any) Expr { return Call("in", append([]any{e}, values...)...) }
+// In tests whether e equals one of the values. A Go slice that is the only value stands for its items. With no values,
+// it is false.
+func (e Expr) In(values ...any) Expr {
+	if len(values) == 1 {
+		if items := reflect.ValueOf(values[0]); items.Kind() == reflect.Slice && items.Type().Elem().Kind() != reflect.Uint8 {
+			values = make([]any, items.Len())
+			for i := range values {
+				values[i] = items.Index(i).Interface()
+			}
+		}
+	}
+	if len(values) == 0 {
+		return Lit(false)
+	}
+	return Call("in", append([]any{e}, values...)...)
+}
 
 // IsNull tests for null.
 func (e Expr) IsNull() Expr { return Call("isnull", e) }
@@ -170,13 +194,7 @@ func (e Expr) extendCase(method string, args ...Expr) Expr {
 }
 
 // Coalesce gives the first of the columns that is not null.
-func Coalesce(columns ...any) Expr {
-	call := Call("coalesce")
-	for _, column := range columns {
-		call.Args = append(call.Args, columnOf(column))
-	}
-	return call
-}
+func Coalesce(columns ...any) Expr { return callOnColumns("coalesce", columns...) }
 
 // Count counts the rows in which the column is not null. Count("*") counts all rows.
 func Count(column any) Expr { return Call("count", columnOf(column)) }

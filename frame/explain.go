@@ -13,6 +13,15 @@ func (df DataFrame) Explain(ctx context.Context) (string, error) {
 	return ask(ctx, df, "Explain", func(job *exec.Job, root plan.Node) (string, error) { return df.engine.runner.Explain(job, root) })
 }
 
+// ExplainExtended is Explain, after the logical plan as it was analyzed and as it was optimized.
+func (df DataFrame) ExplainExtended(ctx context.Context) (text string, err error) {
+	err = df.inspect(ctx, "Explain", func(job *exec.Job, analyzed plan.Node) (err error) {
+		text, err = df.engine.explainAnalyzed(job, analyzed, "EXTENDED")
+		return err
+	})
+	return text, err
+}
+
 // ExplainAnalyze runs the frame, and draws the steps that ran with the rows that each gave.
 func (df DataFrame) ExplainAnalyze(ctx context.Context) (string, error) {
 	return ask(ctx, df, "ExplainAnalyze", func(job *exec.Job, root plan.Node) (string, error) {
@@ -50,6 +59,10 @@ func (e *Engine) explain(job *exec.Job, root plan.Node, mode string) (string, er
 	if err != nil {
 		return "", err
 	}
+	return e.explainAnalyzed(job, analyzed, mode)
+}
+
+func (e *Engine) explainAnalyzed(job *exec.Job, analyzed plan.Node, mode string) (string, error) {
 	optimized, err := e.optimize(job, analyzed)
 	if err != nil {
 		return "", err

@@ -13,6 +13,8 @@ type Grouped struct {
 	df DataFrame
 	// keys are the first columns of the result, and groupBy is the clause that SQL would have.
 	keys, groupBy []expr.Expr
+	hasSets       bool
+	pivot         *plan.Pivot
 }
 
 // GroupBy makes a group of each value of the keys. Nulls make a group too.
@@ -54,7 +56,7 @@ func (df DataFrame) groupBySets(keys []expr.Expr, form string, args []expr.Expr)
 	if len(args) == 0 {
 		return Grouped{df: df}
 	}
-	return Grouped{df: df, keys: keys, groupBy: []expr.Expr{{Kind: expr.KindCall, Name: form, Args: args}}}
+	return Grouped{df: df, hasSets: true, keys: keys, groupBy: []expr.Expr{{Kind: expr.KindCall, Name: form, Args: args}}}
 }
 
 // Agg gives one row of aggregates over the whole frame, even an empty one.
@@ -62,6 +64,11 @@ func (df DataFrame) Agg(aggregates ...expr.Expr) DataFrame { return df.GroupBy()
 
 // Agg gives a row for each group, of its keys and then the aggregates.
 func (g Grouped) Agg(aggregates ...expr.Expr) DataFrame {
+	if g.pivot != nil {
+		pivot := *g.pivot
+		pivot.Aggregates = slices.Clone(aggregates)
+		return g.df.then("Agg", g.df.engine.withPivotValues(pivot))
+	}
 	query := plan.Select{Input: g.df.node, Exprs: slices.Concat(g.keys, aggregates), GroupBy: g.groupBy}
 	if len(g.groupBy) == 0 {
 		query.Having = new(expr.Lit(true)) // aggregates, whatever the expressions are

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/plan"
 )
 
@@ -11,6 +12,18 @@ import (
 // aggregates, the result is one row.
 func (df DataFrame) Select(cols ...any) DataFrame {
 	return df.then("Select", plan.Select{Input: df.node, Exprs: columns(cols)})
+}
+
+// SelectExpr is Select for expressions in SQL, such as "price * 1.2 AS gross".
+func (df DataFrame) SelectExpr(exprs ...string) DataFrame {
+	if df.check() != nil {
+		return df
+	}
+	parsed, err := list.TryMap(exprs, df.engine.library.session.ParseExpr)
+	if err != nil {
+		return df.refuse("SelectExpr", err)
+	}
+	return df.then("SelectExpr", plan.Select{Input: df.node, Exprs: parsed})
 }
 
 // WithColumn adds a column, or replaces the one of that name.

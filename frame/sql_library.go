@@ -30,7 +30,9 @@ func (l *library) Table(job *exec.Job, name []string) (plan.Node, error) {
 	return l.session.Catalog().Table(job, name)
 }
 
-func (l *library) Variable(name []string) (expr.Expr, bool) { return l.session.Catalog().Variable(name) }
+func (l *library) Variable(name []string) (expr.Expr, bool) {
+	return l.session.Catalog().Variable(name)
+}
 
 func (l *library) Routine(job *exec.Job, name []string) (*plan.Routine, error) {
 	return l.session.Catalog().Routine(job, name)

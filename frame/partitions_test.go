@@ -145,12 +145,13 @@ func TestRetain(t *testing.T) {
 
 // Each retain is a job of its own, which reads other columns under another filter than the one before it.
 func TestRetainsOfAllPartitionsGiveEachRowOnce(t *testing.T) {
-	const rows = 150_000
+	const rows = 60_000
 	e := startWatched(t, "spark.sql.shuffle.partitions=3", "keel.threads=3")
-	plain := e.RangeBy(0, rows, 1, 5).WithColumn("key", e.Expr("hash(id) % 50000")).WithColumn("text", e.Expr("repeat('x', 100 + int(id % 9))"))
+	plain := e.RangeBy(0, rows, 1, 5).WithColumn("key", e.Expr("hash(id) % 50000")).WithColumn("text", e.Expr("repeat('x', 300 + int(id % 9))"))
 	inputs := map[string]frame.DataFrame{
 		"plain": plain, "shuffled": plain.Repartition(0, "key"),
 		"grouped": plain.GroupBy("id").Agg(expr.Max("key").As("key"), expr.Max("text").As("text")),
+		"matched": plain.Join(plain.Select("id", expr.Col("text").As("other")), frame.Using("id")),
 		"joined":  plain.Join(e.Range(0, rows), frame.Using("id"), frame.FullJoin),
 	}
 	for name, input := range inputs {

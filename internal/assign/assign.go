@@ -25,6 +25,8 @@ const (
 // Check returns the mistake in a partitioner, if any, so that a plan can fail before it reads a row.
 func Check(p partitioner.Partitioner, keyTypes []types.Type) error {
 	switch {
+	case p.Method > partitioner.MethodCustom:
+		return fault.New(classInvalid, "there is no partitioner of method %d", p.Method)
 	case p.Method != partitioner.MethodRoundRobin && len(keyTypes) == 0:
 		return fault.New(classInvalid, "%s needs a key", p)
 	case p.Method == partitioner.MethodOrganized && p.Rows < 1:

@@ -26,6 +26,7 @@ type rule struct {
 
 // rules run once each, in order.
 var rules = []rule{
+	fixDealing,
 	{"simplify expressions", (*optimizer).simplifyExpressions},
 	{"push filters", (*optimizer).pushFilters},
 	// A filter that passed a projection may now compare constants.
@@ -36,14 +37,17 @@ var rules = []rule{
 	findKeys,
 }
 
-var findKeys = rule{"find join keys", (*optimizer).findJoinKeys}
+var (
+	fixDealing = rule{"fix the order of dealt rows", (*optimizer).fixDealing}
+	findKeys   = rule{"find join keys", (*optimizer).findJoinKeys}
+)
 
 // Optimize returns a plan with the same columns and rows as an analyzed one. If the job's settings turn the optimizer
-// off, it only finds the keys of joins, without which each would be a nested loop.
+// off, it only does what a Retain needs, and finds the keys of joins, without which each would be a nested loop.
 func Optimize(job *exec.Job, root plan.Node) (plan.Node, error) {
 	o, columns, chosen := &optimizer{job: job, env: job.Env()}, root.Output(), rules
 	if !job.Settings.Optimize {
-		chosen = []rule{findKeys}
+		chosen = []rule{fixDealing, findKeys}
 	}
 	for _, r := range chosen {
 		if err := job.Context().Err(); err != nil {

@@ -20,7 +20,7 @@ func TestVersion1(t *testing.T) {
 	if err := json.Unmarshal([]byte(version1), &bounds); err != nil {
 		t.Fatal(err)
 	}
-	want := `0: region = NULL, price of any value
+	want := `0: region = null, price of any value
 1: region = east, price through 9.50
 2: region = east, price after 9.50 through -1.25
 3: region = east, price after -1.25

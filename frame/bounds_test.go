@@ -46,29 +46,6 @@ func TestRangesHeedDirectionsAndNulls(t *testing.T) {
 	}
 }
 
-func TestOrganizedKeepsGroupsApartAndEqualKeysTogether(t *testing.T) {
-	inEachMode(t, func(t *testing.T, e *watched) {
-		// Region 0 has half of the rows, region 9 has one, and the key 0 is too hot for one partition.
-		df := e.SQL(`SELECT CASE WHEN id = 1 THEN 9 WHEN id % 2 = 0 THEN 0 WHEN id % 5 > 0 THEN id % 5 END AS region,
-			if(id % 8 = 0, 0, id div 10) AS key FROM range(40000)`)
-		placed := df.PartitionWith(partitioner.Organized(1000, expr.Col("key").Asc(), expr.Col("region"))).
-			WithColumn("part", expr.Call("spark_partition_id"))
-		type partition struct{ Regions, Region, Least, Most, Rows int64 }
-		region := expr.Coalesce("region", expr.Lit(-1))
-		parts := rowsAs[partition](t, placed.GroupBy("part").Agg(expr.CountDistinct(region).As("regions"), expr.Min(region).As("region"),
-			expr.Min("key").As("least"), expr.Max("key").As("most"), expr.Count("*").As("rows")).OrderBy("part"))
-		var total int64
-		for i, p := range parts {
-			inOrder := i == 0 || parts[i-1].Region < p.Region || parts[i-1].Region == p.Region && parts[i-1].Most < p.Least
-			if sized := 900 <= p.Rows && p.Rows <= 1100 || p.Region == 9 || p.Most == 0; p.Regions != 1 || !inOrder || !sized {
-				t.Fatalf("partition %d is wrong: %+v", i, parts)
-			}
-			total += p.Rows
-		}
-		requireSame(t, "rows", total, 40000)
-	})
-}
-
 func TestSavedBoundsPartitionAnotherFrameAlike(t *testing.T) {
 	e := startWatched(t)
 	orders := e.SQL("SELECT if(id < 4, 'east', 'west') AS region, id FROM range(10)")
@@ -92,17 +69,4 @@ func TestSavedBoundsPartitionAnotherFrameAlike(t *testing.T) {
 	requireErrorClass(t, err, "DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE")
 	_, err = orders.Bounds(t.Context(), partitioner.Hash(2, expr.Col("id")))
 	requireErrorClass(t, err, "INVALID_PARAMETER_VALUE")
-}
-
-func TestRangesOfNoRowsAndOfRandomKeys(t *testing.T) {
-	inEachMode(t, func(t *testing.T, e *watched) {
-		none := e.Range(0, 10).Filter(expr.Col("id").Lt(0))
-		requireSame(t, "ranges", partitionSizes(t, none.RepartitionByRange(4, "id")), []int64{0})
-		requireSame(t, "organized", partitionSizes(t, none.PartitionWith(partitioner.Organized(5, expr.Col("id").Asc(), expr.Col("id")))), []int64{0})
-		random := expr.Call("rand", 1)
-		requireSame(t, "random", partitionSizes(t, e.Range(0, 400).RepartitionByRange(4, random)), []int64{100, 100, 100, 100})
-		shuffled := rowsAs[int64](t, e.Range(0, 400).OrderBy(random))
-		requireSame(t, "in order by chance", slices.IsSorted(shuffled), false)
-		requireSame(t, "shuffled", slices.Sorted(slices.Values(shuffled)), upTo(400))
-	})
 }

@@ -22,5 +22,11 @@ func builtinScalars() []Scalar {
 		datetimeMovingScalars(),
 		datetimeMakingScalars(),
 		datetimeTextScalars(),
+		arraySearchScalars(),
+		arrayBuildingScalars(),
+		sequenceScalars(),
+		mapScalars(),
+		lambdaScalars(),
+		positionalScalars(),
 	)
 }

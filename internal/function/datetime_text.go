@@ -87,7 +87,9 @@ func timestampReader(result types.Type) binder {
 		}
 		read := (*calendar.Pattern).ReadInstant
 		if result.Kind == types.KindTimestampNTZ {
-			read = func(pattern *calendar.Pattern, text string, _ *time.Location) (int64, bool) { return pattern.ReadLocal(text) }
+			read = func(pattern *calendar.Pattern, text string, _ *time.Location) (int64, bool) {
+				return pattern.ReadLocal(text)
+			}
 		}
 		bound, _, err := c.patterned(calendar.NewParser, func(patterns *lastParsed[*calendar.Pattern]) Bound {
 			return checked2(c.policy(), func(text, format string) (int64, error) {

@@ -30,6 +30,8 @@ type Call struct {
 // Arg describes an argument.
 type Arg struct {
 	Type types.Type
+	// Name is that of the column or field that the argument reads, if it does no more. Only an expansion may use it.
+	Name string
 	// IsLiteral is set for a literal, which some of Spark's typing rules treat specially.
 	IsLiteral bool
 	// Constant returns the argument's value if that is the same for all rows. It is never nil.

@@ -140,10 +140,20 @@ func (env Env) describe(call expr.Expr) function.Call {
 		if arg.Kind == expr.KindLiteral {
 			return function.Arg{Type: arg.Type, IsLiteral: true, Constant: func() (types.Value, bool) { return arg.Value, true }}
 		}
-		return function.Arg{Type: arg.Type, Parameters: parameterCount(arg), Constant: sync.OnceValues(func() (types.Value, bool) {
+		return function.Arg{Type: arg.Type, Name: nameOf(arg), Parameters: parameterCount(arg), Constant: sync.OnceValues(func() (types.Value, bool) {
 			folded := env.Fold(arg)
 			return folded.Value, folded.Kind == expr.KindLiteral
 		})}
 	})
 	return function.Call{Name: call.Name, Args: args, Target: call.Type, Zone: env.Zone, Now: env.Now}
+}
+
+func nameOf(e expr.Expr) string {
+	switch {
+	case e.Kind == expr.KindColumn || e.Kind == expr.KindVariable:
+		return e.Name
+	case e.Kind == expr.KindCall && e.Name == "getfield":
+		return e.Args[1].Value.Text
+	}
+	return ""
 }

@@ -34,3 +34,9 @@ func (r *Random) Below(bound int32) int32 {
 		}
 	}
 }
+
+// Float64 returns a number from 0 up to 1, as Java's nextDouble does.
+func (r *Random) Float64() float64 {
+	high := int64(r.Bits(26))
+	return float64(high<<27+int64(r.Bits(27))) / (1 << 53)
+}

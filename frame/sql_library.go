@@ -5,6 +5,7 @@ import (
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/cache"
 	"github.com/keel/keel/internal/session"
 	"github.com/keel/keel/internal/settings"
 	"github.com/keel/keel/internal/vector"
@@ -74,6 +75,8 @@ func (l *library) Write(job *exec.Job, root plan.Node, to session.Target) (outpu
 		mode: to.Mode, format: to.Format, options: to.Options, splitBy: to.SplitBy, partitionBy: to.PartitionBy, sortBy: to.SortBy,
 	})
 }
+
+func (l *library) Cache(source plan.Node) *cache.Cache { return l.engine.caches.New(source) }
 
 func (l *library) Files() dataset.Library           { return l.engine.files() }
 func (l *library) Configuration() settings.Settings { return l.engine.configuration().Settings }

@@ -42,6 +42,9 @@ type analyzer struct {
 	env scalar.Env
 	context
 
+	// charLengths holds the columns that a table declares as CHAR.
+	charLengths map[expr.ID]int
+
 	lastID expr.ID
 	steps  int
 	// seed is the state from which calls such as rand() get their seeds.
@@ -109,7 +112,7 @@ func (a *analyzer) newColumn(name string, t types.Type) expr.Column {
 
 // define makes e a new column.
 func (a *analyzer) define(name string, e expr.Expr) expr.Expr {
-	return a.newColumn(name, e.Type).Define(e)
+	return a.columnFor(name, e).Define(e)
 }
 
 func (a *analyzer) relation(node plan.Node) relation {

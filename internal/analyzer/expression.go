@@ -70,6 +70,10 @@ func (a *analyzer) resolveCall(e expr.Expr, s *scope) expr.Expr {
 		return a.resolve(e.Args[0], s)
 	case e.Name == "grouping" || e.Name == "grouping_id":
 		return a.groupingCall(e, s)
+	case e.Name == "char column" && len(e.Args) == 2:
+		return a.charColumn(e, s)
+	case sessionFunctions[e.Name] != "":
+		return a.sessionFunction(e)
 	case e.Name == "struct":
 		return a.structCall(e, s)
 	case slices.ContainsFunc(e.Args, isLambda):
@@ -86,6 +90,7 @@ func (a *analyzer) resolveCall(e expr.Expr, s *scope) expr.Expr {
 		return a.call(e.Name, expr.Lit(int64(a.nextSeed())))
 	default:
 		e.Args = a.arguments(e.Args, s)
+		e.Args = a.padChars(e)
 		return a.bind(e)
 	}
 	return expr.Expr{}

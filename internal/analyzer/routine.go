@@ -66,6 +66,8 @@ func (a *analyzer) parameters(call expr.Expr, routine *plan.Routine, s *scope) *
 			value = a.resolve(*given[i], s)
 		case parameter.Default != nil:
 			value = a.resolve(*parameter.Default, over(nil))
+		case !slices.ContainsFunc(call.Args, func(arg expr.Expr) bool { return algebra.IsCall(arg, "=>") }):
+			a.fail("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "%s needs a value for its parameter %s", quote(call.Name), quote(parameter.Name))
 		default:
 			a.fail("REQUIRED_PARAMETER_NOT_FOUND", "%s needs a value for its parameter %s", quote(call.Name), quote(parameter.Name))
 		}

@@ -89,7 +89,7 @@ func (a *analyzer) resolveResults(exprs []expr.Expr, input *scope) *selection {
 		start := len(s.results)
 		for _, r := range a.resolveResult(e, s, visible) {
 			if r.ID == 0 || given[r.ID] {
-				r.Column = a.newColumn(r.Name, r.value.Type)
+				r.Column = a.columnFor(r.Name, r.value)
 			}
 			given[r.ID] = true
 			s.add(r)

@@ -29,7 +29,9 @@ func (s *Session) Run(ctx context.Context, statement sql.Statement) (result Resu
 			result, err = tell(c)
 			return err
 		}
-		return c.change(statement)
+		err = c.change(statement)
+		c.invalidate(statement, err == nil)
+		return err
 	})
 	return result, err
 }
@@ -115,8 +117,13 @@ func (c command) change(statement sql.Statement) error {
 		return c.repair(s)
 	case sql.Analyze:
 		return c.analyze(s)
-	case sql.Cache, sql.Uncache, sql.Refresh:
-		return fault.Unsupported("caching tables")
+	case sql.Cache:
+		return c.cache(s)
+	case sql.Uncache:
+		return c.uncache(s)
+	case sql.Refresh:
+		_, err := c.findAny(s.Table)
+		return err
 	case sql.Several:
 		for _, insert := range s {
 			if err := c.change(insert); err != nil {

@@ -49,10 +49,7 @@ func (r reshape) Analyze(analysis plan.Analysis) (plan.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	exprs, err := list.TryMap(results, func(result expr.Expr) (expr.Expr, error) {
-		value, err := analysis.Resolve(result.Unaliased())
-		return analysis.NewColumn(result.Name, value.Type).Define(value), err
-	})
+	exprs, err := list.TryMap(results, analysis.Resolve)
 	return plan.Project{Input: r.input, Exprs: exprs}, err
 }
 

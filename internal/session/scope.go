@@ -27,6 +27,8 @@ type scope struct {
 	// stored is set in the body of a stored view or function, which sees nothing temporary. While that is being
 	// defined, a temporary name is an error, where later it is passed over.
 	stored, defining bool
+	// replacing is set while the new query of a view is checked.
+	replacing bool
 	// within lists the views and functions whose bodies enclose the query.
 	within []string
 }
@@ -41,6 +43,7 @@ func (s scope) inside(what, database string, stored bool) scope {
 
 // Open implements [plan.Catalog].
 func (s scope) Open(job *exec.Job, read plan.Read) (exec.Dataset, error) {
+	s.session.caches.note(job, "", read.Paths...)
 	return s.session.host.Open(job, read)
 }
 
@@ -50,7 +53,7 @@ func (s scope) Table(job *exec.Job, name []string) (plan.Node, error) {
 	if view, ok := s.state.views[temporaryKey(name)]; ok && s.defining {
 		return nil, errTemporary("view", name)
 	} else if ok && !s.stored {
-		return c.temporaryViewPlan(temporaryKey(name), view)
+		return c.cachedOr(temporaryKey(name), view, func() (plan.Node, error) { return c.temporaryViewPlan(temporaryKey(name), view) })
 	}
 	if len(name) == 2 && c.isFormat(name[0]) && !c.hasDatabase(name[0]) {
 		return plan.Read{Format: strings.ToLower(name[0]), Paths: name[1:]}, nil
@@ -59,9 +62,23 @@ func (s scope) Table(job *exec.Job, name []string) (plan.Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	return c.cachedOr(t.cacheKey(), nil, func() (plan.Node, error) { return c.storedPlan(t) })
+}
+
+func (c command) cachedOr(key string, view *temporaryView, uncached func() (plan.Node, error)) (plan.Node, error) {
+	c.session.caches.note(c.job, key)
+	// A cache would hide from a new definition that it is made of itself.
+	if entry := c.session.caches.find(key, view); entry != nil && !c.replacing {
+		return entry.Cache, nil
+	}
+	return uncached()
+}
+
+func (c command) storedPlan(t table) (plan.Node, error) {
 	if t.View != nil {
 		return c.storedViewPlan(t)
 	}
+	c.session.caches.note(c.job, t.cacheKey(), c.locate(t.Location))
 	return c.tablePlan(t)
 }
 

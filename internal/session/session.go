@@ -11,6 +11,7 @@ import (
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/cache"
 	"github.com/keel/keel/internal/catalog"
 	"github.com/keel/keel/internal/settings"
 	"github.com/keel/keel/io/dataset"
@@ -28,6 +29,7 @@ type Host interface {
 	// Explain takes the mode of [sql.Explain].
 	Explain(job *exec.Job, root plan.Node, mode string) (string, error)
 	Write(job *exec.Job, root plan.Node, to Target) (output.Manifest, error)
+	Cache(source plan.Node) *cache.Cache
 	Files() dataset.Library
 	// Collect returns all rows of a plan that has few.
 	Collect(job *exec.Job, root plan.Node) (types.Schema, [][]types.Value, error)
@@ -53,7 +55,8 @@ type Target struct {
 
 // Session is the names that one engine knows. Many goroutines may use it at once.
 type Session struct {
-	host Host
+	host   Host
+	caches caches
 
 	mu    sync.Mutex
 	state *state
@@ -100,8 +103,8 @@ func (s *Session) alter(change func(*state) error) error {
 	return nil
 }
 
-func with[V any](m map[string]V, key string, value V) map[string]V {
-	changed := make(map[string]V, len(m)+1)
+func with[K comparable, V any](m map[K]V, key K, value V) map[K]V {
+	changed := make(map[K]V, len(m)+1)
 	maps.Copy(changed, m)
 	changed[key] = value
 	return changed

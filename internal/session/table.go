@@ -114,11 +114,14 @@ func (c command) tablePlan(t table) (plan.Node, error) {
 	if !slices.ContainsFunc(t.columns, func(column sql.Column) bool { return column.Padded }) {
 		return scan, nil
 	}
-	// Files that Keel did not write may hold CHAR values that are not padded.
-	return plan.Select{Input: scan, Exprs: list.Map(t.columns, func(column sql.Column) expr.Expr {
-		if column.Padded {
-			return expr.Call("padded char", columnNamed(column.Name), column.Length).As(column.Name)
-		}
-		return columnNamed(column.Name)
-	})}, nil
+	onChars := func(input plan.Node, function string) plan.Node {
+		return plan.Select{Input: input, Exprs: list.Map(t.columns, func(column sql.Column) expr.Expr {
+			if column.Padded {
+				return expr.Call(function, columnNamed(column.Name), column.Length).As(column.Name)
+			}
+			return columnNamed(column.Name)
+		})}
+	}
+	// Files that Keel did not write may hold values that are not padded. The mark tells analysis how to compare them.
+	return onChars(onChars(scan, "padded char"), "char column"), nil
 }

@@ -1,7 +1,9 @@
 package session
 
 import (
+	"cmp"
 	"context"
+	"os"
 	"slices"
 	"strings"
 
@@ -31,8 +33,13 @@ func (s scope) variable(name []string) (variable, bool) {
 
 // Variable implements [plan.VariableCatalog].
 func (s scope) Variable(name []string) (expr.Expr, bool) {
-	if slices.Equal(name, []string{"system", "current_database"}) {
+	switch strings.Join(name, ".") {
+	case "system.current_database":
 		return expr.Lit(s.state.database), true
+	case "system.current_catalog":
+		return expr.Lit(catalogName), true
+	case "system.current_user":
+		return expr.Lit(cmp.Or(os.Getenv("USER"), os.Getenv("USERNAME"), "keel")), true
 	}
 	v, ok := s.variable(name)
 	return v.value, ok

@@ -31,6 +31,7 @@ func (s *Session) SetView(name string, query plan.Node) error {
 		return fault.New("INVALID_TEMP_VIEW_NAME", "a view's name must not be empty")
 	}
 	names := s.scope()
+	defer s.caches.forget(temporaryKey([]string{name}))
 	return s.enterView(sql.Creation{Name: []string{name}, Replace: true}, &temporaryView{query: names.bind(query), database: names.database})
 }
 
@@ -123,6 +124,7 @@ func (c command) createStoredView(s sql.CreateView) error {
 }
 
 func (c command) viewColumns(s sql.CreateView) (results []string, columns []sql.Column, _ error) {
+	c.replacing = s.Replace
 	schema, err := c.schemaOf(s.Query)
 	if err != nil {
 		return nil, nil, err

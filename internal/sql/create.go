@@ -65,7 +65,8 @@ func (CreateView) statement()     {}
 func (CreateFunction) statement() {}
 
 func (p *parser) create() Statement {
-	first, origin := p.next, p.take().origin
+	first, origin := p.next, p.origin()
+	p.expect("CREATE")
 	c := Creation{Replace: p.accept("OR", "REPLACE")}
 	global := p.accept("GLOBAL")
 	if c.Temporary = p.acceptAny("TEMPORARY", "TEMP") != ""; global && !c.Temporary {

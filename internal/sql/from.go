@@ -79,8 +79,13 @@ func (p *parser) relation() plan.Node {
 		return p.aliased(p.sampled(inParens(p, func() plan.Node { return p.joins(p.relation()) })))
 	case p.at("VALUES") && !p.endsItem(1) && !p.peek(1).is(".", "AS", "WHERE"):
 		return p.aliased(p.values())
+	case p.peek(0).kind == tokenString:
+		p.failAt(p.origin(), "PARSE_SYNTAX_ERROR", "expected a table, but found a string. A file is read as parquet.`path`")
 	}
 	origin, name := p.origin(), p.name()
+	if p.atAny("-", "/") {
+		p.failAt(origin, "INVALID_IDENTIFIER", "a name with %s needs backquotes, and a file is read as parquet.`path`", p.peek(0).key)
+	}
 	if p.at("(") {
 		return p.aliased(p.sampled(p.retained(plan.TableFunction{Call: p.tableCall(origin, name)})))
 	}

@@ -1,0 +1,59 @@
+package frame
+
+import (
+	"context"
+
+	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/sql"
+	"github.com/keel/keel/io/output"
+)
+
+// SaveAsTable stores the rows as a new table in the warehouse. The name is spelled as in SQL. [PartitionBy], [Format]
+// and the writer's options become the table's own.
+//
+// If the table exists, [Overwrite] replaces it in one step, columns and all. [Append] and [OverwritePartitions] write
+// into it as it is, and match columns by name.
+func (df DataFrame) SaveAsTable(ctx context.Context, name string, options ...WriteOption) error {
+	o := newWriteOptions(options)
+	table, err := df.checkTableWrite(name, o)
+	if err != nil {
+		return err
+	}
+	session := df.engine.library.session
+	_, err = session.Run(ctx, sql.CreateTable{
+		Creation: sql.Creation{Name: table, Replace: o.mode == output.Overwrite},
+		Format:   o.format, Options: o.options, PartitionBy: o.partitionBy, Query: df.node,
+	})
+	if fault.HasClass(err, "TABLE_OR_VIEW_ALREADY_EXISTS") && o.mode != output.FailIfPresent {
+		_, err = session.Run(ctx, sql.Insert{Table: table, Query: df.node, ByName: true, Overwrite: o.mode == output.OverwriteLeaves, OnlyWritten: true})
+	}
+	return err
+}
+
+// InsertInto adds the rows to a table, and matches columns by position, as SQL's INSERT does. It takes the options
+// [Overwrite] and [OverwritePartitions]. The table decides all else.
+func (df DataFrame) InsertInto(ctx context.Context, name string, options ...WriteOption) error {
+	o := newWriteOptions(options)
+	table, err := df.checkTableWrite(name, o)
+	if err != nil {
+		return err
+	}
+	if o.format != "" || o.options != nil || o.partitionBy != nil {
+		return badArgument("InsertInto writes in the table's own format and partitions, and takes no options for them")
+	}
+	_, err = df.engine.library.session.Run(ctx, sql.Insert{
+		Table: table, Query: df.node,
+		Overwrite: o.mode == output.Overwrite || o.mode == output.OverwriteLeaves, OnlyWritten: o.mode == output.OverwriteLeaves,
+	})
+	return err
+}
+
+func (df DataFrame) checkTableWrite(name string, o writeOptions) ([]string, error) {
+	if err := df.check(); err != nil {
+		return nil, err
+	}
+	if len(o.sortBy) > 0 {
+		return nil, badArgument("a table takes no SortBy: sort the frame with OrderBy")
+	}
+	return sql.ParseName(name)
+}

@@ -42,7 +42,7 @@ func (c command) showCreate(s sql.ShowCreate) (Result, error) {
 	add(t.External, "LOCATION "+sql.QuoteString(t.Location))
 	add(len(t.Properties) > 0, "TBLPROPERTIES "+propertyBlock(t.Properties))
 	if t.View != nil {
-		add(true, "AS "+t.View.Text)
+		add(true, "WITH SCHEMA COMPENSATION\nAS "+t.View.Text)
 	}
 	if t.Statistics != nil {
 		summary, err := c.summarizeStatistics(t)

@@ -228,6 +228,8 @@ func (p *parser) view(c Creation, global bool) Statement {
 	p.clauses(map[string]func(){
 		"COMMENT":       func() { view.Comment = p.stringLiteral() },
 		"TBLPROPERTIES": func() { view.Properties = p.properties() },
+		// Spark's default: a column whose type changes beneath the view is cast back.
+		"WITH SCHEMA COMPENSATION": func() {},
 	})
 	p.refuseAny("WITH SCHEMA", "PARTITIONED ON", "DEFAULT COLLATION")
 	p.expect("AS")

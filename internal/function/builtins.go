@@ -28,5 +28,9 @@ func builtinScalars() []Scalar {
 		mapScalars(),
 		lambdaScalars(),
 		positionalScalars(),
+		regexScalars(),
+		digestScalars(),
+		encodingScalars(),
+		urlScalars(),
 	)
 }

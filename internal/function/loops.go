@@ -92,7 +92,7 @@ var errTooMuchText = fault.New("STRING_SIZE_LIMIT_EXCEEDED", "a function makes a
 
 // eachText is eachRow for a function that appends a string to an empty buffer.
 func (p policy) eachText(out vec, args []vec, spell func(text []byte, row int) ([]byte, error)) error {
-	results, buffer, total := vector.Values[string](out), make([]byte, 0, 64), 0
+	results, buffer, total := vector.Values[string](out), make([]byte, 0, 256), 0
 	return p.eachRow(out, args, func(row int) error {
 		text, err := spell(buffer[:0], row)
 		if err != nil {

@@ -71,9 +71,13 @@ func (l *library) Collect(job *exec.Job, root plan.Node) (schema types.Schema, r
 }
 
 func (l *library) Write(job *exec.Job, root plan.Node, to session.Target) (output.Manifest, error) {
-	return l.engine.write(job, root, to.Path, writeOptions{
+	options := writeOptions{
 		mode: to.Mode, format: to.Format, options: to.Options, splitBy: to.SplitBy, partitionBy: to.PartitionBy, sortBy: to.SortBy,
-	})
+	}
+	if to.Buckets > 0 {
+		BucketBy(to.Buckets, to.BucketBy...)(&options)
+	}
+	return l.engine.write(job, root, to.Path, options)
 }
 
 func (l *library) Cache(source plan.Node) *cache.Cache { return l.engine.caches.New(source) }

@@ -73,13 +73,27 @@ func (e *Engine) writeAnalyzed(job *exec.Job, analyzed plan.Node, path string, o
 		return output.Manifest{}, err
 	}
 	request.Stores, request.Layout = e.stores, layout
-	if request.Sorted = len(options.sortBy) > 0 || len(folderKeys) > 0 && isSorted(analyzed); request.Sorted {
+	if options.recordLayout {
+		if request.Recorded, err = folderRules(job, keyed, folderKeys); err != nil {
+			return output.Manifest{}, err
+		}
+	}
+	whole := plan.Node(plan.Coalesce{Input: root, Count: 1})
+	if options.buckets != nil {
+		var rule output.Recorded
+		if root, rule, err = options.buckets.bucketed(root, keyed.inputs, folderKeys); err != nil {
+			return output.Manifest{}, err
+		}
+		whole, request.Recorded = root, append(request.Recorded, rule)
+	}
+	request.Sorted = len(options.sortBy) > 0 || len(folderKeys) > 0 && (options.buckets != nil || isSorted(analyzed))
+	if request.Sorted {
 		// The sort is stable, and is added after the optimizer, which would take an earlier one for useless.
 		order, err := options.order(job, root.Output(), folderKeys, keyed.positions)
 		if err != nil {
 			return output.Manifest{}, err
 		}
-		root = plan.Sort{Input: plan.Coalesce{Input: root, Count: 1}, Keys: order, WithinPartitions: true}
+		root = plan.Sort{Input: whole, Keys: order, WithinPartitions: true}
 	}
 	return output.Write(job, e.runner, root, request)
 }

@@ -25,9 +25,11 @@ type writeOptions struct {
 	// options are Spark's options of a writer, with keys in lower case.
 	options map[string]string
 	// splitBy makes the path a template.
-	splitBy     []expr.Expr
-	partitionBy []string
-	sortBy      []expr.SortKey
+	splitBy      []expr.Expr
+	partitionBy  []string
+	sortBy       []expr.SortKey
+	buckets      *buckets
+	recordLayout bool
 }
 
 func newWriteOptions(options []WriteOption) (o writeOptions) {

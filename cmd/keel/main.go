@@ -33,6 +33,7 @@ func newRootCommand() *cobra.Command {
 		newDemoCommand(),
 		newSQLCommand(),
 		newSplitCommand(),
+		newSkewCommand(),
 	)
 	return root
 }

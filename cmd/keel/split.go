@@ -17,6 +17,7 @@ type splitCommand struct {
 	*jobFlags
 	by, sortBy        []string
 	overwrite, append bool
+	recordLayout      bool
 	format            string
 }
 
@@ -35,6 +36,7 @@ func newSplitCommand() *cobra.Command {
 	flags.StringArrayVar(&s.sortBy, "sort-by", nil, "sort each folder's rows by `COL`, or by 'COL desc'; may be repeated")
 	flags.BoolVar(&s.overwrite, "overwrite", false, "replace the folders that get new files")
 	flags.BoolVar(&s.append, "append", false, "add files to those that the folders hold")
+	flags.BoolVar(&s.recordLayout, "record-layout", false, "record how the keys are computed, so that datasets split alike join with no shuffle")
 	flags.StringVar(&s.format, "format", "", "print each output's values, files, rows and bytes as `FORMAT`: table, csv, jsonl or arrow")
 	s.jobFlags = addJobFlags(cmd)
 	return cmd
@@ -54,6 +56,9 @@ func (s *splitCommand) execute(cmd *cobra.Command, args []string) error {
 		options = append(options, frame.Overwrite())
 	case s.append:
 		options = append(options, frame.Append())
+	}
+	if s.recordLayout {
+		options = append(options, frame.RecordLayout())
 	}
 	var order []expr.SortKey
 	for _, text := range s.sortBy {

@@ -47,8 +47,7 @@ func (c command) target(t table, folder string, partitionBy []sql.Column) Target
 	delete(to.Options, "mergeschema")
 	to.Options[overwriteMode] = "static"
 	if b := t.Buckets; b != nil {
-		hash := expr.Expr{Kind: expr.KindCall, Name: "hash", Args: list.Map(b.By, columnNamed)}
-		to.SortBy = list.Map(append([]expr.Expr{expr.Call("pmod", hash, b.Count)}, list.Map(b.SortBy, columnNamed)...), expr.Expr.Asc)
+		to.Buckets, to.BucketBy, to.SortBy = b.Count, b.By, list.Map(list.Map(b.SortBy, columnNamed), expr.Expr.Asc)
 	}
 	return to
 }

@@ -51,6 +51,9 @@ type Target struct {
 	PartitionBy []string
 	SplitBy     []expr.Expr
 	SortBy      []expr.SortKey
+	// Buckets is 0 unless the rows are bucketed by BucketBy.
+	Buckets  int
+	BucketBy []string
 }
 
 // Session is the names that one engine knows. Many goroutines may use it at once.

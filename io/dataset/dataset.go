@@ -60,6 +60,7 @@ type Dataset struct {
 	schema     types.Schema
 	// partitionFields gives the position in schema of each partition column.
 	partitionFields []int
+	wholeFolder     bool
 }
 
 // keptShare is the part of the memory budget, as a divisor, that a dataset's footers may take.
@@ -67,7 +68,7 @@ const keptShare = 32
 
 // Open lists a dataset's files and finds its schema.
 func (l Library) Open(job *exec.Job, spec Spec) (_ *Dataset, err error) {
-	d := &Dataset{name: strings.Join(spec.Paths, ", "), options: spec.Options, schema: spec.Schema}
+	d := &Dataset{name: strings.Join(spec.Paths, ", "), options: spec.Options, schema: spec.Schema, wholeFolder: spec.isWholeFolder()}
 	if d.files, err = l.list(job, spec); err != nil {
 		return nil, err
 	}

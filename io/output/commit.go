@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/layout"
 	"github.com/keel/keel/io/storage"
 )
 
@@ -66,7 +67,9 @@ func (s *staging) explain(err error) error {
 func (s *staging) prepare(j *journal, mode Mode) (hadSuccess bool, err error) {
 	leaves := map[string]bool{}
 	for _, m := range j.Moves {
-		leaves[path.Dir(string(m.To))] = true
+		if !strings.HasPrefix(string(m.To), layout.FilePrefix) {
+			leaves[path.Dir(string(m.To))] = true
+		}
 	}
 	children := map[string][]string{}
 	for _, folder := range j.folders()[1:] {

@@ -39,6 +39,8 @@ type Request struct {
 	Sorted bool
 	// MaxFileBytes and MaxFileRows bound each file. Zero is no bound.
 	MaxFileBytes, MaxFileRows int64
+	// Recorded are the rules to record in a side file.
+	Recorded []Recorded
 }
 
 // Manifest lists what a write made.
@@ -91,7 +93,11 @@ func Write(job *exec.Job, runner plan.Runner, root plan.Node, request Request) (
 		return Manifest{}, err
 	}
 	nameFiles(files, w.staging.id, w.format.Extension())
-	if err := w.staging.commit(files, w.Mode); err != nil {
+	placed, err := w.withRecord(files)
+	if err != nil {
+		return Manifest{}, err
+	}
+	if err := w.staging.commit(placed, w.Mode); err != nil {
 		return Manifest{}, err
 	}
 	return w.manifest(files), nil

@@ -59,12 +59,15 @@ func (p *planner) join(n plan.Join, output []expr.Column) (stream, error) {
 	case j.asked == plan.Broadcast || j.asked == plan.BroadcastMapPartitions:
 		return j.broadcastAsAsked()
 	}
+	if rule := j.useSharedLayout(); rule != nil {
+		return j.pairwise(nil, "the files of both sides are laid out by "+rule.String())
+	}
 	by, err := j.sharedRule()
 	switch {
 	case err != nil:
 		return stream{}, err
 	case by != nil:
-		return j.pairwise(by)
+		return j.pairwise(by, "both sides are partitioned by "+by.String())
 	case j.asked != plan.Auto:
 		return j.shuffled(j.asked, j.asker)
 	}

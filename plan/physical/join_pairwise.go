@@ -29,18 +29,21 @@ func (j *joining) keyRule(side, over int) *partitioner.Partitioner {
 	return carryTo(j.sides[side].by, j.keyColumns(over), list.Map(j.keyColumns(side), expr.Column.Ref))
 }
 
-// pairwise joins each partition of one side with the same one of the other.
-func (j *joining) pairwise(by *partitioner.Partitioner) (_ stream, err error) {
+// pairwise joins each partition of one side with the same one of the other. The rule may be unknown.
+func (j *joining) pairwise(by *partitioner.Partitioner, reason string) (_ stream, err error) {
+	if err := j.open(j.small, j.large); err != nil {
+		return stream{}, err
+	}
 	var inputs [2]stream
 	for side := range inputs {
 		if inputs[side], err = j.without(j.sides[side].stream, compound); err != nil {
 			return stream{}, err
 		}
 	}
-	aligned := alignedStep{j.spec, [2]shuffle.Size{j.size(0), j.size(1)}, by.Count, j.asked == plan.SortMerge, j.splitting()}
-	s := paired(aligned, inputs).counted(by.Count, "those of its inputs")
+	aligned := alignedStep{j.spec, [2]shuffle.Size{j.size(0), j.size(1)}, inputs[0].partitions, j.asked == plan.SortMerge, j.splitting()}
+	s := paired(aligned, inputs).counted(aligned.Partitions, "those of its inputs")
 	s.by = j.outputRule(by)
-	return j.finish(s, exec.JoinReport{Strategy: string(partitionWise), Reason: "both sides are partitioned by " + by.String()}), nil
+	return j.finish(s, exec.JoinReport{Strategy: string(partitionWise), Reason: reason}), nil
 }
 
 // alignedStep joins two inputs that are partitioned alike.

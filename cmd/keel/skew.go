@@ -1,0 +1,57 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/keel/keel/frame"
+)
+
+type skewCommand struct {
+	*jobFlags
+	keys   []string
+	format string
+}
+
+func newSkewCommand() *cobra.Command {
+	s := &skewCommand{}
+	cmd := &cobra.Command{
+		Use:   "skew INPUT --key COL...",
+		Short: "Show how unevenly a dataset's rows are spread over a key",
+		Example: `  keel skew payments --key account_id
+  keel skew events --key day --key 'hour(time)' --format jsonl`,
+		Args: arguments("INPUT"),
+		RunE: s.execute,
+	}
+	cmd.Flags().StringArrayVar(&s.keys, "key", nil, "profile `COL`, a column or an expression; repeat it for a key of several")
+	cmd.Flags().StringVar(&s.format, "format", "table", "print the profile as `FORMAT`: table or jsonl")
+	s.jobFlags = addJobFlags(cmd)
+	return cmd
+}
+
+func (s *skewCommand) execute(cmd *cobra.Command, args []string) error {
+	if len(s.keys) == 0 {
+		return misuse("--key is missing")
+	}
+	if s.format != "table" && s.format != "jsonl" {
+		return misuse("--format is table or jsonl, not %q", s.format)
+	}
+	return s.run(cmd, func(ctx context.Context, engine *frame.Engine) error {
+		var keys []any
+		for _, text := range s.keys {
+			keys = append(keys, splitKey(engine, text))
+		}
+		profile, err := engine.Read("", nil, args[0]).Skew(ctx, keys...)
+		if err != nil {
+			return err
+		}
+		if s.format == "jsonl" {
+			return json.NewEncoder(cmd.OutOrStdout()).Encode(profile)
+		}
+		_, err = fmt.Fprint(cmd.OutOrStdout(), profile)
+		return err
+	})
+}

@@ -1,0 +1,48 @@
+package output
+
+import (
+	"strconv"
+
+	"github.com/keel/keel/internal/layout"
+	"github.com/keel/keel/internal/list"
+)
+
+// Recorded is a rule that the files of a write follow.
+type Recorded struct {
+	layout.Rule
+	// Key is the place among the layout's keys of the one that holds the rule's value, or ByPartition.
+	Key int
+}
+
+// ByPartition says that a rule's value is the number of a row's partition.
+const ByPartition = -1
+
+// withRecord stages the side file that says which rules the named files follow, and returns it after them.
+func (w *write) withRecord(files []stagedFile) ([]stagedFile, error) {
+	if len(w.Recorded) == 0 {
+		return files, nil
+	}
+	record := layout.Record{Rules: list.Map(w.Recorded, func(r Recorded) layout.Rule { return r.Rule }), Replaces: w.Mode == OverwriteLeaves}
+	for _, file := range files {
+		record.Files = append(record.Files, layout.File{Name: file.name, Bytes: file.bytes,
+			Groups: list.Map(w.Recorded, func(r Recorded) string { return w.groupOf(file, r.Key) })})
+	}
+	content, err := record.Encode()
+	if err != nil {
+		return nil, err
+	}
+	name := layout.FilePrefix + w.staging.id
+	side := stagedFile{staged: w.staging.folder + "/" + name, name: name}
+	return append(files, side), w.staging.store.CreateIfAbsent(w.job.Context(), w.staging.path(side.staged), content)
+}
+
+func (w *write) groupOf(file stagedFile, key int) string {
+	if key == ByPartition {
+		return strconv.Itoa(file.partition)
+	}
+	// A Hive folder keeps none of these apart from null, so no layout does.
+	if text := w.outputs.text(key, file.values[key]); text != hiveNull {
+		return text
+	}
+	return ""
+}

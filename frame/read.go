@@ -6,6 +6,7 @@ import (
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/sql"
+	"github.com/keel/keel/io/csvio"
 	"github.com/keel/keel/io/dataset"
 	"github.com/keel/keel/io/parquetio"
 	"github.com/keel/keel/plan"
@@ -19,6 +20,10 @@ func (e *Engine) ReadParquet(paths ...string) DataFrame {
 	}
 	return e.source("ReadParquet", plan.Read{Format: "parquet", Paths: slices.Clone(paths)})
 }
+
+// ReadCSV is like ReadParquet for CSV files, whose separator, header and types it infers. [Engine.Read] takes the
+// options that docs/csv.md lists.
+func (e *Engine) ReadCSV(paths ...string) DataFrame { return e.Read("csv", nil, paths...) }
 
 // Read is like ReadParquet for any format, or for the one that the files' names suggest if format is empty.
 // The options, such as "schema" and "basePath", are listed in docs/formats.md.
@@ -35,7 +40,9 @@ func (e *Engine) Read(format string, options map[string]string, paths ...string)
 
 // files returns the engine's stores and formats.
 func (e *Engine) files() dataset.Library {
-	return dataset.Library{Stores: e.stores, Formats: map[string]dataset.Format{"parquet": parquetio.Reader{}}}
+	return dataset.Library{Stores: e.stores, Formats: map[string]dataset.Format{
+		"parquet": parquetio.Reader{}, "csv": csvio.Reader{},
+	}}
 }
 
 // Open implements [plan.Catalog].
@@ -43,6 +50,11 @@ func (l *library) Open(job *exec.Job, read plan.Read) (_ exec.Dataset, err error
 	spec := dataset.Spec{Format: read.Format, Paths: read.Paths, Options: read.Options}
 	if text, ok := read.Options["schema"]; ok {
 		if spec.Schema, err = sql.ParseSchema(text); err != nil {
+			return nil, err
+		}
+	}
+	if text, ok := read.Options["schemahints"]; ok {
+		if spec.Hints, err = sql.ParseSchema(text); err != nil {
 			return nil, err
 		}
 	}

@@ -8,14 +8,12 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 	"sync/atomic"
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/io/internal/evolve"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/types"
 )
@@ -40,6 +38,8 @@ type Spec struct {
 	Options map[string]string
 	// Schema, if set, is the dataset's columns, those of partitions included. There then need not be any file.
 	Schema types.Schema
+	// Hints give some columns their types, in a format that otherwise infers them.
+	Hints types.Schema
 	// Partitions take the place of Paths and Files for a table whose catalog knows them. They need a Schema.
 	Partitions []Partition
 }
@@ -56,6 +56,7 @@ type Dataset struct {
 	formatName string
 	format     Format
 	options    map[string]string
+	findings   []byte
 	files      []*file
 	schema     types.Schema
 	// partitionFields gives the position in schema of each partition column.
@@ -90,12 +91,17 @@ func (l Library) Open(job *exec.Job, spec Spec) (_ *Dataset, err error) {
 		return nil, err
 	}
 	if spec.Schema == nil {
-		if d.schema, err = d.mergeSchemas(job); err != nil {
+		if d.schema, err = d.survey(job, nil, spec.Hints); err != nil {
 			return nil, err
 		}
 	}
 	if len(spec.Partitions) == 0 {
 		if err := d.findPartitions(job, spec.Schema != nil); err != nil {
+			return nil, err
+		}
+	}
+	if spec.Schema != nil {
+		if _, err := d.survey(job, d.stored(), nil); err != nil {
 			return nil, err
 		}
 	}
@@ -127,8 +133,9 @@ func guessFormat(files []*file) string {
 	if len(files) == 0 || slices.ContainsFunc(files, func(f *file) bool { return path.Ext(f.Name) == ".parquet" }) {
 		return "parquet"
 	}
-	name := strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(files[0].Name), ".gz"), ".zst")
-	return cmp.Or(formatsByExtension[path.Ext(name)], "parquet")
+	name := strings.ToLower(files[0].Name)
+	compressed := strings.TrimSuffix(name, path.Ext(name))
+	return cmp.Or(formatsByExtension[path.Ext(name)], formatsByExtension[path.Ext(compressed)], "parquet")
 }
 
 // Schema implements [exec.Dataset].
@@ -143,33 +150,6 @@ func (d *Dataset) Files() []storage.Entry {
 }
 
 func (d *Dataset) String() string { return d.formatName + " " + d.name }
-
-// schemasAtOnce bounds how many files' schemas are held before they are merged.
-const schemasAtOnce = 256
-
-func (d *Dataset) mergeSchemas(job *exec.Job) (types.Schema, error) {
-	files := d.files
-	all, err := strconv.ParseBool(cmp.Or(d.options["mergeschema"], "true"))
-	if err != nil {
-		return nil, fault.New("INVALID_OPTIONS", "the option mergeSchema is true or false, and not %q", d.options["mergeschema"])
-	}
-	if !all {
-		files = files[:1]
-	}
-	var merger evolve.Merger
-	for some := range slices.Chunk(files, schemasAtOnce) {
-		schemas, err := eachFile(job, some, func(f File) (types.Schema, error) { return d.format.Schema(f, d.options) })
-		if err != nil {
-			return nil, err
-		}
-		for i, schema := range schemas {
-			if err := merger.Add(some[i].Name, schema); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return merger.Schema(), nil
-}
 
 // eachFile calls work on many files at once.
 func eachFile[T any](job *exec.Job, files []*file, work func(File) (T, error)) ([]T, error) {

@@ -14,9 +14,8 @@ import (
 )
 
 // Format reads one kind of file. Its methods are called from many goroutines, and its errors need not name the file.
+// To be read without a schema, it is also a [Describer] or a [Surveyor].
 type Format interface {
-	// Schema returns the columns of a file.
-	Schema(file File, options map[string]string) (types.Schema, error)
 	// Split cuts a file into pieces, in the order of its rows. It may leave out rows that fail a filter.
 	Split(file File, request *Request) ([]Piece, error)
 	// NewReader returns the function with which one worker reads pieces.
@@ -33,6 +32,8 @@ type Request struct {
 	// Filters read only Columns. Rows for which one is not true may be left out.
 	Filters []expr.Expr
 	Options map[string]string
+	// Findings are those of a [Surveyor].
+	Findings []byte
 	// PieceBytes is about the most of a file that a piece should cover, to keep all workers busy.
 	PieceBytes int64
 }

@@ -20,7 +20,7 @@ const (
 
 // Scan implements [exec.Dataset].
 func (d *Dataset) Scan(job *exec.Job, request exec.ScanRequest) (exec.Scan, error) {
-	s := &source{format: d.format, recipe: recipe{Format: d.formatName, Request: Request{Options: d.options}}}
+	s := &source{format: d.format, recipe: recipe{Format: d.formatName, Request: Request{Options: d.options, Findings: d.findings}}}
 	var partitionColumns []expr.Column
 	var positions []int
 	for i, column := range request.Columns {

@@ -24,7 +24,7 @@ import (
 // Statistics rule out row groups as a scan is planned; page indexes and bloom filters are consulted as it runs.
 type Reader struct{}
 
-// Schema implements [dataset.Format].
+// Schema implements [dataset.Describer].
 func (Reader) Schema(file dataset.File, _ map[string]string) (types.Schema, error) {
 	footer, err := footerOf(file)
 	if err != nil {

@@ -1,0 +1,184 @@
+package cells
+
+import (
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/keel/keel/types"
+)
+
+// shape is what inference knows of a number: its digits before and after the point, and what type it needs.
+type shape struct {
+	Whole, Fraction int
+	// Point is set if it is not spelled as an integer, and Floating if only a double holds it.
+	Point, Floating bool
+	// Long is set if it is beyond a bigint, and Precise if a double would lose digits.
+	Long, Precise bool
+}
+
+func (s shape) with(other shape) shape {
+	return shape{
+		max(s.Whole, other.Whole), max(s.Fraction, other.Fraction), s.Point || other.Point, s.Floating || other.Floating,
+		s.Long || other.Long, s.Precise || other.Precise,
+	}
+}
+
+// numberType returns the first type that changes none of the numbers, or String.
+func (s shape) numberType() types.Type {
+	switch {
+	case !s.Point && !s.Long:
+		return types.Long
+	case !s.Precise && s.Point:
+		return types.Double
+	case !s.Floating && s.Whole+s.Fraction <= types.MaxPrecision:
+		return types.Decimal(types.MaxPrecision, s.Fraction)
+	}
+	return types.String
+}
+
+func digitsOf(text string) (digits, rest string) {
+	n := 0
+	for n < len(text) && text[n]-'0' <= 9 {
+		n++
+	}
+	return text[:n], text[n:]
+}
+
+// shapeOf accepts only spellings that lose nothing as numbers, which 007 and +4930123 would.
+func shapeOf(text string) (s shape, ok bool) {
+	whole, rest := digitsOf(strings.TrimPrefix(text, "-"))
+	fraction := ""
+	if rest, s.Point = strings.CutPrefix(rest, "."); s.Point {
+		fraction, rest = digitsOf(rest)
+	}
+	if len(whole) > 1 && whole[0] == '0' || s.Point && fraction == "" {
+		return s, false
+	}
+	if whole == "" && !s.Point {
+		return shape{Point: true, Floating: true}, isNotFinite(text)
+	}
+	if rest != "" {
+		_, err := strconv.ParseFloat(text, 64)
+		return shape{Point: true, Floating: true}, err == nil && rest[0]|0x20 == 'e' && !strings.Contains(rest, "_")
+	}
+	s.Whole, s.Fraction = len(whole), len(fraction)
+	const exactDigits, shortestDigits = 15, 17
+	if s.Whole+s.Fraction <= exactDigits {
+		return s, true
+	}
+	n, err := strconv.ParseInt(text, 10, 64)
+	if fraction = strings.TrimRight(fraction, "0"); s.Point {
+		s.Precise = len(strings.TrimLeft(whole+fraction, "0")) > shortestDigits
+	} else {
+		s.Long, s.Precise = err != nil, err != nil || n > 1<<53 || n < -1<<53
+	}
+	return s, true
+}
+
+func isNotFinite(text string) bool {
+	word := strings.TrimLeft(text, "+-")
+	return strings.EqualFold(text, "nan") ||
+		len(text)-len(word) <= 1 && (strings.EqualFold(word, "inf") || strings.EqualFold(word, "infinity"))
+}
+
+// Marks says how a column's numbers are punctuated.
+type Marks uint8
+
+// The ways to write twelve hundred and a half.
+const (
+	Plain        Marks = iota // 1200.5
+	DecimalPoint              // 1,200.5
+	DecimalComma              // 1.200,5
+	marksCount
+)
+
+// plain respells a number without its marks. Thousands may also be parted by an apostrophe or a no-break space, and
+// the sign may be the typographic one.
+func (m Marks) plain(text string) (_ string, ok bool) {
+	if m == Plain {
+		return text, true
+	}
+	point, group := ".", ","
+	if m == DecimalComma {
+		point, group = group, point
+	}
+	text = strings.Replace(text, "\u2212", "-", 1)
+	whole, fraction, hasPoint := strings.Cut(text, point)
+	for _, mark := range [...]string{group, "\u00a0", "\u202f", "'"} {
+		if !strings.Contains(whole, mark) {
+			continue
+		}
+		groups := strings.Split(whole, mark)
+		for i, digits := range groups {
+			if n := len(strings.TrimPrefix(digits, "-")); n > 3 || n == 0 || n < 3 && i > 0 {
+				return "", false
+			}
+		}
+		whole = strings.Join(groups, "")
+		break
+	}
+	if m == DecimalComma && strings.Contains(whole, ".") {
+		return "", false
+	}
+	if hasPoint {
+		return whole + "." + fraction, true
+	}
+	return whole, true
+}
+
+// quickInteger reads the usual spelling of an integer of up to 18 digits.
+func quickInteger(text string) (n int64, ok bool) {
+	negative := len(text) > 1 && text[0] == '-'
+	if negative {
+		text = text[1:]
+	}
+	if len(text) == 0 || len(text) > 18 || text[0] == '0' && len(text) > 1 {
+		return 0, false
+	}
+	for i := range len(text) {
+		digit := text[i] - '0'
+		if digit > 9 {
+			return 0, false
+		}
+		n = 10*n + int64(digit)
+	}
+	if negative {
+		n = -n
+	}
+	return n, true
+}
+
+var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
+
+// quickDouble reads the usual spelling of a number of up to 15 digits. Both operands of its division are exact, so
+// the quotient is rounded correctly.
+func quickDouble(text string) (f float64, ok bool) {
+	negative := len(text) > 1 && text[0] == '-'
+	if negative {
+		text = text[1:]
+	}
+	if len(text) == 0 || len(text) > 15 || text[0] == '0' && len(text) > 1 && text[1] != '.' {
+		return 0, false
+	}
+	n, scale := int64(0), 0
+	for i := range len(text) {
+		if digit := text[i] - '0'; digit <= 9 {
+			n = 10*n + int64(digit)
+		} else if text[i] == '.' && scale == 0 && i < len(text)-1 {
+			scale = len(text) - 1 - i
+		} else {
+			return 0, false
+		}
+	}
+	if f = float64(n) / powersOfTen[scale]; negative {
+		f = math.Copysign(f, -1)
+	}
+	return f, true
+}
+
+func parseFloat(text string, bits int) (float64, bool) {
+	f, err := strconv.ParseFloat(text, bits)
+	return f, (err == nil || errors.Is(err, strconv.ErrRange)) && !strings.ContainsAny(text, "_xX")
+}

@@ -43,3 +43,20 @@ type Shipper interface {
 
 // Receiver makes a source again from what its Ship returned.
 type Receiver func(job *Job, data []byte) (Source, error)
+
+// Profiler is a [Dataset] that can tell something of a column's values from metadata. A profile guides plans, and never
+// gives answers.
+type Profiler interface {
+	// Profile describes the columns at the positions in the schema.
+	Profile(job *Job, fields []int) []Profile
+}
+
+// Profile describes the values of a column. The zero Profile says nothing.
+type Profile struct {
+	// Distinct is about how many values there are, or 0.
+	Distinct float64
+	// Least and Most are near the extremes, if HasRange is set. A date is days, a timestamp microseconds, and a decimal
+	// its unscaled digits.
+	Least, Most float64
+	HasRange    bool
+}

@@ -50,6 +50,15 @@ func (r Read) String() string { return "Read " + strings.Join(r.Paths, ", ") }
 type Scan struct {
 	Dataset exec.Dataset
 	exec.ScanRequest
+	// Estimate is set by the optimizer, where a join above has a use for it.
+	Estimate *ScanEstimate
+}
+
+// ScanEstimate is what a dataset's metadata says of a [Scan].
+type ScanEstimate struct {
+	// Rows and Bytes are those of the wanted columns of all rows. Unskipped are the rows that the filters do not skip.
+	Rows, Bytes, Unskipped int64
+	Profiles               map[expr.ID]exec.Profile
 }
 
 // Inputs implements [Node].

@@ -44,6 +44,9 @@ type analyzer struct {
 
 	// charLengths holds the columns that a table declares as CHAR.
 	charLengths map[expr.ID]int
+	// tablePlans and datasets let each use of a name or a path see the same files, listed once.
+	tablePlans map[tableKey]plan.Node
+	datasets   map[string]exec.Dataset
 
 	lastID expr.ID
 	steps  int
@@ -67,7 +70,10 @@ type context struct {
 }
 
 func newAnalyzer(job *exec.Job, catalog plan.Catalog) *analyzer {
-	return &analyzer{job: job, env: job.Env(), context: context{catalog: catalog}, seed: rand.Uint64()}
+	return &analyzer{
+		job: job, env: job.Env(), context: context{catalog: catalog}, seed: rand.Uint64(),
+		tablePlans: map[tableKey]plan.Node{}, datasets: map[string]exec.Dataset{},
+	}
 }
 
 func (a *analyzer) nextSeed() uint64 {

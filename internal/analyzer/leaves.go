@@ -2,6 +2,7 @@ package analyzer
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/keel/keel/exec"
@@ -32,10 +33,26 @@ func (a *analyzer) catalogTable(name []string) relation {
 		a.fail("TABLE_OR_VIEW_NOT_FOUND", "there is no table or view called %s", quote(name...))
 		return relation{}
 	}
-	node, err := a.catalog.Table(a.job, name)
+	node, err := a.tablePlan(name)
 	a.report(err)
 	defer a.restore(a.expand(quote(name...), nil))
 	return a.relation(node)
+}
+
+type tableKey struct {
+	catalog plan.Catalog
+	name    string
+}
+
+func (a *analyzer) tablePlan(name []string) (node plan.Node, err error) {
+	if !reflect.ValueOf(a.catalog).Comparable() {
+		return a.catalog.Table(a.job, name)
+	}
+	key := tableKey{a.catalog, quote(name...)}
+	if a.tablePlans[key] == nil {
+		a.tablePlans[key], err = a.catalog.Table(a.job, name)
+	}
+	return a.tablePlans[key], err
 }
 
 // expand enters the body of a view or a function, which sees nothing of the query that uses it.
@@ -104,12 +121,16 @@ func (a *analyzer) read(n plan.Read) relation {
 		a.fail("PATH_NOT_FOUND", "no files can be read here: %s", list.Join(n.Paths))
 		return relation{}
 	}
-	dataset, err := a.catalog.Open(a.job, n)
-	if err != nil {
-		a.report(err)
-		return relation{}
+	key := fmt.Sprintf("%q %q %q", n.Format, n.Paths, n.Options)
+	if a.datasets[key] == nil {
+		dataset, err := a.catalog.Open(a.job, n)
+		if err != nil {
+			a.report(err)
+			return relation{}
+		}
+		a.datasets[key] = dataset
 	}
-	return a.scan(dataset)
+	return a.scan(a.datasets[key])
 }
 
 func (a *analyzer) scan(dataset exec.Dataset) relation {

@@ -207,5 +207,5 @@ func (c command) withStatistics(t table, files *dataset.Dataset) exec.Dataset {
 			}),
 		}
 	}
-	return measuredFiles{files, statistics}
+	return &measuredFiles{files, statistics}
 }

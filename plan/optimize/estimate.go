@@ -37,7 +37,11 @@ type estimator struct{ job *exec.Job }
 type estimate struct {
 	rows    float64
 	columns map[expr.ID]profile
+	// unfiltered is the rows that there were before any filter, or 0.
+	unfiltered float64
 }
+
+func (e estimate) size() float64 { return max(e.rows, e.unfiltered) }
 
 // profile describes the values of a column.
 type profile struct {
@@ -96,7 +100,7 @@ func (e estimate) of(value expr.Expr) profile {
 
 // giving returns an estimate of other rows, whose columns are defined over these.
 func (e estimate) giving(rows float64, definitions []expr.Expr) estimate {
-	out := estimate{rows, make(map[expr.ID]profile, len(definitions))}
+	out := estimate{rows: rows, columns: make(map[expr.ID]profile, len(definitions))}
 	for _, definition := range definitions {
 		out.columns[definition.ID] = e.of(definition.Unaliased())
 	}
@@ -113,7 +117,7 @@ func (x estimator) estimate(node plan.Node) estimate {
 		return x.scan(n)
 	case plan.Range:
 		rows := max(math.Ceil((float64(n.End)-float64(n.Start))/float64(n.Step)), 0)
-		return estimate{rows, map[expr.ID]profile{n.Column.ID: {domain: rows, distinct: rows, measured: true, bytes: 8,
+		return estimate{rows: rows, columns: map[expr.ID]profile{n.Column.ID: {domain: rows, distinct: rows, measured: true, bytes: 8,
 			least: float64(min(n.Start, n.End)), most: float64(max(n.Start, n.End))}}}
 	case plan.Values:
 		return unrelated(float64(len(n.Rows)), n.Columns)
@@ -139,7 +143,9 @@ func (x estimator) estimate(node plan.Node) estimate {
 func derived(node plan.Node, input estimate) estimate {
 	switch n := node.(type) {
 	case plan.Project:
-		return input.giving(input.rows, n.Exprs)
+		out := input.giving(input.rows, n.Exprs)
+		out.unfiltered = input.unfiltered
+		return out
 	case plan.Aggregate:
 		return input.giving(input.groups(n.Keys), n.Keys)
 	case plan.Limit:
@@ -189,16 +195,6 @@ func (e estimate) weighing(bytes float64) estimate {
 	return e
 }
 
-// scan describes all rows of a dataset, whatever the scan may skip.
-func (x estimator) scan(n plan.Scan) estimate {
-	n.Filters = nil
-	scan, err := n.Dataset.Scan(x.job, n.ScanRequest)
-	if err != nil { // it fails again when it runs
-		return unrelated(unknownRows, n.Columns)
-	}
-	return unrelated(float64(scan.Rows), n.Columns).weighing(float64(scan.Bytes))
-}
-
 // cached describes the rows of a cache by its source, and counts them if it is filled.
 func (x estimator) cached(n cache.Scan) estimate {
 	source, columns := x.estimate(n.Snapshot.Plan), n.Snapshot.Plan.Output()
@@ -213,13 +209,13 @@ func (x estimator) cached(n cache.Scan) estimate {
 }
 
 func (x estimator) filter(n plan.Filter) estimate {
-	e := x.estimate(n.Input)
-	e = e.passing(n.Condition)
-	if below, ok := n.Input.(plan.Scan); ok && len(below.Filters) > 0 {
-		if scan, err := below.Dataset.Scan(x.job, below.ScanRequest); err == nil {
-			e.rows = min(e.rows, float64(scan.Rows))
-		}
+	scan, overScan := n.Input.(plan.Scan)
+	if !overScan {
+		return x.estimate(n.Input).passing(n.Condition)
 	}
+	scan.Estimate = measure(x.job, scan)
+	e := x.scan(scan).passing(n.Condition)
+	e.rows = min(e.rows, float64(scan.Estimate.Unskipped))
 	return e
 }
 

@@ -48,7 +48,7 @@ func (p pusher) push(node plan.Node, conditions []expr.Expr) plan.Node {
 		p.pinned = p.pinned && !placesByValue(n)
 	}
 	below, canPass := p.passage(node)
-	if slices.ContainsFunc(algebra.Exprs(node), func(e expr.Expr) bool { return e.Has(expr.Positional) }) {
+	if isPositional(node) {
 		canPass = never
 	}
 	moved, kept := divide(conditions, canPass)

@@ -29,7 +29,7 @@ func sidesOf(n plan.Join) (left, right *side) {
 // join moves the conditions above a join, and its own, into the sides that they read.
 func (p pusher) join(n plan.Join, above []expr.Expr) plan.Node {
 	on := algebra.Conditions(n.Condition)
-	if p.pinned || slices.ContainsFunc(on, func(e expr.Expr) bool { return e.Has(expr.Positional) }) {
+	if p.pinned || isPositional(n) {
 		return where(algebra.MapInputs(n, func(input plan.Node) plan.Node { return p.push(input, nil) }), above)
 	}
 	n.Type = narrowedType(n, above)

@@ -7,15 +7,24 @@ package optimize
 
 import (
 	"github.com/keel/keel/exec"
+	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/algebra"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/scalar"
 	"github.com/keel/keel/plan"
+	"github.com/keel/keel/types"
 )
 
 type optimizer struct {
 	job *exec.Job
 	env scalar.Env
+	// lastID is the greatest ID of any column.
+	lastID expr.ID
+}
+
+func (o *optimizer) newColumn(name string, t types.Type) expr.Column {
+	o.lastID++
+	return expr.Column{ID: o.lastID, Name: name, Type: t}
 }
 
 // rule rewrites a whole plan into one with the same columns.
@@ -31,10 +40,20 @@ var rules = []rule{
 	{"push filters", (*optimizer).pushFilters},
 	// A filter that passed a projection may now compare constants.
 	{"simplify expressions", (*optimizer).simplifyExpressions},
+	{"drop empty steps", (*optimizer).dropEmpty},
+	{"drop sorts", (*optimizer).dropSorts},
+	// Sizes are those of the wanted columns, and unused expressions would hide one join from the next.
 	{"prune columns", (*optimizer).pruneColumns},
+	{"measure scans", (*optimizer).measureScans},
+	{"order joins", (*optimizer).orderJoins},
+	{"prune columns", (*optimizer).pruneColumns},
+	{"push limits", (*optimizer).pushLimits},
 	{"merge projections", (*optimizer).mergeProjections},
+	{"compute calls once", (*optimizer).computeOnce},
 	// The rules above see a join's equalities among its conditions.
 	findKeys,
+	// No rule may change one use of a shared part and not another.
+	{"share parts", (*optimizer).shareParts},
 }
 
 var (
@@ -49,6 +68,11 @@ func Optimize(job *exec.Job, root plan.Node) (plan.Node, error) {
 	if !job.Settings.Optimize {
 		chosen = []rule{fixDealing, findKeys}
 	}
+	algebra.Walk(root, func(node plan.Node) {
+		for _, column := range node.Output() {
+			o.lastID = max(o.lastID, column.ID)
+		}
+	})
 	for _, r := range chosen {
 		if err := job.Context().Err(); err != nil {
 			return nil, err

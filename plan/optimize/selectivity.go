@@ -3,9 +3,11 @@ package optimize
 import (
 	"maps"
 	"math"
+	"slices"
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/algebra"
+	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/scalar"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -20,7 +22,7 @@ const (
 
 // passing describes the rows that pass a condition.
 func (e estimate) passing(condition expr.Expr) estimate {
-	out := estimate{e.rows, maps.Clone(e.columns)}
+	out := estimate{e.rows, maps.Clone(e.columns), e.size()}
 	for _, c := range scalar.Conjuncts(condition) {
 		share := out.share(c)
 		if isFact(c) {
@@ -122,7 +124,7 @@ func numberOf(e expr.Expr) (float64, bool) {
 
 // joined describes the rows of a join.
 func joined(n plan.Join, left, right estimate) estimate {
-	keys, pairs := n.Keys, estimate{left.rows * right.rows, make(map[expr.ID]profile, len(left.columns)+len(right.columns))}
+	keys, pairs := n.Keys, estimate{left.rows * right.rows, map[expr.ID]profile{}, max(left.size(), right.size())}
 	maps.Copy(pairs.columns, left.columns)
 	maps.Copy(pairs.columns, right.columns)
 	leftColumns, rightColumns := algebra.SetOf(n.Left.Output()), algebra.SetOf(n.Right.Output())
@@ -134,14 +136,13 @@ func joined(n plan.Join, left, right estimate) estimate {
 			rest *= pairs.share(condition)
 		}
 	}
-	domain, largest, matched := 1.0, 1.0, rest
+	composite, matched := compositeKey{}, rest
 	for _, key := range keys {
 		l, r := left.of(key.Left), right.of(key.Right)
-		domain, largest = domain*sharedDomain(l, r), max(largest, sharedDomain(l, r))
+		composite.add(sharedDomain(l, r))
 		matched = min(matched, rest*r.distinct/sharedDomain(l, r))
 	}
-	// Several keys are seldom independent: together they name a row of one side.
-	pairs.rows *= rest / min(domain, max(largest, min(left.rows, right.rows)))
+	pairs.rows *= rest / composite.domain(min(left.size(), right.size()))
 	switch n.Type {
 	case plan.LeftJoin:
 		pairs.rows = max(pairs.rows, left.rows)
@@ -150,18 +151,19 @@ func joined(n plan.Join, left, right estimate) estimate {
 	case plan.FullJoin:
 		pairs.rows = max(pairs.rows, left.rows, right.rows)
 	case plan.SemiJoin:
-		return estimate{left.rows * matched, left.columns}
+		return estimate{left.rows * matched, left.columns, left.size()}
 	case plan.AntiJoin:
-		return estimate{left.rows * max(1-matched, otherShare), left.columns}
+		return estimate{left.rows * max(1-matched, otherShare), left.columns, left.size()}
 	}
 	return pairs
 }
 
-// sharedDomain guesses how many values two equated columns are drawn from. With no measure, the one from the smaller
-// table is taken for its key.
-func sharedDomain(a, b profile) float64 {
-	if a.measured && b.measured {
-		return max(a.domain, b.domain)
+// sharedDomain guesses how many values equated columns are drawn from. Short of a measure of each, the one from the
+// smallest table is taken for its key.
+func sharedDomain(columns ...profile) float64 {
+	domains := list.Map(columns, func(p profile) float64 { return p.domain })
+	if all(columns, func(p profile) bool { return p.measured }) {
+		return slices.Max(domains)
 	}
-	return min(a.domain, b.domain)
+	return slices.Min(domains)
 }

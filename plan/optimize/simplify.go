@@ -38,8 +38,19 @@ func (o *optimizer) simplifyCall(e expr.Expr) expr.Expr {
 		return o.simplifyComparison(e)
 	case e.Name == "in":
 		return o.unwrapCast(e)
+	case isSafeDivision(e):
+		e.Traits &^= expr.Fallible
 	}
 	return e
+}
+
+// isSafeDivision reports whether e divides by a constant, in a type in which only a zero could make that fail.
+func isSafeDivision(e expr.Expr) bool {
+	if !algebra.IsCall(e, "%", "pmod", "/", "div") || !e.Args[0].Type.IsIntegral() && !e.Args[0].Type.IsFloating() {
+		return false
+	}
+	divisor, ok := numberOf(e.Args[1])
+	return ok && divisor > 0
 }
 
 func isLiteral(e expr.Expr) bool { return e.Kind == expr.KindLiteral }

@@ -22,11 +22,14 @@ type planner struct {
 	// exact is set beneath a Retain, where partition numbers must mean what they do in Spark without adaptive execution.
 	exact bool
 
-	held   []any
-	lastID expr.ID
+	held       []any
+	sharedRows map[int]heldRows
+	lastID     expr.ID
 }
 
-func (r Runner) planner(job *exec.Job) *planner { return &planner{Runner: r, job: job} }
+func (r Runner) planner(job *exec.Job) *planner {
+	return &planner{Runner: r, job: job, sharedRows: map[int]heldRows{}}
+}
 
 // plan runs the stages that a node depends on, and returns the stage that gives its rows, still open at its end.
 func (p *planner) plan(node plan.Node) (stream, error) {
@@ -49,6 +52,8 @@ func (p *planner) plan(node plan.Node) (stream, error) {
 		return p.generate(n)
 	case plan.Recursion:
 		return p.recursion(n)
+	case plan.Shared:
+		return p.shared(n)
 	case heldRows:
 		return p.readHeld(n), nil
 	case plan.Limit:

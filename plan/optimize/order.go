@@ -1,0 +1,205 @@
+package optimize
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/algebra"
+	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/scalar"
+	"github.com/keel/keel/plan"
+)
+
+const (
+	// mostSearched is the number of inputs for which every order is tried. Beyond it, the smallest joins are made first.
+	mostSearched = 10
+	// worthwhile is the share of the written order's cost that another must undercut. Estimates are too rough for more.
+	worthwhile = 0.9
+	// indexCost is the cost of putting a row in a hash table, where a lookup costs 1.
+	indexCost = 4
+)
+
+// orderJoins puts each cluster of inner joins in the order of least estimated cost. A join with a hint stays as written.
+func (o *optimizer) orderJoins(node plan.Node) plan.Node {
+	if retain, ok := node.(plan.Retain); ok {
+		return beneathPins(retain, o.orderJoins)
+	}
+	// Semi and anti joins only filter, so they may go ahead of the joins beneath them.
+	var filters []plan.Join
+	core := node
+	for n, ok := asJoin(core); ok && (n.Type == plan.SemiJoin || n.Type == plan.AntiJoin); n, ok = asJoin(core) {
+		filters, core = append(filters, n), n.Left
+	}
+	g := &graph{}
+	written := g.add(core)
+	if len(g.inputs) < 2 || len(g.inputs) > 64 {
+		return algebra.MapInputs(node, o.orderJoins)
+	}
+	for i := range g.inputs {
+		g.inputs[i].node = o.orderJoins(g.inputs[i].node)
+	}
+	g.connect(estimator{o.job})
+	var above []plan.Join
+	for _, filter := range slices.Backward(filters) {
+		if filter.Right = o.orderJoins(filter.Right); !g.filterInput(filter, estimator{o.job}) {
+			above = append(above, filter)
+		}
+	}
+	var joined plan.Node
+	if best := g.best(); g.canReorder(written) && best.cost < worthwhile*g.costed(written).cost {
+		joined = algebra.Where(g.build(best), g.late...)
+	} else {
+		joined = g.asWritten(written)
+	}
+	for _, filter := range above {
+		filter.Left = joined
+		joined = filter
+	}
+	return algebra.Only(joined, node.Output())
+}
+
+// beneathPins applies a rule to those parts of a plan beneath a Retain that do not decide which partition a row is in.
+func beneathPins(node plan.Node, apply func(plan.Node) plan.Node) plan.Node {
+	if n, ok := node.(plan.Repartition); ok && placesByValue(n) {
+		return apply(n)
+	}
+	return algebra.MapInputs(node, func(input plan.Node) plan.Node { return beneathPins(input, apply) })
+}
+
+// asJoin returns the join that a node is, beneath any steps that only leave out columns, if it may be moved.
+func asJoin(node plan.Node) (plan.Join, bool) {
+	if n, ok := node.(plan.Project); ok && all(n.Exprs, isColumn) {
+		return asJoin(n.Input)
+	}
+	n, ok := node.(plan.Join)
+	return n, ok && n.Hint.Strategy == "" && (n.Condition == nil || !n.Condition.Has(expr.Positional))
+}
+
+// tree is a way to join a set of a graph's inputs.
+type tree struct {
+	inputs      inputSet
+	left, right *tree
+	rows, cost  float64
+	// written is the join, in the tree that the query spells.
+	written plan.Join
+}
+
+func (t *tree) input() int { return bits.TrailingZeros64(uint64(t.inputs)) }
+
+func (g *graph) leaf(i int) *tree { return &tree{inputs: 1 << i, rows: g.inputs[i].rows} }
+
+func (g *graph) pair(left, right *tree, rows float64) *tree {
+	if left.rows < right.rows {
+		left, right = right, left
+	}
+	cost := left.rows + indexCost*right.rows + rows
+	if !g.hasKey(left.inputs, right.inputs) {
+		cost += left.rows * right.rows
+	}
+	return &tree{inputs: left.inputs | right.inputs, left: left, right: right, rows: rows, cost: left.cost + right.cost + cost}
+}
+
+func (g *graph) costed(t *tree) *tree {
+	if t.left == nil {
+		return g.leaf(t.input())
+	}
+	return g.pair(g.costed(t.left), g.costed(t.right), g.rows(t.inputs))
+}
+
+func (g *graph) best() *tree {
+	trees := make([]*tree, len(g.inputs))
+	for i := range trees {
+		trees[i] = g.leaf(i)
+	}
+	for len(trees) > mostSearched {
+		trees = g.joinCheapest(trees)
+	}
+	// Each subset of the trees is best joined from the best ways to join two of its parts.
+	best := make([]*tree, 1<<len(trees))
+	for set := 1; set < len(best); set++ {
+		lowest := set & -set
+		if set == lowest {
+			best[set] = trees[bits.TrailingZeros(uint(set))]
+			continue
+		}
+		rows := g.rows(best[lowest].inputs | best[set^lowest].inputs)
+		for part := (set - 1) & set; part > set^part; part = (part - 1) & set {
+			if best[set] != nil && best[part].cost+best[set^part].cost >= best[set].cost {
+				continue
+			}
+			if t := g.pair(best[part], best[set^part], rows); best[set] == nil || t.cost < best[set].cost {
+				best[set] = t
+			}
+		}
+	}
+	return best[len(best)-1]
+}
+
+// joinCheapest joins the two trees that have a key and give the fewest rows.
+func (g *graph) joinCheapest(trees []*tree) []*tree {
+	first, second, least := 0, 1, math.Inf(1)
+	for i, left := range trees {
+		for j, right := range trees[:i] {
+			rows := min(left.rows*right.rows, largestGuess) * largestGuess
+			if g.hasKey(left.inputs, right.inputs) {
+				rows = g.rows(left.inputs | right.inputs)
+			}
+			if rows < least {
+				first, second, least = j, i, rows
+			}
+		}
+	}
+	trees[first] = g.pair(trees[first], trees[second], g.rows(trees[first].inputs|trees[second].inputs))
+	return slices.Delete(trees, second, second+1)
+}
+
+func (g *graph) build(t *tree) plan.Node {
+	if t.left == nil {
+		return g.inputs[t.input()].node
+	}
+	on := g.equalities(t.left.inputs, t.right.inputs)
+	for _, p := range g.predicates {
+		if t.inputs.has(p.inputs) && (!t.left.inputs.has(p.inputs) || t.left.left == nil) && (!t.right.inputs.has(p.inputs) || t.right.left == nil) {
+			on = append(on, p.condition)
+		}
+	}
+	return plan.Join{Left: g.build(t.left), Right: g.build(t.right), Condition: scalar.Conjunction(on)}
+}
+
+func (g *graph) asWritten(t *tree) plan.Node {
+	if t.left == nil {
+		return g.inputs[t.input()].node
+	}
+	return t.written.WithInputs(g.asWritten(t.left), g.asWritten(t.right))
+}
+
+// canReorder keeps the order of joins with a key that can fail, since an earlier join may guard it, unless that order
+// pairs all rows of two inputs.
+func (g *graph) canReorder(written *tree) bool {
+	var crosses func(t *tree) bool
+	crosses = func(t *tree) bool {
+		return t.left != nil && (!g.hasKey(t.left.inputs, t.right.inputs) || crosses(t.left) || crosses(t.right))
+	}
+	values := slices.Concat(list.Map(g.classes, func(c *class) []member { return c.members })...)
+	return len(g.inputs) > 2 && (all(values, func(m member) bool { return isSafe(m.value) }) || crosses(written))
+}
+
+// filterInput moves a semi or anti join onto the one input that it reads, unless the joins leave fewer rows than that has.
+func (g *graph) filterInput(filter plan.Join, x estimator) bool {
+	if filter.Condition == nil || !isSafe(*filter.Condition) {
+		return false
+	}
+	read := g.inputsOf(*filter.Condition)
+	if !read.isSingle() {
+		return false
+	}
+	in := &g.inputs[bits.TrailingZeros64(uint64(read))]
+	if worthwhile*in.rows > g.rows(1<<len(g.inputs)-1) {
+		return false
+	}
+	filter.Left = in.node
+	in.node, in.estimate = filter, x.estimate(filter)
+	return true
+}

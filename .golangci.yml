@@ -13,6 +13,16 @@ linters:
     - unconvert
     - unparam
     - usetesting
+  settings:
+    misspell:
+      ignore-rules:
+        - ect # a time zone
+    modernize:
+      disable:
+        - slicesbackward
+    staticcheck:
+      # De Morgan's law does not hold for comparisons with NaN.
+      checks: [all, -QF1001]
   exclusions:
     presets:
       - std-error-handling

@@ -65,9 +65,7 @@ func Example() {
 	must(accounts.Write(ctx, "accounts"))
 
 	eng, err := frame.NewEngine(frame.WithMemoryLimit(512 << 20))
-	if err != nil {
-		log.Fatal(err)
-	}
+	check(err)
 	defer eng.Close()
 
 	totals := eng.ReadParquet("payments").
@@ -75,9 +73,7 @@ func Example() {
 		GroupBy("region").
 		Agg(expr.Sum("amount").As("total")).
 		OrderBy(expr.Col("total").Desc())
-	if err := totals.Show(ctx); err != nil {
-		log.Fatal(err)
-	}
+	check(totals.Show(ctx))
 	// Output:
 	// +------+-----+
 	// |region|total|

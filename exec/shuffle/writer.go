@@ -19,7 +19,7 @@ const (
 	fewRows = 128
 )
 
-// Drop, as a row's partition, leaves the row out.
+// Drop is the partition of a row that is left out.
 const Drop = -1
 
 // Writer adds one worker's rows to a store.

@@ -112,10 +112,10 @@ func (a *analyzer) filtered(call, condition expr.Expr) expr.Expr {
 		args = []expr.Expr{expr.Lit(true)}
 	}
 	skipped := 0
-	switch {
-	case call.Name == "min_by" || call.Name == "max_by":
+	switch call.Name {
+	case "min_by", "max_by":
 		skipped = 1
-	case call.Name == "percentile_cont within group" || call.Name == "percentile_disc within group":
+	case "percentile_cont within group", "percentile_disc within group":
 		skipped = len(args) - 2
 	}
 	for i, arg := range args {

@@ -144,7 +144,7 @@ func compareFloats[T float](op comparison, marks []bool, a, b vec) {
 	}
 }
 
-func isNaN[T float](x T) bool { return x != x }
+func isNaN[T float](x T) bool { return x != x } //nolint:gocritic // only NaN differs from itself
 
 func bindNullSafe(c Call) (Bound, error) {
 	t, err := c.comparedType("BINARY_OP_DIFF_TYPES")

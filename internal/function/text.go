@@ -213,11 +213,11 @@ func findFrom(part, s string, start int32) int32 {
 		return 1
 	}
 	rest := inCharacters.after(s, int(start)-1)
-	found := strings.Index(rest, part)
-	if found < 0 {
+	before, _, ok := strings.Cut(rest, part)
+	if !ok {
 		return 0
 	}
-	return start + int32(inCharacters.count(rest[:found]))
+	return start + int32(inCharacters.count(before))
 }
 
 func findInSet(s, items string) (place int32) {

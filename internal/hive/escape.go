@@ -1,3 +1,4 @@
+// Package hive writes and reads the folder names of Hive partitions, such as day=2024-05-01, as Spark does.
 package hive
 
 import (

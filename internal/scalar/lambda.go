@@ -69,7 +69,7 @@ func (c compiler) lambda(lambda expr.Expr, call *higherOrderCall) (function.Lamb
 			captured = append(captured, index)
 		}
 	}
-	c.input = append(input, list.Pick(c.input, captured)...)
+	c.input = slices.Concat(input, list.Pick(c.input, captured))
 	evaluator, err := c.compile(body)
 	batch := vector.NewBatch(TypesOf(c.input))
 	return func(rows []int32, parameters ...*vector.Vector) (*vector.Vector, error) {

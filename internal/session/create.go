@@ -123,7 +123,7 @@ func (c command) freeFolder(t table, database *catalog.Database) (string, error)
 	if err != nil {
 		return "", err
 	}
-	_, taken, err := c.stat(c.locate(location))
+	taken, err := c.exists(c.locate(location))
 	for _, database := range contents.Databases {
 		for _, other := range database.Tables {
 			taken = taken || path.Base(other.Location) == t.name && overlap(c.locate(other.Location), c.locate(location))

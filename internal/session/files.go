@@ -40,13 +40,12 @@ func (c command) locate(location string) string {
 	return storage.Join(c.warehouse(), location)
 }
 
-// stat reports whether a path exists.
-func (c command) stat(location string) (entry storage.Entry, exists bool, err error) {
+func (c command) exists(location string) (bool, error) {
 	store, name, err := c.session.host.Files().Stores.Find(location)
 	if err == nil {
-		entry, err = store.Stat(c.job.Context(), name)
+		_, err = store.Stat(c.job.Context(), name)
 	}
-	return entry, err == nil, unless(errors.Is(err, fs.ErrNotExist), err)
+	return err == nil, unless(errors.Is(err, fs.ErrNotExist), err)
 }
 
 // list returns nothing for a folder that is missing.

@@ -33,7 +33,7 @@ func (c command) holdsCatalog(folder string) bool {
 	if !overlap(folder, stored) {
 		return false
 	}
-	_, exists, _ := c.stat(stored) // the write reports a store that cannot be reached
+	exists, _ := c.exists(stored) // the write reports a store that cannot be reached
 	return exists
 }
 

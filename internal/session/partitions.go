@@ -265,7 +265,7 @@ func (c command) repair(s sql.Repair) error {
 		if !s.Drop {
 			break
 		}
-		if _, exists, err := c.stat(c.folderOf(t, key)); err != nil {
+		if exists, err := c.exists(c.folderOf(t, key)); err != nil {
 			return err
 		} else if !exists {
 			gone = append(gone, key)

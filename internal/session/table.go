@@ -93,7 +93,7 @@ func (c command) open(t table) (*dataset.Dataset, error) {
 		}
 		return c.session.host.Files().Open(c.job, spec)
 	}
-	_, exists, err := c.stat(root)
+	exists, err := c.exists(root)
 	if err != nil {
 		return nil, err
 	}

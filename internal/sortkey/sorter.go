@@ -70,11 +70,12 @@ func (s *Sorter) after(at place, row int32) (place, bool) {
 func (s *Sorter) sortFrom(from, to int, at place) {
 	rows, items := s.rows[from:to], s.items[from:to]
 	var least, greatest uint64
-	for more := true; ; {
+	for {
 		s.columns[at.column].words(items, rows, at.depth)
 		if least, greatest = extremes(items); least != greatest {
 			break
 		}
+		var more bool
 		if at, more = s.after(at, rows[0]); !more {
 			return
 		}

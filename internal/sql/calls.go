@@ -12,7 +12,7 @@ func (p *parser) functionCall(origin expr.Origin, name string) expr.Expr {
 	e := call(origin, name)
 	p.expect("(")
 	if !p.at(")") {
-		if !p.endsItem(1) {
+		if !p.endsItemNext() {
 			e.Distinct = p.acceptAny("DISTINCT", "ALL") == "DISTINCT"
 		}
 		e.Args = commaList(p, p.argument)
@@ -34,7 +34,7 @@ func (p *parser) functionCall(origin expr.Origin, name string) expr.Expr {
 	} else {
 		p.accept("RESPECT", "NULLS")
 	}
-	if p.at("OVER") && !p.endsItem(1) {
+	if p.at("OVER") && !p.endsItemNext() {
 		p.take()
 		e = e.Over(p.window())
 	}

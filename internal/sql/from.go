@@ -77,7 +77,7 @@ func (p *parser) relation() plan.Node {
 		return p.aliased(node)
 	case p.at("("):
 		return p.aliased(p.sampled(inParens(p, func() plan.Node { return p.joins(p.relation()) })))
-	case p.at("VALUES") && !p.endsItem(1) && !p.peek(1).is(".", "AS", "WHERE"):
+	case p.at("VALUES") && !p.endsItemNext() && !p.peek(1).is(".", "AS", "WHERE"):
 		return p.aliased(p.values())
 	case p.peek(0).kind == tokenString:
 		p.failAt(p.origin(), "PARSE_SYNTAX_ERROR", "expected a table, but found a string. A file is read as parquet.`path`")

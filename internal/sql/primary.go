@@ -21,7 +21,7 @@ func (p *parser) primary() expr.Expr {
 		return p.parenthesized()
 	case p.accept("*"):
 		return p.star(t.origin, nil)
-	case t.is("CASE") && !p.endsItem(1) && !p.peek(1).is("."):
+	case t.is("CASE") && !p.endsItemNext() && !p.peek(1).is("."):
 		return p.caseExpr()
 	case p.at("EXISTS", "(") && p.startsQuery(p.next+2):
 		return p.subquery(p.take().origin, "exists")
@@ -31,7 +31,7 @@ func (p *parser) primary() expr.Expr {
 		}
 	case t.is("CURRENT_DATE", "CURRENT_TIMESTAMP", "CURRENT_USER", "SESSION_USER") && !p.peek(1).is("."):
 		return call(t.origin, strings.ToLower(p.take().key))
-	case !t.isName() || t.is("FROM", "SELECT", "WHERE", "WHEN", "THEN", "AND", "OR") && !p.endsItem(1):
+	case !t.isName() || t.is("FROM", "SELECT", "WHERE", "WHEN", "THEN", "AND", "OR") && !p.endsItemNext():
 		p.unexpected("an expression")
 	}
 	return p.reference()
@@ -155,9 +155,9 @@ var clauseWords = []string{
 	"UNION", "EXCEPT", "MINUS", "INTERSECT", "LATERAL", "SELECT", "INSERT", "FOR", "WHEN",
 }
 
-// endsItem reports whether the token that far ahead ends an item of a list.
-func (p *parser) endsItem(ahead int) bool {
-	return p.peek(ahead).is(",", ")", "FROM") || p.peek(ahead).kind == tokenEnd
+// endsItemNext reports whether the token after this one ends an item of a list.
+func (p *parser) endsItemNext() bool {
+	return p.peek(1).is(",", ")", "FROM") || p.peek(1).kind == tokenEnd
 }
 
 func (p *parser) atColumnAlias() bool {

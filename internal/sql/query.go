@@ -133,7 +133,7 @@ func (p *parser) selectFrom(input plan.Node) plan.Node {
 	defer p.restoreDepth(p.depth)
 	p.expect("SELECT")
 	s := plan.Select{Input: input, Ordinals: true, Hints: p.hints()}
-	if !p.endsItem(1) {
+	if !p.endsItemNext() {
 		s.Distinct = p.acceptAny("DISTINCT", "ALL") == "DISTINCT"
 	}
 	s.Exprs = commaList(p, p.selectItem)
@@ -162,7 +162,7 @@ func (p *parser) selectFrom(input plan.Node) plan.Node {
 }
 
 func (p *parser) selectItem() expr.Expr {
-	if p.at("FROM") && p.tokens[p.next-1].is(",") && !p.endsItem(1) {
+	if p.at("FROM") && p.tokens[p.next-1].is(",") && !p.endsItemNext() {
 		p.failAt(p.tokens[p.next-1].origin, "TRAILING_COMMA_IN_SELECT", "there is a comma between the last column and FROM")
 	}
 	return p.namedExpr()
@@ -250,7 +250,7 @@ func (p *parser) arrangement(s *plan.Select) {
 }
 
 func (p *parser) groupBy(s *plan.Select) {
-	if p.at("ALL") && (p.endsItem(1) || p.peek(1).is(clauseWords...)) && !p.peek(1).is(",") {
+	if p.at("ALL") && (p.endsItemNext() || p.peek(1).is(clauseWords...)) && !p.peek(1).is(",") {
 		s.GroupByAll = p.accept("ALL")
 		return
 	}

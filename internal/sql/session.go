@@ -155,7 +155,7 @@ func (p *parser) setVariables() Statement {
 	set.Query = oneRow(commaList(p, func() expr.Expr {
 		set.Names = append(set.Names, p.name())
 		p.expect("=")
-		if p.at("DEFAULT") && p.endsItem(1) {
+		if p.at("DEFAULT") && p.endsItemNext() {
 			set.ToDefault[len(set.Names)-1] = p.accept("DEFAULT")
 			return expr.Expr{}
 		}

@@ -40,8 +40,6 @@ func (s *scanner) reset(text []byte, last bool) {
 	s.marks = mark(s.marks, text, &[4]byte{s.separator[0], cmp.Or(s.quote, '\n'), '\n', '\r'})
 }
 
-func (s *scanner) done() bool { return s.at >= len(s.text) }
-
 // record appends the bounds of the next record: where a separator before it would start, and where each cell ends.
 // After an error, the scanner has not moved.
 func (s *scanner) record(bounds []int32) ([]int32, error) {

@@ -92,7 +92,7 @@ func TestOverwriteLeavesAloneWhatALinkPointsTo(t *testing.T) {
 func TestFailedOrCancelledJobChangesNothing(t *testing.T) {
 	for want, hook := range map[error]func(int, func()) error{
 		errBroken:        func(int, func()) error { return errBroken },
-		context.Canceled: func(_ int, cancel func()) error { cancel(); return nil },
+		context.Canceled: func(_ int, cancel func()) error { cancel(); return nil }, //nolint:unparam // a hook's signature
 	} {
 		root := filled(t)
 		old, c := snapshot(t, root), &trial{path: root, partitions: [][]int{{40_000}, {40_000, 1}}}

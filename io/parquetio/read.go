@@ -1,3 +1,5 @@
+// Package parquetio reads and writes Parquet files. Every engine has the format already, so programs that only run
+// queries do not need the package.
 package parquetio
 
 import (

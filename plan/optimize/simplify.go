@@ -137,7 +137,7 @@ func simplifyCase(e expr.Expr) expr.Expr {
 	}
 	switch {
 	case len(args) > 0:
-		e.Args = append(args, rest...)
+		e.Args = slices.Concat(args, rest)
 		return e
 	case len(rest) > 0:
 		return rest[0]

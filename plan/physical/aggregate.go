@@ -52,7 +52,7 @@ func (p *planner) aggregate(n plan.Aggregate) (stream, error) {
 	store.Seal()
 
 	final := func(numbers []int) stream {
-		return leaf(n.String(), finalStep{spec, hold(p, store), numbers}, n.Output(), s).reading(store, true)
+		return leaf(n.String(), finalStep{spec, hold(p, store), numbers}, n.Output(), s).consuming(store)
 	}
 	if by == nil && len(keys) > 0 {
 		numbers, count := p.merged(store.Sizes())

@@ -116,7 +116,7 @@ func (p *planner) stored(s stream) (stream, error) {
 
 // fromStore starts a stage that reads the morsels of a store that an earlier stream filled.
 func (p *planner) fromStore(label string, store *shuffle.Store, morsels []shuffle.Morsel, earlier stream) stream {
-	return leaf(label, storeStep{hold(p, store), morsels}, earlier.columns, earlier).reading(store, true)
+	return leaf(label, storeStep{hold(p, store), morsels}, earlier.columns, earlier).consuming(store)
 }
 
 // ownStore returns the stream's only step, if that reads the one of its stores, which nothing else does.

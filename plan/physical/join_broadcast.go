@@ -97,7 +97,7 @@ func (j *joining) iterate(strategy plan.JoinStrategy, reason string) (stream, er
 func (j *joining) probed(s stream, passes int) stream {
 	small := j.sides[j.small]
 	s = s.through("", broadcastStep{j.spec, j.small, hold(j.planner, small.exchange.Store), s.partitions, passes}).
-		reading(small.exchange.Store, true)
+		consuming(small.exchange.Store)
 	s.root.earlier = []*node{{label: "Index the " + sideName(j.small) + " side", earlier: []*node{small.root}}}
 	s.tableBytes += j.tableBytes(j.small) / int64(max(passes, 1))
 	s.traits |= compound

@@ -63,7 +63,7 @@ func (p *planner) withSortKeys(s stream, order []expr.SortKey) (_ stream, keys [
 func (p *planner) fromSorted(label string, sorted *sort.Sorted, earlier stream) stream {
 	s := p.fromSource(label, sorted, earlier.columns, earlier)
 	for _, store := range sorted.Stores() {
-		s = s.reading(store, true)
+		s = s.consuming(store)
 	}
 	return s
 }

@@ -99,10 +99,9 @@ func (p *planner) fromSource(label string, source exec.Source, columns []expr.Co
 	return leaf(label, heldStep{hold(p, source)}, columns, earlier...)
 }
 
-// reading notes that the stage reads a store, which is then closed after it. If it reads no row twice, the store's
-// memory is freed as it goes.
-func (s stream) reading(store *shuffle.Store, once bool) stream {
-	s.stores = append(slices.Clip(s.stores), storeUse{store, once})
+// consuming notes that the stage reads each row of a store once. The store's memory is freed as it goes.
+func (s stream) consuming(store *shuffle.Store) stream {
+	s.stores = append(slices.Clip(s.stores), storeUse{store, true})
 	return s
 }
 

@@ -198,7 +198,8 @@ func (g *Guess) Decide(rules *Rules, custom Custom) (t types.Type, style Style, 
 	case g.booleans:
 		return types.Boolean, style, ""
 	case g.dates[DayFirst], g.dates[MonthFirst]:
-		return g.decideDate(rules)
+		t, style = g.decideDate(rules)
+		return t, style, ""
 	case g.numbers[DecimalPoint], g.numbers[DecimalComma]:
 		return g.decideNumber(rules, custom)
 	case g.shortYears:
@@ -215,14 +216,14 @@ func (g *Guess) Decide(rules *Rules, custom Custom) (t types.Type, style Style, 
 	return types.String, style, remark
 }
 
-func (g *Guess) decideDate(rules *Rules) (t types.Type, style Style, remark string) {
+func (g *Guess) decideDate(rules *Rules) (t types.Type, style Style) {
 	dayFirst, monthFirst := g.dates[DayFirst] == g.values, g.dates[MonthFirst] == g.values
 	switch style = (Style{Inferred: true, Order: rules.Order}); {
 	case rules.Order != NoOrder || g.dates[NoOrder] == g.values:
 	case dayFirst && monthFirst:
 		style.Doubt = fmt.Sprintf("%s is a date with either the day or the month first. Say which with the option dateOrder, dmy or mdy, "+
 			"or give a dateFormat", g.ordered)
-		return types.String, style, ""
+		return types.String, style
 	case dayFirst:
 		style.Order = DayFirst
 	default:
@@ -230,11 +231,11 @@ func (g *Guess) decideDate(rules *Rules) (t types.Type, style Style, remark stri
 	}
 	switch {
 	case g.clocks == 0:
-		return types.Date, style, ""
+		return types.Date, style
 	case g.locals > 0:
-		return types.TimestampNTZ, style, ""
+		return types.TimestampNTZ, style
 	}
-	return types.Timestamp, style, ""
+	return types.Timestamp, style
 }
 
 func (g *Guess) decideNumber(rules *Rules, custom Custom) (t types.Type, style Style, remark string) {

@@ -50,14 +50,14 @@ func (j *JSON) Unexpected(wanted string) error {
 func (j *JSON) quoted() (raw string, escaped bool, err error) {
 	text := j.Text
 	for at := j.At + 1; at < len(text); at++ {
-		switch c := text[at]; {
-		case c == '"':
+		switch c := text[at]; c {
+		case '"':
 			raw, j.At = text[j.At:at+1], at+1
 			return raw, escaped, nil
-		case c == '\\':
+		case '\\':
 			escaped = true
 			at++
-		case c == '\n' || c == '\r':
+		case '\n', '\r':
 			return "", false, textfile.Malformed(j.At, "a JSON string is not closed on its line")
 		}
 	}

@@ -23,7 +23,7 @@ func NewAdapter(wanted, held types.Schema) (*Adapter, error) {
 	a := &Adapter{Positions: Match(wanted, held), wanted: wanted, converters: make([]Converter, len(wanted))}
 	a.batch.Columns = make([]*vector.Vector, len(wanted))
 	for i, at := range a.Positions {
-		ok := true
+		var ok bool
 		if at < 0 {
 			a.batch.Columns[i] = vector.NewConstant(wanted[i].Type, types.Value{})
 		} else if a.converters[i], ok = NewConverter(held[at].Type, wanted[i].Type); !ok {

@@ -13,6 +13,9 @@ import (
 	"github.com/keel/keel/io/parquetio/internal/meta"
 )
 
+// plainDictionary is what older writers call both a dictionary's encoding and that of the pages that use it.
+const plainDictionary = format.PlainDictionary //nolint:staticcheck // their files must still be read
+
 // leaf decodes the entries of one chunk, page by page. An entry is a value, a null or an empty list.
 type leaf struct {
 	pages
@@ -83,7 +86,7 @@ func (l *leaf) nextDataHeader() (meta.PageHeader, error) {
 }
 
 func (l *leaf) loadDictionary(h *meta.PageHeader) error {
-	if l.dictionary != nil || h.Encoding != format.Plain && h.Encoding != format.PlainDictionary {
+	if l.dictionary != nil || h.Encoding != format.Plain && h.Encoding != plainDictionary {
 		return errors.New("it has a second dictionary, or one that is not plainly encoded")
 	}
 	leastBits := 8 * l.node.Width
@@ -127,7 +130,7 @@ func (l *leaf) load(h *meta.PageHeader) (err error) {
 		return err
 	}
 	l.left = h.Values
-	l.usesDictionary = len(data) > 0 && (h.Encoding == format.RLEDictionary || h.Encoding == format.PlainDictionary)
+	l.usesDictionary = len(data) > 0 && (h.Encoding == format.RLEDictionary || h.Encoding == plainDictionary)
 	switch {
 	case !l.usesDictionary:
 		return l.decoder.reset(h.Encoding, data)

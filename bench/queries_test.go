@@ -9,6 +9,7 @@ import (
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/frame"
+	"github.com/keel/keel/partitioner"
 )
 
 // run times a query from its files to its checked answer, on an engine of its own.
@@ -89,6 +90,21 @@ func BenchmarkJoin(b *testing.B) {
 	}
 }
 
+// BenchmarkStrategies runs a full join by each strategy, with a budget that holds the smaller side and one that does not.
+func BenchmarkStrategies(b *testing.B) {
+	strategies := []frame.JoinStrategy{frame.AutoStrategy, frame.Broadcast, frame.ShuffleHash, frame.SortMerge, frame.Salted,
+		frame.IterativeBroadcast, frame.BroadcastMapPartitions}
+	for _, s := range shapes {
+		for _, mebibytes := range []int64{2048, 128} {
+			for _, strategy := range strategies {
+				b.Run(fmt.Sprintf("%s/%dMiB/%s", s, mebibytes, strategy), func(b *testing.B) {
+					runJoin(b, s, "key", frame.FullJoin, strategy, frame.WithMemoryLimit(mebibytes<<20))
+				})
+			}
+		}
+	}
+}
+
 func BenchmarkGroupBy(b *testing.B) {
 	for _, s := range shapes {
 		for _, key := range []string{"key", "name"} {
@@ -116,6 +132,41 @@ func BenchmarkFilter(b *testing.B) {
 			})
 		})
 	}
+}
+
+// BenchmarkManyOutputs sets three ways of cutting one dataset into 100 side by side.
+func BenchmarkManyOutputs(b *testing.B) {
+	const outputs = 100
+	data, to, part := tablesOf(b, uniform), filepath.Join(folder, "outputs"), expr.Col("amount").Mod(outputs)
+	oneByOne := func(b *testing.B, output func(number int) frame.DataFrame) error {
+		var rows int64
+		for number := range outputs {
+			manifest, err := output(number).Write(b.Context(), fmt.Sprint(to, "/", number), frame.Overwrite())
+			if err != nil {
+				return err
+			}
+			rows += manifest.Rows
+		}
+		return expect(int64(data.rows))(rows, nil)
+	}
+	b.Run("filter", func(b *testing.B) {
+		run(b, data, func(facts, _ frame.DataFrame) error {
+			return oneByOne(b, func(number int) frame.DataFrame { return facts.Filter(part.Eq(number)) })
+		})
+	})
+	b.Run("retain", func(b *testing.B) {
+		run(b, data, func(facts, _ frame.DataFrame) error {
+			shuffled := facts.PartitionWith(partitioner.Direct(outputs, part)).Cache()
+			defer shuffled.Unpersist()
+			return oneByOne(b, func(number int) frame.DataFrame { return shuffled.Retain(number) })
+		})
+	})
+	b.Run("split", func(b *testing.B) {
+		run(b, data, func(facts, _ frame.DataFrame) error {
+			manifest, err := facts.SplitBy(part.As("part")).Write(b.Context(), to+"/{part}", frame.Overwrite())
+			return expect(int64(data.rows))(manifest.Rows, err)
+		})
+	})
 }
 
 func BenchmarkWrite(b *testing.B) {

@@ -15,7 +15,7 @@ const module = "github.com/keel/keel/"
 // layers lists folders from the top down. A package belongs to the longest that holds it, and may depend only on its
 // own layer and those below, even by way of the helpers under internal/, which belong to none.
 var layers = [][]string{
-	{"cmd", "examples", "bench"},
+	{"cmd", "examples", "bench", "docs"},
 	{"cluster", "monitor"},
 	{"frame"},
 	{"internal/session"},

@@ -35,6 +35,11 @@ type Scan struct {
 	Rows, Bytes int64
 }
 
+// Estimator is a [Dataset] that can estimate a scan for much less than it takes to plan one.
+type Estimator interface {
+	Estimate(job *Job, request ScanRequest) (rows, bytes int64, err error)
+}
+
 // Shipper is a source that can be sent to another process, as part of a stage.
 type Shipper interface {
 	// Ship returns the source as bytes, and the name of the [Receiver] that reads them.

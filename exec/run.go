@@ -61,12 +61,12 @@ func (r *stageRun) prepare(pipeline int) error {
 }
 
 // work is the life of one worker.
-func (r *stageRun) work(ctx context.Context) error {
+func (r *stageRun) work(ctx context.Context) (err error) {
 	t := &thread{ctx: ctx, cores: r.job.scheduler.cores}
-	defer t.releaseCore()
 	w := &stageWorker{run: r, sinkView: &Worker{Job: r.job, Report: &TaskReport{}, thread: t}}
 	scope := r.job.Memory.Child("a worker")
 	defer scope.Close()
+	defer func() { err = t.exit(err) }()
 	w.sinkView.Memory = scope
 	for i := int(r.taken.Add(1) - 1); i < len(r.tasks); i = int(r.taken.Add(1) - 1) {
 		if err := w.perform(r.tasks[i]); err != nil {

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/keel/keel/internal/function"
@@ -51,12 +52,26 @@ func (w *Worker) Block(wait func() error) error {
 	return w.thread.acquireCore()
 }
 
+// AtExit has finish called when the worker leaves the stage, even one that has failed. Its error fails the stage.
+// It holds no core, so it may wait.
+func (w *Worker) AtExit(finish func() error) { w.thread.exits = append(w.thread.exits, finish) }
+
 // thread is one goroutine of a stage. It computes only while it holds one of the engine's cores.
 type thread struct {
 	ctx     context.Context
 	cores   chan int
 	core    int
 	hasCore bool
+	exits   []func() error
+}
+
+// exit returns the outcome of the thread's work, or else the first error of those that were to be called.
+func (t *thread) exit(outcome error) error {
+	t.releaseCore()
+	for _, finish := range t.exits {
+		outcome = cmp.Or(outcome, finish())
+	}
+	return outcome
 }
 
 func (t *thread) acquireCore() error {

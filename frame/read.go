@@ -47,6 +47,9 @@ func (e *Engine) files() dataset.Library {
 
 // Open implements [plan.Catalog].
 func (l *library) Open(job *exec.Job, read plan.Read) (_ exec.Dataset, err error) {
+	if organized, err := l.engine.openOrganized(job, read); organized != nil || err != nil {
+		return organized, err
+	}
 	spec := dataset.Spec{Format: read.Format, Paths: read.Paths, Options: read.Options}
 	if text, ok := read.Options["schema"]; ok {
 		if spec.Schema, err = sql.ParseSchema(text); err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/keel/keel/io/dataset"
 	"github.com/keel/keel/io/output"
 	"github.com/keel/keel/plan"
+	"github.com/keel/keel/table"
 	"github.com/keel/keel/types"
 )
 
@@ -82,6 +83,7 @@ func (l *library) Write(job *exec.Job, root plan.Node, to session.Target) (outpu
 
 func (l *library) Cache(source plan.Node) *cache.Cache { return l.engine.caches.New(source) }
 
+func (l *library) Tables() table.Engine             { return l.engine.tables() }
 func (l *library) Files() dataset.Library           { return l.engine.files() }
 func (l *library) Configuration() settings.Settings { return l.engine.configuration().Settings }
 func (l *library) Settings() map[string]string      { return l.engine.Settings() }

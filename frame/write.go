@@ -25,7 +25,10 @@ func (df DataFrame) Write(ctx context.Context, path string, options ...WriteOpti
 
 func (df DataFrame) write(ctx context.Context, path string, options writeOptions) (manifest Manifest, err error) {
 	err = df.then("Write", options.withKeys(df.node)).inspect(ctx, "Write", func(job *exec.Job, analyzed plan.Node) error {
-		written, err := df.engine.writeAnalyzed(job, analyzed, path, options)
+		written, handled, err := df.engine.writeOrganized(job, df.node, path, options)
+		if !handled {
+			written, err = df.engine.writeAnalyzed(job, analyzed, path, options)
+		}
 		if err == nil {
 			manifest = newManifest(df.engine, written, job.Settings.Zone)
 		}
@@ -36,6 +39,9 @@ func (df DataFrame) write(ctx context.Context, path string, options writeOptions
 
 // write stores the rows of a plan that is not yet analyzed, within a job.
 func (e *Engine) write(job *exec.Job, node plan.Node, path string, options writeOptions) (output.Manifest, error) {
+	if written, handled, err := e.writeOrganized(job, node, path, options); handled {
+		return written, err
+	}
 	analyzed, err := e.analyze(job, options.withKeys(node))
 	if err != nil {
 		return output.Manifest{}, err
@@ -50,6 +56,11 @@ func (o writeOptions) keys() []expr.Expr {
 		list.Map(o.splitBy, expr.Expr.Unaliased),
 		list.Map(o.partitionBy, func(name string) expr.Expr { return expr.Expr{Kind: expr.KindName, Path: []string{name}} }),
 		list.Map(o.sortBy, func(key expr.SortKey) expr.Expr { return key.Expr }))
+}
+
+// onlyMode reports whether the options say nothing of how the files are laid out.
+func (o writeOptions) onlyMode() bool {
+	return o.format == "" && len(o.options)+len(o.keys()) == 0 && o.buckets == nil && !o.recordLayout
 }
 
 func (o writeOptions) withKeys(node plan.Node) plan.Node { return withKeys(node, o.keys()) }

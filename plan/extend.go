@@ -26,6 +26,26 @@ type Analysis interface {
 	Analyze(root Node) (Node, error)
 }
 
+// Executable is an analyzed node, defined outside this package, that passes the rows of its one input through an
+// operator. To run on a cluster it must be plain data that [encoding/gob] can write.
+type Executable interface {
+	Node
+	// Needs says how the rows must reach the operator. The planner adds what exchanges and sorts are missing.
+	Needs() Needs
+	// Operator is called once for each run. Its batches have the input's columns, and it gives those of Output.
+	Operator(job *exec.Job) (exec.Operator, error)
+}
+
+// Needs is what an [Executable] asks of its input. Its expressions are analyzed ones.
+type Needs struct {
+	// Together brings the rows that are equal in these into one morsel, one after another.
+	Together []expr.Expr
+	// Order sorts the rows that are together or, if none are, those of each partition.
+	Order []expr.SortKey
+	// WholePartitions gives all rows of a partition to one worker, in order.
+	WholePartitions bool
+}
+
 // Sized is a node defined outside this package that knows about how much it gives.
 type Sized interface {
 	Size() (rows, bytes int64)

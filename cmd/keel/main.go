@@ -34,6 +34,12 @@ func newRootCommand() *cobra.Command {
 		newSQLCommand(),
 		newSplitCommand(),
 		newSkewCommand(),
+		newOrganizeCommand(),
+		newMergeCommand(),
+		newVerifyCommand(),
+		newHistoryCommand(),
+		newRestoreCommand(),
+		newVacuumCommand(),
 	)
 	return root
 }

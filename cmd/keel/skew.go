@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -13,7 +11,7 @@ import (
 type skewCommand struct {
 	*jobFlags
 	keys   []string
-	format string
+	format *summaryFormat
 }
 
 func newSkewCommand() *cobra.Command {
@@ -27,17 +25,13 @@ func newSkewCommand() *cobra.Command {
 		RunE: s.execute,
 	}
 	cmd.Flags().StringArrayVar(&s.keys, "key", nil, "profile `COL`, a column or an expression; repeat it for a key of several")
-	cmd.Flags().StringVar(&s.format, "format", "table", "print the profile as `FORMAT`: table or jsonl")
-	s.jobFlags = addJobFlags(cmd)
+	s.jobFlags, s.format = addJobFlags(cmd), addSummaryFlag(cmd)
 	return cmd
 }
 
 func (s *skewCommand) execute(cmd *cobra.Command, args []string) error {
 	if len(s.keys) == 0 {
 		return misuse("--key is missing")
-	}
-	if s.format != "table" && s.format != "jsonl" {
-		return misuse("--format is table or jsonl, not %q", s.format)
 	}
 	return s.run(cmd, func(ctx context.Context, engine *frame.Engine) error {
 		var keys []any
@@ -48,10 +42,6 @@ func (s *skewCommand) execute(cmd *cobra.Command, args []string) error {
 		if err != nil {
 			return err
 		}
-		if s.format == "jsonl" {
-			return json.NewEncoder(cmd.OutOrStdout()).Encode(profile)
-		}
-		_, err = fmt.Fprint(cmd.OutOrStdout(), profile)
-		return err
+		return s.format.print(cmd, profile, "%s", profile)
 	})
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/frame"
+	"github.com/keel/keel/table"
 )
 
 type splitCommand struct {
@@ -100,20 +101,10 @@ func splitKey(engine *frame.Engine, text string) expr.Expr {
 	return expr.Col(strings.TrimSpace(text))
 }
 
-var direction = regexp.MustCompile(`(?i)\s+(asc|desc)$`)
-
 func sortKey(text string) expr.SortKey {
-	text = strings.TrimSpace(text)
-	column := expr.Col(direction.ReplaceAllString(text, ""))
-	if strings.EqualFold(strings.TrimSpace(direction.FindString(text)), "desc") {
-		return column.Desc()
+	column := table.ParseSortColumn(text)
+	if column.Descending {
+		return expr.Col(column.Name).Desc()
 	}
-	return column.Asc()
-}
-
-func counted[N int | int64](n N, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
+	return expr.Col(column.Name).Asc()
 }

@@ -39,6 +39,16 @@ func New(schema types.Schema, batches []*vector.Batch) *Dataset {
 	return d
 }
 
+// FromRows copies rows of single values. It suits metadata, and not data.
+func FromRows[Row ~[]types.Value](schema types.Schema, rows []Row) *Dataset {
+	batch := &vector.Batch{Len: len(rows)}
+	for i, field := range schema {
+		values := list.Map(rows, func(row Row) types.Value { return row[i] })
+		batch.Columns = append(batch.Columns, vector.FromValues(field.Type, values...))
+	}
+	return New(schema, []*vector.Batch{batch})
+}
+
 // Schema implements [exec.Dataset].
 func (d *Dataset) Schema() types.Schema { return d.schema }
 

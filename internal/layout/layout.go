@@ -129,3 +129,12 @@ type Layout struct {
 	// Regroup returns the dataset with a partition for each of the groups, which are in order and include its own.
 	Regroup func(groups []string) exec.Dataset
 }
+
+// Ranged is a dataset whose files hold disjoint ranges of some columns.
+type Ranged interface {
+	// Align returns the dataset and another with partitions that match one for one, and says by what. It reports false
+	// unless the other's ranges are of columns that isKey pairs with its own, and are cut at much the same places.
+	Align(job *exec.Job, other exec.Dataset, isKey func(own, other int) bool) (both [2]exec.Dataset, by string, ok bool)
+	// SortedBy returns the fields by which all rows of a scan ascend, with nulls first.
+	SortedBy() []int
+}

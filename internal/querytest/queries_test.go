@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -88,12 +89,15 @@ func runFile(t *testing.T, path string, settings map[string]string) {
 	}
 }
 
+// changesRows matches the statements whose result, which has file sizes, a case may leave out.
+var changesRows = regexp.MustCompile(`^(MERGE|UPDATE|DELETE) `)
+
 // check returns how the engine's answer differs from the recorded one.
 func check(t *testing.T, engine *frame.Engine, c queryCase) string {
 	var schema types.Schema
 	var rows []string
 	err := engine.Script(t.Context(), c.sql, func(result frame.Result) (err error) {
-		if result.HasRows {
+		if result.HasRows && (len(c.answer) > 0 || !changesRows.MatchString(c.sql)) {
 			schema, rows, err = spell(t.Context(), result.Frame)
 		}
 		return err

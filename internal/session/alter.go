@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	organized "github.com/keel/keel/table"
+
 	"github.com/keel/keel/internal/catalog"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/sql"
@@ -96,6 +98,10 @@ func (c command) addColumns(s sql.AddColumns) error {
 	if slices.ContainsFunc(s.Columns, func(column sql.Column) bool { return column.Default != "" }) {
 		return fault.Unsupported("adding a column with a DEFAULT, which the rows that exist would need")
 	}
+	if t.Format == organizedFormat {
+		added := table{columns: s.Columns}.schema()
+		return c.changeOrganized(t, func(files *organized.Table) (organized.Result, error) { return files.AddColumns(added) })
+	}
 	return c.updateTable(t, func(entry *catalog.Table) error {
 		entry.Columns = slices.Insert(entry.Columns, len(entry.Columns)-entry.PartitionColumns, storedColumns(s.Columns)...)
 		changed, err := newTable(t.storedName, entry)
@@ -156,6 +162,11 @@ func (c command) truncate(s sql.Truncate) error {
 	t, err := c.findTable(s.Table)
 	if err != nil {
 		return err
+	}
+	if t.Format == organizedFormat && s.Partition == nil {
+		return c.changeOrganized(t, func(files *organized.Table) (organized.Result, error) {
+			return files.Replace(valuesResult(t.schema(), nil).Rows)
+		})
 	}
 	if t.External {
 		return fault.New("UNSUPPORTED_FEATURE.TABLE_OPERATION", "%s is external, so its files are not the catalog's to delete", t)

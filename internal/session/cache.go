@@ -8,6 +8,7 @@ import (
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/algebra"
 	"github.com/keel/keel/internal/cache"
 	"github.com/keel/keel/internal/sql"
 	"github.com/keel/keel/plan"
@@ -85,7 +86,7 @@ func anyKey(set map[string]bool, holds func(string) bool) bool {
 
 // cacheSource is the source of a cache. It is a leaf, so that all of the source is analyzed within its Analyze.
 type cacheSource struct {
-	deferred
+	algebra.Deferred
 	caches *caches
 	entry  *cached
 }
@@ -105,7 +106,7 @@ func (s cacheSource) Analyze(analysis plan.Analysis) (plan.Node, error) {
 			delete(cs.analyzing, job)
 		}
 	}()
-	return s.deferred.Analyze(analysis)
+	return s.Deferred.Analyze(analysis)
 }
 
 // cacheKey is the key of what a name means now.
@@ -129,7 +130,7 @@ func (c command) cache(s sql.Cache) error {
 	}
 	key, view, cs := c.cacheKey(s.Table), c.state.views[temporaryKey(s.Table)], &c.session.caches
 	entry := &cached{view: view, keys: map[string]bool{key: true}, paths: map[string]bool{}}
-	entry.Cache = c.session.host.Cache(cacheSource{deferred{func(job *exec.Job) (plan.Node, error) {
+	entry.Cache = c.session.host.Cache(cacheSource{func(job *exec.Job) (plan.Node, error) {
 		now := command{c.session.scope(), job}
 		if view != nil {
 			node, err := now.temporaryViewPlan(key, view)
@@ -140,7 +141,7 @@ func (c command) cache(s sql.Cache) error {
 			return nil, err
 		}
 		return now.storedPlan(current)
-	}}, cs, entry})
+	}, cs, entry})
 	cs.mu.Lock()
 	if cs.byKey[key] == nil {
 		cs.byKey = with(cs.byKey, key, entry)

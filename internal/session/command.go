@@ -25,9 +25,11 @@ func (s *Session) command(ctx context.Context, name string, work func(command) e
 // Run runs a statement other than a query, as one job.
 func (s *Session) Run(ctx context.Context, statement sql.Statement) (result Result, err error) {
 	err = s.command(ctx, reflect.TypeOf(statement).Name(), func(c command) (err error) {
-		if tell := reporter(statement); tell != nil {
-			result, err = tell(c)
-			return err
+		for _, run := range []func(command) (Result, error){reporter(statement), rowChanger(statement)} {
+			if run != nil {
+				result, err = run(c)
+				return err
+			}
 		}
 		err = c.change(statement)
 		c.invalidate(statement, err == nil)

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/coerce"
+	"github.com/keel/keel/internal/assignment"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/sql"
@@ -108,24 +108,9 @@ func withDefaults(query plan.Node, defaultAt func(position int) (expr.Expr, bool
 	return query
 }
 
-// assign converts a value for a column by the rules of ANSI store assignment.
-func assign(value expr.Expr, from types.Type, column sql.Column, byName bool) (_ expr.Expr, err error) {
-	name, to := sql.QuoteName(column.Name), column.Type
-	if byName {
-		if value, from, err = reorderFields(value, from, to, name); err != nil {
-			return value, err
-		}
-	}
-	switch {
-	case !coerce.Assignable(from, to):
-		return value, fault.New("INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_SAFELY_CAST", "the %s column %s cannot take a value of type %s without a CAST", to, name, from)
-	case from.IsNumeric() && to.IsNumeric() && !from.Equal(to) && !to.IsFloating():
-		message := expr.Call("concat", value.Cast(types.String), fmt.Sprintf(" does not fit the %s column %s", to, name))
-		value = expr.Coalesce(value.TryCast(to), expr.When(value.IsNotNull(), raise("CAST_OVERFLOW_IN_TABLE_INSERT", message)))
-	case !from.Equal(to):
-		value = value.Cast(to)
-	}
-	return fitLength(value, column), nil
+func assign(value expr.Expr, from types.Type, column sql.Column, byName bool) (expr.Expr, error) {
+	value, err := assignment.Convert(value, from, types.Field{Name: column.Name, Type: column.Type}, byName)
+	return fitLength(value, column), err
 }
 
 // fitLength pads a CHAR, and lets spaces, but nothing else, be cut off a CHAR or a VARCHAR.
@@ -138,42 +123,5 @@ func fitLength(value expr.Expr, column sql.Column) expr.Expr {
 		fitted = expr.Call("rpad", value, column.Length)
 	}
 	message := fmt.Sprintf("a value is too long for the %s column %s", column.TypeText(), sql.QuoteName(column.Name))
-	return expr.When(expr.Call("length", expr.Call("rtrim", value)).Gt(column.Length), raise("EXCEED_LIMIT_LENGTH", expr.Lit(message))).Otherwise(fitted)
-}
-
-func raise(class string, message expr.Expr) expr.Expr {
-	return expr.Call("raise class", class, message)
-}
-
-// reorderFields puts the fields of structs, at any depth, in the order of another type's.
-func reorderFields(value expr.Expr, from, to types.Type, path string) (expr.Expr, types.Type, error) {
-	if from.Kind != to.Kind || !to.Contains(types.KindStruct) || from.Equal(to) {
-		return value, from, nil
-	}
-	if to.Kind != types.KindStruct {
-		item, last := "item of "+path, len(to.Fields)-1
-		body, itemType, err := reorderFields(columnNamed(item), from.Fields[last].Type, to.Fields[last].Type, path+"[]")
-		if to.Kind == types.KindArray {
-			return expr.Call("transform", value, expr.Lambda(body, item)), types.Array(itemType), err
-		}
-		return expr.Call("transform_values", value, expr.Lambda(body, "key of "+path, item)), types.Map(from.Fields[0].Type, itemType), err
-	}
-	names := columnNames(columnsOf(from.Fields))
-	if extra := list.Filter(names, func(name string) bool { return indexOfName(columnNames(columnsOf(to.Fields)), name) < 0 }); len(extra) > 0 {
-		return value, from, fault.New("INCOMPATIBLE_DATA_FOR_TABLE.EXTRA_STRUCT_FIELDS", "%s has no field %s", path, quotedList(extra))
-	}
-	var args []any
-	var fields []types.Field
-	for _, field := range to.Fields {
-		position, below := indexOfName(names, field.Name), path+"."+sql.QuoteName(field.Name)
-		if position < 0 {
-			return value, from, fault.New("INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_FIND_DATA", "the query gives nothing for %s", below)
-		}
-		item, itemType, err := reorderFields(expr.Call("getfield", value, field.Name), from.Fields[position].Type, field.Type, below)
-		if err != nil {
-			return value, from, err
-		}
-		args, fields = append(args, field.Name, item), append(fields, types.Field{Name: field.Name, Type: itemType})
-	}
-	return expr.When(value.IsNotNull(), expr.Call("named_struct", args...)), types.Struct(fields...), nil
+	return expr.When(expr.Call("length", expr.Call("rtrim", value)).Gt(column.Length), assignment.Raise("EXCEED_LIMIT_LENGTH", expr.Lit(message))).Otherwise(fitted)
 }

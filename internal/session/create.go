@@ -43,7 +43,11 @@ func (c command) createTable(s sql.CreateTable) error {
 		}
 	}
 	var written output.Manifest
-	if s.Query != nil {
+	if t.Format == organizedFormat {
+		if err := c.organize(t, s); err != nil {
+			return err
+		}
+	} else if s.Query != nil {
 		if written, err = c.fill(t, s); err != nil {
 			return err
 		}
@@ -149,6 +153,11 @@ func (c command) fill(t table, s sql.CreateTable) (output.Manifest, error) {
 
 // define returns the entry of a new table, which has a location only if it is external.
 func (c command) define(place storedName, s sql.CreateTable) (_ table, err error) {
+	if s.Format == organizedFormat {
+		if s, err = c.asOrganized(s); err != nil {
+			return table{}, err
+		}
+	}
 	if s, err = c.withColumns(s); err != nil {
 		return table{}, err
 	}
@@ -156,7 +165,7 @@ func (c command) define(place storedName, s sql.CreateTable) (_ table, err error
 		ID: newID(), Comment: s.Comment, Properties: s.Properties, Format: cmp.Or(s.Format, "parquet"), Options: s.Options,
 		External: s.Location != "", PartitionColumns: len(s.PartitionBy), Partitions: map[string]string{},
 	}
-	if formats := c.session.host.Files().Formats; formats[entry.Format] == nil {
+	if formats := c.session.host.Files().Formats; formats[entry.Format] == nil && entry.Format != organizedFormat {
 		return table{}, fault.Unsupported("tables in the format %s. It has %s", entry.Format, list.Join(slices.Sorted(maps.Keys(formats))))
 	}
 	if entry.External {

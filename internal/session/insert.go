@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/assignment"
+	"github.com/keel/keel/internal/catalog"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/sql"
@@ -93,8 +95,12 @@ func (c command) checkInsert(s sql.Insert) (in insertion, err error) {
 		if err == nil {
 			in.table.ID = "" // no catalog holds it
 		}
-	} else {
-		in.table, err = c.findTable(s.Table)
+	} else if in.table, err = c.findTable(s.Table); err != nil {
+		if path, notOrganized := c.organizedPath(s.Table); notOrganized == nil {
+			entry := &catalog.Table{Format: organizedFormat}
+			entry.Location, err = absolute(path)
+			in.table = c.withOwnColumns(table{storedName: storedName{"session", s.Table[len(s.Table)-1]}, Table: entry})
+		}
 	}
 	if err != nil {
 		return in, err
@@ -119,6 +125,9 @@ func (c command) checkInsert(s sql.Insert) (in insertion, err error) {
 				return in, err
 			}
 		}
+		if in.table.Format == organizedFormat && (config.DynamicOverwrite || s.OnlyWritten) {
+			return in, fault.Unsupported("a dynamic overwrite of an organized table; use MERGE, or DELETE and INSERT")
+		}
 		if in.mode = output.Overwrite; (config.DynamicOverwrite || s.OnlyWritten) && len(in.dynamic) > 0 {
 			in.mode = output.OverwriteLeaves
 		}
@@ -140,7 +149,7 @@ func (c command) guardRelocated(in insertion, rows plan.Node) plan.Node {
 		for i, column := range in.dynamic {
 			belongs = belongs.And(columnNamed(column.Name).EqNullSafe(literal(column.Type, p.values[len(in.static)+i])))
 		}
-		cases = append(cases, belongs, raise("UNSUPPORTED_FEATURE.TABLE_OPERATION",
+		cases = append(cases, belongs, assignment.Raise("UNSUPPORTED_FEATURE.TABLE_OPERATION",
 			expr.Lit("the partition "+p.key+" has a LOCATION of its own: insert into it with all its values in PARTITION (…)")))
 	}
 	if cases == nil {

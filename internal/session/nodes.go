@@ -1,32 +1,12 @@
 package session
 
 import (
-	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/inmemory"
 	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
-
-// deferred stands for a plan that is made anew by each analysis.
-type deferred struct {
-	build func(*exec.Job) (plan.Node, error)
-}
-
-func (deferred) Inputs() []plan.Node                 { return nil }
-func (d deferred) WithInputs(...plan.Node) plan.Node { return d }
-func (deferred) Output() []expr.Column               { return nil }
-func (deferred) String() string                      { return "Command" }
-
-func (d deferred) Analyze(analysis plan.Analysis) (plan.Node, error) {
-	node, err := d.build(analysis.Job())
-	if err != nil {
-		return nil, err
-	}
-	return analysis.Analyze(node)
-}
 
 // reshape is a projection that depends on what columns its input turns out to have.
 type reshape struct {
@@ -62,12 +42,7 @@ func oneRow(exprs ...expr.Expr) plan.Node {
 }
 
 func valuesResult(schema types.Schema, rows [][]types.Value) Result {
-	batch := &vector.Batch{Len: len(rows)}
-	for i, field := range schema {
-		values := list.Map(rows, func(row []types.Value) types.Value { return row[i] })
-		batch.Columns = append(batch.Columns, vector.FromValues(field.Type, values...))
-	}
-	return Result{Rows: plan.Scan{Dataset: inmemory.New(schema, []*vector.Batch{batch})}}
+	return Result{Rows: plan.Scan{Dataset: inmemory.FromRows(schema, rows)}}
 }
 
 // stringsResult has a column of strings for each name.

@@ -156,7 +156,11 @@ func (c command) findStored(name []string) (table, error) {
 	}
 	database := contents.Databases[place.database]
 	if database != nil && database.Tables[place.name] != nil {
-		return newTable(place, database.Tables[place.name])
+		t, err := newTable(place, database.Tables[place.name])
+		if err == nil && t.Format == organizedFormat {
+			t = c.withOwnColumns(t)
+		}
+		return t, err
 	}
 	var known []string
 	if database != nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/algebra"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/sql"
 	"github.com/keel/keel/plan"
@@ -89,10 +90,10 @@ func (s *Session) Query(text string, args Arguments) (plan.Node, error) {
 	if tell == nil {
 		return nil, fault.New("NOT_A_QUERY", "the statement changes something, so it must be run with Exec or Script")
 	}
-	return deferred{func(job *exec.Job) (plan.Node, error) {
+	return algebra.Deferred(func(job *exec.Job) (plan.Node, error) {
 		result, err := tell(command{names, job})
 		return result.Rows, err
-	}}, nil
+	}), nil
 }
 
 // Table returns the plan of a table or a view, whose name is spelled as in SQL.

@@ -9,6 +9,8 @@ import (
 	"maps"
 	"sync"
 
+	organized "github.com/keel/keel/table"
+
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/cache"
@@ -31,6 +33,7 @@ type Host interface {
 	Write(job *exec.Job, root plan.Node, to Target) (output.Manifest, error)
 	Cache(source plan.Node) *cache.Cache
 	Files() dataset.Library
+	Tables() organized.Engine
 	// Collect returns all rows of a plan that has few.
 	Collect(job *exec.Job, root plan.Node) (types.Schema, [][]types.Value, error)
 

@@ -77,6 +77,9 @@ func (t table) partitionColumns() []sql.Column { return t.columns[len(t.columns)
 func (c command) open(t table) (*dataset.Dataset, error) {
 	root := c.locate(t.Location)
 	spec := dataset.Spec{Format: t.Format, Schema: t.schema(), Options: map[string]string{"basepath": root}}
+	if t.Format == organizedFormat {
+		spec.Format, t.Table = "parquet", &catalog.Table{Location: t.Location}
+	}
 	maps.Copy(spec.Options, t.Options)
 	if t.PartitionColumns > 0 {
 		partitions, err := c.partitionsOf(t)
@@ -106,6 +109,9 @@ func (c command) open(t table) (*dataset.Dataset, error) {
 }
 
 func (c command) tablePlan(t table) (plan.Node, error) {
+	if t.Format == organizedFormat {
+		return plan.Read{Paths: []string{c.locate(t.Location)}}, nil
+	}
 	files, err := c.open(t)
 	if err != nil {
 		return nil, err

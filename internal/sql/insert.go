@@ -73,6 +73,8 @@ func (p *parser) queryOrInsert() Statement {
 	switch {
 	case p.at("INSERT"):
 		return p.insert(func() plan.Node { return scope(p.query()) })
+	case p.at("MERGE"):
+		return p.merge(scope)
 	case p.at("FROM") && p.hasOutsideParens("INSERT"):
 		p.take()
 		input := p.from()
@@ -85,7 +87,9 @@ func (p *parser) queryOrInsert() Statement {
 		}
 		return inserts
 	}
-	p.refuseAny("MERGE", "UPDATE", "DELETE")
+	if p.atAny("UPDATE", "DELETE") {
+		p.refuse("WITH before %s; put it in the subquery that uses it", p.peek(0).key)
+	}
 	return Query{Plan: scope(p.queryBody())}
 }
 

@@ -23,8 +23,12 @@ func (Explain) statement() {}
 
 func (p *parser) statement() Statement {
 	switch p.peek(0).key {
-	case "SELECT", "VALUES", "TABLE", "(", "FROM", "WITH", "INSERT":
+	case "SELECT", "VALUES", "TABLE", "(", "FROM", "WITH", "INSERT", "MERGE":
 		return p.queryOrInsert()
+	case "UPDATE":
+		return p.update()
+	case "DELETE":
+		return p.delete()
 	case "EXPLAIN":
 		return p.explain()
 	case "SET":
@@ -58,7 +62,7 @@ func (p *parser) statement() Statement {
 	case "CACHE", "UNCACHE", "CLEAR", "REFRESH":
 		return p.cache()
 	}
-	p.refuseAny("MERGE", "UPDATE", "DELETE", "LOAD DATA", "REPLACE TABLE", "COMMENT ON", "CALL", "ADD JAR", "ADD FILE",
+	p.refuseAny("LOAD DATA", "REPLACE TABLE", "COMMENT ON", "CALL", "ADD JAR", "ADD FILE",
 		"ADD ARCHIVE", "LIST", "GRANT", "REVOKE", "BEGIN", "START TRANSACTION", "COMMIT", "ROLLBACK", "LOCK", "UNLOCK",
 		"EXPORT", "IMPORT")
 	p.unexpected("a statement, such as SELECT")

@@ -10,10 +10,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/keel/keel/internal/evolve"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/io/internal/cells"
-	"github.com/keel/keel/io/internal/evolve"
 	"github.com/keel/keel/io/internal/textfile"
 	"github.com/keel/keel/types"
 )

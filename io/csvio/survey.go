@@ -7,12 +7,12 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/keel/keel/internal/evolve"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/io/dataset"
 	"github.com/keel/keel/io/internal/cells"
-	"github.com/keel/keel/io/internal/evolve"
 	"github.com/keel/keel/io/internal/option"
 	"github.com/keel/keel/io/internal/textfile"
 	"github.com/keel/keel/types"

@@ -25,6 +25,19 @@ type Library struct {
 	Formats map[string]Format
 }
 
+type libraryKey struct{}
+
+// Within returns a context from which [LibraryOf] gets the library. An engine gives its jobs such a one.
+func (l Library) Within(ctx context.Context) context.Context {
+	return context.WithValue(ctx, libraryKey{}, l)
+}
+
+// LibraryOf returns the library of a job's engine, for operators that are plain data and so cannot hold it.
+func LibraryOf(job *exec.Job) Library {
+	l, _ := job.Context().Value(libraryKey{}).(Library)
+	return l
+}
+
 // Spec says which files make a dataset.
 type Spec struct {
 	// Format is empty to go by the first file's extension, or else to read Parquet.

@@ -58,7 +58,7 @@ type File struct {
 func (f File) ReadAt(p []byte, offset int64) (n int, err error) {
 	h := f.handle
 	if h.reader == nil {
-		reader, err := h.file.store.Open(h.ctx, f.Name)
+		reader, err := h.file.open(h.ctx)
 		if err != nil {
 			return 0, err
 		}
@@ -103,6 +103,8 @@ type file struct {
 	base string
 	// values are those of the dataset's partition columns.
 	values []types.Value
+	// elsewhere are the names to try when the file is not under its own.
+	elsewhere []string
 
 	kept atomic.Pointer[any]
 	// room is the bytes that all files of the dataset may still keep.

@@ -79,6 +79,8 @@ type recipe struct {
 type constant struct {
 	Column, Position int
 	Type             types.Type
+	// Counts makes the column the number of the row in its file instead.
+	Counts bool
 }
 
 type placedPiece struct {
@@ -113,7 +115,8 @@ func (s *source) Open(w *exec.Worker) (exec.Reader, error) {
 		return nil, err
 	}
 	width := len(s.Request.Columns) + len(s.Constants)
-	return &reader{source: s, worker: w, read: read, batch: vector.Batch{Columns: make([]*vector.Vector, width)}}, nil
+	return &reader{source: s, worker: w, read: read, numbers: vector.New(types.Long),
+		batch: vector.Batch{Columns: make([]*vector.Vector, width)}}, nil
 }
 
 type reader struct {
@@ -121,6 +124,9 @@ type reader struct {
 	worker *exec.Worker
 	read   PieceReader
 	batch  vector.Batch
+
+	numbers *vector.Vector
+	nextRow int64
 
 	out exec.Consumer
 	// refusal is the error that out returned, which is not the file's fault.
@@ -133,7 +139,7 @@ func (r *reader) Read(morsel int, out exec.Consumer) error {
 	for _, c := range r.Constants {
 		r.batch.Columns[c.Column] = vector.NewConstant(c.Type, f.values[c.Position])
 	}
-	r.out, r.refusal = out, nil
+	r.out, r.refusal, r.nextRow = out, nil, piece.First
 	err := f.use(r.worker.Context(), func(file File) error { return r.read(file, piece.Piece, r) })
 	if r.refusal != nil {
 		return r.refusal
@@ -145,7 +151,11 @@ func (r *reader) Push(batch *vector.Batch) error {
 	stored, constants := batch.Columns, r.Constants
 	for i, column := range r.batch.Columns {
 		if len(constants) > 0 && constants[0].Column == i {
-			column.Repeat(batch.Len)
+			if constants[0].Counts {
+				r.batch.Columns[i] = r.count(batch.Len)
+			} else {
+				column.Repeat(batch.Len)
+			}
 			constants = constants[1:]
 		} else {
 			r.batch.Columns[i], stored = stored[0], stored[1:]
@@ -154,4 +164,14 @@ func (r *reader) Push(batch *vector.Batch) error {
 	r.batch.Len = batch.Len
 	r.refusal = r.out.Push(&r.batch)
 	return r.refusal
+}
+
+func (r *reader) count(rows int) *vector.Vector {
+	r.numbers.Reset(rows)
+	numbers := vector.Values[int64](r.numbers)
+	for i := range numbers {
+		numbers[i] = r.nextRow + int64(i)
+	}
+	r.nextRow += int64(rows)
+	return r.numbers
 }

@@ -5,8 +5,8 @@ import (
 	"strconv"
 
 	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/evolve"
 	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/io/internal/evolve"
 	"github.com/keel/keel/types"
 )
 

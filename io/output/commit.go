@@ -27,6 +27,9 @@ func (s *staging) commit(files []stagedFile, mode Mode) error {
 	if err := s.checkTarget(mode); err != nil {
 		return err
 	}
+	if err := s.refuseTablesBelow(files); err != nil {
+		return err
+	}
 	j := journal{Version: journalVersion}
 	for _, file := range files {
 		j.Moves = append(j.Moves, move{From: rawName(file.staged), To: rawName(file.name)})

@@ -22,8 +22,6 @@ const (
 	longestName = 255
 	// outputOverhead is about what Go's heap holds for an output, its file and its line of the manifest.
 	outputOverhead = 1 << 10
-
-	hiveNull = "__HIVE_DEFAULT_PARTITION__"
 )
 
 // destination is one output: a folder below the root, and the values that lead to it.
@@ -109,9 +107,9 @@ func (o *outputs) folderOf(values []types.Value) (string, error) {
 				name += hive.PlainNull
 			case l.column == "":
 				name += hive.EscapePlain(text)
-			case text == "" || text == hiveNull:
+			case text == "" || text == hive.Null:
 				o.warnOfNull(l.column, values[k], text)
-				name, spelled[k] = name+hiveNull, types.Value{}
+				name, spelled[k] = name+hive.Null, types.Value{}
 			default:
 				name += hive.Escape(text)
 			}

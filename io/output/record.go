@@ -3,6 +3,7 @@ package output
 import (
 	"strconv"
 
+	"github.com/keel/keel/internal/hive"
 	"github.com/keel/keel/internal/layout"
 	"github.com/keel/keel/internal/list"
 )
@@ -41,7 +42,7 @@ func (w *write) groupOf(file stagedFile, key int) string {
 		return strconv.Itoa(file.partition)
 	}
 	// A Hive folder keeps none of these apart from null, so no layout does.
-	if text := w.outputs.text(key, file.values[key]); text != hiveNull {
+	if text := w.outputs.text(key, file.values[key]); text != hive.Null {
 		return text
 	}
 	return ""

@@ -61,6 +61,9 @@ func openStaging(job *exec.Job, stores storage.Stores, root string, mode Mode) (
 	if mode == Overwrite && path.Clean(s.root) == "/" {
 		return nil, fault.Unsupported("overwriting the root of the file system")
 	}
+	if err := RefuseOrganized(job.Context(), s.store, s.root); err != nil {
+		return nil, err
+	}
 	if err := s.begin(mode); err != nil {
 		return nil, errors.Join(err, s.close())
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/parquet-go/parquet-go/bloom"
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/keel/keel/io/internal/evolve"
-	"github.com/keel/keel/io/internal/skip"
+	"github.com/keel/keel/internal/evolve"
+	"github.com/keel/keel/internal/skip"
 	"github.com/keel/keel/io/parquetio/internal/decode"
 	"github.com/keel/keel/io/parquetio/internal/meta"
 	"github.com/keel/keel/types"

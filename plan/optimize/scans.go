@@ -27,14 +27,14 @@ func measure(job *exec.Job, n plan.Scan) *plan.ScanEstimate {
 		return n.Estimate
 	}
 	m := &plan.ScanEstimate{Rows: unknownRows, Unskipped: unknownRows, Profiles: map[expr.ID]exec.Profile{}}
-	scan, err := n.Dataset.Scan(job, exec.ScanRequest{Columns: n.Columns, Fields: n.Fields})
+	rows, bytes, err := sizeOfScan(job, n.Dataset, exec.ScanRequest{Columns: n.Columns, Fields: n.Fields})
 	if err != nil { // it fails again when it runs
 		return m
 	}
-	m.Rows, m.Unskipped, m.Bytes = scan.Rows, scan.Rows, scan.Bytes
+	m.Rows, m.Unskipped, m.Bytes = rows, rows, bytes
 	if len(n.Filters) > 0 {
-		if skipping, err := n.Dataset.Scan(job, n.ScanRequest); err == nil {
-			m.Unskipped = skipping.Rows
+		if rows, _, err := sizeOfScan(job, n.Dataset, n.ScanRequest); err == nil {
+			m.Unskipped = rows
 		}
 	}
 	if profiler, ok := n.Dataset.(exec.Profiler); ok {
@@ -46,6 +46,14 @@ func measure(job *exec.Job, n plan.Scan) *plan.ScanEstimate {
 		useStatistics(m, n, measured.Statistics())
 	}
 	return m
+}
+
+func sizeOfScan(job *exec.Job, dataset exec.Dataset, request exec.ScanRequest) (rows, bytes int64, err error) {
+	if estimator, ok := dataset.(exec.Estimator); ok {
+		return estimator.Estimate(job, request)
+	}
+	scan, err := dataset.Scan(job, request)
+	return scan.Rows, scan.Bytes, err
 }
 
 // useStatistics puts what ANALYZE TABLE counted in the place of guesses.

@@ -15,7 +15,7 @@ import (
 func stepTypes() []any {
 	return []any{
 		applyStep{}, sourceStep{}, heldStep{}, shippedStep{}, limitStep{}, unionStep{}, storeStep{}, finalStep{},
-		broadcastStep{}, gridStep{}, alignedStep{},
+		broadcastStep{}, gridStep{}, alignedStep{}, executableStep{},
 		&operator.Project{}, &operator.Filter{}, &operator.Renumber{}, &operator.Range{}, &operator.Values{},
 		&operator.Expand{}, &operator.Generate{},
 		&sort.Top{}, &window.Window{}, &window.Leaders{},

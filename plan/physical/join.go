@@ -59,8 +59,8 @@ func (p *planner) join(n plan.Join, output []expr.Column) (stream, error) {
 	case j.asked == plan.Broadcast || j.asked == plan.BroadcastMapPartitions:
 		return j.broadcastAsAsked()
 	}
-	if rule := j.useSharedLayout(); rule != nil {
-		return j.pairwise(nil, "the files of both sides are laid out by "+rule.String())
+	if by, ok := j.useSharedLayout(); ok {
+		return j.pairwise(nil, "the files of both sides are laid out by "+by)
 	}
 	by, err := j.sharedRule()
 	switch {

@@ -74,6 +74,8 @@ func (p *planner) plan(node plan.Node) (stream, error) {
 		return p.coalesce(n)
 	case plan.Retain:
 		return p.retain(n)
+	case plan.Executable:
+		return p.execute(n)
 	}
 	return stream{}, fault.Internal("the step %q cannot be run", node)
 }

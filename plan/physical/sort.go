@@ -16,6 +16,8 @@ var forSort = shuffle.Options{Purpose: "the sort"}
 
 func (p *planner) sort(n plan.Sort) (stream, error) {
 	switch {
+	case (n.WithinPartitions || p.merging()) && isStoredInOrder(n):
+		return p.plan(n.Input)
 	case n.WithinPartitions:
 		return p.sortPartitions(n)
 	case p.merging():
@@ -134,7 +136,9 @@ func (p *planner) planFirst(node plan.Node, limit plan.Limit) (stream, error) {
 		return p.plan(node)
 	}
 	n, ok := node.(plan.Project)
-	if !ok {
+	if !ok && isStoredInOrder(node.(plan.Sort)) {
+		return p.plan(node.Inputs()[0])
+	} else if !ok {
 		return p.top(node.(plan.Sort), int(max(limit.Offset+limit.Count, 1)))
 	}
 	s, err := p.planFirst(n.Input, limit)

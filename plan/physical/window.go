@@ -51,9 +51,18 @@ func (p *planner) window(n plan.Window, conditions []expr.Expr) (stream, error) 
 	return s.keeping(n.Output()), nil
 }
 
+// grouped is sortedForWindow for keys that may not be columns yet.
+func (p *planner) grouped(s stream, groups []expr.Expr, order []expr.SortKey) (stream, error) {
+	s, keys, err := p.withSortKeys(s, slices.Concat(list.Map(groups, expr.Expr.Asc), order))
+	if err != nil {
+		return s, err
+	}
+	return p.sortedForWindow(s, groups, sort.Sort{Keys: keys, Grouped: true, GroupKeys: len(groups), Owns: true})
+}
+
 // sortedForWindow returns the rows in order, with those that have the same values of the groups in one morsel.
 func (p *planner) sortedForWindow(s stream, groups []expr.Expr, order sort.Sort) (stream, error) {
-	const label = "Sort for the window"
+	const label = "Sort into groups"
 	rule := "the input is partitioned by the keys"
 	by := partitioner.Hash(p.job.Settings.ShufflePartitions, groups...)
 	switch {

@@ -7,13 +7,13 @@ import (
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/evolve"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/internal/scalar"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/io/dataset"
-	"github.com/keel/keel/io/internal/evolve"
 	"github.com/keel/keel/io/internal/textfile"
 	"github.com/keel/keel/types"
 )

@@ -65,7 +65,7 @@ func (g *Group) Select(nodes []*meta.Node, batchRows int) {
 }
 
 // Read pushes the rows from first up to end, none of which is before a row that was already read.
-func (g *Group) Read(first, end int64, push func(*vector.Batch) error) (err error) {
+func (g *Group) Read(first, end int64, push func(*vector.Batch) error) error {
 	if first > g.row {
 		for _, c := range g.columns {
 			if err := c.seek(g.row, first); err != nil {
@@ -73,23 +73,36 @@ func (g *Group) Read(first, end int64, push func(*vector.Batch) error) (err erro
 			}
 		}
 	}
-	for g.row = first; g.row < end; g.row += int64(g.batch.Len) {
-		g.batch.Len = int(min(end-g.row, int64(g.batchRows)))
-		for _, c := range g.columns {
-			if g.batch.Len, err = c.limit(g.batch.Len); err != nil {
-				return err
-			}
+	for g.row = first; g.row < end; {
+		batch, err := g.Next(end)
+		if err == nil {
+			err = push(batch)
 		}
-		for i, c := range g.columns {
-			if g.batch.Columns[i], err = c.read(g.batch.Len); err != nil {
-				return err
-			}
-		}
-		if err := push(&g.batch); err != nil {
+		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// Row returns the number of the next row.
+func (g *Group) Row() int64 { return g.row }
+
+// Next returns some of the rows before end, of which there must be one. They are valid until the next call.
+func (g *Group) Next(end int64) (_ *vector.Batch, err error) {
+	g.batch.Len = int(min(end-g.row, int64(g.batchRows)))
+	for _, c := range g.columns {
+		if g.batch.Len, err = c.limit(g.batch.Len); err != nil {
+			return nil, err
+		}
+	}
+	for i, c := range g.columns {
+		if g.batch.Columns[i], err = c.read(g.batch.Len); err != nil {
+			return nil, err
+		}
+	}
+	g.row += int64(g.batch.Len)
+	return &g.batch, nil
 }
 
 // Size estimates the bytes that columns of a row group take in memory.

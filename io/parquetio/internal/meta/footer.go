@@ -35,6 +35,8 @@ type File struct {
 	// DataEnd is where the footer starts.
 	DataEnd   int64
 	CreatedBy string
+	// Properties are the footer's keys and values.
+	Properties map[string]string
 	// Footprint is about how many bytes of memory all this takes.
 	Footprint int
 }
@@ -174,6 +176,7 @@ func (f *File) parse(footer []byte) (err error) {
 			leaf.TypeOrdered = typeOrdered[i]
 		}
 	}
+	f.Properties = properties
 	f.applySparkProperties(properties)
 	return f.checkGroups()
 }

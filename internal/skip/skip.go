@@ -8,8 +8,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/keel/keel/internal/evolve"
 	"github.com/keel/keel/internal/kernel"
-	"github.com/keel/keel/io/internal/evolve"
 	"github.com/keel/keel/types"
 )
 

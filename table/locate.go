@@ -33,7 +33,7 @@ type placing struct{ Cuts cuts }
 func (placing) String() string     { return "Place among the map's bounds" }
 func (placing) gives() types.Field { return types.Field{Name: "place", Type: types.Int} }
 
-func (p placing) newMarker() (func(*vector.Batch, *vector.Vector) error, error) {
+func (p placing) newMarker() (markFunc, error) {
 	locator, err := p.Cuts.newLocator()
 	return func(batch *vector.Batch, marks *vector.Vector) error {
 		if err := locator.Locate(columnSet{at: p.Cuts.At}.of(batch), batch.Len); err != nil {
@@ -146,7 +146,7 @@ type routing struct {
 func (routing) String() string     { return "Route by the map" }
 func (routing) gives() types.Field { return types.Field{Name: "home", Type: types.Int} }
 
-func (r routing) newMarker() (func(*vector.Batch, *vector.Vector) error, error) {
+func (r routing) newMarker() (markFunc, error) {
 	locator, err := r.Cuts.newLocator()
 	var groupLow, groupHigh []int32
 	return func(batch *vector.Batch, marks *vector.Vector) error {

@@ -31,9 +31,10 @@ type work interface {
 // A marker adds its column to each row. A task takes whole partitions, and gives rows of its column alone.
 type (
 	marker interface {
-		newMarker() (func(batch *vector.Batch, marks *vector.Vector) error, error)
+		newMarker() (markFunc, error)
 	}
-	task interface {
+	markFunc = func(batch *vector.Batch, marks *vector.Vector) error
+	task     interface {
 		open(w *exec.Worker, next exec.Consumer) (exec.Consumer, error)
 	}
 )
@@ -129,7 +130,7 @@ type hashing struct{ Fields types.Schema }
 func (hashing) String() string     { return "Hash the rows" }
 func (hashing) gives() types.Field { return types.Field{Name: "hash", Type: types.Long} }
 
-func (h hashing) newMarker() (func(*vector.Batch, *vector.Vector) error, error) {
+func (h hashing) newMarker() (markFunc, error) { //nolint:unparam // other markers can fail
 	hasher := newRowHasher(h.Fields)
 	return func(batch *vector.Batch, marks *vector.Vector) error {
 		copy(vector.Values[uint64](marks), hasher.hash(batch))

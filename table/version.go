@@ -82,11 +82,12 @@ func (f folder) latest() (int64, error) {
 			probe = 2*known + 1
 		}
 		exists, err := f.exists(versionName(probe))
-		if err != nil {
+		switch {
+		case err != nil:
 			return 0, err
-		} else if exists {
+		case exists:
 			known = probe
-		} else {
+		default:
 			beyond = probe
 		}
 	}

@@ -116,7 +116,7 @@ func floatExtremes[T float32 | float64](scope *memory.Scope, greatest bool) Accu
 				low, high = high, low
 			}
 			// NaN is greatest: it fails the first comparison as high, and the second as low.
-			if !state.seen || !(low >= high) && low == low { //nolint:gocritic,staticcheck // the tests are for NaN
+			if !state.seen || !(low >= high) && low == low { //nolint:gocritic // the tests are for NaN
 				*state = running[T]{values[i], true}
 			}
 		}

@@ -133,7 +133,7 @@ func compareFloats[T float](op comparison, marks []bool, a, b vec) {
 	x, y := vector.Values[T](a)[:len(marks)], vector.Values[T](b)[:len(marks)]
 	if op.less {
 		for i := range marks {
-			marks[i] = !isNaN(x[i]) && !(x[i] >= y[i]) //nolint:staticcheck // unlike <, this holds where y is NaN
+			marks[i] = !isNaN(x[i]) && !(x[i] >= y[i]) // unlike <, this holds where y is NaN
 		}
 		return
 	}

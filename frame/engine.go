@@ -52,6 +52,11 @@ func NewEngine(options ...Option) (*Engine, error) {
 		warnings = append(warnings, warning)
 	}
 	e.initial = e.config
+	if e.stores[storage.Standard] == nil {
+		pipes := &storage.Pipes{Folder: e.config.SpillFolder}
+		e.stores[storage.Standard] = pipes
+		e.onClose(pipes.Close)
+	}
 	e.scheduler = exec.NewScheduler(e.config.Threads, e.config.MemoryLimit)
 	if len(e.events.handlers) > 0 {
 		e.scheduler.OnEvent = e.events.publish

@@ -6,9 +6,12 @@ import (
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/sql"
+	"github.com/keel/keel/io/arrowio"
 	"github.com/keel/keel/io/csvio"
 	"github.com/keel/keel/io/dataset"
+	"github.com/keel/keel/io/jsonio"
 	"github.com/keel/keel/io/parquetio"
+	"github.com/keel/keel/io/textio"
 	"github.com/keel/keel/plan"
 )
 
@@ -25,8 +28,11 @@ func (e *Engine) ReadParquet(paths ...string) DataFrame {
 // options that docs/csv.md lists.
 func (e *Engine) ReadCSV(paths ...string) DataFrame { return e.Read("csv", nil, paths...) }
 
+// ReadJSON is like ReadParquet for JSON Lines, and for files that are an array of objects.
+func (e *Engine) ReadJSON(paths ...string) DataFrame { return e.Read("json", nil, paths...) }
+
 // Read is like ReadParquet for any format, or for the one that the files' names suggest if format is empty.
-// The options, such as "schema" and "basePath", are listed in docs/formats.md.
+// The path "-" is standard input. The options, such as "schema" and "basePath", are listed in docs/formats.md.
 func (e *Engine) Read(format string, options map[string]string, paths ...string) DataFrame {
 	if len(paths) == 0 {
 		return e.failed(badArgument("Read needs a path"))
@@ -41,7 +47,8 @@ func (e *Engine) Read(format string, options map[string]string, paths ...string)
 // files returns the engine's stores and formats.
 func (e *Engine) files() dataset.Library {
 	return dataset.Library{Stores: e.stores, Formats: map[string]dataset.Format{
-		"parquet": parquetio.Reader{}, "csv": csvio.Reader{},
+		"parquet": parquetio.Reader{}, "csv": csvio.Reader{}, "json": jsonio.Reader{}, "jsonl": jsonio.Reader{},
+		"text": textio.Lines{}, "hivetext": textio.Hive{}, "arrow": arrowio.Reader{},
 	}}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/scalar"
 	"github.com/keel/keel/io/output"
+	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -67,6 +68,9 @@ func (o writeOptions) withKeys(node plan.Node) plan.Node { return withKeys(node,
 
 // writeAnalyzed stores a plan that options.withKeys made.
 func (e *Engine) writeAnalyzed(job *exec.Job, analyzed plan.Node, path string, options writeOptions) (output.Manifest, error) {
+	if path == storage.Standard {
+		return e.writeStandard(job, analyzed, options)
+	}
 	request, err := options.request(job)
 	if err != nil {
 		return output.Manifest{}, err

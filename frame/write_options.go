@@ -11,8 +11,13 @@ import (
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/io/arrowio"
+	"github.com/keel/keel/io/csvio"
+	"github.com/keel/keel/io/jsonio"
 	"github.com/keel/keel/io/output"
 	"github.com/keel/keel/io/parquetio"
+	"github.com/keel/keel/io/textio"
 	"github.com/keel/keel/types"
 )
 
@@ -60,10 +65,11 @@ func PartitionBy(columns ...string) WriteOption {
 // SortBy sorts the rows of each folder, across its files in order of name. Its keys are as for [DataFrame.OrderBy].
 func SortBy(keys ...any) WriteOption { return func(o *writeOptions) { o.sortBy = sortKeys(keys) } }
 
-// Format names the format of the files. The default is "parquet".
+// Format names the format of the files: "parquet", which is the default, "csv", "json", "text", "hivetext" or "arrow".
 func Format(name string) WriteOption { return func(o *writeOptions) { o.format = name } }
 
-// Compression is "snappy", "zstd", "gzip" or "none". The default is the setting spark.sql.parquet.compression.codec.
+// Compression is "snappy", "zstd", "gzip" or "none" for Parquet, whose default is the setting
+// spark.sql.parquet.compression.codec. Text formats take "gzip" and "zstd", and Arrow "lz4" and "zstd".
 func Compression(codec string) WriteOption { return writerOption("compression", codec) }
 
 // MaxRowsPerFile starts another file after n rows. The default is the setting spark.sql.files.maxRecordsPerFile, and 0
@@ -100,28 +106,37 @@ var settingOfOption = map[string]string{
 
 // request returns all of a request that does not depend on the plan.
 func (o writeOptions) request(job *exec.Job) (request output.Request, err error) {
-	if format := cmp.Or(o.format, "parquet"); !strings.EqualFold(format, "parquet") {
-		return request, fault.Unsupported("writing the format %q", format)
+	newFormat, ok := writers[strings.ToLower(cmp.Or(o.format, "parquet"))]
+	if !ok {
+		return request, fault.Unsupported("writing the format %q. It writes %s", o.format, list.Join(slices.Sorted(maps.Keys(writers))))
 	}
-	config := job.Settings
+	config, options := job.Settings, map[string]string{}
 	for _, key := range slices.Sorted(maps.Keys(o.options)) {
-		switch value := o.options[key]; {
-		case key == "compression":
-			config.Compression = value
-		case settingOfOption[key] != "":
-			if err := config.Set(settingOfOption[key], value); err != nil {
-				return request, err
-			}
-		default:
-			job.Warn(fmt.Sprintf("the option %q has no effect on a write", key))
+		if settingOfOption[key] == "" {
+			options[key] = o.options[key]
+		} else if err := config.Set(settingOfOption[key], o.options[key]); err != nil {
+			return request, err
 		}
 	}
 	request.Mode, request.MaxFileRows, request.MaxFileBytes = o.mode, config.MaxRecordsPerFile, config.MaxBytesPerFile
 	if o.mode == output.Overwrite && (len(o.splitBy) > 0 || len(o.partitionBy) > 0 && config.DynamicOverwrite) {
 		request.Mode = output.OverwriteLeaves
 	}
-	request.NewFormat = func(schema types.Schema) (output.Format, error) {
-		return parquetio.NewWriter(schema, config.Compression)
-	}
+	request.NewFormat = func(schema types.Schema) (output.Format, error) { return newFormat(job, schema, options) }
 	return request, nil
+}
+
+// writers has the formats that can be written, by name. Each takes its own options, with keys in lower case.
+var writers = map[string]func(*exec.Job, types.Schema, map[string]string) (output.Format, error){
+	"parquet": newParquetWriter, "csv": csvio.NewWriter, "json": jsonio.NewWriter, "jsonl": jsonio.NewWriter,
+	"text": textio.NewLinesWriter, "hivetext": textio.NewHiveWriter, "arrow": arrowio.NewWriter,
+}
+
+func newParquetWriter(job *exec.Job, schema types.Schema, options map[string]string) (output.Format, error) {
+	for _, key := range slices.Sorted(maps.Keys(options)) {
+		if key != "compression" {
+			job.Warn(fmt.Sprintf("the option %q has no effect on a write", key))
+		}
+	}
+	return parquetio.NewWriter(schema, cmp.Or(options["compression"], job.Settings.Compression))
 }

@@ -30,7 +30,7 @@ func newOrganizeCommand() *cobra.Command {
 	flags.StringVar(&layout.Compression, "compression", "", "compress with `CODEC`: snappy, zstd, gzip or none (default: snappy)")
 	flags.StringVar(&layout.BoundsOf, "bounds-of", "", "cut the files where those of `TABLE` are, so that the two join with no shuffle")
 	overwrite := flags.Bool("overwrite", false, "make the rows the next version of a table that exists")
-	job, format := addJobFlags(cmd), addSummaryFlag(cmd)
+	job, format, input := addJobFlags(cmd), addSummaryFlag(cmd), addInputFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(layout.Key) == 0 {
 			return misuse("--key is missing")
@@ -45,7 +45,7 @@ func newOrganizeCommand() *cobra.Command {
 			options = append(options, frame.Overwrite())
 		}
 		return job.run(cmd, func(ctx context.Context, engine *frame.Engine) error {
-			r, err := engine.Read("", nil, args[0]).Organize(ctx, args[1], layout, options...)
+			r, err := input.read(engine, args[0], nil).Organize(ctx, args[1], layout, options...)
 			if err != nil {
 				return err
 			}
@@ -72,14 +72,14 @@ func newMergeCommand() *cobra.Command {
 	flags.BoolVar(&feed.AddColumns, "add-columns", false, "give the table the columns that only the feed has")
 	flags.StringVar(&feed.BatchID, "batch-id", "", "name the feed `ID`, so that applying it again changes nothing")
 	flags.BoolVar(&feed.DryRun, "dry-run", false, "check the feed and list the files that would be rewritten")
-	job, format := addJobFlags(cmd), addSummaryFlag(cmd)
+	job, format, input := addJobFlags(cmd), addSummaryFlag(cmd), addInputFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if feed.OpColumn == "" && !feed.Upsert {
 			return misuse("give --op-column or --upsert")
 		}
 		return job.run(cmd, func(ctx context.Context, engine *frame.Engine) error {
 			target := engine.OrganizedTable(args[0])
-			changes, err := readLike(ctx, engine, args[1], target)
+			changes, err := input.readLike(ctx, engine, args[1], target)
 			if err != nil {
 				return err
 			}
@@ -94,7 +94,7 @@ func newMergeCommand() *cobra.Command {
 }
 
 // readLike reads a path with a table's types, where its format has none of its own.
-func readLike(ctx context.Context, engine *frame.Engine, path string, model frame.OrganizedTable) (frame.DataFrame, error) {
+func (i *inputFlags) readLike(ctx context.Context, engine *frame.Engine, path string, model frame.OrganizedTable) (frame.DataFrame, error) {
 	schema, err := model.Read().Schema(ctx)
 	var hints []string
 	for _, field := range schema {
@@ -102,7 +102,7 @@ func readLike(ctx context.Context, engine *frame.Engine, path string, model fram
 			hints = append(hints, "`"+strings.ReplaceAll(field.Name, "`", "``")+"` "+field.Type.String())
 		}
 	}
-	return engine.Read("", map[string]string{"schemaHints": strings.Join(hints, ", ")}, path), err
+	return i.read(engine, path, hints), err
 }
 
 func describeMerge(r table.Result, feed table.Feed) string {

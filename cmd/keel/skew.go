@@ -10,6 +10,7 @@ import (
 
 type skewCommand struct {
 	*jobFlags
+	*inputFlags
 	keys   []string
 	format *summaryFormat
 }
@@ -25,6 +26,7 @@ func newSkewCommand() *cobra.Command {
 		RunE: s.execute,
 	}
 	cmd.Flags().StringArrayVar(&s.keys, "key", nil, "profile `COL`, a column or an expression; repeat it for a key of several")
+	s.inputFlags = addInputFlags(cmd)
 	s.jobFlags, s.format = addJobFlags(cmd), addSummaryFlag(cmd)
 	return cmd
 }
@@ -38,7 +40,7 @@ func (s *skewCommand) execute(cmd *cobra.Command, args []string) error {
 		for _, text := range s.keys {
 			keys = append(keys, splitKey(engine, text))
 		}
-		profile, err := engine.Read("", nil, args[0]).Skew(ctx, keys...)
+		profile, err := s.read(engine, args[0], nil).Skew(ctx, keys...)
 		if err != nil {
 			return err
 		}

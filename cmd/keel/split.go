@@ -16,14 +16,17 @@ import (
 
 type splitCommand struct {
 	*jobFlags
+	*inputFlags
 	by, sortBy        []string
 	overwrite, append bool
 	recordLayout      bool
 	format            string
+	outputFormat      string
+	outputOptions     optionsFlag
 }
 
 func newSplitCommand() *cobra.Command {
-	s := &splitCommand{}
+	s := &splitCommand{outputOptions: optionsFlag{}}
 	cmd := &cobra.Command{
 		Use:   "split INPUT TEMPLATE --by KEY...",
 		Short: "Split a dataset into a folder for each value of some keys, in one pass",
@@ -39,12 +42,15 @@ func newSplitCommand() *cobra.Command {
 	flags.BoolVar(&s.append, "append", false, "add files to those that the folders hold")
 	flags.BoolVar(&s.recordLayout, "record-layout", false, "record how the keys are computed, so that datasets split alike join with no shuffle")
 	flags.StringVar(&s.format, "format", "", "print each output's values, files, rows and bytes as `FORMAT`: table, csv, jsonl or arrow")
+	flags.StringVar(&s.outputFormat, "output-format", "parquet", "write the files as `FORMAT`: parquet, csv, json, text, hivetext or arrow")
+	flags.Var(s.outputOptions, "output-option", "give the writer an option, as `KEY=VALUE`, such as compression=gzip; may be repeated")
+	s.inputFlags = addInputFlags(cmd)
 	s.jobFlags = addJobFlags(cmd)
 	return cmd
 }
 
 func (s *splitCommand) execute(cmd *cobra.Command, args []string) error {
-	var options []frame.WriteOption
+	options := []frame.WriteOption{frame.Format(s.outputFormat), frame.WriterOptions(s.outputOptions)}
 	format := frame.PrintFormat(strings.ToLower(s.format))
 	switch {
 	case format != "" && !slices.Contains(printFormats, format):
@@ -71,7 +77,7 @@ func (s *splitCommand) execute(cmd *cobra.Command, args []string) error {
 		for _, text := range s.by {
 			keys = append(keys, splitKey(engine, text))
 		}
-		manifest, err := engine.Read("", nil, args[0]).SplitBy(keys).Write(ctx, args[1], options...)
+		manifest, err := s.read(engine, args[0], nil).SplitBy(keys).Write(ctx, args[1], options...)
 		if err != nil {
 			return err
 		}

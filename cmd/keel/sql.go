@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -18,6 +20,7 @@ var printFormats = []frame.PrintFormat{frame.PrintTable, frame.PrintCSV, frame.P
 
 type sqlCommand struct {
 	*jobFlags
+	*inputFlags
 	tables, params          []string
 	file, warehouse, format string
 }
@@ -32,11 +35,12 @@ func newSQLCommand() *cobra.Command {
 		RunE: s.execute,
 	}
 	flags := cmd.Flags()
-	flags.StringArrayVar(&s.tables, "table", nil, "name a file, folder, glob or URL, as `NAME=PATH`; may be repeated")
+	flags.StringArrayVar(&s.tables, "table", nil, "name a file, folder, glob, URL or - for standard input, as `NAME=PATH`; may be repeated")
 	flags.StringArrayVar(&s.params, "param", nil, "give the marker :NAME a string, as `NAME=VALUE`; may be repeated")
 	flags.StringVarP(&s.file, "file", "f", "", "read the statements from `FILE`")
 	flags.StringVar(&s.warehouse, "warehouse", "", "keep the catalog and its tables in `DIR` (default: keel-warehouse)")
 	flags.StringVar(&s.format, "format", "table", "print results as `FORMAT`: table, csv, jsonl or arrow")
+	s.inputFlags = addInputFlags(cmd)
 	s.jobFlags = addJobFlags(cmd)
 	return cmd
 }
@@ -54,6 +58,9 @@ func (s *sqlCommand) execute(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	if len(args) == 0 && cmp.Or(s.file, "-") == "-" && slices.Contains(slices.Collect(maps.Values(tables)), "-") {
+		return misuse("standard input is a table, so give the statements as an argument or with -f")
+	}
 	script, err := s.script(args)
 	if err != nil {
 		return err
@@ -64,7 +71,7 @@ func (s *sqlCommand) execute(cmd *cobra.Command, args []string) error {
 	}
 	return s.run(cmd, func(ctx context.Context, engine *frame.Engine) error {
 		for name, path := range tables {
-			if err := engine.Read("", nil, path).CreateOrReplaceTempView(name); err != nil {
+			if err := s.forTable(name, tables).read(engine, path, nil).CreateOrReplaceTempView(name); err != nil {
 				return err
 			}
 		}

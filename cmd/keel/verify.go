@@ -13,6 +13,7 @@ import (
 
 type verifyCommand struct {
 	*jobFlags
+	*inputFlags
 	format         *summaryFormat
 	check          table.Check
 	against, where string
@@ -36,6 +37,7 @@ func newVerifyCommand() *cobra.Command {
 	flags.StringVar(&v.where, "where", "", "check only the partitions for which `CONDITION` holds")
 	flags.BoolVar(&v.check.LastTouched, "last-merge", false, "check only the partitions that the last change touched")
 	flags.BoolVar(&v.rebuild, "rebuild", false, "first make the map anew from the data files; history starts again")
+	v.inputFlags = addInputFlags(cmd)
 	v.jobFlags, v.format = addJobFlags(cmd), addSummaryFlag(cmd)
 	return cmd
 }
@@ -73,7 +75,7 @@ func (v *verifyCommand) verify(ctx context.Context, engine *frame.Engine, target
 	if v.against == "" {
 		return target.Verify(ctx, v.check)
 	}
-	source, err := readLike(ctx, engine, v.against, target)
+	source, err := v.readLike(ctx, engine, v.against, target)
 	if err != nil {
 		return table.Report{}, err
 	}

@@ -111,6 +111,9 @@ func importLists(v *vector.Vector, from array.ListLike, rows []int32) (err error
 			continue
 		}
 		start, end := from.ValueOffsets(int(row))
+		if start < 0 || end < start || end > int64(from.ListValues().Len()) {
+			return fmt.Errorf("the list at index %d lies outside its values", row)
+		}
 		if end-start > int64(vector.MaxRows-len(elements)) {
 			return tooMany()
 		}

@@ -2,51 +2,77 @@ package render
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/hex"
 	"strings"
 	"time"
 
 	"github.com/keel/keel/internal/display"
+	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
 )
 
 // CSV spells rows as RFC 4180 does, with a line feed after each. Null is an empty cell and the empty string is "",
-// a difference that encoding/csv cannot write.
+// a difference that encoding/csv cannot write. Fields that are left empty change none of that.
 type CSV struct {
 	Zone *time.Location
 	// EscapeFormulas puts an apostrophe before a string that a spreadsheet would run.
 	EscapeFormulas bool
+	// ISO spells timestamps as ISO 8601 does, with their offsets, so that they mean the same in any zone.
+	ISO                      bool
+	QuoteAll, DecimalComma   bool
+	Separator, LineEnd, Null string
+	Quote, Escape, Comment   byte
+}
+
+func (c *CSV) setDefaults() {
+	c.Separator, c.LineEnd, c.Quote = cmp.Or(c.Separator, ","), cmp.Or(c.LineEnd, "\n"), cmp.Or(c.Quote, '"')
+	c.Escape = cmp.Or(c.Escape, c.Quote)
+}
+
+// special marks the bytes for which a cell is quoted.
+func (c *CSV) special(more string) (table [256]bool) {
+	for _, b := range append([]byte(c.Separator+more), c.Quote, '\r', '\n') {
+		table[b] = true
+	}
+	return table
 }
 
 // AppendHeader spells the names of the columns.
 func (c CSV) AppendHeader(text []byte, names []string) []byte {
+	c.setDefaults()
+	special := c.special(",;|\t") // a reader finds the separator by the header
 	for i, name := range names {
 		if i > 0 {
-			text = append(text, ',')
+			text = append(text, c.Separator...)
 		}
-		text = quoteFrom(c.appendString(text, name), len(text))
+		text = c.quoteFrom(c.appendString(text, name), len(text), &special)
 	}
-	return append(text, '\n')
+	return append(text, c.LineEnd...)
 }
 
 // Append spells the rows. Binary values are in hexadecimal.
 func (c CSV) Append(text []byte, batch *vector.Batch) []byte {
+	c.setDefaults()
+	special := c.special("")
 	for row := range batch.Len {
 		for i, v := range batch.Columns {
 			if i > 0 {
-				text = append(text, ',')
+				text = append(text, c.Separator...)
 			}
-			if !v.IsNull(row) {
-				text = quoteFrom(c.appendValue(text, v, row), len(text))
+			if v.IsNull(row) {
+				text = append(text, c.Null...)
+			} else {
+				text = c.quoteFrom(c.appendValue(text, v, row), len(text), &special)
 			}
 		}
-		text = append(text, '\n')
+		text = append(text, c.LineEnd...)
 	}
 	return text
 }
 
-func (c CSV) appendValue(text []byte, v *vector.Vector, row int) []byte {
+func (c *CSV) appendValue(text []byte, v *vector.Vector, row int) []byte {
 	switch {
 	case v.Type.Kind == types.KindString:
 		return c.appendString(text, vector.Values[string](v)[row])
@@ -54,11 +80,19 @@ func (c CSV) appendValue(text []byte, v *vector.Vector, row int) []byte {
 		return hex.AppendEncode(text, []byte(vector.Values[string](v)[row]))
 	case v.Type.IsNested():
 		return appendJSON(text, v, row, c.Zone)
+	case c.ISO && v.Type.IsDatetime():
+		return appendPlain(text, v, row, c.Zone)
 	}
-	return display.Append(text, v, row, c.Zone)
+	start := len(text)
+	if text = display.Append(text, v, row, c.Zone); c.DecimalComma && v.Type.IsNumeric() {
+		if point := bytes.IndexByte(text[start:], '.'); point >= 0 {
+			text[start+point] = ','
+		}
+	}
+	return text
 }
 
-func (c CSV) appendString(text []byte, s string) []byte {
+func (c *CSV) appendString(text []byte, s string) []byte {
 	if c.EscapeFormulas && s != "" && strings.IndexByte("=+-@\t\r\n", s[0]) >= 0 {
 		text = append(text, '\'')
 	}
@@ -66,11 +100,31 @@ func (c CSV) appendString(text []byte, s string) []byte {
 }
 
 // quoteFrom quotes the cell that begins at start, if it must be.
-func quoteFrom(text []byte, start int) []byte {
-	cell := text[start:]
-	if len(cell) > 0 && !bytes.ContainsAny(cell, ",\"\r\n") {
+func (c *CSV) quoteFrom(text []byte, start int, special *[256]bool) []byte {
+	if !c.QuoteAll && c.isPlain(memory.View(text[start:]), special) {
 		return text
 	}
-	escaped := bytes.ReplaceAll(cell, []byte(`"`), []byte(`""`))
-	return append(append(append(text[:start], '"'), escaped...), '"')
+	// The quoted cell is built after the plain one, and then takes its place.
+	end := len(text)
+	text = append(text, c.Quote)
+	for _, b := range text[start:end] {
+		if b == c.Quote || b == c.Escape {
+			text = append(text, c.Escape)
+		}
+		text = append(text, b)
+	}
+	return append(append(text[:start], text[end:]...), c.Quote)
+}
+
+// isPlain reports whether a cell is read as itself without quotes. Readers may trim one, or take it for a comment.
+func (c *CSV) isPlain(cell string, special *[256]bool) bool {
+	if cell == "" || cell == c.Null || cell[0] <= ' ' || cell[len(cell)-1] <= ' ' || cell[0] == c.Comment || strings.HasPrefix(cell, "\uFEFF") {
+		return false
+	}
+	for i := range len(cell) {
+		if special[cell[i]] {
+			return false
+		}
+	}
+	return true
 }

@@ -136,7 +136,9 @@ func (p *parser) tableDefinition(c Creation) CreateTable {
 	} else if p.at("(") && !p.atSubquery() {
 		table.Columns = parenList(p, p.columnDefinition)
 	}
+	var rows rowFormat
 	p.clauses(map[string]func(){
+		"ROW FORMAT":     func() { rows = p.rowFormat() },
 		"USING":          func() { table.Format = p.format() },
 		"STORED AS":      func() { table.Format = p.format() },
 		"OPTIONS":        func() { table.Options = p.options() },
@@ -146,7 +148,8 @@ func (p *parser) tableDefinition(c Creation) CreateTable {
 		"COMMENT":        func() { table.Comment = p.stringLiteral() },
 		"TBLPROPERTIES":  func() { table.Properties = p.properties() },
 	})
-	p.refuseAny("ROW FORMAT", "SKEWED BY", "STORED BY", "CLUSTER BY", "DEFAULT COLLATION")
+	table.Format, table.Options = p.withRowFormat(rows, table.Format, table.Options, table.Properties)
+	p.refuseAny("SKEWED BY", "STORED BY", "CLUSTER BY", "DEFAULT COLLATION")
 	if path, ok := table.Options["path"]; ok {
 		if table.Location != "" {
 			p.failAt(origin, "DUPLICATE_CLAUSES", "LOCATION and the option path say the same, so give only one")

@@ -128,14 +128,20 @@ func (p *parser) directory(overwrite bool) InsertDirectory {
 	if p.atString(0) {
 		insert.Path = p.stringLiteral()
 	}
-	p.refuseAny("ROW FORMAT")
-	if !p.accept("STORED", "AS") {
-		p.expect("USING")
+	var rows rowFormat
+	if p.accept("ROW", "FORMAT") {
+		rows = p.rowFormat()
 	}
-	insert.Format = p.format()
+	if p.accept("STORED", "AS") {
+		insert.Format = p.format()
+	} else if rows.format == "" {
+		p.expect("USING")
+		insert.Format = p.format()
+	}
 	if p.accept("OPTIONS") {
 		insert.Options = p.options()
 	}
+	insert.Format, insert.Options = p.withRowFormat(rows, insert.Format, insert.Options, nil)
 	path, hasPath := insert.Options["path"]
 	delete(insert.Options, "path")
 	if hasPath == (insert.Path != "") {
@@ -148,11 +154,6 @@ func (p *parser) directory(overwrite bool) InsertDirectory {
 		insert.SplitBy = parenList(p, p.namedExpr)
 	}
 	return insert
-}
-
-func (p *parser) format() string {
-	p.refuseAny("INPUTFORMAT", "TEXTFILE", "SEQUENCEFILE", "RCFILE")
-	return functionName(p.name())
 }
 
 // options reads properties whose keys are matched in any case.

@@ -1,6 +1,7 @@
 package csvio
 
 import (
+	"strconv"
 	"strings"
 	"time"
 
@@ -40,10 +41,13 @@ func newReadOptions(set *option.Set, zone *time.Location) (*readOptions, error) 
 	if _, ok := set.Lookup("skipRows"); ok {
 		o.skipRows = set.Count("skipRows", 0)
 	}
-	// A table has one set of options for its readers and its writers.
-	for _, name := range []string{"compression", "quoteAll", "escapeFormulas", "lineSep"} {
-		set.Lookup(name)
+	if o.skipRows > textfile.MaxSkippedLines {
+		set.Refuse("skipRows", "at most "+strconv.Itoa(textfile.MaxSkippedLines), strconv.Itoa(o.skipRows))
 	}
+	if end := set.Text("lineSep", "\n"); end != "\n" && end != "\r\n" && end != "\r" {
+		set.Refuse("lineSep", "LF, CRLF or CR", end)
+	}
+	set.Allow("compression", "quoteAll", "escapeFormulas")
 	return o, set.Err()
 }
 

@@ -28,7 +28,7 @@ func (Reader) Survey(survey dataset.Survey) (types.Schema, []byte, error) {
 	set.WarnOfOthers(survey.Job.Warn, "reading CSV")
 	if survey.Declared != nil {
 		const usualCell = 10
-		return cells.Findings{Columns: survey.Declared, Declared: true, LineBytes: usualCell * int64(len(survey.Declared))}.Encode()
+		return cells.Declared(survey.Declared, usualCell).Encode()
 	}
 	s := &surveyor{Survey: survey, options: options, remarked: map[string]bool{}}
 	if err := dataset.Examine(survey, s.look, s.merge); err != nil {
@@ -37,11 +37,7 @@ func (Reader) Survey(survey dataset.Survey) (types.Schema, []byte, error) {
 	if len(s.all.columns) == 0 {
 		return nil, nil, fault.New("UNABLE_TO_INFER_SCHEMA", "%s is empty", s.firstName)
 	}
-	findings, err := s.decide()
-	if err != nil {
-		return nil, nil, err
-	}
-	return findings.Encode()
+	return s.decide().Encode()
 }
 
 type surveyor struct {
@@ -167,7 +163,7 @@ func (s *surveyor) merge(name string, found *sample) error {
 	return nil
 }
 
-func (s *surveyor) decide() (cells.Findings, error) {
+func (s *surveyor) decide() cells.Findings {
 	f := cells.Findings{Columns: s.all.columns, Styles: make([]cells.Style, len(s.all.columns)), LineBytes: s.all.bytes / max(s.all.rows, 1)}
 	custom := cells.Custom{Continental: s.all.separator == ";"}
 	var shown []cells.Marks
@@ -189,6 +185,6 @@ func (s *surveyor) decide() (cells.Findings, error) {
 			s.Job.Warn(fmt.Sprintf("column `%s` is read as text, since %s", column.Name, remark))
 		}
 	}
-	err := f.Hint(s.Hints)
-	return f, err
+	f.Hint(s.Hints)
+	return f
 }

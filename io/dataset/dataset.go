@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -99,7 +98,11 @@ func (l Library) Open(job *exec.Job, spec Spec) (_ *Dataset, err error) {
 			"there are no data files in %s. Names that start with _ or . are skipped", d.name)
 	}
 	shareRoom(job, d.files)
-	d.formatName = cmp.Or(strings.ToLower(spec.Format), guessFormat(d.files))
+	if d.formatName = strings.ToLower(spec.Format); d.formatName == "" {
+		if d.formatName, err = guessFormat(job, d.files); err != nil {
+			return nil, err
+		}
+	}
 	if d.format, err = l.format(d.formatName, d.name); err != nil {
 		return nil, err
 	}
@@ -134,21 +137,6 @@ func (l Library) format(name, of string) (Format, error) {
 		return format, nil
 	}
 	return nil, fault.Unsupported("the format %s, of %s. It reads %s", name, of, list.Join(slices.Sorted(maps.Keys(l.Formats))))
-}
-
-var formatsByExtension = map[string]string{
-	".csv": "csv", ".tsv": "csv", ".json": "json", ".jsonl": "json", ".ndjson": "json", ".txt": "text",
-	".arrow": "arrow", ".arrows": "arrow", ".feather": "arrow", ".orc": "orc", ".avro": "avro",
-}
-
-// guessFormat prefers Parquet, so that a stray file among Parquet files is reported as what it is.
-func guessFormat(files []*file) string {
-	if len(files) == 0 || slices.ContainsFunc(files, func(f *file) bool { return path.Ext(f.Name) == ".parquet" }) {
-		return "parquet"
-	}
-	name := strings.ToLower(files[0].Name)
-	compressed := strings.TrimSuffix(name, path.Ext(name))
-	return cmp.Or(formatsByExtension[path.Ext(name)], formatsByExtension[path.Ext(compressed)], "parquet")
 }
 
 // Schema implements [exec.Dataset].

@@ -70,7 +70,7 @@ func (f File) ReadAt(p []byte, offset int64) (n int, err error) {
 // IsLocal reports whether small reads are cheap.
 func (f File) IsLocal() bool {
 	_, isLocal := f.handle.file.store.(storage.Local)
-	return isLocal
+	return isLocal || f.handle.file.isPipe()
 }
 
 // Keep asks that a value of about the given bytes, such as a parsed footer, be kept for later calls on the file.

@@ -92,6 +92,9 @@ type placedPiece struct {
 func (s *source) plan(job *exec.Job, pieces [][]Piece) exec.Scan {
 	p := newPacking(list.Map(s.files, func(f *file) int64 { return f.Size }), &job.Settings)
 	scan := exec.Scan{Source: s, Partitions: p.count, Rule: p.rule}
+	if slices.ContainsFunc(s.files, (*file).isPipe) {
+		scan.Source = struct{ exec.Source }{s} // it is no [exec.Shipper], since no other process has the pipe
+	}
 	for i, f := range s.files {
 		rowBytes := 0
 		for _, c := range s.Constants {

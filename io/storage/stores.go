@@ -13,6 +13,8 @@ type Stores map[string]Store
 func (s Stores) Find(path string) (store Store, name string, err error) {
 	scheme, rest, isURL := strings.Cut(path, "://")
 	switch {
+	case s[Standard] != nil && pipeName.MatchString(path):
+		scheme = Standard
 	case !isURL || strings.Contains(scheme, "/"):
 		scheme = ""
 	case strings.EqualFold(scheme, "file"):
@@ -24,7 +26,11 @@ func (s Stores) Find(path string) (store Store, name string, err error) {
 	if scheme == "" {
 		return Local{}, path, nil
 	}
-	return nil, "", fault.Unsupported("the store %s://, in %s", scheme, path)
+	// The rest of a URL may hold a password.
+	if scheme = strings.ToLower(scheme); scheme == "s3" || scheme == "s3a" {
+		return nil, "", fault.Unsupported("the store %s:// in this program: give the engine one from the package io/s3store", scheme)
+	}
+	return nil, "", fault.Unsupported("the store %s://", scheme)
 }
 
 // Join returns the name of what lies below a folder. Unlike [path.Join], it leaves a URL's double slash alone.

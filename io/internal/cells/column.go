@@ -28,7 +28,10 @@ type Column struct {
 func NewColumn(field types.Field, style Style, rules *Rules) *Column {
 	c := &Column{Name: field.Name, Type: field.Type, style: style, out: vector.New(field.Type)}
 	for _, child := range field.Type.Fields {
-		c.Children = append(c.Children, NewColumn(child, style, rules))
+		// The parts of a value are spelled as in JSON, whatever holds it.
+		inner := *rules
+		inner.Base64, inner.Marks = true, Plain
+		c.Children = append(c.Children, NewColumn(child, style, &inner))
 	}
 	if !c.Type.IsNested() && c.Type.Kind != types.KindString {
 		c.parse = newParser(c.Type, style, rules)

@@ -83,6 +83,11 @@ type Findings struct {
 	LineBytes int64
 }
 
+// Declared returns the findings for columns that the user gave, whose values are usually of some length.
+func Declared(columns types.Schema, cellBytes int64) Findings {
+	return Findings{Columns: columns, Declared: true, LineBytes: cellBytes * int64(len(columns))}
+}
+
 // Encode returns what [dataset.Surveyor] does.
 func (f Findings) Encode() (types.Schema, []byte, error) {
 	data, err := json.Marshal(f)

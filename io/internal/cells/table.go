@@ -90,6 +90,20 @@ func (t *Table) Reset() {
 	}
 }
 
+// EndRow ends the row that starts at an offset, with null in the columns that got no value, and flushes a full batch.
+func (t *Table) EndRow(start, batchRows int, out exec.Consumer) error {
+	t.Starts = append(t.Starts, int32(start))
+	for _, column := range t.Columns {
+		if column.Len() < len(t.Starts) {
+			column.AddNull()
+		}
+	}
+	if len(t.Starts) < batchRows {
+		return nil
+	}
+	return t.Flush(out)
+}
+
 // Flush converts the rows, pushes them and drops them.
 func (t *Table) Flush(out exec.Consumer) (err error) {
 	defer t.Reset()
@@ -145,14 +159,11 @@ func (c *Column) Misfit(path, value string) string {
 	return fmt.Sprintf("column `%s` has %s, and is of type %s%s", path, value, c.Type, advice)
 }
 
-// Hint gives columns the types that the user asked for.
-func (f *Findings) Hint(hints types.Schema) error {
+// Hint gives columns the types that the user asked for. A hint for a column that the files lack does nothing.
+func (f *Findings) Hint(hints types.Schema) {
 	for i, at := range evolve.Match(hints, f.Columns) {
-		if at < 0 {
-			return fault.New("INVALID_OPTIONS", "the option schemaHints names `%s`, but the columns are %s", hints[i].Name,
-				strings.Join(list.Map(f.Columns, func(f types.Field) string { return f.Name }), ", "))
+		if at >= 0 {
+			f.Columns[at].Type, f.Styles[at] = hints[i].Type, Style{}
 		}
-		f.Columns[at].Type, f.Styles[at] = hints[i].Type, Style{}
 	}
-	return nil
 }

@@ -41,6 +41,9 @@ func (s *Set) Lookup(names ...string) (value string, ok bool) {
 	return value, ok
 }
 
+// Allow accepts options that have no use here. A table has one set of them for its readers and its writers.
+func (s *Set) Allow(names ...string) { s.asked = append(s.asked, names...) }
+
 // Text returns an option as it was given.
 func (s *Set) Text(name, otherwise string) string {
 	if value, ok := s.Lookup(name); ok {

@@ -200,3 +200,33 @@ func SampleBudget(survey dataset.Survey, all bool) int64 {
 	}
 	return sample / int64(survey.Files)
 }
+
+// MaxSkippedLines is the most lines that an option may leave out at the start of a file.
+const MaxSkippedLines = 10_000
+
+// AfterLines returns where the text goes on after its first lines.
+func (t Text) AfterLines(n int) (offset int64, err error) {
+	if n == 0 {
+		return 0, nil
+	}
+	err = t.Read(0, End, func(block Block) (int, error) {
+		for start := range Lines(block.Text) {
+			if n--; n < 0 {
+				offset = block.Offset + int64(start)
+				return 0, ErrEnough
+			}
+		}
+		offset = block.Offset + int64(len(block.Text))
+		return len(block.Text), nil
+	})
+	return offset, err
+}
+
+// ReadLines parses a piece of a text that can be cut after any line, given where its first record starts.
+func (t Text) ReadLines(piece dataset.Piece, first int64, parse Parser) error {
+	from, to, err := t.Bounds(piece, first, AfterLine)
+	if err != nil || from == to {
+		return err
+	}
+	return t.Read(from, to, parse)
+}

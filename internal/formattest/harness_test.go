@@ -1,0 +1,122 @@
+package formattest
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/keel/keel/frame"
+	"github.com/keel/keel/internal/arrowconv"
+	"github.com/keel/keel/internal/testkit"
+)
+
+type options = map[string]string
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func newEngine(t testing.TB, more ...frame.Option) *frame.Engine {
+	t.Helper()
+	e := must(frame.NewEngine(append([]frame.Option{
+		frame.WithThreads(3), frame.WithMemoryLimit(256 << 20),
+		frame.WithSetting("spark.sql.session.timeZone", "UTC"), frame.WithSetting("spark.sql.warehouse.dir", t.TempDir()),
+	}, more...)...))
+	t.Cleanup(func() { _ = e.Close() })
+	return e
+}
+
+func save(t testing.TB, name, content string) string {
+	t.Helper()
+	name = filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(name, []byte(content), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	return name
+}
+
+// written returns the content of the one file that a write makes.
+func written(t testing.TB, df frame.DataFrame, format string, o options) (string, error) {
+	t.Helper()
+	manifest, err := df.Coalesce(1).Write(t.Context(), t.TempDir(), frame.Format(format), frame.WriterOptions(o))
+	if err != nil {
+		return "", err
+	}
+	return string(must(os.ReadFile(manifest.Outputs[0].Files[0].Path))), nil
+}
+
+func rowsOf(t testing.TB, df frame.DataFrame) (rows [][]any, _ error) {
+	t.Helper()
+	for record, err := range df.Batches(t.Context()) {
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, testkit.Rows(must(arrowconv.Import(must(arrowconv.ImportSchema(record.Schema())), record)))...)
+	}
+	return rows, nil
+}
+
+func requireRows(t testing.TB, df frame.DataFrame, want [][]any) {
+	t.Helper()
+	got, err := rowsOf(t, df)
+	if err != nil || len(got) != len(want) {
+		t.Fatalf("got %d rows and the error %v, want %d rows\n%.500s", len(got), err, len(want), testkit.Spell(got))
+	}
+	for i := range got {
+		if !testkit.Same(got[i], want[i]) {
+			t.Fatalf("row %d is\n%.900s, want\n%.900s", i, testkit.Spell(got[i]), testkit.Spell(want[i]))
+		}
+	}
+}
+
+// requireSame compares the columns and the rows of a frame with those of a query.
+func requireSame(t testing.TB, e *frame.Engine, df frame.DataFrame, query string) {
+	t.Helper()
+	want := e.SQL(query)
+	requireRows(t, df, must(rowsOf(t, want)))
+	if got, want := must(df.Schema(t.Context())).String(), must(want.Schema(t.Context())).String(); got != want {
+		t.Fatalf("the columns are %s, want %s", got, want)
+	}
+}
+
+func requireError(t testing.TB, err error, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if err == nil || !strings.Contains(err.Error(), part) {
+			t.Fatalf("the error is %v, want one with %q", err, part)
+		}
+	}
+}
+
+// reading is a file, and either the query that gives its rows or the parts of its error.
+type reading struct {
+	name, content string
+	options       options
+	want          string
+	fails         []string
+}
+
+func checkReadings(t *testing.T, format string, readings []reading) {
+	t.Helper()
+	e := newEngine(t)
+	for _, r := range readings {
+		t.Run(r.name, func(t *testing.T) {
+			df := e.Read(format, r.options, save(t, "sample", r.content))
+			if r.fails == nil {
+				requireSame(t, e, df, r.want)
+				return
+			}
+			_, err := rowsOf(t, df)
+			requireError(t, err, r.fails...)
+		})
+	}
+}
+
+func run(t testing.TB, e *frame.Engine, script string) error {
+	t.Helper()
+	return e.Script(t.Context(), script, func(r frame.Result) error { return r.Discard(t.Context()) })
+}

@@ -1,0 +1,58 @@
+package cells
+
+import (
+	"slices"
+	"time"
+
+	"github.com/keel/keel/internal/calendar"
+	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/types"
+)
+
+// Formatted returns a batch of flat columns, in which the dates and timestamps that the rules have a pattern for are
+// strings.
+func (r *Rules) Formatted(batch *vector.Batch) *vector.Batch {
+	if r.Date == nil && r.Timestamp == nil && r.Local == nil {
+		return batch
+	}
+	out := &vector.Batch{Columns: slices.Clone(batch.Columns), Len: batch.Len}
+	for i, v := range out.Columns {
+		switch kind := v.Type.Kind; {
+		case kind == types.KindDate && r.Date != nil:
+			out.Columns[i] = format[int32](v, calendar.Day, r.Date, time.UTC)
+		case kind == types.KindTimestamp && r.Timestamp != nil:
+			out.Columns[i] = format[int64](v, 1, r.Timestamp, r.Zone)
+		case kind == types.KindTimestampNTZ && r.Local != nil:
+			out.Columns[i] = format[int64](v, 1, r.Local, time.UTC)
+		}
+	}
+	return out
+}
+
+func format[T int32 | int64](v *vector.Vector, unit int64, pattern *calendar.Pattern, zone *time.Location) *vector.Vector {
+	out := vector.New(types.String)
+	out.Reset(v.Len)
+	out.Nulls = v.Nulls
+	var text []byte
+	for row, value := range vector.Values[T](v) {
+		if !v.IsNull(row) {
+			text = pattern.Append(text[:0], int64(value)*unit, zone)
+			vector.Values[string](out)[row] = out.KeepText(text)
+		}
+	}
+	return out
+}
+
+// CheckMapKeys refuses the maps that JSON cannot hold.
+func CheckMapKeys(fields []types.Field) error {
+	for _, field := range fields {
+		if field.Type.Kind == types.KindMap && field.Type.Fields[0].Type.IsNested() {
+			return fault.New("UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE", "the keys of %s cannot be the names of a JSON object", field.Type)
+		}
+		if err := CheckMapKeys(field.Type.Fields); err != nil {
+			return err
+		}
+	}
+	return nil
+}

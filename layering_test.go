@@ -16,11 +16,11 @@ const module = "github.com/keel/keel/"
 // own layer and those below, even by way of the helpers under internal/, which belong to none.
 var layers = [][]string{
 	{"cmd", "examples", "bench", "docs"},
-	{"cluster", "monitor"},
+	{"cluster", "monitor", "keeltest"},
 	{"frame"},
 	{"internal/session"},
 	{"internal/sql", "internal/catalog"},
-	{"table"},
+	{"table", "extend"},
 	{"plan/physical"},
 	{"io"},
 	{"plan", "internal/analyzer"},

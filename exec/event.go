@@ -20,6 +20,10 @@ type Event struct {
 	Tasks int `json:"tasks,omitempty"`
 	// Joins describes the joins of a stage that starts.
 	Joins []JoinReport `json:"joins,omitempty"`
+	// Steps is the plan of a stage that starts or ends.
+	Steps []Step `json:"steps,omitempty"`
+	// Labels are those that the user gave a job that starts.
+	Labels map[string]string `json:"labels,omitempty"`
 	*Grant
 	*TaskReport
 }

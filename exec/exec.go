@@ -74,6 +74,8 @@ type Pipeline struct {
 	// Prepare, if set, is called once, before any morsel of this pipeline or a later one is read. It holds no core,
 	// so it may call [Job.Compute].
 	Prepare func() error
+	// Step is the source's place in the stage's Steps.
+	Step int
 }
 
 // Stage is pipelines that feed one sink. Workers take its morsels in order of partition, and then of pipeline.
@@ -86,6 +88,9 @@ type Stage struct {
 	WholePartitions bool
 	// Joins describes the stage's joins, for the event log.
 	Joins []JoinReport
+	// Steps is the stage's plan for the event log, with the sink first. StepOf gives each operator's place in it.
+	Steps  []Step
+	StepOf map[Operator]int
 }
 
 // ErrEnough is returned by a consumer that needs no more rows in this stage, and passed up by those that feed it.

@@ -1,7 +1,9 @@
 package exec
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -21,6 +23,8 @@ type Scheduler struct {
 	Functions *function.Registry
 	// OnEvent, if set, is told what jobs do. It is called from many goroutines.
 	OnEvent func(Event)
+	// MeasureSteps has the rows, time and spill of each step counted.
+	MeasureSteps bool
 
 	cores chan int // the numbers of the idle cores
 	io    chan struct{}
@@ -64,6 +68,18 @@ type Job struct {
 	cleanups []func()
 }
 
+type titleKey struct{}
+
+type title struct {
+	name   string
+	labels map[string]string
+}
+
+// Named returns a context whose jobs have a name and labels in the event log.
+func Named(ctx context.Context, name string, labels map[string]string) context.Context {
+	return context.WithValue(ctx, titleKey{}, title{name, maps.Clone(labels)})
+}
+
 // Start begins a job, which the caller must end.
 func (s *Scheduler) Start(ctx context.Context, name string, config settings.Settings) *Job {
 	j := &Job{
@@ -75,7 +91,8 @@ func (s *Scheduler) Start(ctx context.Context, name string, config settings.Sett
 		started:   time.Now(),
 	}
 	j.ctx, j.cancel = context.WithCancel(ctx)
-	j.emit(Event{Event: "job_start", Name: name, StartMicros: j.started.UnixMicro(),
+	given, _ := ctx.Value(titleKey{}).(title)
+	j.emit(Event{Event: "job_start", Name: cmp.Or(given.name, name), Labels: given.labels, StartMicros: j.started.UnixMicro(),
 		Grant: &Grant{Threads: cap(s.cores), MemoryBytes: s.Memory.Limit()}})
 	return j
 }

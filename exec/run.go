@@ -3,6 +3,7 @@ package exec
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,7 +13,7 @@ import (
 
 // Run runs a stage on all of the engine's cores, and returns the first error.
 func (j *Job) Run(stage Stage) error {
-	r := &stageRun{Stage: stage, job: j, id: j.stages.Add(1), waves: map[int]chan struct{}{}}
+	r := &stageRun{Stage: stage, job: j, id: j.stages.Add(1), waves: map[int]chan struct{}{}, measured: slices.Clone(stage.Steps)}
 	r.morsels, r.tasks = schedule(stage)
 	for _, t := range r.tasks {
 		if t.after > 0 && r.waves[t.after] == nil {
@@ -21,10 +22,10 @@ func (j *Job) Run(stage Stage) error {
 	}
 	started := time.Now().UnixMicro()
 	j.emit(Event{Event: "stage_start", Stage: r.id, Name: stage.Name, StartMicros: started,
-		Tasks: len(r.tasks), Joins: stage.Joins})
+		Tasks: len(r.tasks), Joins: stage.Joins, Steps: stage.Steps})
 	err := fanOut(j.ctx, min(len(r.tasks), j.Threads()), r.work)
 	j.emit(Event{Event: "stage_end", Stage: r.id, Name: stage.Name, Message: errorText(err),
-		StartMicros: started, EndMicros: time.Now().UnixMicro()})
+		StartMicros: started, EndMicros: time.Now().UnixMicro(), Steps: r.measured})
 	return err
 }
 
@@ -44,6 +45,8 @@ type stageRun struct {
 	preparing  sync.Mutex
 	prepared   int // the pipelines before this one are ready
 	prepareErr error
+	// measured is guarded by preparing too.
+	measured []Step
 }
 
 // prepare readies the pipelines up to the given one.
@@ -67,7 +70,8 @@ func (r *stageRun) work(ctx context.Context) (err error) {
 	scope := r.job.Memory.Child("a worker")
 	defer scope.Close()
 	defer func() { err = t.exit(err) }()
-	w.sinkView.Memory = scope
+	w.sinkView.Memory, w.clock = scope, r.newClock(w.sinkView.Report)
+	defer r.addUp(w.clock)
 	for i := int(r.taken.Add(1) - 1); i < len(r.tasks); i = int(r.taken.Add(1) - 1) {
 		if err := w.perform(r.tasks[i]); err != nil {
 			return err
@@ -88,6 +92,7 @@ type stageWorker struct {
 	sinkView *Worker
 	sink     Consumer
 	chain    *chain
+	clock    *stepClock
 }
 
 type chain struct {
@@ -95,7 +100,8 @@ type chain struct {
 	views    []*Worker // the source's, each operator's and the sink's
 	reader   Reader
 	head     Consumer
-	flushers []Flusher // from last to first
+	flushers []func() error // from last to first
+	clock    *stepClock
 }
 
 func (w *stageWorker) perform(t task) error {
@@ -130,7 +136,9 @@ func (w *stageWorker) timed(work func() error) error {
 	defer view.thread.releaseCore()
 	*view.Report = TaskReport{Worker: view.thread.core}
 	started := time.Now().UnixMicro()
-	if err := work(); err != nil {
+	w.clock.start(0)
+	err := work()
+	if w.clock.charge(); err != nil {
 		return err
 	}
 	report := *view.Report
@@ -143,6 +151,7 @@ func (w *stageWorker) timed(work func() error) error {
 
 func (w *stageWorker) read(number int) error {
 	m := &w.run.morsels[number]
+	w.clock.enter(w.run.Pipelines[m.pipeline].Step, 0)
 	if err := w.open(m.pipeline); err != nil {
 		return err
 	}
@@ -156,7 +165,7 @@ func (w *stageWorker) read(number int) error {
 		}
 	}
 	for i := len(w.chain.flushers) - 1; i >= 0; i-- {
-		if err := w.chain.flushers[i].Flush(); err != nil && !errors.Is(err, ErrEnough) {
+		if err := w.chain.flushers[i](); err != nil && !errors.Is(err, ErrEnough) {
 			return err
 		}
 	}
@@ -186,7 +195,7 @@ func (w *stageWorker) open(number int) (err error) {
 		w.chain.views[0].Memory.Close()
 	}
 	pipeline := w.run.Pipelines[number]
-	c := &chain{pipeline: number}
+	c := &chain{pipeline: number, clock: w.clock}
 	scope := w.sinkView.Memory.Child("a worker")
 	for range len(pipeline.Operators) + 1 {
 		view := *w.sinkView
@@ -218,16 +227,21 @@ func (w *stageWorker) open(number int) (err error) {
 
 // add puts a consumer at the front of the chain, behind the checks that every push gets.
 func (c *chain) add(r *stageRun, owner Operator, consumer Consumer, rows *int64) Consumer {
+	step := r.StepOf[owner]
 	if flusher, ok := consumer.(Flusher); ok {
-		c.flushers = append(c.flushers, flusher)
+		c.flushers = append(c.flushers, func() error {
+			c.clock.enter(step, 0)
+			return flusher.Flush()
+		})
 	}
 	return PushFunc(func(batch *vector.Batch) error {
 		if err := c.views[0].Err(); err != nil || batch.Len == 0 {
 			return err
 		}
 		*rows += int64(batch.Len)
+		left := c.clock.enter(step, batch.Len)
 		err := consumer.Push(batch)
-		if errors.Is(err, ErrEnough) {
+		if c.clock.enter(left, 0); errors.Is(err, ErrEnough) {
 			r.satisfied.Store(owner, true)
 		}
 		return err

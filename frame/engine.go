@@ -8,6 +8,7 @@ import (
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/cache"
+	"github.com/keel/keel/internal/extension"
 	"github.com/keel/keel/internal/settings"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/plan/physical"
@@ -15,12 +16,13 @@ import (
 
 // Engine runs queries. Many goroutines may use one at once, and their queries share its cores and its memory budget.
 type Engine struct {
-	scheduler *exec.Scheduler
-	runner    physical.Runner
-	stores    storage.Stores
-	library   *library
-	caches    cache.Set
-	events    *eventBus
+	scheduler  *exec.Scheduler
+	runner     physical.Runner
+	stores     storage.Stores
+	library    *library
+	caches     cache.Set
+	events     *eventBus
+	extensions extension.Set
 
 	// life is cancelled by Close.
 	life    context.Context
@@ -40,7 +42,7 @@ func NewEngine(options ...Option) (*Engine, error) {
 	for _, option := range options {
 		option(&s)
 	}
-	e := &Engine{stores: s.stores, events: s.events}
+	e := &Engine{stores: s.stores, events: s.events, extensions: s.extensions}
 	e.runner = e.newRunner()
 	e.config = configuration{Settings: settings.Default()}
 	var warnings []string
@@ -58,8 +60,11 @@ func NewEngine(options ...Option) (*Engine, error) {
 		e.onClose(pipes.Close)
 	}
 	e.scheduler = exec.NewScheduler(e.config.Threads, e.config.MemoryLimit)
+	if err := e.extensions.Register(e.scheduler.Functions); err != nil {
+		return nil, err
+	}
 	if len(e.events.handlers) > 0 {
-		e.scheduler.OnEvent = e.events.publish
+		e.scheduler.OnEvent, e.scheduler.MeasureSteps = e.events.publish, e.events.logged
 	}
 	for _, warning := range warnings {
 		e.warn(warning)

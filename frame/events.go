@@ -1,6 +1,7 @@
 package frame
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -11,10 +12,16 @@ import (
 
 const warningEvent = "warning"
 
+// Named returns a context whose actions have a name and labels in the event log, and so in reports.
+func Named(ctx context.Context, name string, labels map[string]string) context.Context {
+	return exec.Named(ctx, name, labels)
+}
+
 // eventBus gives events to the handlers, one at a time.
 type eventBus struct {
 	mu       sync.Mutex
 	handlers []func(exec.Event)
+	logged   bool
 	logErr   error
 }
 
@@ -29,6 +36,7 @@ func (b *eventBus) publish(event exec.Event) {
 func (b *eventBus) addLog(w io.Writer) {
 	lines, failed := json.NewEncoder(w), false
 	lines.SetEscapeHTML(false)
+	b.logged = true
 	b.handlers = append(b.handlers, func(event exec.Event) {
 		if failed {
 			return

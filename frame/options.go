@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/extension"
 	"github.com/keel/keel/internal/settings"
 	"github.com/keel/keel/io/storage"
 )
@@ -15,9 +16,10 @@ type Option func(*setup)
 
 // setup is what the options asked for.
 type setup struct {
-	settings []setting
-	stores   storage.Stores
-	events   *eventBus
+	settings   []setting
+	stores     storage.Stores
+	events     *eventBus
+	extensions extension.Set
 }
 
 type setting struct{ key, value string }

@@ -31,5 +31,9 @@ func (e *Engine) analyze(job *exec.Job, root plan.Node) (plan.Node, error) {
 }
 
 func (e *Engine) optimize(job *exec.Job, analyzed plan.Node) (plan.Node, error) {
-	return optimize.Optimize(job, analyzed)
+	rewritten, err := e.extensions.Rewrite(analyzed)
+	if err != nil {
+		return nil, err
+	}
+	return optimize.Optimize(job, rewritten)
 }

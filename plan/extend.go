@@ -3,6 +3,8 @@ package plan
 import (
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
 )
 
@@ -26,14 +28,21 @@ type Analysis interface {
 	Analyze(root Node) (Node, error)
 }
 
-// Executable is an analyzed node, defined outside this package, that passes the rows of its one input through an
-// operator. To run on a cluster it must be plain data that [encoding/gob] can write.
+// Executable is an analyzed node, defined outside this package, that passes the rows of its first input through an
+// operator. Package extend makes one of a user's operator. To run on a cluster it must be plain data that [encoding/gob] can write.
 type Executable interface {
 	Node
 	// Needs says how the rows must reach the operator. The planner adds what exchanges and sorts are missing.
 	Needs() Needs
-	// Operator is called once for each run. Its batches have the input's columns, and it gives those of Output.
-	Operator(job *exec.Job) (exec.Operator, error)
+	// Operator is called once for each run, with all rows of the other inputs and with memory that lasts as long. Its
+	// batches have the first input's columns, and it gives those of Output.
+	Operator(job *exec.Job, scope *memory.Scope, others []*vector.Batch) (exec.Operator, error)
+}
+
+// Permeable is a node defined outside this package beneath which filters may be moved.
+type Permeable interface {
+	// Passes returns the columns of its first input that a filter may read to be moved there.
+	Passes() []expr.Column
 }
 
 // Needs is what an [Executable] asks of its input. Its expressions are analyzed ones.

@@ -1,9 +1,12 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/partitioner"
 )
@@ -60,6 +63,8 @@ func (c Coalesce) String() string { return fmt.Sprintf("Coalesce %d", c.Count) }
 type Retain struct {
 	Input      Node
 	Partitions []int
+	// Groups, if set, takes the place of Partitions. It lists the old partitions of each new one, given their number.
+	Groups func(partitions int) ([][]int, error)
 }
 
 // Inputs implements [Node].
@@ -74,4 +79,34 @@ func (r Retain) WithInputs(inputs ...Node) Node {
 // Output implements [Node].
 func (r Retain) Output() []expr.Column { return r.Input.Output() }
 
-func (r Retain) String() string { return "Retain [" + list.Join(r.Partitions) + "]" }
+func (r Retain) String() string {
+	if r.Groups != nil {
+		return "Coalesce by a function"
+	}
+	return "Retain [" + list.Join(r.Partitions) + "]"
+}
+
+// Numbers returns the new number of each of so many partitions, or -1 for one that is dropped, and how many are left.
+func (r Retain) Numbers(partitions int) (numbers []int, count int, err error) {
+	groups := list.Map(r.Partitions, func(partition int) []int { return []int{partition} })
+	if r.Groups != nil {
+		if groups, err = r.Groups(partitions); err != nil {
+			return nil, 0, err
+		}
+	}
+	numbers = slices.Repeat([]int{-1}, partitions)
+	for number, group := range groups {
+		for _, partition := range group {
+			switch {
+			case partition < 0 || partition >= partitions:
+				err = cmp.Or(err, fault.New("PARTITION_NUMBER_OUT_OF_RANGE", "cannot retain partition %d: there are %s, numbered from 0",
+					partition, list.Count(partitions, "partition")))
+			case numbers[partition] >= 0:
+				err = cmp.Or(err, fault.New("DUPLICATE_PARTITION_NUMBER", "partition %d is retained twice", partition))
+			default:
+				numbers[partition] = number
+			}
+		}
+	}
+	return numbers, len(groups), err
+}

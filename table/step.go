@@ -8,6 +8,7 @@ import (
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/io/dataset"
 	"github.com/keel/keel/plan"
@@ -66,7 +67,9 @@ func (s step) Needs() plan.Needs {
 	return plan.Needs{WholePartitions: isTask}
 }
 
-func (s step) Operator(*exec.Job) (exec.Operator, error) { return &operator{s.Work}, nil }
+func (s step) Operator(*exec.Job, *memory.Scope, []*vector.Batch) (exec.Operator, error) {
+	return &operator{s.Work}, nil
+}
 
 type operator struct{ work }
 

@@ -1,10 +1,8 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"strings"
 
@@ -15,9 +13,9 @@ import (
 
 // jobFlags are the flags that every command that runs a job has.
 type jobFlags struct {
-	memory, threads string
-	settings        []string
-	events          string
+	memory, threads      string
+	settings, labels     []string
+	events, report, name string
 }
 
 func addJobFlags(cmd *cobra.Command) *jobFlags {
@@ -26,6 +24,9 @@ func addJobFlags(cmd *cobra.Command) *jobFlags {
 	flags.StringVar(&j.threads, "threads", "", "compute on `N` cores (default: all)")
 	flags.StringArrayVar(&j.settings, "set", nil, "change a setting, as `KEY=VALUE`; may be repeated")
 	flags.StringVar(&j.events, "events", "", "log each stage and task to `FILE`, as JSON lines")
+	flags.StringVar(&j.report, "report", "", "draw where the time went in `FILE`, .html or .svg")
+	flags.StringVar(&j.name, "name", "", "call the job `NAME` in the event log and the report")
+	flags.StringArrayVar(&j.labels, "label", nil, "label the job there, as `KEY=VALUE`; may be repeated")
 	return j
 }
 
@@ -35,15 +36,20 @@ func (j *jobFlags) run(cmd *cobra.Command, work func(context.Context, *frame.Eng
 	if err != nil {
 		return err
 	}
-	if j.events != "" {
-		file, createErr := os.Create(j.events)
-		if createErr != nil {
-			return fmt.Errorf("--events: %w", createErr)
+	labels := map[string]string{}
+	for _, text := range j.labels {
+		key, value, err := pair("--label", "KEY=VALUE", text)
+		if err != nil {
+			return err
 		}
-		log := bufio.NewWriter(file)
-		defer func() { err = errors.Join(err, log.Flush(), file.Close()) }()
-		options = append(options, frame.WithEventLog(log))
+		labels[key] = value
 	}
+	recording, finish, err := j.record(cmd.CommandPath())
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, finish()) }()
+	options = append(options, recording...)
 	status := newStatus(os.Stderr)
 	options = append(options, frame.WithEventHandler(status.handle))
 	cmd.SetOut(status.above(os.Stdout))
@@ -53,7 +59,7 @@ func (j *jobFlags) run(cmd *cobra.Command, work func(context.Context, *frame.Eng
 		return misuseError{err}
 	}
 	defer func() { err = errors.Join(err, engine.Close()) }()
-	return work(cmd.Context(), engine)
+	return work(frame.Named(cmd.Context(), j.name, labels), engine)
 }
 
 func (j *jobFlags) options() (options []frame.Option, _ error) {

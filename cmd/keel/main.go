@@ -40,6 +40,7 @@ func newRootCommand() *cobra.Command {
 		newHistoryCommand(),
 		newRestoreCommand(),
 		newVacuumCommand(),
+		newReportCommand(),
 	)
 	return root
 }

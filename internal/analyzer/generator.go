@@ -7,6 +7,7 @@ import (
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/algebra"
+	"github.com/keel/keel/internal/function"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -20,6 +21,15 @@ type generator struct {
 
 func isGenerator(e expr.Expr) bool {
 	return algebra.IsCall(e, "explode", "explode_outer", "posexplode", "posexplode_outer", "inline", "inline_outer", "stack", "json_tuple")
+}
+
+// unwrapTableFunction turns a call of a user's table function into a generator.
+func (a *analyzer) unwrapTableFunction(call expr.Expr) expr.Expr {
+	if _, ok := a.env.Functions.Scalar(function.TablePrefix + call.Name); !ok {
+		return call
+	}
+	call.Name = function.TablePrefix + call.Name
+	return expr.Expr{Kind: expr.KindCall, Name: "inline", Args: []expr.Expr{call}, Origin: call.Origin}
 }
 
 // generator resolves a call. Names, if there are any, are for its results.
@@ -168,7 +178,7 @@ func (a *analyzer) generated(r relation, g generator, qualifier []string) relati
 
 func (a *analyzer) lateralView(n plan.LateralView) relation {
 	r := a.relation(n.Input)
-	if !isGenerator(n.Call) {
+	if n.Call = a.unwrapTableFunction(n.Call); !isGenerator(n.Call) {
 		a.resolve(n.Call, over(r.names))
 		a.failAt(n.Call.Origin, "UNSUPPORTED_GENERATOR.NOT_GENERATOR", "LATERAL VIEW takes a generator, such as explode, and %s is not one", n.Call.Name)
 		return r
@@ -183,7 +193,7 @@ func (a *analyzer) tableFunction(call expr.Expr) relation {
 	if call.Name == "range" {
 		return a.rangeCall(call)
 	}
-	if isGenerator(call) {
+	if call = a.unwrapTableFunction(call); isGenerator(call) {
 		return a.generated(relation{node: oneRow()}, a.generator(call, nil, over(nil)), nil)
 	}
 	if routine := a.routine(call.Name); routine != nil {

@@ -1,8 +1,13 @@
 package function
 
 import (
+	"errors"
 	"maps"
+	"regexp"
 	"slices"
+	"strings"
+
+	"github.com/keel/keel/types"
 )
 
 // Registry finds functions by their lower-case names. It belongs to one engine, and is not changed once in use.
@@ -42,4 +47,42 @@ func (r *Registry) Aggregate(name string) (Aggregate, bool) {
 // Names returns the names of all functions, sorted.
 func (r *Registry) Names() []string {
 	return slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(r.scalars)), maps.Keys(r.aggregates))))
+}
+
+// TablePrefix starts the name of the scalar function that gives a table function's rows, as an array of structs.
+const TablePrefix = "rows of "
+
+// AddScalar adds a user's function.
+func (r *Registry) AddScalar(f Scalar) error {
+	err := r.checkNew(f.Names[0])
+	if err == nil {
+		r.scalars[f.Names[0]] = f
+	}
+	return err
+}
+
+// AddAggregate adds a user's function.
+func (r *Registry) AddAggregate(f Aggregate) error {
+	err := r.checkNew(f.Names[0])
+	if err == nil {
+		r.aggregates[f.Names[0]] = f
+	}
+	return err
+}
+
+var plainName = regexp.MustCompile(`^[\pL_][\pL\pN_]*$`)
+
+func (r *Registry) checkNew(name string) error {
+	_, isScalar := r.scalars[name]
+	if _, isAggregate := r.aggregates[name]; isScalar || isAggregate {
+		return errors.New("there is a function of that name already")
+	} else if !plainName.MatchString(strings.TrimPrefix(name, TablePrefix)) {
+		return errors.New("a function's name is letters, digits and underscores")
+	}
+	return nil
+}
+
+// Signature types a user's bound call, if its arguments convert to the parameters unasked.
+func (c Call) Signature(bound Bound, result types.Type, params ...types.Type) (Bound, error) {
+	return c.signature(bound, result, params...)
 }

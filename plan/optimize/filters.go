@@ -42,6 +42,13 @@ func (p pusher) push(node plan.Node, conditions []expr.Expr) plan.Node {
 		return p.join(n, conditions)
 	case plan.Union:
 		return p.union(n, conditions)
+	case plan.Permeable:
+		moved, kept := divide(conditions, func(e expr.Expr) bool { return !p.pinned && algebra.SetOf(n.Passes()).Covers(e) && isSafe(e) })
+		inputs := node.Inputs()
+		for i := range inputs {
+			inputs[i], moved = p.push(inputs[i], moved), nil
+		}
+		return where(node.WithInputs(inputs...), kept)
 	case plan.Retain:
 		p.pinned = true
 	case plan.Repartition:

@@ -2,12 +2,20 @@ package physical
 
 import (
 	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/shuffle"
+	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/plan"
 )
 
 // execute plans a node that brings its own operator.
 func (p *planner) execute(n plan.Executable) (stream, error) {
 	input, needs := n.Inputs()[0], n.Needs()
+	step := executableStep{Node: hold(p, n)}
+	others, err := list.TryMap(n.Inputs()[1:], func(other plan.Node) (heldRows, error) { return p.holding(other, "") })
+	if err != nil {
+		return stream{}, err
+	}
 	s, err := p.arranged(input, needs)
 	if err == nil && needs.WholePartitions {
 		s, err = p.inSequence(s)
@@ -15,7 +23,11 @@ func (p *planner) execute(n plan.Executable) (stream, error) {
 	if err != nil {
 		return s, err
 	}
-	s = s.keeping(input.Output()).through(n.String(), executableStep{hold(p, n)})
+	s = s.keeping(input.Output()).through(n.String(), nil)
+	for _, other := range others {
+		step.Others, s.root.earlier = append(step.Others, hold(p, other.store)), append(s.root.earlier, other.filled.root)
+	}
+	s.root.Step = step
 	s.traits |= compound
 	return s.giving(n.Output()), nil
 }
@@ -31,13 +43,25 @@ func (p *planner) arranged(input plan.Node, needs plan.Needs) (stream, error) {
 	return p.grouped(s, needs.Together, needs.Order)
 }
 
-type executableStep struct{ Node handle[plan.Executable] }
+type executableStep struct {
+	Node   handle[plan.Executable]
+	Others []handle[*shuffle.Store]
+}
 
 func (e executableStep) pipelines(s *stage, inputs []*node) ([]exec.Pipeline, error) {
 	pipelines, err := s.open(inputs[0])
 	if err != nil {
 		return nil, err
 	}
-	operator, err := e.Node.in(s).Operator(s.job)
+	scope := s.memory.Child("the rows that " + e.Node.in(s).String() + " needs whole")
+	others, err := list.TryMap(e.Others, func(other handle[*shuffle.Store]) (*vector.Batch, error) {
+		store := other.in(s)
+		rows := vector.NewBatchBuilder(scope, store.Types())
+		return rows.Batch(), store.NewReader(scope).Read(exec.PushFunc(rows.Append), list.Map(numbersFrom(0, len(store.Sizes())), store.Whole)...)
+	})
+	if err != nil {
+		return nil, err
+	}
+	operator, err := e.Node.in(s).Operator(s.job, scope, others)
 	return appendOperators(pipelines, operator), err
 }

@@ -1,11 +1,8 @@
 package physical
 
 import (
-	"slices"
-
 	"github.com/keel/keel/exec/shuffle"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/operator"
 	"github.com/keel/keel/partitioner"
@@ -94,7 +91,7 @@ func (p *planner) coalesce(n plan.Coalesce) (stream, error) {
 func (p *planner) retain(n plan.Retain) (s stream, err error) {
 	defer func(before bool) { p.exact = before }(p.exact)
 	p.exact = true
-	if exchange, ok := n.Input.(plan.Repartition); ok {
+	if exchange, ok := n.Input.(plan.Repartition); ok && n.Groups == nil {
 		s, err = p.repartition(exchange, append([]int{}, n.Partitions...))
 	} else {
 		s, err = p.plan(n.Input)
@@ -105,19 +102,11 @@ func (p *planner) retain(n plan.Retain) (s stream, err error) {
 	if err != nil {
 		return s, err
 	}
-	numbers := slices.Repeat([]int{operator.Dropped}, s.partitions)
-	for number, partition := range n.Partitions {
-		switch {
-		case partition >= s.partitions && p.dry && s.measured:
-		case partition < 0 || partition >= s.partitions:
-			return s, fault.New("PARTITION_NUMBER_OUT_OF_RANGE", "cannot retain partition %d: there are %s, numbered from 0",
-				partition, list.Count(s.partitions, "partition"))
-		case numbers[partition] != operator.Dropped:
-			return s, fault.New("DUPLICATE_PARTITION_NUMBER", "partition %d is named twice in Retain", partition)
-		default:
-			numbers[partition] = number
-		}
+	// Without a run, the number of partitions that measured sizes give is not known.
+	numbers, count, err := n.Numbers(s.partitions)
+	if err != nil && (!p.dry || !s.measured) {
+		return s, err
 	}
-	s.measured = false
-	return s.renumbered(n.String(), numbers).counted(len(n.Partitions), "those retained"), nil
+	s.measured = s.measured && n.Groups != nil
+	return s.renumbered(n.String(), numbers).counted(count, "those retained"), nil
 }

@@ -1,6 +1,7 @@
 package physical
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -33,13 +34,31 @@ type stage struct {
 	*planner
 	// memory is freed when the run ends.
 	memory *memory.Scope
+
+	// steps is the plan for the event log, and depth that of the last step that is being opened.
+	steps  []exec.Step
+	stepOf map[exec.Operator]int
+	depth  int
 }
 
 func (s *stage) open(n *node) ([]exec.Pipeline, error) {
+	// A step that is not shown counts as part of the next one below it that is.
+	step := len(s.steps)
+	if n.label != "" || len(n.Inputs) == 0 {
+		s.depth++
+		defer func() { s.depth-- }()
+		s.steps = append(s.steps, exec.Step{Label: cmp.Or(n.label, "Read the rows of an earlier stage"), Depth: s.depth})
+	}
 	pipelines, err := n.Step.pipelines(s, n.Inputs)
 	if s.metered {
 		n.meter = &operator.Meter{}
 		pipelines = appendOperators(pipelines, n.meter)
+	}
+	for i := range pipelines {
+		pipelines[i].Step = cmp.Or(pipelines[i].Step, step)
+		for _, o := range pipelines[i].Operators {
+			s.stepOf[o] = cmp.Or(s.stepOf[o], step)
+		}
 	}
 	return pipelines, err
 }
@@ -76,13 +95,13 @@ func (p *planner) peek(name string, s stream, sink exec.Sink) (err error) {
 			return err
 		}
 	}
-	run := &stage{planner: p, memory: p.job.Memory.Child("a stage")}
+	run := &stage{planner: p, memory: p.job.Memory.Child("a stage"), steps: []exec.Step{{Label: name}}, stepOf: map[exec.Operator]int{}}
 	defer run.memory.Close()
 	pipelines, err := run.open(root)
 	if err != nil {
 		return err
 	}
-	return p.job.Run(exec.Stage{Name: name, Pipelines: pipelines, Sink: sink, Joins: s.joins,
+	return p.job.Run(exec.Stage{Name: name, Pipelines: pipelines, Sink: sink, Joins: s.joins, Steps: run.steps, StepOf: run.stepOf,
 		WholePartitions: s.traits&sequential != 0})
 }
 

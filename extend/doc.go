@@ -1,0 +1,27 @@
+// Package extend adds your own code to Keel: functions, operators, sources, sinks and optimizer rules.
+//
+// Use it when the built-in verbs cannot say what you need. They are faster where they can: your code gets copies of the
+// rows, as Go values or Arrow records, and the optimizer moves nothing across it unless it opts in.
+//
+// Functions and rules are an [Extension], which frame.WithExtensions gives to an engine. An [Operator], a [Source] or a
+// [Sink] goes straight to a frame's Pipe, FromSource or WriteTo. All are called from many goroutines at once. An error or a
+// panic fails the query with the extension's name, and harms no other. docs/custom-operators.md is the guide.
+package extend
+
+import (
+	"github.com/keel/keel/internal/extension"
+	"github.com/keel/keel/plan"
+)
+
+// Extension is a function or a rule for an engine.
+type Extension = extension.Extension
+
+// Rule rewrites single steps of each analyzed plan, inputs first, before the built-in rules run. It returns the step
+// as it is, or one with the same columns, such as [Replace] makes.
+func Rule(name string, rewrite func(step plan.Node) (plan.Node, error)) Extension {
+	return extension.Rule(name, rewrite)
+}
+
+// Portable lets operators, sources, sinks and partitioners run on a cluster. A value is a top-level function, or stands
+// for all values of its type, whose fields must be exported.
+func Portable(values ...any) Extension { return extension.Portable(values) }

@@ -1,0 +1,148 @@
+package frame
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"slices"
+
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/extend"
+	"github.com/keel/keel/internal/extension"
+	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/portable"
+	"github.com/keel/keel/plan"
+	"github.com/keel/keel/types"
+)
+
+// WithExtensions gives the engine functions and optimizer rules. A name that is taken is an error.
+func WithExtensions(extensions ...extend.Extension) Option {
+	return func(s *setup) { s.extensions = append(s.extensions, extensions...) }
+}
+
+// FromSource returns the rows of your own source.
+func (e *Engine) FromSource(source extend.Source) DataFrame {
+	return e.source("FromSource", extend.Scan(source))
+}
+
+// TableFunction returns the rows of a call, such as of an [extend.TableFunction]. The arguments are as for [expr.Call].
+// On the right of a [DataFrame.LateralJoin] they may read the columns of the left.
+func (e *Engine) TableFunction(name string, args ...any) DataFrame {
+	return e.source("TableFunction", plan.TableFunction{Call: expr.Call(name, args...)})
+}
+
+// Pipe passes the rows through your own operator.
+func (df DataFrame) Pipe(operator extend.Operator) DataFrame {
+	return df.then("Pipe", extend.Pipe(df.node, operator))
+}
+
+// Transform puts your own node, a [plan.Analyzable], on top of the frame's plan.
+func (df DataFrame) Transform(node func(input plan.Node) plan.Node) DataFrame {
+	return df.then("Transform", node(df.node))
+}
+
+// MapBatches gives the record that the function makes of each record. Its columns must have the schema's types.
+func (df DataFrame) MapBatches(schema types.Schema, function func(arrow.Record) (arrow.Record, error)) DataFrame {
+	return df.then("MapBatches", extend.Pipe(df.node, mapper{Output: schema, Function: portable.Box{Value: function}}))
+}
+
+// MapPartitions calls the function with the rows of each partition that has any, and gives what it emits.
+func (df DataFrame) MapPartitions(schema types.Schema, function func(*extend.Task, iter.Seq[arrow.Record]) error) DataFrame {
+	return df.then("MapPartitions", extend.Pipe(df.node, mapper{schema, portable.Box{Value: function}, extend.Needs{WholePartitions: true}}))
+}
+
+// MapPartitionsWithIndex is MapPartitions, with all rows of a small frame indexed once by the named columns, as the
+// task's Index. It is a join written by hand: no row of df moves, and the small frame must fit the memory budget.
+func (df DataFrame) MapPartitionsWithIndex(small DataFrame, keys []string, schema types.Schema, function func(*extend.Task, iter.Seq[arrow.Record]) error) DataFrame {
+	operator := mapper{schema, portable.Box{Value: function}, extend.Needs{WholePartitions: true}}
+	return df.then("MapPartitionsWithIndex", extend.PipeWithIndex(df.node, operator, small.node, slices.Clone(keys)), small)
+}
+
+// MapGroups calls the function with the rows that share each value of the named columns, and gives what it emits. A group
+// need not fit in memory.
+func (df DataFrame) MapGroups(keys []string, schema types.Schema, function func(*extend.Task, iter.Seq[arrow.Record]) error) DataFrame {
+	if len(keys) == 0 {
+		return df.refuse("MapGroups", badArgument("MapGroups needs a key"))
+	}
+	return df.then("MapGroups", extend.Pipe(df.node, mapper{schema, portable.Box{Value: function}, extend.Needs{GroupBy: slices.Clone(keys)}}))
+}
+
+// mapper makes a function an operator.
+type mapper struct {
+	Output      types.Schema
+	Function    portable.Box
+	Arrangement extend.Needs
+}
+
+func (m mapper) String() string                            { return m.Function.Name() }
+func (m mapper) Needs() extend.Needs                       { return m.Arrangement }
+func (m mapper) Schema(types.Schema) (types.Schema, error) { return m.Output, nil }
+
+func (m mapper) Run(task *extend.Task, input iter.Seq[arrow.Record]) error {
+	function, mapsBatches := m.Function.Value.(func(arrow.Record) (arrow.Record, error))
+	if !mapsBatches {
+		return portable.As[func(*extend.Task, iter.Seq[arrow.Record]) error](m.Function)(task, input)
+	}
+	for record := range input {
+		mapped, err := function(record)
+		if err == nil {
+			err = task.Emit(mapped)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// CoalesceWith makes partitions of those that the frame has, as a function of their number says: its result lists the
+// old partitions of each new one. Each is used at most once, and no work is done for those that are left out.
+func (df DataFrame) CoalesceWith(groups func(partitions int) ([][]int, error)) DataFrame {
+	return df.then("CoalesceWith", plan.Retain{Input: df.node, Groups: func(partitions int) (made [][]int, _ error) {
+		err := extension.Guard("the coalescer", func() (err error) {
+			made, err = groups(partitions)
+			return err
+		})
+		return made, err
+	}})
+}
+
+// WriteTo stores the rows through your own sink.
+func (df DataFrame) WriteTo(ctx context.Context, sink extend.Sink) error {
+	w := sinkWriter{portable.Box{Value: sink}}
+	if narrow, ok := sink.(extend.Narrow); ok {
+		df = df.Select(list.Map(narrow.Reads(), func(name string) expr.Expr { return expr.Expr{Kind: expr.KindName, Path: []string{name}} }))
+	}
+	receipts, err := Collect[[]byte](ctx, df.then("WriteTo", extend.Pipe(df.node, w)))
+	if err == nil {
+		err = extension.Guard("the commit of "+w.String(), func() error { return sink.Commit(ctx, receipts) })
+	}
+	if err != nil {
+		err = errors.Join(err, extension.Guard("the abort of "+w.String(), func() error { return sink.Abort(context.WithoutCancel(ctx)) }))
+	}
+	return err
+}
+
+// sinkWriter makes a sink an operator that gives receipts.
+type sinkWriter struct{ Sink portable.Box }
+
+func (w sinkWriter) String() string                          { return w.Sink.Name() }
+func (sinkWriter) Schema(types.Schema) (types.Schema, error) { return extend.SchemaOf[[]byte](), nil }
+
+func (w sinkWriter) Needs() (needs extend.Needs) {
+	if arranged, ok := w.Sink.Value.(extend.Arranged); ok {
+		needs = arranged.Needs()
+	}
+	needs.WholePartitions = true
+	return needs
+}
+
+func (w sinkWriter) Run(task *extend.Task, input iter.Seq[arrow.Record]) error {
+	receipt, err := portable.As[extend.Sink](w.Sink).Write(task, input)
+	if err != nil {
+		return err
+	}
+	return extend.Emit(task, receipt)
+}

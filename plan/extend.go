@@ -72,6 +72,11 @@ type VariableCatalog interface {
 	Variable(name []string) (expr.Expr, bool)
 }
 
+// TypeCatalog is a [Catalog] that reads the schemas given to functions such as from_json.
+type TypeCatalog interface {
+	ParseType(text string) (types.Type, error)
+}
+
 // RoutineCatalog is a [Catalog] that has functions written in SQL. They are tried where no built-in has the name.
 type RoutineCatalog interface {
 	// Routine returns nil if there is no such function.

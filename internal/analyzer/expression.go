@@ -74,6 +74,8 @@ func (a *analyzer) resolveCall(e expr.Expr, s *scope) expr.Expr {
 		return a.charColumn(e, s)
 	case sessionFunctions[e.Name] != "":
 		return a.sessionFunction(e)
+	case e.Name == "from_json" || e.Name == "from_csv":
+		return a.schemaCall(e, s)
 	case e.Name == "struct":
 		return a.structCall(e, s)
 	case slices.ContainsFunc(e.Args, isLambda):

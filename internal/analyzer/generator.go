@@ -138,7 +138,7 @@ func (a *analyzer) jsonFields(text expr.Expr, keys []expr.Expr) expr.Expr {
 		}
 	}
 	return a.call("array", a.row("c", list.Map(keys, func(key expr.Expr) expr.Expr {
-		return a.call("get_json_object", text, a.env.Fold(a.call("concat", expr.Lit("$['"), key, expr.Lit("']"))))
+		return a.call("json member", text, key)
 	})))
 }
 

@@ -19,6 +19,7 @@ func builtinAggregates() []Aggregate {
 		momentAggregates(),
 		collectAggregates(),
 		percentileAggregates(),
+		sketchAggregates(),
 	)
 }
 

@@ -21,6 +21,8 @@ func percentileAggregates() []Aggregate {
 	}
 	return []Aggregate{
 		defineAggregate("percentile(x, fraction[, frequency]): the exact percentile, interpolated; of an array of fractions, an array.", 2, 3, bindPercentile),
+		defineAggregate("percentile_approx(x, fraction[, accuracy]): the first value at or past the fraction, which is exact at any accuracy.",
+			2, 3, bindApproxPercentile, "approx_percentile"),
 		defineAggregate("median(x): the exact median.", 1, 1, func(c Call) (BoundAggregate, error) {
 			return percentiles{fractions: fractions{all: []float64{0.5}}}.of(c, 0)
 		}),
@@ -147,6 +149,21 @@ func bindPercentile(c Call) (BoundAggregate, error) {
 		return bound, c.unexpected(2, "integer")
 	}
 	return bound.skipping(1, 2).reading(0, 2), err
+}
+
+func bindApproxPercentile(c Call) (BoundAggregate, error) {
+	t, err := summand(c, 0)
+	if c.Args[0].Type.IsDatetime() {
+		t, err = c.Args[0].Type, nil
+	}
+	wanted, fractionErr := c.fractions(1)
+	accuracy, accuracyErr := c.setting(2, types.Long, types.IntValue(1))
+	if accuracy.Low < 1 || accuracy.Low > math.MaxInt32 {
+		accuracyErr = outOfRange("the accuracy", "a positive int")
+	}
+	bound := countingValues(wanted.around(t), percentiles{fractions: wanted, discrete: true}.finish, t)
+	bound.Args = c.given(t, wanted.around(types.Double), types.Long)
+	return bound.reading(0), cmp.Or(err, fractionErr, accuracyErr)
 }
 
 func bindOrderedPercentile(c Call, orders []sortkey.Order) (BoundAggregate, error) {

@@ -32,5 +32,7 @@ func builtinScalars() []Scalar {
 		digestScalars(),
 		encodingScalars(),
 		urlScalars(),
+		jsonScalars(),
+		formattingScalars(),
 	)
 }

@@ -22,11 +22,11 @@ func mathsScalars() []Scalar {
 		define("pow(x, y): x to the power y.", of2(precise.Pow), "power"),
 		define("exp(x): e to the power x.", of1(precise.Exp)),
 		define("expm1(x): exp(x) - 1, accurate near 0.", of1(math.Expm1)),
-		define("ln(x): the natural logarithm, or null unless x is above 0.", logarithm(0, math.Log)),
+		define("ln(x): the natural logarithm, or null unless x is above 0.", logarithm(0, naturalLog)),
 		define("log([base, ]x): the logarithm to the base, or the natural one.",
-			byCount(1, logarithm(0, math.Log), fixed(checked2(orNull, logarithmTo), d, d, d))),
+			byCount(1, logarithm(0, naturalLog), fixed(checked2(orNull, logarithmTo), d, d, d))),
 		define("log10(x): the logarithm to base 10.", logarithm(0, precise.Log10)),
-		define("log2(x): the logarithm to base 2.", logarithm(0, func(x float64) float64 { return math.Log(x) / math.Ln2 })),
+		define("log2(x): the logarithm to base 2.", logarithm(0, func(x float64) float64 { return naturalLog(x) / math.Ln2 })),
 		define("log1p(x): ln(1 + x), accurate near 0.", logarithm(-1, math.Log1p)),
 		define("hypot(x, y): the square root of the sum of the squares.", of2(math.Hypot)),
 		define("sin(x): the sine of an angle in radians.", of1(math.Sin)),
@@ -67,11 +67,19 @@ func logarithm(asymptote float64, f func(float64) float64) binder {
 	}}, types.Double, types.Double)
 }
 
+// naturalLog first scales a subnormal number, which math.Log gets wrong on amd64.
+func naturalLog(x float64) float64 {
+	if x < 0x1p-1022 {
+		return math.Log(x*0x1p54) - 54*math.Ln2
+	}
+	return math.Log(x)
+}
+
 func logarithmTo(base, x float64) (float64, error) {
 	if base <= 0 || x <= 0 {
 		return 0, errNull
 	}
-	return math.Log(x) / math.Log(base), nil
+	return naturalLog(x) / naturalLog(base), nil
 }
 
 // asNumber is the argument as a number, which for an interval counts its smallest unit.

@@ -31,6 +31,9 @@ func (s scope) variable(name []string) (variable, bool) {
 	return v, ok && exists && !s.stored
 }
 
+// ParseType implements [plan.TypeCatalog].
+func (scope) ParseType(text string) (types.Type, error) { return sql.ParseTypeOrSchema(text) }
+
 // Variable implements [plan.VariableCatalog].
 func (s scope) Variable(name []string) (expr.Expr, bool) {
 	switch strings.Join(name, ".") {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/types"
 )
 
@@ -66,6 +67,19 @@ func ParseSchema(text string) (types.Schema, error) {
 		}
 		return commaList(p, p.field)
 	})
+}
+
+// ParseTypeOrSchema reads a data type, or else a list of columns as a struct.
+func ParseTypeOrSchema(text string) (types.Type, error) {
+	t, typeErr := ParseType(text)
+	if typeErr == nil {
+		return t, nil
+	}
+	fields, err := ParseSchema(text)
+	if err != nil {
+		return t, fault.New("PARSE_SYNTAX_ERROR", "%s is neither a type nor a list of columns: %w", excerpt(text), err)
+	}
+	return types.Struct(fields...), nil
 }
 
 func parseAll[T any](source Source, env Env, rule func(*parser) T) (result T, err error) {

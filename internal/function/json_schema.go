@@ -1,0 +1,122 @@
+package function
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/jsontext"
+	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/types"
+)
+
+func bindSchemaOfJSON(c Call) (Bound, error) {
+	text, err := c.setting(0, types.String, types.Value{})
+	if err != nil {
+		return Bound{}, err
+	}
+	root, ok := (&jsontext.Parser{NonFinite: true}).Parse(text.Text)
+	if !ok {
+		return Bound{}, fault.New("MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION", "%.200q is not JSON", text.Text)
+	}
+	return expand(expr.Lit(declaration(typeOfJSON(root))))
+}
+
+// typeOfJSON gives void for what it knows nothing of.
+func typeOfJSON(v jsontext.Value) (t types.Type) {
+	switch v.Kind() {
+	case jsontext.Boolean:
+		return types.Boolean
+	case jsontext.Integer:
+		if _, err := strconv.ParseInt(v.Text(), 10, 64); err == nil {
+			return types.Long
+		}
+		if digits := len(strings.TrimPrefix(v.Text(), "-")); digits <= types.MaxPrecision {
+			return types.Decimal(digits, 0)
+		}
+		return types.Double
+	case jsontext.Fraction, jsontext.NonFinite:
+		return types.Double
+	case jsontext.String:
+		if v.Text() != "" {
+			return types.String
+		}
+	case jsontext.Array:
+		for _, element := range v.Items() {
+			t = widerJSONType(t, typeOfJSON(element))
+		}
+		return types.Array(t)
+	case jsontext.Object:
+		var fields []types.Field
+		for key, member := range v.Items() {
+			fields = append(fields, types.Field{Name: key, Type: typeOfJSON(member)})
+		}
+		return mergedByName(fields)
+	}
+	return types.Void
+}
+
+func mergedByName(fields []types.Field) types.Type {
+	slices.SortStableFunc(fields, func(a, b types.Field) int { return strings.Compare(a.Name, b.Name) })
+	var merged []types.Field
+	for _, field := range fields {
+		if last := len(merged) - 1; last >= 0 && merged[last].Name == field.Name {
+			merged[last].Type = widerJSONType(merged[last].Type, field.Type)
+		} else {
+			merged = append(merged, field)
+		}
+	}
+	return types.Struct(merged...)
+}
+
+func widerJSONType(a, b types.Type) types.Type {
+	if a.Kind > b.Kind {
+		a, b = b, a
+	}
+	const longDigits = 20
+	switch {
+	case a.Kind == types.KindVoid || a.Equal(b):
+		return b
+	case a.Kind == types.KindLong && b.Kind == types.KindDecimal:
+		return types.Decimal(max(longDigits, b.Precision), 0)
+	case a.Kind == types.KindDecimal && b.Kind == a.Kind:
+		return types.Decimal(max(a.Precision, b.Precision), 0)
+	case a.IsNumeric() && b.IsNumeric():
+		return types.Double
+	case a.Kind == types.KindArray && b.Kind == a.Kind:
+		return types.Array(widerJSONType(elementOf(a), elementOf(b)))
+	case a.Kind == types.KindStruct && b.Kind == a.Kind:
+		return mergedByName(slices.Concat(a.Fields, b.Fields))
+	}
+	return types.String
+}
+
+// holdsNothing reports whether a type is made only of structs without fields, which Spark leaves out of a schema.
+func holdsNothing(t types.Type) bool {
+	return t.IsNested() && !slices.ContainsFunc(t.Fields, func(field types.Field) bool { return !holdsNothing(field.Type) })
+}
+
+var unquotedName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+// declaration spells a type that was found in JSON, as in STRUCT<id: BIGINT>.
+func declaration(t types.Type) string {
+	switch t.Kind {
+	case types.KindVoid:
+		return "STRING"
+	case types.KindArray:
+		return "ARRAY<" + declaration(elementOf(t)) + ">"
+	case types.KindStruct:
+		kept := list.Filter(t.Fields, func(field types.Field) bool { return !holdsNothing(field.Type) })
+		return fmt.Sprintf("STRUCT<%s>", list.Join(list.Map(kept, func(field types.Field) string {
+			if !unquotedName.MatchString(field.Name) {
+				field.Name = "`" + strings.ReplaceAll(field.Name, "`", "``") + "`"
+			}
+			return field.Name + ": " + declaration(field.Type)
+		})))
+	}
+	return strings.ToUpper(t.String())
+}

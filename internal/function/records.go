@@ -1,0 +1,183 @@
+package function
+
+import (
+	"cmp"
+	"encoding/base64"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/keel/keel/internal/calendar"
+	"github.com/keel/keel/internal/decimal"
+	"github.com/keel/keel/internal/display"
+	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/types"
+)
+
+// This file has what the functions that read and write records share, whether those are JSON or CSV.
+
+// recordFormat is the options of such a call.
+type recordFormat struct {
+	// options has its keys in lower case.
+	options  map[string]string
+	zone     *time.Location
+	patterns map[types.Kind]*calendar.Pattern
+}
+
+var timePatterns = []struct {
+	kind            types.Kind
+	option, written string
+}{
+	{types.KindDate, "dateformat", "yyyy-MM-dd"},
+	{types.KindTimestamp, "timestampformat", "yyyy-MM-dd'T'HH:mm:ss.SSSXXX"},
+	{types.KindTimestampNTZ, "timestampntzformat", "yyyy-MM-dd'T'HH:mm:ss.SSS"},
+}
+
+// recordFormat reads the options of the second argument, which may be those of times and the others that are named.
+func (c Call) recordFormat(others ...string) (f recordFormat, err error) {
+	f = recordFormat{options: map[string]string{}, zone: c.Zone, patterns: map[types.Kind]*calendar.Pattern{}}
+	known := append([]string{"dateFormat", "timestampFormat", "timestampNTZFormat", "timeZone"}, others...)
+	if len(c.Args) > 1 {
+		options, ok := c.Args[1].Constant()
+		if !ok || len(options.Items) > 0 && !c.Args[1].Type.Equal(types.Map(types.String, types.String)) {
+			return f, fault.New("INVALID_OPTIONS.NON_MAP_FUNCTION", "the options must be a constant map of strings, as in map('timeZone', 'UTC')")
+		}
+		for entry := range slices.Chunk(options.Items, 2) {
+			if !slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, entry[0].Text) }) {
+				return f, fault.Unsupported("%s has no option %q; it has %s", c.Name, entry[0].Text, strings.Join(known, ", "))
+			}
+			f.options[strings.ToLower(entry[0].Text)] = entry[1].Text
+		}
+	}
+	if name, ok := f.options["timezone"]; ok {
+		if f.zone, err = calendar.ParseZone(name); err != nil {
+			return f, err
+		}
+	}
+	for _, p := range timePatterns {
+		if pattern := f.options[p.option]; strings.HasPrefix(c.Name, "to_") {
+			f.patterns[p.kind], err = calendar.NewFormat(cmp.Or(pattern, p.written))
+		} else if pattern != "" {
+			f.patterns[p.kind], err = calendar.NewParser(pattern)
+		}
+		if err != nil {
+			return f, err
+		}
+	}
+	return f, nil
+}
+
+func (f recordFormat) flag(option string, fallback bool) bool {
+	if text, ok := f.options[option]; ok {
+		return strings.EqualFold(text, "true")
+	}
+	return fallback
+}
+
+// appendScalar spells a value that is not nested, without quotes.
+func (f recordFormat) appendScalar(text []byte, v vec, row int) []byte {
+	switch t := v.Type; t.Kind {
+	case types.KindDate:
+		return f.patterns[t.Kind].Append(text, int64(vector.Values[int32](v)[row])*calendar.Day, time.UTC)
+	case types.KindTimestamp, types.KindTimestampNTZ:
+		return f.patterns[t.Kind].Append(text, vector.Values[int64](v)[row], zoneOf(t, f.zone))
+	case types.KindBinary:
+		return base64.StdEncoding.AppendEncode(text, bytesOf(vector.Values[string](v)[row]))
+	}
+	return display.Append(text, v, row, f.zone)
+}
+
+// readText reads a type that both formats may hold as text.
+func (f recordFormat) readText(text string, t types.Type) (types.Value, bool) {
+	switch t.Kind {
+	case types.KindString:
+		return types.TextValue(text), true
+	case types.KindDecimal:
+		n, err := decimal.Parse(strings.ReplaceAll(text, ",", ""), t.Scale)
+		return types.Value{Valid: true, Low: n.Int64(), High: n.High}, err == nil && n.Fits(t.Precision)
+	case types.KindYearMonthInterval, types.KindDayTimeInterval:
+		n, ok := calendar.ParseInterval(text, t)
+		return types.IntValue(n), ok
+	case types.KindDate, types.KindTimestamp, types.KindTimestampNTZ:
+		n, ok := f.readTime(text, t.Kind)
+		return types.IntValue(n), ok
+	}
+	return types.Value{}, false
+}
+
+var anHourEast = time.FixedZone("", 3600)
+
+func (f recordFormat) readTime(text string, kind types.Kind) (int64, bool) {
+	switch pattern := f.patterns[kind]; {
+	case pattern != nil && kind == types.KindTimestamp:
+		return pattern.ReadInstant(text, f.zone)
+	case pattern != nil && kind == types.KindDate:
+		local, ok := pattern.ReadLocal(text)
+		return calendar.FloorDiv(local, calendar.Day), ok
+	case pattern != nil:
+		return pattern.ReadLocal(text)
+	case kind == types.KindTimestamp:
+		return calendar.ParseTimestamp(text, f.zone)
+	case kind == types.KindDate:
+		date, ok := calendar.ParseDate(text)
+		return int64(date), ok
+	}
+	// A text that names a zone is no local time, and is the same instant wherever it is read.
+	local, ok := calendar.ParseTimestamp(text, time.UTC)
+	elsewhere, _ := calendar.ParseTimestamp(text, anHourEast)
+	return local, ok && local != elsewhere
+}
+
+var (
+	readingOptions     = []string{"mode", "columnNameOfCorruptRecord"}
+	errMalformedRecord = &problem{"MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION", "$1 is not a $T; the mode PERMISSIVE gives nulls instead"}
+)
+
+// recordReader returns as much of a value as a text holds, and whether the text is sound.
+type recordReader func(text string) (_ types.Value, sound bool)
+
+// corruptField returns the position of the field that is given the text of a malformed record, or -1.
+func (f recordFormat) corruptField(t types.Type) int {
+	name := cmp.Or(f.options["columnnameofcorruptrecord"], "_corrupt_record")
+	return slices.IndexFunc(t.Fields, func(field types.Field) bool { return field.Name == name && field.Type.Kind == types.KindString })
+}
+
+// readingRecords binds a call that reads its first argument as the call's target type.
+func (c Call) readingRecords(f recordFormat, newReader func() recordReader) (Bound, error) {
+	mode, t := strings.ToUpper(cmp.Or(f.options["mode"], "PERMISSIVE")), c.Target
+	if mode != "PERMISSIVE" && mode != "FAILFAST" {
+		return Bound{}, fault.New("PARSE_MODE_UNSUPPORTED", "%s has the modes PERMISSIVE and FAILFAST, and not %s", c.Name, mode)
+	}
+	corrupt := f.corruptField(t)
+	bound := perWorker(func() Bound {
+		read := newReader()
+		return Bound{Fallible: mode == "FAILFAST", Consumed: len(c.Args) - 1, Kernel: func(out vec, args []vec) error {
+			values, texts := make([]types.Value, out.Len), vector.Values[string](args[0])
+			err := orFail.eachRow(out, args, func(row int) error {
+				value, sound := read(texts[row])
+				if !sound && mode == "FAILFAST" {
+					return errMalformedRecord
+				}
+				if !sound && !value.Valid && t.Kind == types.KindStruct {
+					value = types.NestedValue(make([]types.Value, len(t.Fields))...)
+				}
+				if !sound && corrupt >= 0 {
+					value.Items[corrupt] = types.TextValue(texts[row])
+				}
+				values[row] = value
+				return nil
+			})
+			out.View(vector.FromValues(t, values...), 0, len(values))
+			return err
+		}}
+	})
+	return c.signature(bound, t, append([]types.Type{types.String}, c.argTypes()[1:]...)...)
+}
+
+// writingRecords binds a call that spells its first argument.
+func (c Call) writingRecords(spell func(text []byte, v vec, row int) []byte) (Bound, error) {
+	return Bound{Consumed: len(c.Args) - 1, Kernel: func(out vec, args []vec) error {
+		return orFail.eachText(out, args, func(text []byte, row int) ([]byte, error) { return spell(text, args[0], row), nil })
+	}}.typed(types.String, c.argTypes()...)
+}

@@ -18,7 +18,7 @@ import (
 
 var (
 	fenced      = regexp.MustCompile("(?ms)^```(\\w+)\n(.*?)^```$")
-	link        = regexp.MustCompile(`\]\(([^):#]*)(#[^)]*)?\)`)
+	link        = regexp.MustCompile(`\]\(([^):# ]*)(#[^)]*)?\)`)
 	declaration = regexp.MustCompile(`^(//.*\n)*(type|func) `)
 )
 

@@ -97,7 +97,7 @@ func describeHotKeys(join exec.JoinReport) string {
 		return ""
 	}
 	key := join.HotKeys[0]
-	text := fmt.Sprintf(" The key %.100s is hot, with about %s rows on the left and %s on the right", key.Key, number(key.LeftRows), number(key.RightRows))
+	text := fmt.Sprintf(" The key %.100s is hot, with roughly %s rows on the left and %s on the right, or more", key.Key, number(key.LeftRows), number(key.RightRows))
 	if others := list.Map(join.HotKeys[1:], func(k exec.HotKey) string { return fmt.Sprintf("%.100s", k.Key) }); len(others) > 0 {
 		text += "; so are " + list.Join(others)
 	}

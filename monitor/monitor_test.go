@@ -71,7 +71,7 @@ var hot = exec.JoinReport{HotKeys: []exec.HotKey{{Key: "42", LeftRows: 8000, Rig
 func TestAStragglerAndItsCureAreNamed(t *testing.T) {
 	skewed := logOf(hot, "nightly", 8*second, second, second)
 	requireText(t, draw(t, monitor.WriteHTML, "a", skewed), "one task of 3 took 8s of the stage's 8s and had 80% of the rows, so 38% of the cores' time was idle",
-		"The key 42 is hot, with about 8,000 rows", "skewJoin.enabled", "nightly=nightly")
+		"The key 42 is hot, with roughly 8,000 rows", "skewJoin.enabled", "nightly=nightly")
 	requireText(t, draw(t, monitor.WriteSVG, "a", skewed), "10.00 of 16.00 core-seconds", "400 of 800 MB-seconds")
 	requireText(t, draw(t, monitor.WriteSVG, "a", skewed, skewed), "20.00 of 32.00 core-seconds")
 

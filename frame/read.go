@@ -11,6 +11,7 @@ import (
 	"github.com/keel/keel/io/dataset"
 	"github.com/keel/keel/io/jsonio"
 	"github.com/keel/keel/io/parquetio"
+	"github.com/keel/keel/io/sqlio"
 	"github.com/keel/keel/io/textio"
 	"github.com/keel/keel/plan"
 )
@@ -32,9 +33,10 @@ func (e *Engine) ReadCSV(paths ...string) DataFrame { return e.Read("csv", nil, 
 func (e *Engine) ReadJSON(paths ...string) DataFrame { return e.Read("json", nil, paths...) }
 
 // Read is like ReadParquet for any format, or for the one that the files' names suggest if format is empty.
-// The path "-" is standard input. The options, such as "schema" and "basePath", are listed in docs/formats.md.
+// The path "-" is standard input, and a postgres:// URL or the format "jdbc" is a database.
+// The options, such as "schema" and "basePath", are listed in docs/formats.md.
 func (e *Engine) Read(format string, options map[string]string, paths ...string) DataFrame {
-	if len(paths) == 0 {
+	if len(paths) == 0 && !sqlio.Serves(format, nil) {
 		return e.failed(badArgument("Read needs a path"))
 	}
 	read := plan.Read{Format: format, Paths: slices.Clone(paths), Options: map[string]string{}}
@@ -54,9 +56,6 @@ func (e *Engine) files() dataset.Library {
 
 // Open implements [plan.Catalog].
 func (l *library) Open(job *exec.Job, read plan.Read) (_ exec.Dataset, err error) {
-	if organized, err := l.engine.openOrganized(job, read); organized != nil || err != nil {
-		return organized, err
-	}
 	spec := dataset.Spec{Format: read.Format, Paths: read.Paths, Options: read.Options}
 	if text, ok := read.Options["schema"]; ok {
 		if spec.Schema, err = sql.ParseSchema(text); err != nil {
@@ -67,6 +66,12 @@ func (l *library) Open(job *exec.Job, read plan.Read) (_ exec.Dataset, err error
 		if spec.Hints, err = sql.ParseSchema(text); err != nil {
 			return nil, err
 		}
+	}
+	if sqlio.Serves(read.Format, read.Paths) {
+		return sqlio.Open(job, read.Paths, read.Options, spec.Hints)
+	}
+	if organized, err := l.engine.openOrganized(job, read); organized != nil || err != nil {
+		return organized, err
 	}
 	return l.engine.files().Open(job, spec)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/list"
 )
 
@@ -44,7 +45,7 @@ func (r Read) WithInputs(...Node) Node { return r }
 // Output implements [Node].
 func (Read) Output() []expr.Column { return nil }
 
-func (r Read) String() string { return "Read " + strings.Join(r.Paths, ", ") }
+func (r Read) String() string { return "Read " + fault.HidePasswords(strings.Join(r.Paths, ", ")) }
 
 // Scan reads columns of a dataset. Analysis asks for all of them, and the optimizer narrows the request.
 type Scan struct {

@@ -63,6 +63,7 @@ func (j *jobFlags) run(cmd *cobra.Command, work func(context.Context, *frame.Eng
 }
 
 func (j *jobFlags) options() (options []frame.Option, _ error) {
+	options = storeOptions()
 	for _, text := range j.settings {
 		key, value, err := pair("--set", "KEY=VALUE", text)
 		if err != nil {

@@ -12,6 +12,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/keel/keel/io/sqlio"
 )
 
 const (
@@ -71,12 +73,12 @@ func run(args []string) int {
 	case err == nil:
 		return 0
 	case isMisuse || !started:
-		fmt.Fprintf(os.Stderr, "keel: %v\nRun '%s --help' for usage.\n", err, cmd.CommandPath())
+		fmt.Fprintf(os.Stderr, "keel: %s\nRun '%s --help' for usage.\n", sqlio.HidePasswords(err.Error()), cmd.CommandPath())
 		return exitMisuse
 	case ctx.Err() != nil && errors.Is(err, context.Canceled):
 		fmt.Fprintln(os.Stderr, "keel: interrupted")
 	default:
-		fmt.Fprintf(os.Stderr, "keel: %v\n", err)
+		fmt.Fprintf(os.Stderr, "keel: %s\n", sqlio.HidePasswords(err.Error()))
 	}
 	return exitFailure
 }

@@ -20,9 +20,10 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		"no last line end": strings.TrimSpace(clean), "empty rows": "\n" + with("\n", "\n\n,,,\n"), "title": "Sales in March\n\n" + clean,
 		"tabs": with(", ", ", ", ",", "\t"), "bars": with(", ", ", ", ",", "|"), "spaces": with(", ", ", ", ",", ", "),
 		"separator line": "sep=;\n" + with(", ", ", ", ",", ";"), "separator at the end": with("\n", ",\n"),
-		"continental": with(", ", ", ", ",", ";", "1200.25", "1.200,25", "1.5", "1,5", "2024-03-14", "14.03.2024", "2024-03-15", "15.03.2024"),
-		"american":    with("2024-03-14", "3/14/2024", "2024-03-15", "3/15/2024", "1200.25", `"1,200.25"`),
-		"backslashes": with(`""B""`, `\"B\"`),
+		"continental":                   with(", ", ", ", ",", ";", "1200.25", "1.200,25", "1.5", "1,5", "2024-03-14", "14.03.2024", "2024-03-15", "15.03.2024"),
+		"american":                      with("2024-03-14", "3/14/2024", "2024-03-15", "3/15/2024", "1200.25", `"1,200.25"`),
+		"spaces, but not before quotes": with(", ", ", ", `,"`, `,"`, ",", ", "),
+		"backslashes":                   with(`""B""`, `\"B\"`),
 	} {
 		readings = append(readings, reading{name: name, content: content, want: want})
 	}

@@ -38,8 +38,8 @@ type row struct {
 	cells      []string
 	start, end int
 	filled     int
-	// spaced is set if a space follows each separator.
-	spaced bool
+	// spaced is set if a space or a quote follows each separator, and hasSpace if a space follows one.
+	spaced, hasSpace bool
 }
 
 const (
@@ -151,7 +151,7 @@ func (s *sniffer) try(separator string, text []byte, last bool) (*layout, error)
 		spaced.trimLeft = true
 		rows, _ := firstRows(spaced, text, last)
 		if rows = list.Filter(rows, func(r row) bool { return r.filled > 1 }); len(rows) > 0 {
-			d.trimLeft = !slices.ContainsFunc(rows, func(r row) bool { return !r.spaced })
+			d.trimLeft = rows[0].hasSpace && !slices.ContainsFunc(rows, func(r row) bool { return !r.spaced })
 		}
 	}
 	if s.escape == 0 && d.quote != 0 && bytes.Contains(text, []byte{'\\', d.quote}) {
@@ -188,7 +188,8 @@ func firstRows(d dialect, text []byte, last bool) (rows []row, err error) {
 			if r.cells = append(r.cells, strings.TrimSpace(cell)); quoted && len(bounds) == 2 || r.cells[i] != "" {
 				r.filled++
 			}
-			r.spaced = r.spaced && (i == 0 || raw == "" || raw[0] == ' ')
+			r.spaced = r.spaced && (i == 0 || raw == "" || raw[0] == ' ' || quoted)
+			r.hasSpace = r.hasSpace || i > 0 && strings.HasPrefix(raw, " ")
 		}
 		r.end = s.at
 		rows = append(rows, r)

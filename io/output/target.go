@@ -90,6 +90,11 @@ func (t *target) copy(from, to string) error {
 	if err != nil {
 		return err
 	}
+	if copier, ok := t.store.(storage.Copier); ok {
+		if err := copier.Copy(t.ctx, entry, t.path(to)); !errors.Is(err, errors.ErrUnsupported) {
+			return err
+		}
+	}
 	source, err := t.store.Open(t.ctx, t.path(from))
 	if err != nil {
 		return err

@@ -36,6 +36,12 @@ type Renamer interface {
 	Sync(ctx context.Context, folder string) error
 }
 
+// Copier is a store that can copy a file without sending its content here and back.
+type Copier interface {
+	// Copy replaces any file of the new name, or fails with [errors.ErrUnsupported] where it cannot copy this file.
+	Copy(ctx context.Context, from Entry, to string) error
+}
+
 // FolderMaker is a store in which a folder exists even when it is empty.
 type FolderMaker interface {
 	// MakeFolder makes one folder in an existing one, or fails with [io/fs.ErrExist]. Deleting a folder that is not

@@ -3,6 +3,7 @@ package cells
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -189,6 +190,8 @@ type Custom struct {
 	Shown Marks
 }
 
+var withUnit = regexp.MustCompile(`^-?(\p{Sc} ?-?\d[\d.,]*|\d[\d.,]* ?[\p{Sc}%])$`)
+
 // Decide returns the type that changes none of the values. The remark is for a column that only just is none but text.
 func (g *Guess) Decide(rules *Rules, custom Custom) (t types.Type, style Style, remark string) {
 	style.Inferred = true
@@ -207,6 +210,8 @@ func (g *Guess) Decide(rules *Rules, custom Custom) (t types.Type, style Style, 
 			"or timestampFormat", g.ordered)
 	}
 	switch {
+	case g.typed() == 0 && withUnit.MatchString(g.other.Text):
+		remark = fmt.Sprintf("%s has a unit. Take that away with replace, and cast the rest", textfile.Quote(g.other.Text))
 	case style.Doubt != "" || 2*g.typed() < g.values:
 	case g.other.Text == "":
 		remark = "its values are spelled in ways that contradict each other"

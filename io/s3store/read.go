@@ -1,0 +1,127 @@
+package s3store
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"gocloud.dev/blob"
+	"gocloud.dev/gcerrors"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/keel/keel/io/storage"
+)
+
+const (
+	// Small reads are served from a window, which grows for as long as they follow each other.
+	leastWindow, mostWindow = 64 << 10, 4 << 20
+	// A large read is several requests at once, since one connection is slow.
+	rangeBytes, rangesAtOnce = 4 << 20, 4
+)
+
+var errReplaced = errors.New("it was replaced while it was being read")
+
+// Open implements [storage.Store]. All reads see the object as it is now, or fail.
+func (s *Store) Open(ctx context.Context, name string) (storage.Reader, error) {
+	o, err := s.find(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	found, err := o.bucket.Attributes(ctx, o.key)
+	if err != nil {
+		return nil, explain(name, err)
+	}
+	return &reader{ctx: ctx, object: o, name: name, size: found.Size, tag: found.ETag}, nil
+}
+
+type reader struct {
+	object
+	ctx       context.Context
+	name, tag string
+	size      int64
+
+	mu       sync.Mutex
+	window   []byte
+	windowAt int64
+}
+
+func (r *reader) Close() error { return nil }
+
+func (r *reader) ReadAt(p []byte, offset int64) (n int, err error) {
+	if offset < 0 {
+		return 0, errors.New("the offset is negative")
+	}
+	n = int(min(int64(len(p)), max(r.size-offset, 0)))
+	switch {
+	case n > mostWindow/8:
+		err = r.fetchAll(p[:n], offset)
+	case n > 0:
+		err = r.readThroughWindow(p[:n], offset)
+	}
+	if err != nil {
+		return 0, explain(r.name, err)
+	}
+	if n < len(p) {
+		err = io.EOF
+	}
+	return n, err
+}
+
+func (r *reader) readThroughWindow(p []byte, offset int64) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if end := r.windowAt + int64(len(r.window)); offset < r.windowAt || offset+int64(len(p)) > end {
+		size := leastWindow
+		if r.windowAt <= offset && offset <= end {
+			size = min(max(2*len(r.window), size), mostWindow)
+		}
+		window := make([]byte, min(int64(max(size, len(p))), r.size-offset))
+		if err := r.fetch(r.ctx, window, offset); err != nil {
+			return err
+		}
+		r.window, r.windowAt = window, offset
+	}
+	copy(p, r.window[offset-r.windowAt:])
+	return nil
+}
+
+func (r *reader) fetchAll(p []byte, offset int64) error {
+	group, ctx := errgroup.WithContext(r.ctx)
+	group.SetLimit(rangesAtOnce)
+	for at := 0; at < len(p); at += rangeBytes {
+		group.Go(func() error { return r.fetch(ctx, p[at:min(at+rangeBytes, len(p))], offset+int64(at)) })
+	}
+	return group.Wait()
+}
+
+// fetch takes up a body where it broke off. The SDK retries only until a response has begun.
+func (r *reader) fetch(ctx context.Context, p []byte, offset int64) error {
+	options := &blob.ReaderOptions{BeforeRead: func(as func(any) bool) error {
+		if request := (*s3.GetObjectInput)(nil); as(&request) && r.tag != "" {
+			request.IfMatch = &r.tag
+		}
+		return nil
+	}}
+	for attempt := 1; ; attempt++ {
+		body, err := r.bucket.NewRangeReader(ctx, r.key, offset, int64(len(p)), options)
+		if gcerrors.Code(err) == gcerrors.FailedPrecondition {
+			return errReplaced
+		} else if err != nil {
+			return err
+		}
+		n, err := io.ReadFull(body, p)
+		_ = body.Close() // it was only read
+		if p, offset = p[n:], offset+int64(n); err == nil {
+			return nil
+		}
+		if attempt == attempts {
+			// Its cause is not wrapped, since a caller would take io.EOF for the end of the file.
+			return errors.New("the response broke off again and again: " + err.Error())
+		}
+		if err := pause(ctx, attempt); err != nil {
+			return err
+		}
+	}
+}

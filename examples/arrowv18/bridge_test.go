@@ -41,11 +41,13 @@ func Example() {
 	resultSchema := must(arrowv18.SchemaFromKeel(must(result.ArrowSchema(ctx))))
 	for record, err := range result.Batches(ctx) {
 		taken := arrowv18.FromKeel(resultSchema, must(record, err))
-		fmt.Println("shared:", &taken.Column(0).Data().Buffers()[1].Bytes()[0] == &record.Column(0).Data().Buffers()[1].Bytes()[0])
-		fmt.Println(taken.Columns())
+		shared := &taken.Column(0).Data().Buffers()[1].Bytes()[0] == &record.Column(0).Data().Buffers()[1].Bytes()[0]
+		for row := range int(taken.NumRows()) {
+			fmt.Println("shared:", shared, taken.Column(0).ValueStr(row), taken.Column(1).ValueStr(row), taken.Column(2).ValueStr(row))
+		}
 	}
 	// Output:
 	// shared: true
-	// shared: true
-	// [[20 30] ["Lima" "Oslo"] [[1.5 2] (null)]]
+	// shared: true 20 Lima [1.5,2]
+	// shared: true 30 Oslo (null)
 }

@@ -27,7 +27,8 @@ func Analyze(job *exec.Job, catalog plan.Catalog, root plan.Node) (plan.Node, er
 	if a.err != nil {
 		return nil, a.err
 	}
-	return result.exact(), nil
+	root = a.nameFiles(result.exact())
+	return root, a.err
 }
 
 // Constant evaluates an expression that reads no column, and returns it as a literal.
@@ -47,6 +48,8 @@ type analyzer struct {
 	// tablePlans and datasets let each use of a name or a path see the same files, listed once.
 	tablePlans map[tableKey]plan.Node
 	datasets   map[string]exec.Dataset
+
+	usesFileNames bool
 
 	lastID expr.ID
 	steps  int

@@ -15,7 +15,7 @@ func (a *analyzer) cached(c *cache.Cache) relation {
 		if r.beneath = nil; dropped || a.err != nil {
 			return r
 		}
-		snapshot = c.Take(r.exact(), relation{names: r.names.visible(), hint: r.hint})
+		snapshot = c.Take(a.nameFiles(r.exact()), relation{names: r.names.visible(), hint: r.hint})
 	}
 	r, scan := snapshot.Names.(relation), cache.Scan{Snapshot: snapshot}
 	r.names = slices.Clone(r.names)

@@ -76,6 +76,10 @@ func (a *analyzer) resolveCall(e expr.Expr, s *scope) expr.Expr {
 		return a.sessionFunction(e)
 	case e.Name == "from_json" || e.Name == "from_csv":
 		return a.schemaCall(e, s)
+	case isFileName(e):
+		return a.fileName(e)
+	case movesByCalendar(e):
+		return a.moveByCalendar(e, s)
 	case e.Name == "struct":
 		return a.structCall(e, s)
 	case slices.ContainsFunc(e.Args, isLambda):

@@ -38,6 +38,8 @@ type attribute struct {
 	ofTable bool
 	// hidden columns are the two that USING makes one. They need their qualifier, and a bare * leaves them out.
 	hidden bool
+	// unlisted columns have a name, and no * stands for them.
+	unlisted bool
 }
 
 func (attr attribute) qualifiedBy(qualifier []string) bool {
@@ -70,7 +72,7 @@ func (n names) columns() []expr.Column {
 func (n names) visible() names { return n.qualifiedBy(nil) }
 
 func (n names) qualifiedBy(qualifier []string) names {
-	return list.Filter(n, func(attr attribute) bool { return attr.qualifiedBy(qualifier) })
+	return list.Filter(n, func(attr attribute) bool { return attr.qualifiedBy(qualifier) && !attr.unlisted })
 }
 
 // match returns the columns that the start of a path names, and the struct fields that follow. The longest qualifier wins.
@@ -161,6 +163,9 @@ func (a *analyzer) name(path []string, s *scope) expr.Expr {
 			value = a.field(value, field)
 		}
 		return value
+	}
+	if len(path) == 1 && strings.EqualFold(path[0], "grouping__id") { // Hive's spelling
+		return a.groupingCall(expr.Call("grouping_id"), s)
 	}
 	if variables, has := a.catalog.(plan.VariableCatalog); has {
 		for end := len(path); end > 0; end-- {

@@ -30,6 +30,7 @@ func (a *analyzer) selection(n plan.Select) relation {
 }
 
 func (a *analyzer) selectFrom(input relation, n plan.Select) relation {
+	input, n = a.timeWindows(input, n)
 	s := a.resolveResults(n.Exprs, &scope{names: input.names, windows: n.Windows})
 	return a.finishSelection(input, s, n)
 }

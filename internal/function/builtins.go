@@ -1,38 +1,44 @@
 package function
 
-import "slices"
+import (
+	"regexp"
+	"slices"
+)
 
-func builtinScalars() []Scalar {
-	return slices.Concat(
-		arithmeticScalars(),
-		comparisonScalars(),
-		logicScalars(),
-		castScalars(),
-		accessScalars(),
-		hashScalars(),
-		subqueryScalars(),
-		mathsScalars(),
-		roundingScalars(),
-		bitScalars(),
-		textScalars(),
-		textBuildingScalars(),
-		letterCaseScalars(),
-		likeScalars(),
-		datetimeFieldScalars(),
-		datetimeMovingScalars(),
-		datetimeMakingScalars(),
-		datetimeTextScalars(),
-		arraySearchScalars(),
-		arrayBuildingScalars(),
-		sequenceScalars(),
-		mapScalars(),
-		lambdaScalars(),
-		positionalScalars(),
-		regexScalars(),
-		digestScalars(),
-		encodingScalars(),
-		urlScalars(),
-		jsonScalars(),
-		formattingScalars(),
-	)
+// family is the functions under one heading of the manual.
+type family struct {
+	title   string
+	scalars []Scalar
 }
+
+func families() []family {
+	return []family{
+		{"Operators and conditions", slices.Concat(arithmeticScalars(), comparisonScalars(), logicScalars(), subqueryScalars())},
+		{"Casts", castScalars()},
+		{"Numbers", slices.Concat(mathsScalars(), roundingScalars(), bitScalars())},
+		{"Strings", slices.Concat(textScalars(), textBuildingScalars(), letterCaseScalars(), formattingScalars(), encodingScalars(), urlScalars())},
+		{"Patterns", slices.Concat(likeScalars(), regexScalars())},
+		{"Dates and times", slices.Concat(datetimeFieldScalars(), datetimeMovingScalars(), datetimeMakingScalars(), datetimeTextScalars(), timeWindowScalars())},
+		{"Arrays, maps and structs", slices.Concat(accessScalars(), arraySearchScalars(), arrayBuildingScalars(), sequenceScalars(), mapScalars())},
+		{"Lambdas", lambdaScalars()},
+		{"JSON and CSV", jsonScalars()},
+		{"Hashes and ciphers", slices.Concat(hashScalars(), digestScalars(), cipherScalars())},
+		{"Rows and the session", slices.Concat(positionalScalars(), contextScalars())},
+		{"Generators", generatorEntries()},
+		{"Window functions", windowEntries()},
+	}
+}
+
+func builtinScalars() (all []Scalar) {
+	for _, f := range families() {
+		all = append(all, f.scalars...)
+	}
+	return all
+}
+
+var leftOut = regexp.MustCompile(`^(xpath|hll_|kll_|theta_|bitmap_|approx_top_k|st_)|_(xml|avro|protobuf)$|variant|` +
+	`^(try_)?(parse_json|reflect|to_time)$|^(collat(e|ion)|count_min_sketch|histogram_numeric|java_method|sentences|session_window|` +
+	`schema_of_csv|input_file_block_(start|length)|(current|make)_time|time_(diff|trunc))$`)
+
+// IsLeftOut reports whether a name is of one of the families of Spark's functions that Keel lacks.
+func IsLeftOut(name string) bool { return leftOut.MatchString(name) }

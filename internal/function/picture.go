@@ -18,13 +18,13 @@ import (
 type picture struct {
 	// before and after are signs: S, MI, PR (after only) or nothing.
 	before, currency, after string
-	// whole and fraction are runs of 0 and 9 between commas.
+	// whole and fraction are made of 0 and 9, and whole may have commas.
 	whole, fraction string
 	hasPoint        bool
 }
 
 var (
-	pictureSyntax = regexp.MustCompile(`^(S|MI)?(\$)?((?:[09]+,)*[09]+)?(\.)?((?:[09]+,)*[09]+)?(S|MI|PR)?$`)
+	pictureSyntax = regexp.MustCompile(`^(S|MI)?(\$)?((?:[09]+,)*[09]+)?(\.)?([09]*)(S|MI|PR)?$`)
 	pictureMarks  = strings.NewReplacer("G", ",", "D", ".")
 )
 
@@ -47,7 +47,7 @@ func (c Call) picture() (picture, error) {
 		}
 	}
 	return picture{}, fault.New("INVALID_FORMAT.UNEXPECTED_TOKEN", "%q is not a number format, which has in this order: S or MI; $; "+
-		"1 to 38 of 0 and 9, with commas and a point among them; S, MI or PR", format.Text)
+		"1 to 38 of 0 and 9, with commas and then a point among them; S, MI or PR", format.Text)
 }
 
 func bindToChar(c Call) (Bound, error) {
@@ -100,7 +100,7 @@ func (p picture) spell(text []byte, n int128, scale int) []byte {
 		number[last] = '0'
 	}
 	if p.fraction != "" {
-		number = appendGroups(append(number, '.'), p.fraction, fraction)
+		number = append(append(number, '.'), fraction...)
 	} else if p.hasPoint {
 		number = append(number, ' ')
 	}
@@ -112,6 +112,9 @@ func (p picture) spell(text []byte, n int128, scale int) []byte {
 	number = append([]byte(p.currency), number...)
 	inner := bytes.Trim(number, " ")
 	spaces := len(number) - len(bytes.TrimLeft(number, " "))
+	if len(inner) == 0 && before == "" {
+		spaces = 0
+	}
 	return append(text, slices.Concat(number[:spaces], []byte(before), inner, []byte(after), number[spaces+len(inner):])...)
 }
 

@@ -45,7 +45,7 @@ func (c Call) recordFormat(others ...string) (f recordFormat, err error) {
 		}
 		for entry := range slices.Chunk(options.Items, 2) {
 			if !slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, entry[0].Text) }) {
-				return f, fault.Unsupported("%s has no option %q; it has %s", c.Name, entry[0].Text, strings.Join(known, ", "))
+				return f, fault.Unsupported("the option %q of %s. It has %s", entry[0].Text, c.Name, strings.Join(known, ", "))
 			}
 			f.options[strings.ToLower(entry[0].Text)] = entry[1].Text
 		}

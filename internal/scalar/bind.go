@@ -110,6 +110,9 @@ func traitsOf(bound function.Bound) (traits expr.Traits) {
 
 func (env Env) bind(call expr.Expr) (function.Bound, error) {
 	f, ok := env.Functions.Scalar(call.Name)
+	if !ok && function.IsLeftOut(call.Name) {
+		return function.Bound{}, fault.Unsupported("Spark's function %s", call.Name)
+	}
 	if !ok {
 		return function.Bound{}, fault.New("UNRESOLVED_ROUTINE", "there is no function called `%s`. The nearest are %s",
 			call.Name, strings.Join(spelling.Nearest(call.Name, env.Functions.Names(), 3), ", "))

@@ -1,0 +1,67 @@
+package function
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/keel/keel/internal/list"
+)
+
+var update = flag.Bool("update", false, "rewrite the function reference")
+
+const (
+	referencePath = "../../docs/functions.md"
+	referenceHead = `# Functions
+
+Each has Spark's name, types and errors: see the [differences](spark-differences.md). Most give null if an argument is
+null. In Go, call one with ` + "`expr.Call(name, args...)`" + `. Every aggregate also works over a window.
+
+This page is made from the registry by ` + "`go test ./internal/function -update`.\n"
+)
+
+func referenceRow(names []string, doc string) string {
+	if doc == "" {
+		return ""
+	}
+	call, meaning, _ := strings.Cut(doc, ": ")
+	meaning = strings.NewReplacer("<", `\<`, "*", `\*`, "$", `\$`, `\`, `\\`).Replace(meaning)
+	if len(names) > 1 {
+		meaning += " Also " + list.Join(list.Map(names[1:], func(name string) string { return "`" + strings.TrimSuffix(name, withinGroup) + "`" })) + "."
+	}
+	return "| " + strings.ReplaceAll("`"+call+"`", "|", `\|`) + " | " + strings.ReplaceAll(meaning, "|", `\|`) + " |\n"
+}
+
+func TestReferenceIsCurrent(t *testing.T) {
+	page := referenceHead
+	section := func(title string, rows []string) {
+		page += fmt.Sprintf("\n## %s\n\n| Call | Result |\n|---|---|\n%s", title, strings.Join(rows, ""))
+	}
+	for _, f := range families() {
+		section(f.title, list.Map(f.scalars, func(s Scalar) string { return referenceRow(s.Names, s.Doc) }))
+	}
+	section("Aggregates", list.Map(builtinAggregates(), func(a Aggregate) string { return referenceRow(a.Names, a.Doc) }))
+	if *update {
+		if err := os.WriteFile(referencePath, []byte(page), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if stored, err := os.ReadFile(referencePath); err != nil || strings.ReplaceAll(string(stored), "\r\n", "\n") != page {
+		t.Errorf("%s is out of date (%v); run this test with -update", referencePath, err)
+	}
+}
+
+func TestNoNameIsDefinedTwice(t *testing.T) {
+	count := 0
+	for _, f := range builtinScalars() {
+		count += len(f.Names)
+	}
+	for _, f := range builtinAggregates() {
+		count += len(f.Names)
+	}
+	if names := NewRegistry().Names(); len(names) != count {
+		t.Errorf("%d definitions have only %d names", count, len(names))
+	}
+}

@@ -33,6 +33,9 @@ func TestGeneratedSQLRuns(t *testing.T) {
 	nested := func(open, inner, shut string, n int) string {
 		return strings.Repeat(open, n) + inner + strings.Repeat(shut, n)
 	}
+	if testing.Short() {
+		t.Skip("the statements take seconds")
+	}
 	engine := newEngine(t)
 	for name, c := range map[string]struct{ sql, answer string }{
 		"IN list":         {"SELECT count(*) FROM range(99990, 100010) WHERE id IN (" + numbered(100_000, "%d", ",") + ")", "10"},

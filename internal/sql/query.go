@@ -137,7 +137,8 @@ func (p *parser) selectFrom(input plan.Node) plan.Node {
 		s.Distinct = p.acceptAny("DISTINCT", "ALL") == "DISTINCT"
 	}
 	s.Exprs = commaList(p, p.selectItem)
-	if p.at("USING") {
+	// USING is not reserved, so it has been taken for an alias.
+	if p.peek(0).kind == tokenString && len(s.Exprs) == 1 && strings.EqualFold(s.Exprs[0].Name, "using") {
 		p.refuse("SELECT TRANSFORM")
 	}
 	switch {

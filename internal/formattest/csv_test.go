@@ -62,10 +62,11 @@ func TestCSVInPiecesIsWhatTheStandardLibraryWrote(t *testing.T) {
 	w := csv.NewWriter(&content)
 	_ = w.Write([]string{"id", "text"})
 	for id := 0; content.Len() < 5<<20; id++ {
-		text := "x"
+		parts := []string{"x"}
 		for range random.IntN(12) {
-			text += testkit.OneOf(random, "\n", `"`, ",", "\n7,a\n", "words and more words", "é", `""`)
+			parts = append(parts, testkit.OneOf(random, "\n", `"`, ",", "\n7,a\n", "words and more words", "é", `""`))
 		}
+		text := strings.Join(parts, "")
 		_, want = w.Write([]string{fmt.Sprint(id), text}), append(want, []any{id, text})
 	}
 	w.Flush()

@@ -48,3 +48,13 @@ func TestLargeJSONKeepsEveryRowInOrder(t *testing.T) {
 	requireRows(t, e.ReadJSON(save(t, "lines.json", strings.Join(objects, "\r\n"))), want)
 	requireRows(t, e.ReadJSON(save(t, "array.json", strings.ReplaceAll("["+strings.Join(objects, ",")+"]", ", ", ",\n"))), want)
 }
+
+func TestJSONRefusesWhatItWouldLose(t *testing.T) {
+	e := newEngine(t)
+	for query, want := range map[string]string{
+		"SELECT 1 a, 2 a": "COLUMN_ALREADY_EXISTS", "SELECT array(named_struct('a', 1, 'a', 2))": "COLUMN_ALREADY_EXISTS", "SELECT map(array(1), 2)": "keys",
+	} {
+		_, err := written(t, e.SQL(query), "json", nil)
+		requireError(t, err, want)
+	}
+}

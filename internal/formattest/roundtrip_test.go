@@ -22,7 +22,7 @@ func hasTextForm(t types.Type) bool {
 }
 
 func TestRandomRowsSurviveARoundTrip(t *testing.T) {
-	e := newEngine(t, frame.WithSetting("spark.sql.session.timeZone", "America/Los_Angeles"))
+	e := newEngine(t, frame.WithSetting("spark.sql.session.timeZone", "America/Los_Angeles"), frame.WithSetting("keel.test.serializeStages", "true"))
 	for _, c := range []struct {
 		format  string
 		depth   int

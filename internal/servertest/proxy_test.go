@@ -3,6 +3,7 @@ package servertest
 import (
 	"io"
 	"log"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -45,9 +46,7 @@ func newProxy(t *testing.T, to *url.URL, choose func(*http.Request) mishap) stri
 		}
 		response := httptest.NewRecorder()
 		if forward.ServeHTTP(response, request); chosen == halfBody && response.Body.Len() > 1 {
-			for key, values := range response.Header() {
-				w.Header()[key] = values
-			}
+			maps.Copy(w.Header(), response.Header())
 			w.WriteHeader(response.Code)
 			_, _ = w.Write(response.Body.Bytes()[:response.Body.Len()/2])
 			w.(http.Flusher).Flush()

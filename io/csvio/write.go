@@ -25,7 +25,9 @@ func NewWriter(job *exec.Job, schema types.Schema, options map[string]string) (o
 	if d.quote == 0 {
 		set.Refuse("quote", "one character when CSV is written", "")
 	}
-	set.Fail(cells.CheckMapKeys(schema))
+	for _, field := range schema {
+		set.Fail(cells.CheckJSON(types.Schema{field}))
+	}
 	var header []byte
 	// A table's readers leave these lines out.
 	for range min(set.Count("skipRows", 0), textfile.MaxSkippedLines) {

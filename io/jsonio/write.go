@@ -16,7 +16,7 @@ import (
 func NewWriter(job *exec.Job, schema types.Schema, options map[string]string) (output.Format, error) {
 	set := option.ForReader(options)
 	rules := cells.Patterns(set, job.Settings.Zone, calendar.NewFormat)
-	set.Fail(cells.CheckMapKeys(schema))
+	set.Fail(cells.CheckJSON(schema))
 	format, err := textfile.NewWriter(set, ".json", nil, func(text []byte, batch *vector.Batch) ([]byte, error) {
 		return render.AppendJSONLines(text, schema, rules.Formatted(batch), rules.Zone), nil
 	})

@@ -102,7 +102,7 @@ type object struct {
 func (s *Store) find(ctx context.Context, name string) (o object, err error) {
 	_, rest, _ := strings.Cut(name, "://")
 	if o.bucketName, o.key, _ = strings.Cut(strings.TrimRight(rest, "/"), "/"); o.bucketName == "" || strings.ContainsAny(o.bucketName, ":@") {
-		return o, errors.New("S3's names are s3://bucket/key, and credentials come from the environment") //nolint:staticcheck // it starts with a name
+		return o, errors.New("S3's names are s3://bucket/key, and credentials come from the environment")
 	}
 	if known, ok := s.buckets.Load(o.bucketName); ok {
 		o.bucket = known.(*blob.Bucket)

@@ -44,13 +44,16 @@ func format[T int32 | int64](v *vector.Vector, unit int64, pattern *calendar.Pat
 	return out
 }
 
-// CheckMapKeys refuses the maps that JSON cannot hold.
-func CheckMapKeys(fields []types.Field) error {
-	for _, field := range fields {
+// CheckJSON refuses the names and the maps that JSON cannot hold.
+func CheckJSON(fields []types.Field) error {
+	for i, field := range fields {
+		if slices.ContainsFunc(fields[:i], func(other types.Field) bool { return other.Name == field.Name }) {
+			return fault.New("COLUMN_ALREADY_EXISTS", "`%s` is the name of two values, and a JSON object would keep only one", field.Name)
+		}
 		if field.Type.Kind == types.KindMap && field.Type.Fields[0].Type.IsNested() {
 			return fault.New("UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE", "the keys of %s cannot be the names of a JSON object", field.Type)
 		}
-		if err := CheckMapKeys(field.Type.Fields); err != nil {
+		if err := CheckJSON(field.Type.Fields); err != nil {
 			return err
 		}
 	}

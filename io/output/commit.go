@@ -38,6 +38,9 @@ func (s *staging) commit(files []stagedFile, mode Mode) error {
 	if err != nil {
 		return err
 	}
+	if err := s.refuseRemovingTables(j.Removals); err != nil {
+		return err
+	}
 	content, err := json.Marshal(j)
 	if err != nil {
 		return err

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"os"
 	"path"
 	"path/filepath"
 	"strings"
 	"syscall"
 
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/io/storage"
 )
 
@@ -86,4 +88,40 @@ func (t *target) refuseTablesBelow(files []stagedFile) error {
 		}
 	}
 	return each(t.job, folders, func(folder string) error { return refuseTable(t.ctx, t.store, t.path(folder)) })
+}
+
+// refuseRemovingTables fails if an organized table is among the removals, or at any depth below one.
+func (t *target) refuseRemovingTables(removals []removal) error {
+	folders := list.Filter(removals, func(r removal) bool { return r.IsFolder })
+	return each(t.job, folders, func(r removal) error { return t.refuseTableWithin(string(r.Name)) })
+}
+
+func (t *target) refuseTableWithin(folder string) error {
+	if _, isLocal := t.store.(storage.Local); isLocal {
+		// Removing a link leaves what it points to.
+		if info, err := os.Lstat(t.path(folder)); err != nil || !info.IsDir() {
+			return unlessMissing(err)
+		}
+	}
+	if path.Base(folder) == "_keel" {
+		table := t.path(path.Dir(folder))
+		if found, err := IsOrganized(t.ctx, t.store, table); err != nil {
+			return err
+		} else if found {
+			return fault.New("ORGANIZED_TABLE_WRITE", "%s is an organized table, and overwriting %s would delete it. "+
+				"Write elsewhere, or first move or delete the table", table, t.root)
+		}
+	}
+	entries, err := t.list(folder)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if entry.IsFolder {
+			if err := t.refuseTableWithin(entry.Name); err != nil {
+				return err
+			}
+		}
+	}
+	return t.job.Context().Err()
 }

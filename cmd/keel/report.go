@@ -74,6 +74,14 @@ func (j *jobFlags) record(command string) (options []frame.Option, finish func()
 		if err := checkReportName("--report", j.report); err != nil {
 			return nil, nil, err
 		}
+		if err := refuseToReplace("--report", j.report, "a report", isReport); err != nil {
+			return nil, nil, err
+		}
+	}
+	if err := refuseToReplace("--events", j.events, "an event log", isEventLog); err != nil {
+		return nil, nil, err
+	}
+	if j.report != "" {
 		// A job must not run for hours and then find that its report has no place.
 		if err := os.WriteFile(j.report, nil, 0o666); err != nil {
 			return nil, nil, fmt.Errorf("--report: %w", err)

@@ -72,6 +72,9 @@ func (s *splitCommand) execute(cmd *cobra.Command, args []string) error {
 		order = append(order, sortKey(text))
 	}
 	options = append(options, frame.SortBy(order))
+	if err := s.spareInputs(args[0]); err != nil {
+		return err
+	}
 	return s.run(cmd, func(ctx context.Context, engine *frame.Engine) error {
 		var keys []expr.Expr
 		for _, text := range s.by {

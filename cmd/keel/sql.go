@@ -65,6 +65,9 @@ func (s *sqlCommand) execute(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	if err := s.spareInputs(slices.AppendSeq(pathsIn(script), maps.Values(tables))...); err != nil {
+		return err
+	}
 	var options []frame.Option
 	if s.warehouse != "" {
 		options = append(options, frame.WithSetting("spark.sql.warehouse.dir", s.warehouse))

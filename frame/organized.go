@@ -147,6 +147,7 @@ func (t OrganizedTable) Vacuum(ctx context.Context, retention time.Duration) (ta
 }
 
 // Rebuild makes a lost or damaged data map anew from the footers of the files. History starts again from there.
+// A sound table is left as it is.
 func (t OrganizedTable) Rebuild(ctx context.Context) (table.Result, error) {
 	return onTable(ctx, t, "Rebuild", (*table.Table).Rebuild)
 }

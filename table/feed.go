@@ -97,15 +97,40 @@ func (t *Table) readFeed(v *version, source plan.Node, feed Feed) (*version, pla
 			return nil, nil, err
 		}
 	}
-	columns, err := v.conform(schema)
 	kind, order := expr.Lit("U"), expr.Lit(0)
+	var isDelete *expr.Expr
 	if feed.OpColumn != "" {
 		kind = opOf(feed.OpColumn)
+		isDelete = new(kind.Eq("D"))
+	}
+	columns, err := v.conform(schema, isDelete)
+	if err != nil {
+		return nil, nil, err
 	}
 	if name := feed.SequenceColumn; name != "" {
 		order = expr.Coalesce(named(name), assignment.Raise("INVALID_CHANGE_FEED", expr.Lit("the sequence column `"+name+"` holds a null")))
 	}
-	return v, selecting(source, append(columns, kind.As("op"), order.As("sequence"))...), err
+	changes := selecting(source, append(columns, kind.As("op"), order.As("sequence"))...)
+	if name := feed.SequenceColumn; name == "" || schema[fieldNamed(schema, name)].Type.Kind != types.KindString {
+		return v, changes, nil
+	}
+	held, _, err := t.hold(changes)
+	if err != nil {
+		return nil, nil, err
+	}
+	return v, held, t.refuseUnevenSequence(held, feed.SequenceColumn)
+}
+
+// refuseUnevenSequence fails if texts differ in length, since their order is then not that of the numbers they spell.
+func (t *Table) refuseUnevenSequence(changes plan.Node, name string) error {
+	length := expr.Call("length", sequence)
+	lengths, err := t.collect(grouping(changes, nil, expr.Min(length), expr.Max(length)))
+	if err != nil || lengths[0][0].Low == lengths[0][1].Low {
+		return err
+	}
+	return fault.New("INVALID_CHANGE_FEED.TEXT_SEQUENCE", "the sequence column `%s` is text of %d to %d characters, and as text 9 comes after 10. "+
+		"Cast it to a number or a timestamp (for CSV or JSON, --option schemaHints='%[1]s bigint'), or pad it to one length. Nothing was changed",
+		name, lengths[0][0].Low, lengths[0][1].Low)
 }
 
 func opOf(name string) expr.Expr {
@@ -120,15 +145,22 @@ func opOf(name string) expr.Expr {
 }
 
 // conform returns the table's columns from those of the same names in a schema. A value that would change is an error.
-func (s *shape) conform(schema types.Schema) (columns []expr.Expr, _ error) {
+// The rows for which isDelete holds, if it is given, need only the key.
+func (s *shape) conform(schema types.Schema, isDelete *expr.Expr) (columns []expr.Expr, _ error) {
 	if err := checkNames(schema); err != nil {
 		return nil, err
 	}
 	for at, field := range s.schema {
 		position := fieldNamed(schema, field.Name)
 		if position < 0 {
-			return nil, fault.New("INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_FIND_DATA", "the table's column `%s` is missing: there are only %s",
-				field.Name, list.Join(names(schema)))
+			const class = "INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_FIND_DATA"
+			message := fmt.Sprintf("the table's column `%s` is missing: there are only %s", field.Name, list.Join(names(schema)))
+			if isDelete == nil || slices.Contains(s.key.at, at) {
+				return nil, fault.New(class, "%s", message)
+			}
+			null := expr.When(*isDelete, expr.Lit(nil).Cast(field.Type)).Otherwise(assignment.Raise(class, expr.Lit(message)))
+			columns = append(columns, null.As(columnName(at)))
+			continue
 		}
 		given, from, to := named(field.Name), schema[position].Type, field.Type
 		value, err := assignment.Convert(given, from, field, true)

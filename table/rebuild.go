@@ -42,8 +42,15 @@ func (f folder) dataEntries() (files []storage.Entry, _ error) {
 
 var idInName = regexp.MustCompile(`(\d{6,}-[a-z2-7]{12}-[0-9a-z]+)(\.\w+)?\.parquet$`)
 
-// Rebuild makes the map anew from the footers of the data files, as a version from which history starts again.
+// Rebuild makes the map anew from the footers of the data files, as a version from which history starts again. It
+// leaves alone a table in which Verify finds nothing wrong.
 func (t *Table) Rebuild() (Result, error) {
+	switch report, err := t.Verify(Check{}, nil); {
+	case err == nil && len(report.Problems) == 0:
+		return Result{Version: report.Version, FilesKept: report.Files}, nil
+	case err != nil && !isMapLost(err):
+		return Result{}, err
+	}
 	return t.change(t.lastNumber, func(base *version) (Result, error) {
 		entries, err := t.dataEntries()
 		if err != nil {
@@ -84,10 +91,14 @@ func (t *Table) Rebuild() (Result, error) {
 	})
 }
 
+func isMapLost(err error) bool {
+	return fault.HasClass(err, classDamaged) || fault.HasClass(err, "NOT_AN_ORGANIZED_TABLE")
+}
+
 // lastNumber returns a version that has only its commit, or as much of that as can be read.
 func (t *Table) lastNumber() (*version, error) {
 	commit, err := t.lastCommit(true)
-	if fault.HasClass(err, classDamaged) || fault.HasClass(err, "NOT_AN_ORGANIZED_TABLE") {
+	if isMapLost(err) {
 		commit.Number, err = t.latest()
 	}
 	return &version{commitRecord: commit, dataMap: newDataMap(t.folder, nil)}, err

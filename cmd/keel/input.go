@@ -34,10 +34,10 @@ func addInputFlags(cmd *cobra.Command) *inputFlags {
 	return i
 }
 
-// read returns an input. The hints are columns with their types, and the user's own take their place.
+// read returns an input. The hints are columns with their types.
 func (i *inputFlags) read(engine *frame.Engine, path string, hints []string) frame.DataFrame {
 	options := maps.Clone(i.inputOptions)
-	if len(hints) > 0 && options["schemahints"] == "" {
+	if len(hints) > 0 {
 		options["schemahints"] = strings.Join(hints, ", ")
 	}
 	return engine.Read(i.inputFormat, options, path)

@@ -3,12 +3,15 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/keel/keel/frame"
+	"github.com/keel/keel/internal/sql"
 	"github.com/keel/keel/table"
+	"github.com/keel/keel/types"
 )
 
 func newOrganizeCommand() *cobra.Command {
@@ -39,6 +42,9 @@ func newOrganizeCommand() *cobra.Command {
 		}
 		for _, text := range *sortBy {
 			layout.SortBy = append(layout.SortBy, table.ParseSortColumn(text))
+		}
+		if err := job.spareInputs(args[0]); err != nil {
+			return err
 		}
 		var options []frame.WriteOption
 		if *overwrite {
@@ -77,6 +83,9 @@ func newMergeCommand() *cobra.Command {
 		if feed.OpColumn == "" && !feed.Upsert {
 			return misuse("give --op-column or --upsert")
 		}
+		if err := job.spareInputs(args[1]); err != nil {
+			return err
+		}
 		return job.run(cmd, func(ctx context.Context, engine *frame.Engine) error {
 			target := engine.OrganizedTable(args[0])
 			changes, err := input.readLike(ctx, engine, args[1], target)
@@ -93,16 +102,26 @@ func newMergeCommand() *cobra.Command {
 	return cmd
 }
 
-// readLike reads a path with a table's types, where its format has none of its own.
+// readLike reads a path with a table's types, where its format has none of its own and the user hints at none.
 func (i *inputFlags) readLike(ctx context.Context, engine *frame.Engine, path string, model frame.OrganizedTable) (frame.DataFrame, error) {
 	schema, err := model.Read().Schema(ctx)
+	if err != nil {
+		return frame.DataFrame{}, err
+	}
 	var hints []string
+	var own types.Schema
+	if text := i.inputOptions["schemahints"]; text != "" {
+		if own, err = sql.ParseSchema(text); err != nil {
+			return frame.DataFrame{}, err
+		}
+		hints = append(hints, text)
+	}
 	for _, field := range schema {
-		if !field.Type.IsNested() {
+		if !field.Type.IsNested() && !slices.ContainsFunc(own, func(f types.Field) bool { return strings.EqualFold(f.Name, field.Name) }) {
 			hints = append(hints, "`"+strings.ReplaceAll(field.Name, "`", "``")+"` "+field.Type.String())
 		}
 	}
-	return i.read(engine, path, hints), err
+	return i.read(engine, path, hints), nil
 }
 
 func describeMerge(r table.Result, feed table.Feed) string {

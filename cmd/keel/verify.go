@@ -36,7 +36,7 @@ func newVerifyCommand() *cobra.Command {
 	flags.StringSliceVar(&v.check.Columns, "column", nil, "compare only `COL`; may be repeated")
 	flags.StringVar(&v.where, "where", "", "check only the partitions for which `CONDITION` holds")
 	flags.BoolVar(&v.check.LastTouched, "last-merge", false, "check only the partitions that the last change touched")
-	flags.BoolVar(&v.rebuild, "rebuild", false, "first make the map anew from the data files; history starts again")
+	flags.BoolVar(&v.rebuild, "rebuild", false, "unless the table is sound, first make the map anew from the data files; history starts again")
 	v.inputFlags = addInputFlags(cmd)
 	v.jobFlags, v.format = addJobFlags(cmd), addSummaryFlag(cmd)
 	return cmd
@@ -45,6 +45,9 @@ func newVerifyCommand() *cobra.Command {
 func (v *verifyCommand) execute(cmd *cobra.Command, args []string) error {
 	if len(v.check.Columns) > 0 && v.against == "" {
 		return misuse("--column needs --against")
+	}
+	if err := v.spareInputs(v.against); err != nil {
+		return err
 	}
 	return v.run(cmd, func(ctx context.Context, engine *frame.Engine) error {
 		report, err := v.verify(ctx, engine, engine.OrganizedTable(args[0]))

@@ -88,6 +88,9 @@ func newMergeCommand() *cobra.Command {
 		}
 		return job.run(cmd, func(ctx context.Context, engine *frame.Engine) error {
 			target := engine.OrganizedTable(args[0])
+			if _, isSet := input.inputOptions["exactvalues"]; !isSet {
+				input.inputOptions["exactvalues"] = "true"
+			}
 			changes, err := input.readLike(ctx, engine, args[1], target)
 			if err != nil {
 				return err

@@ -85,8 +85,14 @@ func newParser(t types.Type, style Style, rules *Rules) parser {
 	case types.KindBinary:
 		return s.binaries
 	case types.KindDate:
+		if rules.Exact {
+			return each(s.exactDate)
+		}
 		return each(s.date)
 	case types.KindTimestamp, types.KindTimestampNTZ:
+		if rules.Exact {
+			return each(s.exactTimestamp)
+		}
 		return each(s.timestamp)
 	case types.KindYearMonthInterval:
 		return each(narrow[int32](s.interval))
@@ -160,7 +166,7 @@ func (s *spelling) float(text string) (float32, bool) {
 func (s *spelling) decimal(text string) (decimal.Int128, bool) {
 	text, ok := s.number(text)
 	n, err := decimal.Parse(text, s.t.Scale)
-	return n, ok && err == nil && n.Fits(s.t.Precision)
+	return n, ok && err == nil && n.Fits(s.t.Precision) && (!s.rules.Exact || fitsScale(text, s.t.Scale))
 }
 
 func (s *spelling) interval(text string) (int64, bool) { return calendar.ParseInterval(text, s.t) }

@@ -30,6 +30,8 @@ type Rules struct {
 	Date, Timestamp, Local *calendar.Pattern
 	// Base64 is how binary values are spelled. Otherwise they are in hexadecimal.
 	Base64 bool
+	// Exact refuses a value that its column would round or cut.
+	Exact bool
 }
 
 // ReadRules reads the options. The zone is the session's.
@@ -40,6 +42,7 @@ func ReadRules(options *option.Set, zone *time.Location) Rules {
 	}
 	r.Marks = map[string]Marks{".": DecimalPoint, ",": DecimalComma}[options.Choice("decimal", ".", ",")]
 	r.Order = map[string]Order{"dmy": DayFirst, "mdy": MonthFirst}[options.Choice("dateOrder", "dmy", "mdy")]
+	r.Exact = options.Bool("exactValues", false)
 	return r
 }
 

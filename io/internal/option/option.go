@@ -26,7 +26,7 @@ func NewSet(values map[string]string, others ...string) *Set {
 
 // ForReader returns the options of a reader, of which the dataset reads some.
 func ForReader(values map[string]string) *Set {
-	return NewSet(values, "schema", "schemaHints", "basePath", "mergeSchema", "pathGlobFilter", "path",
+	return NewSet(values, "schema", "schemaHints", "exactValues", "basePath", "mergeSchema", "pathGlobFilter", "path",
 		"maxRecordsPerFile", "maxBytesPerFile", "partitionOverwriteMode")
 }
 

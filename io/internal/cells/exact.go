@@ -1,0 +1,37 @@
+package cells
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/keel/keel/internal/calendar"
+	"github.com/keel/keel/types"
+)
+
+// fitsScale reports whether a well-formed number has only zeros beyond a scale.
+func fitsScale(number string, scale int) bool {
+	mantissa, power, _ := strings.Cut(strings.ToLower(strings.TrimLeft(number, "+-")), "e")
+	exponent, _ := strconv.Atoi(power)
+	whole, fraction, _ := strings.Cut(mantissa, ".")
+	digits := strings.TrimRight(whole+fraction, "0")
+	return digits == "" || len(digits) <= len(whole)+exponent+scale
+}
+
+// exactDate refuses a time of day other than midnight.
+func (s *spelling) exactDate(text string) (int32, bool) {
+	date, ok := s.date(text)
+	if !ok || len(text) == len("2024-03-04") && isISO(text) {
+		return date, ok
+	}
+	local := spelling{Style: s.Style, rules: s.rules, t: types.TimestampNTZ}
+	moment, ok := local.exactTimestamp(text)
+	return date, ok && moment%calendar.Day == 0
+}
+
+var belowMicros = regexp.MustCompile(`:\d\d?[.,]\d{6}0*[1-9]`)
+
+func (s *spelling) exactTimestamp(text string) (int64, bool) {
+	moment, ok := s.timestamp(text)
+	return moment, ok && (len(text) <= len("24-3-4 1:2:3.123456") || !belowMicros.MatchString(text))
+}

@@ -21,7 +21,7 @@ var layers = [][]string{
 	{"internal/session"},
 	{"internal/sql", "internal/catalog"},
 	{"table", "extend"},
-	{"plan/physical"},
+	{"plan/physical", "internal/host"},
 	{"io"},
 	{"plan", "internal/analyzer"},
 	{"exec"},

@@ -1,5 +1,7 @@
 package exec
 
+import "time"
+
 // eventVersion is the version of the event log's format.
 const eventVersion = 1
 
@@ -28,7 +30,7 @@ type Event struct {
 	*TaskReport
 }
 
-// Grant is what a job that starts may use.
+// Grant is what a job that starts may use, or a stage of it that runs on a cluster.
 type Grant struct {
 	Threads     int   `json:"threads"`
 	MemoryBytes int64 `json:"memory_limit_bytes"`
@@ -82,3 +84,27 @@ func (j *Job) emit(event Event) {
 
 // Warn tells the user of something that belongs to no job.
 func (s *Scheduler) Warn(message string) { (&Job{scheduler: s}).Warn(message) }
+
+// RemoteStage describes a stage whose tasks run in other processes.
+type RemoteStage struct {
+	Name  string
+	Tasks int
+	Joins []JoinReport
+	Steps []Step
+	Grant Grant
+}
+
+// RunRemote logs a stage that run has others do. Run returns the times and reports of its tasks.
+func (j *Job) RunRemote(stage RemoteStage, run func() (tasks []Event, err error)) error {
+	id, started := j.stages.Add(1), time.Now().UnixMicro()
+	j.emit(Event{Event: "stage_start", Stage: id, Name: stage.Name, StartMicros: started, Tasks: stage.Tasks,
+		Joins: stage.Joins, Steps: stage.Steps, Grant: &stage.Grant})
+	tasks, err := run()
+	for _, task := range tasks {
+		task.Event, task.Stage = "task", id
+		j.emit(task)
+	}
+	j.emit(Event{Event: "stage_end", Stage: id, Name: stage.Name, Message: errorText(err),
+		StartMicros: started, EndMicros: time.Now().UnixMicro(), Steps: stage.Steps})
+	return err
+}

@@ -43,6 +43,8 @@ func Replace(step, input plan.Node, operator Operator) (plan.Node, error) {
 	})
 }
 
+var _ = portable.Declare(piped{}, &reading{})
+
 // piped is the node of an operator.
 type piped struct {
 	Input, Indexed plan.Node

@@ -77,6 +77,9 @@ type reading struct {
 	Count   int
 }
 
+// Ship implements [exec.Shipper].
+func (r *reading) Ship() (receiver string, data []byte, err error) { return portable.Ship(r) }
+
 func (r *reading) Morsels() []int {
 	partitions := make([]int, r.Count)
 	for i := range partitions {

@@ -9,15 +9,17 @@ import (
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/cache"
 	"github.com/keel/keel/internal/extension"
+	"github.com/keel/keel/internal/host"
 	"github.com/keel/keel/internal/settings"
 	"github.com/keel/keel/io/storage"
-	"github.com/keel/keel/plan/physical"
 )
 
 // Engine runs queries. Many goroutines may use one at once, and their queries share its cores and its memory budget.
 type Engine struct {
-	scheduler  *exec.Scheduler
-	runner     physical.Runner
+	scheduler *exec.Scheduler
+	runner    host.Runner
+	// detach is set if the runner is a cluster's.
+	detach     func() error
 	stores     storage.Stores
 	library    *library
 	caches     cache.Set
@@ -43,7 +45,6 @@ func NewEngine(options ...Option) (*Engine, error) {
 		option(&s)
 	}
 	e := &Engine{stores: s.stores, events: s.events, extensions: s.extensions}
-	e.runner = e.newRunner()
 	e.config = configuration{Settings: settings.Default()}
 	var warnings []string
 	for _, s := range s.settings {
@@ -69,6 +70,9 @@ func NewEngine(options ...Option) (*Engine, error) {
 	for _, warning := range warnings {
 		e.warn(warning)
 	}
+	if err := e.attach(s.cluster); err != nil {
+		return nil, err
+	}
 	e.library = newLibrary(e)
 	e.life, e.end = context.WithCancel(context.Background())
 	e.close = sync.OnceValue(e.shutDown)
@@ -89,6 +93,9 @@ func (e *Engine) shutDown() error {
 	}
 	e.caches.Close()
 	e.scheduler.Memory.Trim()
+	if e.detach != nil {
+		return errors.Join(e.detach(), e.events.err())
+	}
 	return e.events.err()
 }
 

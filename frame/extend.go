@@ -69,6 +69,8 @@ func (df DataFrame) MapGroups(keys []string, schema types.Schema, function func(
 	return df.then("MapGroups", extend.Pipe(df.node, mapper{schema, portable.Box{Value: function}, extend.Needs{GroupBy: slices.Clone(keys)}}))
 }
 
+var _ = portable.Declare(mapper{}, sinkWriter{})
+
 // mapper makes a function an operator.
 type mapper struct {
 	Output      types.Schema

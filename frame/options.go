@@ -20,6 +20,7 @@ type setup struct {
 	stores     storage.Stores
 	events     *eventBus
 	extensions extension.Set
+	cluster    Cluster
 }
 
 type setting struct{ key, value string }

@@ -3,17 +3,35 @@ package frame
 import (
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/analyzer"
+	"github.com/keel/keel/internal/host"
 	"github.com/keel/keel/internal/inmemory"
+	"github.com/keel/keel/internal/portable"
 	"github.com/keel/keel/io/dataset"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/plan/optimize"
 	"github.com/keel/keel/plan/physical"
 )
 
+// Cluster is where an engine runs its jobs, if not on this machine. Package cluster makes one.
+type Cluster = host.Cluster
+
+// WithCluster runs all of the engine's jobs on a cluster. The client still lists files, plans, and commits.
+func WithCluster(cluster Cluster) Option { return func(s *setup) { s.cluster = cluster } }
+
+// attach gives the engine its runner.
+func (e *Engine) attach(cluster Cluster) (err error) {
+	local := e.newRunner()
+	if e.runner = local; cluster != nil {
+		e.runner, e.detach, err = cluster(host.Engine{Local: local, Job: e.job, NewFormat: newFormat})
+	}
+	return err
+}
+
 func (e *Engine) newRunner() physical.Runner {
 	return physical.Runner{Receivers: map[string]exec.Receiver{
 		dataset.ReceiverName:  e.files().Receive,
 		inmemory.ReceiverName: inmemory.Receive,
+		portable.ReceiverName: portable.Receive,
 	}}
 }
 

@@ -65,6 +65,9 @@ func (p Parts) Close() {
 // Parts runs the frame once, and returns its parts as frames, which may be used until they are closed.
 func (s Split) Parts(ctx context.Context) (result Parts, err error) {
 	e, keys := s.df.engine, list.Map(s.keys, expr.Expr.Unaliased)
+	if e != nil && e.detach != nil {
+		return Parts{}, fault.New("CANNOT_RUN_ON_CLUSTER", "Parts would bring all rows to this machine. Write the split, or Retain partitions of a Cache")
+	}
 	err = s.df.then("SplitBy", withKeys(s.df.node, keys)).inspect(ctx, "SplitBy", func(job *exec.Job, analyzed plan.Node) error {
 		keyed, err := findKeys(analyzed, keys)
 		if err != nil {

@@ -106,8 +106,7 @@ var settingOfOption = map[string]string{
 
 // request returns all of a request that does not depend on the plan.
 func (o writeOptions) request(job *exec.Job) (request output.Request, err error) {
-	newFormat, ok := writers[strings.ToLower(cmp.Or(o.format, "parquet"))]
-	if !ok {
+	if request.Format = strings.ToLower(cmp.Or(o.format, "parquet")); writers[request.Format] == nil {
 		return request, fault.Unsupported("writing the format %q. It writes %s", o.format, list.Join(slices.Sorted(maps.Keys(writers))))
 	}
 	config, options := job.Settings, map[string]string{}
@@ -122,8 +121,15 @@ func (o writeOptions) request(job *exec.Job) (request output.Request, err error)
 	if o.mode == output.Overwrite && (len(o.splitBy) > 0 || len(o.partitionBy) > 0 && config.DynamicOverwrite) {
 		request.Mode = output.OverwriteLeaves
 	}
-	request.NewFormat = func(schema types.Schema) (output.Format, error) { return newFormat(job, schema, options) }
+	request.Options = options
+	request.NewFormat = func(schema types.Schema) (output.Format, error) {
+		return newFormat(job, request.Format, options, schema)
+	}
 	return request, nil
+}
+
+func newFormat(job *exec.Job, name string, options map[string]string, schema types.Schema) (output.Format, error) {
+	return writers[name](job, schema, options)
 }
 
 // writers has the formats that can be written, by name. Each takes its own options, with keys in lower case.

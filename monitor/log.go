@@ -108,6 +108,7 @@ func (l *Log) add(byNumber map[int64]*job, event exec.Event) {
 	case event.Event == "job_end":
 		j.end, j.Failure, j.finished = at.end, event.Message, true
 	case event.Event == "stage_start":
+		j.Grant = *cmp.Or(event.Grant, &j.Grant)
 		j.stages = append(j.stages, &stage{part: part{span: at, Number: event.Stage, Name: event.Name}, planned: event.Tasks, Steps: event.Steps, joins: event.Joins})
 	default:
 		j.addToStage(event, at)

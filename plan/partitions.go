@@ -58,6 +58,17 @@ func (c Coalesce) Output() []expr.Column { return c.Input.Output() }
 
 func (c Coalesce) String() string { return fmt.Sprintf("Coalesce %d", c.Count) }
 
+// Numbers returns the new number of each of so many partitions, which are more than Count.
+func (c Coalesce) Numbers(partitions int) []int {
+	numbers := make([]int, partitions)
+	for group := range c.Count {
+		for partition := group * partitions / c.Count; partition < (group+1)*partitions/c.Count; partition++ {
+			numbers[partition] = group
+		}
+	}
+	return numbers
+}
+
 // Retain keeps the named partitions, numbered from 0 in the order given. No rule moves anything across it that
 // would change which rows a partition beneath it holds.
 type Retain struct {

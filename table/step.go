@@ -9,6 +9,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/portable"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/io/dataset"
 	"github.com/keel/keel/plan"
@@ -40,10 +41,7 @@ type (
 	}
 )
 
-// PlainTypes returns the types that this package puts in plans, for a runner that sends those elsewhere.
-func PlainTypes() []any {
-	return []any{step{}, hashing{}, placing{}, routing{}, rewriting{}, inspecting{}}
-}
+var _ = portable.Declare(step{}, hashing{}, placing{}, routing{}, rewriting{}, inspecting{})
 
 func (s step) Inputs() []plan.Node   { return []plan.Node{s.Input} }
 func (s step) Output() []expr.Column { return s.Columns }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/keel/keel/cluster"
 	"github.com/keel/keel/frame"
 )
 
@@ -16,6 +17,7 @@ type jobFlags struct {
 	memory, threads      string
 	settings, labels     []string
 	events, report, name string
+	cluster              string
 }
 
 func addJobFlags(cmd *cobra.Command) *jobFlags {
@@ -27,6 +29,7 @@ func addJobFlags(cmd *cobra.Command) *jobFlags {
 	flags.StringVar(&j.report, "report", "", "draw where the time went in `FILE`, .html or .svg")
 	flags.StringVar(&j.name, "name", "", "call the job `NAME` in the event log and the report")
 	flags.StringArrayVar(&j.labels, "label", nil, "label the job there, as `KEY=VALUE`; may be repeated")
+	flags.StringVar(&j.cluster, "cluster", "", "run on the Spark cluster at `URL`, such as sc://host:15002")
 	return j
 }
 
@@ -70,6 +73,9 @@ func (j *jobFlags) options() (options []frame.Option, _ error) {
 			return nil, err
 		}
 		options = append(options, frame.WithSetting(key, value))
+	}
+	if j.cluster != "" {
+		options = append(options, frame.WithCluster(cluster.Spark(j.cluster)))
 	}
 	if j.memory != "" {
 		options = append(options, frame.WithSetting("keel.memory", j.memory))

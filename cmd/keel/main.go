@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/keel/keel/cluster"
 	"github.com/keel/keel/io/sqlio"
 )
 
@@ -21,7 +22,10 @@ const (
 	exitMisuse  = 2
 )
 
-func main() { os.Exit(run(os.Args[1:])) }
+func main() {
+	cluster.Serve(storeOptions()...)
+	os.Exit(run(os.Args[1:]))
+}
 
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{

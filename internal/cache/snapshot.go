@@ -24,8 +24,11 @@ type Snapshot struct {
 
 // Rows is the result of a snapshot's plan.
 type Rows struct {
-	// Store has been told to outlive its job.
-	Store      *shuffle.Store
+	// Held is a store that has been told to outlive its job, or what a cluster has in its place.
+	Held interface {
+		Total() shuffle.Size
+		Close()
+	}
 	Morsels    []shuffle.Morsel
 	Partitions int
 	// By is the rule that the partitions follow, over the plan's columns, or nil.
@@ -39,7 +42,7 @@ func (s *Snapshot) Size() (_ shuffle.Size, filled bool) {
 	if s.rows == nil {
 		return shuffle.Size{}, false
 	}
-	return s.rows.Store.Total(), true
+	return s.rows.Held.Total(), true
 }
 
 // Peek returns the rows, which stay until the job ends, or nil if there are none yet.
@@ -107,7 +110,7 @@ func (s *Snapshot) hold(job *exec.Job) *Rows {
 
 func (s *Snapshot) freeIfUnused() {
 	if s.rows != nil && s.users == 0 && s.cache.current != s {
-		s.rows.Store.Close()
+		s.rows.Held.Close()
 		s.rows = nil
 	}
 }

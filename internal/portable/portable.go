@@ -10,8 +10,11 @@ import (
 	"reflect"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
+
+	"github.com/keel/keel/exec"
 )
 
 // funcs holds the functions that were registered, by their names in the program. Like gob's types, they are the same
@@ -118,4 +121,38 @@ func (b *Box) GobDecode(data []byte) error {
 		return fmt.Errorf("the function %s is unknown here: give cluster.Serve the engine's extensions", w.Func)
 	}
 	return nil
+}
+
+// declared are the types of Keel's own that its packages put in plans.
+var declared []any
+
+// Declare lists types for [RegisterDeclared]. It is for the initializer of a package's variable.
+func Declare(values ...any) bool {
+	declared = append(declared, values...)
+	return true
+}
+
+// RegisterDeclared lets gob write the declared types, and some more. Only a program that uses a cluster needs it.
+func RegisterDeclared(more ...any) {
+	for _, value := range slices.Concat(declared, more) {
+		gob.Register(value)
+	}
+}
+
+// ReceiverName is the name under which an engine offers [Receive].
+const ReceiverName = "plain/1"
+
+// Ship is [exec.Shipper.Ship] for a source that is plain data, of a declared type.
+func Ship(source exec.Source) (receiver string, data []byte, err error) {
+	RegisterDeclared()
+	var out bytes.Buffer
+	err = gob.NewEncoder(&out).Encode(&source)
+	return ReceiverName, out.Bytes(), err
+}
+
+// Receive is the [exec.Receiver] of what [Ship] wrote.
+func Receive(_ *exec.Job, data []byte) (source exec.Source, err error) {
+	RegisterDeclared()
+	err = gob.NewDecoder(bytes.NewReader(data)).Decode(&source)
+	return source, err
 }

@@ -62,6 +62,9 @@ func (s *Settings) fields() map[string]field {
 		"spark.sql.ansi.enabled":                   only("true"),
 		"spark.sql.caseSensitive":                  only("false"),
 
+		"keel.cluster.taskMemory": size(&s.ClusterTaskMemory, 1<<20),
+		"keel.cluster.binary":     plainText(&s.ClusterBinary),
+
 		"keel.test.batchRows":       count(&s.BatchRows, 1, vector.BatchRows),
 		"keel.test.optimize":        flag(&s.Optimize),
 		"keel.test.collideHashes":   flag(&s.CollideHashes),

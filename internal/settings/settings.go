@@ -56,6 +56,10 @@ type Settings struct {
 	// EscapeFormulas keeps a spreadsheet from running the strings of printed CSV.
 	EscapeFormulas bool
 
+	// ClusterTaskMemory is the budget of each task on a cluster, and ClusterBinary the program that runs it, or empty.
+	ClusterTaskMemory int64
+	ClusterBinary     string
+
 	// Warehouse is the folder of the catalog and of managed tables.
 	Warehouse string
 	// Substitute makes ${key} in SQL text stand for a setting.
@@ -89,6 +93,7 @@ func Default() Settings {
 		RecursionRounds:        100,
 		Compression:            "snappy",
 		MaxBytesPerFile:        512 << 20,
+		ClusterTaskMemory:      1 << 30,
 		Warehouse:              "keel-warehouse",
 		Substitute:             true,
 		BatchRows:              vector.BatchRows,

@@ -32,18 +32,7 @@ type orderedSink struct {
 func (w *write) runOrdered(runner plan.Runner, root plan.Node) error {
 	sink := &orderedSink{write: w, waiting: w.job.Memory.Child("rows that wait to be written"), lanes: map[int]*lane{}}
 	defer sink.waiting.Close()
-	if err := runner.Run(w.job, root, sink); err != nil {
-		return err
-	}
-	if len(w.Layout.keys) > 0 || w.staging.created > 0 {
-		return nil
-	}
-	// With no rows there is still a file, from which readers learn the columns.
-	empty := stream{write: w, to: &destination{}}
-	if err := empty.startFile(); err != nil {
-		return err
-	}
-	return empty.endFile()
+	return runner.Run(w.job, root, sink)
 }
 
 func (s *orderedSink) Open(w *exec.Worker) (exec.Consumer, error) {

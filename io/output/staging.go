@@ -38,7 +38,9 @@ type stagedFile struct {
 type staging struct {
 	target
 	id, folder string
-	unlock     func()
+	// attempt starts the names of the files that a task of a cluster stages.
+	attempt string
+	unlock  func()
 	// made lists the folders that were made for the job, the root and those above it included, parents first.
 	made []string
 	// committed is set once the job must not be undone.
@@ -152,7 +154,7 @@ func (s *staging) create(d *destination, partition int) (storage.Writer, stagedF
 	if failure != nil {
 		return nil, stagedFile{}, failure
 	}
-	file := stagedFile{staged: s.folder + "/" + strconv.Itoa(number), folder: d.folder, values: d.values,
+	file := stagedFile{staged: s.folder + "/" + s.attempt + strconv.Itoa(number), folder: d.folder, values: d.values,
 		partition: partition, number: number}
 	writer, err := s.store.Create(s.job.Context(), s.path(file.staged))
 	if err != nil {

@@ -34,6 +34,9 @@ type Request struct {
 	Mode   Mode
 	// NewFormat returns the format of files with the schema.
 	NewFormat func(types.Schema) (Format, error)
+	// Format and Options are what NewFormat was made of, for a [Remote] to make it again.
+	Format  string
+	Options map[string]string
 	// Sorted says that the rows come in order of the layout's keys, and must stay in their order. Rows with no keys
 	// always do.
 	Sorted bool
@@ -80,10 +83,13 @@ func Write(job *exec.Job, runner plan.Runner, root plan.Node, request Request) (
 	defer func() { err = errors.Join(err, w.staging.close()) }()
 	w.outputs = newOutputs(job, &w.Layout, w.schema)
 
-	if len(w.Layout.keys) == 0 || w.Sorted {
-		err = w.runOrdered(runner, root)
+	if remote, ok := runner.(Remote); ok {
+		err = w.runRemote(remote, root)
 	} else {
-		err = w.runSplit(runner, root)
+		err = w.run(runner, root)
+	}
+	if err == nil && len(w.Layout.keys) == 0 && w.staging.created == 0 {
+		err = w.writeEmpty()
 	}
 	if err != nil {
 		return Manifest{}, err
@@ -101,6 +107,22 @@ func Write(job *exec.Job, runner plan.Runner, root plan.Node, request Request) (
 		return Manifest{}, err
 	}
 	return w.manifest(files), nil
+}
+
+func (w *write) run(runner plan.Runner, root plan.Node) error {
+	if len(w.Layout.keys) == 0 || w.Sorted {
+		return w.runOrdered(runner, root)
+	}
+	return w.runSplit(runner, root)
+}
+
+// writeEmpty stages a file of no rows, from which readers learn the columns.
+func (w *write) writeEmpty() error {
+	empty := stream{write: w, to: &destination{}}
+	if err := empty.startFile(); err != nil {
+		return err
+	}
+	return empty.endFile()
 }
 
 // FinishInterrupted completes any commit into the folder whose job was killed, and clears away what such jobs staged.

@@ -16,12 +16,23 @@ import (
 // statePartitions makes each partition of up to some millions of groups fit the cache.
 const statePartitions = 256
 
-func (p *planner) aggregate(n plan.Aggregate) (stream, error) {
+// planFolded plans the input of an aggregate.
+func (p *planner) planFolded(n plan.Aggregate) (stream, error) {
 	reads := slices.Concat(n.Keys, n.Aggregates)
 	s, err := p.planFor(n.Input, reads...)
-	if err == nil {
-		s, err = p.readyFor(s, reads...)
+	if err != nil {
+		return s, err
 	}
+	return p.readyFor(s, reads...)
+}
+
+// byOwnHash routes rows by their leading columns.
+func byOwnHash(keys, partitions int) newRouter {
+	return func(w *exec.Worker) (shuffle.Router, error) { return shuffle.ByHash(w.Job, keys, partitions, 0), nil }
+}
+
+func (p *planner) aggregate(n plan.Aggregate) (stream, error) {
+	s, err := p.planFolded(n)
 	if err != nil {
 		return s, err
 	}
@@ -36,9 +47,7 @@ func (p *planner) aggregate(n plan.Aggregate) (stream, error) {
 	if len(keys) == 0 {
 		partitions = 1
 	}
-	route := func(w *exec.Worker) (shuffle.Router, error) {
-		return shuffle.ByHash(w.Job, len(keys), partitions, 0), nil
-	}
+	route := byOwnHash(len(keys), partitions)
 	if by != nil {
 		partitions, route = by.Count, routeBy(*by, keys)
 	}

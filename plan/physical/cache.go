@@ -1,12 +1,10 @@
 package physical
 
 import (
-	"slices"
-
+	"github.com/keel/keel/exec/shuffle"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/cache"
 	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/plan"
 	"github.com/keel/keel/plan/optimize"
 )
 
@@ -35,31 +33,17 @@ func (p *planner) cached(n cache.Scan) (s stream, err error) {
 			return s, err
 		}
 	}
-	s = leaf(n.String(), storeStep{hold(p, rows.Store), rows.Morsels}, source, earlier...).counted(rows.Partitions, "as cached")
+	s = leaf(n.String(), storeStep{hold(p, rows.Held.(*shuffle.Store)), rows.Morsels}, source, earlier...).counted(rows.Partitions, "as cached")
 	s.by = rows.By
 	return s.picking(n), nil
 }
 
-// planSnapshot plans a cache's source as if for a Retain, since any later job may put one above it.
 func (p *planner) planSnapshot(snapshot *cache.Snapshot) (stream, error) {
-	// Rows that the user never placed are not worth giving up the skipping of files for.
-	root, placed := snapshot.Plan, placesRows(snapshot.Plan)
-	if placed {
-		root = plan.Retain{Input: root, Partitions: []int{0}}
-	}
-	root, err := optimize.Optimize(p.job, root)
+	root, err := optimize.Cached(p.job, snapshot)
 	if err != nil {
 		return stream{}, err
 	}
-	if placed {
-		root = root.(plan.Retain).Input
-	}
 	return p.planExact(root, true)
-}
-
-func placesRows(node plan.Node) bool {
-	_, places := node.(plan.Repartition)
-	return places || slices.ContainsFunc(node.Inputs(), placesRows)
 }
 
 // picking turns a stream of all of a snapshot's columns into one of those that the scan reads.
@@ -82,5 +66,5 @@ func (p *planner) keep(s stream) (_ *cache.Rows, err error) {
 	}
 	store := s.stores[0].Store
 	store.Outlive()
-	return &cache.Rows{Store: store, Morsels: read.Morsels, Partitions: s.partitions, By: s.by}, nil
+	return &cache.Rows{Held: store, Morsels: read.Morsels, Partitions: s.partitions, By: s.by}, nil
 }

@@ -219,12 +219,13 @@ func (j *joining) choose() (stream, error) {
 
 // finish labels the join's step, and reports its strategy.
 func (j *joining) finish(s stream, report exec.JoinReport) stream {
-	s.root.label = j.node.String() + "; " + describeJoin(report) + s.root.label
+	s.root.label = j.node.String() + "; " + DescribeJoin(report) + s.root.label
 	s.joins = append(slices.Clip(s.joins), report)
 	return s.giving(j.spec.Output)
 }
 
-func describeJoin(report exec.JoinReport) string {
+// DescribeJoin spells how a join runs, for an explanation.
+func DescribeJoin(report exec.JoinReport) string {
 	text := fmt.Sprintf("%s (%s)", report.Strategy, report.Reason)
 	if report.Passes > 0 {
 		text += fmt.Sprintf("; passes: %d", report.Passes)

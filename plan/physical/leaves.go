@@ -19,10 +19,10 @@ func (p *planner) scan(n plan.Scan) (stream, error) {
 	s := p.fromSource(n.String(), scan.Source, n.Columns)
 	if shipper, ok := scan.Source.(exec.Shipper); ok && p.job.Settings.SerializeStages {
 		var shipped shippedStep
-		if shipped.Receiver, shipped.Data, err = shipper.Ship(); err != nil {
-			return stream{}, err
+		// A user's source that is not portable can still be read here.
+		if shipped.Receiver, shipped.Data, err = shipper.Ship(); err == nil {
+			s.root.Step = shipped
 		}
-		s.root.Step = shipped
 	}
 	return s.counted(scan.Partitions, scan.Rule), nil
 }
@@ -34,11 +34,7 @@ type shippedStep struct {
 }
 
 func (r shippedStep) pipelines(s *stage, _ []*node) ([]exec.Pipeline, error) {
-	receive, ok := s.Receivers[r.Receiver]
-	if !ok {
-		return nil, fault.Internal("the engine has no receiver called %q", r.Receiver)
-	}
-	source, err := receive(s.job, r.Data)
+	source, err := s.Receive(s.job, r.Receiver, r.Data)
 	return []exec.Pipeline{{Source: source}}, err
 }
 

@@ -79,13 +79,7 @@ func (p *planner) coalesce(n plan.Coalesce) (stream, error) {
 	if err != nil || s.partitions <= n.Count {
 		return s, err
 	}
-	numbers := make([]int, s.partitions)
-	for group := range n.Count {
-		for partition := group * s.partitions / n.Count; partition < (group+1)*s.partitions/n.Count; partition++ {
-			numbers[partition] = group
-		}
-	}
-	return s.renumbered(n.String(), numbers).counted(n.Count, "as asked"), nil
+	return s.renumbered(n.String(), n.Numbers(s.partitions)).counted(n.Count, "as asked"), nil
 }
 
 func (p *planner) retain(n plan.Retain) (s stream, err error) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/algebra"
 	"github.com/keel/keel/internal/cache"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/plan"
@@ -74,6 +75,12 @@ func (p *planner) plan(node plan.Node) (stream, error) {
 		return p.coalesce(n)
 	case plan.Retain:
 		return p.retain(n)
+	case Partial:
+		return p.partial(n)
+	case Final:
+		return p.final(n)
+	case Arranged:
+		return p.arrange(n, algebra.Refs(n.Output()))
 	case plan.Executable:
 		return p.execute(n)
 	}
@@ -85,6 +92,8 @@ func (p *planner) planFor(node plan.Node, reads ...expr.Expr) (stream, error) {
 	switch n := node.(type) {
 	case plan.Join:
 		return p.join(n, columnsRead(n.Output(), reads))
+	case Arranged:
+		return p.arrange(n, reads)
 	case plan.Filter:
 		if _, ok := n.Input.(plan.Join); ok {
 			s, err := p.planFor(n.Input, append(slices.Clip(reads), n.Condition)...)

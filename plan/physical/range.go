@@ -25,7 +25,7 @@ func (r Runner) Bounds(job *exec.Job, n plan.Repartition) (partitioner.Bounds, e
 	if err := assign.Check(by, keyTypes(by)); err != nil {
 		return partitioner.Bounds{}, err
 	}
-	if narrow, ok := narrowed(n.Input, by.Exprs()); ok {
+	if narrow, ok := Narrowed(n.Input, by.Exprs()); ok {
 		return p.sampleScan(narrow, by)
 	}
 	s, by, err := p.planKeys(n.Input, by)
@@ -45,7 +45,7 @@ func (p *planner) repartitionByRange(n plan.Repartition, by partitioner.Partitio
 		return s, err
 	}
 	var bounds partitioner.Bounds
-	if narrow, ok := narrowed(n.Input, n.By.Exprs()); ok {
+	if narrow, ok := Narrowed(n.Input, n.By.Exprs()); ok {
 		bounds, err = p.sampleScan(narrow, by)
 	} else if s, err = p.repeatable(s); err == nil {
 		bounds, err = p.sampleSorted(s, by)
@@ -100,9 +100,9 @@ func (p *planner) repeatable(s stream) (stream, error) {
 	}
 }
 
-// narrowed returns a plan that reads no more than the expressions need, if the node is only stored rows, filtered and
+// Narrowed returns a plan that reads no more than the expressions need, if the node is only stored rows, filtered and
 // projected. Such a plan is cheap to run a second time, and each row has a position that no other query changes.
-func narrowed(node plan.Node, reads []expr.Expr) (_ plan.Node, ok bool) {
+func Narrowed(node plan.Node, reads []expr.Expr) (_ plan.Node, ok bool) {
 	if anyHas(reads, expr.Positional) {
 		return nil, false
 	}
@@ -115,18 +115,18 @@ func narrowed(node plan.Node, reads []expr.Expr) (_ plan.Node, ok bool) {
 		n.Columns = kept
 		return n, true
 	case plan.Filter:
-		n.Input, ok = narrowed(n.Input, append(slices.Clip(reads), n.Condition))
+		n.Input, ok = Narrowed(n.Input, append(slices.Clip(reads), n.Condition))
 		return n, ok
 	case plan.Project:
 		columns := n.Output()
 		n.Exprs = list.Map(columnsRead(columns, reads), func(c expr.Column) expr.Expr { return n.Exprs[scalar.IndexOf(columns, c.ID)] })
-		n.Input, ok = narrowed(n.Input, n.Exprs)
+		n.Input, ok = Narrowed(n.Input, n.Exprs)
 		return n, ok
 	}
 	return nil, false
 }
 
-// planAlike plans what narrowed gave, cut into the same morsels whatever the number of cores.
+// planAlike plans what Narrowed gave, cut into the same morsels whatever the number of cores.
 func (p *planner) planAlike(narrow plan.Node) (stream, error) {
 	const parallelism = 64
 	config := &p.job.Settings
@@ -135,7 +135,7 @@ func (p *planner) planAlike(narrow plan.Node) (stream, error) {
 	return p.plan(narrow)
 }
 
-// sampleScan finds bounds in one pass over the keys of what narrowed gave.
+// sampleScan finds bounds in one pass over the keys of what Narrowed gave.
 func (p *planner) sampleScan(narrow plan.Node, by partitioner.Partitioner) (partitioner.Bounds, error) {
 	s, err := p.planAlike(narrow)
 	if err != nil {

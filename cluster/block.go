@@ -1,0 +1,128 @@
+package cluster
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/apache/arrow/go/v15/arrow/array"
+	"github.com/apache/arrow/go/v15/arrow/ipc"
+	arrowmemory "github.com/apache/arrow/go/v15/arrow/memory"
+	"github.com/klauspost/compress/s2"
+
+	"github.com/keel/keel/cluster/internal/connect"
+	"github.com/keel/keel/exec/shuffle"
+	"github.com/keel/keel/internal/arrowconv"
+	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/types"
+)
+
+// block is what Spark sees as a row: some rows of one partition, as a compressed Arrow stream.
+type block struct {
+	// port is which of a task's outputs it is of or, on its way into a task, which of the feeds.
+	port      int
+	partition int
+	// bucket is the partition, or a range of them if they are very many. Spark routes by it, and cuts it by turn, which
+	// counts the producer's blocks of the bucket.
+	bucket, producer, turn int
+	// first counts the producer's earlier rows of the bucket.
+	first int64
+	data  []byte
+}
+
+// controlPort carries a task's number to it as the bucket, and its report back as the data.
+const controlPort = -1
+
+const blockSQL = "port int, part int, bucket int, producer int, turn int, first bigint, data binary"
+
+var blockSchema = arrowconv.ExportSchema(types.Schema{{Name: "port", Type: types.Int}, {Name: "part", Type: types.Int},
+	{Name: "bucket", Type: types.Int}, {Name: "producer", Type: types.Int}, {Name: "turn", Type: types.Int},
+	{Name: "first", Type: types.Long}, {Name: "data", Type: types.Binary}}, time.UTC)
+
+// blockColumns spells a block of no data in SQL.
+func blockColumns(port int, bucket string) string {
+	return fmt.Sprintf("%d AS port, 0 AS part, int(%s) AS bucket, 0 AS producer, 0 AS turn, 0L AS first, X'' AS data", port, bucket)
+}
+
+// eachBlock lends use the blocks of a record.
+func eachBlock(record arrow.Record, use func(block) error) error {
+	for row := range int(record.NumRows()) {
+		number := func(column int) int { return int(record.Column(column).(*array.Int32).Value(row)) }
+		err := use(block{number(0), number(1), number(2), number(3), number(4),
+			record.Column(5).(*array.Int64).Value(row), record.Column(6).(*array.Binary).Value(row)})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// blockWriter writes blocks as an Arrow stream.
+type blockWriter struct {
+	stream  *ipc.Writer
+	pending *array.RecordBuilder
+}
+
+func newBlockWriter(to io.Writer) *blockWriter {
+	return &blockWriter{ipc.NewWriter(to, ipc.WithSchema(blockSchema)), array.NewRecordBuilder(arrowmemory.DefaultAllocator, blockSchema)}
+}
+
+func (w *blockWriter) write(b block) error {
+	for column, number := range []int{b.port, b.partition, b.bucket, b.producer, b.turn} {
+		w.pending.Field(column).(*array.Int32Builder).Append(int32(number))
+	}
+	w.pending.Field(5).(*array.Int64Builder).Append(b.first)
+	data := w.pending.Field(6).(*array.BinaryBuilder)
+	if data.Append(b.data); data.DataLen() < blockBytes/2 {
+		return nil
+	}
+	return w.stream.Write(w.pending.NewRecord())
+}
+
+func (w *blockWriter) close() error {
+	return errors.Join(w.stream.Write(w.pending.NewRecord()), w.stream.Close())
+}
+
+// A block ends at the first batch that takes it to either size.
+const (
+	blockBytes = 1 << 20
+	blockRows  = 32 << 10
+)
+
+// encodeRows returns the data of a block: its number of rows, and then the compressed stream.
+func encodeRows(schema *arrow.Schema, rows *vector.Batch, scratch *[2]bytes.Buffer) ([]byte, error) {
+	record, err := arrowconv.Export(schema, rows)
+	if err != nil {
+		return nil, err
+	}
+	plain, packed := &scratch[0], &scratch[1]
+	plain.Reset()
+	stream := ipc.NewWriter(plain, ipc.WithSchema(schema))
+	if err := errors.Join(stream.Write(record), stream.Close()); err != nil {
+		return nil, err
+	}
+	packed.Grow(4 + s2.MaxEncodedLen(plain.Len()))
+	data := binary.LittleEndian.AppendUint32(packed.AvailableBuffer(), uint32(rows.Len))
+	return data[:4+len(s2.Encode(data[4:cap(data)], plain.Bytes()))], nil
+}
+
+// sizeOfRows returns how much a block's data holds.
+func sizeOfRows(data []byte) shuffle.Size {
+	size, _ := s2.DecodedLen(data[4:]) // decoding reports damage
+	return shuffle.Size{Rows: int64(binary.LittleEndian.Uint32(data)), Bytes: int64(size)}
+}
+
+func decodeRows(schema types.Schema, data []byte, scratch *[]byte) (rows *vector.Batch, err error) {
+	if *scratch, err = s2.Decode((*scratch)[:cap(*scratch)], data[4:]); err != nil {
+		return nil, err
+	}
+	err = connect.ReadRecords(bytes.NewReader(*scratch), func(record arrow.Record) (err error) {
+		rows, err = arrowconv.Import(schema, record)
+		return err
+	})
+	return rows, err
+}

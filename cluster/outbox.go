@@ -1,0 +1,174 @@
+package cluster
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/shuffle"
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/arrowconv"
+	"github.com/keel/keel/internal/assign"
+	"github.com/keel/keel/internal/kernel"
+	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/portable"
+	"github.com/keel/keel/internal/scalar"
+	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/partitioner"
+	"github.com/keel/keel/plan"
+	"github.com/keel/keel/types"
+)
+
+// routing says which partition of an exchange each row goes to. With neither Keys nor By, it stays in its own.
+type routing struct {
+	Partitions int
+	// Keys are hashed by Keel's own hash.
+	Keys []expr.Expr
+	// Strict marks the keys of a join in which a null matches nothing. Such rows are dealt out if KeepsUnmatched, or dropped.
+	Strict         []bool
+	KeepsUnmatched bool
+
+	By       *partitioner.Partitioner
+	Assigner *portable.Box
+	// Wanted, unless nil, are the only partitions that will be read.
+	Wanted []int
+}
+
+func (r *routing) buckets() int { return min(r.Partitions, mostBuckets) }
+
+func (r *routing) bucketOf(partition int) int { return partition * r.buckets() / r.Partitions }
+
+// bucketSize is what a producer, or all of them, wrote to a bucket.
+type bucketSize struct {
+	shuffle.Size
+	Blocks int
+}
+
+// outbox holds one output of a task by partition, until the task has ended.
+type outbox struct {
+	routing
+	columns []expr.Column
+	store   *shuffle.Store
+	heavy   heavyKeys
+}
+
+func newOutbox(job *exec.Job, r routing, columns []expr.Column) *outbox {
+	return &outbox{routing: r, columns: columns,
+		store: shuffle.New(job, scalar.TypesOf(columns), r.Partitions, shuffle.Options{Purpose: "blocks for the cluster", Unordered: r.Keys != nil})}
+}
+
+func (o *outbox) sink() exec.Sink {
+	if o.By == nil && o.Keys == nil {
+		return o.store.Sink(nil)
+	}
+	return o.store.Sink(func(w *exec.Worker) (shuffle.Router, error) {
+		exprs, number, err := o.newAssigner(w)
+		if err != nil {
+			return nil, err
+		}
+		keys, err := w.Job.Env().CompileAll(exprs, o.columns, &w.Position)
+		return func(batch *vector.Batch) ([]int32, error) {
+			flat, err := keys.EvalFlat(batch)
+			if err != nil {
+				return nil, err
+			}
+			return number(flat, batch.Len)
+		}, err
+	})
+}
+
+func (o *outbox) newAssigner(w *exec.Worker) ([]expr.Expr, assign.Func, error) {
+	if o.By == nil {
+		return o.Keys, o.byOwnHash(w.Job), nil
+	}
+	by := *o.By
+	if o.Assigner != nil {
+		if by.Assigner, _ = o.Assigner.Value.(partitioner.Assigner); by.Assigner == nil {
+			by.Assigner = portable.As[partitioner.AssignerFunc](*o.Assigner)
+		}
+	}
+	number, err := assign.New(by, typesOf(by.Exprs()), &w.Position)
+	return by.Exprs(), number, err
+}
+
+func typesOf(exprs []expr.Expr) []types.Type {
+	return list.Map(exprs, func(e expr.Expr) types.Type { return e.Type })
+}
+
+func (o *outbox) byOwnHash(job *exec.Job) assign.Func {
+	var hasher kernel.Hasher
+	var numbers []int32
+	dealt := 0
+	return func(keys []*vector.Vector, rows int) ([]int32, error) {
+		hashes := hasher.Hash(keys, rows)
+		numbers = vector.Sized(numbers, rows)
+		for i, hash := range hashes {
+			// A task's own tables go by the hash's highest and lowest bits, so these must be others.
+			numbers[i] = int32(uint64(uint32(hash>>12)) & 0xffffff * uint64(o.Partitions) >> 24)
+		}
+		for k, strict := range o.Strict {
+			for i, null := range keys[k].Nulls {
+				if null && strict {
+					numbers[i], hashes[i] = shuffle.Drop, 0
+				}
+			}
+		}
+		if o.Strict != nil {
+			o.heavy.add(job, keys, hashes, numbers)
+		}
+		for i := 0; o.KeepsUnmatched && i < rows; i++ {
+			if numbers[i] == shuffle.Drop {
+				numbers[i], dealt = int32(dealt/vector.BatchRows%o.Partitions), dealt+1
+			}
+		}
+		return numbers, nil
+	}
+}
+
+// send writes the rows as blocks, and returns how much each bucket got.
+func (o *outbox) send(job *exec.Job, to *blockWriter, port, producer int) (map[int]bucketSize, error) {
+	o.store.Seal()
+	o.store.ReadOnce()
+	scope := job.Memory.Child("blocks for the cluster")
+	defer scope.Close()
+	reader, rows := o.store.NewReader(scope), vector.NewBatchBuilder(scope, o.store.Types())
+	schema, sizes := arrowconv.ExportSchema(plan.SchemaOf(o.columns), time.UTC), map[int]bucketSize{}
+	var scratch [2]bytes.Buffer
+	hot := o.heavy.buckets()
+	for partition, held := range o.store.Sizes() {
+		if _, isWanted := slices.BinarySearch(o.Wanted, partition); held.Rows == 0 || o.Wanted != nil && !isWanted {
+			continue
+		}
+		bucket := o.bucketOf(partition)
+		cut := func() error {
+			if rows.Len() == 0 {
+				return nil
+			}
+			defer rows.Reset()
+			data, err := encodeRows(schema, rows.Batch(), &scratch)
+			if err != nil {
+				return err
+			}
+			size := sizes[bucket]
+			sizes[bucket] = bucketSize{size.Plus(shuffle.Size{Rows: int64(rows.Len()), Bytes: int64(rows.Size())}), size.Blocks + 1}
+			return cmp.Or(job.Context().Err(), to.write(block{port, partition, bucket, producer, size.Blocks, size.Rows, data}))
+		}
+		// A bucket that has a hot key is cut finer, so that tasks can share it even if it is small.
+		mostRows := int64(blockRows)
+		if hot[bucket] {
+			mostRows = min(mostRows, held.Rows/16+1)
+		}
+		err := reader.Read(exec.PushFunc(func(batch *vector.Batch) error {
+			if err := rows.Append(batch); err != nil || rows.Size() < blockBytes && int64(rows.Len()) < mostRows {
+				return err
+			}
+			return cut()
+		}), o.store.Whole(partition))
+		if err = cmp.Or(err, cut()); err != nil {
+			return nil, err
+		}
+	}
+	return sizes, nil
+}

@@ -1,0 +1,164 @@
+package cluster
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"debug/buildinfo"
+	_ "embed"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"github.com/keel/keel/cluster/internal/connect"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/list"
+)
+
+//go:embed shim.py
+var shim string
+
+// session is an engine's use of a server. Its first job finds out what the executors are, and ships the program.
+type session struct {
+	client *connect.Client
+	views  atomic.Int64
+
+	mu     sync.Mutex
+	cores  int
+	python string
+	// program is the name under which the executors have the binary, once they do.
+	program string
+}
+
+// Blocks are large, so Spark must hold only a few at a time.
+var sparkSettings = map[string]string{
+	"spark.sql.adaptive.enabled":                            "false",
+	"spark.sql.execution.arrow.maxBytesPerBatch":            "8m",
+	"spark.sql.execution.arrow.useLargeVarTypes":            "false",
+	"spark.sql.inMemoryColumnarStorage.batchSize":           "16",
+	"spark.sql.inMemoryColumnarStorage.compressed":          "false",
+	"spark.sql.execution.pyspark.udf.hideTraceback.enabled": "true",
+}
+
+func (s *session) prepare(job *exec.Job) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.program != "" {
+		return nil
+	}
+	if err := s.client.Set(job.Context(), sparkSettings); err != nil {
+		return err
+	}
+	platforms, err := s.probe(job.Context())
+	if err != nil {
+		return err
+	}
+	binary, err := programFor(job.Settings.ClusterBinary, platforms)
+	if err != nil {
+		return err
+	}
+	name := "keel-" + strings.ToLower(rand.Text()[:12])
+	if err := s.client.AddFile(job.Context(), name, binary); err != nil {
+		return err
+	}
+	s.cores, s.program = len(platforms), name
+	return nil
+}
+
+var otherPython = regexp.MustCompile(`PYTHON_VERSION_MISMATCH\] Python in worker has different version:? (\d+\.\d+)`)
+
+// probe returns a platform for each of the cluster's cores.
+func (s *session) probe(ctx context.Context) (platforms []string, err error) {
+	for s.python = cmp.Or(s.python, "3.12"); ; {
+		everyCore := connect.SQL("SELECT %s FROM range(100000)", blockColumns(0, "0"))
+		platforms, err = nil, s.blocks(ctx, s.mapped(everyCore, "", nil), func(b block) error {
+			platforms = append(platforms, string(b.data))
+			return nil
+		})
+		if err == nil {
+			return platforms, nil
+		}
+		if match := otherPython.FindStringSubmatch(err.Error()); match != nil && match[1] != s.python {
+			s.python = match[1]
+		} else if strings.Contains(strings.ToLower(err.Error()), "pyarrow") || strings.Contains(err.Error(), "Cannot run program") {
+			return nil, fault.New("CLUSTER_LACKS_PYARROW", "the executors need Python and pyarrow, through which Spark hands blocks to Keel. "+
+				"Install them, or point PYSPARK_PYTHON at a Python that has it. %w", err)
+		} else {
+			return nil, err
+		}
+	}
+}
+
+func (s *session) mapped(input *connect.Relation, program string, stage []byte) *connect.Relation {
+	return input.Mapped(connect.Python{Source: shim, Arguments: [][]byte{[]byte(program), stage}, Version: s.python,
+		Inputs: list.Map(blockSchema.Fields(), func(f arrow.Field) string { return f.Name }), Output: blockSQL})
+}
+
+func (s *session) blocks(ctx context.Context, rows *connect.Relation, use func(block) error) error {
+	return s.client.Run(ctx, rows.Rows(), func(record arrow.Record) error { return eachBlock(record, use) })
+}
+
+func (s *session) do(ctx context.Context, plan *connect.Plan) error {
+	return s.client.Run(ctx, plan, func(arrow.Record) error { return nil })
+}
+
+// keep has the executors store a relation's rows when they are first computed, and returns a view of them. Spark
+// computes again what it loses.
+func (s *session) keep(ctx context.Context, rows *connect.Relation) (view string, _ error) {
+	view = fmt.Sprint("keel_", s.views.Add(1))
+	if err := s.do(ctx, rows.AsView(view)); err != nil {
+		return view, err
+	}
+	return view, s.do(ctx, connect.SQL("CACHE LAZY TABLE %s OPTIONS ('storageLevel' 'DISK_ONLY')", view).Rows())
+}
+
+func (s *session) drop(views []string) {
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
+	defer cancel()
+	for _, view := range slices.Backward(views) {
+		_ = s.do(ctx, connect.SQL("DROP VIEW IF EXISTS %s", view).Rows()) // the session's end drops it at the latest
+	}
+}
+
+// goPlatforms has Go's name for what Python calls a system and a machine.
+var goPlatforms = map[string]string{
+	"Linux/x86_64": "linux/amd64", "Linux/aarch64": "linux/arm64", "Darwin/arm64": "darwin/arm64", "Darwin/x86_64": "darwin/amd64",
+}
+
+// programFor returns the binary at a path, or else this program's own, if it is for the executors' platform.
+func programFor(path string, platforms []string) (_ []byte, err error) {
+	if path == "" {
+		if path, err = os.Executable(); err != nil {
+			return nil, err
+		}
+	}
+	binary, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("reading the program for the executors: %w", err)
+	}
+	info, err := buildinfo.Read(bytes.NewReader(binary))
+	if err != nil {
+		return nil, fault.New("CLUSTER_PLATFORM_MISMATCH", "%s is no Go program: %w", path, err)
+	}
+	built := map[string]string{}
+	for _, setting := range info.Settings {
+		built[setting.Key] = setting.Value
+	}
+	for _, platform := range platforms {
+		if wanted := cmp.Or(goPlatforms[platform], platform); wanted != built["GOOS"]+"/"+built["GOARCH"] {
+			system, machine, _ := strings.Cut(wanted, "/")
+			return nil, fault.New("CLUSTER_PLATFORM_MISMATCH", "the executors run %s, and %s is for %s/%s. Build the same program with "+
+				"CGO_ENABLED=0 GOOS=%s GOARCH=%s, and name it in the setting keel.cluster.binary", wanted, path, built["GOOS"], built["GOARCH"], system, machine)
+		}
+	}
+	return binary, nil
+}

@@ -1,0 +1,66 @@
+"""Runs on Spark's executors, and pipes a partition's blocks through the program's own binary."""
+
+import contextlib
+import os
+import platform
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from typing import IO, Any, cast
+
+import pyarrow as pa
+from pyspark import SparkFiles
+from pyspark.sql.types import BinaryType, IntegerType, LongType, StructType
+
+Batches = Iterator[pa.RecordBatch]
+NUMBERS = ("port", "part", "bucket", "producer", "turn")
+
+
+def probe(batches: Batches) -> Batches:
+    for _ in batches:
+        pass
+    machine = f"{platform.system()}/{platform.machine()}".encode()
+    numbers = [pa.array([0], pa.int32())] * len(NUMBERS)
+    yield pa.record_batch([*numbers, pa.array([0], pa.int64()), pa.array([machine])], [*NUMBERS, "first", "data"])
+
+
+def pipe(name: str, stage: bytes, batches: Batches) -> Batches:
+    path = SparkFiles.get(name)
+    if not os.access(path, os.X_OK):
+        os.chmod(path, 0o755)
+    with tempfile.TemporaryFile() as errors:
+        environment = {**os.environ, "KEEL_CLUSTER_TASK": "1"}
+        task = subprocess.Popen([path], env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors)
+        # The task reads all of its input before it writes, and ends when its input is closed.
+        to_task = cast(IO[bytes], task.stdin)
+        try:
+            with contextlib.suppress(BrokenPipeError):
+                send(to_task, stage, batches)
+            with contextlib.suppress(pa.ArrowInvalid, OSError):
+                yield from pa.ipc.open_stream(task.stdout)
+                task.wait()
+        finally:
+            with contextlib.suppress(BrokenPipeError):
+                to_task.close()
+            task.wait()
+        if task.returncode != 0:
+            errors.seek(max(errors.seek(0, os.SEEK_END) - 1500, 0))
+            raise RuntimeError(f"Keel's task ended with status {task.returncode}: {errors.read().decode(errors='replace')}")
+
+
+def send(to_task: IO[bytes], stage: bytes, batches: Batches) -> None:
+    to_task.write(len(stage).to_bytes(8, "little") + stage)
+    first = next(batches)
+    with pa.ipc.new_stream(to_task, first.schema) as stream:
+        stream.write_batch(first)
+        for batch in batches:
+            stream.write_batch(batch)
+    to_task.flush()
+
+
+def build(name: bytes, stage: bytes) -> tuple[Callable[[Batches], Batches], Any]:
+    schema = StructType()
+    for column in NUMBERS:
+        schema.add(column, IntegerType())
+    schema.add("first", LongType()).add("data", BinaryType())
+    return (lambda batches: pipe(name.decode(), stage, batches)) if name else probe, schema

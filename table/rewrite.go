@@ -1,6 +1,7 @@
 package table
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -21,7 +22,7 @@ type rewriting struct {
 	Place  place
 	Writer string
 	// Old has the file that each partition patches. It is empty if the files are new.
-	Old []dataFile
+	Old fileList
 }
 
 // rewritten is the outcome of one partition.
@@ -172,3 +173,9 @@ func (d *draft) writeNew(t *Table, s *shape, rows plan.Node) ([]dataFile, error)
 	written, err := d.writeFiles(t, s, selecting(rows, append(s.columns(), run)...), by, nil)
 	return list.Map(written, func(r rewritten) dataFile { return r.File }), err
 }
+
+// fileList travels as JSON, since gob would drop the embedded fields of its files.
+type fileList []dataFile
+
+func (l fileList) GobEncode() ([]byte, error)   { return json.Marshal([]dataFile(l)) }
+func (l *fileList) GobDecode(data []byte) error { return json.Unmarshal(data, (*[]dataFile)(l)) }

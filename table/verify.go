@@ -153,7 +153,7 @@ func (t *Table) strays(v *version, files []dataFile) (problems []Problem, _ erro
 // inspecting is the task that reads the file of each number that it is given, and reports what is wrong with it.
 type inspecting struct {
 	Place place
-	Files []dataFile
+	Files fileList
 }
 
 func (inspecting) String() string     { return "Check the table's files" }

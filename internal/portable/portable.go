@@ -132,9 +132,13 @@ func Declare(values ...any) bool {
 	return true
 }
 
+// Declared returns a value of each declared type.
+func Declared() []any { return slices.Clone(declared) }
+
 // RegisterDeclared lets gob write the declared types, and some more. Only a program that uses a cluster needs it.
 func RegisterDeclared(more ...any) {
-	for _, value := range slices.Concat(declared, more) {
+	declared = append(declared, more...)
+	for _, value := range declared {
 		gob.Register(value)
 	}
 }

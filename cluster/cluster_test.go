@@ -1,0 +1,106 @@
+package cluster_test
+
+import (
+	"iter"
+	"strings"
+	"testing"
+
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"github.com/keel/keel/cluster"
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/extend"
+	"github.com/keel/keel/frame"
+	"github.com/keel/keel/table"
+	"github.com/keel/keel/types"
+)
+
+func TestQueries(t *testing.T) {
+	p := startPair(t)
+	for name, query := range map[string]string{
+		"sort":      `SELECT s, array(id, k) FROM l ORDER BY k DESC NULLS FIRST, s`,
+		"top":       `SELECT id FROM l ORDER BY s DESC LIMIT 3`,
+		"aggregate": `SELECT id % 7 g, count(DISTINCT k), avg(id), max(s) FROM l GROUP BY g ORDER BY g`,
+		"no rows":   `SELECT count(*), sum(id) FROM l WHERE s = 'none'`,
+		"window":    `SELECT sum(n * id) FROM (SELECT id, row_number() OVER (PARTITION BY k ORDER BY id) n FROM l)`,
+		"not in":    `SELECT count(*) FROM l WHERE k NOT IN (SELECT k FROM r WHERE k > 0)`,
+		"union":     `SELECT count(*) FROM (SELECT k FROM l UNION SELECT k FROM r)`,
+	} {
+		t.Run(name, func(t *testing.T) { requireSameLines(t, lines(t, p.remote.SQL(query)), lines(t, p.local.SQL(query))) })
+	}
+	t.Run("an error keeps its class", func(t *testing.T) {
+		if err := p.remote.Exec(t.Context(), `SELECT sum(1 / (id - 5)) FROM l`); err == nil || !strings.Contains(err.Error(), "DIVIDE_BY_ZERO") {
+			t.Fatalf("got %v", err)
+		}
+	})
+}
+
+func TestJoins(t *testing.T) {
+	p := startPair(t)
+	p.exec(t, "SET spark.sql.autoBroadcastJoinThreshold=-1")
+	for strategy, kinds := range map[string][]string{
+		"auto":      {"INNER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI"},
+		"broadcast": {"FULL", "ANTI"}, "salted": {"FULL", "SEMI"},
+		"shuffle-hash": {"FULL"}, "sort-merge": {"FULL"}, "iterative-broadcast": {"FULL"}, "broadcast-map-partitions": {"FULL"},
+	} {
+		p.exec(t, "SET keel.join.strategy="+strategy)
+		for _, kind := range kinds {
+			t.Run(strategy+" "+kind, func(t *testing.T) {
+				query := "SELECT * FROM l " + kind + " JOIN r ON l.k = r.k AND (id + rid) % 4 > 1"
+				requireSameRows(t, p.remote.SQL(query), p.local.SQL(query))
+			})
+		}
+	}
+}
+
+func TestSplitAndMerge(t *testing.T) {
+	p, ctx := startPair(t), t.Context()
+	must(p.remote.SQL(`SELECT *, id % 5 part FROM l`).SplitBy("part").Write(ctx, p.folder+"/split/{part}"))
+	requireSameRows(t, p.local.ReadParquet(p.folder+"/split/3").Select("id", "s"), p.local.SQL(`SELECT id, s FROM l WHERE id % 5 = 3`))
+
+	must(p.remote.Table("l").Organize(ctx, p.folder+"/table", table.Layout{Key: []string{"id"}, OrderBy: "id", RowsPerFile: 3000}))
+	changes := p.remote.SQL(`SELECT id, 0L k, 'new' s, if(id % 2 = 0, 'D', 'I') op FROM range(19990, 20010) WHERE id < 20000 = (id % 2 = 0)`)
+	must(p.remote.OrganizedTable(p.folder+"/table").Apply(ctx, changes, table.Feed{OpColumn: "op"}))
+	requireSameRows(t, p.local.OrganizedTable(p.folder+"/table").Read(),
+		p.local.SQL(`SELECT * FROM l WHERE id < 19990 OR id % 2 = 1 UNION ALL SELECT id, 0, 'new' FROM range(20001, 20010, 2)`))
+}
+
+// running sums the ids of each key, in their order.
+type running struct{ Start int64 }
+
+type total struct{ ID int64 }
+
+func (running) Schema(types.Schema) (types.Schema, error) { return extend.SchemaOf[total](), nil }
+
+func (running) Needs() extend.Needs {
+	return extend.Needs{GroupBy: []string{"k"}, OrderBy: []expr.SortKey{expr.Col("id").Asc()}}
+}
+
+func (r running) Run(task *extend.Task, input iter.Seq[arrow.Record]) error {
+	for record := range input {
+		rows := must(extend.Rows[total](record))
+		for i := range rows {
+			r.Start += rows[i].ID
+			rows[i].ID = r.Start
+		}
+		if err := extend.Emit(task, rows...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func TestCustomOperator(t *testing.T) {
+	p := startPair(t)
+	requireSameRows(t, p.remote.Table("l").Pipe(running{Start: 7}),
+		p.local.SQL(`SELECT 7 + sum(id) OVER (PARTITION BY k ORDER BY id) ID FROM l`))
+}
+
+func TestBadAddressesAreRefusedWithoutTheirSecrets(t *testing.T) {
+	for _, address := range []string{"127.0.0.1:15002", "sc://", "sc://me:secret@127.0.0.1", "sc://127.0.0.1/;secret", "sc://127.0.0.1/;use_ssl=secret"} {
+		_, err := frame.NewEngine(frame.WithCluster(cluster.Spark(address)))
+		if err == nil || !strings.Contains(err.Error(), "address of a cluster") || strings.Contains(err.Error(), "secret") {
+			t.Errorf("%s: got %v", address, err)
+		}
+	}
+}

@@ -272,7 +272,7 @@ func (p *planner) cached(n cache.Scan, wanted []int) (spread, error) {
 		}
 		views := list.Map(h.sources, func(s source) string { return s.view })
 		p.views = slices.DeleteFunc(p.views, func(view string) bool { return slices.Contains(views, view) })
-		return &cache.Rows{Held: cachedRows{h, func() { p.runner.drop(views) }}}, nil
+		return &cache.Rows{Held: cachedRows{h, func() { p.drop(views) }}}, nil
 	}
 	rows, err := n.Snapshot.Peek(p.job), error(nil)
 	if rows == nil && p.dry {

@@ -31,4 +31,4 @@ type Engine struct {
 }
 
 // Cluster gives an engine the runner of its plans, and what to call when it closes.
-type Cluster func(Engine) (runner Runner, close func() error, err error)
+type Cluster func(Engine) (runner Runner, stop func() error, err error)

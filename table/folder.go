@@ -138,6 +138,12 @@ func (f folder) move(from, to string) (err error) {
 			break
 		}
 	}
+	// A copy fails, in whatever way the store has, if another job finishes the same move under it.
+	if err != nil {
+		if _, gone := f.store.Stat(f.ctx, f.path(from)); errors.Is(gone, fs.ErrNotExist) {
+			return nil
+		}
+	}
 	return err
 }
 

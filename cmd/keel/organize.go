@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/keel/keel/frame"
-	"github.com/keel/keel/internal/sql"
 	"github.com/keel/keel/table"
 	"github.com/keel/keel/types"
 )
@@ -114,8 +113,8 @@ func (i *inputFlags) readLike(ctx context.Context, engine *frame.Engine, path st
 	var hints []string
 	var own types.Schema
 	if text := i.inputOptions["schemahints"]; text != "" {
-		if own, err = sql.ParseSchema(text); err != nil {
-			return frame.DataFrame{}, err
+		if own, err = engine.SQL("SELECT s.* FROM (SELECT from_json('{}', ?) s)", text).Schema(ctx); err != nil {
+			return frame.DataFrame{}, fmt.Errorf("schemaHints: %w", err)
 		}
 		hints = append(hints, text)
 	}

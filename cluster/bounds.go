@@ -8,8 +8,8 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/assign"
 	"github.com/keel/keel/internal/hashtable"
-	"github.com/keel/keel/internal/kernel"
 	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/simd"
 	"github.com/keel/keel/internal/sortkey"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/partitioner"
@@ -170,8 +170,8 @@ func (s *sampler) Open(w *exec.Worker) (exec.Consumer, error) {
 		s.rows = append(s.rows, make([]int64, s.groups.Len()-len(s.rows))...)
 		for row, group := range groups {
 			s.rows[group]++
-			if s.drawn++; kernel.Mix(s.drawn) <= s.limit {
-				s.kept = append(s.kept, keptRow{kernel.Mix(s.drawn), group, valuesAt(flat[len(s.Groups):], row)})
+			if s.drawn++; simd.Mix(s.drawn) <= s.limit {
+				s.kept = append(s.kept, keptRow{simd.Mix(s.drawn), group, valuesAt(flat[len(s.Groups):], row)})
 			}
 		}
 		for len(s.kept) > s.Most {

@@ -8,8 +8,8 @@ import (
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/exec/shuffle"
 	"github.com/keel/keel/internal/display"
-	"github.com/keel/keel/internal/kernel"
 	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/simd"
 	"github.com/keel/keel/internal/vector"
 )
 
@@ -37,7 +37,7 @@ const (
 func (h *heavyKeys) add(job *exec.Job, keys []*vector.Vector, hashes []uint64, buckets []int32) {
 	first, stride := 0, 1
 	if h.seen > exactRows {
-		first, stride = int(kernel.Mix(uint64(h.seen))%sampleEvery), sampleEvery
+		first, stride = int(simd.Mix(uint64(h.seen))%sampleEvery), sampleEvery
 	}
 	h.seen += int64(len(hashes))
 	for i := first; i < len(hashes); i += stride {

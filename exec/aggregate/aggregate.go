@@ -46,7 +46,9 @@ type table struct {
 	makers   []func(*memory.Scope) function.Accumulator
 
 	// groups is nil if there are no keys.
-	groups       *hashtable.Groups
+	groups *hashtable.Groups
+	// direct is nil where keys seldom repeat, and are flat.
+	direct       *hashtable.Direct
 	accumulators []function.Accumulator
 	len          int
 	out          *vector.Batch
@@ -70,11 +72,15 @@ func (t *table) reset() {
 }
 
 // assign returns the group of each row, or nil if there is only one.
-func (t *table) assign(keys []*vector.Vector, n int) ([]int32, error) {
+func (t *table) assign(keys []*vector.Vector, n int) (groups []int32, err error) {
 	if t.groups == nil {
 		return nil, t.grow(1)
 	}
-	groups, err := t.groups.Assign(keys, n)
+	if t.direct != nil {
+		groups, err = t.direct.Assign(t.groups, keys, n)
+	} else {
+		groups, err = t.groups.Assign(keys, n)
+	}
 	if err != nil {
 		return nil, err
 	}

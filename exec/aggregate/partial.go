@@ -7,6 +7,7 @@ import (
 	"github.com/keel/keel/exec/shuffle"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/function"
+	"github.com/keel/keel/internal/hashtable"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/internal/scalar"
@@ -46,6 +47,7 @@ func (s partialSink) Open(w *exec.Worker) (exec.Consumer, error) {
 		table: newTable(w, typesOf(s.Keys), s.store.Types(),
 			list.Map(calls, func(c function.BoundAggregate) func(*memory.Scope) function.Accumulator { return c.NewPartial })),
 	}
+	p.direct = hashtable.NewDirect(w.Memory.Child("an aggregate's table"), p.keyTypes, p.limit/2)
 	if w.Job.Settings.ForceSpill {
 		p.limit = 0
 	}
@@ -84,15 +86,15 @@ type partial struct {
 }
 
 func (p *partial) Push(batch *vector.Batch) error {
-	keys, err := p.keyExprs.EvalFlat(batch)
+	if p.passing > 0 {
+		return p.pass(batch)
+	}
+	keys, err := p.keyExprs.Eval(batch)
 	if err != nil {
 		return err
 	}
-	if p.passing > 0 {
-		return p.pass(keys, batch)
-	}
 	before := p.len
-	groups, err := p.assign(keys, batch.Len)
+	groups, err := p.assign(keys.Columns, batch.Len)
 	if err != nil {
 		return err
 	}
@@ -125,7 +127,11 @@ func (p *partial) update(groups []int32, batch *vector.Batch) error {
 }
 
 // pass makes each row a group of its own.
-func (p *partial) pass(keys []*vector.Vector, batch *vector.Batch) error {
+func (p *partial) pass(batch *vector.Batch) error {
+	keys, err := p.keyExprs.EvalFlat(batch)
+	if err != nil {
+		return err
+	}
 	p.passing -= batch.Len
 	p.ownGroups = vector.Sequence(p.ownGroups, 0, batch.Len)
 	if err := p.grow(batch.Len); err != nil {

@@ -4,8 +4,8 @@ import (
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/exec/shuffle"
 	"github.com/keel/keel/internal/hashtable"
-	"github.com/keel/keel/internal/kernel"
 	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/simd"
 	"github.com/keel/keel/internal/vector"
 )
 
@@ -178,7 +178,7 @@ func (j *cellJoiner) spread(in input, keys *keyReader, store *shuffle.Store, rou
 		hashes, _ := keys.read(batch)
 		pieces = vector.Sized(pieces, batch.Len)
 		for i, hash := range hashes {
-			pieces[i] = int32(kernel.Mix(hash+uint64(round)) % divisions)
+			pieces[i] = int32(simd.Mix(hash+uint64(round)) % divisions)
 		}
 		if err := j.worker.Err(); err != nil {
 			return err

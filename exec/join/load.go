@@ -39,6 +39,9 @@ func (s *Spec) load(job *exec.Job, scope *memory.Scope, t *table, store *shuffle
 		return l.fill(task*len(regions)/tasks, (task+1)*len(regions)/tasks)
 	})
 	t.repeats, t.unique = t.index.Repeats, t.index.IsUnique()
+	for _, c := range l.stored {
+		t.columns[c].Seal()
+	}
 	return err
 }
 
@@ -130,12 +133,8 @@ func (l *loader) copyRows(batch *vector.Batch, first int, text *memory.Arena) er
 			copy(dst.Bytes()[first*dst.Layout().Width():], src.Bytes())
 			continue
 		}
-		values := vector.Values[string](dst)[first:]
-		for i, value := range vector.Values[string](src) {
-			var err error
-			if values[i], err = text.Clone(value); err != nil {
-				return err
-			}
+		if err := vector.CloneStrings(vector.Values[string](dst)[first:], vector.Values[string](src), text); err != nil {
+			return err
 		}
 	}
 	return nil

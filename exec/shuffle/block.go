@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/simd"
 	"github.com/keel/keel/internal/vector"
 )
 
@@ -16,6 +17,7 @@ const lengthSize = 4
 type encoder struct {
 	// windows holds, by layout, a vector to lay over the block so that values are gathered straight into it.
 	windows [vector.String]*vector.Vector
+	texts   []string
 }
 
 // encodedSize returns the most bytes that the rows take.
@@ -67,11 +69,7 @@ func (e *encoder) encode(out []byte, columns []*vector.Vector, rows []int32) []b
 		out = out[:first+lengthSize*len(rows)]
 		lengths := memory.Reinterpret[int32](out[first:])
 		if v.Layout() == vector.String {
-			values := vector.Values[string](v)
-			for i, row := range rows {
-				lengths[i] = int32(len(values[row]))
-				out = append(out, values[row]...)
-			}
+			out = e.appendStrings(out, lengths, vector.Values[string](v), rows)
 			continue
 		}
 		spans := vector.Values[vector.Span](v)
@@ -81,6 +79,17 @@ func (e *encoder) encode(out []byte, columns []*vector.Vector, rows []int32) []b
 		out = e.encode(out, v.Children, elementsOf(v, rows))
 	}
 	return out
+}
+
+func (e *encoder) appendStrings(out []byte, lengths []int32, values []string, rows []int32) []byte {
+	e.texts = vector.Sized(e.texts, len(rows))
+	texts, end := e.texts, len(out)
+	for i, row := range rows {
+		s := values[row]
+		texts[i], lengths[i], end = s, int32(len(s)), end+len(s)
+	}
+	simd.Concat(out[len(out):end], texts)
+	return out[:end]
 }
 
 func appendNulls(out []byte, nulls []bool, rows []int32) []byte {

@@ -3,6 +3,7 @@ package shuffle
 import (
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/kernel"
+	"github.com/keel/keel/internal/simd"
 	"github.com/keel/keel/internal/vector"
 )
 
@@ -18,7 +19,7 @@ func ByHash(job *exec.Job, columns, partitions, round int) Router {
 		numbers = vector.Sized(numbers, batch.Len)
 		for i, hash := range hasher.Hash(keys, batch.Len) {
 			if round > 0 {
-				hash = kernel.Mix(hash + uint64(round))
+				hash = simd.Mix(hash + uint64(round))
 			}
 			numbers[i] = int32(hash) & int32(partitions-1)
 		}

@@ -11,9 +11,9 @@ import (
 	"github.com/keel/keel/exec/shuffle"
 	"github.com/keel/keel/internal/exectest"
 	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/kernel"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/settings"
+	"github.com/keel/keel/internal/simd"
 	"github.com/keel/keel/internal/testkit"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
@@ -75,7 +75,7 @@ func numbered(morsels int, value func(uint64) uint64) exec.Source {
 			batch.Columns[1].Reset(batch.Len)
 			places, numbers := vector.Values[int32](batch.Columns[0]), vector.Values[uint64](batch.Columns[1])
 			for i := range places {
-				places[i], numbers[i] = int32(kernel.Mix(uint64(first+i))%partitions), value(uint64(first+i))
+				places[i], numbers[i] = int32(simd.Mix(uint64(first+i))%partitions), value(uint64(first+i))
 			}
 			err = out.Push(batch)
 		}
@@ -120,7 +120,7 @@ func TestShuffleOfTenTimesTheBudget(t *testing.T) {
 		last := int64(-1)
 		err := reader.Read(exec.PushFunc(func(batch *vector.Batch) error {
 			for _, number := range vector.Values[int64](batch.Columns[1]) {
-				if number <= last || kernel.Mix(uint64(number))%partitions != uint64(partition) {
+				if number <= last || simd.Mix(uint64(number))%partitions != uint64(partition) {
 					return fmt.Errorf("partition %d has row %d after row %d", partition, number, last)
 				}
 				last, rows = number, rows+1
@@ -140,7 +140,7 @@ func TestSpillHasACapThatClosingAStoreGivesBack(t *testing.T) {
 	job := startTight(t)
 	job.Settings.SpillLimit = 16 << 20
 	for _, morsels := range []int{60, 20, 20} {
-		store, err := fill(job, numbered(morsels, kernel.Mix))
+		store, err := fill(job, numbered(morsels, simd.Mix))
 		if store.Close(); (morsels == 60) != fault.HasClass(err, "SPILL_LIMIT_EXCEEDED") || morsels < 60 && err != nil {
 			t.Fatalf("%d morsels gave the error %v", morsels, err)
 		}

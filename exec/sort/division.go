@@ -3,9 +3,9 @@ package sort
 import (
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/exec/shuffle"
-	"github.com/keel/keel/internal/kernel"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/simd"
 	"github.com/keel/keel/internal/sortkey"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
@@ -80,7 +80,7 @@ func (d *division) sample(job *exec.Job, scope *memory.Scope, sample *vector.Bat
 	rest, passed, rows := d.Slices, int64(0), d.size().Rows
 	for i := range count {
 		from, to := rows*i/count, rows*(i+1)/count
-		row := from + int64(kernel.Mix(uint64(i+1))%uint64(to-from))
+		row := from + int64(simd.Mix(uint64(i+1))%uint64(to-from))
 		for ; row-passed >= rest[0].To-rest[0].From; rest = rest[1:] {
 			passed += rest[0].To - rest[0].From
 		}

@@ -10,9 +10,9 @@ import (
 	"github.com/keel/keel/exec/shuffle"
 	"github.com/keel/keel/exec/sort"
 	"github.com/keel/keel/internal/exectest"
-	"github.com/keel/keel/internal/kernel"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/settings"
+	"github.com/keel/keel/internal/simd"
 	"github.com/keel/keel/internal/testkit"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
@@ -131,9 +131,9 @@ func generate(rows int, key func(row uint64) int64) exec.Source {
 }
 
 var distributions = map[string]func(row uint64) int64{
-	"random":     func(row uint64) int64 { return int64(kernel.Mix(row)) },
+	"random":     func(row uint64) int64 { return int64(simd.Mix(row)) },
 	"descending": func(row uint64) int64 { return -int64(row) },
-	"hot key":    func(row uint64) int64 { return int64(kernel.Mix(row)) * int64(vector.Bit(row%10 == 0)) },
+	"hot key":    func(row uint64) int64 { return int64(simd.Mix(row)) * int64(vector.Bit(row%10 == 0)) },
 }
 
 var byFirstColumn = sort.Sort{Keys: []sort.Key{{Column: 0}}, Owns: true}

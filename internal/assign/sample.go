@@ -9,8 +9,8 @@ import (
 
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/hashtable"
-	"github.com/keel/keel/internal/kernel"
 	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/simd"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/partitioner"
 	"github.com/keel/keel/types"
@@ -126,7 +126,7 @@ func (f *Feed) Add(keys []*vector.Vector, n int, first uint64) error {
 	f.lots.Reset(n)
 	lots := vector.Values[uint64](f.lots)
 	for i := range lots {
-		lots[i] = kernel.Mix(first + uint64(i) + 1)
+		lots[i] = simd.Mix(first + uint64(i) + 1)
 	}
 	s := f.sampler
 	if f.rows = within(f.rows, lots, s.limit.Load()); len(f.rows) == 0 {

@@ -1,8 +1,6 @@
 package function
 
 import (
-	"slices"
-
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/hashtable"
 	"github.com/keel/keel/internal/memory"
@@ -47,11 +45,8 @@ func (c *chains) emit(out vec, from, to int, log ...vec) (err error) {
 	if c.entries, err = memory.Scratch(c.scope, c.entries, int(total)); err != nil {
 		return err
 	}
-	for i, state := range c.states[from:to] {
-		entries, entry := c.entries[spans[i].Start:][:spans[i].Len], state.last
-		for k := range slices.Backward(entries) {
-			entries[k], entry = entry, c.previous[entry]
-		}
+	for first := 0; first < len(spans); first += abreast {
+		c.walk(c.states[from+first:min(from+first+abreast, to)], spans[first:])
 	}
 	records := out.Children[0]
 	records.Reset(len(c.entries))
@@ -59,6 +54,28 @@ func (c *chains) emit(out vec, from, to int, log ...vec) (err error) {
 		field.Gather(log[i], c.entries)
 	}
 	return nil
+}
+
+// abreast is how many chains are walked in step, so that their cache misses overlap.
+const abreast = 16
+
+// walk lists the entries of a few groups in their spans.
+func (c *chains) walk(states []chain, spans []vector.Span) {
+	var walks [abreast]chain
+	for left := walks[:copy(walks[:], states)]; len(left) > 0; {
+		for i := range left {
+			if w := &left[i]; w.length > 0 {
+				w.length--
+				c.entries[spans[i].Start+w.length], w.last = w.last, c.previous[w.last]
+			}
+		}
+		for len(left) > 0 && left[0].length == 0 {
+			left, spans = left[1:], spans[1:]
+		}
+		for len(left) > 0 && left[len(left)-1].length == 0 {
+			left = left[:len(left)-1]
+		}
+	}
 }
 
 // rowBag keeps every row.
@@ -129,19 +146,29 @@ type bagFinisher func(out vec, spans []vector.Span, columns []vec) error
 // keepingRows describes an aggregate over all rows of its columns in which the first is not null.
 func keepingRows(result types.Type, finish bagFinisher, columns ...types.Type) BoundAggregate {
 	return bagged(result, finish, columns, func(scope *memory.Scope) Accumulator {
-		return &rowBag{chains{cells: cells[chain]{scope: scope}}, vector.NewBatchBuilder(scope, columns)}
+		return newRowBag(scope, columns)
 	})
+}
+
+func newRowBag(scope *memory.Scope, columns []types.Type) *rowBag {
+	return &rowBag{chains{cells: cells[chain]{scope: scope}}, vector.NewBatchBuilder(scope, columns)}
 }
 
 // countingValues describes an aggregate over the distinct values of type t and their counts.
 func countingValues(result types.Type, finish bagFinisher, t types.Type) BoundAggregate {
-	bound := bagged(result, finish, []types.Type{t, types.Long}, func(scope *memory.Scope) Accumulator {
-		return &countedBag{
-			chains: chains{cells: cells[chain]{scope: scope}},
-			table:  hashtable.NewGroups(scope, []types.Type{types.Int, t}, false),
-			groups: vector.New(types.Int), weights: vector.New(types.Long),
-		}
-	})
+	return weighed(result, finish, t, func(scope *memory.Scope) Accumulator { return newCountedBag(scope, t) })
+}
+
+func newCountedBag(scope *memory.Scope, t types.Type) *countedBag {
+	return &countedBag{
+		chains: chains{cells: cells[chain]{scope: scope}},
+		table:  hashtable.NewGroups(scope, []types.Type{types.Int, t}, false),
+		groups: vector.New(types.Int), weights: vector.New(types.Long),
+	}
+}
+
+func weighed(result types.Type, finish bagFinisher, t types.Type, newBag func(*memory.Scope) Accumulator) BoundAggregate {
+	bound := bagged(result, finish, []types.Type{t, types.Long}, newBag)
 	bound.Args = bound.Args[:1]
 	return bound
 }
@@ -152,9 +179,14 @@ func bagged(result types.Type, finish bagFinisher, columns []types.Type, newBag 
 		Args: columns, State: state, Result: result,
 		NewPartial: func(scope *memory.Scope) Accumulator { return skippingNulls(newBag(scope), 0, 1) },
 		NewFinal: func(scope *memory.Scope) Accumulator {
-			return &bagMerger{Accumulator: newBag(scope), finish: finish, arrays: vector.New(state), piece: vector.New(tupleOf(columns...))}
+			return newBagMerger(newBag(scope), finish, columns)
 		},
 	}
+}
+
+func newBagMerger(bag Accumulator, finish bagFinisher, columns []types.Type) *bagMerger {
+	entry := tupleOf(columns...)
+	return &bagMerger{Accumulator: bag, finish: finish, arrays: vector.New(types.Array(entry)), piece: vector.New(entry)}
 }
 
 // bagMerger pours arrays of entries into a bag.

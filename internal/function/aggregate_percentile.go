@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"sort"
 
 	"github.com/keel/keel/internal/decimal"
 	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/kernel"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/sortkey"
 	"github.com/keel/keel/internal/vector"
@@ -161,7 +159,7 @@ func bindApproxPercentile(c Call) (BoundAggregate, error) {
 	if accuracy.Low < 1 || accuracy.Low > math.MaxInt32 {
 		accuracyErr = outOfRange("the accuracy", "a positive int")
 	}
-	bound := countingValues(wanted.around(t), percentiles{fractions: wanted, discrete: true}.finish, t)
+	bound := weighingValues(wanted.around(t), percentiles{fractions: wanted, discrete: true}.finish, t)
 	bound.Args = c.given(t, wanted.around(types.Double), types.Long)
 	return bound.reading(0), cmp.Or(err, fractionErr, accuracyErr)
 }
@@ -192,45 +190,38 @@ func (p percentiles) of(c Call, index int) (BoundAggregate, error) {
 	case types.KindDayTimeInterval:
 		result = types.DayTimeInterval
 	}
-	return countingValues(p.around(result), p.finish, t), err
-}
-
-// ranked is a value and the number of rows that have it, or in a sorted list, that have it or come before it.
-type ranked struct {
-	value float64
-	rows  int64
+	return weighingValues(p.around(result), p.finish, t), err
 }
 
 func (p percentiles) finish(out vec, spans []vector.Span, columns []vec) error {
-	counts := vector.Values[int64](columns[1])
-	var values []ranked
-	at := func(fraction float64) float64 { return p.at(values, fraction) }
+	weights := vector.Values[int64](columns[1])
+	var d distribution
+	at := func(fraction float64) float64 { return p.at(&d, fraction) }
 	return p.fill(out, func(row int) (func(float64) float64, error) {
-		values = slices.Grow(values[:0], int(spans[row].Len))
+		d.reset(int(spans[row].Len))
 		for i := spans[row].Start; i < spans[row].Start+spans[row].Len; i++ {
-			if counts[i] > 0 {
-				values = append(values, ranked{doubleAt(columns[0], int(i)), counts[i]})
+			if d.add(doubleAt(columns[0], int(i)), weights[i]); weights[i] < 0 || d.rows < 0 {
+				return nil, badFrequency(weights[i])
 			}
 		}
-		if len(values) == 0 {
+		if d.rows == 0 {
 			return nil, nil
-		}
-		if slices.SortFunc(values, func(a, b ranked) int { return kernel.CompareFloats(a.value, b.value) }); p.descending {
-			slices.Reverse(values)
-		}
-		for i := range values[1:] {
-			if values[i+1].rows += values[i].rows; values[i+1].rows < 0 {
-				return nil, badFrequency(0)
-			}
 		}
 		return at, nil
 	})
 }
 
-func (p percentiles) at(sorted []ranked, fraction float64) float64 {
-	rows := float64(sorted[len(sorted)-1].rows)
+func (p percentiles) at(d *distribution, fraction float64) float64 {
+	rows := float64(d.rows)
 	valueOfRow := func(row float64) float64 {
-		return sorted[sort.Search(len(sorted)-1, func(i int) bool { return float64(sorted[i].rows) > row })].value
+		rank := d.rows - 1
+		if row < float64(rank) {
+			rank = int64(max(row, 0))
+		}
+		if p.descending {
+			rank = d.rows - 1 - rank
+		}
+		return d.valueAt(rank)
 	}
 	if p.discrete {
 		return valueOfRow(math.Ceil(fraction*rows) - 1)

@@ -7,6 +7,7 @@ import (
 	"github.com/keel/keel/internal/decimal"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/simd"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
 )
@@ -187,11 +188,8 @@ func (s *exactSums) Update(groups []int32, args []*vector.Vector, n int) error {
 
 func sumIntegers[T int8 | int16 | int32 | int64](tallies []tally[decimal.Int128], groups []int32, values []T) {
 	if groups == nil {
-		sum := tallies[0].sum
-		for _, value := range values {
-			sum = sum.Add(decimal.FromInt64(int64(value)))
-		}
-		tallies[0] = tally[decimal.Int128]{sum, tallies[0].count + int64(len(values))}
+		low, high := simd.Sum(values)
+		tallies[0] = tally[decimal.Int128]{tallies[0].sum.Add(decimal.Int128{Low: low, High: high}), tallies[0].count + int64(len(values))}
 		return
 	}
 	for i, group := range groups[:len(values)] {
@@ -205,10 +203,17 @@ func sumWide(tallies []tally[decimal.Int128], groups []int32, values []decimal.I
 	values = values[:len(groups)]
 	for i, group := range groups {
 		t := &tallies[group]
-		t.sum = addSums(t.sum, values[i])
+		if value := values[i]; isModest(t.sum) && isModest(value) {
+			t.sum = t.sum.Add(value)
+		} else {
+			t.sum = addSums(t.sum, value)
+		}
 		t.count++
 	}
 }
+
+// isModest reports whether n is so small that adding another such number cannot overflow.
+func isModest(n decimal.Int128) bool { return uint64(n.High+1<<61) < 1<<62 }
 
 func addSums(a, b decimal.Int128) decimal.Int128 {
 	sum, ok := a.AddChecked(b)

@@ -7,6 +7,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/coerce"
 	"github.com/keel/keel/internal/decimal"
+	"github.com/keel/keel/internal/simd"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
 )
@@ -138,7 +139,7 @@ func integerArithmetic[T integer](op arithmetic, p policy, overflow error) Bound
 	if op >= over {
 		return integerDivision[T](op, p, overflow)
 	}
-	loop := [...]func(results, a, b []T) bool{addIntegers[T], subtractIntegers[T], multiplyIntegers[T]}[op]
+	loop := [...]func(results, a, b []T) bool{simd.Add[T], simd.Subtract[T], multiplyIntegers[T]}[op]
 	return p.bound(func(out vec, args []vec) error {
 		results, a, b := operands[T, T, T](out, args)
 		if loop(results, a, b) {
@@ -151,28 +152,6 @@ func integerArithmetic[T integer](op arithmetic, p policy, overflow error) Bound
 			return nil
 		})
 	})
-}
-
-func addIntegers[T integer](results, a, b []T) bool {
-	var signs T
-	a, b = a[:len(results)], b[:len(results)]
-	for i, x := range a {
-		sum := x + b[i]
-		signs |= (x ^ sum) & (b[i] ^ sum)
-		results[i] = sum
-	}
-	return signs >= 0
-}
-
-func subtractIntegers[T integer](results, a, b []T) bool {
-	var signs T
-	a, b = a[:len(results)], b[:len(results)]
-	for i, x := range a {
-		difference := x - b[i]
-		signs |= (x ^ b[i]) & (x ^ difference)
-		results[i] = difference
-	}
-	return signs >= 0
 }
 
 // multiplyIntegers reports whether bounds on the sizes of the operands rule out an overflow.
@@ -312,6 +291,9 @@ func floatSign[T float](negate bool) Bound {
 func integerSign[T integer](negate bool) Bound {
 	return orFail.bound(func(out vec, args []vec) error {
 		results := vector.Values[T](out)
+		if !negate && simd.Abs(results, vector.Values[T](args[0])) {
+			return nil
+		}
 		for i, x := range vector.Values[T](args[0]) {
 			if results[i] = -x; !negate {
 				results[i] = max(x, -x)

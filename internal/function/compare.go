@@ -7,6 +7,7 @@ import (
 
 	"github.com/keel/keel/internal/coerce"
 	"github.com/keel/keel/internal/kernel"
+	"github.com/keel/keel/internal/simd"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
 )
@@ -87,19 +88,19 @@ func (op comparison) mark(marks []bool, a, b vec) {
 	}
 	switch a.Layout() {
 	case vector.Bool, vector.Int8:
-		compareOrdered[int8](op, marks, a, b)
+		compareNumbers[int8](op, marks, a, b)
 	case vector.Int16:
-		compareOrdered[int16](op, marks, a, b)
+		compareNumbers[int16](op, marks, a, b)
 	case vector.Int32:
-		compareOrdered[int32](op, marks, a, b)
+		compareNumbers[int32](op, marks, a, b)
 	case vector.Int64:
-		compareOrdered[int64](op, marks, a, b)
+		compareNumbers[int64](op, marks, a, b)
 	case vector.String:
-		compareOrdered[string](op, marks, a, b)
+		compareStrings(op, marks, a, b)
 	case vector.Float32:
-		compareFloats[float32](op, marks, a, b)
+		compareNumbers[float32](op, marks, a, b)
 	case vector.Float64:
-		compareFloats[float64](op, marks, a, b)
+		compareNumbers[float64](op, marks, a, b)
 	case vector.Int128:
 		x, y := vector.Values[int128](a), vector.Values[int128](b)
 		for i := range marks {
@@ -116,8 +117,16 @@ func (op comparison) mark(marks []bool, a, b vec) {
 	}
 }
 
-func compareOrdered[T cmp.Ordered](op comparison, marks []bool, a, b vec) {
-	x, y := vector.Values[T](a)[:len(marks)], vector.Values[T](b)[:len(marks)]
+func compareNumbers[T numeric](op comparison, marks []bool, a, b vec) {
+	if op.less {
+		simd.Less(marks, vector.Values[T](a), vector.Values[T](b))
+	} else {
+		simd.Equal(marks, vector.Values[T](a), vector.Values[T](b))
+	}
+}
+
+func compareStrings(op comparison, marks []bool, a, b vec) {
+	x, y := vector.Values[string](a)[:len(marks)], vector.Values[string](b)[:len(marks)]
 	if op.less {
 		for i := range marks {
 			marks[i] = x[i] < y[i]
@@ -126,21 +135,6 @@ func compareOrdered[T cmp.Ordered](op comparison, marks []bool, a, b vec) {
 	}
 	for i := range marks {
 		marks[i] = x[i] == y[i]
-	}
-}
-
-func compareFloats[T float](op comparison, marks []bool, a, b vec) {
-	x, y := vector.Values[T](a)[:len(marks)], vector.Values[T](b)[:len(marks)]
-	if op.less {
-		for i := range marks {
-			marks[i] = !isNaN(x[i]) && !(x[i] >= y[i]) // unlike <, this holds where y is NaN
-		}
-		return
-	}
-	for i := range marks {
-		if marks[i] = x[i] == y[i]; isNaN(x[i]) {
-			marks[i] = isNaN(y[i])
-		}
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/coerce"
-	"github.com/keel/keel/internal/kernel"
+	"github.com/keel/keel/internal/simd"
 	"github.com/keel/keel/internal/sparkhash"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
@@ -131,7 +131,7 @@ func (f randomFunction) seeded(byPartition bool) binder {
 				if byPartition && (stream == nil || position.Partition != last.Partition) {
 					stream = &sparkDraws{Random: sparkhash.NewRandom(seed.Low + int64(position.Partition))}
 				} else if !byPartition && (stream == nil || *position != last) {
-					place := kernel.Mix(uint64(position.Partition)<<40 ^ uint64(position.Morsel))
+					place := simd.Mix(uint64(position.Partition)<<40 ^ uint64(position.Morsel))
 					stream = rand.New(rand.NewPCG(uint64(seed.Low), place))
 				}
 				last = *position

@@ -105,11 +105,14 @@ func (g *Groups) lookAtFirstPlace(hashes []uint64) []int32 {
 	g.pending, g.compared = vector.Sized(g.pending, len(hashes)), vector.Sized(g.compared, len(hashes))
 	slots, shift, n := g.slots, g.shift&63, 0
 	groups, places, pending := g.groups[:len(hashes)], g.places[:len(hashes)], g.pending
+	// This loop does nothing but load, so many misses are in flight at once.
+	for i, hash := range hashes {
+		groups[i] = slots[hash>>shift].number - 1
+	}
 	for i, hash := range hashes {
 		place := hash >> shift
-		slot := &slots[place]
-		groups[i], places[i], pending[n] = slot.number-1, uint32(place), int32(i)
-		n += vector.Bit(slot.hash != hash) | vector.Bit(slot.number == 0)
+		places[i], pending[n] = uint32(place), int32(i)
+		n += vector.Bit(slots[place].hash != hash) | vector.Bit(groups[i] < 0)
 	}
 	return pending[:n]
 }

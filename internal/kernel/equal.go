@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"github.com/keel/keel/internal/decimal"
+	"github.com/keel/keel/internal/simd"
 	"github.com/keel/keel/internal/vector"
 )
 
@@ -21,7 +22,7 @@ func MarkDifferent(different []bool, a *vector.Vector, aRows []int32, b *vector.
 	case vector.Int128:
 		markDifferent[decimal.Int128](p)
 	case vector.String:
-		markDifferent[string](p)
+		markDifferentStrings(p)
 	case vector.Float32:
 		markDifferentFloats[float32](p)
 	case vector.Float64:
@@ -65,5 +66,22 @@ func markDifferentFloats[T float32 | float64](p pairs) {
 		if aNull := p.a.IsNull(int(i)); aNull != p.b.IsNull(int(j)) || !aNull && CompareFloats(x[i], y[j]) != 0 {
 			p.different[k] = true
 		}
+	}
+}
+
+// markDifferentStrings first fetches some headers, and then their bytes, so that the cache misses of each step overlap.
+func markDifferentStrings(p pairs) {
+	if p.a.Nulls != nil || p.b.Nulls != nil {
+		markDifferent[string](p)
+		return
+	}
+	var left, right [128]string
+	x, y := vector.Values[string](p.a), vector.Values[string](p.b)
+	for from := 0; from < len(p.aRows); from += len(left) {
+		n := min(len(p.aRows)-from, len(left))
+		for k, i := range p.aRows[from:][:n] {
+			left[k], right[k] = x[i], y[p.bRows[from+k]]
+		}
+		simd.MarkDifferent(p.different[from:][:n], left[:], right[:])
 	}
 }

@@ -8,16 +8,13 @@ import (
 	"unsafe"
 
 	"github.com/keel/keel/internal/decimal"
+	"github.com/keel/keel/internal/simd"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
 )
 
-// Odd constants with well-spread bits. They are fixed, so that every process sends a key to the same place.
-const (
-	golden   = 0x9e3779b97f4a7c15
-	spread   = 0xd6e8feb86659fd93
-	nullWord = 0xa3b195354a39b70d
-)
+// nullWord stands for a null. Like all of the hash it is fixed, so that every process sends a key to the same place.
+const nullWord = 0xa3b195354a39b70d
 
 // Hasher computes Keel's own 64-bit hash of keys, for one worker. Equal keys have equal hashes.
 type Hasher struct {
@@ -44,15 +41,10 @@ func (h *Hasher) Hash(keys []*vector.Vector, n int) []uint64 {
 		clear(hashes)
 	}
 	for c, key := range keys {
-		words := h.wordsOf(key)[:n]
 		if c == 0 {
-			for i, word := range words {
-				hashes[i] = Mix(word)
-			}
-			continue
-		}
-		for i, word := range words {
-			hashes[i] = Mix(hashes[i]*spread + word)
+			simd.MixAll(hashes, h.wordsOf(key))
+		} else {
+			simd.MixInto(hashes, h.wordsOf(key))
 		}
 	}
 	if h.Collide {
@@ -61,14 +53,6 @@ func (h *Hasher) Hash(keys []*vector.Vector, n int) []uint64 {
 		}
 	}
 	return hashes
-}
-
-// Mix spreads the bits of a word. It is one-to-one, since each of its steps can be undone.
-func Mix(x uint64) uint64 {
-	x *= golden
-	x ^= x >> 32
-	x *= spread
-	return x ^ x>>32
 }
 
 // wordsOf reduces each value to a word, without loss if it fits in one.
@@ -145,7 +129,7 @@ func wordAt(v *vector.Vector, row int) uint64 {
 		return floatWord(vector.Values[float64](v)[row])
 	case vector.Int128:
 		digits := vector.Values[decimal.Int128](v)[row]
-		return Mix(uint64(digits.High)) + digits.Low
+		return simd.Mix(uint64(digits.High)) + digits.Low
 	case vector.String:
 		return stringWord(vector.Values[string](v)[row])
 	case vector.List:
@@ -160,7 +144,7 @@ func wordAt(v *vector.Vector, row int) uint64 {
 	word := uint64(span.Len)
 	for i := range span.Len {
 		for _, child := range v.Children {
-			word = Mix(word*spread + wordAt(child, int(span.Start+i)))
+			word = simd.Mix(word*simd.Spread + wordAt(child, int(span.Start+i)))
 		}
 	}
 	return word
@@ -169,7 +153,7 @@ func wordAt(v *vector.Vector, row int) uint64 {
 // stringWord folds a string into a word, 16 bytes for each wide multiplication.
 func stringWord(s string) uint64 {
 	b := unsafe.Slice(unsafe.StringData(s), len(s))
-	state := uint64(len(b)) * golden
+	state := uint64(len(b)) * simd.Golden
 	var first, last uint64
 	switch n := len(b); {
 	case n > 16:
@@ -188,6 +172,6 @@ func stringWord(s string) uint64 {
 }
 
 func fold(a, b, state uint64) uint64 {
-	high, low := bits.Mul64(a^spread, b^state^nullWord)
+	high, low := bits.Mul64(a^simd.Spread, b^state^nullWord)
 	return high ^ low
 }

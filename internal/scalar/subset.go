@@ -5,6 +5,7 @@ import (
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/simd"
 	"github.com/keel/keel/internal/vector"
 )
 
@@ -75,13 +76,7 @@ func (r *rowSets) keep(marks []bool, want bool) {
 
 // pick returns, in dst, the rows whose mark equals want.
 func pick(dst, rows []int32, marks []bool, want bool) []int32 {
-	dst, marks = vector.Sized(dst, len(rows)), marks[:len(rows)]
-	n := 0
-	for i, row := range rows {
-		dst[n] = row
-		n += vector.Bit(marks[i] == want)
-	}
-	return dst[:n]
+	return simd.Pick(vector.Sized(dst, len(rows)), rows, marks, want)
 }
 
 // known returns which rows of a boolean vector are the wanted value and not null.

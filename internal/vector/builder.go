@@ -2,10 +2,12 @@ package vector
 
 import (
 	"math"
+	"slices"
 	"unsafe"
 
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/simd"
 	"github.com/keel/keel/types"
 )
 
@@ -24,6 +26,7 @@ type Builder struct {
 	children []*Builder
 	tail     *Vector
 	elements []int32
+	present  []string
 }
 
 // NewBuilder returns a builder whose memory belongs to the scope, or to Go's heap if that is nil.
@@ -121,22 +124,27 @@ func (b *Builder) extend(n int, nulls []bool) (err error) {
 }
 
 func (b *Builder) copyStrings(dst []string, src *Vector) error {
-	values, total := Values[string](src), 0
-	for i, s := range values {
-		if !src.IsNull(i) {
-			total += len(s)
+	values := Values[string](src)
+	if slices.Contains(src.Nulls, true) {
+		b.present = append(b.present[:0], values...)
+		values = b.present
+		for i, null := range src.Nulls[:len(values)] {
+			values[i] = values[i][:len(values[i])*Bit(!null)]
 		}
 	}
-	bytes, err := b.text.Take(total)
+	return CloneStrings(dst, values, &b.text)
+}
+
+// CloneStrings sets dst to copies of the values, whose bytes the arena holds.
+func CloneStrings(dst, values []string, arena *memory.Arena) error {
+	bytes, err := arena.Take(simd.TextSize(values))
 	if err != nil {
 		return err
 	}
+	simd.Concat(bytes, values)
+	text, dst, from := memory.View(bytes), dst[:len(values)], 0
 	for i, s := range values {
-		if src.IsNull(i) {
-			s = ""
-		}
-		n := copy(bytes, s)
-		dst[i], bytes = memory.View(bytes[:n]), bytes[n:]
+		dst[i], from = text[from:from+len(s)], from+len(s)
 	}
 	return nil
 }

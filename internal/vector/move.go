@@ -5,6 +5,7 @@ import (
 
 	"github.com/keel/keel/internal/decimal"
 	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/simd"
 )
 
 // Gather makes v a flat vector of the given rows of the flat vector src. Strings and list elements stay src's.
@@ -101,8 +102,12 @@ func scatter[T any](dst, src []T, rows []int32) {
 
 // Fill sets every element to value.
 func Fill[T any](slice []T, value T) {
-	for i := range slice {
+	const seed = 32
+	for i := range slice[:min(len(slice), seed)] {
 		slice[i] = value
+	}
+	for done := seed; done < len(slice); done *= 2 {
+		copy(slice[done:], slice[:done])
 	}
 }
 
@@ -144,11 +149,5 @@ func Not(dst, src []bool) {
 
 // Where returns, in rows, the positions at which marks equals want.
 func Where(rows []int32, marks []bool, want bool) []int32 {
-	rows = Sized(rows, len(marks))
-	n := 0
-	for i, mark := range marks {
-		rows[n] = int32(i)
-		n += Bit(mark == want)
-	}
-	return rows[:n]
+	return simd.Where(Sized(rows, len(marks)), marks, want)
 }

@@ -17,6 +17,7 @@ package vector
 
 import (
 	"slices"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/keel/keel/internal/memory"
@@ -72,6 +73,7 @@ type Vector struct {
 
 	layout Layout
 	values unsafe.Pointer
+	seal   uint64
 
 	ownWords    []uint64
 	ownStrings  []string
@@ -148,7 +150,13 @@ func (v *Vector) resetUnfilled(n int) {
 
 func (v *Vector) become(encoding Encoding, n int) {
 	v.Encoding, v.Len, v.Nulls, v.Base, v.Codes, v.flatIsFresh = encoding, n, nil, nil, nil, false
+	v.seal = 0
 }
+
+var seals atomic.Uint64
+
+// Seal promises that a flat vector keeps its values until it is reset, so that a [Memo] may remember things of its rows.
+func (v *Vector) Seal() { v.seal = seals.Add(1) }
 
 // OwnNulls returns Nulls for writing. It first gives v marks of its own, if it has none or shares another vector's.
 func (v *Vector) OwnNulls() []bool {

@@ -5,6 +5,7 @@ import (
 	"encoding/gob"
 	"sync"
 
+	"github.com/keel/keel/exec/join"
 	"github.com/keel/keel/exec/sort"
 	"github.com/keel/keel/exec/window"
 	"github.com/keel/keel/internal/fault"
@@ -18,7 +19,7 @@ func stepTypes() []any {
 		broadcastStep{}, gridStep{}, alignedStep{}, executableStep{},
 		&operator.Project{}, &operator.Filter{}, &operator.Renumber{}, &operator.Range{}, &operator.Values{},
 		&operator.Expand{}, &operator.Generate{},
-		&sort.Top{}, &window.Window{}, &window.Leaders{},
+		&join.KeyFilter{}, &sort.Top{}, &window.Window{}, &window.Leaders{},
 	}
 }
 

@@ -22,7 +22,7 @@ func (j *joining) gather() error {
 			return err
 		}
 	}
-	return j.open(j.large)
+	return j.openLarge()
 }
 
 func (j *joining) broadcastAsAsked() (_ stream, err error) {

@@ -61,7 +61,11 @@ func (j *joining) sparkRule(side int) *partitioner.Partitioner {
 // exchangeBoth leaves both sides in stores that are partitioned alike.
 func (j *joining) exchangeBoth() error {
 	for _, side := range []int{j.small, j.large} {
-		if err := j.open(side); err != nil {
+		open := j.openLarge
+		if side == j.small {
+			open = func() error { return j.open(side) }
+		}
+		if err := open(); err != nil {
 			return err
 		}
 		e := &join.Exchange{Partitions: j.ownPartitions()}

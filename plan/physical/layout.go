@@ -21,6 +21,8 @@ type keyedScan struct {
 
 func findScan(node plan.Node, keys []expr.Expr) (keyedScan, bool) {
 	switch n := node.(type) {
+	case keyFiltered:
+		return findScan(n.Input, keys)
 	case plan.Filter:
 		if !n.Condition.Has(expr.Positional) {
 			return findScan(n.Input, keys)

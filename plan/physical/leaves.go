@@ -1,6 +1,8 @@
 package physical
 
 import (
+	"slices"
+
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/fault"
@@ -12,7 +14,9 @@ import (
 )
 
 func (p *planner) scan(n plan.Scan) (stream, error) {
-	scan, err := n.Dataset.Scan(p.job, n.ScanRequest)
+	request := n.ScanRequest
+	request.Filters = slices.Concat(request.Filters, p.keyConditions)
+	scan, err := n.Dataset.Scan(p.job, request)
 	if err != nil {
 		return stream{}, err
 	}

@@ -22,6 +22,8 @@ type planner struct {
 	metered bool
 	// exact is set beneath a Retain, where partition numbers must mean what they do in Spark without adaptive execution.
 	exact bool
+	// keyConditions are set beneath a keyFiltered, for its scan to skip by.
+	keyConditions []expr.Expr
 
 	held       []any
 	sharedRows map[int]heldRows
@@ -47,6 +49,8 @@ func (p *planner) plan(node plan.Node) (stream, error) {
 		return p.project(n)
 	case plan.Filter:
 		return p.filter(n)
+	case keyFiltered:
+		return p.keyFiltered(n)
 	case plan.Expand:
 		return p.expand(n)
 	case plan.Generate:

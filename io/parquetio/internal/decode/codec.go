@@ -14,6 +14,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
+
+	"github.com/keel/keel/internal/simd"
 )
 
 var errWrongSize = errors.New("it is not of the size that its header claims")
@@ -42,8 +44,7 @@ func decompress(codec format.CompressionCodec, dst, src []byte) error {
 		if n, err := s2.DecodedLen(src); sized(n, dst, err) != nil {
 			return sized(n, dst, err)
 		}
-		_, err := s2.Decode(dst, src)
-		return err
+		return simd.DecodeSnappy(dst, src)
 	case format.Zstd:
 		decoder, err := zstdDecoder()
 		if err != nil {

@@ -93,6 +93,8 @@ func (v *values) convert(leaf *meta.Node, src stored) error {
 		return fromBigEndian(v.Vector, src, leaf.Width)
 	case leaf.Physical == format.FixedLenByteArray:
 		fromFloat16(vector.Values[float32](v.Vector), src.bytes)
+	case layout.Width() == leaf.Width && !leaf.Julian && (leaf.Unit == 0 || leaf.Unit == time.Microsecond):
+		v.WrapBytes(src.bytes, v.Len, nil)
 	case layout.Width() == leaf.Width:
 		copy(v.Bytes(), src.bytes)
 	case leaf.Width == 4 && leaf.Unsigned:

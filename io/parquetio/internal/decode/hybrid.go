@@ -9,6 +9,7 @@ import (
 	"github.com/parquet-go/bitpack"
 
 	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/simd"
 	"github.com/keel/keel/internal/vector"
 )
 
@@ -73,7 +74,7 @@ func (h *hybrid) read(dst []int32) error {
 			return err
 		}
 		if h.packed == nil {
-			fill(dst[:n], h.value)
+			vector.Fill(dst[:n], h.value)
 		} else {
 			unpack(dst[:n], h.packed, h.bit, h.width)
 			h.bit += n * h.width
@@ -81,14 +82,6 @@ func (h *hybrid) read(dst []int32) error {
 		dst = dst[n:]
 	}
 	return nil
-}
-
-func fill[T any](dst []T, value T) {
-	const seed = 16
-	vector.Fill(dst[:min(len(dst), seed)], value)
-	for done := seed; done < len(dst); done *= 2 {
-		copy(dst[done:], dst[:done])
-	}
 }
 
 // unpack reads values of up to 32 bits, starting at any bit.
@@ -123,7 +116,7 @@ func (h *hybrid) readFlags(dst []bool, invert bool) (ones int, err error) {
 			return 0, err
 		}
 		if h.packed == nil {
-			fill(dst[:n], (h.value != 0) != invert)
+			vector.Fill(dst[:n], (h.value != 0) != invert)
 			ones += n * vector.Bit(h.value != 0)
 		} else {
 			ones += unpackFlags(dst[:n], h.packed, h.bit, invert)
@@ -153,16 +146,6 @@ func unpackFlags(dst []bool, src []byte, bit int, invert bool) (ones int) {
 
 // allBelow reports whether every code is from 0 up to limit.
 func allBelow(codes []int32, limit int) bool {
-	const signs = 1<<63 | 1<<31
-	bias := uint64(1<<31-uint32(limit)) * (1<<32 | 1)
-	var seen uint64
-	for ; len(codes) >= 8; codes = codes[8:] {
-		pairs := (*[4]uint64)(memory.Reinterpret[uint64](codes[:8]))
-		a, b, c, d := pairs[0], pairs[1], pairs[2], pairs[3]
-		seen |= a | b | c | d | (a + bias) | (b + bias) | (c + bias) | (d + bias)
-	}
-	for _, code := range codes {
-		seen |= uint64(uint32(code)) | uint64(uint32(code)+uint32(bias))
-	}
-	return seen&signs == 0
+	low, high := simd.Extremes(codes)
+	return low >= 0 && int(high) < limit
 }

@@ -103,6 +103,7 @@ func (l *leaf) loadDictionary(h *meta.PageHeader) error {
 		return err
 	}
 	l.dictionary = newValues(l.node.Type, l.Scope)
+	defer l.dictionary.Seal()
 	return l.dictionary.decode(&valueDecoder{leaf: l.node, scope: l.Scope, data: l.dictionaryPage}, h.Values, l.zone)
 }
 

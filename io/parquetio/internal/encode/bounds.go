@@ -10,6 +10,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/simd"
 )
 
 // longestBound is the most bytes of a string that statistics keep.
@@ -42,7 +43,7 @@ func (b *bounds) add(kind format.Type, plain []byte) {
 	}
 	switch kind {
 	case format.Boolean:
-		addInts(b, plain)
+		addInts(b, memory.Reinterpret[int8](plain))
 	case format.Int32:
 		addInts(b, memory.Reinterpret[int32](plain))
 	case format.Int64:
@@ -59,12 +60,9 @@ func (b *bounds) add(kind format.Type, plain []byte) {
 	b.seen = true
 }
 
-func addInts[T byte | int32 | int64](b *bounds, values []T) {
-	low, high := b.lowInt, b.highInt
-	for _, value := range values {
-		low, high = min(low, int64(value)), max(high, int64(value))
-	}
-	b.lowInt, b.highInt = low, high
+func addInts[T int8 | int32 | int64](b *bounds, values []T) {
+	low, high := simd.Extremes(values)
+	b.lowInt, b.highInt = min(b.lowInt, int64(low)), max(b.highInt, int64(high))
 }
 
 func addFloats[T float32 | float64](b *bounds, values []T) {

@@ -10,6 +10,7 @@ import (
 	"github.com/keel/keel/internal/decimal"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/simd"
 	"github.com/keel/keel/internal/vector"
 )
 
@@ -70,6 +71,8 @@ type column struct {
 	hasIndexed            bool
 	chunk                 Chunk
 	bounds                bounds
+	// Each kind of page has its own record of how well it compresses.
+	plainPages, indexedPages, dictionaryPages compressor
 }
 
 // widthOf returns the bytes of a value in a plain buffer, or of a string's length.
@@ -192,13 +195,7 @@ func (c *column) addDecimals(values []decimal.Int128) error {
 	return nil
 }
 
-func plainSize(values []string) int {
-	size := 4 * len(values)
-	for _, s := range values {
-		size += len(s)
-	}
-	return size
-}
+func plainSize(values []string) int { return 4*len(values) + simd.TextSize(values) }
 
 func (c *column) addStrings(values []string) error {
 	size := plainSize(values)
@@ -214,20 +211,10 @@ func (c *column) addStrings(values []string) error {
 		return c.dictionary.encodeStrings(codes, values, size)
 	}
 	plain, err := extend(c.scope, &c.plain, size)
-	if err != nil {
-		return err
+	if err == nil {
+		simd.Prefixed(plain, values)
 	}
-	for _, s := range values {
-		binary.LittleEndian.PutUint32(plain, uint32(len(s)))
-		if n := len(s); 8 <= n && n <= 16 {
-			binary.LittleEndian.PutUint64(plain[4:], load64(s))
-			binary.LittleEndian.PutUint64(plain[n-4:], load64(s[n-8:]))
-		} else {
-			copy(plain[4:], s)
-		}
-		plain = plain[4+len(s):]
-	}
-	return nil
+	return err
 }
 
 // failsTrial reports whether the first values suggest too many distinct ones for a dictionary. Among n draws from

@@ -6,13 +6,14 @@ import (
 	"math/bits"
 
 	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/simd"
+	"github.com/keel/keel/internal/vector"
 )
 
 const (
-	golden      = 0x9e3779b97f4a7c15
 	fewestSlots = 4096
-	// longestExact is the longest string that a word holds together with its length.
-	longestExact = 7
+	// longestExact is the longest string that two words hold together with its length.
+	longestExact = 15
 )
 
 var longStringSeed = maphash.MakeSeed()
@@ -23,8 +24,9 @@ type dictionary struct {
 	scope *memory.Scope
 	// slots is an open-addressing table of codes plus one.
 	slots []int32
-	// words holds each entry's value, or its hash if it is too long for that.
-	words []uint64
+	// words holds each entry's value, or a string's hash. With its tail, that tells a short string from all others.
+	words, tails []uint64
+	heads        [][2]uint64
 	// plain holds the entries as the dictionary page does, and starts where each string's length stands in it.
 	plain  []byte
 	starts []int32
@@ -33,7 +35,7 @@ type dictionary struct {
 func (d *dictionary) len() int { return len(d.words) }
 
 func (d *dictionary) reset() {
-	d.slots, d.words, d.plain, d.starts = d.slots[:0], d.words[:0], d.plain[:0], d.starts[:0]
+	d.slots, d.words, d.tails, d.plain, d.starts = d.slots[:0], d.words[:0], d.tails[:0], d.plain[:0], d.starts[:0]
 }
 
 // prepare makes room for n more entries of so many bytes in all, and returns the shift from a hash to its slot.
@@ -68,7 +70,7 @@ func (d *dictionary) rehash(size int) (err error) {
 	return nil
 }
 
-func slotOf(word uint64, shift int) int { return int((word ^ word>>29) * golden >> (shift & 63)) }
+func slotOf(word uint64, shift int) int { return int((word ^ word>>29) * simd.Golden >> (shift & 63)) }
 
 // encodeWords sets the code of each value, which takes width bytes.
 func encodeWords[T uint32 | uint64](d *dictionary, codes []int32, values []T, width int) error {
@@ -104,55 +106,37 @@ func (d *dictionary) encodeStrings(codes []int32, values []string, bytes int) er
 	if err := reserve(d.scope, &d.starts, len(values)); err != nil {
 		return err
 	}
-	slots, words := d.slots, d.words
+	if err := reserve(d.scope, &d.tails, len(values)); err != nil {
+		return err
+	}
+	d.heads = vector.Sized(d.heads, len(values))
+	simd.Heads(d.heads, values)
+	slots, words, tails, heads := d.slots, d.words, d.tails, d.heads[:len(values)]
 	codes = codes[:len(values)]
 	for i, s := range values {
-		var word uint64
-		switch n := len(s); {
-		case n > longestExact:
-			word = longWord(s)
-		case n >= 4:
-			word = uint64(n)<<56 | uint64(load32(s)) | uint64(load32(s[n-4:]))<<(8*(n-4)&31)
-		case n > 0:
-			word = uint64(n)<<56 | uint64(s[0]) | uint64(s[n/2])<<8 | uint64(s[n-1])<<16
+		tail := heads[i][1] | uint64(len(s))<<56
+		word := heads[i][0] ^ (tail^tail>>32)*simd.Spread
+		if len(s) > longestExact {
+			word, tail = maphash.String(longStringSeed, s), 1<<63
 		}
-		slot := slotOf(word, shift)
-		for slots[slot] != 0 && (words[slots[slot]-1] != word || len(s) > longestExact && d.text(slots[slot]-1) != s) {
-			slot = (slot + 1) & (len(slots) - 1)
+		for slot := slotOf(word, shift); ; slot = (slot + 1) & (len(slots) - 1) {
+			code := slots[slot] - 1
+			if code < 0 {
+				code, words, tails = int32(len(words)), append(words, word), append(tails, tail)
+				slots[slot], d.starts = code+1, append(d.starts, int32(len(d.plain)))
+				d.plain = append(binary.LittleEndian.AppendUint32(d.plain, uint32(len(s))), s...)
+			} else if words[code] != word || tails[code] != tail || len(s) > longestExact && d.text(code) != s {
+				continue
+			}
+			codes[i] = code
+			break
 		}
-		if slots[slot] == 0 {
-			words = append(words, word)
-			slots[slot] = int32(len(words))
-			d.starts = append(d.starts, int32(len(d.plain)))
-			d.plain = append(binary.LittleEndian.AppendUint32(d.plain, uint32(len(s))), s...)
-		}
-		codes[i] = slots[slot] - 1
 	}
-	d.words = words
+	d.words, d.tails = words, tails
 	return nil
 }
 
 func (d *dictionary) text(code int32) string {
 	entry := d.plain[d.starts[code]:]
 	return memory.View(entry[4:][:binary.LittleEndian.Uint32(entry)])
-}
-
-// longWord hashes a string of eight bytes or more. Its top bit keeps it apart from the word of any shorter string.
-func longWord(s string) uint64 {
-	if len(s) > 16 {
-		return maphash.String(longStringSeed, s) | 1<<63
-	}
-	high, low := bits.Mul64(load64(s)^golden, load64(s[len(s)-8:])^(golden>>1+uint64(len(s))))
-	return high ^ low | 1<<63
-}
-
-func load32(s string) uint32 {
-	_ = s[3]
-	return uint32(s[0]) | uint32(s[1])<<8 | uint32(s[2])<<16 | uint32(s[3])<<24
-}
-
-func load64(s string) uint64 {
-	_ = s[7]
-	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
-		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
 }

@@ -29,10 +29,10 @@ func (c *column) endPage() error {
 		return err
 	}
 	c.bounds.add(c.Type, c.plain)
-	encoding := format.Plain
+	encoding, pages := format.Plain, &c.plainPages
 	switch {
 	case c.indexing:
-		encoding = format.RLEDictionary
+		encoding, pages = format.RLEDictionary, &c.indexedPages
 		page = appendHybrid(append(page, byte(c.codeWidth())), c.codes, c.codeWidth())
 	case c.Type == format.Boolean:
 		page = appendBits(page, c.plain)
@@ -43,7 +43,7 @@ func (c *column) endPage() error {
 	entries := c.entries
 	c.chunk.Values += int64(entries)
 	c.entries, c.repetitions, c.definitions, c.codes, c.plain = 0, c.repetitions[:0], c.definitions[:0], c.codes[:0], c.plain[:0]
-	return c.appendPage(&c.pages, format.DataPage, encoding, entries, page)
+	return c.appendPage(&c.pages, pages, format.DataPage, encoding, entries, page)
 }
 
 func (c *column) appendLevels(page []byte) ([]byte, error) {
@@ -79,11 +79,12 @@ func appendBits(page, booleans []byte) []byte {
 	return page
 }
 
-func (c *column) appendPage(dst *[]byte, kind format.PageType, encoding format.Encoding, values int, page []byte) (err error) {
+func (c *column) appendPage(dst *[]byte, pages *compressor, kind format.PageType, encoding format.Encoding, values int, page []byte,
+) (err error) {
 	if c.compressed, err = memory.Scratch(c.scope, c.compressed, compressedBound(len(page))); err != nil {
 		return err
 	}
-	body, err := compress(c.codec, c.compressed, page)
+	body, err := pages.compress(c.codec, c.compressed, page)
 	if err != nil {
 		return err
 	}
@@ -123,7 +124,7 @@ func (c *column) endChunk() error {
 	if c.hasIndexed {
 		c.chunk.Encodings = append(c.chunk.Encodings, format.RLEDictionary)
 		c.bounds.add(c.Type, c.dictionary.plain)
-		err := c.appendPage(&c.dictionaryPage, format.DictionaryPage, format.Plain, c.dictionary.len(), c.dictionary.plain)
+		err := c.appendPage(&c.dictionaryPage, &c.dictionaryPages, format.DictionaryPage, format.Plain, c.dictionary.len(), c.dictionary.plain)
 		if err != nil {
 			return err
 		}

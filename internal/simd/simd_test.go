@@ -1,0 +1,189 @@
+package simd
+
+import (
+	"cmp"
+	"encoding/binary"
+	"math"
+	"math/big"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// trial is one seeded case.
+type trial struct {
+	*testing.T
+	*rand.Rand
+}
+
+// onEachPath checks a property with the processor's instructions, and with the plain twins.
+func onEachPath(t *testing.T, property func(trial)) {
+	check := func(t *testing.T) {
+		for seed := range uint64(500) {
+			property(trial{t, rand.New(rand.NewPCG(seed, 1))})
+		}
+	}
+	t.Run("vector", check)
+	t.Run("plain", func(t *testing.T) { plainly(t); check(t) })
+}
+
+func plainly(t testing.TB) {
+	avx2, avx512 := hasAVX2, hasAVX512
+	hasAVX2, hasAVX512 = false, false
+	t.Cleanup(func() { hasAVX2, hasAVX512 = avx2, avx512 })
+}
+
+func oneOf[T any](t trial, values ...T) func() T {
+	return func() T { return values[t.IntN(len(values))] }
+}
+
+// integers are of all sizes and both signs.
+func integers[T integer](t trial) func() T {
+	return func() T { return T(t.Uint64()) >> t.IntN(64) }
+}
+
+func pair[T any](t trial, value func() T) (a, b []T) {
+	for range 1 + t.IntN(70) {
+		a, b = append(a, value()), append(b, value())
+	}
+	return a, b
+}
+
+func checkComparisons[T int32 | int64 | float64](t trial, value func() T) {
+	a, b := pair(t, value)
+	less, equal := make([]bool, len(a)), make([]bool, len(a))
+	Less(less, a, b)
+	Equal(equal, a, b)
+	for i := range a {
+		order := cmp.Compare(a[i], b[i])
+		if isNaN(a[i]) || isNaN(b[i]) {
+			order = -order // cmp has NaN least
+		}
+		if less[i] != (order < 0) || equal[i] != (order == 0) {
+			t.Fatalf("%v against %v: less %v, equal %v", a[i], b[i], less[i], equal[i])
+		}
+	}
+}
+
+func TestComparisons(t *testing.T) {
+	onEachPath(t, func(t trial) {
+		checkComparisons(t, integers[int32](t))
+		checkComparisons(t, integers[int64](t))
+		checkComparisons(t, oneOf(t, math.NaN(), math.Inf(1), math.Inf(-1), 0, math.Copysign(0, -1), 1.5, -2))
+	})
+}
+
+func TestSelections(t *testing.T) {
+	onEachPath(t, func(t trial) {
+		marks, _ := pair(t, oneOf(t, true, false))
+		want := t.IntN(2) == 0
+		var rows, wantRows, wantPositions []int32
+		for i, mark := range marks {
+			if rows = append(rows, int32(7*i)); mark == want {
+				wantRows, wantPositions = append(wantRows, int32(7*i)), append(wantPositions, int32(i))
+			}
+		}
+		if got := Pick(rows, rows, marks, want); !slices.Equal(got, wantRows) {
+			t.Fatalf("picked %v, want %v", got, wantRows)
+		}
+		if got := Where(rows, marks, want); !slices.Equal(got, wantPositions) {
+			t.Fatalf("found %v, want %v", got, wantPositions)
+		}
+	})
+}
+
+func TestArithmetic(t *testing.T) {
+	onEachPath(t, func(t trial) {
+		a, b := pair(t, func() int64 { return int64(t.Uint64()) >> 2 })
+		a[t.IntN(len(a))] = oneOf[int64](t, 0, math.MinInt64, math.MaxInt64)()
+		got := make([]int64, len(a))
+		check := func(name string, fits bool, exact func(z, x, y *big.Int) *big.Int) {
+			allFit := true
+			for i := range a {
+				want := exact(new(big.Int), big.NewInt(a[i]), big.NewInt(b[i]))
+				if allFit = allFit && want.IsInt64(); want.IsInt64() && want.Int64() != got[i] {
+					t.Fatalf("%s of %d and %d is %d", name, a[i], b[i], got[i])
+				}
+			}
+			if fits != allFit {
+				t.Fatalf("%s reports %v", name, fits)
+			}
+		}
+		check("Add", Add(got, a, b), (*big.Int).Add)
+		check("Subtract", Subtract(got, a, b), (*big.Int).Sub)
+		check("Abs", Abs(got, a), func(z, x, _ *big.Int) *big.Int { return z.Abs(x) })
+	})
+}
+
+func checkTotals[T integer](t trial, value func() T) {
+	values, _ := pair(t, value)
+	want := new(big.Int)
+	for _, value := range values {
+		want.Add(want, big.NewInt(int64(value)))
+	}
+	low, high := Sum(values)
+	got := big.NewInt(high)
+	if got.Lsh(got, 64).Add(got, new(big.Int).SetUint64(low)); got.Cmp(want) != 0 {
+		t.Fatalf("the sum is %v, want %v", got, want)
+	}
+	if low, high := Extremes(values); low != slices.Min(values) || high != slices.Max(values) {
+		t.Fatalf("the extremes are %d and %d", low, high)
+	}
+}
+
+func TestTotals(t *testing.T) {
+	onEachPath(t, func(t trial) {
+		checkTotals(t, integers[int8](t))
+		checkTotals(t, integers[int32](t))
+		checkTotals(t, integers[int64](t))
+	})
+}
+
+func TestMixing(t *testing.T) {
+	onEachPath(t, func(t trial) {
+		a, b := pair(t, t.Uint64)
+		hashes := make([]uint64, len(a))
+		MixAll(hashes, a)
+		MixInto(hashes, b)
+		for i, hash := range hashes {
+			if want := Mix(Mix(a[i])*Spread + b[i]); hash != want {
+				t.Fatalf("hash %d is %x, want %x", i, hash, want)
+			}
+		}
+	})
+}
+
+func TestTexts(t *testing.T) {
+	onEachPath(t, func(t trial) {
+		a, b := pair(t, func() string {
+			return strings.Repeat("x", oneOf(t, 0, 2, 5, 8, 15, 31, 32, 63, 300)()) + oneOf(t, "", "a", "b")()
+		})
+		const guard = "untouched"
+		var prefixed []byte
+		for _, s := range a {
+			prefixed = append(binary.LittleEndian.AppendUint32(prefixed, uint32(len(s))), s...)
+		}
+		for want, fill := range map[string]func([]byte, []string){strings.Join(a, ""): Concat, string(prefixed): Prefixed} {
+			got := append(make([]byte, len(want)), guard...)
+			if fill(got[:len(want)], a); string(got) != want+guard {
+				t.Fatalf("got %q, want %q", got, want)
+			}
+		}
+		heads := make([][2]uint64, len(a))
+		Heads(heads, a)
+		for i, head := range heads {
+			if got, _ := binary.Append(nil, binary.LittleEndian, head); string(got) != (a[i] + strings.Repeat("\x00", 16))[:16] {
+				t.Fatalf("the head of %q is %q", a[i], got)
+			}
+		}
+		different := make([]bool, len(a))
+		different[0] = true
+		MarkDifferent(different, a, b)
+		for i := range a {
+			if different[i] != (i == 0 || a[i] != b[i]) {
+				t.Fatalf("%q against %q: %v", a[i], b[i], different[i])
+			}
+		}
+	})
+}

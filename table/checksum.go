@@ -48,10 +48,12 @@ func mix(x uint64) uint64 {
 type rowHasher struct {
 	seeds         []uint64
 	hashes, words []uint64
+	memos         []vector.Memo[uint64]
 }
 
 func newRowHasher(columns types.Schema) *rowHasher {
-	return &rowHasher{seeds: list.Map(columns, func(f types.Field) uint64 { return xxh3.HashString(strings.ToLower(f.Name)) })}
+	return &rowHasher{memos: make([]vector.Memo[uint64], len(columns)),
+		seeds: list.Map(columns, func(f types.Field) uint64 { return xxh3.HashString(strings.ToLower(f.Name)) })}
 }
 
 // hash returns the hash of each row, over the batch's leading columns. They are valid until the next call.
@@ -60,6 +62,9 @@ func (h *rowHasher) hash(batch *vector.Batch) []uint64 {
 	hashes := h.hashes
 	clear(hashes)
 	for c, seed := range h.seeds {
+		if h.addEncoded(c, batch.Columns[c]) {
+			continue
+		}
 		column := batch.Columns[c].Flat()
 		words := h.wordsOf(column)[:len(hashes)]
 		if column.Nulls == nil {
@@ -76,6 +81,25 @@ func (h *rowHasher) hash(batch *vector.Batch) []uint64 {
 		hashes[i] = mix(sum)
 	}
 	return hashes
+}
+
+// addEncoded hashes each entry of a small dictionary of strings once, and reports whether the column is one.
+func (h *rowHasher) addEncoded(c int, column *vector.Vector) bool {
+	const mostEntries = 16 << 10
+	if column.Encoding != vector.Dictionary || column.Layout() != vector.String || column.Nulls != nil || column.Base.Nulls != nil {
+		return false
+	}
+	if ok, _ := h.memos[c].Use(column, mostEntries); !ok { // Go's heap does not refuse
+		return false
+	}
+	hashes, known := h.hashes[:len(column.Codes)], h.memos[c].Entries
+	for i, code := range column.Codes {
+		if known[code] == 0 {
+			known[code] = mix(wordAt(column.Base, int(code)) ^ h.seeds[c])
+		}
+		hashes[i] += known[code]
+	}
+	return true
 }
 
 func (h *rowHasher) tally(batch *vector.Batch) tally {

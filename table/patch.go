@@ -145,7 +145,7 @@ func (p *patch) withoutRemoved(batch *vector.Batch) *vector.Batch {
 	}
 	p.row += int64(batch.Len)
 	if p.rows = vector.Where(p.rows, p.marks, true); len(p.rows) == 0 {
-		p.stay.View(batch, 0, batch.Len)
+		p.stay.Slice(batch, 0, batch.Len)
 		return p.stay
 	}
 	p.selected.Select(batch, p.rows)
@@ -162,7 +162,7 @@ func (p *patch) pass(batch *vector.Batch, from, to int) error {
 	if from == to {
 		return nil
 	}
-	p.view.View(batch, from, to)
+	p.view.Slice(batch, from, to)
 	if to-from < longRun {
 		if err := p.few.Append(p.view); err != nil || p.few.Len() < vector.BatchRows-longRun {
 			return err

@@ -37,6 +37,7 @@ func (f *spillFile) write(blocks []byte, ends []uint32) (start int64, diskEnds [
 	buffer := spillBuffers.Get().(*[]byte)
 	defer spillBuffers.Put(buffer)
 	out, worthwhile := (*buffer)[:0], true
+	diskEnds = make([]uint32, 0, len(ends))
 	for i := range ends {
 		from, to := span(ends, int32(i))
 		first := len(out)

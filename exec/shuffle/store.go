@@ -61,8 +61,22 @@ type block struct {
 	rows, bytes       uint32
 }
 
-// blockOverhead is what a block costs in Go's heap, with the slack of growing slices.
-const blockOverhead = 64
+// blockOverhead is what a block's page holds of it in Go's heap, with the slack of growing slices and of the collector.
+const blockOverhead = 20
+
+// appendBlocks keeps a list in mapped memory, and with little slack, since it grows with the input and cannot spill.
+func (s *Store) appendBlocks(list []block, added ...block) ([]block, error) {
+	if n := len(list) + len(added); n > cap(list) {
+		longer, err := memory.Alloc[block](s.scope, max(n, len(list)+len(list)/8))
+		if err != nil {
+			return list, err
+		}
+		longer = longer[:copy(longer, list)]
+		memory.Free(s.scope, list)
+		list = longer
+	}
+	return append(list, added...), nil
+}
 
 // Size is an amount of rows.
 type Size struct{ Rows, Bytes int64 }

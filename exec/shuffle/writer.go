@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	smallestPage = 4 << 10
-	largestPage  = 256 << 10
+	smallestPage   = 4 << 10
+	largestPage    = 256 << 10
+	mostPageBlocks = 4 << 10
 	// A run aims at blocks of blockBytes, which are worth a read from disk.
 	blockBytes = 8 << 10
 	blockRows  = 4 * vector.BatchRows
@@ -129,7 +130,7 @@ func (w *Writer) Flush() error {
 }
 
 // Finish hands the rows over to the store, and frees the writer.
-func (w *Writer) Finish() error {
+func (w *Writer) Finish() (err error) {
 	defer w.scope.Close()
 	if err := w.cut(); err != nil {
 		return err
@@ -140,10 +141,14 @@ func (w *Writer) Finish() error {
 	s := w.store
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.blocks = append(s.blocks, w.blocks...)
 	vector.Or(s.nullable, w.nullable)
+	if len(s.blocks) < len(w.blocks) {
+		s.blocks, w.blocks = w.blocks, s.blocks
+	}
+	s.blocks, err = s.appendBlocks(s.blocks, w.blocks...)
+	memory.Free(s.scope, w.blocks)
 	w.blocks = nil
-	return nil
+	return err
 }
 
 // cut sorts the run by partition, by counting, and turns it into blocks.
@@ -186,7 +191,7 @@ func (w *Writer) cut() (err error) {
 	return nil
 }
 
-func (w *Writer) addBlocks(columns []*vector.Vector, rows []int32, partition int) error {
+func (w *Writer) addBlocks(columns []*vector.Vector, rows []int32, partition int) (err error) {
 	for n := min(len(rows), blockRows); len(rows) > 0; n = min(len(rows), n) {
 		size := encodedSize(columns, rows[:n])
 		if size > largestPage/4 && n > 1 {
@@ -198,8 +203,11 @@ func (w *Writer) addBlocks(columns []*vector.Vector, rows []int32, partition int
 		}
 		p, first := w.page, len(w.page.bytes)
 		p.bytes = w.encoder.encode(p.bytes, columns, rows[:n])
-		w.blocks = append(w.blocks, block{page: w.pageNumber, index: int32(len(p.ends)), partition: int32(partition),
+		w.blocks, err = w.store.appendBlocks(w.blocks, block{page: w.pageNumber, index: int32(len(p.ends)), partition: int32(partition),
 			morsel: int32(w.morsel), rows: uint32(n), bytes: uint32(len(p.bytes) - first)})
+		if err != nil {
+			return err
+		}
 		p.ends, p.unread = append(p.ends, uint32(len(p.bytes))), p.unread+int64(n)
 		w.written += int64(len(p.bytes) - first)
 		for i, column := range columns {
@@ -214,7 +222,7 @@ func (w *Writer) makeRoom(size int) (err error) {
 	if size > math.MaxInt32 {
 		return fault.New("ROW_TOO_LARGE", "a row of %s is over the limit of 2 GiB", memory.FormatBytes(int64(size)))
 	}
-	if w.page != nil && size <= cap(w.page.bytes)-len(w.page.bytes) && len(w.page.ends) < largestPage/blockOverhead {
+	if w.page != nil && size <= cap(w.page.bytes)-len(w.page.bytes) && len(w.page.ends) < mostPageBlocks {
 		return nil
 	}
 	if err := w.finishPage(); err != nil {

@@ -74,7 +74,8 @@ func clockField[R integer](result types.Type, f func(clock int64) R) binder {
 		t := c.timestampType(0)
 		zone := zoneOf(t, c.Zone)
 		return c.signature(pure1(func(instant int64) R {
-			return f(calendar.FloorMod(calendar.ToLocal(instant, zone), calendar.Day))
+			_, clock := calendar.Split(calendar.ToLocal(instant, zone))
+			return f(clock)
 		}), result, t)
 	})
 }

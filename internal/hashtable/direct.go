@@ -32,7 +32,7 @@ type Direct struct {
 func NewDirect(scope *memory.Scope, keyTypes []types.Type, bytes int64) *Direct {
 	return &Direct{scope: scope, bytes: bytes, keys: vector.NewBatch(keyTypes), flat: make([]*vector.Vector, len(keyTypes)),
 		digits: list.Map(keyTypes, func(t types.Type) digit {
-			return digit{base: 1, memo: vector.Memo{Scope: scope}, entries: NewGroups(scope, []types.Type{t}, false), picked: vector.New(t)}
+			return digit{base: 1, memo: vector.Memo[int32]{Scope: scope}, entries: NewGroups(scope, []types.Type{t}, false), picked: vector.New(t)}
 		})}
 }
 
@@ -126,7 +126,7 @@ type digit struct {
 	low int64
 
 	entries *Groups
-	memo    vector.Memo
+	memo    vector.Memo[int32]
 	picked  *vector.Vector
 	rows    []int32
 }
@@ -180,7 +180,7 @@ func place[T int8 | int16 | int32 | int64](d *digit, integers []T) {
 }
 
 func (d *digit) lookUp(key *vector.Vector) error {
-	values, numbers, codes := d.values, d.memo.Numbers, key.Codes
+	values, numbers, codes := d.values, d.memo.Entries, key.Codes
 	if key.Encoding == vector.Constant {
 		clear(values)
 		codes = values

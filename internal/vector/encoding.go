@@ -62,6 +62,19 @@ func (b *Batch) View(src *Batch, from, to int) {
 	b.Len = to - from
 }
 
+// Slice is like View, and leaves a dictionary encoded.
+func (b *Batch) Slice(src *Batch, from, to int) {
+	for i, column := range b.Columns {
+		whole := src.Columns[i]
+		if whole.Encoding != Dictionary || whole.Base.seal == 0 {
+			column.View(whole.Flat(), from, to)
+		} else if column.SetDictionary(whole.Base, whole.Codes[from:to], nil); whole.Nulls != nil {
+			column.Nulls = whole.Nulls[from:to]
+		}
+	}
+	b.Len = to - from
+}
+
 // Flat returns v if it is flat, and otherwise its rows as a flat vector that is valid as long as v is.
 func (v *Vector) Flat() *Vector {
 	if v.Encoding == Flat {

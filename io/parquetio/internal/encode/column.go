@@ -66,6 +66,8 @@ type column struct {
 	trial      int  // how many values decide that, or 0 once they have
 	// indexedBytes is what the indexed values would take in plain form.
 	indexedBytes int
+	// known holds the code, plus one, of the entries of a dictionary that the rows came with.
+	known vector.Memo[int32]
 
 	dictionaryPage, pages []byte
 	hasIndexed            bool
@@ -91,6 +93,7 @@ func widthOf(kind format.Type) int {
 // start begins a chunk.
 func (c *column) start(trial int) {
 	c.dictionary.reset()
+	c.known.Forget()
 	c.indexing = c.Type != format.Boolean && c.Type != format.FixedLenByteArray
 	c.trial, c.indexedBytes, c.hasIndexed = trial, 0, false
 	c.dictionaryPage, c.pages, c.chunk = c.dictionaryPage[:0], c.pages[:0], Chunk{Codec: c.codec}
@@ -119,6 +122,46 @@ func (c *column) add(n int, repetitions, definitions []int32, values *vector.Vec
 	if err := c.addValues(values); err != nil {
 		return err
 	}
+	return c.endRows()
+}
+
+// addEncoded takes a top-level column of strings by their codes, if it has no nulls and that is quicker. It reports
+// whether it did. A nested field's column is nil.
+func (c *column) addEncoded(v *vector.Vector) (added bool, err error) {
+	if c == nil || !c.indexing || c.Type != format.ByteArray || v.Encoding != vector.Dictionary || v.Nulls != nil || v.Base.Nulls != nil {
+		return false, nil
+	}
+	if ok, err := c.known.Use(v, usualDistinct); !ok {
+		return false, err
+	}
+	texts, known, size := vector.Values[string](v.Base), c.known.Entries, 0
+	c.missed, c.texts = c.missed[:0], c.texts[:0]
+	for _, code := range v.Codes {
+		if size += 4 + len(texts[code]); known[code] == 0 {
+			c.missed, c.texts = append(c.missed, code), append(c.texts, texts[code])
+		}
+	}
+	if size > 8*pageBytes {
+		return false, nil
+	}
+	codes, err := extend(c.scope, &c.codes, v.Len)
+	if err == nil {
+		err = c.dictionary.encodeStrings(codes, c.texts, plainSize(c.texts))
+	}
+	if err != nil {
+		return false, err
+	}
+	for i, code := range c.missed {
+		known[code] = codes[i] + 1
+	}
+	for i, code := range v.Codes {
+		codes[i] = known[code] - 1
+	}
+	c.entries, c.indexedBytes = c.entries+v.Len, c.indexedBytes+size
+	return true, c.endRows()
+}
+
+func (c *column) endRows() error {
 	if c.indexing && (c.failsTrial() || len(c.dictionary.plain) > largestDictionary) {
 		return c.stopIndexing()
 	}

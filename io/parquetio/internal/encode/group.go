@@ -19,7 +19,8 @@ type workspace struct {
 	mostDistinct int
 
 	page, compressed, header []byte
-	converted                []int32
+	converted, missed        []int32
+	texts                    []string
 }
 
 // RowGroup encodes one row group after another. It is for one goroutine.
@@ -34,7 +35,7 @@ type RowGroup struct {
 func NewRowGroup(scope *memory.Scope, schema types.Schema, leaves []Leaf, codec format.CompressionCodec) *RowGroup {
 	g := &RowGroup{workspace: workspace{scope: scope, codec: codec, mostDistinct: usualDistinct}}
 	for _, leaf := range leaves {
-		c := &column{Leaf: leaf, workspace: &g.workspace, dictionary: dictionary{scope: scope}}
+		c := &column{Leaf: leaf, workspace: &g.workspace, dictionary: dictionary{scope: scope}, known: vector.Memo[int32]{Scope: scope}}
 		c.start(longTrial)
 		g.columns = append(g.columns, c)
 	}
@@ -49,7 +50,11 @@ func NewRowGroup(scope *memory.Scope, schema types.Schema, leaves []Leaf, codec 
 func (g *RowGroup) Append(batch *vector.Batch) error {
 	g.rows += batch.Len
 	for i, f := range g.fields {
-		if err := f.addRows(batch.Columns[i].Flat()); err != nil {
+		added, err := f.column.addEncoded(batch.Columns[i])
+		if err == nil && !added {
+			err = f.addRows(batch.Columns[i].Flat())
+		}
+		if err != nil {
 			return err
 		}
 	}

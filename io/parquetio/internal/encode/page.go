@@ -84,7 +84,7 @@ func (c *column) appendPage(dst *[]byte, pages *compressor, kind format.PageType
 	if c.compressed, err = memory.Scratch(c.scope, c.compressed, compressedBound(len(page))); err != nil {
 		return err
 	}
-	body, err := pages.compress(c.codec, c.compressed, page)
+	body, err := pages.compress(c.codec, c.compressed, page, c.Type == format.Int64 && encoding == format.Plain)
 	if err != nil {
 		return err
 	}

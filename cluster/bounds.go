@@ -4,17 +4,17 @@ import (
 	"math"
 	"slices"
 
-	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/assign"
+	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/hashtable"
 	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/physical"
 	"github.com/keel/keel/internal/simd"
 	"github.com/keel/keel/internal/sortkey"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/partitioner"
 	"github.com/keel/keel/plan"
-	"github.com/keel/keel/plan/physical"
 	"github.com/keel/keel/types"
 )
 

@@ -13,16 +13,16 @@ import (
 	"cmp"
 
 	"github.com/keel/keel/cluster/internal/connect"
-	"github.com/keel/keel/exec"
 	"github.com/keel/keel/frame"
 	"github.com/keel/keel/internal/algebra"
+	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/host"
+	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/io/output"
+	"github.com/keel/keel/internal/physical"
 	"github.com/keel/keel/partitioner"
 	"github.com/keel/keel/plan"
-	"github.com/keel/keel/plan/physical"
 )
 
 // Spark returns the cluster behind a Spark Connect server, for [frame.WithCluster]. The address is as for Spark's own

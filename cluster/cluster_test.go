@@ -38,13 +38,9 @@ func TestQueries(t *testing.T) {
 func TestJoins(t *testing.T) {
 	p := startPair(t)
 	p.exec(t, "SET spark.sql.autoBroadcastJoinThreshold=-1")
-	for strategy, kinds := range map[string][]string{
-		"auto":      {"INNER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI"},
-		"broadcast": {"FULL", "ANTI"}, "salted": {"FULL", "SEMI"},
-		"shuffle-hash": {"FULL"}, "sort-merge": {"FULL"}, "iterative-broadcast": {"FULL"}, "broadcast-map-partitions": {"FULL"},
-	} {
+	for _, strategy := range []string{"auto", "broadcast", "salted", "shuffle-hash", "sort-merge", "iterative-broadcast", "broadcast-map-partitions"} {
 		p.exec(t, "SET keel.join.strategy="+strategy)
-		for _, kind := range kinds {
+		for _, kind := range []string{"INNER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI"} {
 			t.Run(strategy+" "+kind, func(t *testing.T) {
 				query := "SELECT * FROM l " + kind + " JOIN r ON l.k = r.k AND (id + rid) % 4 > 1"
 				requireSameRows(t, p.remote.SQL(query), p.local.SQL(query))

@@ -5,23 +5,23 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/keel/keel/exec"
+	"github.com/keel/keel/eventlog"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/physical"
 	"github.com/keel/keel/plan"
-	"github.com/keel/keel/plan/physical"
 )
 
 // eventsOf returns the events of a stage's tasks. Spark does not say which core ran one, so each is given the first
 // that was free.
-func (p *planner) eventsOf(reports []report) (events []exec.Event) {
+func (p *planner) eventsOf(reports []report) (events []eventlog.Event) {
 	var busyUntil []int64
 	for _, r := range slices.SortedFunc(slices.Values(reports), func(a, b report) int { return cmp.Compare(a.StartMicros, b.StartMicros) }) {
 		if r.Worker = slices.IndexFunc(busyUntil, func(end int64) bool { return end <= r.StartMicros }); r.Worker < 0 {
 			r.Worker, busyUntil = len(busyUntil), append(busyUntil, 0)
 		}
 		busyUntil[r.Worker], r.Partition = r.EndMicros, r.Task
-		events = append(events, exec.Event{StartMicros: r.StartMicros, EndMicros: r.EndMicros, TaskReport: &r.TaskReport})
+		events = append(events, eventlog.Event{StartMicros: r.StartMicros, EndMicros: r.EndMicros, TaskReport: &r.TaskReport})
 		for _, warning := range r.Warnings {
 			if !slices.Contains(p.warned, warning) {
 				p.warned = append(p.warned, warning)
@@ -32,12 +32,12 @@ func (p *planner) eventsOf(reports []report) (events []exec.Event) {
 	return events
 }
 
-func stepsOf(name string, root plan.Node) []exec.Step {
-	steps := []exec.Step{{Label: name}}
+func stepsOf(name string, root plan.Node) []eventlog.Step {
+	steps := []eventlog.Step{{Label: name}}
 	var add func(node plan.Node, depth int)
 	add = func(node plan.Node, depth int) {
 		if label := node.String(); label != "" {
-			steps, depth = append(steps, exec.Step{Label: label, Depth: depth}), depth+1
+			steps, depth = append(steps, eventlog.Step{Label: label, Depth: depth}), depth+1
 		}
 		for _, input := range node.Inputs() {
 			add(input, depth)

@@ -5,15 +5,16 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/keel/keel/exec/shuffle"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/assign"
 	"github.com/keel/keel/internal/cache"
+	"github.com/keel/keel/internal/exec/shuffle"
 	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/optimize"
+	"github.com/keel/keel/internal/planning"
 	"github.com/keel/keel/internal/portable"
 	"github.com/keel/keel/partitioner"
 	"github.com/keel/keel/plan"
-	"github.com/keel/keel/plan/optimize"
 )
 
 // pack gives neighbouring buckets to about so many tasks of equal weight. A bucket of no weight goes to none.
@@ -97,7 +98,7 @@ func (h held) WithInputs(...plan.Node) plan.Node { return h }
 func (h held) Output() []expr.Column             { return h.columns }
 func (held) String() string                      { return "Held rows" }
 
-// Size implements [plan.Sized].
+// Size implements [planning.Sized].
 func (h held) Size() (rows, bytes int64) { return h.total().Rows, h.total().Bytes }
 
 // read starts a stage over some of the partitions, or over all if wanted is nil.
@@ -235,7 +236,7 @@ func (p *planner) share(n plan.Shared) (_ spread, err error) {
 }
 
 func (p *planner) recursion(n plan.Recursion) (spread, error) {
-	rounds, err := n.Rounds(p.job, p.dry, func(node plan.Node) (int64, func([]expr.Column) plan.Node, error) {
+	rounds, err := planning.Rounds(p.job, n, p.dry, func(node plan.Node) (int64, func([]expr.Column) plan.Node, error) {
 		h, err := p.hold("a round of a recursion", node)
 		if err != nil {
 			return 0, nil, err

@@ -12,7 +12,8 @@ import (
 	"github.com/keel/keel/frame"
 )
 
-var extensions = frame.WithExtensions(extend.Scalar("kill_executor_once", killExecutorOnce), extend.Portable(running{}))
+var extensions = frame.WithExtensions(extend.Scalar("kill_executor_once", killExecutorOnce), extend.Scalar("heartbeat", heartbeat),
+	extend.Portable(running{}))
 
 func TestMain(m *testing.M) {
 	cluster.Serve(extensions)

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/keel/keel/exec"
-	"github.com/keel/keel/exec/shuffle"
 	"github.com/keel/keel/internal/display"
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/exec/shuffle"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/simd"
 	"github.com/keel/keel/internal/vector"

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/keel/keel/exec"
-	"github.com/keel/keel/exec/shuffle"
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/exec/shuffle"
 	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/internal/scalar"
 	"github.com/keel/keel/internal/vector"
@@ -95,7 +95,7 @@ func (r *received) Scan(*exec.Job, exec.ScanRequest) (exec.Scan, error) {
 func (r *received) Open(w *exec.Worker) (exec.Reader, error) {
 	reader, schema := r.store.NewReader(w.Memory), plan.SchemaOf(r.Columns)
 	piece := vector.NewBatch(scalar.TypesOf(r.Output()))
-	var scratch []byte
+	var blocks codec
 	return exec.ReadFunc(func(morsel int, out exec.Consumer) error {
 		defer reader.Release()
 		for _, h := range r.morsels[morsel] {
@@ -105,7 +105,7 @@ func (r *received) Open(w *exec.Worker) (exec.Reader, error) {
 				return err
 			}
 			data := vector.Values[string](stored.Columns[0])[0]
-			rows, err := decodeRows(schema, unsafe.Slice(unsafe.StringData(data), len(data)), &scratch)
+			rows, err := blocks.decode(schema, unsafe.Slice(unsafe.StringData(data), len(data)))
 			if err != nil {
 				return err
 			}

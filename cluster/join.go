@@ -7,14 +7,14 @@ import (
 	"math"
 	"slices"
 
-	"github.com/keel/keel/exec"
+	"github.com/keel/keel/eventlog"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/optimize"
 	"github.com/keel/keel/internal/settings"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/plan"
-	"github.com/keel/keel/plan/optimize"
 )
 
 // joining decides which rows of a join's sides meet in each task. There the local planner joins them, by the strategy
@@ -77,14 +77,14 @@ func (j *joining) send(side int, s spread) (err error) {
 }
 
 // choose weighs a copy of the small side for each task against a shuffle of the large one.
-func (j *joining) choose(tasks int) (_ exec.JoinReport, broadcasts bool) {
+func (j *joining) choose(tasks int) (_ eventlog.JoinReport, broadcasts bool) {
 	bytes, config := j.exchanges[j.small].total().Bytes, &j.job.Settings
 	cost := fmt.Sprintf("%s for each of %s", memory.FormatBytes(bytes), list.Count(tasks, "task"))
 	switch {
 	case len(j.node.Keys) == 0:
-		return exec.JoinReport{Strategy: "nested-loop", Reason: "the condition has no equality"}, true
+		return eventlog.JoinReport{Strategy: "nested-loop", Reason: "the condition has no equality"}, true
 	case j.asked != plan.Auto:
-		return exec.JoinReport{Strategy: string(j.asked), Reason: "it was asked for"},
+		return eventlog.JoinReport{Strategy: string(j.asked), Reason: "it was asked for"},
 			j.asked == plan.Broadcast || j.asked == plan.IterativeBroadcast || j.asked == plan.BroadcastMapPartitions
 	case isPositional(j.keys[1-j.small]):
 	case config.BroadcastThreshold != settings.Unset:
@@ -93,12 +93,12 @@ func (j *joining) choose(tasks int) (_ exec.JoinReport, broadcasts bool) {
 		broadcasts = bytes <= config.ClusterTaskMemory/8 && bytes*int64(tasks) <= max(j.estimates[1-j.small], leastTaskSize)
 	}
 	if broadcasts {
-		return exec.JoinReport{Strategy: string(plan.Broadcast), Reason: "it copies only " + cost}, true
+		return eventlog.JoinReport{Strategy: string(plan.Broadcast), Reason: "it copies only " + cost}, true
 	}
-	return exec.JoinReport{Strategy: string(plan.ShuffleHash), Reason: "a broadcast would copy " + cost}, false
+	return eventlog.JoinReport{Strategy: string(plan.ShuffleHash), Reason: "a broadcast would copy " + cost}, false
 }
 
-func (j *joining) broadcast(large spread, report exec.JoinReport) (spread, error) {
+func (j *joining) broadcast(large spread, report eventlog.JoinReport) (spread, error) {
 	var copies [2][]int
 	copies[j.small] = slices.Repeat([]int{large.tasks()}, len(j.exchanges[j.small].sizes))
 	m := j.newMatching(copies)
@@ -111,7 +111,7 @@ func (j *joining) broadcast(large spread, report exec.JoinReport) (spread, error
 	return m.finish(large.parts)
 }
 
-func (j *joining) shuffled(report exec.JoinReport) (spread, error) {
+func (j *joining) shuffled(report eventlog.JoinReport) (spread, error) {
 	work := j.work()
 	var total int64
 	for _, amount := range work {
@@ -146,20 +146,20 @@ func (j *joining) work() []int64 {
 	return work
 }
 
-func (j *joining) hotKeys(work int64, c cells) (hot []exec.HotKey) {
+func (j *joining) hotKeys(work int64, c cells) (hot []eventlog.HotKey) {
 	keys := maps.Clone(j.exchanges[0].heavy)
 	maps.Copy(keys, j.exchanges[1].heavy)
 	rows := j.exchanges[0].total().Rows + j.exchanges[1].total().Rows
 	for hash, key := range keys {
 		left, right := j.exchanges[0].heavy[hash].Rows, j.exchanges[1].heavy[hash].Rows
 		if 64*(left+right) > rows || 64*pairBytes*float64(left)*float64(right) > float64(work) {
-			hot = append(hot, exec.HotKey{Key: key.Text, LeftRows: left, RightRows: right, Partition: key.Bucket})
+			hot = append(hot, eventlog.HotKey{Key: key.Text, LeftRows: left, RightRows: right, Partition: key.Bucket})
 			if j.asked == plan.Salted {
 				hot[len(hot)-1].Salts = c.copies[0][key.Bucket] * c.copies[1][key.Bucket]
 			}
 		}
 	}
-	slices.SortFunc(hot, func(a, b exec.HotKey) int {
+	slices.SortFunc(hot, func(a, b eventlog.HotKey) int {
 		return cmp.Or(cmp.Compare(b.LeftRows+b.RightRows, a.LeftRows+a.RightRows), cmp.Compare(a.Key, b.Key))
 	})
 	return hot[:min(len(hot), 10)]

@@ -3,12 +3,14 @@ package cluster
 import (
 	"slices"
 
-	"github.com/keel/keel/exec"
-	"github.com/keel/keel/exec/shuffle"
+	"github.com/keel/keel/eventlog"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/algebra"
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/exec/shuffle"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/planning"
 	"github.com/keel/keel/internal/scalar"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/plan"
@@ -44,7 +46,7 @@ func (m *matching) feed(side int, label string) feed {
 func (m *matching) pairs() bool { return m.node.Type != plan.SemiJoin && m.node.Type != plan.AntiJoin }
 
 // joined ends a part with the join of two inputs.
-func (m *matching) joined(p part, inputs [2]plan.Node, report exec.JoinReport) part {
+func (m *matching) joined(p part, inputs [2]plan.Node, report eventlog.JoinReport) part {
 	var ballots []ballot
 	for side, id := range m.ids {
 		if id == nil {
@@ -128,7 +130,7 @@ type ballot struct {
 
 func (d divert) Inputs() []plan.Node   { return []plan.Node{d.Input} }
 func (d divert) Output() []expr.Column { return d.Input.Output() }
-func (divert) Needs() plan.Needs       { return plan.Needs{} }
+func (divert) Needs() planning.Needs   { return planning.Needs{} }
 func (divert) String() string          { return "Vote on the rows that other tasks have too" }
 
 func (d divert) WithInputs(inputs ...plan.Node) plan.Node {

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/physical"
 	"github.com/keel/keel/internal/portable"
 	"github.com/keel/keel/plan"
-	"github.com/keel/keel/plan/physical"
 	"github.com/keel/keel/types"
 )
 

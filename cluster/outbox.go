@@ -1,16 +1,15 @@
 package cluster
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
 	"time"
 
-	"github.com/keel/keel/exec"
-	"github.com/keel/keel/exec/shuffle"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/arrowconv"
 	"github.com/keel/keel/internal/assign"
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/exec/shuffle"
 	"github.com/keel/keel/internal/kernel"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/portable"
@@ -135,7 +134,7 @@ func (o *outbox) send(job *exec.Job, to *blockWriter, port, producer int) (map[i
 	defer scope.Close()
 	reader, rows := o.store.NewReader(scope), vector.NewBatchBuilder(scope, o.store.Types())
 	schema, sizes := arrowconv.ExportSchema(plan.SchemaOf(o.columns), time.UTC), map[int]bucketSize{}
-	var scratch [2]bytes.Buffer
+	var blocks codec
 	hot := o.heavy.buckets()
 	for partition, held := range o.store.Sizes() {
 		if _, isWanted := slices.BinarySearch(o.Wanted, partition); held.Rows == 0 || o.Wanted != nil && !isWanted {
@@ -147,7 +146,7 @@ func (o *outbox) send(job *exec.Job, to *blockWriter, port, producer int) (map[i
 				return nil
 			}
 			defer rows.Reset()
-			data, err := encodeRows(schema, rows.Batch(), &scratch)
+			data, err := blocks.encode(schema, rows.Batch())
 			if err != nil {
 				return err
 			}

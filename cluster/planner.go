@@ -8,15 +8,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/algebra"
 	"github.com/keel/keel/internal/cache"
+	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/optimize"
+	"github.com/keel/keel/internal/physical"
+	"github.com/keel/keel/internal/planning"
 	"github.com/keel/keel/partitioner"
 	"github.com/keel/keel/plan"
-	"github.com/keel/keel/plan/optimize"
-	"github.com/keel/keel/plan/physical"
 	"github.com/keel/keel/types"
 )
 
@@ -87,7 +88,7 @@ func (p *planner) plan(node plan.Node) (spread, error) {
 		return p.cached(n, nil)
 	case held:
 		return p.read(n, nil), nil
-	case plan.Executable:
+	case planning.Executable:
 		return p.execute(n)
 	}
 	return spread{}, errNotShipped(node, errors.New("it is no step that the cluster knows"))
@@ -280,7 +281,7 @@ func (p *planner) first(input plan.Node, n plan.Limit, ordered func(spread) spre
 	return s, nil
 }
 
-func (p *planner) execute(n plan.Executable) (spread, error) {
+func (p *planner) execute(n planning.Executable) (spread, error) {
 	inputs, needs := n.Inputs(), n.Needs()
 	others, err := list.TryMap(inputs[1:], func(other plan.Node) (held, error) { return p.hold("hold rows", other) })
 	if err != nil {

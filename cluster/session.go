@@ -19,7 +19,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"github.com/keel/keel/cluster/internal/connect"
-	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/list"
 )
@@ -39,14 +39,23 @@ type session struct {
 	program string
 }
 
-// Blocks are large, so Spark must hold only a few at a time.
 var sparkSettings = map[string]string{
 	"spark.sql.adaptive.enabled":                            "false",
-	"spark.sql.execution.arrow.maxBytesPerBatch":            "8m",
 	"spark.sql.execution.arrow.useLargeVarTypes":            "false",
-	"spark.sql.inMemoryColumnarStorage.batchSize":           "16",
-	"spark.sql.inMemoryColumnarStorage.compressed":          "false",
 	"spark.sql.execution.pyspark.udf.hideTraceback.enabled": "true",
+
+	// Blocks are large, so Spark must hold only a few at a time.
+	"spark.sql.execution.arrow.maxBytesPerBatch":   "8m",
+	"spark.sql.inMemoryColumnarStorage.batchSize":  "16",
+	"spark.sql.inMemoryColumnarStorage.compressed": "false",
+
+	// They are also few, so compiling a query costs more than it saves.
+	"spark.sql.codegen.wholeStage":  "false",
+	"spark.sql.codegen.factoryMode": "NO_CODEGEN",
+
+	// With either on, Spark clones the session for each stage that it keeps, and with it the program.
+	"spark.sql.sources.bucketing.autoBucketedScan.enabled":   "false",
+	"spark.sql.adaptive.applyFinalStageShuffleOptimizations": "false",
 }
 
 func (s *session) prepare(job *exec.Job) error {
@@ -79,8 +88,9 @@ var otherPython = regexp.MustCompile(`PYTHON_VERSION_MISMATCH\] Python in worker
 // probe returns a platform for each of the cluster's cores.
 func (s *session) probe(ctx context.Context) (platforms []string, err error) {
 	for s.python = cmp.Or(s.python, "3.12"); ; {
-		everyCore := connect.SQL("SELECT %s FROM range(100000)", blockColumns(0, "0"))
-		platforms, err = nil, s.blocks(ctx, s.mapped(everyCore, "", nil), func(b block) error {
+		everyCore := connect.SQL("SELECT %s FROM range(100000) WHERE pmod(monotonically_increasing_id(), 1L << 33) = 0", blockColumns(0, "0"))
+		platforms = nil
+		err = s.blocks(ctx, s.mapped(everyCore, "", nil), func(b block) error {
 			platforms = append(platforms, string(b.data))
 			return nil
 		})

@@ -1,10 +1,15 @@
 """Runs on Spark's executors, and pipes a partition's blocks through the program's own binary."""
 
 import contextlib
+import fcntl
+import gc
 import os
 import platform
+import struct
 import subprocess
+import sys
 import tempfile
+import zipimport
 from collections.abc import Callable, Iterator
 from typing import IO, Any, cast
 
@@ -17,11 +22,21 @@ NUMBERS = ("port", "part", "bucket", "producer", "turn")
 
 
 def probe(batches: Batches) -> Batches:
-    for _ in batches:
-        pass
+    """Answers a partition's one block with the platform. pa.array would be simpler, but imports pandas, which takes half a second."""
     machine = f"{platform.system()}/{platform.machine()}".encode()
-    numbers = [pa.array([0], pa.int32())] * len(NUMBERS)
-    yield pa.record_batch([*numbers, pa.array([0], pa.int64()), pa.array([machine])], [*NUMBERS, "first", "data"])
+    offsets = pa.py_buffer(struct.pack("=ii", 0, len(machine)))
+    data = pa.Array.from_buffers(pa.binary(), 1, [None, offsets, pa.py_buffer(machine)])
+    for batch in batches:
+        yield pa.RecordBatch.from_arrays([*batch.columns[:-1], data], batch.schema.names)
+
+
+def lighten_worker() -> None:
+    """Around each task, Spark's worker reads the index of every archive it imported from, and scans all of its objects."""
+    for path, importer in list(sys.path_importer_cache.items()):
+        if isinstance(importer, zipimport.zipimporter):
+            del sys.path_importer_cache[path]
+    if gc.get_freeze_count() == 0:
+        gc.freeze()
 
 
 def pipe(name: str, stage: bytes, batches: Batches) -> Batches:
@@ -33,6 +48,9 @@ def pipe(name: str, stage: bytes, batches: Batches) -> Batches:
         task = subprocess.Popen([path], env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors)
         # The task reads all of its input before it writes, and ends when its input is closed.
         to_task = cast(IO[bytes], task.stdin)
+        with contextlib.suppress(OSError, AttributeError):  # only Linux has wider pipes, and only so many
+            for end in (to_task, cast(IO[bytes], task.stdout)):
+                fcntl.fcntl(end, fcntl.F_SETPIPE_SZ, 1 << 20)
         try:
             with contextlib.suppress(BrokenPipeError):
                 send(to_task, stage, batches)
@@ -59,6 +77,7 @@ def send(to_task: IO[bytes], stage: bytes, batches: Batches) -> None:
 
 
 def build(name: bytes, stage: bytes) -> tuple[Callable[[Batches], Batches], Any]:
+    lighten_worker()
     schema = StructType()
     for column in NUMBERS:
         schema.add(column, IntegerType())

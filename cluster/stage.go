@@ -10,9 +10,10 @@ import (
 	"strings"
 
 	"github.com/keel/keel/cluster/internal/connect"
-	"github.com/keel/keel/exec"
-	"github.com/keel/keel/exec/shuffle"
+	"github.com/keel/keel/eventlog"
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/exec/shuffle"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/settings"
@@ -38,7 +39,7 @@ type part struct {
 	feeds []route
 	// diverted are the exchanges that the ports from 1 on fill.
 	diverted []*exchange
-	joins    []exec.JoinReport
+	joins    []eventlog.JoinReport
 }
 
 // route says which tasks get the blocks of an exchange. It has an entry for each bucket, or one for all. A bucket's blocks
@@ -155,8 +156,8 @@ func (p *planner) runInto(name string, s spread, o outlet, into *exchange, resul
 		var reports []report
 		if !p.dry {
 			described := exec.RemoteStage{Name: name, Tasks: part.tasks, Joins: part.joins, Steps: stepsOf(name, part.node),
-				Grant: exec.Grant{Threads: p.cores, MemoryBytes: int64(p.cores) * p.job.Settings.ClusterTaskMemory}}
-			err = p.job.RunRemote(described, func() (_ []exec.Event, err error) {
+				Grant: eventlog.Grant{Threads: p.cores, MemoryBytes: int64(p.cores) * p.job.Settings.ClusterTaskMemory}}
+			err = p.job.RunRemote(described, func() (_ []eventlog.Event, err error) {
 				view, reports, err = p.runPart(part, encoded, into != nil || len(part.diverted) > 0, result)
 				return p.eventsOf(reports), taskFailure(err)
 			})

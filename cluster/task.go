@@ -18,15 +18,17 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"github.com/keel/keel/cluster/internal/connect"
-	"github.com/keel/keel/exec"
+	"github.com/keel/keel/eventlog"
 	"github.com/keel/keel/frame"
 	"github.com/keel/keel/internal/assign"
+	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/host"
+	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/operator"
-	"github.com/keel/keel/io/output"
+	"github.com/keel/keel/internal/physical"
+	"github.com/keel/keel/internal/planning"
 	"github.com/keel/keel/plan"
-	"github.com/keel/keel/plan/physical"
 	"github.com/keel/keel/types"
 )
 
@@ -52,7 +54,7 @@ type outlet struct {
 type report struct {
 	Task                   int
 	StartMicros, EndMicros int64
-	exec.TaskReport
+	eventlog.TaskReport
 	Warnings []string
 
 	// Sizes has those of the buckets of each port.
@@ -162,7 +164,7 @@ func serveTask(in *bufio.Reader, out io.Writer, options []frame.Option) error {
 	})
 }
 
-func (t *task) note(event exec.Event) {
+func (t *task) note(event eventlog.Event) {
 	if event.Event == "warning" {
 		t.Warnings = append(t.Warnings, event.Message)
 	} else if local := event.TaskReport; local != nil {
@@ -241,7 +243,7 @@ func (t *task) run(received *inbox) (err error) {
 
 // counting notes the rows that a task's plan gives.
 type counting struct {
-	plan.Runner
+	planning.Runner
 	task *task
 }
 

@@ -7,10 +7,10 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 
-	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/arrowconv"
 	"github.com/keel/keel/internal/coerce"
+	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/hashtable"
 	"github.com/keel/keel/internal/inmemory"
 	"github.com/keel/keel/internal/kernel"

@@ -7,14 +7,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/algebra"
 	"github.com/keel/keel/internal/arrowconv"
 	"github.com/keel/keel/internal/coerce"
+	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/extension"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/planning"
 	"github.com/keel/keel/internal/portable"
 	"github.com/keel/keel/internal/scalar"
 	"github.com/keel/keel/internal/vector"
@@ -53,11 +54,11 @@ type piped struct {
 
 	// These are set by analysis. Kept are the input's columns that pass through, under the IDs that they had.
 	Columns, Kept []expr.Column
-	Arrangement   plan.Needs
+	Arrangement   planning.Needs
 }
 
 func (p piped) Output() []expr.Column { return p.Columns }
-func (p piped) Needs() plan.Needs     { return p.Arrangement }
+func (p piped) Needs() planning.Needs { return p.Arrangement }
 func (p piped) Passes() []expr.Column { return p.Kept }
 func (p piped) String() string        { return "Pipe " + p.Operated.Name() }
 func (p piped) name() string          { return "the operator " + p.Operated.Name() }
@@ -123,7 +124,7 @@ func (p *piped) arrange(operator Operator) error {
 			return fmt.Errorf("rows cannot be grouped or sorted by `%s`, which is of type %s", column.Name, column.Type)
 		}
 	}
-	p.Arrangement = plan.Needs{Together: algebra.Refs(groups), Order: slices.Clone(needs.OrderBy), WholePartitions: needs.WholePartitions && len(groups) == 0}
+	p.Arrangement = planning.Needs{Together: algebra.Refs(groups), Order: slices.Clone(needs.OrderBy), WholePartitions: needs.WholePartitions && len(groups) == 0}
 	for i, column := range sorted {
 		p.Arrangement.Order[i].Expr = column.Ref()
 	}

@@ -18,7 +18,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/array"
 	"github.com/apache/arrow/go/v15/arrow/memory"
 
-	"github.com/keel/keel/exec"
+	"github.com/keel/keel/eventlog"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/extend"
 	"github.com/keel/keel/frame"
@@ -276,7 +276,7 @@ func (m maxima) Analyze(analysis plan.Analysis) (plan.Node, error) {
 
 func TestNodesRulesAndOperators(t *testing.T) {
 	var reported atomic.Bool
-	engine, sales := start(t, frame.WithEventLog(io.Discard), frame.WithEventHandler(func(event exec.Event) {
+	engine, sales := start(t, frame.WithEventLog(io.Discard), frame.WithEventHandler(func(event eventlog.Event) {
 		for _, step := range event.Steps {
 			reported.CompareAndSwap(false, strings.Contains(step.Label, "best of each shop") && step.Rows == 3)
 		}

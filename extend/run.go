@@ -8,8 +8,8 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 
-	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/arrowconv"
+	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/kernel"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/scalar"

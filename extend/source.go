@@ -7,9 +7,9 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 
-	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/algebra"
+	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/extension"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/portable"

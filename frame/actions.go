@@ -8,10 +8,11 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 
-	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/arrowconv"
+	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/native"
+	"github.com/keel/keel/internal/planning"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -38,7 +39,7 @@ func collect[T any](ctx context.Context, df DataFrame, name string) (rows []T, e
 }
 
 // collectPlan is Collect for an optimized plan, within a job.
-func collectPlan[T any](job *exec.Job, runner plan.Runner, root plan.Node) ([]T, error) {
+func collectPlan[T any](job *exec.Job, runner planning.Runner, root plan.Node) ([]T, error) {
 	decode, err := toGo[T](job, plan.SchemaOf(root.Output()))
 	if err != nil {
 		return nil, err

@@ -7,9 +7,10 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/inmemory"
 	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/planning"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -28,7 +29,7 @@ func (convert converter[T]) apply(batch *vector.Batch) (T, *vector.Batch, error)
 }
 
 // gather runs an optimized plan, and returns all that convert makes of its batches, in order.
-func gather[T any](job *exec.Job, runner plan.Runner, root plan.Node, convert converter[T]) (all []T, err error) {
+func gather[T any](job *exec.Job, runner planning.Runner, root plan.Node, convert converter[T]) (all []T, err error) {
 	sink := &gatherer[T]{convert: convert, byMorsel: map[int][]T{}}
 	if err := runner.Run(job, root, sink); err != nil {
 		return nil, err

@@ -6,12 +6,12 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/cache"
+	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/extension"
 	"github.com/keel/keel/internal/host"
+	"github.com/keel/keel/internal/io/mounts"
 	"github.com/keel/keel/internal/settings"
-	"github.com/keel/keel/io/storage"
 )
 
 // Engine runs queries. Many goroutines may use one at once, and their queries share its cores and its memory budget.
@@ -20,7 +20,7 @@ type Engine struct {
 	runner    host.Runner
 	// detach is set if the runner is a cluster's.
 	detach     func() error
-	stores     storage.Stores
+	stores     mounts.Stores
 	library    *library
 	caches     cache.Set
 	events     *eventBus
@@ -40,7 +40,7 @@ type Engine struct {
 
 // NewEngine starts an engine, which the caller must close.
 func NewEngine(options ...Option) (*Engine, error) {
-	s := setup{stores: storage.Stores{}, events: &eventBus{}}
+	s := setup{stores: mounts.Stores{}, events: &eventBus{}}
 	for _, option := range options {
 		option(&s)
 	}
@@ -55,9 +55,9 @@ func NewEngine(options ...Option) (*Engine, error) {
 		warnings = append(warnings, warning)
 	}
 	e.initial = e.config
-	if e.stores[storage.Standard] == nil {
-		pipes := &storage.Pipes{Folder: e.config.SpillFolder}
-		e.stores[storage.Standard] = pipes
+	if e.stores[mounts.Standard] == nil {
+		pipes := &mounts.Pipes{Folder: e.config.SpillFolder}
+		e.stores[mounts.Standard] = pipes
 		e.onClose(pipes.Close)
 	}
 	e.scheduler = exec.NewScheduler(e.config.Threads, e.config.MemoryLimit)

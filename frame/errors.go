@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/io/sqlio"
 )
 
 // Error is a failure caused by a query or its data. Its field Class is Spark's error class where Spark has one, such
@@ -18,3 +19,7 @@ var errNoEngine = errors.New("the zero DataFrame has no rows to act on: make fra
 func badArgument(format string, args ...any) error {
 	return fault.New("INVALID_PARAMETER_VALUE", format, args...)
 }
+
+// HidePasswords returns text without the passwords of any database URLs in it. The engine's own errors, plans and logs
+// have none already; this is for a program's messages that quote what its user typed.
+func HidePasswords(text string) string { return sqlio.HidePasswords(text) }

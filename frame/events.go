@@ -7,7 +7,8 @@ import (
 	"io"
 	"sync"
 
-	"github.com/keel/keel/exec"
+	"github.com/keel/keel/eventlog"
+	"github.com/keel/keel/internal/exec"
 )
 
 const warningEvent = "warning"
@@ -20,12 +21,12 @@ func Named(ctx context.Context, name string, labels map[string]string) context.C
 // eventBus gives events to the handlers, one at a time.
 type eventBus struct {
 	mu       sync.Mutex
-	handlers []func(exec.Event)
+	handlers []func(eventlog.Event)
 	logged   bool
 	logErr   error
 }
 
-func (b *eventBus) publish(event exec.Event) {
+func (b *eventBus) publish(event eventlog.Event) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, handle := range b.handlers {
@@ -37,7 +38,7 @@ func (b *eventBus) addLog(w io.Writer) {
 	lines, failed := json.NewEncoder(w), false
 	lines.SetEscapeHTML(false)
 	b.logged = true
-	b.handlers = append(b.handlers, func(event exec.Event) {
+	b.handlers = append(b.handlers, func(event eventlog.Event) {
 		if failed {
 			return
 		}

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/keel/keel/exec"
+	"github.com/keel/keel/eventlog"
 	"github.com/keel/keel/frame"
 )
 
@@ -16,7 +16,7 @@ import (
 type watched struct {
 	*frame.Engine
 	mu     sync.Mutex
-	events []exec.Event
+	events []eventlog.Event
 }
 
 // startWatched takes settings as KEY=VALUE.
@@ -24,7 +24,7 @@ func startWatched(t testing.TB, settings ...string) *watched {
 	t.Helper()
 	w := &watched{}
 	options := []frame.Option{frame.WithThreads(2), frame.WithSetting("keel.spill.folder", t.TempDir()),
-		frame.WithEventHandler(func(event exec.Event) {
+		frame.WithEventHandler(func(event eventlog.Event) {
 			w.mu.Lock()
 			defer w.mu.Unlock()
 			w.events = append(w.events, event)

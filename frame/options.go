@@ -5,8 +5,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/keel/keel/exec"
+	"github.com/keel/keel/eventlog"
 	"github.com/keel/keel/internal/extension"
+	"github.com/keel/keel/internal/io/mounts"
 	"github.com/keel/keel/internal/settings"
 	"github.com/keel/keel/io/storage"
 )
@@ -17,7 +18,7 @@ type Option func(*setup)
 // setup is what the options asked for.
 type setup struct {
 	settings   []setting
-	stores     storage.Stores
+	stores     mounts.Stores
 	events     *eventBus
 	extensions extension.Set
 	cluster    Cluster
@@ -46,14 +47,14 @@ func WithStore(scheme string, store storage.Store) Option {
 
 // WithEventHandler has the handler told of each job, stage and task. It is called for one event at a time, from the
 // engine's own goroutines, so it must be quick and must not use the engine.
-func WithEventHandler(handler func(exec.Event)) Option {
+func WithEventHandler(handler func(eventlog.Event)) Option {
 	return func(s *setup) { s.events.handlers = append(s.events.handlers, handler) }
 }
 
 // WithWarningHandler has the handler told of what does not stop a job, such as a hint that could not be followed.
 // It is called as an event handler is. Without one, warnings go only to the event log.
 func WithWarningHandler(handler func(message string)) Option {
-	return WithEventHandler(func(event exec.Event) {
+	return WithEventHandler(func(event eventlog.Event) {
 		if event.Event == warningEvent {
 			handler(event.Message)
 		}

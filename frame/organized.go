@@ -6,11 +6,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/algebra"
+	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/io/output"
+	"github.com/keel/keel/internal/io/output"
+	"github.com/keel/keel/internal/organized"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/table"
 )
@@ -34,17 +35,17 @@ func (df DataFrame) Organize(ctx context.Context, path string, layout table.Layo
 	if o.mode != output.FailIfPresent && o.mode != output.Overwrite || !o.onlyMode() {
 		return table.Result{}, badArgument("Organize takes no option but Overwrite: the layout says all else")
 	}
-	return onTable(ctx, OrganizedTable{df.engine, path}, "Organize", func(t *table.Table) (table.Result, error) {
+	return onTable(ctx, OrganizedTable{df.engine, path}, "Organize", func(t *organized.Table) (table.Result, error) {
 		return t.Organize(df.node, layout, o.mode == output.Overwrite)
 	}, df)
 }
 
-func (e *Engine) tables() table.Engine {
-	return table.Engine{Runner: e.runner, Caches: &e.caches, Analyze: e.analyze}
+func (e *Engine) tables() organized.Engine {
+	return organized.Engine{Runner: e.runner, Caches: &e.caches, Analyze: e.analyze}
 }
 
 // onTable does work on a table as one job, once the frames that it uses are known to be sound.
-func onTable[T any](ctx context.Context, t OrganizedTable, name string, work func(*table.Table) (T, error), frames ...DataFrame) (result T, _ error) {
+func onTable[T any](ctx context.Context, t OrganizedTable, name string, work func(*organized.Table) (T, error), frames ...DataFrame) (result T, _ error) {
 	if t.engine == nil {
 		return result, errNoEngine
 	}
@@ -68,7 +69,7 @@ func (t OrganizedTable) Read() DataFrame { return t.ReadVersion(0) }
 
 // ReadVersion returns the rows of a version that no vacuum has expired. Versions count from 1, and 0 is the last.
 func (t OrganizedTable) ReadVersion(version int64) DataFrame {
-	return t.frame("Read", func(files *table.Table) (plan.Node, error) {
+	return t.frame("Read", func(files *organized.Table) (plan.Node, error) {
 		rows, err := files.Open(version)
 		return plan.Scan{Dataset: rows}, err
 	})
@@ -76,9 +77,9 @@ func (t OrganizedTable) ReadVersion(version int64) DataFrame {
 
 // Files returns the data map, with a row for each file: its path, partition, first and last value of the ordering
 // column, first_key and last_key, rows, bytes and checksum.
-func (t OrganizedTable) Files() DataFrame { return t.frame("Files", (*table.Table).Map) }
+func (t OrganizedTable) Files() DataFrame { return t.frame("Files", (*organized.Table).Map) }
 
-func (t OrganizedTable) frame(name string, build func(*table.Table) (plan.Node, error)) DataFrame {
+func (t OrganizedTable) frame(name string, build func(*organized.Table) (plan.Node, error)) DataFrame {
 	return t.engine.source(name, algebra.Deferred(func(job *exec.Job) (plan.Node, error) {
 		files, err := t.engine.tables().At(job, t.path)
 		if err != nil {
@@ -90,7 +91,7 @@ func (t OrganizedTable) frame(name string, build func(*table.Table) (plan.Node, 
 
 // Layout returns how the table is laid out.
 func (t OrganizedTable) Layout(ctx context.Context) (table.Layout, error) {
-	return onTable(ctx, t, "Layout", func(files *table.Table) (table.Layout, error) {
+	return onTable(ctx, t, "Layout", func(files *organized.Table) (table.Layout, error) {
 		_, layout, err := files.Describe()
 		return layout, err
 	})
@@ -98,62 +99,62 @@ func (t OrganizedTable) Layout(ctx context.Context) (table.Layout, error) {
 
 // Apply merges a change feed into the table, and rewrites only the files that hold a changed row.
 func (t OrganizedTable) Apply(ctx context.Context, changes DataFrame, feed table.Feed) (table.Result, error) {
-	return onTable(ctx, t, "Apply", func(files *table.Table) (table.Result, error) { return files.Apply(changes.node, feed) }, changes)
+	return onTable(ctx, t, "Apply", func(files *organized.Table) (table.Result, error) { return files.Apply(changes.node, feed) }, changes)
 }
 
 // Merge is SQL's MERGE INTO. In its expressions the table is called "target", and the source "source" unless its last
 // step is [DataFrame.As]. Two rows of the source that match one of the table are an error.
 func (t OrganizedTable) Merge(ctx context.Context, source DataFrame, on expr.Expr, clauses ...table.Clause) (table.Result, error) {
-	return onTable(ctx, t, "Merge", func(files *table.Table) (table.Result, error) {
+	return onTable(ctx, t, "Merge", func(files *organized.Table) (table.Result, error) {
 		return files.Merge("target", source.node, on, clauses)
 	}, source)
 }
 
 // Update sets columns of the rows for which the condition is true.
 func (t OrganizedTable) Update(ctx context.Context, condition expr.Expr, values map[string]expr.Expr) (table.Result, error) {
-	return onTable(ctx, t, "Update", func(files *table.Table) (table.Result, error) { return files.Update("target", condition, values) })
+	return onTable(ctx, t, "Update", func(files *organized.Table) (table.Result, error) { return files.Update("target", condition, values) })
 }
 
 // Delete removes the rows for which the condition is true.
 func (t OrganizedTable) Delete(ctx context.Context, condition expr.Expr) (table.Result, error) {
-	return onTable(ctx, t, "Delete", func(files *table.Table) (table.Result, error) { return files.Delete("target", condition) })
+	return onTable(ctx, t, "Delete", func(files *organized.Table) (table.Result, error) { return files.Delete("target", condition) })
 }
 
 // Verify reads the files and checks them against the data map. What is wrong is in the report, and is no error.
 func (t OrganizedTable) Verify(ctx context.Context, check table.Check) (table.Report, error) {
-	return onTable(ctx, t, "Verify", func(files *table.Table) (table.Report, error) { return files.Verify(check, nil) })
+	return onTable(ctx, t, "Verify", func(files *organized.Table) (table.Report, error) { return files.Verify(check, nil) })
 }
 
 // VerifyAgainst is Verify, and then compares each partition's checksum with that of a source's rows, cast to the
 // table's types.
 func (t OrganizedTable) VerifyAgainst(ctx context.Context, source DataFrame, check table.Check) (table.Report, error) {
-	return onTable(ctx, t, "Verify", func(files *table.Table) (table.Report, error) { return files.Verify(check, source.node) }, source)
+	return onTable(ctx, t, "Verify", func(files *organized.Table) (table.Report, error) { return files.Verify(check, source.node) }, source)
 }
 
 // History returns the versions that can be read and restored, the oldest first.
 func (t OrganizedTable) History(ctx context.Context) ([]table.Commit, error) {
-	return onTable(ctx, t, "History", (*table.Table).History)
+	return onTable(ctx, t, "History", (*organized.Table).History)
 }
 
 // Restore makes a new version with the rows of an earlier one.
 func (t OrganizedTable) Restore(ctx context.Context, version int64) (table.Result, error) {
-	return onTable(ctx, t, "Restore", func(files *table.Table) (table.Result, error) { return files.Restore(version) })
+	return onTable(ctx, t, "Restore", func(files *organized.Table) (table.Result, error) { return files.Restore(version) })
 }
 
 // Vacuum expires the versions that were replaced longer ago than the retention, and deletes the files that only they
 // need. A scan that is still reading such a version fails.
 func (t OrganizedTable) Vacuum(ctx context.Context, retention time.Duration) (table.Vacuumed, error) {
-	return onTable(ctx, t, "Vacuum", func(files *table.Table) (table.Vacuumed, error) { return files.Vacuum(retention) })
+	return onTable(ctx, t, "Vacuum", func(files *organized.Table) (table.Vacuumed, error) { return files.Vacuum(retention) })
 }
 
 // Rebuild makes a lost or damaged data map anew from the footers of the files. History starts again from there.
 // A sound table is left as it is.
 func (t OrganizedTable) Rebuild(ctx context.Context) (table.Result, error) {
-	return onTable(ctx, t, "Rebuild", (*table.Table).Rebuild)
+	return onTable(ctx, t, "Rebuild", (*organized.Table).Rebuild)
 }
 
 // organizedAt returns nil if the path is not an organized table's.
-func (e *Engine) organizedAt(job *exec.Job, path string) *table.Table {
+func (e *Engine) organizedAt(job *exec.Job, path string) *organized.Table {
 	// What keeps a path from being looked at is reported by whoever goes on to read or write it.
 	if files, err := e.tables().At(job, path); err == nil {
 		if exists, _ := files.Exists(); exists {
@@ -166,7 +167,7 @@ func (e *Engine) organizedAt(job *exec.Job, path string) *table.Table {
 // openOrganized returns nil if a read is not of an organized table as a whole.
 func (e *Engine) openOrganized(job *exec.Job, read plan.Read) (exec.Dataset, error) {
 	text, travels := read.Options["versionasof"]
-	var files *table.Table
+	var files *organized.Table
 	if len(read.Paths) == 1 && (read.Format == "" || strings.EqualFold(read.Format, "parquet")) && read.Options["schema"]+read.Options["pathglobfilter"] == "" {
 		files = e.organizedAt(job, read.Paths[0])
 	}

@@ -1,15 +1,15 @@
 package frame
 
 import (
-	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/analyzer"
+	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/host"
 	"github.com/keel/keel/internal/inmemory"
+	"github.com/keel/keel/internal/io/dataset"
+	"github.com/keel/keel/internal/optimize"
+	"github.com/keel/keel/internal/physical"
 	"github.com/keel/keel/internal/portable"
-	"github.com/keel/keel/io/dataset"
 	"github.com/keel/keel/plan"
-	"github.com/keel/keel/plan/optimize"
-	"github.com/keel/keel/plan/physical"
 )
 
 // Cluster is where an engine runs its jobs, if not on this machine. Package cluster makes one.

@@ -4,15 +4,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/io/arrowio"
+	"github.com/keel/keel/internal/io/csvio"
+	"github.com/keel/keel/internal/io/dataset"
+	"github.com/keel/keel/internal/io/jsonio"
+	"github.com/keel/keel/internal/io/parquetio"
+	"github.com/keel/keel/internal/io/sqlio"
+	"github.com/keel/keel/internal/io/textio"
 	"github.com/keel/keel/internal/sql"
-	"github.com/keel/keel/io/arrowio"
-	"github.com/keel/keel/io/csvio"
-	"github.com/keel/keel/io/dataset"
-	"github.com/keel/keel/io/jsonio"
-	"github.com/keel/keel/io/parquetio"
-	"github.com/keel/keel/io/sqlio"
-	"github.com/keel/keel/io/textio"
 	"github.com/keel/keel/plan"
 )
 
@@ -54,7 +54,7 @@ func (e *Engine) files() dataset.Library {
 	}}
 }
 
-// Open implements [plan.Catalog].
+// Open implements [planning.Catalog].
 func (l *library) Open(job *exec.Job, read plan.Read) (_ exec.Dataset, err error) {
 	spec := dataset.Spec{Format: read.Format, Paths: read.Paths, Options: read.Options}
 	if text, ok := read.Options["schema"]; ok {
@@ -70,8 +70,8 @@ func (l *library) Open(job *exec.Job, read plan.Read) (_ exec.Dataset, err error
 	if sqlio.Serves(read.Format, read.Paths) {
 		return sqlio.Open(job, read.Paths, read.Options, spec.Hints)
 	}
-	if organized, err := l.engine.openOrganized(job, read); organized != nil || err != nil {
-		return organized, err
+	if found, err := l.engine.openOrganized(job, read); found != nil || err != nil {
+		return found, err
 	}
 	return l.engine.files().Open(job, spec)
 }

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/display"
+	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/render"
 	"github.com/keel/keel/internal/vector"

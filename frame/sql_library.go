@@ -3,20 +3,21 @@ package frame
 import (
 	"context"
 
-	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/cache"
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/io/dataset"
+	"github.com/keel/keel/internal/io/output"
+	"github.com/keel/keel/internal/organized"
+	"github.com/keel/keel/internal/planning"
 	"github.com/keel/keel/internal/session"
 	"github.com/keel/keel/internal/settings"
 	"github.com/keel/keel/internal/vector"
-	"github.com/keel/keel/io/dataset"
-	"github.com/keel/keel/io/output"
 	"github.com/keel/keel/plan"
-	"github.com/keel/keel/table"
 	"github.com/keel/keel/types"
 )
 
-// library joins an engine to its session: it is the engine's [plan.Catalog], and the session's [session.Host].
+// library joins an engine to its session: it is the engine's [planning.Catalog], and the session's [session.Host].
 type library struct {
 	engine  *Engine
 	session *session.Session
@@ -36,7 +37,7 @@ func (l *library) Variable(name []string) (expr.Expr, bool) {
 	return l.session.Catalog().Variable(name)
 }
 
-func (l *library) Routine(job *exec.Job, name []string) (*plan.Routine, error) {
+func (l *library) Routine(job *exec.Job, name []string) (*planning.Routine, error) {
 	return l.session.Catalog().Routine(job, name)
 }
 
@@ -83,7 +84,7 @@ func (l *library) Write(job *exec.Job, root plan.Node, to session.Target) (outpu
 
 func (l *library) Cache(source plan.Node) *cache.Cache { return l.engine.caches.New(source) }
 
-func (l *library) Tables() table.Engine             { return l.engine.tables() }
+func (l *library) Tables() organized.Engine         { return l.engine.tables() }
 func (l *library) Files() dataset.Library           { return l.engine.files() }
 func (l *library) Configuration() settings.Settings { return l.engine.configuration().Settings }
 func (l *library) Settings() map[string]string      { return l.engine.Settings() }

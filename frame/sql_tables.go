@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/sql"
-	"github.com/keel/keel/io/output"
 )
 
 // SaveAsTable stores the rows as a new table in the warehouse. The name is spelled as in SQL. [PartitionBy], [Format]

@@ -4,13 +4,13 @@ import (
 	"context"
 	"slices"
 
-	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/io/mounts"
+	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/scalar"
-	"github.com/keel/keel/io/output"
-	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -68,7 +68,7 @@ func (o writeOptions) withKeys(node plan.Node) plan.Node { return withKeys(node,
 
 // writeAnalyzed stores a plan that options.withKeys made.
 func (e *Engine) writeAnalyzed(job *exec.Job, analyzed plan.Node, path string, options writeOptions) (output.Manifest, error) {
-	if path == storage.Standard {
+	if path == mounts.Standard {
 		return e.writeStandard(job, analyzed, options)
 	}
 	request, err := options.request(job)

@@ -6,8 +6,8 @@ import (
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/io/output"
 	"github.com/keel/keel/plan"
 )
 

@@ -3,12 +3,12 @@ package frame
 import (
 	"slices"
 
-	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/layout"
 	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/io/output"
 	"github.com/keel/keel/partitioner"
 	"github.com/keel/keel/plan"
 )

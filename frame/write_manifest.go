@@ -4,10 +4,10 @@ import (
 	"time"
 
 	"github.com/keel/keel/internal/display"
+	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/native"
 	"github.com/keel/keel/internal/vector"
-	"github.com/keel/keel/io/output"
 	"github.com/keel/keel/types"
 )
 

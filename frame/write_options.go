@@ -8,16 +8,16 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/io/arrowio"
+	"github.com/keel/keel/internal/io/csvio"
+	"github.com/keel/keel/internal/io/jsonio"
+	"github.com/keel/keel/internal/io/output"
+	"github.com/keel/keel/internal/io/parquetio"
+	"github.com/keel/keel/internal/io/textio"
 	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/io/arrowio"
-	"github.com/keel/keel/io/csvio"
-	"github.com/keel/keel/io/jsonio"
-	"github.com/keel/keel/io/output"
-	"github.com/keel/keel/io/parquetio"
-	"github.com/keel/keel/io/textio"
 	"github.com/keel/keel/types"
 )
 

@@ -5,9 +5,9 @@ import (
 	"maps"
 	"os"
 
-	"github.com/keel/keel/exec"
-	"github.com/keel/keel/io/output"
-	"github.com/keel/keel/io/storage"
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/io/mounts"
+	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/plan"
 )
 
@@ -28,7 +28,7 @@ func (e *Engine) writeStandard(job *exec.Job, analyzed plan.Node, options writeO
 	for _, o := range written.Outputs {
 		for i := 0; i < len(o.Files) && err == nil; i++ {
 			err = copyToStandard(o.Files[i].Path)
-			o.Files[i].Path = storage.Standard
+			o.Files[i].Path = mounts.Standard
 		}
 	}
 	return written, err

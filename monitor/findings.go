@@ -10,7 +10,7 @@ import (
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 
-	"github.com/keel/keel/exec"
+	"github.com/keel/keel/eventlog"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/memory"
 )
@@ -92,13 +92,13 @@ func (s *stage) explainStraggler(j *job, longest task) string {
 		"call of a custom operator. Smaller ones, or a Repartition before the costly step, would spread the work.", longest.Partition)
 }
 
-func describeHotKeys(join exec.JoinReport) string {
+func describeHotKeys(join eventlog.JoinReport) string {
 	if len(join.HotKeys) == 0 {
 		return ""
 	}
 	key := join.HotKeys[0]
 	text := fmt.Sprintf(" The key %.100s is hot, with roughly %s rows on the left and %s on the right, or more", key.Key, number(key.LeftRows), number(key.RightRows))
-	if others := list.Map(join.HotKeys[1:], func(k exec.HotKey) string { return fmt.Sprintf("%.100s", k.Key) }); len(others) > 0 {
+	if others := list.Map(join.HotKeys[1:], func(k eventlog.HotKey) string { return fmt.Sprintf("%.100s", k.Key) }); len(others) > 0 {
 		text += "; so are " + list.Join(others)
 	}
 	return text + "."

@@ -14,7 +14,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/keel/keel/exec"
+	"github.com/keel/keel/eventlog"
 	"github.com/keel/keel/internal/list"
 )
 
@@ -47,7 +47,7 @@ type part struct {
 
 type job struct {
 	part
-	exec.Grant
+	eventlog.Grant
 	Labels   map[string]string
 	warnings []string
 	stages   []*stage
@@ -56,14 +56,14 @@ type job struct {
 type stage struct {
 	part
 	planned int
-	Steps   []exec.Step
-	joins   []exec.JoinReport
+	Steps   []eventlog.Step
+	joins   []eventlog.JoinReport
 	tasks   []task
 }
 
 type task struct {
 	span
-	exec.TaskReport
+	eventlog.TaskReport
 }
 
 // ReadLog reads JSON Lines, and gives the log a name for the report. It ignores a last line that is cut, as a killed
@@ -75,7 +75,7 @@ func ReadLog(name string, r io.Reader) (*Log, error) {
 		if readErr != nil && !errors.Is(readErr, io.EOF) {
 			return nil, fmt.Errorf("reading %s: %w", name, readErr)
 		}
-		var event exec.Event
+		var event eventlog.Event
 		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
 		switch err := json.Unmarshal(line, &event); {
 		case len(line) == 0, err != nil && readErr != nil && line[0] == '{':
@@ -93,12 +93,12 @@ func ReadLog(name string, r io.Reader) (*Log, error) {
 	}
 }
 
-func (l *Log) add(byNumber map[int64]*job, event exec.Event) {
+func (l *Log) add(byNumber map[int64]*job, event eventlog.Event) {
 	l.last = max(l.last, event.StartMicros, event.EndMicros)
 	at, j := span{event.StartMicros, event.EndMicros}, byNumber[event.Job]
 	switch {
 	case event.Event == "job_start":
-		j = &job{part: part{span: at, Number: event.Job, Name: event.Name}, Grant: *cmp.Or(event.Grant, &exec.Grant{}), Labels: event.Labels}
+		j = &job{part: part{span: at, Number: event.Job, Name: event.Name}, Grant: *cmp.Or(event.Grant, &eventlog.Grant{}), Labels: event.Labels}
 		l.jobs, byNumber[event.Job] = append(l.jobs, j), j
 	case event.Event == "warning" && j == nil:
 		l.notes = append(l.notes, event.Message)
@@ -115,7 +115,7 @@ func (l *Log) add(byNumber map[int64]*job, event exec.Event) {
 	}
 }
 
-func (j *job) addToStage(event exec.Event, at span) {
+func (j *job) addToStage(event eventlog.Event, at span) {
 	for _, s := range slices.Backward(j.stages) {
 		switch {
 		case s.Number != event.Stage:

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/keel/keel/exec"
+	"github.com/keel/keel/eventlog"
 	"github.com/keel/keel/frame"
 	"github.com/keel/keel/monitor"
 )
@@ -20,23 +20,23 @@ const second = 1_000_000
 
 // logOf spells a job on two cores and 100 MB. It has one stage, whose tasks take so many microseconds and go to
 // whichever worker is free. Each reads as many rows, and leaves 50 MB in use.
-func logOf(join exec.JoinReport, name string, tasks ...int64) string {
+func logOf(join eventlog.JoinReport, name string, tasks ...int64) string {
 	var text strings.Builder
-	write := func(event exec.Event) {
+	write := func(event eventlog.Event) {
 		event.Version, event.Job = 1, 1
 		_ = json.NewEncoder(&text).Encode(event)
 	}
-	write(exec.Event{Event: "job_start", Name: name, Labels: map[string]string{name: name}, Grant: &exec.Grant{Threads: 2, MemoryBytes: 100e6}})
-	write(exec.Event{Event: "stage_start", Stage: 1, Name: name, Tasks: len(tasks), Joins: []exec.JoinReport{join}})
+	write(eventlog.Event{Event: "job_start", Name: name, Labels: map[string]string{name: name}, Grant: &eventlog.Grant{Threads: 2, MemoryBytes: 100e6}})
+	write(eventlog.Event{Event: "stage_start", Stage: 1, Name: name, Tasks: len(tasks), Joins: []eventlog.JoinReport{join}})
 	var free [2]int64
 	for _, micros := range tasks {
 		worker := slices.Index(free[:], min(free[0], free[1]))
-		write(exec.Event{Event: "task", Stage: 1, StartMicros: free[worker], EndMicros: free[worker] + micros,
-			TaskReport: &exec.TaskReport{Worker: worker, RowsIn: micros, MemoryBytes: 50e6}})
+		write(eventlog.Event{Event: "task", Stage: 1, StartMicros: free[worker], EndMicros: free[worker] + micros,
+			TaskReport: &eventlog.TaskReport{Worker: worker, RowsIn: micros, MemoryBytes: 50e6}})
 		free[worker] += micros
 	}
-	write(exec.Event{Event: "stage_end", Stage: 1, EndMicros: max(free[0], free[1]), Steps: []exec.Step{{Label: name}}})
-	write(exec.Event{Event: "job_end", EndMicros: max(free[0], free[1])})
+	write(eventlog.Event{Event: "stage_end", Stage: 1, EndMicros: max(free[0], free[1]), Steps: []eventlog.Step{{Label: name}}})
+	write(eventlog.Event{Event: "job_end", EndMicros: max(free[0], free[1])})
 	return text.String()
 }
 
@@ -66,7 +66,7 @@ func requireText(t *testing.T, page string, wanted ...string) {
 	}
 }
 
-var hot = exec.JoinReport{HotKeys: []exec.HotKey{{Key: "42", LeftRows: 8000, RightRows: 1}}}
+var hot = eventlog.JoinReport{HotKeys: []eventlog.HotKey{{Key: "42", LeftRows: 8000, RightRows: 1}}}
 
 func TestAStragglerAndItsCureAreNamed(t *testing.T) {
 	skewed := logOf(hot, "nightly", 8*second, second, second)
@@ -102,7 +102,7 @@ func TestWhatIsNoLogIsRefused(t *testing.T) {
 
 func TestHostileNamesStayText(t *testing.T) {
 	const hostile = "<script>\x00\"&</text>"
-	log := logOf(exec.JoinReport{HotKeys: []exec.HotKey{{Key: hostile}}}, hostile, 8*second, second)
+	log := logOf(eventlog.JoinReport{HotKeys: []eventlog.HotKey{{Key: hostile}}}, hostile, 8*second, second)
 	if page := draw(t, monitor.WriteHTML, hostile, log, log); strings.Contains(page, "<script") || strings.Contains(page, "http://") {
 		t.Error("the page has a script or a link")
 	}

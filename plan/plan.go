@@ -5,11 +5,8 @@
 package plan
 
 import (
-	"fmt"
-	"strings"
-
-	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/types"
 )
 
@@ -25,41 +22,8 @@ type Node interface {
 	String() string
 }
 
-// Catalog finds the data that a plan names.
-type Catalog interface {
-	// Table returns the plan, not yet analyzed, of a table or view.
-	Table(job *exec.Job, name []string) (Node, error)
-	// Open finds the files that read names, and their schema.
-	Open(job *exec.Job, read Read) (exec.Dataset, error)
-}
-
-// Runner runs plans.
-type Runner interface {
-	// Run gives the rows of an analyzed plan to the sink, in one stage, after the stages that it depends on.
-	Run(job *exec.Job, root Node, sink exec.Sink) error
-}
-
 // Format draws a plan as a tree, one step a line.
-func Format(root Node) string { return FormatTree(root, Node.Inputs) }
-
-// FormatTree draws any tree as [Format] does.
-func FormatTree[N fmt.Stringer](root N, inputs func(N) []N) string {
-	var text strings.Builder
-	var draw func(node N, first, rest string)
-	draw = func(node N, first, rest string) {
-		text.WriteString(first + node.String() + "\n")
-		below := inputs(node)
-		for i, input := range below {
-			if i < len(below)-1 {
-				draw(input, rest+":- ", rest+":  ")
-			} else {
-				draw(input, rest+"+- ", rest+"   ")
-			}
-		}
-	}
-	draw(root, "", "")
-	return text.String()
-}
+func Format(root Node) string { return list.Tree(root, Node.Inputs) }
 
 // Rewrite returns the plan with each step replaced by what rewrite makes of it, inputs first.
 func Rewrite(root Node, rewrite func(Node) Node) Node {

@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/keel/keel/cluster"
-	"github.com/keel/keel/io/sqlio"
+	"github.com/keel/keel/frame"
 )
 
 const (
@@ -77,12 +77,12 @@ func run(args []string) int {
 	case err == nil:
 		return 0
 	case isMisuse || !started:
-		fmt.Fprintf(os.Stderr, "keel: %s\nRun '%s --help' for usage.\n", sqlio.HidePasswords(err.Error()), cmd.CommandPath())
+		fmt.Fprintf(os.Stderr, "keel: %s\nRun '%s --help' for usage.\n", frame.HidePasswords(err.Error()), cmd.CommandPath())
 		return exitMisuse
 	case ctx.Err() != nil && errors.Is(err, context.Canceled):
 		fmt.Fprintln(os.Stderr, "keel: interrupted")
 	default:
-		fmt.Fprintf(os.Stderr, "keel: %s\n", sqlio.HidePasswords(err.Error()))
+		fmt.Fprintf(os.Stderr, "keel: %s\n", frame.HidePasswords(err.Error()))
 	}
 	return exitFailure
 }

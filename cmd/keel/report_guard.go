@@ -11,7 +11,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/keel/keel/exec"
+	"github.com/keel/keel/eventlog"
 )
 
 // filled describes a regular file that has content to lose, and is nil for anything else.
@@ -39,7 +39,7 @@ func refuseToReplace(flag, name, kind string, isOwn func(io.Reader) bool) error 
 }
 
 func isEventLog(r io.Reader) bool {
-	var first exec.Event
+	var first eventlog.Event
 	err := json.NewDecoder(io.LimitReader(r, 1<<20)).Decode(&first)
 	return err == nil && first.Version >= 1 && (first.Event == "job_start" || first.Event == "warning")
 }

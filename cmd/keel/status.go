@@ -10,7 +10,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
-	"github.com/keel/keel/exec"
+	"github.com/keel/keel/eventlog"
 )
 
 // quietPeriod keeps quick jobs from flashing a bar.
@@ -22,7 +22,7 @@ type status struct {
 	isTerminal bool
 
 	mu       sync.Mutex
-	stage    exec.Event
+	stage    eventlog.Event
 	finished int
 	// quietUntil is moved by each job and each write to standard output.
 	quietUntil time.Time
@@ -33,7 +33,7 @@ func newStatus(to *os.File) *status {
 	return &status{to: to, isTerminal: term.IsTerminal(int(to.Fd()))}
 }
 
-func (s *status) handle(event exec.Event) {
+func (s *status) handle(event eventlog.Event) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch event.Event {

@@ -7,8 +7,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/keel/keel/eventlog"
 	"github.com/keel/keel/examples/internal/notebook"
-	"github.com/keel/keel/exec"
 	"github.com/keel/keel/frame"
 )
 
@@ -25,7 +25,7 @@ func makeData(ctx context.Context, eng *frame.Engine) {
 
 // This runs a full outer join under some settings, and finds the busiest task in its events.
 func busiest(ctx context.Context, strategy frame.JoinStrategy, settings ...frame.Option) (rows int64) {
-	eng := notebook.Must(frame.NewEngine(append(settings, frame.WithThreads(4), frame.WithEventHandler(func(event exec.Event) {
+	eng := notebook.Must(frame.NewEngine(append(settings, frame.WithThreads(4), frame.WithEventHandler(func(event eventlog.Event) {
 		if event.TaskReport != nil && event.RowsJoined != nil {
 			rows = max(rows, *event.RowsJoined)
 		}

@@ -7,8 +7,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/keel/keel/eventlog"
 	"github.com/keel/keel/examples/internal/notebook"
-	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/frame"
 	"github.com/keel/keel/partitioner"
@@ -28,7 +28,7 @@ func makeData(ctx context.Context, eng *frame.Engine) {
 // This counts the rows that all tasks of some work read, from files or from a shuffle.
 func measure(work func(events frame.DataFrame)) {
 	var rows int64
-	eng := notebook.Must(frame.NewEngine(frame.WithEventHandler(func(event exec.Event) {
+	eng := notebook.Must(frame.NewEngine(frame.WithEventHandler(func(event eventlog.Event) {
 		if event.TaskReport != nil {
 			rows += event.RowsIn
 		}

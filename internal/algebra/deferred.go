@@ -1,8 +1,9 @@
 package algebra
 
 import (
-	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/planning"
 	"github.com/keel/keel/plan"
 )
 
@@ -22,7 +23,7 @@ func (Deferred) String() string { return "Command" }
 
 // Analyze implements [plan.Analyzable].
 func (d Deferred) Analyze(analysis plan.Analysis) (plan.Node, error) {
-	node, err := d(analysis.Job())
+	node, err := d(planning.JobOf(analysis))
 	if err != nil {
 		return nil, err
 	}

@@ -8,10 +8,11 @@ package analyzer
 import (
 	"math/rand/v2"
 
-	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/cache"
+	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/planning"
 	"github.com/keel/keel/internal/scalar"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -21,7 +22,7 @@ import (
 const maxSteps = 200_000
 
 // Analyze returns the analyzed plan. The catalog may be nil if the plan names no data.
-func Analyze(job *exec.Job, catalog plan.Catalog, root plan.Node) (plan.Node, error) {
+func Analyze(job *exec.Job, catalog planning.Catalog, root plan.Node) (plan.Node, error) {
 	a := newAnalyzer(job, catalog)
 	result := a.relation(root)
 	if a.err != nil {
@@ -32,7 +33,7 @@ func Analyze(job *exec.Job, catalog plan.Catalog, root plan.Node) (plan.Node, er
 }
 
 // Constant evaluates an expression that reads no column, and returns it as a literal.
-func Constant(job *exec.Job, catalog plan.Catalog, e expr.Expr) (expr.Expr, error) {
+func Constant(job *exec.Job, catalog planning.Catalog, e expr.Expr) (expr.Expr, error) {
 	a := newAnalyzer(job, catalog)
 	value := a.constant(e, "NON_FOLDABLE_ARGUMENT", "the value")
 	return value, a.err
@@ -62,7 +63,7 @@ type analyzer struct {
 
 // context is what a query inherits from those around it. A view starts with an empty one.
 type context struct {
-	catalog plan.Catalog
+	catalog planning.Catalog
 	tables  *commonTable
 	// outer is set within a subquery.
 	outer *correlation
@@ -72,7 +73,7 @@ type context struct {
 	expansions int
 }
 
-func newAnalyzer(job *exec.Job, catalog plan.Catalog) *analyzer {
+func newAnalyzer(job *exec.Job, catalog planning.Catalog) *analyzer {
 	return &analyzer{
 		job: job, env: job.Env(), context: context{catalog: catalog}, seed: rand.Uint64(),
 		tablePlans: map[tableKey]plan.Node{}, datasets: map[string]exec.Dataset{},
@@ -204,7 +205,7 @@ func (a *analyzer) step(node plan.Node) relation {
 		return a.hinted(n)
 	case *cache.Cache:
 		return a.cached(n)
-	case plan.Scoped:
+	case planning.Scoped:
 		return a.scoped(n)
 	case plan.Analyzable:
 		return a.extension(n)

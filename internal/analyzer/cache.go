@@ -4,14 +4,14 @@ import (
 	"slices"
 
 	"github.com/keel/keel/internal/cache"
-	"github.com/keel/keel/plan"
+	"github.com/keel/keel/internal/planning"
 )
 
 // cached analyzes a cache's source only once, so that later jobs need not even list its files.
 func (a *analyzer) cached(c *cache.Cache) relation {
 	snapshot, dropped := c.Snapshot()
 	if snapshot == nil {
-		r := a.scoped(plan.Scoped{Input: c.Source, Catalog: a.catalog})
+		r := a.scoped(planning.Scoped{Input: c.Source, Catalog: a.catalog})
 		if r.beneath = nil; dropped || a.err != nil {
 			return r
 		}

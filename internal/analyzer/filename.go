@@ -3,9 +3,9 @@ package analyzer
 import (
 	"slices"
 
-	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/algebra"
+	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"

@@ -5,11 +5,12 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/algebra"
 	"github.com/keel/keel/internal/coerce"
+	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/planning"
 	"github.com/keel/keel/internal/scalar"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -40,7 +41,7 @@ func (a *analyzer) catalogTable(name []string) relation {
 }
 
 type tableKey struct {
-	catalog plan.Catalog
+	catalog planning.Catalog
 	name    string
 }
 
@@ -56,7 +57,7 @@ func (a *analyzer) tablePlan(name []string) (node plan.Node, err error) {
 }
 
 // expand enters the body of a view or a function, which sees nothing of the query that uses it.
-func (a *analyzer) expand(name string, catalog plan.Catalog) (saved context) {
+func (a *analyzer) expand(name string, catalog planning.Catalog) (saved context) {
 	if catalog == nil {
 		catalog = a.catalog
 	}
@@ -67,7 +68,7 @@ func (a *analyzer) expand(name string, catalog plan.Catalog) (saved context) {
 	return saved
 }
 
-func (a *analyzer) scoped(n plan.Scoped) relation {
+func (a *analyzer) scoped(n planning.Scoped) relation {
 	defer a.restore(a.context)
 	a.context = context{catalog: n.Catalog, expansions: a.expansions}
 	return a.relation(n.Input)

@@ -8,13 +8,14 @@ import (
 	"github.com/keel/keel/internal/algebra"
 	"github.com/keel/keel/internal/coerce"
 	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/planning"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
 
 // routine returns the function of that name that was written in SQL, or nil.
-func (a *analyzer) routine(name string) *plan.Routine {
-	catalog, ok := a.catalog.(plan.RoutineCatalog)
+func (a *analyzer) routine(name string) *planning.Routine {
+	catalog, ok := a.catalog.(planning.RoutineCatalog)
 	if !ok {
 		return nil
 	}
@@ -23,7 +24,7 @@ func (a *analyzer) routine(name string) *plan.Routine {
 	return routine
 }
 
-func (a *analyzer) scalarRoutine(call expr.Expr, routine *plan.Routine, s *scope) expr.Expr {
+func (a *analyzer) scalarRoutine(call expr.Expr, routine *planning.Routine, s *scope) expr.Expr {
 	if routine.Query != nil {
 		a.fail("NOT_A_SCALAR_FUNCTION", "%s gives a table, so it belongs in FROM", quote(call.Name))
 	}
@@ -36,7 +37,7 @@ func (a *analyzer) scalarRoutine(call expr.Expr, routine *plan.Routine, s *scope
 	return a.cast(body, routine.Returns)
 }
 
-func (a *analyzer) tableRoutine(call expr.Expr, routine *plan.Routine) relation {
+func (a *analyzer) tableRoutine(call expr.Expr, routine *planning.Routine) relation {
 	if routine.Query == nil {
 		a.fail("NOT_A_TABLE_FUNCTION", "%s gives a value, not a table", quote(call.Name))
 	}
@@ -56,7 +57,7 @@ func (a *analyzer) tableRoutine(call expr.Expr, routine *plan.Routine) relation 
 }
 
 // parameters returns the scope of a routine's body, in which each parameter stands for its argument.
-func (a *analyzer) parameters(call expr.Expr, routine *plan.Routine, s *scope) *scope {
+func (a *analyzer) parameters(call expr.Expr, routine *planning.Routine, s *scope) *scope {
 	given := a.matchArguments(call, routine.Params)
 	body := &scope{values: algebra.Substitution{}}
 	for i, parameter := range routine.Params {
@@ -83,13 +84,13 @@ func (a *analyzer) parameters(call expr.Expr, routine *plan.Routine, s *scope) *
 }
 
 // matchArguments returns the argument of each parameter, which may be given by position or by name.
-func (a *analyzer) matchArguments(call expr.Expr, parameters []plan.Parameter) []*expr.Expr {
+func (a *analyzer) matchArguments(call expr.Expr, parameters []planning.Parameter) []*expr.Expr {
 	given, named := make([]*expr.Expr, len(parameters)), false
 	for i, arg := range call.Args {
 		switch {
 		case algebra.IsCall(arg, "=>"):
 			name := arg.Args[0].Value.Text
-			i, arg, named = slices.IndexFunc(parameters, func(p plan.Parameter) bool { return strings.EqualFold(p.Name, name) }), arg.Args[1], true
+			i, arg, named = slices.IndexFunc(parameters, func(p planning.Parameter) bool { return strings.EqualFold(p.Name, name) }), arg.Args[1], true
 			if i < 0 {
 				a.fail("UNRECOGNIZED_PARAMETER_NAME", "%s has no parameter called %s", quote(call.Name), quote(name))
 			} else if given[i] != nil {

@@ -2,7 +2,7 @@ package analyzer
 
 import (
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/plan"
+	"github.com/keel/keel/internal/planning"
 )
 
 // sessionFunctions tell of the session. Each is the catalog's variable system.<value>.
@@ -15,7 +15,7 @@ func (a *analyzer) sessionFunction(call expr.Expr) expr.Expr {
 	if len(call.Args) > 0 {
 		a.fail("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "%s takes no arguments", call.Name)
 	}
-	if variables, ok := a.catalog.(plan.VariableCatalog); ok {
+	if variables, ok := a.catalog.(planning.VariableCatalog); ok {
 		if value, ok := variables.Variable([]string{"system", sessionFunctions[call.Name]}); ok {
 			return value
 		}

@@ -1,8 +1,8 @@
 package cache
 
 import (
-	"github.com/keel/keel/exec"
-	"github.com/keel/keel/exec/shuffle"
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/exec/shuffle"
 	"github.com/keel/keel/partitioner"
 	"github.com/keel/keel/plan"
 )

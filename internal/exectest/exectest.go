@@ -7,7 +7,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/settings"
 	"github.com/keel/keel/internal/testkit"

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/internal/testkit"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
@@ -76,6 +77,45 @@ func TestIndexFindsAllRowsOfAHashInOrder(t *testing.T) {
 			}
 			if !slices.Equal(got, want[asked[i]]) {
 				t.Fatalf("seed %d: hash %x has the rows %v, want %v", seed, asked[i], got, want[asked[i]])
+			}
+		}
+	}
+}
+
+func TestDirectGivesTheGroupsThatTheTableHas(t *testing.T) {
+	for seed := range 300 {
+		r := testkit.NewRandom(seed)
+		keyTypes := []types.Type{testkit.OneOf(r, types.Long, types.Int, types.String), r.KeyType(1), types.Byte}[:1+r.IntN(3)]
+		direct := NewDirect(memory.NewPool(1<<30).NewScope("a test"), keyTypes, 8<<20)
+		table, bases := NewGroups(nil, keyTypes, false), make([]*vector.Vector, len(keyTypes))
+		for round := range 20 {
+			if r.IntN(8) == 0 {
+				table = NewGroups(nil, keyTypes, false)
+			}
+			n := 1 + r.IntN(80)
+			keys := r.Batch(keyTypes, n).Columns
+			for c, keyType := range keyTypes {
+				if keyType.IsIntegral() && r.IntN(30) > 0 {
+					values := make([]types.Value, n)
+					for i := range values {
+						values[i] = types.IntValue(int64(r.IntN(5*round+1) - 2*round))
+						values[i].Valid = r.IntN(9) > 0
+					}
+					keys[c] = vector.FromValues(keyType, values...)
+				} else if r.IntN(4) > 0 {
+					if bases[c] == nil || r.IntN(4) == 0 {
+						bases[c] = r.Vector(keyType, 12)
+						bases[c].Seal()
+					}
+					keys[c] = vector.New(keyType)
+					keys[c].Select(bases[c], list.Map(r.Perm(n), func(i int) int32 { return int32(i % 12) }))
+				}
+			}
+			got, err := direct.Assign(table, keys, n)
+			got, count := slices.Clone(got), table.Len()
+			want, wantErr := table.Assign(list.Map(keys, (*vector.Vector).Flat), n)
+			if err != nil || wantErr != nil || !slices.Equal(got, want) || table.Len() != count {
+				t.Fatalf("seed %d, round %d: got %v, want %v (%v, %v)", seed, round, got, want, err, wantErr)
 			}
 		}
 	}

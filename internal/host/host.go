@@ -4,17 +4,18 @@ package host
 import (
 	"context"
 
-	"github.com/keel/keel/exec"
-	"github.com/keel/keel/io/output"
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/io/output"
+	"github.com/keel/keel/internal/physical"
+	"github.com/keel/keel/internal/planning"
 	"github.com/keel/keel/partitioner"
 	"github.com/keel/keel/plan"
-	"github.com/keel/keel/plan/physical"
 	"github.com/keel/keel/types"
 )
 
 // Runner runs optimized plans, on this machine or on a cluster.
 type Runner interface {
-	plan.Runner
+	planning.Runner
 	Explain(job *exec.Job, root plan.Node) (string, error)
 	ExplainAnalyze(job *exec.Job, root plan.Node) (string, error)
 	Partitions(job *exec.Job, root plan.Node) (int, error)

@@ -3,7 +3,7 @@ package operator
 import (
 	"sync/atomic"
 
-	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
 )

@@ -4,8 +4,8 @@ package operator
 import (
 	"sync/atomic"
 
-	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/scalar"
 	"github.com/keel/keel/internal/vector"
 )

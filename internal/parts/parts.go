@@ -5,11 +5,12 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/keel/keel/exec"
-	"github.com/keel/keel/exec/shuffle"
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/exec/shuffle"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/planning"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -39,7 +40,7 @@ type Set struct {
 
 // Cut runs an optimized plan. The parts hold its first so many columns, and keys gives the positions of the keys.
 // Each part keeps the order of its rows. The caller must close the set.
-func Cut(job *exec.Job, runner plan.Runner, root plan.Node, columns int, keys []int) (*Set, error) {
+func Cut(job *exec.Job, runner planning.Runner, root plan.Node, columns int, keys []int) (*Set, error) {
 	schema := plan.SchemaOf(root.Output())
 	s := &Set{schema: schema[:columns], scope: job.Memory.Pool().NewScope("the parts of a split")}
 	n := newNumbering(job, typesOf(list.Pick(schema, keys)))

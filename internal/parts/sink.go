@@ -3,8 +3,8 @@ package parts
 import (
 	"sync"
 
-	"github.com/keel/keel/exec"
-	"github.com/keel/keel/exec/shuffle"
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/exec/shuffle"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/hashtable"
 	"github.com/keel/keel/internal/vector"

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/exec"
 )
 
 // funcs holds the functions that were registered, by their names in the program. Like gob's types, they are the same

@@ -13,14 +13,18 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/keel/keel/exec"
+	"github.com/keel/keel/cluster"
+	"github.com/keel/keel/eventlog"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/frame"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/types"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	cluster.Serve()
+	goleak.VerifyTestMain(m)
+}
 
 // configurations change how a query runs, and must never change its answer.
 var configurations = map[string]map[string]string{
@@ -51,40 +55,49 @@ func TestQueries(t *testing.T) {
 	}
 }
 
-func runFile(t *testing.T, path string, settings map[string]string) {
-	var inUse atomic.Int64
+// startEngine returns an engine with the views, the warehouse and the folder that the cases expect.
+func startEngine(t *testing.T, options ...frame.Option) *frame.Engine {
 	scratch := filepath.ToSlash(t.TempDir())
-	options := []frame.Option{
-		frame.WithThreads(2),
-		frame.WithSetting("scratch", scratch),
-		frame.WithSetting("spark.sql.warehouse.dir", scratch+"/warehouse"),
-		frame.WithEventHandler(func(event exec.Event) {
-			if event.TaskReport != nil {
-				inUse.Store(event.TaskReport.MemoryBytes)
-			}
-		}),
-	}
-	for key, value := range settings {
-		options = append(options, frame.WithSetting(key, value))
-	}
-	engine, err := frame.NewEngine(options...)
+	engine, err := frame.NewEngine(append([]frame.Option{frame.WithThreads(2), frame.WithSetting("scratch", scratch),
+		frame.WithSetting("spark.sql.warehouse.dir", scratch+"/warehouse")}, options...)...)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer engine.Close()
-	memoryAfter := func(script string) int64 {
-		if err := engine.Exec(t.Context(), script+"; SELECT id FROM range(0, 1, 1, 1)"); err != nil {
-			t.Fatal(err)
-		}
-		return inUse.Load()
+	t.Cleanup(func() { _ = engine.Close() })
+	if err := engine.Exec(t.Context(), readFile(t, filepath.Join(casesFolder, "tables.sql"))); err != nil {
+		t.Fatal(err)
 	}
-	before := memoryAfter(readFile(t, filepath.Join(casesFolder, "tables.sql")))
+	return engine
+}
+
+func runCases(t *testing.T, engine *frame.Engine, path string) {
 	for _, c := range readCases(t, path) {
 		if problem := check(t, engine, c); problem != "" {
 			t.Errorf("%s:%d: %s\n%s", filepath.Base(path), c.line, c.sql, problem)
 		}
 	}
-	if after := memoryAfter("CLEAR CACHE"); after != before {
+}
+
+func runFile(t *testing.T, path string, settings map[string]string) {
+	var inUse atomic.Int64
+	options := []frame.Option{frame.WithEventHandler(func(event eventlog.Event) {
+		if event.TaskReport != nil {
+			inUse.Store(event.TaskReport.MemoryBytes)
+		}
+	})}
+	for key, value := range settings {
+		options = append(options, frame.WithSetting(key, value))
+	}
+	engine := startEngine(t, options...)
+	memoryInUse := func() int64 {
+		if err := engine.Exec(t.Context(), "CLEAR CACHE; SELECT id FROM range(0, 1, 1, 1)"); err != nil {
+			t.Fatal(err)
+		}
+		return inUse.Load()
+	}
+	before := memoryInUse()
+	runCases(t, engine, path)
+	if after := memoryInUse(); after != before {
 		t.Errorf("%d bytes of the budget were not given back", after-before)
 	}
 }

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	organized "github.com/keel/keel/table"
-
 	"github.com/keel/keel/internal/catalog"
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/organized"
 	"github.com/keel/keel/internal/sql"
+	tables "github.com/keel/keel/table"
 )
 
 func (c command) drop(s sql.Drop) error {
@@ -100,7 +100,7 @@ func (c command) addColumns(s sql.AddColumns) error {
 	}
 	if t.Format == organizedFormat {
 		added := table{columns: s.Columns}.schema()
-		return c.changeOrganized(t, func(files *organized.Table) (organized.Result, error) { return files.AddColumns(added) })
+		return c.changeOrganized(t, func(files *organized.Table) (tables.Result, error) { return files.AddColumns(added) })
 	}
 	return c.updateTable(t, func(entry *catalog.Table) error {
 		entry.Columns = slices.Insert(entry.Columns, len(entry.Columns)-entry.PartitionColumns, storedColumns(s.Columns)...)
@@ -164,7 +164,7 @@ func (c command) truncate(s sql.Truncate) error {
 		return err
 	}
 	if t.Format == organizedFormat && s.Partition == nil {
-		return c.changeOrganized(t, func(files *organized.Table) (organized.Result, error) {
+		return c.changeOrganized(t, func(files *organized.Table) (tables.Result, error) {
 			return files.Replace(valuesResult(t.schema(), nil).Rows)
 		})
 	}

@@ -6,10 +6,11 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/algebra"
 	"github.com/keel/keel/internal/cache"
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/planning"
 	"github.com/keel/keel/internal/sql"
 	"github.com/keel/keel/plan"
 )
@@ -94,7 +95,7 @@ type cacheSource struct {
 func (s cacheSource) WithInputs(...plan.Node) plan.Node { return s }
 
 func (s cacheSource) Analyze(analysis plan.Analysis) (plan.Node, error) {
-	cs, job := s.caches, analysis.Job()
+	cs, job := s.caches, planning.JobOf(analysis)
 	cs.mu.Lock()
 	outer := cs.analyzing[job]
 	cs.analyzing = with(cs.analyzing, job, append(slices.Clip(outer), s.entry))

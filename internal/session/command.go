@@ -4,8 +4,8 @@ import (
 	"context"
 	"reflect"
 
-	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/sql"
 	"github.com/keel/keel/plan"

@@ -11,10 +11,10 @@ import (
 
 	"github.com/keel/keel/internal/catalog"
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/io/dataset"
+	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/sql"
-	"github.com/keel/keel/io/dataset"
-	"github.com/keel/keel/io/output"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/plan"
 )

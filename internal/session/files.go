@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/keel/keel/internal/catalog"
-	"github.com/keel/keel/io/output"
+	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/io/storage"
 )
 

@@ -5,11 +5,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/catalog"
+	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/planning"
 	"github.com/keel/keel/internal/sql"
 	"github.com/keel/keel/plan"
 )
@@ -23,8 +24,8 @@ type function struct {
 	database string
 }
 
-// Routine implements [plan.RoutineCatalog].
-func (s scope) Routine(job *exec.Job, name []string) (*plan.Routine, error) {
+// Routine implements [planning.RoutineCatalog].
+func (s scope) Routine(job *exec.Job, name []string) (*planning.Routine, error) {
 	f, err := command{s, job}.findFunction(name)
 	if f == nil {
 		return nil, err
@@ -120,16 +121,16 @@ func (c command) createStoredFunction(s sql.CreateFunction) error {
 // trial is a catalog in which every function is the one that is being defined.
 type trial struct {
 	scope
-	routine plan.Routine
+	routine planning.Routine
 }
 
-func (t trial) Routine(*exec.Job, []string) (*plan.Routine, error) { return &t.routine, nil }
+func (t trial) Routine(*exec.Job, []string) (*planning.Routine, error) { return &t.routine, nil }
 
 // checkFunction analyzes a call of the function, so that a mistake in it shows where it is defined.
 func (c command) checkFunction(f *function) error {
 	params := f.Routine.Params
 	for i, param := range params {
-		if slices.ContainsFunc(params[:i], func(other plan.Parameter) bool { return strings.EqualFold(other.Name, param.Name) }) {
+		if slices.ContainsFunc(params[:i], func(other planning.Parameter) bool { return strings.EqualFold(other.Name, param.Name) }) {
 			return fault.New("DUPLICATE_ROUTINE_PARAMETER_NAMES", "two parameters are named %s", sql.QuoteName(param.Name))
 		}
 		if i > 0 && param.Default == nil && params[i-1].Default != nil {
@@ -137,8 +138,8 @@ func (c command) checkFunction(f *function) error {
 				"%s needs a DEFAULT, since it follows a parameter that has one", sql.QuoteName(param.Name))
 		}
 	}
-	required := list.Filter(params, func(param plan.Parameter) bool { return param.Default == nil })
-	call := expr.Expr{Kind: expr.KindCall, Name: "new function", Args: list.Map(required, func(param plan.Parameter) expr.Expr {
+	required := list.Filter(params, func(param planning.Parameter) bool { return param.Default == nil })
+	call := expr.Expr{Kind: expr.KindCall, Name: "new function", Args: list.Map(required, func(param planning.Parameter) expr.Expr {
 		return expr.Lit(nil).Cast(param.Type)
 	})}
 	query := oneRow(call)
@@ -148,7 +149,7 @@ func (c command) checkFunction(f *function) error {
 	body, routine := c.inside("function "+f.name, f.database, !f.Temporary), f.Routine
 	body.defining = !f.Temporary
 	routine.Catalog = body
-	_, err := c.schemaOf(plan.Scoped{Input: query, Catalog: trial{c.scope, routine}})
+	_, err := c.schemaOf(planning.Scoped{Input: query, Catalog: trial{c.scope, routine}})
 	return err
 }
 

@@ -9,9 +9,9 @@ import (
 	"github.com/keel/keel/internal/assignment"
 	"github.com/keel/keel/internal/catalog"
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/sql"
-	"github.com/keel/keel/io/output"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )

@@ -6,13 +6,14 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/organized"
 	"github.com/keel/keel/internal/sql"
 	"github.com/keel/keel/plan"
-	organized "github.com/keel/keel/table"
+	tables "github.com/keel/keel/table"
 	"github.com/keel/keel/types"
 )
 
@@ -33,16 +34,16 @@ func (c command) tables() organized.Engine {
 func rowChanger(statement sql.Statement) func(command) (Result, error) {
 	switch s := statement.(type) {
 	case sql.Merge:
-		return changing(s.Target, func(t *organized.Table) (organized.Result, error) { return t.Merge(s.Alias, s.Source, s.On, s.Clauses) })
+		return changing(s.Target, func(t *organized.Table) (tables.Result, error) { return t.Merge(s.Alias, s.Source, s.On, s.Clauses) })
 	case sql.Update:
-		return changing(s.Target, func(t *organized.Table) (organized.Result, error) { return t.Update(s.Alias, s.Where, s.Values) })
+		return changing(s.Target, func(t *organized.Table) (tables.Result, error) { return t.Update(s.Alias, s.Where, s.Values) })
 	case sql.Delete:
-		return changing(s.Target, func(t *organized.Table) (organized.Result, error) { return t.Delete(s.Alias, s.Where) })
+		return changing(s.Target, func(t *organized.Table) (tables.Result, error) { return t.Delete(s.Alias, s.Where) })
 	}
 	return nil
 }
 
-func changing(target sql.Target, change func(*organized.Table) (organized.Result, error)) func(command) (Result, error) {
+func changing(target sql.Target, change func(*organized.Table) (tables.Result, error)) func(command) (Result, error) {
 	return func(c command) (Result, error) {
 		path, err := c.organizedPath(target.Table)
 		if err != nil {
@@ -111,7 +112,7 @@ func (c command) organize(t table, s sql.CreateTable) error {
 	return err
 }
 
-func layoutOf(options map[string]string) (layout organized.Layout, err error) {
+func layoutOf(options map[string]string) (layout tables.Layout, err error) {
 	for _, key := range slices.Sorted(maps.Keys(options)) {
 		value := options[key]
 		names := list.Map(strings.Split(value, ","), strings.TrimSpace)
@@ -125,7 +126,7 @@ func layoutOf(options map[string]string) (layout organized.Layout, err error) {
 		case "hiddenpartitionby":
 			layout.HiddenPartitionBy = names
 		case "sortby":
-			layout.SortBy = list.Map(names, organized.ParseSortColumn)
+			layout.SortBy = list.Map(names, tables.ParseSortColumn)
 		case "compression":
 			layout.Compression = value
 		case "boundsof":
@@ -181,7 +182,7 @@ func (c command) withOwnColumns(t table) table {
 	return t
 }
 
-func (c command) changeOrganized(t table, change func(*organized.Table) (organized.Result, error)) error {
+func (c command) changeOrganized(t table, change func(*organized.Table) (tables.Result, error)) error {
 	files, err := c.tables().At(c.job, c.locate(t.Location))
 	if err == nil {
 		_, err = change(files)

@@ -12,9 +12,9 @@ import (
 	"github.com/keel/keel/internal/display"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/hive"
+	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/sql"
-	"github.com/keel/keel/io/output"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/types"
 )

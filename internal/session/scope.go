@@ -6,10 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/catalog"
+	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/planning"
 	"github.com/keel/keel/internal/spelling"
 	"github.com/keel/keel/internal/sql"
 	"github.com/keel/keel/plan"
@@ -18,7 +19,7 @@ import (
 // catalogName is Spark's name for the one catalog.
 const catalogName = "spark_catalog"
 
-// scope is the names that a query sees. It implements [plan.Catalog].
+// scope is the names that a query sees. It implements [planning.Catalog].
 type scope struct {
 	session *Session
 	state   *state
@@ -33,7 +34,7 @@ type scope struct {
 	within []string
 }
 
-func (s scope) bind(query plan.Node) plan.Node { return plan.Scoped{Input: query, Catalog: s} }
+func (s scope) bind(query plan.Node) plan.Node { return planning.Scoped{Input: query, Catalog: s} }
 
 // inside returns the scope of the body of a view or a function.
 func (s scope) inside(what, database string, stored bool) scope {
@@ -41,13 +42,13 @@ func (s scope) inside(what, database string, stored bool) scope {
 	return s
 }
 
-// Open implements [plan.Catalog].
+// Open implements [planning.Catalog].
 func (s scope) Open(job *exec.Job, read plan.Read) (exec.Dataset, error) {
 	s.session.caches.note(job, "", read.Paths...)
 	return s.session.host.Open(job, read)
 }
 
-// Table implements [plan.Catalog].
+// Table implements [planning.Catalog].
 func (s scope) Table(job *exec.Job, name []string) (plan.Node, error) {
 	c := command{s, job}
 	if view, ok := s.state.views[temporaryKey(name)]; ok && s.defining {

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/algebra"
+	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/sql"
 	"github.com/keel/keel/plan"

@@ -9,15 +9,15 @@ import (
 	"maps"
 	"sync"
 
-	organized "github.com/keel/keel/table"
-
-	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/cache"
 	"github.com/keel/keel/internal/catalog"
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/io/dataset"
+	"github.com/keel/keel/internal/io/output"
+	"github.com/keel/keel/internal/organized"
+	"github.com/keel/keel/internal/planning"
 	"github.com/keel/keel/internal/settings"
-	"github.com/keel/keel/io/dataset"
-	"github.com/keel/keel/io/output"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -83,9 +83,9 @@ func New(host Host) *Session {
 
 // Catalog is all that analysis may ask of a session.
 type Catalog interface {
-	plan.Catalog
-	plan.VariableCatalog
-	plan.RoutineCatalog
+	planning.Catalog
+	planning.VariableCatalog
+	planning.RoutineCatalog
 }
 
 // Catalog returns the names of this moment.

@@ -10,15 +10,16 @@ import (
 	"strings"
 	"time"
 
-	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/catalog"
+	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/hive"
+	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/planning"
 	"github.com/keel/keel/internal/sql"
 	"github.com/keel/keel/internal/vector"
-	"github.com/keel/keel/io/dataset"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -173,13 +174,13 @@ func (c command) summarizeStatistics(t table) (string, error) {
 	return summary, nil
 }
 
-// measuredFiles is the files of a table, with statistics that are still true of them. It implements [plan.Measured].
+// measuredFiles is the files of a table, with statistics that are still true of them. It implements [planning.Measured].
 type measuredFiles struct {
 	*dataset.Dataset
-	statistics plan.Statistics
+	statistics planning.Statistics
 }
 
-func (m measuredFiles) Statistics() plan.Statistics { return m.statistics }
+func (m measuredFiles) Statistics() planning.Statistics { return m.statistics }
 
 func (c command) withStatistics(t table, files *dataset.Dataset) exec.Dataset {
 	if t.Statistics == nil || t.Statistics.Rows == nil {
@@ -188,7 +189,7 @@ func (c command) withStatistics(t table, files *dataset.Dataset) exec.Dataset {
 	if digest, _ := fingerprint(files); digest != t.Statistics.Fingerprint {
 		return files
 	}
-	statistics := plan.Statistics{Rows: *t.Statistics.Rows, Columns: map[int]plan.ColumnStatistics{}}
+	statistics := planning.Statistics{Rows: *t.Statistics.Rows, Columns: map[int]planning.ColumnStatistics{}}
 	for field, column := range t.columns {
 		stored, ok := t.Statistics.Columns[strings.ToLower(column.Name)]
 		if !ok {
@@ -200,10 +201,10 @@ func (c command) withStatistics(t table, files *dataset.Dataset) exec.Dataset {
 			}
 			return value
 		}
-		statistics.Columns[field] = plan.ColumnStatistics{
+		statistics.Columns[field] = planning.ColumnStatistics{
 			Distinct: stored.Distinct, Nulls: stored.Nulls, Min: parse(stored.Min), Max: parse(stored.Max),
-			Heavy: list.Map(stored.Heavy, func(key catalog.HeavyKey) plan.HeavyValue {
-				return plan.HeavyValue{Value: parse(&key.Value), Rows: key.Rows}
+			Heavy: list.Map(stored.Heavy, func(key catalog.HeavyKey) planning.HeavyValue {
+				return planning.HeavyValue{Value: parse(&key.Value), Rows: key.Rows}
 			}),
 		}
 	}

@@ -8,9 +8,9 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/catalog"
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/sql"
-	"github.com/keel/keel/io/dataset"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )

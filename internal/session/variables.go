@@ -31,10 +31,10 @@ func (s scope) variable(name []string) (variable, bool) {
 	return v, ok && exists && !s.stored
 }
 
-// ParseType implements [plan.TypeCatalog].
+// ParseType implements [planning.TypeCatalog].
 func (scope) ParseType(text string) (types.Type, error) { return sql.ParseTypeOrSchema(text) }
 
-// Variable implements [plan.VariableCatalog].
+// Variable implements [planning.VariableCatalog].
 func (s scope) Variable(name []string) (expr.Expr, bool) {
 	switch strings.Join(name, ".") {
 	case "system.current_database":

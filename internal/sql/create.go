@@ -3,6 +3,7 @@ package sql
 import (
 	"strings"
 
+	"github.com/keel/keel/internal/planning"
 	"github.com/keel/keel/plan"
 )
 
@@ -54,7 +55,7 @@ type CreateView struct {
 // CreateFunction defines a function in SQL.
 type CreateFunction struct {
 	Creation
-	Routine plan.Routine
+	Routine planning.Routine
 	// Text is the whole statement.
 	Text string
 }

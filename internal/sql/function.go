@@ -2,7 +2,7 @@ package sql
 
 import (
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/plan"
+	"github.com/keel/keel/internal/planning"
 )
 
 func (p *parser) function(c Creation, first int) Statement {
@@ -21,8 +21,8 @@ func (p *parser) function(c Creation, first int) Statement {
 
 func (p *parser) routine(function *CreateFunction) {
 	routine := &function.Routine
-	routine.Params = optionalParenList(p, func() plan.Parameter {
-		parameter := plan.Parameter{Name: p.identifier(), Type: p.dataType()}
+	routine.Params = optionalParenList(p, func() planning.Parameter {
+		parameter := planning.Parameter{Name: p.identifier(), Type: p.dataType()}
 		p.clauses(map[string]func(){
 			"DEFAULT": func() { parameter.Default = new(p.expr()) },
 			"COMMENT": func() { p.stringLiteral() },

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strings"
 	"time"
 )
 
@@ -84,4 +85,12 @@ type Writer interface {
 type Pauser interface {
 	// Pause lets go of what the open file holds. The next call takes it again.
 	Pause() error
+}
+
+// Join returns the name of what lies below a folder. Unlike [path.Join], it leaves a URL's double slash alone.
+func Join(folder string, below ...string) string {
+	for _, name := range below {
+		folder = strings.TrimSuffix(folder, "/") + "/" + name
+	}
+	return folder
 }

@@ -37,7 +37,7 @@ func comparison(name, element string, width int, test func(x, y Op)) {
 	loop(length("marks"), 8, func(i GPVirtual) {
 		bits := GP64()
 		for half := range width / 4 {
-			x := load(at(a, i, width).Offset(32*half))
+			x := load(at(a, i, width).Offset(32 * half))
 			test(x, load(at(b, i, width).Offset(32*half)))
 			switch {
 			case width == 4:

@@ -1,0 +1,119 @@
+package cluster_test
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"github.com/keel/keel/cluster"
+	"github.com/keel/keel/extend"
+	"github.com/keel/keel/frame"
+)
+
+// listen serves each connection to a new port of this machine, until the test ends.
+func listen(t *testing.T, serve func(net.Conn)) (address string) {
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	t.Cleanup(func() { listener.Close() })
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			go func() {
+				defer conn.Close()
+				serve(conn)
+			}()
+		}
+	}()
+	return "sc://" + listener.Addr().String()
+}
+
+func TestTLSIsNeverDowngraded(t *testing.T) {
+	const handshake = 22
+	for _, parameters := range []string{"/;use_ssl=true", "/;token=secret", "/;use_ssl=false;token=secret"} {
+		var handshakes, others atomic.Int64
+		address := listen(t, func(conn net.Conn) {
+			first := make([]byte, 1)
+			if _, err := io.ReadFull(conn, first); err == nil && first[0] == handshake {
+				handshakes.Add(1)
+			} else if err == nil {
+				others.Add(1)
+			}
+		})
+		engine := must(frame.NewEngine(frame.WithCluster(cluster.Spark(address + parameters))))
+		_, err := engine.Range(0, 10).Count(t.Context())
+		if check(t, engine.Close()); err == nil || strings.Contains(err.Error(), "secret") || handshakes.Load() == 0 || others.Load() > 0 {
+			t.Errorf("%s: %d handshakes, %d plain connections, and the error %v", parameters, handshakes.Load(), others.Load(), err)
+		}
+	}
+}
+
+func TestABrokenStreamIsTakenUpAgain(t *testing.T) {
+	p := startPair(t)
+	// Only a result is this long, and each connection breaks within one.
+	const bytesPerConnection = 5 << 20
+	var breaks atomic.Int64
+	address := listen(t, func(client net.Conn) {
+		server := must(net.Dial("tcp", strings.TrimPrefix(os.Getenv("KEEL_TEST_CLUSTER"), "sc://")))
+		defer server.Close()
+		go io.Copy(server, client) //nolint:errcheck // it ends when either is closed
+		if _, err := io.CopyN(client, server, bytesPerConnection); err == nil && breaks.Add(1) > 2 {
+			_, _ = io.Copy(client, server)
+		}
+	})
+	engine := must(frame.NewEngine(frame.WithCluster(cluster.Spark(address))))
+	defer engine.Close()
+	const query = "SELECT id, md5(string(id)) FROM range(0, 400000, 1, 8)"
+	if requireSameRows(t, engine.SQL(query), p.local.SQL(query)); breaks.Load() == 0 {
+		t.Error("no connection broke")
+	}
+}
+
+// heartbeat appends to a file for as long as its process lives.
+func heartbeat(_ int64, path string) int64 {
+	for file := must(os.Create(path)); ; time.Sleep(50 * time.Millisecond) {
+		must(file.WriteString("."))
+	}
+}
+
+func TestCancellingStopsTheExecutors(t *testing.T) {
+	p := startPair(t)
+	path := p.folder + "/beats"
+	beats := func() int {
+		content, _ := os.ReadFile(path) // there are none before the task starts
+		return len(content)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		for beats() == 0 && ctx.Err() == nil {
+			time.Sleep(50 * time.Millisecond)
+		}
+		cancel()
+	}()
+	if err := p.remote.Exec(ctx, "SELECT heartbeat(id, '"+path+"') FROM range(0, 1, 1, 1)"); !errors.Is(err, context.Canceled) {
+		t.Fatalf("got %v", err)
+	}
+	for before, seconds := -1, 0; before != beats(); seconds++ {
+		if before = beats(); seconds == 60 {
+			t.Fatal("the task goes on")
+		}
+		time.Sleep(time.Second)
+	}
+	requireSameRows(t, p.remote.Table("r"), p.local.Table("r"))
+}
+
+func TestAClosureIsRefusedWithTheCure(t *testing.T) {
+	p := startPair(t)
+	mapped := p.remote.SQL("SELECT id FROM l").MapBatches(extend.SchemaOf[total](), func(record arrow.Record) (arrow.Record, error) {
+		t.Error("the closure ran on the client")
+		return record, nil
+	})
+	if _, err := mapped.Count(t.Context()); err == nil || !strings.Contains(err.Error(), t.Name()) || !strings.Contains(err.Error(), "extend.Portable") {
+		t.Errorf("got %v", err)
+	}
+}

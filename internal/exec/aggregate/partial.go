@@ -1,0 +1,168 @@
+package aggregate
+
+import (
+	"slices"
+
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/exec/shuffle"
+	"github.com/keel/keel/internal/function"
+	"github.com/keel/keel/internal/hashtable"
+	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/scalar"
+	"github.com/keel/keel/internal/vector"
+)
+
+const (
+	largestPartialTable = 64 << 20
+	// A table of at most fewGroups is emptied after each morsel. That costs little, and makes sums of floats the same
+	// whichever worker took which morsel.
+	fewGroups = 4 << 10
+	// At trialGroups, a table that has merged almost no rows is given up.
+	trialGroups = 128 << 10
+	// A table that was given up is tried again after this many rows, in case the data has changed.
+	retryRows = 8 << 20
+)
+
+// Partial returns the sink of the first stage. It folds rows into states, and writes those to the store by the router.
+func (s Spec) Partial(store *shuffle.Store, newRouter func(*exec.Worker) (shuffle.Router, error)) exec.Sink {
+	return partialSink{Spec: s, store: store, next: store.Sink(newRouter)}
+}
+
+type partialSink struct {
+	Spec
+	store *shuffle.Store
+	next  exec.Sink
+}
+
+func (s partialSink) Open(w *exec.Worker) (exec.Consumer, error) {
+	calls, err := s.bind(w.Job)
+	if err != nil {
+		return nil, err
+	}
+	p := &partial{
+		ordered: slices.ContainsFunc(calls, func(c function.BoundAggregate) bool { return c.Ordered }),
+		limit:   min(w.Job.Budget()/int64(8*w.Job.Threads()), largestPartialTable),
+		table: newTable(w, typesOf(s.Keys), s.store.Types(),
+			list.Map(calls, func(c function.BoundAggregate) func(*memory.Scope) function.Accumulator { return c.NewPartial })),
+	}
+	p.direct = hashtable.NewDirect(w.Memory.Child("an aggregate's table"), p.keyTypes, p.limit/2)
+	if w.Job.Settings.ForceSpill {
+		p.limit = 0
+	}
+	compile := func(exprs []expr.Expr) (*scalar.Projection, error) {
+		return w.Job.Env().CompileAll(exprs, s.Input, &w.Position)
+	}
+	if p.keyExprs, err = compile(s.Keys); err != nil {
+		return nil, err
+	}
+	p.args, err = list.TryMap(s.Calls, func(call expr.Expr) (*scalar.Projection, error) { return compile(call.Unaliased().Args) })
+	if err != nil {
+		return nil, err
+	}
+	next, err := s.next.Open(w)
+	p.next, _ = next.(stateWriter)
+	return p, err
+}
+
+type stateWriter interface {
+	exec.Consumer
+	exec.Flusher
+	exec.Finisher
+}
+
+type partial struct {
+	*table
+	keyExprs *scalar.Projection
+	args     []*scalar.Projection
+	next     stateWriter
+	ordered  bool
+	limit    int64
+
+	// folded counts the rows in the table, and passing those that are still to be made states one by one.
+	folded, passing int
+	ownGroups       []int32
+}
+
+func (p *partial) Push(batch *vector.Batch) error {
+	if p.passing > 0 {
+		return p.pass(batch)
+	}
+	keys, err := p.keyExprs.Eval(batch)
+	if err != nil {
+		return err
+	}
+	before := p.len
+	groups, err := p.assign(keys.Columns, batch.Len)
+	if err != nil {
+		return err
+	}
+	if err := p.update(groups, batch); err != nil {
+		return err
+	}
+	p.folded += batch.Len
+	merging, full := float64(p.folded)/float64(p.len), p.scope.Held() > p.limit
+	futile := before < trialGroups && p.len >= trialGroups && merging < 1.02 || full && p.len > fewGroups && merging < 1.3
+	if futile {
+		p.passing = retryRows
+	}
+	if futile || full {
+		return p.empty()
+	}
+	return nil
+}
+
+func (p *partial) update(groups []int32, batch *vector.Batch) error {
+	for i, accumulator := range p.accumulators {
+		args, err := p.args[i].EvalFlat(batch)
+		if err != nil {
+			return err
+		}
+		if err := accumulator.Update(groups, args, batch.Len); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// pass makes each row a group of its own.
+func (p *partial) pass(batch *vector.Batch) error {
+	keys, err := p.keyExprs.EvalFlat(batch)
+	if err != nil {
+		return err
+	}
+	p.passing -= batch.Len
+	p.ownGroups = vector.Sequence(p.ownGroups, 0, batch.Len)
+	if err := p.grow(batch.Len); err != nil {
+		return err
+	}
+	if err := p.update(p.ownGroups, batch); err != nil {
+		return err
+	}
+	return p.emit(keys, p.next.Push)
+}
+
+func (p *partial) empty() error {
+	if p.folded == 0 {
+		return nil
+	}
+	p.folded = 0
+	return p.emit(p.keys(), p.next.Push)
+}
+
+func (p *partial) Flush() error {
+	if p.ordered || p.len <= fewGroups {
+		if err := p.empty(); err != nil {
+			return err
+		}
+	}
+	return p.next.Flush()
+}
+
+func (p *partial) Finish() error {
+	if err := p.empty(); err != nil {
+		return err
+	}
+	return p.next.Finish()
+}

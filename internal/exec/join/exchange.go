@@ -1,0 +1,170 @@
+package join
+
+import (
+	"sync"
+
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/exec/shuffle"
+	"github.com/keel/keel/internal/hashtable"
+	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/vector"
+)
+
+// Exchange routes the rows of one side to partitions, and notes its heavy keys as they pass.
+type Exchange struct {
+	Spec Spec
+	Side int
+	// Partitions is a power of two, unless Route is set.
+	Partitions int
+	// Route replaces Keel's own hash, where users can see the partitions.
+	Route func(*exec.Worker) (shuffle.Router, error)
+	// Salted are hashes of keys that each get a partition of their own, after the others.
+	Salted []uint64
+
+	// Store holds the rows, once the caller has filled and sealed it.
+	Store *shuffle.Store
+
+	mu       sync.Mutex
+	sketches []*sketch
+}
+
+// NewRouter returns one worker's router. It drops the rows that cannot change the result.
+func (e *Exchange) NewRouter(w *exec.Worker) (_ shuffle.Router, err error) {
+	r := &router{Exchange: e, worker: w, keys: e.Spec.keyReader(w.Job, e.Side), sketch: &sketch{}, salted: map[uint64]int32{}}
+	for i, hash := range e.Salted {
+		r.salted[hash] = int32(e.Partitions + i)
+		r.maybeSalted[hash>>saltedShift] = true
+	}
+	if e.Spec.onlyExistence(e.Side) {
+		r.distinctScope = w.Memory.Child("a join's keys")
+	}
+	if e.Route != nil {
+		if r.given, err = e.Route(w); err != nil {
+			return nil, err
+		}
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.sketches = append(e.sketches, r.sketch)
+	return r.route, nil
+}
+
+const saltedShift = 64 - 10
+
+type router struct {
+	*Exchange
+	worker      *exec.Worker
+	keys        *keyReader
+	given       shuffle.Router
+	sketch      *sketch
+	salted      map[uint64]int32
+	maybeSalted [1 << (64 - saltedShift)]bool
+	numbers     []int32
+
+	morsel, voids int
+
+	// distinct holds recent keys, if their repeats are of no use. It has seen rowsSeen rows, and rests while that is
+	// negative.
+	distinctScope *memory.Scope
+	distinct      *hashtable.Groups
+	rowsSeen      int
+	firsts        []int32
+}
+
+func (r *router) route(batch *vector.Batch) (numbers []int32, err error) {
+	hashes, void := r.keys.read(batch)
+	if r.given != nil {
+		if numbers, err = r.given(batch); err != nil {
+			return nil, err
+		}
+	} else {
+		r.numbers = vector.Sized(r.numbers, batch.Len)
+		numbers = r.numbers
+		for i, hash := range hashes {
+			numbers[i] = int32(hash) & int32(r.Partitions-1)
+		}
+	}
+	if len(r.salted) > 0 {
+		for i, hash := range hashes {
+			if !r.maybeSalted[hash>>saltedShift] {
+				continue
+			}
+			if number, ok := r.salted[hash]; ok {
+				numbers[i] = number
+			}
+		}
+	}
+	r.placeVoids(void, numbers)
+	if r.distinctScope != nil {
+		err = r.dropRepeats(numbers)
+	}
+	r.sketch.add(hashes, numbers, void)
+	return numbers, err
+}
+
+// placeVoids drops the rows that a null keeps from matching or, if the join keeps them, deals them out.
+func (r *router) placeVoids(void []bool, numbers []int32) {
+	keep := r.Spec.Sides[r.Side].Keep == KeepUnmatched
+	if keep && r.given != nil {
+		return
+	}
+	if r.morsel != r.worker.Morsel {
+		r.morsel, r.voids = r.worker.Morsel, r.worker.Morsel
+	}
+	for i, is := range void {
+		if is && keep {
+			numbers[i], r.voids = int32(r.voids&(r.Partitions-1)), r.voids+1
+		} else if is {
+			numbers[i] = shuffle.Drop
+		}
+	}
+}
+
+const recentKeys = 16 << 10
+
+// dropRepeats drops the rows whose key was seen lately, so that a hot key of a semi join's right side stays small.
+func (r *router) dropRepeats(numbers []int32) error {
+	if r.rowsSeen += len(numbers); r.rowsSeen <= 0 {
+		return nil
+	}
+	if r.distinct == nil {
+		keyTypes := list.Pick(r.Spec.Sides[r.Side].types(), r.keys.positions)
+		r.distinct = hashtable.NewGroups(r.distinctScope, keyTypes, r.worker.Job.Settings.CollideHashes)
+	}
+	known := int32(r.distinct.Len())
+	groups, err := r.distinct.Assign(r.keys.keys, len(numbers))
+	if err != nil {
+		return err
+	}
+	r.firsts = vector.Sized(r.firsts, r.distinct.Len()-int(known))
+	for i, group := range groups {
+		if group >= known {
+			r.firsts[group-known] = int32(i)
+		}
+	}
+	for i, group := range groups {
+		if group < known || r.firsts[group-known] != int32(i) {
+			numbers[i] = shuffle.Drop
+		}
+	}
+	if r.distinct.Len() >= recentKeys || r.distinctScope.Held() > 2<<20 {
+		rest := 16 * recentKeys * vector.Bit(4*r.rowsSeen < 5*r.distinct.Len())
+		r.distinctScope.Reset()
+		r.distinct, r.rowsSeen = nil, -rest
+	}
+	return nil
+}
+
+// Watch returns a sink that only notes heavy keys and sizes, for a side that is to be read again.
+func (e *Exchange) Watch() exec.Sink { return watchSink{e} }
+
+type watchSink struct{ *Exchange }
+
+func (s watchSink) Open(w *exec.Worker) (exec.Consumer, error) {
+	route, err := s.NewRouter(w)
+	return exec.PushFunc(func(batch *vector.Batch) error {
+		_, err := route(batch)
+		return err
+	}), err
+}

@@ -1,0 +1,215 @@
+// Package arrowio reads and writes Arrow IPC files and streams. Programs use it through a frame.
+package arrowio
+
+import (
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/apache/arrow/go/v15/arrow/array"
+	"github.com/apache/arrow/go/v15/arrow/ipc"
+	arrowmemory "github.com/apache/arrow/go/v15/arrow/memory"
+
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/arrowconv"
+	"github.com/keel/keel/internal/evolve"
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/io/dataset"
+	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/types"
+)
+
+// Reader is the [dataset.Format] of Arrow IPC. Its pieces are ranges of messages.
+type Reader struct{}
+
+// Schema implements [dataset.Describer].
+func (Reader) Schema(file dataset.File, _ map[string]string) (types.Schema, error) {
+	x, err := indexOf(file)
+	if err != nil {
+		return nil, err
+	}
+	records, err := ipc.NewReaderFromMessageReader(&messages{schema: x.schema})
+	if err != nil {
+		return nil, err
+	}
+	return arrowconv.ImportSchema(records.Schema())
+}
+
+// Split implements [dataset.Format].
+func (Reader) Split(file dataset.File, request *dataset.Request) (pieces []dataset.Piece, _ error) {
+	x, err := indexOf(file)
+	if err != nil {
+		return nil, err
+	}
+	for i, b := range x.blocks {
+		if b.isDictionary {
+			continue
+		}
+		if len(pieces) == 0 || pieces[len(pieces)-1].Bytes >= request.PieceBytes {
+			pieces = append(pieces, dataset.Piece{Offset: b.Offset, First: int64(i)})
+		}
+		last := &pieces[len(pieces)-1]
+		last.End, last.Bytes = int64(i+1), last.Bytes+b.Body
+	}
+	if len(pieces) == 0 {
+		return nil, nil
+	}
+	// The first batch stands for all, whose lengths would each cost a read.
+	first := x.blocks[pieces[0].First]
+	return pieces, contained(func() error {
+		metadata, err := first.metadata(file)
+		if err != nil {
+			return err
+		}
+		rows := min(max(rootOf(metadata).child(messageHeader).number(batchLength), 1), vector.MaxRows)
+		for i := range pieces {
+			pieces[i].Rows = int64(float64(rows) * float64(pieces[i].Bytes+1) / float64(first.Body+1))
+		}
+		return nil
+	})
+}
+
+func (b block) metadata(file dataset.File) ([]byte, error) {
+	head, err := readRange(file, b.Offset, b.Head)
+	if err != nil {
+		return nil, err
+	}
+	prefix, _ := lengthOf(head)
+	return head[prefix:], nil
+}
+
+// NewReader implements [dataset.Format].
+func (Reader) NewReader(w *exec.Worker, request *dataset.Request) (dataset.PieceReader, error) {
+	wanted := list.Map(request.Columns, func(c expr.Column) types.Field { return types.Field{Name: c.Name, Type: c.Type} })
+	return func(file dataset.File, piece dataset.Piece, out exec.Consumer) error {
+		x, err := indexOf(file)
+		if err != nil {
+			return err
+		}
+		earlier := list.Filter(x.blocks[:piece.First], func(b block) bool { return b.isDictionary })
+		source := &messages{file: file, schema: x.schema, blocks: append(earlier, x.blocks[piece.First:piece.End]...), scope: w.Memory.Child("reading Arrow")}
+		defer source.scope.Close()
+		records, err := ipc.NewReaderFromMessageReader(source)
+		if err != nil {
+			return err
+		}
+		c, err := newConverter(wanted, records.Schema())
+		for err == nil && records.Next() {
+			err = c.push(records.Record(), w.Job.Settings.BatchRows, out)
+		}
+		if err == nil {
+			err = records.Err()
+		}
+		return err
+	}, nil
+}
+
+// messages is an [ipc.MessageReader] that checks each message, and counts it against the budget.
+type messages struct {
+	file   dataset.File
+	schema []byte
+	blocks []block
+	scope  *memory.Scope
+	// lent is what was reserved for the last record batch.
+	lent int64
+}
+
+func (*messages) Retain()  {}
+func (*messages) Release() {}
+
+func (m *messages) Message() (*ipc.Message, error) {
+	metadata, body := m.schema, []byte(nil)
+	if m.schema = nil; metadata == nil {
+		if len(m.blocks) == 0 {
+			return nil, io.EOF
+		}
+		var err error
+		if metadata, body, err = m.read(m.blocks[0]); errors.Is(err, io.EOF) {
+			return nil, io.ErrUnexpectedEOF
+		} else if err != nil {
+			return nil, err
+		}
+		m.blocks = m.blocks[1:]
+	}
+	return ipc.NewMessage(arrowmemory.NewBufferBytes(metadata), arrowmemory.NewBufferBytes(body)), nil
+}
+
+func (m *messages) read(b block) (metadata, body []byte, err error) {
+	m.scope.Unreserve(m.lent)
+	if m.lent = 0; b.Body > 0 {
+		if err := m.scope.Reserve(b.Body); err != nil {
+			return nil, nil, err
+		}
+	}
+	if metadata, err = b.metadata(m.file); err != nil {
+		return nil, nil, err
+	}
+	body = make([]byte, b.Body)
+	if err := readFull(m.file, b.Offset+b.Head, body); err != nil {
+		return nil, nil, err
+	}
+	var decoded int64
+	err = contained(func() (err error) {
+		message := rootOf(metadata)
+		batch, kind := message.child(messageHeader), ipc.MessageRecordBatch
+		if b.isDictionary {
+			batch, kind = batch.child(dictionaryData), ipc.MessageDictionaryBatch
+		}
+		if message.GetByteSlot(slot(messageKind), 0) != byte(kind) {
+			return errDamaged
+		}
+		decoded, err = checkBatch(batch, body)
+		return err
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	if m.lent = b.Body; !b.isDictionary {
+		m.lent += decoded
+	}
+	return metadata, body, m.scope.Reserve(decoded)
+}
+
+// converter makes batches of the wanted columns of records.
+type converter struct {
+	adapter *evolve.Adapter
+	// positions, held and schema describe the wanted columns that the file has.
+	positions []int
+	held      types.Schema
+	schema    *arrow.Schema
+}
+
+func newConverter(wanted types.Schema, schema *arrow.Schema) (c *converter, err error) {
+	names := list.Map(schema.Fields(), func(f arrow.Field) types.Field { return types.Field{Name: f.Name} })
+	c = &converter{positions: slices.DeleteFunc(evolve.Match(wanted, names), func(at int) bool { return at < 0 })}
+	c.schema = arrow.NewSchema(list.Pick(schema.Fields(), c.positions), nil)
+	if c.held, err = arrowconv.ImportSchema(c.schema); err == nil {
+		c.adapter, err = evolve.NewAdapter(wanted, c.held)
+	}
+	return c, err
+}
+
+func (c *converter) push(record arrow.Record, batchRows int, out exec.Consumer) error {
+	for from := int64(0); from < record.NumRows(); from += int64(batchRows) {
+		var batch *vector.Batch
+		err := contained(func() (err error) {
+			to := min(from+int64(batchRows), record.NumRows())
+			columns := list.Map(c.positions, func(at int) arrow.Array { return array.NewSlice(record.Column(at), from, to) })
+			batch, err = arrowconv.Import(c.held, array.NewRecord(c.schema, columns, to-from))
+			return err
+		})
+		if err == nil {
+			batch, err = c.adapter.Adapt(batch)
+		}
+		if err == nil {
+			err = out.Push(batch)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

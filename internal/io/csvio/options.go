@@ -1,0 +1,65 @@
+package csvio
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/text/encoding"
+
+	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/io/internal/cells"
+	"github.com/keel/keel/internal/io/internal/option"
+	"github.com/keel/keel/internal/io/internal/textfile"
+)
+
+// readOptions are empty, or -1, where each file is to be looked at.
+type readOptions struct {
+	dialect
+	rules                           cells.Rules
+	encoding                        encoding.Encoding
+	header, spaces, empty, inferred string
+	nullValue                       string
+	skipRows                        int
+	multiLine                       bool
+}
+
+func newReadOptions(set *option.Set, zone *time.Location) (*readOptions, error) {
+	o := &readOptions{
+		dialect:   dialectOf(set),
+		rules:     cells.ReadRules(set, zone),
+		encoding:  textfile.Encoding(set),
+		header:    set.Choice("header", "true", "false"),
+		spaces:    set.Choice("ignoreLeadingWhiteSpace", "true", "false"),
+		empty:     set.Choice("keepEmptyRows", "true", "false"),
+		inferred:  set.Choice("inferSchema", "true", "false", "all"),
+		nullValue: set.Text("nullValue", ""),
+		skipRows:  -1,
+		multiLine: set.Bool("multiLine", false),
+	}
+	o.comment, o.trimLeft, o.trimRight = set.Char("comment", 0), o.spaces == "true", set.Bool("ignoreTrailingWhiteSpace", false)
+	if _, ok := set.Lookup("skipRows"); ok {
+		o.skipRows = set.Count("skipRows", 0)
+	}
+	if o.skipRows > textfile.MaxSkippedLines {
+		set.Refuse("skipRows", "at most "+strconv.Itoa(textfile.MaxSkippedLines), strconv.Itoa(o.skipRows))
+	}
+	if end := set.Text("lineSep", "\n"); end != "\n" && end != "\r\n" && end != "\r" {
+		set.Refuse("lineSep", "LF, CRLF or CR", end)
+	}
+	set.Allow("compression", "quoteAll", "escapeFormulas")
+	return o, set.Err()
+}
+
+// dialectOf reads the options that readers and writers share.
+func dialectOf(set *option.Set) dialect {
+	d := dialect{quote: set.Char("quote", '"'), escape: set.Char("escape", 0)}
+	separator, ok := set.Lookup("sep", "delimiter")
+	if d.separator = strings.ReplaceAll(separator, `\t`, "\t"); ok && (separator == "" || strings.ContainsAny(separator, "\r\n")) {
+		set.Refuse("sep", "some characters other than line ends", separator)
+	}
+	if d.quote != 0 && strings.IndexByte(d.separator, d.quote) >= 0 {
+		set.Fail(fault.New("INVALID_OPTIONS", "the option sep cannot hold the quote %c", d.quote))
+	}
+	return d
+}

@@ -1,0 +1,189 @@
+// Package csvio reads and writes CSV. Programs use it through a frame; docs/csv.md has its rules and options.
+package csvio
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/keel/keel/internal/evolve"
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/io/dataset"
+	"github.com/keel/keel/internal/io/internal/cells"
+	"github.com/keel/keel/internal/io/internal/option"
+	"github.com/keel/keel/internal/io/internal/textfile"
+	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/types"
+)
+
+// Reader is the [dataset.Format] of CSV files. Its pieces are ranges of bytes.
+type Reader struct{}
+
+// Split implements [dataset.Format].
+func (Reader) Split(file dataset.File, request *dataset.Request) ([]dataset.Piece, error) {
+	options, err := newReadOptions(option.ForReader(request.Options), time.UTC)
+	if err != nil {
+		return nil, err
+	}
+	return cells.Pieces(textfile.Text{File: file, Encoding: options.encoding}, request, options.multiLine)
+}
+
+// NewReader implements [dataset.Format].
+func (Reader) NewReader(w *exec.Worker, request *dataset.Request) (_ dataset.PieceReader, err error) {
+	r := &pieceReader{worker: w, scope: w.Memory.Child("reading CSV")}
+	if r.options, err = newReadOptions(option.ForReader(request.Options), w.Job.Settings.Zone); err != nil {
+		return nil, err
+	}
+	if r.table, err = cells.NewTable(request, &r.options.rules); err != nil {
+		return nil, err
+	}
+	return r.read, nil
+}
+
+type pieceReader struct {
+	worker  *exec.Worker
+	scope   *memory.Scope
+	options *readOptions
+	table   *cells.Table
+
+	// name is the file that rows and positions are for.
+	name string
+	rows *records
+	// positions gives the cell of each wanted column, or -1, and unnamed the cells that must be empty.
+	positions, unnamed []int
+	// bounds holds those of a batch's rows, one after another.
+	bounds []int32
+}
+
+func (r *pieceReader) read(file dataset.File, piece dataset.Piece, out exec.Consumer) error {
+	text := textfile.Text{File: file, Encoding: r.options.encoding, Scope: r.scope, Stopped: r.worker.Err}
+	if r.name != file.Name {
+		if err := r.open(text); err != nil {
+			return err
+		}
+	}
+	from, to, err := text.Bounds(piece, r.rows.layout.first, r.options.finder(r.rows.layout))
+	if err != nil || from == to || r.rows.layout.width == 0 {
+		return err
+	}
+	return text.Read(from, to, func(block textfile.Block) (int, error) {
+		r.rows.reset(block.Text, block.Last)
+		err := r.parse(out)
+		if errors.Is(err, errOpenQuote) && block.Last && to != textfile.End {
+			return 0, textfile.Malformed(r.rows.at, "a quoted cell is never closed, or holds so many rows of its own that the file "+
+				"cannot be read in parallel. Set the option multiLine to true to read it from start to end")
+		}
+		return r.rows.at, r.rows.unfinished(err)
+	})
+}
+
+// open matches the wanted columns to the cells of a file.
+func (r *pieceReader) open(text textfile.Text) error {
+	findings := r.table.Findings
+	var declared types.Schema
+	if findings.Declared {
+		declared = findings.Columns
+	}
+	kept, err := r.options.layoutOf(text, declared)
+	if err != nil {
+		return err
+	}
+	l := *kept
+	held := l.columns()
+	positions := evolve.Match(findings.Columns, held)
+	r.unnamed = r.unnamed[:0]
+	// Declared columns go by position, as in Spark, unless the header names them.
+	if declared != nil && (l.header == nil || !(&sniffer{declared: declared}).namesDeclared(row{cells: l.header, filled: l.width}) ||
+		l.width == len(declared) && inPlace(positions)) {
+		if l.header != nil && l.width != len(declared) && r.options.rules.Mode == cells.FailFast {
+			return fault.New("MALFORMED_RECORD_IN_PARSING", "its header has %s, and the schema has %d with other names",
+				list.Count(l.width, "column"), len(declared))
+		}
+		l.width, l.header = len(declared), nil
+		for i := range positions {
+			positions[i] = i
+		}
+	}
+	for i := len(l.header) - 1; declared == nil && i >= 0 && l.header[i] == "" && !slices.Contains(positions, i); i-- {
+		r.unnamed = append(r.unnamed, i)
+	}
+	r.name, r.rows, r.positions = text.File.Name, newRecords(r.options, &l), list.Pick(positions, r.table.Fields)
+	return nil
+}
+
+// inPlace reports whether each name that was found is at its own position.
+func inPlace(positions []int) bool {
+	for i, at := range positions {
+		if at >= 0 && at != i {
+			return false
+		}
+	}
+	return true
+}
+
+// parse pushes the whole rows of the block.
+func (r *pieceReader) parse(out exec.Consumer) (err error) {
+	const mostCells = 1 << 18
+	batchRows := min(r.worker.Job.Settings.BatchRows, mostCells/r.rows.layout.width)
+	for more := true; more && err == nil; {
+		r.bounds = r.bounds[:0]
+		for len(r.table.Starts) < batchRows {
+			before, start := len(r.bounds), 0
+			r.bounds, start, err = r.rows.next(r.bounds)
+			if more = len(r.bounds) > before; !more {
+				break
+			}
+			r.table.Starts = append(r.table.Starts, int32(start))
+		}
+		if err := r.flush(out); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+func (r *pieceReader) flush(out exec.Consumer) error {
+	stride := r.rows.layout.width + 1
+	for _, position := range r.unnamed {
+		for row, start := range r.table.Starts {
+			if text, _ := r.rows.cell(r.bounds[row*stride:], position, &r.table.Arena); !isSpaces(text) && r.options.rules.Mode == cells.FailFast {
+				return textfile.Malformed(int(start), "cell %d has %s, but no name in the header and no value in the rows that were sampled. "+
+					"Set the option inferSchema to all", position+1, textfile.Quote(text))
+			}
+		}
+	}
+	for i, column := range r.table.Columns {
+		if r.positions[i] < 0 {
+			for range r.table.Starts {
+				column.AddNull()
+			}
+		} else if err := r.gather(column, r.positions[i]); err != nil {
+			return err
+		}
+	}
+	return r.table.Flush(out)
+}
+
+// gather fills a column from one cell of each row.
+func (r *pieceReader) gather(column *cells.Column, position int) error {
+	n, stride, rows := len(r.table.Starts), r.rows.layout.width+1, r.rows
+	texts, nulls := vector.Sized(column.Texts, n), vector.Sized(column.Nulls, n)
+	isPlain := !rows.trimLeft && !rows.trimRight && r.options.nullValue == ""
+	text, skip, quote := rows.text, len(rows.separator), rows.quote
+	for row := range texts {
+		pair := r.bounds[row*stride+position:][:2]
+		if start, end := int(pair[0])+skip, int(pair[1]); start < end && isPlain && text[start] != quote {
+			texts[row], nulls[row] = text[start:end], false
+		} else {
+			texts[row], nulls[row] = rows.cell(pair, 0, &r.table.Arena)
+		}
+	}
+	if column.Type.IsNested() {
+		return r.table.AddJSON(column, slices.Clone(texts), slices.Clone(nulls))
+	}
+	column.Texts, column.Nulls = texts, nulls
+	return nil
+}

@@ -1,0 +1,190 @@
+package csvio
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/keel/keel/internal/evolve"
+	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/io/dataset"
+	"github.com/keel/keel/internal/io/internal/cells"
+	"github.com/keel/keel/internal/io/internal/option"
+	"github.com/keel/keel/internal/io/internal/textfile"
+	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/types"
+)
+
+// Survey implements [dataset.Surveyor].
+func (Reader) Survey(survey dataset.Survey) (types.Schema, []byte, error) {
+	set := option.ForReader(survey.Options)
+	options, err := newReadOptions(set, survey.Job.Settings.Zone)
+	if err != nil {
+		return nil, nil, err
+	}
+	set.WarnOfOthers(survey.Job.Warn, "reading CSV")
+	if survey.Declared != nil {
+		const usualCell = 10
+		return cells.Declared(survey.Declared, usualCell).Encode()
+	}
+	s := &surveyor{Survey: survey, options: options, remarked: map[string]bool{}}
+	if err := dataset.Examine(survey, s.look, s.merge); err != nil {
+		return nil, nil, err
+	}
+	if len(s.all.columns) == 0 {
+		return nil, nil, fault.New("UNABLE_TO_INFER_SCHEMA", "%s is empty", s.firstName)
+	}
+	return s.decide().Encode()
+}
+
+type surveyor struct {
+	dataset.Survey
+	options   *readOptions
+	all       sample
+	firstName string
+	// remarked holds the remarks that have been made of some file, and need not be of the next.
+	remarked map[string]bool
+}
+
+// sample is what was seen of some files.
+type sample struct {
+	columns     types.Schema
+	guesses     []cells.Guess
+	rows, bytes int64
+	separator   string
+	remarks     []string
+}
+
+func (s *surveyor) look(file dataset.File) (*sample, error) {
+	text := textfile.Text{File: file, Encoding: s.options.encoding, Stopped: s.Job.Context().Err}
+	l, err := s.options.layoutOf(text, nil)
+	if err != nil {
+		return nil, err
+	}
+	found := &sample{columns: l.columns(), guesses: make([]cells.Guess, l.width), separator: l.separator}
+	budget := textfile.SampleBudget(s.Survey, s.options.inferred == "all")
+	if s.options.inferred == "false" {
+		budget = 0
+	}
+	rows := newRecords(s.options, l)
+	var arena memory.Arena
+	var bounds []int32
+	endsInTotal := false
+	_, err = text.Sample(l.first, budget, s.options.finder(l), func(block textfile.Block) (_ int, err error) {
+		for rows.reset(block.Text, block.Last); ; found.rows++ {
+			var start int
+			if bounds, start, err = rows.next(bounds[:0]); len(bounds) == 0 || err != nil {
+				found.bytes += int64(rows.at)
+				return rows.at, rows.unfinished(err)
+			}
+			arena.Reset()
+			endsInTotal = block.Last && found.rows > 1 && isTotal(rows.text[start:rows.at])
+			for i := range found.guesses {
+				if text, isNull := rows.cell(bounds, i, &arena); !isNull {
+					found.guesses[i].Add(text, block.Offset+int64(start), &s.options.rules)
+				}
+			}
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	for n := l.width; n > 1 && l.header != nil && l.header[n-1] == "" && found.guesses[n-1].IsEmpty(); n-- {
+		found.columns, found.guesses = found.columns[:n-1], found.guesses[:n-1]
+	}
+	found.locate(text)
+	found.remark(l, s.options, rows.skipped, endsInTotal)
+	return found, nil
+}
+
+// locate finds the lines of values near the start of a file. Counting those of others would cost a reading of it all.
+func (s *sample) locate(text textfile.Text) {
+	const near = 8 << 20
+	places := map[int64]func() string{}
+	for i := range s.guesses {
+		s.guesses[i].Locate(func(offset int64) string {
+			if offset > near {
+				return fmt.Sprintf("in the row at byte %d of %s", offset, text.File.Name)
+			}
+			if places[offset] == nil {
+				places[offset] = sync.OnceValue(func() string { return fmt.Sprintf("line %d of %s", text.Line(offset), text.File.Name) })
+			}
+			return places[offset]()
+		})
+	}
+}
+
+var totalRow = regexp.MustCompile(`(?i)^[\s",;|]*(grand )?(totals?|sum):?[\s"]*[,;|\t][-\s\d.,;|"]*$`)
+
+func isTotal(line string) bool {
+	return len(line) < 4096 && strings.ContainsAny(line, "TtSs") && totalRow.MatchString(line)
+}
+
+func (s *sample) remark(l *layout, options *readOptions, skipped int, endsInTotal bool) {
+	if l.titles > 0 {
+		s.remarks = append(s.remarks, "has "+list.Count(l.titles, "row")+" above its header, which Keel leaves out. "+
+			"The option skipRows says how many lines come before the header")
+	}
+	if l.header == nil && options.header == "" && l.width > 0 {
+		s.remarks = append(s.remarks, "seems to have no header, so its columns are named _c0 and so on. The option header says whether it has one")
+	}
+	if skipped > 0 && options.empty == "" {
+		s.remarks = append(s.remarks, "has rows with nothing in them, which Keel leaves out. The option keepEmptyRows makes them rows of nulls")
+	}
+	if endsInTotal {
+		s.remarks = append(s.remarks, "seems to end in a row of totals, which is read like any other. Leave it out with a filter")
+	}
+}
+
+func (s *surveyor) merge(name string, found *sample) error {
+	if s.firstName == "" {
+		s.firstName, s.all.separator = name, found.separator
+	}
+	for _, remark := range found.remarks {
+		if !s.remarked[remark] {
+			s.remarked[remark] = true
+			s.Job.Warn(name + " " + remark)
+		}
+	}
+	s.all.rows, s.all.bytes = s.all.rows+found.rows, s.all.bytes+found.bytes
+	for i, at := range evolve.Match(found.columns, s.all.columns) {
+		if at >= 0 {
+			s.all.guesses[at].Merge(&found.guesses[i])
+		} else {
+			s.all.columns, s.all.guesses = append(s.all.columns, found.columns[i]), append(s.all.guesses, found.guesses[i])
+		}
+	}
+	if len(s.all.columns) > maxColumns {
+		return fault.New("UNABLE_TO_INFER_SCHEMA", "the files up to %s have more than %d columns between them, which is the limit", name, maxColumns)
+	}
+	return nil
+}
+
+func (s *surveyor) decide() cells.Findings {
+	f := cells.Findings{Columns: s.all.columns, Styles: make([]cells.Style, len(s.all.columns)), LineBytes: s.all.bytes / max(s.all.rows, 1)}
+	custom := cells.Custom{Continental: s.all.separator == ";"}
+	var shown []cells.Marks
+	for i := range s.all.guesses {
+		if marks := s.all.guesses[i].Marks(); marks != cells.Plain && !slices.Contains(shown, marks) {
+			shown = append(shown, marks)
+		}
+	}
+	if len(shown) == 1 && s.all.separator != "," {
+		custom.Shown = shown[0]
+	}
+	hinted := evolve.Match(s.Hints, f.Columns)
+	for i := range f.Columns {
+		column, remark := &f.Columns[i], ""
+		if column.Type = types.String; s.options.inferred == "false" || slices.Contains(hinted, i) {
+			continue
+		}
+		if column.Type, f.Styles[i], remark = s.all.guesses[i].Decide(&s.options.rules, custom); remark != "" {
+			s.Job.Warn(fmt.Sprintf("column `%s` is read as text, since %s", column.Name, remark))
+		}
+	}
+	f.Hint(s.Hints)
+	return f
+}

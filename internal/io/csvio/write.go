@@ -1,0 +1,45 @@
+package csvio
+
+import (
+	"github.com/keel/keel/internal/calendar"
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/io/internal/cells"
+	"github.com/keel/keel/internal/io/internal/option"
+	"github.com/keel/keel/internal/io/internal/textfile"
+	"github.com/keel/keel/internal/io/output"
+	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/render"
+	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/types"
+)
+
+// NewWriter returns the format of CSV files with the schema. The options have keys in lower case.
+func NewWriter(job *exec.Job, schema types.Schema, options map[string]string) (output.Format, error) {
+	set := option.ForReader(options)
+	d, rules := dialectOf(set), cells.Patterns(set, job.Settings.Zone, calendar.NewFormat)
+	csv := render.CSV{
+		Zone: rules.Zone, ISO: true, Separator: d.separator, Quote: d.quote, Escape: d.escape, Comment: set.Char("comment", 0),
+		Null: set.Text("nullValue", ""), LineEnd: set.Choice("lineSep", "\n", "\r\n"), DecimalComma: set.Choice("decimal", ".", ",") == ",",
+		QuoteAll: set.Bool("quoteAll", false), EscapeFormulas: set.Bool("escapeFormulas", job.Settings.EscapeFormulas),
+	}
+	if d.quote == 0 {
+		set.Refuse("quote", "one character when CSV is written", "")
+	}
+	for _, field := range schema {
+		set.Fail(cells.CheckJSON(types.Schema{field}))
+	}
+	var header []byte
+	// A table's readers leave these lines out.
+	for range min(set.Count("skipRows", 0), textfile.MaxSkippedLines) {
+		header = append(header, '\n')
+	}
+	if set.Bool("header", true) {
+		header = csv.AppendHeader(header, list.Map(schema, func(f types.Field) string { return f.Name }))
+	}
+	format, err := textfile.NewWriter(set, ".csv", header, func(text []byte, batch *vector.Batch) ([]byte, error) {
+		return csv.Append(text, rules.Formatted(batch)), nil
+	})
+	set.Allow("ignoreLeadingWhiteSpace", "ignoreTrailingWhiteSpace", "keepEmptyRows", "inferSchema", "multiLine", "mode", "dateOrder")
+	set.WarnOfOthers(job.Warn, "writing CSV")
+	return format, err
+}

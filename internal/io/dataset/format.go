@@ -1,0 +1,138 @@
+package dataset
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"sync/atomic"
+
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/io/storage"
+	"github.com/keel/keel/types"
+)
+
+// Format reads one kind of file. Its methods are called from many goroutines, and its errors need not name the file.
+// To be read without a schema, it is also a [Describer] or a [Surveyor].
+type Format interface {
+	// Split cuts a file into pieces, in the order of its rows. It may leave out rows that fail a filter.
+	Split(file File, request *Request) ([]Piece, error)
+	// NewReader returns the function with which one worker reads pieces.
+	NewReader(w *exec.Worker, request *Request) (PieceReader, error)
+}
+
+// PieceReader pushes the rows of a piece, and returns the first error that out does.
+type PieceReader func(file File, piece Piece, out exec.Consumer) error
+
+// Request says what is wanted of each file.
+type Request struct {
+	// Columns are those of each batch. A file may have them in another order, case or type, or not at all.
+	Columns []expr.Column
+	// Filters read only Columns. Rows for which one is not true may be left out.
+	Filters []expr.Expr
+	Options map[string]string
+	// Findings are those of a [Surveyor].
+	Findings []byte
+	// PieceBytes is about the most of a file that a piece should cover, to keep all workers busy.
+	PieceBytes int64
+}
+
+// Piece is a part of a file that can be read on its own.
+type Piece struct {
+	// Offset is the byte of the file that decides the piece's partition.
+	Offset int64
+	// First and End bound the piece, in the format's own unit.
+	First, End int64
+	// Rows and Bytes estimate what the piece gives. Bytes are those of the wanted columns in memory.
+	Rows, Bytes int64
+}
+
+// File is a file of a dataset. It can be read until the call that was given it returns, from one goroutine.
+type File struct {
+	storage.Entry
+	handle *handle
+}
+
+// ReadAt implements [io.ReaderAt].
+func (f File) ReadAt(p []byte, offset int64) (n int, err error) {
+	h := f.handle
+	if h.reader == nil {
+		reader, err := h.file.open(h.ctx)
+		if err != nil {
+			return 0, err
+		}
+		h.reader = reader
+	}
+	return h.reader.ReadAt(p, offset)
+}
+
+// IsLocal reports whether small reads are cheap.
+func (f File) IsLocal() bool {
+	_, isLocal := f.handle.file.store.(storage.Local)
+	return isLocal || f.handle.file.isPipe()
+}
+
+// Keep asks that a value of about the given bytes, such as a parsed footer, be kept for later calls on the file.
+func (f File) Keep(value any, bytes int) {
+	if file := f.handle.file; file.kept.Load() == nil && file.room.Add(-int64(bytes)) >= 0 {
+		file.kept.Store(&value)
+	}
+}
+
+// Kept returns what was given to Keep, or nil if there was no room for it.
+func (f File) Kept() any {
+	if value := f.handle.file.kept.Load(); value != nil {
+		return *value
+	}
+	return nil
+}
+
+// handle opens a file when it is first read.
+type handle struct {
+	ctx    context.Context
+	file   *file
+	reader storage.Reader
+}
+
+// file is what a dataset knows of one of its files.
+type file struct {
+	storage.Entry
+	store storage.Store
+	// base is the folder below which the name's folders give partition values, or is empty.
+	base string
+	// values are those of the dataset's partition columns.
+	values []types.Value
+	// elsewhere are the names to try when the file is not under its own.
+	elsewhere []string
+
+	kept atomic.Pointer[any]
+	// room is the bytes that all files of the dataset may still keep.
+	room *atomic.Int64
+}
+
+// use lends the file to a format.
+func (f *file) use(ctx context.Context, work func(File) error) error {
+	h := &handle{ctx: ctx, file: f}
+	defer func() {
+		if h.reader != nil {
+			_ = h.reader.Close() // it was only read
+		}
+	}()
+	return work(File{Entry: f.Entry, handle: h})
+}
+
+// explain names the file in an error of its format.
+func (f *file) explain(err error) error {
+	known, isKnown := errors.AsType[*fault.Error](err)
+	switch {
+	case err == nil || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded):
+		return err
+	case isKnown:
+		return fault.New(known.Class, "cannot read %s: %s", f.Name, known.Message)
+	case errors.Is(err, fs.ErrNotExist):
+		return fault.New("FAILED_READ_FILE.FILE_NOT_EXIST",
+			"cannot read %s: it is a broken link, or was removed after it was listed (%w)", f.Name, fs.ErrNotExist)
+	}
+	return fault.New("FAILED_READ_FILE", "cannot read %s: %w", f.Name, err)
+}

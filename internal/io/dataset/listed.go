@@ -1,0 +1,124 @@
+package dataset
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/io/storage"
+	"github.com/keel/keel/types"
+)
+
+// Listing is files that an index already describes, so that no folder is listed and no schema is read.
+type Listing struct {
+	Store  storage.Store
+	Format string
+	Schema types.Schema
+	// Constants are the positions in Schema of the columns that have one value in each file.
+	Constants []int
+	// Numbered makes the last of Constants a bigint that counts the rows of each file from 0. The format's pieces
+	// must be ranges of rows.
+	Numbered bool
+	Files    []Listed
+}
+
+// Listed is one file of a [Listing].
+type Listed struct {
+	storage.Entry
+	// Values are those of the listing's Constants.
+	Values []types.Value
+	// Elsewhere are the names to try, in order, when the file is not under its own.
+	Elsewhere []string
+	// Partition is where a scan puts the file's rows. It does not fall from one file to the next.
+	Partition int
+}
+
+// ScanListing plans a reading of the files. The caller sets the Partitions and the Rule of the scan.
+func (l Library) ScanListing(job *exec.Job, listing Listing, request exec.ScanRequest) (_ exec.Scan, err error) {
+	d := &Dataset{formatName: listing.Format, schema: listing.Schema, partitionFields: listing.Constants}
+	if d.format, err = l.format(listing.Format, "a listing"); err != nil {
+		return exec.Scan{}, err
+	}
+	partitions := make(map[*file]int, len(listing.Files))
+	d.files = list.Map(listing.Files, func(listed Listed) *file {
+		f := &file{Entry: listed.Entry, store: listing.Store, values: listed.Values, elsewhere: listed.Elsewhere}
+		partitions[f] = listed.Partition
+		return f
+	})
+	shareRoom(job, d.files)
+	if listing.Numbered {
+		at := slices.Index(request.Fields, listing.Constants[len(listing.Constants)-1])
+		request.Filters = filtersOver(slices.Concat(request.Columns[:max(at, 0)], request.Columns[at+1:]), request.Filters)
+	}
+	scan, err := d.Scan(job, request)
+	if err != nil {
+		return exec.Scan{}, err
+	}
+	s := scan.Source.(*source)
+	for i, c := range s.Constants {
+		if listing.Numbered && c.Position == len(listing.Constants)-1 {
+			s.Constants[i].Counts, s.Request.Filters = true, nil // no row of a piece may be skipped
+		}
+	}
+	for i := range s.Pieces {
+		s.Pieces[i].Partition = partitions[s.files[s.Pieces[i].File]]
+	}
+	return scan, nil
+}
+
+func (f *file) open(ctx context.Context) (storage.Reader, error) {
+	if len(f.elsewhere) == 0 {
+		return f.store.Open(ctx, f.Name)
+	}
+	return OpenMoving(ctx, f.store, slices.Concat([]string{f.Name}, f.elsewhere))
+}
+
+// OpenMoving opens a file that is under one of the names, and may be moved on to a later one at any time, even while
+// it is being read.
+func OpenMoving(ctx context.Context, store storage.Store, names []string) (storage.Reader, error) {
+	r := &movingReader{ctx: ctx, store: store, names: names}
+	if err := r.advance(); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// movingReader is for one goroutine.
+type movingReader struct {
+	storage.Reader
+	ctx   context.Context
+	store storage.Store
+	// names are those not yet tried.
+	names []string
+}
+
+func (r *movingReader) advance() error {
+	for {
+		next, err := r.store.Open(r.ctx, r.names[0])
+		if r.names = r.names[1:]; err == nil {
+			if r.Reader != nil {
+				_ = r.Close() // it was only read
+			}
+			r.Reader = next
+		}
+		if !errors.Is(err, fs.ErrNotExist) || len(r.names) == 0 {
+			return err
+		}
+	}
+}
+
+// ReadAt follows the file in an object store, where an open file is only a name.
+func (r *movingReader) ReadAt(p []byte, offset int64) (int, error) {
+	for {
+		n, err := r.Reader.ReadAt(p, offset)
+		if !errors.Is(err, fs.ErrNotExist) || len(r.names) == 0 {
+			return n, err
+		}
+		if err := r.advance(); err != nil {
+			return 0, err
+		}
+	}
+}

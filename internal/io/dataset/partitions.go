@@ -1,0 +1,163 @@
+package dataset
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/function"
+	"github.com/keel/keel/internal/hive"
+	"github.com/keel/keel/internal/io/mounts"
+	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/scalar"
+	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/io/storage"
+	"github.com/keel/keel/types"
+)
+
+// addPartitions lists the files of partitions whose values are known.
+func (d *Dataset) addPartitions(job *exec.Job, stores mounts.Stores, partitions []Partition) error {
+	columns := len(partitions[0].Values)
+	if len(d.files) > 0 || columns > len(d.schema) ||
+		slices.ContainsFunc(partitions, func(p Partition) bool { return len(p.Values) != columns }) {
+		return fault.New("INVALID_OPTIONS", "partitions need values for the same last columns of a schema, and no paths beside them")
+	}
+	for field := len(d.schema) - columns; field < len(d.schema); field++ {
+		d.partitionFields = append(d.partitionFields, field)
+	}
+	for _, partition := range partitions {
+		store, name, err := stores.Find(partition.Folder)
+		if err != nil {
+			return err
+		}
+		l := lister{job, store}
+		root, exists, err := l.stat(name)
+		if err != nil {
+			return err
+		}
+		if !exists {
+			continue
+		}
+		entries, err := l.walk([]storage.Entry{root}, isFile)
+		if err != nil {
+			return err
+		}
+		for _, entry := range entries {
+			d.files = append(d.files, &file{Entry: entry, store: store, values: partition.Values})
+		}
+	}
+	return nil
+}
+
+// findPartitions gives each file the values that its folders name, and the schema their columns. A column that the
+// schema already has keeps its place and type. A declared schema gains none.
+func (d *Dataset) findPartitions(job *exec.Job, declared bool) error {
+	names, err := d.readFolders()
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		column := len(d.partitionFields)
+		field := slices.IndexFunc(d.schema, func(f types.Field) bool { return strings.EqualFold(f.Name, name) })
+		if field < 0 && declared {
+			for _, f := range d.files {
+				f.values = slices.Delete(f.values, column, column+1)
+			}
+			continue
+		}
+		if field < 0 {
+			field, d.schema = len(d.schema), append(d.schema, types.Field{Name: name})
+		}
+		if d.schema[field].Type.Kind == types.KindVoid && !declared {
+			d.schema[field].Type = hive.InferType(d.distinctTexts(column), job.Settings.Zone)
+		}
+		d.partitionFields = append(d.partitionFields, field)
+		if err := d.parseValues(job, column, d.schema[field]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readFolders sets each file's values to text, and returns the names of their columns.
+func (d *Dataset) readFolders() (first []string, err error) {
+	for i, f := range d.files {
+		var names []string
+		if rest, ok := f.below(f.base); ok && f.base != "" {
+			for folder := range strings.SplitSeq(path.Dir(rest), "/") {
+				name, value, ok := hive.ParseFolder(folder)
+				if !ok {
+					continue
+				}
+				if slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) }) {
+					return nil, fault.New("COLUMN_ALREADY_EXISTS", "two folders above %s name the column `%s`", f.Name, name)
+				}
+				names, f.values = append(names, name), append(f.values, value)
+			}
+		}
+		if i == 0 {
+			first = names
+		} else if !slices.EqualFunc(first, names, strings.EqualFold) {
+			return nil, fault.New("CONFLICTING_PARTITION_COLUMN_NAMES",
+				"%s is partitioned by [%s], but %s by [%s]. Read them apart, or pick some with a glob",
+				d.files[0].Name, list.Join(first), f.Name, list.Join(names))
+		}
+	}
+	return first, nil
+}
+
+func (d *Dataset) distinctTexts(column int) []string {
+	texts := map[string]bool{}
+	for _, f := range d.files {
+		if value := f.values[column]; value.Valid {
+			texts[value.Text] = true
+		}
+	}
+	return slices.Collect(maps.Keys(texts))
+}
+
+func (d *Dataset) parseValues(job *exec.Job, column int, field types.Field) error {
+	for _, f := range d.files {
+		text, ok := f.values[column], true
+		if text.Valid {
+			f.values[column], ok = hive.ParseValue(text.Text, field.Type, job.Settings.Zone)
+		}
+		if !ok {
+			return fault.New("INVALID_PARTITION_VALUE", "a folder above %s gives the %s column `%s` the value %q",
+				f.Name, field.Type, field.Name, text.Text)
+		}
+	}
+	return nil
+}
+
+// prune returns the files whose partition values pass the filters, which read only the given partition columns.
+func (d *Dataset) prune(job *exec.Job, filters []expr.Expr, columns []expr.Column, positions []int) ([]*file, error) {
+	if len(filters) == 0 {
+		return d.files, nil
+	}
+	predicate, err := job.Env().CompilePredicate(*scalar.Conjunction(filters), columns, &function.Position{})
+	if err != nil {
+		return nil, err
+	}
+	var kept []*file
+	for files := range slices.Chunk(d.files, vector.BatchRows) {
+		batch := &vector.Batch{Len: len(files)}
+		for i, column := range columns {
+			values := list.Map(files, func(f *file) types.Value { return f.values[positions[i]] })
+			batch.Columns = append(batch.Columns, vector.FromValues(column.Type, values...))
+		}
+		rows, err := predicate.Select(batch)
+		if err != nil {
+			// The plan checks the filters again, and fails then only if a row gets that far.
+			kept = append(kept, files...)
+		}
+		for _, row := range rows {
+			kept = append(kept, files[row])
+		}
+	}
+	return kept, nil
+}

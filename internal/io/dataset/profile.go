@@ -1,0 +1,93 @@
+package dataset
+
+import (
+	"slices"
+
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/types"
+)
+
+// Profiler is a [Format] whose metadata tells of the values.
+type Profiler interface {
+	// Profile describes a column in some parts of a file, such as its row groups.
+	Profile(file File, column types.Field) []exec.Profile
+}
+
+// profiledFiles is how many files stand for all.
+const profiledFiles = 8
+
+// Profile implements [exec.Profiler].
+func (d *Dataset) Profile(job *exec.Job, fields []int) []exec.Profile {
+	var parts [][][]exec.Profile // by file, by field
+	if format, ok := d.format.(Profiler); ok {
+		// A file that cannot be read fails the scan, which says why.
+		parts, _ = eachFile(job, spreadOver(d.files, profiledFiles), func(f File) ([][]exec.Profile, error) {
+			return list.Map(fields, func(field int) []exec.Profile { return format.Profile(f, d.schema[field]) }), nil
+		})
+	}
+	profiles := make([]exec.Profile, len(fields))
+	for i, field := range fields {
+		if position := slices.Index(d.partitionFields, field); position >= 0 {
+			profiles[i] = d.profilePartitions(position, d.schema[field].Type)
+			continue
+		}
+		var all []exec.Profile
+		for _, file := range parts {
+			if file != nil {
+				all = append(all, file[i]...)
+			}
+		}
+		profiles[i] = mergeProfiles(all)
+	}
+	return profiles
+}
+
+// spreadOver picks up to n files, the first and the last among them, since sorted data has its extremes there.
+func spreadOver(files []*file, n int) (picked []*file) {
+	if len(files) <= n {
+		return files
+	}
+	for i := range n {
+		picked = append(picked, files[i*(len(files)-1)/(n-1)])
+	}
+	return picked
+}
+
+func (d *Dataset) profilePartitions(position int, t types.Type) exec.Profile {
+	type key struct {
+		number int64
+		text   string
+	}
+	seen := map[key]bool{}
+	var parts []exec.Profile
+	for _, f := range d.files {
+		value := f.values[position]
+		if k := (key{value.Low, value.Text}); value.Valid && !seen[k] {
+			seen[k] = true
+			parts = append(parts, exec.Profile{Least: float64(value.Low), Most: float64(value.Low), HasRange: t.IsIntegral() || t.IsDatetime()})
+		}
+	}
+	profile := mergeProfiles(parts)
+	profile.Distinct = float64(len(seen))
+	return profile
+}
+
+// mergeProfiles takes the parts for samples of the same values, but one that spans a share of the range for that share.
+func mergeProfiles(parts []exec.Profile) (all exec.Profile) {
+	for _, part := range parts {
+		switch {
+		case part.HasRange && all.HasRange:
+			all.Least, all.Most = min(all.Least, part.Least), max(all.Most, part.Most)
+		case part.HasRange:
+			all.Least, all.Most, all.HasRange = part.Least, part.Most, true
+		}
+	}
+	for _, part := range parts {
+		if part.HasRange {
+			part.Distinct *= (all.Most - all.Least + 1) / (part.Most - part.Least + 1)
+		}
+		all.Distinct = max(all.Distinct, part.Distinct)
+	}
+	return all
+}

@@ -1,0 +1,180 @@
+package dataset
+
+import (
+	"slices"
+
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/scalar"
+	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/types"
+)
+
+const (
+	// piecesPerWorker is enough for the workers to finish at about the same time.
+	piecesPerWorker = 4
+	leastPieceBytes = 1 << 20
+	mostPieceBytes  = 128 << 20
+)
+
+// Scan implements [exec.Dataset].
+func (d *Dataset) Scan(job *exec.Job, request exec.ScanRequest) (exec.Scan, error) {
+	s := &source{format: d.format, recipe: recipe{Format: d.formatName, Request: Request{Options: d.options, Findings: d.findings}}}
+	var partitionColumns []expr.Column
+	var positions []int
+	for i, column := range request.Columns {
+		column.Name = d.schema[request.Fields[i]].Name
+		if position := slices.Index(d.partitionFields, request.Fields[i]); position >= 0 {
+			partitionColumns, positions = append(partitionColumns, column), append(positions, position)
+			s.Constants = append(s.Constants, constant{Column: i, Position: position, Type: column.Type})
+		} else {
+			s.Request.Columns = append(s.Request.Columns, column)
+		}
+	}
+	files, err := d.prune(job, filtersOver(partitionColumns, request.Filters), partitionColumns, positions)
+	if err != nil {
+		return exec.Scan{}, err
+	}
+	s.files, s.Request.Filters = files, filtersOver(s.Request.Columns, request.Filters)
+	for _, f := range files {
+		s.Request.PieceBytes += f.Size
+	}
+	s.Request.PieceBytes = min(max(s.Request.PieceBytes/int64(piecesPerWorker*job.Threads()), leastPieceBytes), mostPieceBytes)
+	pieces, err := eachFile(job, files, func(f File) ([]Piece, error) { return d.format.Split(f, &s.Request) })
+	if err != nil {
+		return exec.Scan{}, err
+	}
+	return s.plan(job, pieces), nil
+}
+
+// filtersOver returns the filters that read only the columns.
+func filtersOver(columns []expr.Column, filters []expr.Expr) []expr.Expr {
+	return list.Filter(filters, func(filter expr.Expr) bool {
+		for node := range filter.Nodes() {
+			if node.Kind == expr.KindColumn && scalar.IndexOf(columns, node.ID) < 0 {
+				return false
+			}
+		}
+		return !filter.Has(expr.Positional)
+	})
+}
+
+// source reads pieces of files, and adds the values of their partitions.
+type source struct {
+	recipe
+	format Format
+	files  []*file
+}
+
+// recipe is the part of a source that is plain data.
+type recipe struct {
+	Format    string
+	Request   Request
+	Constants []constant
+	Pieces    []placedPiece
+}
+
+// constant says that a column of each batch is the partition value at a position.
+type constant struct {
+	Column, Position int
+	Type             types.Type
+	// Counts makes the column the number of the row in its file instead.
+	Counts bool
+}
+
+type placedPiece struct {
+	Piece
+	File, Partition int
+}
+
+// plan takes the pieces of each file.
+func (s *source) plan(job *exec.Job, pieces [][]Piece) exec.Scan {
+	p := newPacking(list.Map(s.files, func(f *file) int64 { return f.Size }), &job.Settings)
+	scan := exec.Scan{Source: s, Partitions: p.count, Rule: p.rule}
+	if slices.ContainsFunc(s.files, (*file).isPipe) {
+		scan.Source = struct{ exec.Source }{s} // it is no [exec.Shipper], since no other process has the pipe
+	}
+	for i, f := range s.files {
+		rowBytes := 0
+		for _, c := range s.Constants {
+			rowBytes += vector.LayoutOf(c.Type).Width() + len(f.values[c.Position].Text)
+		}
+		for _, piece := range pieces[i] {
+			s.Pieces = append(s.Pieces, placedPiece{Piece: piece, File: i, Partition: p.partitionOf(i, piece.Offset)})
+			scan.Rows, scan.Bytes = scan.Rows+piece.Rows, scan.Bytes+piece.Bytes+piece.Rows*int64(rowBytes)
+		}
+	}
+	return scan
+}
+
+func (s *source) Morsels() []int {
+	return list.Map(s.Pieces, func(p placedPiece) int { return p.Partition })
+}
+
+func (s *source) Open(w *exec.Worker) (exec.Reader, error) {
+	read, err := s.format.NewReader(w, &s.Request)
+	if err != nil {
+		return nil, err
+	}
+	width := len(s.Request.Columns) + len(s.Constants)
+	return &reader{source: s, worker: w, read: read, numbers: vector.New(types.Long),
+		batch: vector.Batch{Columns: make([]*vector.Vector, width)}}, nil
+}
+
+type reader struct {
+	*source
+	worker *exec.Worker
+	read   PieceReader
+	batch  vector.Batch
+
+	numbers *vector.Vector
+	nextRow int64
+
+	out exec.Consumer
+	// refusal is the error that out returned, which is not the file's fault.
+	refusal error
+}
+
+func (r *reader) Read(morsel int, out exec.Consumer) error {
+	piece := r.Pieces[morsel]
+	f := r.files[piece.File]
+	for _, c := range r.Constants {
+		r.batch.Columns[c.Column] = vector.NewConstant(c.Type, f.values[c.Position])
+	}
+	r.out, r.refusal, r.nextRow = out, nil, piece.First
+	err := f.use(r.worker.Context(), func(file File) error { return r.read(file, piece.Piece, r) })
+	if r.refusal != nil {
+		return r.refusal
+	}
+	return f.explain(err)
+}
+
+func (r *reader) Push(batch *vector.Batch) error {
+	stored, constants := batch.Columns, r.Constants
+	for i, column := range r.batch.Columns {
+		if len(constants) > 0 && constants[0].Column == i {
+			if constants[0].Counts {
+				r.batch.Columns[i] = r.count(batch.Len)
+			} else {
+				column.Repeat(batch.Len)
+			}
+			constants = constants[1:]
+		} else {
+			r.batch.Columns[i], stored = stored[0], stored[1:]
+		}
+	}
+	r.batch.Len = batch.Len
+	r.refusal = r.out.Push(&r.batch)
+	return r.refusal
+}
+
+func (r *reader) count(rows int) *vector.Vector {
+	r.numbers.Reset(rows)
+	numbers := vector.Values[int64](r.numbers)
+	for i := range numbers {
+		numbers[i] = r.nextRow + int64(i)
+	}
+	r.nextRow += int64(rows)
+	return r.numbers
+}

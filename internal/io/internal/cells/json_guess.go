@@ -1,0 +1,120 @@
+package cells
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/keel/keel/internal/io/internal/textfile"
+	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/types"
+)
+
+// MaxFields is the most fields that are inferred for one object.
+const MaxFields = 20480
+
+// JSONGuess infers the type of the JSON values at one place. The zero value has seen none.
+type JSONGuess struct {
+	seen    jsonKinds
+	shape   shape
+	fields  map[string]*JSONGuess
+	element *JSONGuess
+}
+
+type jsonKinds uint8
+
+const (
+	seenBoolean jsonKinds = 1 << iota
+	seenNumber
+	seenNotFinite // a string such as "NaN", which is a number only among numbers
+	seenString
+	seenObject
+	seenArray
+)
+
+// Add takes in the value that comes next.
+func (g *JSONGuess) Add(j *JSON) error {
+	switch j.Peek() {
+	case '"':
+		text, err := j.String()
+		if isNotFinite(text) {
+			g.seen, g.shape = g.seen|seenNotFinite, g.shape.with(shape{Point: true, Floating: true})
+		} else {
+			g.seen |= seenString
+		}
+		return err
+	case '{':
+		g.seen |= seenObject
+		return j.Each(func(key string) error {
+			if g.fields[key] == nil && len(g.fields) == MaxFields {
+				return textfile.Malformed(j.At, "the objects have more than %d different names, which is the limit. "+
+					"Give a schema in which they are a map", MaxFields)
+			}
+			return g.field(key).Add(j)
+		})
+	case '[':
+		g.seen |= seenArray
+		return j.Each(func(string) error { return g.elements().Add(j) })
+	}
+	word, err := j.Word()
+	if word == "true" || word == "false" {
+		g.seen |= seenBoolean
+	} else if found, ok := shapeOf(word); ok {
+		g.seen, g.shape = g.seen|seenNumber, g.shape.with(found)
+	} else if err == nil && word != "null" {
+		g.seen |= seenString
+	}
+	return err
+}
+
+func (g *JSONGuess) field(name string) *JSONGuess {
+	found := g.fields[name]
+	if found == nil {
+		if g.fields == nil {
+			g.fields = map[string]*JSONGuess{}
+		}
+		found = &JSONGuess{}
+		g.fields[strings.Clone(name)] = found
+	}
+	return found
+}
+
+func (g *JSONGuess) elements() *JSONGuess {
+	if g.element == nil {
+		g.element = &JSONGuess{}
+	}
+	return g.element
+}
+
+// Merge takes in the values of another file.
+func (g *JSONGuess) Merge(other *JSONGuess) {
+	g.seen, g.shape = g.seen|other.seen, g.shape.with(other.shape)
+	for name, field := range other.fields {
+		g.field(name).Merge(field)
+	}
+	if other.element != nil {
+		g.elements().Merge(other.element)
+	}
+}
+
+// Fields returns those of the objects, in order of name as in Spark.
+func (g *JSONGuess) Fields() types.Schema {
+	return list.Map(slices.Sorted(maps.Keys(g.fields)), func(name string) types.Field {
+		return types.Field{Name: name, Type: g.fields[name].decide()}
+	})
+}
+
+// decide makes strings of values of several kinds, which then keep their JSON.
+func (g *JSONGuess) decide() types.Type {
+	switch {
+	case g.seen == seenBoolean:
+		return types.Boolean
+	case g.seen&^seenNotFinite == seenNumber:
+		return g.shape.numberType()
+	case g.seen == seenArray:
+		return types.Array(g.elements().decide())
+	case g.seen == seenObject && len(g.fields) > 0:
+		return types.Struct(g.Fields()...)
+	}
+	return types.String
+}

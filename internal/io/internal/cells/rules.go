@@ -1,0 +1,103 @@
+// Package cells turns the texts that CSV, JSON and Hive's text files hold into typed columns, and infers those types.
+package cells
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/keel/keel/internal/calendar"
+	"github.com/keel/keel/internal/io/internal/option"
+	"github.com/keel/keel/types"
+)
+
+// Mode says what becomes of a row that cannot be read.
+type Mode string
+
+// The modes have Spark's names.
+const (
+	FailFast      Mode = "FAILFAST"
+	Permissive    Mode = "PERMISSIVE"
+	DropMalformed Mode = "DROPMALFORMED"
+)
+
+// Rules are what the options say of all columns.
+type Rules struct {
+	Mode  Mode
+	Marks Marks
+	Order Order
+	Zone  *time.Location
+	// The patterns are nil unless they are given.
+	Date, Timestamp, Local *calendar.Pattern
+	// Base64 is how binary values are spelled. Otherwise they are in hexadecimal.
+	Base64 bool
+	// Exact refuses a value that its column would round or cut.
+	Exact bool
+}
+
+// ReadRules reads the options. The zone is the session's.
+func ReadRules(options *option.Set, zone *time.Location) Rules {
+	r := Patterns(options, zone, calendar.NewParser)
+	if r.Mode = Mode(options.Choice("mode", string(FailFast), string(Permissive), string(DropMalformed))); r.Mode == "" {
+		r.Mode = FailFast
+	}
+	r.Marks = map[string]Marks{".": DecimalPoint, ",": DecimalComma}[options.Choice("decimal", ".", ",")]
+	r.Order = map[string]Order{"dmy": DayFirst, "mdy": MonthFirst}[options.Choice("dateOrder", "dmy", "mdy")]
+	r.Exact = options.Bool("exactValues", false)
+	return r
+}
+
+// Patterns reads the options for dates and times that readers and writers share.
+func Patterns(options *option.Set, zone *time.Location, compile func(string) (*calendar.Pattern, error)) Rules {
+	pattern := func(name string) *calendar.Pattern {
+		text, ok := options.Lookup(name)
+		if !ok {
+			return nil
+		}
+		compiled, err := compile(text)
+		options.Fail(err)
+		return compiled
+	}
+	r := Rules{Zone: zone, Date: pattern("dateFormat"), Timestamp: pattern("timestampFormat"), Local: pattern("timestampNTZFormat")}
+	if name, ok := options.Lookup("timeZone"); ok {
+		var err error
+		r.Zone, err = calendar.ParseZone(name)
+		options.Fail(err)
+	}
+	return r
+}
+
+// Style is how one column's values are spelled.
+type Style struct {
+	// Inferred refuses the values for which inference would have chosen another type.
+	Inferred bool  `json:",omitempty"`
+	Marks    Marks `json:",omitempty"`
+	Order    Order `json:",omitempty"`
+	// Doubt is why the column cannot be read until an option settles it.
+	Doubt string `json:",omitempty"`
+}
+
+// Findings is what a survey passes on to the readers.
+type Findings struct {
+	Columns types.Schema
+	// Styles has one for each column, unless they were Declared.
+	Styles   []Style
+	Declared bool
+	// LineBytes is the usual length of a record.
+	LineBytes int64
+}
+
+// Declared returns the findings for columns that the user gave, whose values are usually of some length.
+func Declared(columns types.Schema, cellBytes int64) Findings {
+	return Findings{Columns: columns, Declared: true, LineBytes: cellBytes * int64(len(columns))}
+}
+
+// Encode returns what [dataset.Surveyor] does.
+func (f Findings) Encode() (types.Schema, []byte, error) {
+	data, err := json.Marshal(f)
+	return f.Columns, data, err
+}
+
+func decodeFindings(data []byte) (f Findings, err error) {
+	err = json.Unmarshal(data, &f)
+	return f, err
+}

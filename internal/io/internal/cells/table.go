@@ -1,0 +1,169 @@
+package cells
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/evolve"
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/io/dataset"
+	"github.com/keel/keel/internal/io/internal/textfile"
+	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/scalar"
+	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/types"
+)
+
+// Table gathers the wanted columns of a batch.
+type Table struct {
+	Findings Findings
+	Columns  []*Column
+	// Fields gives the position of each among the columns of the findings.
+	Fields []int
+	// Starts gives where each row starts in its block.
+	Starts []int32
+	// Arena holds the texts that are not in the block as they are.
+	Arena memory.Arena
+
+	mode        Mode
+	batch, kept *vector.Batch
+	dropped     []bool
+	rows        []int32
+}
+
+// NewTable refuses a column whose reading is in doubt.
+func NewTable(request *dataset.Request, rules *Rules) (*Table, error) {
+	findings, err := decodeFindings(request.Findings)
+	if err != nil {
+		return nil, err
+	}
+	wanted := request.Columns
+	fields := list.Map(wanted, func(c expr.Column) types.Field { return types.Field{Name: c.Name, Type: c.Type} })
+	t := &Table{Findings: findings, Fields: evolve.Match(fields, findings.Columns), mode: rules.Mode}
+	t.batch, t.kept = vector.NewBatch(scalar.TypesOf(wanted)), vector.NewBatch(scalar.TypesOf(wanted))
+	for i, field := range fields {
+		var style Style
+		if t.Fields[i] < 0 {
+			return nil, fault.Internal("the column %s was not surveyed", field.Name)
+		}
+		if !findings.Declared {
+			style = findings.Styles[t.Fields[i]]
+		}
+		if style.Doubt != "" {
+			return nil, fault.New("AMBIGUOUS_VALUE", "in column `%s`, %s. To keep the column as text, set the option schemaHints to '%s string'",
+				field.Name, style.Doubt, quoteName(field.Name))
+		}
+		t.Columns = append(t.Columns, NewColumn(field, style, rules))
+	}
+	return t, nil
+}
+
+func quoteName(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
+
+// Pieces cuts a text into pieces, unless it is to be read whole.
+func Pieces(text textfile.Text, request *dataset.Request, whole bool) ([]dataset.Piece, error) {
+	findings, err := decodeFindings(request.Findings)
+	if err != nil {
+		return nil, err
+	}
+	rowBytes := int64(0)
+	for _, column := range request.Columns {
+		layout := vector.LayoutOf(column.Type)
+		if rowBytes += int64(layout.Width()); !layout.IsFixed() {
+			rowBytes += findings.LineBytes / int64(len(findings.Columns))
+		}
+	}
+	return text.Pieces(request, whole, findings.LineBytes, rowBytes), nil
+}
+
+// Reset drops the rows.
+func (t *Table) Reset() {
+	t.Starts = t.Starts[:0]
+	t.dropped = t.dropped[:0]
+	t.Arena.Reset()
+	for _, column := range t.Columns {
+		column.Truncate(0)
+	}
+}
+
+// EndRow ends the row that starts at an offset, with null in the columns that got no value, and flushes a full batch.
+func (t *Table) EndRow(start, batchRows int, out exec.Consumer) error {
+	t.Starts = append(t.Starts, int32(start))
+	for _, column := range t.Columns {
+		if column.Len() < len(t.Starts) {
+			column.AddNull()
+		}
+	}
+	if len(t.Starts) < batchRows {
+		return nil
+	}
+	return t.Flush(out)
+}
+
+// Flush converts the rows, pushes them and drops them.
+func (t *Table) Flush(out exec.Consumer) (err error) {
+	defer t.Reset()
+	t.batch.Len = len(t.Starts)
+	if t.batch.Len == 0 {
+		return nil
+	}
+	for i, column := range t.Columns {
+		if t.batch.Columns[i], err = column.build(t.refuse); err != nil {
+			return err
+		}
+	}
+	if len(t.dropped) == 0 {
+		return out.Push(t.batch)
+	}
+	t.rows = t.rows[:0]
+	for row, dropped := range t.dropped {
+		if !dropped {
+			t.rows = append(t.rows, int32(row))
+		}
+	}
+	if t.kept.Select(t.batch, t.rows); len(t.rows) == 0 {
+		return nil
+	}
+	return out.Push(t.kept)
+}
+
+func (t *Table) refuse(row int, path string, of *Column, text string) error {
+	switch t.mode {
+	case FailFast:
+		return textfile.Malformed(int(t.Starts[row]), "%s", of.Misfit(path, textfile.Quote(text)))
+	case DropMalformed:
+		if len(t.dropped) == 0 {
+			t.dropped = slices.Grow(t.dropped, len(t.Starts))[:len(t.Starts)]
+			clear(t.dropped)
+		}
+		t.dropped[row] = true
+	}
+	return nil
+}
+
+// Misfit says that the column cannot hold a value, and what to do about it.
+func (c *Column) Misfit(path, value string) string {
+	advice := ". With the option mode set to PERMISSIVE, it is null"
+	switch {
+	case c.style.Inferred:
+		advice = ", which was inferred from a sample. Set the option inferSchema to all, or give the type with schemaHints"
+	case c.Type.IsDatetime():
+		advice = ". The options dateOrder, dateFormat and timestampFormat say how dates are spelled"
+	case c.Type.IsNumeric() && strings.Contains(value, ","):
+		advice = ". The option decimal says how numbers are punctuated"
+	}
+	return fmt.Sprintf("column `%s` has %s, and is of type %s%s", path, value, c.Type, advice)
+}
+
+// Hint gives columns the types that the user asked for. A hint for a column that the files lack does nothing.
+func (f *Findings) Hint(hints types.Schema) {
+	for i, at := range evolve.Match(hints, f.Columns) {
+		if at >= 0 {
+			f.Columns[at].Type, f.Styles[at] = hints[i].Type, Style{}
+		}
+	}
+}

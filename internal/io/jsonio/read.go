@@ -1,0 +1,106 @@
+// Package jsonio reads and writes JSON Lines, and reads arrays of objects. Programs use it through a frame.
+package jsonio
+
+import (
+	"time"
+
+	"golang.org/x/text/encoding"
+
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/io/dataset"
+	"github.com/keel/keel/internal/io/internal/cells"
+	"github.com/keel/keel/internal/io/internal/option"
+	"github.com/keel/keel/internal/io/internal/textfile"
+)
+
+type readOptions struct {
+	rules     cells.Rules
+	encoding  encoding.Encoding
+	multiLine string
+	inferAll  bool
+}
+
+func newReadOptions(set *option.Set, zone *time.Location) (*readOptions, error) {
+	o := &readOptions{
+		rules: cells.ReadRules(set, zone), encoding: textfile.Encoding(set),
+		multiLine: set.Choice("multiLine", "true", "false"), inferAll: set.Choice("inferSchema", "true", "all") == "all",
+	}
+	o.rules.Base64, o.rules.Marks = true, cells.Plain
+	set.Allow("compression")
+	return o, set.Err()
+}
+
+// Reader is the [dataset.Format] of JSON files. Its pieces are ranges of bytes.
+type Reader struct{}
+
+// Split implements [dataset.Format].
+func (Reader) Split(file dataset.File, request *dataset.Request) ([]dataset.Piece, error) {
+	options, err := newReadOptions(option.ForReader(request.Options), time.UTC)
+	if err != nil {
+		return nil, err
+	}
+	text := textfile.Text{File: file, Encoding: options.encoding}
+	whole, err := options.isDocument(text)
+	if err != nil {
+		return nil, err
+	}
+	return cells.Pieces(text, request, whole)
+}
+
+// NewReader implements [dataset.Format].
+func (Reader) NewReader(w *exec.Worker, request *dataset.Request) (dataset.PieceReader, error) {
+	options, err := newReadOptions(option.ForReader(request.Options), w.Job.Settings.Zone)
+	if err != nil {
+		return nil, err
+	}
+	table, err := cells.NewTable(request, &options.rules)
+	if err != nil {
+		return nil, err
+	}
+	g := &gatherer{Table: table, batchRows: w.Job.Settings.BatchRows, names: cells.Names{Others: table.Findings.Columns}}
+	g.decoder.Lenient = options.rules.Mode == cells.Permissive
+	scope := w.Memory.Child("reading JSON")
+	return func(file dataset.File, piece dataset.Piece, out exec.Consumer) (err error) {
+		text := textfile.Text{File: file, Encoding: options.encoding, Scope: scope, Stopped: w.Err}
+		rows := records{visitor: g, mode: options.rules.Mode}
+		if rows.isDocument, err = options.isDocument(text); err != nil {
+			return err
+		}
+		g.out = out
+		g.Reset()
+		return text.ReadLines(piece, 0, func(block textfile.Block) (int, error) {
+			used, err := rows.parse(block)
+			if err == nil {
+				err = g.Flush(out)
+			}
+			return used, err
+		})
+	}, nil
+}
+
+// gatherer is the [visitor] that fills batches.
+type gatherer struct {
+	*cells.Table
+	decoder   cells.Decoder
+	names     cells.Names
+	batchRows int
+	out       exec.Consumer
+}
+
+func (g *gatherer) row(j *cells.JSON) error {
+	g.decoder.JSON = *j
+	if err := g.decoder.Fields(g.Columns, &g.names, len(g.Starts), !g.Findings.Declared); err != nil {
+		return err
+	}
+	start := j.At
+	*j = g.decoder.JSON
+	return g.blank(start)
+}
+
+func (g *gatherer) drop() {
+	for _, column := range g.Columns {
+		column.Truncate(len(g.Starts))
+	}
+}
+
+func (g *gatherer) blank(start int) error { return g.EndRow(start, g.batchRows, g.out) }

@@ -1,0 +1,165 @@
+package output
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/keel/keel/internal/display"
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/hive"
+	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/types"
+)
+
+const (
+	maxOutputs = 1_000_000
+	// longestName is the most bytes that common file systems hold in one name.
+	longestName = 255
+	// outputOverhead is about what Go's heap holds for an output, its file and its line of the manifest.
+	outputOverhead = 1 << 10
+)
+
+// destination is one output: a folder below the root, and the values that lead to it.
+type destination struct {
+	number int
+	folder string
+	values []types.Value
+	// part is used only by a split.
+	part part
+}
+
+// outputs numbers the outputs of a write as workers come upon them.
+type outputs struct {
+	job    *exec.Job
+	memory *memory.Scope
+	levels []level
+	names  []string
+	keys   types.Schema
+
+	mu       sync.Mutex
+	all      []*destination
+	byFolder map[string]*destination
+	warned   map[string]bool
+}
+
+func newOutputs(job *exec.Job, layout *Layout, schema types.Schema) *outputs {
+	o := &outputs{job: job, memory: job.Memory.Child("the list of outputs"), levels: layout.levels, names: layout.Keys(),
+		byFolder: map[string]*destination{}, warned: map[string]bool{}}
+	for i, position := range layout.keys {
+		o.keys = append(o.keys, types.Field{Name: o.names[i], Type: schema[position].Type})
+	}
+	return o
+}
+
+// find returns the output of the values, which it may change and keep.
+func (o *outputs) find(values []types.Value) (*destination, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	folder, err := o.folderOf(values)
+	if err != nil {
+		return nil, err
+	}
+	if d := o.byFolder[folder]; d != nil {
+		if !slices.EqualFunc(d.values, values, types.Value.Equal) {
+			return nil, badFolder("two outputs would share the folder %s: %s and %s",
+				folder, o.describe(d.values), o.describe(values))
+		}
+		return d, nil
+	}
+	if len(o.all) == maxOutputs {
+		return nil, fault.New("TOO_MANY_OUTPUTS", "a write makes at most %d outputs. Split by fewer values", maxOutputs)
+	}
+	if err := o.memory.Reserve(int64(outputOverhead + 4*len(folder))); err != nil {
+		return nil, err
+	}
+	d := &destination{number: len(o.all), folder: folder, values: values}
+	o.all, o.byFolder[folder] = append(o.all, d), d
+	return d, nil
+}
+
+func (o *outputs) at(number int32) *destination {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.all[number]
+}
+
+func badFolder(format string, args ...any) error {
+	return fault.New("INVALID_FOLDER_NAME", format, args...)
+}
+
+// folderOf spells the folder of the values, and sets each of them to what the folder says it is.
+func (o *outputs) folderOf(values []types.Value) (string, error) {
+	folder := make([]string, len(o.levels))
+	spelled := slices.Clone(values)
+	hasPlainName := make([]bool, len(values))
+	for i, l := range o.levels {
+		name := l.text[0]
+		for j, key := range l.keys {
+			k := indexOfName(o.names, key)
+			text := o.text(k, values[k])
+			switch {
+			case l.column == "" && !values[k].Valid:
+				name += hive.PlainNull
+			case l.column == "":
+				name += hive.EscapePlain(text)
+			case text == "" || text == hive.Null:
+				o.warnOfNull(l.column, values[k], text)
+				name, spelled[k] = name+hive.Null, types.Value{}
+			default:
+				name += hive.Escape(text)
+			}
+			name, hasPlainName[k] = name+l.text[j+1], hasPlainName[k] || l.column == ""
+		}
+		if folder[i] = name; len(name) > longestName {
+			return "", badFolder("the folder name %.300s has %d bytes, and a file system holds at most %d",
+				name, len(name), longestName)
+		}
+	}
+	for k := range values {
+		if !hasPlainName[k] {
+			values[k] = spelled[k]
+		}
+		if o.keys[k].Type.IsFloating() && math.IsNaN(values[k].Float()) {
+			values[k] = types.FloatValue(math.NaN())
+		}
+	}
+	return strings.Join(folder, "/"), nil
+}
+
+func (o *outputs) text(key int, value types.Value) string {
+	switch t := o.keys[key].Type; {
+	case !value.Valid:
+		return ""
+	case t.Kind == types.KindString || t.Kind == types.KindBinary:
+		return value.Text
+	default:
+		return display.Value(t, value, o.job.Settings.Zone)
+	}
+}
+
+func (o *outputs) warnOfNull(column string, value types.Value, text string) {
+	if !value.Valid || o.warned[column+"="+text] {
+		return
+	}
+	o.warned[column+"="+text] = true
+	what := "the empty string"
+	if text != "" {
+		what = "the text " + text
+	}
+	o.job.Warn(fmt.Sprintf("a Hive folder cannot hold %s, so those values of `%s` will read back as null", what, column))
+}
+
+func (o *outputs) describe(values []types.Value) string {
+	parts := make([]string, len(values))
+	for k, value := range values {
+		if parts[k] = o.names[k] + "=null"; value.Valid {
+			parts[k] = o.names[k] + "=" + strconv.Quote(o.text(k, value))
+		}
+	}
+	return "(" + strings.Join(parts, ", ") + ")"
+}

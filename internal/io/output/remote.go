@@ -1,0 +1,94 @@
+package output
+
+import (
+	"cmp"
+	"crypto/rand"
+	"fmt"
+	"strings"
+
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/io/dataset"
+	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/planning"
+	"github.com/keel/keel/io/storage"
+	"github.com/keel/keel/plan"
+	"github.com/keel/keel/types"
+)
+
+// Remote is a runner whose tasks stage the files of a write themselves. The client commits those that it is told of, so
+// what a second attempt at a task leaves behind is never seen.
+type Remote interface {
+	Stage(job *exec.Job, root plan.Node, task Task) ([]Staged, error)
+}
+
+// Task is a write that is under way, as plain data.
+type Task struct {
+	Root, Staging string
+	Format        string
+	Options       map[string]string
+	// Levels are those of the template, and Keys and Stored the positions of the columns in names and in files.
+	Levels                    []Level
+	Keys, Stored              []int
+	Sorted                    bool
+	MaxFileBytes, MaxFileRows int64
+}
+
+// Level is one folder of a template.
+type Level struct {
+	Text, Keys []string
+	Column     string
+}
+
+// Staged is a file that a task has made durable.
+type Staged struct {
+	Name              string
+	Values            []types.Value
+	Partition, Number int
+	Rows, Bytes       int64
+}
+
+func (w *write) runRemote(remote Remote, root plan.Node) error {
+	files, err := remote.Stage(w.job, root, Task{
+		Root: w.staging.root, Staging: w.staging.folder, Format: w.Format, Options: w.Options,
+		Levels: list.Map(w.Layout.levels, func(l level) Level { return Level{l.text, l.keys, l.column} }),
+		Keys:   w.Layout.keys, Stored: w.Layout.stored, Sorted: w.Sorted, MaxFileBytes: w.MaxFileBytes, MaxFileRows: w.MaxFileRows,
+	})
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		// Only here can it show that the outputs of two tasks would share a folder.
+		to, err := w.outputs.find(file.Values)
+		if err != nil {
+			return err
+		}
+		w.staging.created++
+		w.staging.files = append(w.staging.files, stagedFile{staged: file.Name, folder: to.folder, values: to.values,
+			partition: file.Partition, number: file.Number, rows: file.Rows, bytes: file.Bytes})
+	}
+	return nil
+}
+
+// Stage runs a plan, and stages its rows.
+func (t Task) Stage(job *exec.Job, runner planning.Runner, root plan.Node, newFormat func(types.Schema) (Format, error)) (_ []Staged, err error) {
+	w := &write{job: job, schema: plan.SchemaOf(root.Output()), Request: Request{Sorted: t.Sorted, MaxFileBytes: t.MaxFileBytes, MaxFileRows: t.MaxFileRows}}
+	w.Layout.keys, w.Layout.stored = t.Keys, t.Stored
+	w.Layout.levels = list.Map(t.Levels, func(l Level) level { return level{l.Text, l.Keys, l.Column} })
+	if w.format, err = newFormat(list.Pick(w.schema, t.Stored)); err != nil {
+		return nil, err
+	}
+	w.outputs = newOutputs(job, &w.Layout, w.schema)
+	w.staging = &staging{folder: t.Staging, attempt: strings.ToLower(rand.Text()[:12]) + "-", open: map[int]storage.Writer{}}
+	w.staging.job, w.staging.ctx = job, job.Context()
+	if w.staging.store, w.staging.root, err = dataset.LibraryOf(job).Stores.Find(t.Root); err != nil {
+		return nil, err
+	}
+	if _, hasFolders := w.staging.store.(storage.FolderMaker); hasFolders {
+		if _, err := w.staging.store.Stat(job.Context(), w.staging.path(t.Staging)); err != nil {
+			return nil, fmt.Errorf("an executor does not see the client's %s. A cluster needs S3 or a shared file system: %w", t.Root, err)
+		}
+	}
+	err = w.run(runner, root)
+	files, closeErr := w.staging.finishFiles()
+	return list.Map(files, func(f stagedFile) Staged { return Staged{f.staged, f.values, f.partition, f.number, f.rows, f.bytes} }), cmp.Or(err, closeErr)
+}

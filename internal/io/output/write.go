@@ -1,0 +1,174 @@
+package output
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/io/mounts"
+	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/planning"
+	"github.com/keel/keel/io/storage"
+	"github.com/keel/keel/plan"
+	"github.com/keel/keel/types"
+)
+
+// Mode says what becomes of what a target already holds.
+type Mode uint8
+
+const (
+	// FailIfPresent refuses a target that holds anything.
+	FailIfPresent Mode = iota
+	// Append keeps it all.
+	Append
+	// Overwrite removes it all.
+	Overwrite
+	// OverwriteLeaves removes what is in the folders that get new files.
+	OverwriteLeaves
+)
+
+// Request describes a write.
+type Request struct {
+	Stores mounts.Stores
+	Layout Layout
+	Mode   Mode
+	// NewFormat returns the format of files with the schema.
+	NewFormat func(types.Schema) (Format, error)
+	// Format and Options are what NewFormat was made of, for a [Remote] to make it again.
+	Format  string
+	Options map[string]string
+	// Sorted says that the rows come in order of the layout's keys, and must stay in their order. Rows with no keys
+	// always do.
+	Sorted bool
+	// MaxFileBytes and MaxFileRows bound each file. Zero is no bound.
+	MaxFileBytes, MaxFileRows int64
+	// Recorded are the rules to record in a side file.
+	Recorded []Recorded
+}
+
+// Manifest lists what a write made.
+type Manifest struct {
+	// Keys are the names and types of the values that tell outputs apart.
+	Keys types.Schema
+	// Outputs are in order of their folders. A write with no keys has one.
+	Outputs     []Output
+	Rows, Bytes int64
+}
+
+// Output is the rows that share their values of the keys.
+type Output struct {
+	Values      []types.Value
+	Folder      string
+	Files       []File
+	Rows, Bytes int64
+}
+
+// File is one file of an output.
+type File struct {
+	Path        string
+	Rows, Bytes int64
+}
+
+// Write runs an analyzed plan and commits its rows. If it fails or is cancelled, the target is left as it was, unless
+// the error says that the commit had begun. The next write to the target then finishes that.
+func Write(job *exec.Job, runner planning.Runner, root plan.Node, request Request) (_ Manifest, err error) {
+	w := &write{job: job, Request: request, schema: plan.SchemaOf(root.Output())}
+	w.MaxFileBytes, w.MaxFileRows = cmp.Or(w.MaxFileBytes, math.MaxInt64), cmp.Or(w.MaxFileRows, math.MaxInt64)
+	if w.format, err = w.NewFormat(list.Pick(w.schema, w.Layout.stored)); err != nil {
+		return Manifest{}, err
+	}
+	if w.staging, err = openStaging(job, w.Stores, w.Layout.root, w.Mode); err != nil {
+		return Manifest{}, err
+	}
+	defer func() { err = errors.Join(err, w.staging.close()) }()
+	w.outputs = newOutputs(job, &w.Layout, w.schema)
+
+	if remote, ok := runner.(Remote); ok {
+		err = w.runRemote(remote, root)
+	} else {
+		err = w.run(runner, root)
+	}
+	if err == nil && len(w.Layout.keys) == 0 && w.staging.created == 0 {
+		err = w.writeEmpty()
+	}
+	if err != nil {
+		return Manifest{}, err
+	}
+	files, err := w.staging.finishFiles()
+	if err != nil {
+		return Manifest{}, err
+	}
+	nameFiles(files, w.staging.id, w.format.Extension())
+	placed, err := w.withRecord(files)
+	if err != nil {
+		return Manifest{}, err
+	}
+	if err := w.staging.commit(placed, w.Mode); err != nil {
+		return Manifest{}, err
+	}
+	return w.manifest(files), nil
+}
+
+func (w *write) run(runner planning.Runner, root plan.Node) error {
+	if len(w.Layout.keys) == 0 || w.Sorted {
+		return w.runOrdered(runner, root)
+	}
+	return w.runSplit(runner, root)
+}
+
+// writeEmpty stages a file of no rows, from which readers learn the columns.
+func (w *write) writeEmpty() error {
+	empty := stream{write: w, to: &destination{}}
+	if err := empty.startFile(); err != nil {
+		return err
+	}
+	return empty.endFile()
+}
+
+// FinishInterrupted completes any commit into the folder whose job was killed, and clears away what such jobs staged.
+// Every write does this first.
+func FinishInterrupted(job *exec.Job, store storage.Store, folder string) error {
+	t := target{job: job, store: store, root: folder, ctx: context.WithoutCancel(job.Context())}
+	unlock, _, err := t.lockRoot()
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return t.recoverOthers("")
+}
+
+// write is the state that the workers of one write share.
+type write struct {
+	Request
+	job     *exec.Job
+	schema  types.Schema // of the plan, with any computed keys
+	format  Format
+	staging *staging
+	outputs *outputs
+}
+
+func (w *write) storedTypes() []types.Type { return typesAt(w.schema, w.Layout.stored) }
+
+func typesAt(schema types.Schema, positions []int) []types.Type {
+	return list.Map(positions, func(position int) types.Type { return schema[position].Type })
+}
+
+// workerShare returns a size for each worker's buffers of one kind, such that all kinds together fit the budget.
+func (w *write) workerShare(most int64) int64 {
+	return min(max(w.job.Budget()/int64(24*w.job.Threads()), 256<<10), most)
+}
+
+func (w *write) manifest(files []stagedFile) Manifest {
+	m := Manifest{Keys: w.outputs.keys}
+	for i, file := range files {
+		if i == 0 || file.folder != files[i-1].folder {
+			m.Outputs = append(m.Outputs, Output{Values: file.values, Folder: w.staging.path(file.folder)})
+		}
+		o := &m.Outputs[len(m.Outputs)-1]
+		o.Files = append(o.Files, File{Path: w.staging.path(file.name), Rows: file.rows, Bytes: file.bytes})
+		o.Rows, o.Bytes, m.Rows, m.Bytes = o.Rows+file.rows, o.Bytes+file.bytes, m.Rows+file.rows, m.Bytes+file.bytes
+	}
+	return m
+}

@@ -1,0 +1,149 @@
+package parquetio_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/io/dataset"
+	"github.com/keel/keel/internal/io/mounts"
+	"github.com/keel/keel/internal/io/parquetio"
+	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/settings"
+	"github.com/keel/keel/internal/sql"
+	"github.com/keel/keel/internal/testkit"
+	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/io/storage"
+	"github.com/keel/keel/types"
+)
+
+// reading is a scan of one file, for which it is also the store.
+type reading struct {
+	storage.Store
+	content []byte
+	// schema and filter are SQL, and may be empty.
+	schema, filter string
+	options        map[string]string
+	batchRows      int
+	// mostRows ends the scan of a small file that claims to be huge.
+	mostRows int
+}
+
+const fileName = "trial.parquet"
+
+var errTooManyRows = errors.New("too many rows")
+
+func (r *reading) Open(context.Context, string) (storage.Reader, error) { return r, nil }
+func (r *reading) Close() error                                         { return nil }
+
+func (r *reading) ReadAt(p []byte, offset int64) (int, error) {
+	return bytes.NewReader(r.content).ReadAt(p, offset)
+}
+
+type result struct {
+	schema types.Schema
+	// rows are all that the scan gave, and passed are those of them for which the filter is true.
+	rows, passed [][]any
+	pieces       int
+}
+
+// run gives the filter to the scan only if skipping is set.
+func (r *reading) run(t testing.TB, skipping bool) (got result, err error) {
+	t.Helper()
+	config := settings.Default()
+	if r.batchRows > 0 {
+		config.BatchRows = r.batchRows
+	}
+	job := scheduler.Start(t.Context(), "read", config)
+	defer job.End(nil)
+	spec := dataset.Spec{Files: []storage.Entry{{Name: fileName, Size: int64(len(r.content))}}, Options: r.options}
+	if r.schema != "" {
+		spec.Schema = must(sql.ParseSchema(r.schema))
+	}
+	data, err := dataset.Library{Stores: mounts.Stores{"": r}, Formats: map[string]dataset.Format{"parquet": parquetio.Reader{}}}.Open(job, spec)
+	if err != nil {
+		return got, err
+	}
+	var request exec.ScanRequest
+	for i, field := range data.Schema() {
+		request.Columns = append(request.Columns, expr.Column{ID: expr.ID(i + 1), Name: field.Name, Type: field.Type})
+		request.Fields = append(request.Fields, i)
+	}
+	filter := expr.Lit(true)
+	if r.filter != "" {
+		filter = resolve(job, must(sql.ParseExpr(r.filter, sql.Env{Zone: config.Zone})), request.Columns)
+	}
+	if skipping {
+		request.Filters = []expr.Expr{filter}
+	}
+	scan, err := data.Scan(job, request)
+	if err != nil {
+		return got, err
+	}
+	got.schema, got.pieces = data.Schema(), len(scan.Source.Morsels())
+	predicate := must(job.Env().CompilePredicate(filter, request.Columns, nil))
+	return got, job.Run(exec.Stage{Pipelines: []exec.Pipeline{{Source: scan.Source}}, Sink: sinkFunc(func(batch *vector.Batch) error {
+		rows := testkit.Rows(batch)
+		got.rows = append(got.rows, rows...)
+		for _, row := range must(predicate.Select(batch)) {
+			got.passed = append(got.passed, rows[row])
+		}
+		if r.mostRows > 0 && len(got.rows) > r.mostRows {
+			return errTooManyRows
+		}
+		return nil
+	})})
+}
+
+// scheduler has one thread, so rows come in order.
+var scheduler = exec.NewScheduler(1, 256<<20)
+
+type sinkFunc exec.PushFunc
+
+func (f sinkFunc) Open(*exec.Worker) (exec.Consumer, error) { return exec.PushFunc(f), nil }
+
+func resolve(job *exec.Job, e expr.Expr, columns []expr.Column) expr.Expr {
+	return e.Rewrite(func(e expr.Expr) expr.Expr {
+		switch e.Kind {
+		case expr.KindName:
+			ref := columns[slices.IndexFunc(columns, func(c expr.Column) bool { return strings.EqualFold(c.Name, e.Path[0]) })].Ref()
+			for _, field := range e.Path[1:] {
+				ref = must(job.Env().Resolve(ref.GetField(field)))
+			}
+			return ref
+		case expr.KindCall:
+			return job.Env().Fold(must(job.Env().Resolve(e)))
+		}
+		return e
+	})
+}
+
+func (r *reading) rows(t *testing.T) [][]any {
+	t.Helper()
+	got, err := r.run(t, false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return got.rows
+}
+
+func rowsOf(batches ...*vector.Batch) [][]any {
+	return slices.Concat(list.Map(batches, testkit.Rows)...)
+}
+
+func checkRows(t *testing.T, got, want [][]any) {
+	t.Helper()
+	for i := range min(len(got), len(want)) {
+		if !testkit.Same(got[i], want[i]) {
+			t.Fatalf("row %d is\n%.600s, want\n%.600s", i, testkit.Spell(got[i]), testkit.Spell(want[i]))
+		}
+	}
+	if len(got) != len(want) {
+		t.Fatalf("got %d rows, want %d", len(got), len(want))
+	}
+}

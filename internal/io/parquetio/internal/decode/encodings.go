@@ -1,0 +1,216 @@
+package decode
+
+import (
+	"encoding/binary"
+	"fmt"
+	"unsafe"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/keel/keel/internal/io/parquetio/internal/meta"
+	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/vector"
+)
+
+// stored is values of a physical type: byte arrays in texts, and all others one after another in padded bytes.
+type stored struct {
+	bytes []byte
+	texts []string
+}
+
+// valueDecoder decodes the values of a page that does not use the dictionary.
+type valueDecoder struct {
+	leaf     *meta.Node
+	scope    *memory.Scope
+	encoding format.Encoding
+	data     []byte
+	// taken counts the values read, for the encodings that do not consume data.
+	taken int
+
+	flags             hybrid
+	numbers, prefixes *deltas
+	lengths, shared   []int32
+	previous          []byte
+	scratch           []byte
+}
+
+func (d *valueDecoder) reset(encoding format.Encoding, data []byte) (err error) {
+	d.encoding, d.data, d.taken, d.previous = encoding, data, 0, d.previous[:0]
+	if d.numbers == nil && encoding >= format.DeltaBinaryPacked {
+		d.numbers, d.prefixes = &deltas{}, &deltas{}
+	}
+	switch physical := d.leaf.Physical; {
+	case encoding == format.Plain:
+	case len(data) == 0: // a page of nulls may leave out even the header of its values
+		d.encoding = format.Plain
+	case encoding == format.RLE && physical == format.Boolean:
+		runs, _, err := cutPrefixed(data)
+		d.flags.reset(runs, 1)
+		return err
+	case encoding == format.ByteStreamSplit && d.leaf.Width > 0 && physical != format.Boolean:
+	case encoding == format.DeltaBinaryPacked && (physical == format.Int32 || physical == format.Int64):
+		return d.numbers.reset(data)
+	case encoding == format.DeltaLengthByteArray && physical == format.ByteArray:
+		d.data, err = d.numbers.start(data)
+	case encoding == format.DeltaByteArray && physical >= format.ByteArray:
+		if data, err = d.prefixes.start(data); err == nil {
+			d.data, err = d.numbers.start(data)
+		}
+	default:
+		return fmt.Errorf("a page has encoding %d, which Keel does not know for %s values", encoding, physical)
+	}
+	return err
+}
+
+// cutPrefixed splits off a part that starts with its length.
+func cutPrefixed(data []byte) (part, rest []byte, err error) {
+	if len(data) < 4 || uint64(binary.LittleEndian.Uint32(data)) > uint64(len(data)-4) {
+		return nil, nil, errShortPage
+	}
+	end := 4 + int(binary.LittleEndian.Uint32(data))
+	return data[4:end], data[end:], nil
+}
+
+// next decodes n values, which are valid until the next call. Byte arrays go to texts, which has room for them.
+func (d *valueDecoder) next(n int, texts []string) (values stored, err error) {
+	values.texts = texts
+	switch {
+	case d.encoding == format.DeltaByteArray:
+		values.bytes, err = d.frontCoded(n, texts)
+	case d.encoding == format.DeltaLengthByteArray:
+		err = d.lengthsFirst(texts)
+	case d.leaf.Physical == format.ByteArray:
+		d.data, err = plainTexts(texts, d.data)
+	case d.encoding == format.Plain && d.leaf.Physical != format.Boolean:
+		if n*d.leaf.Width > len(d.data) {
+			return values, errShortPage
+		}
+		values.bytes, d.data = d.data[:n*d.leaf.Width], d.data[n*d.leaf.Width:]
+	default:
+		values.bytes, err = d.unpacked(n)
+	}
+	d.taken += n
+	return values, err
+}
+
+func (d *valueDecoder) room(size int) (_ []byte, err error) {
+	if d.scratch, err = memory.Scratch(d.scope, d.scratch, size+padding); err != nil {
+		return nil, err
+	}
+	return d.scratch[:size], nil
+}
+
+func (d *valueDecoder) unpacked(n int) ([]byte, error) {
+	width := d.leaf.Width
+	if d.encoding == format.Plain && d.taken+n > 8*len(d.data) ||
+		d.encoding == format.ByteStreamSplit && d.taken+n > len(d.data)/width {
+		return nil, errShortPage
+	}
+	dst, err := d.room(n * width)
+	switch {
+	case err != nil:
+	case d.encoding == format.Plain:
+		unpackFlags(memory.Reinterpret[bool](dst), d.data, d.taken, false)
+	case d.encoding == format.RLE:
+		_, err = d.flags.readFlags(memory.Reinterpret[bool](dst), false)
+	case d.encoding == format.ByteStreamSplit:
+		interleave(dst, d.data[d.taken:], width, len(d.data)/width)
+	case width == 4:
+		err = readDeltas(d.numbers, memory.Reinterpret[int32](dst))
+	default:
+		err = readDeltas(d.numbers, memory.Reinterpret[int64](dst))
+	}
+	return dst, err
+}
+
+// interleave joins values whose bytes lie in streams that are stride apart.
+func interleave(dst, src []byte, width, stride int) {
+	n, stream := len(dst)/width, 0
+	for ; stream+4 <= width; stream += 4 {
+		a, b := src[stream*stride:][:n], src[(stream+1)*stride:][:n]
+		c, d := src[(stream+2)*stride:][:n], src[(stream+3)*stride:][:n]
+		for i := range a {
+			binary.LittleEndian.PutUint32(dst[i*width+stream:],
+				uint32(a[i])|uint32(b[i])<<8|uint32(c[i])<<16|uint32(d[i])<<24)
+		}
+	}
+	for ; stream < width; stream++ {
+		for i, b := range src[stream*stride:][:n] {
+			dst[i*width+stream] = b
+		}
+	}
+}
+
+func plainTexts(dst []string, data []byte) (rest []byte, err error) {
+	// The padding keeps the length at the very end readable, and every pointer within the buffer.
+	start, at := unsafe.Pointer(unsafe.SliceData(data[:len(data)+padding])), uint64(0)
+	for i := range dst {
+		length := uint64(binary.LittleEndian.Uint32((*[4]byte)(unsafe.Add(start, at))[:]))
+		text := (*byte)(unsafe.Add(start, at+4))
+		if at += 4 + length; at > uint64(len(data)) {
+			return nil, errShortPage
+		}
+		dst[i] = unsafe.String(text, length)
+	}
+	return data[at:], nil
+}
+
+func (d *valueDecoder) lengthsFirst(dst []string) error {
+	d.lengths = vector.Sized(d.lengths, len(dst))
+	if err := readDeltas(d.numbers, d.lengths); err != nil {
+		return err
+	}
+	data := d.data
+	for i, length := range d.lengths {
+		if length < 0 || int(length) > len(data) {
+			return errShortPage
+		}
+		dst[i], data = memory.View(data[:length]), data[length:]
+	}
+	d.data = data
+	return nil
+}
+
+// frontCoded decodes values that each share a prefix with the one before, and returns them end to end.
+func (d *valueDecoder) frontCoded(n int, texts []string) ([]byte, error) {
+	total, err := d.frontCodedLengths(n)
+	if err != nil {
+		return nil, err
+	}
+	all, err := d.room(total)
+	if err != nil {
+		return nil, err
+	}
+	previous, free := d.previous, all
+	for i, shared := range d.shared {
+		value := free[:int(shared)+int(d.lengths[i])]
+		copy(value, previous[:shared])
+		d.data = d.data[copy(value[shared:], d.data):]
+		if previous, free = value, free[len(value):]; d.leaf.Width == 0 {
+			texts[i] = memory.View(value)
+		}
+	}
+	d.previous = append(d.previous[:0], previous...)
+	return all, nil
+}
+
+func (d *valueDecoder) frontCodedLengths(n int) (total int, err error) {
+	d.shared, d.lengths = vector.Sized(d.shared, n), vector.Sized(d.lengths, n)
+	if err := readDeltas(d.prefixes, d.shared); err != nil {
+		return 0, err
+	}
+	if err := readDeltas(d.numbers, d.lengths); err != nil {
+		return 0, err
+	}
+	previous, left := len(d.previous), len(d.data)
+	for i, shared := range d.shared {
+		own := int(d.lengths[i])
+		if shared < 0 || int(shared) > previous || own < 0 || own > left ||
+			d.leaf.Width > 0 && int(shared)+own != d.leaf.Width {
+			return 0, errBadDeltas
+		}
+		previous, left = int(shared)+own, left-own
+		total += previous
+	}
+	return total, nil
+}

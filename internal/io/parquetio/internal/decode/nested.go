@@ -1,0 +1,237 @@
+package decode
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/keel/keel/internal/io/parquetio/internal/meta"
+	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/types"
+)
+
+var errBadLevels = errors.New("its levels do not fit its type or its rows")
+
+// level is the place of an entry in its row.
+type level struct{ repetition, definition uint8 }
+
+// nestedLeaf reads whole rows of a leaf below a struct, a list or a map.
+type nestedLeaf struct {
+	*leaf
+	// levels and built hold the rows that were last read.
+	levels []level
+	built  *vector.Builder
+	// ahead is the page's next levels, which must be decoded to see where a row ends.
+	ahead, aheadBuffer []level
+	numbers            []int32
+	nulls              []bool
+}
+
+func (l *nestedLeaf) readRows(rows int) error {
+	l.levels = l.levels[:0]
+	l.built.Reset()
+	for started := 0; started < rows || l.node.Repetition > 0; {
+		if l.exhausted() {
+			if started < rows {
+				return errBadLevels
+			}
+			break
+		}
+		if err := l.lookAhead(); err != nil {
+			return err
+		}
+		n := 0
+		for ; n < len(l.ahead) && (started < rows || l.ahead[n].repetition > 0); n++ {
+			started += vector.Bit(l.ahead[n].repetition == 0)
+		}
+		if err := l.consume(n); err != nil || len(l.ahead) > 0 {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *nestedLeaf) lookAhead() error {
+	if len(l.ahead) > 0 {
+		return nil
+	}
+	if err := errors.Join(l.Stopped(), l.ready()); err != nil {
+		return err
+	}
+	n := min(l.left, vector.BatchRows)
+	l.aheadBuffer, l.numbers = vector.Sized(l.aheadBuffer, n), vector.Sized(l.numbers, n)
+	l.ahead = l.aheadBuffer
+	if err := l.readLevels(&l.repetitions, l.node.Repetition); err != nil {
+		return err
+	}
+	for i, number := range l.numbers {
+		l.ahead[i].repetition = uint8(number)
+	}
+	if err := l.readLevels(&l.definition, l.node.Defined); err != nil {
+		return err
+	}
+	for i, number := range l.numbers {
+		l.ahead[i].definition = uint8(number)
+	}
+	return nil
+}
+
+func (l *nestedLeaf) readLevels(runs *hybrid, highest uint8) error {
+	if highest == 0 {
+		clear(l.numbers)
+		return nil
+	}
+	if err := runs.read(l.numbers); err != nil {
+		return err
+	}
+	if !allBelow(l.numbers, int(highest)+1) {
+		return errBadLevels
+	}
+	return nil
+}
+
+// consume adds the first n entries of ahead to the rows being read.
+func (l *nestedLeaf) consume(n int) (err error) {
+	entries, before := l.ahead[:n], len(l.levels)
+	l.ahead, l.left = l.ahead[n:], l.left-n
+	if l.levels, err = memory.Resize(l.Scope, l.levels, before+n); err != nil {
+		return err
+	}
+	copy(l.levels[before:], entries)
+
+	l.nulls = vector.Sized(l.nulls, n)
+	nulls, slots, present := l.nulls, 0, 0
+	for _, entry := range entries {
+		nulls[slots] = entry.definition < l.node.Defined
+		present += vector.Bit(entry.definition == l.node.Defined)
+		slots += vector.Bit(entry.definition >= l.node.Present)
+	}
+	if slots == 0 {
+		return nil
+	}
+	if nulls = nulls[:slots]; present == slots {
+		nulls = nil
+	}
+	part, err := l.slots(present, nulls)
+	if err != nil {
+		return err
+	}
+	return l.built.Append(part)
+}
+
+func (l *nestedLeaf) skip(from, row int64, step int) error {
+	next, err := l.jump(from, row)
+	if next != from {
+		l.ahead = nil
+	}
+	for ; next < row && err == nil; next += int64(step) {
+		err = l.readRows(int(min(row-next, int64(step))))
+	}
+	return err
+}
+
+// nestedColumn assembles a struct, a list or a map from its leaves, or is such a leaf.
+type nestedColumn struct {
+	node     *meta.Node
+	children []*nestedColumn
+	// leaves are all those below. The levels of any one of them tell this node's shape.
+	leaves []*nestedLeaf
+	vector *vector.Vector
+	spans  []vector.Span
+	nulls  []bool
+	// step is how many rows fit in memory at once.
+	step int
+}
+
+func (g *Group) newNested(node *meta.Node) *nestedColumn {
+	c := &nestedColumn{node: node, vector: vector.New(node.Type)}
+	if node.IsLeaf() {
+		c.leaves = []*nestedLeaf{{leaf: g.newLeaf(node), built: vector.NewBuilder(g.Scope, node.Type)}}
+	}
+	for _, part := range node.Children {
+		child := g.newNested(part)
+		c.children, c.leaves = append(c.children, child), append(c.leaves, child.leaves...)
+	}
+	return c
+}
+
+func (c *nestedColumn) limit(rows int) (int, error) { return rows, nil }
+
+func (c *nestedColumn) seek(from, row int64) error {
+	for _, l := range c.leaves {
+		if err := l.skip(from, row, c.step); err != nil {
+			return l.explain(err)
+		}
+	}
+	return nil
+}
+
+func (c *nestedColumn) read(rows int) (*vector.Vector, error) {
+	for _, l := range c.leaves {
+		if err := l.readRows(rows); err != nil {
+			return nil, l.explain(err)
+		}
+	}
+	return c.assemble(rows)
+}
+
+// assemble returns the node's n values in the rows that its leaves last read.
+func (c *nestedColumn) assemble(n int) (_ *vector.Vector, err error) {
+	first := c.leaves[0]
+	if c.node.IsLeaf() {
+		if first.built.Len() != n {
+			return nil, first.explain(errBadLevels)
+		}
+		return first.built.Vector(), nil
+	}
+	parts, err := c.shape(first, n)
+	if err != nil {
+		return nil, fmt.Errorf("column `%s`: %w", c.node.Path, err)
+	}
+	for i, child := range c.children {
+		if c.vector.Children[i], err = child.assemble(parts); err != nil {
+			return nil, err
+		}
+	}
+	return c.vector, nil
+}
+
+// shape sets the vector's nulls and spans, and returns how many values its children have.
+func (c *nestedColumn) shape(l *nestedLeaf, n int) (parts int, err error) {
+	if c.nulls, err = memory.Scratch(l.Scope, c.nulls, n); err != nil {
+		return 0, err
+	}
+	if c.spans, err = memory.Scratch(l.Scope, c.spans, n); err != nil {
+		return 0, err
+	}
+	node, row, nullRows := c.node, -1, 0
+	for _, entry := range l.levels {
+		if entry.repetition <= node.Repetition && entry.definition >= node.Present {
+			if row++; row == n {
+				return 0, errBadLevels
+			}
+			c.nulls[row], c.spans[row] = entry.definition < node.Defined, vector.Span{Start: int32(parts)}
+			nullRows += vector.Bit(c.nulls[row])
+		}
+		if entry.repetition <= node.Repetition+1 && entry.definition > node.Defined {
+			if row < 0 || parts == vector.MaxRows {
+				return 0, errBadLevels
+			}
+			c.spans[row].Len++
+			parts++
+		}
+	}
+	if row+1 != n {
+		return 0, errBadLevels
+	}
+	nulls := c.nulls
+	if nullRows == 0 {
+		nulls = nil
+	}
+	if node.Type.Kind == types.KindStruct {
+		c.vector.WrapBytes(nil, n, nulls)
+		return n, nil
+	}
+	vector.Wrap(c.vector, c.spans, nulls)
+	return parts, nil
+}

@@ -1,0 +1,201 @@
+// Package parquetio reads and writes Parquet files. Every engine has the format already, so programs that only run
+// queries do not need the package.
+package parquetio
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+	"strconv"
+
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/evolve"
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/io/dataset"
+	"github.com/keel/keel/internal/io/parquetio/internal/decode"
+	"github.com/keel/keel/internal/io/parquetio/internal/meta"
+	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/skip"
+	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/types"
+)
+
+// Reader is the [dataset.Format] of Parquet files. Its pieces are ranges of a file's rows, within one row group.
+// Statistics rule out row groups as a scan is planned; page indexes and bloom filters are consulted as it runs.
+type Reader struct{}
+
+// Schema implements [dataset.Describer].
+func (Reader) Schema(file dataset.File, _ map[string]string) (types.Schema, error) {
+	footer, err := footerOf(file)
+	if err != nil {
+		return nil, err
+	}
+	return footer.Root.Type.Fields, nil
+}
+
+func footerOf(file dataset.File) (*meta.File, error) {
+	if footer, ok := file.Kept().(*meta.File); ok {
+		return footer, nil
+	}
+	footer, err := meta.Read(file, file.Size)
+	if err == nil {
+		file.Keep(footer, footer.Footprint)
+	}
+	return footer, err
+}
+
+// selection is the wanted columns of one file.
+type selection struct {
+	name    string
+	footer  *meta.File
+	wanted  types.Schema
+	adapter *evolve.Adapter
+	// nodes are the wanted columns that the file has.
+	nodes []*meta.Node
+}
+
+func selectColumns(file dataset.File, columns []expr.Column) (_ *selection, err error) {
+	s := &selection{name: file.Name}
+	if s.footer, err = footerOf(file); err != nil {
+		return nil, err
+	}
+	s.wanted = list.Map(columns, func(c expr.Column) types.Field { return types.Field{Name: c.Name, Type: c.Type} })
+	if s.adapter, err = evolve.NewAdapter(s.wanted, s.footer.Root.Type.Fields); err != nil {
+		return nil, err
+	}
+	s.nodes = list.Pick(s.footer.Root.Children, list.Filter(s.adapter.Positions, func(at int) bool { return at >= 0 }))
+	return s, nil
+}
+
+// Cutting a row group costs each piece its dictionaries and a page of each column, so a piece has at least this many
+// rows, unless they are wide.
+const (
+	leastPieceRows  = 256 << 10
+	leastPieceBytes = 32 << 20
+)
+
+// Split implements [dataset.Format].
+func (Reader) Split(file dataset.File, request *dataset.Request) (pieces []dataset.Piece, err error) {
+	s, err := selectColumns(file, request.Columns)
+	if err != nil {
+		return nil, err
+	}
+	condition, offset := skip.Compile(request.Filters, request.Columns), int64(0)
+	for i := range s.footer.Groups {
+		group := &s.footer.Groups[i]
+		if group.Rows == 0 {
+			continue
+		}
+		stored := int64(0)
+		for _, chunk := range group.Chunks {
+			stored += chunk.Size
+		}
+		// As in Spark, a row group belongs to the split that holds its middle.
+		offset = max(offset, group.Chunks[0].Offset+stored/2)
+		if len(condition.Rows(skip.Span{End: group.Rows}, &summary{selection: s, group: group})) == 0 {
+			continue
+		}
+		count := int64(1)
+		if s.canSeek(group) {
+			count = min((stored-1)/max(request.PieceBytes, 1)+1, max(group.Rows/leastPieceRows, stored/leastPieceBytes))
+			count = min(max(count, 1), group.Rows)
+		}
+		bytes, first := decode.Size(group, s.nodes), group.FirstRow
+		for left := count; left > 0; left-- {
+			rows := (group.FirstRow + group.Rows - first) / left
+			pieces = append(pieces, dataset.Piece{Offset: offset, First: first, End: first + rows, Rows: rows, Bytes: bytes / count})
+			first += rows
+		}
+	}
+	return pieces, nil
+}
+
+// canSeek reports whether a row can be reached without decoding those before it.
+func (s *selection) canSeek(group *meta.RowGroup) bool {
+	return !slices.ContainsFunc(s.nodes, func(node *meta.Node) bool {
+		for leaf := range node.Leaves {
+			if chunk := &group.Chunks[leaf.Index]; chunk.DataPages == 1 || leaf != node && chunk.OffsetIndex.Size == 0 {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+// NewReader implements [dataset.Format].
+func (Reader) NewReader(w *exec.Worker, request *dataset.Request) (dataset.PieceReader, error) {
+	option := request.Options["verifychecksums"]
+	verify, err := strconv.ParseBool(cmp.Or(option, "true"))
+	if err != nil {
+		return nil, fault.New("INVALID_OPTIONS", "the option verifyChecksums is true or false, and not %q", option)
+	}
+	r := &pieceReader{worker: w, request: request, verify: verify, scope: w.Memory.Child("reading Parquet")}
+	r.condition = skip.Compile(request.Filters, request.Columns)
+	return r.read, nil
+}
+
+type pieceReader struct {
+	worker    *exec.Worker
+	request   *dataset.Request
+	verify    bool
+	scope     *memory.Scope
+	condition skip.Condition
+	// last is kept since the next piece is likely of the same file.
+	last *selection
+}
+
+func (r *pieceReader) read(file dataset.File, piece dataset.Piece, out exec.Consumer) (err error) {
+	if r.last == nil || r.last.name != file.Name {
+		if r.last, err = selectColumns(file, r.request.Columns); err != nil {
+			return err
+		}
+	}
+	s, groups := r.last, r.last.footer.Groups
+	at := sort.Search(len(groups), func(i int) bool { return groups[i].FirstRow+groups[i].Rows > piece.First })
+	if at == len(groups) || piece.End > groups[at].FirstRow+groups[at].Rows {
+		return errChanged
+	}
+	defer r.scope.Reset()
+	config := &r.worker.Job.Settings
+	group := &decode.Group{
+		File: file, Footer: s.footer, RowGroup: &groups[at], Scope: r.scope, Stopped: r.worker.Err, Zone: config.Zone,
+		ReadAhead: r.readAhead(file), IgnoreChecksums: !r.verify,
+	}
+	group.Select(s.nodes, config.BatchRows)
+	push := func(batch *vector.Batch) error {
+		batch, err := s.adapter.Adapt(batch)
+		if err != nil {
+			return err
+		}
+		return out.Push(batch)
+	}
+	rows := skip.Span{First: piece.First - groups[at].FirstRow, End: piece.End - groups[at].FirstRow}
+	for _, span := range r.condition.Rows(rows, &summary{s, &groups[at], file, map[*meta.Node][]skip.Zone{}}) {
+		if err := group.Read(span.First, span.End, push); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var errChanged = fault.New("FAILED_READ_FILE", "it was changed while it was being read")
+
+// readAhead keeps a local read within the processor's cache, and makes a remote one worth its round trip. All columns
+// of all workers together take a small part of the budget.
+func (r *pieceReader) readAhead(file dataset.File) int {
+	const least, local, remote, budgetShare = 4 << 10, 64 << 10, 8 << 20, 16
+	leaves := 1
+	for _, node := range r.last.nodes {
+		for range node.Leaves {
+			leaves++
+		}
+	}
+	most := int64(remote)
+	if file.IsLocal() {
+		most = local
+	}
+	job := r.worker.Job
+	return int(max(least, min(most, job.Budget()/int64(budgetShare*job.Threads()*leaves))))
+}

@@ -1,0 +1,94 @@
+package parquetio
+
+import (
+	"errors"
+	"io"
+
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/keel/keel/internal/evolve"
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/io/output"
+	"github.com/keel/keel/internal/io/parquetio/internal/decode"
+	"github.com/keel/keel/internal/io/parquetio/internal/meta"
+	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/types"
+)
+
+// RowGroups is one file, to be read or copied a row group at a time by one goroutine.
+type RowGroups struct {
+	file   io.ReaderAt
+	size   int64
+	footer *meta.File
+	// whole is the footer with all that a copy must carry over. It is read for the first copy.
+	whole *format.FileMetaData
+}
+
+// OpenRowGroups reads the footer of a file of the given size.
+func OpenRowGroups(file io.ReaderAt, size int64) (*RowGroups, error) {
+	footer, err := meta.Read(file, size)
+	return &RowGroups{file: file, size: size, footer: footer}, err
+}
+
+// Rows returns the number of rows in each row group.
+func (g *RowGroups) Rows() []int64 {
+	return list.Map(g.footer.Groups, func(group meta.RowGroup) int64 { return group.Rows })
+}
+
+// Metadata returns the value that the footer has for a key, or "".
+func (g *RowGroups) Metadata(key string) string { return g.footer.Properties[key] }
+
+// Open returns a function that gives the next rows of a row group, or nil after the last. They are valid until the next
+// call. A column that the file lacks is null. Buffers are taken from the scope, and read readAhead bytes at a time.
+func (g *RowGroups) Open(w *exec.Worker, scope *memory.Scope, number int, columns types.Schema, readAhead int,
+) (next func() (*vector.Batch, error), err error) {
+	adapter, err := evolve.NewAdapter(columns, g.footer.Root.Type.Fields)
+	if err != nil {
+		return nil, err
+	}
+	config, group := &w.Job.Settings, &g.footer.Groups[number]
+	reading := &decode.Group{
+		File: g.file, Footer: g.footer, RowGroup: group, Scope: scope, Stopped: w.Err, Zone: config.Zone, ReadAhead: readAhead,
+	}
+	held := list.Filter(adapter.Positions, func(at int) bool { return at >= 0 })
+	reading.Select(list.Pick(g.footer.Root.Children, held), config.BatchRows)
+	return func() (*vector.Batch, error) {
+		if err := w.Err(); err != nil || reading.Row() == group.Rows {
+			return nil, err
+		}
+		batch, err := reading.Next(group.Rows)
+		if err != nil {
+			return nil, err
+		}
+		return adapter.Adapt(batch)
+	}, nil
+}
+
+// Copy is [Writer.CopyRowGroup] of one of the row groups. It fails with [errors.ErrUnsupported] if the file has other
+// columns than w writes.
+func (g *RowGroups) Copy(w *Writer, scope *memory.Scope, number int) (output.Block, error) {
+	if g.whole == nil {
+		whole, err := readWholeFooter(g.file, g.footer.DataEnd, g.size)
+		if err != nil {
+			return output.Block{}, err
+		}
+		g.whole = whole
+	}
+	if !w.CanCopy(g.whole) {
+		return output.Block{}, errors.ErrUnsupported
+	}
+	return w.CopyRowGroup(scope, g.file, g.whole, number)
+}
+
+func readWholeFooter(file io.ReaderAt, start, size int64) (*format.FileMetaData, error) {
+	const trailer = 4 + len(fileMark)
+	encoded := make([]byte, int(size-start)-trailer)
+	if err := meta.ReadAt(file, encoded, start); err != nil {
+		return nil, err
+	}
+	footer := new(format.FileMetaData)
+	return footer, thrift.Unmarshal(new(thrift.CompactProtocol), encoded, footer)
+}

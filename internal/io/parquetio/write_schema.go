@@ -1,0 +1,174 @@
+package parquetio
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/parquet-go/parquet-go/deprecated"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/io/parquetio/internal/encode"
+	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/types"
+)
+
+// int32Precision is the most digits of a decimal that is stored as an INT32.
+const int32Precision = 9
+
+// schemaTree is a schema as Parquet lays it out, with Spark's choice of types.
+type schemaTree struct {
+	elements []format.SchemaElement
+	encoded  []byte
+	leaves   []encode.Leaf
+}
+
+func (s *schemaTree) build(schema types.Schema) (err error) {
+	if err := checkWritable(types.Struct(schema...), "the result"); err != nil {
+		return err
+	}
+	s.elements = []format.SchemaElement{{Name: "schema", NumChildren: thrift.New(int32(len(schema)))}}
+	for _, field := range schema {
+		s.add(field, format.Optional, encode.Leaf{})
+	}
+	s.encoded, err = encodeElements(s.elements)
+	return err
+}
+
+func encodeElements(elements []format.SchemaElement) ([]byte, error) {
+	encoded, err := list.TryMap(elements, func(element format.SchemaElement) ([]byte, error) {
+		return thrift.Marshal(new(thrift.CompactProtocol), &element)
+	})
+	return slices.Concat(encoded...), err
+}
+
+func checkWritable(t types.Type, name string) error {
+	if t.Kind == types.KindStruct && len(t.Fields) == 0 {
+		return fault.New("EMPTY_SCHEMA_NOT_SUPPORTED_FOR_DATASOURCE", "%s has no columns, which Parquet cannot hold", name)
+	}
+	names := map[string]bool{}
+	for _, field := range t.Fields {
+		if names[strings.ToLower(field.Name)] {
+			return fault.New("COLUMN_ALREADY_EXISTS", "%s has two columns named `%s`. Rename or drop one", name, field.Name)
+		}
+		names[strings.ToLower(field.Name)] = true
+		if err := checkWritable(field.Type, "`"+field.Name+"`"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// add appends a field that lies at the end of a path.
+func (s *schemaTree) add(field types.Field, repetition format.FieldRepetitionType, at encode.Leaf) {
+	at.Path = append(slices.Clip(at.Path), field.Name)
+	at.MaxDefinition += int32(vector.Bit(repetition != format.Required))
+	at.MaxRepetition += int32(vector.Bit(repetition == format.Repeated))
+	element, children := elementOf(field.Type), field.Type.Fields
+	element.Name, element.RepetitionType = field.Name, thrift.New(repetition)
+	s.elements = append(s.elements, element)
+	switch field.Type.Kind {
+	case types.KindArray:
+		s.add(types.Field{Name: "list", Type: types.Struct(children...)}, format.Repeated, at)
+	case types.KindMap:
+		s.add(types.Field{Name: "key_value", Type: types.Struct(children...)}, format.Repeated, at)
+	case types.KindStruct:
+		for i, child := range children {
+			if repetition == format.Repeated && len(children) == 2 && i == 0 {
+				s.add(child, format.Required, at) // a map's key
+			} else {
+				s.add(child, format.Optional, at)
+			}
+		}
+	default:
+		at.Type = element.Type.V
+		s.leaves = append(s.leaves, at)
+	}
+}
+
+func elementOf(t types.Type) (e format.SchemaElement) {
+	annotate := func(logical format.LogicalTypeValue, converted deprecated.ConvertedType) {
+		e.LogicalType.Value, e.ConvertedType = logical, thrift.New(converted)
+	}
+	micros := format.TimeUnit{Value: &format.MicroSeconds{}}
+	switch t.Kind {
+	case types.KindVoid:
+		e.LogicalType.Value = &format.NullType{}
+	case types.KindByte:
+		annotate(&format.IntType{BitWidth: 8, IsSigned: true}, deprecated.Int8)
+	case types.KindShort:
+		annotate(&format.IntType{BitWidth: 16, IsSigned: true}, deprecated.Int16)
+	case types.KindDecimal:
+		annotate(&format.DecimalType{Precision: int32(t.Precision), Scale: int32(t.Scale)}, deprecated.Decimal)
+		e.Precision, e.Scale = thrift.New(int32(t.Precision)), thrift.New(int32(t.Scale))
+	case types.KindString:
+		annotate(&format.StringType{}, deprecated.UTF8)
+	case types.KindDate:
+		annotate(&format.DateType{}, deprecated.Date)
+	case types.KindTimestamp:
+		annotate(&format.TimestampType{IsAdjustedToUTC: true, Unit: micros}, deprecated.TimestampMicros)
+	case types.KindTimestampNTZ:
+		annotate(&format.TimestampType{Unit: micros}, deprecated.TimestampMicros)
+	case types.KindArray:
+		annotate(&format.ListType{}, deprecated.List)
+	case types.KindMap:
+		annotate(&format.MapType{}, deprecated.Map)
+	}
+	switch vector.LayoutOf(t) {
+	case vector.Struct:
+		e.NumChildren = thrift.New(int32(len(t.Fields)))
+	case vector.List:
+		e.NumChildren = thrift.New[int32](1)
+	case vector.Int128:
+		e.Type, e.TypeLength = thrift.New(format.FixedLenByteArray), thrift.New[int32](encode.DecimalWidth)
+	default:
+		e.Type = thrift.New(storedType(t))
+	}
+	return e
+}
+
+func storedType(t types.Type) format.Type {
+	switch layout := vector.LayoutOf(t); {
+	case t.Kind == types.KindBoolean:
+		return format.Boolean
+	case layout == vector.Float32:
+		return format.Float
+	case layout == vector.Float64:
+		return format.Double
+	case layout == vector.String:
+		return format.ByteArray
+	case layout == vector.Int64 && (t.Kind != types.KindDecimal || t.Precision > int32Precision):
+		return format.Int64
+	}
+	return format.Int32
+}
+
+// sparkTypeJSON spells a type as Spark's DataType.json does.
+func sparkTypeJSON(t types.Type) string {
+	switch t.Kind {
+	case types.KindArray:
+		return fmt.Sprintf(`{"type":"array","elementType":%s,"containsNull":true}`, sparkTypeJSON(t.Fields[0].Type))
+	case types.KindMap:
+		return fmt.Sprintf(`{"type":"map","keyType":%s,"valueType":%s,"valueContainsNull":true}`,
+			sparkTypeJSON(t.Fields[0].Type), sparkTypeJSON(t.Fields[1].Type))
+	case types.KindStruct:
+		fields := list.Map(t.Fields, func(field types.Field) string {
+			name, _ := json.Marshal(field.Name) // a string always can be
+			return fmt.Sprintf(`{"name":%s,"type":%s,"nullable":true,"metadata":{}}`, name, sparkTypeJSON(field.Type))
+		})
+		return `{"type":"struct","fields":[` + strings.Join(fields, ",") + `]}`
+	case types.KindByte:
+		return `"byte"`
+	case types.KindShort:
+		return `"short"`
+	case types.KindInt:
+		return `"integer"`
+	case types.KindLong:
+		return `"long"`
+	}
+	return `"` + t.String() + `"`
+}

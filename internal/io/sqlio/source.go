@@ -1,0 +1,151 @@
+// Package sqlio reads a table or a query of a database through database/sql, as Spark's JDBC source does. Programs use
+// it through a frame, and import a driver themselves.
+package sqlio
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/io/internal/option"
+)
+
+// Format is the name of this source among formats.
+const Format = "jdbc"
+
+var postgresURL = regexp.MustCompile(`(?i)^(jdbc:)?postgres(ql)?://`)
+
+// Serves reports whether a format and its paths name a database.
+func Serves(format string, paths []string) bool {
+	return strings.EqualFold(format, Format) || len(paths) == 1 && postgresURL.MatchString(paths[0])
+}
+
+// HidePasswords returns a text without the passwords of the URLs in it.
+func HidePasswords(text string) string { return fault.HidePasswords(text) }
+
+// ownOptions may also be parameters of a PostgreSQL URL, which the driver then does not see.
+var ownOptions = []string{"table", "dbtable", "query", "partitioncolumn", "lowerbound", "upperbound", "numpartitions"}
+
+// server says how to reach a database.
+type server struct {
+	driver, address string
+	// place names the database in plans and errors, and secrets must be in neither.
+	place   string
+	secrets []string
+}
+
+// newServer also returns the options, with those of the URL.
+func newServer(paths []string, given map[string]string) (*server, *option.Set, error) {
+	options := map[string]string{}
+	maps.Copy(options, given)
+	set := option.ForReader(options)
+	s := &server{driver: set.Text("driver", ""), address: set.Text("url", strings.Join(paths, ""))}
+	if s.address == "" || len(paths) > 1 {
+		return nil, nil, fault.New("INVALID_OPTIONS", "a database needs one URL, as the path or as the option url")
+	}
+	user, password := set.Text("user", ""), set.Text("password", "")
+	if postgresURL.MatchString(s.address) {
+		if err := s.usePostgres(user, password, options); err != nil {
+			return nil, nil, err
+		}
+	} else if s.place = s.driver; s.driver == "" || user+password != "" {
+		return nil, nil, fault.New("INVALID_OPTIONS", "a URL that does not start with postgres:// goes as it is, with its user and password, "+
+			"to the database/sql driver that the option driver names")
+	}
+	s.secrets = append(s.secrets, s.address)
+	for _, match := range passwordInAddress.FindAllStringSubmatch(s.address, -1) {
+		s.secrets = append(s.secrets, match[1], match[2])
+	}
+	if !slices.Contains(sql.Drivers(), s.driver) {
+		return nil, nil, fault.Unsupported("the database driver %q in this program, which must import it. "+
+			"PostgreSQL's is github.com/jackc/pgx/v5/stdlib", s.driver)
+	}
+	return s, set, nil
+}
+
+var passwordInAddress = regexp.MustCompile(`(?i)^(?:\w+://)?[^:]*:(.*)@|(?:password|pwd)=([^;& ]*)`)
+
+func (s *server) usePostgres(user, password string, options map[string]string) error {
+	_, rest, _ := strings.Cut(s.address, "://")
+	u, err := url.Parse("postgres://" + rest)
+	var parameters url.Values
+	if err == nil {
+		parameters, err = url.ParseQuery(u.RawQuery)
+	}
+	// An @ in any of these is the end of a password that was cut in two, and whose first half would pass for a port.
+	if err != nil || u.Fragment != "" || strings.Contains(u.Path+strings.Join(slices.Collect(maps.Keys(parameters)), ""), "@") {
+		return fault.New("INVALID_OPTIONS", "the URL is not of the form postgres://user:password@host:port/database?table=name. "+
+			"Characters such as / ? # and ; are percent-encoded in it")
+	}
+	for key := range parameters {
+		if lower := strings.ToLower(key); slices.Contains(ownOptions, lower) {
+			options[lower] = cmp.Or(options[lower], parameters.Get(key))
+			parameters.Del(key)
+		}
+	}
+	inURL, _ := u.User.Password()
+	s.secrets = []string{password, inURL, parameters.Get("password")}
+	for key, value := range map[string]string{"user": user, "password": password} {
+		if value != "" {
+			parameters.Set(key, value)
+		}
+	}
+	u.RawQuery = strings.ReplaceAll(parameters.Encode(), "+", "%20")
+	s.address, s.place = u.String(), "postgres://"+u.Host+u.EscapedPath()
+	if s.driver == "" || s.driver == "org.postgresql.Driver" {
+		s.driver = "pgx"
+	}
+	return nil
+}
+
+func (s *server) isPostgres() bool {
+	return strings.HasPrefix(s.driver, "pgx") || s.driver == "postgres"
+}
+
+// query has use read the rows of a statement, over a connection of its own.
+func (s *server) query(ctx context.Context, text string, args []any, use func(*sql.Rows) error) error {
+	db, err := sql.Open(s.driver, s.address)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	// Other drivers may refuse a transaction that is read-only. It is never committed in any case.
+	tx, err := db.BeginTx(ctx, &sql.TxOptions{ReadOnly: s.isPostgres()})
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback() //nolint:errcheck // nothing was changed
+	// Closing rows that were not all read would fetch the rest, unless the statement is cancelled first.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	rows, err := tx.QueryContext(ctx, text, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	if err := use(rows); err != nil {
+		cancel()
+		return err
+	}
+	return rows.Err()
+}
+
+// explain does not wrap a driver's error, since that may hold the address.
+func (s *server) explain(ctx context.Context, what string, err error) error {
+	if err == nil || ctx.Err() != nil {
+		return ctx.Err()
+	}
+	message := fault.HidePasswords(strings.ReplaceAll(err.Error(), s.address, s.place))
+	for _, secret := range s.secrets {
+		if secret != "" {
+			message = strings.ReplaceAll(message, secret, "***")
+		}
+	}
+	return fault.New("FAILED_JDBC", "cannot read %s: %s", what, message)
+}

@@ -1,0 +1,27 @@
+package optimize
+
+import (
+	"slices"
+
+	"github.com/keel/keel/internal/cache"
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/plan"
+)
+
+// Cached optimizes a cache's source as if for a Retain, since any later job may put one above it.
+func Cached(job *exec.Job, snapshot *cache.Snapshot) (plan.Node, error) {
+	// Rows that the user never placed are not worth giving up the skipping of files for.
+	if !placesRows(snapshot.Plan) {
+		return Optimize(job, snapshot.Plan)
+	}
+	root, err := Optimize(job, plan.Retain{Input: snapshot.Plan, Partitions: []int{0}})
+	if err != nil {
+		return nil, err
+	}
+	return root.(plan.Retain).Input, nil
+}
+
+func placesRows(node plan.Node) bool {
+	_, places := node.(plan.Repartition)
+	return places || slices.ContainsFunc(node.Inputs(), placesRows)
+}

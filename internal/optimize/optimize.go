@@ -1,0 +1,85 @@
+// Package optimize rewrites analyzed plans into ones that give the same rows with less work.
+//
+// Programs that only run queries do not need it. Each rule has a file, goes by column IDs, and keeps three promises:
+// an expression that can fail never sees a row that a guard would have kept from it; an expression that depends on
+// where a row is sees the same rows; and beneath a Retain, each partition holds the same rows.
+package optimize
+
+import (
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/algebra"
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/scalar"
+	"github.com/keel/keel/plan"
+	"github.com/keel/keel/types"
+)
+
+type optimizer struct {
+	job *exec.Job
+	env scalar.Env
+	// lastID is the greatest ID of any column.
+	lastID expr.ID
+}
+
+func (o *optimizer) newColumn(name string, t types.Type) expr.Column {
+	o.lastID++
+	return expr.Column{ID: o.lastID, Name: name, Type: t}
+}
+
+// rule rewrites a whole plan into one with the same columns.
+type rule struct {
+	name  string
+	apply func(*optimizer, plan.Node) plan.Node
+}
+
+// rules run once each, in order.
+var rules = []rule{
+	fixDealing,
+	{"simplify expressions", (*optimizer).simplifyExpressions},
+	{"push filters", (*optimizer).pushFilters},
+	// A filter that passed a projection may now compare constants.
+	{"simplify expressions", (*optimizer).simplifyExpressions},
+	{"drop empty steps", (*optimizer).dropEmpty},
+	{"drop sorts", (*optimizer).dropSorts},
+	// Sizes are those of the wanted columns, and unused expressions would hide one join from the next.
+	{"prune columns", (*optimizer).pruneColumns},
+	{"measure scans", (*optimizer).measureScans},
+	{"order joins", (*optimizer).orderJoins},
+	{"prune columns", (*optimizer).pruneColumns},
+	{"push limits", (*optimizer).pushLimits},
+	{"merge projections", (*optimizer).mergeProjections},
+	{"compute calls once", (*optimizer).computeOnce},
+	// The rules above see a join's equalities among its conditions.
+	findKeys,
+	// No rule may change one use of a shared part and not another.
+	{"share parts", (*optimizer).shareParts},
+}
+
+var (
+	fixDealing = rule{"fix the order of dealt rows", (*optimizer).fixDealing}
+	findKeys   = rule{"find join keys", (*optimizer).findJoinKeys}
+)
+
+// Optimize returns a plan with the same columns and rows as an analyzed one. If the job's settings turn the optimizer
+// off, it only does what a Retain needs, and finds the keys of joins, without which each would be a nested loop.
+func Optimize(job *exec.Job, root plan.Node) (plan.Node, error) {
+	o, columns, chosen := &optimizer{job: job, env: job.Env()}, root.Output(), rules
+	if !job.Settings.Optimize {
+		chosen = []rule{fixDealing, findKeys}
+	}
+	algebra.Walk(root, func(node plan.Node) {
+		for _, column := range node.Output() {
+			o.lastID = max(o.lastID, column.ID)
+		}
+	})
+	for _, r := range chosen {
+		if err := job.Context().Err(); err != nil {
+			return nil, err
+		}
+		if root = r.apply(o, root); !algebra.SameColumns(root.Output(), columns) {
+			return nil, fault.Internal("the rule %q changed the columns %v to %v", r.name, columns, root.Output())
+		}
+	}
+	return root, nil
+}

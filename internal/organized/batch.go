@@ -1,0 +1,61 @@
+package organized
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+
+	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/table"
+)
+
+// batch is the user's name for a change, and the sum of what the change held.
+type batch struct {
+	ID      string `json:"id"`
+	Content tally  `json:"content"`
+}
+
+// batchFolder holds an empty file for each version that applied the batch, so that no history need be read to find it.
+func batchFolder(id string) string {
+	return fmt.Sprintf("%s/%x", batchesFolder, sha256.Sum256([]byte(id)))
+}
+
+func (f folder) noteBatch(commit commitRecord) error {
+	if commit.Batch == nil {
+		return nil
+	}
+	name := batchFolder(commit.Batch.ID)
+	if err := f.store.CreateIfAbsent(f.ctx, f.path(fmt.Sprint(name, "/", commit.Number)), nil); unlessExists(err) != nil {
+		return err
+	}
+	return f.sync(name)
+}
+
+// replay reports, as Replayed, whether the batch is part of the version.
+func (f folder) replay(v *version, b *batch) (table.Result, error) {
+	entries, err := f.list(batchFolder(b.ID))
+	if err != nil {
+		return table.Result{}, err
+	}
+	for _, entry := range entries {
+		number, err := strconv.ParseInt(path.Base(entry.Name), 10, 64)
+		if err != nil || slices.ContainsFunc(v.Undone, func(r [2]int64) bool { return r[0] <= number && number <= r[1] }) {
+			continue
+		}
+		if number > v.Number {
+			return table.Result{}, errOvertaken
+		}
+		commit, err := f.readCommit(number)
+		if err != nil {
+			return table.Result{}, err
+		}
+		if commit.Batch == nil || commit.Batch.Content != b.Content {
+			return table.Result{}, fault.New("BATCH_ID_REUSED", "version %d of %s applied the batch %q, which had other content. Nothing was changed",
+				number, f.root, b.ID)
+		}
+		return table.Result{Version: number, FilesKept: v.fileCount(), Replayed: true}, nil
+	}
+	return table.Result{}, nil
+}

@@ -1,0 +1,48 @@
+package organized
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/clause"
+	"github.com/keel/keel/internal/fault"
+)
+
+func checkClauses(clauses []clause.Parts) error {
+	if len(clauses) == 0 {
+		return fault.New("MERGE_WITHOUT_WHEN", "a merge needs at least one WHEN clause")
+	}
+	var closed [clause.NotMatchedBySource + 1]bool
+	for i, c := range clauses {
+		kind := [...]string{"MATCHED", "NOT_MATCHED_BY_TARGET", "NOT_MATCHED_BY_SOURCE"}[c.When]
+		switch {
+		case c.Action == clause.NoAction, (c.Action == clause.Inserting) != (c.When == clause.NotMatched), c.When == clause.NotMatchedBySource && c.Values == nil:
+			return fault.New("INVALID_PARAMETER_VALUE", "clause %d of the merge has no action, or one that its rows cannot have", i+1)
+		case closed[c.When]:
+			return fault.New("NON_LAST_"+kind+"_CLAUSE_OMIT_CONDITION", "clause %d of the merge follows one that has no condition, so it never applies", i+1)
+		}
+		closed[c.When] = c.Condition == nil
+	}
+	return nil
+}
+
+// assigned returns the value that the clause gives each column that it sets, by the column's position.
+func assigned(c clause.Parts, s *shape, source string) (map[int]expr.Expr, error) {
+	values := map[int]expr.Expr{}
+	if c.Values == nil {
+		for at, field := range s.schema {
+			values[at] = named(source, field.Name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Values)) {
+		at := fieldNamed(s.schema, name)
+		if at < 0 {
+			return nil, noSuchColumn(name, s.schema)
+		} else if _, twice := values[at]; twice {
+			return nil, fault.New("DUPLICATE_ASSIGNMENTS", "`%s` is set twice", name)
+		}
+		values[at] = c.Values[name]
+	}
+	return values, nil
+}

@@ -1,0 +1,246 @@
+package organized
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/table"
+)
+
+// A commit has three steps, and takes no lock.
+//
+//  1. The writer stages its files, its part of the map and a journal, in a folder named after the version it is to make.
+//  2. It creates that version's record, which only one writer can. From here on the version exists.
+//  3. Anyone installs it, by moving what the journal lists, and deletes the journal.
+//
+// A file never returns to a name that it has left, so step 3 can be repeated, even by many jobs at once or by one that
+// is far behind. A version is installed before the next is begun. After that, whatever is still staged for it or for an
+// earlier one belongs to a writer that is dead or has lost, and can be deleted.
+
+// draft is a version that is being staged.
+type draft struct {
+	folder
+	base   *version
+	record commitRecord
+	root   rootRecord
+	ids    atomic.Int64
+	// shards are the parts of the map that are to be written, by ID.
+	shards map[string][]dataFile
+	// proposed is set once the version may exist, after which nothing staged may be deleted.
+	proposed bool
+}
+
+// journal lists the moves that install a version.
+type journal struct {
+	Added   []placedFile `json:"added"`
+	Removed []placedFile `json:"removed"`
+	Map     []string     `json:"map"`
+}
+
+type placedFile struct {
+	ID   string `json:"id"`
+	Path string `json:"path"`
+}
+
+func journalName(writer string) string { return stagedName(writer + "-journal") }
+
+// newDraft starts the version after base, with the same files so far. The caller must close it.
+func (f folder) newDraft(base *version, s *shape, operation string) *draft {
+	const randomLetters = 12
+	number := base.Number + 1
+	d := &draft{folder: f, base: base, shards: map[string][]dataFile{}}
+	d.record = commitRecord{Number: number, Operation: operation, Oldest: max(base.Oldest, 1), Undone: base.Undone,
+		Writer: fmt.Sprintf("%06d-%s", number, strings.ToLower(rand.Text()[:randomLetters]))}
+	d.root = rootRecord{definition: s.definition, Shards: base.entries, Placeholder: base.placeholder, Touched: base.touched,
+		TouchedSome: base.touchedSome}
+	return d
+}
+
+func (d *draft) newID() string { return fmt.Sprintf("%s-%06d", d.record.Writer, d.ids.Add(1)) }
+
+// addShard notes a shard to be written, and returns its ID.
+func (d *draft) addShard(files []dataFile) string {
+	id := d.newID()
+	d.shards[id] = files
+	return id
+}
+
+// close deletes what was staged for a version that was not made.
+func (d *draft) close() {
+	if f := d.uncancelled(); !d.proposed && f.clear(path.Join(stagedFolder, d.record.Writer)) == nil && d.base.Number == 0 {
+		f.deleteIfEmpty(stagedFolder)
+	}
+}
+
+// commit makes the version, whose root is complete but for the placeholder.
+func (d *draft) commit(s *shape, added, removed []dataFile, result table.Result) (table.Result, error) {
+	result.FilesWritten = len(added)
+	for i := range added {
+		result.BytesWritten += added[i].Bytes
+	}
+	if old := d.base.placeholder; old != nil {
+		removed, d.root.Placeholder = append(slices.Clip(removed), *old), nil
+	}
+	files := 0
+	for _, shard := range d.root.Shards {
+		files, d.record.Rows = files+shard.Files, d.record.Rows+shard.Rows
+	}
+	if files > mostFiles {
+		return table.Result{}, errTooManyFiles(files)
+	} else if files == 0 {
+		placeholder, err := d.writePlaceholder(s)
+		if err != nil {
+			return table.Result{}, err
+		}
+		added, d.root.Placeholder = append(slices.Clip(added), *placeholder), placeholder
+	}
+	moves, err := d.stage(added, removed)
+	if err != nil {
+		return table.Result{}, err
+	}
+	result.Version = d.record.Number
+	d.record.Result, d.record.Time = result, time.Now().UTC()
+	if err := d.propose(); err != nil {
+		return table.Result{}, err
+	}
+	f := d.uncancelled()
+	if err := f.install(d.record, moves); err != nil {
+		return result, fault.New(classCommit+".UNFINISHED", "version %d of %s is committed, but not all of its files are in "+
+			"place for other readers. The next Keel command on the table finishes that: %w", d.record.Number, f.root, err)
+	}
+	return result, nil
+}
+
+func errTooManyFiles(files int) error {
+	return fault.New("TOO_MANY_TABLE_FILES", "the table would have %d files, and the limit is %d. "+
+		"Give it more rows per file, or fewer partitions", files, mostFiles)
+}
+
+// stage writes the map and the journal, and makes all that is staged durable.
+func (d *draft) stage(added, removed []dataFile) (journal, error) {
+	placed := func(f dataFile) placedFile { return placedFile{f.ID, f.Path} }
+	moves := journal{Added: list.Map(added, placed), Removed: list.Map(removed, placed), Map: []string{rootID(d.record.Writer)}}
+	records := map[string]any{stagedName(moves.Map[0]): d.root}
+	for id, files := range d.shards {
+		moves.Map, records[stagedName(id)] = append(moves.Map, id), files
+	}
+	records[journalName(d.record.Writer)] = moves
+	names := append(list.Map(moves.Map, stagedName), journalName(d.record.Writer))
+	if err := each(d.job, names, func(name string) error { return d.writeRecord(name, records[name]) }); err != nil {
+		return moves, err
+	}
+	return moves, d.sync(path.Join(stagedFolder, d.record.Writer))
+}
+
+// propose creates the version's record, unless another writer has.
+func (d *draft) propose() error {
+	if err := d.ctx.Err(); err != nil {
+		return err
+	}
+	f, name, content := d.uncancelled(), versionName(d.record.Number), encodeRecord(d.record)
+	d.proposed = true
+	refusal := f.store.CreateIfAbsent(f.ctx, f.path(name), content)
+	if refusal == nil {
+		return nil
+	}
+	// A store may report a failure, or even a conflict, for a request that took effect.
+	switch stored, err := f.read(name); {
+	case err == nil && bytes.Equal(stored, content):
+		return nil
+	case err == nil:
+		d.proposed = false
+		return errOvertaken
+	}
+	return fault.New(classCommit+".UNKNOWN", "version %d of %s may or may not have been committed; keel history tells. %w",
+		d.record.Number, f.root, refusal)
+}
+
+// finishInterrupted installs a version, unless that was done.
+func (f folder) finishInterrupted(commit commitRecord) error {
+	name := journalName(commit.Writer)
+	content, err := f.read(name)
+	if err != nil {
+		return unlessMissing(err)
+	}
+	var moves journal
+	if err := f.decodeRecord(name, content, &moves); err != nil {
+		return err
+	}
+	return f.install(commit, moves)
+}
+
+func (f folder) install(commit commitRecord, moves journal) error {
+	// No file may move before the record that explains it is sure to outlast a power cut.
+	if err := f.sync(versionsFolder); err != nil {
+		return err
+	}
+	if err := f.moveAll(commit, moves); err != nil {
+		if pending, statErr := f.exists(journalName(commit.Writer)); !pending && statErr == nil {
+			return nil // another job has finished
+		}
+		return err
+	}
+	folderOf := func(file placedFile) string { return path.Dir(file.Path) }
+	left := slices.Compact(slices.Sorted(slices.Values(list.Map(moves.Removed, folderOf))))
+	changed := slices.Concat(list.Map(moves.Added, folderOf), left, []string{mapFolder, retainedFolder})
+	if err := f.sync(changed...); err != nil {
+		return err
+	}
+	for _, name := range left {
+		f.deleteIfEmpty(name)
+	}
+	if err := f.delete(journalName(commit.Writer)); err != nil {
+		return err
+	}
+	_ = f.clearStaged(commit.Number) // what is left harms nothing, and the next commit tries again
+	return nil
+}
+
+func (f folder) moveAll(commit commitRecord, moves journal) error {
+	if err := f.noteBatch(commit); err != nil {
+		return err
+	}
+	if err := each(f.job, moves.Map, func(id string) error { return f.move(stagedName(id), path.Join(mapFolder, id)) }); err != nil {
+		return err
+	}
+	err := each(f.job, moves.Added, func(file placedFile) error {
+		if err := f.move(stagedName(file.ID), file.Path); err != nil {
+			return err
+		}
+		// The old files stay in sight unless all that replace them are there.
+		_, err := f.store.Stat(f.ctx, f.path(file.Path))
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return each(f.job, moves.Removed, func(file placedFile) error { return f.move(file.Path, retainedName(file.ID)) })
+}
+
+// clearStaged deletes what was staged for versions up to one that is installed.
+func (f folder) clearStaged(installed int64) error {
+	entries, err := f.list(stagedFolder)
+	for _, entry := range entries {
+		if number, ok := versionOf(path.Base(entry.Name)); ok && number <= installed {
+			err = errors.Join(err, f.clear(entry.Name))
+		}
+	}
+	return err
+}
+
+func unlessExists(err error) error {
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,149 @@
+package organized_test
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/frame"
+	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/table"
+)
+
+var errBroken = errors.New("the disk is broken")
+
+func TestAFailureAtAnyOperationLeavesTheOldTableOrTheNew(t *testing.T) {
+	rows, layout := accounts(40), table.Layout{Key: []string{"id"}, PartitionBy: []string{"day"}, RowsPerFile: 10}
+	changes := []change{{account{ID: 2, Day: 7}, "U", 0}, {account{ID: 40, Day: 2}, "D", 0}}
+	changed := slices.Concat(rows[:1], rows[2:20], rows[21:], []account{changes[0].account})
+	healthy := start(t, frame.WithStore("", hooked{before: func(string, string) error { return nil }}))
+	apply := func(engine *frame.Engine, path string) error {
+		_, err := engine.OrganizedTable(path).Apply(t.Context(), feed(engine, changes...), table.Feed{OpColumn: "op", BatchID: "b"})
+		return err
+	}
+	_, pristine := newOrganized(t, healthy, rows, layout)
+	// After a kill no later operation takes effect, not even one that cleans up.
+	for _, killed := range []bool{false, true} {
+		for failAt, reached := int64(1), true; reached; failAt += 1 + 6*int64(vector.Bit(testing.Short())) {
+			path := filepath.ToSlash(t.TempDir())
+			if err := os.CopyFS(path, os.DirFS(pristine)); err != nil {
+				t.Fatal(err)
+			}
+			var operations atomic.Int64
+			failure := apply(start(t, frame.WithStore("", hooked{before: func(string, string) error {
+				if n := operations.Add(1); n == failAt || killed && n > failAt {
+					return errBroken
+				}
+				return nil
+			}})), path)
+			reached = operations.Load() >= failAt
+
+			tbl := healthy.OrganizedTable(path)
+			got := rowsOf(t, tbl.Read())
+			if isNew := slices.Equal(got, spell(changed)); failure == nil || isNew {
+				requireRows(t, got, spell(changed))
+				if failure != nil && !fault.HasClass(failure, "TABLE_COMMIT") {
+					t.Fatalf("operation %d: the change was made, and its error does not say that it may be: %v", failAt, failure)
+				}
+			} else {
+				requireRows(t, got, spell(rows))
+			}
+			requireRows(t, rowsOf(t, outside(healthy, path)), got)
+			if err := apply(healthy, path); err != nil {
+				t.Fatalf("after a failure at operation %d: %v", failAt, err)
+			}
+			requireRows(t, rowsOf(t, tbl.Read()), spell(changed))
+			requireSound(t, tbl)
+		}
+	}
+}
+
+func TestRacingWritersLoseNothing(t *testing.T) {
+	const writers = 5
+	tbl, path := newOrganized(t, start(t), accounts(20), byID(10))
+	var racing sync.WaitGroup
+	for range writers {
+		racing.Go(func() {
+			_, err := start(t).OrganizedTable(path).Update(t.Context(), expr.Col("id").Eq(0), map[string]expr.Expr{"balance": expr.Col("balance").Add(1)})
+			if err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	racing.Wait()
+	want := accounts(20)
+	want[0].Balance = writers
+	requireRows(t, rowsOf(t, tbl.Read()), spell(want))
+	requireSound(t, tbl)
+}
+
+func TestAScanKeepsItsVersionWhileItsFilesAreReplaced(t *testing.T) {
+	tbl, path := newOrganized(t, start(t), accounts(40), byID(10))
+	var once sync.Once
+	reader := start(t, frame.WithStore("", hooked{before: func(operation, name string) (err error) {
+		if operation == "open" && strings.HasSuffix(name, ".parquet") {
+			once.Do(func() { _, err = tbl.Delete(t.Context(), expr.Lit(true)) })
+		}
+		return err
+	}}))
+	requireRows(t, rowsOf(t, reader.ReadParquet(path)), spell(accounts(40)))
+	requireRows(t, rowsOf(t, reader.ReadParquet(path)), nil)
+	requireRows(t, rowsOf(t, outside(reader, path)), nil)
+}
+
+func TestABatchIsAppliedOnce(t *testing.T) {
+	engine := start(t)
+	tbl, _ := newOrganized(t, engine, accounts(4), byID(10))
+	insert := func(id int64) (table.Result, error) {
+		return tbl.Apply(t.Context(), feed(engine, change{account{ID: id}, "I", 0}), table.Feed{OpColumn: "op", BatchID: "monday"})
+	}
+	if first, again := must(insert(1))(t), must(insert(1))(t); first.Replayed || !again.Replayed || again.Version != 2 {
+		t.Errorf("got %+v, and then %+v", first, again)
+	}
+	_, err := insert(3)
+	requireError(t, err, "BATCH_ID_REUSED", "monday")
+	must(tbl.Restore(t.Context(), 1))(t)
+	if r := must(insert(1))(t); r.Replayed || r.Inserted != 1 {
+		t.Errorf("after a restore took the batch back, got %+v", r)
+	}
+}
+
+func TestVacuumKeepsWhatIsWithinTheRetention(t *testing.T) {
+	tbl, _ := newOrganized(t, start(t), accounts(4), byID(10))
+	must(tbl.Delete(t.Context(), expr.Col("id").Eq(2)))(t)
+	if freed := must(tbl.Vacuum(t.Context(), time.Hour))(t); freed.Files != 0 || freed.Oldest != 1 {
+		t.Errorf("freed %+v", freed)
+	}
+	requireRows(t, rowsOf(t, tbl.ReadVersion(1)), spell(accounts(4)))
+	if freed := must(tbl.Vacuum(t.Context(), 0))(t); freed.Files != 1 || freed.Oldest != 2 {
+		t.Errorf("freed %+v", freed)
+	}
+	_, err := tbl.Restore(t.Context(), 1)
+	requireError(t, err, "TABLE_VERSION_NOT_FOUND", "from 2 to 3")
+}
+
+func TestOtherWritesKeepTheMapTrueOrAreRefused(t *testing.T) {
+	engine, ctx := start(t), t.Context()
+	tbl, path := newOrganized(t, engine, accounts(8), table.Layout{Key: []string{"id"}, PartitionBy: []string{"day"}})
+	extra := []account{{ID: 1, Day: 9}}
+	more := frame.FromSlice(engine, extra)
+	must(more.Write(ctx, path, frame.Append()))(t)
+	requireRows(t, rowsOf(t, tbl.Read()), spell(append(accounts(8), extra...)))
+	_, err := more.Write(ctx, path, frame.Append())
+	requireError(t, err, "DUPLICATE_TABLE_KEY", "ID=1")
+	_, err = more.Write(ctx, path+"/Day=0", frame.Overwrite())
+	requireError(t, err, "ORGANIZED_TABLE_WRITE", path)
+	_, err = more.SplitBy(expr.Lit("accounts").As("name")).Write(ctx, filepath.Dir(path)+"/{name}", frame.Append())
+	requireError(t, err, "ORGANIZED_TABLE_WRITE", path)
+	must(more.Write(ctx, path, frame.Overwrite()))(t)
+	requireRows(t, rowsOf(t, tbl.Read()), spell(extra))
+	requireSound(t, tbl)
+}

@@ -1,0 +1,224 @@
+package organized
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/assignment"
+	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/plan"
+	"github.com/keel/keel/table"
+	"github.com/keel/keel/types"
+)
+
+// opWords are those of common change-capture tools, in upper case.
+var opWords = []struct {
+	op    string
+	words []any
+}{
+	{"I", []any{"I", "INSERT", "INSERTED", "C", "CREATE", "CREATED"}},
+	{"U", []any{"U", "UPDATE", "UPDATED"}},
+	{"D", []any{"D", "DELETE", "DELETED"}},
+}
+
+var op, sequence, firstOp = named("op"), named("sequence"), named("first")
+
+// Apply merges a change feed into the table.
+func (t *Table) Apply(source plan.Node, feed table.Feed) (table.Result, error) {
+	if feed.OpColumn == "" && !feed.Upsert {
+		return table.Result{}, fault.New("INVALID_PARAMETER_VALUE", "a feed needs an op column, unless it is an upsert")
+	}
+	return t.change(t.current, func(base *version) (table.Result, error) {
+		how := change{operation: "merge", dryRun: feed.DryRun}
+		v, changes, err := t.readFeed(base, source, feed)
+		if err != nil {
+			return table.Result{}, err
+		}
+		if how.widened = v != base; feed.BatchID != "" {
+			if changes, how.batch, err = t.identify(v, changes, feed.BatchID); err != nil {
+				return table.Result{}, err
+			}
+			if earlier, err := t.replay(v, how.batch); err != nil || earlier.Replayed {
+				return earlier, err
+			}
+		}
+		net, err := t.netEffect(v, changes, feed.SequenceColumn != "")
+		if err != nil {
+			return table.Result{}, err
+		}
+		edit, err := t.address(v, net, feed.Upsert)
+		if err != nil {
+			return table.Result{}, err
+		}
+		return t.edit(v, edit, how)
+	})
+}
+
+// readFeed returns the version with any new columns, and the feed as its columns, an op and a sequence.
+func (t *Table) readFeed(v *version, source plan.Node, feed table.Feed) (*version, plan.Node, error) {
+	schema, err := t.schemaOf(source)
+	if err != nil {
+		return nil, nil, err
+	}
+	control := list.Filter([]string{feed.OpColumn, feed.SequenceColumn}, func(name string) bool { return name != "" })
+	for _, name := range control {
+		if fieldNamed(schema, name) < 0 {
+			return nil, nil, noSuchColumn(name, schema)
+		}
+	}
+	extra := list.Filter(schema, func(f types.Field) bool {
+		return fieldNamed(v.schema, f.Name) < 0 && !slices.ContainsFunc(control, func(name string) bool { return strings.EqualFold(name, f.Name) })
+	})
+	if len(extra) > 0 && !feed.AddColumns {
+		return nil, nil, fault.New("INCOMPATIBLE_DATA_FOR_TABLE.EXTRA_COLUMNS",
+			"the table has no column `%s`. Drop it from the feed, or choose to add columns (--add-columns)", extra[0].Name)
+	} else if len(extra) > 0 {
+		if v, err = v.widened(extra); err != nil {
+			return nil, nil, err
+		}
+	}
+	kind, order := expr.Lit("U"), expr.Lit(0)
+	var isDelete *expr.Expr
+	if feed.OpColumn != "" {
+		kind = opOf(feed.OpColumn)
+		isDelete = new(kind.Eq("D"))
+	}
+	columns, err := v.conform(schema, isDelete)
+	if err != nil {
+		return nil, nil, err
+	}
+	if name := feed.SequenceColumn; name != "" {
+		order = expr.Coalesce(named(name), assignment.Raise("INVALID_CHANGE_FEED", expr.Lit("the sequence column `"+name+"` holds a null")))
+	}
+	changes := selecting(source, append(columns, kind.As("op"), order.As("sequence"))...)
+	if name := feed.SequenceColumn; name == "" || schema[fieldNamed(schema, name)].Type.Kind != types.KindString {
+		return v, changes, nil
+	}
+	held, _, err := t.hold(changes)
+	if err != nil {
+		return nil, nil, err
+	}
+	return v, held, t.refuseUnevenSequence(held, feed.SequenceColumn)
+}
+
+// refuseUnevenSequence fails if texts differ in length, since their order is then not that of the numbers they spell.
+func (t *Table) refuseUnevenSequence(changes plan.Node, name string) error {
+	length := expr.Call("length", sequence)
+	lengths, err := t.collect(grouping(changes, nil, expr.Min(length), expr.Max(length)))
+	if err != nil || lengths[0][0].Low == lengths[0][1].Low {
+		return err
+	}
+	return fault.New("INVALID_CHANGE_FEED.TEXT_SEQUENCE", "the sequence column `%s` is text of %d to %d characters, and as text 9 comes after 10. "+
+		"Cast it to a number or a timestamp (for CSV or JSON, --option schemaHints='%[1]s bigint'), or pad it to one length. Nothing was changed",
+		name, lengths[0][0].Low, lengths[0][1].Low)
+}
+
+func opOf(name string) expr.Expr {
+	text := named(name).Cast(types.String)
+	var cases []expr.Expr
+	for _, o := range opWords {
+		cases = append(cases, expr.Call("upper", expr.Call("trim", text)).In(o.words...), expr.Lit(o.op))
+	}
+	message := expr.Call("concat", "the op column `"+name+"` holds ", expr.Coalesce(expr.Call("concat", "'", text, "'"), expr.Lit("null")),
+		", and takes I, U, D, insert, update or delete")
+	return expr.Expr{Kind: expr.KindCall, Name: "case", Args: append(cases, assignment.Raise("INVALID_CHANGE_FEED", message))}
+}
+
+// conform returns the table's columns from those of the same names in a schema. A value that would change is an error.
+// The rows for which isDelete holds, if it is given, need only the key.
+func (s *shape) conform(schema types.Schema, isDelete *expr.Expr) (columns []expr.Expr, _ error) {
+	if err := checkNames(schema); err != nil {
+		return nil, err
+	}
+	for at, field := range s.schema {
+		position := fieldNamed(schema, field.Name)
+		if position < 0 {
+			const class = "INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_FIND_DATA"
+			message := fmt.Sprintf("the table's column `%s` is missing: there are only %s", field.Name, list.Join(names(schema)))
+			if isDelete == nil || slices.Contains(s.key.at, at) {
+				return nil, fault.New(class, "%s", message)
+			}
+			null := expr.When(*isDelete, expr.Lit(nil).Cast(field.Type)).Otherwise(assignment.Raise(class, expr.Lit(message)))
+			columns = append(columns, null.As(columnName(at)))
+			continue
+		}
+		given, from, to := named(field.Name), schema[position].Type, field.Type
+		value, err := assignment.Convert(given, from, field, true)
+		switch {
+		case err != nil:
+			return nil, err
+		case from.Equal(to) || from.Kind == types.KindVoid || to.IsFloating() || to.IsNested():
+		case to.Kind == types.KindString:
+			return nil, fault.New("INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_SAFELY_CAST", "the string column `%s` is given as %s", field.Name, from)
+		default:
+			message := expr.Call("concat", given.Cast(types.String), fmt.Sprintf(" does not fit the %s column `%s`", to, field.Name))
+			value = expr.When(given.TryCast(to).TryCast(from).EqNullSafe(given), value).
+				Otherwise(assignment.Raise("CAST_OVERFLOW_IN_TABLE_INSERT", message))
+		}
+		columns = append(columns, value.As(columnName(at)))
+	}
+	return columns, nil
+}
+
+// identify holds the changes, and sums up their content.
+func (t *Table) identify(v *version, changes plan.Node, id string) (plan.Node, *batch, error) {
+	changes, _, err := t.hold(changes)
+	if err != nil {
+		return nil, nil, err
+	}
+	fields := slices.Concat(v.schema, types.Schema{{Name: " op"}, {Name: " sequence"}})
+	sums, err := t.collect(grouping(step{Input: changes, Work: hashing{fields}}, nil, counting...))
+	if err != nil {
+		return nil, nil, err
+	}
+	return changes, &batch{ID: id, Content: tallyOf(sums[0])}, nil
+}
+
+// netEffect returns the last change of each key, with the op of its first.
+func (t *Table) netEffect(v *version, changes plan.Node, sequenced bool) (plan.Node, error) {
+	// D sorts before I, so an old image comes before its new one.
+	history := expr.Window{PartitionBy: v.key.columns(), OrderBy: []expr.SortKey{sequence.Asc(), op.Asc()}}
+	earlier := func(e expr.Expr) expr.Expr { return expr.Lag(e, 1).Over(history) }
+	clashes := earlier(sequence).EqNullSafe(sequence).And(expr.Not(earlier(op).Eq("D").And(op.Eq("I"))))
+	problem := "these keys come more than once in the feed, and no sequence column says which change is the last"
+	if sequenced {
+		// A change that was delivered twice is no clash.
+		changes = step{Input: changes, Work: hashing{v.schema}}
+		clashes = clashes.And(earlier(op).Ne(op).Or(earlier(rowHash).Ne(rowHash)))
+		problem = "these keys have different changes with the same sequence"
+	}
+	marked := selecting(changes, append(v.columns(), op, expr.First(op).Over(history).As("first"),
+		expr.Lead(op, 1).Over(history).IsNull().As("last"), clashes.As("clashes"))...)
+	net, _, err := t.hold(where(marked, named("last").Or(named("clashes"))))
+	if err == nil {
+		err = t.refuseNullKeys(v.shape, net)
+	}
+	if err == nil {
+		err = t.refuseKeys(v.shape, where(net, named("clashes")), "INVALID_CHANGE_FEED.REPEATED_KEY", problem)
+	}
+	return net, err
+}
+
+// address finds the rows that the keys have now, by reading only the key columns of the files that may hold them.
+func (t *Table) address(v *version, net plan.Node, upsert bool) (plan.Node, error) {
+	files, err := t.candidates(v, net, v.key.at)
+	if err != nil {
+		return nil, err
+	}
+	present := selecting(v.rowsOf(files), append(v.key.columns(), fileNumber, rowNumber)...)
+	edit, _, err := t.hold(selecting(joining(net, present, plan.LeftJoin, v.key.columns()...),
+		append(v.columns(), fileNumber, rowNumber, op.Ne("D").As("adds"), firstOp)...))
+	if err != nil || upsert {
+		return edit, err
+	}
+	err = t.refuseKeys(v.shape, where(edit, firstOp.Ne("I").And(fileNumber.IsNull())), "INVALID_CHANGE_FEED.MISSING_KEY",
+		"the feed updates or deletes keys that the table lacks (an upsert allows that)")
+	if err != nil {
+		return nil, err
+	}
+	return edit, t.refuseKeys(v.shape, where(edit, firstOp.Eq("I").And(fileNumber.IsNotNull())), "INVALID_CHANGE_FEED.EXISTING_KEY",
+		"the feed inserts keys that the table has (an upsert allows that)")
+}

@@ -1,0 +1,179 @@
+package physical
+
+import (
+	"slices"
+
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/algebra"
+	"github.com/keel/keel/internal/exec/join"
+	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/scalar"
+	"github.com/keel/keel/plan"
+	"github.com/keel/keel/types"
+)
+
+// openLarge plans the large side once the small one has run. Its scans leave out what the small side's keys rule out.
+func (j *joining) openLarge() error {
+	large := &j.sides[j.large]
+	if large.root != nil || j.dry || !j.adaptive() || j.spec.Sides[j.large].Keep == join.KeepUnmatched {
+		return j.open(j.large)
+	}
+	for i, key := range large.keys {
+		var set *join.KeySet
+		var err error
+		if key = key.Unaliased(); key.Type.IsNested() || key.Type.IsFloating() || key.Type.Kind == types.KindVoid {
+			continue
+		}
+		large.input = atSources(large.input, key, func(source plan.Node, scan plan.Scan, column expr.Column) plan.Node {
+			if set == nil && err == nil && j.worthFiltering(scan) {
+				set, err = j.keySet(i)
+			}
+			if set == nil || err != nil {
+				return source
+			}
+			return keyFiltered{source, column, set}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return j.open(j.large)
+}
+
+// worthFiltering weighs one core's reading of the small side against the rows of a scan.
+func (j *joining) worthFiltering(scan plan.Scan) bool {
+	const fewRows, mostRows, budgetShare = 32 << 10, 1 << 20, 32
+	rows, ratio := j.size(j.small).Rows, int64(100)
+	algebra.Walk(j.sides[j.small].input, func(node plan.Node) {
+		if _, ok := node.(plan.Filter); ok {
+			ratio = 8
+		}
+	})
+	return (rows <= fewRows || scan.Estimate != nil && rows <= min(mostRows, scan.Estimate.Unskipped/ratio)) &&
+		join.KeySetBytes(rows) <= j.job.Budget()/budgetShare
+}
+
+func (j *joining) keySet(key int) (*join.KeySet, error) {
+	set, err := j.sides[j.small].exchange.KeySet(j.job, key)
+	const unnoticedWords = 8 << 10
+	if err != nil || len(set.Words) <= unnoticedWords {
+		return set, err
+	}
+	return set, j.job.Memory.Reserve(8 * int64(len(set.Words)))
+}
+
+// conditionOf returns what a scan can skip by.
+func conditionOf(set *join.KeySet, column expr.Column) []expr.Expr {
+	literal := func(value types.Value) expr.Expr {
+		return expr.Expr{Kind: expr.KindLiteral, Type: column.Type, Value: value}
+	}
+	bound := func(name string, limit int64) expr.Expr {
+		return algebra.Test(name, column.Ref(), literal(types.IntValue(limit)))
+	}
+	var condition expr.Expr
+	switch {
+	case set.Listed && len(set.Values) == 0:
+		condition = algebra.Test("in", column.Ref(), algebra.Null(column.Type))
+	case set.Listed:
+		condition = algebra.Test("in", append([]expr.Expr{column.Ref()}, list.Map(set.Values, literal)...)...)
+	case set.HasRange:
+		condition = algebra.Test("and", bound(">=", set.Low), bound("<=", set.High))
+	default:
+		return nil
+	}
+	if set.HasNull {
+		condition = algebra.Test("or", condition, algebra.Test("isnull", column.Ref()))
+	}
+	return scalar.Conjuncts(condition)
+}
+
+// atSources rewrites the scans, each with any filters right above it, whose column becomes the key. It goes only where
+// dropping the rows of a value changes no row of another value.
+func atSources(node plan.Node, key expr.Expr, rewrite func(source plan.Node, scan plan.Scan, column expr.Column) plan.Node) plan.Node {
+	if key = key.Unaliased(); key.Kind != expr.KindColumn || anyHas(algebra.Exprs(node), expr.Positional|expr.Sequential) {
+		return node
+	}
+	position := scalar.IndexOf(node.Output(), key.ID)
+	if position < 0 {
+		return node
+	}
+	if scan, ok := scanUnder(node); ok {
+		return rewrite(node, scan, key.Column())
+	}
+	switch n := node.(type) {
+	case plan.Filter:
+		return n.WithInputs(atSources(n.Input, key, rewrite))
+	case plan.Project:
+		return n.WithInputs(atSources(n.Input, n.Exprs[position], rewrite))
+	case plan.Aggregate:
+		if position < len(n.Keys) {
+			return n.WithInputs(atSources(n.Input, n.Keys[position], rewrite))
+		}
+	case plan.Union:
+		return algebra.MapInputs(n, func(part plan.Node) plan.Node { return atSources(part, part.Output()[position].Ref(), rewrite) })
+	case plan.Join:
+		inputs, keys := n.Inputs(), keysThrough(n, key)
+		return n.WithInputs(atSources(inputs[0], keys[0], rewrite), atSources(inputs[1], keys[1], rewrite))
+	}
+	return node
+}
+
+// keysThrough returns, for each side of a join, what a column of its output always equals, or else the zero expression.
+func keysThrough(n plan.Join, column expr.Expr) (keys [2]expr.Expr) {
+	side := 0
+	if scalar.IndexOf(n.Left.Output(), column.ID) < 0 {
+		side = 1
+	}
+	if n.Type == plan.FullJoin || n.Type == [...]plan.JoinType{plan.RightJoin, plan.LeftJoin}[side] {
+		return keys
+	}
+	keys[side] = column
+	for _, key := range n.Keys {
+		if pair := [...]expr.Expr{key.Left, key.Right}; pair[side].SameAs(column) && pair[1-side].Type.Equal(column.Type) {
+			keys[1-side] = pair[1-side]
+		}
+	}
+	return keys
+}
+
+func scanUnder(node plan.Node) (plan.Scan, bool) {
+	switch n := node.(type) {
+	case keyFiltered:
+		return scanUnder(n.Input)
+	case plan.Filter:
+		if !n.Condition.Has(expr.Positional | expr.Sequential) {
+			return scanUnder(n.Input)
+		}
+	case plan.Scan:
+		return n, true
+	}
+	return plan.Scan{}, false
+}
+
+// keyFiltered gives at least the rows of its input whose column has a value in a join's set of keys.
+type keyFiltered struct {
+	Input  plan.Node
+	Column expr.Column
+	Set    *join.KeySet
+}
+
+func (k keyFiltered) Inputs() []plan.Node   { return []plan.Node{k.Input} }
+func (k keyFiltered) Output() []expr.Column { return k.Input.Output() }
+func (k keyFiltered) String() string {
+	return "Skip and filter " + k.Column.String() + " by a join's keys"
+}
+
+func (k keyFiltered) WithInputs(inputs ...plan.Node) plan.Node {
+	k.Input = inputs[0]
+	return k
+}
+
+func (p *planner) keyFiltered(n keyFiltered) (stream, error) {
+	defer func(before []expr.Expr) { p.keyConditions = before }(p.keyConditions)
+	p.keyConditions = slices.Concat(p.keyConditions, conditionOf(n.Set, n.Column))
+	s, err := p.plan(n.Input)
+	if err != nil {
+		return s, err
+	}
+	return s.then(n.String(), &join.KeyFilter{Types: s.types(), Column: scalar.IndexOf(s.columns, n.Column.ID), Set: n.Set}), nil
+}

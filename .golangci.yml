@@ -26,6 +26,10 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      # Assembly reads best without a package's name before each instruction.
+      - path: simd/generate/
+        text: dot-imports
 formatters:
   enable:
     - gofmt

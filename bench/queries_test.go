@@ -1,10 +1,10 @@
-package bench
+package main
 
 import (
+	"context"
 	"fmt"
-	"maps"
-	"path/filepath"
-	"slices"
+	"io"
+	"strings"
 	"testing"
 
 	"github.com/keel/keel/expr"
@@ -12,82 +12,36 @@ import (
 	"github.com/keel/keel/partitioner"
 )
 
-// run times a query from its files to its checked answer, on an engine of its own.
-func run(b *testing.B, data *tables, query func(facts, dimensions frame.DataFrame) error, options ...frame.Option) {
+// measure times a job from its files to its checked answer, on an engine of its own.
+func measure(b *testing.B, j job, options ...frame.Option) {
 	b.Helper()
 	eng, err := frame.NewEngine(options...)
 	if err != nil {
 		b.Fatal(err)
 	}
 	defer eng.Close()
+	in := inputs{eng, tablesOf(b, j.shape), b.TempDir()}
+	if err := j.prepared(b.Context(), in); err != nil {
+		b.Fatal(err)
+	}
 	for b.Loop() {
-		if err := query(eng.ReadParquet(data.facts), eng.ReadParquet(data.dimensions)); err != nil {
+		if err := j.run(b.Context(), in); err != nil {
 			b.Fatal(err)
 		}
 	}
-	b.ReportMetric(float64(data.rows)*float64(b.N)/b.Elapsed().Seconds()/1e6, "Mrows/s")
 }
 
-func expect[T comparable](want T) func(got T, err error) error {
-	return func(got T, err error) error {
-		if err == nil && got != want {
-			return fmt.Errorf("got %v, want %v", got, want)
-		}
-		return err
+func BenchmarkSuite(b *testing.B) {
+	for _, j := range suite() {
+		b.Run(j.name, func(b *testing.B) { measure(b, j) })
 	}
 }
 
-type total struct{ Rows, Amount int64 }
-
-var totals = []expr.Expr{expr.Count("*").As("rows"), expr.Coalesce(expr.Sum("amount"), expr.Lit(0)).As("amount")}
-
-const noRegion = -1
-
-// joinedTotals is the reference for an inner or a full join, by region.
-func (t *tables) joinedTotals(joinType frame.JoinType) map[int]total {
-	byRegion := map[int]total{}
-	for rank, count := range t.counts {
-		region := noRegion
-		if hasDimension(rank) {
-			region = rank % regions
-		}
-		if joinType == frame.FullJoin && region != noRegion {
-			count = max(count, 1)
-		}
-		if count > 0 && (joinType == frame.FullJoin || region != noRegion) {
-			byRegion[region] = total{byRegion[region].Rows + count, byRegion[region].Amount + t.amounts[rank]}
-		}
-	}
-	return byRegion
-}
-
-func runJoin(b *testing.B, s shape, key string, joinType frame.JoinType, strategy frame.JoinStrategy, options ...frame.Option) {
-	b.Helper()
-	data := tablesOf(b, s)
-	want := data.joinedTotals(joinType)
-	run(b, data, func(facts, dimensions frame.DataFrame) error {
-		joined := facts.Join(dimensions, frame.Using(key), joinType, strategy)
-		groups, err := frame.Collect[struct {
-			Region int
-			total
-		}](b.Context(), joined.GroupBy("region").Agg(totals...).FillNa(noRegion))
-		got := map[int]total{}
-		for _, group := range groups {
-			got[group.Region] = group.total
-		}
-		if err == nil && !maps.Equal(got, want) {
-			return fmt.Errorf("got %v, want %v", got, want)
-		}
-		return err
-	}, options...)
-}
-
-func BenchmarkJoin(b *testing.B) {
-	for _, s := range shapes {
-		b.Run(string(s)+"/inner", func(b *testing.B) { runJoin(b, s, "key", frame.InnerJoin, frame.AutoStrategy) })
-		b.Run(string(s)+"/full", func(b *testing.B) { runJoin(b, s, "key", frame.FullJoin, frame.AutoStrategy) })
-		b.Run(string(s)+"/string", func(b *testing.B) { runJoin(b, s, "name", frame.InnerJoin, frame.AutoStrategy) })
-	}
+// BenchmarkEvents runs a join with and without an event log.
+func BenchmarkEvents(b *testing.B) {
+	j := job{shape: hot, run: join("key", frame.InnerJoin, frame.AutoStrategy)}
+	b.Run("off", func(b *testing.B) { measure(b, j) })
+	b.Run("on", func(b *testing.B) { measure(b, j, frame.WithEventLog(io.Discard)) })
 }
 
 // BenchmarkStrategies runs a full join by each strategy, with a budget that holds the smaller side and one that does not.
@@ -98,96 +52,51 @@ func BenchmarkStrategies(b *testing.B) {
 		for _, mebibytes := range []int64{2048, 128} {
 			for _, strategy := range strategies {
 				b.Run(fmt.Sprintf("%s/%dMiB/%s", s, mebibytes, strategy), func(b *testing.B) {
-					runJoin(b, s, "key", frame.FullJoin, strategy, frame.WithMemoryLimit(mebibytes<<20))
+					measure(b, job{shape: s, run: join("key", frame.FullJoin, strategy)}, frame.WithMemoryLimit(mebibytes<<20))
 				})
 			}
 		}
-	}
-}
-
-func BenchmarkGroupBy(b *testing.B) {
-	for _, s := range shapes {
-		for _, key := range []string{"key", "name"} {
-			b.Run(string(s)+"/"+key, func(b *testing.B) {
-				data := tablesOf(b, s)
-				check := expect(total{slices.Max(data.counts), slices.Max(data.amounts)})
-				run(b, data, func(facts, _ frame.DataFrame) error {
-					largest := facts.GroupBy(key).Agg(totals...).Agg(expr.Max("rows").As("rows"), expr.Max("amount").As("amount"))
-					return check(frame.First[total](b.Context(), largest))
-				})
-			})
-		}
-	}
-}
-
-func BenchmarkFilter(b *testing.B) {
-	const rank = 100
-	data := tablesOf(b, uniform)
-	values := map[string]any{"key": keyOf(rank), "name": nameOf(rank)}
-	for _, column := range slices.Sorted(maps.Keys(values)) {
-		b.Run(column, func(b *testing.B) {
-			run(b, data, func(facts, _ frame.DataFrame) error {
-				found := facts.Filter(expr.Col(column).Eq(values[column])).Agg(totals...)
-				return expect(total{data.counts[rank], data.amounts[rank]})(frame.First[total](b.Context(), found))
-			})
-		})
 	}
 }
 
 // BenchmarkManyOutputs sets three ways of cutting one dataset into 100 side by side.
 func BenchmarkManyOutputs(b *testing.B) {
 	const outputs = 100
-	data, to, part := tablesOf(b, uniform), filepath.Join(folder, "outputs"), expr.Col("amount").Mod(outputs)
-	oneByOne := func(b *testing.B, output func(number int) frame.DataFrame) error {
+	part := expr.Col("amount").Mod(outputs)
+	oneByOne := func(ctx context.Context, in inputs, output func(number int) frame.DataFrame) error {
 		var rows int64
 		for number := range outputs {
-			manifest, err := output(number).Write(b.Context(), fmt.Sprint(to, "/", number), frame.Overwrite())
+			manifest, err := output(number).Write(ctx, fmt.Sprint(in.out, "/", number), frame.Overwrite())
 			if err != nil {
 				return err
 			}
 			rows += manifest.Rows
 		}
-		return expect(int64(data.rows))(rows, nil)
+		return expect(int64(in.rows))(rows, nil)
 	}
-	b.Run("filter", func(b *testing.B) {
-		run(b, data, func(facts, _ frame.DataFrame) error {
-			return oneByOne(b, func(number int) frame.DataFrame { return facts.Filter(part.Eq(number)) })
-		})
-	})
-	b.Run("retain", func(b *testing.B) {
-		run(b, data, func(facts, _ frame.DataFrame) error {
-			shuffled := facts.PartitionWith(partitioner.Direct(outputs, part)).Cache()
+	for _, j := range []job{
+		{name: "filter", shape: uniform, run: func(ctx context.Context, in inputs) error {
+			return oneByOne(ctx, in, func(number int) frame.DataFrame { return in.readFacts().Filter(part.Eq(number)) })
+		}},
+		{name: "retain", shape: uniform, run: func(ctx context.Context, in inputs) error {
+			shuffled := in.readFacts().PartitionWith(partitioner.Direct(outputs, part)).Cache()
 			defer shuffled.Unpersist()
-			return oneByOne(b, func(number int) frame.DataFrame { return shuffled.Retain(number) })
-		})
-	})
-	b.Run("split", func(b *testing.B) {
-		run(b, data, func(facts, _ frame.DataFrame) error {
-			manifest, err := facts.SplitBy(part.As("part")).Write(b.Context(), to+"/{part}", frame.Overwrite())
-			return expect(int64(data.rows))(manifest.Rows, err)
-		})
-	})
+			return oneByOne(ctx, in, func(number int) frame.DataFrame { return shuffled.Retain(number) })
+		}},
+		{name: "split", shape: uniform, run: split(outputs)},
+	} {
+		b.Run(j.name, func(b *testing.B) { measure(b, j) })
+	}
 }
 
-func BenchmarkWrite(b *testing.B) {
-	data, to := tablesOf(b, zipf), filepath.Join(folder, "written")
-	writes := map[string]func(*testing.B, frame.DataFrame) (frame.Manifest, error){
-		"plain": func(b *testing.B, facts frame.DataFrame) (frame.Manifest, error) {
-			return facts.Write(b.Context(), to+"/plain", frame.Overwrite())
-		},
-		"sorted": func(b *testing.B, facts frame.DataFrame) (frame.Manifest, error) {
-			return facts.OrderBy("key").Write(b.Context(), to+"/sorted", frame.Overwrite())
-		},
-		"split500": func(b *testing.B, facts frame.DataFrame) (frame.Manifest, error) {
-			return facts.SplitBy(expr.Col("amount").Mod(500).As("part")).Write(b.Context(), to+"/split/{part}", frame.Overwrite())
-		},
+func TestTheSuitePrintsEachJob(t *testing.T) {
+	var out strings.Builder
+	if err := runSuite(t.Context(), &out, 20_000); err != nil {
+		t.Fatal(err)
 	}
-	for _, name := range slices.Sorted(maps.Keys(writes)) {
-		b.Run(name, func(b *testing.B) {
-			run(b, data, func(facts, _ frame.DataFrame) error {
-				manifest, err := writes[name](b, facts)
-				return expect(int64(data.rows))(manifest.Rows, err)
-			})
-		})
+	for _, j := range suite() {
+		if !strings.Contains(out.String(), "\n"+j.name+" ") {
+			t.Errorf("%s is not in\n%s", j.name, &out)
+		}
 	}
 }

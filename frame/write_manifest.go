@@ -31,14 +31,18 @@ type Output struct {
 }
 
 // File is one file that a write made.
-type File = output.File
+type File struct {
+	Path        string
+	Rows, Bytes int64
+}
 
 func newManifest(e *Engine, written output.Manifest, zone *time.Location) Manifest {
 	m := Manifest{Rows: written.Rows, Bytes: written.Bytes, engine: e, written: written}
 	keys := batchOf(written.Keys, list.Map(written.Outputs, func(o output.Output) []types.Value { return o.Values }))
 	values := keyValues(written.Keys, keys, zone)
 	for i, o := range written.Outputs {
-		m.Outputs = append(m.Outputs, Output{Values: values[i], Folder: o.Folder, Files: o.Files, Rows: o.Rows, Bytes: o.Bytes})
+		files := list.Map(o.Files, func(file output.File) File { return File(file) })
+		m.Outputs = append(m.Outputs, Output{Values: values[i], Folder: o.Folder, Files: files, Rows: o.Rows, Bytes: o.Bytes})
 	}
 	return m
 }
@@ -86,7 +90,7 @@ func (m Manifest) Frame() DataFrame {
 		{Name: "files", Type: types.Array(types.String)}, {Name: "rows", Type: types.Long}, {Name: "bytes", Type: types.Long}}
 	first := vector.Bit(len(m.written.Keys) == 0)
 	rows := list.Map(m.written.Outputs, func(o output.Output) []types.Value {
-		files := list.Map(o.Files, func(file File) types.Value { return types.TextValue(file.Path) })
+		files := list.Map(o.Files, func(file output.File) types.Value { return types.TextValue(file.Path) })
 		return []types.Value{types.NestedValue(o.Values...), types.TextValue(o.Folder), types.NestedValue(files...),
 			types.IntValue(o.Rows), types.IntValue(o.Bytes)}[first:]
 	})

@@ -1,6 +1,6 @@
 // Package exec runs pipelines on all cores, within the memory budget.
 //
-// Programs that only run queries do not need it. A pipeline pushes batches from a [Source] through [Operator]s into a
+// A pipeline pushes batches from a [Source] through [Operator]s into a
 // [Sink]. These three are shared by all workers and hold only shared state; each worker opens its own [Reader] and
 // [Consumer]s, which therefore need no locks. Only the scheduler starts goroutines.
 //

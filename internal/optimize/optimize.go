@@ -1,6 +1,6 @@
 // Package optimize rewrites analyzed plans into ones that give the same rows with less work.
 //
-// Programs that only run queries do not need it. Each rule has a file, goes by column IDs, and keeps three promises:
+// Each rule has a file, goes by column IDs, and keeps three promises:
 // an expression that can fail never sees a row that a guard would have kept from it; an expression that depends on
 // where a row is sees the same rows; and beneath a Retain, each partition holds the same rows.
 package optimize

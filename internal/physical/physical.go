@@ -1,6 +1,6 @@
 // Package physical runs logical plans: it chooses operators, puts exchanges between them, and cuts them into stages.
 //
-// Programs that only run queries do not need it. Planning and running take turns. The planner walks the plan from its
+// Planning and running take turns. The planner walks the plan from its
 // leaves, and runs each stage as soon as an exchange ends it, so what lies above is planned from measured sizes.
 package physical
 

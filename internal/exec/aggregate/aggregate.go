@@ -1,6 +1,6 @@
 // Package aggregate groups rows by hash, on all cores and within the memory budget.
 //
-// Programs that only run queries do not need it. Each worker folds its rows into a table of its own, and empties that
+// Each worker folds its rows into a table of its own, and empties that
 // into a [shuffle.Store] whenever it is full. A second stage merges the states of each partition. States are ordinary
 // columns, so the store spills them like any other rows.
 package aggregate

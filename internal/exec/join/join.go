@@ -1,6 +1,6 @@
 // Package join pairs the rows of two inputs.
 //
-// Programs that only run queries do not need it. Every strategy indexes some rows of one side in a table, and probes
+// Every strategy indexes some rows of one side in a table, and probes
 // that with rows of the other. The probing, and the marks that tell matched rows from the rest, are written once.
 // A strategy only decides which rows meet:
 //

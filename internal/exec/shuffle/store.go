@@ -1,6 +1,6 @@
 // Package shuffle holds rows by partition, in memory while the budget allows and on disk beyond that.
 //
-// Programs that only run queries do not need it. Exchanges, joins, aggregates, sorts, splits and caches all keep their
+// Exchanges, joins, aggregates, sorts, splits and caches all keep their
 // rows in a [Store], so spilling is written once. A store is written, sealed, and then read.
 //
 // A [Writer] gathers a run of rows, and lays it out as one block or more for each partition. Blocks are packed into

@@ -1,6 +1,6 @@
 // Package sort orders rows of any number, on all cores and within the memory budget.
 //
-// Programs that only run queries do not need it. It is a sample sort, with no merging. Rows wait in a
+// It is a sample sort, with no merging. Rows wait in a
 // [shuffle.Store]. What is too large for one worker's share of memory is cut by ranges of its keys into a further store,
 // until every piece is small enough for a radix sort. A key that many rows share gets a piece to itself, which is in
 // order already. Rows with equal keys keep the order that they had in the store.

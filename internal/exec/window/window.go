@@ -1,6 +1,6 @@
 // Package window computes window functions over sorted rows, within the memory budget.
 //
-// Programs that only run queries do not need it. Rows wait on a tape until their partition is complete; a tape that
+// Rows wait on a tape until their partition is complete; a tape that
 // grows long moves to a store that can spill. Both ends of a frame only ever move forward, so every function reads the
 // tape through a few cursors, and a partition may be far larger than memory.
 //

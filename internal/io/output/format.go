@@ -1,6 +1,6 @@
 // Package output writes a plan's rows as files in a folder, and commits them all or none.
 //
-// Programs write through a frame, and need this package only to add a [Format]. Workers encode rows into blocks,
+// Workers encode rows into blocks,
 // which are appended to files in a staging folder inside the target. One committer then moves the files into place.
 package output
 

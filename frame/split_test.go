@@ -55,7 +55,8 @@ func TestAnyValueIsASafeFolder(t *testing.T) {
 		ID  int64
 	}
 	rows := []row{{}}
-	for i, key := range []string{"", "a", "/", "..", ".", "../x", "/etc", "%", "%2F", "%null", "a=b", " ", "a b", "я", "_x", ".x", "_SUCCESS", "*", "a\nb", "null"} {
+	for i, key := range []string{"", "a", "/", "..", ".", "../x", "/etc", "%", "%2F", "%null", "a=b", " ", "a b", "я", "_x", ".x", "_SUCCESS", "*", "a\nb", "null",
+		"a._COPYING_", "a_$folder$", "_$folder$"} {
 		rows = append(rows, row{&key, int64(i + 1)})
 	}
 	e, root := startWatched(t), t.TempDir()
@@ -132,4 +133,40 @@ func TestSplitIntoThousandsWithinASmallBudget(t *testing.T) {
 	}
 	sums := []expr.Expr{expr.Count("*"), e.Expr("sum(hash(id, bigint(n), noise))")}
 	requireSame(t, "sums", rowsAs[[]any](t, e.ReadParquet(root).Agg(sums...)), rowsAs[[]any](t, df.Agg(sums...)))
+}
+
+func TestAnOverwriteFollowsNoLink(t *testing.T) {
+	e, root, outside := startWatched(t), t.TempDir(), t.TempDir()
+	succeed(e.Range(0, 1).Write(t.Context(), outside))(t)
+	if err := os.Symlink(outside, root+"/0"); err != nil {
+		t.Skip(err)
+	}
+	_, err := e.Range(0, 2).SplitBy("id").Write(t.Context(), root+"/{id}", frame.Overwrite())
+	requireErrorClass(t, err, "INVALID_FOLDER_NAME")
+	requireSame(t, "outside", len(succeed(os.ReadDir(outside))(t)), 2)
+}
+
+func TestTheHourThatComesTwice(t *testing.T) {
+	e, root := startWatched(t, "spark.sql.session.timeZone=Europe/Paris"), t.TempDir()
+	hours := e.SQL("SELECT id, TIMESTAMP'2024-10-27 00:00:00Z' + id * INTERVAL 1 HOUR AS hour FROM range(3)")
+	var folders []string
+	for _, output := range succeed(hours.SplitBy("hour").Write(t.Context(), root+"/a/{hour}"))(t).Outputs {
+		folders = append(folders, filepath.Base(output.Folder))
+	}
+	slices.Sort(folders)
+	requireSame(t, "folders", folders, []string{"2024-10-27 02%3A00%3A00", "2024-10-27 02%3A00%3A00+0100", "2024-10-27 03%3A00%3A00"})
+	_, err := hours.Filter(e.Expr("id = 1")).Write(t.Context(), root+"/b", frame.PartitionBy("hour"))
+	requireErrorClass(t, err, "INVALID_FOLDER_NAME")
+}
+
+func TestBlanksAndNullsAreSortedTogether(t *testing.T) {
+	e, root := startWatched(t), t.TempDir()
+	df := e.SQL("SELECT id, array('', NULL, '__HIVE_DEFAULT_PARTITION__', 'A')[int(id % 4)] AS key FROM range(8)")
+	succeed(df.Write(t.Context(), root, frame.PartitionBy("key"), frame.SortBy("id")))(t)
+	requireSame(t, "ids", rowsAs[int64](t, e.ReadParquet(root+"/key=__HIVE_DEFAULT_PARTITION__")), []int64{0, 1, 2, 4, 5, 6})
+}
+
+func TestNoFolderPassesForAColumn(t *testing.T) {
+	_, err := startWatched(t).Range(0, 2).SplitBy("id").Write(t.Context(), t.TempDir()+"/id=p{id}")
+	requireErrorClass(t, err, "INVALID_PATH_TEMPLATE")
 }

@@ -5,8 +5,10 @@ import (
 	"slices"
 
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/algebra"
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/hive"
 	"github.com/keel/keel/internal/io/mounts"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/list"
@@ -104,7 +106,7 @@ func (e *Engine) writeAnalyzed(job *exec.Job, analyzed plan.Node, path string, o
 	request.Sorted = len(options.sortBy) > 0 || len(folderKeys) > 0 && (options.buckets != nil || isSorted(analyzed))
 	if request.Sorted {
 		// The sort is stable, and is added after the optimizer, which would take an earlier one for useless.
-		order, err := options.order(job, root.Output(), folderKeys, keyed.positions)
+		order, err := options.order(job, layout.Template, root.Output(), folderKeys, keyed.positions)
 		if err != nil {
 			return output.Manifest{}, err
 		}
@@ -133,13 +135,20 @@ func (o writeOptions) layout(path string, keyed keyedPlan) (keys []int, _ output
 }
 
 // order returns the keys that bring each output's rows together, and then sort them.
-func (o writeOptions) order(job *exec.Job, columns []expr.Column, folderKeys, positions []int) (order []expr.SortKey, err error) {
-	for _, column := range list.Pick(columns, folderKeys) {
+func (o writeOptions) order(job *exec.Job, folders output.Template, columns []expr.Column, folderKeys, positions []int) (
+	order []expr.SortKey, err error,
+) {
+	env := scalar.Env{Functions: job.Functions, Zone: job.Settings.Zone}
+	for i, column := range list.Pick(columns, folderKeys) {
 		key := column.Ref()
-		if key.Type.IsFloating() { // 0.0 and -0.0 are equal, and have different folders
-			if key, err = (scalar.Env{Functions: job.Functions, Zone: job.Settings.Zone}).Cast(key, types.String); err != nil {
-				return nil, err
-			}
+		switch {
+		case key.Type.IsFloating(): // 0.0 and -0.0 are equal, and have different folders
+			key, err = env.Cast(key, types.String)
+		case (key.Type.Kind == types.KindString || key.Type.Kind == types.KindBinary) && folders.OnlyInHiveFolders(i):
+			key, err = blankAsNull(env, key)
+		}
+		if err != nil {
+			return nil, err
 		}
 		order = append(order, key.Asc())
 	}
@@ -151,6 +160,14 @@ func (o writeOptions) order(job *exec.Job, columns []expr.Column, folderKeys, po
 		order = append(order, key)
 	}
 	return order, nil
+}
+
+// blankAsNull makes null of the texts that share null's Hive folder.
+func blankAsNull(env scalar.Env, key expr.Expr) (expr.Expr, error) {
+	text := func(text string) expr.Expr {
+		return expr.Expr{Kind: expr.KindLiteral, Type: key.Type, Value: types.Value{Valid: true, Text: text}}
+	}
+	return env.Call("if", algebra.Test("in", key, text(""), text(hive.Null)), algebra.Null(key.Type), key)
 }
 
 // isSorted reports whether the user gave the rows of an analyzed plan an order.

@@ -15,7 +15,7 @@ const (
 )
 
 // Escape spells a column's name or value for a name=value folder, as Spark does. Bytes that are not UTF-8, which
-// some file systems refuse, are escaped too.
+// some file systems refuse, are escaped too, and so are endings that would hide the folder.
 func Escape(text string) string {
 	var escaped strings.Builder
 	for len(text) > 0 {
@@ -26,6 +26,12 @@ func Escape(text string) string {
 			escaped.WriteString(text[:size])
 		}
 		text = text[size:]
+	}
+	// Readers skip Hadoop's marks of an unfinished upload and of an empty folder.
+	for _, mark := range [...]string{"._COPYING_", "_$folder$"} {
+		if stem, ok := strings.CutSuffix(escaped.String(), mark); ok {
+			return fmt.Sprintf("%s%%%02X%s", stem, mark[0], mark[1:])
+		}
 	}
 	return escaped.String()
 }
@@ -38,9 +44,6 @@ func EscapePlain(text string) string {
 	name := Escape(text)
 	if name[0] == '_' || name[0] == '.' {
 		name = fmt.Sprintf("%%%02X%s", name[0], name[1:])
-	}
-	if stem, ok := strings.CutSuffix(name, "._COPYING_"); ok { // Hadoop's mark of an unfinished upload
-		name = stem + "%2E_COPYING_"
 	}
 	return name
 }

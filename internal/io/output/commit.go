@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -88,7 +89,11 @@ func (s *staging) prepare(j *journal, mode Mode) (hadSuccess bool, err error) {
 		err := each(s.job, slices.Sorted(maps.Keys(round)), func(folder string) (err error) {
 			var old []storage.Entry
 			replaces := mode == Overwrite || mode == OverwriteLeaves && leaves[folder]
-			if isNew := round[folder]; !isNew && (replaces || len(children[folder]) > 0 || folder == ".") {
+			isNew := round[folder]
+			if !isNew && folder != "." && (mode == Overwrite || mode == OverwriteLeaves) && s.isLink(folder) {
+				return badFolder("%s is a symbolic link, and overwriting it would delete files outside %s", s.path(folder), s.root)
+			}
+			if !isNew && (replaces || len(children[folder]) > 0 || folder == ".") {
 				if old, err = s.list(folder); err != nil {
 					return err
 				}
@@ -147,6 +152,14 @@ func (s *staging) makeFolders(wanted []string, entries []storage.Entry) (made ma
 		made[folder] = true
 	}
 	return made, rest, nil
+}
+
+func (t *target) isLink(name string) bool {
+	if _, isLocal := t.store.(storage.Local); !isLocal {
+		return false
+	}
+	info, err := os.Lstat(t.path(name))
+	return err == nil && info.Mode()&fs.ModeSymlink != 0
 }
 
 func (s *staging) twinOf(folder string) string {

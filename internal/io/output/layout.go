@@ -130,6 +130,10 @@ func (t Template) Bind(schema types.Schema, inputs int, keys []int) (Layout, err
 	carried := map[int]bool{}
 	for _, l := range t.levels {
 		if l.column == "" {
+			name, _, isHive := strings.Cut(l.text[0], "=")
+			if isHive && slices.ContainsFunc(schema[:inputs], func(f types.Field) bool { return strings.EqualFold(f.Name, name) }) {
+				return Layout{}, takenForColumn(name)
+			}
 			continue
 		}
 		if indexOfName(columns, l.column) >= 0 {
@@ -141,8 +145,7 @@ func (t Template) Bind(schema types.Schema, inputs int, keys []int) (Layout, err
 				continue
 			}
 			if position != keys[indexOfName(names, l.keys[0])] {
-				return Layout{}, badTemplate("readers would take the folders %s= for the column `%s`, "+
-					"which holds other values. Give the key another name", l.column, field.Name)
+				return Layout{}, takenForColumn(l.column)
 			}
 			carried[position] = true
 		}
@@ -157,4 +160,14 @@ func (t Template) Bind(schema types.Schema, inputs int, keys []int) (Layout, err
 		return Layout{}, fault.New("ALL_PARTITION_COLUMNS_NOT_ALLOWED", "folder names carry every column, so none is left for the files")
 	}
 	return layout, nil
+}
+
+func takenForColumn(name string) error {
+	return badTemplate("readers would take the folders %[1]s= for the column `%[1]s`, which holds other values. Give the key another name", name)
+}
+
+// OnlyInHiveFolders reports whether no plain folder is named after the i-th key, so that its blanks and nulls are one output.
+func (t Template) OnlyInHiveFolders(i int) bool {
+	key := t.Keys()[i]
+	return !slices.ContainsFunc(t.levels, func(l level) bool { return l.column == "" && indexOfName(l.keys, key) >= 0 })
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/keel/keel/internal/display"
 	"github.com/keel/keel/internal/exec"
@@ -102,7 +103,12 @@ func (o *outputs) folderOf(values []types.Value) (string, error) {
 		for j, key := range l.keys {
 			k := indexOfName(o.names, key)
 			text := o.text(k, values[k])
-			switch {
+			switch offset := o.repeatedAt(k, values[k]); {
+			case offset != "" && l.column != "":
+				return "", badFolder("clocks in %s show %s twice, and a folder %s= cannot say which is meant. "+
+					"Set spark.sql.session.timeZone to UTC", o.job.Settings.Zone, text, l.column)
+			case offset != "":
+				name += hive.EscapePlain(text + offset)
 			case l.column == "" && !values[k].Valid:
 				name += hive.PlainNull
 			case l.column == "":
@@ -140,6 +146,20 @@ func (o *outputs) text(key int, value types.Value) string {
 	default:
 		return display.Value(t, value, o.job.Settings.Zone)
 	}
+}
+
+// repeatedAt returns the offset from UTC of a timestamp whose time of day came once before the clocks went back.
+func (o *outputs) repeatedAt(key int, value types.Value) string {
+	if o.keys[key].Type.Kind != types.KindTimestamp || !value.Valid {
+		return ""
+	}
+	t := time.UnixMicro(value.Low).In(o.job.Settings.Zone)
+	change, _ := t.ZoneBounds()
+	_, offset := t.Zone()
+	if _, before := change.Add(-time.Second).Zone(); change.IsZero() || t.Sub(change) >= time.Duration(before-offset)*time.Second {
+		return ""
+	}
+	return t.Format("-0700")
 }
 
 func (o *outputs) warnOfNull(column string, value types.Value, text string) {

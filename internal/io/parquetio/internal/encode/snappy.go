@@ -15,6 +15,8 @@ const trialBytes, restPages = 4 << 10, 15
 type compressor struct {
 	resting int
 	quick   func(dst, page []byte) []byte
+	// share is how much of its size the quick way left of the page that was searched.
+	share float64
 }
 
 func (c *compressor) snappy(room, page []byte, hasLongs bool) []byte {
@@ -22,7 +24,7 @@ func (c *compressor) snappy(room, page []byte, hasLongs bool) []byte {
 		return s2.EncodeSnappy(room, page)
 	}
 	header := func() []byte { return binary.AppendUvarint(room[:0], uint64(len(page))) }
-	if c.resting > 0 {
+	if c.resting > 0 && !c.repeatsMore(room, page) {
 		c.resting--
 		return c.quick(header(), page)
 	}
@@ -34,10 +36,16 @@ func (c *compressor) snappy(room, page []byte, hasLongs bool) []byte {
 		}
 	}
 	body := s2.EncodeSnappy(room, page)
-	if size-size/8 <= len(body) {
-		c.resting = restPages
+	if c.resting = 0; size-size/8 <= len(body) {
+		c.resting, c.share = restPages, float64(size)/float64(len(page))
 	}
 	return body
+}
+
+// repeatsMore searches a little of a page, which may be another output's and quite unlike the last.
+func (c *compressor) repeatsMore(room, page []byte) bool {
+	const sampleBytes = trialBytes / 2
+	return float64(len(s2.EncodeSnappy(room, page[len(page)/2:][:sampleBytes]))) < 0.7*c.share*sampleBytes
 }
 
 func appendLiteral(dst, page []byte) []byte {

@@ -30,3 +30,14 @@ func TestQuickPagesAreSnappy(t *testing.T) {
 		t.Errorf("only %d pages took a quick way", rested)
 	}
 }
+
+func TestRepeatsAreFoundRightAfterNoise(t *testing.T) {
+	var c compressor
+	noise, repeats := make([]byte, 40_000), bytes.Repeat([]byte("the same words. "), 2500)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	room := make([]byte, compressedBound(len(noise)))
+	c.snappy(room, noise, false)
+	if size := len(c.snappy(room, repeats, false)); size > len(repeats)/10 {
+		t.Errorf("%d bytes of repeats took %d", len(repeats), size)
+	}
+}

@@ -36,6 +36,16 @@ func TestCSVValuesAndMistakes(t *testing.T) {
 		{name: "null and empty", content: "a,b,c\n,\"\",\"x\ny\"\n", want: `SELECT string(NULL) a, '' b, 'x\ny' c`},
 		{name: "names", content: "a,,a\nx,y,z\n", want: "SELECT 'x' a, 'y' _c1, 'z' a_1"},
 		{name: "no header", content: "1,x\n2,y\n", want: "SELECT * FROM VALUES (1L, 'x'), (2L, 'y') t(_c0, _c1)"},
+		{name: "no header, and an id", content: "007,5\n123,6\n", want: "SELECT * FROM VALUES ('007', 5L), ('123', 6L) t(_c0, _c1)"},
+		{name: "no header, and a gap", content: "n/a,5\n1,6\n", want: "SELECT * FROM VALUES ('n/a', 5L), ('1', 6L) t(_c0, _c1)"},
+		{name: "a year as a name", content: "id,2024\n1,6\n", want: "SELECT 1L id, 6L `2024`"},
+		{name: "blank names", content: "a,,,b\nw,x,y,z\n1,2,3,4\n", options: options{"header": "true"},
+			want: "SELECT * FROM VALUES ('w', 'x', 'y', 'z'), ('1', '2', '3', '4') t(a, _c1, _c2, b)"},
+		{name: "last digits", content: "a,b,c,d\n99999999999999.99,0.30000000000000004,1.2345678901234567891e5,1.000000000000000056e-01\n",
+			want: "SELECT CAST(99999999999999.99 AS decimal(38,2)) a, 0.1D + 0.2D b, '1.2345678901234567891e5' c, 0.1D d"},
+		{name: "short year", content: "d\n14-Mar-24\n", fails: []string{"two digits", "dateFormat"}},
+		{name: "short year with points", content: "d\n14.03.24\n", fails: []string{"two digits", "dateFormat"}},
+		{name: "version", content: "v\n1.2.10\n", want: "SELECT '1.2.10' v"},
 		{name: "date in doubt", content: "d,n\n03/04/2024,1\n", fails: []string{"`d`", "line 2", "dateOrder"}},
 		{name: "date settled", content: "d\n03/04/2024\n", options: options{"dateOrder": "dmy"}, want: "SELECT DATE'2024-04-03' d"},
 		{name: "number in doubt", content: "n,m\n\"1,234\",1\n", fails: []string{"`n`", "option decimal"}},
@@ -97,4 +107,9 @@ func TestCSVIsWrittenAsTheOptionsSay(t *testing.T) {
 	}
 	_, err := written(t, df, "csv", options{"compression": "snappy"})
 	requireError(t, err, "gzip, zstd or none")
+}
+
+func TestOneFilesDecimalMarkIsNotAnothers(t *testing.T) {
+	_, err := rowsOf(t, newEngine(t).ReadCSV(save(t, "a.csv", "id;price\n1;1,5\n"), save(t, "b.csv", "id,price\n2,1.234\n")))
+	requireError(t, err, "`price`", "option decimal")
 }

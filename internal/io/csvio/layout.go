@@ -24,6 +24,8 @@ type layout struct {
 	// header is nil if the file has none. Width counts the cells of a row, with any empty ones at its end.
 	header []string
 	width  int
+	// doubtful is set if the header has cells that might be data.
+	doubtful bool
 	// first is where the rows start, and titles how many rows above the header were left out.
 	first  int64
 	titles int
@@ -240,7 +242,11 @@ func (s *sniffer) arrange(d dialect, rows []row) *layout {
 	head, body := rows[top], list.Filter(rows[top+1:], func(r row) bool { return r.filled > 0 })
 	l.width = len(head.cells)
 	l.fit = float64(1+len(list.Filter(body, func(r row) bool { return len(r.cells) == l.width }))) / float64(1+len(body)+l.titles)
-	if s.header == "true" || s.header == "" && (l.titles > 0 || s.isHeader(head, body)) {
+	isHeader := s.header == "true" || s.header == "" && l.titles > 0
+	if s.header == "" && !isHeader {
+		isHeader, l.doubtful = s.isHeader(head, body)
+	}
+	if isHeader {
 		l.header, l.first = list.Map(head.cells, strings.Clone), int64(head.end)
 	}
 	return l
@@ -250,6 +256,9 @@ func (s *sniffer) arrange(d dialect, rows []row) *layout {
 func (s *sniffer) belowTitles(rows []row) int {
 	if s.declared != nil {
 		return max(slices.IndexFunc(rows[:min(len(rows), mostTitles)], s.namesDeclared), 0)
+	}
+	if s.header == "true" && len(rows) > 1 && rows[0].filled > 1 && rows[1].filled > 0 && len(rows[0].cells) == len(rows[1].cells) {
+		return 0 // a header with blank names
 	}
 	fullest, gap := rows[0].filled, false
 	for at := 1; at < min(len(rows), mostTitles); at++ {
@@ -304,16 +313,17 @@ func contrast(head row, body []row) (differing, same int) {
 	return differing, same
 }
 
-func (s *sniffer) isHeader(head row, body []row) bool {
+func (s *sniffer) isHeader(head row, body []row) (_, doubtful bool) {
 	if s.declared != nil {
-		return s.namesDeclared(head)
+		return s.namesDeclared(head), false
 	}
 	differing, same := contrast(head, body)
 	years := list.Filter(head.cells, func(cell string) bool {
 		year, err := strconv.Atoi(cell)
 		return err == nil && 1900 <= year && year <= 2100
 	})
-	return differing > 0 || same == 0 || len(years) >= max(same, 2)
+	isHeader := differing > same || same == 0 || len(years) >= same && len(years)+differing > 1
+	return isHeader, isHeader && same > 0
 }
 
 // namesDeclared reports whether most of a row's cells are names of declared columns, or most of those are in it.

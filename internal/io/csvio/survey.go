@@ -131,6 +131,9 @@ func (s *sample) remark(l *layout, options *readOptions, skipped int, endsInTota
 	if l.header == nil && options.header == "" && l.width > 0 {
 		s.remarks = append(s.remarks, "seems to have no header, so its columns are named _c0 and so on. The option header says whether it has one")
 	}
+	if l.doubtful {
+		s.remarks = append(s.remarks, "has numbers or dates in its first row, which is taken for a header. The option header says whether it is one")
+	}
 	if skipped > 0 && options.empty == "" {
 		s.remarks = append(s.remarks, "has rows with nothing in them, which Keel leaves out. The option keepEmptyRows makes them rows of nulls")
 	}
@@ -142,6 +145,8 @@ func (s *sample) remark(l *layout, options *readOptions, skipped int, endsInTota
 func (s *surveyor) merge(name string, found *sample) error {
 	if s.firstName == "" {
 		s.firstName, s.all.separator = name, found.separator
+	} else if found.separator != s.all.separator && len(found.columns) > 1 {
+		s.all.separator = "," // which suggests no decimal mark
 	}
 	for _, remark := range found.remarks {
 		if !s.remarked[remark] {

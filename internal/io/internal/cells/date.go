@@ -131,11 +131,11 @@ func (m moment) iso() string {
 // isISO reports whether a text starts as 2024-03-04 does.
 func isISO(text string) bool { return len(text) >= 10 && text[4] == '-' && text[7] == '-' }
 
-// hasShortYear reports whether a text starts with a date such as 3/4/24.
+// hasShortYear reports whether a text starts with a date such as 3/4/24, 14-Mar-24 or 14.03.24, but not a version such as 1.2.10.
 func hasShortYear(text string) bool {
 	date, _, _ := strings.Cut(text, " ")
-	at := strings.LastIndexByte(date, '/')
-	if at < 0 || len(date)-at != 3 {
+	at := strings.LastIndexAny(date, "/-.")
+	if at < 3 || len(date)-at != 3 || date[at] == '-' && date[at-1] <= '9' || date[at] == '.' && len(date) != len("14.03.24") {
 		return false
 	}
 	whole := date[:at+1] + "20" + date[at+1:]

@@ -292,6 +292,8 @@ func KindOf(text string) Kind {
 		return Number
 	case g.dates[DayFirst]+g.dates[MonthFirst]+g.shortYears > 0:
 		return Moment
+	case strings.Trim(text, "0123456789") == "": // such as 007
+		return Number
 	}
 	return Words
 }

@@ -1,6 +1,7 @@
 package cells
 
 import (
+	"bytes"
 	"errors"
 	"math"
 	"strconv"
@@ -60,21 +61,42 @@ func shapeOf(text string) (s shape, ok bool) {
 		return shape{Point: true, Floating: true}, isNotFinite(text)
 	}
 	if rest != "" {
-		_, err := strconv.ParseFloat(text, 64)
-		return shape{Point: true, Floating: true}, err == nil && rest[0]|0x20 == 'e' && !strings.Contains(rest, "_")
+		f, err := strconv.ParseFloat(text, 64)
+		return shape{Point: true, Floating: true, Precise: !spells(whole, fraction, f)}, err == nil && rest[0]|0x20 == 'e' && !strings.Contains(rest, "_")
 	}
 	s.Whole, s.Fraction = len(whole), len(fraction)
-	const exactDigits, shortestDigits = 15, 17
 	if s.Whole+s.Fraction <= exactDigits {
 		return s, true
 	}
-	n, err := strconv.ParseInt(text, 10, 64)
-	if fraction = strings.TrimRight(fraction, "0"); s.Point {
-		s.Precise = len(strings.TrimLeft(whole+fraction, "0")) > shortestDigits
+	if s.Point {
+		f, _ := strconv.ParseFloat(text, 64)
+		s.Precise = len(significant(whole, fraction)) > shortestDigits || !spells(whole, fraction, f)
 	} else {
+		n, err := strconv.ParseInt(text, 10, 64)
 		s.Long, s.Precise = err != nil, err != nil || n > 1<<53 || n < -1<<53
 	}
 	return s, true
+}
+
+// A double keeps any number of exactDigits, and is told from all others by shortestDigits.
+const exactDigits, shortestDigits = 15, 17
+
+func significant(whole, fraction string) string { return strings.Trim(whole+fraction, "0") }
+
+// spells reports whether the double, printed in as many digits or as few as will do, gives these back.
+func spells(whole, fraction string, f float64) bool {
+	digits := significant(whole, fraction)
+	if len(digits) <= exactDigits {
+		return digits == "" || f != 0
+	}
+	var room [32]byte
+	for _, precision := range [...]int{-1, len(digits) - 1} {
+		printed := strconv.AppendFloat(room[:0], math.Abs(f), 'e', precision, 64) // d.ddde+dd
+		if end := bytes.IndexByte(printed, 'e'); end > 2 && printed[0] == digits[0] && string(printed[2:end]) == digits[1:] {
+			return true
+		}
+	}
+	return false
 }
 
 func isNotFinite(text string) bool {

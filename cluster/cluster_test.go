@@ -28,6 +28,12 @@ func TestQueries(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) { requireSameLines(t, lines(t, p.remote.SQL(query)), lines(t, p.local.SQL(query))) })
 	}
+	t.Run("a union of hashed parts is not retained", func(t *testing.T) {
+		hashed := p.remote.SQL(`SELECT /*+ REPARTITION(4, id) */ id FROM l`)
+		if _, err := hashed.Union(hashed).Retain(0).Count(t.Context()); err == nil || !strings.Contains(err.Error(), "Repartition first") {
+			t.Fatalf("got %v", err)
+		}
+	})
 	t.Run("an error keeps its class", func(t *testing.T) {
 		if err := p.remote.Exec(t.Context(), `SELECT sum(1 / (id - 5)) FROM l`); err == nil || !strings.Contains(err.Error(), "DIVIDE_BY_ZERO") {
 			t.Fatalf("got %v", err)

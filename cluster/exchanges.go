@@ -214,7 +214,8 @@ func (p *planner) retain(n plan.Retain) (s spread, err error) {
 		return s, err
 	}
 	if !s.placed {
-		return s, errNotShipped(n, errors.New("there, the partitions of a join, an aggregate, a window or a sort are not Spark's. Repartition first"))
+		return s, errNotShipped(n, errors.New("there, the partitions of a join, an aggregate, a window, a sort or a union of hashed "+
+			"parts are not Spark's. Repartition first"))
 	}
 	numbers, count, err := n.Numbers(s.partitions)
 	if err != nil && !p.dry {

@@ -167,9 +167,11 @@ func (p *planner) union(n plan.Union) (spread, error) {
 	if err != nil {
 		return spread{}, err
 	}
-	all := spread{columns: n.Columns, placed: true}
-	for _, s := range inputs {
+	// Spark merges the partitions of parts that are hashed alike, and here they follow each other.
+	all := spread{columns: n.Columns}
+	for i, s := range inputs {
 		all.partitions += s.partitions
+		all.placed = all.placed || s.partitions != inputs[0].partitions || !mayBeHashed(n.Parts[i])
 	}
 	first := 0
 	for _, s := range inputs {
@@ -178,6 +180,18 @@ func (p *planner) union(n plan.Union) (spread, error) {
 		all.placed, all.scattered = all.placed && s.placed, all.scattered || s.scattered
 	}
 	return all, nil
+}
+
+func mayBeHashed(node plan.Node) (found bool) {
+	algebra.Walk(node, func(node plan.Node) {
+		switch n := node.(type) {
+		case plan.Repartition:
+			found = found || n.By.Method == partitioner.MethodHash
+		case cache.Scan:
+			found = true
+		}
+	})
+	return found
 }
 
 // renamed returns the rows under other columns, which match by position.
@@ -236,7 +250,8 @@ func (p *planner) sort(n plan.Sort) (spread, error) {
 		}
 	}
 	_, bytes := optimize.Estimate(p.job, n.Input)
-	s, err := p.repartition(plan.Repartition{Input: n.Input, By: partitioner.Range(max(p.tasksFor(bytes), p.cores), n.Keys...)}, nil)
+	ranges := min(max(p.tasksFor(bytes), p.cores), mostBuckets)
+	s, err := p.repartition(plan.Repartition{Input: n.Input, By: partitioner.Range(ranges, n.Keys...)}, nil)
 	if err != nil {
 		return s, err
 	}

@@ -75,16 +75,14 @@ func (e *exchange) total() (total shuffle.Size) {
 	return total
 }
 
-func (e *exchange) add(from source, stage int, reports []report) {
-	e.sources, e.stages = append(e.sources, from), append(e.stages, stage)
-	for _, r := range reports {
-		for bucket, size := range r.Sizes[from.port] {
-			e.sizes[bucket] = bucketSize{e.sizes[bucket].Plus(size.Size), e.sizes[bucket].Blocks + size.Blocks}
-		}
-		for _, key := range r.Heavy[:len(r.Heavy)*vector.Bit(from.port == 0)] {
-			key.Rows += e.heavy[key.Hash].Rows
-			e.heavy[key.Hash] = key
-		}
+// count takes in what one task sent to the port that fills the exchange.
+func (e *exchange) count(r *report, port int) {
+	for bucket, size := range r.Sizes[port] {
+		e.sizes[bucket] = bucketSize{e.sizes[bucket].Plus(size.Size), e.sizes[bucket].Blocks + size.Blocks}
+	}
+	for _, key := range r.Heavy[:len(r.Heavy)*vector.Bit(port == 0)] {
+		key.Rows += e.heavy[key.Hash].Rows
+		e.heavy[key.Hash] = key
 	}
 }
 
@@ -152,22 +150,23 @@ func (p *planner) runInto(name string, s spread, o outlet, into *exchange, resul
 			return nil, err
 		}
 		p.stages++
+		filled := append([]*exchange{into}, part.diverted...)
 		var view string
 		var reports []report
 		if !p.dry {
 			described := exec.RemoteStage{Name: name, Tasks: part.tasks, Joins: part.joins, Steps: stepsOf(name, part.node),
 				Grant: eventlog.Grant{Threads: p.cores, MemoryBytes: int64(p.cores) * p.job.Settings.ClusterTaskMemory}}
 			err = p.job.RunRemote(described, func() (_ []eventlog.Event, err error) {
-				view, reports, err = p.runPart(part, encoded, into != nil || len(part.diverted) > 0, result)
+				view, reports, err = p.runPart(part, encoded, filled, result)
 				return p.eventsOf(reports), taskFailure(err)
 			})
 		}
 		if err != nil {
 			return nil, err
 		}
-		for port, e := range append([]*exchange{into}, part.diverted...) {
+		for port, e := range filled {
 			if e != nil {
-				e.add(source{view, port}, p.stages, reports)
+				e.sources, e.stages = append(e.sources, source{view, port}), append(e.stages, p.stages)
 			}
 		}
 		p.describe(name, part, reports)
@@ -196,10 +195,10 @@ func (p *planner) ship(s stage) ([]byte, error) {
 	return nil, errNotShipped(culprit, err)
 }
 
-// runPart has Spark run the tasks of a stage. If keep is set, it returns a view of their blocks.
-func (p *planner) runPart(part part, stage []byte, keep bool, result *inbox) (view string, reports []report, err error) {
+// runPart has Spark run the tasks of a stage. If any port has an exchange to fill, it returns a view of their blocks.
+func (p *planner) runPart(part part, stage []byte, filled []*exchange, result *inbox) (view string, reports []report, err error) {
 	ctx, rows := p.job.Context(), p.mapped(part.input(), p.program, stage)
-	if keep {
+	if filled[0] != nil || len(filled) > 1 {
 		view, err = p.keep(ctx, rows)
 		if p.views = append(p.views, view); err != nil {
 			return "", nil, err
@@ -210,8 +209,18 @@ func (p *planner) runPart(part part, stage []byte, keep bool, result *inbox) (vi
 		if b.port != controlPort {
 			return result.add(b)
 		}
-		reports = append(reports, report{})
-		return decode(b.data, &reports[len(reports)-1])
+		var r report
+		if err := decode(b.data, &r); err != nil {
+			return err
+		}
+		for port, e := range filled {
+			if e != nil {
+				e.count(&r, port)
+			}
+		}
+		r.Sizes, r.Heavy = nil, nil // they would take memory for tasks times buckets
+		reports = append(reports, r)
+		return nil
 	})
 	if err == nil && len(reports) != part.tasks {
 		err = fault.New("CLUSTER_FAILED", "%d of a stage's %d tasks reported", len(reports), part.tasks)

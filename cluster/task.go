@@ -67,6 +67,9 @@ type report struct {
 
 var serving atomic.Bool
 
+// gracePeriod is how long a killed task has to clear up. A user's function may never return.
+const gracePeriod = 3 * time.Second
+
 // failureMark comes before a failed task's error, which Spark hands on as text.
 const failureMark = "KEEL-FAILURE:"
 
@@ -155,6 +158,8 @@ func serveTask(in *bufio.Reader, out io.Writer, options []frame.Option) error {
 		go func() {
 			_, _ = io.Copy(io.Discard, in)
 			cancel()
+			time.Sleep(gracePeriod)
+			os.Exit(1)
 		}()
 		if err := t.run(received); err != nil {
 			return err

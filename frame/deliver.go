@@ -152,7 +152,7 @@ func (s *streamWorker[T]) sendOne(item T) error {
 		return nil
 	default:
 	}
-	return s.w.Block(func() error {
+	return s.w.AwaitCaller(func() error {
 		select {
 		case s.items <- item:
 			return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -18,6 +19,8 @@ type admission struct {
 	wholeTaken bool
 	smallTaken int
 	waiting    []chan int64
+	// parked counts the jobs that have waited for their callers for a stall or longer.
+	parked atomic.Int64
 }
 
 const (
@@ -41,21 +44,38 @@ func (a *admission) enter(ctx context.Context, isStalled func() bool) int64 {
 	a.waiting = append(a.waiting, turn)
 	a.admit()
 	a.mu.Unlock()
-	for len(turn) == 0 {
+	for hasWaited := false; ; hasWaited = true {
+		a.mu.Lock()
+		place := slices.Index(a.waiting, turn)
+		if place >= 0 && ctx.Err() != nil || place == 0 && (a.allParked() || hasWaited && isStalled()) {
+			a.waiting, a.smallTaken = slices.Delete(a.waiting, place, place+1), a.smallTaken+1
+			turn <- a.small
+		}
+		a.mu.Unlock()
 		select {
 		case share := <-turn:
 			return share
 		case <-ctx.Done():
 		case <-time.After(stall):
 		}
-		a.mu.Lock()
-		if place := slices.Index(a.waiting, turn); place >= 0 && ctx.Err() != nil || place == 0 && isStalled() {
-			a.waiting, a.smallTaken = slices.Delete(a.waiting, place, place+1), a.smallTaken+1
-			turn <- a.small
-		}
-		a.mu.Unlock()
 	}
-	return <-turn
+}
+
+// allParked reports whether no job that has a share will end before its caller goes on. The whole is taken if any job waits.
+func (a *admission) allParked() bool { return a.parked.Load() > int64(a.smallTaken) }
+
+// AwaitCaller is [Worker.Block] for a wait on the program that reads the result, of which a job has one at a time.
+func (w *Worker) AwaitCaller(wait func() error) error {
+	parked := &w.Job.scheduler.admission.parked
+	return w.Block(func() error {
+		timer := time.AfterFunc(stall, func() { parked.Add(1) })
+		defer func() {
+			if !timer.Stop() {
+				parked.Add(-1)
+			}
+		}()
+		return wait()
+	})
 }
 
 func (a *admission) leave(share int64) {

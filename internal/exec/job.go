@@ -86,9 +86,10 @@ func Named(ctx context.Context, name string, labels map[string]string) context.C
 	return context.WithValue(ctx, titleKey{}, title{name, maps.Clone(labels)})
 }
 
-// isStalled reports whether some core is idle, and no task has ended for a while.
+// isStalled reports whether some core is idle, and no task has ended for a while. It says so once in that while.
 func (s *Scheduler) isStalled() bool {
-	return len(s.cores) > 0 && time.Since(time.Unix(0, s.coreReleased.Load())) >= stall
+	since, now := s.coreReleased.Load(), time.Now().UnixNano()
+	return len(s.cores) > 0 && time.Duration(now-since) >= stall && s.coreReleased.CompareAndSwap(since, now)
 }
 
 // Start begins a job, which the caller must end. It waits while other jobs have all shares of the budget.

@@ -44,8 +44,8 @@ func (w *Worker) CountJoined(rows int) {
 	*w.Report.RowsJoined += int64(rows)
 }
 
-// Block lends the worker's core to other work while it waits, as it must if it waits for another task or for the
-// program that reads the result. The wait must end when the worker's context does.
+// Block lends the worker's core to other work while it waits, as it must if it waits for another task.
+// The wait must end when the worker's context does.
 func (w *Worker) Block(wait func() error) error {
 	w.thread.releaseCore()
 	if err := wait(); err != nil {

@@ -9,7 +9,7 @@ import (
 // Facts has the ids below 20,000 in 20 files. Day is id DIV 1000, but null for the last thousand, and names the folder.
 func withFacts(t *testing.T, e *watched) {
 	folder := t.TempDir()
-	facts := e.SQL("SELECT id, 'n' || id AS name, nullif(id DIV 1000, 19) AS day FROM range(20000)")
+	facts := e.SQL("SELECT id, 'n' || id AS name, id % 1000 AS k, nullif(id DIV 1000, 19) AS day FROM range(20000)")
 	succeed(facts.Write(t.Context(), folder, frame.PartitionBy("day")))(t)
 	if err := e.ReadParquet(folder).CreateOrReplaceTempView("facts"); err != nil {
 		t.Fatal(err)
@@ -34,6 +34,9 @@ func TestAJoinsKeysPruneTheOtherSide(t *testing.T) {
 		{"(SELECT day FROM facts UNION ALL SELECT day FROM facts) JOIN " + days + " USING (day)", 4000, 4},
 		{"(SELECT * FROM facts ORDER BY id LIMIT 3500) JOIN " + days + " USING (day)", 500, 20},
 		{"(SELECT *, row_number() OVER (ORDER BY id) n FROM facts) JOIN " + days + " USING (day) WHERE n > 7000", 1000, 20},
+		// Every group has 20 rows, and every id has a match, so neither of these may divide by zero.
+		{"(SELECT k, 1 / (count(*) DIV 20) r FROM facts GROUP BY k) JOIN range(0, 900, 300) ON k = id WHERE r > 0", 3, 20},
+		{"(SELECT a.k, 1 / int(b.id IS NOT NULL) r FROM facts a LEFT JOIN facts b ON a.k = b.id) JOIN range(900) ON k = id WHERE r > 0", 18000, 20},
 		{"facts JOIN range(4100, 5100) USING (id)", 1000, 2},
 		{"facts JOIN range(0, 20000, 19999) USING (id)", 2, 2},
 		{"facts JOIN (SELECT 'n' || id * 7 AS name FROM range(2000)) USING (name)", 2000, 20},

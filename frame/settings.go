@@ -26,6 +26,9 @@ func (c *configuration) set(key, value string) (warning string, err error) {
 	maps.Copy(foreign, c.foreign)
 	foreign[key] = value
 	c.foreign = foreign
+	if !strings.Contains(key, ".") || strings.HasPrefix(key, "hivevar:") { // a script's own variable
+		return "", nil
+	}
 	return fmt.Sprintf("the setting %q has no effect in Keel", key), nil
 }
 

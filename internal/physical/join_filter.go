@@ -24,7 +24,7 @@ func (j *joining) openLarge() error {
 		if key = key.Unaliased(); key.Type.IsNested() || key.Type.IsFloating() || key.Type.Kind == types.KindVoid {
 			continue
 		}
-		large.input = atSources(large.input, key, func(source plan.Node, scan plan.Scan, column expr.Column) plan.Node {
+		large.input = atSources(large.input, key, anyHas(large.keys, expr.Fallible), func(source plan.Node, scan plan.Scan, column expr.Column) plan.Node {
 			if set == nil && err == nil && j.worthFiltering(scan) {
 				set, err = j.keySet(i)
 			}
@@ -89,8 +89,12 @@ func conditionOf(set *join.KeySet, column expr.Column) []expr.Expr {
 
 // atSources rewrites the scans, each with any filters right above it, whose column becomes the key. It goes only where
 // dropping the rows of a value changes no row of another value.
-func atSources(node plan.Node, key expr.Expr, rewrite func(source plan.Node, scan plan.Scan, column expr.Column) plan.Node) plan.Node {
-	if key = key.Unaliased(); key.Kind != expr.KindColumn || anyHas(algebra.Exprs(node), expr.Positional|expr.Sequential) {
+//
+// Rows of a dropped value can still come out wrong: a group with part of its rows, or a row that lost its match. The
+// join drops those, unless an expression on the way fails on one. So below any that can fail, none may be made.
+func atSources(node plan.Node, key expr.Expr, canFail bool, rewrite func(source plan.Node, scan plan.Scan, column expr.Column) plan.Node) plan.Node {
+	exprs := algebra.Exprs(node)
+	if key = key.Unaliased(); key.Kind != expr.KindColumn || anyHas(exprs, expr.Positional|expr.Sequential) {
 		return node
 	}
 	position := scalar.IndexOf(node.Output(), key.ID)
@@ -100,26 +104,29 @@ func atSources(node plan.Node, key expr.Expr, rewrite func(source plan.Node, sca
 	if scan, ok := scanUnder(node); ok {
 		return rewrite(node, scan, key.Column())
 	}
+	below := func(input plan.Node, key expr.Expr) plan.Node {
+		return atSources(input, key, canFail || anyHas(exprs, expr.Fallible), rewrite)
+	}
 	switch n := node.(type) {
 	case plan.Filter:
-		return n.WithInputs(atSources(n.Input, key, rewrite))
+		return n.WithInputs(below(n.Input, key))
 	case plan.Project:
-		return n.WithInputs(atSources(n.Input, n.Exprs[position], rewrite))
+		return n.WithInputs(below(n.Input, n.Exprs[position]))
 	case plan.Aggregate:
-		if position < len(n.Keys) {
-			return n.WithInputs(atSources(n.Input, n.Keys[position], rewrite))
+		if position < len(n.Keys) && !canFail {
+			return n.WithInputs(below(n.Input, n.Keys[position]))
 		}
 	case plan.Union:
-		return algebra.MapInputs(n, func(part plan.Node) plan.Node { return atSources(part, part.Output()[position].Ref(), rewrite) })
+		return algebra.MapInputs(n, func(part plan.Node) plan.Node { return below(part, part.Output()[position].Ref()) })
 	case plan.Join:
-		inputs, keys := n.Inputs(), keysThrough(n, key)
-		return n.WithInputs(atSources(inputs[0], keys[0], rewrite), atSources(inputs[1], keys[1], rewrite))
+		inputs, keys := n.Inputs(), keysThrough(n, key, !canFail || n.Type == plan.InnerJoin || n.Type == plan.SemiJoin)
+		return n.WithInputs(below(inputs[0], keys[0]), below(inputs[1], keys[1]))
 	}
 	return node
 }
 
 // keysThrough returns, for each side of a join, what a column of its output always equals, or else the zero expression.
-func keysThrough(n plan.Join, column expr.Expr) (keys [2]expr.Expr) {
+func keysThrough(n plan.Join, column expr.Expr, bothSides bool) (keys [2]expr.Expr) {
 	side := 0
 	if scalar.IndexOf(n.Left.Output(), column.ID) < 0 {
 		side = 1
@@ -129,7 +136,7 @@ func keysThrough(n plan.Join, column expr.Expr) (keys [2]expr.Expr) {
 	}
 	keys[side] = column
 	for _, key := range n.Keys {
-		if pair := [...]expr.Expr{key.Left, key.Right}; pair[side].SameAs(column) && pair[1-side].Type.Equal(column.Type) {
+		if pair := [...]expr.Expr{key.Left, key.Right}; bothSides && pair[side].SameAs(column) && pair[1-side].Type.Equal(column.Type) {
 			keys[1-side] = pair[1-side]
 		}
 	}

@@ -144,7 +144,7 @@ func (c command) fill(t table, s sql.CreateTable) (output.Manifest, error) {
 	if s.Replace && t.External {
 		to.Mode = output.Overwrite
 	}
-	written, err := c.session.host.Write(c.job, plan.Select{Input: c.bind(s.Query), Exprs: list.Map(columnNames(t.columns), columnNamed)}, to)
+	written, err := c.write(plan.Select{Input: c.bind(s.Query), Exprs: list.Map(columnNames(t.columns), columnNamed)}, to)
 	for _, p := range c.writtenPartitions(t, nil, written) {
 		t.Partitions[p.key] = ""
 	}

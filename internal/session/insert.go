@@ -22,21 +22,20 @@ const overwriteMode = "partitionoverwritemode"
 func (c command) insertDirectory(s sql.InsertDirectory) error {
 	to := Target{Path: s.Path, Mode: output.Append, Format: s.Format, Options: s.Options, PartitionBy: s.PartitionBy, SplitBy: s.SplitBy}
 	if s.Overwrite {
-		if to.Mode = output.Overwrite; len(s.SplitBy) == 0 && c.holdsCatalog(s.Path) {
-			return fault.New("UNSUPPORTED_OVERWRITE.PATH", "%s holds the warehouse, whose tables would all be lost", s.Path)
-		}
+		to.Mode = output.Overwrite
 	}
-	_, err := c.session.host.Write(c.job, c.bind(s.Query), to)
+	_, err := c.write(c.bind(s.Query), to)
 	return err
 }
 
-func (c command) holdsCatalog(folder string) bool {
-	stored := c.locate("_catalog")
-	if !overlap(folder, stored) {
-		return false
+// write refuses to replace a folder that holds the catalog.
+func (c command) write(rows plan.Node, to Target) (output.Manifest, error) {
+	if stored := c.locate("_catalog"); to.Mode == output.Overwrite && len(to.SplitBy) == 0 && overlap(to.Path, stored) {
+		if exists, _ := c.exists(stored); exists { // the write reports a store that cannot be reached
+			return output.Manifest{}, fault.New("UNSUPPORTED_OVERWRITE.PATH", "%s holds the warehouse, whose tables would all be lost", to.Path)
+		}
 	}
-	exists, _ := c.exists(stored) // the write reports a store that cannot be reached
-	return exists
+	return c.session.host.Write(c.job, rows, to)
 }
 
 // target says how to write a table's rows to a folder of it. What replaces what is the caller's to say, in the mode.
@@ -82,7 +81,7 @@ func (c command) insert(s sql.Insert) error {
 	}
 	to := c.target(t, folder, in.dynamic)
 	to.Mode = in.mode
-	written, err := c.session.host.Write(c.job, c.guardRelocated(in, rows), to)
+	written, err := c.write(c.guardRelocated(in, rows), to)
 	if err != nil || t.PartitionColumns == 0 || t.ID == "" {
 		return err
 	}

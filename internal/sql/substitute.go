@@ -26,6 +26,11 @@ func Substitute(source Source, setting func(key string) (string, bool)) (Source,
 		}
 		key := source.Text[match[2]:match[3]]
 		value, ok := setting(key)
+		for _, scope := range [...]string{"hivevar:", "hiveconf:"} { // SET keeps these as part of the key
+			if !ok {
+				value, ok = setting(scope + key)
+			}
+		}
 		if !ok {
 			return source, At(last.origin, fault.New("SQL_CONF_NOT_FOUND",
 				"${%s} names no setting; SET it, or SET spark.sql.variable.substitute=false to keep the text", excerpt(key)))

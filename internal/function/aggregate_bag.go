@@ -50,8 +50,8 @@ func (c *chains) emit(out vec, from, to int, log ...vec) (err error) {
 	}
 	records := out.Children[0]
 	records.Reset(len(c.entries))
-	for i, field := range records.Children {
-		field.Gather(log[i], c.entries)
+	for i, column := range log {
+		records.Children[i].Gather(column, c.entries)
 	}
 	return nil
 }

@@ -11,39 +11,53 @@ import (
 	"github.com/keel/keel/types"
 )
 
-// weighingValues is like countingValues, but a value may come more than once, and its weights are not checked.
+// weighingValues is like countingValues, but a value may come more than once.
 func weighingValues(result types.Type, finish bagFinisher, t types.Type) BoundAggregate {
 	return weighed(result, finish, t, func(scope *memory.Scope) Accumulator {
-		rows := newRowBag(scope, []types.Type{t, types.Long})
-		return &thriftyBag{Accumulator: rows, rows: rows, one: vector.NewConstant(types.Long, types.IntValue(1))}
+		rows := unitBag{newRowBag(scope, []types.Type{t})}
+		return &thriftyBag{Accumulator: rows, rows: &rows}
 	})
+}
+
+// unitBag keeps values that each weigh 1, without their weights.
+type unitBag struct{ *rowBag }
+
+func (b unitBag) Emit(out vec, from, to int) error {
+	if err := b.rowBag.Emit(out, from, to); err != nil {
+		return err
+	}
+	weights := out.Children[0].Children[1]
+	weights.Reset(len(b.entries))
+	ones := vector.Values[int64](weights)
+	for i := range ones {
+		ones[i] = 1
+	}
+	return nil
 }
 
 // longGroup is the number of entries from which finding a group's repeated values is worth a hash table.
 const longGroup = 16 << 10
 
-// thriftyBag is a rowBag until some group is long, and then a countedBag.
+// thriftyBag is a unitBag until some group is long or a weight is not 1, and then a countedBag.
 type thriftyBag struct {
 	Accumulator
 	// rows is nil once values are counted.
-	rows *rowBag
-	one  vec
+	rows *unitBag
 }
 
 func (b *thriftyBag) Update(groups []int32, args []vec, n int) error {
 	if b.rows == nil || n == 0 {
 		return b.Accumulator.Update(groups, args, n)
 	}
-	if len(args) == 1 {
-		args = []vec{args[0], b.one.Repeat(n)}
+	isLong := func(group int32) bool { return b.rows.states[group].length >= longGroup }
+	isWeighed := len(args) > 1 && slices.ContainsFunc(vector.Values[int64](args[1])[:n], func(weight int64) bool { return weight != 1 })
+	if !isWeighed && !slices.ContainsFunc(spelledOut(groups, n), isLong) {
+		return b.rows.Update(groups, args[:1], n)
 	}
-	if err := b.rows.Update(groups, args, n); err != nil {
+	if err := b.count([]types.Type{args[0].Type, types.Long}); err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(spelledOut(groups, n), func(group int32) bool { return b.rows.states[group].length >= longGroup }) {
-		return nil
-	}
-	return b.count([]types.Type{args[0].Type, types.Long})
+	return b.Accumulator.Update(groups, args, n)
 }
 
 func (b *thriftyBag) count(columns []types.Type) error {

@@ -107,10 +107,17 @@ func (p *partial) Push(batch *vector.Batch) error {
 	if futile {
 		p.passing = retryRows
 	}
-	if futile || full {
+	if futile || full || p.keepsRows() {
 		return p.empty()
 	}
 	return nil
+}
+
+// keepsRows reports whether the states grow with every row, as a median's do. Keeping those saves nothing, and they are
+// far quicker to put in order while they fit the cache.
+func (p *partial) keepsRows() bool {
+	const cacheBytes, bytesPerRow, rowsPerGroup = 2 << 20, 8, 32
+	return p.folded > rowsPerGroup*p.len && p.scope.Held() > max(cacheBytes, bytesPerRow*int64(p.folded))
 }
 
 func (p *partial) update(groups []int32, batch *vector.Batch) error {

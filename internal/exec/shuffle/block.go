@@ -43,8 +43,12 @@ func encodedSize(columns []*vector.Vector, rows []int32) (size int) {
 	return size
 }
 
-func elementsOf(lists *vector.Vector, rows []int32) (elements []int32) {
-	spans := vector.Values[vector.Span](lists)
+func elementsOf(lists *vector.Vector, rows []int32) []int32 {
+	spans, total := vector.Values[vector.Span](lists), 0
+	for _, row := range rows {
+		total += int(spans[row].Len)
+	}
+	elements := make([]int32, 0, total)
 	for _, row := range rows {
 		for i := range spans[row].Len {
 			elements = append(elements, spans[row].Start+i)

@@ -1,6 +1,13 @@
 // Package keel is the root of a columnar dataframe engine with Spark's semantics, in pure Go. It exports nothing.
 //
 // A program imports [github.com/keel/keel/frame] for the engine and its frames, and
-// [github.com/keel/keel/expr] for expressions. It may also need [github.com/keel/keel/types] to cast,
-// and [github.com/keel/keel/partitioner] to decide which partition a row goes to.
+// [github.com/keel/keel/expr] for expressions. The other packages each serve one need:
+//
+//   - types: data types and schemas
+//   - partitioner: which partition a row goes to
+//   - table: the layouts, feeds and results of organized tables
+//   - extend, plan and keeltest: your own functions, operators and rules, and their tests
+//   - io/s3store and io/storage: S3, and any other store
+//   - cluster: running on Spark's executors
+//   - eventlog and monitor: what jobs did, and a report of it
 package keel

@@ -1,9 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
+	"math"
+	"path/filepath"
 	"slices"
 
 	"github.com/keel/keel/expr"
@@ -26,15 +29,15 @@ type step func(context.Context, inputs) error
 type job struct {
 	name  string
 	shape shape
-	// prepare is not timed, and may be nil.
-	prepare, run step
+	// Only run is timed. Check reads back what that wrote. It and prepare may be nil.
+	prepare, run, check step
 }
 
-func (j job) prepared(ctx context.Context, in inputs) error {
-	if j.prepare == nil {
+func (s step) ifAny(ctx context.Context, in inputs) error {
+	if s == nil {
 		return nil
 	}
-	return j.prepare(ctx, in)
+	return s(ctx, in)
 }
 
 func suite() (jobs []job) {
@@ -45,14 +48,14 @@ func suite() (jobs []job) {
 			job{name: "skew/" + string(s) + "/string", shape: s, run: join("name", frame.InnerJoin, frame.AutoStrategy)})
 	}
 	return append(jobs,
-		job{name: "split/24", shape: zipf, run: split(24)},
-		job{name: "split/500", shape: zipf, run: split(500)},
-		job{name: "merge/clustered", shape: uniform, prepare: organize, run: merge(1)},
-		job{name: "merge/scattered", shape: uniform, prepare: organize, run: merge(rowsPerChange)},
+		job{name: "split/24", shape: zipf, run: split(24), check: checkSplit(24)},
+		job{name: "split/500", shape: zipf, run: split(500), check: checkSplit(500)},
+		job{name: "merge/clustered", shape: uniform, prepare: organize, run: merge(1), check: checkMerge},
+		job{name: "merge/scattered", shape: uniform, prepare: organize, run: merge(rowsPerChange), check: checkMerge},
 		job{name: "general/group/integer", shape: uniform, run: groupBy("key")},
 		job{name: "general/group/string", shape: uniform, run: groupBy("name")},
 		job{name: "general/filter", shape: uniform, run: filter},
-		job{name: "general/sort", shape: uniform, run: sorted},
+		job{name: "general/sort", shape: uniform, run: sorted, check: checkSorted},
 	)
 }
 
@@ -118,6 +121,14 @@ func split(outputs int) step {
 	}
 }
 
+func checkSplit(outputs int) step {
+	return func(ctx context.Context, in inputs) error {
+		folder := in.engine.Expr("int(split(input_file_name(), '/')[size(split(input_file_name(), '/')) - 2])")
+		placed := in.engine.ReadParquet(in.out + "/*").Filter(expr.Col("amount").Mod(outputs).Eq(folder))
+		return expect(int64(in.rows))(placed.Count(ctx))
+	}
+}
+
 const tableFiles, rowsPerChange = 100, 1000
 
 func accounts(ids frame.DataFrame) frame.DataFrame {
@@ -142,6 +153,11 @@ func merge(stride int64) step {
 	}
 }
 
+func checkMerge(ctx context.Context, in inputs) error {
+	found := in.engine.ReadParquet(in.out+"/table").SelectExpr("count(*) AS rows", "count_if(city LIKE 'moved-%') AS amount")
+	return expect(total{int64(in.rows), int64(in.rows / rowsPerChange)})(frame.First[total](ctx, found))
+}
+
 func groupBy(key string) step {
 	return func(ctx context.Context, in inputs) error {
 		largest := in.readFacts().GroupBy(key).Agg(totals...).Agg(expr.Max("rows").As("rows"), expr.Max("amount").As("amount"))
@@ -158,4 +174,18 @@ func filter(ctx context.Context, in inputs) error {
 func sorted(ctx context.Context, in inputs) error {
 	manifest, err := in.readFacts().OrderBy("key").Write(ctx, in.out+"/sorted", frame.Overwrite())
 	return expect(int64(in.rows))(manifest.Rows, err)
+}
+
+func checkSorted(ctx context.Context, in inputs) error {
+	files, err := filepath.Glob(filepath.Join(in.out, "sorted", "*.parquet"))
+	last := int64(math.MinInt64)
+	for _, file := range files {
+		for key, err := range frame.Rows[int64](ctx, in.engine.ReadParquet(file).Select("key")) {
+			if err != nil || key < last {
+				return cmp.Or(err, fmt.Errorf("%s has the key %d after %d", file, key, last))
+			}
+			last = key
+		}
+	}
+	return err
 }

@@ -73,7 +73,7 @@ func runSuite(ctx context.Context, out io.Writer, rows int) (err error) {
 }
 
 func medianTime(ctx context.Context, j job, in inputs) (time.Duration, error) {
-	if err := j.prepared(ctx, in); err != nil {
+	if err := j.prepare.ifAny(ctx, in); err != nil {
 		return 0, err
 	}
 	times := make([]time.Duration, *runs)
@@ -85,7 +85,7 @@ func medianTime(ctx context.Context, j job, in inputs) (time.Duration, error) {
 		times[i] = time.Since(start)
 	}
 	slices.Sort(times)
-	return times[len(times)/2], nil
+	return times[len(times)/2], j.check.ifAny(ctx, in)
 }
 
 func draw(out io.Writer, jobs []job, times []time.Duration, rows int) error {

@@ -21,7 +21,7 @@ func measure(b *testing.B, j job, options ...frame.Option) {
 	}
 	defer eng.Close()
 	in := inputs{eng, tablesOf(b, j.shape), b.TempDir()}
-	if err := j.prepared(b.Context(), in); err != nil {
+	if err := j.prepare.ifAny(b.Context(), in); err != nil {
 		b.Fatal(err)
 	}
 	for b.Loop() {

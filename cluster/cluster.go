@@ -28,7 +28,7 @@ import (
 // Spark returns the cluster behind a Spark Connect server, for [frame.WithCluster]. The address is as for Spark's own
 // clients: sc://HOST:PORT/;use_ssl=true;token=TOKEN. The first job connects.
 func Spark(address string) frame.Cluster {
-	return func(engine host.Engine) (host.Runner, func() error, error) {
+	return host.NewCluster(func(engine host.Engine) (host.Runner, func() error, error) {
 		if !serving.Load() {
 			return nil, nil, fault.New("CLUSTER_NOT_SERVED", "a program that uses a cluster must start its main with cluster.Serve, "+
 				"or each executor would run all of it")
@@ -38,7 +38,7 @@ func Spark(address string) frame.Cluster {
 			return nil, nil, err
 		}
 		return &runner{session: session{client: client}, local: engine.Local}, client.Close, nil
-	}
+	})
 }
 
 // runner implements [host.Runner].

@@ -83,7 +83,7 @@ func (j *joining) choose(tasks int) (_ eventlog.JoinReport, broadcasts bool) {
 	switch {
 	case len(j.node.Keys) == 0:
 		return eventlog.JoinReport{Strategy: "nested-loop", Reason: "the condition has no equality"}, true
-	case j.asked != plan.Auto:
+	case j.asked != plan.AutoStrategy:
 		return eventlog.JoinReport{Strategy: string(j.asked), Reason: "it was asked for"},
 			j.asked == plan.Broadcast || j.asked == plan.IterativeBroadcast || j.asked == plan.BroadcastMapPartitions
 	case isPositional(j.keys[1-j.small]):

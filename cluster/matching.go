@@ -100,7 +100,7 @@ func (m *matching) count(side int) (p part, err error) {
 		elected = plan.Filter{Input: plan.Aggregate{Input: elected, Keys: algebra.Refs(elected.Output()), Aggregates: []expr.Expr{counted}}, Condition: unanimous}
 	}
 	rows = plan.Join{Left: rows, Right: elected, Type: plan.SemiJoin, Keys: []plan.JoinKey{{Left: m.ids[side].Ref(), Right: id.Ref()}},
-		Hint: plan.JoinHint{Strategy: plan.Auto}}
+		Hint: plan.JoinHint{Strategy: plan.AutoStrategy}}
 	own := algebra.SetOf(rows.Output())
 	p.node = plan.Project{Input: rows, Exprs: list.Map(m.node.Output(), func(c expr.Column) expr.Expr {
 		if own.Has(c) {

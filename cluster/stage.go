@@ -155,7 +155,7 @@ func (p *planner) runInto(name string, s spread, o outlet, into *exchange, resul
 		var reports []report
 		if !p.dry {
 			described := exec.RemoteStage{Name: name, Tasks: part.tasks, Joins: part.joins, Steps: stepsOf(name, part.node),
-				Grant: eventlog.Grant{Threads: p.cores, MemoryBytes: int64(p.cores) * p.job.Settings.ClusterTaskMemory}}
+				Grant: eventlog.Grant{Threads: p.cores, MemoryLimitBytes: int64(p.cores) * p.job.Settings.ClusterTaskMemory}}
 			err = p.job.RunRemote(described, func() (_ []eventlog.Event, err error) {
 				view, reports, err = p.runPart(part, encoded, filled, result)
 				return p.eventsOf(reports), taskFailure(err)

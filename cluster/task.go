@@ -138,10 +138,11 @@ func serveTask(in *bufio.Reader, out io.Writer, options []frame.Option) error {
 	for key, value := range t.Settings {
 		options = append(options, frame.WithSetting(key, value))
 	}
-	engine, err := frame.NewEngine(append(options, frame.WithEventHandler(t.note), frame.WithCluster(func(e host.Engine) (host.Runner, func() error, error) {
+	here := host.NewCluster(func(e host.Engine) (host.Runner, func() error, error) {
 		t.engine = e
 		return e.Local, func() error { return nil }, nil
-	}))...)
+	})
+	engine, err := frame.NewEngine(append(options, frame.WithEventHandler(t.note), frame.WithCluster(here))...)
 	if err != nil {
 		return err
 	}

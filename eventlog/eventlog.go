@@ -24,14 +24,16 @@ type Event struct {
 	Steps []Step `json:"steps,omitempty"`
 	// Labels are those that the user gave a job that starts.
 	Labels map[string]string `json:"labels,omitempty"`
+	// Grant is set in "job_start", and in the "stage_start" of a stage on a cluster. Its fields are read only then.
 	*Grant
+	// TaskReport is set in "task". Its fields are read only then.
 	*TaskReport
 }
 
 // Grant is what a job that starts may use, or a stage of it that runs on a cluster.
 type Grant struct {
-	Threads     int   `json:"threads"`
-	MemoryBytes int64 `json:"memory_limit_bytes"`
+	Threads          int   `json:"threads"`
+	MemoryLimitBytes int64 `json:"memory_limit_bytes"`
 }
 
 // JoinReport says how a join runs, and why.
@@ -73,7 +75,8 @@ type TaskReport struct {
 	MemoryBytes int64 `json:"memory_bytes"`
 }
 
-// Step is one line of a stage's plan, in the event log. The counts are set when the stage ends, if steps are measured.
+// Step is one line of a stage's plan, in the event log. The counts are set when the stage ends, if the engine has
+// frame.WithEventLog.
 type Step struct {
 	Label string `json:"label"`
 	// Depth is 0 for the stage's sink, and one more for each step below it.

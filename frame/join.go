@@ -61,7 +61,7 @@ type JoinStrategy string
 
 const (
 	// AutoStrategy lets the engine choose, and choose again as it learns the sizes. It is the default.
-	AutoStrategy = JoinStrategy(plan.Auto)
+	AutoStrategy = JoinStrategy(plan.AutoStrategy)
 	// Broadcast indexes the smaller side once, for all workers to probe.
 	Broadcast = JoinStrategy(plan.Broadcast)
 	// ShuffleHash partitions both sides by the key, and indexes one partition at a time.

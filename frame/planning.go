@@ -20,10 +20,7 @@ func WithCluster(cluster Cluster) Option { return func(s *setup) { s.cluster = c
 
 // attach gives the engine its runner.
 func (e *Engine) attach(cluster Cluster) (err error) {
-	local := e.newRunner()
-	if e.runner = local; cluster != nil {
-		e.runner, e.detach, err = cluster(host.Engine{Local: local, Job: e.job, NewFormat: newFormat})
-	}
+	e.runner, e.detach, err = host.Attach(cluster, host.Engine{Local: e.newRunner(), Job: e.job, NewFormat: newFormat})
 	return err
 }
 

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 
@@ -139,4 +140,24 @@ func TestAServiceLeaksNothing(t *testing.T) {
 		t.Errorf("the heap grew from %d to %d bytes", heapBefore, heapAfter)
 	}
 	goleak.VerifyNone(t, goroutines)
+}
+
+// With this budget only one job has a share, and its reader never pauses for long.
+func TestASteadyReaderStarvesNoOne(t *testing.T) {
+	e, other := startWatched(t, "keel.memory=32MiB"), make(chan error, 1)
+	for id, err := range frame.Rows[int64](t.Context(), e.Range(0, 1<<40)) {
+		switch {
+		case err != nil:
+			t.Fatal(err)
+		case id == 0:
+			go func() { other <- e.Exec(t.Context(), "SELECT 1") }()
+		case id == 5<<20:
+			t.Fatal("the other query has not run")
+		case len(other) > 0:
+			requireSame(t, "the other query's error", <-other, nil)
+			return
+		case id%1024 == 0:
+			time.Sleep(5 * time.Millisecond)
+		}
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/keel/keel/frame"
 	"github.com/keel/keel/partitioner"
@@ -32,4 +33,17 @@ func TestALayoutOfVersion1Opens(t *testing.T) {
 		t.Errorf("the layout is not used:\n%s", plan)
 	}
 	requireSame(t, "rows", succeed(joined.Count(t.Context()))(t), 50)
+}
+
+func TestAJournalOfVersion1IsFinished(t *testing.T) {
+	e, root := startWatched(t), t.TempDir()
+	err := os.CopyFS(root, fstest.MapFS{
+		"_keel-write-killed/_commit": {Data: succeed(os.ReadFile(stored + "journal-1.json"))(t)},
+		"_keel-write-killed/0":       {Data: []byte("staged")}, "old.txt": {Data: []byte("old")}, "old/a.txt": {Data: []byte("old")},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	succeed(e.SQL("SELECT 'appended'").Write(t.Context(), root, frame.Append(), frame.Format("text")))(t)
+	requireSame(t, "lines", rowsAs[string](t, e.Read("text", nil, root+"/**/*.txt").OrderBy("value")), []string{"appended", "staged"})
 }

@@ -56,7 +56,7 @@ func (j *job) findings() (all []finding) {
 		}
 		if spilled := s.spread(func(t task) int64 { return t.SpilledBytes }).total; spilled > 0 {
 			all = append(all, finding{false, fmt.Sprintf("Stage %d spilled %s to keep to the budget of %s. More memory would spare that.",
-				s.Number, memory.FormatBytes(spilled), memory.FormatBytes(j.MemoryBytes))})
+				s.Number, memory.FormatBytes(spilled), memory.FormatBytes(j.MemoryLimitBytes))})
 		}
 	}
 	for _, warning := range j.warnings {

@@ -26,7 +26,7 @@ func logOf(join eventlog.JoinReport, name string, tasks ...int64) string {
 		event.Version, event.Job = 1, 1
 		_ = json.NewEncoder(&text).Encode(event)
 	}
-	write(eventlog.Event{Event: "job_start", Name: name, Labels: map[string]string{name: name}, Grant: &eventlog.Grant{Threads: 2, MemoryBytes: 100e6}})
+	write(eventlog.Event{Event: "job_start", Name: name, Labels: map[string]string{name: name}, Grant: &eventlog.Grant{Threads: 2, MemoryLimitBytes: 100e6}})
 	write(eventlog.Event{Event: "stage_start", Stage: 1, Name: name, Tasks: len(tasks), Joins: []eventlog.JoinReport{join}})
 	var free [2]int64
 	for _, micros := range tasks {

@@ -67,7 +67,7 @@ func (u *usage) addLog(l *Log) {
 	for _, j := range l.jobs {
 		during := span{max(j.start, granted), j.end}
 		u.cores.add(during, float64(j.Threads))
-		u.budget.add(during, float64(j.MemoryBytes)/megabyte)
+		u.budget.add(during, float64(j.MemoryLimitBytes)/megabyte)
 		if j.start > granted {
 			samples = append(samples, sample{at: j.start})
 		}

@@ -50,7 +50,7 @@ type JoinStrategy string
 
 // The strategies, as the setting keel.join.strategy spells them.
 const (
-	Auto                   JoinStrategy = "auto"
+	AutoStrategy           JoinStrategy = "auto"
 	Broadcast              JoinStrategy = "broadcast"
 	ShuffleHash            JoinStrategy = "shuffle-hash"
 	SortMerge              JoinStrategy = "sort-merge"

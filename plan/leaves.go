@@ -48,6 +48,7 @@ func (Read) Output() []expr.Column { return nil }
 func (r Read) String() string { return "Read " + fault.HidePasswords(strings.Join(r.Paths, ", ")) }
 
 // Scan reads columns of a dataset. Analysis asks for all of them, and the optimizer narrows the request.
+// A rule may read its Columns and Filters. The rest is the engine's own.
 type Scan struct {
 	Dataset exec.Dataset
 	exec.ScanRequest

@@ -1,7 +1,12 @@
 // Package plan holds logical plans: what a query computes, without how.
 //
-// Programs that only run queries do not need it. Frames and SQL both build these nodes, with names in their
-// expressions; analysis checks a plan and replaces the names by column IDs. Nodes are never changed once built.
+// Use it to write an optimizer rule; programs that only run queries do not need it. Frames and SQL both build these
+// nodes, with names in their expressions; analysis checks a plan and replaces the names by column IDs. Nodes are never
+// changed once built.
+//
+// A rule meets an analyzed plan, in steps such as [Scan], [Filter], [Project], [Join], [Aggregate], [Window], [Sort] and
+// [Limit]. Analysis has by then replaced those that only spell a query, such as [Select], [With], [Pivot] and [Rename].
+// A later release may add steps, so a rule returns any that it does not know.
 package plan
 
 import (

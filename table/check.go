@@ -10,8 +10,8 @@ import (
 type Check struct {
 	// Where chooses partitions, by a condition that reads only partition columns, hidden ones included.
 	Where *expr.Expr
-	// LastTouched chooses the partitions that the last change of rows touched.
-	LastTouched bool
+	// LastMerge chooses the partitions that the last change of rows touched.
+	LastMerge bool
 	// Columns are those that are compared with a source. The default is all.
 	Columns []string
 }

@@ -20,9 +20,9 @@ type Result struct {
 	PartitionsCreated []string `json:"partitions_created,omitempty"`
 	PartitionsEmptied []string `json:"partitions_emptied,omitempty"`
 	// Rewritten are the paths, within the table, that FilesRewritten counts. History does not keep them.
-	Rewritten []string `json:"-"`
+	Rewritten []string `json:"rewritten,omitempty"`
 	// Replayed is set if the batch had been applied before. Version is then the one that it made.
-	Replayed bool `json:"-"`
+	Replayed bool `json:"replayed,omitempty"`
 }
 
 // Commit is one version of a table, and the change that made it.

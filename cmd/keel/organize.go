@@ -23,11 +23,11 @@ func newOrganizeCommand() *cobra.Command {
 	}
 	var layout table.Layout
 	flags := cmd.Flags()
-	flags.StringSliceVar(&layout.Key, "key", nil, "tell rows apart by `COL`; repeat it for a key of several")
+	flags.StringArrayVar(&layout.Key, "key", nil, "tell rows apart by `COL`; repeat it for a key of several")
 	flags.StringVar(&layout.OrderBy, "order-by", "", "cut each partition into files by ranges of `COL` (default: the key's first)")
-	flags.StringSliceVar(&layout.PartitionBy, "partition-by", nil, "give each value of `COL` a Hive folder; may be repeated")
-	flags.StringSliceVar(&layout.HiddenPartitionBy, "hidden-partition-by", nil, "give each value of `COL` its own files, and no folder; may be repeated")
-	sortBy := flags.StringSlice("sort-by", nil, "sort each file's rows by `COL`, or by 'COL desc'; may be repeated")
+	flags.StringArrayVar(&layout.PartitionBy, "partition-by", nil, "give each value of `COL` a Hive folder; may be repeated")
+	flags.StringArrayVar(&layout.HiddenPartitionBy, "hidden-partition-by", nil, "give each value of `COL` its own files, and no folder; may be repeated")
+	sortBy := flags.StringArray("sort-by", nil, "sort each file's rows by `COL`, or by 'COL desc'; may be repeated")
 	flags.Int64Var(&layout.RowsPerFile, "rows-per-file", 1_000_000, "put about `N` rows in a file")
 	flags.StringVar(&layout.Compression, "compression", "", "compress with `CODEC`: snappy, zstd, gzip or none (default: snappy)")
 	flags.StringVar(&layout.BoundsOf, "bounds-of", "", "cut the files where those of `TABLE` are, so that the two join with no shuffle")

@@ -33,9 +33,9 @@ func newVerifyCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&v.against, "against", "", "compare each partition's checksum with that of `SOURCE`")
-	flags.StringSliceVar(&v.check.Columns, "column", nil, "compare only `COL`; may be repeated")
+	flags.StringArrayVar(&v.check.Columns, "column", nil, "compare only `COL`; may be repeated")
 	flags.StringVar(&v.where, "where", "", "check only the partitions for which `CONDITION` holds")
-	flags.BoolVar(&v.check.LastTouched, "last-merge", false, "check only the partitions that the last change touched")
+	flags.BoolVar(&v.check.LastMerge, "last-merge", false, "check only the partitions that the last change touched")
 	flags.BoolVar(&v.rebuild, "rebuild", false, "unless the table is sound, first make the map anew from the data files; history starts again")
 	v.inputFlags = addInputFlags(cmd)
 	v.jobFlags, v.format = addJobFlags(cmd), addSummaryFlag(cmd)

@@ -46,7 +46,7 @@ func refuse(ctx context.Context, eng *frame.Engine) {
 
 // Checksums tell where the table differs from a source, here the one from before the feed.
 func compare(ctx context.Context, eng *frame.Engine) {
-	report := notebook.Must(eng.OrganizedTable("accounts").VerifyAgainst(ctx, eng.Table("source"), table.Check{LastTouched: true}))
+	report := notebook.Must(eng.OrganizedTable("accounts").VerifyAgainst(ctx, eng.Table("source"), table.Check{LastMerge: true}))
 	for _, problem := range report.Problems {
 		fmt.Printf("%.110s\n", problem)
 	}

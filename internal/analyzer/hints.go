@@ -17,14 +17,14 @@ import (
 var joinHints = map[string]plan.JoinStrategy{
 	"BROADCAST": plan.Broadcast, "BROADCASTJOIN": plan.Broadcast, "MAPJOIN": plan.Broadcast,
 	"MERGE": plan.SortMerge, "SHUFFLE_MERGE": plan.SortMerge, "MERGEJOIN": plan.SortMerge,
-	"SHUFFLE_HASH": plan.ShuffleHash, "SHUFFLE_REPLICATE_NL": plan.Auto,
+	"SHUFFLE_HASH": plan.ShuffleHash, "SHUFFLE_REPLICATE_NL": plan.AutoStrategy,
 	"SKEW": plan.Salted, "SALTED": plan.Salted,
 	"ITERATIVE_BROADCAST": plan.IterativeBroadcast, "BROADCAST_MAP_PARTITIONS": plan.BroadcastMapPartitions,
 }
 
 // precedence orders the strategies for a join whose sides ask for different ones. Those of Spark are in its order.
 var precedence = []plan.JoinStrategy{
-	plan.Salted, plan.IterativeBroadcast, plan.BroadcastMapPartitions, plan.Broadcast, plan.SortMerge, plan.ShuffleHash, plan.Auto, "",
+	plan.Salted, plan.IterativeBroadcast, plan.BroadcastMapPartitions, plan.Broadcast, plan.SortMerge, plan.ShuffleHash, plan.AutoStrategy, "",
 }
 
 // relationHint is a join hint that waits for the relation that it names.
@@ -134,7 +134,7 @@ func (a *analyzer) joinHint(own, left, right plan.JoinHint) plan.JoinHint {
 		}
 	case hint.Strategy == "":
 		return plan.JoinHint{}
-	case hint.Strategy == plan.Auto:
+	case hint.Strategy == plan.AutoStrategy:
 		a.job.Warn("the hint SHUFFLE_REPLICATE_NL is ignored: a nested loop is used only where the condition has no equality")
 		return plan.JoinHint{}
 	case hint.Strategy == other.Strategy:

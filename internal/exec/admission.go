@@ -19,8 +19,8 @@ type admission struct {
 	wholeTaken bool
 	smallTaken int
 	waiting    []chan int64
-	// parked counts the jobs that have waited for their callers for a stall or longer.
-	parked atomic.Int64
+	// awaiting counts the jobs that wait for their callers, and parked those of them that have for a stall or longer.
+	awaiting, parked atomic.Int64
 }
 
 const (
@@ -37,8 +37,9 @@ func newAdmission(threads int, limit int64) *admission {
 	return a
 }
 
-// enter returns a share, which must be given back. It does not wait once ctx is done, or when isStalled says so.
-func (a *admission) enter(ctx context.Context, isStalled func() bool) int64 {
+// enter returns a share, which must be given back. It does not wait once ctx is done, or when those that have shares may never end.
+// IsStalled reports whether a core has gone unused for so long.
+func (a *admission) enter(ctx context.Context, isStalled func(time.Duration) bool) int64 {
 	turn := make(chan int64, 1)
 	a.mu.Lock()
 	a.waiting = append(a.waiting, turn)
@@ -47,7 +48,7 @@ func (a *admission) enter(ctx context.Context, isStalled func() bool) int64 {
 	for hasWaited := false; ; hasWaited = true {
 		a.mu.Lock()
 		place := slices.Index(a.waiting, turn)
-		if place >= 0 && ctx.Err() != nil || place == 0 && (a.allParked() || hasWaited && isStalled()) {
+		if place >= 0 && ctx.Err() != nil || place == 0 && a.mustMakeRoom(hasWaited, isStalled) {
 			a.waiting, a.smallTaken = slices.Delete(a.waiting, place, place+1), a.smallTaken+1
 			turn <- a.small
 		}
@@ -61,17 +62,27 @@ func (a *admission) enter(ctx context.Context, isStalled func() bool) int64 {
 	}
 }
 
-// allParked reports whether no job that has a share will end before its caller goes on. The whole is taken if any job waits.
-func (a *admission) allParked() bool { return a.parked.Load() > int64(a.smallTaken) }
+// mustMakeRoom reports whether the first in the queue should start without a share being free.
+func (a *admission) mustMakeRoom(hasWaited bool, isStalled func(time.Duration) bool) bool {
+	running := int64(1 + a.smallTaken)
+	if a.parked.Load() >= running {
+		return true
+	}
+	// A job may only be waiting for a slow store, so each one beyond the shares needs a far longer stall than the last.
+	const mostDoublings = 6
+	beyond := max(a.smallTaken-a.mostSmall, 0)
+	return hasWaited && (a.awaiting.Load() >= running || isStalled(stall<<min(2*beyond, mostDoublings)))
+}
 
 // AwaitCaller is [Worker.Block] for a wait on the program that reads the result, of which a job has one at a time.
 func (w *Worker) AwaitCaller(wait func() error) error {
-	parked := &w.Job.scheduler.admission.parked
+	a := w.Job.scheduler.admission
 	return w.Block(func() error {
-		timer := time.AfterFunc(stall, func() { parked.Add(1) })
+		a.awaiting.Add(1)
+		timer := time.AfterFunc(stall, func() { a.parked.Add(1) })
 		defer func() {
-			if !timer.Stop() {
-				parked.Add(-1)
+			if a.awaiting.Add(-1); !timer.Stop() {
+				a.parked.Add(-1)
 			}
 		}()
 		return wait()

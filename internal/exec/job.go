@@ -87,9 +87,9 @@ func Named(ctx context.Context, name string, labels map[string]string) context.C
 }
 
 // isStalled reports whether some core is idle, and no task has ended for a while. It says so once in that while.
-func (s *Scheduler) isStalled() bool {
+func (s *Scheduler) isStalled(while time.Duration) bool {
 	since, now := s.coreReleased.Load(), time.Now().UnixNano()
-	return len(s.cores) > 0 && time.Duration(now-since) >= stall && s.coreReleased.CompareAndSwap(since, now)
+	return len(s.cores) > 0 && time.Duration(now-since) >= while && s.coreReleased.CompareAndSwap(since, now)
 }
 
 // Start begins a job, which the caller must end. It waits while other jobs have all shares of the budget.
@@ -106,7 +106,7 @@ func (s *Scheduler) Start(ctx context.Context, name string, config settings.Sett
 	j.ctx, j.cancel = context.WithCancel(ctx)
 	given, _ := ctx.Value(titleKey{}).(title)
 	j.emit(eventlog.Event{Event: "job_start", Name: cmp.Or(given.name, name), Labels: given.labels, StartMicros: j.started.UnixMicro(),
-		Grant: &eventlog.Grant{Threads: cap(s.cores), MemoryBytes: j.budget}})
+		Grant: &eventlog.Grant{Threads: cap(s.cores), MemoryLimitBytes: j.budget}})
 	return j
 }
 

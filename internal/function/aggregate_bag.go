@@ -176,7 +176,7 @@ func weighed(result types.Type, finish bagFinisher, t types.Type, newBag func(*m
 func bagged(result types.Type, finish bagFinisher, columns []types.Type, newBag func(*memory.Scope) Accumulator) BoundAggregate {
 	state := types.Array(tupleOf(columns...))
 	return BoundAggregate{
-		Args: columns, State: state, Result: result,
+		Args: columns, State: state, Result: result, KeepsRows: true,
 		NewPartial: func(scope *memory.Scope) Accumulator { return skippingNulls(newBag(scope), 0, 1) },
 		NewFinal: func(scope *memory.Scope) Accumulator {
 			return newBagMerger(newBag(scope), finish, columns)

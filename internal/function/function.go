@@ -138,6 +138,8 @@ type BoundAggregate struct {
 	State, Result types.Type
 	// Ordered marks a result that depends on the order in which rows, and then states, arrive.
 	Ordered bool
+	// KeepsRows marks a state that may grow with every row.
+	KeepsRows bool
 	// NewPartial returns an accumulator from the arguments to states.
 	NewPartial func(*memory.Scope) Accumulator
 	// NewFinal returns an accumulator from states, its one argument, to results.

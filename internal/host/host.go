@@ -32,4 +32,18 @@ type Engine struct {
 }
 
 // Cluster gives an engine the runner of its plans, and what to call when it closes.
-type Cluster func(Engine) (runner Runner, stop func() error, err error)
+// It is opaque to users, so it has no methods.
+type Cluster struct{ attach attacher }
+
+type attacher = func(Engine) (runner Runner, stop func() error, err error)
+
+// NewCluster returns the cluster that a function attaches engines to.
+func NewCluster(attach attacher) Cluster { return Cluster{attach} }
+
+// Attach returns an engine's runner, which for the zero Cluster is the local one, with nothing to stop.
+func Attach(c Cluster, engine Engine) (runner Runner, stop func() error, err error) {
+	if c.attach == nil {
+		return engine.Local, nil, nil
+	}
+	return c.attach(engine)
+}

@@ -189,7 +189,7 @@ func TestVerifyNamesWhatIsWrong(t *testing.T) {
 	first := "differs: Day=0: the table has 2 rows and the source 1; ID=0 is only in the table"
 	second := "differs: Day=1: both have 2 rows, with other values; ID=4 has other values"
 	for want, check := range map[string]table.Check{
-		first + " " + second: {}, second: {LastTouched: true}, first: {Columns: []string{"id"}}, "": {Where: new(expr.Col("day").Gt(1))},
+		first + " " + second: {}, second: {LastMerge: true}, first: {Columns: []string{"id"}}, "": {Where: new(expr.Col("day").Gt(1))},
 	} {
 		if got := fmt.Sprint(must(tbl.VerifyAgainst(ctx, source, check))(t).Problems); got != "["+want+"]" {
 			t.Errorf("got %s, want [%s]", got, want)

@@ -110,6 +110,7 @@ func (d *draft) commit(s *shape, added, removed []dataFile, result table.Result)
 	}
 	result.Version = d.record.Number
 	d.record.Result, d.record.Time = result, time.Now().UTC()
+	d.record.Result.Rewritten = nil
 	if err := d.propose(); err != nil {
 		return table.Result{}, err
 	}

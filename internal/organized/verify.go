@@ -83,7 +83,7 @@ func (t *Table) choose(v *version, check table.Check) (s selection, err error) {
 		}
 		s.files = list.Pick(s.files, slices.Sorted(slices.Values(list.Map(passed, func(row tuple) int { return int(row[0].Low) }))))
 	}
-	if check.LastTouched && v.touchedSome {
+	if check.LastMerge && v.touchedSome {
 		s.groups = append([]tuple{}, v.touched...)
 		s.files = list.Filter(s.files, func(f numbered) bool { return s.has(v.group, f.group()) })
 		// The source can skip by each column's values, where it could not by whole groups.

@@ -68,7 +68,7 @@ func (p *planner) join(n plan.Join, output []expr.Column) (stream, error) {
 		return stream{}, err
 	case by != nil:
 		return j.pairwise(by, "both sides are partitioned by "+by.String())
-	case j.asked != plan.Auto:
+	case j.asked != plan.AutoStrategy:
 		return j.shuffled(j.asked, j.asker)
 	}
 	s, err := j.choose()

@@ -18,7 +18,7 @@ func (j *joining) gather() error {
 		return err
 	}
 	if e := j.sides[j.small].exchange; e == nil || e.Route != nil {
-		expected := j.asked != plan.Auto || len(j.node.Keys) == 0 || j.isSmall(j.small)
+		expected := j.asked != plan.AutoStrategy || len(j.node.Keys) == 0 || j.isSmall(j.small)
 		if err := j.exchangeSide(j.small, &join.Exchange{Partitions: j.ownPartitions()}, expected); err != nil {
 			return err
 		}

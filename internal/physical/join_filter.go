@@ -113,7 +113,7 @@ func atSources(node plan.Node, key expr.Expr, canFail bool, rewrite func(source 
 	case plan.Project:
 		return n.WithInputs(below(n.Input, n.Exprs[position]))
 	case plan.Aggregate:
-		if position < len(n.Keys) && !canFail {
+		if position < len(n.Keys) && !canFail && !slices.ContainsFunc(exprs, partCanOverflow) {
 			return n.WithInputs(below(n.Input, n.Keys[position]))
 		}
 	case plan.Union:
@@ -123,6 +123,18 @@ func atSources(node plan.Node, key expr.Expr, canFail bool, rewrite func(source 
 		return n.WithInputs(below(inputs[0], keys[0]), below(inputs[1], keys[1]))
 	}
 	return node
+}
+
+// partCanOverflow reports whether an aggregate can fail on some of a group's rows though it would not on all.
+func partCanOverflow(e expr.Expr) bool {
+	const roomForSums = 10
+	call := e.Unaliased()
+	if call.Name != "sum" && call.Name != "avg" || len(call.Args) == 0 {
+		return false
+	}
+	t := call.Args[0].Type
+	return t.Kind == types.KindLong && call.Name == "sum" || t.Kind == types.KindDayTimeInterval || t.Kind == types.KindYearMonthInterval ||
+		t.Kind == types.KindDecimal && t.Precision > types.MaxPrecision-roomForSums
 }
 
 // keysThrough returns, for each side of a join, what a column of its output always equals, or else the zero expression.

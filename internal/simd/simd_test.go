@@ -24,6 +24,7 @@ func onEachPath(t *testing.T, property func(trial)) {
 			property(trial{t, rand.New(rand.NewPCG(seed, 1))})
 		}
 	}
+	t.Logf("AVX2: %v, AVX-512: %v", hasAVX2, hasAVX512)
 	t.Run("vector", check)
 	t.Run("plain", func(t *testing.T) { plainly(t); check(t) })
 }
@@ -157,7 +158,9 @@ func TestMixing(t *testing.T) {
 func TestTexts(t *testing.T) {
 	onEachPath(t, func(t trial) {
 		a, b := pair(t, func() string {
-			return strings.Repeat("x", oneOf(t, 0, 2, 5, 8, 15, 31, 32, 63, 300)()) + oneOf(t, "", "a", "b")()
+			same := strings.Repeat("x", oneOf(t, 0, 2, 5, 8, 15, 31, 32, 63, 300)())
+			at := oneOf(t, len(same), t.IntN(len(same)+1))()
+			return same[:at] + oneOf(t, "", "a", "b")() + same[at:]
 		})
 		const guard = "untouched"
 		var prefixed []byte

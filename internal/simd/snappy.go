@@ -25,11 +25,14 @@ func DecodeSnappy(dst, src []byte) error {
 	if header <= 0 || size != uint64(len(dst)) {
 		return s2.ErrCorrupt
 	}
-	if hasAVX512 && size <= math.MaxInt32 && decodeElements(dst, src[header:]) {
-		return nil
+	if !hasAVX512 || size > math.MaxInt32 {
+		_, err := s2.Decode(dst, src) // it also takes S2's copies of offset 0, but the strict decoder has no assembly
+		return err
 	}
-	_, err := s2.Decode(dst, src)
-	return err
+	if !decodeElements(dst, src[header:]) {
+		return s2.ErrCorrupt
+	}
+	return nil
 }
 
 // decodeElements gives the kernel all that it will take, and reports whether the block is valid.

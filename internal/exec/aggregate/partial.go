@@ -43,6 +43,7 @@ func (s partialSink) Open(w *exec.Worker) (exec.Consumer, error) {
 	}
 	p := &partial{
 		ordered: slices.ContainsFunc(calls, func(c function.BoundAggregate) bool { return c.Ordered }),
+		growing: slices.ContainsFunc(calls, func(c function.BoundAggregate) bool { return c.KeepsRows }),
 		limit:   min(w.Job.Budget()/int64(8*w.Job.Threads()), largestPartialTable),
 		table: newTable(w, typesOf(s.Keys), s.store.Types(),
 			list.Map(calls, func(c function.BoundAggregate) func(*memory.Scope) function.Accumulator { return c.NewPartial })),
@@ -74,11 +75,11 @@ type stateWriter interface {
 
 type partial struct {
 	*table
-	keyExprs *scalar.Projection
-	args     []*scalar.Projection
-	next     stateWriter
-	ordered  bool
-	limit    int64
+	keyExprs         *scalar.Projection
+	args             []*scalar.Projection
+	next             stateWriter
+	ordered, growing bool
+	limit            int64
 
 	// folded counts the rows in the table, and passing those that are still to be made states one by one.
 	folded, passing int
@@ -117,7 +118,7 @@ func (p *partial) Push(batch *vector.Batch) error {
 // far quicker to put in order while they fit the cache.
 func (p *partial) keepsRows() bool {
 	const cacheBytes, bytesPerRow, rowsPerGroup = 2 << 20, 8, 32
-	return p.folded > rowsPerGroup*p.len && p.scope.Held() > max(cacheBytes, bytesPerRow*int64(p.folded))
+	return p.growing && p.folded > rowsPerGroup*p.len && p.scope.Held() > max(cacheBytes, bytesPerRow*int64(p.folded))
 }
 
 func (p *partial) update(groups []int32, batch *vector.Batch) error {

@@ -14,7 +14,7 @@ const (
 	busyRows   = 1024
 	enoughRows = 128 << 10
 	// columnBlockBytes sizes the blocks of streamed outputs, many of which are under way at once.
-	columnBlockBytes = 512 << 10
+	columnBlockBytes = 384 << 10
 	// idleRows is how many rows each worker may read before an encoder that got none of them is retired.
 	idleRows = 512 << 10
 )

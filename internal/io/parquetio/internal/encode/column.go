@@ -18,9 +18,10 @@ const (
 	// DecimalWidth is the bytes of a decimal that is too wide for an int64.
 	DecimalWidth = 16
 
-	// A page ends at the first batch that takes it to either size.
-	pageValues = 32 << 10
-	pageBytes  = 256 << 10
+	// A page ends at the first batch that takes it to either size. Both lie just below a power of two, so that the
+	// last batch does not double the buffers.
+	pageValues = 30 << 10
+	pageBytes  = 224 << 10
 	// largestPage keeps a page's sizes within the 32 bits of its header, compressed or not.
 	largestPage = 3 << 29
 

@@ -81,7 +81,7 @@ func (p *Pool) reserve(size int64, purpose string) error {
 	for exhausted := false; ; {
 		p.mu.Lock()
 		used, spillers := p.used, p.spillers
-		if size <= p.limit-used {
+		if size <= p.comfortable()-used || exhausted && size <= p.limit-used {
 			p.used += size
 			p.peak = max(p.peak, p.used)
 			p.heap.trim(p.idleAllowance())
@@ -95,7 +95,7 @@ func (p *Pool) reserve(size int64, purpose string) error {
 					"Raise the budget with --memory or WithMemoryLimit",
 				FormatBytes(p.limit), purpose, FormatBytes(size), FormatBytes(used))
 		}
-		freed, err := spill(spillers, used+size-p.limit)
+		freed, err := spill(spillers, used+size-p.comfortable())
 		if err != nil {
 			return err
 		}
@@ -117,7 +117,10 @@ func spill(spillers []Spiller, want int64) (total int64, err error) {
 // maxIdle bounds the buffers kept for reuse, which spare a job the cost of touching fresh pages.
 const maxIdle = 64 << 20
 
-func (p *Pool) idleAllowance() int64 { return min(maxIdle, p.limit-p.used) }
+func (p *Pool) idleAllowance() int64 { return max(min(maxIdle, p.comfortable()-p.used), 0) }
+
+// comfortable is the use beyond which spilling starts. It leaves room for the slabs that are only partly in use.
+func (p *Pool) comfortable() int64 { return p.limit - min(p.limit/10, 32<<20) }
 
 func (p *Pool) unreserve(size int64) {
 	p.mu.Lock()

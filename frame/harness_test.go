@@ -60,7 +60,7 @@ func (w *watched) effort() (e effort) {
 		case "stage_start":
 			e.stages = append(e.stages, event.Name)
 		case "task":
-			e.tasks, e.rowsIn, e.memory = e.tasks+1, e.rowsIn+event.RowsIn, event.TaskReport.MemoryBytes
+			e.tasks, e.rowsIn, e.memory = e.tasks+1, e.rowsIn+event.RowsIn, event.MemoryBytes
 			e.shuffled, e.spilled = e.shuffled+event.ShuffledBytes, e.spilled+event.SpilledBytes
 		}
 	}

@@ -113,7 +113,7 @@ func TestAServiceLeaksNothing(t *testing.T) {
 	e := startService(t, frame.WithSetting("keel.spill.folder", spills), frame.WithSetting("keel.test.forceSpill", "true"),
 		frame.WithEventHandler(func(event eventlog.Event) {
 			if event.TaskReport != nil {
-				budgetInUse.Store(event.TaskReport.MemoryBytes)
+				budgetInUse.Store(event.MemoryBytes)
 			}
 		}))
 	type holdings struct{ budget, descriptors, spills int64 }

@@ -82,7 +82,7 @@ func runFile(t *testing.T, path string, settings map[string]string) {
 	var inUse atomic.Int64
 	options := []frame.Option{frame.WithEventHandler(func(event eventlog.Event) {
 		if event.TaskReport != nil {
-			inUse.Store(event.TaskReport.MemoryBytes)
+			inUse.Store(event.MemoryBytes)
 		}
 	})}
 	for key, value := range settings {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/binary"
 	"errors"
@@ -66,12 +67,14 @@ func eachBlock(record arrow.Record, use func(block) error) error {
 
 // blockWriter writes blocks as an Arrow stream.
 type blockWriter struct {
+	buffer  *bufio.Writer
 	stream  *ipc.Writer
 	pending *array.RecordBuilder
 }
 
 func newBlockWriter(to io.Writer) *blockWriter {
-	return &blockWriter{ipc.NewWriter(to, ipc.WithSchema(blockSchema)), array.NewRecordBuilder(arrowmemory.DefaultAllocator, blockSchema)}
+	buffer := bufio.NewWriterSize(to, 1<<20)
+	return &blockWriter{buffer, ipc.NewWriter(buffer, ipc.WithSchema(blockSchema)), array.NewRecordBuilder(arrowmemory.DefaultAllocator, blockSchema)}
 }
 
 func (w *blockWriter) write(b block) error {
@@ -87,7 +90,7 @@ func (w *blockWriter) write(b block) error {
 }
 
 func (w *blockWriter) close() error {
-	return errors.Join(w.stream.Write(w.pending.NewRecord()), w.stream.Close())
+	return errors.Join(w.stream.Write(w.pending.NewRecord()), w.stream.Close(), w.buffer.Flush())
 }
 
 // A block ends at the first batch that takes it to either size.

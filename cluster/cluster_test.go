@@ -55,6 +55,14 @@ func TestJoins(t *testing.T) {
 	}
 }
 
+func TestRowsLeaveATaskInRounds(t *testing.T) {
+	p := startPair(t)
+	p.exec(t, "SET spark.sql.autoBroadcastJoinThreshold=-1; SET keel.cluster.taskMemory=32MiB")
+	query := `SELECT count(*), count(id), count(rid), sum(hash(id, rid))
+		FROM (SELECT id, if(id % 10 < 7, 1, id) k FROM range(0, 4000000, 1, 2)) l FULL JOIN r ON l.k = r.k AND (id + rid) % 4 > 1`
+	requireSameRows(t, p.remote.SQL(query), p.local.SQL(query))
+}
+
 func TestSplitAndMerge(t *testing.T) {
 	p, ctx := startPair(t), t.Context()
 	must(p.remote.SQL(`SELECT *, id % 5 part FROM l`).SplitBy("part").Write(ctx, p.folder+"/split/{part}"))

@@ -139,9 +139,9 @@ func (d divert) WithInputs(inputs ...plan.Node) plan.Node {
 }
 
 // Operator forgets the votes of an earlier run of the step.
-func (d divert) Operator(job *exec.Job, _ *memory.Scope, _ []*vector.Batch) (exec.Operator, error) {
+func (d divert) Operator(_ *exec.Job, _ *memory.Scope, _ []*vector.Batch) (exec.Operator, error) {
 	for _, b := range d.Ballots {
-		d.task.outboxes[b.Port] = newOutbox(job, routing{Partitions: len(b.Copies)}, []expr.Column{b.ID, b.ID})
+		d.task.newOutbox(b.Port, routing{Partitions: len(b.Copies)}, []expr.Column{b.ID, b.ID})
 	}
 	return &d, nil
 }

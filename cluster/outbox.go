@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/keel/keel/expr"
@@ -45,37 +46,83 @@ type bucketSize struct {
 	Blocks int
 }
 
-// outbox holds one output of a task by partition, until the task has ended.
+// outbox sorts one output of a task by partition, and sends it as blocks.
 type outbox struct {
 	routing
+	task    *task
+	port    int
 	columns []expr.Column
 	store   *shuffle.Store
 	heavy   heavyKeys
+	// sent is how much each bucket has got.
+	sent map[int]bucketSize
+
+	// keyed writes the rows that are routed by Keys. They have no order to keep, so they leave in rounds.
+	mu    sync.Mutex
+	keyed *shuffle.Writer
 }
 
-func newOutbox(job *exec.Job, r routing, columns []expr.Column) *outbox {
-	return &outbox{routing: r, columns: columns,
-		store: shuffle.New(job, scalar.TypesOf(columns), r.Partitions, shuffle.Options{Purpose: "blocks for the cluster", Unordered: r.Keys != nil})}
+func (t *task) newOutbox(port int, r routing, columns []expr.Column) *outbox {
+	o := &outbox{routing: r, task: t, port: port, columns: columns, sent: map[int]bucketSize{}}
+	o.startRound()
+	t.outboxes[port] = o
+	return o
+}
+
+func (o *outbox) startRound() {
+	o.store = shuffle.New(o.task.job, scalar.TypesOf(o.columns), o.Partitions,
+		shuffle.Options{Purpose: "blocks for the cluster", Unordered: o.Keys != nil})
+	if o.Keys != nil {
+		o.keyed = o.store.NewWriter(nil)
+	}
+}
+
+// roundBytes is enough for blocks of a fair size, and too little to spill.
+func (o *outbox) roundBytes() int64 {
+	return min(max(32<<20, int64(o.buckets())*blockBytes/8), o.task.job.Budget()/4)
 }
 
 func (o *outbox) sink() exec.Sink {
-	if o.By == nil && o.Keys == nil {
-		return o.store.Sink(nil)
+	switch {
+	case o.Keys != nil:
+		return o
+	case o.By != nil:
+		return o.store.Sink(o.newRouter)
 	}
-	return o.store.Sink(func(w *exec.Worker) (shuffle.Router, error) {
-		exprs, number, err := o.newAssigner(w)
+	return o.store.Sink(nil)
+}
+
+// Open returns a consumer of rows that are routed by Keys.
+func (o *outbox) Open(w *exec.Worker) (exec.Consumer, error) {
+	route, err := o.newRouter(w)
+	return exec.PushFunc(func(batch *vector.Batch) error {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		partitions, err := route(batch)
+		if err != nil {
+			return err
+		}
+		if err := o.keyed.Write(batch, partitions); err != nil || o.keyed.Written() < o.roundBytes() {
+			return err
+		}
+		defer o.startRound()
+		return o.send()
+	}), err
+}
+
+func (o *outbox) newRouter(w *exec.Worker) (shuffle.Router, error) {
+	exprs, number, err := o.newAssigner(w)
+	if err != nil {
+		return nil, err
+	}
+	keys, err := w.Job.Env().CompileAll(exprs, o.columns, &w.Position)
+	return func(batch *vector.Batch) ([]int32, error) {
+		flat, err := keys.EvalFlat(batch)
 		if err != nil {
 			return nil, err
 		}
-		keys, err := w.Job.Env().CompileAll(exprs, o.columns, &w.Position)
-		return func(batch *vector.Batch) ([]int32, error) {
-			flat, err := keys.EvalFlat(batch)
-			if err != nil {
-				return nil, err
-			}
-			return number(flat, batch.Len)
-		}, err
-	})
+		return number(flat, batch.Len)
+	}, err
 }
 
 func (o *outbox) newAssigner(w *exec.Worker) ([]expr.Expr, assign.Func, error) {
@@ -126,14 +173,21 @@ func (o *outbox) byOwnHash(job *exec.Job) assign.Func {
 	}
 }
 
-// send writes the rows as blocks, and returns how much each bucket got.
-func (o *outbox) send(job *exec.Job, to *blockWriter, port, producer int) (map[int]bucketSize, error) {
+// send writes the rows that the store holds as blocks, and closes it.
+func (o *outbox) send() error {
+	defer o.store.Close()
+	if o.keyed != nil {
+		if err := o.keyed.Finish(); err != nil {
+			return err
+		}
+	}
+	job, producer := o.task.job, o.task.FirstProducer+o.task.Task
 	o.store.Seal()
 	o.store.ReadOnce()
 	scope := job.Memory.Child("blocks for the cluster")
 	defer scope.Close()
 	reader, rows := o.store.NewReader(scope), vector.NewBatchBuilder(scope, o.store.Types())
-	schema, sizes := arrowconv.ExportSchema(plan.SchemaOf(o.columns), time.UTC), map[int]bucketSize{}
+	schema := arrowconv.ExportSchema(plan.SchemaOf(o.columns), time.UTC)
 	var blocks codec
 	hot := o.heavy.buckets()
 	for partition, held := range o.store.Sizes() {
@@ -150,9 +204,9 @@ func (o *outbox) send(job *exec.Job, to *blockWriter, port, producer int) (map[i
 			if err != nil {
 				return err
 			}
-			size := sizes[bucket]
-			sizes[bucket] = bucketSize{size.Plus(shuffle.Size{Rows: int64(rows.Len()), Bytes: int64(rows.Size())}), size.Blocks + 1}
-			return cmp.Or(job.Context().Err(), to.write(block{port, partition, bucket, producer, size.Blocks, size.Rows, data}))
+			size := o.sent[bucket]
+			o.sent[bucket] = bucketSize{size.Plus(shuffle.Size{Rows: int64(rows.Len()), Bytes: int64(rows.Size())}), size.Blocks + 1}
+			return cmp.Or(job.Context().Err(), o.task.out.write(block{o.port, partition, bucket, producer, size.Blocks, size.Rows, data}))
 		}
 		// A bucket that has a hot key is cut finer, so that tasks can share it even if it is small.
 		mostRows := int64(blockRows)
@@ -166,8 +220,8 @@ func (o *outbox) send(job *exec.Job, to *blockWriter, port, producer int) (map[i
 			return cut()
 		}), o.store.Whole(partition))
 		if err = cmp.Or(err, cut()); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return sizes, nil
+	return nil
 }

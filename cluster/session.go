@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/rand"
 	"debug/buildinfo"
+	"debug/elf"
 	_ "embed"
 	"fmt"
 	"os"
@@ -170,5 +171,18 @@ func programFor(path string, platforms []string) (_ []byte, err error) {
 				"CGO_ENABLED=0 GOOS=%s GOARCH=%s, and name it in the setting keel.cluster.binary", wanted, path, built["GOOS"], built["GOARCH"], system, machine)
 		}
 	}
-	return binary, nil
+	return loadedPart(binary), nil
+}
+
+// loadedPart cuts off what follows an ELF program's segments: the tables for debuggers, which are a third of it.
+func loadedPart(binary []byte) []byte {
+	file, err := elf.NewFile(bytes.NewReader(binary))
+	if err != nil {
+		return binary
+	}
+	var end uint64
+	for _, segment := range file.Progs {
+		end = max(end, segment.Off+segment.Filesz)
+	}
+	return binary[:min(end, uint64(len(binary)))]
 }

@@ -114,10 +114,11 @@ type task struct {
 	job    *exec.Job
 	// outboxes are keyed by their ports.
 	outboxes map[int]*outbox
+	out      *blockWriter
 }
 
 func serveTask(in *bufio.Reader, out io.Writer, options []frame.Option) error {
-	t := &task{report: report{StartMicros: time.Now().UnixMicro()}, outboxes: map[int]*outbox{}}
+	t := &task{report: report{StartMicros: time.Now().UnixMicro()}, outboxes: map[int]*outbox{}, out: newBlockWriter(out)}
 	var size uint64
 	if err := binary.Read(in, binary.LittleEndian, &size); err != nil {
 		return err
@@ -166,7 +167,7 @@ func serveTask(in *bufio.Reader, out io.Writer, options []frame.Option) error {
 			return err
 		}
 		received.close()
-		return t.send(out)
+		return t.finish()
 	})
 }
 
@@ -221,8 +222,8 @@ func (t *task) run(received *inbox) (err error) {
 	runner := counting{t.engine.Local, t}
 	switch o := t.Outlet; {
 	case o.Route != nil:
-		box := newOutbox(t.job, *o.Route, root.Output())
-		if t.outboxes[0] = box; o.Route.By != nil && (assign.IsSequential(*o.Route.By) || isPositional(o.Route.By.Exprs())) {
+		box := t.newOutbox(0, *o.Route, root.Output())
+		if o.Route.By != nil && (assign.IsSequential(*o.Route.By) || isPositional(o.Route.By.Exprs())) {
 			root = physical.Arranged{Input: root, InSequence: true}
 		}
 		return runner.Run(t.job, root, box.sink())
@@ -260,18 +261,18 @@ func (c counting) Run(job *exec.Job, root plan.Node, sink exec.Sink) error {
 	return err
 }
 
-func (t *task) send(out io.Writer) (err error) {
-	buffered := bufio.NewWriterSize(out, 1<<20)
-	blocks := newBlockWriter(buffered)
+// finish sends the last of the rows, and the report.
+func (t *task) finish() error {
 	t.Sizes = map[int]map[int]bucketSize{}
 	for port, box := range t.outboxes {
 		if port == 0 {
 			t.Heavy = box.heavy.heaviest()
 		}
-		if t.Sizes[port], err = box.send(t.job, blocks, port, t.FirstProducer+t.Task); err != nil {
+		if err := box.send(); err != nil {
 			return err
 		}
-		for _, size := range t.Sizes[port] {
+		t.Sizes[port] = box.sent
+		for _, size := range box.sent {
 			t.ShuffledBytes += size.Bytes
 		}
 	}
@@ -280,5 +281,5 @@ func (t *task) send(out io.Writer) (err error) {
 	if err != nil {
 		return err
 	}
-	return errors.Join(blocks.write(block{port: controlPort, data: data}), blocks.close(), buffered.Flush())
+	return errors.Join(t.out.write(block{port: controlPort, data: data}), t.out.close())
 }

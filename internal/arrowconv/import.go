@@ -25,7 +25,7 @@ func Import(schema types.Schema, record arrow.Record) (*vector.Batch, error) {
 	}
 	batch := &vector.Batch{Len: int(record.NumRows())}
 	for i, field := range schema {
-		column, err := importRows(field.Type, record.Column(i), vector.Sequence(nil, 0, batch.Len))
+		column, err := importColumn(field.Type, record.Column(i), batch.Len)
 		if err != nil {
 			return nil, fmt.Errorf("column %s: %w", field.Name, err)
 		}
@@ -51,6 +51,27 @@ func ImportAll(stream array.RecordReader) (schema types.Schema, batches []*vecto
 
 func tooMany() error {
 	return fault.New("COLLECTION_SIZE_LIMIT_EXCEEDED", "one column in memory holds at most %d values", vector.MaxRows)
+}
+
+func importColumn(t types.Type, from arrow.Array, n int) (*vector.Vector, error) {
+	if from.NullN() == 0 {
+		switch from := from.(type) {
+		case *array.Int32:
+			return copyOf(t, from.Int32Values()[:n]), nil
+		case *array.Int64:
+			return copyOf(t, from.Int64Values()[:n]), nil
+		case *array.Float64:
+			return copyOf(t, from.Float64Values()[:n]), nil
+		}
+	}
+	return importRows(t, from, vector.Sequence(nil, 0, n))
+}
+
+func copyOf[T any](t types.Type, values []T) *vector.Vector {
+	v := vector.New(t)
+	v.Reset(len(values))
+	copy(vector.Values[T](v), values)
+	return v
 }
 
 // noRow stands for a row that is null whatever the array holds, such as a field of a null struct.

@@ -63,6 +63,20 @@ func TestRowsLeaveATaskInRounds(t *testing.T) {
 	requireSameRows(t, p.remote.SQL(query), p.local.SQL(query))
 }
 
+// Each job drops its stages when it ends, which must leave another engine's alone.
+func TestEnginesShareACluster(t *testing.T) {
+	for range 2 {
+		t.Run("engine", func(t *testing.T) {
+			t.Parallel()
+			p := startPair(t)
+			query := `SELECT n, count(*) FROM (SELECT count(DISTINCT id % 9) n FROM l FULL JOIN r USING (k) GROUP BY rid % 50) GROUP BY n`
+			for range 3 {
+				requireSameRows(t, p.remote.SQL(query), p.local.SQL(query))
+			}
+		})
+	}
+}
+
 func TestSplitAndMerge(t *testing.T) {
 	p, ctx := startPair(t), t.Context()
 	must(p.remote.SQL(`SELECT *, id % 5 part FROM l`).SplitBy("part").Write(ctx, p.folder+"/split/{part}"))

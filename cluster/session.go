@@ -14,7 +14,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -31,7 +30,6 @@ var shim string
 // session is an engine's use of a server. Its first job finds out what the executors are, and ships the program.
 type session struct {
 	client *connect.Client
-	views  atomic.Int64
 
 	mu     sync.Mutex
 	cores  int
@@ -125,7 +123,8 @@ func (s *session) do(ctx context.Context, plan *connect.Plan) error {
 // keep has the executors store a relation's rows when they are first computed, and returns a view of them. Spark
 // computes again what it loses.
 func (s *session) keep(ctx context.Context, rows *connect.Relation) (view string, _ error) {
-	view = fmt.Sprint("keel_", s.views.Add(1))
+	// Spark's cache is shared, and dropping a view evicts those of that name from every session.
+	view = "keel_" + strings.ToLower(rand.Text())
 	if err := s.do(ctx, rows.AsView(view)); err != nil {
 		return view, err
 	}

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/frame"
+	"github.com/keel/keel/internal/lazy"
 	"github.com/keel/keel/table"
 )
 
@@ -98,10 +98,10 @@ func (s *splitCommand) execute(cmd *cobra.Command, args []string) error {
 	})
 }
 
-var namedKey = regexp.MustCompile(`(?s)^\s*([\pL\pN_]+)\s*=(.*)$`)
+var namedKey = lazy.Regexp(`(?s)^\s*([\pL\pN_]+)\s*=(.*)$`)
 
 func splitKey(engine *frame.Engine, text string) expr.Expr {
-	if match := namedKey.FindStringSubmatch(text); match != nil {
+	if match := namedKey().FindStringSubmatch(text); match != nil {
 		return engine.Expr(match[2]).As(match[1])
 	}
 	if strings.Contains(text, "(") && !strings.HasPrefix(text, "`") {

@@ -50,7 +50,11 @@ func bindSum(call Call) (BoundAggregate, error) {
 		}
 	}
 	return sumSteps(arg, types.Decimal(types.MaxPrecision, 0), s.result, s.mean, func(scope *memory.Scope, final bool) Accumulator {
-		return &exactSums{cells[tally[decimal.Int128]]{scope: scope}, s, final}
+		sums := &exactSums{cells[tally[decimal.Int128]]{scope: scope}, s, final}
+		if !final && !s.mean && vector.LayoutOf(arg) <= vector.Int32 {
+			return &smallSums{cells: cells[int64]{scope: scope}, carried: sums}
+		}
+		return sums
 	}), err
 }
 

@@ -1,8 +1,9 @@
 package function
 
 import (
-	"regexp"
 	"slices"
+
+	"github.com/keel/keel/internal/lazy"
 )
 
 // family is the functions under one heading of the manual.
@@ -36,9 +37,9 @@ func builtinScalars() (all []Scalar) {
 	return all
 }
 
-var leftOut = regexp.MustCompile(`^(xpath|hll_|kll_|theta_|bitmap_|approx_top_k|st_)|_(xml|avro|protobuf)$|variant|` +
+var leftOut = lazy.Regexp(`^(xpath|hll_|kll_|theta_|bitmap_|approx_top_k|st_)|_(xml|avro|protobuf)$|variant|` +
 	`^(try_)?(parse_json|reflect|to_time)$|^(collat(e|ion)|count_min_sketch|histogram_numeric|java_method|sentences|session_window|` +
 	`schema_of_csv|input_file_block_(start|length)|(current|make)_time|time_(diff|trunc))$`)
 
 // IsLeftOut reports whether a name is of one of the families of Spark's functions that Keel lacks.
-func IsLeftOut(name string) bool { return leftOut.MatchString(name) }
+func IsLeftOut(name string) bool { return leftOut().MatchString(name) }

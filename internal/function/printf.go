@@ -3,12 +3,12 @@ package function
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/lazy"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
 )
@@ -35,7 +35,7 @@ type directive struct {
 }
 
 // The sizes have at most six digits, so that one conversion cannot fill the memory.
-var directiveSyntax = regexp.MustCompile(`^%(?:(\d{1,6})\$)?([-#+ 0,(<]*)(\d{0,6})(?:\.(\d{1,6}))?([sSdxXofeEgGbBcCn%])`)
+var directiveSyntax = lazy.Regexp(`^%(?:(\d{1,6})\$)?([-#+ 0,(<]*)(\d{0,6})(?:\.(\d{1,6}))?([sSdxXofeEgGbBcCn%])`)
 
 func badFormat(format string, args ...any) error {
 	return fault.New("INVALID_PARAMETER_VALUE.PATTERN", format, args...)
@@ -48,7 +48,7 @@ func parseDirectives(format string, values int) (all []directive, _ error) {
 		if at < 0 {
 			return append(all, directive{before: format}), nil
 		}
-		match := directiveSyntax.FindStringSubmatch(format[at:])
+		match := directiveSyntax().FindStringSubmatch(format[at:])
 		if match == nil {
 			return nil, badFormat("%.12q does not begin with a conversion that format_string has; write %%%% for a percent sign", format[at:])
 		}

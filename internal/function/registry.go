@@ -3,10 +3,10 @@ package function
 import (
 	"errors"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/keel/keel/internal/lazy"
 	"github.com/keel/keel/types"
 )
 
@@ -70,13 +70,13 @@ func (r *Registry) AddAggregate(f Aggregate) error {
 	return err
 }
 
-var plainName = regexp.MustCompile(`^[\pL_][\pL\pN_]*$`)
+var plainName = lazy.Regexp(`^[\pL_][\pL\pN_]*$`)
 
 func (r *Registry) checkNew(name string) error {
 	_, isScalar := r.scalars[name]
 	if _, isAggregate := r.aggregates[name]; isScalar || isAggregate {
 		return errors.New("there is a function of that name already")
-	} else if !plainName.MatchString(strings.TrimPrefix(name, TablePrefix)) {
+	} else if !plainName().MatchString(strings.TrimPrefix(name, TablePrefix)) {
 		return errors.New("a function's name is letters, digits and underscores")
 	}
 	return nil

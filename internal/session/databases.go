@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"maps"
-	"regexp"
 	"slices"
 
 	"github.com/keel/keel/internal/catalog"
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/lazy"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/sql"
 )
@@ -17,10 +17,10 @@ import (
 const globalViews = "global_temp"
 
 // plainName is what may name a database or a table, and so a folder.
-var plainName = regexp.MustCompile(`^\w{1,128}$`)
+var plainName = lazy.Regexp(`^\w{1,128}$`)
 
 func checkName(name string) error {
-	if !plainName.MatchString(name) {
+	if !plainName().MatchString(name) {
 		return fault.New("INVALID_SCHEMA_OR_RELATION_NAME", "%s cannot be a name, which has up to 128 letters, digits and _", sql.QuoteName(name))
 	}
 	return nil

@@ -63,7 +63,8 @@ func newTable(w *exec.Worker, keyTypes, outputTypes []types.Type, makers []func(
 
 func (t *table) reset() {
 	t.scope.Reset()
-	if t.len = 0; len(t.keyTypes) > 0 {
+	// Rows that pass one by one leave the groups unused, and so with no memory that the scope has freed.
+	if t.len = 0; len(t.keyTypes) > 0 && (t.groups == nil || !t.groups.IsUnused()) {
 		t.groups = hashtable.NewGroups(t.scope, t.keyTypes, t.job.Settings.CollideHashes)
 	}
 	for i, maker := range t.makers {

@@ -74,17 +74,28 @@ type merger struct {
 	*table
 	worker *exec.Worker
 	limit  int64
+	// groupsPerState is what the last merge found. It sizes the next one's table, which then need not grow.
+	groupsPerState float64
 }
 
 func (m *merger) merge(reader *shuffle.Reader, parts []shuffle.Slice, out exec.Consumer) error {
+	var states float64
+	for _, part := range parts {
+		states += float64(part.To - part.From)
+	}
+	var err error
 	if m.groups == nil {
-		if err := m.grow(1); err != nil {
-			return err
-		}
+		err = m.grow(1)
+	} else {
+		err = m.groups.Reserve(int(min(states*m.groupsPerState, float64(m.limit/256))))
+	}
+	if err != nil {
+		return err
 	}
 	if err := reader.Read(m, parts...); err != nil {
 		return err
 	}
+	m.groupsPerState = float64(m.len) / max(states, 1)
 	for _, key := range m.keys() {
 		dropZeroSigns(key)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/io/internal/option"
+	"github.com/keel/keel/internal/lazy"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
@@ -61,7 +62,7 @@ func Open(job *exec.Job, paths []string, options map[string]string, hints types.
 const identifier = "(?:[\\pL_][\\pL\\pN_$]*|\"(?:[^\"]|\"\")+\"|`[^`]+`)"
 
 var (
-	tableName = regexp.MustCompile("^" + identifier + "(?:\\." + identifier + "){0,2}$")
+	tableName = lazy.Regexp("^" + identifier + "(?:\\." + identifier + "){0,2}$")
 	subquery  = regexp.MustCompile(`(?is)^\(.*\)\s*(?:as\s+)?\w+$`)
 )
 
@@ -75,7 +76,7 @@ func (t *table) readFrom(set *option.Set) {
 		set.Fail(fault.New("INVALID_OPTIONS", "say what to read of %s with one of the options table and query, as in ?table=name", t.place))
 	case hasQuery:
 		t.from = "(" + strings.TrimRight(query, "; \t\r\n") + "\n) keel_query" // the line end closes any comment
-	case tableName.MatchString(t.from):
+	case tableName().MatchString(t.from):
 		t.name = t.from + " of " + t.place
 	case !isSparks || !subquery.MatchString(t.from):
 		set.Refuse("table", `a name such as sales or shop."Order lines"`, name)

@@ -3,12 +3,12 @@ package cells
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/keel/keel/internal/calendar"
 	"github.com/keel/keel/internal/io/internal/textfile"
+	"github.com/keel/keel/internal/lazy"
 	"github.com/keel/keel/types"
 )
 
@@ -190,7 +190,7 @@ type Custom struct {
 	Shown Marks
 }
 
-var withUnit = regexp.MustCompile(`^-?(\p{Sc} ?-?\d[\d.,]*|\d[\d.,]* ?[\p{Sc}%])$`)
+var withUnit = lazy.Regexp(`^-?(\p{Sc} ?-?\d[\d.,]*|\d[\d.,]* ?[\p{Sc}%])$`)
 
 // Decide returns the type that changes none of the values. The remark is for a column that only just is none but text.
 func (g *Guess) Decide(rules *Rules, custom Custom) (t types.Type, style Style, remark string) {
@@ -210,7 +210,7 @@ func (g *Guess) Decide(rules *Rules, custom Custom) (t types.Type, style Style, 
 			"or timestampFormat", g.ordered)
 	}
 	switch {
-	case g.typed() == 0 && withUnit.MatchString(g.other.Text):
+	case g.typed() == 0 && withUnit().MatchString(g.other.Text):
 		remark = fmt.Sprintf("%s has a unit. Take that away with replace, and cast the rest", textfile.Quote(g.other.Text))
 	case style.Doubt != "" || 2*g.typed() < g.values:
 	case g.other.Text == "":

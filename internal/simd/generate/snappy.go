@@ -26,13 +26,22 @@ func snappy() {
 	c := newSnappyConstants()
 	sources, targets, shuffles := AllocLocal(8*lanes), AllocLocal(4*lanes), AllocLocal(4*lanes)
 
+	CMPQ(s, srcEnd)
+	JG(LabelRef("stop"))
+	ahead := scan{input: ZMM(), starts: ZMM(), found: K(), end: GP64()}
+	MOVQ(s, ahead.end)
+	c.findElements(ahead, src)
+
 	Label("window")
 	CMPQ(s, srcEnd)
 	JG(LabelRef("stop"))
-	input := into(ZMM(), VMOVDQU64, at(src, s, 1))
-	starts, found, consumed := c.findElements(input)
-	TESTQ(consumed, consumed)
-	JZ(LabelRef("stop"))
+	CMPQ(s, ahead.end)
+	JE(LabelRef("stop"))
+	input, starts, found, after := into(ZMM(), VMOVDQA64, ahead.input), into(ZMM(), VMOVDQA64, ahead.starts), K(), GP64()
+	KMOVW(ahead.found, found)
+	MOVQ(ahead.end, after)
+	Comment("The next window is scanned before this one's stores, for whose addresses a load may have to wait.")
+	c.findElements(ahead, src)
 	e := c.readElements(input, starts, found)
 
 	Comment("A running sum of the lengths says where each element goes.")
@@ -58,7 +67,7 @@ func snappy() {
 	VPSUBD(e.offsets, to, e.copies, starts)
 	storeAddresses(sources, starts, e.copies, literals, dst)
 	VMOVDQU32(to, targets)
-	ADDQ(consumed, s)
+	MOVQ(after, s)
 	MOVQ(end, d)
 	moveElements(c, e, moves{dst, patterns, sources, targets, shuffles})
 
@@ -112,8 +121,16 @@ func (s steps) from(positions VecVirtual) VecVirtual {
 	return into(into(ZMM(), VMOVDQA64, positions), VPERMI2W, s[1], s[0])
 }
 
-// findElements gives where each lane's element starts, which lanes have one, and how many bytes they take.
-func (c *snappyConstants) findElements(input VecVirtual) (starts VecVirtual, found OpmaskVirtual, consumed GPVirtual) {
+// scan is a window of input, where each lane's element starts, which lanes have one, and where the last of those ends.
+type scan struct {
+	input, starts VecVirtual
+	found         OpmaskVirtual
+	end           GPVirtual
+}
+
+// findElements moves the scan on to the window at its end.
+func (c *snappyConstants) findElements(s scan, src Register) {
+	input := into(s.input, VMOVDQU64, at(src, s.end, 1))
 	Comment("For each byte, where the next element starts if one starts there. One that leaves the window leads to itself.")
 	isLiteral, mask := K(), K()
 	kinds := into(ZMM(), VPANDD, c.dword(3*everyByte), input)
@@ -128,20 +145,19 @@ func (c *snappyConstants) findElements(input VecVirtual) (starts VecVirtual, fou
 	next := steps{into(ZMM(), VPMOVZXBW, ends.AsY()), into(ZMM(), VPMOVZXBW, into(YMM(), VEXTRACTI64X4, U8(1), ends))}
 
 	Comment("Doubling the steps finds the first 16 elements.")
-	starts, stride := into(ZMM(), VMOVDQA64, c.dword(0)), next
+	starts, stride := into(s.starts, VMOVDQA64, c.dword(0)), next
 	for bit, lanesWithBit := range c.hasBit {
 		VPERMI2W(stride[1], stride[0], lanesWithBit, starts)
 		if lower := stride.from(stride[0]); bit < len(c.hasBit)-1 {
 			stride = steps{lower, stride.from(stride[1])}
 		} else {
-			consumed = GP64()
+			consumed := GP64()
 			VMOVD(lower.AsX(), consumed.As32())
 			MOVBLZX(consumed.As8(), consumed.As32())
+			ADDQ(consumed, s.end)
 		}
 	}
-	found = K()
-	VPCMPD(notEqual, into(ZMM(), VPANDD, c.dword(255), next.from(starts)), starts, found)
-	return starts, found, consumed
+	VPCMPD(notEqual, into(ZMM(), VPANDD, c.dword(255), next.from(starts)), starts, s.found)
 }
 
 type elements struct {
@@ -189,11 +205,18 @@ type moves struct {
 }
 
 func (m moves) each(move func(lane int, from, to Mem)) {
+	// Targets are loaded early, so that no store's address waits for the store before it.
+	const early = 3
+	var targets []GPVirtual
 	for lane := range lanes {
-		from, to := GP64(), GP64()
+		for len(targets) < min(lane+early+1, lanes) {
+			to := GP64()
+			MOVL(m.targets.Offset(4*len(targets)), to.As32())
+			targets = append(targets, to)
+		}
+		from := GP64()
 		MOVQ(m.sources.Offset(8*lane), from)
-		MOVL(m.targets.Offset(4*lane), to.As32())
-		move(lane, Mem{Base: from}, at(m.dst, to, 1))
+		move(lane, Mem{Base: from}, at(m.dst, targets[lane], 1))
 	}
 	JMP(LabelRef("window"))
 }

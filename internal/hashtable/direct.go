@@ -185,6 +185,7 @@ func (d *digit) lookUp(key *vector.Vector) error {
 		clear(values)
 		codes = values
 	}
+	simd.Prefetch(numbers, codes)
 	least := int32(1)
 	for i, code := range codes {
 		values[i] = numbers[code]

@@ -10,6 +10,7 @@ import (
 
 	"github.com/keel/keel/internal/kernel"
 	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/simd"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
 )
@@ -108,14 +109,17 @@ func (g *Groups) lookAtFirstPlace(hashes []uint64) []int32 {
 	g.pending, g.compared = vector.Sized(g.pending, len(hashes)), vector.Sized(g.compared, len(hashes))
 	slots, shift, n := g.slots, g.shift&63, 0
 	groups, places, pending := g.groups[:len(hashes)], g.places[:len(hashes)], g.pending
-	// This loop does nothing but load, so many misses are in flight at once.
 	for i, hash := range hashes {
-		groups[i] = slots[hash>>shift].number - 1
+		places[i] = uint32(hash >> shift)
+	}
+	simd.Prefetch(slots, places)
+	// Where there is no prefetch, this loop keeps many misses in flight by doing nothing but load.
+	for i, place := range places {
+		groups[i] = slots[place].number - 1
 	}
 	for i, hash := range hashes {
-		place := hash >> shift
-		places[i], pending[n] = uint32(place), int32(i)
-		n += vector.Bit(slots[place].hash != hash) | vector.Bit(groups[i] < 0)
+		pending[n] = int32(i)
+		n += vector.Bit(slots[places[i]].hash != hash) | vector.Bit(groups[i] < 0)
 	}
 	return pending[:n]
 }

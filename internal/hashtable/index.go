@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/simd"
 	"github.com/keel/keel/internal/vector"
 )
 
@@ -139,7 +140,8 @@ func (f *Finder) Find(x *Index, hashes []uint64, matches []Match) {
 		r := &regions[hash&mask]
 		places[i] = r.firstSlot + scale(hash, r.slots)
 	}
-	// This loop does nothing but load, so many misses are in flight at once.
+	simd.Prefetch(slots, places)
+	// Where there is no prefetch, this loop keeps many misses in flight by doing nothing but load.
 	for i, place := range places {
 		matches[i] = slots[place].Match
 	}

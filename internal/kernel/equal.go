@@ -77,11 +77,13 @@ func markDifferentStrings(p pairs) {
 	}
 	var left, right [128]string
 	x, y := vector.Values[string](p.a), vector.Values[string](p.b)
+	simd.Prefetch(y, p.bRows[:len(p.aRows)])
 	for from := 0; from < len(p.aRows); from += len(left) {
 		n := min(len(p.aRows)-from, len(left))
 		for k, i := range p.aRows[from:][:n] {
 			left[k], right[k] = x[i], y[p.bRows[from+k]]
 		}
+		simd.PrefetchTexts(right[:n])
 		simd.MarkDifferent(p.different[from:][:n], left[:], right[:])
 	}
 }

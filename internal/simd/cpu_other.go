@@ -20,5 +20,7 @@ var (
 	concatAVX512, prefixedAVX512      func(dst *byte, texts []string)
 	headsAVX512                       func(heads [][2]uint64, texts []string)
 	markDifferentAVX512               func(different []bool, a, b []string)
+	prefetchElements                  func(table *byte, width int, places []uint32)
+	prefetchTexts                     func(texts []string)
 	snappyAVX512                      func(dst, src []byte, d, s int, patterns *[16][64]byte) (written, read int)
 )

@@ -66,3 +66,9 @@ func markDifferentAVX512(different []bool, a []string, b []string)
 
 //go:noescape
 func snappyAVX512(dst []byte, src []byte, d int, s int, patterns *[16][64]byte) (written int, read int)
+
+//go:noescape
+func prefetchElements(table *byte, width int, places []uint32)
+
+//go:noescape
+func prefetchTexts(texts []string)

@@ -87,6 +87,7 @@ func (typedMover[T]) scatter(dst, src *Vector, rows []int32) {
 func (typedMover[T]) copy(dst, src *Vector) { copy(Values[T](dst), Values[T](src)) }
 
 func gather[T any](dst, src []T, rows []int32) {
+	simd.Prefetch(src, rows)
 	dst = dst[:len(rows)]
 	for i, row := range rows {
 		dst[i] = src[row]

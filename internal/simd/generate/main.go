@@ -17,6 +17,7 @@ func main() {
 	hashing()
 	texts()
 	snappy()
+	prefetches()
 	Generate()
 }
 

@@ -40,7 +40,7 @@ func snappy() {
 	input, starts, found, after := into(ZMM(), VMOVDQA64, ahead.input), into(ZMM(), VMOVDQA64, ahead.starts), K(), GP64()
 	KMOVW(ahead.found, found)
 	MOVQ(ahead.end, after)
-	Comment("The next window is scanned before this one's stores, for whose addresses a load may have to wait.")
+	Comment("The next window is scanned first, so that its long chain of steps runs beside this one's.")
 	c.findElements(ahead, src)
 	e := c.readElements(input, starts, found)
 
@@ -205,18 +205,11 @@ type moves struct {
 }
 
 func (m moves) each(move func(lane int, from, to Mem)) {
-	// Targets are loaded early, so that no store's address waits for the store before it.
-	const early = 3
-	var targets []GPVirtual
 	for lane := range lanes {
-		for len(targets) < min(lane+early+1, lanes) {
-			to := GP64()
-			MOVL(m.targets.Offset(4*len(targets)), to.As32())
-			targets = append(targets, to)
-		}
-		from := GP64()
+		from, to := GP64(), GP64()
 		MOVQ(m.sources.Offset(8*lane), from)
-		move(lane, Mem{Base: from}, at(m.dst, targets[lane], 1))
+		MOVL(m.targets.Offset(4*lane), to.As32())
+		move(lane, Mem{Base: from}, at(m.dst, to, 1))
 	}
 	JMP(LabelRef("window"))
 }

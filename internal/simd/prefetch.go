@@ -1,0 +1,22 @@
+package simd
+
+import "unsafe"
+
+// cacheBytes is about what a core's own cache holds. Smaller tables gain nothing from prefetching.
+const cacheBytes = 1 << 20
+
+// Prefetch starts to bring the given elements of a large table into the cache. Unlike loads, prefetches do not hold up
+// the instructions after them, so many more misses are in flight at once. Places outside the table do no harm.
+func Prefetch[T any, P int32 | uint32](table []T, places []P) {
+	width := int(unsafe.Sizeof(*new(T)))
+	if hasAVX2 && len(table)*width > cacheBytes && len(places) >= 4 {
+		prefetchElements((*byte)(unsafe.Pointer(&table[0])), width, unsafe.Slice((*uint32)(unsafe.Pointer(&places[0])), len(places)&^3))
+	}
+}
+
+// PrefetchTexts is like [Prefetch], for the first bytes of each string.
+func PrefetchTexts(texts []string) {
+	if hasAVX2 && len(texts) >= 4 {
+		prefetchTexts(texts[:len(texts)&^3])
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/simd"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
 )
@@ -50,6 +51,7 @@ type rowCounter struct {
 
 func (c *rowCounter) Update(groups []int32, args []*vector.Vector, n int) error {
 	totals := c.states
+	simd.Prefetch(totals, groups)
 	switch nulls := c.skipper.nullRows(args, n); {
 	case groups == nil:
 		totals[0] += int64(n - bytes.Count(memory.Reinterpret[byte](nulls), []byte{1}))

@@ -118,6 +118,7 @@ type floatSums struct {
 }
 
 func (s *floatSums) Update(groups []int32, args []*vector.Vector, n int) error {
+	simd.Prefetch(s.states, groups)
 	switch v := args[0]; v.Layout() {
 	case vector.Int8:
 		sumAsFloats(s.states, groups, vector.Values[int8](v)[:n])
@@ -174,6 +175,7 @@ type exactSums struct {
 const lostSum = math.MinInt64
 
 func (s *exactSums) Update(groups []int32, args []*vector.Vector, n int) error {
+	simd.Prefetch(s.states, groups)
 	switch v := args[0]; v.Layout() {
 	case vector.Int8:
 		sumIntegers(s.states, groups, vector.Values[int8](v)[:n])

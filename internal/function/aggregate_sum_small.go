@@ -2,6 +2,7 @@ package function
 
 import (
 	"github.com/keel/keel/internal/decimal"
+	"github.com/keel/keel/internal/simd"
 	"github.com/keel/keel/internal/vector"
 )
 
@@ -25,6 +26,7 @@ func (s *smallSums) Update(groups []int32, args []*vector.Vector, n int) error {
 		return s.carried.Update(groups, args, n)
 	}
 	s.rows += n
+	simd.Prefetch(s.states, groups)
 	switch v := args[0]; v.Layout() {
 	case vector.Int8:
 		sumPacked(s.states, groups, vector.Values[int8](v)[:n])

@@ -2,14 +2,17 @@ package simd
 
 import "unsafe"
 
-// cacheBytes is about what a core's own cache holds. Smaller tables gain nothing from prefetching.
-const cacheBytes = 1 << 20
+// cachedBytes is about what a table can keep in a core's own cache. Smaller ones gain nothing from prefetching.
+const cachedBytes = 512 << 10
+
+// IsLarge reports whether reading a table at random misses the cache.
+func IsLarge[T any](table []T) bool { return len(table)*int(unsafe.Sizeof(*new(T))) > cachedBytes }
 
 // Prefetch starts to bring the given elements of a large table into the cache. Unlike loads, prefetches do not hold up
 // the instructions after them, so many more misses are in flight at once. Places outside the table do no harm.
 func Prefetch[T any, P int32 | uint32](table []T, places []P) {
 	width := int(unsafe.Sizeof(*new(T)))
-	if hasAVX2 && len(table)*width > cacheBytes && len(places) >= 4 {
+	if hasAVX2 && IsLarge(table) && len(places) >= 4 {
 		prefetchElements((*byte)(unsafe.Pointer(&table[0])), width, unsafe.Slice((*uint32)(unsafe.Pointer(&places[0])), len(places)&^3))
 	}
 }

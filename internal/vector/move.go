@@ -25,7 +25,12 @@ func (v *Vector) Gather(src *Vector, rows []int32) {
 }
 
 // GatherValues sets value i of dst to value rows[i] of src. Both are flat; null marks and children are left alone.
-func GatherValues(dst, src *Vector, rows []int32) { moverOf(dst.layout).gather(dst, src, rows) }
+func GatherValues(dst, src *Vector, rows []int32) {
+	moverOf(dst.layout).gather(dst, src, rows)
+	if dst.layout == String && simd.IsLarge(Values[string](src)) {
+		simd.PrefetchTexts(Values[string](dst)[:min(len(rows), BatchRows)])
+	}
+}
 
 // Scatter sets row rows[i] of v to row i of src. Both are flat, and not nested. Strings stay src's.
 func (v *Vector) Scatter(src *Vector, rows []int32) {
@@ -87,7 +92,7 @@ func (typedMover[T]) scatter(dst, src *Vector, rows []int32) {
 func (typedMover[T]) copy(dst, src *Vector) { copy(Values[T](dst), Values[T](src)) }
 
 func gather[T any](dst, src []T, rows []int32) {
-	simd.Prefetch(src, rows)
+	simd.Prefetch(src, rows[:min(len(rows), 4*BatchRows)]) // more would evict the first
 	dst = dst[:len(rows)]
 	for i, row := range rows {
 		dst[i] = src[row]

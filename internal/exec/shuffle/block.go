@@ -29,6 +29,7 @@ func encodedSize(columns []*vector.Vector, rows []int32) (size int) {
 		switch v.Layout() {
 		case vector.String:
 			values := vector.Values[string](v)
+			simd.Prefetch(values, rows)
 			for _, row := range rows {
 				size += lengthSize + len(values[row])
 			}
@@ -92,6 +93,7 @@ func (e *encoder) appendStrings(out []byte, lengths []int32, values []string, ro
 		s := values[row]
 		texts[i], lengths[i], end = s, int32(len(s)), end+len(s)
 	}
+	simd.PrefetchTexts(texts)
 	simd.Concat(out[len(out):end], texts)
 	return out[:end]
 }

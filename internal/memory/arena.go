@@ -48,6 +48,10 @@ func (a *Arena) Reset() {
 		return
 	}
 	last := a.chunks[len(a.chunks)-1]
+	if a.Scope == nil && len(last) < min(a.size, largestChunk/4) {
+		// What the heap frees is garbage, so it gets a chunk that will do for the next round.
+		last = make([]byte, min(a.size, largestChunk/4))
+	}
 	for _, chunk := range a.chunks[:len(a.chunks)-1] {
 		Free(a.Scope, chunk)
 	}

@@ -190,3 +190,14 @@ func TestTexts(t *testing.T) {
 		}
 	})
 }
+
+func TestPrefetchingAnyPlaceChangesNothing(t *testing.T) {
+	table := slices.Repeat([]string{"", "text"}, cachedBytes/16)
+	onEachPath(t, func(t trial) {
+		Prefetch(table, []int32{0, -1, math.MaxInt32, t.Int32(), 1, math.MinInt32}[:t.IntN(7)])
+		PrefetchTexts(table[:t.IntN(10)])
+	})
+	if !IsLarge(table) || !slices.Equal(table, slices.Repeat([]string{"", "text"}, cachedBytes/16)) {
+		t.Error("the table was too small to prefetch, or has changed")
+	}
+}

@@ -118,3 +118,22 @@ func TestGroupsMatchAPlainReference(t *testing.T) {
 		}
 	}
 }
+
+// Tables this large are emptied early if keys come in runs, and given up if they do not repeat.
+func TestManyGroups(t *testing.T) {
+	const groups = 300_000
+	engine, err := frame.NewEngine(frame.WithThreads(1))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer engine.Close()
+	type summary struct{ Groups, Least, Most int64 }
+	for _, key := range []string{"id DIV 3", fmt.Sprint("id % ", groups)} {
+		query := fmt.Sprintf(`SELECT count(*) groups, min(total - 3 * k) least, max(total - 3 * k) most
+			FROM (SELECT k, sum(int(k) + 1) total FROM (SELECT %s k FROM range(%d)) GROUP BY k, string(k))`, key, 3*groups)
+		got, err := frame.Collect[summary](t.Context(), engine.SQL(query))
+		if want := []summary{{groups, 3, 3}}; err != nil || !slices.Equal(got, want) {
+			t.Errorf("by %s: got %v and the error %v, want %v", key, got, err, want)
+		}
+	}
+}

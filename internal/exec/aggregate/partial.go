@@ -11,6 +11,7 @@ import (
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/internal/scalar"
+	"github.com/keel/keel/internal/simd"
 	"github.com/keel/keel/internal/vector"
 )
 
@@ -21,6 +22,8 @@ const (
 	fewGroups = 4 << 10
 	// At trialGroups, a table that has merged almost no rows is given up.
 	trialGroups = 128 << 10
+	// Where equal keys come together, a table is emptied at clusteredGroups. Fewer may well come round again in the next file.
+	clusteredGroups = 200 << 10
 	// A table that was given up is tried again after this many rows, in case the data has changed.
 	retryRows = 8 << 20
 )
@@ -108,10 +111,19 @@ func (p *partial) Push(batch *vector.Batch) error {
 	if futile {
 		p.passing = retryRows
 	}
-	if futile || full || p.keepsRows() {
+	if futile || full || p.keepsRows() || p.len > clusteredGroups && merging > 1.5 && areRecent(groups, before) {
 		return p.empty()
 	}
 	return nil
+}
+
+// areRecent reports whether a fair batch has only groups that are new, or that the batch before it may have made.
+func areRecent(groups []int32, known int) bool {
+	if len(groups) < vector.BatchRows/4 {
+		return false
+	}
+	oldest, _ := simd.Extremes(groups)
+	return int(oldest) >= known-len(groups)
 }
 
 // keepsRows reports whether the states grow with every row, as a median's do. Keeping those saves nothing, and they are

@@ -61,9 +61,12 @@ func (r *Reader) Read(out exec.Consumer, slices ...Slice) error {
 	return r.pushGathered(out)
 }
 
-// push gathers small batches, since each costs the pipeline as much as hundreds of rows.
+// tinyRows is the size below which copying a batch costs less than passing it down the pipeline alone.
+const tinyRows = 32
+
+// push gathers tiny batches.
 func (r *Reader) push(batch *vector.Batch, out exec.Consumer) error {
-	small := batch.Len < fewRows
+	small := batch.Len < tinyRows
 	if !small || r.gathered.Len()+batch.Len > r.store.job.Settings.BatchRows || r.gathered.Size() > largestPage {
 		if err := r.pushGathered(out); err != nil {
 			return err

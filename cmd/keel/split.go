@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -10,7 +11,6 @@ import (
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/frame"
-	"github.com/keel/keel/internal/lazy"
 	"github.com/keel/keel/table"
 )
 
@@ -98,10 +98,9 @@ func (s *splitCommand) execute(cmd *cobra.Command, args []string) error {
 	})
 }
 
-var namedKey = lazy.Regexp(`(?s)^\s*([\pL\pN_]+)\s*=(.*)$`)
-
 func splitKey(engine *frame.Engine, text string) expr.Expr {
-	if match := namedKey().FindStringSubmatch(text); match != nil {
+	namedKey := regexp.MustCompile(`(?s)^\s*([\pL\pN_]+)\s*=(.*)$`)
+	if match := namedKey.FindStringSubmatch(text); match != nil {
 		return engine.Expr(match[2]).As(match[1])
 	}
 	if strings.Contains(text, "(") && !strings.HasPrefix(text, "`") {

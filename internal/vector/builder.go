@@ -151,6 +151,12 @@ func CloneStrings(dst, values []string, arena *memory.Arena) error {
 
 func (b *Builder) copyLists(dst []Span, src *Vector) error {
 	next := int32(b.children[0].Len())
+	if whole, ok := joined(Values[Span](src)); ok && src.Nulls == nil {
+		for i, span := range Values[Span](src) {
+			dst[i] = Span{Start: next + (span.Start - whole.Start), Len: span.Len}
+		}
+		return b.copyRange(src, whole)
+	}
 	b.elements = b.elements[:0]
 	for i, span := range Values[Span](src) {
 		if src.IsNull(i) {
@@ -168,6 +174,33 @@ func (b *Builder) copyLists(dst []Span, src *Vector) error {
 		}
 	}
 	return b.copyElements(src)
+}
+
+// joined returns the span that covers the others, if each starts where the one before it ends.
+func joined(spans []Span) (whole Span, ok bool) {
+	if len(spans) == 0 {
+		return whole, false
+	}
+	whole.Start = spans[0].Start
+	for _, span := range spans {
+		if span.Start != whole.Start+whole.Len {
+			return whole, false
+		}
+		whole.Len += span.Len
+	}
+	return whole, true
+}
+
+func (b *Builder) copyRange(src *Vector, elements Span) error {
+	for i, child := range b.children {
+		for from, end := int(elements.Start), int(elements.Start+elements.Len); from < end; from += child.tail.Len {
+			child.tail.View(src.Children[i].Flat(), from, min(from+8*BatchRows, end))
+			if err := child.Append(child.tail); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (b *Builder) copyElements(src *Vector) error {

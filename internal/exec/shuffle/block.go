@@ -2,6 +2,7 @@ package shuffle
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/internal/simd"
@@ -18,10 +19,12 @@ type encoder struct {
 	// windows holds, by layout, a vector to lay over the block so that values are gathered straight into it.
 	windows [vector.String]*vector.Vector
 	texts   []string
+	// spare holds slices for the elements of lists, one for each level of nesting.
+	spare [][]int32
 }
 
 // encodedSize returns the most bytes that the rows take.
-func encodedSize(columns []*vector.Vector, rows []int32) (size int) {
+func (e *encoder) encodedSize(columns []*vector.Vector, rows []int32) (size int) {
 	for _, v := range columns {
 		if size++; v.Nulls != nil {
 			size += len(rows)
@@ -34,9 +37,9 @@ func encodedSize(columns []*vector.Vector, rows []int32) (size int) {
 				size += lengthSize + len(values[row])
 			}
 		case vector.List:
-			size += lengthSize*len(rows) + encodedSize(v.Children, elementsOf(v, rows))
+			e.withElements(v, rows, func(elements []int32) { size += lengthSize*len(rows) + e.encodedSize(v.Children, elements) })
 		case vector.Struct:
-			size += encodedSize(v.Children, rows)
+			size += e.encodedSize(v.Children, rows)
 		default:
 			size += v.Layout().Width() * len(rows)
 		}
@@ -44,18 +47,21 @@ func encodedSize(columns []*vector.Vector, rows []int32) (size int) {
 	return size
 }
 
-func elementsOf(lists *vector.Vector, rows []int32) []int32 {
-	spans, total := vector.Values[vector.Span](lists), 0
-	for _, row := range rows {
-		total += int(spans[row].Len)
+// withElements lends use the positions of the elements of some lists.
+func (e *encoder) withElements(lists *vector.Vector, rows []int32, use func(elements []int32)) {
+	var elements []int32
+	if last := len(e.spare) - 1; last >= 0 {
+		elements, e.spare = e.spare[last][:0], e.spare[:last]
 	}
-	elements := make([]int32, 0, total)
+	spans := vector.Values[vector.Span](lists)
 	for _, row := range rows {
-		for i := range spans[row].Len {
-			elements = append(elements, spans[row].Start+i)
-		}
+		span, first := spans[row], len(elements)
+		elements = slices.Grow(elements, int(span.Len))[:first+int(span.Len)]
+		vector.Sequence(elements[first:], int(span.Start), int(span.Len))
 	}
-	return elements
+	if use(elements); cap(elements) <= largestPage {
+		e.spare = append(e.spare, elements)
+	}
 }
 
 // encode appends the rows to out, which has room for them.
@@ -81,7 +87,7 @@ func (e *encoder) encode(out []byte, columns []*vector.Vector, rows []int32) []b
 		for i, row := range rows {
 			lengths[i] = spans[row].Len
 		}
-		out = e.encode(out, v.Children, elementsOf(v, rows))
+		e.withElements(v, rows, func(elements []int32) { out = e.encode(out, v.Children, elements) })
 	}
 	return out
 }

@@ -193,7 +193,7 @@ func (w *Writer) cut() (err error) {
 
 func (w *Writer) addBlocks(columns []*vector.Vector, rows []int32, partition int) (err error) {
 	for n := min(len(rows), blockRows); len(rows) > 0; n = min(len(rows), n) {
-		size := encodedSize(columns, rows[:n])
+		size := w.encoder.encodedSize(columns, rows[:n])
 		if size > largestPage/4 && n > 1 {
 			n = (n + 1) / 2
 			continue

@@ -5,7 +5,7 @@
 //
 // Its Go benchmarks compare ways of doing one job:
 //
-//	go test ./bench -run '^$' -bench Strategies -rows 10000000
+//	go test ./bench -run '^$' -bench Strategies -rows 30000000
 package main
 
 import (

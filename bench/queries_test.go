@@ -4,23 +4,31 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/frame"
 	"github.com/keel/keel/partitioner"
 )
 
-// measure times a job from its files to its checked answer, on an engine of its own.
-func measure(b *testing.B, j job, options ...frame.Option) {
+// inputsOf returns the tables of a shape, with an engine of their own.
+func inputsOf(b *testing.B, s shape, options ...frame.Option) inputs {
 	b.Helper()
 	eng, err := frame.NewEngine(options...)
 	if err != nil {
 		b.Fatal(err)
 	}
-	defer eng.Close()
-	in := inputs{eng, tablesOf(b, j.shape), b.TempDir()}
+	b.Cleanup(func() { _ = eng.Close() })
+	return inputs{eng, tablesOf(b, s), b.TempDir()}
+}
+
+// measure times a job from its files to its checked answer.
+func measure(b *testing.B, j job, options ...frame.Option) {
+	b.Helper()
+	in := inputsOf(b, j.shape, options...)
 	if err := j.prepare.ifAny(b.Context(), in); err != nil {
 		b.Fatal(err)
 	}
@@ -44,17 +52,29 @@ func BenchmarkEvents(b *testing.B) {
 	b.Run("on", func(b *testing.B) { measure(b, j, frame.WithEventLog(io.Discard)) })
 }
 
-// BenchmarkStrategies runs a full join by each strategy, with a budget that holds the smaller side and one that does not.
+// BenchmarkStrategies runs a full join by each strategy, with a budget that holds the smaller side and one that does not
+// (from -rows 30000000). They take turns, so that a machine's slow moments fall on all alike. It reports their medians.
 func BenchmarkStrategies(b *testing.B) {
 	strategies := []frame.JoinStrategy{frame.AutoStrategy, frame.Broadcast, frame.ShuffleHash, frame.SortMerge, frame.Salted,
 		frame.IterativeBroadcast, frame.BroadcastMapPartitions}
 	for _, s := range shapes {
 		for _, mebibytes := range []int64{2048, 128} {
-			for _, strategy := range strategies {
-				b.Run(fmt.Sprintf("%s/%dMiB/%s", s, mebibytes, strategy), func(b *testing.B) {
-					measure(b, job{shape: s, run: join("key", frame.FullJoin, strategy)}, frame.WithMemoryLimit(mebibytes<<20))
-				})
-			}
+			b.Run(fmt.Sprintf("%s/%dMiB", s, mebibytes), func(b *testing.B) {
+				in, seconds := inputsOf(b, s, frame.WithMemoryLimit(mebibytes<<20)), map[frame.JoinStrategy][]float64{}
+				for b.Loop() {
+					for _, strategy := range strategies {
+						start := time.Now()
+						if err := join("key", frame.FullJoin, strategy)(b.Context(), in); err != nil {
+							b.Fatal(err)
+						}
+						seconds[strategy] = append(seconds[strategy], time.Since(start).Seconds())
+					}
+				}
+				for strategy, taken := range seconds {
+					slices.Sort(taken)
+					b.ReportMetric(taken[len(taken)/2], fmt.Sprint(strategy, "-s"))
+				}
+			})
 		}
 	}
 }

@@ -71,7 +71,8 @@ def main() -> None:
             seconds[name].append(time.perf_counter() - start)
         if answers["Keel"] != answers["Spark SQL"]:
             sys.exit(f"the engines disagree: {answers}")
-        print(f"round {turn}:" if turn else "warm-up:", ", ".join(f"{name} {taken[-1]:.2f} s" for name, taken in seconds.items()), flush=True)
+        latest = ", ".join(f"{name} {taken[-1]:.2f} s" for name, taken in seconds.items())
+        print(f"round {turn}:" if turn else "warm-up:", latest, flush=True)
     keel, spark = (statistics.median(taken[1:]) for taken in seconds.values())
     print(f"both answered {answers['Keel']}")
     print(f"medians: Keel {keel:.2f} s, Spark SQL {spark:.2f} s; Keel takes {keel / spark:.2f} of Spark SQL's time")

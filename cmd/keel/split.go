@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -98,9 +99,11 @@ func (s *splitCommand) execute(cmd *cobra.Command, args []string) error {
 	})
 }
 
+// namedKey is compiled on first use, since its Unicode classes would slow every command's start.
+var namedKey = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)^\s*([\pL\pN_]+)\s*=(.*)$`) })
+
 func splitKey(engine *frame.Engine, text string) expr.Expr {
-	namedKey := regexp.MustCompile(`(?s)^\s*([\pL\pN_]+)\s*=(.*)$`)
-	if match := namedKey.FindStringSubmatch(text); match != nil {
+	if match := namedKey().FindStringSubmatch(text); match != nil {
 		return engine.Expr(match[2]).As(match[1])
 	}
 	if strings.Contains(text, "(") && !strings.HasPrefix(text, "`") {

@@ -46,9 +46,6 @@ func NewGroups(scope *memory.Scope, keyTypes []types.Type, collide bool) *Groups
 // Len returns the number of groups.
 func (g *Groups) Len() int { return g.keys.Len() }
 
-// IsUnused reports whether the table has taken no memory yet.
-func (g *Groups) IsUnused() bool { return g.slots == nil }
-
 // Keys returns the key of each group.
 func (g *Groups) Keys() *vector.Batch { return g.keys.Batch() }
 

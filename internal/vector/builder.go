@@ -151,7 +151,7 @@ func CloneStrings(dst, values []string, arena *memory.Arena) error {
 
 func (b *Builder) copyLists(dst []Span, src *Vector) error {
 	next := int32(b.children[0].Len())
-	if whole, ok := joined(Values[Span](src)); ok && src.Nulls == nil {
+	if whole, ok := joined(src); ok {
 		for i, span := range Values[Span](src) {
 			dst[i] = Span{Start: next + (span.Start - whole.Start), Len: span.Len}
 		}
@@ -176,9 +176,10 @@ func (b *Builder) copyLists(dst []Span, src *Vector) error {
 	return b.copyElements(src)
 }
 
-// joined returns the span that covers the others, if each starts where the one before it ends.
-func joined(spans []Span) (whole Span, ok bool) {
-	if len(spans) == 0 {
+// joined returns the span that covers all lists, if none is null and each starts where the one before it ends.
+func joined(lists *Vector) (whole Span, ok bool) {
+	spans := Values[Span](lists)
+	if len(spans) == 0 || lists.Nulls != nil {
 		return whole, false
 	}
 	whole.Start = spans[0].Start

@@ -62,11 +62,16 @@ func newTable(w *exec.Worker, keyTypes, outputTypes []types.Type, makers []func(
 }
 
 func (t *table) reset() {
-	t.scope.Reset()
-	// Rows that pass one by one leave the groups unused, and so with no memory that the scope has freed.
-	if t.len = 0; len(t.keyTypes) > 0 && (t.groups == nil || !t.groups.IsUnused()) {
+	t.resetAccumulators()
+	if len(t.keyTypes) > 0 {
 		t.groups = hashtable.NewGroups(t.scope, t.keyTypes, t.job.Settings.CollideHashes)
 	}
+}
+
+// resetAccumulators frees all of the table's memory, so it is enough only while no key has been assigned.
+func (t *table) resetAccumulators() {
+	t.scope.Reset()
+	t.len = 0
 	for i, maker := range t.makers {
 		t.accumulators[i] = maker(t.scope)
 	}
@@ -101,9 +106,8 @@ func (t *table) grow(groups int) error {
 	return nil
 }
 
-// emit pushes the groups, whose keys are given, and empties the table.
+// emit pushes the groups, whose keys are given.
 func (t *table) emit(keys []*vector.Vector, push func(*vector.Batch) error) error {
-	defer t.reset()
 	for from := 0; from < t.len; from += t.out.Len {
 		t.out.Len = min(t.len-from, t.job.Settings.BatchRows)
 		for i, key := range keys {

@@ -99,6 +99,7 @@ func (m *merger) merge(reader *shuffle.Reader, parts []shuffle.Slice, out exec.C
 	for _, key := range m.keys() {
 		dropZeroSigns(key)
 	}
+	defer m.reset()
 	return m.emit(m.keys(), out.Push)
 }
 

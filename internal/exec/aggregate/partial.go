@@ -160,6 +160,7 @@ func (p *partial) pass(batch *vector.Batch) error {
 	if err := p.update(p.ownGroups, batch); err != nil {
 		return err
 	}
+	defer p.resetAccumulators()
 	return p.emit(keys, p.next.Push)
 }
 
@@ -168,6 +169,7 @@ func (p *partial) empty() error {
 		return nil
 	}
 	p.folded = 0
+	defer p.reset()
 	return p.emit(p.keys(), p.next.Push)
 }
 

@@ -84,8 +84,11 @@ func medianTime(ctx context.Context, j job, in inputs) (time.Duration, error) {
 		}
 		times[i] = time.Since(start)
 	}
-	slices.Sort(times)
-	return times[len(times)/2], j.check.ifAny(ctx, in)
+	return median(times), j.check.ifAny(ctx, in)
+}
+
+func median(times []time.Duration) time.Duration {
+	return slices.Sorted(slices.Values(times))[len(times)/2]
 }
 
 func draw(out io.Writer, jobs []job, times []time.Duration, rows int) error {

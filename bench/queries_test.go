@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -53,26 +53,30 @@ func BenchmarkEvents(b *testing.B) {
 }
 
 // BenchmarkStrategies runs a full join by each strategy, with a budget that holds the smaller side and one that does not
-// (from -rows 30000000). They take turns, so that a machine's slow moments fall on all alike. It reports their medians.
+// (from -rows 30000000). They take turns, so that a machine's slow moments fall on all alike, and in a new order each
+// time, so that none always finds the memory that one other left. It reports their medians.
 func BenchmarkStrategies(b *testing.B) {
 	strategies := []frame.JoinStrategy{frame.AutoStrategy, frame.Broadcast, frame.ShuffleHash, frame.SortMerge, frame.Salted,
 		frame.IterativeBroadcast, frame.BroadcastMapPartitions}
 	for _, s := range shapes {
 		for _, mebibytes := range []int64{2048, 128} {
 			b.Run(fmt.Sprintf("%s/%dMiB", s, mebibytes), func(b *testing.B) {
-				in, seconds := inputsOf(b, s, frame.WithMemoryLimit(mebibytes<<20)), map[frame.JoinStrategy][]float64{}
+				in, times := inputsOf(b, s, frame.WithMemoryLimit(mebibytes<<20)), map[frame.JoinStrategy][]time.Duration{}
+				order, runs := rand.New(rand.NewPCG(1, 2)), map[frame.JoinStrategy]step{}
+				for _, strategy := range strategies {
+					runs[strategy] = join("key", frame.FullJoin, strategy)
+				}
 				for b.Loop() {
-					for _, strategy := range strategies {
-						start := time.Now()
-						if err := join("key", frame.FullJoin, strategy)(b.Context(), in); err != nil {
+					for _, i := range order.Perm(len(strategies)) {
+						strategy, start := strategies[i], time.Now()
+						if err := runs[strategy](b.Context(), in); err != nil {
 							b.Fatal(err)
 						}
-						seconds[strategy] = append(seconds[strategy], time.Since(start).Seconds())
+						times[strategy] = append(times[strategy], time.Since(start))
 					}
 				}
-				for strategy, taken := range seconds {
-					slices.Sort(taken)
-					b.ReportMetric(taken[len(taken)/2], fmt.Sprint(strategy, "-s"))
+				for strategy, taken := range times {
+					b.ReportMetric(median(taken).Seconds(), fmt.Sprint(strategy, "-s"))
 				}
 			})
 		}

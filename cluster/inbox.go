@@ -93,9 +93,8 @@ func (r *received) Scan(*exec.Job, exec.ScanRequest) (exec.Scan, error) {
 }
 
 func (r *received) Open(w *exec.Worker) (exec.Reader, error) {
-	reader, schema := r.store.NewReader(w.Memory), plan.SchemaOf(r.Columns)
+	reader, blocks := r.store.NewReader(w.Memory), newDecoder(plan.SchemaOf(r.Columns))
 	piece := vector.NewBatch(scalar.TypesOf(r.Output()))
-	var blocks codec
 	return exec.ReadFunc(func(morsel int, out exec.Consumer) error {
 		defer reader.Release()
 		for _, h := range r.morsels[morsel] {
@@ -105,7 +104,7 @@ func (r *received) Open(w *exec.Worker) (exec.Reader, error) {
 				return err
 			}
 			data := vector.Values[string](stored.Columns[0])[0]
-			rows, err := blocks.decode(schema, unsafe.Slice(unsafe.StringData(data), len(data)))
+			rows, err := blocks.decode(unsafe.Slice(unsafe.StringData(data), len(data)))
 			if err != nil {
 				return err
 			}

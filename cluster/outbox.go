@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/arrowconv"
 	"github.com/keel/keel/internal/assign"
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/exec/shuffle"
@@ -187,9 +185,7 @@ func (o *outbox) send() error {
 	scope := job.Memory.Child("blocks for the cluster")
 	defer scope.Close()
 	reader, rows := o.store.NewReader(scope), vector.NewBatchBuilder(scope, o.store.Types())
-	schema := arrowconv.ExportSchema(plan.SchemaOf(o.columns), time.UTC)
-	var blocks codec
-	hot := o.heavy.buckets()
+	blocks, hot := newEncoder(plan.SchemaOf(o.columns)), o.heavy.buckets()
 	for partition, held := range o.store.Sizes() {
 		if _, isWanted := slices.BinarySearch(o.Wanted, partition); held.Rows == 0 || o.Wanted != nil && !isWanted {
 			continue
@@ -200,7 +196,7 @@ func (o *outbox) send() error {
 				return nil
 			}
 			defer rows.Reset()
-			data, err := blocks.encode(schema, rows.Batch())
+			data, err := blocks.encode(rows.Batch())
 			if err != nil {
 				return err
 			}

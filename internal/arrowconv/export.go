@@ -24,6 +24,26 @@ func Export(schema *arrow.Schema, batch *vector.Batch) (arrow.Record, error) {
 	return array.NewRecord(schema, list.Map(columns, array.MakeFromData), int64(batch.Len)), nil
 }
 
+// ExportColumn is [Export] for one column.
+func ExportColumn(t arrow.DataType, v *vector.Vector) (arrow.Array, error) {
+	data, err := export(t, v.Flat())
+	if err != nil {
+		return nil, err
+	}
+	return array.MakeFromData(data), nil
+}
+
+// Validity returns the bitmap of a flat vector's rows that are not null, or nil if all are not.
+func Validity(v *vector.Vector) (valid *arrowmemory.Buffer, nulls int) {
+	for _, null := range v.Nulls {
+		nulls += vector.Bit(null)
+	}
+	if nulls == 0 {
+		return nil, 0
+	}
+	return bitmap(v.Nulls, false), nulls
+}
+
 func exportAll(fields []arrow.Field, columns []*vector.Vector) (all []arrow.ArrayData, err error) {
 	all = make([]arrow.ArrayData, len(columns))
 	for i := 0; i < len(columns) && err == nil; i++ {
@@ -36,13 +56,8 @@ func export(t arrow.DataType, v *vector.Vector) (data arrow.ArrayData, err error
 	if v.Type.Kind == types.KindVoid {
 		return array.NewNull(v.Len).Data(), nil
 	}
-	buffers, nulls := []*arrowmemory.Buffer{nil}, 0
-	for _, null := range v.Nulls {
-		nulls += vector.Bit(null)
-	}
-	if nulls > 0 {
-		buffers[0] = bitmap(v.Nulls, false)
-	}
+	valid, nulls := Validity(v)
+	buffers := []*arrowmemory.Buffer{valid}
 	var children []arrow.ArrayData
 	switch v.Layout() {
 	case vector.Bool:

@@ -53,6 +53,11 @@ func tooMany() error {
 	return fault.New("COLLECTION_SIZE_LIMIT_EXCEEDED", "one column in memory holds at most %d values", vector.MaxRows)
 }
 
+// ImportColumn is [Import] for one column, of no more than [vector.MaxRows].
+func ImportColumn(t types.Type, from arrow.Array) (*vector.Vector, error) {
+	return importColumn(t, from, from.Len())
+}
+
 func importColumn(t types.Type, from arrow.Array, n int) (*vector.Vector, error) {
 	if from.NullN() == 0 {
 		switch from := from.(type) {

@@ -16,12 +16,14 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/keel/keel/internal/arrowconv"
 )
 
 // patience is how long a server may be out of reach before a plan fails.
 const patience = 2 * time.Minute
 
-// Run runs a plan, and gives use each record of its result, in order. If the stream breaks it takes it up where it
+// Run runs a plan, and lends use each record of its result, in order. If the stream breaks it takes it up where it
 // broke. If it is cancelled or fails, it interrupts the cluster's work.
 func (c *Client) Run(ctx context.Context, plan *Plan, use func(arrow.Record) error) (err error) {
 	e := &execution{Client: c, id: uuid.NewString(), use: use}
@@ -99,9 +101,9 @@ func (e *execution) read(ctx context.Context, method string, request proto.Messa
 	return nil
 }
 
-// ReadRecords gives use each record of an Arrow stream.
+// ReadRecords lends use each record of an Arrow stream.
 func ReadRecords(stream io.Reader, use func(arrow.Record) error) error {
-	records, err := ipc.NewReader(stream)
+	records, err := ipc.NewReader(stream, ipc.WithAllocator(arrowconv.Recycler{}))
 	if err != nil {
 		return err
 	}

@@ -32,7 +32,9 @@ type relationHint struct {
 	source plan.Hint
 	name   []string
 	hint   plan.JoinHint
-	used   bool
+	// skew is what follows the relation in SKEW. Only its columns tell what that means.
+	skew []expr.Expr
+	used bool
 }
 
 func (a *analyzer) hinted(n plan.Hinted) relation {
@@ -65,8 +67,9 @@ func (a *analyzer) underHints(hints []plan.Hint, input plan.Node) relation {
 func (a *analyzer) relationHints(source plan.Hint) []*relationHint {
 	defer a.leave(a.at(source.Origin))
 	hint, relations := plan.JoinHint{Strategy: joinHints[source.Name]}, source.Args
+	var skew []expr.Expr
 	if hint.Strategy == plan.Salted && len(relations) > 1 {
-		relations, hint.HotKeys = relations[:1], hotKeys(relations[1:])
+		relations, skew = relations[:1], relations[1:]
 	}
 	if len(relations) == 0 {
 		return []*relationHint{{source: source, hint: hint}}
@@ -76,7 +79,7 @@ func (a *analyzer) relationHints(source plan.Hint) []*relationHint {
 		if name == nil {
 			a.fail("INVALID_HINT_PARAMETER", "%s takes the names of tables, and %s is not one", source.Name, arg)
 		}
-		return &relationHint{source: source, name: name, hint: hint}
+		return &relationHint{source: source, name: name, hint: hint, skew: skew}
 	})
 }
 
@@ -90,19 +93,26 @@ func hintName(arg expr.Expr) []string {
 	return arg.Path
 }
 
-// hotKeys reads what follows the relation in SKEW.
-func hotKeys(args []expr.Expr) [][]expr.Expr {
+// hotKeys reads what follows the relation in SKEW. Quoted words are its columns if it has them, and otherwise keys.
+func (a *analyzer) hotKeys(h *relationHint, r relation) [][]expr.Expr {
 	items := func(e expr.Expr) []expr.Expr {
 		if algebra.IsCall(e, "struct") {
 			return e.Args
 		}
 		return []expr.Expr{e}
 	}
-	columns := items(args[0])
-	if slices.ContainsFunc(columns, func(e expr.Expr) bool { return hintName(e) == nil }) {
-		columns = nil
-	} else {
-		args = args[1:]
+	unknown := list.Filter(items(h.skew[0]), func(e expr.Expr) bool {
+		name := hintName(e)
+		return !slices.ContainsFunc(r.names, func(attr attribute) bool {
+			return slices.ContainsFunc(name, func(part string) bool { return strings.EqualFold(part, attr.Name) })
+		})
+	})
+	columns, args := items(h.skew[0]), h.skew[1:]
+	if i := slices.IndexFunc(unknown, func(e expr.Expr) bool { return e.Kind == expr.KindName }); i >= 0 {
+		a.job.Warn(fmt.Sprintf("the keys of the hint %s are ignored: %s has no column %s", h.source, quote(h.name...), quote(unknown[i].Path...)))
+		return nil
+	} else if len(unknown) > 0 {
+		columns, args = nil, h.skew
 	}
 	// One list holds the keys, unless it is itself the one key of several columns.
 	if len(args) == 1 && (len(columns) < 2 || slices.ContainsFunc(args[0].Args, func(e expr.Expr) bool { return algebra.IsCall(e, "struct") })) {
@@ -114,7 +124,9 @@ func hotKeys(args []expr.Expr) [][]expr.Expr {
 func (a *analyzer) applyRelationHints(r relation, name []string) relation {
 	for _, h := range slices.Backward(a.hints) {
 		if len(h.name) > 0 && (attribute{qualifier: name}).qualifiedBy(h.name) {
-			r.hint, h.used = h.hint, true
+			if r.hint, h.used = h.hint, true; h.skew != nil {
+				r.hint.HotKeys = a.hotKeys(h, r)
+			}
 		}
 	}
 	return r

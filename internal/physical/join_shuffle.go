@@ -1,6 +1,7 @@
 package physical
 
 import (
+	"fmt"
 	"math/bits"
 	"slices"
 
@@ -9,7 +10,6 @@ import (
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/exec/join"
 	"github.com/keel/keel/internal/exec/shuffle"
-	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/partitioner"
@@ -183,9 +183,12 @@ func (j *joining) findHotKeys() ([]uint64, error) {
 
 func (j *joining) namedHotKeys() ([]uint64, error) {
 	named, env := j.node.Hint.HotKeys, j.job.Env()
-	if slices.ContainsFunc(named, func(key []expr.Expr) bool { return len(key) != len(j.node.Keys) }) {
-		j.job.Warn("the named hot keys are ignored: each needs " + list.Count(len(j.node.Keys), "value") + ", one for each key of the join")
+	ignore := func(why string) ([]uint64, error) {
+		j.job.Warn("the named hot keys are ignored: " + why)
 		return j.findHotKeys()
+	}
+	if slices.ContainsFunc(named, func(key []expr.Expr) bool { return len(key) != len(j.node.Keys) }) {
+		return ignore("each needs " + list.Count(len(j.node.Keys), "value") + ", one for each key of the join")
 	}
 	var columns []*vector.Vector
 	for i, column := range j.keyColumns(0) {
@@ -195,12 +198,12 @@ func (j *joining) namedHotKeys() ([]uint64, error) {
 				value, err = env.Value(cast)
 			}
 			if err != nil {
-				err = fault.New("INVALID_HINT_PARAMETER", "the hot key %s is no value of %s, which is %s", key[i], column.Name, column.Type)
+				err = fmt.Errorf("%s is no value of %s, which is %s", key[i], column.Name, column.Type)
 			}
 			return value, err
 		})
 		if err != nil {
-			return nil, err
+			return ignore(err.Error())
 		}
 		columns = append(columns, vector.FromValues(column.Type, values...))
 	}

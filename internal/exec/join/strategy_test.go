@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/keel/keel/eventlog"
 	"github.com/keel/keel/frame"
 )
 
@@ -107,10 +106,31 @@ func TestOnlyHotKeysAreSaltedEachByItsWeight(t *testing.T) {
 }
 
 func TestNamedHotKeysAreTheOnesSalted(t *testing.T) {
-	r := count(t, start(t, skewJoin, "false"), "SKEW('f', 'k', (1))", innerJoin, innerRows)
-	salted := slices.DeleteFunc(r.HotKeys, func(key eventlog.HotKey) bool { return key.Salts == 0 })
-	if len(salted) != 1 || salted[0].Key != "1" || salted[0].Salts < 2 {
-		t.Errorf("salted %+v, want only the key 1", salted)
+	const onText = facts + " JOIN " + dimension + " ON concat('k', f.k) = concat('k', d.k)"
+	for _, c := range []struct{ hint, from, salted, warning string }{
+		{"SKEW('f', 'k', (1))", innerJoin, "1", ""},
+		{"SKEW(f, f.K, 1)", innerJoin, "1", ""},
+		{"SKEW(f, 1)", innerJoin, "1", ""},
+		{"SKEW(f, 'k1')", onText, "k1", ""},
+		{"SKEW(f, ('k1', 'k2'))", onText, "k1", ""},
+		{"SKEW(f, 'k1', 'k2')", onText, "k1", ""},
+		{"SKEW(f, 'k')", innerJoin, "0 1", ""},
+		{"SKEW(f, kay, 1)", innerJoin, "0 1", "no column `kay`"},
+		{"SKEW(f, 'kay')", innerJoin, "0 1", "'kay' is no value of k, which is bigint"},
+		{"SKEW(f, DATE '2020-01-01')", innerJoin, "0 1", "is no value of k"},
+		{"SKEW(f, ((0, 1), (2, 3)))", innerJoin, "0 1", "each needs 1 value"},
+	} {
+		r := count(t, start(t, skewJoin, "false"), c.hint, c.from, innerRows)
+		var salted []string
+		for _, key := range r.HotKeys {
+			if key.Salts > 1 {
+				salted = append(salted, key.Key)
+			}
+		}
+		warned := strings.Join(r.warnings, "")
+		if strings.Join(salted, " ") != c.salted || !strings.Contains(warned, c.warning) || len(r.warnings) != min(len(c.warning), 1) {
+			t.Errorf("%s salted %s and warned %q, want %s and %q", c.hint, salted, r.warnings, c.salted, c.warning)
+		}
 	}
 }
 

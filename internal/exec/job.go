@@ -72,6 +72,8 @@ type Job struct {
 
 	mu       sync.Mutex
 	cleanups []func()
+	// readerBytes is the most that a reader of any of the job's scans holds.
+	readerBytes int64
 }
 
 type titleKey struct{}
@@ -120,6 +122,21 @@ func (j *Job) Env() scalar.Env {
 
 // Threads returns the most workers that a stage has.
 func (j *Job) Threads() int { return cap(j.scheduler.cores) }
+
+// ExpectReaders says that each worker of a scan may hold so many bytes, which cannot spill.
+func (j *Job) ExpectReaders(bytes int64) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.readerBytes = max(j.readerBytes, bytes)
+}
+
+// workers returns how many a stage may have: so few that their readers leave most of the budget to the operators.
+func (j *Job) workers() int {
+	const readersShare = 3
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return int(min(max(j.budget/readersShare/max(j.readerBytes, 1), 1), int64(j.Threads())))
+}
 
 // Budget returns the bytes by which the job's operators size their tables and buffers.
 func (j *Job) Budget() int64 { return j.budget }

@@ -46,6 +46,8 @@ type Piece struct {
 	First, End int64
 	// Rows and Bytes estimate what the piece gives. Bytes are those of the wanted columns in memory.
 	Rows, Bytes int64
+	// Holds estimates the memory that reading it takes, where the file decides that.
+	Holds int64
 }
 
 // File is a file of a dataset. It can be read until the call that was given it returns, from one goroutine.

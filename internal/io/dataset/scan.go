@@ -45,6 +45,11 @@ func (d *Dataset) Scan(job *exec.Job, request exec.ScanRequest) (exec.Scan, erro
 	if err != nil {
 		return exec.Scan{}, err
 	}
+	for _, ofFile := range pieces {
+		for _, piece := range ofFile {
+			job.ExpectReaders(piece.Holds)
+		}
+	}
 	return s.plan(job, pieces), nil
 }
 

@@ -102,14 +102,31 @@ func (Reader) Split(file dataset.File, request *dataset.Request) (pieces []datas
 			count = min((stored-1)/max(request.PieceBytes, 1)+1, max(group.Rows/leastPieceRows, stored/leastPieceBytes))
 			count = min(max(count, 1), group.Rows)
 		}
-		bytes, first := decode.Size(group, s.nodes), group.FirstRow
+		bytes, holds, first := decode.Size(group, s.nodes), s.pageBytes(group), group.FirstRow
 		for left := count; left > 0; left-- {
 			rows := (group.FirstRow + group.Rows - first) / left
-			pieces = append(pieces, dataset.Piece{Offset: offset, First: first, End: first + rows, Rows: rows, Bytes: bytes / count})
+			pieces = append(pieces, dataset.Piece{Offset: offset, First: first, End: first + rows, Rows: rows, Bytes: bytes / count, Holds: holds})
 			first += rows
 		}
 	}
 	return pieces, nil
+}
+
+// pageBytes estimates a page of each wanted column, packed and unpacked. A writer that neither counts nor indexes its
+// pages, such as DuckDB, may put a whole chunk in one.
+func (s *selection) pageBytes(group *meta.RowGroup) (bytes int64) {
+	const usualPage, largestPage = 1 << 20, 128 << 20
+	for _, node := range s.nodes {
+		for leaf := range node.Leaves {
+			chunk, most := &group.Chunks[leaf.Index], int64(largestPage)
+			if chunk.DataPages == 0 && chunk.OffsetIndex.Size > 0 {
+				most = usualPage
+			}
+			pages := int64(max(chunk.DataPages, 1))
+			bytes += min(chunk.Uncompressed/pages, most) + min(chunk.Size/pages, most)
+		}
+	}
+	return bytes
 }
 
 // canSeek reports whether a row can be reached without decoding those before it.

@@ -65,6 +65,9 @@ func BenchmarkStrategies(b *testing.B) {
 				order, runs := rand.New(rand.NewPCG(1, 2)), map[frame.JoinStrategy]step{}
 				for _, strategy := range strategies {
 					runs[strategy] = join("key", frame.FullJoin, strategy)
+					if err := runs[strategy](b.Context(), in); err != nil { // a first run also works out the answer
+						b.Fatal(err)
+					}
 				}
 				for b.Loop() {
 					for _, i := range order.Perm(len(strategies)) {

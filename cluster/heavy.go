@@ -45,9 +45,7 @@ func (h *heavyKeys) add(job *exec.Job, keys []*vector.Vector, hashes []uint64, b
 		case buckets[i] == shuffle.Drop:
 		case slot.Hash == hashes[i]:
 			if slot.Rows += weight; slot.Rows >= spelledAt && slot.Text == "" {
-				slot.Text = fmt.Sprintf("%.100s", list.Join(list.Map(keys, func(key *vector.Vector) string {
-					return display.Value(key.Type, key.Value(i), job.Settings.Zone)
-				})))
+				slot.Text = fmt.Sprintf("%.100s", display.Key(keys, i, job.Settings.Zone))
 			}
 		case slot.Rows >= weight:
 			slot.Rows -= weight

@@ -28,6 +28,7 @@ func Analyze(job *exec.Job, catalog planning.Catalog, root plan.Node) (plan.Node
 	if a.err != nil {
 		return nil, a.err
 	}
+	a.warnOfWaitingHints()
 	root = a.nameFiles(result.exact())
 	return root, a.err
 }
@@ -51,6 +52,8 @@ type analyzer struct {
 	datasets   map[string]exec.Dataset
 
 	usesFileNames bool
+	// waiting are the hints that no join has taken yet.
+	waiting []*waitingHint
 
 	lastID expr.ID
 	steps  int

@@ -19,10 +19,12 @@ type application struct {
 	// arguments gives the value of each parameter, over the outer rows. Source has at least those rows.
 	arguments algebra.Substitution
 	source    plan.Node
+	// hint is the query's, for its join with the outer rows.
+	hint *waitingHint
 }
 
 func (a *analyzer) newApplication(source, root plan.Node, parameters []expr.Column, arguments []expr.Expr) application {
-	return application{a, root, parameters, algebra.SetOf(parameters), substitution(parameters, arguments), source}
+	return application{a, root, parameters, algebra.SetOf(parameters), substitution(parameters, arguments), source, nil}
 }
 
 // applyLateral pairs each outer row with the rows that the query gives for it and that pass the conditions.
@@ -102,7 +104,11 @@ func passingOn(n plan.Expand, columns []expr.Column) plan.Expand {
 
 func (app application) join(outer, node plan.Node, joinType plan.JoinType, on []expr.Expr) plan.Node {
 	u := app.unnest(node)
-	return app.joinOn(plan.Join{Left: outer, Right: u.node, Type: joinType}, slices.Concat(list.Map(u.conditions, app.arguments.Apply), on))
+	return app.joinOn(app.hintedJoin(outer, u.node, joinType), slices.Concat(list.Map(u.conditions, app.arguments.Apply), on))
+}
+
+func (app application) hintedJoin(outer, node plan.Node, joinType plan.JoinType) plan.Join {
+	return plan.Join{Left: outer, Right: node, Type: joinType, Hint: app.joinHint(plan.JoinHint{}, nil, app.hint)}
 }
 
 // totals adds the results of an aggregate without keys to the outer rows. A row that finds no group still has its
@@ -115,7 +121,7 @@ func (app application) totals(outer plan.Node, n plan.Aggregate, arguments algeb
 		return found
 	})
 	u := app.grouped(n)
-	return plan.Project{Exprs: results, Input: plan.Join{
-		Left: outer, Right: u.node, Type: plan.LeftJoin, Condition: scalar.Conjunction(list.Map(u.conditions, arguments.Apply)),
-	}}
+	join := app.hintedJoin(outer, u.node, plan.LeftJoin)
+	join.Condition = scalar.Conjunction(list.Map(u.conditions, arguments.Apply))
+	return plan.Project{Exprs: results, Input: join}
 }

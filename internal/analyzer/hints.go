@@ -37,6 +37,36 @@ type relationHint struct {
 	used bool
 }
 
+// waitingHint is a join hint on a relation, on its way up to the next join.
+type waitingHint struct {
+	plan.JoinHint
+	source plan.Hint
+}
+
+func (a *analyzer) attach(r relation, hint plan.JoinHint, source plan.Hint) relation {
+	if earlier := r.hint; a.take(earlier).Strategy != hint.Strategy && earlier != nil {
+		a.job.Warn(fmt.Sprintf("the hint %s is ignored: %s is on the same rows", earlier.source, source))
+	}
+	r.hint = &waitingHint{hint, source}
+	a.waiting = append(a.waiting, r.hint)
+	return r
+}
+
+// take notes that a hint, which may be nil, waits no longer.
+func (a *analyzer) take(h *waitingHint) plan.JoinHint {
+	if h == nil {
+		return plan.JoinHint{}
+	}
+	a.waiting = slices.DeleteFunc(a.waiting, func(other *waitingHint) bool { return other == h })
+	return h.JoinHint
+}
+
+func (a *analyzer) warnOfWaitingHints() {
+	for _, hint := range slices.Compact(list.Map(a.waiting, func(h *waitingHint) string { return h.source.String() })) {
+		a.job.Warn(fmt.Sprintf("the hint %s has no effect here: what it names is no side of a join. For IN or EXISTS, hint the subquery", hint))
+	}
+}
+
 func (a *analyzer) hinted(n plan.Hinted) relation {
 	return a.applyPartitionHints(a.underHints(n.Hints, n.Input), n.Hints)
 }
@@ -54,7 +84,7 @@ func (a *analyzer) underHints(hints []plan.Hint, input plan.Node) relation {
 	r := a.relation(input)
 	for _, h := range own {
 		if h.name == nil {
-			r.hint = h.hint
+			r = a.attach(r, h.hint, h.source)
 		} else if !h.used && a.err == nil {
 			a.job.Warn(fmt.Sprintf("the hint %s is ignored: the query has no table or alias called %s", h.source, quote(h.name...)))
 		}
@@ -124,7 +154,7 @@ func (a *analyzer) hotKeys(h *relationHint, r relation) [][]expr.Expr {
 func (a *analyzer) applyRelationHints(r relation, name []string) relation {
 	for _, h := range slices.Backward(a.hints) {
 		if len(h.name) > 0 && (attribute{qualifier: name}).qualifiedBy(h.name) {
-			if r.hint, h.used = h.hint, true; h.skew != nil {
+			if r, h.used = a.attach(r, h.hint, h.source), true; h.skew != nil {
 				r.hint.HotKeys = a.hotKeys(h, r)
 			}
 		}
@@ -133,7 +163,8 @@ func (a *analyzer) applyRelationHints(r relation, name []string) relation {
 }
 
 // joinHint chooses among the join's own hint and those of its sides.
-func (a *analyzer) joinHint(own, left, right plan.JoinHint) plan.JoinHint {
+func (a *analyzer) joinHint(own plan.JoinHint, onLeft, onRight *waitingHint) plan.JoinHint {
+	left, right := a.take(onLeft), a.take(onRight)
 	left.Side, right.Side = plan.LeftSide, plan.RightSide
 	hint, other := left, right
 	if slices.Index(precedence, right.Strategy) < slices.Index(precedence, left.Strategy) {

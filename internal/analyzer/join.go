@@ -146,6 +146,9 @@ func (a *analyzer) usingColumn(name string, side names, which string) attribute 
 
 func (a *analyzer) lateralJoin(left relation, n plan.Join) relation {
 	right, c := a.correlated(n.Right, over(left.names))
+	if alias, ok := n.Right.(plan.Alias); ok {
+		right = a.applyRelationHints(right, []string{alias.Name})
+	}
 	if len(c.parameters) == 0 {
 		return a.joinRelations(left, right, n)
 	}

@@ -21,7 +21,7 @@ type relation struct {
 	// by them.
 	beneath *scope
 	// hint waits for the next join above.
-	hint plan.JoinHint
+	hint *waitingHint
 }
 
 func relationOf(node plan.Node) relation { return relation{node: node, names: namesOf(node.Output())} }

@@ -113,7 +113,9 @@ func (a *analyzer) setOperation(n plan.SetOperation) relation {
 	if n.Except {
 		join.Type, operation = plan.AntiJoin, "EXCEPT"
 	}
-	sides := a.alignTypes([]relation{a.relation(n.Left), a.relation(n.Right)}, operation)
+	left, right := a.relation(n.Left), a.relation(n.Right)
+	join.Hint = a.joinHint(plan.JoinHint{}, left.hint, right.hint)
+	sides := a.alignTypes([]relation{left, right}, operation)
 	r := relationOf(sides[0])
 	if a.requireSetTypes(r.columns()); a.err != nil {
 		return r

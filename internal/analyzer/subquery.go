@@ -76,6 +76,7 @@ type query struct {
 	parameters []expr.Column
 	// matches compare the row that IN looks for, which is among the parameters, with each column.
 	matches []expr.Expr
+	hint    *waitingHint
 }
 
 func (a *analyzer) subquery(e expr.Expr, s *scope) expr.Expr {
@@ -86,7 +87,7 @@ func (a *analyzer) subquery(e expr.Expr, s *scope) expr.Expr {
 	}
 	row := a.resolveAll(e.Args, s)
 	r, c := a.correlated(root, s)
-	q, columns := query{Node: r.exact(), parameters: c.parameters}, r.columns()
+	q, columns := query{Node: r.exact(), parameters: c.parameters, hint: r.hint}, r.columns()
 	e.Args, e.Type = c.arguments, types.Boolean
 	switch {
 	case a.err != nil:
@@ -152,7 +153,7 @@ func not(e expr.Expr) expr.Expr { return algebra.Test("not", e) }
 func (a *analyzer) exists(in expr.Expr, conditions []expr.Expr) expr.Expr {
 	q := queryOf(in)
 	in.Name, in.Args = "exists", list.Map(in.Args, a.withoutIn)
-	return a.use(in, query{Node: algebra.Where(q.Node, conditions...), parameters: q.parameters})
+	return a.use(in, query{Node: algebra.Where(q.Node, conditions...), parameters: q.parameters, hint: q.hint})
 }
 
 // notIn is true if each row of the subquery is known to differ from the one looked for.
@@ -257,7 +258,9 @@ func (l *lowering) application(subquery expr.Expr, root plan.Node) application {
 	if added := algebra.SetOf(list.Filter(l.node.Output(), func(c expr.Column) bool { return !given.Has(c) })); slices.ContainsFunc(arguments, added.Touches) {
 		source = l.node
 	}
-	return l.newApplication(source, root, queryOf(subquery).parameters, arguments)
+	app := l.newApplication(source, root, queryOf(subquery).parameters, arguments)
+	app.hint = queryOf(subquery).hint
+	return app
 }
 
 // isFree reports whether e reads the parameter of a lambda around it.

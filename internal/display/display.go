@@ -9,6 +9,7 @@ import (
 
 	"github.com/keel/keel/internal/calendar"
 	"github.com/keel/keel/internal/decimal"
+	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
 )
@@ -16,6 +17,15 @@ import (
 // Value spells one value. Timestamps are shown in the zone.
 func Value(t types.Type, v types.Value, zone *time.Location) string {
 	return string(Append(nil, vector.FromValues(t, v), 0, zone))
+}
+
+// Key spells one row of a key's flat columns, in brackets if they are several.
+func Key(columns []*vector.Vector, row int, zone *time.Location) string {
+	text := list.Join(list.Map(columns, func(v *vector.Vector) string { return string(Append(nil, v, row, zone)) }))
+	if len(columns) > 1 {
+		return "(" + text + ")"
+	}
+	return text
 }
 
 // Append spells one row of a flat vector. Null is "null", and binary is its own bytes.

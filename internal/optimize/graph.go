@@ -12,6 +12,8 @@ import (
 
 // graph is a cluster of inner joins, without their order.
 type graph struct {
+	// movesHints lets joins with hints into the cluster.
+	movesHints bool
 	inputs     []input
 	conditions []expr.Expr
 
@@ -27,6 +29,7 @@ type input struct {
 	node plan.Node
 	estimate
 	given algebra.Set
+	hint  plan.JoinHint
 }
 
 // inputSet has a bit for each input.
@@ -57,13 +60,23 @@ type predicate struct {
 // add takes in the joins at the top of a plan, and returns their order.
 func (g *graph) add(node plan.Node) *tree {
 	n, ok := asJoin(node)
-	if !ok || n.Type != plan.InnerJoin {
-		g.inputs = append(g.inputs, input{node: node})
-		return &tree{inputs: 1 << (len(g.inputs) - 1)}
+	if !ok || n.Type != plan.InnerJoin || n.Hint.Strategy != "" && !g.movesHints {
+		return g.addInput(input{node: node})
 	}
-	left, right := g.add(n.Left), g.add(n.Right)
+	addSide := func(node plan.Node, other plan.Side) *tree {
+		if n.Hint.Strategy == "" || n.Hint.Side == other {
+			return g.add(node)
+		}
+		return g.addInput(input{node: node, hint: n.Hint})
+	}
+	left, right := addSide(n.Left, plan.RightSide), addSide(n.Right, plan.LeftSide)
 	g.conditions = append(g.conditions, algebra.Conditions(n.Condition)...)
 	return &tree{inputs: left.inputs | right.inputs, left: left, right: right, written: n}
+}
+
+func (g *graph) addInput(in input) *tree {
+	g.inputs = append(g.inputs, in)
+	return &tree{inputs: 1 << (len(g.inputs) - 1)}
 }
 
 func (g *graph) inputsOf(e expr.Expr) (set inputSet) {

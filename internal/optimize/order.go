@@ -21,7 +21,8 @@ const (
 	indexCost = 4
 )
 
-// orderJoins puts each cluster of inner joins in the order of least estimated cost. A join with a hint stays as written.
+// orderJoins puts each cluster of inner joins in the order of least estimated cost. A join with a hint stays as written,
+// unless the cluster would then pair all rows of two inputs. There the hint stays with the input that it names.
 func (o *optimizer) orderJoins(node plan.Node) plan.Node {
 	if retain, ok := node.(plan.Retain); ok {
 		return beneathPins(retain, o.orderJoins)
@@ -29,10 +30,10 @@ func (o *optimizer) orderJoins(node plan.Node) plan.Node {
 	// Semi and anti joins only filter, so they may go ahead of the joins beneath them.
 	var filters []plan.Join
 	core := node
-	for n, ok := asJoin(core); ok && (n.Type == plan.SemiJoin || n.Type == plan.AntiJoin); n, ok = asJoin(core) {
+	for n, ok := asJoin(core); ok && n.Hint.Strategy == "" && (n.Type == plan.SemiJoin || n.Type == plan.AntiJoin); n, ok = asJoin(core) {
 		filters, core = append(filters, n), n.Left
 	}
-	g := &graph{}
+	g := &graph{movesHints: lacksEquality(core)}
 	written := g.add(core)
 	if len(g.inputs) < 2 || len(g.inputs) > 64 {
 		return algebra.MapInputs(node, o.orderJoins)
@@ -68,13 +69,21 @@ func beneathPins(node plan.Node, apply func(plan.Node) plan.Node) plan.Node {
 	return algebra.MapInputs(node, func(input plan.Node) plan.Node { return beneathPins(input, apply) })
 }
 
-// asJoin returns the join that a node is, beneath any steps that only leave out columns, if it may be moved.
+// asJoin returns the join that a node is, beneath any steps that only leave out columns, if its condition may be moved.
 func asJoin(node plan.Node) (plan.Join, bool) {
 	if n, ok := node.(plan.Project); ok && all(n.Exprs, isColumn) {
 		return asJoin(n.Input)
 	}
 	n, ok := node.(plan.Join)
-	return n, ok && n.Hint.Strategy == "" && (n.Condition == nil || !n.Condition.Has(expr.Positional))
+	return n, ok && (n.Condition == nil || !n.Condition.Has(expr.Positional))
+}
+
+// lacksEquality reports whether any of the inner joins at the top of a plan has none.
+func lacksEquality(node plan.Node) bool {
+	n, ok := asJoin(node)
+	isEquality := func(e expr.Expr) bool { return algebra.IsCall(e, "=", "<=>") }
+	return ok && n.Type == plan.InnerJoin &&
+		(!slices.ContainsFunc(algebra.Conditions(n.Condition), isEquality) || lacksEquality(n.Left) || lacksEquality(n.Right))
 }
 
 // tree is a way to join a set of a graph's inputs.
@@ -165,7 +174,18 @@ func (g *graph) build(t *tree) plan.Node {
 			on = append(on, p.condition)
 		}
 	}
-	return plan.Join{Left: g.build(t.left), Right: g.build(t.right), Condition: scalar.Conjunction(on)}
+	return plan.Join{Left: g.build(t.left), Right: g.build(t.right), Condition: scalar.Conjunction(on), Hint: g.hintOf(t)}
+}
+
+// hintOf returns the hint of an input that a join reads directly, and of the smaller if both have one.
+func (g *graph) hintOf(t *tree) (hint plan.JoinHint) {
+	for side, read := range []*tree{t.left, t.right} {
+		if own := g.inputs[read.input()].hint; read.left == nil && own.Strategy != "" {
+			hint = own
+			hint.Side = []plan.Side{plan.LeftSide, plan.RightSide}[side]
+		}
+	}
+	return hint
 }
 
 func (g *graph) asWritten(t *tree) plan.Node {

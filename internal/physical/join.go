@@ -3,6 +3,7 @@ package physical
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/keel/keel/eventlog"
 	"github.com/keel/keel/expr"
@@ -239,10 +240,17 @@ func DescribeJoin(report eventlog.JoinReport) string {
 	return text
 }
 
+// describeHotKey leaves out a side on which the key is too rare to have been counted.
 func describeHotKey(key eventlog.HotKey) string {
+	var counts []string
+	for side, rows := range []int64{key.LeftRows, key.RightRows} {
+		if rows > 0 {
+			counts = append(counts, fmt.Sprint(rows, " ", sideName(side)))
+		}
+	}
 	salts := ""
 	if key.Salts > 0 {
 		salts = ", " + list.Count(key.Salts, "salt")
 	}
-	return fmt.Sprintf("%s (about %d left and %d right rows%s)", key.Key, key.LeftRows, key.RightRows, salts)
+	return fmt.Sprintf("%s (about %s rows%s)", key.Key, strings.Join(counts, " and "), salts)
 }

@@ -183,6 +183,10 @@ func (j *joining) findHotKeys() ([]uint64, error) {
 
 func (j *joining) namedHotKeys() ([]uint64, error) {
 	named, env := j.node.Hint.HotKeys, j.job.Env()
+	// SQL reads ((1, 2)) as (1, 2), so the only key of several columns looks like several keys.
+	if only := slices.Concat(named...); len(only) == len(j.node.Keys) {
+		named = [][]expr.Expr{only}
+	}
 	ignore := func(why string) ([]uint64, error) {
 		j.job.Warn("the named hot keys are ignored: " + why)
 		return j.findHotKeys()

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/keel/keel/eventlog"
 	"github.com/keel/keel/internal/display"
@@ -90,9 +89,7 @@ func (s *Spec) spell(job *exec.Job, e *Exchange, key hotKey) (text string, err e
 		if row < 0 {
 			return nil
 		}
-		text = strings.Join(list.Map(keys.keys, func(column *vector.Vector) string {
-			return display.Value(column.Type, column.Value(row), job.Settings.Zone)
-		}), ", ")
+		text = display.Key(keys.keys, row, job.Settings.Zone)
 		return exec.ErrEnough
 	}), e.Store.Whole(key.partition))
 	if errors.Is(err, exec.ErrEnough) {

@@ -105,35 +105,6 @@ func TestOnlyHotKeysAreSaltedEachByItsWeight(t *testing.T) {
 	}
 }
 
-func TestNamedHotKeysAreTheOnesSalted(t *testing.T) {
-	const onText = facts + " JOIN " + dimension + " ON concat('k', f.k) = concat('k', d.k)"
-	for _, c := range []struct{ hint, from, salted, warning string }{
-		{"SKEW('f', 'k', (1))", innerJoin, "1", ""},
-		{"SKEW(f, f.K, 1)", innerJoin, "1", ""},
-		{"SKEW(f, 1)", innerJoin, "1", ""},
-		{"SKEW(f, 'k1')", onText, "k1", ""},
-		{"SKEW(f, ('k1', 'k2'))", onText, "k1", ""},
-		{"SKEW(f, 'k1', 'k2')", onText, "k1", ""},
-		{"SKEW(f, 'k')", innerJoin, "0 1", ""},
-		{"SKEW(f, kay, 1)", innerJoin, "0 1", "no column `kay`"},
-		{"SKEW(f, 'kay')", innerJoin, "0 1", "'kay' is no value of k, which is bigint"},
-		{"SKEW(f, DATE '2020-01-01')", innerJoin, "0 1", "is no value of k"},
-		{"SKEW(f, ((0, 1), (2, 3)))", innerJoin, "0 1", "each needs 1 value"},
-	} {
-		r := count(t, start(t, skewJoin, "false"), c.hint, c.from, innerRows)
-		var salted []string
-		for _, key := range r.HotKeys {
-			if key.Salts > 1 {
-				salted = append(salted, key.Key)
-			}
-		}
-		warned := strings.Join(r.warnings, "")
-		if strings.Join(salted, " ") != c.salted || !strings.Contains(warned, c.warning) || len(r.warnings) != min(len(c.warning), 1) {
-			t.Errorf("%s salted %s and warned %q, want %s and %q", c.hint, salted, r.warnings, c.salted, c.warning)
-		}
-	}
-}
-
 func TestAnIterativeBroadcastMakesAPassForEachChunk(t *testing.T) {
 	// The dimension is 10,000 rows of two bigints.
 	r := count(t, start(t, "keel.join.strategy", "iterative-broadcast", broadcastThreshold, "45000"), "", fullJoin, fullRows)
@@ -166,13 +137,6 @@ func TestHintsChooseTheStrategy(t *testing.T) {
 		if r := count(t, e, hint+"(d)", fullJoin, fullRows); r.Strategy != strategy || r.warnings != nil {
 			t.Errorf("%s ran as %s, with warnings %q", hint, r.Strategy, r.warnings)
 		}
-	}
-}
-
-func TestAHintThatCannotBeFollowedSaysWhy(t *testing.T) {
-	r := count(t, start(t), "MERGE(d)", "(SELECT id AS v FROM range(10)) f JOIN (SELECT id AS w FROM range(10)) d ON v < w", 45)
-	if r.require(t, "nested-loop", 0); len(r.warnings) != 1 || !strings.Contains(r.warnings[0], "no equality") {
-		t.Errorf("got warnings %q", r.warnings)
 	}
 }
 

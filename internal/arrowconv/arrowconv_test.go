@@ -112,6 +112,21 @@ func TestImportRefusesByName(t *testing.T) {
 	}
 }
 
+func TestDeeplyNestedMapsAreRefusedBothWays(t *testing.T) {
+	nested := types.Int
+	for depth := 1; depth <= 30; depth++ {
+		nested = types.Map(types.Int, nested)
+		schema := arrowconv.ExportSchema(types.Schema{{Name: "c", Type: nested}}, time.UTC)
+		_, exportErr := arrowconv.Export(schema, testkit.Batch(testkit.Vector(nested, nil)))
+		_, importErr := arrowconv.ImportSchema(schema)
+		for _, err := range []error{exportErr, importErr} {
+			if (err != nil) != (depth > 10) || err != nil && !fault.HasClass(err, "UNSUPPORTED_ARROWTYPE") {
+				t.Fatalf("%d maps gave %v", depth, err)
+			}
+		}
+	}
+}
+
 func TestTimestampsCarryAZoneThatArrowKnows(t *testing.T) {
 	for zone, want := range map[*time.Location]string{time.UTC: "UTC", time.FixedZone("GMT+5:30", 19800): "+05:30"} {
 		schema := arrowconv.ExportSchema(types.Schema{{Name: "t", Type: types.Timestamp}}, zone)

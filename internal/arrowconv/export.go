@@ -56,6 +56,9 @@ func export(t arrow.DataType, v *vector.Vector) (data arrow.ArrayData, err error
 	if v.Type.Kind == types.KindVoid {
 		return array.NewNull(v.Len).Data(), nil
 	}
+	if err := checkMaps(v.Type); err != nil {
+		return nil, err
+	}
 	valid, nulls := Validity(v)
 	buffers := []*arrowmemory.Buffer{valid}
 	var children []arrow.ArrayData

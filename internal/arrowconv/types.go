@@ -5,6 +5,7 @@
 package arrowconv
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
 )
 
@@ -71,10 +73,27 @@ var exportedTypes = [...]arrow.DataType{
 // ImportSchema returns the columns that hold an Arrow schema's, or refuses one of them by name.
 func ImportSchema(schema *arrow.Schema) (types.Schema, error) { return importFields(schema.Fields()) }
 
+// Arrow's library makes the arrays of a map's entries twice, so each map within a map doubles its work.
+const mostMaps = 10
+
+func mapsIn(t types.Type) (depth int) {
+	for _, field := range t.Fields {
+		depth = max(depth, mapsIn(field.Type))
+	}
+	return depth + vector.Bit(t.Kind == types.KindMap)
+}
+
+func checkMaps(t types.Type) error {
+	if mapsIn(t) > mostMaps {
+		return fault.New("UNSUPPORTED_ARROWTYPE", "maps are nested more than %d deep, which is the limit in Arrow", mostMaps)
+	}
+	return nil
+}
+
 func importFields(fields []arrow.Field) ([]types.Field, error) {
 	return list.TryMap(fields, func(field arrow.Field) (types.Field, error) {
 		t, err := importType(field.Type)
-		if err != nil {
+		if err = cmp.Or(err, checkMaps(t)); err != nil {
 			err = fmt.Errorf("column %s: %w", field.Name, err)
 		}
 		return types.Field{Name: field.Name, Type: t}, err

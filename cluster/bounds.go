@@ -105,12 +105,14 @@ func boundsOf(by partitioner.Partitioner, groups int, reports []report) (b parti
 	return b
 }
 
+// weighted is a sampled key, and the rows that it stands for.
+type weighted struct {
+	key  []types.Value
+	rows float64
+}
+
 // cutsOf takes what each task found of one group.
 func cutsOf(by partitioner.Partitioner, order []expr.SortKey, found []sampledGroup) (cuts [][]types.Value) {
-	type weighted struct {
-		key  []types.Value
-		rows float64
-	}
 	var sample []weighted
 	var rows int64
 	var sampled float64
@@ -121,17 +123,29 @@ func cutsOf(by partitioner.Partitioner, order []expr.SortKey, found []sampledGro
 		}
 		rows += g.Rows
 	}
-	partitions := int64(by.Count)
-	if by.Method == partitioner.MethodOrganized {
-		partitions = (rows + by.Rows - 1) / by.Rows
-	}
 	sample, isNew := sortedTuples(order, sample, func(w weighted) []types.Value { return w.key })
+	if by.Method == partitioner.MethodRange {
+		return rangeCuts(sample, isNew, sampled, min(by.Count, len(sample)))
+	}
+	partitions := (rows + by.Rows - 1) / by.Rows
 	size, before, next := sampled/float64(partitions), 0.0, 1.0
 	for i, w := range sample {
 		if isNew[i] && before+w.rows/2 > next*size && int64(len(cuts)) < partitions-1 && i > 0 {
 			cuts, next = append(cuts, sample[i-1].key), max(next+1, math.Round(before/size)+1)
 		}
 		before += w.rows
+	}
+	return cuts
+}
+
+// rangeCuts follows Spark's rule, as one machine does, so that inputs that are sampled whole get the same bounds.
+func rangeCuts(sample []weighted, isNew []bool, rows float64, partitions int) (cuts [][]types.Value) {
+	step := rows / float64(partitions)
+	target, passed, isUncut := step, 0.0, false
+	for i := 0; i < len(sample) && len(cuts) < partitions-1; i++ {
+		if passed, isUncut = passed+sample[i].rows, isUncut || isNew[i]; passed >= target && isUncut {
+			cuts, target, isUncut = append(cuts, sample[i].key), target+step, false
+		}
 	}
 	return cuts
 }

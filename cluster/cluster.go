@@ -125,7 +125,7 @@ func (r *runner) Bounds(job *exec.Job, n plan.Repartition) (partitioner.Bounds, 
 
 // Stage implements [output.Remote].
 func (r *runner) Stage(job *exec.Job, root plan.Node, task output.Task) (files []output.Staged, _ error) {
-	// Sorting all rows as one partition would take one task. Ranges give the same files in the same order.
+	// Sorting all rows as one partition would take one task. Ranges keep the order, and each starts a file.
 	if sorted, ok := root.(plan.Sort); ok && sorted.WithinPartitions {
 		if whole, ok := sorted.Input.(plan.Coalesce); ok && whole.Count == 1 {
 			root = plan.Sort{Input: whole.Input, Keys: sorted.Keys}

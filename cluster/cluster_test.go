@@ -24,6 +24,7 @@ func TestQueries(t *testing.T) {
 		"no rows":   `SELECT count(*), sum(id) FROM l WHERE s = 'none'`,
 		"window":    `SELECT sum(n * id) FROM (SELECT id, row_number() OVER (PARTITION BY k ORDER BY id) n FROM l)`,
 		"not in":    `SELECT count(*) FROM l WHERE k NOT IN (SELECT k FROM r WHERE k > 0)`,
+		"ranges":    `SELECT spark_partition_id(), count(*) FROM (SELECT /*+ REPARTITION_BY_RANGE(7, k) */ id * id % 23 k FROM range(0, 100, 1, 5)) GROUP BY 1 ORDER BY 1`,
 		"union":     `SELECT count(*) FROM (SELECT k FROM l UNION SELECT k FROM r)`,
 	} {
 		t.Run(name, func(t *testing.T) { requireSameLines(t, lines(t, p.remote.SQL(query)), lines(t, p.local.SQL(query))) })
@@ -32,6 +33,12 @@ func TestQueries(t *testing.T) {
 		hashed := p.remote.SQL(`SELECT /*+ REPARTITION(4, id) */ id FROM l`)
 		if _, err := hashed.Union(hashed).Retain(0).Count(t.Context()); err == nil || !strings.Contains(err.Error(), "Repartition first") {
 			t.Fatalf("got %v", err)
+		}
+	})
+	t.Run("an explanation goes by estimates", func(t *testing.T) {
+		text := must(p.remote.SQL(`SELECT count(*) FROM range(100000000000) JOIN range(100000000000) USING (id)`).Explain(t.Context()))
+		if !strings.Contains(text, "shuffle-hash (a broadcast would copy an estimated 745.1 GiB") {
+			t.Fatalf("got %s", text)
 		}
 	})
 	t.Run("an error keeps its class", func(t *testing.T) {

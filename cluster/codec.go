@@ -13,8 +13,10 @@ import (
 	"github.com/klauspost/compress/s2"
 
 	"github.com/keel/keel/cluster/internal/connect"
+	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/arrowconv"
 	"github.com/keel/keel/internal/exec/shuffle"
+	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
@@ -26,6 +28,23 @@ const dataHeader = 4 + 8
 // sizeOfRows returns how much a block's data holds.
 func sizeOfRows(data []byte) shuffle.Size {
 	return shuffle.Size{Rows: int64(binary.LittleEndian.Uint32(data)), Bytes: int64(binary.LittleEndian.Uint64(data[4:]))}
+}
+
+// mostDepth is the levels of a type that an Arrow stream takes.
+const mostDepth = 64
+
+func depthOf(t types.Type) (depth int) {
+	for _, field := range t.Fields {
+		depth = max(depth, depthOf(field.Type))
+	}
+	return depth + 1 + vector.Bit(t.Kind == types.KindMap) // Arrow's map is a list of structs
+}
+
+func checkDepth(columns []expr.Column) error {
+	if i := slices.IndexFunc(columns, func(c expr.Column) bool { return depthOf(c.Type) > mostDepth }); i >= 0 {
+		return fault.New("CANNOT_RUN_ON_CLUSTER", "the column %.100s is nested more than %d deep, which is the limit on a cluster", columns[i].Name, mostDepth)
+	}
+	return nil
 }
 
 // encoder turns rows into the data of blocks.

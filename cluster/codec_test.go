@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/testkit"
 	"github.com/keel/keel/internal/vector"
@@ -77,4 +78,12 @@ func TestABlockSendsOnlyTheBytesThatVary(t *testing.T) {
 	if size := sizeOfRows(data); size.Rows != rows || size.Bytes < 8*rows || size.Bytes > 8*rows+rows/8+framing {
 		t.Errorf("the block claims %+v", size)
 	}
+}
+
+func TestTheDeepestTypeThatIsAllowedSurvives(t *testing.T) {
+	deepest := types.Map(types.Int, types.Int)
+	for checkDepth([]expr.Column{{Type: types.Array(deepest)}}) == nil {
+		deepest = types.Array(deepest)
+	}
+	requireRoundTrip(t, newEncoder(schemaOf(deepest)), newDecoder(schemaOf(deepest)), testkit.Batch(testkit.Vector(deepest, nil)))
 }

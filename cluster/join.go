@@ -79,7 +79,12 @@ func (j *joining) send(side int, s spread) (err error) {
 // choose weighs a copy of the small side for each task against a shuffle of the large one.
 func (j *joining) choose(tasks int) (_ eventlog.JoinReport, broadcasts bool) {
 	bytes, config := j.exchanges[j.small].total().Bytes, &j.job.Settings
-	cost := fmt.Sprintf("%s for each of %s", memory.FormatBytes(bytes), list.Count(tasks, "task"))
+	size := memory.FormatBytes(bytes)
+	if j.dry {
+		bytes = j.estimates[j.small]
+		size = "an estimated " + memory.FormatBytes(bytes)
+	}
+	cost := fmt.Sprintf("%s for each of %s", size, list.Count(tasks, "task"))
 	switch {
 	case len(j.node.Keys) == 0:
 		return eventlog.JoinReport{Strategy: "nested-loop", Reason: "the condition has no equality"}, true

@@ -143,6 +143,9 @@ func (p *planner) runInto(name string, s spread, o outlet, into *exchange, resul
 	if s.tasks() > mostTasks {
 		return nil, fault.Unsupported("a stage of more than %d tasks", mostTasks)
 	}
+	if err := checkDepth(s.columns); err != nil && o.Route != nil {
+		return nil, err
+	}
 	producers := 0
 	for _, part := range s.parts {
 		encoded, err := p.ship(stage{Plan: part.node, Outlet: o, FirstProducer: producers, Settings: p.taskSettings(), Folder: p.folder})

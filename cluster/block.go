@@ -42,7 +42,7 @@ func blockColumns(port int, bucket string) string {
 	return fmt.Sprintf("%d AS port, 0 AS part, int(%s) AS bucket, 0 AS producer, 0 AS turn, 0L AS first, X'' AS data", port, bucket)
 }
 
-// eachBlock lends use the blocks of a record.
+// eachBlock lends use the blocks of a record, which may have more columns after theirs.
 func eachBlock(record arrow.Record, use func(block) error) error {
 	for row := range int(record.NumRows()) {
 		number := func(column int) int { return int(record.Column(column).(*array.Int32).Value(row)) }

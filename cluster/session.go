@@ -1,15 +1,10 @@
 package cluster
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
-	"debug/buildinfo"
-	"debug/elf"
 	_ "embed"
-	"fmt"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -70,12 +65,12 @@ func (s *session) prepare(job *exec.Job) error {
 	if err != nil {
 		return err
 	}
-	binary, err := programFor(job.Settings.ClusterBinary, platforms)
+	program, err := programFor(job.Settings.ClusterBinary, platforms)
 	if err != nil {
 		return err
 	}
 	name := "keel-" + strings.ToLower(rand.Text()[:12])
-	if err := s.client.AddFile(job.Context(), name, binary); err != nil {
+	if err := s.client.AddFile(job.Context(), name, packed(program)); err != nil {
 		return err
 	}
 	s.cores, s.program = len(platforms), name
@@ -87,7 +82,7 @@ var otherPython = regexp.MustCompile(`PYTHON_VERSION_MISMATCH\] Python in worker
 // probe returns a platform for each of the cluster's cores.
 func (s *session) probe(ctx context.Context) (platforms []string, err error) {
 	for s.python = cmp.Or(s.python, "3.12"); ; {
-		everyCore := connect.SQL("SELECT %s FROM range(100000) WHERE pmod(monotonically_increasing_id(), 1L << 33) = 0", blockColumns(0, "0"))
+		everyCore := connect.SQL("SELECT %s, 0 AS task FROM range(100000) WHERE pmod(monotonically_increasing_id(), 1L << 33) = 0", blockColumns(0, "0"))
 		platforms = nil
 		err = s.blocks(ctx, s.mapped(everyCore, "", nil), func(b block) error {
 			platforms = append(platforms, string(b.data))
@@ -109,7 +104,7 @@ func (s *session) probe(ctx context.Context) (platforms []string, err error) {
 
 func (s *session) mapped(input *connect.Relation, program string, stage []byte) *connect.Relation {
 	return input.Mapped(connect.Python{Source: shim, Arguments: [][]byte{[]byte(program), stage}, Version: s.python,
-		Inputs: list.Map(blockSchema.Fields(), func(f arrow.Field) string { return f.Name }), Output: blockSQL})
+		Inputs: append(list.Map(blockSchema.Fields(), func(f arrow.Field) string { return f.Name }), "task"), Output: blockSQL})
 }
 
 func (s *session) blocks(ctx context.Context, rows *connect.Relation, use func(block) error) error {
@@ -137,51 +132,4 @@ func (s *session) drop(views []string) {
 	for _, view := range slices.Backward(views) {
 		_ = s.do(ctx, connect.SQL("DROP VIEW IF EXISTS %s", view).Rows()) // the session's end drops it at the latest
 	}
-}
-
-// goPlatforms has Go's name for what Python calls a system and a machine.
-var goPlatforms = map[string]string{
-	"Linux/x86_64": "linux/amd64", "Linux/aarch64": "linux/arm64", "Darwin/arm64": "darwin/arm64", "Darwin/x86_64": "darwin/amd64",
-}
-
-// programFor returns the binary at a path, or else this program's own, if it is for the executors' platform.
-func programFor(path string, platforms []string) (_ []byte, err error) {
-	if path == "" {
-		if path, err = os.Executable(); err != nil {
-			return nil, err
-		}
-	}
-	binary, err := os.ReadFile(path)
-	if err != nil {
-		return nil, fmt.Errorf("reading the program for the executors: %w", err)
-	}
-	info, err := buildinfo.Read(bytes.NewReader(binary))
-	if err != nil {
-		return nil, fault.New("CLUSTER_PLATFORM_MISMATCH", "%s is no Go program: %w", path, err)
-	}
-	built := map[string]string{}
-	for _, setting := range info.Settings {
-		built[setting.Key] = setting.Value
-	}
-	for _, platform := range platforms {
-		if wanted := cmp.Or(goPlatforms[platform], platform); wanted != built["GOOS"]+"/"+built["GOARCH"] {
-			system, machine, _ := strings.Cut(wanted, "/")
-			return nil, fault.New("CLUSTER_PLATFORM_MISMATCH", "the executors run %s, and %s is for %s/%s. Build the same program with "+
-				"CGO_ENABLED=0 GOOS=%s GOARCH=%s, and name it in the setting keel.cluster.binary", wanted, path, built["GOOS"], built["GOARCH"], system, machine)
-		}
-	}
-	return loadedPart(binary), nil
-}
-
-// loadedPart cuts off what follows an ELF program's segments: the tables for debuggers, which are a third of it.
-func loadedPart(binary []byte) []byte {
-	file, err := elf.NewFile(bytes.NewReader(binary))
-	if err != nil {
-		return binary
-	}
-	var end uint64
-	for _, segment := range file.Progs {
-		end = max(end, segment.Off+segment.Filesz)
-	}
-	return binary[:min(end, uint64(len(binary)))]
 }

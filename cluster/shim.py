@@ -27,7 +27,7 @@ def probe(batches: Batches) -> Batches:
     offsets = pa.py_buffer(struct.pack("=ii", 0, len(machine)))
     data = pa.Array.from_buffers(pa.binary(), 1, [None, offsets, pa.py_buffer(machine)])
     for batch in batches:
-        yield pa.RecordBatch.from_arrays([*batch.columns[:-1], data], batch.schema.names)
+        yield pa.RecordBatch.from_arrays([*batch.columns[:-2], data], batch.schema.names[:-1])
 
 
 def lighten_worker() -> None:
@@ -39,10 +39,23 @@ def lighten_worker() -> None:
         gc.freeze()
 
 
+def unpacked(name: str) -> str:
+    """Returns the path of the program, which the executor's first task unpacks beside the session's other files."""
+    packed = SparkFiles.get(name)
+    path = packed + "-run"
+    with open(packed, "rb") as source:
+        fcntl.flock(source, fcntl.LOCK_EX)
+        if not os.path.exists(path):
+            size = int.from_bytes(source.read(8), "little")
+            with open(path + ".part", "wb") as program:
+                program.write(pa.decompress(source.read(), size, "snappy"))
+            os.chmod(program.name, 0o755)
+            os.replace(program.name, path)
+    return path
+
+
 def pipe(name: str, stage: bytes, batches: Batches) -> Batches:
-    path = SparkFiles.get(name)
-    if not os.access(path, os.X_OK):
-        os.chmod(path, 0o755)
+    path = unpacked(name)
     with tempfile.TemporaryFile() as errors:
         environment = {**os.environ, "KEEL_CLUSTER_TASK": "1"}
         task = subprocess.Popen([path], env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors)

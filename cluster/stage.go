@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -62,6 +61,8 @@ type exchange struct {
 type source struct {
 	view string
 	port int
+	// isTiny is set if one task can fetch all of the stage's blocks in no time.
+	isTiny bool
 }
 
 func newExchange(r routing) *exchange {
@@ -169,13 +170,22 @@ func (p *planner) runInto(name string, s spread, o outlet, into *exchange, resul
 		}
 		for port, e := range filled {
 			if e != nil {
-				e.sources, e.stages = append(e.sources, source{view, port}), append(e.stages, p.stages)
+				e.sources, e.stages = append(e.sources, source{view, port, areTiny(reports)}), append(e.stages, p.stages)
 			}
 		}
 		p.describe(name, part, reports)
 		all, producers = append(all, reports...), producers+part.tasks
 	}
 	return all, nil
+}
+
+func areTiny(reports []report) bool {
+	const fewTasks = 64
+	var bytes int64
+	for _, r := range reports {
+		bytes += r.ShuffledBytes
+	}
+	return len(reports) <= fewTasks && bytes <= leastTaskSize
 }
 
 // ship encodes a stage, and names the step that keeps it from being encoded.
@@ -229,23 +239,6 @@ func (p *planner) runPart(part part, stage []byte, filled []*exchange, result *i
 		err = fault.New("CLUSTER_FAILED", "%d of a stage's %d tasks reported", len(reports), part.tasks)
 	}
 	return view, reports, err
-}
-
-// input gives each task its number, and the blocks of its feeds.
-func (p part) input() *connect.Relation {
-	if len(p.feeds) == 0 {
-		return connect.SQL("SELECT %s FROM range(0, %d, 1, %[2]d)", blockColumns(controlPort, "id"), p.tasks)
-	}
-	selects := []string{fmt.Sprintf("SELECT %s, int(id) AS task FROM range(0, %d, 1, 1)", blockColumns(controlPort, "id"), p.tasks)}
-	for port, r := range p.feeds {
-		routes, _ := json.Marshal(r.tasks) // they are only numbers
-		pieces := fmt.Sprintf("from_json('%s', 'array<array<array<int>>>')[bucket %% %d]", routes, len(r.tasks))
-		for _, from := range r.sources {
-			selects = append(selects, fmt.Sprintf("SELECT %d, part, bucket, producer, turn, first, data, explode(pieces[(producer + turn) %% size(pieces)]) "+
-				"FROM (SELECT *, %s AS pieces FROM %s WHERE port = %d)", port, pieces, from.view, from.port))
-		}
-	}
-	return connect.SQL("%s", strings.Join(selects, " UNION ALL ")).Shuffled(p.tasks, "task").Without("task")
 }
 
 // taskSettings are the job's, but for the resources. A task's joins are local ones, which the budget alone decides.

@@ -10,12 +10,11 @@
 package connect
 
 import (
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
-
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (
@@ -742,7 +741,6 @@ func (x *Plan) GetCommand() *Plan_Command {
 type Relation struct {
 	state         protoimpl.MessageState  `protogen:"open.v1"`
 	Sql           *Relation_Query         `protobuf:"bytes,10,opt,name=sql,proto3" json:"sql,omitempty"`
-	Drop          *Relation_Drop          `protobuf:"bytes,21,opt,name=drop,proto3" json:"drop,omitempty"`
 	Repartition   *Relation_Repartition   `protobuf:"bytes,27,opt,name=repartition,proto3" json:"repartition,omitempty"`
 	MapPartitions *Relation_MapPartitions `protobuf:"bytes,28,opt,name=map_partitions,json=mapPartitions,proto3" json:"map_partitions,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -782,13 +780,6 @@ func (*Relation) Descriptor() ([]byte, []int) {
 func (x *Relation) GetSql() *Relation_Query {
 	if x != nil {
 		return x.Sql
-	}
-	return nil
-}
-
-func (x *Relation) GetDrop() *Relation_Drop {
-	if x != nil {
-		return x.Drop
 	}
 	return nil
 }
@@ -1703,58 +1694,6 @@ func (x *Relation_MapPartitions) GetFunction() *Function {
 	return nil
 }
 
-type Relation_Drop struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Input         *Relation              `protobuf:"bytes,1,opt,name=input,proto3" json:"input,omitempty"`
-	Columns       []string               `protobuf:"bytes,3,rep,name=columns,proto3" json:"columns,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Relation_Drop) Reset() {
-	*x = Relation_Drop{}
-	mi := &file_connect_proto_msgTypes[31]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Relation_Drop) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Relation_Drop) ProtoMessage() {}
-
-func (x *Relation_Drop) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[31]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Relation_Drop.ProtoReflect.Descriptor instead.
-func (*Relation_Drop) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{12, 3}
-}
-
-func (x *Relation_Drop) GetInput() *Relation {
-	if x != nil {
-		return x.Input
-	}
-	return nil
-}
-
-func (x *Relation_Drop) GetColumns() []string {
-	if x != nil {
-		return x.Columns
-	}
-	return nil
-}
-
 type Expression_Column struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -1764,7 +1703,7 @@ type Expression_Column struct {
 
 func (x *Expression_Column) Reset() {
 	*x = Expression_Column{}
-	mi := &file_connect_proto_msgTypes[32]
+	mi := &file_connect_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1776,7 +1715,7 @@ func (x *Expression_Column) String() string {
 func (*Expression_Column) ProtoMessage() {}
 
 func (x *Expression_Column) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[32]
+	mi := &file_connect_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1808,7 +1747,7 @@ type Expression_PartitionNumber struct {
 
 func (x *Expression_PartitionNumber) Reset() {
 	*x = Expression_PartitionNumber{}
-	mi := &file_connect_proto_msgTypes[33]
+	mi := &file_connect_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1820,7 +1759,7 @@ func (x *Expression_PartitionNumber) String() string {
 func (*Expression_PartitionNumber) ProtoMessage() {}
 
 func (x *Expression_PartitionNumber) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[33]
+	mi := &file_connect_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1855,7 +1794,7 @@ type Function_Python struct {
 
 func (x *Function_Python) Reset() {
 	*x = Function_Python{}
-	mi := &file_connect_proto_msgTypes[34]
+	mi := &file_connect_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1867,7 +1806,7 @@ func (x *Function_Python) String() string {
 func (*Function_Python) ProtoMessage() {}
 
 func (x *Function_Python) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[34]
+	mi := &file_connect_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1920,7 +1859,7 @@ type Type_Unparsed struct {
 
 func (x *Type_Unparsed) Reset() {
 	*x = Type_Unparsed{}
-	mi := &file_connect_proto_msgTypes[35]
+	mi := &file_connect_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1932,7 +1871,7 @@ func (x *Type_Unparsed) String() string {
 func (*Type_Unparsed) ProtoMessage() {}
 
 func (x *Type_Unparsed) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[35]
+	mi := &file_connect_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2038,11 +1977,10 @@ const file_connect_proto_rawDesc = "" +
 	"createView\x1aH\n" +
 	"\x04View\x12,\n" +
 	"\x05input\x18\x01 \x01(\v2\x16.keel.connect.RelationR\x05input\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name\"\xe6\x04\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\"\xe5\x03\n" +
 	"\bRelation\x12.\n" +
 	"\x03sql\x18\n" +
-	" \x01(\v2\x1c.keel.connect.Relation.QueryR\x03sql\x12/\n" +
-	"\x04drop\x18\x15 \x01(\v2\x1b.keel.connect.Relation.DropR\x04drop\x12D\n" +
+	" \x01(\v2\x1c.keel.connect.Relation.QueryR\x03sql\x12D\n" +
 	"\vrepartition\x18\x1b \x01(\v2\".keel.connect.Relation.RepartitionR\vrepartition\x12K\n" +
 	"\x0emap_partitions\x18\x1c \x01(\v2$.keel.connect.Relation.MapPartitionsR\rmapPartitions\x1a\x1b\n" +
 	"\x05Query\x12\x12\n" +
@@ -2055,10 +1993,7 @@ const file_connect_proto_rawDesc = "" +
 	"partitions\x1aq\n" +
 	"\rMapPartitions\x12,\n" +
 	"\x05input\x18\x01 \x01(\v2\x16.keel.connect.RelationR\x05input\x122\n" +
-	"\bfunction\x18\x02 \x01(\v2\x16.keel.connect.FunctionR\bfunction\x1aN\n" +
-	"\x04Drop\x12,\n" +
-	"\x05input\x18\x01 \x01(\v2\x16.keel.connect.RelationR\x05input\x12\x18\n" +
-	"\acolumns\x18\x03 \x03(\tR\acolumns\"\xfd\x01\n" +
+	"\bfunction\x18\x02 \x01(\v2\x16.keel.connect.FunctionR\bfunction\"\xfd\x01\n" +
 	"\n" +
 	"Expression\x127\n" +
 	"\x06column\x18\x02 \x01(\v2\x1f.keel.connect.Expression.ColumnR\x06column\x12S\n" +
@@ -2094,7 +2029,7 @@ func file_connect_proto_rawDescGZIP() []byte {
 	return file_connect_proto_rawDescData
 }
 
-var file_connect_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
+var file_connect_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
 var file_connect_proto_goTypes = []any{
 	(*Empty)(nil),                      // 0: keel.connect.Empty
 	(*User)(nil),                       // 1: keel.connect.User
@@ -2127,11 +2062,10 @@ var file_connect_proto_goTypes = []any{
 	(*Relation_Query)(nil),             // 28: keel.connect.Relation.Query
 	(*Relation_Repartition)(nil),       // 29: keel.connect.Relation.Repartition
 	(*Relation_MapPartitions)(nil),     // 30: keel.connect.Relation.MapPartitions
-	(*Relation_Drop)(nil),              // 31: keel.connect.Relation.Drop
-	(*Expression_Column)(nil),          // 32: keel.connect.Expression.Column
-	(*Expression_PartitionNumber)(nil), // 33: keel.connect.Expression.PartitionNumber
-	(*Function_Python)(nil),            // 34: keel.connect.Function.Python
-	(*Type_Unparsed)(nil),              // 35: keel.connect.Type.Unparsed
+	(*Expression_Column)(nil),          // 31: keel.connect.Expression.Column
+	(*Expression_PartitionNumber)(nil), // 32: keel.connect.Expression.PartitionNumber
+	(*Function_Python)(nil),            // 33: keel.connect.Function.Python
+	(*Type_Unparsed)(nil),              // 34: keel.connect.Type.Unparsed
 }
 var file_connect_proto_depIdxs = []int32{
 	1,  // 0: keel.connect.Request.user:type_name -> keel.connect.User
@@ -2154,32 +2088,30 @@ var file_connect_proto_depIdxs = []int32{
 	12, // 17: keel.connect.Plan.root:type_name -> keel.connect.Relation
 	26, // 18: keel.connect.Plan.command:type_name -> keel.connect.Plan.Command
 	28, // 19: keel.connect.Relation.sql:type_name -> keel.connect.Relation.Query
-	31, // 20: keel.connect.Relation.drop:type_name -> keel.connect.Relation.Drop
-	29, // 21: keel.connect.Relation.repartition:type_name -> keel.connect.Relation.Repartition
-	30, // 22: keel.connect.Relation.map_partitions:type_name -> keel.connect.Relation.MapPartitions
-	32, // 23: keel.connect.Expression.column:type_name -> keel.connect.Expression.Column
-	33, // 24: keel.connect.Expression.partition_number:type_name -> keel.connect.Expression.PartitionNumber
-	13, // 25: keel.connect.Function.arguments:type_name -> keel.connect.Expression
-	34, // 26: keel.connect.Function.python:type_name -> keel.connect.Function.Python
-	35, // 27: keel.connect.Type.unparsed:type_name -> keel.connect.Type.Unparsed
-	17, // 28: keel.connect.Execute.Option.reattach:type_name -> keel.connect.Execute.Option.Reattach
-	20, // 29: keel.connect.Configure.Set.pairs:type_name -> keel.connect.Configure.Pair
-	21, // 30: keel.connect.Configure.Operation.set:type_name -> keel.connect.Configure.Set
-	23, // 31: keel.connect.Upload.Begin.first:type_name -> keel.connect.Upload.Chunk
-	27, // 32: keel.connect.Plan.Command.create_view:type_name -> keel.connect.Plan.Command.View
-	12, // 33: keel.connect.Plan.Command.View.input:type_name -> keel.connect.Relation
-	12, // 34: keel.connect.Relation.Repartition.input:type_name -> keel.connect.Relation
-	13, // 35: keel.connect.Relation.Repartition.by:type_name -> keel.connect.Expression
-	12, // 36: keel.connect.Relation.MapPartitions.input:type_name -> keel.connect.Relation
-	14, // 37: keel.connect.Relation.MapPartitions.function:type_name -> keel.connect.Function
-	12, // 38: keel.connect.Relation.Drop.input:type_name -> keel.connect.Relation
-	13, // 39: keel.connect.Expression.PartitionNumber.number:type_name -> keel.connect.Expression
-	15, // 40: keel.connect.Function.Python.output:type_name -> keel.connect.Type
-	41, // [41:41] is the sub-list for method output_type
-	41, // [41:41] is the sub-list for method input_type
-	41, // [41:41] is the sub-list for extension type_name
-	41, // [41:41] is the sub-list for extension extendee
-	0,  // [0:41] is the sub-list for field type_name
+	29, // 20: keel.connect.Relation.repartition:type_name -> keel.connect.Relation.Repartition
+	30, // 21: keel.connect.Relation.map_partitions:type_name -> keel.connect.Relation.MapPartitions
+	31, // 22: keel.connect.Expression.column:type_name -> keel.connect.Expression.Column
+	32, // 23: keel.connect.Expression.partition_number:type_name -> keel.connect.Expression.PartitionNumber
+	13, // 24: keel.connect.Function.arguments:type_name -> keel.connect.Expression
+	33, // 25: keel.connect.Function.python:type_name -> keel.connect.Function.Python
+	34, // 26: keel.connect.Type.unparsed:type_name -> keel.connect.Type.Unparsed
+	17, // 27: keel.connect.Execute.Option.reattach:type_name -> keel.connect.Execute.Option.Reattach
+	20, // 28: keel.connect.Configure.Set.pairs:type_name -> keel.connect.Configure.Pair
+	21, // 29: keel.connect.Configure.Operation.set:type_name -> keel.connect.Configure.Set
+	23, // 30: keel.connect.Upload.Begin.first:type_name -> keel.connect.Upload.Chunk
+	27, // 31: keel.connect.Plan.Command.create_view:type_name -> keel.connect.Plan.Command.View
+	12, // 32: keel.connect.Plan.Command.View.input:type_name -> keel.connect.Relation
+	12, // 33: keel.connect.Relation.Repartition.input:type_name -> keel.connect.Relation
+	13, // 34: keel.connect.Relation.Repartition.by:type_name -> keel.connect.Expression
+	12, // 35: keel.connect.Relation.MapPartitions.input:type_name -> keel.connect.Relation
+	14, // 36: keel.connect.Relation.MapPartitions.function:type_name -> keel.connect.Function
+	13, // 37: keel.connect.Expression.PartitionNumber.number:type_name -> keel.connect.Expression
+	15, // 38: keel.connect.Function.Python.output:type_name -> keel.connect.Type
+	39, // [39:39] is the sub-list for method output_type
+	39, // [39:39] is the sub-list for method input_type
+	39, // [39:39] is the sub-list for extension type_name
+	39, // [39:39] is the sub-list for extension extendee
+	0,  // [0:39] is the sub-list for field type_name
 }
 
 func init() { file_connect_proto_init() }
@@ -2194,7 +2126,7 @@ func file_connect_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_connect_proto_rawDesc), len(file_connect_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   36,
+			NumMessages:   35,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -20,11 +20,6 @@ func (r *Relation) Shuffled(partitions int, by string) *Relation {
 	return &Relation{Repartition: &Relation_Repartition{Input: r, By: []*Expression{number}, Partitions: int32(partitions)}}
 }
 
-// Without drops a column.
-func (r *Relation) Without(name string) *Relation {
-	return &Relation{Drop: &Relation_Drop{Input: r, Columns: []string{name}}}
-}
-
 // Python is a function from an iterator of Arrow batches to another, as Spark's mapInArrow takes it.
 type Python struct {
 	// Source defines build, which takes Arguments as bytes and returns the function and its output's StructType.

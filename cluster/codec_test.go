@@ -57,22 +57,29 @@ func TestIntegersSurviveAtEveryWidth(t *testing.T) {
 			}
 		}
 	}
+	r := testkit.NewRandom(1)
+	for bits := range 20 {
+		for rows := 1; rows < 20; rows++ {
+			values := list.Map(upTo(rows), func(int) any { return r.IntN(1 << bits) })
+			requireRoundTrip(t, e, d, testkit.Batch(testkit.Vector(types.Long, values...), testkit.Vector(types.Int, values...)))
+		}
+	}
 	requireRoundTrip(t, e, d, testkit.Batch(testkit.Vector(types.Long, nil, nil), testkit.Vector(types.Int, nil, nil)))
 }
 
-func TestABlockSendsOnlyTheBytesThatVary(t *testing.T) {
+func TestABlockSendsOnlyTheBitsThatVary(t *testing.T) {
 	const rows, framing = 8000, 500
 	r, v := testkit.NewRandom(1), vector.New(types.Long)
 	v.Reset(rows)
 	values, nulls := vector.Values[int64](v), v.OwnNulls()
 	for i := range values {
-		if values[i], nulls[i] = int64(r.IntN(256)-128), i%8 == 0; nulls[i] {
+		if values[i], nulls[i] = int64(r.IntN(1024)-512), i%8 == 0; nulls[i] {
 			values[i] = r.Int64()
 		}
 	}
 	data := requireRoundTrip(t, newEncoder(schemaOf(types.Long)), newDecoder(schemaOf(types.Long)), testkit.Batch(v))
-	if len(data) > rows+framing {
-		t.Errorf("%d rows of one varying byte take %d bytes", rows, len(data))
+	if len(data) > rows*10/8+framing {
+		t.Errorf("%d rows of ten varying bits take %d bytes", rows, len(data))
 	}
 	// A task plans its joins by this size.
 	if size := sizeOfRows(data); size.Rows != rows || size.Bytes < 8*rows || size.Bytes > 8*rows+rows/8+framing {

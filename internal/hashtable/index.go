@@ -21,7 +21,7 @@ type Index struct {
 
 type region struct{ firstSlot, slots, firstRow uint32 }
 
-// indexSlot is empty if its count is 0.
+// indexSlot is a slot of [simd.Seek]. It is empty if its count is 0, and then all of it is.
 type indexSlot struct {
 	hash uint64
 	Match
@@ -38,13 +38,14 @@ func IndexBytes(rows int64) int64 { return int64(16*slotsFor(int(rows), int(rows
 
 // slotsFor sizes a region: an index that fits the cache anyway is sparser, which spares second looks.
 func slotsFor(rows, total int) int {
+	slots := rows + rows/2
 	switch {
 	case total <= 16<<10:
-		return 4*rows + 1
+		slots = 4 * rows
 	case total <= 2<<20:
-		return 2*rows + 1
+		slots = 2 * rows
 	}
-	return rows + rows/2 + 1
+	return (slots/simd.LineSlots + 1) * simd.LineSlots
 }
 
 // Reset makes the index ready for regions of the given numbers of rows, which are numbered through from 0.
@@ -72,9 +73,10 @@ func (x *Index) Reset(scope *memory.Scope, regionRows ...int) (err error) {
 // IsUnique reports whether no two rows have the same hash.
 func (x *Index) IsUnique() bool { return !x.repeated.Load() }
 
+// scale returns where the search for a hash starts. That is the start of a cache line, so most read only one.
 func scale(hash uint64, size uint32) uint32 {
 	place, _ := bits.Mul64(hash, uint64(size))
-	return uint32(place)
+	return uint32(place) &^ (simd.LineSlots - 1)
 }
 
 // placeOf returns the slot that has the hash, or else the empty one where it belongs.
@@ -127,41 +129,39 @@ func (x *Index) Fill(number int, hashes []uint64, skip []bool) (repeats []int32)
 
 // Finder is one worker's scratch space for searching an index.
 type Finder struct {
-	places  []uint32
-	pending []int32
+	places     []uint32
+	rows, open []int32
+	// wanted and found are of the rows that are still searched for.
+	wanted, found []uint64
 }
 
 // Find sets the match of each hash. Where there is none, Count is 0 and Start is arbitrary.
 func (f *Finder) Find(x *Index, hashes []uint64, matches []Match) {
-	f.places, f.pending = vector.Sized(f.places, len(hashes)), vector.Sized(f.pending, len(hashes))
-	places, pending, matches := f.places[:len(hashes)], f.pending, matches[:len(hashes)]
-	regions, mask, slots := x.regions, uint64(len(x.regions)-1), x.slots
+	n := len(hashes)
+	f.places, f.rows, f.open = vector.Sized(f.places, n), vector.Sized(f.rows, n), vector.Sized(f.open, n)
+	f.wanted, f.found = vector.Sized(f.wanted, n), vector.Sized(f.found, n)
+	places, regions, mask := f.places[:n], x.regions, uint64(len(x.regions)-1)
 	for i, hash := range hashes {
 		r := &regions[hash&mask]
 		places[i] = r.firstSlot + scale(hash, r.slots)
 	}
-	simd.Prefetch(slots, places)
-	// Where there is no prefetch, this loop keeps many misses in flight by doing nothing but load.
-	for i, place := range places {
-		matches[i] = slots[place].Match
-	}
-	n := 0
-	for i, place := range places {
-		pending[n] = int32(i)
-		n += vector.Bit(slots[place].hash != hashes[i]) & vector.Bit(matches[i].Count != 0)
-	}
-	for n > 0 {
-		rows := pending[:n]
-		n = 0
-		for _, i := range rows {
+	slots, values := memory.Reinterpret[[2]uint64](x.slots), memory.Reinterpret[uint64](matches)
+	rows := simd.Seek(values, f.rows, places, slots, hashes)
+	// The few that met a full line go on to the next.
+	for open := rows; len(open) > 0; {
+		for k, i := range rows {
 			r := &regions[hashes[i]&mask]
-			place := places[i] + 1
-			if place == r.firstSlot+r.slots {
-				place = r.firstSlot
+			if places[k], f.wanted[k] = places[open[k]]+simd.LineSlots, hashes[i]; places[k] == r.firstSlot+r.slots {
+				places[k] = r.firstSlot
 			}
-			slot := &slots[place]
-			places[i], matches[i], pending[n] = place, slot.Match, i
-			n += vector.Bit(slot.hash != hashes[i]) & vector.Bit(slot.Count != 0)
 		}
+		open = simd.Seek(f.found, f.open, places[:len(rows)], slots, f.wanted)
+		for k, i := range rows {
+			values[i] = f.found[k]
+		}
+		for k, from := range open {
+			rows[k] = rows[from]
+		}
+		rows = rows[:len(open)]
 	}
 }

@@ -72,3 +72,6 @@ func prefetchElements(table *byte, width int, places []uint32)
 
 //go:noescape
 func prefetchTexts(texts []string)
+
+//go:noescape
+func seekAVX2(values []uint64, open []int32, places []uint32, slots *uint64, keys []uint64) int

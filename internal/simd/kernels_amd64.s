@@ -1455,3 +1455,50 @@ loop:
 	CMPQ       DX, CX
 	JB         loop
 	RET
+
+// func seekAVX2(values []uint64, open []int32, places []uint32, slots *uint64, keys []uint64) int
+// Requires: AVX, AVX2, BMI, CMOV, MMX+
+TEXT ·seekAVX2(SB), NOSPLIT, $0-112
+	MOVQ values_base+0(FP), AX
+	MOVQ open_base+24(FP), CX
+	MOVQ places_base+48(FP), DX
+	MOVQ slots+72(FP), BX
+	MOVQ keys_base+80(FP), SI
+	MOVQ places_len+56(FP), DI
+	XORL R8, R8
+	XORL R9, R9
+
+loop:
+	LEAQ         32(R9), R10
+	CMPQ         R10, DI
+	CMOVQCC      R9, R10
+	MOVL         (DX)(R10*4), R10
+	SHLQ         $0x04, R10
+	PREFETCHT0   (BX)(R10*1)
+	MOVL         (DX)(R9*4), R10
+	SHLQ         $0x04, R10
+	ADDQ         BX, R10
+	VPBROADCASTQ (SI)(R9*8), Y0
+	VPCMPEQQ     (R10), Y0, Y1
+	VMOVMSKPD    Y1, R11
+	VPCMPEQQ     32(R10), Y0, Y0
+	VMOVMSKPD    Y0, R12
+	XORL         R13, R13
+	SHLQ         $0x04, R12
+	ORQ          R12, R11
+	ANDQ         $0x00000055, R11
+	SETEQ        R13
+	ORQ          $0x00000040, R11
+	TZCNTQ       R11, R11
+	MOVQ         8(R10)(R11*8), R10
+	MOVQ         R10, (AX)(R9*8)
+	TESTQ        R10, R10
+	CMOVQEQ      R10, R13
+	MOVL         R9, (CX)(R8*4)
+	ADDQ         R13, R8
+	ADDQ         $0x01, R9
+	CMPQ         R9, DI
+	JB           loop
+	MOVQ         R8, ret+104(FP)
+	VZEROUPPER
+	RET

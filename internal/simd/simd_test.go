@@ -201,3 +201,28 @@ func TestPrefetchingAnyPlaceChangesNothing(t *testing.T) {
 		t.Error("the table was too small to prefetch, or has changed")
 	}
 }
+
+func TestSeek(t *testing.T) {
+	onEachPath(t, func(t trial) {
+		const lines = 6
+		word, slots := oneOf[uint64](t, 0, 1, 2, 3, 1<<32, 1<<63), make([][2]uint64, lines*LineSlots)
+		for line := range slices.Chunk(slots, LineSlots) {
+			for i := range min(t.IntN(7), LineSlots) {
+				line[i] = [2]uint64{word(), max(word(), 1)}
+			}
+		}
+		n := t.IntN(80)
+		places, keys, values := make([]uint32, n), make([]uint64, n), make([]uint64, n)
+		for i := range n {
+			places[i], keys[i] = t.Uint32N(lines)*LineSlots, word()
+		}
+		open := Seek(values, make([]int32, n), places, slots, keys)
+		for i, key := range keys {
+			line := slots[places[i]:][:LineSlots]
+			at := slices.IndexFunc(line, func(slot [2]uint64) bool { return slot[0] == key || slot[1] == 0 })
+			if slices.Contains(open, int32(i)) != (at < 0) || at >= 0 && values[i] != line[at][1] {
+				t.Fatalf("key %d is %d in %v: got %d, and %v are open", i, key, line, values[i], open)
+			}
+		}
+	})
+}

@@ -18,6 +18,7 @@ func main() {
 	texts()
 	snappy()
 	prefetches()
+	lines()
 	Generate()
 }
 

@@ -41,7 +41,7 @@ def lighten_worker() -> None:
 
 def unpacked(name: str) -> str:
     """Returns the path of the program, which the executor's first task unpacks beside the session's other files."""
-    packed = SparkFiles.get(name)
+    packed: str = SparkFiles.get(name)
     path = packed + "-run"
     with open(packed, "rb") as source:
         fcntl.flock(source, fcntl.LOCK_EX)

@@ -2,7 +2,6 @@ package frame
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -14,6 +13,7 @@ import (
 	"github.com/keel/keel/internal/io/arrowio"
 	"github.com/keel/keel/internal/io/csvio"
 	"github.com/keel/keel/internal/io/jsonio"
+	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/io/parquetio"
 	"github.com/keel/keel/internal/io/textio"
@@ -38,8 +38,8 @@ type writeOptions struct {
 }
 
 func newWriteOptions(options []WriteOption) (o writeOptions) {
-	for _, option := range options {
-		option(&o)
+	for _, apply := range options {
+		apply(&o)
 	}
 	return o
 }
@@ -85,7 +85,7 @@ func MaxBytesPerFile(n int64) WriteOption {
 
 func writerOption(key, value string) WriteOption { return WriterOptions(map[string]string{key: value}) }
 
-// WriterOptions gives options by their names in SQL's OPTIONS clause. One that is unknown is a warning.
+// WriterOptions gives options by their names in SQL's OPTIONS clause. One that is unknown is refused.
 func WriterOptions(options map[string]string) WriteOption {
 	return func(o *writeOptions) {
 		if o.options == nil {
@@ -139,10 +139,10 @@ var writers = map[string]func(*exec.Job, types.Schema, map[string]string) (outpu
 }
 
 func newParquetWriter(job *exec.Job, schema types.Schema, options map[string]string) (output.Format, error) {
-	for _, key := range slices.Sorted(maps.Keys(options)) {
-		if key != "compression" {
-			job.Warn(fmt.Sprintf("the option %q has no effect on a write", key))
-		}
+	set := option.NewSet(options)
+	codec, _ := set.Lookup("compression", "parquet.compression")
+	if err := set.Finish(option.WritingParquet); err != nil {
+		return nil, err
 	}
-	return parquetio.NewWriter(schema, cmp.Or(options["compression"], job.Settings.Compression))
+	return parquetio.NewWriter(schema, cmp.Or(codec, job.Settings.Compression))
 }

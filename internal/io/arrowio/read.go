@@ -16,6 +16,7 @@ import (
 	"github.com/keel/keel/internal/evolve"
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/io/dataset"
+	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/internal/vector"
@@ -36,6 +37,11 @@ func (Reader) Schema(file dataset.File, _ map[string]string) (types.Schema, erro
 		return nil, err
 	}
 	return arrowconv.ImportSchema(records.Schema())
+}
+
+// CheckOptions implements [dataset.OptionChecker].
+func (Reader) CheckOptions(options map[string]string) error {
+	return option.NewSet(options).Finish(option.ReadingArrow)
 }
 
 // Split implements [dataset.Format].

@@ -11,7 +11,7 @@ import (
 
 	"github.com/keel/keel/internal/arrowconv"
 	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/io/internal/option"
+	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/memory"
@@ -37,7 +37,7 @@ type writer struct {
 
 // NewWriter returns the format of Arrow IPC files with the schema. The options have keys in lower case.
 func NewWriter(job *exec.Job, schema types.Schema, options map[string]string) (output.Format, error) {
-	set := option.ForReader(options)
+	set := option.NewSet(options)
 	w := &writer{
 		columns: list.Map(schema, func(f types.Field) types.Type { return f.Type }),
 		schema:  arrowconv.ExportSchema(schema, job.Settings.Zone), isStream: set.Bool("stream", false),
@@ -49,11 +49,10 @@ func NewWriter(job *exec.Job, schema types.Schema, options map[string]string) (o
 	case "zstd":
 		w.options = append(w.options, ipc.WithZstd())
 	}
-	set.WarnOfOthers(job.Warn, "writing Arrow")
 	var empty bytes.Buffer
 	set.Fail(ipc.NewWriter(&empty, w.options...).Close())
 	w.opening = bytes.TrimSuffix(empty.Bytes(), []byte(endOfStream))
-	return w, set.Err()
+	return w, set.Finish(option.WritingArrow)
 }
 
 func (w *writer) Extension() string {

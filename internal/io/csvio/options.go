@@ -9,8 +9,8 @@ import (
 
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/io/internal/cells"
-	"github.com/keel/keel/internal/io/internal/option"
 	"github.com/keel/keel/internal/io/internal/textfile"
+	"github.com/keel/keel/internal/io/option"
 )
 
 // readOptions are empty, or -1, where each file is to be looked at.
@@ -47,7 +47,6 @@ func newReadOptions(set *option.Set, zone *time.Location) (*readOptions, error) 
 	if end := set.Text("lineSep", "\n"); end != "\n" && end != "\r\n" && end != "\r" {
 		set.Refuse("lineSep", "LF, CRLF or CR", end)
 	}
-	set.Allow("compression", "quoteAll", "escapeFormulas")
 	return o, set.Err()
 }
 

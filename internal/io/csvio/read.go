@@ -11,8 +11,8 @@ import (
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/internal/cells"
-	"github.com/keel/keel/internal/io/internal/option"
 	"github.com/keel/keel/internal/io/internal/textfile"
+	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/internal/vector"
@@ -24,7 +24,7 @@ type Reader struct{}
 
 // Split implements [dataset.Format].
 func (Reader) Split(file dataset.File, request *dataset.Request) ([]dataset.Piece, error) {
-	options, err := newReadOptions(option.ForReader(request.Options), time.UTC)
+	options, err := newReadOptions(option.NewSet(request.Options), time.UTC)
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +34,7 @@ func (Reader) Split(file dataset.File, request *dataset.Request) ([]dataset.Piec
 // NewReader implements [dataset.Format].
 func (Reader) NewReader(w *exec.Worker, request *dataset.Request) (_ dataset.PieceReader, err error) {
 	r := &pieceReader{worker: w, scope: w.Memory.Child("reading CSV")}
-	if r.options, err = newReadOptions(option.ForReader(request.Options), w.Job.Settings.Zone); err != nil {
+	if r.options, err = newReadOptions(option.NewSet(request.Options), w.Job.Settings.Zone); err != nil {
 		return nil, err
 	}
 	if r.table, err = cells.NewTable(request, &r.options.rules); err != nil {

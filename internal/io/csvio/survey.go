@@ -11,8 +11,8 @@ import (
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/internal/cells"
-	"github.com/keel/keel/internal/io/internal/option"
 	"github.com/keel/keel/internal/io/internal/textfile"
+	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/types"
@@ -20,12 +20,14 @@ import (
 
 // Survey implements [dataset.Surveyor].
 func (Reader) Survey(survey dataset.Survey) (types.Schema, []byte, error) {
-	set := option.ForReader(survey.Options)
+	set := option.NewSet(survey.Options)
 	options, err := newReadOptions(set, survey.Job.Settings.Zone)
 	if err != nil {
 		return nil, nil, err
 	}
-	set.WarnOfOthers(survey.Job.Warn, "reading CSV")
+	if err := set.Finish(option.ReadingCSV); err != nil {
+		return nil, nil, err
+	}
 	if survey.Declared != nil {
 		const usualCell = 10
 		return cells.Declared(survey.Declared, usualCell).Encode()

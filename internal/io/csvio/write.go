@@ -4,8 +4,8 @@ import (
 	"github.com/keel/keel/internal/calendar"
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/io/internal/cells"
-	"github.com/keel/keel/internal/io/internal/option"
 	"github.com/keel/keel/internal/io/internal/textfile"
+	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/render"
@@ -15,7 +15,7 @@ import (
 
 // NewWriter returns the format of CSV files with the schema. The options have keys in lower case.
 func NewWriter(job *exec.Job, schema types.Schema, options map[string]string) (output.Format, error) {
-	set := option.ForReader(options)
+	set := option.NewSet(options)
 	d, rules := dialectOf(set), cells.Patterns(set, job.Settings.Zone, calendar.NewFormat)
 	csv := render.CSV{
 		Zone: rules.Zone, ISO: true, Separator: d.separator, Quote: d.quote, Escape: d.escape, Comment: set.Char("comment", 0),
@@ -39,7 +39,6 @@ func NewWriter(job *exec.Job, schema types.Schema, options map[string]string) (o
 	format, err := textfile.NewWriter(set, ".csv", header, func(text []byte, batch *vector.Batch) ([]byte, error) {
 		return csv.Append(text, rules.Formatted(batch)), nil
 	})
-	set.Allow("ignoreLeadingWhiteSpace", "ignoreTrailingWhiteSpace", "keepEmptyRows", "inferSchema", "multiLine", "mode", "dateOrder")
-	set.WarnOfOthers(job.Warn, "writing CSV")
-	return format, err
+	set.Fail(err)
+	return format, set.Finish(option.WritingCSV)
 }

@@ -22,6 +22,11 @@ type Format interface {
 	NewReader(w *exec.Worker, request *Request) (PieceReader, error)
 }
 
+// OptionChecker is a [Describer] that refuses options before any file is read.
+type OptionChecker interface {
+	CheckOptions(options map[string]string) error
+}
+
 // PieceReader pushes the rows of a piece, and returns the first error that out does.
 type PieceReader func(file File, piece Piece, out exec.Consumer) error
 

@@ -69,6 +69,11 @@ func (d *Dataset) survey(job *exec.Job, declared, hints types.Schema) (columns t
 	for _, f := range s.files {
 		s.Files, s.Bytes = s.Files+1, s.Bytes+f.Size
 	}
+	if checker, ok := d.format.(OptionChecker); ok {
+		if err := checker.CheckOptions(d.options); err != nil {
+			return nil, err
+		}
+	}
 	switch format := d.format.(type) {
 	case Surveyor:
 		columns, d.findings, err = format.Survey(s)

@@ -9,8 +9,8 @@ import (
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/internal/cells"
-	"github.com/keel/keel/internal/io/internal/option"
 	"github.com/keel/keel/internal/io/internal/textfile"
+	"github.com/keel/keel/internal/io/option"
 )
 
 type readOptions struct {
@@ -26,7 +26,6 @@ func newReadOptions(set *option.Set, zone *time.Location) (*readOptions, error) 
 		multiLine: set.Choice("multiLine", "true", "false"), inferAll: set.Choice("inferSchema", "true", "all") == "all",
 	}
 	o.rules.Base64, o.rules.Marks = true, cells.Plain
-	set.Allow("compression")
 	return o, set.Err()
 }
 
@@ -35,7 +34,7 @@ type Reader struct{}
 
 // Split implements [dataset.Format].
 func (Reader) Split(file dataset.File, request *dataset.Request) ([]dataset.Piece, error) {
-	options, err := newReadOptions(option.ForReader(request.Options), time.UTC)
+	options, err := newReadOptions(option.NewSet(request.Options), time.UTC)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +48,7 @@ func (Reader) Split(file dataset.File, request *dataset.Request) ([]dataset.Piec
 
 // NewReader implements [dataset.Format].
 func (Reader) NewReader(w *exec.Worker, request *dataset.Request) (dataset.PieceReader, error) {
-	options, err := newReadOptions(option.ForReader(request.Options), w.Job.Settings.Zone)
+	options, err := newReadOptions(option.NewSet(request.Options), w.Job.Settings.Zone)
 	if err != nil {
 		return nil, err
 	}

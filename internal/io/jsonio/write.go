@@ -4,8 +4,8 @@ import (
 	"github.com/keel/keel/internal/calendar"
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/io/internal/cells"
-	"github.com/keel/keel/internal/io/internal/option"
 	"github.com/keel/keel/internal/io/internal/textfile"
+	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/render"
 	"github.com/keel/keel/internal/vector"
@@ -14,13 +14,12 @@ import (
 
 // NewWriter returns the format of JSON Lines files with the schema. The options have keys in lower case.
 func NewWriter(job *exec.Job, schema types.Schema, options map[string]string) (output.Format, error) {
-	set := option.ForReader(options)
+	set := option.NewSet(options)
 	rules := cells.Patterns(set, job.Settings.Zone, calendar.NewFormat)
 	set.Fail(cells.CheckJSON(schema))
 	format, err := textfile.NewWriter(set, ".json", nil, func(text []byte, batch *vector.Batch) ([]byte, error) {
 		return render.AppendJSONLines(text, schema, rules.Formatted(batch), rules.Zone), nil
 	})
-	set.Allow("multiLine", "inferSchema", "mode", "dateOrder")
-	set.WarnOfOthers(job.Warn, "writing JSON")
-	return format, err
+	set.Fail(err)
+	return format, set.Finish(option.WritingJSON)
 }

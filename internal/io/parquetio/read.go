@@ -3,16 +3,15 @@
 package parquetio
 
 import (
-	"cmp"
 	"slices"
 	"sort"
-	"strconv"
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/evolve"
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/io/dataset"
+	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/io/parquetio/internal/decode"
 	"github.com/keel/keel/internal/io/parquetio/internal/meta"
 	"github.com/keel/keel/internal/list"
@@ -75,6 +74,11 @@ const (
 	leastPieceRows  = 256 << 10
 	leastPieceBytes = 32 << 20
 )
+
+// CheckOptions implements [dataset.OptionChecker].
+func (Reader) CheckOptions(options map[string]string) error {
+	return option.NewSet(options).Finish(option.ReadingParquet)
+}
 
 // Split implements [dataset.Format].
 func (Reader) Split(file dataset.File, request *dataset.Request) (pieces []dataset.Piece, err error) {
@@ -143,10 +147,10 @@ func (s *selection) canSeek(group *meta.RowGroup) bool {
 
 // NewReader implements [dataset.Format].
 func (Reader) NewReader(w *exec.Worker, request *dataset.Request) (dataset.PieceReader, error) {
-	option := request.Options["verifychecksums"]
-	verify, err := strconv.ParseBool(cmp.Or(option, "true"))
-	if err != nil {
-		return nil, fault.New("INVALID_OPTIONS", "the option verifyChecksums is true or false, and not %q", option)
+	options := option.NewSet(request.Options)
+	verify := options.Bool("verifyChecksums", true)
+	if err := options.Err(); err != nil {
+		return nil, err
 	}
 	r := &pieceReader{worker: w, request: request, verify: verify, scope: w.Memory.Child("reading Parquet")}
 	r.condition = skip.Compile(request.Filters, request.Columns)

@@ -7,7 +7,7 @@ import (
 	"github.com/keel/keel/internal/calendar"
 	"github.com/keel/keel/internal/evolve"
 	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/io/internal/option"
+	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/types"
 )
 

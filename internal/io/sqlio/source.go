@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/io/internal/option"
+	"github.com/keel/keel/internal/io/option"
 )
 
 // Format is the name of this source among formats.
@@ -44,7 +44,7 @@ type server struct {
 func newServer(paths []string, given map[string]string) (*server, *option.Set, error) {
 	options := map[string]string{}
 	maps.Copy(options, given)
-	set := option.ForReader(options)
+	set := option.NewSet(options)
 	s := &server{driver: set.Text("driver", ""), address: set.Text("url", strings.Join(paths, ""))}
 	if s.address == "" || len(paths) > 1 {
 		return nil, nil, fault.New("INVALID_OPTIONS", "a database needs one URL, as the path or as the option url")

@@ -9,7 +9,7 @@ import (
 	"github.com/keel/keel/internal/evolve"
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/io/internal/option"
+	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/lazy"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/vector"
@@ -54,9 +54,7 @@ func Open(job *exec.Job, paths []string, options map[string]string, hints types.
 		return nil, s.explain(job.Context(), t.name, err)
 	}
 	t.ranges = readRanges(set, t.schema, job.Settings.Zone)
-	set.Allow("fetchSize")
-	set.WarnOfOthers(job.Warn, "reading a database")
-	return t, set.Err()
+	return t, set.Finish(option.ReadingDatabase)
 }
 
 const identifier = "(?:[\\pL_][\\pL\\pN_$]*|\"(?:[^\"]|\"\")+\"|`[^`]+`)"

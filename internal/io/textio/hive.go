@@ -10,8 +10,8 @@ import (
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/internal/cells"
-	"github.com/keel/keel/internal/io/internal/option"
 	"github.com/keel/keel/internal/io/internal/textfile"
+	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/types"
 )
@@ -52,7 +52,6 @@ func newSerde(set *option.Set) *serde {
 	if s.headerLines > textfile.MaxSkippedLines {
 		set.Refuse("skip.header.line.count", "at most "+strconv.Itoa(textfile.MaxSkippedLines), strconv.Itoa(s.headerLines))
 	}
-	set.Allow("compression")
 	return s
 }
 
@@ -97,17 +96,17 @@ func (Hive) Survey(survey dataset.Survey) (types.Schema, []byte, error) {
 	if survey.Declared == nil {
 		return nil, nil, fault.New("UNABLE_TO_INFER_SCHEMA", "Hive's text files do not name their columns, so they need a schema")
 	}
-	set := option.ForReader(survey.Options)
-	if set.Fail(newSerde(set).checkDepth(survey.Declared, 0)); set.Err() != nil {
-		return nil, nil, set.Err()
+	set := option.NewSet(survey.Options)
+	set.Fail(newSerde(set).checkDepth(survey.Declared, 0))
+	if err := set.Finish(option.ReadingHiveText); err != nil {
+		return nil, nil, err
 	}
-	set.WarnOfOthers(survey.Job.Warn, "reading Hive's text")
 	return cells.Declared(survey.Declared, usualCell).Encode()
 }
 
 // Split implements [dataset.Format].
 func (Hive) Split(file dataset.File, request *dataset.Request) ([]dataset.Piece, error) {
-	return cells.Pieces(textfile.Text{File: file, Encoding: newSerde(option.ForReader(request.Options)).encoding}, request, false)
+	return cells.Pieces(textfile.Text{File: file, Encoding: newSerde(option.NewSet(request.Options)).encoding}, request, false)
 }
 
 // NewReader implements [dataset.Format].
@@ -116,7 +115,7 @@ func (Hive) NewReader(w *exec.Worker, request *dataset.Request) (dataset.PieceRe
 	if err != nil {
 		return nil, err
 	}
-	r := &hiveReader{serde: newSerde(option.ForReader(request.Options)), table: table}
+	r := &hiveReader{serde: newSerde(option.NewSet(request.Options)), table: table}
 	for i, field := range table.Fields {
 		r.wanted = append(r.wanted, make([]*cells.Column, max(field+1-len(r.wanted), 0))...)
 		r.wanted[field] = table.Columns[i]

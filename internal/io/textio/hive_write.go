@@ -9,8 +9,8 @@ import (
 	"github.com/keel/keel/internal/display"
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/io/internal/option"
 	"github.com/keel/keel/internal/io/internal/textfile"
+	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/vector"
@@ -20,15 +20,15 @@ import (
 // NewHiveWriter returns the format that [Hive] reads. Where Hive would write a separator as part of a value, and so
 // damage the row, it fails.
 func NewHiveWriter(job *exec.Job, schema types.Schema, options map[string]string) (output.Format, error) {
-	set := option.ForReader(options)
+	set := option.NewSet(options)
 	w := hiveWriter{newSerde(set), job.Settings.Zone}
 	if set.Fail(w.checkDepth(schema, 0)); set.Err() != nil {
 		return nil, set.Err()
 	}
 	names := strings.Join(list.Map(schema, func(f types.Field) string { return strings.Join(strings.Fields(f.Name), " ") }), string(w.separators[:1]))
 	format, err := textfile.NewWriter(set, "", bytes.Repeat([]byte(names+"\n"), w.headerLines), w.spell)
-	set.WarnOfOthers(job.Warn, "writing Hive's text")
-	return format, err
+	set.Fail(err)
+	return format, set.Finish(option.WritingHiveText)
 }
 
 type hiveWriter struct {

@@ -6,8 +6,8 @@ import (
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/internal/cells"
-	"github.com/keel/keel/internal/io/internal/option"
 	"github.com/keel/keel/internal/io/internal/textfile"
+	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/internal/vector"
@@ -26,28 +26,27 @@ func checkOneString(schema types.Schema) error {
 
 // linesOf also reports whether the file is one row.
 func linesOf(file dataset.File, set *option.Set) (text textfile.Text, whole bool) {
-	set.Allow("compression")
 	return textfile.Text{File: file, Encoding: textfile.Encoding(set)}, set.Bool("wholeText", false)
 }
 
 // Survey implements [dataset.Surveyor].
 func (Lines) Survey(survey dataset.Survey) (types.Schema, []byte, error) {
 	const usualLine = 80
-	set, schema := option.ForReader(survey.Options), survey.Declared
+	set, schema := option.NewSet(survey.Options), survey.Declared
 	if schema == nil {
 		schema = types.Schema{{Name: "value", Type: types.String}}
 	}
 	linesOf(dataset.File{}, set)
-	if set.Fail(checkOneString(schema)); set.Err() != nil {
-		return nil, nil, set.Err()
+	set.Fail(checkOneString(schema))
+	if err := set.Finish(option.ReadingText); err != nil {
+		return nil, nil, err
 	}
-	set.WarnOfOthers(survey.Job.Warn, "reading text")
 	return cells.Declared(schema, usualLine).Encode()
 }
 
 // Split implements [dataset.Format].
 func (Lines) Split(file dataset.File, request *dataset.Request) ([]dataset.Piece, error) {
-	text, whole := linesOf(file, option.ForReader(request.Options))
+	text, whole := linesOf(file, option.NewSet(request.Options))
 	return cells.Pieces(text, request, whole)
 }
 
@@ -56,7 +55,7 @@ func (Lines) NewReader(w *exec.Worker, request *dataset.Request) (dataset.PieceR
 	table, err := cells.NewTable(request, &cells.Rules{})
 	scope := w.Memory.Child("reading text")
 	return func(file dataset.File, piece dataset.Piece, out exec.Consumer) error {
-		text, whole := linesOf(file, option.ForReader(request.Options))
+		text, whole := linesOf(file, option.NewSet(request.Options))
 		text.Scope, text.Stopped = scope, w.Err
 		add := func(start int, line []byte) error {
 			for _, column := range table.Columns {
@@ -92,8 +91,8 @@ func eachLine(table *cells.Table, out exec.Consumer, add func(start int, line []
 }
 
 // NewLinesWriter returns the format that writes each string as a line, and null as an empty one.
-func NewLinesWriter(job *exec.Job, schema types.Schema, options map[string]string) (output.Format, error) {
-	set := option.ForReader(options)
+func NewLinesWriter(_ *exec.Job, schema types.Schema, options map[string]string) (output.Format, error) {
+	set := option.NewSet(options)
 	set.Fail(checkOneString(schema))
 	format, err := textfile.NewWriter(set, ".txt", nil, func(text []byte, batch *vector.Batch) ([]byte, error) {
 		for row, line := range vector.Values[string](batch.Columns[0]) {
@@ -104,6 +103,6 @@ func NewLinesWriter(job *exec.Job, schema types.Schema, options map[string]strin
 		}
 		return text, nil
 	})
-	set.WarnOfOthers(job.Warn, "writing text")
-	return format, err
+	set.Fail(err)
+	return format, set.Finish(option.WritingText)
 }

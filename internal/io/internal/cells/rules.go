@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/keel/keel/internal/calendar"
-	"github.com/keel/keel/internal/io/internal/option"
+	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/types"
 )
 

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/text/encoding"
 
 	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/io/internal/option"
+	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/internal/vector"

@@ -2,14 +2,11 @@
 package option
 
 import (
-	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/spelling"
 )
 
 // Set holds options by their names in lower case. It remembers the first mistake, and which names were asked for.
@@ -19,16 +16,8 @@ type Set struct {
 	err    error
 }
 
-// NewSet takes the names of the options that something else reads.
-func NewSet(values map[string]string, others ...string) *Set {
-	return &Set{values: values, asked: slices.Clone(others)}
-}
-
-// ForReader returns the options of a reader, of which the dataset reads some.
-func ForReader(values map[string]string) *Set {
-	return NewSet(values, "schema", "schemaHints", "exactValues", "basePath", "mergeSchema", "pathGlobFilter", "path",
-		"maxRecordsPerFile", "maxBytesPerFile", "partitionOverwriteMode")
-}
+// NewSet takes options whose names are in lower case.
+func NewSet(values map[string]string) *Set { return &Set{values: values} }
 
 // Lookup returns the value of an option, which may have several names.
 func (s *Set) Lookup(names ...string) (value string, ok bool) {
@@ -40,9 +29,6 @@ func (s *Set) Lookup(names ...string) (value string, ok bool) {
 	}
 	return value, ok
 }
-
-// Allow accepts options that have no use here. A table has one set of them for its readers and its writers.
-func (s *Set) Allow(names ...string) { s.asked = append(s.asked, names...) }
 
 // Text returns an option as it was given.
 func (s *Set) Text(name, otherwise string) string {
@@ -111,12 +97,3 @@ func (s *Set) Fail(err error) {
 
 // Err returns the first mistake.
 func (s *Set) Err() error { return s.err }
-
-// WarnOfOthers reports the options that nothing has asked for.
-func (s *Set) WarnOfOthers(warn func(string), where string) {
-	for _, name := range slices.Sorted(maps.Keys(s.values)) {
-		if !slices.ContainsFunc(s.asked, func(known string) bool { return strings.EqualFold(known, name) }) {
-			warn(fmt.Sprintf("the option %q has no effect on %s. The nearest is %s", name, where, spelling.Nearest(name, s.asked, 1)[0]))
-		}
-	}
-}

@@ -10,6 +10,8 @@ import (
 	"github.com/keel/keel/internal/algebra"
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/io/dataset"
+	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/organized"
 	"github.com/keel/keel/plan"
@@ -168,7 +170,8 @@ func (e *Engine) organizedAt(job *exec.Job, path string) *organized.Table {
 func (e *Engine) openOrganized(job *exec.Job, read plan.Read) (exec.Dataset, error) {
 	text, travels := read.Options["versionasof"]
 	var files *organized.Table
-	if len(read.Paths) == 1 && (read.Format == "" || strings.EqualFold(read.Format, "parquet")) && read.Options["schema"]+read.Options["pathglobfilter"] == "" {
+	isParquet := read.Format == "" || strings.EqualFold(read.Format, "parquet")
+	if len(read.Paths) == 1 && isParquet && read.Options["schema"] == "" && !dataset.ChoosesFiles(read.Options) {
 		files = e.organizedAt(job, read.Paths[0])
 	}
 	version, err := strconv.ParseInt(text, 10, 64)
@@ -177,11 +180,19 @@ func (e *Engine) openOrganized(job *exec.Job, read plan.Read) (exec.Dataset, err
 	} else if files == nil {
 		return nil, nil
 	}
+	options := option.NewSet(read.Options)
+	options.Lookup("versionAsOf")
+	if _, ok := options.Lookup("timestampAsOf"); ok {
+		return nil, fault.Unsupported("the option timestampAsOf. keel history shows which version to give as versionAsOf")
+	} else if err := options.Finish(option.ReadingParquet); err != nil {
+		return nil, err
+	}
 	return files.Open(version)
 }
 
 // writeOrganized appends to an organized table or replaces its rows, and reports false for any other write.
 func (e *Engine) writeOrganized(job *exec.Job, node plan.Node, path string, o writeOptions) (_ output.Manifest, handled bool, err error) {
+	options := o.options
 	o.options = nil // the table's own layout decides
 	if o.format == "organized" || strings.EqualFold(o.format, "parquet") {
 		o.format = ""
@@ -192,6 +203,9 @@ func (e *Engine) writeOrganized(job *exec.Job, node plan.Node, path string, o wr
 	files := e.organizedAt(job, path)
 	if files == nil {
 		return output.Manifest{}, false, nil
+	}
+	if _, ok := options["replacewhere"]; ok {
+		return output.Manifest{}, true, fault.Unsupported("the option replaceWhere. Use MERGE, or INSERT OVERWRITE with a PARTITION clause")
 	}
 	var result table.Result
 	if o.mode == output.Append {

@@ -77,6 +77,9 @@ func (e *Engine) Reset(keys ...string) error {
 			if err != nil {
 				return err
 			}
+			if strings.EqualFold(strings.TrimSpace(key), settings.OverwriteModeKey) {
+				c.OverwriteModeIsSet = e.initial.OverwriteModeIsSet
+			}
 			if warning != "" && !isForeign {
 				delete(c.foreign, strings.TrimSpace(key))
 			}

@@ -18,6 +18,7 @@ import (
 	"github.com/keel/keel/internal/io/parquetio"
 	"github.com/keel/keel/internal/io/textio"
 	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/settings"
 	"github.com/keel/keel/types"
 )
 
@@ -35,6 +36,7 @@ type writeOptions struct {
 	sortBy       []expr.SortKey
 	buckets      *buckets
 	recordLayout bool
+	beforeCommit func(output.Manifest) error
 }
 
 func newWriteOptions(options []WriteOption) (o writeOptions) {
@@ -44,7 +46,7 @@ func newWriteOptions(options []WriteOption) (o writeOptions) {
 	return o
 }
 
-// Overwrite replaces all that the folder holds. With a path template, or with [PartitionBy] when
+// Overwrite replaces the rows that the folder holds, and refuses a folder that holds anything else. With a path template, or with [PartitionBy] when
 // spark.sql.sources.partitionOverwriteMode is dynamic, it replaces only the folders that get new files.
 func Overwrite() WriteOption { return func(o *writeOptions) { o.mode = output.Overwrite } }
 
@@ -101,7 +103,7 @@ func WriterOptions(options map[string]string) WriteOption {
 var settingOfOption = map[string]string{
 	"maxbytesperfile":        "keel.files.maxBytesPerFile",
 	"maxrecordsperfile":      "spark.sql.files.maxRecordsPerFile",
-	"partitionoverwritemode": "spark.sql.sources.partitionOverwriteMode",
+	"partitionoverwritemode": settings.OverwriteModeKey,
 }
 
 // request returns all of a request that does not depend on the plan.
@@ -121,7 +123,7 @@ func (o writeOptions) request(job *exec.Job) (request output.Request, err error)
 	if o.mode == output.Overwrite && (len(o.splitBy) > 0 || len(o.partitionBy) > 0 && config.DynamicOverwrite) {
 		request.Mode = output.OverwriteLeaves
 	}
-	request.Options = options
+	request.Options, request.BeforeCommit = options, o.beforeCommit
 	request.NewFormat = func(schema types.Schema) (output.Format, error) {
 		return newFormat(job, request.Format, options, schema)
 	}

@@ -24,7 +24,7 @@ import (
 )
 
 const (
-	formatVersion = 1
+	formatVersion = 2
 	// keptFiles is how many of the newest files are not deleted.
 	keptFiles = 8
 	// keptChanges is how many changes a file remembers.
@@ -173,6 +173,7 @@ func (c Catalog) read(ctx context.Context, number int) (file, error) {
 	if err != nil {
 		return f, fault.New("CORRUPT_CATALOG", "%s is damaged: %w. Delete it to return to the catalog before it", name, err)
 	}
+	f.upgrade()
 	return f, nil
 }
 

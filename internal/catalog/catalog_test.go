@@ -81,7 +81,7 @@ func TestUnreadableFiles(t *testing.T) {
 		``:                              "CORRUPT_CATALOG",
 		`{"version":1,"data`:            "CORRUPT_CATALOG",
 		`{"version":1,"databases":{}}`:  "CORRUPT_CATALOG",
-		`{"databases":[1],"version":2}`: "UNSUPPORTED_CATALOG_VERSION",
+		`{"databases":[1],"version":3}`: "UNSUPPORTED_CATALOG_VERSION",
 		`{"version":1,"databases":{"default":{"tables":{"t":null},"functions":{}}}}`: "CORRUPT_CATALOG",
 	} {
 		c := New(storage.Local{}, t.TempDir())

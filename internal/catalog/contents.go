@@ -5,6 +5,10 @@ import "time"
 // DefaultDatabase always exists.
 const DefaultDatabase = "default"
 
+// OverwriteMode is the option of a table that overrides the setting spark.sql.sources.partitionOverwriteMode. A Hive
+// table with partitions has it as "dynamic".
+const OverwriteMode = "partitionoverwritemode"
+
 // Contents is all that a catalog holds. Its maps are keyed by names in lower case.
 type Contents struct {
 	Databases map[string]*Database `json:"databases"`
@@ -38,6 +42,8 @@ type Table struct {
 
 	Format  string            `json:"format,omitempty"`
 	Options map[string]string `json:"options,omitempty"`
+	// MayBeHive marks a table from version 1, which did not record whether it was made with USING or with STORED AS.
+	MayBeHive bool `json:"may_be_hive,omitempty"`
 	// Location is an absolute path, a URL, or a path within the warehouse, which can therefore be moved.
 	Location string `json:"location,omitempty"`
 	// External data is never deleted by a DROP.
@@ -56,6 +62,7 @@ type Column struct {
 	Type    string `json:"type"`
 	Default string `json:"default,omitempty"`
 	Comment string `json:"comment,omitempty"`
+	NotNull bool   `json:"not_null,omitempty"`
 }
 
 // View is a stored query.

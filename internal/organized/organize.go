@@ -90,7 +90,7 @@ func (t *Table) vacant(overwrite bool) (*version, error) {
 	case exists:
 		return nil, fault.New("PATH_ALREADY_EXISTS", "%s is an organized table already. To replace its rows, choose to overwrite (--overwrite)", t.root)
 	}
-	if err := output.RefuseOrganized(t.ctx, t.store, t.root); err != nil {
+	if err := output.CheckTarget(t.job, t.store, t.root); err != nil {
 		return nil, err
 	}
 	entries, err := t.list(".")

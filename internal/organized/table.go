@@ -14,7 +14,7 @@ import (
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/io/dataset"
-	"github.com/keel/keel/internal/io/output"
+	"github.com/keel/keel/internal/io/marks"
 	"github.com/keel/keel/internal/planning"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/table"
@@ -48,7 +48,7 @@ func (e Engine) At(job *exec.Job, path string) (*Table, error) {
 }
 
 // Exists reports whether the folder holds an organized table.
-func (t *Table) Exists() (bool, error) { return output.IsOrganized(t.ctx, t.store, t.root) }
+func (t *Table) Exists() (bool, error) { return marks.IsOrganized(t.ctx, t.store, t.root) }
 
 // attempts is how many other writers a change can lose to before it fails.
 const attempts = 10

@@ -8,6 +8,8 @@ import (
 
 	"github.com/keel/keel/internal/catalog"
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/io/output"
+	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/organized"
 	"github.com/keel/keel/internal/sql"
 	tables "github.com/keel/keel/table"
@@ -95,8 +97,8 @@ func (c command) addColumns(s sql.AddColumns) error {
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(s.Columns, func(column sql.Column) bool { return column.Default != "" }) {
-		return fault.Unsupported("adding a column with a DEFAULT, which the rows that exist would need")
+	if slices.ContainsFunc(s.Columns, func(column sql.Column) bool { return column.Default != "" || column.NotNull }) {
+		return fault.Unsupported("adding a column with a DEFAULT or NOT NULL, since the rows that exist have null there")
 	}
 	if t.Format == organizedFormat {
 		added := table{columns: s.Columns}.schema()
@@ -125,8 +127,16 @@ func (c command) setProperties(s sql.SetProperties) error {
 			entry.Properties = map[string]string{}
 		}
 		maps.Copy(entry.Properties, s.Set)
+		unset := map[string]string{}
 		for _, key := range s.Unset {
+			unset[key] = ""
 			delete(entry.Properties, key)
+		}
+		for key := range sql.SerDeProperties(entry.Format, unset) {
+			delete(entry.Options, key)
+		}
+		for key, value := range sql.SerDeProperties(entry.Format, s.Set) {
+			entry.Options = with(entry.Options, key, value)
 		}
 		if comment, ok := entry.Properties["comment"]; ok {
 			entry.Comment = comment
@@ -171,9 +181,6 @@ func (c command) truncate(s sql.Truncate) error {
 	if t.External {
 		return fault.New("UNSUPPORTED_FEATURE.TABLE_OPERATION", "%s is external, so its files are not the catalog's to delete", t)
 	}
-	if s.Partition == nil && t.PartitionColumns == 0 {
-		return c.deleteData(t.Table)
-	}
 	partitions, err := c.matching(t, s.Partition)
 	if err != nil {
 		return err
@@ -187,7 +194,15 @@ func (c command) truncate(s sql.Truncate) error {
 				"the partition %s has a LOCATION of its own, so its files are not the catalog's to delete: drop the partition", p.key)
 		}
 	}
-	err = c.deletePartitionData(t, partitions)
+	folders := []string{c.locate(t.Location)}
+	if s.Partition != nil {
+		folders = list.Map(partitions, func(p partition) string { return c.folderOf(t, p.key) })
+	}
+	for _, folder := range folders {
+		if err := output.Clear(c.job, c.session.host.Files().Stores, folder); err != nil {
+			return err
+		}
+	}
 	for _, p := range partitions {
 		err = errors.Join(err, c.makeFolder(c.folderOf(t, p.key)))
 	}

@@ -52,7 +52,7 @@ func (c command) conform(in insertion) (plan.Node, error) {
 					return nil, err
 				}
 			}
-			results = append(results, value.As(column.Name))
+			results = append(results, refuseNull(value, column).As(column.Name))
 		}
 		return results, nil
 	}}, nil
@@ -111,6 +111,19 @@ func withDefaults(query plan.Node, defaultAt func(position int) (expr.Expr, bool
 func assign(value expr.Expr, from types.Type, column sql.Column, byName bool) (expr.Expr, error) {
 	value, err := assignment.Convert(value, from, types.Field{Name: column.Name, Type: column.Type}, byName)
 	return fitLength(value, column), err
+}
+
+func refuseNull(value expr.Expr, column sql.Column) expr.Expr {
+	if !column.NotNull {
+		return value
+	}
+	return expr.When(value.IsNull(), assignment.Raise(classNull, expr.Lit(nullMessage(column)))).Otherwise(value)
+}
+
+const classNull = "NOT_NULL_ASSERT_VIOLATION"
+
+func nullMessage(column sql.Column) string {
+	return "the column " + sql.QuoteName(column.Name) + " is NOT NULL, and a row has null there"
 }
 
 // fitLength pads a CHAR, and lets spaces, but nothing else, be cut off a CHAR or a VARCHAR.

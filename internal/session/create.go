@@ -12,6 +12,7 @@ import (
 	"github.com/keel/keel/internal/catalog"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/io/dataset"
+	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/sql"
@@ -153,6 +154,11 @@ func (c command) fill(t table, s sql.CreateTable) (output.Manifest, error) {
 
 // define returns the entry of a new table, which has a location only if it is external.
 func (c command) define(place storedName, s sql.CreateTable) (_ table, err error) {
+	mayBeHive := false
+	if s.Like != nil && s.Format == "" {
+		model, _ := c.findAny(s.Like) // withColumns reports one that is missing
+		mayBeHive = model.Table != nil && model.MayBeHive
+	}
 	if s.Format == organizedFormat {
 		if s, err = c.asOrganized(s); err != nil {
 			return table{}, err
@@ -163,10 +169,18 @@ func (c command) define(place storedName, s sql.CreateTable) (_ table, err error
 	}
 	entry := &catalog.Table{
 		ID: newID(), Comment: s.Comment, Properties: s.Properties, Format: cmp.Or(s.Format, "parquet"), Options: s.Options,
-		External: s.Location != "", PartitionColumns: len(s.PartitionBy), Partitions: map[string]string{},
+		External: s.Location != "", PartitionColumns: len(s.PartitionBy), Partitions: map[string]string{}, MayBeHive: mayBeHive,
 	}
 	if formats := c.session.host.Files().Formats; formats[entry.Format] == nil && entry.Format != organizedFormat {
 		return table{}, fault.Unsupported("tables in the format %s. It has %s", entry.Format, list.Join(slices.Sorted(maps.Keys(formats))))
+	}
+	if entry.Format != organizedFormat {
+		if err := option.CheckNames(entry.Options); err != nil {
+			return table{}, err
+		}
+	}
+	if _, isStated := entry.Options[catalog.OverwriteMode]; !isStated && len(s.PartitionBy) > 0 && (s.IsHive || s.Format == "hivetext") {
+		entry.Options = with(entry.Options, catalog.OverwriteMode, "dynamic")
 	}
 	if entry.External {
 		if entry.Location, err = absolute(s.Location); err != nil {

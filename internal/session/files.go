@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/keel/keel/internal/catalog"
+	"github.com/keel/keel/internal/io/mounts"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/io/storage"
 )
@@ -16,17 +17,13 @@ import (
 func (c command) warehouse() string { return cmp.Or(c.job.Settings.Warehouse, ".") }
 
 func isAbsolute(location string) bool {
-	return strings.Contains(location, "://") || filepath.IsAbs(location)
+	return mounts.Scheme(location) != "" || filepath.IsAbs(location)
 }
 
 // absolute makes a LOCATION mean the same from any working directory.
 func absolute(location string) (string, error) {
-	if strings.Contains(location, "://") {
+	if location = mounts.Plain(location); mounts.Scheme(location) != "" {
 		return strings.TrimSuffix(location, "/"), nil
-	}
-	// Spark prints local paths as file:/path.
-	if rest, ok := strings.CutPrefix(location, "file:/"); ok {
-		location = "/" + rest
 	}
 	location, err := filepath.Abs(location)
 	return filepath.ToSlash(location), err

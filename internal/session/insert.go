@@ -1,6 +1,7 @@
 package session
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -11,13 +12,11 @@ import (
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/settings"
 	"github.com/keel/keel/internal/sql"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
-
-// overwriteMode is the option that overrides the setting spark.sql.sources.partitionOverwriteMode.
-const overwriteMode = "partitionoverwritemode"
 
 func (c command) insertDirectory(s sql.InsertDirectory) error {
 	to := Target{Path: s.Path, Mode: output.Append, Format: s.Format, Options: s.Options, PartitionBy: s.PartitionBy, SplitBy: s.SplitBy}
@@ -28,13 +27,7 @@ func (c command) insertDirectory(s sql.InsertDirectory) error {
 	return err
 }
 
-// write refuses to replace a folder that holds the catalog.
 func (c command) write(rows plan.Node, to Target) (output.Manifest, error) {
-	if stored := c.locate("_catalog"); to.Mode == output.Overwrite && len(to.SplitBy) == 0 && overlap(to.Path, stored) {
-		if exists, _ := c.exists(stored); exists { // the write reports a store that cannot be reached
-			return output.Manifest{}, fault.New("UNSUPPORTED_OVERWRITE.PATH", "%s holds the warehouse, whose tables would all be lost", to.Path)
-		}
-	}
 	return c.session.host.Write(c.job, rows, to)
 }
 
@@ -46,7 +39,7 @@ func (c command) target(t table, folder string, partitionBy []sql.Column) Target
 	}
 	maps.Copy(to.Options, t.Options)
 	delete(to.Options, "mergeschema")
-	to.Options[overwriteMode] = "static"
+	to.Options[catalog.OverwriteMode] = "static"
 	if b := t.Buckets; b != nil {
 		to.Buckets, to.BucketBy, to.SortBy = b.Count, b.By, list.Map(list.Map(b.SortBy, columnNamed), expr.Expr.Asc)
 	}
@@ -81,7 +74,17 @@ func (c command) insert(s sql.Insert) error {
 	}
 	to := c.target(t, folder, in.dynamic)
 	to.Mode = in.mode
+	var announced []string
+	if len(in.dynamic) > 0 && t.ID != "" {
+		to.BeforeCommit = func(written output.Manifest) (err error) {
+			announced, err = c.announce(t, c.writtenPartitions(t, in.static, written))
+			return err
+		}
+	}
 	written, err := c.write(c.guardRelocated(in, rows), to)
+	if err != nil && len(announced) > 0 && !fault.HasClass(err, "COMMIT_INTERRUPTED") {
+		err = errors.Join(err, c.dropMissing(t, announced))
+	}
 	if err != nil || t.PartitionColumns == 0 || t.ID == "" {
 		return err
 	}
@@ -114,26 +117,41 @@ func (c command) checkInsert(s sql.Insert) (in insertion, err error) {
 		return in, fault.New("INVALID_PARTITION_OPERATION.STATIC_AFTER_DYNAMIC",
 			"%s needs a value, since a partition column after it has one", sql.QuoteName(in.dynamic[0].Name))
 	}
+	for i, value := range in.static {
+		if column := in.table.partitionColumns()[i]; column.NotNull && !value.Valid {
+			return in, fault.New(classNull, "%s", nullMessage(column))
+		}
+	}
 	if s.IfNotExists && len(in.dynamic) > 0 {
 		return in, fault.New("INVALID_PARTITION_OPERATION.INCOMPLETE_PARTITION", "IF NOT EXISTS needs a value for each partition column")
 	}
-	if s.Overwrite {
-		config := c.job.Settings
-		if mode, ok := in.table.Options[overwriteMode]; ok {
-			if err := config.Set("spark.sql.sources.partitionOverwriteMode", mode); err != nil {
-				return in, err
-			}
-		}
-		if in.table.Format == organizedFormat && (config.DynamicOverwrite || s.OnlyWritten) {
-			return in, fault.Unsupported("a dynamic overwrite of an organized table; use MERGE, or DELETE and INSERT")
-		}
-		if in.mode = output.Overwrite; (config.DynamicOverwrite || s.OnlyWritten) && len(in.dynamic) > 0 {
-			in.mode = output.OverwriteLeaves
+	all, err := c.partitionsOf(in.table)
+	if in.touched = list.Filter(all, selected.matches); err == nil && s.Overwrite {
+		in.mode, err = c.overwriteMode(in)
+	}
+	return in, err
+}
+
+// overwriteMode says whether an overwrite also replaces the partitions that get no rows.
+func (c command) overwriteMode(in insertion) (output.Mode, error) {
+	config := c.job.Settings
+	if mode, ok := in.table.Options[catalog.OverwriteMode]; ok {
+		if err := config.Set(settings.OverwriteModeKey, mode); err != nil {
+			return 0, err
 		}
 	}
-	all, err := c.partitionsOf(in.table)
-	in.touched = list.Filter(all, selected.matches)
-	return in, err
+	switch onlyWritten := config.DynamicOverwrite || in.OnlyWritten; {
+	case onlyWritten && in.table.Format == organizedFormat:
+		return 0, fault.Unsupported("a dynamic overwrite of an organized table; use MERGE, or DELETE and INSERT")
+	case len(in.dynamic) == 0:
+	case onlyWritten:
+		return output.OverwriteLeaves, nil
+	case in.table.MayBeHive && !config.OverwriteModeIsSet && len(in.touched) > 0:
+		return 0, fault.New("UNSUPPORTED_OVERWRITE.TABLE", "the catalog does not say whether %s was made with STORED AS, which keeps "+
+			"the partitions that get no rows, or with USING, which deletes them. Set %s to dynamic to keep them, or to static",
+			in.table, settings.OverwriteModeKey)
+	}
+	return output.Overwrite, nil
 }
 
 // guardRelocated fails a row that would be appended to the usual folder of a partition that lies elsewhere, where no
@@ -155,6 +173,35 @@ func (c command) guardRelocated(in insertion, rows plan.Node) plan.Node {
 		return rows
 	}
 	return plan.Filter{Input: rows, Condition: expr.Expr{Kind: expr.KindCall, Name: "case", Args: append(cases, expr.Lit(true))}}
+}
+
+// announce enters the partitions that are new, and returns their keys. They are empty until the commit, which so shows
+// all of its rows at once.
+func (c command) announce(t table, filled []partition) (added []string, err error) {
+	err = c.updatePartitions(t, func(current table) error {
+		added = nil
+		for _, p := range filled {
+			if _, known := current.Partitions[p.key]; !known {
+				current.Partitions[p.key], added = "", append(added, p.key)
+			}
+		}
+		return nil
+	})
+	return added, err
+}
+
+// dropMissing removes those of some partitions that have no folder.
+func (c command) dropMissing(t table, keys []string) error {
+	gone, err := c.missing(t, keys)
+	if err != nil {
+		return err
+	}
+	return c.updatePartitions(t, func(current table) error {
+		for _, key := range gone {
+			delete(current.Partitions, key)
+		}
+		return nil
+	})
 }
 
 // register enters the partitions that an insert filled, and removes those that it replaced.

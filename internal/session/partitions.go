@@ -12,6 +12,7 @@ import (
 	"github.com/keel/keel/internal/display"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/hive"
+	"github.com/keel/keel/internal/io/marks"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/sql"
@@ -61,6 +62,10 @@ func (c command) selectionOf(t table, clause sql.Partition) (selection, error) {
 		}
 		selected[i] = &types.Value{}
 		if text := given.Value.Value.Text; given.Value.Type.Kind == types.KindString && (text == "" || text == hive.Null) {
+			if text == "" && !c.job.Settings.EmptyPartitionIsNull {
+				return nil, fault.New("INVALID_PARTITION_VALUE", "the value of %s is empty. For the partition of null, write NULL",
+					sql.QuoteName(given.Column))
+			}
 			continue
 		}
 		// As in Spark, a value goes by way of its text, so that 1.5 is no int.
@@ -261,14 +266,9 @@ func (c command) repair(s sql.Repair) error {
 			return err
 		}
 	}
-	for key := range t.Partitions {
-		if !s.Drop {
-			break
-		}
-		if exists, err := c.exists(c.folderOf(t, key)); err != nil {
+	if s.Drop {
+		if gone, err = c.missing(t, slices.Collect(maps.Keys(t.Partitions))); err != nil {
 			return err
-		} else if !exists {
-			gone = append(gone, key)
 		}
 	}
 	return c.updatePartitions(t, func(current table) error {
@@ -290,9 +290,20 @@ func (c command) repair(s sql.Repair) error {
 	})
 }
 
+// missing returns the keys of those of some partitions that have no folder.
+func (c command) missing(t table, keys []string) (gone []string, err error) {
+	for _, key := range keys {
+		if exists, err := c.exists(c.folderOf(t, key)); err != nil {
+			return nil, err
+		} else if !exists {
+			gone = append(gone, key)
+		}
+	}
+	return gone, nil
+}
+
 func isPartitionFolder(entry storage.Entry) bool {
-	_, _, ok := hive.ParseFolder(path.Base(entry.Name))
-	return ok && entry.IsFolder
+	return entry.IsFolder && marks.IsPartition(path.Base(entry.Name))
 }
 
 // discover returns the keys of the folders that a table's location holds.

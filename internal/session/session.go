@@ -57,6 +57,8 @@ type Target struct {
 	// Buckets is 0 unless the rows are bucketed by BucketBy.
 	Buckets  int
 	BucketBy []string
+	// BeforeCommit, if set, is told of the files while no reader sees them yet.
+	BeforeCommit func(output.Manifest) error
 }
 
 // Session is the names that one engine knows. Many goroutines may use it at once.

@@ -70,6 +70,9 @@ func (t table) columnDefinition(column sql.Column) string {
 	} else if t.View == nil {
 		text += " " + typeDefinition(column.Type)
 	}
+	if column.NotNull {
+		text += " NOT NULL"
+	}
 	if column.Default != "" {
 		text += " DEFAULT " + column.Default
 	}

@@ -28,7 +28,7 @@ func newTable(name storedName, entry *catalog.Table) (table, error) {
 		if err != nil {
 			return column, fault.New("CORRUPT_CATALOG", "the column %s of %s has the type %q", stored.Name, name, stored.Type)
 		}
-		column.Name, column.Default, column.Comment = stored.Name, stored.Default, stored.Comment
+		column.Name, column.Default, column.Comment, column.NotNull = stored.Name, stored.Default, stored.Comment, stored.NotNull
 		return column, nil
 	})
 	return table{name, entry, columns}, err
@@ -36,7 +36,7 @@ func newTable(name storedName, entry *catalog.Table) (table, error) {
 
 func storedColumns(columns []sql.Column) []catalog.Column {
 	return list.Map(columns, func(c sql.Column) catalog.Column {
-		return catalog.Column{Name: c.Name, Type: c.TypeText(), Default: c.Default, Comment: c.Comment}
+		return catalog.Column{Name: c.Name, Type: c.TypeText(), Default: c.Default, Comment: c.Comment, NotNull: c.NotNull}
 	})
 }
 

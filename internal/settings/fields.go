@@ -33,6 +33,15 @@ func parsed[T any](target *T, parse func(string) (T, error), format func(T) stri
 
 func flag(target *bool) field { return either(target, "false", "true") }
 
+// noted also records that a setting was given.
+func noted(f field, isSet *bool) field {
+	return field{get: f.get, set: func(text string) error {
+		err := f.set(text)
+		*isSet = *isSet || err == nil
+		return err
+	}}
+}
+
 // either is a choice between two words, of which the second sets the target.
 func either(target *bool, off, on string) field {
 	return parsed(target, func(text string) (bool, error) {

@@ -28,6 +28,9 @@ const (
 	leastMemory = 1 << 20
 )
 
+// OverwriteModeKey says whether an overwrite replaces the partitions that get no rows.
+const OverwriteModeKey = "spark.sql.sources.partitionOverwriteMode"
+
 func (s *Settings) fields() map[string]field {
 	return map[string]field{
 		MemoryKey:           size(&s.MemoryLimit, leastMemory),
@@ -52,15 +55,16 @@ func (s *Settings) fields() map[string]field {
 		"spark.sql.adaptive.skewJoin.skewedPartitionFactor":           factor(&s.SkewFactor),
 		"spark.sql.adaptive.skewJoin.skewedPartitionThresholdInBytes": threshold(&s.SkewThresholdBytes, 0),
 
-		"keel.files.maxBytesPerFile":               size(&s.MaxBytesPerFile, 1),
-		"spark.sql.parquet.compression.codec":      oneOf(&s.Compression, "snappy", "zstd", "gzip", "uncompressed", "none"),
-		"spark.sql.sources.partitionOverwriteMode": either(&s.DynamicOverwrite, "static", "dynamic"),
-		"spark.sql.session.timeZone":               zone(&s.Zone),
-		"spark.sql.warehouse.dir":                  plainText(&s.Warehouse),
-		"spark.sql.variable.substitute":            flag(&s.Substitute),
-		"spark.sql.cteRecursionLevelLimit":         count(&s.RecursionRounds, -1, math.MaxInt32),
-		"spark.sql.ansi.enabled":                   only("true"),
-		"spark.sql.caseSensitive":                  only("false"),
+		"keel.files.emptyPartitionIsNull":     flag(&s.EmptyPartitionIsNull),
+		"keel.files.maxBytesPerFile":          size(&s.MaxBytesPerFile, 1),
+		"spark.sql.parquet.compression.codec": oneOf(&s.Compression, "snappy", "zstd", "gzip", "uncompressed", "none"),
+		OverwriteModeKey:                      noted(either(&s.DynamicOverwrite, "static", "dynamic"), &s.OverwriteModeIsSet),
+		"spark.sql.session.timeZone":          zone(&s.Zone),
+		"spark.sql.warehouse.dir":             plainText(&s.Warehouse),
+		"spark.sql.variable.substitute":       flag(&s.Substitute),
+		"spark.sql.cteRecursionLevelLimit":    count(&s.RecursionRounds, -1, math.MaxInt32),
+		"spark.sql.ansi.enabled":              only("true"),
+		"spark.sql.caseSensitive":             only("false"),
 
 		"keel.cluster.taskMemory": size(&s.ClusterTaskMemory, 1<<20),
 		"keel.cluster.binary":     plainText(&s.ClusterBinary),
@@ -82,7 +86,12 @@ func (s *Settings) find(key string) (field, error) {
 		}
 	}
 	nearest := spelling.Nearest(key, slices.Sorted(maps.Keys(fields)), 1)[0]
-	return field{}, fault.New(ClassUnknownKey, "Keel has no setting %q; the nearest is %s", key, nearest)
+	class := ClassUnknownKey
+	// Settings of other programs are let pass, but one that was meant to be Keel's would leave a default in force.
+	if spelling.IsSlip(key, nearest) {
+		class = "INVALID_CONF_KEY"
+	}
+	return field{}, fault.New(class, "Keel has no setting %q; the nearest is %s", key, nearest)
 }
 
 // Set changes one setting. On an error it changes nothing.

@@ -50,9 +50,13 @@ type Settings struct {
 	Compression string
 	// DynamicOverwrite makes a partitioned overwrite replace only the partitions that it writes.
 	DynamicOverwrite bool
+	// OverwriteModeIsSet says that the user chose DynamicOverwrite, whichever way.
+	OverwriteModeIsSet bool
 	// MaxRecordsPerFile is 0 for no limit.
 	MaxRecordsPerFile int64
 	MaxBytesPerFile   int64
+	// EmptyPartitionIsNull lets the empty string share the Hive folder of null, as it does in Spark.
+	EmptyPartitionIsNull bool
 	// EscapeFormulas keeps a spreadsheet from running the strings of printed CSV.
 	EscapeFormulas bool
 

@@ -25,6 +25,11 @@ func Nearest(name string, candidates []string, n int) []string {
 // comparedRunes keeps the quadratic comparison quick for absurdly long names.
 const comparedRunes = 128
 
+// IsSlip reports whether two names differ, case aside, by no more than a slip of the hand.
+func IsSlip(a, b string) bool {
+	return editDistance([]rune(strings.ToLower(a)), []rune(strings.ToLower(b))) <= 2
+}
+
 func editDistance(a, b []rune) int {
 	a, b = a[:min(len(a), comparedRunes)], b[:min(len(b), comparedRunes)]
 	row := make([]int, len(b)+1)

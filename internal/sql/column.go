@@ -2,6 +2,7 @@ package sql
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/keel/keel/internal/list"
@@ -26,7 +27,11 @@ func (p *parser) columnDefinition() Column {
 		p.refuse("table constraints")
 	}
 	column := Column{Name: p.identifier()}
+	first := p.next
 	p.columnType(&column)
+	if slices.ContainsFunc(p.tokens[first:p.next], func(t token) bool { return t.is("NOT") }) {
+		p.refuse("NOT NULL for a field inside a column")
+	}
 	p.clauses(map[string]func(){
 		"NOT NULL": func() { column.NotNull = true },
 		"COMMENT":  func() { column.Comment = p.stringLiteral() },

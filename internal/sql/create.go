@@ -25,8 +25,10 @@ type CreateDatabase struct {
 // table Like or from the files at Location.
 type CreateTable struct {
 	Creation
-	Columns     []Column
-	Format      string
+	Columns []Column
+	Format  string
+	// IsHive says that the format was given in Hive's words, STORED AS or ROW FORMAT.
+	IsHive      bool
 	Options     map[string]string
 	PartitionBy []string
 	Buckets     *Buckets
@@ -139,9 +141,9 @@ func (p *parser) tableDefinition(c Creation) CreateTable {
 	}
 	var rows rowFormat
 	p.clauses(map[string]func(){
-		"ROW FORMAT":     func() { rows = p.rowFormat() },
+		"ROW FORMAT":     func() { rows, table.IsHive = p.rowFormat(), true },
 		"USING":          func() { table.Format = p.format() },
-		"STORED AS":      func() { table.Format = p.format() },
+		"STORED AS":      func() { table.Format, table.IsHive = p.format(), true },
 		"OPTIONS":        func() { table.Options = p.options() },
 		"PARTITIONED BY": func() { table.PartitionBy = parenList(p, func() string { return p.partitionColumn(&table) }) },
 		"CLUSTERED BY":   func() { table.Buckets = p.buckets() },

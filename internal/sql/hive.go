@@ -75,17 +75,25 @@ func (p *parser) withRowFormat(r rowFormat, format string, options, tablePropert
 	case format != r.format:
 		p.failAt(r.origin, "INVALID_SQL_SYNTAX.ROW_FORMAT", "this ROW FORMAT does not go with files in the format %s", format)
 	}
-	if format != hiveText {
+	if format != hiveText && len(r.properties) == 0 {
 		return format, options
 	}
 	all := map[string]string{}
 	maps.Copy(all, r.properties)
-	// Hive gives a SerDe the properties of its table too.
-	for key, value := range tableProperties {
-		if key = strings.ToLower(key); strings.HasPrefix(key, "skip.") || strings.HasPrefix(key, "serialization.") || strings.HasSuffix(key, ".delim") {
-			all[key] = value
-		}
-	}
+	maps.Copy(all, SerDeProperties(format, tableProperties))
 	maps.Copy(all, options)
 	return format, all
+}
+
+// SerDeProperties returns those of a table's properties that Hive gives to its SerDe too, with keys in lower case.
+func SerDeProperties(format string, tableProperties map[string]string) map[string]string {
+	found := map[string]string{}
+	for key, value := range tableProperties {
+		key = strings.ToLower(key)
+		if format == hiveText && (strings.HasPrefix(key, "skip.") || strings.HasPrefix(key, "serialization.") ||
+			strings.HasSuffix(key, ".delim") || key == "timestamp.formats") {
+			found[key] = value
+		}
+	}
+	return found
 }

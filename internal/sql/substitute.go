@@ -16,10 +16,12 @@ func Substitute(source Source, setting func(key string) (string, bool)) (Source,
 	s := newScanner(source)
 	// The last token that the scanner passed, which is the first to end after a reference starts.
 	var last token
+	// before are the two tokens that precede it, the nearer first.
+	var before [2]token
 	copied := 0
 	for _, match := range settingReference.FindAllStringSubmatchIndex(source.Text, -1) {
 		for int(last.end) <= match[0] {
-			last = s.next()
+			before, last = [2]token{last, before[0]}, s.next()
 		}
 		if int(last.start) > match[0] {
 			continue
@@ -36,6 +38,10 @@ func Substitute(source Source, setting func(key string) (string, bool)) (Source,
 				"${%s} names no setting; SET it, or SET spark.sql.variable.substitute=false to keep the text", excerpt(key)))
 		}
 		text.WriteString(source.Text[copied:match[0]] + value)
+		if strings.Trim(value, "/ ") == "" && isPath(before, last) && isWholeName(text.String(), value, source.Text[match[1]:]) {
+			return source, At(last.origin, fault.New("INVALID_EMPTY_LOCATION",
+				"${%s} is empty, so the path would name another folder than was meant", excerpt(key)))
+		}
 		if copied = match[1]; text.Len() > MaxBytes {
 			break
 		}
@@ -44,4 +50,19 @@ func Substitute(source Source, setting func(key string) (string, bool)) (Source,
 		source.Text = text.String() + source.Text[copied:]
 	}
 	return source, nil
+}
+
+// isPath reports whether a token is a path, by the two before it.
+func isPath(before [2]token, t token) bool {
+	if t.kind == tokenBackquoted {
+		return before[0].is(".") // as in parquet.`path`
+	}
+	return t.kind == tokenString && (before[0].is("DIRECTORY", "LOCATION", "PATH") || before[0].is("=") && before[1].is("PATH"))
+}
+
+// isWholeName reports whether a value, which ends the text so far, has only a slash or a quote on each side.
+func isWholeName(soFar, value, rest string) bool {
+	const bounds = "/'\"`"
+	start := len(soFar) - len(value)
+	return strings.ContainsAny(soFar[start-1:start], bounds) && rest != "" && strings.ContainsAny(rest[:1], bounds)
 }

@@ -46,8 +46,7 @@ type Spec struct {
 	Paths []string
 	// Files are read too, and are neither listed nor checked beforehand. Each needs its Name and Size.
 	Files []storage.Entry
-	// Options have keys in lower case. Beside the format's own, there are "basepath", the folder below which
-	// name=value folders are columns, "mergeschema" and "pathglobfilter".
+	// Options have keys in lower case. Beside the format's own, there are "mergeschema" and those that choose files.
 	Options map[string]string
 	// Schema, if set, is the dataset's columns, those of partitions included. There then need not be any file.
 	Schema types.Schema
@@ -83,13 +82,14 @@ const keptShare = 32
 // Open lists a dataset's files and finds its schema.
 func (l Library) Open(job *exec.Job, spec Spec) (_ *Dataset, err error) {
 	d := &Dataset{name: strings.Join(spec.Paths, ", "), options: spec.Options, schema: spec.Schema, wholeFolder: spec.isWholeFolder()}
-	if d.files, err = l.list(job, spec); err != nil {
-		return nil, err
-	}
 	if len(spec.Partitions) > 0 {
-		if err := d.addPartitions(job, l.Stores, spec.Partitions); err != nil {
+		if err := d.takePartitions(spec); err != nil {
 			return nil, err
 		}
+	}
+	var recorded types.Schema
+	if d.files, recorded, err = l.list(job, spec); err != nil {
+		return nil, err
 	}
 	if d.name == "" {
 		d.name = cmp.Or(spec.Options["basepath"], list.Count(len(d.files), "file"))
@@ -113,7 +113,7 @@ func (l Library) Open(job *exec.Job, spec Spec) (_ *Dataset, err error) {
 		}
 	}
 	if len(spec.Partitions) == 0 {
-		if err := d.findPartitions(job, spec.Schema != nil); err != nil {
+		if err := d.findPartitions(job, spec.Schema != nil, spec.Hints, recorded); err != nil {
 			return nil, err
 		}
 	}

@@ -1,9 +1,11 @@
 package dataset
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
+	"os"
 	"sync/atomic"
 
 	"github.com/keel/keel/expr"
@@ -70,6 +72,10 @@ func (f File) ReadAt(p []byte, offset int64) (n int, err error) {
 			return 0, err
 		}
 		h.reader = reader
+		h.changed = h.file.checkUnchanged(reader)
+	}
+	if h.changed != nil {
+		return 0, h.changed
 	}
 	return h.reader.ReadAt(p, offset)
 }
@@ -100,6 +106,8 @@ type handle struct {
 	ctx    context.Context
 	file   *file
 	reader storage.Reader
+	// changed is set if the file that was opened is not the one that was listed.
+	changed error
 }
 
 // file is what a dataset knows of one of its files.
@@ -108,6 +116,8 @@ type file struct {
 	store storage.Store
 	// base is the folder below which the name's folders give partition values, or is empty.
 	base string
+	// walkedFrom is where in the name the folders begin that a listing came upon unasked, or is 0.
+	walkedFrom int
 	// values are those of the dataset's partition columns.
 	values []types.Value
 	// elsewhere are the names to try when the file is not under its own.
@@ -119,14 +129,28 @@ type file struct {
 }
 
 // use lends the file to a format.
-func (f *file) use(ctx context.Context, work func(File) error) error {
+func (f *file) use(ctx context.Context, work func(File) error) (err error) {
 	h := &handle{ctx: ctx, file: f}
 	defer func() {
 		if h.reader != nil {
+			err = cmp.Or(f.checkUnchanged(h.reader), err)
 			_ = h.reader.Close() // it was only read
 		}
 	}()
 	return work(File{Entry: f.Entry, handle: h})
+}
+
+// checkUnchanged keeps the pieces of one file from being read out of two.
+func (f *file) checkUnchanged(reader storage.Reader) error {
+	open, ok := reader.(*os.File)
+	if !ok || f.Modified.IsZero() || f.isPipe() {
+		return nil
+	}
+	info, err := open.Stat()
+	if err == nil && (info.Size() != f.Size || !info.ModTime().Equal(f.Modified)) {
+		err = fault.New("FAILED_READ_FILE.FILE_CHANGED", "it was changed or replaced after it was listed. Run the query again")
+	}
+	return err
 }
 
 // explain names the file in an error of its format.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/io/marks"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/io/storage"
 )
@@ -27,6 +28,9 @@ func (l lister) glob(pattern string) (matches []storage.Entry, base string, err 
 		return nil, "", err
 	}
 	root, exists, err := l.stat(base)
+	if err == nil && exists {
+		err = l.lookAbove(base)
+	}
 	if err != nil || !exists {
 		return nil, "", err
 	}
@@ -52,7 +56,7 @@ func (l lister) step(folders []storage.Entry, part string) ([]storage.Entry, err
 		return l.walk(folders, isFolder)
 	}
 	// As in a shell, a hidden name is matched only by a pattern that spells its start.
-	return l.children(folders, func(name string) bool { return (isData(name) || !isData(part)) && matches(part, name) })
+	return l.children(folders, func(name string) bool { return (marks.IsData(name) || !marks.IsData(part)) && matches(part, name) })
 }
 
 // matches takes a pattern that alternatives has checked.

@@ -17,7 +17,7 @@ import (
 
 // isWholeFolder reports whether the spec names one path, and takes all that lies under it.
 func (s Spec) isWholeFolder() bool {
-	return len(s.Paths) == 1 && !isGlob(s.Paths[0]) && len(s.Files) == 0 && s.Options["basepath"]+s.Options["pathglobfilter"] == ""
+	return len(s.Paths) == 1 && !isGlob(s.Paths[0]) && len(s.Files) == 0 && !ChoosesFiles(s.Options)
 }
 
 // Layouts implements [layout.Dataset].

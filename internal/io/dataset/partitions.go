@@ -5,57 +5,36 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/display"
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/function"
 	"github.com/keel/keel/internal/hive"
-	"github.com/keel/keel/internal/io/mounts"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/scalar"
 	"github.com/keel/keel/internal/vector"
-	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/types"
 )
 
-// addPartitions lists the files of partitions whose values are known.
-func (d *Dataset) addPartitions(job *exec.Job, stores mounts.Stores, partitions []Partition) error {
-	columns := len(partitions[0].Values)
-	if len(d.files) > 0 || columns > len(d.schema) ||
-		slices.ContainsFunc(partitions, func(p Partition) bool { return len(p.Values) != columns }) {
+// takePartitions makes the last columns those of the partitions, whose values are known.
+func (d *Dataset) takePartitions(spec Spec) error {
+	columns := len(spec.Partitions[0].Values)
+	if len(spec.Paths)+len(spec.Files) > 0 || columns > len(d.schema) ||
+		slices.ContainsFunc(spec.Partitions, func(p Partition) bool { return len(p.Values) != columns }) {
 		return fault.New("INVALID_OPTIONS", "partitions need values for the same last columns of a schema, and no paths beside them")
 	}
 	for field := len(d.schema) - columns; field < len(d.schema); field++ {
 		d.partitionFields = append(d.partitionFields, field)
-	}
-	for _, partition := range partitions {
-		store, name, err := stores.Find(partition.Folder)
-		if err != nil {
-			return err
-		}
-		l := lister{job, store}
-		root, exists, err := l.stat(name)
-		if err != nil {
-			return err
-		}
-		if !exists {
-			continue
-		}
-		entries, err := l.walk([]storage.Entry{root}, isFile)
-		if err != nil {
-			return err
-		}
-		for _, entry := range entries {
-			d.files = append(d.files, &file{Entry: entry, store: store, values: partition.Values})
-		}
 	}
 	return nil
 }
 
 // findPartitions gives each file the values that its folders name, and the schema their columns. A column that the
 // schema already has keeps its place and type. A declared schema gains none.
-func (d *Dataset) findPartitions(job *exec.Job, declared bool) error {
+func (d *Dataset) findPartitions(job *exec.Job, declared bool, hints, recorded types.Schema) error {
 	names, err := d.readFolders()
 	if err != nil {
 		return err
@@ -72,8 +51,10 @@ func (d *Dataset) findPartitions(job *exec.Job, declared bool) error {
 		if field < 0 {
 			field, d.schema = len(d.schema), append(d.schema, types.Field{Name: name})
 		}
-		if d.schema[field].Type.Kind == types.KindVoid && !declared {
-			d.schema[field].Type = hive.InferType(d.distinctTexts(column), job.Settings.Zone)
+		if hinted := typesOf(name, hints); len(hinted) > 0 && !declared {
+			d.schema[field].Type = hinted[0]
+		} else if d.schema[field].Type.Kind == types.KindVoid && !declared {
+			d.schema[field].Type = partitionType(d.distinctTexts(column), typesOf(name, recorded), job.Settings.Zone)
 		}
 		d.partitionFields = append(d.partitionFields, field)
 		if err := d.parseValues(job, column, d.schema[field]); err != nil {
@@ -81,6 +62,33 @@ func (d *Dataset) findPartitions(job *exec.Job, declared bool) error {
 		}
 	}
 	return nil
+}
+
+func typesOf(name string, columns types.Schema) (found []types.Type) {
+	for _, column := range columns {
+		if strings.EqualFold(column.Name, name) {
+			found = append(found, column.Type)
+		}
+	}
+	return found
+}
+
+// partitionType returns the type that writes have recorded for a column, or else the one that its texts suggest. Where
+// those disagree, text alone keeps every value.
+func partitionType(texts []string, recorded []types.Type, zone *time.Location) types.Type {
+	if len(recorded) == 0 {
+		return hive.InferType(texts, zone)
+	}
+	t := recorded[0]
+	differs := func(other types.Type) bool { return !other.Equal(t) }
+	changes := func(text string) bool {
+		value, ok := hive.ParseValue(text, t, zone)
+		return !ok || t.Kind != types.KindBinary && display.Value(t, value, zone) != text
+	}
+	if slices.ContainsFunc(recorded, differs) || slices.ContainsFunc(texts, changes) {
+		return types.String
+	}
+	return t
 }
 
 // readFolders sets each file's values to text, and returns the names of their columns.

@@ -1,197 +1,247 @@
 package output
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/layout"
+	"github.com/keel/keel/internal/io/commit"
+	"github.com/keel/keel/internal/io/marks"
 	"github.com/keel/keel/io/storage"
 )
 
-// commit puts the files in place. Until its journal is stored nothing that readers see has changed, and from then on
-// any job can do the rest.
-func (s *staging) commit(files []stagedFile, mode Mode) error {
-	unlock, exclusive, err := s.lockRoot()
+// commit puts the files in place. Respell returns the name that this write would give a folder at a depth.
+func (s *staging) commit(files []stagedFile, mode Mode, respell func(name string, depth int) string) error {
+	turn, err := s.TakeTurn(s.folder)
 	if err != nil {
 		return err
 	}
-	defer unlock()
-	if err := s.checkTarget(mode); err != nil {
-		return err
-	}
-	if err := s.refuseTablesBelow(files); err != nil {
-		return err
-	}
-	j := journal{Version: journalVersion}
+	defer turn.End()
+	p := &preparation{staging: s, mode: mode, respell: respell, children: map[string][]string{}, leaves: map[string]bool{}, placed: map[string]bool{}}
 	for _, file := range files {
-		j.Moves = append(j.Moves, move{From: rawName(file.staged), To: rawName(file.name)})
-	}
-	hadSuccess, err := s.prepare(&j, mode)
-	if err != nil {
-		return err
-	}
-	if err := s.refuseRemovingTables(j.Removals); err != nil {
-		return err
-	}
-	content, err := json.Marshal(j)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(s.sync(s.folder, ""), s.job.Context().Err()); err != nil {
-		return err
-	}
-
-	s.committed = true
-	if err := s.store.CreateIfAbsent(s.ctx, s.path(journalOf(s.folder)), content); err != nil {
-		s.committed = s.remove(journalOf(s.folder), false) != nil
-		return s.explain(err)
-	}
-	if err := s.place(j); err != nil {
-		// Without a lock another job may be finishing this commit, and so removing the old files.
-		s.committed = !exclusive || s.takeBack(j, hadSuccess) != nil
-		return s.explain(err)
-	}
-	return s.explain(s.conclude(s.folder, j))
-}
-
-func (s *staging) explain(err error) error {
-	if err == nil || !s.committed {
-		return err
-	}
-	return fault.New("COMMIT_INTERRUPTED", "the commit to %s had begun, and the next write there will finish it: %w", s.root, err)
-}
-
-// prepare makes the folders that the journal's files need, and adds to it what they replace.
-func (s *staging) prepare(j *journal, mode Mode) (hadSuccess bool, err error) {
-	leaves := map[string]bool{}
-	for _, m := range j.Moves {
-		if !strings.HasPrefix(string(m.To), layout.FilePrefix) {
-			leaves[path.Dir(string(m.To))] = true
+		p.journal.Moves = append(p.journal.Moves, commit.Move{From: commit.Name(file.staged), To: commit.Name(file.name)})
+		if p.placed[file.name] = true; marks.IsData(path.Base(file.name)) {
+			p.leaves[path.Dir(file.name)] = true
 		}
 	}
-	children := map[string][]string{}
-	for _, folder := range j.folders()[1:] {
-		children[path.Dir(folder)] = append(children[path.Dir(folder)], folder)
+	for _, folder := range p.journal.Folders()[1:] {
+		p.children[path.Dir(folder)] = append(p.children[path.Dir(folder)], folder)
 	}
-	var mu sync.Mutex
-	// Each round takes the folders of one depth. Those that are new need no listing.
-	for round := map[string]bool{".": false}; len(round) > 0; {
-		next := map[string]bool{}
-		err := each(s.job, slices.Sorted(maps.Keys(round)), func(folder string) (err error) {
-			var old []storage.Entry
-			replaces := mode == Overwrite || mode == OverwriteLeaves && leaves[folder]
-			isNew := round[folder]
-			if !isNew && folder != "." && (mode == Overwrite || mode == OverwriteLeaves) && s.isLink(folder) {
-				return badFolder("%s is a symbolic link, and overwriting it would delete files outside %s", s.path(folder), s.root)
+	if err := p.walk(); err != nil {
+		return err
+	}
+	s.committed, err = turn.Commit(p.journal)
+	return err
+}
+
+// preparation makes the folders that a journal's files need, and adds to it what they replace.
+type preparation struct {
+	*staging
+	mode    Mode
+	respell func(name string, depth int) string
+	// children are the folders, in order, that are needed in each folder, and leaves are those that get data files.
+	children       map[string][]string
+	leaves, placed map[string]bool
+
+	mu      sync.Mutex
+	journal commit.Journal
+}
+
+// visit is a folder to look into.
+type visit struct {
+	name string
+	// as is the write's own name for the folder, which readers take for the same partition: month=1 for month=01.
+	as    string
+	isNew bool
+	// top is the folder whose rows are replaced, if this is that one or lies below it.
+	top string
+}
+
+// walk takes the folders of one depth at a time.
+func (p *preparation) walk() error {
+	for round, depth := []visit{{name: ".", as: "."}}, 0; len(round) > 0; depth++ {
+		var next, busy []visit
+		err := commit.Each(p.Job, round, func(v visit) error {
+			entries, err := p.entriesOf(v)
+			if err != nil {
+				return err
 			}
-			if !isNew && (replaces || len(children[folder]) > 0 || folder == ".") {
-				if old, err = s.list(folder); err != nil {
-					return err
-				}
+			var below []visit
+			isBusy := depth > 0 && slices.ContainsFunc(entries, func(e storage.Entry) bool { return commit.IsBookkeeping(path.Base(e.Name)) })
+			if !isBusy {
+				below, err = p.look(v, depth, entries)
 			}
-			made, rest, err := s.makeFolders(children[folder], old)
-			mu.Lock()
-			defer mu.Unlock()
-			for _, child := range children[folder] {
-				if next[child] = made[child]; made[child] {
-					s.made = append(s.made, s.path(child))
-				}
-			}
-			for _, entry := range rest {
-				if entry.Name == successName {
-					hadSuccess = true
-				} else if replaces && !isStaging(entry) {
-					j.Removals = append(j.Removals, removal{Name: rawName(entry.Name), IsFolder: entry.IsFolder})
-				}
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			if next = append(next, below...); isBusy {
+				busy = append(busy, v)
 			}
 			return err
 		})
 		if err != nil {
-			return false, err
+			return err
+		}
+		// Another job writes to such a folder. It either commits before this one looks, or waits for this one's turn to end.
+		for _, v := range busy {
+			if err := commit.At(p.Job, p.Store, p.Path(v.name)).Settle(); err != nil {
+				return err
+			}
+			entries, err := p.entriesOf(v)
+			if err != nil {
+				return err
+			}
+			below, err := p.look(v, depth, entries)
+			if err != nil {
+				return err
+			}
+			next = append(next, below...)
 		}
 		round = next
 	}
-	return hadSuccess, nil
+	return nil
 }
 
-// makeFolders makes those of the wanted folders that are not among their parent's entries. It returns which it made,
-// and the entries that are not wanted.
-func (s *staging) makeFolders(wanted []string, entries []storage.Entry) (made map[string]bool, rest []storage.Entry, err error) {
-	made = map[string]bool{}
-	present := map[string]bool{}
+func (p *preparation) entriesOf(v visit) ([]storage.Entry, error) {
+	if err := p.Job.Context().Err(); err != nil || v.isNew {
+		return nil, err
+	}
+	return p.List(v.name)
+}
+
+// look returns the folders to visit below one.
+func (p *preparation) look(v visit, depth int, entries []storage.Entry) (below []visit, err error) {
+	if err := refuseTable(p.Path(v.name), marks.TableIn(p.Ctx, p.Store, p.Path(v.name), entries)); err != nil {
+		return nil, err
+	}
+	if depth == 0 {
+		if err := p.checkVacant(p.mode, entries); err != nil {
+			return nil, err
+		}
+	}
+	if v.top == "" && (p.mode == Overwrite || p.mode == OverwriteLeaves && p.leaves[v.as]) {
+		if v.top = v.name; len(entries) > 0 {
+			if err := checkPlace(p.Store, p.Path(v.name)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if v.top != "" {
+		if err := checkReplaceable(p.Folder, v.top, v.name, entries); err != nil {
+			return nil, err
+		}
+	}
+	if below, entries, err = p.makeFolders(v, entries); err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		switch {
+		case v.top != "":
+			if fateOf(entry) == removed && p.replace(entry) {
+				below = append(below, visit{name: entry.Name, top: v.top})
+			}
+		case p.mode == OverwriteLeaves && entry.IsFolder:
+			as := path.Join(v.as, p.respell(path.Base(entry.Name), depth))
+			if _, isTwin := slices.BinarySearch(p.children[v.as], as); isTwin {
+				below = append(below, visit{name: entry.Name, as: as})
+				err = errors.Join(err, p.refuseLink(entry.Name))
+				p.empty(entry.Name)
+			}
+		}
+	}
+	return below, err
+}
+
+// replace adds an entry to what the journal removes, and reports whether it is a folder to look into. Files are named
+// one by one, so that a job that finishes the journal late removes none that came after it.
+func (p *preparation) replace(entry storage.Entry) bool {
+	if entry.IsFolder && !p.isLink(entry.Name) {
+		p.empty(entry.Name)
+		return true
+	}
+	if entry.Name != commit.SuccessName && !p.placed[entry.Name] {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.journal.Removals = append(p.journal.Removals, commit.Removal{Name: commit.Name(entry.Name)})
+	}
+	return false
+}
+
+func (p *preparation) empty(folder string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.journal.Emptied = append(p.journal.Emptied, commit.Name(folder))
+}
+
+// makeFolders makes the folders that are needed in one and are not among its entries. It returns all that are needed,
+// and the other entries.
+func (p *preparation) makeFolders(v visit, entries []storage.Entry) (needed []visit, rest []storage.Entry, err error) {
+	wanted, present := p.children[v.name], map[string]bool{}
 	for _, entry := range entries {
 		if _, isWanted := slices.BinarySearch(wanted, entry.Name); !isWanted {
 			rest = append(rest, entry)
 		} else if present[entry.Name] = true; !entry.IsFolder {
-			return made, nil, badFolder("%s is a file, and an output needs a folder of that name", s.path(entry.Name))
+			return nil, nil, badFolder("%s is a file, and an output needs a folder of that name", p.Path(entry.Name))
 		}
 	}
-	maker, ok := s.store.(storage.FolderMaker)
 	for _, folder := range wanted {
-		if present[folder] || !ok {
-			continue
+		if !present[folder] {
+			err = p.makeFolder(folder)
+		} else if p.mode == Overwrite || p.mode == OverwriteLeaves {
+			err = p.refuseLink(folder)
 		}
-		if err := s.job.Context().Err(); err != nil {
-			return made, nil, err
+		if err != nil {
+			return nil, nil, err
 		}
-		err := maker.MakeFolder(s.ctx, s.path(folder))
-		if errors.Is(err, fs.ErrExist) {
-			return made, nil, badFolder("the file system cannot tell the folder %s from %s", s.path(folder), s.twinOf(folder))
-		} else if err != nil {
-			return made, nil, badFolder("cannot make the folder %s: %w", s.path(folder), err)
-		}
-		made[folder] = true
+		needed = append(needed, visit{name: folder, as: folder, isNew: !present[folder], top: v.top})
 	}
-	return made, rest, nil
+	return needed, rest, nil
 }
 
-func (t *target) isLink(name string) bool {
-	if _, isLocal := t.store.(storage.Local); !isLocal {
-		return false
-	}
-	info, err := os.Lstat(t.path(name))
-	return err == nil && info.Mode()&fs.ModeSymlink != 0
-}
-
-func (s *staging) twinOf(folder string) string {
-	siblings, _ := s.list(path.Dir(folder)) // only to improve a message
-	for _, sibling := range siblings {
-		if strings.EqualFold(sibling.Name, folder) {
-			return s.path(sibling.Name)
-		}
-	}
-	return "another one beside it"
-}
-
-// takeBack undoes a commit whose files could not all be placed. If it is cut short, the journal still holds.
-func (s *staging) takeBack(j journal, hadSuccess bool) error {
-	err := each(s.job, j.Moves, func(m move) error {
-		if _, err := s.store.Stat(s.ctx, s.path(string(m.From))); err == nil {
-			return s.remove(string(m.To), false)
-		}
-		return s.move(string(m.To), string(m.From))
-	})
-	if err == nil {
-		err = s.sync(append(j.folders(), s.folder)...)
-	}
-	if err == nil && hadSuccess {
-		err = s.markSuccess()
-	}
-	if err != nil {
-		return fmt.Errorf("taking back the commit: %w", err)
-	}
-	if err := s.remove(journalOf(s.folder), false); err != nil {
+func (p *preparation) makeFolder(folder string) error {
+	maker, ok := p.Store.(storage.FolderMaker)
+	if err := p.Job.Context().Err(); err != nil || !ok {
 		return err
 	}
-	_ = s.sync(s.folder) // the journal is gone, so the commit cannot be left to another job
+	switch err := maker.MakeFolder(p.Ctx, p.Path(folder)); {
+	case errors.Is(err, fs.ErrExist):
+		return p.refuseAlias(folder)
+	case err != nil:
+		return badFolder("cannot make the folder %s: %w", p.Path(folder), err)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.made = append(p.made, p.Path(folder))
 	return nil
+}
+
+// refuseAlias fails unless a folder that was not listed exists under its very name, as another job has just made it.
+func (p *preparation) refuseAlias(folder string) error {
+	siblings, err := p.List(path.Dir(folder))
+	if err != nil || slices.ContainsFunc(siblings, func(sibling storage.Entry) bool { return sibling.Name == folder }) {
+		return err
+	}
+	alias := "another one beside it"
+	if at := slices.IndexFunc(siblings, func(sibling storage.Entry) bool { return strings.EqualFold(sibling.Name, folder) }); at >= 0 {
+		alias = p.Path(siblings[at].Name)
+	}
+	return badFolder("the file system cannot tell the folder %s from %s", p.Path(folder), alias)
+}
+
+func (p *preparation) refuseLink(folder string) error {
+	if p.isLink(folder) {
+		return badFolder("%s is a symbolic link, and overwriting it would delete files outside %s", p.Path(folder), p.Root)
+	}
+	return nil
+}
+
+func (p *preparation) isLink(name string) bool {
+	if _, hasFolders := p.Store.(storage.FolderMaker); !hasFolders || strings.Contains(p.Root, "://") {
+		return false
+	}
+	info, err := os.Lstat(p.Path(name))
+	return err == nil && info.Mode()&fs.ModeSymlink != 0
 }

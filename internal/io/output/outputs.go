@@ -1,7 +1,6 @@
 package output
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -13,6 +12,7 @@ import (
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/hive"
+	"github.com/keel/keel/internal/io/marks"
 	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/types"
 )
@@ -45,12 +45,11 @@ type outputs struct {
 	mu       sync.Mutex
 	all      []*destination
 	byFolder map[string]*destination
-	warned   map[string]bool
 }
 
 func newOutputs(job *exec.Job, layout *Layout, schema types.Schema) *outputs {
 	o := &outputs{job: job, memory: job.Memory.Child("the list of outputs"), levels: layout.levels, names: layout.Keys(),
-		byFolder: map[string]*destination{}, warned: map[string]bool{}}
+		byFolder: map[string]*destination{}}
 	for i, position := range layout.keys {
 		o.keys = append(o.keys, types.Field{Name: o.names[i], Type: schema[position].Type})
 	}
@@ -114,7 +113,10 @@ func (o *outputs) folderOf(values []types.Value) (string, error) {
 			case l.column == "":
 				name += hive.EscapePlain(text)
 			case text == "" || text == hive.Null:
-				o.warnOfNull(l.column, values[k], text)
+				if values[k].Valid && !o.job.Settings.EmptyPartitionIsNull {
+					return "", badFolder("a folder %[1]s= cannot hold %[2]q, which would read back as null. To accept that, "+
+						"write nullif(%[1]s, '%[2]s') or set keel.files.emptyPartitionIsNull to true", l.column, text)
+				}
 				name, spelled[k] = name+hive.Null, types.Value{}
 			default:
 				name += hive.Escape(text)
@@ -162,16 +164,44 @@ func (o *outputs) repeatedAt(key int, value types.Value) string {
 	return t.Format("-0700")
 }
 
-func (o *outputs) warnOfNull(column string, value types.Value, text string) {
-	if !value.Valid || o.warned[column+"="+text] {
-		return
+// respell returns the name that the write gives the partition which readers take a folder for, and else the name as it is.
+func (o *outputs) respell(folder string, depth int) string {
+	column, text, ok := hive.ParseFolder(folder)
+	if !ok || depth >= len(o.levels) || !strings.EqualFold(column, o.levels[depth].column) {
+		return folder
 	}
-	o.warned[column+"="+text] = true
-	what := "the empty string"
-	if text != "" {
-		what = "the text " + text
+	l := o.levels[depth]
+	if !text.Valid {
+		return l.text[0] + hive.Null
 	}
-	o.job.Warn(fmt.Sprintf("a Hive folder cannot hold %s, so those values of `%s` will read back as null", what, column))
+	key := indexOfName(o.names, l.keys[0])
+	value, ok := hive.ParseValue(text.Text, o.keys[key].Type, o.job.Settings.Zone)
+	switch {
+	case !ok:
+		return folder
+	case !value.Valid:
+		return l.text[0] + hive.Null
+	}
+	return l.text[0] + hive.Escape(o.text(key, value))
+}
+
+// columnMarks returns the names of the marks that readers need to get back the values in name=value folders.
+func (o *outputs) columnMarks() (names []string) {
+	for _, l := range o.levels {
+		if l.column == "" {
+			continue
+		}
+		key := indexOfName(o.names, l.keys[0])
+		t := o.keys[key].Type
+		// A reader may see any one of the folders alone.
+		isMisread := func(d *destination) bool {
+			return d.values[key].Valid && !hive.InferType([]string{o.text(key, d.values[key])}, o.job.Settings.Zone).Equal(t)
+		}
+		if name := marks.ForColumn(l.column, t); name != "" && slices.ContainsFunc(o.all, isMisread) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 func (o *outputs) describe(values []types.Value) string {

@@ -34,7 +34,20 @@ func (w *write) withRecord(files []stagedFile) ([]stagedFile, error) {
 	}
 	name := layout.FilePrefix + w.staging.id
 	side := stagedFile{staged: w.staging.folder + "/" + name, name: name}
-	return append(files, side), w.staging.store.CreateIfAbsent(w.job.Context(), w.staging.path(side.staged), content)
+	return append(files, side), w.staging.Store.CreateIfAbsent(w.job.Context(), w.staging.Path(side.staged), content)
+}
+
+// withColumnMarks stages the marks of the columns whose values readers would infer wrongly from the folders' names, and
+// returns them after the files.
+func (w *write) withColumnMarks(files []stagedFile) ([]stagedFile, error) {
+	for _, name := range w.outputs.columnMarks() {
+		mark := stagedFile{staged: w.staging.folder + "/" + name, name: name}
+		if err := w.staging.Store.CreateIfAbsent(w.job.Context(), w.staging.Path(mark.staged), nil); err != nil {
+			return nil, err
+		}
+		files = append(files, mark)
+	}
+	return files, nil
 }
 
 func (w *write) groupOf(file stagedFile, key int) string {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/io/commit"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/planning"
@@ -49,7 +50,7 @@ type Staged struct {
 
 func (w *write) runRemote(remote Remote, root plan.Node) error {
 	files, err := remote.Stage(w.job, root, Task{
-		Root: w.staging.root, Staging: w.staging.folder, Format: w.Format, Options: w.Options,
+		Root: w.staging.Root, Staging: w.staging.folder, Format: w.Format, Options: w.Options,
 		Levels: list.Map(w.Layout.levels, func(l level) Level { return Level{l.text, l.keys, l.column} }),
 		Keys:   w.Layout.keys, Stored: w.Layout.stored, Sorted: w.Sorted, MaxFileBytes: w.MaxFileBytes, MaxFileRows: w.MaxFileRows,
 	})
@@ -79,12 +80,13 @@ func (t Task) Stage(job *exec.Job, runner planning.Runner, root plan.Node, newFo
 	}
 	w.outputs = newOutputs(job, &w.Layout, w.schema)
 	w.staging = &staging{folder: t.Staging, attempt: strings.ToLower(rand.Text()[:12]) + "-", open: map[int]storage.Writer{}}
-	w.staging.job, w.staging.ctx = job, job.Context()
-	if w.staging.store, w.staging.root, err = dataset.LibraryOf(job).Stores.Find(t.Root); err != nil {
+	store, folder, err := dataset.LibraryOf(job).Stores.Find(t.Root)
+	if err != nil {
 		return nil, err
 	}
-	if _, hasFolders := w.staging.store.(storage.FolderMaker); hasFolders {
-		if _, err := w.staging.store.Stat(job.Context(), w.staging.path(t.Staging)); err != nil {
+	w.staging.Folder = commit.At(job, store, folder)
+	if _, hasFolders := w.staging.Store.(storage.FolderMaker); hasFolders {
+		if _, err := w.staging.Store.Stat(job.Context(), w.staging.Path(t.Staging)); err != nil {
 			return nil, fmt.Errorf("an executor does not see the client's %s. A cluster needs S3 or a shared file system: %w", t.Root, err)
 		}
 	}

@@ -2,8 +2,6 @@ package output
 
 import (
 	"cmp"
-	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,14 +13,11 @@ import (
 
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/io/commit"
 	"github.com/keel/keel/internal/io/mounts"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/types"
 )
-
-// stagingPrefix starts the name of a job's folder in the target. Readers skip it for its underscore, and globs skip
-// its files for their lack of an extension.
-const stagingPrefix = "_keel-write-"
 
 // stagedFile is all that the committer learns of a task's file.
 type stagedFile struct {
@@ -37,11 +32,11 @@ type stagedFile struct {
 
 // staging is a job's folder of files that are not yet committed. It is safe for concurrent use.
 type staging struct {
-	target
+	*commit.Folder
 	id, folder string
 	// attempt starts the names of the files that a task of a cluster stages.
 	attempt string
-	unlock  func()
+	release func()
 	// made lists the folders that were made for the job, the root and those above it included, parents first.
 	made []string
 	// committed is set once the job must not be undone.
@@ -55,70 +50,63 @@ type staging struct {
 	failure error
 }
 
-func openStaging(job *exec.Job, stores mounts.Stores, root string, mode Mode) (_ *staging, err error) {
-	s := &staging{id: strings.ToLower(rand.Text()[:16]), unlock: func() {}, open: map[int]storage.Writer{}}
-	s.job, s.ctx, s.folder = job, context.WithoutCancel(job.Context()), stagingPrefix+s.id
-	if s.store, s.root, err = stores.Find(root); err != nil {
+func openStaging(job *exec.Job, stores mounts.Stores, target string, mode Mode) (*staging, error) {
+	store, root, err := stores.Find(target)
+	if err == nil && mode == Overwrite {
+		err = checkPlace(store, root)
+	}
+	if err == nil {
+		err = CheckTarget(job, store, root)
+	}
+	if err != nil {
 		return nil, err
 	}
-	if mode == Overwrite && path.Clean(s.root) == "/" {
-		return nil, fault.Unsupported("overwriting the root of the file system")
-	}
-	if err := RefuseOrganized(job.Context(), s.store, s.root); err != nil {
-		return nil, err
-	}
+	s := &staging{Folder: commit.At(job, store, root), id: commit.NewID(), open: map[int]storage.Writer{}}
 	if err := s.begin(mode); err != nil {
 		return nil, errors.Join(err, s.close())
 	}
 	return s, nil
 }
 
+// begin refuses early what it can, so that no long job is run in vain.
 func (s *staging) begin(mode Mode) error {
-	if err := s.makeRoot(s.root); err != nil {
+	if err := s.makeRoot(s.Root); err != nil {
 		return err
 	}
-	// The root's lock keeps other jobs from taking the new folder for litter before it is locked itself.
-	unlock, _, err := s.lockRoot()
-	if err != nil {
+	if err := s.Tidy(); err != nil {
 		return err
 	}
-	defer unlock()
-	if err := s.checkTarget(mode); err != nil {
-		return err
-	}
-	if maker, ok := s.store.(storage.FolderMaker); ok {
-		if err := maker.MakeFolder(s.ctx, s.path(s.folder)); err != nil {
-			return fmt.Errorf("cannot write to %s: %w", s.root, err)
-		}
-	}
-	if unlock, _, err = s.tryLock(s.folder); err == nil {
-		s.unlock = unlock
+	err := s.checkTop(mode)
+	if err == nil {
+		s.folder, s.release, err = s.BeginStaging(s.id)
 	}
 	return err
 }
 
 func (s *staging) makeRoot(folder string) error {
-	entry, err := s.store.Stat(s.ctx, folder)
+	entry, err := s.Store.Stat(s.Ctx, folder)
 	if err == nil && !entry.IsFolder {
 		return fault.New("PATH_ALREADY_EXISTS", "%s is a file, and a write makes a folder of files", folder)
 	}
-	maker, ok := s.store.(storage.FolderMaker)
-	if !errors.Is(err, fs.ErrNotExist) || !ok {
-		return unlessMissing(err)
+	maker, ok := s.Store.(storage.FolderMaker)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	} else if !ok {
+		return nil
 	}
 	if parent := parentOf(folder); parent != folder {
 		if err := s.makeRoot(parent); err != nil {
 			return err
 		}
 	}
-	if err = maker.MakeFolder(s.ctx, folder); errors.Is(err, fs.ErrExist) {
+	if err = maker.MakeFolder(s.Ctx, folder); errors.Is(err, fs.ErrExist) {
 		return nil
 	} else if err != nil {
 		return err
 	}
 	s.made = append(s.made, folder)
-	if renamer, ok := s.store.(storage.Renamer); ok {
-		return renamer.Sync(s.ctx, parentOf(folder))
+	if renamer, ok := s.Store.(storage.Renamer); ok {
+		return renamer.Sync(s.Ctx, parentOf(folder))
 	}
 	return nil
 }
@@ -129,21 +117,24 @@ func parentOf(name string) string {
 	return cmp.Or(parent, ".")
 }
 
-// checkTarget brings the target to rest, and checks that the mode allows writing to it. The root must be locked.
-func (s *staging) checkTarget(mode Mode) error {
-	if err := s.recoverOthers(s.folder); err != nil || mode != FailIfPresent {
+// checkTop fails if what lies directly in the folder does not allow a write in the mode.
+func (s *staging) checkTop(mode Mode) error {
+	entries, err := s.List("")
+	switch {
+	case err != nil:
 		return err
+	case mode == Overwrite:
+		return checkReplaceable(s.Folder, ".", ".", entries)
 	}
-	entries, err := s.list("")
-	if slices.ContainsFunc(entries, func(entry storage.Entry) bool { return !isStaging(entry) }) {
-		return fault.New("PATH_ALREADY_EXISTS", "%s already exists and is not empty. To write there, "+
-			"choose to overwrite or append (--overwrite, --append)", s.root)
-	}
-	return err
+	return s.checkVacant(mode, entries)
 }
 
-func isStaging(entry storage.Entry) bool {
-	return entry.IsFolder && strings.HasPrefix(entry.Name, stagingPrefix)
+func (s *staging) checkVacant(mode Mode, entries []storage.Entry) error {
+	if mode == FailIfPresent && slices.ContainsFunc(entries, func(entry storage.Entry) bool { return !commit.IsBookkeeping(entry.Name) }) {
+		return fault.New("PATH_ALREADY_EXISTS", "%s already exists and is not empty. To write there, "+
+			"choose to overwrite or append (--overwrite, --append)", s.Root)
+	}
+	return nil
 }
 
 // create starts a file, which must be given to finish.
@@ -157,7 +148,7 @@ func (s *staging) create(d *destination, partition int) (storage.Writer, stagedF
 	}
 	file := stagedFile{staged: s.folder + "/" + s.attempt + strconv.Itoa(number), folder: d.folder, values: d.values,
 		partition: partition, number: number}
-	writer, err := s.store.Create(s.job.Context(), s.path(file.staged))
+	writer, err := s.Store.Create(s.Job.Context(), s.Path(file.staged))
 	if err != nil {
 		return nil, file, err
 	}
@@ -176,7 +167,7 @@ func (s *staging) openFiles() int {
 // finish has a file synced while the work goes on.
 func (s *staging) finish(writer storage.Writer, file stagedFile) {
 	s.closing.Add(1)
-	s.job.StartIO(func() error {
+	s.Job.StartIO(func() error {
 		defer s.closing.Done()
 		err := fault.Internal("closing %s was cut short", file.staged)
 		defer func() {
@@ -198,7 +189,9 @@ func (s *staging) finishFiles() ([]stagedFile, error) {
 
 // close removes all trace of a job that did not commit.
 func (s *staging) close() error {
-	defer s.unlock()
+	if s.release != nil {
+		defer s.release()
+	}
 	s.closing.Wait()
 	if s.committed {
 		return nil
@@ -207,11 +200,11 @@ func (s *staging) close() error {
 		writer.Abort()
 	}
 	var err error
-	if _, missing := s.store.Stat(s.ctx, s.path(s.folder)); missing == nil {
-		err = s.remove(s.folder, true)
+	if _, missing := s.Store.Stat(s.Ctx, s.Path(s.folder)); missing == nil && s.folder != "" {
+		err = s.Remove(s.folder, true)
 	}
 	for _, folder := range slices.Backward(s.made) {
-		_ = s.store.Delete(s.ctx, folder) // it stays if another job has come to use it
+		_ = s.Store.Delete(s.Ctx, folder) // it stays if another job has come to use it
 	}
 	return err
 }

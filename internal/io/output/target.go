@@ -1,182 +1,139 @@
 package output
 
+// This file alone decides what a target may be, and which of its files a write may remove.
+
 import (
+	"cmp"
 	"context"
-	"errors"
-	"io"
-	"io/fs"
-	"math"
+	"os"
 	"path"
-	"sync/atomic"
-	"time"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/io/commit"
+	"github.com/keel/keel/internal/io/marks"
+	"github.com/keel/keel/internal/io/mounts"
+	"github.com/keel/keel/internal/layout"
 	"github.com/keel/keel/io/storage"
 )
 
+// CheckTarget fails if the folder is, or lies within, a table that keeps its own account of its files.
+func CheckTarget(job *exec.Job, store storage.Store, folder string) error {
+	folders := append([]string{folder}, mounts.Above(store, folder)...)
+	return job.IO(len(folders), func(ctx context.Context, i int) error {
+		return refuseTable(folders[i], marks.TableAt(ctx, store, folders[i]))
+	})
+}
+
+func refuseTable(folder string, table marks.Table) error {
+	switch table {
+	case marks.None:
+		return nil
+	case marks.Organized:
+		return fault.New("ORGANIZED_TABLE_WRITE", "%s is an organized table, and this would change its files without its map. "+
+			"Append to the table as a whole, merge into it, organize it again with overwrite, or write elsewhere", folder)
+	}
+	return fault.New("UNSUPPORTED_FEATURE.TABLE_OPERATION", "%s is %s, and a plain write would damage it. Write elsewhere", folder, table)
+}
+
+func notReplaceable(folder, format string, args ...any) error {
+	return fault.New("UNSUPPORTED_OVERWRITE.PATH", "%s is not replaced, since "+format+
+		". Name a folder that holds only one dataset", append([]any{folder}, args...)...)
+}
+
+// checkPlace refuses to empty a folder that is named by mistake far more often than on purpose.
+func checkPlace(store storage.Store, folder string) error {
+	above := mounts.Above(store, folder)
+	if len(above) == 0 {
+		return notReplaceable(folder, "it is the root of a bucket or of the file system")
+	}
+	for _, place := range append(above, folder) {
+		if what := foreign[path.Base(place)]; what != "" {
+			return notReplaceable(folder, "%s is %s", place, what)
+		}
+	}
+	if _, isLocal := store.(storage.Local); !isLocal {
+		return nil
+	}
+	home, _ := os.UserHomeDir() // without one, this is the working directory again
+	for _, place := range []struct{ name, path string }{{"working", "."}, {"home", home}} {
+		if rest, err := filepath.Rel(mounts.Resolved(folder), mounts.Resolved(place.path)); err == nil && filepath.IsLocal(rest) {
+			return notReplaceable(folder, "it is or holds the %s directory", place.name)
+		}
+	}
+	return nil
+}
+
+// fate is what becomes of an entry in a folder whose rows are replaced.
+type fate uint8
+
 const (
-	// parallelCalls is how many calls to the store a commit has under way.
-	parallelCalls = 16
-	lockRetry     = 20 * time.Millisecond
+	// kept is for a hidden entry that says nothing of the rows.
+	kept fate = iota
+	removed
+	// refused is for what no write of rows leaves, and so shows the folder to be something else.
+	refused
 )
 
-// target is the folder that a write commits to. Its methods take names relative to that.
-type target struct {
-	job   *exec.Job
-	store storage.Store
-	root  string
-	// ctx is not cancelled with the job, since both a commit and a clean-up must run to their end.
-	ctx context.Context
-}
+var (
+	compressed = regexp.MustCompile(`(?i)\.(gz|zstd?|bz2|lz4|lzo|snappy|deflate|xz)$`)
+	// Hive's files have no extension, and a number after a dot is none.
+	dataExtension = regexp.MustCompile(`(?i)^(|\.c?\d+|\.(parquet|parq|pq|orc|avro|arrows?|feather|ipc|[ctp]sv|tab|jsonl?|ndjson|txt|` +
+		`text|dat|data|bin|log|out|seq|tmp))$`)
 
-func (t *target) path(name string) string {
-	if name == "" || name == "." {
-		return t.root
+	// Side files describe the data beside them, and go with it.
+	sideFiles        = []string{commit.SuccessName, "_metadata", "_common_metadata", ".DS_Store"}
+	sideFilePrefixes = []string{layout.FilePrefix, marks.ColumnPrefix, "_started_", "_committed_"}
+	sideFileSuffixes = []string{".crc", "_$folder$"}
+
+	// foreign has the hidden folders of things that are worth more than any output.
+	foreign = map[string]string{
+		".git": "a repository", ".hg": "a repository", ".svn": "a repository", "_catalog": "the catalog of a warehouse",
 	}
-	return storage.Join(t.root, name)
-}
+)
 
-// list returns a folder's entries under their relative names, and nothing for a missing folder.
-func (t *target) list(folder string) ([]storage.Entry, error) {
-	entries, err := t.store.List(t.ctx, t.path(folder))
-	for i := range entries {
-		entries[i].Name = path.Join(folder, path.Base(entries[i].Name))
-	}
-	return entries, unlessMissing(err)
-}
-
-func unlessMissing(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
-}
-
-// remove deletes a file, or a folder with all that it holds. It does not follow links.
-func (t *target) remove(name string, isFolder bool) error {
-	if _, hasFolders := t.store.(storage.FolderMaker); hasFolders || !isFolder {
-		if err := t.store.Delete(t.ctx, t.path(name)); !errors.Is(err, fs.ErrExist) {
-			return unlessMissing(err)
+func fateOf(entry storage.Entry) fate {
+	name := path.Base(entry.Name)
+	switch {
+	case foreign[name] != "":
+		return refused
+	case marks.IsData(name):
+		if entry.IsFolder || strings.HasPrefix(name, "part-") || dataExtension.MatchString(path.Ext(compressed.ReplaceAllString(name, ""))) {
+			return removed
 		}
+		return refused
+	case entry.IsFolder:
+		return kept
+	case slices.Contains(sideFiles, name),
+		slices.ContainsFunc(sideFilePrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }),
+		slices.ContainsFunc(sideFileSuffixes, func(suffix string) bool { return strings.HasSuffix(name, suffix) }):
+		return removed
 	}
-	entries, err := t.list(name)
-	if err != nil {
-		return err
-	}
+	return kept
+}
+
+// checkReplaceable refuses to replace the rows of a folder whose entries are not those of one dataset. Top is the
+// folder that the write names, which is this one or lies above it.
+func checkReplaceable(f *commit.Folder, top, folder string, entries []storage.Entry) error {
+	var mix marks.Mix
 	for _, entry := range entries {
-		if err := t.remove(entry.Name, entry.IsFolder); err != nil {
-			return err
+		name := path.Base(entry.Name)
+		if fateOf(entry) == refused {
+			return notReplaceable(f.Path(top), "it holds %s, which is %s", f.Path(entry.Name), cmp.Or(foreign[name], "no data file"))
+		}
+		if name == commit.SuccessName && folder != top && !marks.IsPartition(path.Base(folder)) {
+			return notReplaceable(f.Path(top), "%s in it is the output of a write of its own", f.Path(folder))
+		}
+		if marks.IsData(name) && (entry.IsFolder || entry.Size > 0) {
+			mix.Add(name, entry.IsFolder)
 		}
 	}
-	return unlessMissing(t.store.Delete(t.ctx, t.path(name)))
-}
-
-// move gives a file another name, and does nothing if it has it already.
-func (t *target) move(from, to string) error {
-	var err error
-	if renamer, ok := t.store.(storage.Renamer); ok {
-		err = renamer.Rename(t.ctx, t.path(from), t.path(to))
-	} else if err = t.copy(from, to); err == nil {
-		err = t.store.Delete(t.ctx, t.path(from))
+	if stray, beside := mix.Stray(); stray != "" {
+		return notReplaceable(f.Path(top), "the folder %s lies beside %s, and may be no part of the rows", f.Path(path.Join(folder, stray)), beside)
 	}
-	if errors.Is(err, fs.ErrNotExist) {
-		_, err = t.store.Stat(t.ctx, t.path(to))
-	}
-	return err
-}
-
-func (t *target) copy(from, to string) error {
-	entry, err := t.store.Stat(t.ctx, t.path(from))
-	if err != nil {
-		return err
-	}
-	if copier, ok := t.store.(storage.Copier); ok {
-		if err := copier.Copy(t.ctx, entry, t.path(to)); !errors.Is(err, errors.ErrUnsupported) {
-			return err
-		}
-	}
-	source, err := t.store.Open(t.ctx, t.path(from))
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	file, err := t.store.Create(t.ctx, t.path(to))
-	if err != nil {
-		return err
-	}
-	buffer := make([]byte, min(entry.Size+1, 1<<20))
-	n, err := io.CopyBuffer(file, io.NewSectionReader(source, 0, entry.Size), buffer)
-	if err == nil && n < entry.Size {
-		err = io.ErrUnexpectedEOF
-	}
-	if err != nil {
-		file.Abort()
-		return err
-	}
-	return file.Close()
-}
-
-func (t *target) read(name string) ([]byte, error) {
-	file, err := t.store.Open(t.ctx, t.path(name))
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.NewSectionReader(file, 0, math.MaxInt64))
-}
-
-// sync makes the names in the folders durable.
-func (t *target) sync(folders ...string) error {
-	renamer, ok := t.store.(storage.Renamer)
-	if !ok {
-		return nil
-	}
-	return each(t.job, folders, func(folder string) error { return renamer.Sync(t.ctx, t.path(folder)) })
-}
-
-// tryLock locks a folder. Held is false, with no error, where the store has no locks.
-func (t *target) tryLock(folder string) (unlock func(), held bool, err error) {
-	if locker, ok := t.store.(storage.Locker); ok {
-		if unlock, err = locker.TryLock(t.ctx, t.path(folder)); !errors.Is(err, errors.ErrUnsupported) {
-			return unlock, err == nil, err
-		}
-	}
-	return func() {}, false, nil
-}
-
-// lockRoot waits until no other job is committing to the target.
-func (t *target) lockRoot() (unlock func(), held bool, err error) {
-	for {
-		if unlock, held, err = t.tryLock(""); !errors.Is(err, storage.ErrLocked) {
-			return unlock, held, err
-		}
-		select {
-		case <-time.After(lockRetry):
-		case <-t.job.Context().Done():
-			return nil, false, t.job.Context().Err()
-		}
-	}
-}
-
-// each does the work for all items in the pool for blocking calls, even in a cancelled job. It stops at an error.
-func each[T any](job *exec.Job, items []T, work func(T) error) (err error) {
-	var next atomic.Int64
-	waits := make([]func() error, min(len(items), parallelCalls))
-	for i := range waits {
-		waits[i] = job.StartIO(func() error {
-			for i := int(next.Add(1) - 1); i < len(items); i = int(next.Add(1) - 1) {
-				if err := work(items[i]); err != nil {
-					next.Store(int64(len(items)))
-					return err
-				}
-			}
-			return nil
-		})
-	}
-	for _, wait := range waits {
-		if failure := wait(); err == nil {
-			err = failure
-		}
-	}
-	return err
+	return nil
 }

@@ -2,7 +2,6 @@ package output
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"math"
 
@@ -10,7 +9,6 @@ import (
 	"github.com/keel/keel/internal/io/mounts"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/planning"
-	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -23,9 +21,9 @@ const (
 	FailIfPresent Mode = iota
 	// Append keeps it all.
 	Append
-	// Overwrite removes it all.
+	// Overwrite removes its rows.
 	Overwrite
-	// OverwriteLeaves removes what is in the folders that get new files.
+	// OverwriteLeaves removes the rows in the folders that get new files.
 	OverwriteLeaves
 )
 
@@ -46,6 +44,8 @@ type Request struct {
 	MaxFileBytes, MaxFileRows int64
 	// Recorded are the rules to record in a side file.
 	Recorded []Recorded
+	// BeforeCommit, if set, is told of the files while no reader sees them yet. Its error fails the write.
+	BeforeCommit func(Manifest) error
 }
 
 // Manifest lists what a write made.
@@ -72,7 +72,7 @@ type File struct {
 }
 
 // Write runs an analyzed plan and commits its rows. If it fails or is cancelled, the target is left as it was, unless
-// the error says that the commit had begun. The next write to the target then finishes that.
+// the error says that the commit had begun. The next job that reads or writes the target then finishes that.
 func Write(job *exec.Job, runner planning.Runner, root plan.Node, request Request) (_ Manifest, err error) {
 	w := &write{job: job, Request: request, schema: plan.SchemaOf(root.Output())}
 	w.MaxFileBytes, w.MaxFileRows = cmp.Or(w.MaxFileBytes, math.MaxInt64), cmp.Or(w.MaxFileRows, math.MaxInt64)
@@ -105,10 +105,19 @@ func Write(job *exec.Job, runner planning.Runner, root plan.Node, request Reques
 	if err != nil {
 		return Manifest{}, err
 	}
-	if err := w.staging.commit(placed, w.Mode); err != nil {
+	if placed, err = w.withColumnMarks(placed); err != nil {
 		return Manifest{}, err
 	}
-	return w.manifest(files), nil
+	manifest := w.manifest(files)
+	if w.BeforeCommit != nil {
+		if err := w.BeforeCommit(manifest); err != nil {
+			return Manifest{}, err
+		}
+	}
+	if err := w.staging.commit(placed, w.Mode, w.outputs.respell); err != nil {
+		return Manifest{}, err
+	}
+	return manifest, nil
 }
 
 func (w *write) run(runner planning.Runner, root plan.Node) error {
@@ -125,18 +134,6 @@ func (w *write) writeEmpty() error {
 		return err
 	}
 	return empty.endFile()
-}
-
-// FinishInterrupted completes any commit into the folder whose job was killed, and clears away what such jobs staged.
-// Every write does this first.
-func FinishInterrupted(job *exec.Job, store storage.Store, folder string) error {
-	t := target{job: job, store: store, root: folder, ctx: context.WithoutCancel(job.Context())}
-	unlock, _, err := t.lockRoot()
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	return t.recoverOthers("")
 }
 
 // write is the state that the workers of one write share.
@@ -164,10 +161,10 @@ func (w *write) manifest(files []stagedFile) Manifest {
 	m := Manifest{Keys: w.outputs.keys}
 	for i, file := range files {
 		if i == 0 || file.folder != files[i-1].folder {
-			m.Outputs = append(m.Outputs, Output{Values: file.values, Folder: w.staging.path(file.folder)})
+			m.Outputs = append(m.Outputs, Output{Values: file.values, Folder: w.staging.Path(file.folder)})
 		}
 		o := &m.Outputs[len(m.Outputs)-1]
-		o.Files = append(o.Files, File{Path: w.staging.path(file.name), Rows: file.rows, Bytes: file.bytes})
+		o.Files = append(o.Files, File{Path: w.staging.Path(file.name), Rows: file.rows, Bytes: file.bytes})
 		o.Rows, o.Bytes, m.Rows, m.Bytes = o.Rows+file.rows, o.Bytes+file.bytes, m.Rows+file.rows, m.Bytes+file.bytes
 	}
 	return m

@@ -1,0 +1,57 @@
+package catalog
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/keel/keel/internal/io/option"
+)
+
+// readByVersion1 has the options that had an effect on a table's files when the format was of version 1.
+var readByVersion1 = strings.Fields(`
+	basepath charset colelction.delim collection.delim comment compression dateformat dateorder decimal delimiter encoding
+	escape escape.delim escapeformulas exactvalues field.delim header ignoreleadingwhitespace ignoretrailingwhitespace
+	inferschema keepemptyrows line.delim linesep mapkey.delim maxbytesperfile maxrecordsperfile mergeschema mode multiline
+	nullvalue partitionoverwritemode pathglobfilter quote quoteall schema schemahints sep serialization.encoding
+	serialization.escape.crlf serialization.format serialization.last.column.takes.rest serialization.null.format
+	skip.footer.line.count skip.header.line.count skiprows stream timestampformat timestampntzformat timezone verifychecksums
+	wholetext`)
+
+// upgrade brings a file of version 1 to the current version. It is stored so with the next change.
+func (f *file) upgrade() {
+	if f.Version == formatVersion {
+		return
+	}
+	f.Version = formatVersion
+	for _, database := range f.Databases {
+		for _, t := range database.Tables {
+			if t.View == nil && t.Format != "organized" {
+				t.upgrade()
+			}
+		}
+	}
+}
+
+func (t *Table) upgrade() {
+	options, properties := map[string]string{}, map[string]string{}
+	maps.Copy(properties, t.Properties)
+	for key, value := range t.Options {
+		// An option that was ignored would now be refused, or change how files are read that were written without it.
+		// Only another program's files may have needed it.
+		if slices.Contains(readByVersion1, key) || t.External && option.IsKnown(key) {
+			options[key] = value
+		} else {
+			properties["option."+key] = value
+		}
+	}
+	if _, isStated := options[OverwriteMode]; !isStated && t.PartitionColumns > 0 {
+		switch t.Format {
+		case "hivetext":
+			options[OverwriteMode] = "dynamic"
+		case "parquet", "json":
+			t.MayBeHive = true
+		}
+	}
+	t.Options, t.Properties = options, properties
+}

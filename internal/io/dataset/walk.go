@@ -1,0 +1,199 @@
+package dataset
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/io/commit"
+	"github.com/keel/keel/internal/io/marks"
+	"github.com/keel/keel/internal/io/mounts"
+	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/io/storage"
+	"github.com/keel/keel/types"
+)
+
+// sightings is what a listing comes upon besides data. It is safe for concurrent use.
+type sightings struct {
+	snapshot commit.Snapshot
+
+	mu      sync.Mutex
+	tables  []tableFolder
+	columns types.Schema
+	// above has the folders above the paths that have been looked at.
+	above map[string]bool
+}
+
+func (s *sightings) addTable(table tableFolder) {
+	if table.kind != marks.None {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.tables = append(s.tables, table)
+	}
+}
+
+func (s *sightings) addColumns(entries []storage.Entry) {
+	for _, entry := range entries {
+		if column, ok := marks.Column(path.Base(entry.Name)); ok {
+			s.mu.Lock()
+			s.columns = append(s.columns, column)
+			s.mu.Unlock()
+		}
+	}
+}
+
+type lister struct {
+	job   *exec.Job
+	store storage.Store
+	seen  *sightings
+}
+
+// find returns the files of a file, a folder or a glob. A name that exists is never taken for a glob.
+func (l lister) find(name string) ([]*file, error) {
+	root, exists, err := l.stat(name)
+	switch {
+	case err != nil:
+		return nil, err
+	case root.IsFolder:
+		return l.folder(root)
+	case exists:
+		return []*file{{Entry: root, store: l.store}}, nil
+	case !isGlob(name):
+		return nil, fault.New("PATH_NOT_FOUND", "%s: %w", name, fs.ErrNotExist)
+	}
+	roots, base, err := l.glob(name)
+	if err == nil && len(roots) == 0 {
+		err = fault.New("PATH_NOT_FOUND", "nothing matches %s", name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	files, err := l.files(roots, base)
+	if strings.Contains(name, "**") {
+		for _, f := range files {
+			f.walkedFrom = 0 // the pattern asks for every folder
+		}
+	}
+	return files, err
+}
+
+// findPartition returns no files for a folder that is missing.
+func (l lister) findPartition(name string, values []types.Value) ([]*file, error) {
+	root, exists, err := l.stat(name)
+	if err != nil {
+		return nil, err
+	} else if !exists {
+		return nil, l.lookAbove(name) // a commit may be about to bring it
+	}
+	files, err := l.folder(root)
+	for _, f := range files {
+		f.values = values
+	}
+	return files, err
+}
+
+func (l lister) folder(root storage.Entry) ([]*file, error) {
+	if err := l.lookAbove(root.Name); err != nil {
+		return nil, err
+	}
+	return l.files([]storage.Entry{root}, root.Name)
+}
+
+func (l lister) files(roots []storage.Entry, base string) ([]*file, error) {
+	isRoot := map[string]bool{}
+	for _, root := range roots {
+		isRoot[storage.Join(root.Name, "")] = root.IsFolder
+	}
+	entries, err := l.walk(roots, isFile)
+	return list.Map(entries, func(entry storage.Entry) *file {
+		f := &file{Entry: entry, store: l.store, base: base}
+		for i := 0; i < len(f.Name) && f.walkedFrom == 0; i++ {
+			if f.Name[i] == '/' && isRoot[f.Name[:i+1]] {
+				f.walkedFrom = i + 1
+			}
+		}
+		return f
+	}), err
+}
+
+// lookAbove looks for the tables and the commits that a folder is a part of.
+func (l lister) lookAbove(folder string) error {
+	folders := list.Filter(mounts.Above(l.store, folder), func(above string) bool { return !l.seen.above[above] })
+	for _, above := range folders {
+		l.seen.above[above] = true
+	}
+	return l.job.IO(len(folders), func(ctx context.Context, i int) error {
+		l.seen.snapshot.Above(commit.At(l.job, l.store, folders[i]))
+		l.seen.addTable(tableFolder{l.store, folders[i], marks.TableAt(ctx, l.store, folders[i])})
+		return nil
+	})
+}
+
+func isFile(entry storage.Entry) bool { return !entry.IsFolder }
+
+func (l lister) stat(name string) (entry storage.Entry, exists bool, err error) {
+	entry, err = l.store.Stat(l.job.Context(), name)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return entry, false, nil
+	}
+	return entry, true, listingError(name, err)
+}
+
+func listingError(name string, err error) error {
+	if err == nil || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return fault.New("FAILED_READ_FILE", "cannot list %s: %w", name, err)
+}
+
+// foldersAtOnce is how many folders are listed together. The deepest go first, so that a loop of links soon fails.
+const foldersAtOnce = 64
+
+// walk returns the wanted entries at or below the roots, each once, in the order of their names.
+func (l lister) walk(roots []storage.Entry, wanted func(storage.Entry) bool) (all []storage.Entry, err error) {
+	var folders []storage.Entry
+	for found := roots; ; {
+		for _, entry := range found {
+			if entry.IsFolder {
+				folders = append(folders, entry)
+			}
+			if wanted(entry) {
+				all = append(all, entry)
+			}
+		}
+		if len(folders) == 0 {
+			break
+		}
+		rest := max(0, len(folders)-foldersAtOnce)
+		if found, err = l.children(folders[rest:], marks.IsData); err != nil {
+			return nil, err
+		}
+		folders = folders[:rest]
+	}
+	slices.SortFunc(all, func(a, b storage.Entry) int { return strings.Compare(a.Name, b.Name) })
+	return slices.CompactFunc(all, func(a, b storage.Entry) bool { return a.Name == b.Name }), nil
+}
+
+// children returns the entries of the folders whose own names are wanted.
+func (l lister) children(folders []storage.Entry, wanted func(name string) bool) ([]storage.Entry, error) {
+	found := make([][]storage.Entry, len(folders))
+	err := l.job.IO(len(folders), func(ctx context.Context, i int) error {
+		if !folders[i].IsFolder {
+			return nil
+		}
+		entries, err := l.store.List(ctx, folders[i].Name)
+		l.seen.snapshot.Listed(commit.At(l.job, l.store, folders[i].Name), entries)
+		l.seen.addTable(tableFolder{l.store, folders[i].Name, marks.TableIn(ctx, l.store, folders[i].Name, entries)})
+		l.seen.addColumns(entries)
+		found[i] = list.Filter(entries, func(entry storage.Entry) bool { return wanted(path.Base(entry.Name)) })
+		return listingError(folders[i].Name, err)
+	})
+	return slices.Concat(found...), err
+}

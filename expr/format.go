@@ -94,7 +94,9 @@ func (p printer) literal(e Expr) string {
 	case !e.Value.Valid:
 		return "NULL"
 	case kind == types.KindString && !p.asName:
-		return "'" + strings.ReplaceAll(text, "'", `\'`) + "'"
+		return quoted(text)
+	case e.Type.IsNested() && !p.asName:
+		return strings.ToUpper(kind.String()) + " " + quoted(text)
 	case kind == types.KindBinary:
 		return fmt.Sprintf("X'%X'", e.Value.Text)
 	case kind == types.KindDate || kind == types.KindTimestamp || kind == types.KindTimestampNTZ:
@@ -102,6 +104,10 @@ func (p printer) literal(e Expr) string {
 	}
 	return text
 }
+
+var escapeQuotes = strings.NewReplacer("'", `\'`, `\`, `\\`)
+
+func quoted(text string) string { return "'" + escapeQuotes.Replace(text) + "'" }
 
 func (p printer) list(args []Expr, separator string) string {
 	var parts []string

@@ -120,7 +120,7 @@ func (e *Engine) job(ctx context.Context, name string, work func(*exec.Job) erro
 	defer cancel()
 	defer context.AfterFunc(e.life, cancel)()
 
-	job := e.scheduler.Start(e.files().Within(ctx), name, config)
+	job := e.scheduler.Start(exec.WithSecrets(e.files().Within(ctx), e.library.session.Secrets()), name, config)
 	err = job.Start(func() error { return work(job) })()
 	if errors.Is(err, context.Canceled) && e.life.Err() != nil {
 		err = ErrClosed

@@ -42,7 +42,7 @@ func newOrganizeCommand() *cobra.Command {
 		for _, text := range *sortBy {
 			layout.SortBy = append(layout.SortBy, table.ParseSortColumn(text))
 		}
-		if err := job.spareInputs(args[0]); err != nil {
+		if err := job.keepOutOf(args...); err != nil {
 			return err
 		}
 		var options []frame.WriteOption
@@ -82,7 +82,7 @@ func newMergeCommand() *cobra.Command {
 		if feed.OpColumn == "" && !feed.Upsert {
 			return misuse("give --op-column or --upsert")
 		}
-		if err := job.spareInputs(args[1]); err != nil {
+		if err := job.keepOutOf(args...); err != nil {
 			return err
 		}
 		return job.run(cmd, func(ctx context.Context, engine *frame.Engine) error {

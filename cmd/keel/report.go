@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -26,6 +27,9 @@ func newReportCommand() *cobra.Command {
 	out := cmd.Flags().String("out", "", "write to `FILE`, whose name ends in .html or .svg")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		if err := checkReportName("--out", *out); err != nil {
+			return err
+		}
+		if err := cmp.Or(keepOut("--out", *out, args), refuseToReplace("--out", *out, "a report", isReport)); err != nil {
 			return err
 		}
 		return writeReport(*out, args...)
@@ -78,7 +82,7 @@ func (j *jobFlags) record(command string) (options []frame.Option, finish func()
 			return nil, nil, err
 		}
 	}
-	if err := refuseToReplace("--events", j.events, "an event log", isEventLog); err != nil {
+	if err := cmp.Or(j.keepOutOf(), refuseToReplace("--events", j.events, "an event log", isEventLog)); err != nil {
 		return nil, nil, err
 	}
 	if j.report != "" {

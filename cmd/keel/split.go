@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -73,7 +74,7 @@ func (s *splitCommand) execute(cmd *cobra.Command, args []string) error {
 		order = append(order, sortKey(text))
 	}
 	options = append(options, frame.SortBy(order))
-	if err := s.spareInputs(args[0]); err != nil {
+	if err := s.keepOutOf(args[0], rootOf(args[1])); err != nil {
 		return err
 	}
 	return s.run(cmd, func(ctx context.Context, engine *frame.Engine) error {
@@ -118,4 +119,13 @@ func sortKey(text string) expr.SortKey {
 		return expr.Col(column.Name).Desc()
 	}
 	return expr.Col(column.Name).Asc()
+}
+
+// rootOf returns the folder in which a template's outputs lie, or nothing if that is the working directory.
+func rootOf(template string) string {
+	fixed, _, hasKeys := strings.Cut(template, "{")
+	if hasKeys {
+		fixed, _ = path.Split(fixed)
+	}
+	return fixed
 }

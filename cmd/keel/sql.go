@@ -65,7 +65,7 @@ func (s *sqlCommand) execute(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := s.spareInputs(slices.AppendSeq(pathsIn(script), maps.Values(tables))...); err != nil {
+	if err := s.keepOutOf(slices.AppendSeq(pathsIn(script), maps.Values(tables))...); err != nil {
 		return err
 	}
 	var options []frame.Option

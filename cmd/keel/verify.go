@@ -46,7 +46,7 @@ func (v *verifyCommand) execute(cmd *cobra.Command, args []string) error {
 	if len(v.check.Columns) > 0 && v.against == "" {
 		return misuse("--column needs --against")
 	}
-	if err := v.spareInputs(v.against); err != nil {
+	if err := v.keepOutOf(v.against); err != nil {
 		return err
 	}
 	return v.run(cmd, func(ctx context.Context, engine *frame.Engine) error {

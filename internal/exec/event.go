@@ -12,7 +12,7 @@ const eventVersion = 1
 func (j *Job) emit(event eventlog.Event) {
 	if j.scheduler.OnEvent != nil {
 		event.Version, event.Job = eventVersion, j.id
-		j.scheduler.OnEvent(event)
+		j.scheduler.OnEvent(j.concealed().event(event))
 	}
 }
 
@@ -38,7 +38,7 @@ func (j *Job) RunRemote(stage RemoteStage, run func() (tasks []eventlog.Event, e
 		task.Event, task.Stage = "task", id
 		j.emit(task)
 	}
-	j.emit(eventlog.Event{Event: "stage_end", Stage: id, Name: stage.Name, Message: errorText(err),
+	j.emit(eventlog.Event{Event: "stage_end", Stage: id, Name: stage.Name, Message: j.errorText(err),
 		StartMicros: started, EndMicros: time.Now().UnixMicro(), Steps: stage.Steps})
 	return err
 }

@@ -74,6 +74,9 @@ type Job struct {
 	cleanups []func()
 	// readerBytes is the most that a reader of any of the job's scans holds.
 	readerBytes int64
+
+	secretsMu sync.Mutex
+	secrets   []string
 }
 
 type titleKey struct{}
@@ -106,6 +109,7 @@ func (s *Scheduler) Start(ctx context.Context, name string, config settings.Sett
 		started:   time.Now(),
 	}
 	j.ctx, j.cancel = context.WithCancel(ctx)
+	j.Conceal(secretsOf(ctx)...)
 	given, _ := ctx.Value(titleKey{}).(title)
 	j.emit(eventlog.Event{Event: "job_start", Name: cmp.Or(given.name, name), Labels: given.labels, StartMicros: j.started.UnixMicro(),
 		Grant: &eventlog.Grant{Threads: cap(s.cores), MemoryLimitBytes: j.budget}})
@@ -162,13 +166,6 @@ func (j *Job) End(outcome error) {
 	}
 	j.Memory.Close()
 	j.scheduler.admission.leave(j.budget)
-	j.emit(eventlog.Event{Event: "job_end", Message: errorText(outcome),
+	j.emit(eventlog.Event{Event: "job_end", Message: j.errorText(outcome),
 		StartMicros: j.started.UnixMicro(), EndMicros: time.Now().UnixMicro()})
-}
-
-func errorText(err error) string {
-	if err == nil {
-		return ""
-	}
-	return err.Error()
 }

@@ -25,7 +25,7 @@ func (j *Job) Run(stage Stage) error {
 	j.emit(eventlog.Event{Event: "stage_start", Stage: r.id, Name: stage.Name, StartMicros: started,
 		Tasks: len(r.tasks), Joins: stage.Joins, Steps: stage.Steps})
 	err := fanOut(j.ctx, min(len(r.tasks), j.workers()), r.work)
-	j.emit(eventlog.Event{Event: "stage_end", Stage: r.id, Name: stage.Name, Message: errorText(err),
+	j.emit(eventlog.Event{Event: "stage_end", Stage: r.id, Name: stage.Name, Message: j.errorText(err),
 		StartMicros: started, EndMicros: time.Now().UnixMicro(), Steps: r.measured})
 	return err
 }

@@ -57,17 +57,24 @@ func (s *Session) runSource(ctx context.Context, source sql.Source, args Argumen
 	if err := ctx.Err(); err != nil {
 		return Result{}, err
 	}
+	secrets, names := args.secrets(), s.scope()
+	defer s.keepSecrets(names.state, secrets)
+	ctx = exec.WithSecrets(ctx, secrets)
 	statement, err := s.parse(ctx, source, args)
 	if err != nil {
 		return Result{}, err
 	}
+	var result Result
 	switch statement := statement.(type) {
 	case sql.Query:
-		return Result{Rows: s.scope().bind(statement.Plan)}, nil
+		result.Rows = names.bind(statement.Plan)
 	case sql.ExecuteImmediate:
-		return s.executeImmediate(ctx, statement, depth)
+		result, err = s.executeImmediate(ctx, statement, depth)
+	default:
+		result, err = s.Run(ctx, statement)
 	}
-	return s.Run(ctx, statement)
+	result.Rows = concealing(result.Rows, secrets)
+	return result, err
 }
 
 // Query returns the plan of one statement that changes nothing.
@@ -78,19 +85,21 @@ func (s *Session) Query(text string, args Arguments) (plan.Node, error) {
 	} else if len(sources) > 1 {
 		return nil, sql.At(sources[1].Start, fault.New("PARSE_SYNTAX_ERROR", "a query is one statement: run a script with Exec or Script"))
 	}
-	statement, err := s.parse(context.Background(), sources[0], args)
+	secrets := args.secrets()
+	statement, err := s.parse(exec.WithSecrets(context.Background(), secrets), sources[0], args)
 	if err != nil {
 		return nil, err
 	}
 	names := s.scope()
 	if query, ok := statement.(sql.Query); ok {
-		return names.bind(query.Plan), nil
+		return concealing(names.bind(query.Plan), secrets), nil
 	}
 	tell := reporter(statement)
 	if tell == nil {
 		return nil, fault.New("NOT_A_QUERY", "the statement changes something, so it must be run with Exec or Script")
 	}
 	return algebra.Deferred(func(job *exec.Job) (plan.Node, error) {
+		job.Conceal(secrets...)
 		result, err := tell(command{names, job})
 		return result.Rows, err
 	}), nil

@@ -66,8 +66,9 @@ type Session struct {
 	host   Host
 	caches caches
 
-	mu    sync.Mutex
-	state *state
+	mu      sync.Mutex
+	state   *state
+	secrets []string
 }
 
 // state is what is temporary. Its maps are keyed by names in lower case, and are copied to be changed.

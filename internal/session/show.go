@@ -137,13 +137,13 @@ func (c command) showCurrent(sql.ShowCurrent) (Result, error) {
 	return stringsResult([][]types.Value{texts(catalogName, c.database)}, "catalog", "namespace"), nil
 }
 
-var secretKey = regexp.MustCompile(`(?i)secret|password|token|access[._]?key|(^|\.)url$`)
+var urlKey = regexp.MustCompile(`(?i)(^|\.)url$`)
 
 // withoutSecrets hides the values of keys that Spark hides.
 func withoutSecrets(values map[string]string) map[string]string {
 	shown := maps.Clone(values)
 	for key := range shown {
-		if secretKey.MatchString(key) {
+		if shown[key] = fault.HidePasswords(shown[key]); fault.NamesSecret(key) || urlKey.MatchString(key) {
 			shown[key] = "*********(redacted)"
 		}
 	}

@@ -1,0 +1,149 @@
+package exec
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/keel/keel/eventlog"
+	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/list"
+)
+
+// hidden stands in an event for a value that is not recorded.
+const hidden = "?"
+
+type secretsKey struct{}
+
+// WithSecrets returns a context whose jobs conceal the values, as [Job.Conceal] has them do.
+func WithSecrets(ctx context.Context, values []string) context.Context {
+	if len(values) == 0 {
+		return ctx
+	}
+	return context.WithValue(ctx, secretsKey{}, slices.Concat(secretsOf(ctx), values))
+}
+
+func secretsOf(ctx context.Context) []string {
+	values, _ := ctx.Value(secretsKey{}).([]string)
+	return values
+}
+
+// Conceal keeps the values of parameters out of the job's later events. The optimizer may have computed any constant
+// from them, so those events hold no constant at all, no hot key, and of an error only its class.
+func (j *Job) Conceal(values ...string) {
+	j.secretsMu.Lock()
+	defer j.secretsMu.Unlock()
+	j.secrets = slices.Concat(j.secrets, values)
+	// One value may hold another.
+	slices.SortFunc(j.secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	j.secrets = slices.Compact(j.secrets)
+}
+
+func (j *Job) concealed() censor {
+	j.secretsMu.Lock()
+	defer j.secretsMu.Unlock()
+	return j.secrets
+}
+
+// censor has the values that a job conceals, longest first.
+type censor []string
+
+// event returns a copy without secrets.
+func (c censor) event(e eventlog.Event) eventlog.Event {
+	if e.TaskReport != nil {
+		return e
+	}
+	e.Name, e.Message = c.text(e.Name), c.text(e.Message)
+	if e.Labels != nil {
+		labels := map[string]string{}
+		for key, value := range e.Labels {
+			if labels[key] = c.text(value); fault.NamesSecret(key) {
+				labels[key] = hidden
+			}
+		}
+		e.Labels = labels
+	}
+	if e.Steps = slices.Clone(e.Steps); len(e.Joins) > 0 {
+		e.Joins = list.Map(e.Joins, c.join)
+	}
+	for i, step := range e.Steps {
+		e.Steps[i].Label = c.label(step.Label)
+	}
+	return e
+}
+
+func (c censor) join(report eventlog.JoinReport) eventlog.JoinReport {
+	if len(c) > 0 {
+		report.Reason, report.HotKeys = c.label(report.Reason), slices.Clone(report.HotKeys)
+		for i := range report.HotKeys {
+			report.HotKeys[i].Key = hidden
+		}
+	}
+	return report
+}
+
+// shortestSecret is the length below which a value is looked for only as a whole word, lest "a" be cut out of every name.
+const shortestSecret = 4
+
+// text removes passwords, and the values as they were given: those also reach the names of columns, tables and files.
+func (c censor) text(text string) string {
+	text = fault.HidePasswords(text)
+	for _, value := range c {
+		if value == "" || len(value) > len(text) {
+			continue
+		}
+		before, after := "()", "()"
+		if len(value) < shortestSecret {
+			before, after = `(^|[^\w#])`, `(\W|$)`
+		}
+		if search, err := regexp.Compile("(?i)" + before + regexp.QuoteMeta(value) + after); err == nil {
+			text = search.ReplaceAllString(text, "${1}"+hidden+"${2}")
+		} else { // it is too long for a pattern, or is no UTF-8
+			text = strings.ReplaceAll(text, value, hidden)
+		}
+	}
+	return text
+}
+
+var (
+	quoted = regexp.MustCompile(`'(?:[^'\\]|\\.)*'`)
+	// strayQuote is what is left of a quote that a name holds, and that was taken for one end of a string.
+	strayQuote = regexp.MustCompile(`'|[^\s(\[X]\x00|\x00[^\s)\],;#]`)
+	bare       = regexp.MustCompile(`(^|[^\w#])(?:-?\d[\w.+-]*|true\b|false\b)`)
+	// cipherCall runs to the end of its line, since the name of a column spells the key without quotes.
+	cipherCall = regexp.MustCompile(`(aes_(?:en|de)crypt\().*`)
+)
+
+// label also removes the constants from a step of a plan.
+func (c censor) label(label string) string {
+	label = cipherCall.ReplaceAllString(c.text(label), "${1}"+hidden+")")
+	if len(c) == 0 {
+		return label
+	}
+	if masked := quoted.ReplaceAllString(label, "\x00"); !strayQuote.MatchString(masked) {
+		label = strings.ReplaceAll(masked, "\x00", hidden)
+	} else if first := strings.IndexAny(label, "'\x00"); first >= 0 {
+		label = label[:first] + hidden
+	}
+	return bare.ReplaceAllString(label, "${1}"+hidden)
+}
+
+// errorText returns what is recorded of the error that ended a stage or the job.
+func (j *Job) errorText(err error) string {
+	known, isKnown := errors.AsType[*fault.Error](err)
+	const leftOut = "the message is not recorded, since it may hold a parameter"
+	switch {
+	case err == nil:
+		return ""
+	case len(j.concealed()) == 0:
+		return err.Error()
+	case errors.Is(err, context.Canceled):
+		return context.Canceled.Error()
+	case isKnown:
+		return "[" + known.Class + "] " + leftOut
+	}
+	return leftOut
+}

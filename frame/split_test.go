@@ -59,7 +59,7 @@ func TestAnyValueIsASafeFolder(t *testing.T) {
 		"a._COPYING_", "a_$folder$", "_$folder$"} {
 		rows = append(rows, row{&key, int64(i + 1)})
 	}
-	e, root := startWatched(t), t.TempDir()
+	e, root := startWatched(t, "keel.files.emptyPartitionIsNull=true"), t.TempDir()
 	df := frame.FromSlice(e.Engine, rows)
 	written := succeed(df.SplitBy("key").Write(t.Context(), root+"/plain/{key}"))(t)
 	requireSame(t, "folders and _SUCCESS", len(succeed(os.ReadDir(root+"/plain"))(t)), len(rows)+1)
@@ -160,7 +160,7 @@ func TestTheHourThatComesTwice(t *testing.T) {
 }
 
 func TestBlanksAndNullsAreSortedTogether(t *testing.T) {
-	e, root := startWatched(t), t.TempDir()
+	e, root := startWatched(t, "keel.files.emptyPartitionIsNull=true"), t.TempDir()
 	df := e.SQL("SELECT id, array('', NULL, '__HIVE_DEFAULT_PARTITION__', 'A')[int(id % 4)] AS key FROM range(8)")
 	succeed(df.Write(t.Context(), root, frame.PartitionBy("key"), frame.SortBy("id")))(t)
 	requireSame(t, "ids", rowsAs[int64](t, e.ReadParquet(root+"/key=__HIVE_DEFAULT_PARTITION__")), []int64{0, 1, 2, 4, 5, 6})

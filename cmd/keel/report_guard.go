@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -12,12 +11,9 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/keel/keel/eventlog"
-	"github.com/keel/keel/internal/io/marks"
-	"github.com/keel/keel/internal/io/mounts"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/io/storage"
 )
 
 // filled describes a regular file that has content to lose, and is nil for anything else.
@@ -71,24 +67,22 @@ func keepOut(flag, name string, paths []string) error {
 		}
 		return misuse("%s would put %s among the job's data. Give a name outside its folders", flag, name)
 	}
-	for _, place := range visiblePlaces(name)[1:] {
-		if table := marks.TableAt(context.Background(), storage.Local{}, place); table != marks.None {
-			return misuse("%s would put %s into %s, which is %s. Give a name outside it", flag, name, place, table)
+	for _, folder := range visiblePlaces(name)[1:] {
+		if _, err := os.Stat(filepath.Join(folder, "_keel", "versions")); err == nil {
+			return misuse("%s would put %s into the organized table %s. Give a name outside it", flag, name, folder)
 		}
 	}
 	return nil
 }
 
 // visiblePlaces returns a file, and the folders above it whose readers would take it for data.
-func visiblePlaces(file string) []string {
-	places := []string{mounts.Resolved(file)}
-	for _, above := range mounts.Above(storage.Local{}, file) {
-		if !marks.IsData(filepath.Base(places[len(places)-1])) {
-			break
+func visiblePlaces(file string) (places []string) {
+	for name, _ := filepath.Abs(file); ; name = filepath.Dir(name) {
+		places = append(places, name)
+		if name == filepath.Dir(name) || strings.ContainsAny(filepath.Base(name)[:1], "._") {
+			return places
 		}
-		places = append(places, above)
 	}
-	return places
 }
 
 // reads reports whether a path, which may be a folder, a glob or standard input, takes in a file that need not exist yet.
@@ -99,13 +93,16 @@ func reads(path, file string) bool {
 		info, err := os.Stdin.Stat()
 		return err == nil && os.SameFile(info, filled(file))
 	}
-	path = mounts.Plain(path)
-	matches, _ := filepath.Glob(path) // a malformed pattern may still be a name
-	named := list.Map(append(matches, path), mounts.Resolved)
+	pattern, _ := filepath.Abs(strings.TrimPrefix(path, "file:"))
+	matches, _ := filepath.Glob(pattern) // a malformed pattern may still be a name
 	return slices.ContainsFunc(visiblePlaces(file), func(place string) bool {
-		isMatch, _ := filepath.Match(mounts.Resolved(path), place)
-		return isMatch || slices.Contains(named, place)
-	}) || slices.ContainsFunc(named, func(name string) bool { return os.SameFile(filled(name), filled(file)) })
+		isMatch, _ := filepath.Match(pattern, place)
+		own, _ := os.Stat(place)
+		return isMatch || slices.ContainsFunc(append(matches, pattern), func(match string) bool {
+			info, err := os.Stat(match)
+			return err == nil && os.SameFile(info, own)
+		})
+	})
 }
 
 var pathInSQL = regexp.MustCompile("(?i)\\b(?:json|jsonl|csv|text|parquet|arrow)\\.`([^`]+)`|\\b(?:directory|location|path)\\s*=?\\s*'([^']+)'")

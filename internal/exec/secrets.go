@@ -16,6 +16,9 @@ import (
 // hidden stands in an event for a value that is not recorded.
 const hidden = "?"
 
+// HotKeysFollow comes before the values of hot keys in the label of a step, which are not quoted.
+const HotKeysFollow = "; hot keys: "
+
 type secretsKey struct{}
 
 // WithSecrets returns a context whose jobs conceal the values, as [Job.Conceal] has them do.
@@ -122,6 +125,9 @@ func (c censor) label(label string) string {
 	label = cipherCall.ReplaceAllString(c.text(label), "${1}"+hidden+")")
 	if len(c) == 0 {
 		return label
+	}
+	if before, _, hasKeys := strings.Cut(label, HotKeysFollow); hasKeys {
+		label = before + HotKeysFollow + hidden
 	}
 	if masked := quoted.ReplaceAllString(label, "\x00"); !strayQuote.MatchString(masked) {
 		label = strings.ReplaceAll(masked, "\x00", hidden)

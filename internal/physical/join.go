@@ -7,6 +7,7 @@ import (
 
 	"github.com/keel/keel/eventlog"
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/exec/join"
 	"github.com/keel/keel/internal/exec/shuffle"
 	"github.com/keel/keel/internal/hashtable"
@@ -232,7 +233,7 @@ func DescribeJoin(report eventlog.JoinReport) string {
 		text += fmt.Sprintf("; passes: %d", report.Passes)
 	}
 	if len(report.HotKeys) > 0 {
-		text += "; hot keys: " + list.Join(list.Map(report.HotKeys, describeHotKey))
+		text += exec.HotKeysFollow + list.Join(list.Map(report.HotKeys, describeHotKey))
 	}
 	if report.Splits > 0 {
 		text += fmt.Sprintf("; split %s into %s", list.Count(report.SplitPartitions, "partition"), list.Count(report.Splits, "task"))

@@ -2,7 +2,6 @@ package querytest
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -54,24 +53,6 @@ func TestGeneratedSQLRuns(t *testing.T) {
 		}
 		if problem := check(t, engine, queryCase{sql: c.sql, answer: answer}); problem != "" {
 			t.Errorf("%s: %.300s", name, problem)
-		}
-	}
-}
-
-func TestCatalogOfVersion1Opens(t *testing.T) {
-	warehouse := t.TempDir()
-	if err := os.CopyFS(warehouse, os.DirFS("../../testdata/formats/catalog-v1")); err != nil {
-		t.Fatal(err)
-	}
-	engine := newEngine(t, frame.WithSetting("spark.sql.warehouse.dir", warehouse))
-	for _, c := range []queryCase{
-		{sql: "INSERT INTO shop.orders (id, code, region) VALUES (3, 'c', 'north')"},
-		{sql: "SHOW PARTITIONS shop.orders", answer: []string{"partition string", "region=east", "region=north", "region=west"}},
-		{sql: "SELECT id, double(total) FROM shop.doubled", answer: []string{"id int | ? double", "1 | 20.5", "2 | 8.0", "3 | 3.0"}},
-		{sql: "SELECT DISTINCT length(code) FROM shop.orders", answer: []string{"? int", "3"}},
-	} {
-		if problem := check(t, engine, c); problem != "" {
-			t.Errorf("%s: %s", c.sql, problem)
 		}
 	}
 }

@@ -87,8 +87,8 @@ func (s *Settings) find(key string) (field, error) {
 	}
 	nearest := spelling.Nearest(key, slices.Sorted(maps.Keys(fields)), 1)[0]
 	class := ClassUnknownKey
-	// Settings of other programs are let pass, but one that was meant to be Keel's would leave a default in force.
-	if spelling.IsSlip(key, nearest) {
+	// Settings of other programs are let pass, but a misspelt one of Spark's would leave a default in force.
+	if spelling.IsSlip(key, nearest) && !strings.HasPrefix(nearest, "keel.") {
 		class = "INVALID_CONF_KEY"
 	}
 	return field{}, fault.New(class, "Keel has no setting %q; the nearest is %s", key, nearest)

@@ -1,13 +1,17 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
+	"syscall"
+	"time"
 )
 
 // Local is the machine's own file system. It follows symbolic links.
@@ -67,10 +71,36 @@ func (l Local) CreateIfAbsent(ctx context.Context, name string, content []byte) 
 	if err := errors.Join(err, file.Close()); err != nil {
 		return err
 	}
-	if err := os.Link(draft, name); err != nil {
+	// File systems without hard links say so in many ways.
+	if err = os.Link(draft, name); err != nil && !errors.Is(err, fs.ErrExist) {
+		err = renameIfAbsent(ctx, draft, name)
+	}
+	if err != nil {
 		return err
 	}
 	return l.Sync(ctx, filepath.Dir(name))
+}
+
+// renameIfAbsent renames a file while it holds a guard, a file that only one caller at a time can create.
+func renameIfAbsent(ctx context.Context, from, to string) error {
+	const retry, longestHeld = 10 * time.Millisecond, time.Minute
+	guard := filepath.Join(filepath.Dir(to), ".guard-"+filepath.Base(to))
+	for started := time.Now(); ; time.Sleep(retry) {
+		file, err := os.OpenFile(guard, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o666)
+		if err == nil {
+			_ = file.Close() // it is empty
+			break
+		} else if !errors.Is(err, fs.ErrExist) || ctx.Err() != nil {
+			return cmp.Or(ctx.Err(), err)
+		} else if time.Since(started) > longestHeld {
+			return fmt.Errorf("a killed job has left %s: delete it, once no other job writes there", guard)
+		}
+	}
+	defer os.Remove(guard)
+	if _, err := os.Lstat(to); !errors.Is(err, fs.ErrNotExist) {
+		return cmp.Or[error](err, &fs.PathError{Op: "create", Path: to, Err: fs.ErrExist})
+	}
+	return os.Rename(from, to)
 }
 
 // Delete implements [Store].
@@ -93,7 +123,10 @@ func (Local) Sync(_ context.Context, folder string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(dir.Sync(), dir.Close())
+	if err = dir.Sync(); errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
+		err = nil // nor can some network file systems, whose servers make each change durable themselves
+	}
+	return errors.Join(err, dir.Close())
 }
 
 // MakeFolder implements [FolderMaker].

@@ -106,16 +106,15 @@ func TestFolderNames(t *testing.T) {
 		keyType  types.Type
 		keys     []any
 		want     []string
-		warnings int
 	}{
 		{"{k}", types.String, texts,
-			[]string{"a b", "я", "a%2Fb", "%2E.", "%252F", "x%3Dy", "%5Ftmp", "%empty", "%null", "%25null", "a%0A%FF"}, 0},
-		{"k={k}", types.String, []any{"a b", "a/b", "..", "", nil},
-			[]string{"k=a b", "k=a%2Fb", "k=..", "k=__HIVE_DEFAULT_PARTITION__", "k=__HIVE_DEFAULT_PARTITION__"}, 1},
+			[]string{"a b", "я", "a%2Fb", "%2E.", "%252F", "x%3Dy", "%5Ftmp", "%empty", "%null", "%25null", "a%0A%FF"}},
+		{"k={k}", types.String, []any{"a b", "a/b", "..", nil},
+			[]string{"k=a b", "k=a%2Fb", "k=..", "k=__HIVE_DEFAULT_PARTITION__"}},
 		{"{k}", types.Double, []any{0.0, math.Copysign(0, -1), math.NaN(), -math.NaN(), 1e10},
-			[]string{"0.0", "-0.0", "NaN", "NaN", "1.0E10"}, 0},
-		{"k={k}", types.Timestamp, []any{1_500_000}, []string{"k=1970-01-01 00%3A00%3A01.5"}, 0},
-		{"{{v{k}}}/data", types.Date, []any{1}, []string{"{v1970-01-02}/data"}, 0},
+			[]string{"0.0", "-0.0", "NaN", "NaN", "1.0E10"}},
+		{"k={k}", types.Timestamp, []any{1_500_000}, []string{"k=1970-01-01 00%3A00%3A01.5"}},
+		{"{{v{k}}}/data", types.Date, []any{1}, []string{"{v1970-01-02}/data"}},
 	} {
 		root, want := t.TempDir(), map[string][]int{}
 		for id, folder := range c.want {
@@ -123,7 +122,7 @@ func TestFolderNames(t *testing.T) {
 		}
 		write := keyed(root+"/"+c.template, c.keyType, c.keys...)
 		write.mustWrite(t)
-		if got := idsByFolder(t, root); !reflect.DeepEqual(got, want) || len(write.warnings) != c.warnings {
+		if got := idsByFolder(t, root); !reflect.DeepEqual(got, want) || write.warnings != nil {
 			t.Errorf("%s: got %v and the warnings %q, want %v", c.template, got, write.warnings, want)
 		}
 	}

@@ -17,22 +17,37 @@ type trial struct {
 	*rand.Rand
 }
 
-// onEachPath checks a property with the processor's instructions, and with the plain twins.
+// onEachPath checks a property at each level of instructions.
 func onEachPath(t *testing.T, property func(trial)) {
-	check := func(t *testing.T) {
+	atEachLevel(t, func(t *testing.T) {
 		for seed := range uint64(500) {
 			property(trial{t, rand.New(rand.NewPCG(seed, 1))})
 		}
-	}
-	t.Logf("AVX2: %v, AVX-512: %v", hasAVX2, hasAVX512)
-	t.Run("vector", check)
-	t.Run("plain", func(t *testing.T) { plainly(t); check(t) })
+	})
 }
 
+// atEachLevel runs a test as each lesser processor would, down to the plain twins.
+func atEachLevel(t *testing.T, test func(*testing.T)) {
+	if hasAVX512 {
+		t.Run("AVX-512", test)
+	}
+	if hasAVX2 {
+		t.Run("AVX2", func(t *testing.T) { withoutAVX512(t); test(t) })
+	}
+	t.Run("plain", func(t *testing.T) { plainly(t); test(t) })
+}
+
+func withoutAVX512(t testing.TB) { turnOff(t, &hasAVX512) }
+
 func plainly(t testing.TB) {
-	avx2, avx512 := hasAVX2, hasAVX512
-	hasAVX2, hasAVX512 = false, false
-	t.Cleanup(func() { hasAVX2, hasAVX512 = avx2, avx512 })
+	withoutAVX512(t)
+	turnOff(t, &hasAVX2)
+}
+
+func turnOff(t testing.TB, feature *bool) {
+	had := *feature
+	*feature = false
+	t.Cleanup(func() { *feature = had })
 }
 
 func oneOf[T any](t trial, values ...T) func() T {

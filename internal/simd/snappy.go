@@ -5,7 +5,7 @@ import (
 	"math"
 	"sync"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/golang/snappy"
 )
 
 // patterns holds, for each period, the shuffle that repeats so many bytes.
@@ -23,14 +23,15 @@ var patterns = sync.OnceValue(func() *[16][64]byte {
 func DecodeSnappy(dst, src []byte) error {
 	size, header := binary.Uvarint(src)
 	if header <= 0 || size != uint64(len(dst)) {
-		return s2.ErrCorrupt
+		return snappy.ErrCorrupt
 	}
 	if !hasAVX512 || size > math.MaxInt32 {
-		_, err := s2.Decode(dst, src) // it also takes S2's copies of offset 0, but the strict decoder has no assembly
+		// S2's decoder will not do: it reads a copy of offset 0, which in Snappy is damage, as a repeat of the last one.
+		_, err := snappy.Decode(dst, src)
 		return err
 	}
 	if !decodeElements(dst, src[header:]) {
-		return s2.ErrCorrupt
+		return snappy.ErrCorrupt
 	}
 	return nil
 }

@@ -54,10 +54,7 @@ func checkAgainstLibrary(t *testing.T, block []byte) {
 	const margin = 256
 	room := make([]byte, margin+size+margin)
 	got := room[margin:][:size:size]
-	want, wantErr := s2.Decode(nil, block)
-	if hasAVX512 {
-		want, wantErr = snappy.DecodeStrict(nil, block)
-	}
+	want, wantErr := snappy.DecodeStrict(nil, block)
 	if err := DecodeSnappy(got, block); (err == nil) != (wantErr == nil) || err == nil && !bytes.Equal(got, want) {
 		t.Fatalf("got %v, want %v, or other bytes, for %x", err, wantErr, block)
 	}
@@ -67,9 +64,9 @@ func checkAgainstLibrary(t *testing.T, block []byte) {
 }
 
 func TestSnappy(t *testing.T) {
-	r := rand.New(rand.NewPCG(1, 2))
-	for range 1000 {
-		block, plain := randomBlock(r)
+	onEachPath(t, func(r trial) {
+		t := r.T
+		block, plain := randomBlock(r.Rand)
 		if got := make([]byte, len(plain)); DecodeSnappy(got, block) != nil || !bytes.Equal(got, plain) {
 			t.Fatalf("misread %x", block)
 		}
@@ -77,7 +74,20 @@ func TestSnappy(t *testing.T) {
 		checkAgainstLibrary(t, block[:r.IntN(len(block))])
 		block[r.IntN(len(block))] = byte(r.Uint32())
 		checkAgainstLibrary(t, block)
-	}
+	})
+}
+
+func TestASnappyCopyOfOffsetZeroIsDamage(t *testing.T) {
+	onEachPath(t, func(t trial) {
+		// Four bytes, and then copies of them, enough for a kernel to take some.
+		const copies = 200
+		block := append(binary.AppendUvarint(nil, 4+4*copies), 3<<2, 'a', 'b', 'c', 'd')
+		block = append(block, bytes.Repeat([]byte{1, 4}, copies)...)
+		block[len(block)-1-2*t.IntN(copies)] = 0
+		if DecodeSnappy(make([]byte, 4+4*copies), block) == nil {
+			t.Fatalf("accepted %x", block)
+		}
+	})
 }
 
 func FuzzSnappy(f *testing.F) {
@@ -86,7 +96,9 @@ func FuzzSnappy(f *testing.F) {
 		block, _ := randomBlock(r)
 		f.Add(block)
 	}
-	f.Fuzz(checkAgainstLibrary)
+	f.Fuzz(func(t *testing.T, block []byte) {
+		atEachLevel(t, func(t *testing.T) { checkAgainstLibrary(t, block) })
+	})
 }
 
 func BenchmarkSnappy(b *testing.B) {

@@ -43,7 +43,7 @@ func (df DataFrame) Organize(ctx context.Context, path string, layout table.Layo
 }
 
 func (e *Engine) tables() organized.Engine {
-	return organized.Engine{Runner: e.runner, Caches: &e.caches, Analyze: e.analyze}
+	return organized.Engine{Runner: e.runner, Caches: &e.caches, Analyze: e.analyzeForStoring}
 }
 
 // onTable does work on a table as one job, once the frames that it uses are known to be sound.

@@ -6,11 +6,13 @@ import (
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/algebra"
+	"github.com/keel/keel/internal/annotation"
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/hive"
 	"github.com/keel/keel/internal/io/mounts"
 	"github.com/keel/keel/internal/io/output"
+	"github.com/keel/keel/internal/lineage"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/scalar"
 	"github.com/keel/keel/plan"
@@ -68,6 +70,15 @@ func (o writeOptions) onlyMode() bool {
 
 func (o writeOptions) withKeys(node plan.Node) plan.Node { return withKeys(node, o.keys()) }
 
+// analyzeForStoring analyzes a plan whose rows go into a table.
+func (e *Engine) analyzeForStoring(job *exec.Job, node plan.Node) (plan.Node, error) {
+	analyzed, err := e.analyze(job, node)
+	if err != nil {
+		return nil, err
+	}
+	return lineage.Exact(analyzed), nil
+}
+
 // writeAnalyzed stores a plan that options.withKeys made.
 func (e *Engine) writeAnalyzed(job *exec.Job, analyzed plan.Node, path string, options writeOptions) (output.Manifest, error) {
 	if path == mounts.Standard {
@@ -85,7 +96,10 @@ func (e *Engine) writeAnalyzed(job *exec.Job, analyzed plan.Node, path string, o
 	if err != nil {
 		return output.Manifest{}, err
 	}
-	root, err := e.optimize(job, keyed.node)
+	if request.Format == "parquet" || request.Format == "arrow" {
+		request.Options[annotation.Option] = lineage.Annotations(job, keyed.node).AsOption()
+	}
+	root, err := e.optimize(job, lineage.Exact(keyed.node))
 	if err != nil {
 		return output.Manifest{}, err
 	}

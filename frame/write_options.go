@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/annotation"
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/io/arrowio"
@@ -143,8 +144,9 @@ var writers = map[string]func(*exec.Job, types.Schema, map[string]string) (outpu
 func newParquetWriter(job *exec.Job, schema types.Schema, options map[string]string) (output.Format, error) {
 	set := option.NewSet(options)
 	codec, _ := set.Lookup("compression", "parquet.compression")
+	annotations := annotation.FromOptions(set)
 	if err := set.Finish(option.WritingParquet); err != nil {
 		return nil, err
 	}
-	return parquetio.NewWriter(schema, cmp.Or(codec, job.Settings.Compression))
+	return parquetio.NewWriter(schema, annotations, cmp.Or(codec, job.Settings.Compression))
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/keel/keel/internal/cache"
+	"github.com/keel/keel/internal/lineage"
 	"github.com/keel/keel/internal/planning"
 )
 
@@ -15,7 +16,7 @@ func (a *analyzer) cached(c *cache.Cache) relation {
 		if r.beneath = nil; dropped || a.err != nil {
 			return r
 		}
-		snapshot = c.Take(a.nameFiles(r.exact()), relation{names: r.names.visible(), hint: r.hint})
+		snapshot = c.Take(lineage.Exact(a.nameFiles(r.exact())), relation{names: r.names.visible(), hint: r.hint})
 	}
 	r, scan := snapshot.Names.(relation), cache.Scan{Snapshot: snapshot}
 	r.names = slices.Clone(r.names)

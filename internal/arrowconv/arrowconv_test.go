@@ -102,7 +102,7 @@ func TestImportRefusesByName(t *testing.T) {
 		from          arrow.DataType
 		values, class string
 	}{
-		{arrow.FixedWidthTypes.Time32s, `[1]`, "UNSUPPORTED_ARROWTYPE"},
+		{arrow.FixedWidthTypes.DayTimeInterval, `[null]`, "UNSUPPORTED_ARROWTYPE"},
 		{&arrow.Decimal256Type{Precision: 50}, `["1"]`, "UNSUPPORTED_ARROWTYPE"},
 		{arrow.FixedWidthTypes.Timestamp_s, `[10000000000000]`, "CAST_OVERFLOW"},
 	} {

@@ -66,6 +66,12 @@ func export(t arrow.DataType, v *vector.Vector) (data arrow.ArrayData, err error
 	case vector.Bool:
 		buffers = append(buffers, bitmap(vector.Values[bool](v), true))
 	case vector.String:
+		if fixed, ok := t.(*arrow.FixedSizeBinaryType); ok {
+			var bytes *arrowmemory.Buffer
+			bytes, err = exportFixedBinary(v, fixed.ByteWidth)
+			buffers = append(buffers, bytes)
+			break
+		}
 		var offsets, text *arrowmemory.Buffer
 		offsets, text, err = exportStrings(v)
 		buffers = append(buffers, offsets, text)
@@ -142,6 +148,20 @@ func exportStrings(v *vector.Vector) (offsetBuffer, textBuffer *arrowmemory.Buff
 		copy(text[offsets[row]:offsets[row+1]], s)
 	}
 	return bufferOf(offsets), bufferOf(text), nil
+}
+
+func exportFixedBinary(v *vector.Vector, width int) (*arrowmemory.Buffer, error) {
+	bytes := make([]byte, v.Len*width)
+	for row, value := range vector.Values[string](v) {
+		if v.IsNull(row) {
+			continue
+		}
+		if len(value) != width {
+			return nil, fault.New("INCOMPATIBLE_DATA_FOR_TABLE", "a binary of %d bytes cannot be stored among those of %d", len(value), width)
+		}
+		copy(bytes[row*width:], value)
+	}
+	return bufferOf(bytes), nil
 }
 
 func exportLists(t arrow.DataType, v *vector.Vector) (*arrowmemory.Buffer, []arrow.ArrayData, error) {

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/array"
 
 	"github.com/keel/keel/internal/decimal"
+	"github.com/keel/keel/internal/evolve"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/internal/vector"
@@ -25,7 +26,7 @@ func Import(schema types.Schema, record arrow.Record) (*vector.Batch, error) {
 	}
 	batch := &vector.Batch{Len: int(record.NumRows())}
 	for i, field := range schema {
-		column, err := importColumn(field.Type, record.Column(i), batch.Len)
+		column, err := Importer{}.importColumn(field.Type, record.Column(i), batch.Len)
 		if err != nil {
 			return nil, fmt.Errorf("column %s: %w", field.Name, err)
 		}
@@ -55,10 +56,18 @@ func tooMany() error {
 
 // ImportColumn is [Import] for one column, of no more than [vector.MaxRows].
 func ImportColumn(t types.Type, from arrow.Array) (*vector.Vector, error) {
-	return importColumn(t, from, from.Len())
+	return Importer{}.Column(t, from)
 }
 
-func importColumn(t types.Type, from arrow.Array, n int) (*vector.Vector, error) {
+// Importer copies arrays. It rounds nanoseconds down, unless Exact makes that an error.
+type Importer struct{ Exact bool }
+
+// Column is [ImportColumn].
+func (im Importer) Column(t types.Type, from arrow.Array) (*vector.Vector, error) {
+	return im.importColumn(t, from, from.Len())
+}
+
+func (im Importer) importColumn(t types.Type, from arrow.Array, n int) (*vector.Vector, error) {
 	if from.NullN() == 0 {
 		switch from := from.(type) {
 		case *array.Int32:
@@ -69,7 +78,7 @@ func importColumn(t types.Type, from arrow.Array, n int) (*vector.Vector, error)
 			return copyOf(t, from.Float64Values()[:n]), nil
 		}
 	}
-	return importRows(t, from, vector.Sequence(nil, 0, n))
+	return im.importRows(t, from, vector.Sequence(nil, 0, n))
 }
 
 func copyOf[T any](t types.Type, values []T) *vector.Vector {
@@ -83,9 +92,9 @@ func copyOf[T any](t types.Type, values []T) *vector.Vector {
 const noRow = -1
 
 // importRows copies the given rows of an array. It sets those that are null to noRow.
-func importRows(t types.Type, from arrow.Array, rows []int32) (*vector.Vector, error) {
+func (im Importer) importRows(t types.Type, from arrow.Array, rows []int32) (*vector.Vector, error) {
 	if extension, ok := from.(array.ExtensionArray); ok {
-		return importRows(t, extension.Storage(), rows)
+		return im.importRows(t, extension.Storage(), rows)
 	}
 	if from.Len() > vector.MaxRows {
 		return nil, tooMany()
@@ -100,16 +109,16 @@ func importRows(t types.Type, from arrow.Array, rows []int32) (*vector.Vector, e
 	}
 	switch from := from.(type) {
 	case *array.Dictionary:
-		return importDictionary(t, from, rows)
+		return im.importDictionary(t, from, rows)
 	case *array.Struct:
-		return v, importStruct(v, from, rows)
+		return v, im.importStruct(v, from, rows)
 	case array.ListLike:
-		return v, importLists(v, from, rows)
+		return v, im.importLists(v, from, rows)
 	}
-	return v, importScalars(v, from, rows)
+	return v, im.importScalars(v, from, rows)
 }
 
-func importDictionary(t types.Type, from *array.Dictionary, rows []int32) (*vector.Vector, error) {
+func (im Importer) importDictionary(t types.Type, from *array.Dictionary, rows []int32) (*vector.Vector, error) {
 	for i, row := range rows {
 		if row == noRow {
 			continue
@@ -120,17 +129,17 @@ func importDictionary(t types.Type, from *array.Dictionary, rows []int32) (*vect
 		}
 		rows[i] = int32(code)
 	}
-	return importRows(t, from.Dictionary(), rows)
+	return im.importRows(t, from.Dictionary(), rows)
 }
 
-func importStruct(v *vector.Vector, from *array.Struct, rows []int32) (err error) {
+func (im Importer) importStruct(v *vector.Vector, from *array.Struct, rows []int32) (err error) {
 	for i := 0; i < len(v.Children) && err == nil; i++ {
-		v.Children[i], err = importRows(v.Type.Fields[i].Type, from.Field(i), slices.Clone(rows))
+		v.Children[i], err = im.importRows(v.Type.Fields[i].Type, from.Field(i), slices.Clone(rows))
 	}
 	return err
 }
 
-func importLists(v *vector.Vector, from array.ListLike, rows []int32) (err error) {
+func (im Importer) importLists(v *vector.Vector, from array.ListLike, rows []int32) (err error) {
 	var elements []int32
 	for i, row := range rows {
 		if row == noRow {
@@ -149,13 +158,13 @@ func importLists(v *vector.Vector, from array.ListLike, rows []int32) (err error
 		}
 	}
 	if v.Type.Kind == types.KindMap {
-		return importStruct(v, from.ListValues().(*array.Struct), elements)
+		return im.importStruct(v, from.ListValues().(*array.Struct), elements)
 	}
-	v.Children[0], err = importRows(v.Type.Fields[0].Type, from.ListValues(), elements)
+	v.Children[0], err = im.importRows(v.Type.Fields[0].Type, from.ListValues(), elements)
 	return err
 }
 
-func importScalars(v *vector.Vector, from arrow.Array, rows []int32) error {
+func (im Importer) importScalars(v *vector.Vector, from arrow.Array, rows []int32) error {
 	switch from := from.(type) {
 	case *array.Boolean:
 		fill(v, rows, from.Value)
@@ -167,6 +176,8 @@ func importScalars(v *vector.Vector, from arrow.Array, rows []int32) error {
 		fill(v, rows, from.Value)
 	case *array.Int64:
 		fill(v, rows, from.Value)
+	case *array.Float16:
+		fill(v, rows, func(row int) float32 { return evolve.FromFloat16(from.Value(row).Uint16()) })
 	case *array.Float32:
 		fill(v, rows, from.Value)
 	case *array.Float64:
@@ -195,9 +206,13 @@ func importScalars(v *vector.Vector, from arrow.Array, rows []int32) error {
 			return int32(days), days == int64(int32(days))
 		})
 	case *array.Timestamp:
-		return importMicros(v, rows, from.Value, from.DataType().(*arrow.TimestampType).Unit)
+		return importMicros(v, rows, im.Exact, from.Value, from.DataType().(*arrow.TimestampType).Unit)
+	case *array.Time32:
+		return importMicros(v, rows, im.Exact, from.Value, from.DataType().(*arrow.Time32Type).Unit)
+	case *array.Time64:
+		return importMicros(v, rows, im.Exact, from.Value, from.DataType().(*arrow.Time64Type).Unit)
 	case *array.Duration:
-		return importMicros(v, rows, from.Value, from.DataType().(*arrow.DurationType).Unit)
+		return importMicros(v, rows, im.Exact, from.Value, from.DataType().(*arrow.DurationType).Unit)
 	}
 	return nil
 }
@@ -236,8 +251,10 @@ func importDecimals(v *vector.Vector, from *array.Decimal128, rows []int32) erro
 	})
 }
 
-// importMicros rounds nanoseconds down.
-func importMicros[T ~int64](v *vector.Vector, rows []int32, value func(int) T, unit arrow.TimeUnit) error {
+func importMicros[T ~int32 | ~int64](v *vector.Vector, rows []int32, exact bool, value func(int) T, unit arrow.TimeUnit) error {
+	if exact && unit == arrow.Nanosecond && slices.ContainsFunc(rows, func(row int32) bool { return row != noRow && value(int(row))%1000 != 0 }) {
+		return evolve.ErrNanoseconds
+	}
 	factor := unit.Multiplier().Microseconds()
 	return fillChecked(v, rows, func(row int) (int64, bool) {
 		n := int64(value(row))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 
+	"github.com/keel/keel/internal/annotation"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/vector"
@@ -19,7 +20,15 @@ import (
 
 // ExportSchema returns the Arrow schema that Spark gives the columns. Timestamps are labelled with the zone.
 func ExportSchema(schema types.Schema, zone *time.Location) *arrow.Schema {
-	return arrow.NewSchema(exportFields(schema, zoneName(zone)), nil)
+	return ExportAnnotated(schema, nil, zone)
+}
+
+// UUIDExtension names Arrow's extension type of UUIDs.
+const UUIDExtension = "arrow.uuid"
+
+// ExportAnnotated is [ExportSchema] with Arrow's own types for times of day and UUIDs.
+func ExportAnnotated(schema types.Schema, annotations annotation.Columns, zone *time.Location) *arrow.Schema {
+	return arrow.NewSchema(exportFields(schema, annotations.Of(schema), zoneName(zone)), nil)
 }
 
 // zoneName spells a zone as Arrow's format asks: a name in the tz database, or an offset as ±HH:MM.
@@ -30,14 +39,25 @@ func zoneName(zone *time.Location) string {
 	return time.Unix(0, 0).In(zone).Format("-07:00")
 }
 
-func exportFields(fields []types.Field, zone string) []arrow.Field {
-	return list.Map(fields, func(field types.Field) arrow.Field {
-		return arrow.Field{Name: field.Name, Type: exportType(field.Type, zone), Nullable: true}
-	})
+func exportFields(fields []types.Field, whole annotation.Tree, zone string) []arrow.Field {
+	exported := make([]arrow.Field, len(fields))
+	for i, field := range fields {
+		exported[i] = arrow.Field{Name: field.Name, Nullable: true}
+		switch kind := whole.Part(i).Kind.Of(field.Type); {
+		case kind == annotation.UUID:
+			exported[i].Type = &arrow.FixedSizeBinaryType{ByteWidth: annotation.UUIDBytes}
+			exported[i].Metadata = arrow.NewMetadata([]string{"ARROW:extension:name", "ARROW:extension:metadata"}, []string{UUIDExtension, ""})
+		case kind.IsTime():
+			exported[i].Type = arrow.FixedWidthTypes.Time64us
+		default:
+			exported[i].Type = exportType(field.Type, whole.Part(i), zone)
+		}
+	}
+	return exported
 }
 
-func exportType(t types.Type, zone string) arrow.DataType {
-	fields := exportFields(t.Fields, zone)
+func exportType(t types.Type, tree annotation.Tree, zone string) arrow.DataType {
+	fields := exportFields(t.Fields, tree, zone)
 	switch t.Kind {
 	case types.KindDecimal:
 		return &arrow.Decimal128Type{Precision: int32(t.Precision), Scale: int32(t.Scale)}
@@ -46,7 +66,7 @@ func exportType(t types.Type, zone string) arrow.DataType {
 	case types.KindArray:
 		return arrow.ListOfField(fields[0])
 	case types.KindMap:
-		return arrow.MapOf(fields[0].Type, fields[1].Type)
+		return arrow.MapOfWithMetadata(fields[0].Type, fields[0].Metadata, fields[1].Type, fields[1].Metadata)
 	case types.KindStruct:
 		return arrow.StructOf(fields...)
 	}
@@ -145,6 +165,7 @@ var importedTypes = map[arrow.Type]types.Type{
 	arrow.UINT16:            types.Int,
 	arrow.UINT32:            types.Long,
 	arrow.UINT64:            types.Decimal(20, 0),
+	arrow.FLOAT16:           types.Float,
 	arrow.FLOAT32:           types.Float,
 	arrow.FLOAT64:           types.Double,
 	arrow.STRING:            types.String,
@@ -157,5 +178,7 @@ var importedTypes = map[arrow.Type]types.Type{
 	arrow.DATE32:            types.Date,
 	arrow.DATE64:            types.Date,
 	arrow.INTERVAL_MONTHS:   types.YearMonthInterval,
+	arrow.TIME32:            types.DayTimeInterval,
+	arrow.TIME64:            types.DayTimeInterval,
 	arrow.DURATION:          types.DayTimeInterval,
 }

@@ -22,6 +22,9 @@ type ScanRequest struct {
 	// Filters let the source skip rows for which one of them is not true. It need not: the plan checks them again.
 	// They read only Columns, and cannot fail.
 	Filters []expr.Expr
+	// Exact has the positions in the dataset's schema of the columns that will be stored. A value that their types
+	// cannot hold is an error, where a query would have it rounded.
+	Exact []int
 }
 
 // Scan is a planned reading of a dataset.

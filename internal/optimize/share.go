@@ -74,7 +74,7 @@ func (p part) describe() (text string, ok bool) {
 		if !reflect.ValueOf(n.Dataset).Comparable() {
 			return "", false
 		}
-		p.dataset, detail, exprs, columns = n.Dataset, n.Fields, n.Filters, n.Columns
+		p.dataset, detail, exprs, columns = n.Dataset, [][]int{n.Fields, n.Exact}, n.Filters, n.Columns
 	case plan.Range:
 		detail = []int64{n.Start, n.End, n.Step, int64(n.Partitions)}
 	case plan.Values:

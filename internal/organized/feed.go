@@ -76,7 +76,7 @@ func (t *Table) readFeed(v *version, source plan.Node, feed table.Feed) (*versio
 		return nil, nil, fault.New("INCOMPATIBLE_DATA_FOR_TABLE.EXTRA_COLUMNS",
 			"the table has no column `%s`. Drop it from the feed, or choose to add columns (--add-columns)", extra[0].Name)
 	} else if len(extra) > 0 {
-		if v, err = v.widened(extra); err != nil {
+		if v, err = t.widenedBy(v, extra, source); err != nil {
 			return nil, nil, err
 		}
 	}

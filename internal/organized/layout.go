@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/keel/keel/internal/annotation"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/io/parquetio"
 	"github.com/keel/keel/internal/list"
@@ -27,6 +28,8 @@ var mostGroupRows int64 = 64 << 10
 type definition struct {
 	Columns storedSchema `json:"columns"`
 	Layout  table.Layout `json:"layout"`
+	// Annotations are those that the columns came with. Every file of the table has them.
+	Annotations annotation.Columns `json:"annotations,omitempty"`
 }
 
 // shape is a definition that has been checked, and what follows from it.
@@ -76,7 +79,7 @@ func checkNames(schema types.Schema) error {
 }
 
 // newShape checks a layout against a schema, and fills in its defaults.
-func newShape(schema types.Schema, layout table.Layout) (_ *shape, err error) {
+func newShape(schema types.Schema, annotations annotation.Columns, layout table.Layout) (_ *shape, err error) {
 	if err := checkNames(schema); err != nil {
 		return nil, err
 	}
@@ -88,7 +91,7 @@ func newShape(schema types.Schema, layout table.Layout) (_ *shape, err error) {
 	for _, name := range layout.PartitionBy {
 		s.schema = append(s.schema, schema[fieldNamed(schema, name)])
 	}
-	s.definition = definition{Columns: storedSchema(s.schema), Layout: layout}
+	s.definition = definition{Columns: storedSchema(s.schema), Layout: layout, Annotations: annotations}
 
 	group := slices.Concat(layout.PartitionBy, layout.HiddenPartitionBy)
 	position := append(slices.Clip(group), layout.OrderBy)
@@ -111,7 +114,7 @@ func newShape(schema types.Schema, layout table.Layout) (_ *shape, err error) {
 			return nil, badLayout("`%s` is of type %s, which could never hold a value. Cast it to a type", field.Name, field.Type)
 		}
 	}
-	s.writer, err = parquetio.NewWriter(s.schema[:s.stored], layout.Compression)
+	s.writer, err = parquetio.NewWriter(s.schema[:s.stored], annotations, layout.Compression)
 	return s, err
 }
 

@@ -2,11 +2,14 @@ package organized
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/annotation"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/io/output"
+	"github.com/keel/keel/internal/lineage"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/plan"
@@ -16,12 +19,12 @@ import (
 
 // Organize makes the table of a plan's rows. With overwrite, it makes the next version of one that exists.
 func (t *Table) Organize(source plan.Node, layout table.Layout, overwrite bool) (table.Result, error) {
-	schema, err := t.schemaOf(source)
+	analyzed, err := t.engine.Analyze(t.job, source)
 	if err != nil {
 		return table.Result{}, err
 	}
 	layout.Compression = cmp.Or(layout.Compression, t.job.Settings.Compression)
-	s, err := newShape(schema, layout)
+	s, err := newShape(plan.SchemaOf(analyzed.Output()), lineage.Annotations(t.job, analyzed), layout)
 	if err != nil {
 		return table.Result{}, err
 	}
@@ -139,7 +142,7 @@ func (t *Table) Describe() (types.Schema, table.Layout, error) {
 // AddColumns gives the table more columns, which are null in the rows that it has.
 func (t *Table) AddColumns(columns types.Schema) (table.Result, error) {
 	return t.change(t.current, func(base *version) (table.Result, error) {
-		widened, err := base.widened(columns)
+		widened, err := base.widened(columns, nil)
 		if err != nil {
 			return table.Result{}, err
 		}
@@ -149,9 +152,25 @@ func (t *Table) AddColumns(columns types.Schema) (table.Result, error) {
 	})
 }
 
+// widenedBy returns the version as it reads with more columns, which a plan gives.
+func (t *Table) widenedBy(v *version, columns types.Schema, source plan.Node) (*version, error) {
+	analyzed, err := t.engine.Analyze(t.job, source)
+	if err != nil {
+		return nil, err
+	}
+	return v.widened(columns, lineage.Annotations(t.job, analyzed))
+}
+
 // widened returns the version as it reads with more columns.
-func (v *version) widened(columns types.Schema) (*version, error) {
-	s, err := newShape(slices.Concat(v.schema, columns), v.Layout)
+func (v *version) widened(columns types.Schema, annotations annotation.Columns) (*version, error) {
+	all := annotation.Columns{}
+	maps.Copy(all, v.Annotations)
+	for _, column := range columns {
+		if tree, ok := annotations[column.Name]; ok {
+			all[column.Name] = tree
+		}
+	}
+	s, err := newShape(slices.Concat(v.schema, columns), all, v.Layout)
 	widened := *v
 	widened.shape = s
 	return &widened, err

@@ -71,7 +71,7 @@ func (t *Table) Rebuild() (table.Result, error) {
 		}
 		// Columns are only ever added, so the file with the most has them all.
 		widest := slices.MaxFunc(notes, func(a, b fileNote) int { return len(a.Columns) - len(b.Columns) })
-		s, err := newShape(types.Schema(widest.Columns), widest.Layout)
+		s, err := newShape(types.Schema(widest.Columns), widest.Annotations, widest.Layout)
 		if err != nil {
 			return table.Result{}, err
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/annotation"
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/list"
@@ -60,6 +61,11 @@ func (s *snapshot) Schema() types.Schema {
 		return s.schema
 	}
 	return slices.Concat(s.schema, types.Schema{{Name: fileField, Type: types.Int}, {Name: rowField, Type: types.Long}})
+}
+
+// Annotations implements [lineage.Annotated].
+func (s *snapshot) Annotations(*exec.Job) annotation.Tree {
+	return s.definition.Annotations.Of(s.schema)
 }
 
 func (s *snapshot) String() string {

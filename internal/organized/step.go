@@ -122,7 +122,7 @@ func (p place) resolve(w *exec.Worker) (folder, *shape, error) {
 	if err != nil {
 		return folder{}, nil, err
 	}
-	s, err := newShape(types.Schema(p.Definition.Columns), p.Definition.Layout)
+	s, err := newShape(types.Schema(p.Definition.Columns), p.Definition.Annotations, p.Definition.Layout)
 	return folder{job: w.Job, ctx: w.Job.Context(), store: store, root: p.Root}, s, err
 }
 

@@ -105,7 +105,7 @@ func (f folder) load(commit commitRecord) (*version, error) {
 	if err := f.readRecord(&root, mapNames(rootID(commit.Writer))...); err != nil {
 		return nil, err
 	}
-	s, err := newShape(types.Schema(root.Columns), root.Layout)
+	s, err := newShape(types.Schema(root.Columns), root.Annotations, root.Layout)
 	if err != nil {
 		return nil, err
 	}

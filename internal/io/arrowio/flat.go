@@ -13,11 +13,14 @@ const (
 	messageVersion, messageKind, messageHeader, messageBodyLength  = 0, 1, 2, 3
 	footerVersion, footerSchema, footerDictionaries, footerRecords = 0, 1, 2, 3
 	schemaFields, schemaMetadata                                   = 1, 2
-	fieldKind, fieldChildren, fieldMetadata                        = 2, 5, 6
+	fieldKind, fieldType, fieldChildren, fieldMetadata             = 2, 3, 5, 6
+	fixedBinaryWidth                                               = 0
+	pairKey, pairValue                                             = 0, 1
 	batchLength, batchNodes, batchBuffers, batchCodec, batchViews  = 0, 1, 2, 3, 4
 	dictionaryData                                                 = 1
 
-	unionKind  = 14
+	timeKind, unionKind, fixedBinaryKind, mapKind = 9, 14, 15, 17
+
 	version5   = 4
 	blockBytes = 24
 	pairBytes  = 16
@@ -46,6 +49,7 @@ func rootOf(data []byte) table {
 func slot(n int) flatbuffers.VOffsetT { return flatbuffers.VOffsetT(4 + 2*n) }
 
 func (t table) has(n int) bool     { return t.Offset(slot(n)) != 0 }
+func (t table) int32(n int) int32  { return t.GetInt32Slot(slot(n), 0) }
 func (t table) number(n int) int64 { return t.GetInt64Slot(slot(n), 0) }
 
 func (t table) at(pointer flatbuffers.UOffsetT) table {
@@ -64,12 +68,26 @@ func (t table) vector(n, itemBytes int) (flatbuffers.UOffsetT, []byte) {
 	return start, t.Bytes[start:][:t.VectorLen(offset)*itemBytes]
 }
 
+// tables returns the items of a vector of tables.
+func (t table) tables(n int) (items []table) {
+	start, pointers := t.vector(n, 4)
+	for at := 0; at < len(pointers); at += 4 {
+		items = append(items, t.at(start+flatbuffers.UOffsetT(at)))
+	}
+	return items
+}
+
+func (t table) text(n int) string {
+	_, bytes := t.vector(n, 1)
+	return string(bytes)
+}
+
 func int64At(data []byte, at int) int64 { return int64(binary.LittleEndian.Uint64(data[at:])) }
 
 // checkFields walks the fields of a schema or of a field, since Arrow's library would follow a loop of them, and take
 // memory for as many as they claim. Room is how many bytes of vectors there can still be.
 func checkFields(t table, fields, metadata, depth int, room *int) error {
-	start, pointers := t.vector(fields, 4)
+	_, pointers := t.vector(fields, 4)
 	_, pairs := t.vector(metadata, 4)
 	if *room -= len(pointers) + len(pairs); *room < 0 {
 		return errDamaged
@@ -77,8 +95,7 @@ func checkFields(t table, fields, metadata, depth int, room *int) error {
 	if depth > maxDepth {
 		return fmt.Errorf("its types are nested more than %d deep, which is the limit", maxDepth)
 	}
-	for at := 0; at < len(pointers); at += 4 {
-		field := t.at(start + flatbuffers.UOffsetT(at))
+	for _, field := range t.tables(fields) {
 		if field.GetByteSlot(slot(fieldKind), 0) == unionKind {
 			return errors.New("Arrow's unions have no SQL type") //nolint:staticcheck // it starts with a name
 		}

@@ -25,7 +25,8 @@ var errCutShort = errors.New("it is cut short, or is not Arrow")
 // index lists the messages of a file or a stream.
 type index struct {
 	// schema is a message.
-	schema []byte
+	schema  []byte
+	columns []column
 	// blocks are in the order in which they are read.
 	blocks []block
 }
@@ -76,7 +77,10 @@ func indexOf(file dataset.File) (x *index, err error) {
 			return err
 		}
 		room := len(x.schema)
-		return checkFields(rootOf(x.schema).child(messageHeader), schemaFields, schemaMetadata, 0, &room)
+		if err := checkFields(rootOf(x.schema).child(messageHeader), schemaFields, schemaMetadata, 0, &room); err != nil {
+			return err
+		}
+		return x.describeColumns()
 	})
 	if err != nil {
 		return nil, err
@@ -86,7 +90,7 @@ func indexOf(file dataset.File) (x *index, err error) {
 	}) {
 		return nil, errCutShort
 	}
-	file.Keep(x, len(x.schema)+32*len(x.blocks))
+	file.Keep(x, 2*len(x.schema)+32*len(x.blocks))
 	return x, nil
 }
 

@@ -3,6 +3,7 @@ package arrowio
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 
@@ -12,6 +13,7 @@ import (
 	arrowmemory "github.com/apache/arrow/go/v15/arrow/memory"
 
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/annotation"
 	"github.com/keel/keel/internal/arrowconv"
 	"github.com/keel/keel/internal/evolve"
 	"github.com/keel/keel/internal/exec"
@@ -32,22 +34,42 @@ func (Reader) Schema(file dataset.File, _ map[string]string) (types.Schema, erro
 	if err != nil {
 		return nil, err
 	}
-	records, err := ipc.NewReaderFromMessageReader(&messages{schema: x.schema})
+	return x.fields(), nil
+}
+
+// Annotations implements [dataset.Annotator].
+func (Reader) Annotations(file dataset.File, row types.Type) (annotation.Tree, error) {
+	x, err := indexOf(file)
 	if err != nil {
-		return nil, err
+		return annotation.Tree{}, err
 	}
-	return arrowconv.ImportSchema(records.Schema())
+	held := annotation.Nested(list.Map(x.columns, func(c column) annotation.Tree { return c.annotations })...)
+	return held.ReadAs(types.Struct(x.fields()...), row), nil
+}
+
+func accepted(options *option.Set) (fallback, truncate bool) {
+	return options.Bool(evolve.FallbackOption, false), options.Bool(evolve.TruncateOption, false)
+}
+
+func wantedBy(request *dataset.Request) types.Schema {
+	return list.Map(request.Columns, func(c expr.Column) types.Field { return types.Field{Name: c.Name, Type: c.Type} })
 }
 
 // CheckOptions implements [dataset.OptionChecker].
 func (Reader) CheckOptions(options map[string]string) error {
-	return option.NewSet(options).Finish(option.ReadingArrow)
+	set := option.NewSet(options)
+	accepted(set)
+	return set.Finish(option.ReadingArrow)
 }
 
 // Split implements [dataset.Format].
 func (Reader) Split(file dataset.File, request *dataset.Request) (pieces []dataset.Piece, _ error) {
 	x, err := indexOf(file)
 	if err != nil {
+		return nil, err
+	}
+	fallback, _ := accepted(option.NewSet(request.Options))
+	if err := x.checkSupported(wantedBy(request), fallback); err != nil {
 		return nil, err
 	}
 	for i, b := range x.blocks {
@@ -89,7 +111,10 @@ func (b block) metadata(file dataset.File) ([]byte, error) {
 
 // NewReader implements [dataset.Format].
 func (Reader) NewReader(w *exec.Worker, request *dataset.Request) (dataset.PieceReader, error) {
-	wanted := list.Map(request.Columns, func(c expr.Column) types.Field { return types.Field{Name: c.Name, Type: c.Type} })
+	wanted, exact := wantedBy(request), request.Exact
+	if _, truncate := accepted(option.NewSet(request.Options)); truncate {
+		exact = nil
+	}
 	return func(file dataset.File, piece dataset.Piece, out exec.Consumer) error {
 		x, err := indexOf(file)
 		if err != nil {
@@ -102,7 +127,7 @@ func (Reader) NewReader(w *exec.Worker, request *dataset.Request) (dataset.Piece
 		if err != nil {
 			return err
 		}
-		c, err := newConverter(wanted, records.Schema())
+		c, err := newConverter(wanted, exact, x.fields())
 		for err == nil && records.Next() {
 			err = c.push(records.Record(), w.Job.Settings.BatchRows, out)
 		}
@@ -182,30 +207,43 @@ func (m *messages) read(b block) (metadata, body []byte, err error) {
 // converter makes batches of the wanted columns of records.
 type converter struct {
 	adapter *evolve.Adapter
-	// positions, held and schema describe the wanted columns that the file has.
-	positions []int
-	held      types.Schema
-	schema    *arrow.Schema
+	// held are the wanted columns that the file has.
+	held []heldColumn
 }
 
-func newConverter(wanted types.Schema, schema *arrow.Schema) (c *converter, err error) {
-	names := list.Map(schema.Fields(), func(f arrow.Field) types.Field { return types.Field{Name: f.Name} })
-	c = &converter{positions: slices.DeleteFunc(evolve.Match(wanted, names), func(at int) bool { return at < 0 })}
-	c.schema = arrow.NewSchema(list.Pick(schema.Fields(), c.positions), nil)
-	if c.held, err = arrowconv.ImportSchema(c.schema); err == nil {
-		c.adapter, err = evolve.NewAdapter(wanted, c.held)
+type heldColumn struct {
+	types.Field
+	arrowconv.Importer
+	position int
+}
+
+// newConverter takes the positions, among the wanted columns, of those whose times must be exact.
+func newConverter(wanted types.Schema, exact []int, fields types.Schema) (c *converter, err error) {
+	c = &converter{}
+	if c.adapter, err = evolve.NewAdapter(wanted, fields); err != nil {
+		return nil, err
 	}
-	return c, err
+	for i, at := range c.adapter.Positions {
+		if at >= 0 {
+			c.held = append(c.held, heldColumn{fields[at], arrowconv.Importer{Exact: slices.Contains(exact, i)}, at})
+		}
+	}
+	return c, nil
 }
 
 func (c *converter) push(record arrow.Record, batchRows int, out exec.Consumer) error {
 	for from := int64(0); from < record.NumRows(); from += int64(batchRows) {
-		var batch *vector.Batch
-		err := contained(func() (err error) {
-			to := min(from+int64(batchRows), record.NumRows())
-			columns := list.Map(c.positions, func(at int) arrow.Array { return array.NewSlice(record.Column(at), from, to) })
-			batch, err = arrowconv.Import(c.held, array.NewRecord(c.schema, columns, to-from))
-			return err
+		to := min(from+int64(batchRows), record.NumRows())
+		batch := &vector.Batch{Len: int(to - from)}
+		err := contained(func() error {
+			for _, held := range c.held {
+				column, err := held.Column(held.Type, array.NewSlice(record.Column(held.position), from, to))
+				if err != nil {
+					return fmt.Errorf("column `%s`: %w", held.Name, err)
+				}
+				batch.Columns = append(batch.Columns, column)
+			}
+			return nil
 		})
 		if err == nil {
 			batch, err = c.adapter.Adapt(batch)

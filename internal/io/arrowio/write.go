@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/ipc"
 	flatbuffers "github.com/google/flatbuffers/go"
 
+	"github.com/keel/keel/internal/annotation"
 	"github.com/keel/keel/internal/arrowconv"
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/io/option"
@@ -39,8 +40,9 @@ type writer struct {
 func NewWriter(job *exec.Job, schema types.Schema, options map[string]string) (output.Format, error) {
 	set := option.NewSet(options)
 	w := &writer{
-		columns: list.Map(schema, func(f types.Field) types.Type { return f.Type }),
-		schema:  arrowconv.ExportSchema(schema, job.Settings.Zone), isStream: set.Bool("stream", false),
+		columns:  list.Map(schema, func(f types.Field) types.Type { return f.Type }),
+		schema:   arrowconv.ExportAnnotated(schema, annotation.FromOptions(set), job.Settings.Zone),
+		isStream: set.Bool("stream", false),
 	}
 	w.options = []ipc.Option{ipc.WithSchema(w.schema)}
 	switch set.Choice("compression", "lz4", "zstd", "none") {

@@ -38,6 +38,8 @@ type Request struct {
 	Columns []expr.Column
 	// Filters read only Columns. Rows for which one is not true may be left out.
 	Filters []expr.Expr
+	// Exact has the positions among Columns of those whose times must not be rounded to microseconds.
+	Exact   []int
 	Options map[string]string
 	// Findings are those of a [Surveyor].
 	Findings []byte

@@ -29,6 +29,9 @@ func (d *Dataset) Scan(job *exec.Job, request exec.ScanRequest) (exec.Scan, erro
 			partitionColumns, positions = append(partitionColumns, column), append(positions, position)
 			s.Constants = append(s.Constants, constant{Column: i, Position: position, Type: column.Type})
 		} else {
+			if slices.Contains(request.Exact, request.Fields[i]) {
+				s.Request.Exact = append(s.Request.Exact, len(s.Request.Columns))
+			}
 			s.Request.Columns = append(s.Request.Columns, column)
 		}
 	}

@@ -48,7 +48,7 @@ var (
 	WritingHiveText = Use{"writing Hive's text", hiveLacks}
 	ReadingParquet  = Use{"reading Parquet", map[string]string{
 		"datetimeRebaseMode": "CORRECTED", "int96RebaseMode": "CORRECTED", "parquet.column.index.access": "false",
-		"parquet.crypto.factory.class": never,
+		"parquet.crypto.factory.class": never, "fallbackTypes": "false", "truncateNanoseconds": "false",
 	}}
 	WritingParquet = Use{"writing Parquet", map[string]string{
 		"parquet.crypto.factory.class": never, "parquet.encryption.column.keys": never, "parquet.encryption.footer.key": never,

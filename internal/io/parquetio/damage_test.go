@@ -9,7 +9,10 @@ import (
 	"testing"
 
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/io/parquetio/internal/meta"
 	"github.com/keel/keel/internal/testkit"
+	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/types"
 )
 
 func TestADamagedFileIsNamedWithItsFault(t *testing.T) {
@@ -37,7 +40,7 @@ func TestADamagedFileIsNamedWithItsFault(t *testing.T) {
 // checkSurvives reads what may be anything. It must give rows or blame the file, and free its memory.
 func checkSurvives(t *testing.T, content []byte) {
 	t.Helper()
-	for _, r := range []*reading{{}, {schema: "id bigint, text string, items array<int>", filter: "id in (44, 201) or text = 'x'"}} {
+	for _, r := range []*reading{{}, {tiny: true, schema: "id bigint, text string, items array<int>", filter: "id in (44, 201) or text = 'x'"}} {
 		r.content, r.options, r.mostRows = content, map[string]string{"verifychecksums": "false"}, 5000
 		_, err := r.run(t, true)
 		if err != nil && !errors.Is(err, errTooManyRows) && !strings.Contains(err.Error(), "cannot read "+fileName) {
@@ -59,6 +62,38 @@ func TestChangedBytesNeverPanic(t *testing.T) {
 		}
 		checkSurvives(t, content)
 	}
+}
+
+// The file's pages have checksums, and its last bytes say where its footer is.
+func TestDamageToAPageOrACutIsAlwaysCaught(t *testing.T) {
+	for seed, codec := range []string{"snappy", "zstd", "gzip", "none"} {
+		r := testkit.NewRandom(seed)
+		columnTypes := []types.Type{types.Long, types.String, types.Array(types.Int)}
+		sound := encodeFile(t, codec, []*vector.Batch{r.Batch(columnTypes, 40)}, []*vector.Batch{r.Batch(columnTypes, 3)})
+		for _, body := range pageBodies(sound) {
+			damaged := bytes.Clone(sound)
+			damaged[body.Offset+r.Int64N(body.Size)] ^= 1 << r.IntN(8)
+			cut := slices.Delete(bytes.Clone(sound), int(body.Offset), int(body.Offset+1+r.Int64N(body.Size)))
+			for _, content := range [][]byte{damaged, cut, sound[:body.Offset]} {
+				if _, err := (&reading{content: content}).run(t, false); !fault.HasClass(err, "FAILED_READ_FILE") {
+					t.Fatalf("%s, the page at %d: got %v", codec, body.Offset, err)
+				}
+			}
+		}
+	}
+}
+
+func pageBodies(content []byte) (bodies []meta.Extent) {
+	for _, group := range must(meta.Read(bytes.NewReader(content), int64(len(content)))).Groups {
+		for _, chunk := range group.Chunks {
+			for at := chunk.Offset; at < chunk.Offset+chunk.Size; {
+				header, size, err := meta.ParsePageHeader(content[at:])
+				body := meta.Extent{Offset: at + int64(must(size, err)), Size: int64(header.Compressed)}
+				bodies, at = append(bodies, body), body.Offset+body.Size
+			}
+		}
+	}
+	return bodies
 }
 
 func FuzzRead(f *testing.F) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/exec"
@@ -28,8 +29,12 @@ type reading struct {
 	content []byte
 	// schema and filter are SQL, and may be empty.
 	schema, filter string
-	options        map[string]string
-	batchRows      int
+	// zone is the session's, or is empty.
+	zone      string
+	options   map[string]string
+	batchRows int
+	// tiny cuts each row group into as many pieces as it can be.
+	tiny bool
 	// mostRows ends the scan of a small file that claims to be huge.
 	mostRows int
 }
@@ -59,13 +64,21 @@ func (r *reading) run(t testing.TB, skipping bool) (got result, err error) {
 	if r.batchRows > 0 {
 		config.BatchRows = r.batchRows
 	}
+	if r.zone != "" {
+		config.Zone = must(time.LoadLocation(r.zone))
+	}
 	job := scheduler.Start(t.Context(), "read", config)
 	defer job.End(nil)
 	spec := dataset.Spec{Files: []storage.Entry{{Name: fileName, Size: int64(len(r.content))}}, Options: r.options}
 	if r.schema != "" {
 		spec.Schema = must(sql.ParseSchema(r.schema))
 	}
-	data, err := dataset.Library{Stores: mounts.Stores{"": r}, Formats: map[string]dataset.Format{"parquet": parquetio.Reader{}}}.Open(job, spec)
+	var format dataset.Format = parquetio.Reader{}
+	if r.tiny {
+		defer parquetio.AllowTinyPieces()()
+		format = tinyPieces{}
+	}
+	data, err := dataset.Library{Stores: mounts.Stores{"": r}, Formats: map[string]dataset.Format{"parquet": format}}.Open(job, spec)
 	if err != nil {
 		return got, err
 	}
@@ -98,6 +111,13 @@ func (r *reading) run(t testing.TB, skipping bool) (got result, err error) {
 		}
 		return nil
 	})})
+}
+
+type tinyPieces struct{ parquetio.Reader }
+
+func (r tinyPieces) Split(file dataset.File, request *dataset.Request) ([]dataset.Piece, error) {
+	request.PieceBytes = 1
+	return r.Reader.Split(file, request)
 }
 
 // scheduler has one thread, so rows come in order.

@@ -7,6 +7,7 @@ import (
 	"sort"
 
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/annotation"
 	"github.com/keel/keel/internal/evolve"
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
@@ -34,6 +35,15 @@ func (Reader) Schema(file dataset.File, _ map[string]string) (types.Schema, erro
 	return footer.Root.Type.Fields, nil
 }
 
+// Annotations implements [dataset.Annotator].
+func (Reader) Annotations(file dataset.File, row types.Type) (annotation.Tree, error) {
+	footer, err := footerOf(file)
+	if err != nil {
+		return annotation.Tree{}, err
+	}
+	return footer.Root.Annotations().ReadAs(footer.Root.Type, row), nil
+}
+
 func footerOf(file dataset.File) (*meta.File, error) {
 	if footer, ok := file.Kept().(*meta.File); ok {
 		return footer, nil
@@ -51,38 +61,49 @@ type selection struct {
 	footer  *meta.File
 	wanted  types.Schema
 	adapter *evolve.Adapter
-	// nodes are the wanted columns that the file has.
-	nodes []*meta.Node
+	// columns has the node of each wanted column, as the request has it read, or nil. Nodes are those that are not nil.
+	columns, nodes []*meta.Node
 }
 
-func selectColumns(file dataset.File, columns []expr.Column) (_ *selection, err error) {
+func selectColumns(file dataset.File, request *dataset.Request) (_ *selection, err error) {
 	s := &selection{name: file.Name}
 	if s.footer, err = footerOf(file); err != nil {
 		return nil, err
 	}
-	s.wanted = list.Map(columns, func(c expr.Column) types.Field { return types.Field{Name: c.Name, Type: c.Type} })
+	s.wanted = list.Map(request.Columns, func(c expr.Column) types.Field { return types.Field{Name: c.Name, Type: c.Type} })
 	if s.adapter, err = evolve.NewAdapter(s.wanted, s.footer.Root.Type.Fields); err != nil {
 		return nil, err
 	}
-	s.nodes = list.Pick(s.footer.Root.Children, list.Filter(s.adapter.Positions, func(at int) bool { return at >= 0 }))
+	options := readOptionsOf(option.NewSet(request.Options))
+	s.columns = make([]*meta.Node, len(s.wanted))
+	for i, at := range s.adapter.Positions {
+		if at < 0 {
+			continue
+		}
+		node := s.footer.Root.Children[at].Clone()
+		if err := checkSupported(node, s.wanted[i].Type); err != nil && !options.fallback {
+			return nil, err
+		}
+		for leaf := range node.Leaves {
+			leaf.Exact = !options.truncate && slices.Contains(request.Exact, i)
+			if !s.footer.StatesCalendar {
+				options.setCalendar(leaf)
+			}
+		}
+		s.columns[i], s.nodes = node, append(s.nodes, node)
+	}
 	return s, nil
 }
 
 // Cutting a row group costs each piece its dictionaries and a page of each column, so a piece has at least this many
-// rows, unless they are wide.
-const (
-	leastPieceRows  = 256 << 10
-	leastPieceBytes = 32 << 20
-)
+// rows, unless they are wide. Tests lower it.
+var leastPieceRows int64 = 256 << 10
 
-// CheckOptions implements [dataset.OptionChecker].
-func (Reader) CheckOptions(options map[string]string) error {
-	return option.NewSet(options).Finish(option.ReadingParquet)
-}
+const leastPieceBytes = 32 << 20
 
 // Split implements [dataset.Format].
 func (Reader) Split(file dataset.File, request *dataset.Request) (pieces []dataset.Piece, err error) {
-	s, err := selectColumns(file, request.Columns)
+	s, err := selectColumns(file, request)
 	if err != nil {
 		return nil, err
 	}
@@ -148,7 +169,7 @@ func (s *selection) canSeek(group *meta.RowGroup) bool {
 // NewReader implements [dataset.Format].
 func (Reader) NewReader(w *exec.Worker, request *dataset.Request) (dataset.PieceReader, error) {
 	options := option.NewSet(request.Options)
-	verify := options.Bool("verifyChecksums", true)
+	verify := readOptionsOf(options).verify
 	if err := options.Err(); err != nil {
 		return nil, err
 	}
@@ -169,7 +190,7 @@ type pieceReader struct {
 
 func (r *pieceReader) read(file dataset.File, piece dataset.Piece, out exec.Consumer) (err error) {
 	if r.last == nil || r.last.name != file.Name {
-		if r.last, err = selectColumns(file, r.request.Columns); err != nil {
+		if r.last, err = selectColumns(file, r.request); err != nil {
 			return err
 		}
 	}
@@ -181,7 +202,7 @@ func (r *pieceReader) read(file dataset.File, piece dataset.Piece, out exec.Cons
 	defer r.scope.Reset()
 	config := &r.worker.Job.Settings
 	group := &decode.Group{
-		File: file, Footer: s.footer, RowGroup: &groups[at], Scope: r.scope, Stopped: r.worker.Err, Zone: config.Zone,
+		File: file, Footer: s.footer, RowGroup: &groups[at], Scope: r.scope, Stopped: r.worker.Err,
 		ReadAhead: r.readAhead(file), IgnoreChecksums: !r.verify,
 	}
 	group.Select(s.nodes, config.BatchRows)

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/apache/arrow/go/v15/arrow/ipc"
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress"
 
 	"github.com/keel/keel/internal/arrowconv"
 	"github.com/keel/keel/internal/calendar"
@@ -39,7 +41,7 @@ func TestFilesOfOtherWritersGiveTheirRows(t *testing.T) {
 						kept = append(kept, i)
 					}
 				}
-				got := must((&reading{content: fixture(writer), batchRows: batchRows}).run(t, false))
+				got := must((&reading{content: fixture(writer), batchRows: batchRows, tiny: batchRows == 7}).run(t, false))
 				if want := types.Struct(list.Pick(schema, kept)...); !types.Struct(got.schema...).Equal(want) {
 					t.Errorf("the schema is\n%s, want\n%s", types.Struct(got.schema...), want)
 				}
@@ -107,6 +109,45 @@ func TestALargeRowGroupIsReadInPieces(t *testing.T) {
 			t.Fatalf("row %d is %v", i, row)
 		}
 	}
+}
+
+func TestTinyPagesGroupsAndPiecesGiveTheSameRows(t *testing.T) {
+	type row struct {
+		ID    int64
+		Text  *string
+		Word  string  `parquet:",dict"`
+		Items []int32 `parquet:",list"`
+	}
+	codecs := []compress.Codec{&parquet.Uncompressed, &parquet.Snappy, &parquet.Gzip, &parquet.Zstd, &parquet.Lz4Raw, &parquet.Brotli}
+	for seed := range 2 * len(codecs) {
+		r, rows, want := testkit.NewRandom(seed), make([]row, 150), make([][]any, 150)
+		for i := range rows {
+			rows[i] = row{ID: int64(i), Word: fmt.Sprint(r.IntN(5)), Items: slices.Repeat([]int32{int32(i)}, r.IntN(4))}
+			want[i] = []any{i, nil, rows[i].Word, slices.Repeat([]any{i}, len(rows[i].Items))}
+			if text := strings.Repeat("ab", r.IntN(90)); r.IntN(3) > 0 {
+				rows[i].Text, want[i][1] = &text, text
+			}
+		}
+		var content bytes.Buffer
+		groupRows := testkit.OneOf[int64](r, 1, 17, 150)
+		w := parquet.NewGenericWriter[row](&content, parquet.PageBufferSize(1+r.IntN(40)), parquet.MaxRowsPerRowGroup(groupRows),
+			parquet.Compression(codecs[seed/2]), parquet.DataPageVersion(1+seed%2))
+		for some := range slices.Chunk(rows, 1+r.IntN(3)) {
+			must(w.Write(some))
+		}
+		reading := &reading{content: must(&content, w.Close()).Bytes(), tiny: true, batchRows: testkit.OneOf(r, 1, 5, 1024)}
+		got := must(reading.run(t, false))
+		checkRows(t, got.rows, want)
+		if got.pieces < 20 {
+			t.Errorf("seed %d gave only %d pieces", seed, got.pieces)
+		}
+		reading.filter = "id BETWEEN 40 AND 45 OR id = 149"
+		checkRows(t, must(reading.run(t, true)).passed, slices.Concat(want[40:46], want[149:]))
+	}
+}
+
+func TestWithFewerInstructions(t *testing.T) {
+	testkit.RerunWithFewerInstructions(t, "OtherWriters|Tiny|RandomRows|Damage|ChangedBytes")
 }
 
 func TestTypesThatSparkLacksAreWidened(t *testing.T) {

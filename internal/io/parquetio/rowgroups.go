@@ -51,7 +51,7 @@ func (g *RowGroups) Open(w *exec.Worker, scope *memory.Scope, number int, column
 	}
 	config, group := &w.Job.Settings, &g.footer.Groups[number]
 	reading := &decode.Group{
-		File: g.file, Footer: g.footer, RowGroup: group, Scope: scope, Stopped: w.Err, Zone: config.Zone, ReadAhead: readAhead,
+		File: g.file, Footer: g.footer, RowGroup: group, Scope: scope, Stopped: w.Err, ReadAhead: readAhead,
 	}
 	held := list.Filter(adapter.Positions, func(at int) bool { return at >= 0 })
 	reading.Select(list.Pick(g.footer.Root.Children, held), config.BatchRows)

@@ -30,14 +30,14 @@ type summary struct {
 
 // leaf finds where a column is stored. It is nil if the file lacks the column, which is then null.
 func (s *summary) leaf(column skip.Column) *meta.Node {
-	at := s.adapter.Positions[column.Position]
-	if at < 0 {
+	node, wanted := s.columns[column.Position], s.wanted[column.Position].Type
+	if node == nil {
 		return nil
 	}
-	node, wanted := s.footer.Root.Children[at], s.wanted[column.Position].Type
 	for _, name := range column.Fields {
 		field := slices.IndexFunc(wanted.Fields, func(f types.Field) bool { return strings.EqualFold(f.Name, name) })
-		if at = evolve.Match(wanted.Fields, node.Type.Fields)[field]; at < 0 {
+		at := evolve.Match(wanted.Fields, node.Type.Fields)[field]
+		if at < 0 {
 			return nil
 		}
 		node, wanted = node.Children[at], wanted.Fields[field].Type

@@ -8,6 +8,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/keel/keel/internal/annotation"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/io/parquetio/internal/encode"
@@ -31,7 +32,7 @@ type Writer struct {
 }
 
 // NewWriter returns a writer whose compression is "snappy", "zstd", "gzip" or "none".
-func NewWriter(schema types.Schema, compression string) (*Writer, error) {
+func NewWriter(schema types.Schema, annotations annotation.Columns, compression string) (*Writer, error) {
 	w := &Writer{schema: schema, metadata: map[string]string{}}
 	switch strings.ToLower(compression) {
 	case "snappy":
@@ -45,7 +46,7 @@ func NewWriter(schema types.Schema, compression string) (*Writer, error) {
 		return nil, fault.New("CODEC_NOT_AVAILABLE",
 			"Parquet is written with snappy, zstd, gzip or none, and not with %q", compression)
 	}
-	if err := w.tree.build(schema); err != nil {
+	if err := w.tree.build(schema, annotations); err != nil {
 		return nil, err
 	}
 	if row := types.Struct(schema...); row.Contains(types.KindYearMonthInterval) || row.Contains(types.KindDayTimeInterval) {

@@ -10,6 +10,7 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/keel/keel/internal/annotation"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/io/parquetio/internal/encode"
 	"github.com/keel/keel/internal/list"
@@ -27,13 +28,13 @@ type schemaTree struct {
 	leaves   []encode.Leaf
 }
 
-func (s *schemaTree) build(schema types.Schema) (err error) {
+func (s *schemaTree) build(schema types.Schema, annotations annotation.Columns) (err error) {
 	if err := checkWritable(types.Struct(schema...), "the result"); err != nil {
 		return err
 	}
 	s.elements = []format.SchemaElement{{Name: "schema", NumChildren: thrift.New(int32(len(schema)))}}
 	for _, field := range schema {
-		s.add(field, format.Optional, encode.Leaf{})
+		s.add(field, annotations[field.Name], format.Optional, encode.Leaf{})
 	}
 	s.encoded, err = encodeElements(s.elements)
 	return err
@@ -64,24 +65,25 @@ func checkWritable(t types.Type, name string) error {
 }
 
 // add appends a field that lies at the end of a path.
-func (s *schemaTree) add(field types.Field, repetition format.FieldRepetitionType, at encode.Leaf) {
+func (s *schemaTree) add(field types.Field, tree annotation.Tree, repetition format.FieldRepetitionType, at encode.Leaf) {
 	at.Path = append(slices.Clip(at.Path), field.Name)
 	at.MaxDefinition += int32(vector.Bit(repetition != format.Required))
 	at.MaxRepetition += int32(vector.Bit(repetition == format.Repeated))
-	element, children := elementOf(field.Type), field.Type.Fields
+	at.Annotation = tree.Kind.Of(field.Type)
+	element, children := elementOf(field.Type, at.Annotation), field.Type.Fields
 	element.Name, element.RepetitionType = field.Name, thrift.New(repetition)
 	s.elements = append(s.elements, element)
 	switch field.Type.Kind {
 	case types.KindArray:
-		s.add(types.Field{Name: "list", Type: types.Struct(children...)}, format.Repeated, at)
+		s.add(types.Field{Name: "list", Type: types.Struct(children...)}, tree, format.Repeated, at)
 	case types.KindMap:
-		s.add(types.Field{Name: "key_value", Type: types.Struct(children...)}, format.Repeated, at)
+		s.add(types.Field{Name: "key_value", Type: types.Struct(children...)}, tree, format.Repeated, at)
 	case types.KindStruct:
 		for i, child := range children {
 			if repetition == format.Repeated && len(children) == 2 && i == 0 {
-				s.add(child, format.Required, at) // a map's key
+				s.add(child, tree.Part(i), format.Required, at) // a map's key
 			} else {
-				s.add(child, format.Optional, at)
+				s.add(child, tree.Part(i), format.Optional, at)
 			}
 		}
 	default:
@@ -90,7 +92,7 @@ func (s *schemaTree) add(field types.Field, repetition format.FieldRepetitionTyp
 	}
 }
 
-func elementOf(t types.Type) (e format.SchemaElement) {
+func elementOf(t types.Type, kind annotation.Kind) (e format.SchemaElement) {
 	annotate := func(logical format.LogicalTypeValue, converted deprecated.ConvertedType) {
 		e.LogicalType.Value, e.ConvertedType = logical, thrift.New(converted)
 	}
@@ -113,6 +115,16 @@ func elementOf(t types.Type) (e format.SchemaElement) {
 		annotate(&format.TimestampType{IsAdjustedToUTC: true, Unit: micros}, deprecated.TimestampMicros)
 	case types.KindTimestampNTZ:
 		annotate(&format.TimestampType{Unit: micros}, deprecated.TimestampMicros)
+	case types.KindDayTimeInterval:
+		if kind.IsTime() {
+			annotate(&format.TimeType{IsAdjustedToUTC: kind == annotation.TimeUTC, Unit: micros}, deprecated.TimeMicros)
+		}
+	case types.KindBinary:
+		if kind == annotation.UUID {
+			e.LogicalType.Value = &format.UUIDType{}
+			e.Type, e.TypeLength = thrift.New(format.FixedLenByteArray), thrift.New[int32](annotation.UUIDBytes)
+			return e
+		}
 	case types.KindArray:
 		annotate(&format.ListType{}, deprecated.List)
 	case types.KindMap:

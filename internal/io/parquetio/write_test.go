@@ -152,7 +152,7 @@ func writerFor(batch *vector.Batch, codec string) *parquetio.Writer {
 	for i, column := range batch.Columns {
 		schema = append(schema, types.Field{Name: fmt.Sprint("c", i), Type: column.Type})
 	}
-	return must(parquetio.NewWriter(schema, codec))
+	return must(parquetio.NewWriter(schema, nil, codec))
 }
 
 // encodeFile returns a file with a row group for each list of batches.
@@ -314,7 +314,7 @@ func TestWriterRefusesWhatParquetCannotHold(t *testing.T) {
 		{types.Schema{{Name: "s", Type: types.Array(types.Struct())}}, "none", "EMPTY_SCHEMA_NOT_SUPPORTED_FOR_DATASOURCE"},
 		{nil, "none", "EMPTY_SCHEMA_NOT_SUPPORTED_FOR_DATASOURCE"},
 	} {
-		if _, err := parquetio.NewWriter(c.schema, c.codec); !fault.HasClass(err, c.class) {
+		if _, err := parquetio.NewWriter(c.schema, nil, c.codec); !fault.HasClass(err, c.class) {
 			t.Errorf("%v with %s: got %v, want %s", c.schema, c.codec, err, c.class)
 		}
 	}

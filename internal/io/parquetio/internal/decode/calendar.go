@@ -3,6 +3,8 @@ package decode
 import (
 	"time"
 
+	"github.com/keel/keel/internal/calendar"
+	"github.com/keel/keel/internal/io/parquetio/internal/meta"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
 )
@@ -23,22 +25,31 @@ func mayBeRebased(t types.Type, value int64) bool {
 	return value <= firstZonedDay+1
 }
 
-func rebase(v *vector.Vector, zone *time.Location) {
+func rebase(v *vector.Vector, leaf *meta.Node) error {
 	if v.Type.Kind == types.KindDate {
 		days := vector.Values[int32](v)
 		for i, day := range days {
-			if day < firstGregorianDay {
-				days[i] = int32(rebaseDay(int64(day)))
+			if day >= firstGregorianDay {
+				continue
 			}
+			if leaf.Ambiguous != nil {
+				return leaf.Ambiguous
+			}
+			days[i] = int32(rebaseDay(int64(day)))
 		}
-		return
+		return nil
 	}
 	times := vector.Values[int64](v)
 	for i, micros := range times {
-		if micros < firstZonedDay*microsPerDay {
-			times[i] = rebaseTime(micros, zone)
+		if micros >= firstZonedDay*microsPerDay {
+			continue
 		}
+		if leaf.Ambiguous != nil {
+			return leaf.Ambiguous
+		}
+		times[i] = rebaseTime(micros, leaf.Zone)
 	}
+	return nil
 }
 
 func rebaseDay(day int64) int64 {
@@ -54,9 +65,9 @@ func rebaseDay(day int64) int64 {
 func rebaseTime(micros int64, zone *time.Location) int64 {
 	local := micros + int64(standardOffset(zone))*1_000_000
 	day := floorDiv(local, microsPerDay)
-	clock := time.UnixMicro(local + (rebaseDay(day)-day)*microsPerDay).UTC()
-	return time.Date(clock.Year(), clock.Month(), clock.Day(), clock.Hour(), clock.Minute(), clock.Second(),
-		clock.Nanosecond(), zone).UnixMicro()
+	local += (rebaseDay(day) - day) * microsPerDay
+	// Of a time that the clocks showed twice, Spark takes the later.
+	return calendar.ToInstantNear(local, local+2*microsPerDay, zone)
 }
 
 func standardOffset(zone *time.Location) int {

@@ -10,6 +10,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/keel/keel/internal/decimal"
+	"github.com/keel/keel/internal/evolve"
 	"github.com/keel/keel/internal/io/parquetio/internal/meta"
 	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/internal/vector"
@@ -31,7 +32,7 @@ func newValues(t types.Type, scope *memory.Scope) *values {
 }
 
 // decode makes v the next n values of a page.
-func (v *values) decode(d *valueDecoder, n int, zone *time.Location) (err error) {
+func (v *values) decode(d *valueDecoder, n int) (err error) {
 	if d.leaf.Physical == format.ByteArray || v.Layout() == vector.String {
 		if v.texts, err = memory.Resize(v.scope, v.texts, n); err != nil {
 			return err
@@ -52,8 +53,7 @@ func (v *values) decode(d *valueDecoder, n int, zone *time.Location) (err error)
 	if err := v.convert(d.leaf, src); err != nil || !d.leaf.Julian {
 		return err
 	}
-	rebase(v.Vector, zone)
-	return nil
+	return rebase(v.Vector, d.leaf)
 }
 
 // Bound decodes a minimum or a maximum of a leaf, and reports whether it is one that can be trusted to bound the
@@ -67,7 +67,7 @@ func Bound(leaf *meta.Node, plain []byte) (types.Value, bool) {
 		data = binary.LittleEndian.AppendUint32(data, uint32(len(plain)))
 	}
 	v := newValues(leaf.Type, nil)
-	if v.decode(&valueDecoder{leaf: leaf, data: append(data, plain...)}, 1, time.UTC) != nil {
+	if v.decode(&valueDecoder{leaf: leaf, data: append(data, plain...)}, 1) != nil {
 		return types.Value{}, false
 	}
 	value := v.Value(0)
@@ -75,6 +75,9 @@ func Bound(leaf *meta.Node, plain []byte) (types.Value, bool) {
 }
 
 func (v *values) convert(leaf *meta.Node, src stored) error {
+	if leaf.Exact && hasNanoseconds(leaf, src.bytes) {
+		return evolve.ErrNanoseconds
+	}
 	switch layout := v.Layout(); {
 	case v.Type.Kind == types.KindVoid:
 		return errors.New("a column whose type is null holds a value")
@@ -110,6 +113,19 @@ func (v *values) convert(leaf *meta.Node, src stored) error {
 		return toMicroseconds(vector.Values[int64](v.Vector), leaf.Unit)
 	}
 	return nil
+}
+
+// hasNanoseconds reports whether any value has digits below a microsecond. An INT96 starts with its nanoseconds.
+func hasNanoseconds(leaf *meta.Node, plain []byte) bool {
+	if leaf.Physical != format.Int96 && leaf.Unit != time.Nanosecond {
+		return false
+	}
+	for ; len(plain) > 0; plain = plain[leaf.Width:] {
+		if int64(binary.LittleEndian.Uint64(plain))%1000 != 0 {
+			return true
+		}
+	}
+	return false
 }
 
 type integer interface {
@@ -168,13 +184,7 @@ func fromInt96(dst []int64, src []byte) {
 
 func fromFloat16(dst []float32, src []byte) {
 	for i := range dst {
-		half := uint32(binary.LittleEndian.Uint16(src[2*i:]))
-		sign, magnitude := half>>15<<31, half&0x7fff<<13
-		if half&0x7c00 == 0x7c00 {
-			dst[i] = math.Float32frombits(sign | 0xff<<23 | magnitude)
-		} else {
-			dst[i] = math.Float32frombits(sign|magnitude) * 0x1p112 // the difference of the exponents' biases
-		}
+		dst[i] = evolve.FromFloat16(binary.LittleEndian.Uint16(src[2*i:]))
 	}
 }
 

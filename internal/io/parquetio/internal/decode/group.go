@@ -7,7 +7,6 @@ package decode
 
 import (
 	"io"
-	"time"
 
 	"github.com/keel/keel/internal/io/parquetio/internal/meta"
 	"github.com/keel/keel/internal/memory"
@@ -26,8 +25,6 @@ type Group struct {
 	Scope *memory.Scope
 	// Stopped returns an error once the reading should stop.
 	Stopped func() error
-	// Zone is the writer's, for old timestamps in a file that does not name it.
-	Zone *time.Location
 	// ReadAhead is how many bytes of each chunk are read at once.
 	ReadAhead       int
 	IgnoreChecksums bool

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/bits"
 	"sort"
-	"time"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -20,7 +19,6 @@ const plainDictionary = format.PlainDictionary //nolint:staticcheck // their fil
 type leaf struct {
 	pages
 	node *meta.Node
-	zone *time.Location
 
 	// left counts the current page's unread entries, and unloaded those of later pages.
 	left                    int
@@ -43,17 +41,11 @@ type leaf struct {
 
 func (g *Group) newLeaf(node *meta.Node) *leaf {
 	chunk := &g.RowGroup.Chunks[node.Index]
-	l := &leaf{
-		pages: pages{Group: g, chunk: chunk, offset: chunk.Offset}, node: node, zone: g.Zone, unloaded: chunk.Values,
+	return &leaf{
+		pages: pages{Group: g, chunk: chunk, offset: chunk.Offset}, node: node, unloaded: chunk.Values,
 		decoder: valueDecoder{leaf: node, scope: g.Scope},
 		dense:   newValues(node.Type, nil), encoded: vector.New(node.Type),
 	}
-	if node.Julian && node.JulianZone != "" {
-		if zone, err := time.LoadLocation(node.JulianZone); err == nil {
-			l.zone = zone
-		}
-	}
-	return l
 }
 
 func (l *leaf) explain(err error) error {
@@ -104,7 +96,7 @@ func (l *leaf) loadDictionary(h *meta.PageHeader) error {
 	}
 	l.dictionary = newValues(l.node.Type, l.Scope)
 	defer l.dictionary.Seal()
-	return l.dictionary.decode(&valueDecoder{leaf: l.node, scope: l.Scope, data: l.dictionaryPage}, h.Values, l.zone)
+	return l.dictionary.decode(&valueDecoder{leaf: l.node, scope: l.Scope, data: l.dictionaryPage}, h.Values)
 }
 
 // ready makes sure that the current page has entries left.
@@ -193,7 +185,7 @@ func (l *leaf) slots(present int, nulls []bool) (*vector.Vector, error) {
 		return l.encoded, nil
 	}
 	if !l.usesDictionary {
-		if err := l.dense.decode(&l.decoder, present, l.zone); err != nil || nulls == nil {
+		if err := l.dense.decode(&l.decoder, present); err != nil || nulls == nil {
 			return l.dense.Vector, err
 		}
 		l.spread = vector.Sized(l.spread, len(nulls))

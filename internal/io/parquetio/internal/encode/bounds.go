@@ -31,6 +31,8 @@ type bounds struct {
 	lowFloat, highFloat float64 // NaN once one was seen
 	// Strings are cut one byte after longestBound, which keeps their order and shows that they were cut.
 	low, high []byte
+	// unsigned orders values of a fixed length as bytes, and not as decimals.
+	unsigned bool
 }
 
 // add takes in values in plain form, but with a byte for each boolean. The buffer must have slack.
@@ -55,7 +57,7 @@ func (b *bounds) add(kind format.Type, plain []byte) {
 	case format.ByteArray:
 		b.addStrings(plain)
 	default:
-		b.addDecimals(plain)
+		b.addWide(plain)
 	}
 	b.seen = true
 }
@@ -106,11 +108,15 @@ func prefixOf(s []byte) uint64 {
 	return binary.BigEndian.Uint64(word[:])
 }
 
-func (b *bounds) addDecimals(plain []byte) {
+func (b *bounds) addWide(plain []byte) {
 	if !b.seen {
 		b.low, b.high = append(b.low[:0], plain[:DecimalWidth]...), append(b.high[:0], plain[:DecimalWidth]...)
 	}
-	less := func(x, y []byte) bool { return int8(x[0]) < int8(y[0]) || x[0] == y[0] && bytes.Compare(x, y) < 0 }
+	sign := byte(0x80)
+	if b.unsigned {
+		sign = 0
+	}
+	less := func(x, y []byte) bool { return x[0]^sign < y[0]^sign || x[0] == y[0] && bytes.Compare(x, y) < 0 }
 	for value := range slices.Chunk(plain, DecimalWidth) {
 		if less(value, b.low) {
 			copy(b.low, value)

@@ -7,6 +7,8 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/keel/keel/internal/annotation"
+	"github.com/keel/keel/internal/calendar"
 	"github.com/keel/keel/internal/decimal"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/memory"
@@ -33,8 +35,9 @@ const (
 
 // Leaf describes a column that holds values, as opposed to other columns.
 type Leaf struct {
-	Path []string
-	Type format.Type
+	Path       []string
+	Type       format.Type
+	Annotation annotation.Kind
 	// MaxDefinition and MaxRepetition count the optional or repeated, and the repeated, steps of Path.
 	MaxDefinition, MaxRepetition int32
 }
@@ -86,7 +89,7 @@ func widthOf(kind format.Type) int {
 	case format.Int64, format.Double:
 		return 8
 	case format.FixedLenByteArray:
-		return DecimalWidth
+		return DecimalWidth // which is a UUID's too
 	}
 	return 4
 }
@@ -182,6 +185,10 @@ func (c *column) addValues(v *vector.Vector) error {
 	switch {
 	case v.Len == 0:
 		return nil
+	case c.Annotation == annotation.UUID:
+		return c.addUUIDs(vector.Values[string](v))
+	case c.Annotation.IsTime():
+		return c.addTimes(vector.Values[int64](v))
 	case c.Type == format.ByteArray:
 		return c.addStrings(vector.Values[string](v))
 	case c.Type == format.FixedLenByteArray:
@@ -237,6 +244,29 @@ func (c *column) addDecimals(values []decimal.Int128) error {
 		binary.BigEndian.PutUint64(plain[i*DecimalWidth+8:], value.Low)
 	}
 	return nil
+}
+
+func (c *column) addUUIDs(values []string) error {
+	plain, err := extend(c.scope, &c.plain, len(values)*annotation.UUIDBytes)
+	if err != nil {
+		return err
+	}
+	for i, value := range values {
+		if len(value) != annotation.UUIDBytes {
+			return fault.New("INCOMPATIBLE_DATA_FOR_TABLE", "column `%s` holds UUIDs, which have %d bytes and not %d",
+				c.Path[0], annotation.UUIDBytes, len(value))
+		}
+		copy(plain[i*annotation.UUIDBytes:], value)
+	}
+	return nil
+}
+
+// addTimes allows 24:00, as PostgreSQL and DuckDB do.
+func (c *column) addTimes(micros []int64) error {
+	if low, high := simd.Extremes(micros); low < 0 || high > calendar.Day {
+		return fault.New("INCOMPATIBLE_DATA_FOR_TABLE", "column `%s` holds times of day, which are intervals from 0 to 24 hours", c.Path[0])
+	}
+	return c.addFixed(memory.Reinterpret[byte](micros))
 }
 
 func plainSize(values []string) int { return 4*len(values) + simd.TextSize(values) }

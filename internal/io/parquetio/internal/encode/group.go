@@ -3,6 +3,7 @@ package encode
 import (
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/keel/keel/internal/annotation"
 	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
@@ -36,6 +37,7 @@ func NewRowGroup(scope *memory.Scope, schema types.Schema, leaves []Leaf, codec 
 	g := &RowGroup{workspace: workspace{scope: scope, codec: codec, mostDistinct: usualDistinct}}
 	for _, leaf := range leaves {
 		c := &column{Leaf: leaf, workspace: &g.workspace, dictionary: dictionary{scope: scope}, known: vector.Memo[int32]{Scope: scope}}
+		c.bounds.unsigned = leaf.Annotation == annotation.UUID
 		c.start(longTrial)
 		g.columns = append(g.columns, c)
 	}

@@ -7,29 +7,49 @@ import (
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/keel/keel/internal/annotation"
 	"github.com/keel/keel/types"
 )
 
-// annotation is what a schema element means. The numbers are the field ids of the LogicalType union.
-type annotation int
+// meaning is the logical type of a schema element. The numbers are the field ids of the LogicalType union.
+type meaning int
 
 const (
-	plain         annotation = 0
-	text          annotation = 1
-	mapGroup      annotation = 2
-	listGroup     annotation = 3
-	enum          annotation = 4
-	decimal       annotation = 5
-	date          annotation = 6
-	timeOfDay     annotation = 7
-	timestamp     annotation = 8
-	monthsDaysMs  annotation = 9
-	integer       annotation = 10
-	alwaysNull    annotation = 11
-	jsonText      annotation = 12
-	float16       annotation = 15
-	keyValueGroup annotation = -1
+	plain         meaning = 0
+	text          meaning = 1
+	mapGroup      meaning = 2
+	listGroup     meaning = 3
+	enum          meaning = 4
+	decimal       meaning = 5
+	date          meaning = 6
+	timeOfDay     meaning = 7
+	timestamp     meaning = 8
+	monthsDaysMs  meaning = 9
+	integer       meaning = 10
+	alwaysNull    meaning = 11
+	jsonText      meaning = 12
+	bson          meaning = 13
+	uuid          meaning = 14
+	float16       meaning = 15
+	keyValueGroup meaning = -1
 )
+
+var meaningNames = [...]string{
+	"", "STRING", "MAP", "LIST", "ENUM", "DECIMAL", "DATE", "TIME", "TIMESTAMP", "INTERVAL", "INTEGER", "UNKNOWN", "JSON", "BSON",
+	"UUID", "FLOAT16", "VARIANT", "GEOMETRY", "GEOGRAPHY",
+}
+
+// unsupported is the [Node.Unsupported] of an element whose logical type is unknown to Keel, or does not suit it.
+func (e *element) unsupported() string {
+	name := fmt.Sprint("number ", int(e.meaning))
+	if 0 < e.meaning && int(e.meaning) < len(meaningNames) {
+		name = meaningNames[e.meaning]
+	}
+	if e.physical >= 0 {
+		name += ", stored as " + e.physical.String()
+	}
+	return "of the logical type " + name
+}
 
 // element is an entry of the footer's flattened schema.
 type element struct {
@@ -39,7 +59,7 @@ type element struct {
 	repetition format.FieldRepetitionType
 	children   int
 
-	annotation       annotation
+	meaning          meaning
 	precision, scale int
 	bits             int
 	unsigned, local  bool
@@ -76,8 +96,8 @@ func (c *cursor) element() element {
 	return e
 }
 
-var convertedAnnotations = map[deprecated.ConvertedType]annotation{
-	deprecated.UTF8: text, deprecated.Enum: enum, deprecated.Json: jsonText,
+var convertedMeanings = map[deprecated.ConvertedType]meaning{
+	deprecated.UTF8: text, deprecated.Enum: enum, deprecated.Json: jsonText, deprecated.Bson: bson,
 	deprecated.Map: mapGroup, deprecated.MapKeyValue: keyValueGroup, deprecated.List: listGroup,
 	deprecated.Decimal: decimal, deprecated.Date: date, deprecated.Interval: monthsDaysMs,
 	deprecated.TimeMillis: timeOfDay, deprecated.TimeMicros: timeOfDay,
@@ -86,14 +106,14 @@ var convertedAnnotations = map[deprecated.ConvertedType]annotation{
 
 // convert applies an annotation of the older kind. One of the newer kind comes later, and overrides it.
 func (e *element) convert(converted deprecated.ConvertedType) {
-	e.annotation, e.unit = convertedAnnotations[converted], time.Microsecond
+	e.meaning, e.unit = convertedMeanings[converted], time.Microsecond
 	switch {
 	case converted == deprecated.TimeMillis || converted == deprecated.TimestampMillis:
 		e.unit = time.Millisecond
 	case deprecated.Uint8 <= converted && converted <= deprecated.Uint64:
-		e.annotation, e.bits, e.unsigned = integer, 8<<(converted-deprecated.Uint8), true
+		e.meaning, e.bits, e.unsigned = integer, 8<<(converted-deprecated.Uint8), true
 	case deprecated.Int8 <= converted && converted <= deprecated.Int64:
-		e.annotation, e.bits = integer, 8<<(converted-deprecated.Int8)
+		e.meaning, e.bits = integer, 8<<(converted-deprecated.Int8)
 	}
 }
 
@@ -101,16 +121,16 @@ var units = map[int]time.Duration{1: time.Millisecond, 2: time.Microsecond, 3: t
 
 func (c *cursor) logicalType(e *element) {
 	for kind := range c.fields {
-		e.annotation = annotation(kind)
+		e.meaning = meaning(kind)
 		for id := range c.fields {
-			switch timed := e.annotation == timeOfDay || e.annotation == timestamp; {
-			case e.annotation == decimal && id == 1:
+			switch timed := e.meaning == timeOfDay || e.meaning == timestamp; {
+			case e.meaning == decimal && id == 1:
 				e.scale = c.int()
-			case e.annotation == decimal && id == 2:
+			case e.meaning == decimal && id == 2:
 				e.precision = c.int()
-			case e.annotation == integer && id == 1:
+			case e.meaning == integer && id == 1:
 				e.bits = c.int()
-			case e.annotation == integer && id == 2:
+			case e.meaning == integer && id == 2:
 				e.unsigned = !c.bool()
 			case timed && id == 1:
 				e.local = !c.bool()
@@ -133,8 +153,7 @@ var physicalTypes = [...]struct {
 	format.ByteArray: {types.Binary, 0}, format.FixedLenByteArray: {types.Binary, 0},
 }
 
-// describeLeaf sets a leaf's type and storage. An annotation that is unknown, or does not suit the physical type, is
-// ignored, as the format asks.
+// describeLeaf sets a leaf's type and storage.
 func (e *element) describeLeaf(n *Node) error {
 	if int(e.physical) >= len(physicalTypes) || e.physical == format.FixedLenByteArray && e.length <= 0 {
 		return fmt.Errorf("column `%s` has no valid type", n.Path)
@@ -144,7 +163,7 @@ func (e *element) describeLeaf(n *Node) error {
 		n.Width = e.length
 	}
 	isInteger, isBytes := e.physical == format.Int32 || e.physical == format.Int64, e.physical >= format.ByteArray
-	switch a := e.annotation; {
+	switch a := e.meaning; {
 	case a == alwaysNull:
 		n.Type = types.Void
 	case (a == text || a == enum || a == jsonText) && isBytes:
@@ -157,11 +176,15 @@ func (e *element) describeLeaf(n *Node) error {
 		n.Type, n.IsDecimal, n.Scale = types.Decimal(e.precision, e.scale), true, e.scale
 		if tooWide {
 			n.Type, n.Unordered = types.String, true
+			n.Unsupported = fmt.Sprintf("a decimal(%d,%d), of over %d digits", e.precision, e.scale, types.MaxPrecision)
 		}
 	case a == date && e.physical == format.Int32:
 		n.Type = types.Date
-	case a == timeOfDay && isInteger && e.unit != 0:
-		n.Type, n.Unit = types.DayTimeInterval, e.unit
+	case a == timeOfDay && e.unit != 0 && (e.physical == format.Int64 || isInteger && e.unit != time.Nanosecond):
+		n.Type, n.Unit, n.Annotation = types.DayTimeInterval, e.unit, annotation.TimeUTC
+		if e.local {
+			n.Annotation = annotation.Time
+		}
 	case a == timestamp && e.physical == format.Int64 && e.unit != 0:
 		if n.Type, n.Unit = types.Timestamp, e.unit; e.local {
 			n.Type = types.TimestampNTZ
@@ -170,8 +193,11 @@ func (e *element) describeLeaf(n *Node) error {
 		n.Type, n.Unsigned = e.integerType(), e.unsigned
 	case a == float16 && isBytes && n.Width == 2:
 		n.Type = types.Float
-	case a != plain && isBytes:
-		n.Unordered = true
+	case a == uuid && isBytes && n.Width == annotation.UUIDBytes:
+		n.Annotation = annotation.UUID
+	case a == bson && isBytes: // as in Spark, a document is its bytes
+	case a != plain:
+		n.Unsupported, n.Unordered = e.unsupported(), true
 	}
 	return nil
 }

@@ -37,6 +37,8 @@ type File struct {
 	CreatedBy string
 	// Properties are the footer's keys and values.
 	Properties map[string]string
+	// StatesCalendar is set if the footer says in which calendar its old dates are, as only Spark's do.
+	StatesCalendar bool
 	// Footprint is about how many bytes of memory all this takes.
 	Footprint int
 }

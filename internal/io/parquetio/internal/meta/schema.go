@@ -3,10 +3,13 @@ package meta
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/keel/keel/internal/annotation"
+	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/types"
 )
 
@@ -23,6 +26,8 @@ type Node struct {
 	Type                         types.Type
 	Children                     []*Node
 	Repetition, Present, Defined uint8
+	// Unsupported says what the node is, if Keel lacks its logical type. Type is then only how its values are stored.
+	Unsupported string
 
 	// The rest describes a leaf. Index is the place of its chunk in a row group.
 	Index    int
@@ -34,9 +39,14 @@ type Node struct {
 	Scale     int
 	// Unit is that of a time or a timestamp that is stored as an integer.
 	Unit time.Duration
-	// Julian is set for dates and timestamps in the calendar of Spark 2. JulianZone names the writer's zone, if known.
-	Julian     bool
-	JulianZone string
+	// Exact makes an error of a time that is not a whole number of microseconds.
+	Exact      bool
+	Annotation annotation.Kind
+	// Julian is set for dates and timestamps in the calendar of Spark 2, and Zone is then the writer's. If either is in
+	// doubt, Ambiguous is the error for a value that is old enough for that to matter.
+	Julian    bool
+	Zone      *time.Location
+	Ambiguous error
 	// TypeOrdered is set if the writer says that its bounds follow the type's order, and Unordered if that is not how
 	// Keel orders the values.
 	TypeOrdered, Unordered bool
@@ -44,6 +54,26 @@ type Node struct {
 
 // IsLeaf reports whether the node has a chunk of its own.
 func (n *Node) IsLeaf() bool { return !n.Type.IsNested() }
+
+// HasCalendar reports whether the node is of a type that Spark 2 had, and stored by its calendar.
+func (n *Node) HasCalendar() bool {
+	return n.Type.Kind == types.KindDate || n.Type.Kind == types.KindTimestamp
+}
+
+// Clone returns a copy whose nodes may be changed, except for their types.
+func (n *Node) Clone() *Node {
+	clone := *n
+	clone.Children = list.Map(n.Children, (*Node).Clone)
+	return &clone
+}
+
+// Annotations returns those of the node's leaves.
+func (n *Node) Annotations() annotation.Tree {
+	if n.IsLeaf() {
+		return annotation.Tree{Kind: n.Annotation}
+	}
+	return annotation.Nested(list.Map(n.Children, (*Node).Annotations)...)
+}
 
 // Leaves yields the leaves at or below the node.
 func (n *Node) Leaves(yield func(*Node) bool) { n.walk(yield) }
@@ -141,11 +171,11 @@ func (b *schemaBuilder) value(n *Node, g *group) *Node {
 			b.err = err
 		}
 		n.Index, b.leaves = len(b.leaves), append(b.leaves, n)
-	case wraps && (g.annotation == mapGroup || g.annotation == keyValueGroup) && len(g.fields[0].fields) == 2:
+	case wraps && (g.meaning == mapGroup || g.meaning == keyValueGroup) && len(g.fields[0].fields) == 2:
 		entry := entryOf(n)
 		b.record(entry, g.fields[0])
 		n.Type, n.Children = types.Map(entry.Children[0].Type, entry.Children[1].Type), entry.Children
-	case wraps && (g.annotation == listGroup || g.annotation == mapGroup): // a map without values is a list of keys
+	case wraps && (g.meaning == listGroup || g.meaning == mapGroup): // a map without values is a list of keys
 		if repeated := g.fields[0]; isElement(repeated, g.name) {
 			n.setElement(b.value(entryOf(n), repeated))
 		} else {
@@ -153,6 +183,10 @@ func (b *schemaBuilder) value(n *Node, g *group) *Node {
 		}
 	default:
 		b.record(n, g)
+		// Old writers put a collection's annotation on the wrong one of its groups, and that changes no value.
+		if !slices.Contains([]meaning{plain, listGroup, mapGroup, keyValueGroup}, g.meaning) {
+			n.Unsupported = g.unsupported()
+		}
 	}
 	return n
 }

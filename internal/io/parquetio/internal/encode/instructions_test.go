@@ -1,0 +1,9 @@
+package encode
+
+import (
+	"testing"
+
+	"github.com/keel/keel/internal/testkit"
+)
+
+func TestWithFewerInstructions(t *testing.T) { testkit.RerunWithFewerInstructions(t, ".") }

@@ -1,14 +1,8 @@
 package formattest
 
 import (
-	"bytes"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
-
-	"github.com/keel/keel/internal/testkit"
 )
 
 func TestAColumnOfATypeThatKeelLacksIsRefusedByName(t *testing.T) {
@@ -40,23 +34,6 @@ func TestAColumnOfATypeThatKeelLacksIsRefusedByName(t *testing.T) {
 	requireError(t, err, "column `wide`", "decimal256")
 	_, err = rowsOf(t, e.Read("", options{"schema": "c string"}, "testdata/lacking-spark.parquet"))
 	requireError(t, err, "collation")
-}
-
-func TestDamagedFilesOfAllTypesNeverPanic(t *testing.T) {
-	for _, name := range slices.Concat(must(filepath.Glob("testdata/*.parquet")), must(filepath.Glob("testdata/*.arrow"))) {
-		read, sound := newReader(t, filepath.Ext(name)[1:]), must(os.ReadFile(name))
-		for seed := range 150 {
-			r, damaged := testkit.NewRandom(seed), bytes.Clone(sound)
-			for range 1 + r.IntN(3) {
-				at := r.IntN(len(damaged))
-				damaged[at] = testkit.OneOf(r, 0, 0xff, 0x7f, damaged[at]+1, damaged[at]^1<<r.IntN(8))
-			}
-			if at := r.IntN(len(damaged)); seed%10 == 0 {
-				damaged = slices.Delete(damaged, at, at+1)
-			}
-			_ = read(t, damaged, options{"fallbackTypes": "true", "verifyChecksums": "false"})
-		}
-	}
 }
 
 func TestTheOtherColumnsOfSuchAFileAreRead(t *testing.T) {

@@ -123,7 +123,7 @@ func (Reader) NewReader(w *exec.Worker, request *dataset.Request) (dataset.Piece
 		earlier := list.Filter(x.blocks[:piece.First], func(b block) bool { return b.isDictionary })
 		source := &messages{file: file, schema: x.schema, blocks: append(earlier, x.blocks[piece.First:piece.End]...), scope: w.Memory.Child("reading Arrow")}
 		defer source.scope.Close()
-		records, err := ipc.NewReaderFromMessageReader(source)
+		records, err := ipc.NewReaderFromMessageReader(source, ipc.WithAllocator(source))
 		if err != nil {
 			return err
 		}
@@ -146,10 +146,30 @@ type messages struct {
 	scope  *memory.Scope
 	// lent is what was reserved for the last record batch.
 	lent int64
+	// dictionaries is the decoded bytes of all dictionaries so far, and largest those of the largest record batch.
+	dictionaries, largest int64
 }
 
 func (*messages) Retain()  {}
 func (*messages) Release() {}
+
+// Allocate makes messages the allocator of Arrow's library. That reads on past the end of a batch's list of buffers, and
+// would take as much memory as the bytes that it finds there claim. It turns the panic into an error.
+func (m *messages) Allocate(size int) []byte {
+	const bitmapsAndPadding = 4 << 20
+	if int64(size) > m.dictionaries+m.largest+bitmapsAndPadding {
+		panic(errDamaged)
+	}
+	return arrowmemory.NewGoAllocator().Allocate(size)
+}
+
+func (m *messages) Reallocate(size int, old []byte) []byte {
+	grown := m.Allocate(size)
+	copy(grown, old)
+	return grown
+}
+
+func (*messages) Free([]byte) {}
 
 func (m *messages) Message() (*ipc.Message, error) {
 	metadata, body := m.schema, []byte(nil)
@@ -198,8 +218,10 @@ func (m *messages) read(b block) (metadata, body []byte, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if m.lent = b.Body; !b.isDictionary {
-		m.lent += decoded
+	if b.isDictionary {
+		m.lent, m.dictionaries = b.Body, m.dictionaries+decoded
+	} else {
+		m.lent, m.largest = b.Body+decoded, max(m.largest, decoded)
 	}
 	return metadata, body, m.scope.Reserve(decoded)
 }

@@ -6,7 +6,6 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
 
-	"github.com/keel/keel/internal/arrowconv"
 	"github.com/keel/keel/internal/inmemory"
 	"github.com/keel/keel/internal/native"
 	"github.com/keel/keel/internal/vector"
@@ -52,8 +51,11 @@ func (e *Engine) FromRecords(records ...arrow.Record) DataFrame {
 
 // FromRecordReader reads a stream of Arrow records to its end, and returns a frame over a copy of them.
 func (e *Engine) FromRecordReader(stream array.RecordReader) DataFrame {
-	schema, batches, err := arrowconv.ImportAll(stream)
-	return e.inMemory("FromRecords", schema, batches, err)
+	rows, err := inmemory.FromRecords(stream)
+	if err != nil {
+		return e.failed(fmt.Errorf("FromRecords: %w", err))
+	}
+	return e.source("FromRecords", plan.Scan{Dataset: rows})
 }
 
 func (e *Engine) inMemory(name string, schema types.Schema, batches []*vector.Batch, err error) DataFrame {

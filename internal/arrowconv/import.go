@@ -1,6 +1,7 @@
 package arrowconv
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -65,6 +66,29 @@ type Importer struct{ Exact bool }
 // Column is [ImportColumn].
 func (im Importer) Column(t types.Type, from arrow.Array) (*vector.Vector, error) {
 	return im.importColumn(t, from, from.Len())
+}
+
+// HasNanoseconds reports whether importing an array would round any of its values.
+func HasNanoseconds(t types.Type, from arrow.Array) bool {
+	if !countsNanoseconds(from.DataType()) {
+		return false
+	}
+	_, err := Importer{Exact: true}.Column(t, from)
+	return errors.Is(err, evolve.ErrNanoseconds)
+}
+
+func countsNanoseconds(t arrow.DataType) bool {
+	switch t := t.(type) {
+	case arrow.TemporalWithUnit:
+		return t.TimeUnit() == arrow.Nanosecond
+	case arrow.ExtensionType:
+		return countsNanoseconds(t.StorageType())
+	case *arrow.DictionaryType:
+		return countsNanoseconds(t.ValueType)
+	case arrow.NestedType:
+		return slices.ContainsFunc(t.Fields(), func(field arrow.Field) bool { return countsNanoseconds(field.Type) })
+	}
+	return false
 }
 
 func (im Importer) importColumn(t types.Type, from arrow.Array, n int) (*vector.Vector, error) {

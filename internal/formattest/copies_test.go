@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/apache/arrow/go/v15/arrow/ipc"
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
 
@@ -188,5 +189,18 @@ func TestNanosecondsAreNotLostOnTheWayIntoATable(t *testing.T) {
 		"MERGE INTO parquet.`" + folder + "` b USING t ON b.k = t.k WHEN MATCHED THEN UPDATE SET at = fine",
 	} {
 		requireError(t, run(t, e, script), "nanoseconds")
+	}
+}
+
+func TestNanosecondsOfAProgramsRecordsAreNotLost(t *testing.T) {
+	file := must(ipc.NewFileReader(bytes.NewReader(must(os.ReadFile("testdata/nanoseconds.arrow")))))
+	df := newEngine(t).FromRecords(must(file.Record(0)))
+	for _, column := range []string{"fine", "local", "clock", "nested"} {
+		_, err := written(t, df.Select(column), "parquet", nil)
+		requireError(t, err, "`"+column+"`", "nanoseconds")
+	}
+	text := must(written(t, df.SelectExpr("whole", "date_trunc('microsecond', fine) fine").Limit(1), "csv", options{"header": "false"}))
+	if want := "1970-01-01T00:00:01.000002Z"; strings.Count(text, want) != 2 {
+		t.Errorf("got %q, want %s twice", text, want)
 	}
 }

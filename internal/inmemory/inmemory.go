@@ -27,6 +27,8 @@ type Dataset struct {
 	// ends holds, for each batch, the number of rows up to its end.
 	ends []int
 	rows int
+	// rounded has the positions of the columns that lost nanoseconds.
+	rounded []int
 }
 
 // New takes over batches of flat columns, of any length.
@@ -56,6 +58,9 @@ func (d *Dataset) String() string { return list.Count(d.rows, "row") + " in memo
 
 // Scan cuts the rows into even partitions, as Spark does with a collection.
 func (d *Dataset) Scan(job *exec.Job, request exec.ScanRequest) (exec.Scan, error) {
+	if err := d.checkExact(request.Exact); err != nil {
+		return exec.Scan{}, err
+	}
 	s := &source{data: New(list.Pick(d.schema, request.Fields), list.Map(d.batches, func(batch *vector.Batch) *vector.Batch {
 		return &vector.Batch{Columns: list.Pick(batch.Columns, request.Fields), Len: batch.Len}
 	}))}

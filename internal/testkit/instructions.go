@@ -10,7 +10,8 @@ import (
 )
 
 // RerunWithFewerInstructions runs the package's tests that match a pattern again, as each lesser processor would.
-// Keel's kernels and its libraries' choose their instructions as a program starts, so each level takes a process.
+// Keel's kernels and those that unpack Parquet's bits choose their instructions as a program starts, so each level
+// takes a process.
 func RerunWithFewerInstructions(t *testing.T, pattern string) {
 	t.Helper()
 	const withoutAVX512 = "cpu.avx512f=off,cpu.avx512bw=off,cpu.avx512vl=off"

@@ -165,6 +165,25 @@ func TestTypesThatSparkLacksAreWidened(t *testing.T) {
 	}
 }
 
+// Tools that drop or add columns leave Spark's schema as it was, so its fields go by name.
+func TestSparksSchemaRefusesTheTypesThatOnlyItTells(t *testing.T) {
+	type row struct {
+		ID   int64
+		Text string
+	}
+	for text, naming := range map[string]string{
+		`"string collate UNICODE_CI"`: "collation UNICODE_CI", `"variant"`: "VARIANT", `"geography(OGC:CRS84, SPHERICAL)"`: "GEOGRAPHY",
+		`{"type":"udt","class":"a.Label","sqlType":"string"}`: "user-defined type a.Label",
+	} {
+		schema := `{"type":"struct","fields":[{"name":"Text","type":` + text + `},{"name":"gone","type":"variant"},{"name":"ID","type":"long"}]}`
+		content := writeWithParquetGo([]row{{7, "a"}}, parquet.KeyValueMetadata("org.apache.spark.sql.parquet.row.metadata", schema))
+		checkRows(t, (&reading{content: content, schema: "id bigint"}).rows(t), [][]any{{7}})
+		if _, err := (&reading{content: content}).run(t, false); err == nil || !strings.Contains(err.Error(), naming) {
+			t.Errorf("%s gave %v", text, err)
+		}
+	}
+}
+
 func TestADeclaredSchemaConvertsExactlyOrFails(t *testing.T) {
 	content := encodeFile(t, "none", []*vector.Batch{testkit.Batch(testkit.Vector(types.Int, 1, nil, 300), testkit.Vector(types.String, "a", "b", nil))})
 	checkRows(t, (&reading{content: content, schema: "C1 binary, missing date, c0 decimal(5,1)"}).rows(t),

@@ -49,8 +49,10 @@ func NewWriter(schema types.Schema, annotations annotation.Columns, compression 
 	if err := w.tree.build(schema, annotations); err != nil {
 		return nil, err
 	}
-	if row := types.Struct(schema...); row.Contains(types.KindYearMonthInterval) || row.Contains(types.KindDayTimeInterval) {
-		// Parquet has no type for these intervals, so Spark looks for them in a schema of its own.
+	row := types.Struct(schema...)
+	if row.Contains(types.KindYearMonthInterval) || row.Contains(types.KindDayTimeInterval) || len(annotations) > 0 {
+		// Parquet has no type for these intervals, so Spark looks for them in a schema of its own. Without that, it would
+		// also refuse a file with UUIDs.
 		w.metadata["org.apache.spark.sql.parquet.row.metadata"] = sparkTypeJSON(row)
 	}
 	return w, nil

@@ -15,6 +15,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/keel/keel/internal/annotation"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/io/parquetio"
@@ -300,6 +301,16 @@ func TestRowGroupsAreCopiedUndecodedWithNewMetadata(t *testing.T) {
 	}
 	if _, err := w.CopyRowGroup(nil, bytes.NewReader(source[:100]), footer, 1); err == nil {
 		t.Error("a truncated file was copied")
+	}
+}
+
+// Spark refuses Parquet's UUID, unless its own schema calls the column a binary.
+func TestAFileWithUUIDsHasSparksSchema(t *testing.T) {
+	w := must(parquetio.NewWriter(types.Schema{{Name: "id", Type: types.Binary}}, annotation.Columns{"id": {Kind: annotation.UUID}}, "none"))
+	content := assemble(w)
+	got := must(parquetio.OpenRowGroups(bytes.NewReader(content), int64(len(content)))).Metadata("org.apache.spark.sql.parquet.row.metadata")
+	if want := `{"type":"struct","fields":[{"name":"id","type":"binary","nullable":true,"metadata":{}}]}`; got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }
 

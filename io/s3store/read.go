@@ -3,12 +3,13 @@ package s3store
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"net/http"
 	"sync"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"gocloud.dev/blob"
-	"gocloud.dev/gcerrors"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/keel/keel/io/storage"
@@ -29,18 +30,19 @@ func (s *Store) Open(ctx context.Context, name string) (storage.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, err := o.bucket.Attributes(ctx, o.key)
+	found, key, err := o.head(ctx)
 	if err != nil {
-		return nil, explain(name, err)
+		return nil, o.explain(name, err)
 	}
-	return &reader{ctx: ctx, object: o, name: name, size: found.Size, tag: found.ETag}, nil
+	return &reader{ctx: ctx, object: object{o.bucket, key}, url: name, size: aws.ToInt64(found.ContentLength), tag: found.ETag}, nil
 }
 
 type reader struct {
 	object
-	ctx       context.Context
-	name, tag string
-	size      int64
+	ctx  context.Context
+	url  string
+	tag  *string
+	size int64
 
 	mu       sync.Mutex
 	window   []byte
@@ -61,7 +63,7 @@ func (r *reader) ReadAt(p []byte, offset int64) (n int, err error) {
 		err = r.readThroughWindow(p[:n], offset)
 	}
 	if err != nil {
-		return 0, explain(r.name, err)
+		return 0, r.explain(r.url, err)
 	}
 	if n < len(p) {
 		err = io.EOF
@@ -98,21 +100,20 @@ func (r *reader) fetchAll(p []byte, offset int64) error {
 
 // fetch takes up a body where it broke off. The SDK retries only until a response has begun.
 func (r *reader) fetch(ctx context.Context, p []byte, offset int64) error {
-	options := &blob.ReaderOptions{BeforeRead: func(as func(any) bool) error {
-		if request := (*s3.GetObjectInput)(nil); as(&request) && r.tag != "" {
-			request.IfMatch = &r.tag
-		}
-		return nil
-	}}
 	for attempt := 1; ; attempt++ {
-		body, err := r.bucket.NewRangeReader(ctx, r.key, offset, int64(len(p)), options)
-		if gcerrors.Code(err) == gcerrors.FailedPrecondition {
+		response, err := r.client.GetObject(ctx, &s3.GetObjectInput{
+			Bucket: r.name, Key: &r.key, IfMatch: r.tag, Range: new(fmt.Sprintf("bytes=%d-%d", offset, offset+int64(len(p))-1)),
+		})
+		if status(err) == http.StatusPreconditionFailed {
 			return errReplaced
 		} else if err != nil {
 			return err
 		}
-		n, err := io.ReadFull(body, p)
-		_ = body.Close() // it was only read
+		n, err := io.ReadFull(response.Body, p)
+		_ = response.Body.Close() // it was only read
+		if offset > 0 && response.ContentRange == nil {
+			return errors.New("the server does not serve ranges of an object")
+		}
 		if p, offset = p[n:], offset+int64(n); err == nil {
 			return nil
 		}

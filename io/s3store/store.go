@@ -6,39 +6,20 @@
 package s3store
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"math/rand/v2"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
-	"github.com/aws/aws-sdk-go-v2/aws/retry"
-	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
-	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/aws/smithy-go/logging"
-	"gocloud.dev/blob"
-	"gocloud.dev/blob/s3blob"
-	"gocloud.dev/gcerrors"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/keel/keel/io/storage"
-)
-
-const (
-	// attempts is how often a request is tried, unless the SDK's configuration says.
-	attempts     = 8
-	firstPause   = 25 * time.Millisecond
-	longestPause = 5 * time.Second
-	// longestSilence ends a request that gets no byte for so long.
-	longestSilence = time.Minute
 )
 
 // Store is a [storage.Store] whose names are s3://bucket/key, with any scheme. A folder is what keys start with.
@@ -50,153 +31,202 @@ type Store struct {
 }
 
 // New returns a store with the SDK's usual credentials, region and endpoint, which it loads when it is first used.
+// It follows a bucket to its own region, and reads a public one when there are no credentials.
 // With an endpoint, such as AWS_ENDPOINT_URL gives, the bucket is named in the path. The options may change any of that.
 func New(options ...func(*s3.Options)) *Store {
-	return &Store{uploads: make(chan struct{}, 2), client: sync.OnceValues(func() (*s3.Client, error) {
-		transport := awshttp.NewBuildableClient().WithReadTimeout(longestSilence)
-		loaded, err := config.LoadDefaultConfig(context.Background(), config.WithHTTPClient(transport), config.WithLogger(logging.Nop{}))
-		if err != nil {
-			return nil, err
-		}
-		return s3.NewFromConfig(loaded, slices.Insert(slices.Clone(options), 0, setDefaults)...), nil
-	})}
-}
-
-func setDefaults(o *s3.Options) {
-	o.Region, o.UsePathStyle = cmp.Or(o.Region, "us-east-1"), o.BaseEndpoint != nil
-	// The SDK's own limit on retries is shared by all requests, so one burst of 503s would fail a job.
-	o.Retryer = retry.NewStandard(func(r *retry.StandardOptions) {
-		r.MaxAttempts, r.RateLimiter = attempts, ratelimit.None
-		r.Retryables = append(r.Retryables, retry.IsErrorRetryableFunc(brokeOff))
-		r.Backoff = retry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) { return pauseAfter(attempt), nil })
-	})
-}
-
-// brokeOff finds a response that ended early, which the SDK takes for one that it cannot decode.
-func brokeOff(err error) aws.Ternary {
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		return aws.TrueTernary
+	return &Store{
+		uploads: make(chan struct{}, 2),
+		client:  sync.OnceValues(func() (*s3.Client, error) { return loadClient(options) }),
 	}
-	return aws.UnknownTernary
-}
-
-func pauseAfter(attempt int) time.Duration {
-	longest := min(firstPause<<min(attempt, 16), longestPause)
-	return longest/2 + rand.N(longest/2)
-}
-
-func pause(ctx context.Context, attempt int) error {
-	select {
-	case <-time.After(pauseAfter(attempt)):
-	case <-ctx.Done():
-	}
-	return ctx.Err()
 }
 
 // object is what a name stands for.
 type object struct {
-	bucket          *blob.Bucket
-	bucketName, key string
+	*bucket
+	key string
 }
 
-func (s *Store) find(ctx context.Context, name string) (o object, err error) {
+func (s *Store) find(ctx context.Context, name string) (object, error) {
 	_, rest, _ := strings.Cut(name, "://")
-	if o.bucketName, o.key, _ = strings.Cut(strings.TrimRight(rest, "/"), "/"); o.bucketName == "" || strings.ContainsAny(o.bucketName, ":@") {
-		return o, errors.New("S3's names are s3://bucket/key, and credentials come from the environment")
+	bucketName, key, _ := strings.Cut(strings.TrimRight(rest, "/"), "/")
+	if bucketName == "" || strings.ContainsAny(bucketName, ":@") {
+		return object{}, errors.New("S3's names are s3://bucket/key, and credentials come from the environment")
 	}
-	if known, ok := s.buckets.Load(o.bucketName); ok {
-		o.bucket = known.(*blob.Bucket)
-		return o, nil
-	}
-	client, err := s.client()
+	b, err := s.bucket(ctx, bucketName)
 	if err != nil {
-		return o, err
+		return object{}, fmt.Errorf("%s: %w", name, err)
 	}
-	o.bucket, err = s3blob.OpenBucket(ctx, client, o.bucketName, &s3blob.Options{RequestChecksumCalculation: client.Options().RequestChecksumCalculation})
-	if err == nil {
-		s.buckets.Store(o.bucketName, o.bucket)
-	}
-	return o, err
+	return object{b, key}, nil
 }
 
 // prefix returns what the keys in a folder start with.
-func (o object) prefix() string { return strings.TrimPrefix(o.key+"/", "/") }
-
-func explain(name string, err error) error {
-	switch {
-	case err == nil:
-		return nil
-	case gcerrors.Code(err) == gcerrors.NotFound:
-		return fmt.Errorf("%s: %w", name, fs.ErrNotExist)
+func (o object) prefix() string {
+	if o.key == "" {
+		return ""
 	}
-	return fmt.Errorf("%s: %w", name, err)
+	return o.key + "/"
 }
 
-// Stat implements [storage.Store].
+// head describes an object, and returns the key under which it is stored.
+func (o object) head(ctx context.Context) (found *s3.HeadObjectOutput, key string, err error) {
+	for _, key = range spellings(o.key) {
+		found, err = o.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: o.name, Key: &key})
+		if !isMissing(err) {
+			break
+		}
+	}
+	return found, key, err
+}
+
+// peek reports whether any key lies in a folder. If the only one is the empty object that marks it, it returns that.
+func (o object) peek(ctx context.Context) (exists bool, mark string, _ error) {
+	for _, prefix := range spellings(o.prefix()) {
+		page, err := o.client.ListObjectsV2(ctx, &s3.ListObjectsV2Input{
+			Bucket: o.name, Prefix: &prefix, MaxKeys: new(int32(2)), EncodingType: types.EncodingTypeUrl,
+		})
+		if err != nil {
+			return false, "", err
+		}
+		if len(page.Contents) == 1 && decodeKey(page, page.Contents[0].Key) == prefix {
+			return true, prefix, nil
+		}
+		if len(page.Contents) > 0 || aws.ToBool(page.IsTruncated) {
+			return true, "", nil
+		}
+	}
+	return false, "", nil
+}
+
+// decodeKey undoes the encoding that lets XML hold any key. Some servers ignore the request for it.
+func decodeKey(page *s3.ListObjectsV2Output, key *string) string {
+	if decoded, err := url.QueryUnescape(aws.ToString(key)); err == nil && page.EncodingType == types.EncodingTypeUrl {
+		return decoded
+	}
+	return aws.ToString(key)
+}
+
+// Stat implements [storage.Store]. An empty object that has a folder's name only marks the folder.
 func (s *Store) Stat(ctx context.Context, name string) (storage.Entry, error) {
 	o, err := s.find(ctx, name)
 	if err != nil {
 		return storage.Entry{}, err
 	}
+	var file storage.Entry
 	if o.key != "" && !strings.HasSuffix(name, "/") {
-		found, err := o.bucket.Attributes(ctx, o.key)
+		found, _, err := o.head(ctx)
 		if err == nil {
-			return storage.Entry{Name: name, Size: found.Size, Modified: found.ModTime}, nil
-		} else if gcerrors.Code(err) != gcerrors.NotFound {
-			return storage.Entry{}, explain(name, err)
+			file = storage.Entry{Name: name, Size: aws.ToInt64(found.ContentLength), Modified: aws.ToTime(found.LastModified)}
+		} else if !isMissing(err) {
+			return storage.Entry{}, o.explain(name, err)
 		}
 	}
-	below, _, err := o.bucket.ListPage(ctx, blob.FirstPageToken, 1, &blob.ListOptions{Prefix: o.prefix()})
-	if err == nil && len(below) == 0 && o.key != "" {
-		err = fs.ErrNotExist
+	if file.Size > 0 {
+		return file, nil
 	}
-	if err != nil {
-		return storage.Entry{}, explain(name, err)
+	isFolder, _, err := o.peek(ctx)
+	switch {
+	case err != nil:
+		return storage.Entry{}, o.explain(name, err)
+	case isFolder || o.key == "":
+		return storage.Entry{Name: name, IsFolder: true}, nil
+	case file.Name == "":
+		return storage.Entry{}, o.explain(name, fs.ErrNotExist)
 	}
-	return storage.Entry{Name: name, IsFolder: true}, nil
+	return file, nil
 }
 
 // List implements [storage.Store]. A missing folder is empty, since some servers still list one whose last key is gone.
-func (s *Store) List(ctx context.Context, folder string) (entries []storage.Entry, _ error) {
+func (s *Store) List(ctx context.Context, folder string) ([]storage.Entry, error) {
 	o, err := s.find(ctx, folder)
 	if err != nil {
 		return nil, err
 	}
-	for pages := o.bucket.List(&blob.ListOptions{Prefix: o.prefix(), Delimiter: "/"}); ; {
-		found, err := pages.Next(ctx)
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, explain(folder, err)
-		}
-		// Consoles mark a folder with an empty object of its name.
-		if name := strings.TrimSuffix(strings.TrimPrefix(found.Key, o.prefix()), "/"); name != "" {
-			entries = append(entries, storage.Entry{Name: storage.Join(folder, name), IsFolder: found.IsDir, Size: found.Size, Modified: found.ModTime})
+	var entries []storage.Entry
+	for _, prefix := range spellings(o.prefix()) {
+		pages := s3.NewListObjectsV2Paginator(o.client, &s3.ListObjectsV2Input{
+			Bucket: o.name, Prefix: &prefix, Delimiter: new("/"), EncodingType: types.EncodingTypeUrl,
+		})
+		for pages.HasMorePages() {
+			page, err := pages.NextPage(ctx)
+			if err != nil {
+				return nil, o.explain(folder, err)
+			}
+			entries = append(entries, entriesOf(page, prefix, folder)...)
 		}
 	}
-	slices.SortStableFunc(entries, func(a, b storage.Entry) int { return strings.Compare(a.Name, b.Name) })
-	return entries, nil
+	return withoutRepeats(entries), nil
 }
 
-// Delete implements [storage.Store]. Of a folder, it removes only the object that marks it.
+func entriesOf(page *s3.ListObjectsV2Output, prefix, folder string) (entries []storage.Entry) {
+	found := page.Contents
+	for _, below := range page.CommonPrefixes {
+		found = append(found, types.Object{Key: below.Prefix})
+	}
+	for _, item := range found {
+		name, isFolder := firstPart(strings.TrimPrefix(decodeKey(page, item.Key), prefix))
+		if name == "" {
+			continue // consoles mark a folder with an empty object whose key is its prefix
+		}
+		entry := storage.Entry{Name: storage.Join(folder, name), IsFolder: isFolder}
+		if !isFolder {
+			entry.Size, entry.Modified = aws.ToInt64(item.Size), aws.ToTime(item.LastModified)
+		}
+		entries = append(entries, entry)
+	}
+	return entries
+}
+
+// withoutRepeats orders the entries, and keeps the first spelling of each. It drops the empty objects that mark folders.
+func withoutRepeats(entries []storage.Entry) []storage.Entry {
+	files, folders := map[string]bool{}, map[string]bool{}
+	entries = slices.DeleteFunc(entries, func(e storage.Entry) bool {
+		seen := files
+		if e.IsFolder {
+			seen = folders
+		}
+		isRepeat := seen[e.Name]
+		seen[e.Name] = true
+		return isRepeat
+	})
+	entries = slices.DeleteFunc(entries, func(e storage.Entry) bool { return !e.IsFolder && e.Size == 0 && folders[e.Name] })
+	slices.SortStableFunc(entries, func(a, b storage.Entry) int { return strings.Compare(a.Name, b.Name) })
+	return entries
+}
+
+// Delete implements [storage.Store]. Of a folder, it removes only the objects that mark it.
 func (s *Store) Delete(ctx context.Context, name string) error {
 	o, err := s.find(ctx, name)
 	if err != nil || o.key == "" {
 		return err
 	}
-	if err = o.bucket.Delete(ctx, o.key); gcerrors.Code(err) == gcerrors.NotFound {
-		err = o.deleteMark(ctx)
+	// S3 would not say that the key was missing.
+	found, _, err := o.head(ctx)
+	if err != nil && !isMissing(err) {
+		return o.explain(name, err)
 	}
-	return explain(name, err)
+	var keys []string
+	if err == nil {
+		keys = spellings(o.key)
+	}
+	if err != nil || aws.ToInt64(found.ContentLength) == 0 {
+		isFolder, mark, err := o.peek(ctx)
+		switch {
+		case err != nil:
+			return o.explain(name, err)
+		case mark != "":
+			keys = append(keys, mark)
+		case !isFolder && keys == nil:
+			return o.explain(name, fs.ErrNotExist)
+		}
+	}
+	return o.explain(name, o.deleteKeys(ctx, keys...))
 }
 
-func (o object) deleteMark(ctx context.Context) error {
-	below, _, err := o.bucket.ListPage(ctx, blob.FirstPageToken, 2, &blob.ListOptions{Prefix: o.prefix()})
-	if err == nil && len(below) == 0 {
-		return fs.ErrNotExist
+func (b *bucket) deleteKeys(ctx context.Context, keys ...string) error {
+	for _, key := range keys {
+		if _, err := b.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: b.name, Key: &key}); err != nil && !isMissing(err) {
+			return err
+		}
 	}
-	if err != nil || len(below) > 1 || below[0].Key != o.prefix() {
-		return err
-	}
-	return o.bucket.Delete(ctx, o.prefix())
+	return nil
 }

@@ -1,25 +1,27 @@
 package s3store
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"io/fs"
+	"net/http"
+	"net/url"
 	"os"
 	"strings"
 
+	"github.com/aws/aws-sdk-go-v2/feature/s3/transfermanager"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/aws/smithy-go"
-	"gocloud.dev/blob"
-	"gocloud.dev/gcerrors"
 
 	"github.com/keel/keel/io/storage"
 )
 
 // The limits are S3's.
 const (
-	leastPart, mostParts = 5 << 20, 10_000
-	mostCopied           = 5 << 30
+	leastPart  = 5 << 20
+	mostCopied = 5 << 30
 
 	partsAtOnce = 3
 	largeUpload = 1 << 20
@@ -39,17 +41,17 @@ func (s *Store) Create(ctx context.Context, name string) (storage.Writer, error)
 	if err != nil {
 		return nil, err
 	}
-	return &writer{ctx: ctx, store: s, object: o, name: name, draft: file.Name(), file: file}, nil
+	return &writer{ctx: ctx, store: s, object: o, url: name, draft: file.Name(), file: file}, nil
 }
 
 type writer struct {
 	object
-	ctx         context.Context
-	store       *Store
-	name, draft string
-	file        *os.File // nil while paused
-	size        int64
-	uploaded    bool
+	ctx        context.Context
+	store      *Store
+	url, draft string
+	file       *os.File // nil while paused
+	size       int64
+	mark       string // the value of writerKey, once the upload has begun
 }
 
 func (w *writer) Write(p []byte) (n int, err error) {
@@ -85,24 +87,32 @@ func (w *writer) Close() error {
 		return err
 	}
 	defer content.Close()
-	w.uploaded = true
-	own := map[string]string{writerKey: rand.Text()}
-	err = w.bucket.Upload(w.ctx, w.key, content, &blob.WriterOptions{
-		ContentType: contentType, BufferSize: int(max(leastPart, w.size/mostParts+1)), MaxConcurrency: partsAtOnce, Metadata: own,
+	w.mark = rand.Text()
+	uploader := transfermanager.New(w.client, func(o *transfermanager.Options) {
+		o.PartSizeBytes, o.Concurrency = leastPart, partsAtOnce
+		o.RequestChecksumCalculation = w.client.Options().RequestChecksumCalculation
+		o.FailTimeout = longestSilence // so that a cancelled upload still removes its parts
 	})
-	if err != nil {
-		// If the response to the last step was lost, its second try found no upload to complete.
-		if found, lookErr := w.bucket.Attributes(w.ctx, w.key); lookErr == nil && found.Metadata[writerKey] == own[writerKey] {
-			return nil
-		}
+	_, err = uploader.UploadObject(w.ctx, &transfermanager.UploadObjectInput{
+		Bucket: w.name, Key: &w.key, Body: content, ContentType: new(contentType), Metadata: map[string]string{writerKey: w.mark},
+	})
+	// If the response to the last step was lost, its second try found no upload to complete.
+	if err != nil && w.isStored(w.ctx) {
+		return nil
 	}
-	return explain(w.name, err)
+	return w.explain(w.url, err)
+}
+
+// isStored reports whether the object under the key is this writer's.
+func (w *writer) isStored(ctx context.Context) bool {
+	found, _, err := w.head(ctx)
+	return err == nil && found.Metadata[writerKey] == w.mark
 }
 
 func (w *writer) Abort() {
 	_, _ = w.Pause(), os.Remove(w.draft)
-	if w.uploaded {
-		_ = w.bucket.Delete(context.WithoutCancel(w.ctx), w.key)
+	if ctx := context.WithoutCancel(w.ctx); w.mark != "" && w.isStored(ctx) {
+		_ = w.deleteKeys(ctx, w.key)
 	}
 }
 
@@ -115,26 +125,34 @@ func (s *Store) CreateIfAbsent(ctx context.Context, name string, content []byte)
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	// The condition below covers only the key that is written.
+	if len(spellings(o.key)) > 1 {
+		if _, _, err := o.head(ctx); !isMissing(err) {
+			return o.explain(name, cmp.Or(err, fs.ErrExist))
+		}
+	}
 	// A put that was cancelled on its way might still succeed, after the caller has cleaned up.
 	ctx, own := context.WithoutCancel(ctx), rand.Text()
 	for attempt := 1; ; attempt++ {
-		err := o.bucket.WriteAll(ctx, o.key, content, &blob.WriterOptions{
-			ContentType: contentType, IfNotExist: true, Metadata: map[string]string{writerKey: own},
+		_, err := o.client.PutObject(ctx, &s3.PutObjectInput{
+			Bucket: o.name, Key: &o.key, Body: bytes.NewReader(content), IfNoneMatch: new("*"),
+			ContentType: new(contentType), Metadata: map[string]string{writerKey: own},
 		})
 		if err == nil {
 			return nil
 		}
 		// If a response was lost, the SDK's second try was refused for the object that its first had made.
-		found, lookErr := o.bucket.Attributes(ctx, o.key)
+		found, _, lookErr := o.head(ctx)
+		isRace := status(err) == http.StatusPreconditionFailed || status(err) == http.StatusConflict
 		switch {
 		case lookErr == nil && found.Metadata[writerKey] == own:
 			return nil
 		case lookErr == nil:
-			return explain(name, fs.ErrExist)
-		case gcerrors.Code(lookErr) != gcerrors.NotFound:
-			return explain(name, lookErr)
-		case gcerrors.Code(err) != gcerrors.FailedPrecondition || attempt == attempts:
-			return explain(name, err)
+			return o.explain(name, fs.ErrExist)
+		case !isMissing(lookErr):
+			return o.explain(name, lookErr)
+		case !isRace || attempt == attempts:
+			return o.explain(name, err)
 		}
 		_ = pause(ctx, attempt) // a rival's put was under way, and may have failed too
 	}
@@ -150,18 +168,19 @@ func (s *Store) Copy(ctx context.Context, from storage.Entry, to string) error {
 	if err != nil {
 		return err
 	}
-	if from.Size > mostCopied || source.bucketName != target.bucketName {
+	if from.Size > mostCopied || *source.name != *target.name {
 		return errors.ErrUnsupported
 	}
-	err = target.bucket.Copy(ctx, target.key, source.key, &blob.CopyOptions{BeforeCopy: func(as func(any) bool) error {
+	for _, key := range spellings(source.key) {
 		// Not every server takes a plus for a space.
-		if request := (*s3.CopyObjectInput)(nil); as(&request) {
-			request.CopySource = new(strings.ReplaceAll(*request.CopySource, "+", "%20"))
+		escaped := strings.ReplaceAll(url.QueryEscape(*source.name+"/"+key), "+", "%20")
+		_, err = target.client.CopyObject(ctx, &s3.CopyObjectInput{Bucket: target.name, Key: &target.key, CopySource: &escaped})
+		if !isMissing(err) {
+			break
 		}
-		return nil
-	}})
-	if refusal, ok := errors.AsType[smithy.APIError](err); ok && refusal.ErrorCode() == "NotImplemented" {
+	}
+	if status(err) == http.StatusNotImplemented {
 		return errors.ErrUnsupported
 	}
-	return explain(from.Name, err)
+	return source.explain(from.Name, err)
 }

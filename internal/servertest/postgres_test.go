@@ -46,10 +46,68 @@ func TestPostgresTypes(t *testing.T) {
 	if _, body, _ := strings.Cut(text(t, got), "\n"); body != rows {
 		t.Errorf("the rows are\n%s", body)
 	}
-	for query, want := range map[string]string{"SELECT 1e-20 x": "schemaHints", "SELECT 'infinity'::date": "infinity", "SELECT * FROM absent": "absent"} {
+	for query, want := range map[string]string{
+		"SELECT 1e-20 x": "schemaHints", "SELECT 'NaN'::numeric(5, 2)": "NaN", "SELECT 'Infinity'::numeric": "Infinity", "SELECT 1e30": "does not fit",
+		"SELECT '294276-01-01'::timestamp": "294276", "SELECT '5874897-01-01'::date": "5874897", "SELECT * FROM absent": "absent",
+	} {
 		requireError(t, e.Read("", options{"query": query}, address).Print(t.Context(), &bytes.Buffer{}, frame.PrintCSV), want)
 	}
 	requireSame(t, e.Read("", options{"query": "SELECT 1e-20 x -- tiny", "schemaHints": "x double, y int"}, address), e.SQL("SELECT 1e-20 x"))
+}
+
+func TestTheEndsOfTime(t *testing.T) {
+	e, address := newEngine(t), newSchema(t, `CREATE TABLE t AS SELECT i, v::date AS day, v::timestamptz AS at, v::timestamp AS local
+		FROM (VALUES (1, '-infinity'), (2, '0044-03-15 00:00Z BC'), (3, '1582-10-10 00:00Z'), (4, 'infinity')) x(i, v)`)
+	df := e.Read("", nil, address+"&table=t")
+	want := e.SQL(`SELECT i, date(v) day, timestamp(v) at, cast(v AS timestamp_ntz) local
+		FROM VALUES (1, '0001-01-01'), (2, '-0043-03-15'), (3, '1582-10-10'), (4, '9999-12-31 23:59:59.999') x(i, v)`)
+	for _, filter := range []string{
+		"true", "day = '9999-12-31'", "day <= '9999-12-31'", "day >= '0001-01-01'", "at > '2000-01-01'", "local < '9999-12-31 23:59:59.9999'",
+	} {
+		requireSame(t, df.Filter(e.Expr(filter)).OrderBy("i"), want.Filter(e.Expr(filter)).OrderBy("i"))
+	}
+}
+
+func TestTheSettingsOfADatabaseChangeNoValue(t *testing.T) {
+	address, name := *server(t, "KEEL_TEST_POSTGRES"), fmt.Sprint("test_", time.Now().UnixNano())
+	db := must(sql.Open("pgx", address.String()))
+	t.Cleanup(func() { _, _ = db.Exec("DROP DATABASE " + name + " WITH (FORCE)"); _ = db.Close() })
+	for _, statement := range []string{
+		"CREATE DATABASE %s ENCODING 'LATIN1' TEMPLATE template0", "ALTER DATABASE %s SET extra_float_digits = -5",
+		"ALTER DATABASE %s SET DateStyle = 'SQL, DMY'", "ALTER DATABASE %s SET TimeZone = 'Asia/Tokyo'",
+	} {
+		must(db.ExecContext(t.Context(), fmt.Sprintf(statement, name)))
+	}
+	address.Path = "/" + name
+	e := newEngine(t)
+	df := e.Read("", options{"query": `SELECT 'Ren' || chr(233) AS "né", array[0.1234567890123::float8] f, array[date '2024-02-03'] d,
+		timestamptz '2024-02-03 04:00Z' AS at`}, address.String())
+	want := e.SQL("SELECT 'René' `né`, '{0.1234567890123}' f, '{2024-02-03}' d, '2024-02-03 04:00:00' at")
+	for _, filter := range []string{"true", "`né` = 'René'", "`né` IN ('René', '日本')"} {
+		requireSame(t, df.Filter(e.Expr(filter)), want)
+	}
+}
+
+func TestPropertiesOfTheJDBCDriver(t *testing.T) {
+	e, address := newEngine(t), newSchema(t, "CREATE TABLE t AS SELECT 1 i")
+	bare, schema, _ := strings.Cut("jdbc:"+address, "?sslmode=disable&search_path=")
+	const query = "SELECT i, current_setting('application_name') app FROM t"
+	for _, given := range []options{
+		{"url": bare + "?currentSchema=" + schema + "&ApplicationName=a+b&connectTimeout=9&tcpKeepAlive=true&targetServerType=master"},
+		{"url": bare, "currentSchema": schema, "ApplicationName": "a b", "socketTimeout": "9", "ssl": "false"},
+	} {
+		given["query"] = query
+		requireSame(t, e.Read("jdbc", given), e.SQL("SELECT 1 i, 'a b' app"))
+	}
+	// The server has no TLS.
+	for parameters, want := range map[string]string{
+		"ssl=true": "TLS", "ssl": "TLS", "sslMode=require": "TLS", "ssl=yes": "true or false", "sslfactory=com.shop.Trust": "com.shop.Trust",
+		"gssEncMode=require": "gssEncMode", "sslmode=require&sslmode=disable": "more than one", "table=a&dbtable=b": "one of the options",
+	} {
+		requireError(t, e.Read("", nil, bare+"?table=a&"+parameters).Show(t.Context()), want)
+	}
+	requireError(t, e.Read("", options{"sslmode": "require"}, address+"&table=t").Show(t.Context()), "TLS")
+	requireError(t, e.Read("", options{"url": bare}, address+"&table=t").Show(t.Context()), "one URL")
 }
 
 const numbers = `CREATE TYPE pair AS (a int, b int); CREATE TABLE t AS SELECT i, nullif(i % 7, 0)::int2 s, (i / 4.0)::numeric(9,2) n, i % 2 = 0 b,

@@ -57,7 +57,7 @@ var (
 	ReadingArrow    = Use{"reading Arrow", nil}
 	WritingArrow    = Use{"writing Arrow", nil}
 	ReadingDatabase = Use{"reading a database", map[string]string{
-		"connectionProvider": never, "customSchema": never, "keytab": never, "preferTimestampNTZ": never, "prepareQuery": never,
+		"connectionProvider": never, "customSchema": never, "keytab": never, "preferTimestampNTZ": "true", "prepareQuery": never,
 		"principal": never, "sessionInitStatement": never,
 	}}
 )

@@ -3,11 +3,9 @@
 package sqlio
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"maps"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -29,9 +27,6 @@ func Serves(format string, paths []string) bool {
 // HidePasswords returns a text without the passwords of the URLs in it.
 func HidePasswords(text string) string { return fault.HidePasswords(text) }
 
-// ownOptions may also be parameters of a PostgreSQL URL, which the driver then does not see.
-var ownOptions = []string{"table", "dbtable", "query", "partitioncolumn", "lowerbound", "upperbound", "numpartitions"}
-
 // server says how to reach a database.
 type server struct {
 	driver, address string
@@ -46,12 +41,12 @@ func newServer(paths []string, given map[string]string) (*server, *option.Set, e
 	maps.Copy(options, given)
 	set := option.NewSet(options)
 	s := &server{driver: set.Text("driver", ""), address: set.Text("url", strings.Join(paths, ""))}
-	if s.address == "" || len(paths) > 1 {
+	if s.address == "" || len(paths) > 1 || Serves("", paths) && paths[0] != s.address {
 		return nil, nil, fault.New("INVALID_OPTIONS", "a database needs one URL, as the path or as the option url")
 	}
 	user, password := set.Text("user", ""), set.Text("password", "")
 	if postgresURL.MatchString(s.address) {
-		if err := s.usePostgres(user, password, options); err != nil {
+		if err := s.usePostgres(set, options); err != nil {
 			return nil, nil, err
 		}
 	} else if s.place = s.driver; s.driver == "" || user+password != "" {
@@ -71,43 +66,6 @@ func newServer(paths []string, given map[string]string) (*server, *option.Set, e
 
 var passwordInAddress = regexp.MustCompile(`(?i)^(?:\w+://)?[^:]*:(.*)@|(?:password|pwd)=([^;& ]*)`)
 
-func (s *server) usePostgres(user, password string, options map[string]string) error {
-	_, rest, _ := strings.Cut(s.address, "://")
-	u, err := url.Parse("postgres://" + rest)
-	var parameters url.Values
-	if err == nil {
-		parameters, err = url.ParseQuery(u.RawQuery)
-	}
-	// An @ in any of these is the end of a password that was cut in two, and whose first half would pass for a port.
-	if err != nil || u.Fragment != "" || strings.Contains(u.Path+strings.Join(slices.Collect(maps.Keys(parameters)), ""), "@") {
-		return fault.New("INVALID_OPTIONS", "the URL is not of the form postgres://user:password@host:port/database?table=name. "+
-			"Characters such as / ? # and ; are percent-encoded in it")
-	}
-	for key := range parameters {
-		if lower := strings.ToLower(key); slices.Contains(ownOptions, lower) {
-			options[lower] = cmp.Or(options[lower], parameters.Get(key))
-			parameters.Del(key)
-		}
-	}
-	inURL, _ := u.User.Password()
-	s.secrets = []string{password, inURL, parameters.Get("password")}
-	for key, value := range map[string]string{"user": user, "password": password} {
-		if value != "" {
-			parameters.Set(key, value)
-		}
-	}
-	u.RawQuery = strings.ReplaceAll(parameters.Encode(), "+", "%20")
-	s.address, s.place = u.String(), "postgres://"+u.Host+u.EscapedPath()
-	if s.driver == "" || s.driver == "org.postgresql.Driver" {
-		s.driver = "pgx"
-	}
-	return nil
-}
-
-func (s *server) isPostgres() bool {
-	return strings.HasPrefix(s.driver, "pgx") || s.driver == "postgres"
-}
-
 // query has use read the rows of a statement, over a connection of its own.
 func (s *server) query(ctx context.Context, text string, args []any, use func(*sql.Rows) error) error {
 	db, err := sql.Open(s.driver, s.address)
@@ -121,6 +79,11 @@ func (s *server) query(ctx context.Context, text string, args []any, use func(*s
 		return err
 	}
 	defer tx.Rollback() //nolint:errcheck // nothing was changed
+	if s.isPostgres() {
+		if err := pinTextForms(ctx, tx); err != nil {
+			return err
+		}
+	}
 	// Closing rows that were not all read would fetch the rest, unless the statement is cancelled first.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

@@ -141,14 +141,14 @@ func (t *table) mayBeRow(field int) bool {
 
 // comparesAlike leaves out floating-point numbers, for their NaN, and the order of strings, which is a collation's.
 func (t *table) comparesAlike(field int, operator string, value types.Value) bool {
-	const firstDay, lastDay = -719162, 2932896 // of the years 1 and 9999
 	day := value.Low
 	switch held := t.schema[field].Type; {
 	case !value.Valid:
 		return false
 	case held.Kind == types.KindString:
 		return (operator == "=" || operator == "IN") && (t.ownTypes[field] == "TEXT" || t.ownTypes[field] == "VARCHAR") &&
-			utf8.ValidString(value.Text) && !strings.Contains(value.Text, "\x00")
+			utf8.ValidString(value.Text) && !strings.Contains(value.Text, "\x00") &&
+			(t.isUnicode || utf8.RuneCountInString(value.Text) == len(value.Text))
 	case held.IsIntegral():
 		return true
 	case !t.isPostgres():
@@ -157,7 +157,7 @@ func (t *table) comparesAlike(field int, operator string, value types.Value) boo
 		if held.Kind != types.KindDate {
 			day = calendar.FloorDiv(value.Low, calendar.Day)
 		}
-		return firstDay <= day && day <= lastDay
+		return firstDay < day && day < lastDay // an infinity is read as one of those, and yet does not equal it there
 	default:
 		return held.Kind == types.KindBoolean || held.Kind == types.KindDecimal
 	}

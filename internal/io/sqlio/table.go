@@ -25,6 +25,8 @@ type table struct {
 	// ownTypes has the database's name for the type of each column.
 	ownTypes []string
 	ranges   ranges
+	// isUnicode says that a filter may hold text beyond ASCII.
+	isUnicode bool
 }
 
 // Open asks a database for the columns of a table or a query. The options have keys in lower case. The hints give types
@@ -35,26 +37,33 @@ func Open(job *exec.Job, paths []string, options map[string]string, hints types.
 		return nil, err
 	}
 	t := &table{server: s}
-	if t.readFrom(set); set.Err() != nil {
-		return nil, set.Err()
+	t.readFrom(set)
+	// An option that was meant to guard the connection must be refused before the password is sent.
+	if err := set.Finish(option.ReadingDatabase); err != nil {
+		return nil, err
 	}
-	err = s.query(job.Context(), "SELECT * FROM "+t.from+" WHERE 1 = 0", nil, func(rows *sql.Rows) error {
-		columns, err := rows.ColumnTypes()
-		t.schema = list.Map(columns, func(c *sql.ColumnType) types.Field { return types.Field{Name: c.Name()} })
-		for i, at := range evolve.Match(t.schema, hints) {
-			var hint types.Type
-			if at >= 0 {
-				hint = hints[at].Type
-			}
-			t.schema[i].Type, t.ownTypes = typeOf(columns[i], hint, s.isPostgres()), append(t.ownTypes, columns[i].DatabaseTypeName())
-		}
+	var columns []*sql.ColumnType
+	err = s.query(job.Context(), "SELECT * FROM "+t.from+" WHERE 1 = 0", nil, func(rows *sql.Rows) (err error) {
+		columns, err = rows.ColumnTypes()
 		return err
 	})
+	if err == nil {
+		t.isUnicode, err = s.holdsUnicode(job.Context())
+	}
 	if err != nil {
 		return nil, s.explain(job.Context(), t.name, err)
 	}
+	t.schema = list.Map(columns, func(c *sql.ColumnType) types.Field { return types.Field{Name: c.Name()} })
+	for i, at := range evolve.Match(t.schema, hints) {
+		var hint types.Type
+		if at >= 0 {
+			hint = hints[at].Type
+		}
+		t.schema[i].Type = typeOf(columns[i], hint, s.isPostgres())
+		t.ownTypes = append(t.ownTypes, columns[i].DatabaseTypeName())
+	}
 	t.ranges = readRanges(set, t.schema, job.Settings.Zone)
-	return t, set.Finish(option.ReadingDatabase)
+	return t, set.Err()
 }
 
 const identifier = "(?:[\\pL_][\\pL\\pN_$]*|\"(?:[^\"]|\"\")+\"|`[^`]+`)"
@@ -67,11 +76,11 @@ var (
 func (t *table) readFrom(set *option.Set) {
 	name, hasName := set.Lookup("table", "dbtable")
 	query, hasQuery := set.Lookup("query")
-	_, isSparks := set.Lookup("dbtable")
+	sparksName, isSparks := set.Lookup("dbtable")
 	t.from, t.name = strings.TrimSpace(name), "a query of "+t.place
 	switch {
-	case hasName == hasQuery:
-		set.Fail(fault.New("INVALID_OPTIONS", "say what to read of %s with one of the options table and query, as in ?table=name", t.place))
+	case hasName == hasQuery || isSparks && sparksName != name:
+		set.Fail(fault.New("INVALID_OPTIONS", "say what to read of %s with one of the options table, dbtable and query, as in ?table=name", t.place))
 	case hasQuery:
 		t.from = "(" + strings.TrimRight(query, "; \t\r\n") + "\n) keel_query" // the line end closes any comment
 	case tableName().MatchString(t.from):

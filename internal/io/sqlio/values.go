@@ -159,8 +159,20 @@ func (t target) scanDecimal(value any) error {
 	return nil
 }
 
+// The first day of the year 1, and the last of 9999.
+const firstDay, lastDay = -719162, 2932896
+
+// infinities has what Spark reads PostgreSQL's open ends as.
+var infinities = map[string]time.Time{
+	"-infinity": time.UnixMicro(firstDay * calendar.Day).UTC(),
+	"infinity":  time.UnixMicro((lastDay + 1) * calendar.Day).Add(-time.Millisecond).UTC(),
+}
+
 func (t target) scanTime(value any) error {
 	moment, ok := value.(time.Time)
+	if text, isText := value.(string); isText {
+		moment, ok = infinities[text]
+	}
 	if !ok || !time.UnixMicro(moment.UnixMicro()).Equal(moment.Truncate(time.Microsecond)) {
 		return fmt.Errorf("%.60s is no %s", value, t.column.Type)
 	}

@@ -1,12 +1,11 @@
 package function
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
-	"github.com/keel/keel/internal/calendar"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/types"
 )
@@ -14,21 +13,47 @@ import (
 // csvLine is the form of one line of CSV.
 type csvLine struct {
 	recordFormat
+	// quote and escape are empty if there is none.
 	separator, quote, escape, null string
+	trimLeft, trimRight            bool
 }
 
-func (c Call) csvLine(t types.Type, others ...string) (csvLine, error) {
+// csvLine reads the options. As in Spark, cells are trimmed by default in writing, and not in reading.
+func (c Call) csvLine(t types.Type, trims bool, others ...string) (csvLine, error) {
 	isUnfit := func(field types.Field) bool { return field.Type.IsNested() || field.Type.Kind == types.KindBinary }
 	if t.Kind != types.KindStruct || slices.ContainsFunc(t.Fields, isUnfit) {
 		return csvLine{}, fault.New("UNSUPPORTED_DATATYPE", "%s works on a struct whose fields are neither nested nor binary, and not on %s", c.Name, t)
 	}
-	f, err := c.recordFormat(append([]string{"sep", "delimiter", "quote", "escape", "nullValue"}, others...)...)
-	separator := strings.ReplaceAll(cmp.Or(f.options["sep"], f.options["delimiter"], ","), `\t`, "\t")
-	return csvLine{f, separator, cmp.Or(f.options["quote"], `"`), cmp.Or(f.options["escape"], `\`), f.options["nullvalue"]}, err
+	shared := []string{"sep", "delimiter", "quote", "escape", "nullValue", "ignoreLeadingWhiteSpace", "ignoreTrailingWhiteSpace"}
+	f, err := c.recordFormat(append(shared, others...)...)
+	if err != nil {
+		return csvLine{}, err
+	}
+	l := csvLine{
+		recordFormat: f, separator: strings.ReplaceAll(f.text("sep", f.text("delimiter", ",")), `\t`, "\t"),
+		quote: f.text("quote", `"`), escape: f.text("escape", `\`), null: f.text("nullvalue", ""),
+		trimLeft: f.flag("ignoreleadingwhitespace", trims), trimRight: f.flag("ignoretrailingwhitespace", trims),
+	}
+	if l.separator == "" || utf8.RuneCountInString(l.quote) > 1 || utf8.RuneCountInString(l.escape) > 1 {
+		return l, fault.New("INVALID_OPTIONS", "the option sep of %s cannot be empty, and quote and escape are at most one character", c.Name)
+	}
+	return l, nil
+}
+
+func isCSVSpace(r rune) bool { return r <= ' ' }
+
+func (l csvLine) trim(cell string) string {
+	if l.trimLeft {
+		cell = strings.TrimLeftFunc(cell, isCSVSpace)
+	}
+	if l.trimRight {
+		cell = strings.TrimRightFunc(cell, isCSVSpace)
+	}
+	return cell
 }
 
 func bindFromCSV(c Call) (Bound, error) {
-	form, err := c.csvLine(c.Target, readingOptions...)
+	form, err := c.csvLine(c.Target, false, readingOptions...)
 	if err != nil {
 		return Bound{}, err
 	}
@@ -57,13 +82,19 @@ func bindFromCSV(c Call) (Bound, error) {
 
 // cut takes the first cell off a line. One with a stray quote is taken as it stands, up to the next separator.
 func (l csvLine) cut(line string) (cell, rest string, more bool) {
+	cell, rest, more = strings.Cut(line, l.separator)
+	if l.trimLeft {
+		spaces := len(cell) - len(strings.TrimLeftFunc(cell, isCSVSpace))
+		cell, line = cell[spaces:], line[spaces:]
+	}
 	inside, isQuoted := strings.CutPrefix(line, l.quote)
-	if !isQuoted {
-		return strings.Cut(line, l.separator)
+	if !isQuoted || l.quote == "" {
+		return l.trim(cell), rest, more
 	}
 	var text []byte
 	for inside != "" {
-		if escaped, ok := strings.CutPrefix(inside, l.escape); ok && (strings.HasPrefix(escaped, l.quote) || strings.HasPrefix(escaped, l.escape)) {
+		if escaped, ok := strings.CutPrefix(inside, l.escape); ok && l.escape != "" &&
+			(strings.HasPrefix(escaped, l.quote) || strings.HasPrefix(escaped, l.escape)) {
 			inside = escaped
 		} else if after, ok := strings.CutPrefix(inside, l.quote); ok {
 			stray, rest, more := strings.Cut(after, l.separator)
@@ -92,22 +123,30 @@ func (l csvLine) readCell(cell string, t types.Type) (types.Value, bool) {
 }
 
 func bindToCSV(c Call) (Bound, error) {
-	form, err := c.csvLine(c.Args[0].Type)
+	form, err := c.csvLine(c.Args[0].Type, true, "quoteAll")
 	if err != nil {
 		return Bound{}, err
 	}
+	if form.quote == "" || form.escape == "" {
+		return Bound{}, fault.Unsupported("to_csv with no quote or no escape")
+	}
+	quotesAll := form.flag("quoteall", false)
 	escaper := strings.NewReplacer(form.quote, form.escape+form.quote, form.escape, form.escape+form.escape)
+	null := form.null
+	if quotesAll {
+		null = form.quote + escaper.Replace(null) + form.quote
+	}
 	return c.writingRecords(func(text []byte, record vec, row int) []byte {
 		for i, field := range record.Children {
 			if i > 0 {
 				text = append(text, form.separator...)
 			}
 			if field.IsNull(row) {
-				text = append(text, form.null...)
+				text = append(text, null...)
 				continue
 			}
-			cell := calendar.Trim(string(form.appendScalar(nil, field, row)))
-			if cell == "" || strings.Contains(cell, form.separator) || strings.ContainsAny(cell, form.quote+"\r\n") {
+			cell := form.trim(string(form.appendScalar(nil, field, row)))
+			if cell == "" || quotesAll || strings.Contains(cell, form.separator) || strings.ContainsAny(cell, form.quote+"\r\n") {
 				cell = form.quote + escaper.Replace(cell) + form.quote
 			}
 			text = append(text, cell...)

@@ -47,7 +47,11 @@ func (c Call) recordFormat(others ...string) (f recordFormat, err error) {
 			if !slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, entry[0].Text) }) {
 				return f, fault.Unsupported("the option %q of %s. It has %s", entry[0].Text, c.Name, strings.Join(known, ", "))
 			}
-			f.options[strings.ToLower(entry[0].Text)] = entry[1].Text
+			key, value := strings.ToLower(entry[0].Text), entry[1].Text
+			if isFlag(key) && !strings.EqualFold(value, "true") && !strings.EqualFold(value, "false") {
+				return f, fault.New("INVALID_OPTIONS", "the option %s of %s is true or false, and not %q", entry[0].Text, c.Name, value)
+			}
+			f.options[key] = value
 		}
 	}
 	if name, ok := f.options["timezone"]; ok {
@@ -66,6 +70,19 @@ func (c Call) recordFormat(others ...string) (f recordFormat, err error) {
 		}
 	}
 	return f, nil
+}
+
+// isFlag reports whether an option, in lower case, is true or false.
+func isFlag(key string) bool {
+	return strings.HasPrefix(key, "allow") || strings.HasPrefix(key, "ignore") || key == "pretty" || key == "quoteall"
+}
+
+// text returns an option, which may be empty.
+func (f recordFormat) text(option, fallback string) string {
+	if text, ok := f.options[option]; ok {
+		return text
+	}
+	return fallback
 }
 
 func (f recordFormat) flag(option string, fallback bool) bool {

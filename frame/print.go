@@ -166,7 +166,9 @@ func (df DataFrame) printCSV(ctx context.Context, w io.Writer) error {
 
 func (df DataFrame) printJSONL(ctx context.Context, w io.Writer) error {
 	return df.printText(ctx, w, "", func(job *exec.Job, schema types.Schema) ([]byte, func(*vector.Batch) []byte) {
-		return nil, func(batch *vector.Batch) []byte { return render.AppendJSONLines(nil, schema, batch, job.Settings.Zone) }
+		return nil, func(batch *vector.Batch) []byte {
+			return render.JSON{Zone: job.Settings.Zone}.Append(nil, schema, batch)
+		}
 	})
 }
 

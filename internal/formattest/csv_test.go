@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/text/encoding/unicode"
+
 	"github.com/keel/keel/internal/testkit"
 )
 
@@ -14,10 +16,14 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 	const clean = "id,name,day,price\n1,Ann,2024-03-14,1.5\n2,\"Bo, \"\"B\"\"\",2024-03-15,1200.25\n"
 	const want = `SELECT * FROM VALUES (1L, 'Ann', DATE'2024-03-14', 1.5D), (2L, 'Bo, "B"', DATE'2024-03-15', 1200.25D) t(id, name, day, price)`
 	with := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(clean) }
-	var readings []reading
+	readings := []reading{
+		{name: "UTF-16", content: must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)), want: want},
+		{name: "UTF-16, big end first", content: must(unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(clean)), want: want},
+		{name: "padded title", content: "Sales,,,\n,,,\n" + clean, want: want},
+	}
 	for name, content := range map[string]string{
 		"clean": clean, "CRLF": with("\n", "\r\n"), "CR": with("\n", "\r"), "byte-order mark": "\uFEFF" + clean,
-		"no last line end": strings.TrimSpace(clean), "empty rows": "\n" + with("\n", "\n\n,,,\n"), "title": "Sales in March\n\n" + clean,
+		"no last line end": strings.TrimSpace(clean), "empty rows": "\n" + with("\n", "\n\n"), "title": "Sales in March\n\n" + clean,
 		"tabs": with(", ", ", ", ",", "\t"), "bars": with(", ", ", ", ",", "|"), "spaces": with(", ", ", ", ",", ", "),
 		"separator line": "sep=;\n" + with(", ", ", ", ",", ";"), "separator at the end": with("\n", ",\n"),
 		"continental":                   with(", ", ", ", ",", ";", "1200.25", "1.200,25", "1.5", "1,5", "2024-03-14", "14.03.2024", "2024-03-15", "15.03.2024"),
@@ -38,7 +44,8 @@ func TestCSVValuesAndMistakes(t *testing.T) {
 		{name: "no header", content: "1,x\n2,y\n", want: "SELECT * FROM VALUES (1L, 'x'), (2L, 'y') t(_c0, _c1)"},
 		{name: "no header, and an id", content: "007,5\n123,6\n", want: "SELECT * FROM VALUES ('007', 5L), ('123', 6L) t(_c0, _c1)"},
 		{name: "no header, and a gap", content: "n/a,5\n1,6\n", want: "SELECT * FROM VALUES ('n/a', 5L), ('1', 6L) t(_c0, _c1)"},
-		{name: "a year as a name", content: "id,2024\n1,6\n", want: "SELECT 1L id, 6L `2024`"},
+		{name: "a year as a name or a value", content: "id,2024\n1,6\n", fails: []string{"id, 2024", "option header"}},
+		{name: "a year as a name", content: "id,2024\n1,6\n", options: options{"header": "true"}, want: "SELECT 1L id, 6L `2024`"},
 		{name: "blank names", content: "a,,,b\nw,x,y,z\n1,2,3,4\n", options: options{"header": "true"},
 			want: "SELECT * FROM VALUES ('w', 'x', 'y', 'z'), ('1', '2', '3', '4') t(a, _c1, _c2, b)"},
 		{name: "last digits", content: "a,b,c,d\n99999999999999.99,0.30000000000000004,1.2345678901234567891e5,1.000000000000000056e-01\n",

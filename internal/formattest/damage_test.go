@@ -42,10 +42,10 @@ func (f *oneFile) ReadAt(p []byte, offset int64) (int, error) {
 }
 
 // newReader returns a function that reads any content, and fails the test at a crash.
-func newReader(t testing.TB, format string) func(t *testing.T, content []byte, o options) error {
+func newReader(t testing.TB, format string, more ...frame.Option) func(t *testing.T, content []byte, o options) error {
 	t.Helper()
 	store := &oneFile{}
-	e := newEngine(t, frame.WithStore("test", store))
+	e := newEngine(t, append(more, frame.WithStore("test", store))...)
 	return func(t *testing.T, content []byte, o options) error {
 		t.Helper()
 		store.content = content
@@ -59,7 +59,7 @@ func newReader(t testing.TB, format string) func(t *testing.T, content []byte, o
 
 func fuzzText(f *testing.F, format string, choices []options, seeds ...string) {
 	f.Helper()
-	read := newReader(f, format)
+	read, readInPieces := newReader(f, format), newReader(f, format, frame.WithSetting("keel.test.textBytes", "5"))
 	for i := range choices {
 		for _, seed := range seeds {
 			f.Add([]byte(seed), uint8(i))
@@ -67,6 +67,7 @@ func fuzzText(f *testing.F, format string, choices []options, seeds ...string) {
 	}
 	f.Fuzz(func(t *testing.T, content []byte, choice uint8) {
 		_ = read(t, content, choices[int(choice)%len(choices)])
+		_ = readInPieces(t, content, choices[int(choice)%len(choices)])
 	})
 }
 
@@ -75,6 +76,7 @@ const fuzzSchema = "a int, b array<struct<x:date,y:binary>>, c map<int,timestamp
 func FuzzCSV(f *testing.F) {
 	fuzzText(f, "csv", []options{
 		{}, {"mode": "permissive", "schema": fuzzSchema}, {"mode": "dropMalformed", "sep": "::", "comment": "#", "escape": `\`, "skipRows": "1"},
+		{"mode": "permissive", "sep": "\t", "totals": "skip"},
 	}, "Title\n\na;b\r\n\"1,5\";3/14/2024 1:02 PM\n", "a,b,c,d\n1,\"[{\"\"x\"\":\"\"2024-01-02\"\"}]\",{},1e2\n", "\n#\na::\"b\\\"\"\n1::2")
 }
 

@@ -1,8 +1,10 @@
 package formattest
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -95,25 +97,47 @@ func requireError(t testing.TB, err error, parts ...string) {
 // reading is a file, and either the query that gives its rows or the parts of its error.
 type reading struct {
 	name, content string
-	options       options
-	want          string
-	fails         []string
+	// file is its name if that matters, and beside has the other files of its folder, which is then what is read.
+	file    string
+	beside  map[string]string
+	options options
+	want    string
+	fails   []string
 }
 
 func checkReadings(t *testing.T, format string, readings []reading) {
 	t.Helper()
-	e := newEngine(t)
+	engines := enginesOf(t, 0, 1, 7)
 	for _, r := range readings {
 		t.Run(r.name, func(t *testing.T) {
-			df := e.Read(format, r.options, save(t, "sample", r.content))
-			if r.fails == nil {
-				requireSame(t, e, df, r.want)
-				return
+			name := save(t, cmp.Or(r.file, "sample"), r.content)
+			for other, content := range r.beside {
+				if err := os.WriteFile(filepath.Join(filepath.Dir(name), other), []byte(content), 0o666); err != nil {
+					t.Fatal(err)
+				}
 			}
-			_, err := rowsOf(t, df)
-			requireError(t, err, r.fails...)
+			if r.beside != nil {
+				name = filepath.Dir(name)
+			}
+			for _, e := range engines {
+				if df := e.Read(format, r.options, name); r.fails == nil {
+					requireSame(t, e, df, r.want)
+				} else {
+					_, err := rowsOf(t, df)
+					requireError(t, err, r.fails...)
+				}
+			}
 		})
 	}
+}
+
+// enginesOf returns engines that read text in blocks and pieces of so many bytes, or of the usual size for 0.
+func enginesOf(t testing.TB, sizes ...int) (engines []*frame.Engine) {
+	t.Helper()
+	for _, size := range sizes {
+		engines = append(engines, newEngine(t, frame.WithSetting("keel.test.textBytes", strconv.Itoa(size))))
+	}
+	return engines
 }
 
 func run(t testing.TB, e *frame.Engine, script string) error {

@@ -22,7 +22,8 @@ func hasTextForm(t types.Type) bool {
 }
 
 func TestRandomRowsSurviveARoundTrip(t *testing.T) {
-	e := newEngine(t, frame.WithSetting("spark.sql.session.timeZone", "America/Los_Angeles"), frame.WithSetting("keel.test.serializeStages", "true"))
+	e := newEngine(t, frame.WithSetting("spark.sql.session.timeZone", "America/Los_Angeles"), frame.WithSetting("keel.test.serializeStages", "true"),
+		frame.WithSetting("keel.test.textBytes", "200"))
 	for _, c := range []struct {
 		format  string
 		depth   int

@@ -8,6 +8,7 @@ import (
 func TestLines(t *testing.T) {
 	checkReadings(t, "text", []reading{
 		{name: "lines", content: "\uFEFFa,b\r\n\n c\rd", want: "SELECT * FROM VALUES 'a,b', '', ' c', 'd' t(value)"},
+		{name: "UTF-16", content: "\xFF\xFEa\x00\n\x00\x0A\x4E", want: "SELECT * FROM VALUES 'a', '上' t(value)"},
 		{name: "whole", content: "a\nb\n", options: options{"wholeText": "true"}, want: `SELECT 'a\nb\n' value`},
 		{name: "two columns", content: "a", options: options{"schema": "a string, b string"}, fails: []string{"one column"}},
 	})

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/hex"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/keel/keel/internal/calendar"
 	"github.com/keel/keel/internal/display"
 	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/internal/vector"
@@ -20,8 +22,11 @@ type CSV struct {
 	// EscapeFormulas puts an apostrophe before a string that a spreadsheet would run.
 	EscapeFormulas bool
 	// ISO spells timestamps as ISO 8601 does, with their offsets, so that they mean the same in any zone.
-	ISO                      bool
-	QuoteAll, DecimalComma   bool
+	ISO                    bool
+	QuoteAll, DecimalComma bool
+	TrimLeft, TrimRight    bool
+	// Empty, unless it is nil, is written as it is for an empty value.
+	Empty                    *string
 	Separator, LineEnd, Null string
 	Quote, Escape, Comment   byte
 }
@@ -30,6 +35,9 @@ func (c *CSV) setDefaults() {
 	c.Separator, c.LineEnd, c.Quote = cmp.Or(c.Separator, ","), cmp.Or(c.LineEnd, "\n"), cmp.Or(c.Quote, '"')
 	c.Escape = cmp.Or(c.Escape, c.Quote)
 }
+
+// separators are those that a reader tries. They are quoted wherever nothing else shows which one the file has.
+const separators = ",;|\t"
 
 // special marks the bytes for which a cell is quoted.
 func (c *CSV) special(more string) (table [256]bool) {
@@ -42,20 +50,40 @@ func (c *CSV) special(more string) (table [256]bool) {
 // AppendHeader spells the names of the columns.
 func (c CSV) AppendHeader(text []byte, names []string) []byte {
 	c.setDefaults()
-	special := c.special(",;|\t") // a reader finds the separator by the header
+	special, always := c.special(separators), c.QuoteAll
 	for i, name := range names {
 		if i > 0 {
 			text = append(text, c.Separator...)
 		}
+		c.QuoteAll = always || looksLikeValue(name)
 		text = c.quoteFrom(c.appendString(text, name), len(text), &special)
 	}
 	return append(text, c.LineEnd...)
 }
 
+// looksLikeValue reports whether a name, unless it is quoted, may make the header pass for a row.
+func looksLikeValue(name string) bool {
+	return strings.IndexAny(name, "0123456789-.") == 0 || strings.EqualFold(name, "true") || strings.EqualFold(name, "false")
+}
+
+// IsTotalsLabel reports whether a cell is what a spreadsheet has before its sums. Quotes show that such a cell is data.
+func IsTotalsLabel(cell string) bool {
+	if cell == "" || strings.IndexByte("tsg", cell[0]|0x20) < 0 || len(cell) > len("grand totals:") {
+		return false
+	}
+	cell = strings.TrimSuffix(cell, ":")
+	return slices.ContainsFunc(totalsLabels, func(label string) bool { return strings.EqualFold(cell, label) })
+}
+
+var totalsLabels = []string{"total", "totals", "grand total", "grand totals", "sum"}
+
 // Append spells the rows. Binary values are in hexadecimal.
 func (c CSV) Append(text []byte, batch *vector.Batch) []byte {
 	c.setDefaults()
 	special := c.special("")
+	if len(batch.Columns) == 1 {
+		special = c.special(separators)
+	}
 	for row := range batch.Len {
 		for i, v := range batch.Columns {
 			if i > 0 {
@@ -63,8 +91,13 @@ func (c CSV) Append(text []byte, batch *vector.Batch) []byte {
 			}
 			if v.IsNull(row) {
 				text = append(text, c.Null...)
+				continue
+			}
+			start := len(text)
+			if text = c.appendValue(text, v, row); len(text) == start && c.Empty != nil {
+				text = append(text, *c.Empty...)
 			} else {
-				text = c.quoteFrom(c.appendValue(text, v, row), len(text), &special)
+				text = c.quoteFrom(text, start, &special)
 			}
 		}
 		text = append(text, c.LineEnd...)
@@ -75,12 +108,12 @@ func (c CSV) Append(text []byte, batch *vector.Batch) []byte {
 func (c *CSV) appendValue(text []byte, v *vector.Vector, row int) []byte {
 	switch {
 	case v.Type.Kind == types.KindString:
-		return c.appendString(text, vector.Values[string](v)[row])
+		return c.appendString(text, c.trim(vector.Values[string](v)[row]))
 	case v.Type.Kind == types.KindBinary:
 		return hex.AppendEncode(text, []byte(vector.Values[string](v)[row]))
 	case v.Type.IsNested():
-		return appendJSON(text, v, row, c.Zone)
-	case c.ISO && v.Type.IsDatetime():
+		return JSON{Zone: c.Zone}.appendValue(text, v, row)
+	case c.ISO && v.Type.IsDatetime(), v.Type.Kind == types.KindTimestamp && c.isRepeated(vector.Values[int64](v)[row]):
 		return appendPlain(text, v, row, c.Zone)
 	}
 	start := len(text)
@@ -92,11 +125,27 @@ func (c *CSV) appendValue(text []byte, v *vector.Vector, row int) []byte {
 	return text
 }
 
+// isRepeated reports whether an instant's local time would be read as an earlier one, as it is once clocks are put back.
+func (c *CSV) isRepeated(instant int64) bool {
+	return calendar.ToInstant(calendar.ToLocal(instant, c.Zone), c.Zone) != instant
+}
+
 func (c *CSV) appendString(text []byte, s string) []byte {
 	if c.EscapeFormulas && s != "" && strings.IndexByte("=+-@\t\r\n", s[0]) >= 0 {
 		text = append(text, '\'')
 	}
 	return append(text, s...)
+}
+
+func (c *CSV) trim(s string) string {
+	isSpace := func(r rune) bool { return r <= ' ' }
+	if c.TrimLeft {
+		s = strings.TrimLeftFunc(s, isSpace)
+	}
+	if c.TrimRight {
+		s = strings.TrimRightFunc(s, isSpace)
+	}
+	return s
 }
 
 // quoteFrom quotes the cell that begins at start, if it must be.
@@ -126,5 +175,5 @@ func (c *CSV) isPlain(cell string, special *[256]bool) bool {
 			return false
 		}
 	}
-	return true
+	return !IsTotalsLabel(cell)
 }

@@ -14,40 +14,51 @@ import (
 	"github.com/keel/keel/types"
 )
 
-// AppendJSONLines spells each row as an object on a line. Timestamps are in ISO 8601, binary values in base 64, and
-// NaN and the infinities are strings.
-func AppendJSONLines(text []byte, schema types.Schema, batch *vector.Batch, zone *time.Location) []byte {
+// JSON spells rows as JSON Lines. Timestamps are in ISO 8601, binary values in base 64, and NaN and the infinities
+// are strings.
+type JSON struct {
+	Zone *time.Location
+	// OmitsNulls leaves out the null fields of rows and structs. Those of maps stay, as in Spark.
+	OmitsNulls bool
+}
+
+// Append spells each row as an object on a line.
+func (j JSON) Append(text []byte, schema types.Schema, batch *vector.Batch) []byte {
 	for row := range batch.Len {
-		text = append(appendObject(text, schema, batch.Columns, row, zone), '\n')
+		text = append(j.appendObject(text, schema, batch.Columns, row), '\n')
 	}
 	return text
 }
 
-func appendObject(text []byte, fields []types.Field, columns []*vector.Vector, row int, zone *time.Location) []byte {
+func (j JSON) appendObject(text []byte, fields []types.Field, columns []*vector.Vector, row int) []byte {
 	text = append(text, '{')
+	start := len(text)
 	for i, field := range fields {
-		if i > 0 {
+		if j.OmitsNulls && columns[i].IsNull(row) {
+			continue
+		}
+		if len(text) > start {
 			text = append(text, ',')
 		}
-		text = appendJSON(append(appendQuoted(text, field.Name), ':'), columns[i], row, zone)
+		text = j.appendValue(append(appendQuoted(text, field.Name), ':'), columns[i], row)
 	}
 	return append(text, '}')
 }
 
-func appendJSON(text []byte, v *vector.Vector, row int, zone *time.Location) []byte {
+func (j JSON) appendValue(text []byte, v *vector.Vector, row int) []byte {
 	switch kind := v.Type.Kind; {
 	case v.IsNull(row):
 		return append(text, "null"...)
 	case kind == types.KindString:
 		return appendQuoted(text, vector.Values[string](v)[row])
 	case kind == types.KindStruct:
-		return appendObject(text, v.Type.Fields, v.Children, row, zone)
+		return j.appendObject(text, v.Type.Fields, v.Children, row)
 	case kind == types.KindArray || kind == types.KindMap:
-		return appendCollection(text, v, row, zone)
+		return j.appendCollection(text, v, row)
 	case kind == types.KindBoolean || v.Type.IsNumeric() && isFinite(v, row):
-		return display.Append(text, v, row, zone)
+		return display.Append(text, v, row, j.Zone)
 	}
-	return append(appendPlain(append(text, '"'), v, row, zone), '"')
+	return append(appendPlain(append(text, '"'), v, row, j.Zone), '"')
 }
 
 // appendPlain spells a value that JSON holds as a string, and that needs no escapes.
@@ -70,7 +81,7 @@ func appendPlain(text []byte, v *vector.Vector, row int, zone *time.Location) []
 	return time.UnixMicro(instant).In(zone).AppendFormat(text, layout)
 }
 
-func appendCollection(text []byte, v *vector.Vector, row int, zone *time.Location) []byte {
+func (j JSON) appendCollection(text []byte, v *vector.Vector, row int) []byte {
 	isMap, brackets := v.Type.Kind == types.KindMap, "[]"
 	if isMap {
 		brackets = "{}"
@@ -82,14 +93,14 @@ func appendCollection(text []byte, v *vector.Vector, row int, zone *time.Locatio
 			text = append(text, ',')
 		}
 		start := len(text)
-		text = appendJSON(text, v.Children[0], item, zone)
+		text = j.appendValue(text, v.Children[0], item)
 		if !isMap {
 			continue
 		}
 		if text[start] != '"' {
 			text = appendQuoted(text[:start], string(text[start:]))
 		}
-		text = appendJSON(append(text, ':'), v.Children[1], item, zone)
+		text = j.appendValue(append(text, ':'), v.Children[1], item)
 	}
 	return append(text, brackets[1])
 }

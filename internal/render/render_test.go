@@ -41,7 +41,7 @@ func TestEachFormatOfAValue(t *testing.T) {
 		got := [3]string{
 			render.Cells(batch, india)[0][0],
 			string(render.CSV{Zone: india, EscapeFormulas: true}.Append(nil, batch)),
-			string(render.AppendJSONLines(nil, types.Schema{{Name: "c", Type: c.typ}}, batch, india)),
+			string(render.JSON{Zone: india}.Append(nil, types.Schema{{Name: "c", Type: c.typ}}, batch)),
 		}
 		if want := [3]string{c.cell, c.csv + "\n", `{"c":` + c.json + "}\n"}; got != want {
 			t.Errorf("%s: got %q, want %q", c.typ, got, want)
@@ -59,7 +59,7 @@ func TestRandomRowsAreValidCSVAndJSON(t *testing.T) {
 		if err != nil || len(records) != rows || len(records[0]) != len(schema) {
 			t.Fatalf("seed %d: got %q, %v", seed, records, err)
 		}
-		for line := range bytes.Lines(render.AppendJSONLines(nil, schema, batch, india)) {
+		for line := range bytes.Lines(render.JSON{Zone: india}.Append(nil, schema, batch)) {
 			if !json.Valid(line) {
 				t.Fatalf("seed %d: not JSON: %s", seed, line)
 			}

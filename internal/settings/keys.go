@@ -73,6 +73,7 @@ func (s *Settings) fields() map[string]field {
 		"keel.test.optimize":        flag(&s.Optimize),
 		"keel.test.collideHashes":   flag(&s.CollideHashes),
 		"keel.test.serializeStages": flag(&s.SerializeStages),
+		"keel.test.textBytes":       size(&s.TextBytes, 0),
 		"keel.test.forceSpill":      flag(&s.ForceSpill),
 	}
 }

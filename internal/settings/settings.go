@@ -75,6 +75,8 @@ type Settings struct {
 	CollideHashes   bool
 	SerializeStages bool
 	ForceSpill      bool
+	// TextBytes is the size of the blocks and the pieces in which text is read, or 0 for the usual ones.
+	TextBytes int64
 }
 
 // Default returns the settings of an engine that was given none.

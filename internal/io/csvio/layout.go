@@ -4,14 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/keel/keel/internal/evolve"
-	"github.com/keel/keel/internal/io/internal/cells"
 	"github.com/keel/keel/internal/io/internal/textfile"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/memory"
@@ -21,42 +17,54 @@ import (
 // layout is what the start of a file shows of it.
 type layout struct {
 	dialect
-	// header is nil if the file has none. Width counts the cells of a row, with any empty ones at its end.
-	header []string
-	width  int
-	// doubtful is set if the header has cells that might be data.
-	doubtful bool
+	origin
+	// options are those that the file was looked at with.
+	options string
+	// top is the first row below any titles. It is also the header, unless that is nil.
+	top, header []string
+	// width counts the cells of a row, with any empty ones at its end.
+	width int
+	// evidence is what the file itself shows of its header.
+	evidence evidence
+	// showsEscape is set if its first rows are sound with only one way to escape a quote.
+	showsEscape bool
 	// first is where the rows start, and titles how many rows above the header were left out.
 	first  int64
 	titles int
-	// keepsEmpty makes a row of empty cells a row of nulls.
-	keepsEmpty bool
+	// doubt is why one of those may be a row of the table, or nil.
+	doubt error
 	// fit is the share of the first rows that are as wide as the header.
 	fit float64
 }
 
 // row is one of the first records of a file.
 type row struct {
-	cells      []string
+	cells []string
+	// marked is set for the cells that are quoted though they need not be.
+	marked     []bool
 	start, end int
 	filled     int
 	// spaced is set if a space or a quote follows each separator, and hasSpace if a space follows one.
 	spaced, hasSpace bool
+	// hasQuote is set if a quoted cell holds a quote.
+	hasQuote bool
 }
 
 const (
 	sniffedRows = 64
-	mostTitles  = 24
+	// sniffedBytes is fixed, so that a file has one layout whatever blocks it is read in.
+	sniffedBytes = 128 << 10
 )
 
 // layoutOf looks at the start of a file. Declared is nil if the columns are inferred.
 func (o *readOptions) layoutOf(text textfile.Text, declared types.Schema) (l *layout, err error) {
-	if kept, ok := text.File.Kept().(*layout); ok {
+	settable := o.header + string(o.escape)
+	if kept, ok := text.File.Kept().(*layout); ok && kept.options == settable {
 		return kept, nil
 	}
+	text.BlockBytes = sniffedBytes
 	s := sniffer{readOptions: o, declared: declared, isTSV: strings.Contains(strings.ToLower(path.Base(text.File.Name)), ".tsv")}
-	// Spark and Keel name their files so, and write neither titles nor rows that are not meant.
-	s.byProgram = strings.HasPrefix(path.Base(text.File.Name), "part-")
+	s.origin = originOf(text.File.Name)
 	skip := max(o.skipRows, 0)
 	err = text.Read(0, textfile.End, func(block textfile.Block) (used int, err error) {
 		for ; skip > 0 && used < len(block.Text); skip-- {
@@ -72,20 +80,21 @@ func (o *readOptions) layoutOf(text textfile.Text, declared types.Schema) (l *la
 		if l, err = s.sniff(block.Text[used:], block.Last); l == nil {
 			return 0, err
 		}
-		l.first += block.Offset + int64(used)
-		return 0, textfile.ErrEnough
+		l.first, l.options = l.first+block.Offset+int64(used), settable
+		return 0, cmp.Or(l.doubt, textfile.ErrEnough)
 	})
 	if err != nil {
 		return nil, err
 	}
-	text.File.Keep(l, 128+32*len(l.header))
+	text.File.Keep(l, 128+32*len(l.top))
 	return l, nil
 }
 
 type sniffer struct {
 	*readOptions
-	declared         types.Schema
-	isTSV, byProgram bool
+	origin
+	declared types.Schema
+	isTSV    bool
 }
 
 // sniff returns nil if it needs more of the text.
@@ -156,9 +165,12 @@ func (s *sniffer) try(separator string, text []byte, last bool) (*layout, error)
 			d.trimLeft = rows[0].hasSpace && !slices.ContainsFunc(rows, func(r row) bool { return !r.spaced })
 		}
 	}
+	showsEscape := false
 	if s.escape == 0 && d.quote != 0 && bytes.Contains(text, []byte{'\\', d.quote}) {
 		backslash := d
-		if backslash.escape = '\\'; soundRows(backslash, text, last) > soundRows(d, text, last) {
+		backslash.escape = '\\'
+		lead := soundRows(backslash, text, last) - soundRows(d, text, last)
+		if showsEscape = lead != 0; lead > 0 {
 			d = backslash
 		}
 	}
@@ -167,6 +179,7 @@ func (s *sniffer) try(separator string, text []byte, last bool) (*layout, error)
 		return nil, err
 	}
 	l := s.arrange(d, rows)
+	l.showsEscape = showsEscape || slices.ContainsFunc(rows, func(r row) bool { return r.hasQuote })
 	if err != nil {
 		l.fit /= 2
 	}
@@ -190,6 +203,8 @@ func firstRows(d dialect, text []byte, last bool) (rows []row, err error) {
 			if r.cells = append(r.cells, strings.TrimSpace(cell)); quoted && len(bounds) == 2 || r.cells[i] != "" {
 				r.filled++
 			}
+			r.marked = append(r.marked, quoted && !strings.Contains(cell, d.separator))
+			r.hasQuote = r.hasQuote || quoted && strings.IndexByte(cell, d.quote) >= 0
 			r.spaced = r.spaced && (i == 0 || raw == "" || raw[0] == ' ' || quoted)
 			r.hasSpace = r.hasSpace || i > 0 && strings.HasPrefix(raw, " ")
 		}
@@ -223,134 +238,6 @@ func soundRows(d dialect, text []byte, last bool) (most int) {
 		most = max(most, widths[len(bounds)])
 	}
 	return most
-}
-
-// arrange finds the header among the first rows.
-func (s *sniffer) arrange(d dialect, rows []row) *layout {
-	l := &layout{dialect: d, keepsEmpty: s.empty == "true" || s.empty == "" && s.byProgram}
-	top := slices.IndexFunc(rows, func(r row) bool { return r.filled > 0 })
-	if top < 0 {
-		if l.fit = 1; len(rows) > 0 && l.keepsEmpty {
-			l.width = len(rows[0].cells)
-		}
-		return l
-	}
-	if s.skipRows < 0 && s.header != "false" && !s.byProgram {
-		below := top + s.belowTitles(rows[top:])
-		top, l.titles = below, len(list.Filter(rows[top:below], func(r row) bool { return r.filled > 0 }))
-	}
-	head, body := rows[top], list.Filter(rows[top+1:], func(r row) bool { return r.filled > 0 })
-	l.width = len(head.cells)
-	l.fit = float64(1+len(list.Filter(body, func(r row) bool { return len(r.cells) == l.width }))) / float64(1+len(body)+l.titles)
-	isHeader := s.header == "true" || s.header == "" && l.titles > 0
-	if s.header == "" && !isHeader {
-		isHeader, l.doubtful = s.isHeader(head, body)
-	}
-	if isHeader {
-		l.header, l.first = list.Map(head.cells, strings.Clone), int64(head.end)
-	}
-	return l
-}
-
-// belowTitles returns the position of the header, if the rows above it are a title or the details of an export.
-func (s *sniffer) belowTitles(rows []row) int {
-	if s.declared != nil {
-		return max(slices.IndexFunc(rows[:min(len(rows), mostTitles)], s.namesDeclared), 0)
-	}
-	if s.header == "true" && len(rows) > 1 && rows[0].filled > 1 && rows[1].filled > 0 && len(rows[0].cells) == len(rows[1].cells) {
-		return 0 // a header with blank names
-	}
-	fullest, gap := rows[0].filled, false
-	for at := 1; at < min(len(rows), mostTitles); at++ {
-		r := rows[at]
-		if r.filled > 1 && !slices.ContainsFunc(r.cells, func(cell string) bool { return cells.KindOf(cell) > cells.Words }) {
-			differing, _ := contrast(r, rows[at+1:])
-			isLone := fullest == 1 && rows[0].cells[0] != "" && (gap || r.filled > 2 && s.usual(rows, at))
-			if isLone || differing > 0 && (fullest < r.filled && !isNamed(rows[0]) || gap && fullest == r.filled && !isNamed(rows[0])) {
-				return at
-			}
-		}
-		fullest, gap = max(fullest, r.filled), r.filled == 0
-	}
-	return 0
-}
-
-// usual reports whether a title that no empty row follows is padded, or the rows below have the likeliest separator.
-func (s *sniffer) usual(rows []row, header int) bool {
-	return len(rows[0].cells) == len(rows[header].cells) || !slices.ContainsFunc(rows[header:], func(r row) bool {
-		return r.filled > 0 && len(r.cells) != len(rows[header].cells)
-	}) && len(rows[0].cells[0]) > 0 && strings.Contains(rows[0].cells[0], " ")
-}
-
-// isNamed reports whether a row of several cells has too few gaps to be anything but a header.
-func isNamed(r row) bool { return r.filled > 2 && 3*r.filled > 2*len(r.cells) }
-
-// contrast counts the columns of numbers, dates or booleans in which a row has another kind of value, and the same.
-func contrast(head row, body []row) (differing, same int) {
-	for i, cell := range head.cells {
-		kind := cells.Blank
-		for _, r := range body {
-			if i >= len(r.cells) || r.cells[i] == "" {
-				continue
-			}
-			if found := cells.KindOf(r.cells[i]); kind == cells.Blank {
-				kind = found
-			} else if found != kind {
-				kind = cells.Words
-			}
-			if kind == cells.Words {
-				break
-			}
-		}
-		switch own := cells.KindOf(cell); {
-		case own == cells.Blank || kind == cells.Words:
-		case own > cells.Words && (own == kind || kind == cells.Blank):
-			same++
-		case kind != cells.Blank:
-			differing++
-		}
-	}
-	return differing, same
-}
-
-func (s *sniffer) isHeader(head row, body []row) (_, doubtful bool) {
-	if s.declared != nil {
-		return s.namesDeclared(head), false
-	}
-	differing, same := contrast(head, body)
-	years := list.Filter(head.cells, func(cell string) bool {
-		year, err := strconv.Atoi(cell)
-		return err == nil && 1900 <= year && year <= 2100
-	})
-	isHeader := differing > same || same == 0 || len(years) >= same && len(years)+differing > 1
-	return isHeader, isHeader && same > 0
-}
-
-// namesDeclared reports whether most of a row's cells are names of declared columns, or most of those are in it.
-func (s *sniffer) namesDeclared(r row) bool {
-	found := list.Filter(evolve.Match(s.declared, named(r.cells)), func(at int) bool { return at >= 0 })
-	return 2*len(found) > min(len(s.declared), r.filled) && (len(found) > 1 || len(s.declared) == 1 || len(r.cells) == 1)
-}
-
-// named makes columns of a header. A blank name becomes _c and its position, and a repeated one gets a number.
-func named(header []string) types.Schema {
-	columns, taken, repeats := make(types.Schema, len(header)), map[string]bool{}, map[string]int{}
-	for _, name := range header {
-		taken[strings.ToLower(name)] = true
-	}
-	for i, given := range header {
-		name := cmp.Or(given, fmt.Sprint("_c", i))
-		key := strings.ToLower(name)
-		if repeats[key] == 0 && (given != "" || !taken[key]) {
-			repeats[key] = 1
-		} else {
-			for base := name; taken[strings.ToLower(name)]; repeats[key]++ {
-				name = fmt.Sprint(base, "_", max(repeats[key], 1))
-			}
-		}
-		columns[i].Name, taken[strings.ToLower(name)] = name, true
-	}
-	return columns
 }
 
 // columns returns the names of a file's cells.

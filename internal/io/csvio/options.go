@@ -1,6 +1,7 @@
 package csvio
 
 import (
+	"maps"
 	"strconv"
 	"strings"
 	"time"
@@ -16,28 +17,42 @@ import (
 // readOptions are empty, or -1, where each file is to be looked at.
 type readOptions struct {
 	dialect
-	rules                           cells.Rules
-	encoding                        encoding.Encoding
-	header, spaces, empty, inferred string
-	nullValue                       string
-	skipRows                        int
-	multiLine                       bool
+	rules                                          cells.Rules
+	encoding                                       encoding.Encoding
+	header, spaces, inferred, totals, enforced     string
+	nullValue, emptyValue                          string
+	skipRows                                       int
+	multiLine, hasQuote, keepsEmpty, hasKeepsEmpty bool
+}
+
+// withSettled returns the options together with those that a survey settled.
+func withSettled(options, settled map[string]string) *option.Set {
+	all := map[string]string{}
+	maps.Copy(all, options)
+	maps.Copy(all, settled)
+	return option.NewSet(all)
 }
 
 func newReadOptions(set *option.Set, zone *time.Location) (*readOptions, error) {
 	o := &readOptions{
-		dialect:   dialectOf(set),
-		rules:     cells.ReadRules(set, zone),
-		encoding:  textfile.Encoding(set),
-		header:    set.Choice("header", "true", "false"),
-		spaces:    set.Choice("ignoreLeadingWhiteSpace", "true", "false"),
-		empty:     set.Choice("keepEmptyRows", "true", "false"),
-		inferred:  set.Choice("inferSchema", "true", "false", "all"),
-		nullValue: set.Text("nullValue", ""),
-		skipRows:  -1,
-		multiLine: set.Bool("multiLine", false),
+		dialect:    dialectOf(set),
+		rules:      cells.ReadRules(set, zone),
+		encoding:   textfile.Encoding(set),
+		header:     set.Choice("header", "true", "false"),
+		spaces:     set.Choice("ignoreLeadingWhiteSpace", "true", "false"),
+		totals:     set.Choice("totals", "keep", "skip"),
+		enforced:   set.Choice("enforceSchema", "true", "false"),
+		keepsEmpty: set.Bool("keepEmptyRows", true),
+		emptyValue: set.Text("emptyValue", ""),
+		inferred:   set.Choice("inferSchema", "true", "false", "all"),
+		nullValue:  set.Text("nullValue", ""),
+		skipRows:   -1,
+		multiLine:  set.Bool("multiLine", false),
 	}
 	o.comment, o.trimLeft, o.trimRight = set.Char("comment", 0), o.spaces == "true", set.Bool("ignoreTrailingWhiteSpace", false)
+	_, o.hasQuote = set.Lookup("quote")
+	_, o.hasKeepsEmpty = set.Lookup("keepEmptyRows")
+	o.rules.Punctuated, o.rules.NotFinite = true, notFinite(set)
 	if _, ok := set.Lookup("skipRows"); ok {
 		o.skipRows = set.Count("skipRows", 0)
 	}
@@ -48,6 +63,19 @@ func newReadOptions(set *option.Set, zone *time.Location) (*readOptions, error) 
 		set.Refuse("lineSep", "LF, CRLF or CR", end)
 	}
 	return o, set.Err()
+}
+
+// notFinite returns [cells.Rules.NotFinite].
+func notFinite(set *option.Set) (words map[string]string) {
+	for _, word := range [...]struct{ option, usual string }{{"nanValue", "NaN"}, {"positiveInf", "Inf"}, {"negativeInf", "-Inf"}} {
+		if given := set.Text(word.option, word.usual); given != word.usual {
+			if words == nil {
+				words = map[string]string{}
+			}
+			words[given] = word.usual
+		}
+	}
+	return words
 }
 
 // dialectOf reads the options that readers and writers share.

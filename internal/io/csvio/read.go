@@ -32,9 +32,13 @@ func (Reader) Split(file dataset.File, request *dataset.Request) ([]dataset.Piec
 }
 
 // NewReader implements [dataset.Format].
-func (Reader) NewReader(w *exec.Worker, request *dataset.Request) (_ dataset.PieceReader, err error) {
+func (Reader) NewReader(w *exec.Worker, request *dataset.Request) (dataset.PieceReader, error) {
+	findings, err := cells.DecodeFindings(request.Findings)
+	if err != nil {
+		return nil, err
+	}
 	r := &pieceReader{worker: w, scope: w.Memory.Child("reading CSV")}
-	if r.options, err = newReadOptions(option.NewSet(request.Options), w.Job.Settings.Zone); err != nil {
+	if r.options, err = newReadOptions(withSettled(request.Options, findings.Settled), w.Job.Settings.Zone); err != nil {
 		return nil, err
 	}
 	if r.table, err = cells.NewTable(request, &r.options.rules); err != nil {
@@ -49,39 +53,49 @@ type pieceReader struct {
 	options *readOptions
 	table   *cells.Table
 
-	// name is the file that rows and positions are for.
-	name string
+	// text is the file that rows and positions are for.
+	text textfile.Text
 	rows *records
 	// positions gives the cell of each wanted column, or -1, and unnamed the cells that must be empty.
 	positions, unnamed []int
 	// bounds holds those of a batch's rows, one after another.
 	bounds []int32
+	ending ending
 }
 
 func (r *pieceReader) read(file dataset.File, piece dataset.Piece, out exec.Consumer) error {
-	text := textfile.Text{File: file, Encoding: r.options.encoding, Scope: r.scope, Stopped: r.worker.Err}
-	if r.name != file.Name {
-		if err := r.open(text); err != nil {
+	if r.text.File.Name != file.Name {
+		if err := r.open(file); err != nil {
 			return err
 		}
 	}
+	text := r.text
+	text.File, r.ending = file, ending{}
 	from, to, err := text.Bounds(piece, r.rows.layout.first, r.options.finder(r.rows.layout))
 	if err != nil || from == to || r.rows.layout.width == 0 {
 		return err
 	}
-	return text.Read(from, to, func(block textfile.Block) (int, error) {
+	err = text.Read(from, to, func(block textfile.Block) (int, error) {
 		r.rows.reset(block.Text, block.Last)
-		err := r.parse(out)
+		err := r.parse(block.Offset, out)
 		if errors.Is(err, errOpenQuote) && block.Last && to != textfile.End {
 			return 0, textfile.Malformed(r.rows.at, "a quoted cell is never closed, or holds so many rows of its own that the file "+
 				"cannot be read in parallel. Set the option multiLine to true to read it from start to end")
 		}
 		return r.rows.at, r.rows.unfinished(err)
 	})
+	if err != nil || to < file.Size {
+		return err
+	}
+	return r.ending.check(text)
 }
 
 // open matches the wanted columns to the cells of a file.
-func (r *pieceReader) open(text textfile.Text) error {
+func (r *pieceReader) open(file dataset.File) error {
+	text, err := textfile.OpenToScan(r.worker, r.scope, file, r.options.encoding)
+	if err != nil {
+		return err
+	}
 	findings := r.table.Findings
 	var declared types.Schema
 	if findings.Declared {
@@ -95,9 +109,13 @@ func (r *pieceReader) open(text textfile.Text) error {
 	held := l.columns()
 	positions := evolve.Match(findings.Columns, held)
 	r.unnamed = r.unnamed[:0]
+	if declared != nil && l.header != nil && r.options.enforced == "false" && (!inPlace(positions) || slices.Contains(positions, -1)) {
+		return fault.New("MALFORMED_RECORD_IN_PARSING", "its header %s does not name the schema's columns in their order, "+
+			"and the option enforceSchema is false", quoteRow(l.header))
+	}
 	// Declared columns go by position, as in Spark, unless the header names them.
-	if declared != nil && (l.header == nil || !(&sniffer{declared: declared}).namesDeclared(row{cells: l.header, filled: l.width}) ||
-		l.width == len(declared) && inPlace(positions)) {
+	if declared != nil && (l.header == nil || r.options.enforced == "true" ||
+		!(&sniffer{declared: declared}).namesDeclared(row{cells: l.header, filled: l.width}) || l.width == len(declared) && inPlace(positions)) {
 		if l.header != nil && l.width != len(declared) && r.options.rules.Mode == cells.FailFast {
 			return fault.New("MALFORMED_RECORD_IN_PARSING", "its header has %s, and the schema has %d with other names",
 				list.Count(l.width, "column"), len(declared))
@@ -110,7 +128,7 @@ func (r *pieceReader) open(text textfile.Text) error {
 	for i := len(l.header) - 1; declared == nil && i >= 0 && l.header[i] == "" && !slices.Contains(positions, i); i-- {
 		r.unnamed = append(r.unnamed, i)
 	}
-	r.name, r.rows, r.positions = text.File.Name, newRecords(r.options, &l), list.Pick(positions, r.table.Fields)
+	r.text, r.rows, r.positions = text, newRecords(r.options, &l), list.Pick(positions, r.table.Fields)
 	return nil
 }
 
@@ -124,10 +142,10 @@ func inPlace(positions []int) bool {
 	return true
 }
 
-// parse pushes the whole rows of the block.
-func (r *pieceReader) parse(out exec.Consumer) (err error) {
+// parse pushes the whole rows of the block at an offset.
+func (r *pieceReader) parse(offset int64, out exec.Consumer) (err error) {
 	const mostCells = 1 << 18
-	batchRows := min(r.worker.Job.Settings.BatchRows, mostCells/r.rows.layout.width)
+	batchRows := min(r.worker.Job.Settings.BatchRows, max(mostCells/r.rows.layout.width, 1))
 	for more := true; more && err == nil; {
 		r.bounds = r.bounds[:0]
 		for len(r.table.Starts) < batchRows {
@@ -138,6 +156,7 @@ func (r *pieceReader) parse(out exec.Consumer) (err error) {
 			}
 			r.table.Starts = append(r.table.Starts, int32(start))
 		}
+		r.ending.note(r.rows, r.bounds, r.table.Starts, offset)
 		if err := r.flush(out); err != nil {
 			return err
 		}

@@ -17,12 +17,19 @@ type records struct {
 	layout  *layout
 	// least is how many cells a row must have: the header may end in separators that the rows lack.
 	least int
-	// skipped counts the empty rows that might have been meant as nulls.
-	skipped int
+	// empty counts the rows of nulls.
+	empty int
+	// doubtsQuotes and doubtsEscape are set if the file's kind leaves the quote or the escape open, and no option names it.
+	doubtsQuotes, doubtsEscape bool
+	// isChecked is set if each row needs [records.check].
+	isChecked bool
 }
 
 func newRecords(options *readOptions, l *layout) *records {
 	r := &records{scanner: scanner{dialect: l.dialect}, options: options, layout: l, least: l.width}
+	r.doubtsQuotes = !options.hasQuote && !l.byProgram && (l.separator == "\t" || l.separator == "|")
+	r.doubtsEscape = options.escape == 0 && l.bySpark && !l.showsEscape && l.quote != 0
+	r.isChecked = r.doubtsQuotes || r.doubtsEscape || options.totals == "skip"
 	for r.least > 1 && l.header != nil && l.header[r.least-1] == "" {
 		r.least--
 	}
@@ -46,6 +53,14 @@ func (r *records) next(bounds []int32) (_ []int32, start int, err error) {
 		if (lead <= ' ' || lead == r.separator[0]) && r.isEmpty(row) {
 			continue
 		}
+		if r.isChecked {
+			if err := r.check(row, start); err != nil {
+				return bounds[:first], start, err
+			}
+			if r.options.totals == "skip" && r.isTotals(row) {
+				continue
+			}
+		}
 		if found == width {
 			return bounds, start, nil
 		}
@@ -67,14 +82,14 @@ func (r *records) next(bounds []int32) (_ []int32, start int, err error) {
 
 // isEmpty reports whether a row is to be left out for having nothing in it.
 func (r *records) isEmpty(row []int32) bool {
-	isNull := len(row)-1 == r.layout.width
-	if !r.areBlank(row) || isNull && r.layout.keepsEmpty {
+	if !r.areBlank(row) {
 		return false
 	}
-	if isNull {
-		r.skipped++
+	if found := len(row) - 1; found < r.least || found > r.layout.width || !r.options.keepsEmpty {
+		return true
 	}
-	return true
+	r.empty++
+	return false
 }
 
 // areBlank reports whether the cells are spaces or empty.
@@ -101,6 +116,9 @@ func (r *records) cell(row []int32, i int, arena *memory.Arena) (text string, is
 		return "", true
 	}
 	text, quoted := r.content(r.text[start:end], arena)
+	if quoted && text == "" {
+		return r.options.emptyValue, false
+	}
 	return text, !quoted && (text == "" || text == r.options.nullValue)
 }
 

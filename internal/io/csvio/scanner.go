@@ -97,7 +97,7 @@ func isSpaces(text string) bool {
 	return true
 }
 
-// closeQuote returns the end of the quoted cell whose content starts at an offset.
+// closeQuote returns the end of the quoted cell whose content goes on at an offset. At 0, it was opened before the text.
 func (s *scanner) closeQuote(start int) (end int, err error) {
 	text := s.text
 	for end = start; ; {
@@ -118,7 +118,7 @@ func (s *scanner) closeQuote(start int) (end int, err error) {
 	for ; end < len(text) && text[end] != '\n' && text[end] != '\r' && !strings.HasPrefix(text[end:], s.separator); end++ {
 		if text[end] != ' ' && text[end] != '\t' {
 			return 0, textfile.Malformed(end, "text follows the quote that closes %s. If a backslash escapes quotes in this file, "+
-				`set the option escape to \; if quotes are plain characters, set quote to nothing`, textfile.Quote(text[start-1:end]))
+				`set the option escape to \; if quotes are plain characters, set quote to nothing`, textfile.Quote(text[max(start-1, 0):end]))
 		}
 	}
 	return end, nil
@@ -150,9 +150,10 @@ func (s *scanner) skipComments() bool {
 	return s.at < len(s.text)
 }
 
-// raw returns a cell of a record as the file has it.
+// raw returns a cell of a record as the file has it. One that pads a short record is empty.
 func (s *scanner) raw(bounds []int32, cell int) string {
-	return s.text[int(bounds[cell])+len(s.separator) : bounds[cell+1]]
+	end := int(bounds[cell+1])
+	return s.text[min(int(bounds[cell])+len(s.separator), end):end]
 }
 
 // content returns what a raw cell stands for. The arena holds a text that had to be changed.

@@ -2,9 +2,7 @@ package csvio
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/keel/keel/internal/evolve"
@@ -25,12 +23,20 @@ func (Reader) Survey(survey dataset.Survey) (types.Schema, []byte, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	set.Fail(options.rules.CheckDeclared(survey.Declared))
 	if err := set.Finish(option.ReadingCSV); err != nil {
 		return nil, nil, err
 	}
 	if survey.Declared != nil {
 		const usualCell = 10
-		return cells.Declared(survey.Declared, usualCell).Encode()
+		return cells.Declared(survey.Declared, usualCell).Encode(survey)
+	}
+	settled, err := options.settle(survey)
+	if err != nil {
+		return nil, nil, err
+	}
+	if options, err = newReadOptions(withSettled(survey.Options, settled), survey.Job.Settings.Zone); err != nil {
+		return nil, nil, err
 	}
 	s := &surveyor{Survey: survey, options: options, remarked: map[string]bool{}}
 	if err := dataset.Examine(survey, s.look, s.merge); err != nil {
@@ -39,7 +45,9 @@ func (Reader) Survey(survey dataset.Survey) (types.Schema, []byte, error) {
 	if len(s.all.columns) == 0 {
 		return nil, nil, fault.New("UNABLE_TO_INFER_SCHEMA", "%s is empty", s.firstName)
 	}
-	return s.decide().Encode()
+	findings := s.decide()
+	findings.Settled = settled
+	return findings.Encode(survey)
 }
 
 type surveyor struct {
@@ -61,20 +69,22 @@ type sample struct {
 }
 
 func (s *surveyor) look(file dataset.File) (*sample, error) {
-	text := textfile.Text{File: file, Encoding: s.options.encoding, Stopped: s.Job.Context().Err}
+	text, err := textfile.Open(s.Job, file, s.options.encoding)
+	if err != nil {
+		return nil, err
+	}
 	l, err := s.options.layoutOf(text, nil)
 	if err != nil {
 		return nil, err
 	}
 	found := &sample{columns: l.columns(), guesses: make([]cells.Guess, l.width), separator: l.separator}
-	budget := textfile.SampleBudget(s.Survey, s.options.inferred == "all")
+	budget := textfile.SampleBudget(s.Survey, s.options.rules.InfersFromAll(s.options.inferred))
 	if s.options.inferred == "false" {
 		budget = 0
 	}
 	rows := newRecords(s.options, l)
 	var arena memory.Arena
 	var bounds []int32
-	endsInTotal := false
 	_, err = text.Sample(l.first, budget, s.options.finder(l), func(block textfile.Block) (_ int, err error) {
 		for rows.reset(block.Text, block.Last); ; found.rows++ {
 			var start int
@@ -83,7 +93,6 @@ func (s *surveyor) look(file dataset.File) (*sample, error) {
 				return rows.at, rows.unfinished(err)
 			}
 			arena.Reset()
-			endsInTotal = block.Last && found.rows > 1 && isTotal(rows.text[start:rows.at])
 			for i := range found.guesses {
 				if text, isNull := rows.cell(bounds, i, &arena); !isNull {
 					found.guesses[i].Add(text, block.Offset+int64(start), &s.options.rules)
@@ -98,7 +107,7 @@ func (s *surveyor) look(file dataset.File) (*sample, error) {
 		found.columns, found.guesses = found.columns[:n-1], found.guesses[:n-1]
 	}
 	found.locate(text)
-	found.remark(l, s.options, rows.skipped, endsInTotal)
+	found.remark(l, s.options, rows.empty)
 	return found, nil
 }
 
@@ -119,13 +128,7 @@ func (s *sample) locate(text textfile.Text) {
 	}
 }
 
-var totalRow = regexp.MustCompile(`(?i)^[\s",;|]*(grand )?(totals?|sum):?[\s"]*[,;|\t][-\s\d.,;|"]*$`)
-
-func isTotal(line string) bool {
-	return len(line) < 4096 && strings.ContainsAny(line, "TtSs") && totalRow.MatchString(line)
-}
-
-func (s *sample) remark(l *layout, options *readOptions, skipped int, endsInTotal bool) {
+func (s *sample) remark(l *layout, options *readOptions, empty int) {
 	if l.titles > 0 {
 		s.remarks = append(s.remarks, "has "+list.Count(l.titles, "row")+" above its header, which Keel leaves out. "+
 			"The option skipRows says how many lines come before the header")
@@ -133,14 +136,8 @@ func (s *sample) remark(l *layout, options *readOptions, skipped int, endsInTota
 	if l.header == nil && options.header == "" && l.width > 0 {
 		s.remarks = append(s.remarks, "seems to have no header, so its columns are named _c0 and so on. The option header says whether it has one")
 	}
-	if l.doubtful {
-		s.remarks = append(s.remarks, "has numbers or dates in its first row, which is taken for a header. The option header says whether it is one")
-	}
-	if skipped > 0 && options.empty == "" {
-		s.remarks = append(s.remarks, "has rows with nothing in them, which Keel leaves out. The option keepEmptyRows makes them rows of nulls")
-	}
-	if endsInTotal {
-		s.remarks = append(s.remarks, "seems to end in a row of totals, which is read like any other. Leave it out with a filter")
+	if empty > 0 && !options.hasKeepsEmpty && !l.byProgram {
+		s.remarks = append(s.remarks, "has rows with nothing in them, which are rows of nulls. With the option keepEmptyRows set to false, they are left out")
 	}
 }
 
@@ -172,15 +169,9 @@ func (s *surveyor) merge(name string, found *sample) error {
 
 func (s *surveyor) decide() cells.Findings {
 	f := cells.Findings{Columns: s.all.columns, Styles: make([]cells.Style, len(s.all.columns)), LineBytes: s.all.bytes / max(s.all.rows, 1)}
-	custom := cells.Custom{Continental: s.all.separator == ";"}
-	var shown []cells.Marks
+	custom := cells.Custom{Separator: s.all.separator}
 	for i := range s.all.guesses {
-		if marks := s.all.guesses[i].Marks(); marks != cells.Plain && !slices.Contains(shown, marks) {
-			shown = append(shown, marks)
-		}
-	}
-	if len(shown) == 1 && s.all.separator != "," {
-		custom.Shown = shown[0]
+		custom.Add(&s.all.guesses[i])
 	}
 	hinted := evolve.Match(s.Hints, f.Columns)
 	for i := range f.Columns {

@@ -1,6 +1,8 @@
 package csvio
 
 import (
+	"cmp"
+
 	"github.com/keel/keel/internal/calendar"
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/io/internal/cells"
@@ -21,6 +23,10 @@ func NewWriter(job *exec.Job, schema types.Schema, options map[string]string) (o
 		Zone: rules.Zone, ISO: true, Separator: d.separator, Quote: d.quote, Escape: d.escape, Comment: set.Char("comment", 0),
 		Null: set.Text("nullValue", ""), LineEnd: set.Choice("lineSep", "\n", "\r\n"), DecimalComma: set.Choice("decimal", ".", ",") == ",",
 		QuoteAll: set.Bool("quoteAll", false), EscapeFormulas: set.Bool("escapeFormulas", job.Settings.EscapeFormulas),
+		TrimLeft: set.Bool("ignoreLeadingWhiteSpace", false), TrimRight: set.Bool("ignoreTrailingWhiteSpace", false),
+	}
+	if empty, ok := set.Lookup("emptyValue"); ok {
+		csv.Empty = &empty
 	}
 	if d.quote == 0 {
 		set.Refuse("quote", "one character when CSV is written", "")
@@ -36,7 +42,7 @@ func NewWriter(job *exec.Job, schema types.Schema, options map[string]string) (o
 	if set.Bool("header", true) {
 		header = csv.AppendHeader(header, list.Map(schema, func(f types.Field) string { return f.Name }))
 	}
-	format, err := textfile.NewWriter(set, ".csv", header, func(text []byte, batch *vector.Batch) ([]byte, error) {
+	format, err := textfile.NewWriter(set, "."+cmp.Or(set.Choice("extension", "csv", "tsv"), "csv"), header, func(text []byte, batch *vector.Batch) ([]byte, error) {
 		return csv.Append(text, rules.Formatted(batch)), nil
 	})
 	set.Fail(err)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/io/mounts"
 )
 
@@ -22,13 +23,31 @@ func guessFormat(job *exec.Job, files []*file) (string, error) {
 	if len(files) == 0 || slices.ContainsFunc(files, func(f *file) bool { return path.Ext(f.Name) == ".parquet" }) {
 		return "parquet", nil
 	}
-	name := strings.ToLower(files[0].Name)
-	compressed := strings.TrimSuffix(name, path.Ext(name))
-	if format := cmp.Or(formatsByExtension[path.Ext(name)], formatsByExtension[path.Ext(compressed)]); format != "" {
-		return format, nil
+	if at := slices.IndexFunc(files, func(f *file) bool { return formatOfName(f.Name) != "" }); at >= 0 {
+		return sharedFormat(files[at], files)
 	}
 	starts, err := eachFile(job, files[:1], func(f File) ([]byte, error) { return io.ReadAll(io.NewSectionReader(f, 0, min(f.Size, 64))) })
 	return formatOfContent(starts[0], files[0].isPipe()), err
+}
+
+// formatOfName returns "" if neither the name's extension nor the one before, as in a.csv.gz, is that of a format.
+func formatOfName(name string) string {
+	name = strings.ToLower(name)
+	compressed := strings.TrimSuffix(name, path.Ext(name))
+	return cmp.Or(formatsByExtension[path.Ext(name)], formatsByExtension[path.Ext(compressed)])
+}
+
+// sharedFormat returns the format of one file, unless the name of another does not bear it out. Nearly any file can be
+// read as text, so the lines of a stray one would pass for rows.
+func sharedFormat(named *file, files []*file) (string, error) {
+	format := formatOfName(named.Name)
+	for _, f := range files {
+		if f.Size > 0 && !f.isPipe() && formatOfName(f.Name) != format {
+			return "", fault.New("UNABLE_TO_INFER_SCHEMA", "%s is %s by its name, and %s is not. Choose the files with a glob or the option "+
+				"pathGlobFilter, or name the format that all of them have", named.Name, format, f.Name)
+		}
+	}
+	return format, nil
 }
 
 // formatOfContent takes text only from a pipe, which has no name to go by.

@@ -17,14 +17,20 @@ type readOptions struct {
 	rules     cells.Rules
 	encoding  encoding.Encoding
 	multiLine string
+	choices   cells.JSONChoices
 	inferAll  bool
 }
 
 func newReadOptions(set *option.Set, zone *time.Location) (*readOptions, error) {
 	o := &readOptions{
 		rules: cells.ReadRules(set, zone), encoding: textfile.Encoding(set),
-		multiLine: set.Choice("multiLine", "true", "false"), inferAll: set.Choice("inferSchema", "true", "all") == "all",
+		multiLine: set.Choice("multiLine", "true", "false"), choices: cells.JSONChoices{
+			PrimitivesAsString: set.Bool("primitivesAsString", false), PrefersDecimal: set.Bool("prefersDecimal", false),
+			DropFieldIfAllNull: set.Bool("dropFieldIfAllNull", false),
+		},
 	}
+	// A sample cannot show that a field is always null.
+	o.inferAll = o.rules.InfersFromAll(set.Choice("inferSchema", "true", "all")) || o.choices.DropFieldIfAllNull
 	o.rules.Base64, o.rules.Marks = true, cells.Plain
 	return o, set.Err()
 }
@@ -38,7 +44,10 @@ func (Reader) Split(file dataset.File, request *dataset.Request) ([]dataset.Piec
 	if err != nil {
 		return nil, err
 	}
-	text := textfile.Text{File: file, Encoding: options.encoding}
+	text, err := textfile.Text{File: file, Encoding: options.encoding}.Marked()
+	if err != nil {
+		return nil, err
+	}
 	whole, err := options.isDocument(text)
 	if err != nil {
 		return nil, err
@@ -58,9 +67,13 @@ func (Reader) NewReader(w *exec.Worker, request *dataset.Request) (dataset.Piece
 	}
 	g := &gatherer{Table: table, batchRows: w.Job.Settings.BatchRows, names: cells.Names{Others: table.Findings.Columns}}
 	g.decoder.Lenient = options.rules.Mode == cells.Permissive
+	g.decoder.SkipsUnknown = g.decoder.Lenient || options.choices.DropFieldIfAllNull
 	scope := w.Memory.Child("reading JSON")
-	return func(file dataset.File, piece dataset.Piece, out exec.Consumer) (err error) {
-		text := textfile.Text{File: file, Encoding: options.encoding, Scope: scope, Stopped: w.Err}
+	return func(file dataset.File, piece dataset.Piece, out exec.Consumer) error {
+		text, err := textfile.OpenToScan(w, scope, file, options.encoding)
+		if err != nil {
+			return err
+		}
 		rows := records{visitor: g, mode: options.rules.Mode}
 		if rows.isDocument, err = options.isDocument(text); err != nil {
 			return err

@@ -16,12 +16,13 @@ func (Reader) Survey(survey dataset.Survey) (types.Schema, []byte, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	set.Fail(options.rules.CheckDeclared(survey.Declared))
 	if err := set.Finish(option.ReadingJSON); err != nil {
 		return nil, nil, err
 	}
 	if survey.Declared != nil {
 		const usualMember = 20
-		return cells.Declared(survey.Declared, usualMember).Encode()
+		return cells.Declared(survey.Declared, usualMember).Encode(survey)
 	}
 	var all sample
 	lastName := ""
@@ -34,7 +35,7 @@ func (Reader) Survey(survey dataset.Survey) (types.Schema, []byte, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	f := cells.Findings{Columns: all.guess.Fields(), LineBytes: all.bytes / max(all.rows, 1)}
+	f := cells.Findings{Columns: all.guess.Fields(options.choices), LineBytes: all.bytes / max(all.rows, 1)}
 	if len(f.Columns) == 0 {
 		return nil, nil, fault.New("UNABLE_TO_INFER_SCHEMA", "%s has no JSON object with a field", lastName)
 	}
@@ -42,7 +43,7 @@ func (Reader) Survey(survey dataset.Survey) (types.Schema, []byte, error) {
 		f.Styles = append(f.Styles, cells.Style{Inferred: true})
 	}
 	f.Hint(survey.Hints)
-	return f.Encode()
+	return f.Encode(survey)
 }
 
 // sample is the [visitor] that infers types.
@@ -51,8 +52,11 @@ type sample struct {
 	rows, bytes int64
 }
 
-func (o *readOptions) look(survey dataset.Survey, file dataset.File) (_ *sample, err error) {
-	text := textfile.Text{File: file, Encoding: o.encoding, Stopped: survey.Job.Context().Err}
+func (o *readOptions) look(survey dataset.Survey, file dataset.File) (*sample, error) {
+	text, err := textfile.Open(survey.Job, file, o.encoding)
+	if err != nil {
+		return nil, err
+	}
 	found := &sample{}
 	rows := records{visitor: found, mode: o.rules.Mode}
 	if rows.isDocument, err = o.isDocument(text); err != nil {

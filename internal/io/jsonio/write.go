@@ -16,9 +16,10 @@ import (
 func NewWriter(job *exec.Job, schema types.Schema, options map[string]string) (output.Format, error) {
 	set := option.NewSet(options)
 	rules := cells.Patterns(set, job.Settings.Zone, calendar.NewFormat)
+	lines := render.JSON{Zone: rules.Zone, OmitsNulls: set.Bool("ignoreNullFields", false)}
 	set.Fail(cells.CheckJSON(schema))
 	format, err := textfile.NewWriter(set, ".json", nil, func(text []byte, batch *vector.Batch) ([]byte, error) {
-		return render.AppendJSONLines(text, schema, rules.Formatted(batch), rules.Zone), nil
+		return lines.Append(text, schema, rules.Formatted(batch)), nil
 	})
 	set.Fail(err)
 	return format, set.Finish(option.WritingJSON)

@@ -23,27 +23,23 @@ const never = "\x00"
 // The uses of the built-in formats.
 var (
 	ReadingCSV = Use{"reading CSV", map[string]string{
-		"charToEscapeQuoteEscaping": never, "columnNameOfCorruptRecord": never, "emptyValue": "", "enforceSchema": "true",
-		"enableDateTimeParsingFallback": "false", "locale": "en-US", "nanValue": "NaN", "negativeInf": "-Inf", "positiveInf": "Inf",
-		"preferDate": "true", "singleVariantColumn": never, "unescapedQuoteHandling": "STOP_AT_DELIMITER",
+		"charToEscapeQuoteEscaping": never, "columnNameOfCorruptRecord": never, "enableDateTimeParsingFallback": "true",
+		"locale": "en-US", "preferDate": "true", "singleVariantColumn": never, "unescapedQuoteHandling": "RAISE_ERROR",
 	}}
-	WritingCSV = Use{"writing CSV", map[string]string{
-		"charToEscapeQuoteEscaping": never, "charset": "UTF-8", "emptyValue": `""`, "encoding": "UTF-8", "escapeQuotes": "true",
-		"extension": "csv", "locale": "en-US",
-	}}
+	WritingCSV  = Use{"writing CSV", map[string]string{"charToEscapeQuoteEscaping": never, "escapeQuotes": "true", "locale": "en-US"}}
 	ReadingJSON = Use{"reading JSON", map[string]string{
 		"allowBackslashEscapingAnyCharacter": "false", "allowComments": "false", "allowNonNumericNumbers": "true",
-		"allowNumericLeadingZeros": "false", "allowSingleQuotes": "false", "allowUnquotedControlChars": "false",
-		"allowUnquotedFieldNames": "false", "columnNameOfCorruptRecord": never, "dropFieldIfAllNull": "false",
-		"enableDateTimeParsingFallback": "false", "inferTimestamp": never, "lineSep": "\n", "locale": "en-US",
-		"prefersDecimal": "false", "primitivesAsString": "false", "singleVariantColumn": never,
+		"allowNumericLeadingZeros": "false", "allowSingleQuotes": "false", "allowUnquotedControlChars": "true",
+		"allowUnquotedFieldNames": "false", "columnNameOfCorruptRecord": never, "enableDateTimeParsingFallback": "true",
+		"inferTimestamp": "false", "lineSep": "\n", "locale": "en-US", "singleVariantColumn": never,
 	}}
 	WritingJSON = Use{"writing JSON", map[string]string{
-		"charset": "UTF-8", "encoding": "UTF-8", "ignoreNullFields": never, "lineSep": "\n", "locale": "en-US", "pretty": "false",
-		"writeNonAsciiCharacterAsCodePoint": "false", "writeNullIfWithDefaultValue": never,
+		"lineSep": "\n", "locale": "en-US", "pretty": "false", "writeNonAsciiCharacterAsCodePoint": "false",
+		"writeNullIfWithDefaultValue": never,
 	}}
-	ReadingText     = Use{"reading text", map[string]string{"lineSep": "\n"}}
-	WritingText     = Use{"writing text", map[string]string{"charset": "UTF-8", "encoding": "UTF-8", "lineSep": "\n"}}
+	// A line ends at LF, CRLF and CR alike, which no one lineSep says.
+	ReadingText     = Use{"reading text", map[string]string{"lineSep": never}}
+	WritingText     = Use{"writing text", map[string]string{"lineSep": "\n"}}
 	ReadingHiveText = Use{"reading Hive's text", hiveLacks}
 	WritingHiveText = Use{"writing Hive's text", hiveLacks}
 	ReadingParquet  = Use{"reading Parquet", map[string]string{
@@ -87,8 +83,10 @@ var honoured = strings.Fields(`
 	charset compression dateFormat dateOrder decimal encoding inferSchema mode multiLine timeZone timestampFormat
 	timestampNTZFormat wholeText
 
-	comment delimiter escape escapeFormulas header ignoreLeadingWhiteSpace ignoreTrailingWhiteSpace keepEmptyRows lineSep
-	nullValue quote quoteAll sep skipRows
+	comment delimiter emptyValue enforceSchema escape escapeFormulas extension header ignoreLeadingWhiteSpace
+	ignoreTrailingWhiteSpace keepEmptyRows lineSep nanValue negativeInf nullValue positiveInf quote quoteAll sep skipRows totals
+
+	dropFieldIfAllNull ignoreNullFields prefersDecimal primitivesAsString
 
 	colelction.delim collection.delim escape.delim field.delim line.delim mapkey.delim serialization.encoding
 	serialization.escape.crlf serialization.format serialization.last.column.takes.rest serialization.null.format

@@ -101,7 +101,7 @@ func (Hive) Survey(survey dataset.Survey) (types.Schema, []byte, error) {
 	if err := set.Finish(option.ReadingHiveText); err != nil {
 		return nil, nil, err
 	}
-	return cells.Declared(survey.Declared, usualCell).Encode()
+	return cells.Declared(survey.Declared, usualCell).Encode(survey)
 }
 
 // Split implements [dataset.Format].
@@ -122,7 +122,10 @@ func (Hive) NewReader(w *exec.Worker, request *dataset.Request) (dataset.PieceRe
 	}
 	scope := w.Memory.Child("reading text")
 	return func(file dataset.File, piece dataset.Piece, out exec.Consumer) error {
-		text := textfile.Text{File: file, Encoding: r.encoding, Scope: scope, Stopped: w.Err}
+		text, err := textfile.OpenToScan(w, scope, file, r.encoding)
+		if err != nil {
+			return err
+		}
 		first, err := text.AfterLines(r.headerLines)
 		if err != nil {
 			return err

@@ -2,6 +2,8 @@
 package textio
 
 import (
+	"golang.org/x/text/encoding"
+
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/io/dataset"
@@ -24,9 +26,9 @@ func checkOneString(schema types.Schema) error {
 	return nil
 }
 
-// linesOf also reports whether the file is one row.
-func linesOf(file dataset.File, set *option.Set) (text textfile.Text, whole bool) {
-	return textfile.Text{File: file, Encoding: textfile.Encoding(set)}, set.Bool("wholeText", false)
+// lineOptions also reports whether a file is one row.
+func lineOptions(set *option.Set) (_ encoding.Encoding, whole bool) {
+	return textfile.Encoding(set), set.Bool("wholeText", false)
 }
 
 // Survey implements [dataset.Surveyor].
@@ -36,27 +38,30 @@ func (Lines) Survey(survey dataset.Survey) (types.Schema, []byte, error) {
 	if schema == nil {
 		schema = types.Schema{{Name: "value", Type: types.String}}
 	}
-	linesOf(dataset.File{}, set)
+	lineOptions(set)
 	set.Fail(checkOneString(schema))
 	if err := set.Finish(option.ReadingText); err != nil {
 		return nil, nil, err
 	}
-	return cells.Declared(schema, usualLine).Encode()
+	return cells.Declared(schema, usualLine).Encode(survey)
 }
 
 // Split implements [dataset.Format].
 func (Lines) Split(file dataset.File, request *dataset.Request) ([]dataset.Piece, error) {
-	text, whole := linesOf(file, option.NewSet(request.Options))
-	return cells.Pieces(text, request, whole)
+	named, whole := lineOptions(option.NewSet(request.Options))
+	return cells.Pieces(textfile.Text{File: file, Encoding: named}, request, whole)
 }
 
 // NewReader implements [dataset.Format].
 func (Lines) NewReader(w *exec.Worker, request *dataset.Request) (dataset.PieceReader, error) {
 	table, err := cells.NewTable(request, &cells.Rules{})
+	named, whole := lineOptions(option.NewSet(request.Options))
 	scope := w.Memory.Child("reading text")
 	return func(file dataset.File, piece dataset.Piece, out exec.Consumer) error {
-		text, whole := linesOf(file, option.NewSet(request.Options))
-		text.Scope, text.Stopped = scope, w.Err
+		text, err := textfile.OpenToScan(w, scope, file, named)
+		if err != nil {
+			return err
+		}
 		add := func(start int, line []byte) error {
 			for _, column := range table.Columns {
 				column.Add(memory.View(line))

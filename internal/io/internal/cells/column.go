@@ -30,7 +30,7 @@ func NewColumn(field types.Field, style Style, rules *Rules) *Column {
 	for _, child := range field.Type.Fields {
 		// The parts of a value are spelled as in JSON, whatever holds it.
 		inner := *rules
-		inner.Base64, inner.Marks = true, Plain
+		inner.Base64, inner.Marks, inner.Punctuated = true, Plain, false
 		c.Children = append(c.Children, NewColumn(child, style, &inner))
 	}
 	if !c.Type.IsNested() && c.Type.Kind != types.KindString {

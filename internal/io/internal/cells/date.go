@@ -49,6 +49,9 @@ func momentOf(text string, order Order) (m moment, ok bool) {
 	case monthNamed(day) > 0:
 		month, day = day, month
 	case len(day) == 4 && mark != ' ' && mark != ',':
+		if mark == '.' && len(month)+len(year) < len("0304") { // a version, such as 2024.1.2
+			return m, false
+		}
 		year, day = day, year
 	case monthNamed(month) > 0 || mark == '.' && order != MonthFirst:
 	case order == NoOrder || mark == ' ' || mark == ',':

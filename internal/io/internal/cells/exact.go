@@ -1,7 +1,6 @@
 package cells
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -29,9 +28,22 @@ func (s *spelling) exactDate(text string) (int32, bool) {
 	return date, ok && moment%calendar.Day == 0
 }
 
-var belowMicros = regexp.MustCompile(`:\d\d?[.,]\d{6}0*[1-9]`)
-
 func (s *spelling) exactTimestamp(text string) (int64, bool) {
 	moment, ok := s.timestamp(text)
-	return moment, ok && (len(text) <= len("24-3-4 1:2:3.123456") || !belowMicros.MatchString(text))
+	return moment, ok && !isBelowMicros(text)
+}
+
+// isBelowMicros reports whether a time has more digits after its seconds than a timestamp holds.
+func isBelowMicros(text string) bool {
+	const microDigits = 6
+	if len(text) <= len("24-3-4 1:2:3.123456") {
+		return false
+	}
+	_, clock, _ := strings.Cut(text, ":")
+	at := strings.IndexAny(clock, ".,")
+	if at < 0 {
+		return false
+	}
+	fraction, _ := digitsOf(clock[at+1:])
+	return len(strings.TrimRight(fraction, "0")) > microDigits
 }

@@ -3,6 +3,7 @@ package cells
 import (
 	"cmp"
 	"fmt"
+	"net/netip"
 	"strings"
 	"time"
 
@@ -29,10 +30,12 @@ type Guess struct {
 	shapes                       [marksCount]shape
 	dates                        [orderCount]int
 	clocks, locals               int
-	// marked is the first number with a mark, ordered the first date that needs an order, and other the first value
-	// that is neither a number nor a date.
-	marked, ordered, other Sighting
-	// addresses counts the numbers that have points and no comma, as 10.200.100.100 does.
+	// marked is the first number with a mark, ordered the first date that needs an order, fine the first time that a
+	// timestamp would cut, and other the first value that is neither a number nor a date.
+	marked, ordered, fine, other Sighting
+	// pointed and both count the numbers that have several points and no comma, and those that have both marks.
+	pointed, both int
+	// addresses counts the numbers that are IP addresses too, as 10.200.100.100 is.
 	addresses int
 }
 
@@ -46,7 +49,10 @@ func (g *Guess) Add(text string, offset int64, rules *Rules) {
 		return
 	}
 	isDate := g.addDate(text, offset, rules)
-	if isNumber := g.addNumber(text, offset); isNumber || isDate {
+	if isDate && isBelowMicros(text) {
+		g.fine.note(text, offset)
+	}
+	if isNumber := g.addNumber(rules.usualWord(text), offset); isNumber || isDate {
 		return
 	}
 	if _, ok := parseBoolean(text); ok {
@@ -67,24 +73,31 @@ func (g *Guess) typed() int {
 }
 
 func (g *Guess) addNumber(text string, offset int64) (found bool) {
-	s, isPlain := shapeOf(text)
+	s, isPlain := cellShapeOf(text)
 	isBare := isPlain && !strings.Contains(text, ".")
 	for marks := range marksCount {
 		read, ok := s, isPlain
 		if !isBare && (marks == DecimalComma || marks == DecimalPoint && !isPlain) {
 			plain, _ := marks.plain(text)
-			read, ok = shapeOf(plain)
+			read, ok = cellShapeOf(plain)
 		}
 		if !ok {
 			continue
 		}
 		g.numbers[marks], g.shapes[marks], found = g.numbers[marks]+1, g.shapes[marks].with(read), true
 	}
-	if found && !isBare {
+	if found && strings.ContainsAny(text, ".,") {
 		g.marked.note(text, offset)
 	}
-	if found && !isPlain && strings.Contains(text, ".") && !strings.Contains(text, ",") {
-		g.addresses++
+	switch {
+	case !found || isPlain || !strings.Contains(text, "."):
+	case strings.Contains(text, ","):
+		g.both++
+	default:
+		g.pointed++
+		if _, err := netip.ParseAddr(text); err == nil {
+			g.addresses++
+		}
 	}
 	return found
 }
@@ -140,7 +153,7 @@ func matches(pattern *calendar.Pattern, text string) (ok bool) {
 
 // Locate has place say where the values are that a message may name.
 func (g *Guess) Locate(place func(offset int64) string) {
-	sightings := []*Sighting{&g.ordered}
+	sightings := []*Sighting{&g.ordered, &g.fine}
 	if g.numbers[DecimalComma] == g.values {
 		sightings = append(sightings, &g.marked)
 	}
@@ -158,6 +171,7 @@ func (g *Guess) Locate(place func(offset int64) string) {
 func (g *Guess) Merge(other *Guess) {
 	g.values, g.booleans, g.shortYears = g.values+other.values, g.booleans+other.booleans, g.shortYears+other.shortYears
 	g.clocks, g.locals, g.addresses = g.clocks+other.clocks, g.locals+other.locals, g.addresses+other.addresses
+	g.pointed, g.both, g.fine = g.pointed+other.pointed, g.both+other.both, cmp.Or(g.fine, other.fine)
 	for marks := range marksCount {
 		g.numbers[marks], g.shapes[marks] = g.numbers[marks]+other.numbers[marks], g.shapes[marks].with(other.shapes[marks])
 	}
@@ -170,24 +184,20 @@ func (g *Guess) Merge(other *Guess) {
 // IsEmpty reports whether no value was seen.
 func (g *Guess) IsEmpty() bool { return g.values == 0 }
 
-// Marks returns the only punctuation with which the column can be numbers, or Plain if there is not just one.
-func (g *Guess) Marks() Marks {
-	point, comma := g.numbers[DecimalPoint] == g.values, g.numbers[DecimalComma] == g.values
-	switch {
-	case point && !comma:
-		return DecimalPoint
-	case comma && !point && g.shapes[DecimalComma].Point:
-		return DecimalComma
-	}
-	return Plain
+// Custom is what a dataset as a whole suggests of its numbers.
+type Custom struct {
+	// Separator is that of all its files. Spreadsheets use the semicolon where the comma is the decimal mark.
+	Separator string
+	// point and comma are set if some column is numbers only with that decimal mark.
+	point, comma bool
 }
 
-// Custom is what a file as a whole suggests of its numbers.
-type Custom struct {
-	// Continental is set if its separator is the semicolon, which spreadsheets use where the comma is the decimal mark.
-	Continental bool
-	// Shown are the marks that some of its columns must have, or Plain if they disagree or show none.
-	Shown Marks
+// Add takes in what a column shows.
+func (c *Custom) Add(g *Guess) {
+	point, comma := g.numbers[DecimalPoint] == g.values, g.numbers[DecimalComma] == g.values
+	c.point = c.point || point && !comma
+	// Among commas, "1,2" is as likely to be a list.
+	c.comma = c.comma || comma && !point && g.shapes[DecimalComma].Point && (c.Separator != "," || g.both > 0)
 }
 
 var withUnit = lazy.Regexp(`^-?(\p{Sc} ?-?\d[\d.,]*|\d[\d.,]* ?[\p{Sc}%])$`)
@@ -201,8 +211,13 @@ func (g *Guess) Decide(rules *Rules, custom Custom) (t types.Type, style Style, 
 	case g.booleans:
 		return types.Boolean, style, ""
 	case g.dates[DayFirst], g.dates[MonthFirst]:
+		if g.fine.Text != "" {
+			return types.String, style, fmt.Sprintf("%s has digits below a microsecond. A cast to timestamp cuts them", g.fine)
+		}
 		t, style = g.decideDate(rules)
 		return t, style, ""
+	case g.addresses:
+		return types.String, style, ""
 	case g.numbers[DecimalPoint], g.numbers[DecimalComma]:
 		return g.decideNumber(rules, custom)
 	case g.shortYears:
@@ -245,20 +260,23 @@ func (g *Guess) decideDate(rules *Rules) (t types.Type, style Style) {
 
 func (g *Guess) decideNumber(rules *Rules, custom Custom) (t types.Type, style Style, remark string) {
 	point, comma := g.numbers[DecimalPoint] == g.values, g.numbers[DecimalComma] == g.values
-	isPlain := g.numbers[Plain] == g.values
+	isPlain, isContinental := g.numbers[Plain] == g.values, custom.Separator == ";"
+	// With either decimal mark the column is numbers, and not the same ones.
+	isTwofold := point && comma && g.marked.Text != ""
+	showsComma := custom.comma && !custom.point
 	switch style = (Style{Inferred: true, Marks: rules.Marks}); {
 	case rules.Marks != Plain:
 		if g.numbers[rules.Marks] != g.values {
 			return types.String, style, "its numbers do not agree with the option decimal"
 		}
-	case custom.Continental && custom.Shown == DecimalComma && comma:
+	case comma && isContinental && showsComma:
 		style.Marks = DecimalComma
-	case isPlain && !(comma && g.marked.Text != "" && custom.Continental && custom.Shown == Plain):
-	case !point && !g.shapes[DecimalComma].Point && g.addresses > 0:
-		return types.String, style, ""
-	case point && (!comma || !strings.ContainsAny(g.marked.Text, ".,")):
+	case isPlain && !(isTwofold && (custom.comma || isContinental && !custom.point)):
+	case point && !isTwofold:
 		style.Marks = DecimalPoint
-	case !point && (custom.Continental || custom.Shown == DecimalComma):
+	case !point && !g.shapes[DecimalComma].Point && g.pointed > 0: // such as a telephone number
+		return types.String, style, ""
+	case !point && (isContinental || showsComma || g.both > 0):
 		style.Marks = DecimalComma
 	default:
 		style.Doubt = fmt.Sprintf("the punctuation of %s can be read in more than one way. Give the decimal mark with the option decimal, "+

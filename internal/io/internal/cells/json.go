@@ -77,7 +77,15 @@ func (j *JSON) String() (text string, err error) {
 }
 
 func unescape(raw string, at int) (text string, err error) {
-	if err := json.Unmarshal([]byte(raw), &text); err != nil {
+	strict := make([]byte, 0, len(raw))
+	for _, c := range []byte(raw) {
+		if c < ' ' { // a tab, say, which strings without escapes may hold too
+			strict = fmt.Appendf(strict, `\u%04x`, c)
+		} else {
+			strict = append(strict, c)
+		}
+	}
+	if err := json.Unmarshal(strict, &text); err != nil {
 		return "", textfile.Malformed(at, "%s is not a JSON string: %v", textfile.Quote(raw), err)
 	}
 	return text, nil
@@ -178,6 +186,8 @@ type Decoder struct {
 	JSON
 	// Lenient makes null of an object or an array where the column holds something else, and the reverse.
 	Lenient bool
+	// SkipsUnknown passes over the fields that inference saw and left out.
+	SkipsUnknown bool
 }
 
 // Decode adds the value that comes next. A column of strings takes any value, as its JSON.
@@ -246,14 +256,18 @@ type placedKey struct {
 // Places of keys that are not columns.
 const unwanted, unknown = -1, -2
 
-// find prefers a name in the same case.
-func (n *Names) find(columns []*Column, key string, position int) int {
+// find prefers a name in the same case. Inference tells cases apart, so an inferred name matches in no other.
+func (n *Names) find(columns []*Column, key string, position int, inferred bool) int {
 	if position < len(n.recent) && n.recent[position].key == key {
 		return n.recent[position].place
 	}
 	if n.places == nil {
 		n.places = map[string]int{}
-		for _, spell := range []func(string) string{strings.ToLower, strings.Clone} {
+		spellings := []func(string) string{strings.ToLower, strings.Clone}
+		if inferred {
+			spellings = spellings[1:]
+		}
+		for _, spell := range spellings {
 			for _, other := range n.Others {
 				n.places[spell(other.Name)] = unwanted
 			}
@@ -264,7 +278,7 @@ func (n *Names) find(columns []*Column, key string, position int) int {
 	}
 	place, ok := n.places[key]
 	if !ok {
-		if place, ok = n.places[strings.ToLower(key)]; !ok {
+		if place, ok = n.places[strings.ToLower(key)]; !ok || inferred {
 			place = unknown
 		}
 	}
@@ -280,8 +294,8 @@ func (d *Decoder) Fields(columns []*Column, names *Names, rows int, inferred boo
 	position := -1
 	return d.Each(func(key string) error {
 		position++
-		place := names.find(columns, key, position)
-		if place == unknown && inferred && !d.Lenient {
+		place := names.find(columns, key, position, inferred)
+		if place == unknown && inferred && !d.SkipsUnknown {
 			return textfile.Malformed(d.At, "the field %s is in none of the rows that were sampled. Set the option inferSchema to all, "+
 				"or give a schema", textfile.Quote(key))
 		}

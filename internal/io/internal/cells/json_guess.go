@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/keel/keel/internal/io/internal/textfile"
-	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/types"
 )
 
@@ -27,6 +26,7 @@ const (
 	seenBoolean jsonKinds = 1 << iota
 	seenNumber
 	seenNotFinite // a string such as "NaN", which is a number only among numbers
+	seenEmpty     // the empty string
 	seenString
 	seenObject
 	seenArray
@@ -37,9 +37,12 @@ func (g *JSONGuess) Add(j *JSON) error {
 	switch j.Peek() {
 	case '"':
 		text, err := j.String()
-		if isNotFinite(text) {
+		switch {
+		case isNotFinite(text):
 			g.seen, g.shape = g.seen|seenNotFinite, g.shape.with(shape{Point: true, Floating: true})
-		} else {
+		case text == "":
+			g.seen |= seenEmpty
+		default:
 			g.seen |= seenString
 		}
 		return err
@@ -60,6 +63,7 @@ func (g *JSONGuess) Add(j *JSON) error {
 	if word == "true" || word == "false" {
 		g.seen |= seenBoolean
 	} else if found, ok := shapeOf(word); ok {
+		found.Point = found.Point || found.Floating // no quotes, so no code
 		g.seen, g.shape = g.seen|seenNumber, g.shape.with(found)
 	} else if err == nil && word != "null" {
 		g.seen |= seenString
@@ -97,24 +101,40 @@ func (g *JSONGuess) Merge(other *JSONGuess) {
 	}
 }
 
+// JSONChoices are Spark's options for inference, by their names.
+type JSONChoices struct{ PrimitivesAsString, PrefersDecimal, DropFieldIfAllNull bool }
+
 // Fields returns those of the objects, in order of name as in Spark.
-func (g *JSONGuess) Fields() types.Schema {
-	return list.Map(slices.Sorted(maps.Keys(g.fields)), func(name string) types.Field {
-		return types.Field{Name: name, Type: g.fields[name].decide()}
-	})
+func (g *JSONGuess) Fields(choices JSONChoices) (fields types.Schema) {
+	for _, name := range slices.Sorted(maps.Keys(g.fields)) {
+		if field := g.fields[name]; !choices.DropFieldIfAllNull || field.hasValue() {
+			fields = append(fields, types.Field{Name: name, Type: field.decide(choices)})
+		}
+	}
+	return fields
+}
+
+// hasValue reports whether anything was seen but nulls, and empty strings, arrays and objects.
+func (g *JSONGuess) hasValue() bool {
+	return g.seen&^(seenEmpty|seenObject|seenArray) != 0 || g.element != nil && g.element.hasValue() ||
+		slices.ContainsFunc(slices.Collect(maps.Values(g.fields)), (*JSONGuess).hasValue)
 }
 
 // decide makes strings of values of several kinds, which then keep their JSON.
-func (g *JSONGuess) decide() types.Type {
+func (g *JSONGuess) decide(choices JSONChoices) types.Type {
 	switch {
+	case g.seen == seenArray:
+		return types.Array(g.elements().decide(choices))
+	case g.seen == seenObject && len(g.fields) > 0:
+		return types.Struct(g.Fields(choices)...)
+	case choices.PrimitivesAsString:
 	case g.seen == seenBoolean:
 		return types.Boolean
 	case g.seen&^seenNotFinite == seenNumber:
+		if exact, ok := g.shape.decimalType(); ok && choices.PrefersDecimal && g.shape.Point {
+			return exact
+		}
 		return g.shape.numberType()
-	case g.seen == seenArray:
-		return types.Array(g.elements().decide())
-	case g.seen == seenObject && len(g.fields) > 0:
-		return types.Struct(g.Fields()...)
 	}
 	return types.String
 }

@@ -13,30 +13,40 @@ import (
 // shape is what inference knows of a number: its digits before and after the point, and what type it needs.
 type shape struct {
 	Whole, Fraction int
-	// Point is set if it is not spelled as an integer, and Floating if only a double holds it.
+	// Point is set if its spelling shows that it is no integer, and Floating if only a double holds it. 1e5 and Nan
+	// are only Floating: they may be a code and a name, and are numbers only beside others.
 	Point, Floating bool
 	// Long is set if it is beyond a bigint, and Precise if a double would lose digits.
 	Long, Precise bool
+	// Bare is set if it is only digits.
+	Bare bool
 }
 
 func (s shape) with(other shape) shape {
 	return shape{
 		max(s.Whole, other.Whole), max(s.Fraction, other.Fraction), s.Point || other.Point, s.Floating || other.Floating,
-		s.Long || other.Long, s.Precise || other.Precise,
+		s.Long || other.Long, s.Precise || other.Precise, s.Bare || other.Bare,
 	}
 }
 
 // numberType returns the first type that changes none of the numbers, or String.
 func (s shape) numberType() types.Type {
 	switch {
-	case !s.Point && !s.Long:
+	case !s.Point && !s.Floating && !s.Long:
 		return types.Long
-	case !s.Precise && s.Point:
+	case !s.Precise && (s.Point || s.Floating && s.Bare):
 		return types.Double
-	case !s.Floating && s.Whole+s.Fraction <= types.MaxPrecision:
-		return types.Decimal(types.MaxPrecision, s.Fraction)
 	}
-	return types.String
+	t, _ := s.decimalType()
+	return t
+}
+
+// decimalType returns String if no decimal holds the numbers.
+func (s shape) decimalType() (_ types.Type, ok bool) {
+	if s.Floating || s.Whole+s.Fraction > types.MaxPrecision {
+		return types.String, false
+	}
+	return types.Decimal(types.MaxPrecision, s.Fraction), true
 }
 
 func digitsOf(text string) (digits, rest string) {
@@ -58,13 +68,14 @@ func shapeOf(text string) (s shape, ok bool) {
 		return s, false
 	}
 	if whole == "" && !s.Point {
-		return shape{Point: true, Floating: true}, isNotFinite(text)
+		return shape{Floating: true}, isNotFinite(text)
 	}
 	if rest != "" {
 		f, err := strconv.ParseFloat(text, 64)
-		return shape{Point: true, Floating: true, Precise: !spells(whole, fraction, f)}, err == nil && rest[0]|0x20 == 'e' && !strings.Contains(rest, "_")
+		s.Point, s.Floating, s.Precise = s.Point || strings.ContainsAny(rest, "+-"), true, !spells(whole, fraction, f)
+		return s, err == nil && rest[0]|0x20 == 'e' && !strings.Contains(rest, "_")
 	}
-	s.Whole, s.Fraction = len(whole), len(fraction)
+	s.Whole, s.Fraction, s.Bare = len(whole), len(fraction), !s.Point
 	if s.Whole+s.Fraction <= exactDigits {
 		return s, true
 	}
@@ -78,6 +89,14 @@ func shapeOf(text string) (s shape, ok bool) {
 	return s, true
 }
 
+// cellShapeOf is shapeOf where nothing but its spelling makes a text a number. An exponent then needs a point, a sign
+// or a single digit before it, as programs print one. 32E0134 is a code.
+func cellShapeOf(text string) (s shape, ok bool) {
+	s, ok = shapeOf(text)
+	whole, _ := digitsOf(strings.TrimPrefix(text, "-"))
+	return s, ok && !(s.Floating && !s.Point && len(whole) > 1)
+}
+
 // A double keeps any number of exactDigits, and is told from all others by shortestDigits.
 const exactDigits, shortestDigits = 15, 17
 
@@ -86,13 +105,14 @@ func significant(whole, fraction string) string { return strings.Trim(whole+frac
 // spells reports whether the double, printed in as many digits or as few as will do, gives these back.
 func spells(whole, fraction string, f float64) bool {
 	digits := significant(whole, fraction)
-	if len(digits) <= exactDigits {
-		return digits == "" || f != 0
+	const leastNormal = 0x1p-1022 // below it, a double has fewer digits
+	if digits == "" || len(digits) <= exactDigits && math.Abs(f) >= leastNormal {
+		return true
 	}
 	var room [32]byte
 	for _, precision := range [...]int{-1, len(digits) - 1} {
 		printed := strconv.AppendFloat(room[:0], math.Abs(f), 'e', precision, 64) // d.ddde+dd
-		if end := bytes.IndexByte(printed, 'e'); end > 2 && printed[0] == digits[0] && string(printed[2:end]) == digits[1:] {
+		if end := bytes.IndexByte(printed, 'e'); end > 0 && printed[0] == digits[0] && string(printed[min(2, end):end]) == digits[1:] {
 			return true
 		}
 	}

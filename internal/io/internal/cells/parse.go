@@ -1,6 +1,7 @@
 package cells
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/hex"
 	"strconv"
@@ -18,6 +19,9 @@ func trim(text string) string {
 	}
 	return strings.TrimSpace(text)
 }
+
+// usualWord replaces the user's word for NaN or an infinity.
+func (r *Rules) usualWord(text string) string { return cmp.Or(r.NotFinite[text], text) }
 
 func parseBoolean(text string) (value, ok bool) {
 	value = strings.EqualFold(text, "true")
@@ -90,7 +94,7 @@ func newParser(t types.Type, style Style, rules *Rules) parser {
 		}
 		return each(s.date)
 	case types.KindTimestamp, types.KindTimestampNTZ:
-		if rules.Exact {
+		if rules.Exact || style.Inferred {
 			return each(s.exactTimestamp)
 		}
 		return each(s.timestamp)
@@ -124,9 +128,13 @@ func (s *spelling) boolean(text string) (value, ok bool) {
 
 // number returns a number without its marks, unless the column's inferred type would change it.
 func (s *spelling) number(text string) (string, bool) {
-	text, ok := s.Marks.plain(text)
+	text, ok := s.Marks.plain(s.rules.usualWord(text))
 	if !ok || !s.Inferred {
 		return text, ok
+	}
+	shapeOf := shapeOf
+	if s.rules.Punctuated {
+		shapeOf = cellShapeOf
 	}
 	found, ok := shapeOf(text)
 	if s.t.Kind == types.KindDecimal {
@@ -140,7 +148,10 @@ func (s *spelling) integer(text string) (int64, bool) {
 		return n, true
 	}
 	text, ok := s.number(text)
-	if whole, fraction, _ := strings.Cut(text, "."); strings.Trim(fraction, "0") == "" {
+	whole, fraction, _ := strings.Cut(text, ".")
+	// 2.0 is two, but 2.000 may be two thousand.
+	mayBeThousands := s.rules.Punctuated && s.Marks == Plain && len(fraction) == 3 && len(strings.TrimLeft(whole, "+-")) <= 3
+	if strings.Trim(fraction, "0") == "" && !mayBeThousands {
 		text = whole
 	}
 	n, err := strconv.ParseInt(text, 10, 64)
@@ -148,7 +159,7 @@ func (s *spelling) integer(text string) (int64, bool) {
 }
 
 func (s *spelling) double(text string) (float64, bool) {
-	if f, ok := quickDouble(text); ok && s.Marks != DecimalComma {
+	if f, ok := quickDouble(text); ok && s.Marks != DecimalComma && s.rules.NotFinite == nil {
 		return f, true
 	}
 	if text, ok := s.number(text); ok {

@@ -3,9 +3,12 @@ package cells
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/keel/keel/internal/calendar"
+	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/types"
 )
@@ -32,6 +35,23 @@ type Rules struct {
 	Base64 bool
 	// Exact refuses a value that its column would round or cut.
 	Exact bool
+	// Punctuated is set if the format lets a point part thousands, as CSV does.
+	Punctuated bool
+	// NotFinite maps the user's words for NaN and the infinities to the usual ones.
+	NotFinite map[string]string
+}
+
+// InfersFromAll reports whether a sample will not do. Outside FailFast, a sound value that it missed would be lost.
+func (r *Rules) InfersFromAll(inferSchema string) bool {
+	return inferSchema == "all" || r.Mode != FailFast
+}
+
+// CheckDeclared refuses the column in which Spark would keep the text of a bad row.
+func (r *Rules) CheckDeclared(columns types.Schema) error {
+	if r.Mode == Permissive && slices.ContainsFunc(columns, func(f types.Field) bool { return f.Name == "_corrupt_record" }) {
+		return fault.Unsupported("the column _corrupt_record of a file. Read the format text, and use from_csv or from_json")
+	}
+	return nil
 }
 
 // ReadRules reads the options. The zone is the session's.
@@ -84,6 +104,10 @@ type Findings struct {
 	Declared bool
 	// LineBytes is the usual length of a record.
 	LineBytes int64
+	// PieceBytes is 0 unless a test sets the size of the pieces.
+	PieceBytes int64 `json:",omitempty"`
+	// Settled has the options that the user left open, and that the files decide between them.
+	Settled map[string]string `json:",omitempty"`
 }
 
 // Declared returns the findings for columns that the user gave, whose values are usually of some length.
@@ -92,12 +116,14 @@ func Declared(columns types.Schema, cellBytes int64) Findings {
 }
 
 // Encode returns what [dataset.Surveyor] does.
-func (f Findings) Encode() (types.Schema, []byte, error) {
+func (f Findings) Encode(survey dataset.Survey) (types.Schema, []byte, error) {
+	f.PieceBytes = survey.Job.Settings.TextBytes
 	data, err := json.Marshal(f)
 	return f.Columns, data, err
 }
 
-func decodeFindings(data []byte) (f Findings, err error) {
+// DecodeFindings undoes [Findings.Encode].
+func DecodeFindings(data []byte) (f Findings, err error) {
 	err = json.Unmarshal(data, &f)
 	return f, err
 }

@@ -1,6 +1,7 @@
 package cells
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -37,7 +38,7 @@ type Table struct {
 
 // NewTable refuses a column whose reading is in doubt.
 func NewTable(request *dataset.Request, rules *Rules) (*Table, error) {
-	findings, err := decodeFindings(request.Findings)
+	findings, err := DecodeFindings(request.Findings)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +67,7 @@ func quoteName(name string) string { return "`" + strings.ReplaceAll(name, "`", 
 
 // Pieces cuts a text into pieces, unless it is to be read whole.
 func Pieces(text textfile.Text, request *dataset.Request, whole bool) ([]dataset.Piece, error) {
-	findings, err := decodeFindings(request.Findings)
+	findings, err := DecodeFindings(request.Findings)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +78,7 @@ func Pieces(text textfile.Text, request *dataset.Request, whole bool) ([]dataset
 			rowBytes += findings.LineBytes / int64(len(findings.Columns))
 		}
 	}
-	return text.Pieces(request, whole, findings.LineBytes, rowBytes), nil
+	return text.Pieces(cmp.Or(findings.PieceBytes, request.PieceBytes), whole, findings.LineBytes, rowBytes)
 }
 
 // Reset drops the rows.
@@ -153,7 +154,7 @@ func (c *Column) Misfit(path, value string) string {
 		advice = ", which was inferred from a sample. Set the option inferSchema to all, or give the type with schemaHints"
 	case c.Type.IsDatetime():
 		advice = ". The options dateOrder, dateFormat and timestampFormat say how dates are spelled"
-	case c.Type.IsNumeric() && strings.Contains(value, ","):
+	case c.Type.IsNumeric() && (strings.Contains(value, ",") || c.Type.IsIntegral() && strings.Contains(value, ".000")):
 		advice = ". The option decimal says how numbers are punctuated"
 	}
 	return fmt.Sprintf("column `%s` has %s, and is of type %s%s", path, value, c.Type, advice)

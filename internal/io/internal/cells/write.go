@@ -6,6 +6,7 @@ import (
 
 	"github.com/keel/keel/internal/calendar"
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
 )
@@ -16,18 +17,23 @@ func (r *Rules) Formatted(batch *vector.Batch) *vector.Batch {
 	if r.Date == nil && r.Timestamp == nil && r.Local == nil {
 		return batch
 	}
-	out := &vector.Batch{Columns: slices.Clone(batch.Columns), Len: batch.Len}
-	for i, v := range out.Columns {
-		switch kind := v.Type.Kind; {
-		case kind == types.KindDate && r.Date != nil:
-			out.Columns[i] = format[int32](v, calendar.Day, r.Date, time.UTC)
-		case kind == types.KindTimestamp && r.Timestamp != nil:
-			out.Columns[i] = format[int64](v, 1, r.Timestamp, r.Zone)
-		case kind == types.KindTimestampNTZ && r.Local != nil:
-			out.Columns[i] = format[int64](v, 1, r.Local, time.UTC)
-		}
+	return &vector.Batch{Columns: list.Map(batch.Columns, r.formatted), Len: batch.Len}
+}
+
+func (r *Rules) formatted(v *vector.Vector) *vector.Vector {
+	switch kind := v.Type.Kind; {
+	case kind == types.KindDate && r.Date != nil:
+		return format[int32](v, calendar.Day, r.Date, time.UTC)
+	case kind == types.KindTimestamp && r.Timestamp != nil:
+		return format[int64](v, 1, r.Timestamp, r.Zone)
+	case kind == types.KindTimestampNTZ && r.Local != nil:
+		return format[int64](v, 1, r.Local, time.UTC)
+	case v.Type.IsNested():
+		nested := *v
+		nested.Children = list.Map(v.Children, r.formatted)
+		return &nested
 	}
-	return out
+	return v
 }
 
 func format[T int32 | int64](v *vector.Vector, unit int64, pattern *calendar.Pattern, zone *time.Location) *vector.Vector {

@@ -86,22 +86,25 @@ func Lines(text []byte) iter.Seq2[int, []byte] {
 	}
 }
 
-// Pieces cuts a text at even steps, which [Text.Bounds] moves to the starts of records. The rows are about lineBytes
-// long, and take rowBytes in memory.
-func (t Text) Pieces(request *dataset.Request, whole bool, lineBytes, rowBytes int64) (pieces []dataset.Piece) {
+// Pieces cuts a text at steps of about pieceBytes, which [Text.Bounds] moves to the starts of records. The rows are
+// about lineBytes long, and take rowBytes in memory.
+func (t Text) Pieces(pieceBytes int64, whole bool, lineBytes, rowBytes int64) (pieces []dataset.Piece, err error) {
 	const mostStep = 16 << 20
 	piece := func(first, end, size int64) dataset.Piece {
 		rows := size/max(lineBytes, 1) + 1
 		return dataset.Piece{Offset: first, First: first, End: end, Rows: rows, Bytes: rows * rowBytes}
 	}
-	step := min(max(request.PieceBytes, 1), mostStep)
-	if whole || !t.Seekable() || t.File.Size <= step {
-		return []dataset.Piece{piece(0, End, t.Size())}
+	step := min(max(pieceBytes, 1), mostStep)
+	if whole = whole || t.File.Size <= step; !whole {
+		t, err = t.Marked()
+	}
+	if whole || !t.Seekable() {
+		return []dataset.Piece{piece(0, End, t.Size())}, err
 	}
 	for first := int64(0); first < t.File.Size; first += step {
 		pieces = append(pieces, piece(first, first+step, min(step, t.File.Size-first)))
 	}
-	return pieces
+	return pieces, err
 }
 
 // Finder returns where a record starts in a window that starts anywhere, or -1 if it cannot tell.

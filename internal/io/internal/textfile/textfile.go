@@ -5,6 +5,7 @@ package textfile
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"compress/bzip2"
 	"errors"
 	"io"
@@ -20,6 +21,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/option"
@@ -56,9 +58,36 @@ type Text struct {
 	File dataset.File
 	// Encoding is nil for UTF-8.
 	Encoding encoding.Encoding
+	// BlockBytes is 0 for the size that suits the file's store.
+	BlockBytes int
 	// Scope lends the buffer, and Stopped returns an error once the reading should end.
 	Scope   *memory.Scope
 	Stopped func() error
+}
+
+// Open returns the text of a file, for a job to look at. A byte-order mark overrides the encoding.
+func Open(job *exec.Job, file dataset.File, named encoding.Encoding) (Text, error) {
+	t := Text{File: file, Encoding: named, BlockBytes: int(job.Settings.TextBytes), Stopped: job.Context().Err}
+	return t.Marked()
+}
+
+// OpenToScan is [Open] for a worker, whose scope lends the buffer.
+func OpenToScan(w *exec.Worker, scope *memory.Scope, file dataset.File, named encoding.Encoding) (Text, error) {
+	t, err := Open(w.Job, file, named)
+	t.Scope, t.Stopped = scope, w.Err
+	return t, err
+}
+
+// Marked sends a file in UTF-16 through the decoder, as its offsets are not those of its text.
+func (t Text) Marked() (Text, error) {
+	if !t.Seekable() {
+		return t, nil
+	}
+	start, _, err := t.Window(0, 2)
+	if mark := string(start); mark == "\xFF\xFE" || mark == "\xFE\xFF" {
+		t.Encoding = encoding.Nop
+	}
+	return t, err
 }
 
 func (t Text) codec() string {
@@ -105,9 +134,7 @@ func (t Text) open(from, to int64) (text io.Reader, done func(), err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if t.Encoding != nil {
-		text = transform.NewReader(text, unicode.BOMOverride(t.Encoding.NewDecoder()))
-	}
+	text = transform.NewReader(text, unicode.BOMOverride(cmp.Or(t.Encoding, encoding.Nop).NewDecoder()))
 	if _, err = io.CopyN(io.Discard, text, from); err != nil && !errors.Is(err, io.EOF) {
 		done()
 		return nil, nil, err
@@ -175,8 +202,8 @@ const ByteOrderMark = "\uFEFF"
 
 // Read parses the text between two offsets, and gives a [Mistake] its line.
 func (t Text) Read(from, to int64, parse Parser) error {
-	size := localBlock
-	if !t.File.IsLocal() && t.Scope != nil {
+	size := cmp.Or(t.BlockBytes, localBlock)
+	if t.BlockBytes == 0 && !t.File.IsLocal() && t.Scope != nil {
 		size = int(min(remoteBlock, max(t.Scope.Pool().Limit()/256, localBlock)))
 	}
 	if t.Seekable() {

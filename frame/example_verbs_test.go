@@ -219,7 +219,7 @@ func ExampleGrouped_Pivot() {
 	show(payments.GroupBy("amount").Pivot("account", 7, expr.Lit(9).As("nine")).Agg(expr.Max("id")).OrderBy("amount"))
 	show(accounts.GroupBy().Pivot("region").Count())
 	// Output:
-	// amount,7,nine
+	// amount,"7",nine
 	// 5,,
 	// 10,1,
 	// 30,2,4

@@ -33,6 +33,8 @@ func TestNoRowIsTakenForAHeader(t *testing.T) {
 		{name: "a note", content: "k,n\na,1\n", beside: files{"NOTES": "Sales\nby year\n"}, fails: []string{"NOTES"}},
 		{name: "a null above numbers", content: "NA,NA,5\n1,2,3\n", options: options{"nullValue": "NA"},
 			want: "SELECT * FROM VALUES (NULL, NULL, 5L), (1L, 2L, 3L) t(_c0, _c1, _c2)"},
+		{name: "a gap above numbers", content: "a,x,\nb,y,4\n", fails: header},
+		{name: "an unnamed index", content: ",k\n0,a\n", want: "SELECT 0L _c0, 'a' k"},
 		{name: "years in a row", content: "a,2019,2020\nb,2018,2021\n", fails: header},
 		{name: "all in quotes", content: "\"1\",\"2\"\n\"3\",\"4\"\n", want: "SELECT * FROM VALUES (1L, 2L), (3L, 4L) t(_c0, _c1)"},
 	})

@@ -1,6 +1,11 @@
 package formattest
 
-import "testing"
+import (
+	"strings"
+	"testing"
+
+	"github.com/keel/keel/frame"
+)
 
 func TestOptionsOfReadingCSV(t *testing.T) {
 	const swapped = "b,a\n1,2\n"
@@ -53,6 +58,10 @@ func TestOptionsOfWriting(t *testing.T) {
 		if got := must(written(t, e.SQL(c.query), c.format, c.options)); got != c.want {
 			t.Errorf("with %v, got %q, want %q", c.options, got, c.want)
 		}
+	}
+	manifest := must(e.SQL("SELECT 1").Write(t.Context(), t.TempDir(), frame.Format("csv"), frame.WriterOptions(options{"extension": "tsv", "codec": "gzip"})))
+	if name := manifest.Outputs[0].Files[0].Path; !strings.HasSuffix(name, ".tsv.gz") {
+		t.Errorf("wrote %s", name)
 	}
 	_, err := written(t, e.SQL("SELECT 1"), "json", options{"pretty": "true"})
 	requireError(t, err, "pretty", "writing JSON")

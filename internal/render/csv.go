@@ -50,13 +50,12 @@ func (c *CSV) special(more string) (table [256]bool) {
 // AppendHeader spells the names of the columns.
 func (c CSV) AppendHeader(text []byte, names []string) []byte {
 	c.setDefaults()
-	special, always := c.special(separators), c.QuoteAll
+	special := c.special(separators)
 	for i, name := range names {
 		if i > 0 {
 			text = append(text, c.Separator...)
 		}
-		c.QuoteAll = always || looksLikeValue(name)
-		text = c.quoteFrom(c.appendString(text, name), len(text), &special)
+		text = c.quoteFrom(c.appendString(text, name), len(text), &special, looksLikeValue(name))
 	}
 	return append(text, c.LineEnd...)
 }
@@ -97,7 +96,7 @@ func (c CSV) Append(text []byte, batch *vector.Batch) []byte {
 			if text = c.appendValue(text, v, row); len(text) == start && c.Empty != nil {
 				text = append(text, *c.Empty...)
 			} else {
-				text = c.quoteFrom(text, start, &special)
+				text = c.quoteFrom(text, start, &special, IsTotalsLabel(memory.View(text[start:])))
 			}
 		}
 		text = append(text, c.LineEnd...)
@@ -148,9 +147,9 @@ func (c *CSV) trim(s string) string {
 	return s
 }
 
-// quoteFrom quotes the cell that begins at start, if it must be.
-func (c *CSV) quoteFrom(text []byte, start int, special *[256]bool) []byte {
-	if !c.QuoteAll && c.isPlain(memory.View(text[start:]), special) {
+// quoteFrom quotes the cell that begins at start, if it must be or a reader might mistake it.
+func (c *CSV) quoteFrom(text []byte, start int, special *[256]bool, misleads bool) []byte {
+	if !c.QuoteAll && !misleads && c.isPlain(memory.View(text[start:]), special) {
 		return text
 	}
 	// The quoted cell is built after the plain one, and then takes its place.
@@ -175,5 +174,5 @@ func (c *CSV) isPlain(cell string, special *[256]bool) bool {
 			return false
 		}
 	}
-	return !IsTotalsLabel(cell)
+	return true
 }

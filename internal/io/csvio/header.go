@@ -25,7 +25,7 @@ type evidence uint8
 const (
 	// data is a row like those below it.
 	data evidence = iota
-	// mixed is a row with names above some numbers or dates, and with numbers or dates above others.
+	// mixed is a row that is like a header in some columns, and like those below it in others.
 	mixed
 	// words is a row of words above words, which only custom makes a header.
 	words
@@ -156,6 +156,17 @@ func (s *sniffer) contrast(head row, body []row) (differing, same int) {
 	return differing, same
 }
 
+// lacksName reports whether a row is blank above a number or a date, as a row with a null would be. The first column
+// does not count, since programs leave an index unnamed.
+func (s *sniffer) lacksName(head row, body []row) bool {
+	for i := 1; i < len(head.cells); i++ {
+		if s.kindOf(head, i) == cells.Blank && slices.ContainsFunc(body, func(r row) bool { return s.kindOf(r, i) > cells.Words }) {
+			return true
+		}
+	}
+	return false
+}
+
 func (s *sniffer) evidenceOf(head row, body []row) evidence {
 	if s.declared != nil {
 		if s.namesDeclared(head) {
@@ -171,6 +182,8 @@ func (s *sniffer) evidenceOf(head row, body []row) evidence {
 	switch {
 	case same == 0 && differing > 0:
 		return certain
+	case same == 0 && s.lacksName(head, body):
+		return mixed
 	case same == 0:
 		return words
 	case differing > same || len(years) >= same && len(years)+differing > 1:

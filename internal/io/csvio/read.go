@@ -4,6 +4,7 @@ package csvio
 import (
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/keel/keel/internal/evolve"
@@ -191,12 +192,16 @@ func (r *pieceReader) gather(column *cells.Column, position int) error {
 	n, stride, rows := len(r.table.Starts), r.rows.layout.width+1, r.rows
 	texts, nulls := vector.Sized(column.Texts, n), vector.Sized(column.Nulls, n)
 	isPlain := !rows.trimLeft && !rows.trimRight && r.options.nullValue == ""
+	isDoubling := rows.quote != 0 && rows.escape == rows.quote
 	text, skip, quote := rows.text, len(rows.separator), rows.quote
 	for row := range texts {
 		pair := r.bounds[row*stride+position:][:2]
-		if start, end := int(pair[0])+skip, int(pair[1]); start < end && isPlain && text[start] != quote {
+		switch start, end := int(pair[0])+skip, int(pair[1]); {
+		case start < end && isPlain && text[start] != quote:
 			texts[row], nulls[row] = text[start:end], false
-		} else {
+		case start+2 < end && isDoubling && text[start] == quote && start+1+strings.IndexByte(text[start+1:], quote) == end-1:
+			texts[row], nulls[row] = text[start+1:end-1], false
+		default:
 			texts[row], nulls[row] = rows.cell(pair, 0, &r.table.Arena)
 		}
 	}

@@ -115,6 +115,9 @@ func (s *scanner) closeQuote(start int) (end int, err error) {
 		}
 		end++
 	}
+	if end < len(text) && text[end] == s.separator[0] && len(s.separator) == 1 {
+		return end, nil
+	}
 	for ; end < len(text) && text[end] != '\n' && text[end] != '\r' && !strings.HasPrefix(text[end:], s.separator); end++ {
 		if text[end] != ' ' && text[end] != '\t' {
 			return 0, textfile.Malformed(end, "text follows the quote that closes %s. If a backslash escapes quotes in this file, "+

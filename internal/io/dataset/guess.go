@@ -8,6 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/io/mounts"
@@ -57,7 +60,8 @@ func formatOfContent(start []byte, isPipe bool) string {
 			return format
 		}
 	}
-	switch text := bytes.TrimLeft(start, "\uFEFF \t\r\n"); {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), start) // neither decoder fails
+	switch text = bytes.TrimLeft(text, " \t\r\n"); {
 	case !isPipe && bytes.HasPrefix(start, []byte("ORC")):
 		return "orc"
 	case !isPipe:

@@ -80,7 +80,7 @@ var honoured = strings.Fields(`
 	basePath exactValues maxBytesPerFile maxRecordsPerFile mergeSchema modifiedAfter modifiedBefore partitionOverwriteMode
 	path pathGlobFilter recursiveFileLookup schema schemaHints
 
-	charset compression dateFormat dateOrder decimal encoding inferSchema mode multiLine timeZone timestampFormat
+	charset codec compression dateFormat dateOrder decimal encoding inferSchema mode multiLine timeZone timestampFormat
 	timestampNTZFormat wholeText
 
 	comment delimiter emptyValue enforceSchema escape escapeFormulas extension header ignoreLeadingWhiteSpace
@@ -99,7 +99,8 @@ var honoured = strings.Fields(`
 // tuning has Spark's options that change no row that Keel gives: they size buffers, or forgive what Keel then refuses.
 var tuning = strings.Fields(`
 	batchsize columnPruning fetchSize ignoreCorruptFiles ignoreMissingFiles inputBufferSize isolationLevel maxCharsPerColumn
-	maxColumns overwriteSchema parquet.block.size parquet.dictionary.page.size parquet.enable.dictionary parquet.page.size
+	maxColumns maxMalformedLogPerPartition overwriteSchema parquet.block.size parquet.dictionary.page.size
+	parquet.enable.dictionary parquet.page.size
 	parquet.writer.version pushDownAggregate pushDownLimit pushDownOffset pushDownPredicate pushDownTableSample queryTimeout
 	samplingRatio useUnsafeRow`)
 

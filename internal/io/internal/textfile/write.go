@@ -32,7 +32,7 @@ type writer struct {
 // NewWriter reads the options compression and encoding, and returns the first mistake in any option.
 func NewWriter(options *option.Set, extension string, header []byte, spell Speller) (_ output.Format, err error) {
 	w := &writer{extension: extension, spell: spell, encoding: Encoding(options), compress: func(text []byte) []byte { return text }}
-	switch codec := options.Text("compression", "none"); strings.ToLower(codec) {
+	switch codec := options.Text("compression", options.Text("codec", "none")); strings.ToLower(codec) {
 	case "none", "uncompressed":
 	case "gzip":
 		w.extension, w.compress = extension+".gz", gzipMember

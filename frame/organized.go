@@ -8,12 +8,14 @@ import (
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/algebra"
+	"github.com/keel/keel/internal/catalog"
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/organized"
+	"github.com/keel/keel/internal/settings"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/table"
 )
@@ -99,9 +101,19 @@ func (t OrganizedTable) Layout(ctx context.Context) (table.Layout, error) {
 	})
 }
 
-// Apply merges a change feed into the table, and rewrites only the files that hold a changed row.
+// Apply merges a change feed into the table, and rewrites only the files that hold a changed row. CSV and JSON that
+// come straight from their files are read with the table's types.
 func (t OrganizedTable) Apply(ctx context.Context, changes DataFrame, feed table.Feed) (table.Result, error) {
-	return onTable(ctx, t, "Apply", func(files *organized.Table) (table.Result, error) { return files.Apply(changes.node, feed) }, changes)
+	return onTable(ctx, t, "Apply", func(files *organized.Table) (table.Result, error) {
+		source, err := readLike(changes.node, files)
+		if err != nil {
+			return table.Result{}, err
+		}
+		if !feed.OmittedIsNull {
+			source = t.engine.withOmitted(source)
+		}
+		return files.Apply(source, feed)
+	}, changes)
 }
 
 // Merge is SQL's MERGE INTO. In its expressions the table is called "target", and the source "source" unless its last
@@ -127,10 +139,16 @@ func (t OrganizedTable) Verify(ctx context.Context, check table.Check) (table.Re
 	return onTable(ctx, t, "Verify", func(files *organized.Table) (table.Report, error) { return files.Verify(check, nil) })
 }
 
-// VerifyAgainst is Verify, and then compares each partition's checksum with that of a source's rows, cast to the
-// table's types.
+// VerifyAgainst is Verify, and then compares each partition's checksum with that of a source's rows in the table's
+// types. A value that those cannot hold is an error.
 func (t OrganizedTable) VerifyAgainst(ctx context.Context, source DataFrame, check table.Check) (table.Report, error) {
-	return onTable(ctx, t, "Verify", func(files *organized.Table) (table.Report, error) { return files.Verify(check, source.node) }, source)
+	return onTable(ctx, t, "Verify", func(files *organized.Table) (table.Report, error) {
+		rows, err := readLike(source.node, files)
+		if err != nil {
+			return table.Report{}, err
+		}
+		return files.Verify(check, rows)
+	}, source)
 }
 
 // History returns the versions that can be read and restored, the oldest first.
@@ -150,9 +168,14 @@ func (t OrganizedTable) Vacuum(ctx context.Context, retention time.Duration) (ta
 }
 
 // Rebuild makes a lost or damaged data map anew from the footers of the files. History starts again from there.
-// A sound table is left as it is.
+// A sound table is left as it is, and one whose files are not those of its last version is refused.
 func (t OrganizedTable) Rebuild(ctx context.Context) (table.Result, error) {
-	return onTable(ctx, t, "Rebuild", (*organized.Table).Rebuild)
+	return onTable(ctx, t, "Rebuild", func(files *organized.Table) (table.Result, error) { return files.Rebuild(false) })
+}
+
+// RebuildAsFound is like Rebuild, but takes the files that are there. The rows of those that are missing are lost for good.
+func (t OrganizedTable) RebuildAsFound(ctx context.Context) (table.Result, error) {
+	return onTable(ctx, t, "Rebuild", func(files *organized.Table) (table.Result, error) { return files.Rebuild(true) })
 }
 
 // organizedAt returns nil if the path is not an organized table's.
@@ -164,6 +187,14 @@ func (e *Engine) organizedAt(job *exec.Job, path string) *organized.Table {
 		}
 	}
 	return nil
+}
+
+func (e *Engine) organizedVersion(job *exec.Job, folder string) (int64, error) {
+	files, err := e.tables().At(job, folder)
+	if err != nil {
+		return 0, err
+	}
+	return files.Settle()
 }
 
 // openOrganized returns nil if a read is not of an organized table as a whole.
@@ -197,7 +228,7 @@ func (e *Engine) writeOrganized(job *exec.Job, node plan.Node, path string, o wr
 	if o.format == "organized" || strings.EqualFold(o.format, "parquet") {
 		o.format = ""
 	}
-	if !o.onlyMode() || o.mode != output.Append && o.mode != output.Overwrite {
+	if !o.onlyMode() || o.mode == output.FailIfPresent {
 		return output.Manifest{}, false, nil
 	}
 	files := e.organizedAt(job, path)
@@ -207,10 +238,19 @@ func (e *Engine) writeOrganized(job *exec.Job, node plan.Node, path string, o wr
 	if _, ok := options["replacewhere"]; ok {
 		return output.Manifest{}, true, fault.Unsupported("the option replaceWhere. Use MERGE, or INSERT OVERWRITE with a PARTITION clause")
 	}
+	config := job.Settings
+	if mode, ok := options[catalog.OverwriteMode]; ok {
+		if err := config.Set(settings.OverwriteModeKey, mode); err != nil {
+			return output.Manifest{}, true, err
+		}
+	}
 	var result table.Result
-	if o.mode == output.Append {
+	switch {
+	case o.mode == output.Append:
 		result, err = files.Insert(node)
-	} else {
+	case o.mode == output.OverwriteLeaves || config.DynamicOverwrite:
+		result, err = files.ReplacePartitions(node, expr.Lit(true), true)
+	default:
 		result, err = files.Replace(node)
 	}
 	whole := output.Output{Folder: path, Rows: result.Inserted, Bytes: result.BytesWritten}

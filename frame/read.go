@@ -48,7 +48,7 @@ func (e *Engine) Read(format string, options map[string]string, paths ...string)
 
 // files returns the engine's stores and formats.
 func (e *Engine) files() dataset.Library {
-	return dataset.Library{Stores: e.stores, Formats: map[string]dataset.Format{
+	return dataset.Library{Stores: e.stores, OrganizedVersion: e.organizedVersion, Formats: map[string]dataset.Format{
 		"parquet": parquetio.Reader{}, "csv": csvio.Reader{}, "json": jsonio.Reader{}, "jsonl": jsonio.Reader{},
 		"text": textio.Lines{}, "hivetext": textio.Hive{}, "arrow": arrowio.Reader{},
 	}}

@@ -12,6 +12,9 @@ type Feed struct {
 	Upsert bool
 	// AddColumns gives the table the columns that only the feed has, where otherwise they are an error.
 	AddColumns bool
+	// OmittedIsNull takes a column that only some files or JSON records lack for null there. Otherwise such an update is
+	// an error, since it may as well mean that the value stays.
+	OmittedIsNull bool
 	// BatchID names the feed, so that applying it again changes nothing. Other content under the same ID is an error.
 	BatchID string
 	// DryRun checks the feed and tells what would be rewritten, and changes nothing.

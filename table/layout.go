@@ -23,6 +23,8 @@ type Layout struct {
 	HiddenPartitionBy []string `json:"hidden_partition_by,omitempty"`
 	// SortBy orders the rows within a file, ahead of OrderBy.
 	SortBy []SortColumn `json:"sort_by,omitempty"`
+	// NotNull columns take no null from any change.
+	NotNull []string `json:"not_null,omitempty"`
 	// RowsPerFile defaults to a million. Changes keep files between half and one and a half times that, where they can.
 	RowsPerFile int64 `json:"rows_per_file"`
 	// Compression is "snappy", "zstd", "gzip" or "none". It defaults to the engine's setting.

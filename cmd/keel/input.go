@@ -1,7 +1,6 @@
 package main
 
 import (
-	"maps"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -34,13 +33,8 @@ func addInputFlags(cmd *cobra.Command) *inputFlags {
 	return i
 }
 
-// read returns an input. The hints are columns with their types.
-func (i *inputFlags) read(engine *frame.Engine, path string, hints []string) frame.DataFrame {
-	options := maps.Clone(i.inputOptions)
-	if len(hints) > 0 {
-		options["schemahints"] = strings.Join(hints, ", ")
-	}
-	return engine.Read(i.inputFormat, options, path)
+func (i *inputFlags) read(engine *frame.Engine, path string) frame.DataFrame {
+	return engine.Read(i.inputFormat, i.inputOptions, path)
 }
 
 // forTable keeps an option that is spelled NAME.KEY for the table of that name alone.

@@ -3,14 +3,11 @@ package main
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/keel/keel/frame"
 	"github.com/keel/keel/table"
-	"github.com/keel/keel/types"
 )
 
 func newOrganizeCommand() *cobra.Command {
@@ -50,7 +47,7 @@ func newOrganizeCommand() *cobra.Command {
 			options = append(options, frame.Overwrite())
 		}
 		return job.run(cmd, func(ctx context.Context, engine *frame.Engine) error {
-			r, err := input.read(engine, args[0], nil).Organize(ctx, args[1], layout, options...)
+			r, err := input.read(engine, args[0]).Organize(ctx, args[1], layout, options...)
 			if err != nil {
 				return err
 			}
@@ -75,6 +72,7 @@ func newMergeCommand() *cobra.Command {
 	flags.StringVar(&feed.SequenceColumn, "sequence-column", "", "let the change of a key with the greatest `COL` win")
 	flags.BoolVar(&feed.Upsert, "upsert", false, "insert or update as need be, and ignore the delete of a missing key")
 	flags.BoolVar(&feed.AddColumns, "add-columns", false, "give the table the columns that only the feed has")
+	flags.BoolVar(&feed.OmittedIsNull, "omitted-is-null", false, "take a column that only some files or JSON records lack for null there")
 	flags.StringVar(&feed.BatchID, "batch-id", "", "name the feed `ID`, so that applying it again changes nothing")
 	flags.BoolVar(&feed.DryRun, "dry-run", false, "check the feed and list the files that would be rewritten")
 	job, format, input := addJobFlags(cmd), addSummaryFlag(cmd), addInputFlags(cmd)
@@ -86,15 +84,7 @@ func newMergeCommand() *cobra.Command {
 			return err
 		}
 		return job.run(cmd, func(ctx context.Context, engine *frame.Engine) error {
-			target := engine.OrganizedTable(args[0])
-			if _, isSet := input.inputOptions["exactvalues"]; !isSet {
-				input.inputOptions["exactvalues"] = "true"
-			}
-			changes, err := input.readLike(ctx, engine, args[1], target)
-			if err != nil {
-				return err
-			}
-			r, err := target.Apply(ctx, changes, feed)
+			r, err := engine.OrganizedTable(args[0]).Apply(ctx, input.read(engine, args[1]), feed)
 			if err != nil {
 				return err
 			}
@@ -102,28 +92,6 @@ func newMergeCommand() *cobra.Command {
 		})
 	}
 	return cmd
-}
-
-// readLike reads a path with a table's types, where its format has none of its own and the user hints at none.
-func (i *inputFlags) readLike(ctx context.Context, engine *frame.Engine, path string, model frame.OrganizedTable) (frame.DataFrame, error) {
-	schema, err := model.Read().Schema(ctx)
-	if err != nil {
-		return frame.DataFrame{}, err
-	}
-	var hints []string
-	var own types.Schema
-	if text := i.inputOptions["schemahints"]; text != "" {
-		if own, err = engine.SQL("SELECT s.* FROM (SELECT from_json('{}', ?) s)", text).Schema(ctx); err != nil {
-			return frame.DataFrame{}, fmt.Errorf("schemaHints: %w", err)
-		}
-		hints = append(hints, text)
-	}
-	for _, field := range schema {
-		if !field.Type.IsNested() && !slices.ContainsFunc(own, func(f types.Field) bool { return strings.EqualFold(f.Name, field.Name) }) {
-			hints = append(hints, "`"+strings.ReplaceAll(field.Name, "`", "``")+"` "+field.Type.String())
-		}
-	}
-	return i.read(engine, path, hints), nil
 }
 
 func describeMerge(r table.Result, feed table.Feed) string {

@@ -40,7 +40,7 @@ func (s *skewCommand) execute(cmd *cobra.Command, args []string) error {
 		for _, text := range s.keys {
 			keys = append(keys, splitKey(engine, text))
 		}
-		profile, err := s.read(engine, args[0], nil).Skew(ctx, keys...)
+		profile, err := s.read(engine, args[0]).Skew(ctx, keys...)
 		if err != nil {
 			return err
 		}

@@ -82,7 +82,7 @@ func (s *splitCommand) execute(cmd *cobra.Command, args []string) error {
 		for _, text := range s.by {
 			keys = append(keys, splitKey(engine, text))
 		}
-		manifest, err := s.read(engine, args[0], nil).SplitBy(keys).Write(ctx, args[1], options...)
+		manifest, err := s.read(engine, args[0]).SplitBy(keys).Write(ctx, args[1], options...)
 		if err != nil {
 			return err
 		}

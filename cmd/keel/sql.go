@@ -74,7 +74,7 @@ func (s *sqlCommand) execute(cmd *cobra.Command, args []string) error {
 	}
 	return s.run(cmd, func(ctx context.Context, engine *frame.Engine) error {
 		for name, path := range tables {
-			if err := s.forTable(name, tables).read(engine, path, nil).CreateOrReplaceTempView(name); err != nil {
+			if err := s.forTable(name, tables).read(engine, path).CreateOrReplaceTempView(name); err != nil {
 				return err
 			}
 		}

@@ -14,10 +14,10 @@ import (
 type verifyCommand struct {
 	*jobFlags
 	*inputFlags
-	format         *summaryFormat
-	check          table.Check
-	against, where string
-	rebuild        bool
+	format           *summaryFormat
+	check            table.Check
+	against, where   string
+	rebuild, asFound bool
 }
 
 func newVerifyCommand() *cobra.Command {
@@ -37,6 +37,7 @@ func newVerifyCommand() *cobra.Command {
 	flags.StringVar(&v.where, "where", "", "check only the partitions for which `CONDITION` holds")
 	flags.BoolVar(&v.check.LastMerge, "last-merge", false, "check only the partitions that the last change touched")
 	flags.BoolVar(&v.rebuild, "rebuild", false, "unless the table is sound, first make the map anew from the data files; history starts again")
+	flags.BoolVar(&v.asFound, "as-found", false, "rebuild even if files are missing or unknown; the rows of missing ones are lost")
 	v.inputFlags = addInputFlags(cmd)
 	v.jobFlags, v.format = addJobFlags(cmd), addSummaryFlag(cmd)
 	return cmd
@@ -45,6 +46,8 @@ func newVerifyCommand() *cobra.Command {
 func (v *verifyCommand) execute(cmd *cobra.Command, args []string) error {
 	if len(v.check.Columns) > 0 && v.against == "" {
 		return misuse("--column needs --against")
+	} else if v.asFound && !v.rebuild {
+		return misuse("--as-found needs --rebuild")
 	}
 	if err := v.keepOutOf(v.against); err != nil {
 		return err
@@ -71,16 +74,16 @@ func (v *verifyCommand) verify(ctx context.Context, engine *frame.Engine, target
 		v.check.Where = new(engine.Expr(v.where))
 	}
 	if v.rebuild {
-		if _, err := target.Rebuild(ctx); err != nil {
+		rebuild := target.Rebuild
+		if v.asFound {
+			rebuild = target.RebuildAsFound
+		}
+		if _, err := rebuild(ctx); err != nil {
 			return table.Report{}, err
 		}
 	}
 	if v.against == "" {
 		return target.Verify(ctx, v.check)
 	}
-	source, err := v.readLike(ctx, engine, v.against, target)
-	if err != nil {
-		return table.Report{}, err
-	}
-	return target.VerifyAgainst(ctx, source, v.check)
+	return target.VerifyAgainst(ctx, v.read(engine, v.against), v.check)
 }

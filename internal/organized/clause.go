@@ -1,12 +1,16 @@
 package organized
 
 import (
+	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/clause"
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/lineage"
+	"github.com/keel/keel/plan"
 )
 
 func checkClauses(clauses []clause.Parts) error {
@@ -25,6 +29,27 @@ func checkClauses(clauses []clause.Parts) error {
 		closed[c.When] = c.Condition == nil
 	}
 	return nil
+}
+
+// checkTexts refuses a clause that sets a string column to a column of the source whose text inference has lost.
+func (m merging) checkTexts(source plan.Node, clauses []clause.Parts) error {
+	analyzed, err := m.engine.Analyze(m.job, source)
+	if err != nil {
+		return err
+	}
+	columns := analyzed.Output()
+	for _, c := range clauses {
+		values, _ := assigned(c, m.shape, m.source) // making the edit reports a mistake in them
+		for at, value := range values {
+			if value.Kind != expr.KindName || len(value.Path) > 1 && !strings.EqualFold(value.Path[0], m.source) {
+				continue
+			}
+			if from := fieldNamed(plan.SchemaOf(columns), value.Path[len(value.Path)-1]); from >= 0 {
+				err = cmp.Or(err, lineage.CheckText(analyzed, columns[from], m.schema[at]))
+			}
+		}
+	}
+	return err
 }
 
 // assigned returns the value that the clause gives each column that it sets, by the column's position.

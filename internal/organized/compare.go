@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/assignment"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/table"
@@ -59,7 +60,16 @@ func (c *comparison) readSource(source plan.Node, condition *expr.Expr) error {
 	var cast, renamed []expr.Expr
 	for at, field := range c.schema {
 		if slices.Contains(c.compared.at, at) || slices.Contains(c.group.at, at) || c.hasKey && slices.Contains(c.key.at, at) {
-			cast = append(cast, named(field.Name).Cast(field.Type).As(field.Name))
+			position := fieldNamed(schema, field.Name)
+			if position < 0 {
+				return noSuchColumn(field.Name, schema)
+			}
+			value, from := named(field.Name), schema[position].Type
+			converted, err := assignment.Convert(value, from, field, true)
+			if err != nil { // text, say, which only a cast reads
+				converted = value.Cast(field.Type)
+			}
+			cast = append(cast, assignment.Guard(value, from, field, converted).As(field.Name))
 			renamed = append(renamed, named(field.Name).As(columnName(at)))
 		}
 	}

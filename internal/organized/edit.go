@@ -49,7 +49,10 @@ type change struct {
 // edit applies an edit, which must give the same rows each time that it is read.
 func (t *Table) edit(base *version, rows plan.Node, how change) (table.Result, error) {
 	e := &editing{Table: t, version: base, removals: selecting(where(rows, fileNumber.IsNotNull()), fileNumber, rowNumber, adds)}
-	var err error
+	err := t.refuseNulls(base.shape, where(rows, adds))
+	if err != nil {
+		return table.Result{}, err
+	}
 	if e.additions, err = t.routed(base, selecting(where(rows, adds), base.columns()...), base.position); err != nil {
 		return table.Result{}, err
 	}

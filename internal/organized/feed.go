@@ -8,6 +8,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/assignment"
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/table"
@@ -37,12 +38,24 @@ func (t *Table) Apply(source plan.Node, feed table.Feed) (table.Result, error) {
 		if err != nil {
 			return table.Result{}, err
 		}
+		isText, err := t.hasTextSequence(changes)
+		if err == nil && isText && feed.BatchID == "" {
+			changes, _, err = t.hold(changes)
+		}
+		if err != nil {
+			return table.Result{}, err
+		}
 		if how.widened = v != base; feed.BatchID != "" {
 			if changes, how.batch, err = t.identify(v, changes, feed.BatchID); err != nil {
 				return table.Result{}, err
 			}
 			if earlier, err := t.replay(v, how.batch); err != nil || earlier.Replayed {
 				return earlier, err
+			}
+		}
+		if isText {
+			if changes, err = t.orderText(v, changes, feed.SequenceColumn); err != nil {
+				return table.Result{}, err
 			}
 		}
 		net, err := t.netEffect(v, changes, feed.SequenceColumn != "")
@@ -69,6 +82,7 @@ func (t *Table) readFeed(v *version, source plan.Node, feed table.Feed) (*versio
 			return nil, nil, noSuchColumn(name, schema)
 		}
 	}
+	control = append(control, dataset.OmittedColumn)
 	extra := list.Filter(schema, func(f types.Field) bool {
 		return fieldNamed(v.schema, f.Name) < 0 && !slices.ContainsFunc(control, func(name string) bool { return strings.EqualFold(name, f.Name) })
 	})
@@ -93,27 +107,22 @@ func (t *Table) readFeed(v *version, source plan.Node, feed table.Feed) (*versio
 	if name := feed.SequenceColumn; name != "" {
 		order = expr.Coalesce(named(name), assignment.Raise("INVALID_CHANGE_FEED", expr.Lit("the sequence column `"+name+"` holds a null")))
 	}
-	changes := selecting(source, append(columns, kind.As("op"), order.As("sequence"))...)
-	if name := feed.SequenceColumn; name == "" || schema[fieldNamed(schema, name)].Type.Kind != types.KindString {
-		return v, changes, nil
+	if fieldNamed(schema, dataset.OmittedColumn) >= 0 {
+		kind = v.refuseOmitted(kind)
 	}
-	held, _, err := t.hold(changes)
-	if err != nil {
-		return nil, nil, err
-	}
-	return v, held, t.refuseUnevenSequence(held, feed.SequenceColumn)
+	return v, selecting(source, append(columns, kind.As("op"), order.As("sequence"))...), nil
 }
 
-// refuseUnevenSequence fails if texts differ in length, since their order is then not that of the numbers they spell.
-func (t *Table) refuseUnevenSequence(changes plan.Node, name string) error {
-	length := expr.Call("length", sequence)
-	lengths, err := t.collect(grouping(changes, nil, expr.Min(length), expr.Max(length)))
-	if err != nil || lengths[0][0].Low == lengths[0][1].Low {
-		return err
-	}
-	return fault.New("INVALID_CHANGE_FEED.TEXT_SEQUENCE", "the sequence column `%s` is text of %d to %d characters, and as text 9 comes after 10. "+
-		"Cast it to a number or a timestamp (for CSV or JSON, --option schemaHints='%[1]s bigint'), or pad it to one length. Nothing was changed",
-		name, lengths[0][0].Low, lengths[0][1].Low)
+// refuseOmitted returns an op that fails for an update which lacks one of the table's columns.
+func (s *shape) refuseOmitted(kind expr.Expr) expr.Expr {
+	omitted := named(dataset.OmittedColumn)
+	own := list.Map(s.schema, func(f types.Field) any { return strings.ToLower(f.Name) })
+	lacking := expr.Call("array_intersect", expr.Call("split", expr.Call("lower", omitted), dataset.OmittedEnd), expr.Call("array", own...))
+	key := expr.Call("concat_ws", append([]any{", "}, list.Map(s.key.fields, func(f types.Field) any { return named(f.Name).Cast(types.String) })...)...)
+	message := expr.Call("concat", "the update of the key ", key, " leaves out `", expr.Call("array_join", lacking, "`, `"),
+		"`, in whole or in part, which may mean null or no change. Give the values, or say that they are null (--omitted-is-null)")
+	return expr.When(omitted.IsNotNull().And(kind.Eq("U")).And(expr.Call("size", lacking).Gt(0)),
+		assignment.Raise("INVALID_CHANGE_FEED.OMITTED_COLUMN", message)).Otherwise(kind)
 }
 
 func opOf(name string) expr.Expr {
@@ -137,7 +146,8 @@ func (s *shape) conform(schema types.Schema, isDelete *expr.Expr) (columns []exp
 		position := fieldNamed(schema, field.Name)
 		if position < 0 {
 			const class = "INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_FIND_DATA"
-			message := fmt.Sprintf("the table's column `%s` is missing: there are only %s", field.Name, list.Join(names(schema)))
+			message := fmt.Sprintf("the table's column `%s` is missing: there are only %s", field.Name, list.Join(list.Filter(names(schema),
+				func(name string) bool { return name != dataset.OmittedColumn })))
 			if isDelete == nil || slices.Contains(s.key.at, at) {
 				return nil, fault.New(class, "%s", message)
 			}
@@ -145,18 +155,9 @@ func (s *shape) conform(schema types.Schema, isDelete *expr.Expr) (columns []exp
 			columns = append(columns, null.As(columnName(at)))
 			continue
 		}
-		given, from, to := named(field.Name), schema[position].Type, field.Type
-		value, err := assignment.Convert(given, from, field, true)
-		switch {
-		case err != nil:
+		value, err := assignment.Exactly(named(field.Name), schema[position].Type, field)
+		if err != nil {
 			return nil, err
-		case from.Equal(to) || from.Kind == types.KindVoid || to.IsFloating() || to.IsNested():
-		case to.Kind == types.KindString:
-			return nil, fault.New("INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_SAFELY_CAST", "the string column `%s` is given as %s", field.Name, from)
-		default:
-			message := expr.Call("concat", given.Cast(types.String), fmt.Sprintf(" does not fit the %s column `%s`", to, field.Name))
-			value = expr.When(given.TryCast(to).TryCast(from).EqNullSafe(given), value).
-				Otherwise(assignment.Raise("CAST_OVERFLOW_IN_TABLE_INSERT", message))
 		}
 		columns = append(columns, value.As(columnName(at)))
 	}
@@ -188,10 +189,14 @@ func (t *Table) netEffect(v *version, changes plan.Node, sequenced bool) (plan.N
 		// A change that was delivered twice is no clash.
 		changes = step{Input: changes, Work: hashing{v.schema}}
 		clashes = clashes.And(earlier(op).Ne(op).Or(earlier(rowHash).Ne(rowHash)))
+		// After an earlier delete, a delete and an insert of one sequence can only have come the other way round.
+		clashes = clashes.Or(op.Eq("I").And(earlier(op).Eq("D")).And(earlier(sequence).Eq(sequence)).
+			And(expr.Lag(op, 2).Over(history).Eq("D")).And(expr.Lag(sequence, 2).Over(history).Ne(sequence)))
 		problem = "these keys have different changes with the same sequence"
 	}
 	marked := selecting(changes, append(v.columns(), op, expr.First(op).Over(history).As("first"),
-		expr.Lead(op, 1).Over(history).IsNull().As("last"), clashes.As("clashes"))...)
+		expr.Lead(op, 1).Over(history).IsNull().As("last"), clashes.As("clashes"),
+		op.Eq("I").And(expr.First(op).Over(history).Eq("D")).And(expr.First(sequence).Over(history).Eq(sequence)).As("tied"))...)
 	net, _, err := t.hold(where(marked, named("last").Or(named("clashes"))))
 	if err == nil {
 		err = t.refuseNullKeys(v.shape, net)
@@ -210,9 +215,13 @@ func (t *Table) address(v *version, net plan.Node, upsert bool) (plan.Node, erro
 	}
 	present := selecting(v.rowsOf(files), append(v.key.columns(), fileNumber, rowNumber)...)
 	edit, _, err := t.hold(selecting(joining(net, present, plan.LeftJoin, v.key.columns()...),
-		append(v.columns(), fileNumber, rowNumber, op.Ne("D").As("adds"), firstOp)...))
-	if err != nil || upsert {
-		return edit, err
+		append(v.columns(), fileNumber, rowNumber, op.Ne("D").As("adds"), firstOp, named("tied"))...))
+	if err != nil {
+		return nil, err
+	}
+	if upsert {
+		return edit, t.refuseKeys(v.shape, where(edit, named("tied").And(fileNumber.IsNull())), "INVALID_CHANGE_FEED.REPEATED_KEY",
+			"the feed both deletes and inserts keys that the table lacks, and no sequence says which came last")
 	}
 	err = t.refuseKeys(v.shape, where(edit, firstOp.Ne("I").And(fileNumber.IsNull())), "INVALID_CHANGE_FEED.MISSING_KEY",
 		"the feed updates or deletes keys that the table lacks (an upsert allows that)")

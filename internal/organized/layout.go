@@ -150,6 +150,14 @@ func resolved(l table.Layout, schema types.Schema) (_ table.Layout, err error) {
 		return names
 	}
 	l.Key = resolve("the key", l.Key)
+	l.NotNull = slices.Clone(l.NotNull)
+	for i, name := range l.NotNull {
+		at := fieldNamed(schema, name)
+		if at < 0 {
+			return l, noSuchColumn(name, schema)
+		}
+		l.NotNull[i] = schema[at].Name
+	}
 	group, folders := resolve("partitions", slices.Concat(l.PartitionBy, l.HiddenPartitionBy)), len(l.PartitionBy)
 	if l.OrderBy == "" {
 		l.OrderBy = cmp.Or(list.Filter(l.Key, func(name string) bool { return !slices.Contains(group, name) })...)

@@ -34,6 +34,9 @@ func (t *Table) Merge(name string, source plan.Node, on expr.Expr, given []table
 	source = plan.Alias{Input: held, Name: sourceName}
 	return t.change(t.current, func(v *version) (table.Result, error) {
 		m := merging{Table: t, version: v, name: name, source: sourceName}
+		if err := m.checkTexts(source, clauses); err != nil {
+			return table.Result{}, err
+		}
 		whole := &snapshot{version: v, addressed: true}
 		near, err := m.near(whole, source, on)
 		if err != nil {
@@ -91,9 +94,7 @@ func (t *Table) Insert(source plan.Node) (table.Result, error) {
 		if err != nil {
 			return table.Result{}, err
 		}
-		edit := selecting(rows, append(v.columns(), null(types.Int).As("file"), null(types.Long).As("row"), expr.Lit(true).As("adds"),
-			expr.Lit(true).As("rekeyed"))...)
-		return merging{Table: t, version: v}.apply("insert", edit, nil)
+		return merging{Table: t, version: v}.apply("insert", v.inserting(rows), nil)
 	})
 }
 

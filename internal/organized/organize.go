@@ -52,9 +52,6 @@ func (t *Table) Organize(source plan.Node, layout table.Layout, overwrite bool) 
 // Replace makes a plan's rows the next version, with the table's columns and layout.
 func (t *Table) Replace(source plan.Node) (table.Result, error) {
 	return t.change(t.current, func(base *version) (table.Result, error) {
-		if len(base.Layout.PartitionBy) > 0 && t.job.Settings.DynamicOverwrite {
-			return table.Result{}, fault.Unsupported("a dynamic overwrite of an organized table; merge into it instead")
-		}
 		_, rows, err := t.readFeed(base, source, table.Feed{})
 		if err != nil {
 			return table.Result{}, err
@@ -117,6 +114,9 @@ func (t *Table) fill(base *version, s *shape, rows plan.Node) (table.Result, err
 	staged := &version{shape: s, dataMap: newDataMap(t.folder, d.root.Shards)}
 	keys := staged.rowsOf(list.Map(files, func(f dataFile) numbered { return numbered{dataFile: &f} }))
 	if err := t.refuseNullKeys(s, keys); err != nil {
+		return table.Result{}, err
+	}
+	if err := t.refuseNulls(s, keys); err != nil {
 		return table.Result{}, err
 	}
 	if err := t.refuseRepeatedKeys(s, keys); err != nil {

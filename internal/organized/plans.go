@@ -156,6 +156,17 @@ func (t *Table) refuseNullKeys(s *shape, rows plan.Node) error {
 	return t.refuseKeys(s, where(rows, anyOf(s.key.columns(), expr.Expr.IsNull)), "NULL_TABLE_KEY", "a key is never null, and these are")
 }
 
+// refuseNulls fails if a row has null in a column that is NOT NULL.
+func (t *Table) refuseNulls(s *shape, rows plan.Node) error {
+	for i, column := range s.set(s.Layout.NotNull).columns() {
+		message := "the column `" + s.Layout.NotNull[i] + "` is NOT NULL, and these keys would have null there"
+		if err := t.refuseKeys(s, where(rows, column.IsNull()), "NOT_NULL_ASSERT_VIOLATION", message); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (t *Table) refuseRepeatedKeys(s *shape, rows plan.Node) error {
 	counts := grouping(rows, s.key.columns(), expr.Count("*").As("rows"))
 	return t.refuseKeys(s, where(counts, named("rows").Gt(1)), classDuplicate, "a key is in a table once, and these would repeat")

@@ -44,13 +44,18 @@ func (f folder) dataEntries() (files []storage.Entry, _ error) {
 var idInName = regexp.MustCompile(`(\d{6,}-[a-z2-7]{12}-[0-9a-z]+)(\.\w+)?\.parquet$`)
 
 // Rebuild makes the map anew from the footers of the data files, as a version from which history starts again. It
-// leaves alone a table in which Verify finds nothing wrong.
-func (t *Table) Rebuild() (table.Result, error) {
-	switch report, err := t.Verify(table.Check{}, nil); {
+// leaves alone a table in which Verify finds nothing wrong. Unless it is to take the files as found, they must be those of
+// the last version, as far as can be told.
+func (t *Table) Rebuild(asFound bool) (table.Result, error) {
+	report, err := t.Verify(table.Check{}, nil)
+	differing := slices.IndexFunc(report.Problems, func(p table.Problem) bool { return p.Kind == "missing" || p.Kind == "unknown" })
+	switch {
 	case err == nil && len(report.Problems) == 0:
 		return table.Result{Version: report.Version, FilesKept: report.Files}, nil
 	case err != nil && !isMapLost(err):
 		return table.Result{}, err
+	case differing >= 0 && !asFound:
+		return table.Result{}, errOtherFiles("%s is %s", t.path(report.Problems[differing].Where), report.Problems[differing].Kind)
 	}
 	return t.change(t.lastNumber, func(base *version) (table.Result, error) {
 		entries, err := t.dataEntries()
@@ -81,6 +86,9 @@ func (t *Table) Rebuild() (table.Result, error) {
 			}
 			files[i].extent = note.extent(s)
 		}
+		if rows := sumOf(files).Rows; base.Writer != "" && rows != base.Rows && !asFound {
+			return table.Result{}, errOtherFiles("the files hold %d rows and the last version had %d, so some are missing or too many", rows, base.Rows)
+		}
 		d := t.newDraft(base, s, "rebuild")
 		defer d.close()
 		d.record.Oldest = d.record.Number
@@ -90,6 +98,20 @@ func (t *Table) Rebuild() (table.Result, error) {
 		}
 		return d.commit(s, nil, empty, table.Result{FilesKept: len(files) - len(empty)})
 	})
+}
+
+func errOtherFiles(format string, args ...any) error {
+	return fault.New(classDamaged+".FILE", format+". A rebuild would make that final and drop the history. "+
+		"Put the files right, or take them as they are (--as-found)", args...)
+}
+
+// Settle returns the number of the last version, once its files are in place. It is 0 if the map is lost.
+func (t *Table) Settle() (int64, error) {
+	commit, err := t.lastCommit(true)
+	if isMapLost(err) {
+		return 0, nil
+	}
+	return commit.Number, err
 }
 
 func isMapLost(err error) bool {

@@ -8,6 +8,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/assignment"
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/lineage"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/sql"
 	"github.com/keel/keel/plan"
@@ -37,8 +38,8 @@ func (c command) conform(in insertion) (plan.Node, error) {
 		}
 		return defaults[indexOfName(names, given[position])], true
 	})
-	return reshape{c.bind(query), func(input []expr.Column) (results []expr.Expr, err error) {
-		given := given
+	return reshape{c.bind(query), func(rows plan.Node) (results []expr.Expr, err error) {
+		given, input := given, rows.Output()
 		if in.ByName {
 			given = list.Map(input, func(column expr.Column) string { return column.Name })
 		}
@@ -48,6 +49,9 @@ func (c command) conform(in insertion) (plan.Node, error) {
 		for i, column := range wanted {
 			value := fitLength(defaults[i].Cast(column.Type), column)
 			if position := indexOfName(given, column.Name); position >= 0 {
+				if err := lineage.CheckText(rows, input[position], types.Field{Name: column.Name, Type: column.Type}); err != nil {
+					return nil, err
+				}
 				if value, err = assign(input[position].Ref(), input[position].Type, column, in.ByName); err != nil {
 					return nil, err
 				}

@@ -68,6 +68,9 @@ func (c command) insert(s sql.Insert) error {
 	if err != nil {
 		return err
 	}
+	if t.Format == organizedFormat {
+		return c.insertOrganized(in, rows)
+	}
 	folder := c.locate(t.Location)
 	if len(in.static) > 0 {
 		folder = c.folderOf(t, c.keyOf(t, in.static))
@@ -107,6 +110,11 @@ func (c command) checkInsert(s sql.Insert) (in insertion, err error) {
 	if err != nil {
 		return in, err
 	}
+	if in.table.Format == organizedFormat {
+		if in.table, err = c.withOwnPartitions(in.table); err != nil {
+			return in, err
+		}
+	}
 	selected, err := c.selectionOf(in.table, s.Partition)
 	if err != nil {
 		return in, err
@@ -141,8 +149,6 @@ func (c command) overwriteMode(in insertion) (output.Mode, error) {
 		}
 	}
 	switch onlyWritten := config.DynamicOverwrite || in.OnlyWritten; {
-	case onlyWritten && in.table.Format == organizedFormat:
-		return 0, fault.Unsupported("a dynamic overwrite of an organized table; use MERGE, or DELETE and INSERT")
 	case len(in.dynamic) == 0:
 	case onlyWritten:
 		return output.OverwriteLeaves, nil

@@ -12,7 +12,7 @@ import (
 type reshape struct {
 	input plan.Node
 	// results returns an alias for each column of the projection.
-	results func(input []expr.Column) ([]expr.Expr, error)
+	results func(input plan.Node) ([]expr.Expr, error)
 }
 
 func (r reshape) Inputs() []plan.Node { return []plan.Node{r.input} }
@@ -25,7 +25,7 @@ func (r reshape) WithInputs(inputs ...plan.Node) plan.Node {
 }
 
 func (r reshape) Analyze(analysis plan.Analysis) (plan.Node, error) {
-	results, err := r.results(r.input.Output())
+	results, err := r.results(r.input)
 	if err != nil {
 		return nil, err
 	}

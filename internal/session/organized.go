@@ -9,6 +9,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/organized"
 	"github.com/keel/keel/internal/sql"
@@ -97,13 +98,23 @@ func (c command) organize(t table, s sql.CreateTable) error {
 	if err != nil {
 		return err
 	}
-	if exists, err := files.Exists(); err != nil || exists && s.Query == nil && !s.Replace {
+	notNull := columnNames(list.Filter(t.columns, func(column sql.Column) bool { return column.NotNull }))
+	if exists, err := files.Exists(); err != nil {
+		return err
+	} else if exists && s.Query == nil && !s.Replace {
+		_, layout, err := files.Describe()
+		for _, name := range notNull {
+			if err == nil && indexOfName(slices.Concat(layout.Key, layout.NotNull), name) < 0 {
+				err = fault.Unsupported("adding NOT NULL to the column %s of an organized table that exists", sql.QuoteName(name))
+			}
+		}
 		return err
 	}
 	layout, err := layoutOf(t.Options)
 	if err != nil {
 		return err
 	}
+	layout.NotNull = notNull
 	rows := s.Query
 	if rows == nil {
 		rows = valuesResult(t.schema(), nil).Rows
@@ -175,11 +186,45 @@ func (c command) withOwnColumns(t table) table {
 		t.columns = columnsOf(schema)
 		for i, column := range t.columns {
 			if at := indexOfName(columnNames(declared), column.Name); at >= 0 {
-				t.columns[i].Default, t.columns[i].Comment = declared[at].Default, declared[at].Comment
+				t.columns[i].Default, t.columns[i].Comment, t.columns[i].NotNull = declared[at].Default, declared[at].Comment, declared[at].NotNull
 			}
 		}
 	}
 	return t
+}
+
+// withOwnPartitions gives an organized table the partition columns that it has now, which are its last.
+func (c command) withOwnPartitions(t table) (table, error) {
+	files, err := c.tables().At(c.job, c.locate(t.Location))
+	if err != nil {
+		return t, err
+	}
+	_, layout, err := files.Describe()
+	entry := *t.Table
+	entry.PartitionColumns, t.Table = len(layout.PartitionBy), &entry
+	return t, err
+}
+
+// insertOrganized stores rows, which lack the columns that the PARTITION clause gives values.
+func (c command) insertOrganized(in insertion, rows plan.Node) error {
+	if in.IfNotExists {
+		return fault.Unsupported("IF NOT EXISTS for a partition of an organized table")
+	}
+	within := expr.Lit(true)
+	for i, value := range in.static {
+		column := in.table.partitionColumns()[i]
+		rows = plan.WithColumn{Input: rows, Name: column.Name, Expr: literal(column.Type, value)}
+		within = within.And(columnNamed(column.Name).EqNullSafe(literal(column.Type, value)))
+	}
+	return c.changeOrganized(in.table, func(files *organized.Table) (tables.Result, error) {
+		switch {
+		case in.mode == output.Append:
+			return files.Insert(rows)
+		case in.mode == output.Overwrite && len(in.static) == 0:
+			return files.Replace(rows)
+		}
+		return files.ReplacePartitions(rows, within, in.mode == output.OverwriteLeaves)
+	})
 }
 
 func (c command) changeOrganized(t table, change func(*organized.Table) (tables.Result, error)) error {

@@ -81,7 +81,8 @@ func (c command) setVariables(s sql.SetVariables) error {
 			return fault.New("DUPLICATE_ASSIGNMENTS", "the variable %s is set twice", sql.QuoteName(name...))
 		}
 	}
-	typed := reshape{s.Query, func(columns []expr.Column) (results []expr.Expr, _ error) {
+	typed := reshape{s.Query, func(rows plan.Node) (results []expr.Expr, _ error) {
+		columns := rows.Output()
 		if len(columns) != len(keys) {
 			return nil, fault.New("ASSIGNMENT_ARITY_MISMATCH", "%s cannot be set from %s",
 				list.Count(len(keys), "variable"), list.Count(len(columns), "column"))

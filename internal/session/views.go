@@ -171,7 +171,8 @@ func (c command) viewPlan(name string, view *temporaryView, stored bool) (plan.N
 		return nil, fault.New("RECURSIVE_VIEW", "the view %s would be made of itself", name)
 	}
 	body := c.inside("view "+name, view.database, stored).bind(view.query)
-	return reshape{body, func(input []expr.Column) (results []expr.Expr, _ error) {
+	return reshape{body, func(rows plan.Node) (results []expr.Expr, _ error) {
+		input := rows.Output()
 		byName := map[string][]expr.Column{}
 		for _, column := range input {
 			byName[strings.ToLower(column.Name)] = append(byName[strings.ToLower(column.Name)], column)

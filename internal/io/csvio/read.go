@@ -7,9 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/keel/keel/internal/evolve"
 	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/internal/cells"
 	"github.com/keel/keel/internal/io/internal/textfile"
@@ -17,7 +15,6 @@ import (
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/internal/vector"
-	"github.com/keel/keel/types"
 )
 
 // Reader is the [dataset.Format] of CSV files. Its pieces are ranges of bytes.
@@ -97,50 +94,16 @@ func (r *pieceReader) open(file dataset.File) error {
 	if err != nil {
 		return err
 	}
-	findings := r.table.Findings
-	var declared types.Schema
-	if findings.Declared {
-		declared = findings.Columns
-	}
-	kept, err := r.options.layoutOf(text, declared)
+	l, positions, err := r.options.match(text, r.table.Findings)
 	if err != nil {
 		return err
 	}
-	l := *kept
-	held := l.columns()
-	positions := evolve.Match(findings.Columns, held)
 	r.unnamed = r.unnamed[:0]
-	if declared != nil && l.header != nil && r.options.enforced == "false" && (!inPlace(positions) || slices.Contains(positions, -1)) {
-		return fault.New("MALFORMED_RECORD_IN_PARSING", "its header %s does not name the schema's columns in their order, "+
-			"and the option enforceSchema is false", quoteRow(l.header))
-	}
-	// Declared columns go by position, as in Spark, unless the header names them.
-	if declared != nil && (l.header == nil || r.options.enforced == "true" ||
-		!(&sniffer{declared: declared}).namesDeclared(row{cells: l.header, filled: l.width}) || l.width == len(declared) && inPlace(positions)) {
-		if l.header != nil && l.width != len(declared) && r.options.rules.Mode == cells.FailFast {
-			return fault.New("MALFORMED_RECORD_IN_PARSING", "its header has %s, and the schema has %d with other names",
-				list.Count(l.width, "column"), len(declared))
-		}
-		l.width, l.header = len(declared), nil
-		for i := range positions {
-			positions[i] = i
-		}
-	}
-	for i := len(l.header) - 1; declared == nil && i >= 0 && l.header[i] == "" && !slices.Contains(positions, i); i-- {
+	for i := len(l.header) - 1; !r.table.Findings.Declared && i >= 0 && l.header[i] == "" && !slices.Contains(positions, i); i-- {
 		r.unnamed = append(r.unnamed, i)
 	}
 	r.text, r.rows, r.positions = text, newRecords(r.options, &l), list.Pick(positions, r.table.Fields)
 	return nil
-}
-
-// inPlace reports whether each name that was found is at its own position.
-func inPlace(positions []int) bool {
-	for i, at := range positions {
-		if at >= 0 && at != i {
-			return false
-		}
-	}
-	return true
 }
 
 // parse pushes the whole rows of the block at an offset.

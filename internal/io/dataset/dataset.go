@@ -23,6 +23,8 @@ type Library struct {
 	Stores mounts.Stores
 	// Formats are keyed by their names, in lower case.
 	Formats map[string]Format
+	// OrganizedVersion returns the last version of an organized table, once its files are in place.
+	OrganizedVersion func(job *exec.Job, folder string) (int64, error)
 }
 
 type libraryKey struct{}

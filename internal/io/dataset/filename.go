@@ -7,20 +7,26 @@ import (
 	"strings"
 
 	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/types"
 )
 
 // WithFileNames returns the dataset with one more column, the URL of each row's file.
 func (d *Dataset) WithFileNames() exec.Dataset {
-	named := *d
-	named.schema = append(slices.Clip(d.schema), types.Field{Name: "input_file_name()", Type: types.String})
-	named.partitionFields = append(slices.Clip(d.partitionFields), len(d.schema))
-	named.files = list.Map(d.files, func(f *file) *file {
-		values := append(slices.Clip(f.values), types.TextValue(urlOf(f.Name)))
-		return &file{Entry: f.Entry, store: f.store, base: f.base, values: values, elsewhere: f.elsewhere, room: f.room}
-	})
-	return &named
+	field := types.Field{Name: "input_file_name()", Type: types.String}
+	return d.withConstant(field, func(i int) types.Value { return types.TextValue(urlOf(d.files[i].Name)) })
+}
+
+// withConstant returns the dataset with one more column, which has one value in each file.
+func (d *Dataset) withConstant(field types.Field, valueOf func(file int) types.Value) *Dataset {
+	wider := *d
+	wider.schema = append(slices.Clip(d.schema), field)
+	wider.partitionFields = append(slices.Clip(d.partitionFields), len(d.schema))
+	wider.files = make([]*file, len(d.files))
+	for i, f := range d.files {
+		values := append(slices.Clip(f.values), valueOf(i))
+		wider.files[i] = &file{Entry: f.Entry, store: f.store, base: f.base, values: values, elsewhere: f.elsewhere, room: f.room}
+	}
+	return &wider
 }
 
 func urlOf(name string) string {

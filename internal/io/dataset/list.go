@@ -7,6 +7,7 @@ import (
 
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/io/marks"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/types"
 )
@@ -18,6 +19,7 @@ const listings = 20
 // types that writes have recorded for the columns in the names of folders.
 func (l Library) list(job *exec.Job, spec Spec) (files []*file, recorded types.Schema, err error) {
 	var seen *sightings
+	versions := map[string]int64{}
 	for tries, holds := 0, false; !holds; tries++ {
 		if tries == listings {
 			return nil, nil, fault.New("CONCURRENT_WRITE", "commits changed %s each of the %d times that it was listed",
@@ -29,6 +31,17 @@ func (l Library) list(job *exec.Job, spec Spec) (files []*file, recorded types.S
 		// A commit may also have removed a folder that was about to be listed.
 		if holds, err = seen.snapshot.Holds(); err != nil || holds && failure != nil {
 			return nil, nil, cmp.Or(err, failure)
+		}
+		// A part of an organized table is listed again, between two looks at its version.
+		for _, table := range seen.tables {
+			if table.kind == marks.Organized {
+				version, err := l.OrganizedVersion(job, table.name)
+				if err != nil {
+					return nil, nil, err
+				}
+				before, isKnown := versions[table.name]
+				holds, versions[table.name] = holds && isKnown && version == before, version
+			}
 		}
 	}
 	for _, table := range seen.tables {

@@ -35,7 +35,9 @@ func (s *sightings) addTable(table tableFolder) {
 	if table.kind != marks.None {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.tables = append(s.tables, table)
+		if !slices.ContainsFunc(s.tables, func(known tableFolder) bool { return known.name == table.name }) {
+			s.tables = append(s.tables, table)
+		}
 	}
 }
 

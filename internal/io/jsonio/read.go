@@ -2,6 +2,7 @@
 package jsonio
 
 import (
+	"slices"
 	"time"
 
 	"golang.org/x/text/encoding"
@@ -68,6 +69,10 @@ func (Reader) NewReader(w *exec.Worker, request *dataset.Request) (dataset.Piece
 	g := &gatherer{Table: table, batchRows: w.Job.Settings.BatchRows, names: cells.Names{Others: table.Findings.Columns}}
 	g.decoder.Lenient = options.rules.Mode == cells.Permissive
 	g.decoder.SkipsUnknown = g.decoder.Lenient || options.choices.DropFieldIfAllNull
+	g.decoder.Exact = options.rules.Exact && !g.decoder.Lenient
+	if at := slices.IndexFunc(table.Columns, func(c *cells.Column) bool { return c.Name == dataset.OmittedColumn }); at >= 0 {
+		g.omitted = table.Columns[at]
+	}
 	scope := w.Memory.Child("reading JSON")
 	return func(file dataset.File, piece dataset.Piece, out exec.Consumer) error {
 		text, err := textfile.OpenToScan(w, scope, file, options.encoding)
@@ -90,6 +95,12 @@ func (Reader) NewReader(w *exec.Worker, request *dataset.Request) (dataset.Piece
 	}, nil
 }
 
+// WithOmitted implements [dataset.RecordOmitter].
+func (Reader) WithOmitted(findings []byte) ([]byte, error) { return cells.WithOmitted(findings) }
+
+// Respelled implements [dataset.Respeller].
+func (Reader) Respelled(findings []byte) []string { return cells.Respelled(findings) }
+
 // gatherer is the [visitor] that fills batches.
 type gatherer struct {
 	*cells.Table
@@ -97,12 +108,17 @@ type gatherer struct {
 	names     cells.Names
 	batchRows int
 	out       exec.Consumer
+	// omitted is nil unless it is wanted.
+	omitted *cells.Column
 }
 
 func (g *gatherer) row(j *cells.JSON) error {
 	g.decoder.JSON = *j
 	if err := g.decoder.Fields(g.Columns, &g.names, len(g.Starts), !g.Findings.Declared); err != nil {
 		return err
+	}
+	if g.omitted != nil {
+		g.AddOmitted(g.omitted)
 	}
 	start := j.At
 	*j = g.decoder.JSON

@@ -22,6 +22,8 @@ type Column struct {
 	style Style
 	parse parser
 	out   *vector.Vector
+	// lastIsPartial says that a field of the last struct that was added got no value.
+	lastIsPartial bool
 }
 
 // NewColumn returns an empty column.
@@ -49,8 +51,10 @@ func (c *Column) Add(text string) { c.Texts, c.Nulls = append(c.Texts, text), ap
 func (c *Column) AddNested() {
 	c.Nulls = append(c.Nulls, false)
 	if c.Type.Kind == types.KindStruct {
+		c.lastIsPartial = false
 		for _, child := range c.Children {
 			if child.Len() < c.Len() {
+				c.lastIsPartial = true
 				child.AddNull()
 			}
 		}

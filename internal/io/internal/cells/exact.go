@@ -1,6 +1,7 @@
 package cells
 
 import (
+	"math"
 	"strconv"
 	"strings"
 
@@ -15,6 +16,28 @@ func fitsScale(number string, scale int) bool {
 	whole, fraction, _ := strings.Cut(mantissa, ".")
 	digits := strings.TrimRight(whole+fraction, "0")
 	return digits == "" || len(digits) <= len(whole)+exponent+scale
+}
+
+// exactFloat refuses a number whose digits its nearest float does not give back, such as 16777217 in 32 bits.
+func exactFloat[F float32 | float64](s *spelling, parse func(string) (F, bool), bits int) func(string) (F, bool) {
+	alwaysKept := map[int]int{32: 6, 64: 15}[bits]
+	return func(text string) (F, bool) {
+		f, ok := parse(text)
+		if !ok || len(text) <= alwaysKept || math.IsNaN(float64(f)) || math.IsInf(float64(f), 0) {
+			return f, ok
+		}
+		number, _ := s.number(text)
+		digits := significantDigits(number)
+		spells := func(precision int) bool {
+			return significantDigits(strconv.FormatFloat(float64(f), 'e', precision, bits)) == digits
+		}
+		return f, len(digits) <= alwaysKept || spells(-1) || spells(len(digits)-1)
+	}
+}
+
+func significantDigits(number string) string {
+	mantissa, _, _ := strings.Cut(strings.ToLower(number), "e")
+	return strings.Trim(strings.Replace(mantissa, ".", "", 1), "+-0")
 }
 
 // exactDate refuses a time of day other than midnight.

@@ -188,6 +188,8 @@ type Decoder struct {
 	Lenient bool
 	// SkipsUnknown passes over the fields that inference saw and left out.
 	SkipsUnknown bool
+	// Exact refuses a field that a struct has no place for.
+	Exact bool
 }
 
 // Decode adds the value that comes next. A column of strings takes any value, as its JSON.
@@ -298,6 +300,9 @@ func (d *Decoder) Fields(columns []*Column, names *Names, rows int, inferred boo
 		if place == unknown && inferred && !d.SkipsUnknown {
 			return textfile.Malformed(d.At, "the field %s is in none of the rows that were sampled. Set the option inferSchema to all, "+
 				"or give a schema", textfile.Quote(key))
+		}
+		if place == unknown && d.Exact && names.Others == nil {
+			return textfile.Malformed(d.At, "the field %s is not among those of its struct", textfile.Quote(key))
 		}
 		if place < 0 {
 			return d.Skip()

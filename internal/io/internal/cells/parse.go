@@ -75,8 +75,14 @@ func newParser(t types.Type, style Style, rules *Rules) parser {
 	case types.KindLong:
 		return each(s.integer)
 	case types.KindFloat:
+		if rules.Exact {
+			return each(exactFloat(s, s.float, 32))
+		}
 		return each(s.float)
 	case types.KindDouble:
+		if rules.Exact {
+			return each(exactFloat(s, s.double, 64))
+		}
 		return each(s.double)
 	case types.KindDecimal:
 		if vector.LayoutOf(t) == vector.Int128 {

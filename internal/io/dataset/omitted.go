@@ -1,0 +1,78 @@
+package dataset
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/keel/keel/internal/evolve"
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/types"
+)
+
+// OmittedColumn tells a value that is null from one that was left out. It has the names of the columns that a row's
+// file or record lacks, in whole or in part, each followed by OmittedEnd. It is null where there are none.
+const OmittedColumn, OmittedEnd = "omitted columns()", "\x00"
+
+// RecordOmitter is a [Format] in which each record names its own columns. Its readers fill [OmittedColumn].
+type RecordOmitter interface {
+	// WithOmitted returns a survey's findings with that column added.
+	WithOmitted(findings []byte) ([]byte, error)
+}
+
+// FileOmitter is a [Surveyor] in which each file names its own columns.
+type FileOmitter interface {
+	// Held returns those of the surveyed columns that a file has.
+	Held(job *exec.Job, file File, request *Request) (types.Schema, error)
+}
+
+// WithOmitted returns the dataset with [OmittedColumn] added, unless that would always be null.
+func (d *Dataset) WithOmitted(job *exec.Job) (_ *Dataset, err error) {
+	field := types.Field{Name: OmittedColumn, Type: types.String}
+	if format, ok := d.format.(RecordOmitter); ok {
+		wider := *d
+		wider.schema = append(slices.Clip(d.schema), field)
+		wider.findings, err = format.WithOmitted(d.findings)
+		return &wider, err
+	}
+	stored := d.stored()
+	omitted, err := eachFile(job, d.files, func(f File) (_ types.Value, err error) {
+		held := stored
+		switch format := d.format.(type) {
+		case FileOmitter:
+			held, err = format.Held(job, f, &Request{Options: d.options, Findings: d.findings})
+		case Describer:
+			held, err = format.Schema(f, d.options)
+		}
+		var names strings.Builder
+		for _, name := range lacking(stored, held) {
+			names.WriteString(name + OmittedEnd)
+		}
+		return types.Value{Valid: names.Len() > 0, Text: names.String()}, err
+	})
+	if err != nil || !slices.ContainsFunc(omitted, func(names types.Value) bool { return names.Valid }) {
+		return d, err
+	}
+	return d.withConstant(field, func(i int) types.Value { return omitted[i] }), nil
+}
+
+// lacking returns the names of the wanted fields that are not held, or are structs that are held in part.
+func lacking(wanted, held []types.Field) (names []string) {
+	for i, at := range evolve.Match(wanted, held) {
+		t := wanted[i].Type
+		if at < 0 || t.Kind == types.KindStruct && held[at].Type.Kind == types.KindStruct && lacking(t.Fields, held[at].Type.Fields) != nil {
+			names = append(names, wanted[i].Name)
+		}
+	}
+	return names
+}
+
+// Respeller is a [Surveyor] whose inferred types may not give back the text that a value was read from.
+type Respeller interface {
+	Respelled(findings []byte) (columns []string)
+}
+
+// IsRespelled implements [lineage.Inferred].
+func (d *Dataset) IsRespelled(field int) bool {
+	format, ok := d.format.(Respeller)
+	return ok && slices.Contains(format.Respelled(d.findings), d.schema[field].Name)
+}

@@ -144,7 +144,8 @@ var writers = map[string]func(*exec.Job, types.Schema, map[string]string) (outpu
 func newParquetWriter(job *exec.Job, schema types.Schema, options map[string]string) (output.Format, error) {
 	set := option.NewSet(options)
 	codec, _ := set.Lookup("compression", "parquet.compression")
-	annotations := annotation.FromOptions(set)
+	annotations, err := annotation.FromOption(set.Text(annotation.Option, ""))
+	set.Fail(err)
 	if err := set.Finish(option.WritingParquet); err != nil {
 		return nil, err
 	}

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/keel/keel/internal/evolve"
-	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/types"
 )
@@ -19,8 +18,9 @@ type Kind string
 const (
 	// UUID marks a binary of [UUIDBytes].
 	UUID Kind = "uuid"
-	// Time marks an interval since midnight, and TimeUTC one since midnight in UTC.
-	Time    Kind = "time"
+	// Time marks an interval since midnight.
+	Time Kind = "time"
+	// TimeUTC marks an interval since midnight in UTC.
 	TimeUTC Kind = "time_utc"
 	// Any marks a value, nested or not, that is always null, and so agrees with every annotation.
 	Any Kind = "any"
@@ -137,10 +137,10 @@ func (c Columns) AsOption() string {
 	return string(text)
 }
 
-// FromOptions returns what [Option] holds.
-func FromOptions(options *option.Set) (c Columns) {
-	if text, ok := options.Lookup(Option); ok {
-		options.Fail(json.Unmarshal([]byte(text), &c))
+// FromOption reads the value of [Option], which is empty if there is none.
+func FromOption(text string) (c Columns, err error) {
+	if text != "" {
+		err = json.Unmarshal([]byte(text), &c)
 	}
-	return c
+	return c, err
 }

@@ -39,10 +39,11 @@ type writer struct {
 // NewWriter returns the format of Arrow IPC files with the schema. The options have keys in lower case.
 func NewWriter(job *exec.Job, schema types.Schema, options map[string]string) (output.Format, error) {
 	set := option.NewSet(options)
+	annotations, err := annotation.FromOption(set.Text(annotation.Option, ""))
+	set.Fail(err)
 	w := &writer{
-		columns:  list.Map(schema, func(f types.Field) types.Type { return f.Type }),
-		schema:   arrowconv.ExportAnnotated(schema, annotation.FromOptions(set), job.Settings.Zone),
-		isStream: set.Bool("stream", false),
+		columns: list.Map(schema, func(f types.Field) types.Type { return f.Type }),
+		schema:  arrowconv.ExportAnnotated(schema, annotations, job.Settings.Zone), isStream: set.Bool("stream", false),
 	}
 	w.options = []ipc.Option{ipc.WithSchema(w.schema)}
 	switch set.Choice("compression", "lz4", "zstd", "none") {

@@ -170,6 +170,29 @@ func TestAFileThatIsReplacedAfterTheListingFailsTheQuery(t *testing.T) {
 	requireErrorClass(t, err, "FAILED_READ_FILE.FILE_CHANGED")
 }
 
+// versioned is the local store as an object store, whose files are of a later version when they are opened.
+type versioned struct{ storage.Local }
+
+func (v versioned) Stat(ctx context.Context, name string) (storage.Entry, error) {
+	entry, err := v.Local.Stat(ctx, name)
+	entry.Version = "1"
+	return entry, err
+}
+
+func (v versioned) Open(ctx context.Context, name string) (storage.Reader, error) {
+	reader, err := v.Local.Open(ctx, name)
+	return secondVersion{reader}, err
+}
+
+type secondVersion struct{ storage.Reader }
+
+func (secondVersion) Version() string { return "2" }
+
+func TestAnotherVersionOfAnObjectFailsTheQuery(t *testing.T) {
+	_, err := frame.Collect[string](t.Context(), linesOf(engineOn(t, versioned{}), tree(t, "a")+"/a", nil))
+	requireErrorClass(t, err, "FAILED_READ_FILE.FILE_CHANGED")
+}
+
 func TestACommitDuringAListingIsSeenWhole(t *testing.T) {
 	e, root := startWatched(t), t.TempDir()
 	write := func(query string) error {

@@ -51,6 +51,9 @@ type reader struct {
 
 func (r *reader) Close() error { return nil }
 
+// Version implements [storage.Versioned].
+func (r *reader) Version() string { return versionOf(r.tag) }
+
 func (r *reader) ReadAt(p []byte, offset int64) (n int, err error) {
 	if offset < 0 {
 		return 0, errors.New("the offset is negative")

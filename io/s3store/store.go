@@ -115,7 +115,8 @@ func (s *Store) Stat(ctx context.Context, name string) (storage.Entry, error) {
 	if o.key != "" && !strings.HasSuffix(name, "/") {
 		found, _, err := o.head(ctx)
 		if err == nil {
-			file = storage.Entry{Name: name, Size: aws.ToInt64(found.ContentLength), Modified: aws.ToTime(found.LastModified)}
+			file = storage.Entry{Name: name, Size: aws.ToInt64(found.ContentLength), Modified: aws.ToTime(found.LastModified),
+				Version: versionOf(found.ETag)}
 		} else if !isMissing(err) {
 			return storage.Entry{}, o.explain(name, err)
 		}
@@ -169,12 +170,15 @@ func entriesOf(page *s3.ListObjectsV2Output, prefix, folder string) (entries []s
 		}
 		entry := storage.Entry{Name: storage.Join(folder, name), IsFolder: isFolder}
 		if !isFolder {
-			entry.Size, entry.Modified = aws.ToInt64(item.Size), aws.ToTime(item.LastModified)
+			entry.Size, entry.Modified, entry.Version = aws.ToInt64(item.Size), aws.ToTime(item.LastModified), versionOf(item.ETag)
 		}
 		entries = append(entries, entry)
 	}
 	return entries
 }
+
+// versionOf drops a tag's quotes, which some servers leave out of a listing.
+func versionOf(tag *string) string { return strings.Trim(aws.ToString(tag), `"`) }
 
 // withoutRepeats orders the entries, and keeps the first spelling of each. It drops the empty objects that mark folders.
 func withoutRepeats(entries []storage.Entry) []storage.Entry {

@@ -66,12 +66,19 @@ type Entry struct {
 	IsFolder bool
 	Size     int64
 	Modified time.Time
+	// Version changes whenever a file's content does. It is empty in a store that has none.
+	Version string
 }
 
 // Reader is an open file.
 type Reader interface {
 	io.ReaderAt
 	io.Closer
+}
+
+// Versioned is a [Reader] that knows which [Entry.Version] it reads, so that a file is never read in part from another.
+type Versioned interface {
+	Version() string
 }
 
 // Writer is a file being written. Its content is durable once Close has succeeded.

@@ -144,15 +144,21 @@ func (f *file) use(ctx context.Context, work func(File) error) (err error) {
 
 // checkUnchanged keeps the pieces of one file from being read out of two.
 func (f *file) checkUnchanged(reader storage.Reader) error {
-	open, ok := reader.(*os.File)
-	if !ok || f.Modified.IsZero() || f.isPipe() {
-		return nil
+	changed := false
+	switch open := reader.(type) {
+	case storage.Versioned:
+		changed = f.Version != "" && open.Version() != f.Version
+	case *os.File:
+		info, err := open.Stat()
+		if err != nil {
+			return err
+		}
+		changed = !f.Modified.IsZero() && !f.isPipe() && (info.Size() != f.Size || !info.ModTime().Equal(f.Modified))
 	}
-	info, err := open.Stat()
-	if err == nil && (info.Size() != f.Size || !info.ModTime().Equal(f.Modified)) {
-		err = fault.New("FAILED_READ_FILE.FILE_CHANGED", "it was changed or replaced after it was listed. Run the query again")
+	if changed {
+		return fault.New("FAILED_READ_FILE.FILE_CHANGED", "it was changed or replaced after it was listed. Run the query again")
 	}
-	return err
+	return nil
 }
 
 // explain names the file in an error of its format.

@@ -87,9 +87,10 @@ func visiblePlaces(file string) (places []string) {
 
 // reads reports whether a path, which may be a folder, a glob or standard input, takes in a file that need not exist yet.
 func reads(path, file string) bool {
-	if path == "" {
+	switch path {
+	case "":
 		return false
-	} else if path == "-" {
+	case "-":
 		info, err := os.Stdin.Stat()
 		return err == nil && os.SameFile(info, filled(file))
 	}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/keel/keel/internal/io/marks"
 )
 
 // A name is written under the key that it spells. Two other kinds of key are read, listed and removed as well:
@@ -13,7 +15,7 @@ import (
 //	t/k=so..__0x2f__a.csv      t/k=so../a.csv       Keel's first release escaped "../" and control characters
 
 // standIns has names for the folders that a path would lose when it is cleaned.
-var standIns = map[string]string{"": "(no name)", ".": ".(dot)", "..": ".(dots)"}
+var standIns = map[string]string{"": marks.Nameless, ".": ".(dot)", "..": ".(dots)"}
 
 var escaper, unescaper = func() (*strings.Replacer, *strings.Replacer) {
 	pairs := []string{"../", "..__0x2f__"}

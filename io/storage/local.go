@@ -90,9 +90,11 @@ func renameIfAbsent(ctx context.Context, from, to string) error {
 		if err == nil {
 			_ = file.Close() // it is empty
 			break
-		} else if !errors.Is(err, fs.ErrExist) || ctx.Err() != nil {
+		}
+		if !errors.Is(err, fs.ErrExist) || ctx.Err() != nil {
 			return cmp.Or(ctx.Err(), err)
-		} else if time.Since(started) > longestHeld {
+		}
+		if time.Since(started) > longestHeld {
 			return fmt.Errorf("a killed job has left %s: delete it, once no other job writes there", guard)
 		}
 	}

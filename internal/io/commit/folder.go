@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"math"
 	"path"
-	"strings"
 	"sync/atomic"
 
 	"github.com/keel/keel/internal/exec"
@@ -45,12 +44,7 @@ func (f *Folder) Path(name string) string {
 func (f *Folder) List(folder string) ([]storage.Entry, error) {
 	entries, err := f.Store.List(f.Ctx, f.Path(folder))
 	for i := range entries {
-		// A key of an object store may have an empty part, which is kept.
-		if below, ok := strings.CutPrefix(entries[i].Name, storage.Join(f.Root, "")); ok {
-			entries[i].Name = below
-		} else {
-			entries[i].Name = path.Join(folder, path.Base(entries[i].Name))
-		}
+		entries[i].Name = path.Join(folder, path.Base(entries[i].Name))
 	}
 	return entries, unlessMissing(err)
 }

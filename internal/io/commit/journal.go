@@ -52,7 +52,7 @@ func (n Name) MarshalText() ([]byte, error) { return []byte(url.PathEscape(strin
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (n *Name) UnmarshalText(text []byte) error {
 	name, err := url.PathUnescape(string(text))
-	if err != nil || path.Clean("/"+name) == "/" || slices.Contains(strings.Split(name, "/"), "..") {
+	if err != nil || name == "." || !fs.ValidPath(strings.ToValidUTF8(name, "?")) {
 		return fmt.Errorf("%q is not a name within the folder", text)
 	}
 	*n = Name(name)

@@ -78,7 +78,7 @@ func withoutStrays(files []*file) (kept []*file, first error) {
 	}
 	return list.Filter(files, func(f *file) bool {
 		for folder, name := range f.steps() {
-			if _, beside := mixes[folder].Stray(); beside != "" && !marks.IsPartition(name) && len(folder)+len(name) < len(f.Name) {
+			if _, beside := mixes[folder].Stray(); beside != "" && marks.IsPlainFolder(name) && len(folder)+len(name) < len(f.Name) {
 				if first == nil {
 					first = fault.New("CONFLICTING_DIRECTORY_STRUCTURES", "the folder %s lies beside %s, and may be a copy or more rows. "+
 						"Set the option recursiveFileLookup to true to read it, or to false to leave it out", folder+name, path.Base(beside))

@@ -11,7 +11,10 @@ import (
 
 // OmittedColumn tells a value that is null from one that was left out. It has the names of the columns that a row's
 // file or record lacks, in whole or in part, each followed by OmittedEnd. It is null where there are none.
-const OmittedColumn, OmittedEnd = "omitted columns()", "\x00"
+const OmittedColumn = "omitted columns()"
+
+// OmittedEnd is a character that no name has.
+const OmittedEnd = "\x00"
 
 // RecordOmitter is a [Format] in which each record names its own columns. Its readers fill [OmittedColumn].
 type RecordOmitter interface {

@@ -117,15 +117,21 @@ func IsPartition(name string) bool {
 	return ok
 }
 
+// Nameless is how an object store lists the folder between the two slashes of a key such as t//a.csv.
+const Nameless = "(no name)"
+
+// IsPlainFolder reports whether a folder's name says that it is something apart from what lies beside it.
+func IsPlainFolder(name string) bool { return name != Nameless && !IsPartition(name) }
+
 // Mix collects the data in one folder. A dataset has at each level either plain folders, as a split makes them, or else
 // files and partitions. Beside those, a plain folder may as well be a backup as more rows.
 type Mix struct{ plain, other string }
 
 // Add takes the name of a data file or of a folder.
 func (m *Mix) Add(name string, isFolder bool) {
-	if isFolder && !IsPartition(name) {
+	if isFolder && IsPlainFolder(name) {
 		m.plain = cmp.Or(m.plain, name)
-	} else {
+	} else if name != Nameless {
 		m.other = cmp.Or(m.other, name)
 	}
 }

@@ -51,6 +51,9 @@ func (a *analyzer) aggregateOver(e expr.Expr, s *scope) expr.Expr {
 	} else if e.Args = a.arguments(e.Args, s); e.Name == "count" && len(e.Args) == 0 {
 		a.fail("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "count needs an argument; count(*) counts all rows")
 	}
+	if picksRow(e.Name) && len(e.Args) > 2 {
+		a.fail("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "%s takes 1 to 2 arguments, not %d", e.Name, len(e.Args))
+	}
 	if clauses.IgnoreNulls {
 		if !picksRow(e.Name) || len(e.Args) == 0 {
 			a.fail("INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX", "%s does not take IGNORE NULLS", e.Name)

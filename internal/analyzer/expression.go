@@ -54,7 +54,6 @@ func (a *analyzer) resolveAll(exprs []expr.Expr, s *scope) []expr.Expr {
 
 func (a *analyzer) resolveCall(e expr.Expr, s *scope) expr.Expr {
 	_, isAggregate := a.env.Functions.Aggregate(e.Name)
-	_, isScalar := a.env.Functions.Scalar(e.Name)
 	switch {
 	case e.Clauses != nil && e.Clauses.Over != nil:
 		return a.window(e, s)
@@ -62,8 +61,25 @@ func (a *analyzer) resolveCall(e expr.Expr, s *scope) expr.Expr {
 		return a.aggregateCall(e, s)
 	case windowFunctions[e.Name] != nil:
 		a.fail("WINDOW_FUNCTION_WITHOUT_OVER_CLAUSE", "%s needs a window, as in %[1]s(…) OVER (ORDER BY …)", e.Name)
-	case e.Clauses != nil && isScalar:
-		a.fail("INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX", "%s is not an aggregate, so it takes no FILTER or IGNORE NULLS", e.Name)
+		return expr.Expr{}
+	}
+	return a.scalarCall(e, s)
+}
+
+// refuseClauses is for a call that is neither an aggregate nor over a window.
+func (a *analyzer) refuseClauses(call expr.Expr) {
+	if call.Distinct || call.Clauses != nil {
+		a.failAt(call.Origin, "INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX",
+			"%s is not an aggregate, so it takes no DISTINCT, FILTER, IGNORE NULLS, WITHIN GROUP or OVER", call.Name)
+	}
+}
+
+func (a *analyzer) scalarCall(e expr.Expr, s *scope) expr.Expr {
+	_, isScalar := a.env.Functions.Scalar(e.Name)
+	if isScalar || isGrouping(e) {
+		a.refuseClauses(e)
+	}
+	switch {
 	case isGenerator(e):
 		a.fail("UNSUPPORTED_GENERATOR.NESTED_IN_EXPRESSIONS", "%s gives rows, so it must be a whole result of a SELECT, or be in FROM", e.Name)
 	case e.Name == "parameter" && len(e.Args) == 1:
@@ -88,6 +104,7 @@ func (a *analyzer) resolveCall(e expr.Expr, s *scope) expr.Expr {
 		a.fail("NAMED_PARAMETERS_NOT_SUPPORTED", "this function takes its arguments by position, not by name")
 	case !isScalar:
 		if routine := a.routine(e.Name); routine != nil {
+			a.refuseClauses(e)
 			return a.scalarRoutine(e, routine, s)
 		}
 		e.Args = nil // the unknown function is the mistake to report, and not what it was given

@@ -2,6 +2,7 @@ package analyzer
 
 import (
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/calendar"
 	"github.com/keel/keel/internal/coerce"
 	"github.com/keel/keel/types"
 )
@@ -66,6 +67,8 @@ func (a *analyzer) rangeOffset(offset expr.Expr, key types.Type) expr.Expr {
 		return a.evaluate(a.cast(offset, key), "", "the offset of a frame")
 	case key.Kind == types.KindDate && t.IsIntegral():
 		return a.evaluate(a.cast(offset, types.Int), "", "the offset of a frame")
+	case key.Kind == types.KindDate && t.Kind == types.KindDayTimeInterval && offset.Value.Low%calendar.Day != 0:
+		// The frame would end within a day.
 	case key.IsDatetime() && t.IsInterval(), key.IsInterval() && key.Kind == t.Kind:
 		return offset
 	}
@@ -73,10 +76,13 @@ func (a *analyzer) rangeOffset(offset expr.Expr, key types.Type) expr.Expr {
 	return offset
 }
 
-// withRoom widens a decimal sort key, so that the ends of its frames fit its type.
+// withRoom widens a sort key that is a decimal or an interval, so that the ends of its frames fit its type.
 func (a *analyzer) withRoom(key expr.Expr) expr.Expr {
-	if t := key.Type; t.Kind == types.KindDecimal {
+	switch t := key.Type; {
+	case t.Kind == types.KindDecimal:
 		return a.cast(key, types.Decimal(min(t.Precision+1, types.MaxPrecision), t.Scale))
+	case t.IsInterval():
+		return a.cast(key, types.Type{Kind: t.Kind})
 	}
 	return key
 }

@@ -35,6 +35,7 @@ func (a *analyzer) unwrapTableFunction(call expr.Expr) expr.Expr {
 // generator resolves a call. Names, if there are any, are for its results.
 func (a *analyzer) generator(call expr.Expr, names []string, s *scope) (g generator) {
 	defer a.leave(a.at(call.Origin))
+	a.refuseClauses(call)
 	if slices.ContainsFunc(call.Args, func(arg expr.Expr) bool { return algebra.Any(arg, isGenerator) }) {
 		a.fail("UNSUPPORTED_GENERATOR.NESTED_IN_EXPRESSIONS", "%s cannot hold another generator; use a subquery or a LATERAL VIEW for each", call.Name)
 	}
@@ -190,6 +191,7 @@ func (a *analyzer) lateralView(n plan.LateralView) relation {
 
 func (a *analyzer) tableFunction(call expr.Expr) relation {
 	defer a.leave(a.at(call.Origin))
+	a.refuseClauses(call)
 	if call.Name == "range" {
 		return a.rangeCall(call)
 	}

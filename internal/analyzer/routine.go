@@ -66,7 +66,10 @@ func (a *analyzer) parameters(call expr.Expr, routine *planning.Routine, s *scop
 		case given[i] != nil:
 			value = a.resolve(*given[i], s)
 		case parameter.Default != nil:
+			// A default sees the names that the body does, and so cannot call its own function either.
+			saved := a.expand(quote(call.Name), routine.Catalog)
 			value = a.resolve(*parameter.Default, over(nil))
+			a.restore(saved)
 		case !slices.ContainsFunc(call.Args, func(arg expr.Expr) bool { return algebra.IsCall(arg, "=>") }):
 			a.fail("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "%s needs a value for its parameter %s", quote(call.Name), quote(parameter.Name))
 		default:

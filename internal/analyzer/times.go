@@ -53,6 +53,7 @@ func movesByCalendar(e expr.Expr) bool {
 
 // moveByCalendar applies the months of such an interval, then its days, and then its time.
 func (a *analyzer) moveByCalendar(e expr.Expr, s *scope) expr.Expr {
+	a.refuseClauses(e.Args[1])
 	fields := slices.Repeat([]expr.Expr{expr.Lit(0)}, 7)
 	copy(fields, a.resolveAll(e.Args[1].Args, s))
 	start := a.resolve(e.Args[0], s)
@@ -65,6 +66,10 @@ func (a *analyzer) moveByCalendar(e expr.Expr, s *scope) expr.Expr {
 	}
 	days := a.call("+", a.call("*", fields[2], expr.Lit(7)), fields[3])
 	moved := a.call(e.Name, start, a.call("make_ym_interval", fields[:2]...))
-	moved = a.call(e.Name, moved, a.call("make_dt_interval", append([]expr.Expr{days}, fields[4:]...)...))
+	moved = a.call(e.Name, moved, a.call("make_dt_interval", days))
+	// Added as an interval, each 24 hours of the time would count as a day of the calendar.
+	microsecond := expr.Expr{Type: types.DayTimeInterval, Value: types.IntValue(1)}
+	elapsed := a.call("div", a.call("make_dt_interval", expr.Lit(0), fields[4], fields[5], fields[6]), microsecond)
+	moved = a.call("timestampadd", expr.Lit("MICROSECOND"), a.call(e.Name, expr.Lit(0), elapsed), moved)
 	return a.cast(moved, result)
 }

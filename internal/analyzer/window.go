@@ -109,13 +109,23 @@ func (a *analyzer) windowFunction(e expr.Expr, f *windowFunction, spec expr.Wind
 			if fallback = args[2]; call.Type.Kind == types.KindVoid {
 				call.Type = fallback.Type
 			}
-			if !coerce.Implicit(fallback.Type, call.Type) {
+			if !coerce.Implicit(fallback.Type, call.Type) || hasFinerUnits(fallback.Type, call.Type) {
 				a.fail("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", "the default of %s is %s, and its value is %s", e.Name, fallback.Type, call.Type)
 			}
 		}
 		call.Args = []expr.Expr{a.cast(args[0], call.Type), a.windowCount(e.Name, args, 1, -1<<31), a.cast(fallback, call.Type)}
 	}
 	return plan.WindowCall{Call: call, IgnoreNulls: clauses.IgnoreNulls}
+}
+
+// hasFinerUnits reports whether a cast from one interval type to another would cut off a value's end.
+func hasFinerUnits(from, to types.Type) bool {
+	if !from.IsInterval() || !to.IsInterval() {
+		return false
+	}
+	_, fromLast := from.Units()
+	_, toLast := to.Units()
+	return fromLast > toLast
 }
 
 func isRunning(frame expr.Frame, isRange bool) bool {

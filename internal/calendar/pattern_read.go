@@ -108,8 +108,10 @@ func (r *reading) readItem(it *item) bool {
 		micros, width := digits.fraction()
 		r.rest = r.rest[width:]
 		return width > 0 && r.set(microField, int(micros))
-	case 'V', 'z':
-		return r.readZone()
+	case 'V':
+		return r.readZone(findZoneByID)
+	case 'z':
+		return r.readZone(findZoneByName)
 	case 'O', 'X', 'x', 'Z':
 		return r.readOffset(it.offsetStyle())
 	}
@@ -175,26 +177,16 @@ func (r *reading) setLetter(letter byte, value int) bool {
 	return value < 60 && r.set(secondField, value)
 }
 
-// summerNames are the abbreviations that are read as a zone's name, but are no zone's id.
-var summerNames = map[string]string{
-	"PDT": "America/Los_Angeles", "MDT": "America/Denver", "CDT": "America/Chicago", "EDT": "America/New_York",
-	"CEST": "Europe/Paris", "EEST": "Europe/Bucharest",
-}
-
 // readZone takes the longest text that names a zone.
-func (r *reading) readZone() bool {
+func (r *reading) readZone(find func(string) *time.Location) bool {
 	const longestName = 40
 	end := 0
 	for end < min(len(r.rest), longestName) && (r.rest[end] > '*' && r.rest[end] != ',' && r.rest[end] != ']') {
 		end++
 	}
 	for ; end > 0; end-- {
-		name := r.rest[:end]
-		if region, ok := summerNames[name]; ok {
-			name = region
-		}
-		if r.zone = findZone(name); r.zone != nil {
-			r.rest = r.rest[end:]
+		if zone := find(r.rest[:end]); zone != nil {
+			r.zone, r.rest = zone, r.rest[end:]
 			return true
 		}
 	}

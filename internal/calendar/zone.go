@@ -37,6 +37,11 @@ func findZone(name string) *time.Location {
 	if full, ok := abbreviations[name]; ok {
 		name = full
 	}
+	return findZoneByID(name)
+}
+
+// findZoneByID reads a region or an offset.
+func findZoneByID(name string) *time.Location {
 	offset := name
 	for _, prefix := range [...]string{"UTC", "GMT", "UT"} {
 		if rest, ok := strings.CutPrefix(name, prefix); ok {

@@ -26,7 +26,7 @@ func defineAggregate(doc string, least, most int, bind aggregateBinder, synonyms
 
 // withinGroup ends the name under which an aggregate takes a WITHIN GROUP clause. The clause's keys follow the
 // arguments, and last comes a literal with a letter for each key: a or d for its direction, in upper case if its
-// nulls are not where they are by default.
+// nulls come last.
 const withinGroup = " within group"
 
 // defineOrdered makes the entry of an aggregate's WITHIN GROUP form. Bind sees the keys as the last arguments.
@@ -38,7 +38,7 @@ func defineOrdered(doc string, bind func(Call, []sortkey.Order) (BoundAggregate,
 			return BoundAggregate{}, c.unexpected(last, "sort directions")
 		}
 		orders := list.Map([]byte(letters.Text), func(letter byte) sortkey.Order {
-			return sortkey.Order{Descending: letter == 'd' || letter == 'D', NullsFirst: letter == 'a' || letter == 'D'}
+			return sortkey.Order{Descending: letter == 'd' || letter == 'D', NullsFirst: letter == 'a' || letter == 'd'}
 		})
 		c.Name, c.Args = strings.TrimSuffix(c.Name, withinGroup), c.Args[:last]
 		for _, key := range c.Args[last-len(orders):] {

@@ -22,7 +22,9 @@ func collectAggregates() []Aggregate {
 		defineAggregate("mode(x[, deterministic]): the most frequent value, and of several the least.", 1, 2, bindMode),
 		defineOrdered("mode() WITHIN GROUP (ORDER BY x): the most frequent value, and of several the first in order.",
 			func(c Call, orders []sortkey.Order) (BoundAggregate, error) {
-				return modeOf(c.Args[0].Type, orders[0].Descending), c.soleOrder(orders, 0)
+				bound := modeOf(c.Args[0].Type, orders[0].Descending).reading(0)
+				bound.Args = c.argTypes()
+				return bound, c.soleOrder(orders, 0)
 			}),
 		defineAggregate("approx_top_k(x[, k[, maxItemsTracked]]): the k most frequent values with their counts, which are exact.", 1, 3, bindTopK),
 	}

@@ -43,6 +43,9 @@ func bindSum(call Call) (BoundAggregate, error) {
 		return floatSummation(arg, s.mean), nil
 	case arg.IsIntegral():
 		s.total, s.result = types.Long, types.Long
+	case arg.IsInterval() && s.mean:
+		s.total = types.Type{Kind: arg.Kind} // with all units, since the mean of whole days has hours
+		s.result = s.total
 	case arg.Kind == types.KindDecimal:
 		s.total.Precision = min(arg.Precision+10, types.MaxPrecision)
 		if s.result = s.total; s.mean {

@@ -64,6 +64,8 @@ func exactConversion(from, to types.Type) func(int128) (int128, bool) {
 		return t.Kind == types.KindTimestamp || t.Kind == types.KindDayTimeInterval && unitOf(t).Int64() == calendar.Second
 	}
 	switch {
+	case from.IsInterval() && hasFraction(to) && to.IsInterval():
+		return func(n int128) (int128, bool) { return n, true }
 	case from.IsInterval() && to.IsInterval():
 		return func(n int128) (int128, bool) { return decimal.FromInt64(n.Int64() - n.Int64()%toUnit.Int64()), true }
 	case from.IsIntegral() && to.Kind == types.KindTimestamp:
@@ -76,15 +78,11 @@ func exactConversion(from, to types.Type) func(int128) (int128, bool) {
 		return func(n int128) (int128, bool) { return decimal.Divide(n, fromUnit, 0, decimal.Down) }
 	case hasFraction(from):
 		return func(n int128) (int128, bool) { return n.Rescale(6, to.Scale) }
-	case hasFraction(to):
-		return func(n int128) (int128, bool) { return n.Rescale(from.Scale, 6) }
 	case from.IsInterval():
 		return func(n int128) (int128, bool) { return decimal.Divide(n, fromUnit, to.Scale, decimal.Down) }
 	case to.IsInterval():
-		return func(n int128) (int128, bool) {
-			whole, _ := n.Rescale(from.Scale, 0)
-			return whole.Mul(toUnit)
-		}
+		// As in Spark, 1.5 days are 36 hours, though the type shows only whole days.
+		return func(n int128) (int128, bool) { return decimal.Multiply(n, toUnit, -from.Scale) }
 	}
 	return func(n int128) (int128, bool) { return n.Rescale(from.Scale, to.Scale) }
 }

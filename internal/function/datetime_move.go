@@ -160,7 +160,12 @@ func bindTimestampAdd(c Call) (Bound, error) {
 		if !micros.IsInt64() || unit.months != 0 && n != int64(int32(n)) {
 			return 0, overflow
 		}
-		moved, err := moveInstant(instant, months, micros.Int64()/calendar.Day, micros.Int64()%calendar.Day, zone)
+		// Days follow the clock. Shorter units are elapsed time, however many there are.
+		days, elapsed := int64(0), micros.Int64()
+		if unit.micros >= calendar.Day {
+			days, elapsed = elapsed/calendar.Day, 0
+		}
+		moved, err := moveInstant(instant, months, days, elapsed, zone)
 		if err != nil {
 			return 0, overflow
 		}

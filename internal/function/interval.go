@@ -187,6 +187,8 @@ func (op arithmetic) bindIntervalRatio(p policy, t types.Type) (Bound, error) {
 				return errIntervalByZero
 			case op == over:
 				vector.Values[float64](out)[i] = float64(a) / float64(b)
+			case a == math.MinInt64 && b == -1:
+				return errOverflow
 			default:
 				vector.Values[int64](out)[i] = a / b
 			}

@@ -31,26 +31,37 @@ func (env Env) Value(e expr.Expr) (types.Value, error) {
 	if e.Kind == expr.KindLiteral {
 		return e.Value, nil
 	}
-	evaluator, err := env.Compile(e, nil, &function.Position{})
-	if err != nil {
-		return types.Value{}, err
-	}
-	result, err := evaluator.Eval(&vector.Batch{Len: 1})
+	result, err := env.evaluate(e)
 	if err != nil {
 		return types.Value{}, err
 	}
 	return result.Value(0), nil
 }
 
-// Fold returns a constant expression as a literal. Any other is returned as it is, and so is one that fails, since
-// it may be that no row reaches it.
+func (env Env) evaluate(e expr.Expr) (*vector.Vector, error) {
+	evaluator, err := env.Compile(e, nil, &function.Position{})
+	if err != nil {
+		return nil, err
+	}
+	return evaluator.Eval(&vector.Batch{Len: 1})
+}
+
+// mostFolded bounds the elements of a literal, in which each takes many times the memory that it does in a vector.
+const mostFolded = 1 << 22
+
+func isTooLargeToFold(v *vector.Vector) bool {
+	return v.Len > mostFolded || v.Base != nil && isTooLargeToFold(v.Base) || slices.ContainsFunc(v.Children, isTooLargeToFold)
+}
+
+// Fold returns a constant expression as a literal. Any other is returned as it is, and so is a huge collection,
+// and one that fails, since it may be that no row reaches it.
 func (env Env) Fold(e expr.Expr) expr.Expr {
 	if e.Kind != expr.KindCall || !IsConstant(e) {
 		return e
 	}
-	value, err := env.Value(e)
-	if err != nil {
+	result, err := env.evaluate(e)
+	if err != nil || isTooLargeToFold(result) {
 		return e
 	}
-	return expr.Expr{Kind: expr.KindLiteral, Type: e.Type, Value: value}
+	return expr.Expr{Kind: expr.KindLiteral, Type: e.Type, Value: result.Value(0)}
 }

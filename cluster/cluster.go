@@ -37,14 +37,15 @@ func Spark(address string) frame.Cluster {
 		if err != nil {
 			return nil, nil, err
 		}
-		return &runner{session: session{client: client}, local: engine.Local}, client.Close, nil
+		r := &runner{server: server{client: client}, local: engine.Local}
+		return r, r.server.close, nil
 	})
 }
 
 // runner implements [host.Runner].
 type runner struct {
-	session
-	local physical.Runner
+	server server
+	local  physical.Runner
 }
 
 func (r *runner) plan(job *exec.Job, root plan.Node, dry bool) (*planner, spread, error) {

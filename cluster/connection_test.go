@@ -6,14 +6,19 @@ import (
 	"io"
 	"net"
 	"os"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/apache/arrow/go/v15/arrow"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
 
 	"github.com/keel/keel/cluster"
+	"github.com/keel/keel/cluster/internal/connect"
 	"github.com/keel/keel/extend"
 	"github.com/keel/keel/frame"
 )
@@ -71,6 +76,53 @@ func TestABrokenStreamIsTakenUpAgain(t *testing.T) {
 	const query = "SELECT id, md5(string(id)) FROM range(0, 400000, 1, 8)"
 	if requireSameRows(t, engine.SQL(query), p.local.SQL(query)); breaks.Load() == 0 {
 		t.Error("no connection broke")
+	}
+}
+
+// sessionSpy finds the session's id, which is the first field of each request, in what a client sends.
+type sessionSpy struct{ id atomic.Pointer[string] }
+
+var sessionField = regexp.MustCompile(`\n\$([0-9a-f-]{36})\x12`)
+
+func (s *sessionSpy) Write(p []byte) (int, error) {
+	if s.id.Load() == nil {
+		if match := sessionField.FindSubmatch(p); match != nil {
+			s.id.Store(new(string(match[1])))
+		}
+	}
+	return len(p), nil
+}
+
+func TestAnEngineOutlivesItsSession(t *testing.T) {
+	p, host := startPair(t), strings.TrimPrefix(os.Getenv("KEEL_TEST_CLUSTER"), "sc://")
+	var spy sessionSpy
+	engine := must(frame.NewEngine(frame.WithCluster(cluster.Spark(listen(t, func(client net.Conn) {
+		server := must(net.Dial("tcp", host))
+		defer server.Close()
+		go io.Copy(client, server) //nolint:errcheck // it ends when either is closed
+		_, _ = io.Copy(io.MultiWriter(&spy, server), client)
+	})))))
+	defer engine.Close()
+	const query = "SELECT id % 3 k, count(*) n FROM range(0, 100, 1, 2) GROUP BY 1"
+	check(t, engine.Exec(t.Context(), "CACHE TABLE counts AS "+query))
+
+	// The server ends an idle session in the same way.
+	conn := must(grpc.NewClient("passthrough:///"+host, grpc.WithTransportCredentials(insecure.NewCredentials())))
+	defer conn.Close()
+	release := &connect.Request{Session: *spy.id.Load(), User: &connect.User{Id: "keel"}}
+	check(t, conn.Invoke(t.Context(), "/spark.connect.SparkConnectService/ReleaseSession", release, &connect.Empty{}))
+	for range 2 {
+		requireSameRows(t, engine.Table("counts"), p.local.SQL(query))
+	}
+}
+
+func TestTasksKeepTheirFilesInSparksLocalFolders(t *testing.T) {
+	folder := lines(t, startPair(t).remote.SQL("SELECT temporary_folder(id) FROM range(1)"))[1]
+	if !strings.HasPrefix(filepath.Base(filepath.Dir(folder)), "blockmgr-") {
+		t.Errorf("a task's temporary folder is %s", folder)
+	}
+	if _, err := os.Stat(folder); !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("after the task, its folder gives %v", err)
 	}
 }
 

@@ -8,9 +8,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/assign"
 	"github.com/keel/keel/internal/cache"
-	"github.com/keel/keel/internal/exec/shuffle"
 	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/optimize"
 	"github.com/keel/keel/internal/planning"
 	"github.com/keel/keel/internal/portable"
 	"github.com/keel/keel/partitioner"
@@ -251,39 +249,4 @@ func (p *planner) recursion(n plan.Recursion) (spread, error) {
 		return spread{}, err
 	}
 	return p.union(plan.Union{Parts: rounds, Columns: n.Columns})
-}
-
-// cachedRows is the rows of a cache, which outlive their job.
-type cachedRows struct {
-	held
-	drop func()
-}
-
-func (c cachedRows) Total() shuffle.Size { return c.total() }
-func (c cachedRows) Close()              { c.drop() }
-
-func (p *planner) cached(n cache.Scan, wanted []int) (spread, error) {
-	fill := func() (*cache.Rows, error) {
-		root, err := optimize.Cached(p.job, n.Snapshot)
-		if err != nil {
-			return nil, err
-		}
-		h, err := p.hold("fill a cache", root)
-		if err != nil {
-			return nil, err
-		}
-		views := list.Map(h.sources, func(s source) string { return s.view })
-		p.views = slices.DeleteFunc(p.views, func(view string) bool { return slices.Contains(views, view) })
-		return &cache.Rows{Held: cachedRows{h, func() { p.drop(views) }}}, nil
-	}
-	rows, err := n.Snapshot.Peek(p.job), error(nil)
-	if rows == nil && p.dry {
-		rows, err = fill()
-	} else if rows == nil {
-		rows, err = n.Snapshot.Rows(p.job, fill)
-	}
-	if err != nil {
-		return spread{}, err
-	}
-	return p.read(rows.Held.(cachedRows).held, wanted).picking(n.Columns, n.Fields), nil
 }

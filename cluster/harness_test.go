@@ -13,7 +13,7 @@ import (
 )
 
 var extensions = frame.WithExtensions(extend.Scalar("kill_executor_once", killExecutorOnce), extend.Scalar("heartbeat", heartbeat),
-	extend.Portable(running{}))
+	extend.Scalar("temporary_folder", func(int64) string { return os.TempDir() }), extend.Portable(running{}))
 
 func TestMain(m *testing.M) {
 	cluster.Serve(extensions)

@@ -24,7 +24,8 @@ import (
 // planner cuts one plan into stages. Like the local one, it runs each as soon as an exchange ends it, and so plans what
 // lies above from measured sizes.
 type planner struct {
-	*runner
+	*session
+	local  physical.Runner
 	job    *exec.Job
 	folder string
 	// dry runs no stage. It is for explaining.
@@ -40,13 +41,14 @@ type planner struct {
 }
 
 func (r *runner) newPlanner(job *exec.Job, dry bool) (_ *planner, err error) {
-	if err := r.prepare(job); err != nil {
+	s, err := r.server.session(job)
+	if err != nil {
 		return nil, err
 	}
-	job.Settings.DefaultParallelism = cmp.Or(job.Settings.DefaultParallelism, r.cores)
+	job.Settings.DefaultParallelism = cmp.Or(job.Settings.DefaultParallelism, s.cores)
 	// The IDs of a task's own planner count down from -1.
-	p := &planner{runner: r, job: job, dry: dry, shared: map[int]held{}, lastID: -1 << 24}
-	job.Defer(func() { r.drop(p.views) })
+	p := &planner{session: s, local: r.local, job: job, dry: dry, shared: map[int]held{}, lastID: -1 << 24}
+	job.Defer(func() { s.drop(p.views) })
 	p.folder, err = os.Getwd()
 	return p, err
 }

@@ -1,10 +1,10 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	_ "embed"
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,14 +22,21 @@ import (
 //go:embed shim.py
 var shim string
 
-// session is an engine's use of a server. Its first job finds out what the executors are, and ships the program.
+// server is an engine's connection to Spark Connect, and its latest session there.
+type server struct {
+	mu     sync.Mutex
+	client *connect.Client
+	latest *session
+}
+
+// session is a session of the server whose executors have the program. It does not change once it is prepared.
 type session struct {
 	client *connect.Client
-
-	mu     sync.Mutex
-	cores  int
-	python string
-	// program is the name under which the executors have the binary, once they do.
+	// incarnation is the server's own name for the session.
+	incarnation string
+	cores       int
+	python      string
+	// program is the name under which the executors have the binary.
 	program string
 }
 
@@ -52,15 +59,36 @@ var sparkSettings = map[string]string{
 	"spark.sql.adaptive.applyFinalStageShuffleOptimizations": "false",
 }
 
-func (s *session) prepare(job *exec.Job) error {
+// session returns the session for a job: the latest, or a new one if that has expired or the server was restarted.
+func (s *server) session(job *exec.Job) (*session, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.program != "" {
-		return nil
+	incarnation, err := s.client.Set(job.Context(), sparkSettings)
+	if errors.Is(err, connect.ErrExpired) {
+		s.client, s.latest = s.client.Renewed(), nil
+		incarnation, err = s.client.Set(job.Context(), sparkSettings)
 	}
-	if err := s.client.Set(job.Context(), sparkSettings); err != nil {
-		return err
+	if err != nil {
+		return nil, err
 	}
+	if s.latest == nil || s.latest.incarnation != incarnation {
+		next := &session{client: s.client, incarnation: incarnation}
+		if err := next.prepare(job); err != nil {
+			return nil, err
+		}
+		s.latest = next
+	}
+	return s.latest, nil
+}
+
+func (s *server) close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.client.Close()
+}
+
+// prepare finds out what the executors are, and ships the program.
+func (s *session) prepare(job *exec.Job) error {
 	platforms, err := s.probe(job.Context())
 	if err != nil {
 		return err
@@ -81,7 +109,7 @@ var otherPython = regexp.MustCompile(`PYTHON_VERSION_MISMATCH\] Python in worker
 
 // probe returns a platform for each of the cluster's cores.
 func (s *session) probe(ctx context.Context) (platforms []string, err error) {
-	for s.python = cmp.Or(s.python, "3.12"); ; {
+	for s.python = "3.12"; ; {
 		everyCore := connect.SQL("SELECT %s, 0 AS task FROM range(100000) WHERE pmod(monotonically_increasing_id(), 1L << 33) = 0", blockColumns(0, "0"))
 		platforms = nil
 		err = s.blocks(ctx, s.mapped(everyCore, "", nil), func(b block) error {

@@ -5,6 +5,7 @@ import fcntl
 import gc
 import os
 import platform
+import random
 import struct
 import subprocess
 import sys
@@ -54,10 +55,18 @@ def unpacked(name: str) -> str:
     return path
 
 
+def scratch_folder() -> tempfile.TemporaryDirectory[str]:
+    """Returns a new folder on one of the disks that Spark was given for its own spills."""
+    local = os.environ.get("SPARK_LOCAL_DIRS")
+    # Workers are forks of one process, and the task may change its working folder.
+    parent = os.path.abspath(random.SystemRandom().choice(local.split(","))) if local else None
+    return tempfile.TemporaryDirectory(prefix="keel-", dir=parent)
+
+
 def pipe(name: str, stage: bytes, batches: Batches) -> Batches:
     path = unpacked(name)
-    with tempfile.TemporaryFile() as errors:
-        environment = {**os.environ, "KEEL_CLUSTER_TASK": "1"}
+    with scratch_folder() as scratch, tempfile.TemporaryFile(dir=scratch) as errors:
+        environment = {**os.environ, "KEEL_CLUSTER_TASK": "1", "TMPDIR": scratch}
         task = subprocess.Popen([path], env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors)
         # The task reads all of its input before it writes, and ends when its input is closed.
         to_task = cast(IO[bytes], task.stdin)

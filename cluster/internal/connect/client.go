@@ -9,6 +9,7 @@ import (
 	"hash/crc32"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -56,15 +57,11 @@ func (c *Client) signed(ctx context.Context) context.Context {
 	return metadata.NewOutgoingContext(ctx, c.headers)
 }
 
-func (c *Client) call(ctx context.Context, method string, request proto.Message) error {
-	return c.explain(ctx, c.conn.Invoke(c.signed(ctx), service+method, request, &Empty{}))
-}
-
 // tidy makes a call that must be tried even after a cancellation, and whose failure changes nothing for the caller.
 func (c *Client) tidy(ctx context.Context, method string, request proto.Message) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 	defer cancel()
-	_ = c.call(ctx, method, request)
+	_ = c.conn.Invoke(c.signed(ctx), service+method, request, &Empty{})
 }
 
 func (c *Client) explain(ctx context.Context, err error) error {
@@ -82,13 +79,28 @@ func (c *Client) Close() error {
 	return c.conn.Close()
 }
 
-// Set changes settings of the session.
-func (c *Client) Set(ctx context.Context, settings map[string]string) error {
+// ErrExpired reports that the server has closed the session, as it does with one that was idle for an hour.
+var ErrExpired = errors.New("the session has expired")
+
+// Renewed returns a client with a new session, which takes over the connection.
+func (c *Client) Renewed() *Client {
+	return &Client{address: c.address, conn: c.conn, session: uuid.NewString()}
+}
+
+// Set changes settings of the session, and returns the server's own name for it. A server that has forgotten the session,
+// as after a restart, starts an empty one under another name.
+func (c *Client) Set(ctx context.Context, settings map[string]string) (incarnation string, _ error) {
 	set := &Configure_Set{}
 	for key, value := range settings {
 		set.Pairs = append(set.Pairs, &Configure_Pair{Key: key, Value: value})
 	}
-	return c.call(ctx, "Config", &Configure{Session: c.session, User: &User{Id: c.user}, Operation: &Configure_Operation{Set: set}})
+	request := &Configure{Session: c.session, User: &User{Id: c.user}, Operation: &Configure_Operation{Set: set}}
+	var answer Configured
+	err := c.conn.Invoke(c.signed(ctx), service+"Config", request, &answer)
+	if strings.Contains(status.Convert(err).Message(), "INVALID_HANDLE.SESSION_CLOSED") {
+		return "", ErrExpired
+	}
+	return answer.Incarnation, c.explain(ctx, err)
 }
 
 // AddFile gives every executor a file, which SparkFiles knows by its name.

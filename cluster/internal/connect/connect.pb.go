@@ -574,6 +574,51 @@ func (x *Configure) GetOperation() *Configure_Operation {
 	return nil
 }
 
+type Configured struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The server's own name for the session, which changes when it makes the session anew.
+	Incarnation   string `protobuf:"bytes,4,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Configured) Reset() {
+	*x = Configured{}
+	mi := &file_connect_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Configured) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Configured) ProtoMessage() {}
+
+func (x *Configured) ProtoReflect() protoreflect.Message {
+	mi := &file_connect_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Configured.ProtoReflect.Descriptor instead.
+func (*Configured) Descriptor() ([]byte, []int) {
+	return file_connect_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Configured) GetIncarnation() string {
+	if x != nil {
+		return x.Incarnation
+	}
+	return ""
+}
+
 type Upload struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Session       string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
@@ -586,7 +631,7 @@ type Upload struct {
 
 func (x *Upload) Reset() {
 	*x = Upload{}
-	mi := &file_connect_proto_msgTypes[9]
+	mi := &file_connect_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -598,7 +643,7 @@ func (x *Upload) String() string {
 func (*Upload) ProtoMessage() {}
 
 func (x *Upload) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[9]
+	mi := &file_connect_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -611,7 +656,7 @@ func (x *Upload) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Upload.ProtoReflect.Descriptor instead.
 func (*Upload) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{9}
+	return file_connect_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Upload) GetSession() string {
@@ -651,7 +696,7 @@ type Uploaded struct {
 
 func (x *Uploaded) Reset() {
 	*x = Uploaded{}
-	mi := &file_connect_proto_msgTypes[10]
+	mi := &file_connect_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -663,7 +708,7 @@ func (x *Uploaded) String() string {
 func (*Uploaded) ProtoMessage() {}
 
 func (x *Uploaded) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[10]
+	mi := &file_connect_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -676,7 +721,7 @@ func (x *Uploaded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Uploaded.ProtoReflect.Descriptor instead.
 func (*Uploaded) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{10}
+	return file_connect_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Uploaded) GetFiles() []*Uploaded_Summary {
@@ -696,7 +741,7 @@ type Plan struct {
 
 func (x *Plan) Reset() {
 	*x = Plan{}
-	mi := &file_connect_proto_msgTypes[11]
+	mi := &file_connect_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -708,7 +753,7 @@ func (x *Plan) String() string {
 func (*Plan) ProtoMessage() {}
 
 func (x *Plan) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[11]
+	mi := &file_connect_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -721,7 +766,7 @@ func (x *Plan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan.ProtoReflect.Descriptor instead.
 func (*Plan) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{11}
+	return file_connect_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Plan) GetRoot() *Relation {
@@ -749,7 +794,7 @@ type Relation struct {
 
 func (x *Relation) Reset() {
 	*x = Relation{}
-	mi := &file_connect_proto_msgTypes[12]
+	mi := &file_connect_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -761,7 +806,7 @@ func (x *Relation) String() string {
 func (*Relation) ProtoMessage() {}
 
 func (x *Relation) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[12]
+	mi := &file_connect_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -774,7 +819,7 @@ func (x *Relation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Relation.ProtoReflect.Descriptor instead.
 func (*Relation) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{12}
+	return file_connect_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Relation) GetSql() *Relation_Query {
@@ -808,7 +853,7 @@ type Expression struct {
 
 func (x *Expression) Reset() {
 	*x = Expression{}
-	mi := &file_connect_proto_msgTypes[13]
+	mi := &file_connect_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -820,7 +865,7 @@ func (x *Expression) String() string {
 func (*Expression) ProtoMessage() {}
 
 func (x *Expression) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[13]
+	mi := &file_connect_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -833,7 +878,7 @@ func (x *Expression) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Expression.ProtoReflect.Descriptor instead.
 func (*Expression) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{13}
+	return file_connect_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Expression) GetColumn() *Expression_Column {
@@ -862,7 +907,7 @@ type Function struct {
 
 func (x *Function) Reset() {
 	*x = Function{}
-	mi := &file_connect_proto_msgTypes[14]
+	mi := &file_connect_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -874,7 +919,7 @@ func (x *Function) String() string {
 func (*Function) ProtoMessage() {}
 
 func (x *Function) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[14]
+	mi := &file_connect_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -887,7 +932,7 @@ func (x *Function) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Function.ProtoReflect.Descriptor instead.
 func (*Function) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{14}
+	return file_connect_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Function) GetName() string {
@@ -927,7 +972,7 @@ type Type struct {
 
 func (x *Type) Reset() {
 	*x = Type{}
-	mi := &file_connect_proto_msgTypes[15]
+	mi := &file_connect_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -939,7 +984,7 @@ func (x *Type) String() string {
 func (*Type) ProtoMessage() {}
 
 func (x *Type) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[15]
+	mi := &file_connect_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -952,7 +997,7 @@ func (x *Type) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Type.ProtoReflect.Descriptor instead.
 func (*Type) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{15}
+	return file_connect_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Type) GetUnparsed() *Type_Unparsed {
@@ -971,7 +1016,7 @@ type Execute_Option struct {
 
 func (x *Execute_Option) Reset() {
 	*x = Execute_Option{}
-	mi := &file_connect_proto_msgTypes[16]
+	mi := &file_connect_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -983,7 +1028,7 @@ func (x *Execute_Option) String() string {
 func (*Execute_Option) ProtoMessage() {}
 
 func (x *Execute_Option) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[16]
+	mi := &file_connect_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1015,7 +1060,7 @@ type Execute_Option_Reattach struct {
 
 func (x *Execute_Option_Reattach) Reset() {
 	*x = Execute_Option_Reattach{}
-	mi := &file_connect_proto_msgTypes[17]
+	mi := &file_connect_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1027,7 +1072,7 @@ func (x *Execute_Option_Reattach) String() string {
 func (*Execute_Option_Reattach) ProtoMessage() {}
 
 func (x *Execute_Option_Reattach) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[17]
+	mi := &file_connect_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1059,7 +1104,7 @@ type Response_Batch struct {
 
 func (x *Response_Batch) Reset() {
 	*x = Response_Batch{}
-	mi := &file_connect_proto_msgTypes[18]
+	mi := &file_connect_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1071,7 +1116,7 @@ func (x *Response_Batch) String() string {
 func (*Response_Batch) ProtoMessage() {}
 
 func (x *Response_Batch) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[18]
+	mi := &file_connect_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1103,7 +1148,7 @@ type Release_Until struct {
 
 func (x *Release_Until) Reset() {
 	*x = Release_Until{}
-	mi := &file_connect_proto_msgTypes[19]
+	mi := &file_connect_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1115,7 +1160,7 @@ func (x *Release_Until) String() string {
 func (*Release_Until) ProtoMessage() {}
 
 func (x *Release_Until) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[19]
+	mi := &file_connect_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1148,7 +1193,7 @@ type Configure_Pair struct {
 
 func (x *Configure_Pair) Reset() {
 	*x = Configure_Pair{}
-	mi := &file_connect_proto_msgTypes[20]
+	mi := &file_connect_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1160,7 +1205,7 @@ func (x *Configure_Pair) String() string {
 func (*Configure_Pair) ProtoMessage() {}
 
 func (x *Configure_Pair) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[20]
+	mi := &file_connect_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1199,7 +1244,7 @@ type Configure_Set struct {
 
 func (x *Configure_Set) Reset() {
 	*x = Configure_Set{}
-	mi := &file_connect_proto_msgTypes[21]
+	mi := &file_connect_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1211,7 +1256,7 @@ func (x *Configure_Set) String() string {
 func (*Configure_Set) ProtoMessage() {}
 
 func (x *Configure_Set) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[21]
+	mi := &file_connect_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1243,7 +1288,7 @@ type Configure_Operation struct {
 
 func (x *Configure_Operation) Reset() {
 	*x = Configure_Operation{}
-	mi := &file_connect_proto_msgTypes[22]
+	mi := &file_connect_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1255,7 +1300,7 @@ func (x *Configure_Operation) String() string {
 func (*Configure_Operation) ProtoMessage() {}
 
 func (x *Configure_Operation) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[22]
+	mi := &file_connect_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1288,7 +1333,7 @@ type Upload_Chunk struct {
 
 func (x *Upload_Chunk) Reset() {
 	*x = Upload_Chunk{}
-	mi := &file_connect_proto_msgTypes[23]
+	mi := &file_connect_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1300,7 +1345,7 @@ func (x *Upload_Chunk) String() string {
 func (*Upload_Chunk) ProtoMessage() {}
 
 func (x *Upload_Chunk) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[23]
+	mi := &file_connect_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1313,7 +1358,7 @@ func (x *Upload_Chunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Upload_Chunk.ProtoReflect.Descriptor instead.
 func (*Upload_Chunk) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{9, 0}
+	return file_connect_proto_rawDescGZIP(), []int{10, 0}
 }
 
 func (x *Upload_Chunk) GetData() []byte {
@@ -1342,7 +1387,7 @@ type Upload_Begin struct {
 
 func (x *Upload_Begin) Reset() {
 	*x = Upload_Begin{}
-	mi := &file_connect_proto_msgTypes[24]
+	mi := &file_connect_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1354,7 +1399,7 @@ func (x *Upload_Begin) String() string {
 func (*Upload_Begin) ProtoMessage() {}
 
 func (x *Upload_Begin) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[24]
+	mi := &file_connect_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1367,7 +1412,7 @@ func (x *Upload_Begin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Upload_Begin.ProtoReflect.Descriptor instead.
 func (*Upload_Begin) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{9, 1}
+	return file_connect_proto_rawDescGZIP(), []int{10, 1}
 }
 
 func (x *Upload_Begin) GetName() string {
@@ -1407,7 +1452,7 @@ type Uploaded_Summary struct {
 
 func (x *Uploaded_Summary) Reset() {
 	*x = Uploaded_Summary{}
-	mi := &file_connect_proto_msgTypes[25]
+	mi := &file_connect_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1419,7 +1464,7 @@ func (x *Uploaded_Summary) String() string {
 func (*Uploaded_Summary) ProtoMessage() {}
 
 func (x *Uploaded_Summary) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[25]
+	mi := &file_connect_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1432,7 +1477,7 @@ func (x *Uploaded_Summary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Uploaded_Summary.ProtoReflect.Descriptor instead.
 func (*Uploaded_Summary) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{10, 0}
+	return file_connect_proto_rawDescGZIP(), []int{11, 0}
 }
 
 func (x *Uploaded_Summary) GetIntact() bool {
@@ -1451,7 +1496,7 @@ type Plan_Command struct {
 
 func (x *Plan_Command) Reset() {
 	*x = Plan_Command{}
-	mi := &file_connect_proto_msgTypes[26]
+	mi := &file_connect_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1463,7 +1508,7 @@ func (x *Plan_Command) String() string {
 func (*Plan_Command) ProtoMessage() {}
 
 func (x *Plan_Command) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[26]
+	mi := &file_connect_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1476,7 +1521,7 @@ func (x *Plan_Command) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan_Command.ProtoReflect.Descriptor instead.
 func (*Plan_Command) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{11, 0}
+	return file_connect_proto_rawDescGZIP(), []int{12, 0}
 }
 
 func (x *Plan_Command) GetCreateView() *Plan_Command_View {
@@ -1496,7 +1541,7 @@ type Plan_Command_View struct {
 
 func (x *Plan_Command_View) Reset() {
 	*x = Plan_Command_View{}
-	mi := &file_connect_proto_msgTypes[27]
+	mi := &file_connect_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1508,7 +1553,7 @@ func (x *Plan_Command_View) String() string {
 func (*Plan_Command_View) ProtoMessage() {}
 
 func (x *Plan_Command_View) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[27]
+	mi := &file_connect_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1521,7 +1566,7 @@ func (x *Plan_Command_View) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan_Command_View.ProtoReflect.Descriptor instead.
 func (*Plan_Command_View) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{11, 0, 0}
+	return file_connect_proto_rawDescGZIP(), []int{12, 0, 0}
 }
 
 func (x *Plan_Command_View) GetInput() *Relation {
@@ -1547,7 +1592,7 @@ type Relation_Query struct {
 
 func (x *Relation_Query) Reset() {
 	*x = Relation_Query{}
-	mi := &file_connect_proto_msgTypes[28]
+	mi := &file_connect_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1559,7 +1604,7 @@ func (x *Relation_Query) String() string {
 func (*Relation_Query) ProtoMessage() {}
 
 func (x *Relation_Query) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[28]
+	mi := &file_connect_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1572,7 +1617,7 @@ func (x *Relation_Query) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Relation_Query.ProtoReflect.Descriptor instead.
 func (*Relation_Query) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{12, 0}
+	return file_connect_proto_rawDescGZIP(), []int{13, 0}
 }
 
 func (x *Relation_Query) GetText() string {
@@ -1593,7 +1638,7 @@ type Relation_Repartition struct {
 
 func (x *Relation_Repartition) Reset() {
 	*x = Relation_Repartition{}
-	mi := &file_connect_proto_msgTypes[29]
+	mi := &file_connect_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1605,7 +1650,7 @@ func (x *Relation_Repartition) String() string {
 func (*Relation_Repartition) ProtoMessage() {}
 
 func (x *Relation_Repartition) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[29]
+	mi := &file_connect_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1618,7 +1663,7 @@ func (x *Relation_Repartition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Relation_Repartition.ProtoReflect.Descriptor instead.
 func (*Relation_Repartition) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{12, 1}
+	return file_connect_proto_rawDescGZIP(), []int{13, 1}
 }
 
 func (x *Relation_Repartition) GetInput() *Relation {
@@ -1652,7 +1697,7 @@ type Relation_MapPartitions struct {
 
 func (x *Relation_MapPartitions) Reset() {
 	*x = Relation_MapPartitions{}
-	mi := &file_connect_proto_msgTypes[30]
+	mi := &file_connect_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1664,7 +1709,7 @@ func (x *Relation_MapPartitions) String() string {
 func (*Relation_MapPartitions) ProtoMessage() {}
 
 func (x *Relation_MapPartitions) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[30]
+	mi := &file_connect_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1677,7 +1722,7 @@ func (x *Relation_MapPartitions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Relation_MapPartitions.ProtoReflect.Descriptor instead.
 func (*Relation_MapPartitions) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{12, 2}
+	return file_connect_proto_rawDescGZIP(), []int{13, 2}
 }
 
 func (x *Relation_MapPartitions) GetInput() *Relation {
@@ -1703,7 +1748,7 @@ type Expression_Column struct {
 
 func (x *Expression_Column) Reset() {
 	*x = Expression_Column{}
-	mi := &file_connect_proto_msgTypes[31]
+	mi := &file_connect_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1715,7 +1760,7 @@ func (x *Expression_Column) String() string {
 func (*Expression_Column) ProtoMessage() {}
 
 func (x *Expression_Column) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[31]
+	mi := &file_connect_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1728,7 +1773,7 @@ func (x *Expression_Column) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Expression_Column.ProtoReflect.Descriptor instead.
 func (*Expression_Column) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{13, 0}
+	return file_connect_proto_rawDescGZIP(), []int{14, 0}
 }
 
 func (x *Expression_Column) GetName() string {
@@ -1747,7 +1792,7 @@ type Expression_PartitionNumber struct {
 
 func (x *Expression_PartitionNumber) Reset() {
 	*x = Expression_PartitionNumber{}
-	mi := &file_connect_proto_msgTypes[32]
+	mi := &file_connect_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1759,7 +1804,7 @@ func (x *Expression_PartitionNumber) String() string {
 func (*Expression_PartitionNumber) ProtoMessage() {}
 
 func (x *Expression_PartitionNumber) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[32]
+	mi := &file_connect_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1772,7 +1817,7 @@ func (x *Expression_PartitionNumber) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Expression_PartitionNumber.ProtoReflect.Descriptor instead.
 func (*Expression_PartitionNumber) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{13, 1}
+	return file_connect_proto_rawDescGZIP(), []int{14, 1}
 }
 
 func (x *Expression_PartitionNumber) GetNumber() *Expression {
@@ -1794,7 +1839,7 @@ type Function_Python struct {
 
 func (x *Function_Python) Reset() {
 	*x = Function_Python{}
-	mi := &file_connect_proto_msgTypes[33]
+	mi := &file_connect_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1806,7 +1851,7 @@ func (x *Function_Python) String() string {
 func (*Function_Python) ProtoMessage() {}
 
 func (x *Function_Python) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[33]
+	mi := &file_connect_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1819,7 +1864,7 @@ func (x *Function_Python) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Function_Python.ProtoReflect.Descriptor instead.
 func (*Function_Python) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{14, 0}
+	return file_connect_proto_rawDescGZIP(), []int{15, 0}
 }
 
 func (x *Function_Python) GetOutput() *Type {
@@ -1859,7 +1904,7 @@ type Type_Unparsed struct {
 
 func (x *Type_Unparsed) Reset() {
 	*x = Type_Unparsed{}
-	mi := &file_connect_proto_msgTypes[34]
+	mi := &file_connect_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1871,7 +1916,7 @@ func (x *Type_Unparsed) String() string {
 func (*Type_Unparsed) ProtoMessage() {}
 
 func (x *Type_Unparsed) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[34]
+	mi := &file_connect_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1884,7 +1929,7 @@ func (x *Type_Unparsed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Type_Unparsed.ProtoReflect.Descriptor instead.
 func (*Type_Unparsed) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{15, 0}
+	return file_connect_proto_rawDescGZIP(), []int{16, 0}
 }
 
 func (x *Type_Unparsed) GetText() string {
@@ -1951,7 +1996,10 @@ const file_connect_proto_rawDesc = "" +
 	"\x03Set\x122\n" +
 	"\x05pairs\x18\x01 \x03(\v2\x1c.keel.connect.Configure.PairR\x05pairs\x1a:\n" +
 	"\tOperation\x12-\n" +
-	"\x03set\x18\x01 \x01(\v2\x1b.keel.connect.Configure.SetR\x03set\"\xda\x02\n" +
+	"\x03set\x18\x01 \x01(\v2\x1b.keel.connect.Configure.SetR\x03set\".\n" +
+	"\n" +
+	"Configured\x12 \n" +
+	"\vincarnation\x18\x04 \x01(\tR\vincarnation\"\xda\x02\n" +
 	"\x06Upload\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12&\n" +
 	"\x04user\x18\x02 \x01(\v2\x12.keel.connect.UserR\x04user\x120\n" +
@@ -2029,7 +2077,7 @@ func file_connect_proto_rawDescGZIP() []byte {
 	return file_connect_proto_rawDescData
 }
 
-var file_connect_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
+var file_connect_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
 var file_connect_proto_goTypes = []any{
 	(*Empty)(nil),                      // 0: keel.connect.Empty
 	(*User)(nil),                       // 1: keel.connect.User
@@ -2040,73 +2088,74 @@ var file_connect_proto_goTypes = []any{
 	(*Release)(nil),                    // 6: keel.connect.Release
 	(*Interrupt)(nil),                  // 7: keel.connect.Interrupt
 	(*Configure)(nil),                  // 8: keel.connect.Configure
-	(*Upload)(nil),                     // 9: keel.connect.Upload
-	(*Uploaded)(nil),                   // 10: keel.connect.Uploaded
-	(*Plan)(nil),                       // 11: keel.connect.Plan
-	(*Relation)(nil),                   // 12: keel.connect.Relation
-	(*Expression)(nil),                 // 13: keel.connect.Expression
-	(*Function)(nil),                   // 14: keel.connect.Function
-	(*Type)(nil),                       // 15: keel.connect.Type
-	(*Execute_Option)(nil),             // 16: keel.connect.Execute.Option
-	(*Execute_Option_Reattach)(nil),    // 17: keel.connect.Execute.Option.Reattach
-	(*Response_Batch)(nil),             // 18: keel.connect.Response.Batch
-	(*Release_Until)(nil),              // 19: keel.connect.Release.Until
-	(*Configure_Pair)(nil),             // 20: keel.connect.Configure.Pair
-	(*Configure_Set)(nil),              // 21: keel.connect.Configure.Set
-	(*Configure_Operation)(nil),        // 22: keel.connect.Configure.Operation
-	(*Upload_Chunk)(nil),               // 23: keel.connect.Upload.Chunk
-	(*Upload_Begin)(nil),               // 24: keel.connect.Upload.Begin
-	(*Uploaded_Summary)(nil),           // 25: keel.connect.Uploaded.Summary
-	(*Plan_Command)(nil),               // 26: keel.connect.Plan.Command
-	(*Plan_Command_View)(nil),          // 27: keel.connect.Plan.Command.View
-	(*Relation_Query)(nil),             // 28: keel.connect.Relation.Query
-	(*Relation_Repartition)(nil),       // 29: keel.connect.Relation.Repartition
-	(*Relation_MapPartitions)(nil),     // 30: keel.connect.Relation.MapPartitions
-	(*Expression_Column)(nil),          // 31: keel.connect.Expression.Column
-	(*Expression_PartitionNumber)(nil), // 32: keel.connect.Expression.PartitionNumber
-	(*Function_Python)(nil),            // 33: keel.connect.Function.Python
-	(*Type_Unparsed)(nil),              // 34: keel.connect.Type.Unparsed
+	(*Configured)(nil),                 // 9: keel.connect.Configured
+	(*Upload)(nil),                     // 10: keel.connect.Upload
+	(*Uploaded)(nil),                   // 11: keel.connect.Uploaded
+	(*Plan)(nil),                       // 12: keel.connect.Plan
+	(*Relation)(nil),                   // 13: keel.connect.Relation
+	(*Expression)(nil),                 // 14: keel.connect.Expression
+	(*Function)(nil),                   // 15: keel.connect.Function
+	(*Type)(nil),                       // 16: keel.connect.Type
+	(*Execute_Option)(nil),             // 17: keel.connect.Execute.Option
+	(*Execute_Option_Reattach)(nil),    // 18: keel.connect.Execute.Option.Reattach
+	(*Response_Batch)(nil),             // 19: keel.connect.Response.Batch
+	(*Release_Until)(nil),              // 20: keel.connect.Release.Until
+	(*Configure_Pair)(nil),             // 21: keel.connect.Configure.Pair
+	(*Configure_Set)(nil),              // 22: keel.connect.Configure.Set
+	(*Configure_Operation)(nil),        // 23: keel.connect.Configure.Operation
+	(*Upload_Chunk)(nil),               // 24: keel.connect.Upload.Chunk
+	(*Upload_Begin)(nil),               // 25: keel.connect.Upload.Begin
+	(*Uploaded_Summary)(nil),           // 26: keel.connect.Uploaded.Summary
+	(*Plan_Command)(nil),               // 27: keel.connect.Plan.Command
+	(*Plan_Command_View)(nil),          // 28: keel.connect.Plan.Command.View
+	(*Relation_Query)(nil),             // 29: keel.connect.Relation.Query
+	(*Relation_Repartition)(nil),       // 30: keel.connect.Relation.Repartition
+	(*Relation_MapPartitions)(nil),     // 31: keel.connect.Relation.MapPartitions
+	(*Expression_Column)(nil),          // 32: keel.connect.Expression.Column
+	(*Expression_PartitionNumber)(nil), // 33: keel.connect.Expression.PartitionNumber
+	(*Function_Python)(nil),            // 34: keel.connect.Function.Python
+	(*Type_Unparsed)(nil),              // 35: keel.connect.Type.Unparsed
 }
 var file_connect_proto_depIdxs = []int32{
 	1,  // 0: keel.connect.Request.user:type_name -> keel.connect.User
 	1,  // 1: keel.connect.Execute.user:type_name -> keel.connect.User
-	11, // 2: keel.connect.Execute.plan:type_name -> keel.connect.Plan
-	16, // 3: keel.connect.Execute.options:type_name -> keel.connect.Execute.Option
-	18, // 4: keel.connect.Response.batch:type_name -> keel.connect.Response.Batch
+	12, // 2: keel.connect.Execute.plan:type_name -> keel.connect.Plan
+	17, // 3: keel.connect.Execute.options:type_name -> keel.connect.Execute.Option
+	19, // 4: keel.connect.Response.batch:type_name -> keel.connect.Response.Batch
 	0,  // 5: keel.connect.Response.complete:type_name -> keel.connect.Empty
 	1,  // 6: keel.connect.Reattach.user:type_name -> keel.connect.User
 	1,  // 7: keel.connect.Release.user:type_name -> keel.connect.User
 	0,  // 8: keel.connect.Release.all:type_name -> keel.connect.Empty
-	19, // 9: keel.connect.Release.until:type_name -> keel.connect.Release.Until
+	20, // 9: keel.connect.Release.until:type_name -> keel.connect.Release.Until
 	1,  // 10: keel.connect.Interrupt.user:type_name -> keel.connect.User
 	1,  // 11: keel.connect.Configure.user:type_name -> keel.connect.User
-	22, // 12: keel.connect.Configure.operation:type_name -> keel.connect.Configure.Operation
+	23, // 12: keel.connect.Configure.operation:type_name -> keel.connect.Configure.Operation
 	1,  // 13: keel.connect.Upload.user:type_name -> keel.connect.User
-	24, // 14: keel.connect.Upload.begin:type_name -> keel.connect.Upload.Begin
-	23, // 15: keel.connect.Upload.chunk:type_name -> keel.connect.Upload.Chunk
-	25, // 16: keel.connect.Uploaded.files:type_name -> keel.connect.Uploaded.Summary
-	12, // 17: keel.connect.Plan.root:type_name -> keel.connect.Relation
-	26, // 18: keel.connect.Plan.command:type_name -> keel.connect.Plan.Command
-	28, // 19: keel.connect.Relation.sql:type_name -> keel.connect.Relation.Query
-	29, // 20: keel.connect.Relation.repartition:type_name -> keel.connect.Relation.Repartition
-	30, // 21: keel.connect.Relation.map_partitions:type_name -> keel.connect.Relation.MapPartitions
-	31, // 22: keel.connect.Expression.column:type_name -> keel.connect.Expression.Column
-	32, // 23: keel.connect.Expression.partition_number:type_name -> keel.connect.Expression.PartitionNumber
-	13, // 24: keel.connect.Function.arguments:type_name -> keel.connect.Expression
-	33, // 25: keel.connect.Function.python:type_name -> keel.connect.Function.Python
-	34, // 26: keel.connect.Type.unparsed:type_name -> keel.connect.Type.Unparsed
-	17, // 27: keel.connect.Execute.Option.reattach:type_name -> keel.connect.Execute.Option.Reattach
-	20, // 28: keel.connect.Configure.Set.pairs:type_name -> keel.connect.Configure.Pair
-	21, // 29: keel.connect.Configure.Operation.set:type_name -> keel.connect.Configure.Set
-	23, // 30: keel.connect.Upload.Begin.first:type_name -> keel.connect.Upload.Chunk
-	27, // 31: keel.connect.Plan.Command.create_view:type_name -> keel.connect.Plan.Command.View
-	12, // 32: keel.connect.Plan.Command.View.input:type_name -> keel.connect.Relation
-	12, // 33: keel.connect.Relation.Repartition.input:type_name -> keel.connect.Relation
-	13, // 34: keel.connect.Relation.Repartition.by:type_name -> keel.connect.Expression
-	12, // 35: keel.connect.Relation.MapPartitions.input:type_name -> keel.connect.Relation
-	14, // 36: keel.connect.Relation.MapPartitions.function:type_name -> keel.connect.Function
-	13, // 37: keel.connect.Expression.PartitionNumber.number:type_name -> keel.connect.Expression
-	15, // 38: keel.connect.Function.Python.output:type_name -> keel.connect.Type
+	25, // 14: keel.connect.Upload.begin:type_name -> keel.connect.Upload.Begin
+	24, // 15: keel.connect.Upload.chunk:type_name -> keel.connect.Upload.Chunk
+	26, // 16: keel.connect.Uploaded.files:type_name -> keel.connect.Uploaded.Summary
+	13, // 17: keel.connect.Plan.root:type_name -> keel.connect.Relation
+	27, // 18: keel.connect.Plan.command:type_name -> keel.connect.Plan.Command
+	29, // 19: keel.connect.Relation.sql:type_name -> keel.connect.Relation.Query
+	30, // 20: keel.connect.Relation.repartition:type_name -> keel.connect.Relation.Repartition
+	31, // 21: keel.connect.Relation.map_partitions:type_name -> keel.connect.Relation.MapPartitions
+	32, // 22: keel.connect.Expression.column:type_name -> keel.connect.Expression.Column
+	33, // 23: keel.connect.Expression.partition_number:type_name -> keel.connect.Expression.PartitionNumber
+	14, // 24: keel.connect.Function.arguments:type_name -> keel.connect.Expression
+	34, // 25: keel.connect.Function.python:type_name -> keel.connect.Function.Python
+	35, // 26: keel.connect.Type.unparsed:type_name -> keel.connect.Type.Unparsed
+	18, // 27: keel.connect.Execute.Option.reattach:type_name -> keel.connect.Execute.Option.Reattach
+	21, // 28: keel.connect.Configure.Set.pairs:type_name -> keel.connect.Configure.Pair
+	22, // 29: keel.connect.Configure.Operation.set:type_name -> keel.connect.Configure.Set
+	24, // 30: keel.connect.Upload.Begin.first:type_name -> keel.connect.Upload.Chunk
+	28, // 31: keel.connect.Plan.Command.create_view:type_name -> keel.connect.Plan.Command.View
+	13, // 32: keel.connect.Plan.Command.View.input:type_name -> keel.connect.Relation
+	13, // 33: keel.connect.Relation.Repartition.input:type_name -> keel.connect.Relation
+	14, // 34: keel.connect.Relation.Repartition.by:type_name -> keel.connect.Expression
+	13, // 35: keel.connect.Relation.MapPartitions.input:type_name -> keel.connect.Relation
+	15, // 36: keel.connect.Relation.MapPartitions.function:type_name -> keel.connect.Function
+	14, // 37: keel.connect.Expression.PartitionNumber.number:type_name -> keel.connect.Expression
+	16, // 38: keel.connect.Function.Python.output:type_name -> keel.connect.Type
 	39, // [39:39] is the sub-list for method output_type
 	39, // [39:39] is the sub-list for method input_type
 	39, // [39:39] is the sub-list for extension type_name
@@ -2126,7 +2175,7 @@ func file_connect_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_connect_proto_rawDesc), len(file_connect_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   35,
+			NumMessages:   36,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -36,6 +36,7 @@ const (
 
 	patience    = 1 << 12
 	maxRetreats = 1 << 27
+	maxFrames   = 1 << 24
 	maxMemory   = 1 << 28 // bits
 )
 
@@ -184,7 +185,9 @@ func (m *Matcher) run(next, position, wantedEnd, slowFrom int) int {
 				}
 			}
 		case opBranch:
-			if ok = m.retreats < slowFrom || !m.hasFailed(next-1, position); ok {
+			if len(m.stack) > maxFrames {
+				m.retreats, ok = maxRetreats, false // give up, before the ways back take all memory
+			} else if ok = m.retreats < slowFrom || !m.hasFailed(next-1, position); ok {
 				m.stack = append(m.stack, frame{either(s.lazy, next, s.target), position, position})
 				next = either(s.lazy, s.target, next)
 			}

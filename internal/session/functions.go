@@ -1,6 +1,7 @@
 package session
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -30,12 +31,19 @@ func (s scope) Routine(job *exec.Job, name []string) (*planning.Routine, error) 
 	if f == nil {
 		return nil, err
 	}
-	if slices.Contains(s.within, "function "+f.name) {
-		return nil, fault.New("CYCLIC_FUNCTION_REFERENCE", "the function %s would call itself", f.name)
+	if err := s.refuseCycle(f.name); err != nil {
+		return nil, err
 	}
 	routine := f.Routine
 	routine.Catalog = s.inside("function "+f.name, f.database, !f.Temporary)
 	return &routine, nil
+}
+
+func (s scope) refuseCycle(function string) error {
+	if slices.Contains(s.within, "function "+function) {
+		return fault.New("CYCLIC_FUNCTION_REFERENCE", "the function %s would call itself", function)
+	}
+	return nil
 }
 
 // findFunction returns nil if there is no such function.
@@ -57,7 +65,15 @@ func (c command) findFunction(name []string) (*function, error) {
 	if !ok {
 		return nil, nil
 	}
+	// Parsing evaluates what IDENTIFIER is given, which may call this function too.
+	if err := c.refuseCycle(place.String()); err != nil {
+		return nil, err
+	}
+	c.within = append(slices.Clip(c.within), "function "+place.String())
 	statement, err := sql.Parse(sql.Whole(stored.Text), sql.Env{Zone: c.job.Settings.Zone, Now: time.Now(), Constant: c.evaluate})
+	if known, ok := errors.AsType[*fault.Error](err); ok && known.Class == "CYCLIC_FUNCTION_REFERENCE" {
+		return nil, err
+	}
 	definition, ok := statement.(sql.CreateFunction)
 	if !ok {
 		return nil, fault.New("CORRUPT_CATALOG", "the text of the function %s defines none: %v", place, err)

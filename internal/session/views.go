@@ -157,7 +157,13 @@ func (c command) storedViewPlan(t table) (plan.Node, error) {
 	if err != nil {
 		zone = c.job.Settings.Zone
 	}
-	statement, err := sql.Parse(sql.Whole(t.View.Text), sql.Env{Zone: zone, Now: time.Now(), Constant: c.evaluate})
+	// Parsing evaluates what IDENTIFIER is given, which may read this view too.
+	if slices.Contains(c.within, "view "+t.String()) {
+		return nil, errRecursiveView(t.String())
+	}
+	parsing := c
+	parsing.within = append(slices.Clip(c.within), "view "+t.String())
+	statement, err := sql.Parse(sql.Whole(t.View.Text), sql.Env{Zone: zone, Now: time.Now(), Constant: parsing.evaluate})
 	query, ok := statement.(sql.Query)
 	if !ok {
 		return nil, fault.New("INVALID_VIEW_TEXT", "the text of the view %s is no query: %v", t, err)
@@ -165,10 +171,14 @@ func (c command) storedViewPlan(t table) (plan.Node, error) {
 	return c.viewPlan(t.String(), &temporaryView{query: query.Plan, database: t.View.Database, results: t.View.Results, columns: t.columns}, true)
 }
 
+func errRecursiveView(name string) error {
+	return fault.New("RECURSIVE_VIEW", "the view %s would be made of itself", name)
+}
+
 // viewPlan finds the view's columns among the query's by name, so that a SELECT * still works when its table grows.
 func (c command) viewPlan(name string, view *temporaryView, stored bool) (plan.Node, error) {
 	if slices.Contains(c.within, "view "+name) {
-		return nil, fault.New("RECURSIVE_VIEW", "the view %s would be made of itself", name)
+		return nil, errRecursiveView(name)
 	}
 	body := c.inside("view "+name, view.database, stored).bind(view.query)
 	return reshape{body, func(rows plan.Node) (results []expr.Expr, _ error) {

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/keel/keel/expr"
 	"github.com/keel/keel/frame"
 	"github.com/keel/keel/io/storage"
 )
@@ -71,6 +72,7 @@ func TestWhichFilesAreRows(t *testing.T) {
 		{files: []string{"t/a", "t/old/a"}, path: "t", option: "recursiveFileLookup=false", want: []string{"t/a"}},
 		{files: []string{"t/a", "t/old/a"}, path: "t", option: "recursiveFileLookup=true", want: []string{"t/a", "t/old/a"}},
 		{files: []string{"t/a", "t/old/a"}, path: "t/**", want: []string{"t/a", "t/old/a"}},
+		{files: []string{"t/a", "t/HIVE_UNION_SUBDIR_1/a"}, path: "t", want: []string{"t/HIVE_UNION_SUBDIR_1/a", "t/a"}},
 		{files: []string{"t/a", "t/old/_hidden"}, path: "t", want: []string{"t/a"}},
 		{files: []string{"t/x/a", "t/y/a", "t/empty:"}, path: "t", want: []string{"t/x/a", "t/y/a"}},
 
@@ -127,6 +129,9 @@ func TestFolderNamesGiveBackTheirValues(t *testing.T) {
 			requireSame(t, value, rowsAs[string](t, e.ReadParquet(path).Select(e.Expr("typeof(k) || ' ' || string(k)"))), []string{want})
 		}
 	}
+	nested := t.TempDir()
+	succeed(e.SQL("SELECT 1 AS id, 2024 AS y, '007' AS k").Write(t.Context(), nested, frame.PartitionBy("y", "k")))(t)
+	requireSame(t, "from below", rowsAs[string](t, e.ReadParquet(nested+"/y=2024").Select("k")), []string{"007"})
 	others := tree(t, "k=007/a")
 	requireSame(t, "inferred", rowsAs[int32](t, e.Read("text", nil, others).Select("k")), []int32{7})
 	requireSame(t, "hinted", rowsAs[string](t, e.Read("text", map[string]string{"schemaHints": "k string"}, others).Select("k")), []string{"007"})
@@ -207,6 +212,48 @@ func TestACommitDuringAListingIsSeenWhole(t *testing.T) {
 		}
 	}}
 	requireSame(t, "rows", rowsAs[string](t, linesOf(engineOn(t, store), root, nil)), []string{"new in 1", "new in 2", "old"})
+}
+
+func TestAnInsertDuringAListingIsSeenWhole(t *testing.T) {
+	warehouse := "spark.sql.warehouse.dir=" + t.TempDir()
+	writer := startWatched(t, warehouse)
+	requireNoError(t, writer.Exec(t.Context(), "CREATE TABLE t (v int, k int) PARTITIONED BY (k); INSERT INTO t VALUES (1, 1)"))
+	reader := engineOn(t, &meddling{before: "/k=1", meddle: func() {
+		if err := writer.Exec(t.Context(), "INSERT INTO t VALUES (2, 1), (3, 2)"); err != nil {
+			t.Error(err)
+		}
+	}})
+	requireNoError(t, reader.Exec(t.Context(), "SET "+warehouse))
+	requireSame(t, "rows", rowsAs[int32](t, reader.SQL("SELECT v FROM t ORDER BY v")), []int32{1, 2, 3})
+}
+
+// busy is the local store, on which something happens each time that a folder is about to be listed.
+type busy struct {
+	storage.Local
+	folder string
+	happen func()
+}
+
+func (b busy) List(ctx context.Context, folder string) ([]storage.Entry, error) {
+	if folder == b.folder {
+		b.happen()
+	}
+	return b.Local.List(ctx, folder)
+}
+
+func TestAFolderThatIsAlwaysAppendedToCanBeRead(t *testing.T) {
+	e, root := startWatched(t), t.TempDir()
+	add := func() {
+		rows := e.SQL("SELECT id, id AS k FROM range(3)")
+		if _, err := rows.Write(t.Context(), root, frame.Append(), frame.PartitionBy("k")); err != nil {
+			t.Error(err)
+		}
+	}
+	add()
+	counts := engineOn(t, busy{folder: root + "/k=1", happen: add}).ReadParquet(root).GroupBy("k").Agg(expr.Count("*").As("n"))
+	if got := rowsAs[int64](t, counts.Select("n")); len(got) != 3 || slices.Min(got) != slices.Max(got) {
+		t.Errorf("the partitions have %v rows", got)
+	}
 }
 
 // readOnly is the local store to a user who may not write.

@@ -109,9 +109,6 @@ func (t OrganizedTable) Apply(ctx context.Context, changes DataFrame, feed table
 		if err != nil {
 			return table.Result{}, err
 		}
-		if !feed.OmittedIsNull {
-			source = t.engine.withOmitted(source)
-		}
 		return files.Apply(source, feed)
 	}, changes)
 }

@@ -4,11 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
-	"github.com/keel/keel/internal/algebra"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/organized"
 	"github.com/keel/keel/internal/sql"
 	"github.com/keel/keel/plan"
@@ -43,27 +39,4 @@ func readLike(source plan.Node, model *organized.Table) (plan.Node, error) {
 	options["schemahints"] = strings.Join(hints, ", ")
 	read.Options = options
 	return read, nil
-}
-
-// withOmitted adds [dataset.OmittedColumn] to a plan that reads files, and has at most steps that keep their columns.
-func (e *Engine) withOmitted(source plan.Node) plan.Node {
-	switch node := source.(type) {
-	case plan.Filter, plan.WithColumn, plan.Drop, plan.Alias:
-		return node.WithInputs(e.withOmitted(node.Inputs()[0]))
-	case plan.Read:
-		// A merge analyzes its feed many times, and must see the same files in each.
-		var open sync.Once
-		var opened exec.Dataset
-		var err error
-		return algebra.Deferred(func(job *exec.Job) (plan.Node, error) {
-			open.Do(func() {
-				opened, err = e.library.Open(job, node)
-				if files, ok := opened.(*dataset.Dataset); ok && err == nil {
-					opened, err = files.WithOmitted(job)
-				}
-			})
-			return plan.Scan{Dataset: opened}, err
-		})
-	}
-	return source
 }

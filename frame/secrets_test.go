@@ -41,6 +41,8 @@ func TestNothingComputedFromAParameterIsRecorded(t *testing.T) {
 			"JOIN (SELECT reverse(:s) || id AS k FROM range(3)) b USING (k)",
 		"CREATE TEMP VIEW later AS SELECT id FROM range(3) WHERE string(id) != reverse(:s)",
 		"DECLARE v = ''; SET VAR v = reverse(:s); CREATE TEMP VIEW later AS SELECT id FROM range(3) WHERE string(id) != v",
+		"SELECT * FROM (SELECT string(id) AS k FROM range(3)) PIVOT (count(*) FOR k IN (reverse(:s)))",
+		"SELECT id AS IDENTIFIER(substr(reverse(:s), 10, 3)) FROM range(3) ORDER BY 1",
 		"EXECUTE IMMEDIATE 'SELECT id FROM range(3) WHERE string(id) = ?' USING reverse(:s)",
 	} {
 		e := startWatched(t, "keel.join.strategy=salted")
@@ -69,10 +71,18 @@ func TestOnlyJobsWithParametersLoseTheirConstants(t *testing.T) {
 func TestPasswordsAreNeverRecorded(t *testing.T) {
 	const url = "postgres://ann:qzjwvk@db.invalid/shop?sslpassword=qzjwvk&token=qzjwvk"
 	e := startWatched(t)
-	ctx := frame.Named(t.Context(), "load "+url, map[string]string{"source": url, "db_password": "qzjwvk"})
+	ctx := frame.Named(t.Context(), "load "+url, map[string]string{"source": url, "db_password": "qzjwvk", "api_key": "qzjwvk",
+		"repository": "https://qzjwvk@git.invalid/shop", "connection": "password='a qzjwvk'"})
 	query := "SELECT '" + url + "' FROM range(1) WHERE length(aes_encrypt(string(id), 'qzjwvk0123456789')) > 0"
 	requireSame(t, "the result", succeed(frame.Collect[string](ctx, e.SQL(query)))(t), []string{url})
-	_ = e.Exec(ctx, "SELECT int(id || '"+url+"') FROM range(1)")
+	for _, script := range []string{
+		"SELECT int(id || '" + url + "') FROM range(1)",
+		"SELECT aes_encrypt(string(id), 'qzjwvk0123456789') + array(1) FROM range(1)",
+		"DECLARE k = 'qzjwvk0123456789'",
+		"EXECUTE IMMEDIATE 'SELECT id FROM range(3) WHERE string(id) = ?' USING 'qzjwvk'",
+	} {
+		_ = e.Exec(ctx, script) // some of these fail, and all of them are recorded
+	}
 	if record := requireUnrecorded(t, e, "a URL", "qzjwvk"); !strings.Contains(record, "db.invalid") {
 		t.Errorf("the host is not in %s", record)
 	}

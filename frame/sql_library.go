@@ -75,7 +75,7 @@ func (l *library) Collect(job *exec.Job, root plan.Node) (schema types.Schema, r
 func (l *library) Write(job *exec.Job, root plan.Node, to session.Target) (output.Manifest, error) {
 	options := writeOptions{
 		mode: to.Mode, format: to.Format, options: to.Options, splitBy: to.SplitBy, partitionBy: to.PartitionBy, sortBy: to.SortBy,
-		beforeCommit: to.BeforeCommit,
+		isTable: to.IsTable, beforeCommit: to.BeforeCommit,
 	}
 	if to.Buckets > 0 {
 		BucketBy(to.Buckets, to.BucketBy...)(&options)

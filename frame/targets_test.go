@@ -1,6 +1,8 @@
 package frame_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -9,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/keel/keel/frame"
+	"github.com/keel/keel/io/storage"
 )
 
 // filesIn returns the names of the files below a folder, with "new" for the name of each that a write made.
@@ -38,7 +41,9 @@ func TestOnlyADatasetIsOverwritten(t *testing.T) {
 		{[]string{"t/_catalog/1.json"}, "t", "warehouse"},
 		{[]string{"t/a.csv", "t/job.sql"}, "t", "job.sql"},
 		{[]string{"t/a.csv", "t/copy/a.csv"}, "t", "copy"},
-		{[]string{"t/mon/a.csv", "t/mon/_SUCCESS", "t/tue/a.csv"}, "t", "a write of its own"},
+		{[]string{"t/mon/a.csv", "t/tue/a.csv"}, "t/", "folders such as mon"},
+		{[]string{"t/p=1/mon/a.csv", "t/p=1/mon/_SUCCESS"}, "t", "a write of its own"},
+		{[]string{"t/base_0000001/a"}, "t/base_0000001", "ACID"},
 		{[]string{"t/_delta_log/0.json", "t/a.parquet"}, "t", "Delta"},
 		{[]string{"t/_delta_log/0.json", "t/p=1/a.parquet"}, "t/p=1", "Delta"},
 		{[]string{"t/deep/er/_delta_log/0.json"}, "t", "Delta"},
@@ -74,13 +79,56 @@ func TestAnOverwriteTakesSideFilesAndLeavesOtherHiddenOnes(t *testing.T) {
 	requireSame(t, "entries", len(succeed(os.ReadDir(root))(t)), 5)
 }
 
-func TestAPartitionIsReplacedHoweverItIsSpelled(t *testing.T) {
+func TestAPartitionIsWhatReadersTakeForOne(t *testing.T) {
 	e := startWatched(t)
-	root := tree(t, "m=01/s=a%20b/old", "M=1/s=a b/old", "m=01/s=other/old", "m=2/s=a b/old", "m=+1/s=a b/old")
-	succeed(e.SQL("SELECT 0 AS id, 1 AS m, 'a b' AS s").Write(t.Context(), root, frame.PartitionBy("m", "s"), frame.OverwritePartitions()))(t)
-	requireSame(t, "files", filesIn(t, root), []string{"_SUCCESS", "m=01/s=other/old", "m=1/s=a b/new", "m=2/s=a b/old"})
+	for _, c := range []struct {
+		value string
+		// left is nil if the write is refused.
+		old, left []string
+	}{
+		{"1", []string{"m=01/s=a%20b/old", "m=01/s=c/old", "m=2/s=a b/old"}, []string{"m=01/s=c/old", "m=1/s=a b/new", "m=2/s=a b/old"}},
+		{"1", []string{"M=1/s=a b/old"}, []string{"m=1/s=a b/new"}},
+		{"'1'", []string{"m=01/s=a b/old"}, []string{"_keel-column-m.string", "m=01/s=a b/old", "m=1/s=a b/new"}},
+		{"1", []string{"_keel-column-m.string:", "m=01/s=a b/old"}, []string{"_keel-column-m.string", "m=01/s=a b/old", "m=1/s=a b/new"}},
+		{"DATE '2024-01-01'", []string{"m=2024/s=a b/old", "m=2024-01-01 copy/s=a b/old"},
+			[]string{"m=2024-01-01 copy/s=a b/old", "m=2024-01-01/s=a b/new", "m=2024/s=a b/old"}},
+		{"1", []string{"m=001/s=a b/old", "m=01/s=a b/old"}, nil},
+	} {
+		root := tree(t, c.old...)
+		_, err := e.SQL("SELECT 0 AS id, "+c.value+" AS m, 'a b' AS s").Write(t.Context(), root, frame.PartitionBy("m", "s"), frame.OverwritePartitions())
+		if c.left == nil {
+			requireErrorClass(t, err, "INVALID_FOLDER_NAME")
+			requireSame(t, "files", filesIn(t, root), c.old)
+		} else {
+			requireSame(t, c.value, filesIn(t, root), append([]string{"_SUCCESS"}, c.left...))
+		}
+	}
+}
 
-	texts := tree(t, "m=01/old")
-	succeed(e.SQL("SELECT 0 AS id, '1' AS m").Write(t.Context(), texts, frame.PartitionBy("m"), frame.OverwritePartitions()))(t)
-	requireSame(t, "files", filesIn(t, texts), []string{"_SUCCESS", "_keel-column-m.string", "m=01/old", "m=1/new"})
+// unmoving is the local store, on which no data file can be put in its place.
+type unmoving struct{ storage.Local }
+
+func (u unmoving) Rename(ctx context.Context, from, to string) error {
+	if strings.Contains(to, "part-") {
+		return os.ErrPermission
+	}
+	return u.Local.Rename(ctx, from, to)
+}
+
+func TestAFailedAppendLeavesTheMarkOfAType(t *testing.T) {
+	root := tree(t, "_keel-column-zip.string:", "zip=007/old")
+	before := filesIn(t, root)
+	_, err := engineOn(t, unmoving{}).SQL("SELECT 1 AS id, '007' AS zip").Write(t.Context(), root, frame.PartitionBy("zip"), frame.Append())
+	if !errors.Is(err, os.ErrPermission) || !slices.Equal(filesIn(t, root), before) {
+		t.Errorf("got %v, and %q are left", err, filesIn(t, root))
+	}
+}
+
+func TestATruncateThatIsRefusedEmptiesNoPartition(t *testing.T) {
+	warehouse := t.TempDir()
+	e := startWatched(t, "spark.sql.warehouse.dir="+warehouse)
+	requireNoError(t, e.Exec(t.Context(), "CREATE TABLE t (v int, d int, h int) PARTITIONED BY (d, h); INSERT INTO t VALUES (1, 1, 1), (2, 1, 2)"))
+	requireNoError(t, os.WriteFile(warehouse+"/t/d=1/h=2/README.md", nil, 0o666))
+	requireErrorClass(t, e.Exec(t.Context(), "TRUNCATE TABLE t PARTITION (d = 1)"), "UNSUPPORTED_OVERWRITE.PATH")
+	requireSame(t, "rows", rowsAs[int32](t, e.SQL("SELECT v FROM t ORDER BY v")), []int32{1, 2})
 }

@@ -37,6 +37,7 @@ type writeOptions struct {
 	sortBy       []expr.SortKey
 	buckets      *buckets
 	recordLayout bool
+	isTable      bool
 	beforeCommit func(output.Manifest) error
 }
 
@@ -124,7 +125,7 @@ func (o writeOptions) request(job *exec.Job) (request output.Request, err error)
 	if o.mode == output.Overwrite && (len(o.splitBy) > 0 || len(o.partitionBy) > 0 && config.DynamicOverwrite) {
 		request.Mode = output.OverwriteLeaves
 	}
-	request.Options, request.BeforeCommit = options, o.beforeCommit
+	request.Options, request.IsTable, request.BeforeCommit = options, o.isTable, o.beforeCommit
 	request.NewFormat = func(schema types.Schema) (output.Format, error) {
 		return newFormat(job, request.Format, options, schema)
 	}

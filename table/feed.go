@@ -12,8 +12,8 @@ type Feed struct {
 	Upsert bool
 	// AddColumns gives the table the columns that only the feed has, where otherwise they are an error.
 	AddColumns bool
-	// OmittedIsNull takes a column that only some files or JSON records lack for null there. Otherwise such an update is
-	// an error, since it may as well mean that the value stays.
+	// OmittedIsNull takes a column that a file or a JSON record leaves out for null. Otherwise such a change of a row
+	// that exists is an error, since it may as well mean that the value stays.
 	OmittedIsNull bool
 	// BatchID names the feed, so that applying it again changes nothing. Other content under the same ID is an error.
 	BatchID string

@@ -72,7 +72,7 @@ func newMergeCommand() *cobra.Command {
 	flags.StringVar(&feed.SequenceColumn, "sequence-column", "", "let the change of a key with the greatest `COL` win")
 	flags.BoolVar(&feed.Upsert, "upsert", false, "insert or update as need be, and ignore the delete of a missing key")
 	flags.BoolVar(&feed.AddColumns, "add-columns", false, "give the table the columns that only the feed has")
-	flags.BoolVar(&feed.OmittedIsNull, "omitted-is-null", false, "take a column that only some files or JSON records lack for null there")
+	flags.BoolVar(&feed.OmittedIsNull, "omitted-is-null", false, "take a column that a file or a JSON record leaves out for null")
 	flags.StringVar(&feed.BatchID, "batch-id", "", "name the feed `ID`, so that applying it again changes nothing")
 	flags.BoolVar(&feed.DryRun, "dry-run", false, "check the feed and list the files that would be rewritten")
 	job, format, input := addJobFlags(cmd), addSummaryFlag(cmd), addInputFlags(cmd)

@@ -67,7 +67,11 @@ func keepOut(flag, name string, paths []string) error {
 		}
 		return misuse("%s would put %s among the job's data. Give a name outside its folders", flag, name)
 	}
-	for _, folder := range visiblePlaces(name)[1:] {
+	working, _ := os.Getwd()
+	for i, folder := range visiblePlaces(name)[1:] {
+		if _, err := os.Stat(filepath.Join(folder, "_SUCCESS")); err == nil && i == 0 && folder != working {
+			return misuse("%s would put %s among the rows of %s. Give a name outside it", flag, name, folder)
+		}
 		if _, err := os.Stat(filepath.Join(folder, "_keel", "versions")); err == nil {
 			return misuse("%s would put %s into the organized table %s. Give a name outside it", flag, name, folder)
 		}

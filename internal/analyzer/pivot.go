@@ -104,6 +104,7 @@ func (a *analyzer) pivotValue(e expr.Expr, t types.Type) (label string, value ex
 		label = e.Name
 	case value.Value.Valid:
 		label = a.evaluate(a.cast(value, types.String), class, "a value of PIVOT").Value.Text
+		a.job.ConcealComputed(label)
 	default:
 		label = "null"
 	}

@@ -14,7 +14,7 @@ func Exactly(value expr.Expr, from types.Type, column types.Field) (expr.Expr, e
 	if err != nil {
 		return value, err
 	}
-	if losesText(from, column.Type) {
+	if LosesText(from, column.Type) {
 		return value, fault.New("INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_SAFELY_CAST", "the %s column %s is given as %s", column.Type, quote(column.Name), from)
 	}
 	return Guard(value, from, column, converted), nil
@@ -30,10 +30,10 @@ func Guard(value expr.Expr, from types.Type, column types.Field, converted expr.
 	return expr.When(condition, converted).Otherwise(Raise("CAST_OVERFLOW_IN_TABLE_INSERT", message))
 }
 
-// losesText reports whether a string, at any depth, is given as a type that has no spelling of its own.
-func losesText(from, to types.Type) bool {
+// LosesText reports whether a string, at any depth, is given as a type that has no spelling of its own.
+func LosesText(from, to types.Type) bool {
 	for i := range to.Fields {
-		if at := partOf(from, to, i); at >= 0 && losesText(from.Fields[at].Type, to.Fields[i].Type) {
+		if at := partOf(from, to, i); at >= 0 && LosesText(from.Fields[at].Type, to.Fields[i].Type) {
 			return true
 		}
 	}
@@ -59,12 +59,7 @@ func survives(value expr.Expr, from, to types.Type, path string) (_ expr.Expr, m
 	case to.IsNested():
 		return partsSurvive(value, from, to, path)
 	case from.Kind == types.KindString:
-		// Text has many spellings of a value, so it is compared in a type that holds more.
-		finer, ok := map[types.Kind]types.Type{types.KindDecimal: types.Double, types.KindFloat: types.Double, types.KindDate: types.TimestampNTZ}[to.Kind]
-		if !ok {
-			return expr.Expr{}, false
-		}
-		return survives(value.TryCast(finer), finer, to, path)
+		return textSurvives(value, to, path)
 	}
 	same := value.TryCast(to).TryCast(from).EqNullSafe(value)
 	if from.Kind == types.KindDouble && to.Kind == types.KindFloat {
@@ -72,6 +67,24 @@ func survives(value expr.Expr, from, to types.Type, path string) (_ expr.Expr, m
 		same = same.Or(value.Cast(to).Cast(types.String).Cast(from).EqNullSafe(value))
 	}
 	return same, true
+}
+
+// textSurvives compares in a type that holds more, since text has many spellings of one value.
+func textSurvives(text expr.Expr, to types.Type, path string) (_ expr.Expr, mayChange bool) {
+	var finer types.Type
+	switch to.Kind {
+	case types.KindDecimal:
+		finer = types.Decimal(types.MaxPrecision, types.MaxPrecision-to.Precision+to.Scale)
+	case types.KindFloat:
+		finer = types.Double
+	case types.KindDate:
+		finer = types.TimestampNTZ
+	case types.KindTimestamp, types.KindTimestampNTZ:
+		return text.IsNull().Or(expr.Not(expr.Call("rlike", text, `\.\d{6}0*[1-9]`))), true
+	default:
+		return expr.Expr{}, false
+	}
+	return survives(text.TryCast(finer), finer, to, path)
 }
 
 func partsSurvive(value expr.Expr, from, to types.Type, path string) (_ expr.Expr, mayChange bool) {

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +18,11 @@ var readByVersion1 = strings.Fields(`
 	serialization.escape.crlf serialization.format serialization.last.column.takes.rest serialization.null.format
 	skip.footer.line.count skip.header.line.count skiprows stream timestampformat timestampntzformat timezone verifychecksums
 	wholetext`)
+
+// forgiving matches Spark's options that let pass what is otherwise an error, or that guide inference. A table that was
+// read without them has the same rows.
+var forgiving = regexp.MustCompile(`^(allow.*|columnnameofcorruptrecord|unescapedquotehandling|enabledatetimeparsingfallback|` +
+	`locale|preferdate|infertimestamp)$`)
 
 // upgrade brings a file of version 1 to the current version. It is stored so with the next change.
 func (f *file) upgrade() {
@@ -39,7 +45,7 @@ func (t *Table) upgrade() {
 	for key, value := range t.Options {
 		// An option that was ignored would now be refused, or change how files are read that were written without it.
 		// Only another program's files may have needed it.
-		if slices.Contains(readByVersion1, key) || t.External && option.IsKnown(key) {
+		if slices.Contains(readByVersion1, key) || t.External && option.IsKnown(key) && !forgiving.MatchString(key) {
 			options[key] = value
 		} else {
 			properties["option."+key] = value

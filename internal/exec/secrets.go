@@ -45,6 +45,13 @@ func (j *Job) Conceal(values ...string) {
 	j.secrets = slices.Compact(j.secrets)
 }
 
+// ConcealComputed conceals a value that becomes a name, if the job has parameters that it may be computed from.
+func (j *Job) ConcealComputed(value string) {
+	if len(j.concealed()) > 0 {
+		j.Conceal(value)
+	}
+}
+
 func (j *Job) concealed() censor {
 	j.secretsMu.Lock()
 	defer j.secretsMu.Unlock()
@@ -93,7 +100,7 @@ const shortestSecret = 4
 
 // text removes passwords, and the values as they were given: those also reach the names of columns, tables and files.
 func (c censor) text(text string) string {
-	text = fault.HidePasswords(text)
+	text = cipherCall.ReplaceAllString(fault.HidePasswords(text), "${1}"+hidden+")")
 	for _, value := range c {
 		if value == "" || len(value) > len(text) {
 			continue
@@ -122,8 +129,7 @@ var (
 
 // label also removes the constants from a step of a plan.
 func (c censor) label(label string) string {
-	label = cipherCall.ReplaceAllString(c.text(label), "${1}"+hidden+")")
-	if len(c) == 0 {
+	if label = c.text(label); len(c) == 0 {
 		return label
 	}
 	if before, _, hasKeys := strings.Cut(label, HotKeysFollow); hasKeys {

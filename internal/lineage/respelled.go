@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/assignment"
 	"github.com/keel/keel/internal/cache"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/plan"
@@ -16,14 +17,17 @@ type Inferred interface {
 	IsRespelled(field int) bool
 }
 
-// CheckText refuses to store a column of a plan in a string column, if inference has lost its text on the way.
+// CheckText refuses to store a column of a plan in one that holds strings, if inference has lost its text on the way.
 func CheckText(root plan.Node, column expr.Column, to types.Field) error {
-	if to.Type.Kind != types.KindString || column.Type.Kind == types.KindString || !isRespelled(root, column.ID) {
+	if !assignment.LosesText(column.Type, to.Type) || !IsRespelled(root, column) {
 		return nil
 	}
-	return fault.New("INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_SAFELY_CAST", "`%[1]s` was inferred to be %[2]s, so the string column `%[3]s` "+
-		"would not get the text of the file. Read it with the option schemaHints='%[1]s string', or CAST it", column.Name, column.Type, to.Name)
+	return fault.New("INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_SAFELY_CAST", "`%[1]s` was inferred to be %[2]s, so the column `%[3]s` would not "+
+		"get the text of the file. Read it with the option schemaHints='%[1]s %[4]s', or CAST it", column.Name, column.Type, to.Name, to.Type)
 }
+
+// IsRespelled reports whether a column of a plan comes unchanged from text, with a type that inference chose for it.
+func IsRespelled(root plan.Node, column expr.Column) bool { return isRespelled(root, column.ID) }
 
 func isRespelled(node plan.Node, id expr.ID) bool {
 	isIt := func(column expr.Column) bool { return column.ID == id }

@@ -1,16 +1,17 @@
 package organized
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/assignment"
 	"github.com/keel/keel/internal/clause"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/lineage"
 	"github.com/keel/keel/plan"
+	"github.com/keel/keel/types"
 )
 
 func checkClauses(clauses []clause.Parts) error {
@@ -31,25 +32,25 @@ func checkClauses(clauses []clause.Parts) error {
 	return nil
 }
 
-// checkTexts refuses a clause that sets a string column to a column of the source whose text inference has lost.
-func (m merging) checkTexts(source plan.Node, clauses []clause.Parts) error {
-	analyzed, err := m.engine.Analyze(m.job, source)
-	if err != nil {
-		return err
+// copied returns the value of a clause for a column. If that is simply a column of the source, it fails where the
+// source's file gave another value or none. A computed value is stored as SQL stores any.
+func (m merging) copied(value expr.Expr, to types.Field, action clause.Action) (expr.Expr, error) {
+	if m.rows == nil || value.Kind != expr.KindName || len(value.Path) > 1 && !strings.EqualFold(value.Path[0], m.source) || len(value.Path) > 2 {
+		return value, nil
 	}
-	columns := analyzed.Output()
-	for _, c := range clauses {
-		values, _ := assigned(c, m.shape, m.source) // making the edit reports a mistake in them
-		for at, value := range values {
-			if value.Kind != expr.KindName || len(value.Path) > 1 && !strings.EqualFold(value.Path[0], m.source) {
-				continue
-			}
-			if from := fieldNamed(plan.SchemaOf(columns), value.Path[len(value.Path)-1]); from >= 0 {
-				err = cmp.Or(err, lineage.CheckText(analyzed, columns[from], m.schema[at]))
-			}
-		}
+	columns := m.rows.Output()
+	at := fieldNamed(plan.SchemaOf(columns), value.Path[len(value.Path)-1])
+	if at < 0 {
+		return value, nil
 	}
-	return err
+	from, given := columns[at], value
+	if lineage.IsRespelled(m.rows, from) && !from.Type.Equal(to.Type) {
+		value = assignment.Guard(given, from.Type, to, value)
+	}
+	if action == clause.Updating {
+		value = unlessOmitted(value, plan.SchemaOf(columns), from.Name)
+	}
+	return value, lineage.CheckText(m.rows, from, to)
 }
 
 // assigned returns the value that the clause gives each column that it sets, by the column's position.

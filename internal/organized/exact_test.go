@@ -36,6 +36,17 @@ func TestAValueThatWouldChangeIsRefusedAtAnyDepth(t *testing.T) {
 	}
 }
 
+func TestARebuildTakesNoStaleFile(t *testing.T) {
+	engine := start(t)
+	tbl, path := newOrganized(t, engine, accounts(10), byID(10))
+	stale := must(os.ReadFile(must(filepath.Glob(path + "/*.parquet"))(t)[0]))(t)
+	must(tbl.Apply(t.Context(), feed(engine, change{account: account{Balance: 7}, Op: "U"}), byOp))(t)
+	must(0, os.WriteFile(must(filepath.Glob(path + "/*.parquet"))(t)[0], stale, 0o666))(t)
+	if _, err := tbl.Rebuild(t.Context()); !fault.HasClass(err, "TABLE_DAMAGED") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestARebuildLosesRowsOnlyWhenToldTo(t *testing.T) {
 	for _, mapIsLost := range []bool{false, true} {
 		tbl, path := newOrganized(t, start(t), accounts(40), byID(10))

@@ -8,7 +8,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/assignment"
 	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/io/dataset"
+	"github.com/keel/keel/internal/lineage"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/table"
@@ -31,6 +31,9 @@ var op, sequence, firstOp = named("op"), named("sequence"), named("first")
 func (t *Table) Apply(source plan.Node, feed table.Feed) (table.Result, error) {
 	if feed.OpColumn == "" && !feed.Upsert {
 		return table.Result{}, fault.New("INVALID_PARAMETER_VALUE", "a feed needs an op column, unless it is an upsert")
+	}
+	if feed.OmittedIsNull = feed.OmittedIsNull || t.job.Settings.OmittedIsNull; !feed.OmittedIsNull {
+		source = lineage.WithOmitted{Input: source}
 	}
 	return t.change(t.current, func(base *version) (table.Result, error) {
 		how := change{operation: "merge", dryRun: feed.DryRun}
@@ -82,7 +85,8 @@ func (t *Table) readFeed(v *version, source plan.Node, feed table.Feed) (*versio
 			return nil, nil, noSuchColumn(name, schema)
 		}
 	}
-	control = append(control, dataset.OmittedColumn)
+	control = append(control, lineage.OmittedColumn)
+	lacking := omittedOf(schema, names(v.schema)...)
 	extra := list.Filter(schema, func(f types.Field) bool {
 		return fieldNamed(v.schema, f.Name) < 0 && !slices.ContainsFunc(control, func(name string) bool { return strings.EqualFold(name, f.Name) })
 	})
@@ -100,29 +104,14 @@ func (t *Table) readFeed(v *version, source plan.Node, feed table.Feed) (*versio
 		kind = opOf(feed.OpColumn)
 		isDelete = new(kind.Eq("D"))
 	}
-	columns, err := v.conform(schema, isDelete)
+	columns, err := v.conform(schema, isDelete, feed.OmittedIsNull)
 	if err != nil {
 		return nil, nil, err
 	}
 	if name := feed.SequenceColumn; name != "" {
 		order = expr.Coalesce(named(name), assignment.Raise("INVALID_CHANGE_FEED", expr.Lit("the sequence column `"+name+"` holds a null")))
 	}
-	if fieldNamed(schema, dataset.OmittedColumn) >= 0 {
-		kind = v.refuseOmitted(kind)
-	}
-	return v, selecting(source, append(columns, kind.As("op"), order.As("sequence"))...), nil
-}
-
-// refuseOmitted returns an op that fails for an update which lacks one of the table's columns.
-func (s *shape) refuseOmitted(kind expr.Expr) expr.Expr {
-	omitted := named(dataset.OmittedColumn)
-	own := list.Map(s.schema, func(f types.Field) any { return strings.ToLower(f.Name) })
-	lacking := expr.Call("array_intersect", expr.Call("split", expr.Call("lower", omitted), dataset.OmittedEnd), expr.Call("array", own...))
-	key := expr.Call("concat_ws", append([]any{", "}, list.Map(s.key.fields, func(f types.Field) any { return named(f.Name).Cast(types.String) })...)...)
-	message := expr.Call("concat", "the update of the key ", key, " leaves out `", expr.Call("array_join", lacking, "`, `"),
-		"`, in whole or in part, which may mean null or no change. Give the values, or say that they are null (--omitted-is-null)")
-	return expr.When(omitted.IsNotNull().And(kind.Eq("U")).And(expr.Call("size", lacking).Gt(0)),
-		assignment.Raise("INVALID_CHANGE_FEED.OMITTED_COLUMN", message)).Otherwise(kind)
+	return v, selecting(source, append(columns, kind.As("op"), order.As("sequence"), lacking.As("omitted"))...), nil
 }
 
 func opOf(name string) expr.Expr {
@@ -138,16 +127,19 @@ func opOf(name string) expr.Expr {
 
 // conform returns the table's columns from those of the same names in a schema. A value that would change is an error.
 // The rows for which isDelete holds, if it is given, need only the key.
-func (s *shape) conform(schema types.Schema, isDelete *expr.Expr) (columns []expr.Expr, _ error) {
+func (s *shape) conform(schema types.Schema, isDelete *expr.Expr, omittedIsNull bool) (columns []expr.Expr, _ error) {
 	if err := checkNames(schema); err != nil {
 		return nil, err
 	}
 	for at, field := range s.schema {
 		position := fieldNamed(schema, field.Name)
-		if position < 0 {
+		if position < 0 && omittedIsNull && !slices.Contains(s.key.at, at) {
+			columns = append(columns, null(field.Type).As(columnName(at)))
+			continue
+		} else if position < 0 {
 			const class = "INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_FIND_DATA"
 			message := fmt.Sprintf("the table's column `%s` is missing: there are only %s", field.Name, list.Join(list.Filter(names(schema),
-				func(name string) bool { return name != dataset.OmittedColumn })))
+				func(name string) bool { return name != lineage.OmittedColumn })))
 			if isDelete == nil || slices.Contains(s.key.at, at) {
 				return nil, fault.New(class, "%s", message)
 			}
@@ -196,7 +188,8 @@ func (t *Table) netEffect(v *version, changes plan.Node, sequenced bool) (plan.N
 	}
 	marked := selecting(changes, append(v.columns(), op, expr.First(op).Over(history).As("first"),
 		expr.Lead(op, 1).Over(history).IsNull().As("last"), clashes.As("clashes"),
-		op.Eq("I").And(expr.First(op).Over(history).Eq("D")).And(expr.First(sequence).Over(history).Eq(sequence)).As("tied"))...)
+		op.Eq("I").And(expr.First(op).Over(history).Eq("D")).And(expr.First(sequence).Over(history).Eq(sequence)).As("tied"),
+		omitted, earlier(op).As("previous"))...)
 	net, _, err := t.hold(where(marked, named("last").Or(named("clashes"))))
 	if err == nil {
 		err = t.refuseNullKeys(v.shape, net)
@@ -215,7 +208,10 @@ func (t *Table) address(v *version, net plan.Node, upsert bool) (plan.Node, erro
 	}
 	present := selecting(v.rowsOf(files), append(v.key.columns(), fileNumber, rowNumber)...)
 	edit, _, err := t.hold(selecting(joining(net, present, plan.LeftJoin, v.key.columns()...),
-		append(v.columns(), fileNumber, rowNumber, op.Ne("D").As("adds"), firstOp, named("tied"))...))
+		append(v.columns(), fileNumber, rowNumber, op.Ne("D").As("adds"), firstOp, named("tied"), op, omitted, named("previous"))...))
+	if err == nil {
+		err = t.refuseOmitted(v.shape, edit)
+	}
 	if err != nil {
 		return nil, err
 	}

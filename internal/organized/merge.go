@@ -10,6 +10,7 @@ import (
 	"github.com/keel/keel/internal/algebra"
 	"github.com/keel/keel/internal/assignment"
 	"github.com/keel/keel/internal/clause"
+	"github.com/keel/keel/internal/lineage"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/scalar"
 	"github.com/keel/keel/plan"
@@ -27,16 +28,20 @@ func (t *Table) Merge(name string, source plan.Node, on expr.Expr, given []table
 	if alias, ok := source.(plan.Alias); ok && alias.Name != "" {
 		sourceName = alias.Name
 	}
+	if !t.job.Settings.OmittedIsNull {
+		source = lineage.WithOmitted{Input: source}
+	}
 	held, _, err := t.hold(source)
 	if err != nil {
 		return table.Result{}, err
 	}
 	source = plan.Alias{Input: held, Name: sourceName}
+	analyzed, err := t.engine.Analyze(t.job, source)
+	if err != nil {
+		return table.Result{}, err
+	}
 	return t.change(t.current, func(v *version) (table.Result, error) {
-		m := merging{Table: t, version: v, name: name, source: sourceName}
-		if err := m.checkTexts(source, clauses); err != nil {
-			return table.Result{}, err
-		}
+		m := merging{Table: t, version: v, name: name, source: sourceName, rows: analyzed}
 		whole := &snapshot{version: v, addressed: true}
 		near, err := m.near(whole, source, on)
 		if err != nil {
@@ -104,6 +109,8 @@ type merging struct {
 	*version
 	// name and source qualify the columns of the table and of the source.
 	name, source string
+	// rows is the analyzed source, if there is one.
+	rows plan.Node
 }
 
 func (m merging) target(s *snapshot) plan.Node {
@@ -180,7 +187,11 @@ func (m merging) editOf(rows plan.Node, clauses []clause.Parts, mayRepeat bool) 
 			if c.Action == clause.Inserting || isSet && slices.Contains(m.key.at, at) {
 				changesKey = changesKey.Or(chosen.Eq(i))
 			}
-			if !isSet && c.Action == clause.Updating {
+			if isSet {
+				if value, err = m.copied(value, field, c.Action); err != nil {
+					return nil, err
+				}
+			} else if c.Action == clause.Updating {
 				value, isSet = named(m.name, field.Name), true
 			}
 			if isSet {

@@ -48,14 +48,13 @@ var idInName = regexp.MustCompile(`(\d{6,}-[a-z2-7]{12}-[0-9a-z]+)(\.\w+)?\.parq
 // the last version, as far as can be told.
 func (t *Table) Rebuild(asFound bool) (table.Result, error) {
 	report, err := t.Verify(table.Check{}, nil)
-	differing := slices.IndexFunc(report.Problems, func(p table.Problem) bool { return p.Kind == "missing" || p.Kind == "unknown" })
 	switch {
 	case err == nil && len(report.Problems) == 0:
 		return table.Result{Version: report.Version, FilesKept: report.Files}, nil
 	case err != nil && !isMapLost(err):
 		return table.Result{}, err
-	case differing >= 0 && !asFound:
-		return table.Result{}, errOtherFiles("%s is %s", t.path(report.Problems[differing].Where), report.Problems[differing].Kind)
+	case err == nil && !asFound: // the map is sound, so it is the files that are wrong
+		return table.Result{}, errOtherFiles("%s is %s", t.path(report.Problems[0].Where), report.Problems[0].Kind)
 	}
 	return t.change(t.lastNumber, func(base *version) (table.Result, error) {
 		entries, err := t.dataEntries()
@@ -86,7 +85,11 @@ func (t *Table) Rebuild(asFound bool) (table.Result, error) {
 			}
 			files[i].extent = note.extent(s)
 		}
-		if rows := sumOf(files).Rows; base.Writer != "" && rows != base.Rows && !asFound {
+		switch rows := sumOf(files).Rows; {
+		case asFound || base.Number == 0:
+		case base.Writer == "":
+			return table.Result{}, errOtherFiles("the record of the last version is damaged, so files may be missing")
+		case rows != base.Rows:
 			return table.Result{}, errOtherFiles("the files hold %d rows and the last version had %d, so some are missing or too many", rows, base.Rows)
 		}
 		d := t.newDraft(base, s, "rebuild")

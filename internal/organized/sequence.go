@@ -9,8 +9,10 @@ import (
 
 const (
 	isoTime = `^\d{4}-\d\d-\d\d([T ]\d|$)`
-	// disorderly matches negative numbers, and dates that do not start with their year.
-	disorderly = `^(-|\d{1,2}[-/. ]\w+[-/. ]\d{2,4}\b|[A-Za-z]{3},? )`
+	// zoned matches a time that names its offset from UTC, which is the first group unless it is a Z.
+	zoned = `(?:T\d{4}|\d:\d\d)[\d:.,]* ?(?:([+-]\d\d(?::?\d\d)?)|Z|UTC)`
+	// backward matches negative numbers, and dates that do not start with their year.
+	backward = `^(-|\d{1,2}[-/. ](\d{1,2}|[A-Za-z]+)[-/. ]\d{2,4}\b)`
 )
 
 func (t *Table) hasTextSequence(changes plan.Node) (bool, error) {
@@ -18,28 +20,36 @@ func (t *Table) hasTextSequence(changes plan.Node) (bool, error) {
 	return err == nil && schema[0].Type.Kind == types.KindString, err
 }
 
-// orderText gives changes whose sequence is text one that sorts as that text is meant to. Times become instants. Any
-// other text must be in order as it stands.
+// orderText gives changes whose sequence is text one that sorts as that text is meant to. ISO 8601 times become instants.
+// Other text is in order as it stands only if all of it has one form, and differs in nothing but its digits.
 func (t *Table) orderText(v *version, changes plan.Node, name string) (plan.Node, error) {
-	length, count := expr.Call("length", sequence), func(pattern string) expr.Expr {
-		return expr.Call("count_if", expr.Call("rlike", sequence, pattern))
-	}
-	found, err := t.collect(grouping(changes, nil, expr.Min(length), expr.Max(length), expr.Count("*"), count(isoTime), count(disorderly)))
+	matches := func(pattern string) expr.Expr { return expr.Call("rlike", sequence, pattern) }
+	varies := func(e expr.Expr) expr.Expr { return expr.Min(e).Ne(expr.Max(e)) }
+	// An identifier may use any letter as a digit, and a position in a log those of hexadecimal.
+	form := expr.When(matches(`^[\w-]*$`), expr.Call("regexp_replace", sequence, `[^_-]`, "0")).
+		Otherwise(expr.Call("regexp_replace", sequence, `[0-9a-fA-F]`, "0"))
+	found, err := t.collect(grouping(changes, nil,
+		expr.Call("bool_and", matches(isoTime).And(sequence.TryCast(types.Timestamp).IsNotNull())), expr.Call("bool_or", matches(zoned)),
+		varies(form).Or(varies(expr.Call("regexp_extract", sequence, zoned))).Or(expr.Call("bool_or", matches(backward))),
+		expr.Min(sequence), expr.Max(sequence)))
 	if err != nil {
 		return nil, err
 	}
-	shortest, longest, rows, times, others := found[0][0].Low, found[0][1].Low, found[0][2].Low, found[0][3].Low, found[0][4].Low
-	const class, advice = "INVALID_CHANGE_FEED.TEXT_SEQUENCE", "Give it a type: for CSV and JSON, with the option schemaHints"
-	switch {
-	case times == rows:
-		micros := expr.Call("unix_micros", sequence.Cast(types.Timestamp)).Cast(types.Decimal(20, 0))
+	row := found[0]
+	switch areTimes, anyZoned, disorderly := row[0].Low != 0, row[1].Low != 0, row[2].Low != 0; {
+	case areTimes:
+		// Times with no zone are compared as clocks show them, whatever the session's zone does to such an hour.
+		text := sequence
+		if !anyZoned {
+			text = expr.Call("concat", sequence.Cast(types.TimestampNTZ).Cast(types.String), "Z")
+		}
+		micros := expr.Call("unix_micros", text.Cast(types.Timestamp)).Cast(types.Decimal(20, 0))
 		nanos := expr.Call("rpad", expr.Call("regexp_extract", sequence, `\.\d{6}(\d{1,3})`), 3, "0").Cast(types.Int)
-		return selecting(changes, append(v.columns(), op, micros.Mul(1000).Add(nanos).As("sequence"))...), nil
-	case times+others > 0:
-		return nil, fault.New(class, "the sequence column `%s` is text whose order is not that of the times or numbers it spells. %s", name, advice)
-	case shortest != longest:
-		return nil, fault.New(class, "the sequence column `%s` is text of %d to %d characters, and as text 9 comes after 10. "+
-			"%s. Or pad it to one length", name, shortest, longest, advice)
+		return selecting(changes, append(v.columns(), op, micros.Mul(1000).Add(nanos).As("sequence"), omitted)...), nil
+	case disorderly:
+		return nil, fault.New("INVALID_CHANGE_FEED.TEXT_SEQUENCE", "the sequence column `%s` is text, from %q to %q, whose order may not be "+
+			"that of the numbers or times it spells: as text, 9 comes after 10. Give it a type: for CSV and JSON, with the option schemaHints",
+			name, row[3].Text, row[4].Text)
 	}
 	return changes, nil
 }

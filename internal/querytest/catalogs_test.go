@@ -40,6 +40,8 @@ func TestATableOfVersion1IsOverwrittenOnlyAsTheSettingSays(t *testing.T) {
 			queryCase{sql: "SET " + key + "=" + mode}, queryCase{sql: "RESET " + key}, refused,
 			queryCase{sql: "SET " + key + "=" + mode}, overwrite,
 			queryCase{sql: "SELECT id FROM shop.orders", answer: ids})
+		runOnStored(t, "catalog-v1", queryCase{sql: "ALTER TABLE shop.orders SET SERDEPROPERTIES (partitionOverwriteMode '" + mode + "')"},
+			overwrite, queryCase{sql: "SELECT id FROM shop.orders", answer: ids})
 	}
 }
 

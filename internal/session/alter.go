@@ -1,13 +1,13 @@
 package session
 
 import (
-	"errors"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/keel/keel/internal/catalog"
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/organized"
@@ -122,7 +122,15 @@ func (c command) setProperties(s sql.SetProperties) error {
 	if err != nil {
 		return err
 	}
+	if s.Options != nil && (t.View != nil || t.Format == organizedFormat) {
+		return fault.Unsupported("SERDEPROPERTIES for a view or an organized table")
+	} else if err := option.CheckNames(s.Options); err != nil {
+		return err
+	}
 	return c.updateTable(t, func(entry *catalog.Table) error {
+		for key, value := range s.Options {
+			entry.Options = with(entry.Options, key, value)
+		}
 		if entry.Properties == nil {
 			entry.Properties = map[string]string{}
 		}
@@ -194,17 +202,9 @@ func (c command) truncate(s sql.Truncate) error {
 				"the partition %s has a LOCATION of its own, so its files are not the catalog's to delete: drop the partition", p.key)
 		}
 	}
-	folders := []string{c.locate(t.Location)}
-	if s.Partition != nil {
-		folders = list.Map(partitions, func(p partition) string { return c.folderOf(t, p.key) })
+	folders := list.Map(partitions, func(p partition) string { return p.key })
+	if s.Partition == nil {
+		folders = append(folders, ".")
 	}
-	for _, folder := range folders {
-		if err := output.Clear(c.job, c.session.host.Files().Stores, folder); err != nil {
-			return err
-		}
-	}
-	for _, p := range partitions {
-		err = errors.Join(err, c.makeFolder(c.folderOf(t, p.key)))
-	}
-	return err
+	return output.Clear(c.job, c.session.host.Files().Stores, c.locate(t.Location), folders)
 }

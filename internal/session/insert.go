@@ -33,7 +33,7 @@ func (c command) write(rows plan.Node, to Target) (output.Manifest, error) {
 
 // target says how to write a table's rows to a folder of it. What replaces what is the caller's to say, in the mode.
 func (c command) target(t table, folder string, partitionBy []sql.Column) Target {
-	to := Target{Path: folder, Format: t.Format, PartitionBy: columnNames(partitionBy), Options: map[string]string{}}
+	to := Target{Path: folder, Format: t.Format, PartitionBy: columnNames(partitionBy), Options: map[string]string{}, IsTable: true}
 	if compression, ok := t.Properties["parquet.compression"]; ok && t.Format == "parquet" {
 		to.Options["compression"] = strings.ToLower(compression)
 	}
@@ -78,7 +78,8 @@ func (c command) insert(s sql.Insert) error {
 	to := c.target(t, folder, in.dynamic)
 	to.Mode = in.mode
 	var announced []string
-	if len(in.dynamic) > 0 && t.ID != "" {
+	// IF NOT EXISTS must not find the partition of an attempt that was killed before it committed.
+	if t.PartitionColumns > 0 && t.ID != "" && !in.IfNotExists {
 		to.BeforeCommit = func(written output.Manifest) (err error) {
 			announced, err = c.announce(t, c.writtenPartitions(t, in.static, written))
 			return err

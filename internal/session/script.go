@@ -57,13 +57,13 @@ func (s *Session) runSource(ctx context.Context, source sql.Source, args Argumen
 	if err := ctx.Err(); err != nil {
 		return Result{}, err
 	}
-	secrets, names := args.secrets(), s.scope()
-	defer s.keepSecrets(names.state, secrets)
-	ctx = exec.WithSecrets(ctx, secrets)
-	statement, err := s.parse(ctx, source, args)
+	names := s.scope()
+	statement, secrets, err := s.parse(ctx, source, args)
 	if err != nil {
 		return Result{}, err
 	}
+	defer s.keepSecrets(names.state, secrets)
+	ctx = exec.WithSecrets(ctx, secrets)
 	var result Result
 	switch statement := statement.(type) {
 	case sql.Query:
@@ -85,8 +85,7 @@ func (s *Session) Query(text string, args Arguments) (plan.Node, error) {
 	} else if len(sources) > 1 {
 		return nil, sql.At(sources[1].Start, fault.New("PARSE_SYNTAX_ERROR", "a query is one statement: run a script with Exec or Script"))
 	}
-	secrets := args.secrets()
-	statement, err := s.parse(exec.WithSecrets(context.Background(), secrets), sources[0], args)
+	statement, secrets, err := s.parse(context.Background(), sources[0], args)
 	if err != nil {
 		return nil, err
 	}
@@ -116,17 +115,28 @@ func (s *Session) ParseExpr(text string) (expr.Expr, error) {
 	return sql.ParseExpr(text, s.env(context.Background(), Arguments{}))
 }
 
-func (s *Session) parse(ctx context.Context, source sql.Source, args Arguments) (_ sql.Statement, err error) {
+// parse also returns the values of the arguments, and those that it computed from them.
+func (s *Session) parse(ctx context.Context, source sql.Source, args Arguments) (_ sql.Statement, secrets []string, err error) {
 	if s.host.Configuration().Substitute {
 		source, err = sql.Substitute(source, func(key string) (string, bool) {
 			value, err := s.host.Get(key)
 			return value, err == nil
 		})
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	return sql.Parse(source, s.env(ctx, args))
+	secrets = args.secrets()
+	env := s.env(exec.WithSecrets(ctx, secrets), args)
+	if evaluate := env.Constant; len(secrets) > 0 {
+		env.Constant = func(e expr.Expr) (expr.Expr, error) {
+			value, err := evaluate(e)
+			secrets = append(secrets, value.DefaultName())
+			return value, err
+		}
+	}
+	statement, err := sql.Parse(source, env)
+	return statement, secrets, err
 }
 
 func (s *Session) env(ctx context.Context, args Arguments) sql.Env {

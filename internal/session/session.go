@@ -57,6 +57,8 @@ type Target struct {
 	// Buckets is 0 unless the rows are bucketed by BucketBy.
 	Buckets  int
 	BucketBy []string
+	// IsTable says that the path is that of a table, or of a part of one.
+	IsTable bool
 	// BeforeCommit, if set, is told of the files while no reader sees them yet.
 	BeforeCommit func(output.Manifest) error
 }

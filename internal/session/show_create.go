@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/keel/keel/internal/catalog"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/sql"
@@ -44,6 +45,7 @@ func (c command) showCreate(s sql.ShowCreate) (Result, error) {
 	if t.View != nil {
 		add(true, "WITH SCHEMA COMPENSATION\nAS "+t.View.Text)
 	}
+	add(t.MayBeHive && t.Options[catalog.OverwriteMode] == "", "-- An earlier release made it, perhaps with STORED AS")
 	if t.Statistics != nil {
 		summary, err := c.summarizeStatistics(t)
 		if err != nil {

@@ -73,8 +73,26 @@ func (t table) schema() types.Schema {
 
 func (t table) partitionColumns() []sql.Column { return t.columns[len(t.columns)-t.PartitionColumns:] }
 
-// open lists a table's files.
+// open lists a table's files. A write enters its partitions before it commits, so a listing that may have seen some of
+// its files also finds that the catalog has changed, and is made again.
 func (c command) open(t table) (*dataset.Dataset, error) {
+	const attempts = 20
+	for range attempts {
+		files, err := c.listFiles(t)
+		if err != nil || t.PartitionColumns == 0 {
+			return files, err
+		}
+		now, err := c.findStored([]string{t.database, t.name})
+		if err != nil || now.ID != t.ID || maps.Equal(now.Partitions, t.Partitions) {
+			return files, err
+		}
+		entry := *t.Table
+		entry.Partitions, t.Table = now.Partitions, &entry
+	}
+	return nil, fault.New("CONCURRENT_WRITE", "the partitions of %s changed each of the %d times that it was listed", t, attempts)
+}
+
+func (c command) listFiles(t table) (*dataset.Dataset, error) {
 	root := c.locate(t.Location)
 	spec := dataset.Spec{Format: t.Format, Schema: t.schema(), Options: map[string]string{"basepath": root}}
 	if t.Format == organizedFormat {

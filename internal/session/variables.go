@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/sql"
@@ -52,6 +53,7 @@ func (c command) declare(s sql.Declare) error {
 	if s.Type != nil {
 		s.Default = s.Default.Cast(*s.Type)
 	}
+	c.job.Conceal(s.Default.DefaultName()) // a variable may hold a key, and this plan shows nothing else
 	value, err := c.evaluate(s.Default)
 	if err != nil {
 		return err
@@ -139,7 +141,8 @@ func (s *Session) executeImmediate(ctx context.Context, e sql.ExecuteImmediate, 
 		return Result{}, fault.New("NESTED_EXECUTE_IMMEDIATE", "EXECUTE IMMEDIATE may nest %d levels deep at most", maxExecutions)
 	}
 	args := Arguments{Named: map[string]expr.Expr{}}
-	evaluate := s.env(ctx, args).Constant
+	// The values are parameters from the moment that they are computed.
+	evaluate := s.env(exec.WithSecrets(ctx, list.Map(e.Using, expr.Expr.DefaultName)), args).Constant
 	text, err := evaluate(e.Text)
 	if err != nil {
 		return Result{}, err
@@ -167,7 +170,7 @@ func (s *Session) executeImmediate(ctx context.Context, e sql.ExecuteImmediate, 
 	if e.Into == nil {
 		return s.runSource(ctx, source, args, depth+1)
 	}
-	statement, err := s.parse(ctx, source, args)
+	statement, secrets, err := s.parse(ctx, source, args)
 	if err != nil {
 		return Result{}, err
 	}
@@ -175,5 +178,6 @@ func (s *Session) executeImmediate(ctx context.Context, e sql.ExecuteImmediate, 
 	if !ok {
 		return Result{}, fault.New("INVALID_STATEMENT_FOR_EXECUTE_INTO", "INTO needs a query to take its values from")
 	}
-	return s.Run(ctx, sql.SetVariables{Names: e.Into, Query: query.Plan})
+	defer s.keepSecrets(s.scope().state, secrets)
+	return s.Run(exec.WithSecrets(ctx, secrets), sql.SetVariables{Names: e.Into, Query: query.Plan})
 }

@@ -39,7 +39,8 @@ func (s *Settings) fields() map[string]field {
 		"keel.spill.limit":  size(&s.SpillLimit, 0),
 		"keel.join.strategy": oneOf(&s.JoinStrategy, "auto", "broadcast", "shuffle-hash", "sort-merge", "salted",
 			"iterative-broadcast", "broadcast-map-partitions"),
-		"keel.csv.escapeFormulas": flag(&s.EscapeFormulas),
+		"keel.merge.omittedIsNull": flag(&s.OmittedIsNull),
+		"keel.csv.escapeFormulas":  flag(&s.EscapeFormulas),
 
 		"spark.default.parallelism":         orAuto(&s.DefaultParallelism, 0, count(&s.DefaultParallelism, 1, MaxPartitions)),
 		"spark.sql.shuffle.partitions":      count(&s.ShufflePartitions, 1, MaxPartitions),

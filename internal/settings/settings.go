@@ -57,6 +57,8 @@ type Settings struct {
 	MaxBytesPerFile   int64
 	// EmptyPartitionIsNull lets the empty string share the Hive folder of null, as it does in Spark.
 	EmptyPartitionIsNull bool
+	// OmittedIsNull lets a merge set a column to null because its source's file or record leaves it out.
+	OmittedIsNull bool
 	// EscapeFormulas keeps a spreadsheet from running the strings of printed CSV.
 	EscapeFormulas bool
 

@@ -29,6 +29,8 @@ type SetProperties struct {
 	Table []string
 	Set   map[string]string
 	Unset []string
+	// Options are those of its readers and writers.
+	Options map[string]string
 }
 
 // SetLocation points a table at other files.
@@ -118,6 +120,8 @@ func (p *parser) alter() Statement {
 		p.accept("IF", "EXISTS")
 		return SetProperties{Table: name, Unset: parenList(p, p.propertyKey)}
 	case kind == "VIEW":
+	case p.accept("SET", "SERDEPROPERTIES"):
+		return SetProperties{Table: name, Options: p.options()}
 	case p.accept("SET", "LOCATION"):
 		return SetLocation{Table: name, Location: p.location()}
 	case p.accept("RECOVER", "PARTITIONS"):

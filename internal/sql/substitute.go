@@ -38,7 +38,7 @@ func Substitute(source Source, setting func(key string) (string, bool)) (Source,
 				"${%s} names no setting; SET it, or SET spark.sql.variable.substitute=false to keep the text", excerpt(key)))
 		}
 		text.WriteString(source.Text[copied:match[0]] + value)
-		if strings.Trim(value, "/ ") == "" && isPath(before, last) && isWholeName(text.String(), value, source.Text[match[1]:]) {
+		if strings.Trim(value, "/ ") == "" && isPath(source.Text, before, last) && isWholeName(text.String(), value, source.Text[match[1]:]) {
 			return source, At(last.origin, fault.New("INVALID_EMPTY_LOCATION",
 				"${%s} is empty, so the path would name another folder than was meant", excerpt(key)))
 		}
@@ -53,11 +53,15 @@ func Substitute(source Source, setting func(key string) (string, bool)) (Source,
 }
 
 // isPath reports whether a token is a path, by the two before it.
-func isPath(before [2]token, t token) bool {
+func isPath(text string, before [2]token, t token) bool {
 	if t.kind == tokenBackquoted {
 		return before[0].is(".") // as in parquet.`path`
 	}
-	return t.kind == tokenString && (before[0].is("DIRECTORY", "LOCATION", "PATH") || before[0].is("=") && before[1].is("PATH"))
+	word := before[0]
+	if word.is("=") {
+		word = before[1]
+	}
+	return t.kind == tokenString && (word.is("DIRECTORY", "LOCATION") || strings.EqualFold(strings.Trim(text[word.start:word.end], `'"`), "path"))
 }
 
 // isWholeName reports whether a value, which ends the text so far, has only a slash or a quote on each side.

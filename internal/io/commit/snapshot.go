@@ -12,7 +12,7 @@ import (
 	"github.com/keel/keel/io/storage"
 )
 
-// listedAtOnce is the most entries that a store is trusted to list faster than a job can begin and commit.
+// listedAtOnce is the most entries that an object store lists in one step.
 const listedAtOnce = 1000
 
 // Snapshot tells a reader whether what it listed lies between two commits. It is safe for concurrent use.
@@ -29,8 +29,12 @@ type state struct {
 	stagings []string
 }
 
-// Listed takes a folder's entries, before anything below it is listed.
-func (s *Snapshot) Listed(f *Folder, entries []storage.Entry) {
+// List lists a folder, and takes it before anything below it is listed.
+func (s *Snapshot) List(ctx context.Context, f *Folder) ([]storage.Entry, error) {
+	if _, isDisk := f.Store.(storage.FolderMaker); isDisk {
+		s.Above(f) // a disk is listed in many steps, between which a commit may come
+	}
+	entries, err := f.Store.List(ctx, f.Root)
 	seen, needsWatching := state{folder: f}, len(entries) > listedAtOnce
 	for _, entry := range entries {
 		needsWatching = needsWatching || entry.IsFolder
@@ -43,6 +47,7 @@ func (s *Snapshot) Listed(f *Folder, entries []storage.Entry) {
 	if needsWatching {
 		s.add(seen)
 	}
+	return entries, err
 }
 
 // Above takes a folder that is not listed, before anything below it is.
@@ -58,9 +63,10 @@ func (s *Snapshot) add(seen state) {
 	if s.states == nil {
 		s.states = map[string]state{}
 	}
-	if _, isKnown := s.states[seen.folder.Root]; !isKnown {
-		s.states[seen.folder.Root] = seen
+	if first, isKnown := s.states[seen.folder.Root]; isKnown {
+		seen.success, seen.stagings = first.success, slices.Concat(first.stagings, seen.stagings)
 	}
+	s.states[seen.folder.Root] = seen
 }
 
 // Holds reports whether no commit has touched the folders since they were taken. If one is unfinished, it waits for its

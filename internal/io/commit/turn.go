@@ -146,7 +146,7 @@ func (t *Turn) recover(lapsed []string) error {
 		}
 		if err := t.finish(entry.Name); err != nil {
 			return fault.New("COMMIT_INTERRUPTED", "an earlier write to %s was interrupted, and cannot be finished: %w. "+
-				"Mend the cause, or delete %s to give that write up", t.Root, err, t.Path(entry.Name))
+				"Mend the cause. Deleting %s gives the write up, and may leave old and new rows together", t.Root, err, t.Path(entry.Name))
 		}
 	}
 	return Each(t.Job, lapsed, func(staging string) error { return t.Remove(ClaimsName+"/"+staging, false) })

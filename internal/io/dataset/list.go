@@ -2,12 +2,15 @@ package dataset
 
 import (
 	"cmp"
+	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/io/marks"
+	"github.com/keel/keel/internal/io/mounts"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/types"
 )
@@ -18,31 +21,9 @@ const listings = 20
 // list finds the files of each path or partition in turn, each one's in the order of their names. It also returns the
 // types that writes have recorded for the columns in the names of folders.
 func (l Library) list(job *exec.Job, spec Spec) (files []*file, recorded types.Schema, err error) {
-	var seen *sightings
-	versions := map[string]int64{}
-	for tries, holds := 0, false; !holds; tries++ {
-		if tries == listings {
-			return nil, nil, fault.New("CONCURRENT_WRITE", "commits changed %s each of the %d times that it was listed",
-				cmp.Or(strings.Join(spec.Paths, ", "), "the table"), listings)
-		}
-		seen = &sightings{above: map[string]bool{}}
-		var failure error
-		files, failure = l.listOnce(job, spec, seen)
-		// A commit may also have removed a folder that was about to be listed.
-		if holds, err = seen.snapshot.Holds(); err != nil || holds && failure != nil {
-			return nil, nil, cmp.Or(err, failure)
-		}
-		// A part of an organized table is listed again, between two looks at its version.
-		for _, table := range seen.tables {
-			if table.kind == marks.Organized {
-				version, err := l.OrganizedVersion(job, table.name)
-				if err != nil {
-					return nil, nil, err
-				}
-				before, isKnown := versions[table.name]
-				holds, versions[table.name] = holds && isKnown && version == before, version
-			}
-		}
+	files, seen, err := l.listWholeWrites(job, spec)
+	if err != nil {
+		return nil, nil, err
 	}
 	for _, table := range seen.tables {
 		if files, err = table.live(job.Context(), files); err != nil {
@@ -62,10 +43,62 @@ func (l Library) list(job *exec.Job, spec Spec) (files []*file, recorded types.S
 	if base, ok := spec.Options["basepath"]; ok && len(spec.Partitions) == 0 {
 		err = l.setBase(job, files, base, seen)
 	}
+	hasPartitions := func(f *file) bool {
+		return f.base != "" && strings.Contains(strings.TrimPrefix(path.Dir(f.Name), f.base), "=")
+	}
+	if err == nil && spec.Schema == nil && slices.ContainsFunc(files, hasPartitions) {
+		err = seen.addColumnsAbove(job)
+	}
 	return files, seen.columns, err
 }
 
-func (l Library) listOnce(job *exec.Job, spec Spec, seen *sightings) (files []*file, _ error) {
+// listWholeWrites lists until it has all or nothing of each write.
+func (l Library) listWholeWrites(job *exec.Job, spec Spec) ([]*file, *sightings, error) {
+	var before []*file
+	versions := map[string]int64{}
+	for range listings {
+		seen := &sightings{above: map[string]storage.Store{}}
+		files, failure := l.listOnce(job, spec, seen)
+		holds, err := seen.snapshot.Holds()
+		if err != nil {
+			return nil, nil, err
+		}
+		stays, err := l.versionsStay(job, seen.tables, versions)
+		switch {
+		case err != nil:
+			return nil, nil, err
+		case holds && stays:
+			return files, seen, failure
+		case failure != nil: // a commit may have removed a folder that was about to be listed
+			files = nil
+		case stays && before != nil:
+			if whole, ok := wholeWrites(before, files); ok {
+				return whole, seen, nil
+			}
+		}
+		before = files
+	}
+	return nil, nil, fault.New("CONCURRENT_WRITE", "files of %s were replaced each of the %d times that it was listed",
+		cmp.Or(strings.Join(spec.Paths, ", "), "the table"), listings)
+}
+
+// versionsStay reports whether the organized tables, of which a part was listed, have the versions that were last noted.
+func (l Library) versionsStay(job *exec.Job, tables []tableFolder, versions map[string]int64) (bool, error) {
+	stay := true
+	for _, table := range tables {
+		if table.kind == marks.Organized {
+			version, err := l.OrganizedVersion(job, table.name)
+			if err != nil {
+				return false, err
+			}
+			before, isKnown := versions[table.name]
+			stay, versions[table.name] = stay && isKnown && version == before, version
+		}
+	}
+	return stay, nil
+}
+
+func (l Library) listOnce(job *exec.Job, spec Spec, seen *sightings) (files []*file, err error) {
 	for _, location := range spec.Paths {
 		store, name, err := l.Stores.Find(location)
 		if err != nil {
@@ -77,12 +110,19 @@ func (l Library) listOnce(job *exec.Job, spec Spec, seen *sightings) (files []*f
 		}
 		files = append(files, found...)
 	}
-	for _, partition := range spec.Partitions {
-		store, name, err := l.Stores.Find(partition.Folder)
-		if err != nil {
-			return nil, err
+	// Partitions that follow each other in one store are listed together.
+	for rest := spec.Partitions; len(rest) > 0; {
+		scheme := mounts.Scheme(rest[0].Folder)
+		var store storage.Store
+		var run []Partition
+		for ; len(rest) > 0 && mounts.Scheme(rest[0].Folder) == scheme; rest = rest[1:] {
+			var name string
+			if store, name, err = l.Stores.Find(rest[0].Folder); err != nil {
+				return nil, err
+			}
+			run = append(run, Partition{name, rest[0].Values})
 		}
-		found, err := lister{job, store, seen}.findPartition(name, partition.Values)
+		found, err := lister{job, store, seen}.findPartitions(run)
 		if err != nil {
 			return nil, err
 		}

@@ -28,14 +28,16 @@ type FileOmitter interface {
 	Held(job *exec.Job, file File, request *Request) (types.Schema, error)
 }
 
-// WithOmitted returns the dataset with [OmittedColumn] added, unless that would always be null.
-func (d *Dataset) WithOmitted(job *exec.Job) (_ *Dataset, err error) {
+// WithOmitted implements [lineage.Omitting].
+func (d *Dataset) WithOmitted(job *exec.Job) (_ exec.Dataset, end string, err error) {
 	field := types.Field{Name: OmittedColumn, Type: types.String}
 	if format, ok := d.format.(RecordOmitter); ok {
 		wider := *d
 		wider.schema = append(slices.Clip(d.schema), field)
-		wider.findings, err = format.WithOmitted(d.findings)
-		return &wider, err
+		if wider.findings, err = format.WithOmitted(d.findings); err != nil {
+			return nil, "", err
+		}
+		return &wider, OmittedEnd, nil
 	}
 	stored := d.stored()
 	omitted, err := eachFile(job, d.files, func(f File) (_ types.Value, err error) {
@@ -53,9 +55,9 @@ func (d *Dataset) WithOmitted(job *exec.Job) (_ *Dataset, err error) {
 		return types.Value{Valid: names.Len() > 0, Text: names.String()}, err
 	})
 	if err != nil || !slices.ContainsFunc(omitted, func(names types.Value) bool { return names.Valid }) {
-		return d, err
+		return nil, "", err
 	}
-	return d.withConstant(field, func(i int) types.Value { return omitted[i] }), nil
+	return d.withConstant(field, func(i int) types.Value { return omitted[i] }), OmittedEnd, nil
 }
 
 // lacking returns the names of the wanted fields that are not held, or are structs that are held in part.

@@ -5,14 +5,13 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/display"
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/function"
 	"github.com/keel/keel/internal/hive"
+	"github.com/keel/keel/internal/io/marks"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/scalar"
 	"github.com/keel/keel/internal/vector"
@@ -51,10 +50,10 @@ func (d *Dataset) findPartitions(job *exec.Job, declared bool, hints, recorded t
 		if field < 0 {
 			field, d.schema = len(d.schema), append(d.schema, types.Field{Name: name})
 		}
-		if hinted := typesOf(name, hints); len(hinted) > 0 && !declared {
+		if hinted := marks.TypesOf(name, hints); len(hinted) > 0 && !declared {
 			d.schema[field].Type = hinted[0]
 		} else if d.schema[field].Type.Kind == types.KindVoid && !declared {
-			d.schema[field].Type = partitionType(d.distinctTexts(column), typesOf(name, recorded), job.Settings.Zone)
+			d.schema[field].Type = marks.PartitionType(d.distinctTexts(column), marks.TypesOf(name, recorded), job.Settings.Zone)
 		}
 		d.partitionFields = append(d.partitionFields, field)
 		if err := d.parseValues(job, column, d.schema[field]); err != nil {
@@ -62,33 +61,6 @@ func (d *Dataset) findPartitions(job *exec.Job, declared bool, hints, recorded t
 		}
 	}
 	return nil
-}
-
-func typesOf(name string, columns types.Schema) (found []types.Type) {
-	for _, column := range columns {
-		if strings.EqualFold(column.Name, name) {
-			found = append(found, column.Type)
-		}
-	}
-	return found
-}
-
-// partitionType returns the type that writes have recorded for a column, or else the one that its texts suggest. Where
-// those disagree, text alone keeps every value.
-func partitionType(texts []string, recorded []types.Type, zone *time.Location) types.Type {
-	if len(recorded) == 0 {
-		return hive.InferType(texts, zone)
-	}
-	t := recorded[0]
-	differs := func(other types.Type) bool { return !other.Equal(t) }
-	changes := func(text string) bool {
-		value, ok := hive.ParseValue(text, t, zone)
-		return !ok || t.Kind != types.KindBinary && display.Value(t, value, zone) != text
-	}
-	if slices.ContainsFunc(recorded, differs) || slices.ContainsFunc(texts, changes) {
-		return types.String
-	}
-	return t
 }
 
 // readFolders sets each file's values to text, and returns the names of their columns.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -28,7 +29,7 @@ type sightings struct {
 	tables  []tableFolder
 	columns types.Schema
 	// above has the folders above the paths that have been looked at.
-	above map[string]bool
+	above map[string]storage.Store
 }
 
 func (s *sightings) addTable(table tableFolder) {
@@ -42,13 +43,9 @@ func (s *sightings) addTable(table tableFolder) {
 }
 
 func (s *sightings) addColumns(entries []storage.Entry) {
-	for _, entry := range entries {
-		if column, ok := marks.Column(path.Base(entry.Name)); ok {
-			s.mu.Lock()
-			s.columns = append(s.columns, column)
-			s.mu.Unlock()
-		}
-	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.columns = append(s.columns, marks.Columns(entries)...)
 }
 
 type lister struct {
@@ -64,7 +61,10 @@ func (l lister) find(name string) ([]*file, error) {
 	case err != nil:
 		return nil, err
 	case root.IsFolder:
-		return l.folder(root)
+		if err := l.lookAbove(name); err != nil {
+			return nil, err
+		}
+		return l.files([]storage.Entry{root}, name)
 	case exists:
 		return []*file{{Entry: root, store: l.store}}, nil
 	case !isGlob(name):
@@ -86,26 +86,33 @@ func (l lister) find(name string) ([]*file, error) {
 	return files, err
 }
 
-// findPartition returns no files for a folder that is missing.
-func (l lister) findPartition(name string, values []types.Value) ([]*file, error) {
-	root, exists, err := l.stat(name)
-	if err != nil {
+// findPartitions lists the folders of a table together. One that is missing has no files.
+func (l lister) findPartitions(partitions []Partition) (files []*file, _ error) {
+	folders := list.Map(partitions, func(p Partition) string { return p.Folder })
+	if err := l.lookAbove(folders...); err != nil {
 		return nil, err
-	} else if !exists {
-		return nil, l.lookAbove(name) // a commit may be about to bring it
 	}
-	files, err := l.folder(root)
-	for _, f := range files {
-		f.values = values
+	found := make([][]storage.Entry, len(folders))
+	err := l.job.IO(len(folders), func(ctx context.Context, i int) (err error) {
+		found[i], err = l.entries(ctx, folders[i], marks.IsData)
+		if errors.Is(err, syscall.ENOTDIR) {
+			found[i] = make([]storage.Entry, 1)
+			found[i][0], err = l.store.Stat(ctx, folders[i])
+		}
+		if errors.Is(err, fs.ErrNotExist) {
+			found[i], err = nil, nil
+		}
+		return listingError(folders[i], err)
+	})
+	for i := 0; i < len(folders) && err == nil; i++ {
+		var entries []storage.Entry
+		entries, err = l.walk(found[i], isFile)
+		for _, entry := range entries {
+			files = append(files, &file{Entry: entry, store: l.store, base: folders[i], values: partitions[i].Values,
+				walkedFrom: len(storage.Join(folders[i], ""))})
+		}
 	}
 	return files, err
-}
-
-func (l lister) folder(root storage.Entry) ([]*file, error) {
-	if err := l.lookAbove(root.Name); err != nil {
-		return nil, err
-	}
-	return l.files([]storage.Entry{root}, root.Name)
 }
 
 func (l lister) files(roots []storage.Entry, base string) ([]*file, error) {
@@ -125,15 +132,34 @@ func (l lister) files(roots []storage.Entry, base string) ([]*file, error) {
 	}), err
 }
 
-// lookAbove looks for the tables and the commits that a folder is a part of.
-func (l lister) lookAbove(folder string) error {
-	folders := list.Filter(mounts.Above(l.store, folder), func(above string) bool { return !l.seen.above[above] })
-	for _, above := range folders {
-		l.seen.above[above] = true
+// lookAbove looks for the tables and the commits that some folders are a part of.
+func (l lister) lookAbove(below ...string) error {
+	var folders []string
+	for _, folder := range below {
+		for _, above := range mounts.Above(l.store, folder) {
+			if l.seen.above[above] == nil {
+				l.seen.above[above], folders = l.store, append(folders, above)
+			}
+		}
 	}
 	return l.job.IO(len(folders), func(ctx context.Context, i int) error {
 		l.seen.snapshot.Above(commit.At(l.job, l.store, folders[i]))
-		l.seen.addTable(tableFolder{l.store, folders[i], marks.TableAt(ctx, l.store, folders[i])})
+		if !marks.IsPartition(path.Base(folders[i])) {
+			l.seen.addTable(tableFolder{l.store, folders[i], marks.TableAt(ctx, l.store, folders[i])})
+		}
+		return nil
+	})
+}
+
+// addColumnsAbove finds the marks of the writes whose targets lie above the paths.
+func (s *sightings) addColumnsAbove(job *exec.Job) error {
+	folders := slices.Collect(maps.Keys(s.above))
+	return job.IO(len(folders), func(ctx context.Context, i int) error {
+		store := s.above[folders[i]]
+		if _, err := store.Stat(ctx, storage.Join(folders[i], commit.SuccessName)); err == nil {
+			entries, _ := store.List(ctx, folders[i]) // one who may read only a part of the folder gets inferred types
+			s.addColumns(entries)
+		}
 		return nil
 	})
 }
@@ -186,16 +212,18 @@ func (l lister) walk(roots []storage.Entry, wanted func(storage.Entry) bool) (al
 // children returns the entries of the folders whose own names are wanted.
 func (l lister) children(folders []storage.Entry, wanted func(name string) bool) ([]storage.Entry, error) {
 	found := make([][]storage.Entry, len(folders))
-	err := l.job.IO(len(folders), func(ctx context.Context, i int) error {
-		if !folders[i].IsFolder {
-			return nil
+	err := l.job.IO(len(folders), func(ctx context.Context, i int) (err error) {
+		if folders[i].IsFolder {
+			found[i], err = l.entries(ctx, folders[i].Name, wanted)
 		}
-		entries, err := l.store.List(ctx, folders[i].Name)
-		l.seen.snapshot.Listed(commit.At(l.job, l.store, folders[i].Name), entries)
-		l.seen.addTable(tableFolder{l.store, folders[i].Name, marks.TableIn(ctx, l.store, folders[i].Name, entries)})
-		l.seen.addColumns(entries)
-		found[i] = list.Filter(entries, func(entry storage.Entry) bool { return wanted(path.Base(entry.Name)) })
 		return listingError(folders[i].Name, err)
 	})
 	return slices.Concat(found...), err
+}
+
+func (l lister) entries(ctx context.Context, folder string, wanted func(name string) bool) ([]storage.Entry, error) {
+	entries, err := l.seen.snapshot.List(ctx, commit.At(l.job, l.store, folder))
+	l.seen.addTable(tableFolder{l.store, folder, marks.TableIn(ctx, l.store, folder, entries)})
+	l.seen.addColumns(entries)
+	return list.Filter(entries, func(entry storage.Entry) bool { return wanted(path.Base(entry.Name)) }), err
 }

@@ -2,9 +2,14 @@ package marks
 
 import (
 	"fmt"
+	"path"
+	"slices"
 	"strings"
+	"time"
 
+	"github.com/keel/keel/internal/display"
 	"github.com/keel/keel/internal/hive"
+	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/types"
 )
 
@@ -21,14 +26,14 @@ func ForColumn(column string, t types.Type) string {
 		spelling = fmt.Sprintf("decimal_%d_%d", t.Precision, t.Scale)
 	}
 	name := ColumnPrefix + hive.Escape(column) + "." + spelling
-	if _, ok := Column(name); !ok {
+	if _, ok := parseColumn(name); !ok {
 		return ""
 	}
 	return name
 }
 
-// Column reads the name of a mark that [ForColumn] made.
-func Column(name string) (_ types.Field, ok bool) {
+// parseColumn reads the name of a mark that [ForColumn] made.
+func parseColumn(name string) (_ types.Field, ok bool) {
 	rest, isMark := strings.CutPrefix(name, ColumnPrefix)
 	dot := strings.LastIndex(rest, ".")
 	if !isMark || dot < 0 {
@@ -46,4 +51,42 @@ func Column(name string) (_ types.Field, ok bool) {
 		return types.Field{}, false
 	}
 	return types.Field{Name: column, Type: types.Decimal(precision, scale)}, true
+}
+
+// TypesOf returns the types that some columns give to one name.
+func TypesOf(name string, columns types.Schema) (found []types.Type) {
+	for _, column := range columns {
+		if strings.EqualFold(column.Name, name) {
+			found = append(found, column.Type)
+		}
+	}
+	return found
+}
+
+// PartitionType returns the type that writes have recorded for a column, or else the one that its texts suggest. Where
+// those disagree, text alone keeps every value.
+func PartitionType(texts []string, recorded []types.Type, zone *time.Location) types.Type {
+	if len(recorded) == 0 {
+		return hive.InferType(texts, zone)
+	}
+	t := recorded[0]
+	differs := func(other types.Type) bool { return !other.Equal(t) }
+	changes := func(text string) bool {
+		value, ok := hive.ParseValue(text, t, zone)
+		return !ok || t.Kind != types.KindBinary && display.Value(t, value, zone) != text
+	}
+	if slices.ContainsFunc(recorded, differs) || slices.ContainsFunc(texts, changes) {
+		return types.String
+	}
+	return t
+}
+
+// Columns returns the columns that the marks among a folder's entries give types to.
+func Columns(entries []storage.Entry) (columns types.Schema) {
+	for _, entry := range entries {
+		if column, ok := parseColumn(path.Base(entry.Name)); ok {
+			columns = append(columns, column)
+		}
+	}
+	return columns
 }

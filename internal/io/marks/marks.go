@@ -44,8 +44,8 @@ const (
 	firstVersion = "_keel/versions/00000000000000000001"
 )
 
-// logs has the folders that show a table.
-var logs = []string{"_keel", "_delta_log", ".hoodie", "metadata", StreamLog}
+// logs has the folders that show a table of another system.
+var logs = []string{"_delta_log", ".hoodie", "metadata", StreamLog}
 
 var (
 	icebergVersion = regexp.MustCompile(`^(v\d+|\d+-[-0-9a-f]+)(\.gz)?\.metadata\.json(\.gz)?$`)
@@ -55,6 +55,9 @@ var (
 
 // TableIn returns what a folder's entries show it to be.
 func TableIn(ctx context.Context, store storage.Store, folder string, entries []storage.Entry) Table {
+	if hiveTransaction.MatchString(path.Base(folder)) {
+		return HiveACID
+	}
 	for _, entry := range entries {
 		if !entry.IsFolder {
 			continue
@@ -68,8 +71,12 @@ func TableIn(ctx context.Context, store storage.Store, folder string, entries []
 
 // TableAt is like [TableIn] for a folder that may be too large to list, or be closed to this user.
 func TableAt(ctx context.Context, store storage.Store, folder string) Table {
+	if table := cmp.Or(TableIn(ctx, store, folder, nil), shownBy(ctx, store, folder, "_keel")); table != None {
+		return table
+	}
 	for _, log := range logs {
-		if entry, _ := store.Stat(ctx, storage.Join(folder, log)); entry.IsFolder {
+		// The last slash saves an object store the look for a file.
+		if entry, _ := store.Stat(ctx, storage.Join(folder, log, "")); entry.IsFolder {
 			if table := shownBy(ctx, store, folder, log); table != None {
 				return table
 			}
@@ -121,7 +128,12 @@ func IsPartition(name string) bool {
 const Nameless = "(no name)"
 
 // IsPlainFolder reports whether a folder's name says that it is something apart from what lies beside it.
-func IsPlainFolder(name string) bool { return name != Nameless && !IsPartition(name) }
+func IsPlainFolder(name string) bool { return !isPartOfParent(name) && !IsPartition(name) }
+
+// isPartOfParent also holds for the folders in which Hive writes the parts of a union.
+func isPartOfParent(name string) bool {
+	return name == Nameless || strings.HasPrefix(name, "HIVE_UNION_SUBDIR_")
+}
 
 // Mix collects the data in one folder. A dataset has at each level either plain folders, as a split makes them, or else
 // files and partitions. Beside those, a plain folder may as well be a backup as more rows.
@@ -131,7 +143,7 @@ type Mix struct{ plain, other string }
 func (m *Mix) Add(name string, isFolder bool) {
 	if isFolder && IsPlainFolder(name) {
 		m.plain = cmp.Or(m.plain, name)
-	} else if name != Nameless {
+	} else if !isPartOfParent(name) {
 		m.other = cmp.Or(m.other, name)
 	}
 }

@@ -12,24 +12,46 @@ import (
 	"github.com/keel/keel/internal/io/commit"
 	"github.com/keel/keel/internal/io/marks"
 	"github.com/keel/keel/io/storage"
+	"github.com/keel/keel/types"
 )
 
-// commit puts the files in place. Respell returns the name that this write would give a folder at a depth.
-func (s *staging) commit(files []stagedFile, mode Mode, respell func(name string, depth int) string) error {
+// change is what a commit is to do.
+type change struct {
+	mode  Mode
+	files []stagedFile
+	// emptied are folders that count as getting files, although they get none.
+	emptied []string
+	// outputs is nil unless folders are named after keys.
+	outputs *outputs
+	// isTable says that a catalog gives the target's place, and the types of its keys.
+	isTable bool
+}
+
+// commit puts the files in place.
+func (s *staging) commit(c change) error {
 	turn, err := s.TakeTurn(s.folder)
 	if err != nil {
 		return err
 	}
 	defer turn.End()
-	p := &preparation{staging: s, mode: mode, respell: respell, children: map[string][]string{}, leaves: map[string]bool{}, placed: map[string]bool{}}
-	for _, file := range files {
+	p := &preparation{staging: s, change: c, children: map[string][]string{}, leaves: map[string]bool{}, placed: map[string]bool{}}
+	for _, file := range c.files {
 		p.journal.Moves = append(p.journal.Moves, commit.Move{From: commit.Name(file.staged), To: commit.Name(file.name)})
 		if p.placed[file.name] = true; marks.IsData(path.Base(file.name)) {
 			p.leaves[path.Dir(file.name)] = true
 		}
 	}
-	for _, folder := range p.journal.Folders()[1:] {
-		p.children[path.Dir(folder)] = append(p.children[path.Dir(folder)], folder)
+	for _, folder := range c.emptied {
+		p.leaves[folder] = true
+	}
+	needed := map[string]bool{".": true}
+	for folder := range p.leaves {
+		for ; !needed[folder]; folder = path.Dir(folder) {
+			needed[folder], p.children[path.Dir(folder)] = true, append(p.children[path.Dir(folder)], folder)
+		}
+	}
+	for _, folders := range p.children {
+		slices.Sort(folders)
 	}
 	if err := p.walk(); err != nil {
 		return err
@@ -41,8 +63,9 @@ func (s *staging) commit(files []stagedFile, mode Mode, respell func(name string
 // preparation makes the folders that a journal's files need, and adds to it what they replace.
 type preparation struct {
 	*staging
-	mode    Mode
-	respell func(name string, depth int) string
+	change
+	// recorded has the types that the marks in the target give to columns.
+	recorded types.Schema
 	// children are the folders, in order, that are needed in each folder, and leaves are those that get data files.
 	children       map[string][]string
 	leaves, placed map[string]bool
@@ -118,9 +141,10 @@ func (p *preparation) look(v visit, depth int, entries []storage.Entry) (below [
 		return nil, err
 	}
 	if depth == 0 {
-		if err := p.checkVacant(p.mode, entries); err != nil {
+		if err := p.checkTop(p.change, entries); err != nil {
 			return nil, err
 		}
+		p.keepMarks(entries)
 	}
 	if v.top == "" && (p.mode == Overwrite || p.mode == OverwriteLeaves && p.leaves[v.as]) {
 		if v.top = v.name; len(entries) > 0 {
@@ -134,6 +158,10 @@ func (p *preparation) look(v visit, depth int, entries []storage.Entry) (below [
 			return nil, err
 		}
 	}
+	var respell respeller
+	if p.mode == OverwriteLeaves && p.outputs != nil && v.top == "" {
+		respell = p.outputs.respeller(entries, depth, p.recorded, p.isTable)
+	}
 	if below, entries, err = p.makeFolders(v, entries); err != nil {
 		return nil, err
 	}
@@ -143,9 +171,12 @@ func (p *preparation) look(v visit, depth int, entries []storage.Entry) (below [
 			if fateOf(entry) == removed && p.replace(entry) {
 				below = append(below, visit{name: entry.Name, top: v.top})
 			}
-		case p.mode == OverwriteLeaves && entry.IsFolder:
-			as := path.Join(v.as, p.respell(path.Base(entry.Name), depth))
-			if _, isTwin := slices.BinarySearch(p.children[v.as], as); isTwin {
+		case respell != nil && entry.IsFolder:
+			name, isSure := respell(path.Base(entry.Name))
+			as := path.Join(v.as, name)
+			if _, isTwin := slices.BinarySearch(p.children[v.as], as); isTwin && !isSure {
+				return nil, badFolder("%s may be the partition %s, or another. Rename or delete it, or write the key as a string", p.Path(entry.Name), as)
+			} else if isTwin {
 				below = append(below, visit{name: entry.Name, as: as})
 				err = errors.Join(err, p.refuseLink(entry.Name))
 				p.empty(entry.Name)
@@ -153,6 +184,15 @@ func (p *preparation) look(v visit, depth int, entries []storage.Entry) (below [
 		}
 	}
 	return below, err
+}
+
+// keepMarks notes the marks of columns in the target. One that the write has too stays, even if the commit is taken back.
+func (p *preparation) keepMarks(entries []storage.Entry) {
+	p.recorded = marks.Columns(entries)
+	p.journal.Moves = slices.DeleteFunc(p.journal.Moves, func(m commit.Move) bool {
+		return strings.HasPrefix(string(m.To), marks.ColumnPrefix) &&
+			slices.ContainsFunc(entries, func(entry storage.Entry) bool { return entry.Name == string(m.To) })
+	})
 }
 
 // replace adds an entry to what the journal removes, and reports whether it is a folder to look into. Files are named
@@ -238,10 +278,10 @@ func (p *preparation) refuseLink(folder string) error {
 	return nil
 }
 
-func (p *preparation) isLink(name string) bool {
-	if _, hasFolders := p.Store.(storage.FolderMaker); !hasFolders || strings.Contains(p.Root, "://") {
+func (s *staging) isLink(name string) bool {
+	if _, hasFolders := s.Store.(storage.FolderMaker); !hasFolders || strings.Contains(s.Root, "://") {
 		return false
 	}
-	info, err := os.Lstat(p.Path(name))
+	info, err := os.Lstat(s.Path(name))
 	return err == nil && info.Mode()&fs.ModeSymlink != 0
 }

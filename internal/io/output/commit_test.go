@@ -96,7 +96,7 @@ func TestFailedOrCancelledJobChangesNothing(t *testing.T) {
 		context.Canceled: func(_ int, cancel func()) error { cancel(); return nil }, //nolint:unparam // a hook's signature
 	} {
 		root := filled(t)
-		old, c := snapshot(t, root), &trial{path: root, partitions: [][]int{{40_000}, {40_000, 1}}}
+		old, c := snapshot(t, root), &trial{path: root + "/a/x", partitions: [][]int{{40_000}, {40_000, 1}}}
 		c.Mode, c.hook = output.Overwrite, func(morsel int, cancel func()) error {
 			if morsel < 2 {
 				return nil

@@ -164,27 +164,6 @@ func (o *outputs) repeatedAt(key int, value types.Value) string {
 	return t.Format("-0700")
 }
 
-// respell returns the name that the write gives the partition which readers take a folder for, and else the name as it is.
-func (o *outputs) respell(folder string, depth int) string {
-	column, text, ok := hive.ParseFolder(folder)
-	if !ok || depth >= len(o.levels) || !strings.EqualFold(column, o.levels[depth].column) {
-		return folder
-	}
-	l := o.levels[depth]
-	if !text.Valid {
-		return l.text[0] + hive.Null
-	}
-	key := indexOfName(o.names, l.keys[0])
-	value, ok := hive.ParseValue(text.Text, o.keys[key].Type, o.job.Settings.Zone)
-	switch {
-	case !ok:
-		return folder
-	case !value.Valid:
-		return l.text[0] + hive.Null
-	}
-	return l.text[0] + hive.Escape(o.text(key, value))
-}
-
 // columnMarks returns the names of the marks that readers need to get back the values in name=value folders.
 func (o *outputs) columnMarks() (names []string) {
 	for _, l := range o.levels {

@@ -9,13 +9,14 @@ import (
 	"github.com/keel/keel/io/storage"
 )
 
-// Clear removes a folder's rows in one commit.
-func Clear(job *exec.Job, stores mounts.Stores, folder string) error {
-	s, err := openStaging(job, stores, folder, Overwrite)
+// Clear removes, in one commit, the rows in some folders of a table, of which "." is the whole. The folders are then empty.
+func Clear(job *exec.Job, stores mounts.Stores, table string, folders []string) error {
+	c := change{mode: OverwriteLeaves, emptied: folders, isTable: true}
+	s, err := openStaging(job, stores, table, c)
 	if err != nil {
 		return err
 	}
-	err = s.commit(nil, Overwrite, nil)
+	err = s.commit(c)
 	return errors.Join(err, s.close())
 }
 

@@ -50,9 +50,9 @@ type staging struct {
 	failure error
 }
 
-func openStaging(job *exec.Job, stores mounts.Stores, target string, mode Mode) (*staging, error) {
+func openStaging(job *exec.Job, stores mounts.Stores, target string, c change) (*staging, error) {
 	store, root, err := stores.Find(target)
-	if err == nil && mode == Overwrite {
+	if err == nil && c.mode == Overwrite {
 		err = checkPlace(store, root)
 	}
 	if err == nil {
@@ -62,21 +62,24 @@ func openStaging(job *exec.Job, stores mounts.Stores, target string, mode Mode) 
 		return nil, err
 	}
 	s := &staging{Folder: commit.At(job, store, root), id: commit.NewID(), open: map[int]storage.Writer{}}
-	if err := s.begin(mode); err != nil {
+	if err := s.begin(c); err != nil {
 		return nil, errors.Join(err, s.close())
 	}
 	return s, nil
 }
 
 // begin refuses early what it can, so that no long job is run in vain.
-func (s *staging) begin(mode Mode) error {
+func (s *staging) begin(c change) error {
 	if err := s.makeRoot(s.Root); err != nil {
 		return err
 	}
 	if err := s.Tidy(); err != nil {
 		return err
 	}
-	err := s.checkTop(mode)
+	entries, err := s.List("")
+	if err == nil {
+		err = s.checkTop(c, entries)
+	}
 	if err == nil {
 		s.folder, s.release, err = s.BeginStaging(s.id)
 	}
@@ -115,26 +118,6 @@ func (s *staging) makeRoot(folder string) error {
 func parentOf(name string) string {
 	parent, _ := path.Split(strings.TrimRight(name, "/"))
 	return cmp.Or(parent, ".")
-}
-
-// checkTop fails if what lies directly in the folder does not allow a write in the mode.
-func (s *staging) checkTop(mode Mode) error {
-	entries, err := s.List("")
-	switch {
-	case err != nil:
-		return err
-	case mode == Overwrite:
-		return checkReplaceable(s.Folder, ".", ".", entries)
-	}
-	return s.checkVacant(mode, entries)
-}
-
-func (s *staging) checkVacant(mode Mode, entries []storage.Entry) error {
-	if mode == FailIfPresent && slices.ContainsFunc(entries, func(entry storage.Entry) bool { return !commit.IsBookkeeping(entry.Name) }) {
-		return fault.New("PATH_ALREADY_EXISTS", "%s already exists and is not empty. To write there, "+
-			"choose to overwrite or append (--overwrite, --append)", s.Root)
-	}
-	return nil
 }
 
 // create starts a file, which must be given to finish.

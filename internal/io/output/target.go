@@ -68,6 +68,51 @@ func checkPlace(store storage.Store, folder string) error {
 	return nil
 }
 
+// checkTop fails if what lies directly in the target does not allow the change.
+func (s *staging) checkTop(c change, entries []storage.Entry) error {
+	switch {
+	case c.mode == FailIfPresent && slices.ContainsFunc(entries, func(e storage.Entry) bool { return !commit.IsBookkeeping(e.Name) }):
+		return fault.New("PATH_ALREADY_EXISTS", "%s already exists and is not empty. To write there, "+
+			"choose to overwrite or append (--overwrite, --append)", s.Root)
+	case c.mode != Overwrite:
+		return nil
+	}
+	err := checkReplaceable(s.Folder, ".", ".", entries)
+	if err != nil || c.isTable || c.outputs != nil && len(c.outputs.levels) > 0 && c.outputs.levels[0].column == "" {
+		return err
+	}
+	// Plain folders are replaced only by a write that makes such folders. Otherwise the path has likely lost its end.
+	for _, entry := range entries {
+		if entry.IsFolder && marks.IsData(entry.Name) && marks.IsPlainFolder(entry.Name) && !s.isLink(entry.Name) {
+			if inside, err := s.List(entry.Name); err != nil {
+				return err
+			} else if len(inside) > 0 {
+				return cmp.Or(s.graverReason(),
+					notReplaceable(s.Root, "its rows lie in folders such as %s, as if the last part of its path were empty", entry.Name))
+			}
+		}
+	}
+	return nil
+}
+
+// graverReason looks through the top of a target that is refused anyway, for a table or the like that the user should hear of.
+func (s *staging) graverReason() error {
+	const mostFolders = 200
+	for folders, i := []string{"."}, 0; i < min(len(folders), mostFolders); i++ {
+		entries, _ := s.List(folders[i]) // the first reason still stands
+		table := marks.TableIn(s.Ctx, s.Store, s.Path(folders[i]), entries)
+		if err := cmp.Or(refuseTable(s.Path(folders[i]), table), checkReplaceable(s.Folder, ".", folders[i], entries)); err != nil {
+			return err
+		}
+		for _, entry := range entries {
+			if entry.IsFolder && marks.IsData(path.Base(entry.Name)) && !s.isLink(entry.Name) {
+				folders = append(folders, entry.Name)
+			}
+		}
+	}
+	return nil
+}
+
 // fate is what becomes of an entry in a folder whose rows are replaced.
 type fate uint8
 

@@ -44,6 +44,8 @@ type Request struct {
 	MaxFileBytes, MaxFileRows int64
 	// Recorded are the rules to record in a side file.
 	Recorded []Recorded
+	// IsTable says that a catalog gives the target's place, and the types of its keys.
+	IsTable bool
 	// BeforeCommit, if set, is told of the files while no reader sees them yet. Its error fails the write.
 	BeforeCommit func(Manifest) error
 }
@@ -79,11 +81,12 @@ func Write(job *exec.Job, runner planning.Runner, root plan.Node, request Reques
 	if w.format, err = w.NewFormat(list.Pick(w.schema, w.Layout.stored)); err != nil {
 		return Manifest{}, err
 	}
-	if w.staging, err = openStaging(job, w.Stores, w.Layout.root, w.Mode); err != nil {
+	w.outputs = newOutputs(job, &w.Layout, w.schema)
+	c := change{mode: w.Mode, outputs: w.outputs, isTable: w.IsTable}
+	if w.staging, err = openStaging(job, w.Stores, w.Layout.root, c); err != nil {
 		return Manifest{}, err
 	}
 	defer func() { err = errors.Join(err, w.staging.close()) }()
-	w.outputs = newOutputs(job, &w.Layout, w.schema)
 
 	if remote, ok := runner.(Remote); ok {
 		err = w.runRemote(remote, root)
@@ -105,7 +108,7 @@ func Write(job *exec.Job, runner planning.Runner, root plan.Node, request Reques
 	if err != nil {
 		return Manifest{}, err
 	}
-	if placed, err = w.withColumnMarks(placed); err != nil {
+	if c.files, err = w.withColumnMarks(placed); err != nil {
 		return Manifest{}, err
 	}
 	manifest := w.manifest(files)
@@ -114,7 +117,7 @@ func Write(job *exec.Job, runner planning.Runner, root plan.Node, request Reques
 			return Manifest{}, err
 		}
 	}
-	if err := w.staging.commit(placed, w.Mode, w.outputs.respell); err != nil {
+	if err := w.staging.commit(c); err != nil {
 		return Manifest{}, err
 	}
 	return manifest, nil

@@ -23,6 +23,9 @@ func TestOptionsOfReadingCSV(t *testing.T) {
 		{name: "lacking", content: swapped, options: options{"columnNameOfCorruptRecord": "c"}, fails: []string{"columnNameOfCorruptRecord"}},
 		{name: "corrupt record", content: swapped, options: options{"mode": "permissive", "schema": "b int, _corrupt_record string"},
 			fails: []string{"_corrupt_record"}},
+		{name: "Hive's header", content: swapped, options: options{"skip.header.line.count": "1"}, fails: []string{"skip.header.line.count"}},
+		{name: "Hive's separator", content: swapped, options: options{"field.delim": ";"}, fails: []string{"field.delim"}},
+		{name: "of any metastore", content: "a\n1\n", options: options{"serialization.format": "1"}, want: "SELECT 1L a"},
 		{name: "misspelt", content: swapped, options: options{"nulValue": ""}, fails: []string{"nulvalue", "nullValue"}},
 		{name: "of a table", content: swapped, options: options{"versionAsOf": "1"}, fails: []string{"versionAsOf"}},
 	})

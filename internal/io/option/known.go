@@ -22,11 +22,11 @@ const never = "\x00"
 
 // The uses of the built-in formats.
 var (
-	ReadingCSV = Use{"reading CSV", map[string]string{
+	ReadingCSV = Use{"reading CSV", withHives(map[string]string{
 		"charToEscapeQuoteEscaping": never, "columnNameOfCorruptRecord": never, "enableDateTimeParsingFallback": "true",
 		"locale": "en-US", "preferDate": "true", "singleVariantColumn": never, "unescapedQuoteHandling": "RAISE_ERROR",
-	}}
-	WritingCSV  = Use{"writing CSV", map[string]string{"charToEscapeQuoteEscaping": never, "escapeQuotes": "true", "locale": "en-US"}}
+	})}
+	WritingCSV  = Use{"writing CSV", withHives(map[string]string{"charToEscapeQuoteEscaping": never, "escapeQuotes": "true", "locale": "en-US"})}
 	ReadingJSON = Use{"reading JSON", map[string]string{
 		"allowBackslashEscapingAnyCharacter": "false", "allowComments": "false", "allowNonNumericNumbers": "true",
 		"allowNumericLeadingZeros": "false", "allowSingleQuotes": "false", "allowUnquotedControlChars": "true",
@@ -38,13 +38,13 @@ var (
 		"writeNullIfWithDefaultValue": never,
 	}}
 	// A line ends at LF, CRLF and CR alike, which no one lineSep says.
-	ReadingText     = Use{"reading text", map[string]string{"lineSep": never}}
+	ReadingText     = Use{"reading text", map[string]string{"lineSep": never, "skip.footer.line.count": "0", "skip.header.line.count": "0"}}
 	WritingText     = Use{"writing text", map[string]string{"lineSep": "\n"}}
 	ReadingHiveText = Use{"reading Hive's text", hiveLacks}
 	WritingHiveText = Use{"writing Hive's text", hiveLacks}
 	ReadingParquet  = Use{"reading Parquet", map[string]string{
 		"datetimeRebaseMode": "CORRECTED", "int96RebaseMode": "CORRECTED", "parquet.column.index.access": "false",
-		"parquet.crypto.factory.class": never, "fallbackTypes": "false", "truncateNanoseconds": "false",
+		"parquet.crypto.factory.class": never,
 	}}
 	WritingParquet = Use{"writing Parquet", map[string]string{
 		"parquet.crypto.factory.class": never, "parquet.encryption.column.keys": never, "parquet.encryption.footer.key": never,
@@ -61,6 +61,20 @@ var (
 var hiveLacks = map[string]string{
 	"escapeChar": never, "hive.serialization.decode.binary.as.base64": "true", "hive.serialization.extend.nesting.levels": "false",
 	"input.regex": never, "quoteChar": never, "separatorChar": never, "timestamp.formats": never,
+	// CSV's options for what Hive's text has properties of its own.
+	"delimiter": never, "header": "false", "nullValue": never, "sep": never, "skipRows": "0",
+}
+
+// withHives adds the properties that lay out Hive's text, for which CSV has options of its own.
+func withHives(lacking map[string]string) map[string]string {
+	maps.Copy(lacking, map[string]string{
+		"colelction.delim": never, "collection.delim": never, "escape.delim": never, "escapeChar": never, "field.delim": never,
+		"input.regex": never, "line.delim": "\n", "mapkey.delim": never, "quoteChar": never, "separatorChar": never,
+		"serialization.escape.crlf": "false", "serialization.last.column.takes.rest": "false", "serialization.null.format": never,
+		"skip.footer.line.count": "0", "skip.header.line.count": "0", "timestamp.formats": never,
+		"serialization.format": "1", // which a metastore gives every table
+	})
+	return lacking
 }
 
 var uses = []Use{
@@ -92,7 +106,7 @@ var honoured = strings.Fields(`
 	serialization.escape.crlf serialization.format serialization.last.column.takes.rest serialization.null.format
 	skip.footer.line.count skip.header.line.count
 
-	parquet.compression stream verifyChecksums
+	fallbackTypes parquet.compression stream truncateNanoseconds verifyChecksums
 
 	dbtable driver lowerBound numPartitions partitionColumn password query table upperBound url user`)
 

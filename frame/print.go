@@ -159,7 +159,7 @@ func (df DataFrame) printText(ctx context.Context, w io.Writer, footer string, f
 
 func (df DataFrame) printCSV(ctx context.Context, w io.Writer) error {
 	return df.printText(ctx, w, "", func(job *exec.Job, schema types.Schema) ([]byte, func(*vector.Batch) []byte) {
-		csv := render.CSV{Zone: job.Settings.Zone, EscapeFormulas: job.Settings.EscapeFormulas}
+		csv := render.CSV{Zone: job.Settings.Zone, EscapeFormulas: job.Settings.EscapeFormulas, MarkNullRows: true}
 		return csv.AppendHeader(nil, namesOf(schema)), func(batch *vector.Batch) []byte { return csv.Append(nil, batch) }
 	})
 }

@@ -23,7 +23,8 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 	}
 	for name, content := range map[string]string{
 		"clean": clean, "CRLF": with("\n", "\r\n"), "CR": with("\n", "\r"), "byte-order mark": "\uFEFF" + clean,
-		"no last line end": strings.TrimSpace(clean), "empty rows": "\n" + with("\n", "\n\n"), "title": "Sales in March\n\n" + clean,
+		"no last line end": strings.TrimSpace(clean), "empty rows": "\n" + with("\n", "\n\n"), "leftover rows": clean + ",,,\n,,,\n",
+		"an empty row within": with("1.5\n", "1.5\n,,,\n"), "title": "Sales in March\n\n" + clean,
 		"tabs": with(", ", ", ", ",", "\t"), "bars": with(", ", ", ", ",", "|"), "spaces": with(", ", ", ", ",", ", "),
 		"separator line": "sep=;\n" + with(", ", ", ", ",", ";"), "separator at the end": with("\n", ",\n"),
 		"continental":                   with(", ", ", ", ",", ";", "1200.25", "1.200,25", "1.5", "1,5", "2024-03-14", "14.03.2024", "2024-03-15", "15.03.2024"),
@@ -44,8 +45,8 @@ func TestCSVValuesAndMistakes(t *testing.T) {
 		{name: "no header", content: "1,x\n2,y\n", want: "SELECT * FROM VALUES (1L, 'x'), (2L, 'y') t(_c0, _c1)"},
 		{name: "no header, and an id", content: "007,5\n123,6\n", want: "SELECT * FROM VALUES ('007', 5L), ('123', 6L) t(_c0, _c1)"},
 		{name: "no header, and a gap", content: "n/a,5\n1,6\n", want: "SELECT * FROM VALUES ('n/a', 5L), ('1', 6L) t(_c0, _c1)"},
-		{name: "a year as a name or a value", content: "id,2024\n1,6\n", fails: []string{"id, 2024", "option header"}},
-		{name: "a year as a name", content: "id,2024\n1,6\n", options: options{"header": "true"}, want: "SELECT 1L id, 6L `2024`"},
+		{name: "a year as a name or a value", content: "id,2024\n1,2019\n", fails: []string{"id, 2024", "option header"}},
+		{name: "a year as a name", content: "id,2024\n1,6\n", want: "SELECT 1L id, 6L `2024`", warns: "option header"},
 		{name: "blank names", content: "a,,,b\nw,x,y,z\n1,2,3,4\n", options: options{"header": "true"},
 			want: "SELECT * FROM VALUES ('w', 'x', 'y', 'z'), ('1', '2', '3', '4') t(a, _c1, _c2, b)"},
 		{name: "last digits", content: "a,b,c,d\n99999999999999.99,0.30000000000000004,1.2345678901234567891e5,1.000000000000000056e-01\n",

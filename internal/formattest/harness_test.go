@@ -6,8 +6,10 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 
+	"github.com/keel/keel/eventlog"
 	"github.com/keel/keel/frame"
 	"github.com/keel/keel/internal/arrowconv"
 	"github.com/keel/keel/internal/testkit"
@@ -103,6 +105,8 @@ type reading struct {
 	options options
 	want    string
 	fails   []string
+	// warns is a part of a warning that comes with the rows.
+	warns string
 }
 
 func checkReadings(t *testing.T, format string, readings []reading) {
@@ -119,6 +123,9 @@ func checkReadings(t *testing.T, format string, readings []reading) {
 			if r.beside != nil {
 				name = filepath.Dir(name)
 			}
+			if r.warns != "" {
+				requireWarning(t, func(e *frame.Engine) frame.DataFrame { return e.Read(format, r.options, name) }, r.warns)
+			}
 			for _, e := range engines {
 				if df := e.Read(format, r.options, name); r.fails == nil {
 					requireSame(t, e, df, r.want)
@@ -128,6 +135,19 @@ func checkReadings(t *testing.T, format string, readings []reading) {
 				}
 			}
 		})
+	}
+}
+
+func requireWarning(t *testing.T, read func(*frame.Engine) frame.DataFrame, part string) {
+	t.Helper()
+	var found atomic.Bool
+	e := newEngine(t, frame.WithEventHandler(func(event eventlog.Event) {
+		if event.Event == "warning" && strings.Contains(event.Message, part) {
+			found.Store(true)
+		}
+	}))
+	if _, err := rowsOf(t, read(e)); err != nil || !found.Load() {
+		t.Fatalf("got the error %v, want a warning with %q", err, part)
 	}
 }
 

@@ -25,6 +25,9 @@ type CSV struct {
 	ISO                    bool
 	QuoteAll, DecimalComma bool
 	TrimLeft, TrimRight    bool
+	// MarkNullRows puts "" in a row of nulls, which readers would otherwise leave out as empty. It goes in the first
+	// column of numbers, dates or booleans, if there is one, where it can only be null.
+	MarkNullRows bool
 	// Empty, unless it is nil, is written as it is for an empty value.
 	Empty                    *string
 	Separator, LineEnd, Null string
@@ -83,13 +86,18 @@ func (c CSV) Append(text []byte, batch *vector.Batch) []byte {
 	if len(batch.Columns) == 1 {
 		special = c.special(separators)
 	}
+	marked := slices.IndexFunc(batch.Columns, func(v *vector.Vector) bool {
+		return c.MarkNullRows && (v.Type.IsNumeric() || v.Type.IsDatetime() || v.Type.Kind == types.KindBoolean)
+	})
 	for row := range batch.Len {
 		for i, v := range batch.Columns {
 			if i > 0 {
 				text = append(text, c.Separator...)
 			}
 			if v.IsNull(row) {
-				text = append(text, c.Null...)
+				if text = append(text, c.Null...); i == marked && areNull(batch.Columns, row) {
+					text = append(text, c.Quote, c.Quote)
+				}
 				continue
 			}
 			start := len(text)
@@ -102,6 +110,10 @@ func (c CSV) Append(text []byte, batch *vector.Batch) []byte {
 		text = append(text, c.LineEnd...)
 	}
 	return text
+}
+
+func areNull(columns []*vector.Vector, row int) bool {
+	return !slices.ContainsFunc(columns, func(v *vector.Vector) bool { return !v.IsNull(row) })
 }
 
 func (c *CSV) appendValue(text []byte, v *vector.Vector, row int) []byte {

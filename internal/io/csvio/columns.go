@@ -32,7 +32,7 @@ func (o *readOptions) match(text textfile.Text, findings cells.Findings) (l layo
 	}
 	// Declared columns go by position, as in Spark, unless the header names them.
 	if declared != nil && (l.header == nil || o.enforced == "true" ||
-		!(&sniffer{declared: declared}).namesDeclared(row{cells: l.header, filled: l.width}) || l.width == len(declared) && inPlace(positions)) {
+		!namesMost(l.header, declared) || l.width == len(declared) && inPlace(positions)) {
 		if l.header != nil && l.width != len(declared) && o.rules.Mode == cells.FailFast {
 			return l, nil, fault.New("MALFORMED_RECORD_IN_PARSING", "its header has %s, and the schema has %d with other names",
 				list.Count(l.width, "column"), len(declared))

@@ -60,32 +60,25 @@ func (r *records) isTotals(row []int32) bool {
 	return numbers > 0
 }
 
-// ending remembers whether the rows so far end in one that may be no part of the table.
-type ending struct {
-	offset int64
-	doubt  string
+// totalsAt returns the offset of the last of a batch's rows if it seems to hold totals, and otherwise 0.
+func (r *records) totalsAt(bounds []int32, offset int64) int64 {
+	if r.layout.byProgram || r.options.totals != "" || offset <= r.layout.first || !r.isTotals(bounds[len(bounds)-r.layout.width-1:]) {
+		return 0
+	}
+	return offset
 }
 
-// note takes in a batch of rows, which lie in the block at an offset.
-func (e *ending) note(r *records, bounds, starts []int32, offset int64) {
-	if r.layout.byProgram || len(starts) == 0 {
-		return
-	}
-	row := bounds[len(bounds)-r.layout.width-1:]
-	switch *e = (ending{offset: offset + int64(starts[len(starts)-1])}); {
-	case !r.options.hasKeepsEmpty && r.areBlank(row):
-		e.doubt = "the last row is empty, which may stand for nulls or be left over from editing. " +
-			"Set the option keepEmptyRows to true to read such rows as nulls, or to false to leave them out"
-	case r.options.totals == "" && e.offset > r.layout.first && r.isTotals(row):
-		e.doubt = "the last row seems to hold totals, which would count each value twice. " +
-			"Set the option totals to skip to leave such rows out, or to keep if they are data"
-	}
-}
+const lastIsTotals = "the last row seems to hold totals, which would count each value twice. " +
+	"Set the option totals to skip to leave such rows out, or to keep if they are data"
 
-// check is for the end of a file.
-func (e *ending) check(text textfile.Text) error {
-	if e.doubt == "" {
-		return nil
+// remarkOnEmpty says what became of the empty rows, unless an option or the file's writer decided that.
+func (r *records) remarkOnEmpty() string {
+	switch {
+	case r.options.empty != "" || r.layout.byProgram:
+	case r.hasKept:
+		return "has blank lines between its rows, which are nulls. With the option keepEmptyRows set to false, they are left out"
+	case r.hasLeftOut:
+		return "has rows with nothing in them, which Keel leaves out. With the option keepEmptyRows set to true, they are rows of nulls"
 	}
-	return text.Place(e.offset, &textfile.Mistake{Message: e.doubt})
+	return ""
 }

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/keel/keel/internal/evolve"
-	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/io/internal/cells"
 	"github.com/keel/keel/internal/io/internal/textfile"
 	"github.com/keel/keel/internal/list"
@@ -16,8 +16,6 @@ import (
 )
 
 // This file finds the header among the first rows of one file. What the files show between them is in settle.go.
-
-const mostTitles = 24
 
 // evidence says how sure it is that a row holds names.
 type evidence uint8
@@ -27,6 +25,8 @@ const (
 	data evidence = iota
 	// mixed is a row that is like a header in some columns, and like those below it in others.
 	mixed
+	// likely is a row of words with a year or a blank above numbers.
+	likely
 	// words is a row of words above words, which only custom makes a header.
 	words
 	// certain is a row of words above numbers or dates, or one that the options name.
@@ -35,11 +35,11 @@ const (
 
 // arrange finds the header among the first rows.
 func (s *sniffer) arrange(d dialect, rows []row) *layout {
-	l := &layout{dialect: d, origin: s.origin}
+	l := &layout{dialect: d, origin: s.origin, keepsEmpty: s.empty == "true" || s.empty == "" && s.byProgram, warned: new(atomic.Bool)}
 	top := slices.IndexFunc(rows, func(r row) bool { return r.filled > 0 })
 	if top < 0 {
 		// Without a header to go by, blank lines are rows only where a program wrote them.
-		if l.fit = 1; len(rows) > 0 && s.keepsEmpty && (s.byProgram || s.hasKeepsEmpty) {
+		if l.fit = 1; len(rows) > 0 && l.keepsEmpty {
 			l.width = len(rows[0].cells)
 		}
 		return l
@@ -61,60 +61,22 @@ func (s *sniffer) arrange(d dialect, rows []row) *layout {
 	if l.evidence != data {
 		l.header, l.first = l.top, int64(head.end)
 	}
+	l.recurs = slices.ContainsFunc(body, head.sharesCell)
+	l.blankIsNull = s.empty == "" && l.width == 1 && slices.ContainsFunc(body, func(r row) bool { return s.kindOf(r, 0) == cells.Words })
 	return l
 }
 
-// belowTitles returns the position of the header, if the rows above it are a title or the details of an export.
-func (s *sniffer) belowTitles(rows []row) int {
-	if s.declared != nil {
-		return max(slices.IndexFunc(rows[:min(len(rows), mostTitles)], s.namesDeclared), 0)
-	}
-	if s.header == "true" && len(rows) > 1 && rows[0].filled > 1 && rows[1].filled > 0 && len(rows[0].cells) == len(rows[1].cells) {
-		return 0 // a header with blank names
-	}
-	fullest, gap := rows[0].filled, false
-	for at := 1; at < min(len(rows), mostTitles); at++ {
-		r := rows[at]
-		if r.filled > 1 && !slices.ContainsFunc(r.cells, func(cell string) bool { return cells.KindOf(cell) > cells.Words }) {
-			differing, _ := s.contrast(r, rows[at+1:])
-			isLone := fullest == 1 && rows[0].cells[0] != "" && (gap || r.filled > 2 && usual(rows, at))
-			if isLone || differing > 0 && (fullest < r.filled || gap && fullest == r.filled) && !isNamed(rows[0]) {
-				return at
-			}
-		}
-		// A row of nulls below a full row parts nothing.
-		fullest, gap = max(fullest, r.filled), r.filled == 0 && (len(r.cells) == 1 || len(r.cells) != rows[0].filled)
-	}
-	return 0
-}
-
-// checkTitles refuses to leave out what could be a row of the table. One of another width could not. Nor could a lone
-// text, if an empty row or the types of the columns set the header apart from it.
-func (s *sniffer) checkTitles(rows []row, header int) error {
-	width := len(rows[header].cells)
-	differing, _ := s.contrast(rows[header], rows[header+1:])
-	isApart := header > 0 && rows[header-1].filled == 0 || differing > 0 || s.declared != nil
-	for _, r := range rows[:header] {
-		isLoneText := width > 1 && r.filled == 1 && cells.KindOf(r.cells[0]) == cells.Words
-		if r.filled > 0 && len(r.cells) == width && !(isLoneText && isApart) {
-			return fault.New("AMBIGUOUS_VALUE", "the row %s may be a title above the header %s, or a part of the table. Give the number of "+
-				"lines before the table with the option skipRows, which may be 0", quoteRow(r.cells), quoteRow(rows[header].cells))
+// sharesCell reports whether two rows have the same text in some column.
+func (r row) sharesCell(other row) bool {
+	for i, cell := range r.cells[:min(len(r.cells), len(other.cells))] {
+		if cell != "" && cell == other.cells[i] {
+			return true
 		}
 	}
-	return nil
+	return false
 }
 
 func quoteRow(cells []string) string { return textfile.Quote(strings.Join(cells, ", ")) }
-
-// usual reports whether a title that no empty row follows is padded, or the rows below have the likeliest separator.
-func usual(rows []row, header int) bool {
-	return len(rows[0].cells) == len(rows[header].cells) || !slices.ContainsFunc(rows[header:], func(r row) bool {
-		return r.filled > 0 && len(r.cells) != len(rows[header].cells)
-	}) && strings.Contains(rows[0].cells[0], " ")
-}
-
-// isNamed reports whether a row of several cells has too few gaps to be anything but a header.
-func isNamed(r row) bool { return r.filled > 2 && 3*r.filled > 2*len(r.cells) }
 
 // kindOf is that of a cell, where a null is blank.
 func (s *sniffer) kindOf(r row, i int) cells.Kind {
@@ -175,27 +137,47 @@ func (s *sniffer) evidenceOf(head row, body []row) evidence {
 		return data
 	}
 	differing, same := s.contrast(head, body)
-	years := list.Filter(head.cells, func(cell string) bool {
-		year, err := strconv.Atoi(cell)
-		return err == nil && 1900 <= year && year <= 2100
-	})
+	years, namingYears := 0, 0
+	for i, cell := range head.cells {
+		if isYear(cell) {
+			years++
+			if s.holdsOtherNumbers(body, i) {
+				namingYears++
+			}
+		}
+	}
 	switch {
 	case same == 0 && differing > 0:
 		return certain
-	case same == 0 && s.lacksName(head, body):
-		return mixed
+	case same == 0 && s.lacksName(head, body), same > 0 && namingYears >= same && namingYears+differing > 1:
+		return likely
 	case same == 0:
 		return words
-	case differing > same || len(years) >= same && len(years)+differing > 1:
+	case differing > same || years >= same && years+differing > 1:
 		return mixed
 	}
 	return data
 }
 
-// namesDeclared reports whether most of a row's cells are names of declared columns, or most of those are in it.
-func (s *sniffer) namesDeclared(r row) bool {
-	found := list.Filter(evolve.Match(s.declared, named(r.cells)), func(at int) bool { return at >= 0 })
-	return 2*len(found) > min(len(s.declared), r.filled) && (len(found) > 1 || len(s.declared) == 1 || len(r.cells) == 1)
+func isYear(cell string) bool {
+	year, err := strconv.Atoi(cell)
+	return err == nil && 1900 <= year && year <= 2100
+}
+
+// holdsOtherNumbers reports whether most of a column's numbers are not years.
+func (s *sniffer) holdsOtherNumbers(body []row, i int) bool {
+	numbers := list.Filter(body, func(r row) bool { return s.kindOf(r, i) == cells.Number })
+	return 2*len(list.Filter(numbers, func(r row) bool { return isYear(r.cells[i]) })) < len(numbers)
+}
+
+// namesDeclared reports whether a row is the header of the declared columns.
+func (s *sniffer) namesDeclared(r row) bool { return namesMost(r.cells, s.declared) }
+
+// namesMost reports whether most of a row's cells are names of the columns, or most of those are in it.
+func namesMost(row []string, columns types.Schema) bool {
+	found := len(list.Filter(evolve.Match(columns, named(row)), func(at int) bool { return at >= 0 }))
+	filled := len(list.Filter(row, func(cell string) bool { return cell != "" }))
+	return 2*found > min(len(columns), filled) && (found > 1 || len(columns) == 1 || len(row) == 1)
 }
 
 // named makes columns of a header. A blank name becomes _c and its position, and a repeated one gets a number.

@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/keel/keel/internal/io/internal/textfile"
 	"github.com/keel/keel/internal/list"
@@ -35,6 +36,15 @@ type layout struct {
 	doubt error
 	// fit is the share of the first rows that are as wide as the header.
 	fit float64
+	// widths has the width of the first rows by each separator that gives them all the same.
+	widths map[string]int
+	// recurs is set if a cell of the top row comes again in its column, as a value may and a name seldom does.
+	recurs bool
+	// keepsEmpty makes each empty row a row of nulls. BlankIsNull does so for the blank lines between the rows of one
+	// column of text, which has no other way to hold a null.
+	keepsEmpty, blankIsNull bool
+	// warned is shared by the readers of the file, so that only one tells of its empty rows.
+	warned *atomic.Bool
 }
 
 // row is one of the first records of a file.
@@ -58,7 +68,7 @@ const (
 
 // layoutOf looks at the start of a file. Declared is nil if the columns are inferred.
 func (o *readOptions) layoutOf(text textfile.Text, declared types.Schema) (l *layout, err error) {
-	settable := o.header + string(o.escape)
+	settable := o.header + string(o.escape) + o.separator
 	if kept, ok := text.File.Kept().(*layout); ok && kept.options == settable {
 		return kept, nil
 	}
@@ -86,7 +96,7 @@ func (o *readOptions) layoutOf(text textfile.Text, declared types.Schema) (l *la
 	if err != nil {
 		return nil, err
 	}
-	text.File.Keep(l, 128+32*len(l.top))
+	text.File.Keep(l, 384+32*len(l.top))
 	return l, nil
 }
 
@@ -113,10 +123,14 @@ func (s *sniffer) sniff(text []byte, last bool) (best *layout, err error) {
 		separators = []string{s.separator}
 	}
 	var firstErr error
+	widths := map[string]int{}
 	for i, separator := range separators {
 		l, err := s.try(separator, text[start:], last)
 		if firstErr = cmp.Or(firstErr, err); l == nil {
 			continue
+		}
+		if l.widths = widths; l.fit == 1 {
+			widths[separator] = l.width
 		}
 		if l.first += int64(start); i > 0 && l.width < 2 {
 			continue

@@ -17,12 +17,12 @@ import (
 // readOptions are empty, or -1, where each file is to be looked at.
 type readOptions struct {
 	dialect
-	rules                                          cells.Rules
-	encoding                                       encoding.Encoding
-	header, spaces, inferred, totals, enforced     string
-	nullValue, emptyValue                          string
-	skipRows                                       int
-	multiLine, hasQuote, keepsEmpty, hasKeepsEmpty bool
+	rules                                      cells.Rules
+	encoding                                   encoding.Encoding
+	header, spaces, inferred, totals, enforced string
+	empty, nullValue, emptyValue               string
+	skipRows                                   int
+	multiLine, hasQuote                        bool
 }
 
 // withSettled returns the options together with those that a survey settled.
@@ -42,7 +42,7 @@ func newReadOptions(set *option.Set, zone *time.Location) (*readOptions, error) 
 		spaces:     set.Choice("ignoreLeadingWhiteSpace", "true", "false"),
 		totals:     set.Choice("totals", "keep", "skip"),
 		enforced:   set.Choice("enforceSchema", "true", "false"),
-		keepsEmpty: set.Bool("keepEmptyRows", true),
+		empty:      set.Choice("keepEmptyRows", "true", "false"),
 		emptyValue: set.Text("emptyValue", ""),
 		inferred:   set.Choice("inferSchema", "true", "false", "all"),
 		nullValue:  set.Text("nullValue", ""),
@@ -51,7 +51,6 @@ func newReadOptions(set *option.Set, zone *time.Location) (*readOptions, error) 
 	}
 	o.comment, o.trimLeft, o.trimRight = set.Char("comment", 0), o.spaces == "true", set.Bool("ignoreTrailingWhiteSpace", false)
 	_, o.hasQuote = set.Lookup("quote")
-	_, o.hasKeepsEmpty = set.Lookup("keepEmptyRows")
 	o.rules.Punctuated, o.rules.NotFinite = true, notFinite(set)
 	if _, ok := set.Lookup("skipRows"); ok {
 		o.skipRows = set.Count("skipRows", 0)

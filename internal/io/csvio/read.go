@@ -58,7 +58,9 @@ type pieceReader struct {
 	positions, unnamed []int
 	// bounds holds those of a batch's rows, one after another.
 	bounds []int32
-	ending ending
+	// totals is the offset of the last row so far if it seems to hold totals, or 0.
+	totals    int64
+	hasWarned bool
 }
 
 func (r *pieceReader) read(file dataset.File, piece dataset.Piece, out exec.Consumer) error {
@@ -68,13 +70,14 @@ func (r *pieceReader) read(file dataset.File, piece dataset.Piece, out exec.Cons
 		}
 	}
 	text := r.text
-	text.File, r.ending = file, ending{}
+	text.File, r.totals = file, 0
 	from, to, err := text.Bounds(piece, r.rows.layout.first, r.options.finder(r.rows.layout))
 	if err != nil || from == to || r.rows.layout.width == 0 {
 		return err
 	}
+	r.rows.endsFile = to >= file.Size
 	err = text.Read(from, to, func(block textfile.Block) (int, error) {
-		r.rows.reset(block.Text, block.Last)
+		r.rows.reset(block)
 		err := r.parse(block.Offset, out)
 		if errors.Is(err, errOpenQuote) && block.Last && to != textfile.End {
 			return 0, textfile.Malformed(r.rows.at, "a quoted cell is never closed, or holds so many rows of its own that the file "+
@@ -82,10 +85,14 @@ func (r *pieceReader) read(file dataset.File, piece dataset.Piece, out exec.Cons
 		}
 		return r.rows.at, r.rows.unfinished(err)
 	})
-	if err != nil || to < file.Size {
-		return err
+	if remark := r.rows.remarkOnEmpty(); remark != "" && !r.hasWarned && !r.rows.layout.warned.Swap(true) {
+		r.hasWarned = true
+		r.worker.Job.Warn(file.Name + " " + remark)
 	}
-	return r.ending.check(text)
+	if err == nil && r.rows.endsFile && r.totals > 0 {
+		return text.Place(r.totals, &textfile.Mistake{Message: lastIsTotals})
+	}
+	return err
 }
 
 // open matches the wanted columns to the cells of a file.
@@ -120,7 +127,9 @@ func (r *pieceReader) parse(offset int64, out exec.Consumer) (err error) {
 			}
 			r.table.Starts = append(r.table.Starts, int32(start))
 		}
-		r.ending.note(r.rows, r.bounds, r.table.Starts, offset)
+		if n := len(r.table.Starts); n > 0 {
+			r.totals = r.rows.totalsAt(r.bounds, offset+int64(r.table.Starts[n-1]))
+		}
 		if err := r.flush(out); err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package csvio
 
 import (
+	"bytes"
 	"errors"
 	"strings"
 
@@ -17,8 +18,11 @@ type records struct {
 	layout  *layout
 	// least is how many cells a row must have: the header may end in separators that the rows lack.
 	least int
-	// empty counts the rows of nulls.
-	empty int
+	// hasLeftOut and hasKept are set once an empty row as wide as the table has been left out, or read as nulls.
+	hasLeftOut, hasKept bool
+	// endsFile is set if no row follows the last text, and nextFilled is where a blank line was last seen to be followed.
+	endsFile   bool
+	nextFilled int
 	// doubtsQuotes and doubtsEscape are set if the file's kind leaves the quote or the escape open, and no option names it.
 	doubtsQuotes, doubtsEscape bool
 	// isChecked is set if each row needs [records.check].
@@ -26,7 +30,7 @@ type records struct {
 }
 
 func newRecords(options *readOptions, l *layout) *records {
-	r := &records{scanner: scanner{dialect: l.dialect}, options: options, layout: l, least: l.width}
+	r := &records{scanner: scanner{dialect: l.dialect}, options: options, layout: l, least: l.width, endsFile: true}
 	r.doubtsQuotes = !options.hasQuote && !l.byProgram && (l.separator == "\t" || l.separator == "|")
 	r.doubtsEscape = options.escape == 0 && l.bySpark && !l.showsEscape && l.quote != 0
 	r.isChecked = r.doubtsQuotes || r.doubtsEscape || options.totals == "skip"
@@ -34,6 +38,11 @@ func newRecords(options *readOptions, l *layout) *records {
 		r.least--
 	}
 	return r
+}
+
+func (r *records) reset(block textfile.Block) {
+	r.scanner.reset(block.Text, block.Last)
+	r.nextFilled = 0
 }
 
 // next appends the bounds of a row, or none at the end of the text, and returns where it starts.
@@ -50,8 +59,19 @@ func (r *records) next(bounds []int32) (_ []int32, start int, err error) {
 		}
 		row := bounds[first:]
 		found, lead := len(row)-1, r.text[start]
-		if (lead <= ' ' || lead == r.separator[0]) && r.isEmpty(row) {
-			continue
+		if (lead <= ' ' || lead == r.separator[0]) && r.areBlank(row) {
+			if found < r.least || found > width {
+				continue
+			}
+			isNull := r.layout.keepsEmpty || r.layout.blankIsNull && r.isFollowed()
+			if !isNull && r.layout.blankIsNull && !r.last {
+				r.at = start // the next block shows whether a row follows
+				break
+			}
+			if r.hasKept = r.hasKept || isNull; !isNull {
+				r.hasLeftOut = true
+				continue
+			}
 		}
 		if r.isChecked {
 			if err := r.check(row, start); err != nil {
@@ -80,16 +100,12 @@ func (r *records) next(bounds []int32) (_ []int32, start int, err error) {
 	return bounds[:first], r.at, nil
 }
 
-// isEmpty reports whether a row is to be left out for having nothing in it.
-func (r *records) isEmpty(row []int32) bool {
-	if !r.areBlank(row) {
-		return false
+// isFollowed reports whether the file is known to have more than blank lines ahead.
+func (r *records) isFollowed() bool {
+	if r.nextFilled < r.at {
+		r.nextFilled = len(r.text) - len(strings.TrimLeft(r.text[r.at:], " \t\r\n"))
 	}
-	if found := len(row) - 1; found < r.least || found > r.layout.width || !r.options.keepsEmpty {
-		return true
-	}
-	r.empty++
-	return false
+	return r.nextFilled < len(r.text) || r.last && !r.endsFile
 }
 
 // areBlank reports whether the cells are spaces or empty.
@@ -122,10 +138,20 @@ func (r *records) cell(row []int32, i int, arena *memory.Arena) (text string, is
 	return text, !quoted && (text == "" || text == r.options.nullValue)
 }
 
-// finder returns nil if the file is not to be cut.
+// finder returns nil if the file is not to be cut. No piece starts with an empty row, so the last has the last filled one.
 func (o *readOptions) finder(l *layout) textfile.Finder {
 	if o.multiLine {
 		return nil
 	}
-	return func(window []byte) int { return l.findRecord(window, l.width) }
+	return func(window []byte) int {
+		at := l.findRecord(window, l.width)
+		if at < 0 || l.keepsEmpty {
+			return at
+		}
+		filled := len(window) - len(bytes.TrimLeft(window[at:], " \t\r\n"+l.separator))
+		if filled == len(window) {
+			return -1
+		}
+		return at + bytes.LastIndexAny(window[at:filled], "\r\n") + 1
+	}
 }

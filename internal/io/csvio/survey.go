@@ -86,7 +86,7 @@ func (s *surveyor) look(file dataset.File) (*sample, error) {
 	var arena memory.Arena
 	var bounds []int32
 	_, err = text.Sample(l.first, budget, s.options.finder(l), func(block textfile.Block) (_ int, err error) {
-		for rows.reset(block.Text, block.Last); ; found.rows++ {
+		for rows.reset(block); ; found.rows++ {
 			var start int
 			if bounds, start, err = rows.next(bounds[:0]); len(bounds) == 0 || err != nil {
 				found.bytes += int64(rows.at)
@@ -107,7 +107,7 @@ func (s *surveyor) look(file dataset.File) (*sample, error) {
 		found.columns, found.guesses = found.columns[:n-1], found.guesses[:n-1]
 	}
 	found.locate(text)
-	found.remark(l, s.options, rows.empty)
+	found.remark(l, s.options)
 	return found, nil
 }
 
@@ -128,16 +128,13 @@ func (s *sample) locate(text textfile.Text) {
 	}
 }
 
-func (s *sample) remark(l *layout, options *readOptions, empty int) {
+func (s *sample) remark(l *layout, options *readOptions) {
 	if l.titles > 0 {
 		s.remarks = append(s.remarks, "has "+list.Count(l.titles, "row")+" above its header, which Keel leaves out. "+
 			"The option skipRows says how many lines come before the header")
 	}
 	if l.header == nil && options.header == "" && l.width > 0 {
 		s.remarks = append(s.remarks, "seems to have no header, so its columns are named _c0 and so on. The option header says whether it has one")
-	}
-	if empty > 0 && !options.hasKeepsEmpty && !l.byProgram {
-		s.remarks = append(s.remarks, "has rows with nothing in them, which are rows of nulls. With the option keepEmptyRows set to false, they are left out")
 	}
 }
 
@@ -176,13 +173,14 @@ func (s *surveyor) decide() cells.Findings {
 	hinted := evolve.Match(s.Hints, f.Columns)
 	for i := range f.Columns {
 		column, remark := &f.Columns[i], ""
-		if column.Type = types.String; s.options.inferred == "false" || slices.Contains(hinted, i) {
-			continue
-		}
-		if column.Type, f.Styles[i], remark = s.all.guesses[i].Decide(&s.options.rules, custom); remark != "" {
+		if at := slices.Index(hinted, i); at >= 0 {
+			column.Type = s.Hints[at].Type
+			f.Styles[i] = s.all.guesses[i].StyleFor(column.Type, &s.options.rules, custom)
+		} else if s.options.inferred == "false" {
+			column.Type = types.String
+		} else if column.Type, f.Styles[i], remark = s.all.guesses[i].Decide(&s.options.rules, custom); remark != "" {
 			s.Job.Warn(fmt.Sprintf("column `%s` is read as text, since %s", column.Name, remark))
 		}
 	}
-	f.Hint(s.Hints)
 	return f
 }

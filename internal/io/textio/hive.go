@@ -111,7 +111,7 @@ func (Hive) Split(file dataset.File, request *dataset.Request) ([]dataset.Piece,
 
 // NewReader implements [dataset.Format].
 func (Hive) NewReader(w *exec.Worker, request *dataset.Request) (dataset.PieceReader, error) {
-	table, err := cells.NewTable(request, &cells.Rules{Mode: cells.Permissive, Zone: w.Job.Settings.Zone, Base64: true})
+	table, err := cells.NewTable(request, &cells.Rules{Mode: cells.Permissive, Zone: w.Job.Settings.Zone, Base64: true, LooseKeys: true})
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,10 @@ package cells
 import (
 	"slices"
 	"sort"
+	"time"
 
+	"github.com/keel/keel/internal/display"
+	"github.com/keel/keel/internal/io/internal/textfile"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
 )
@@ -20,15 +23,18 @@ type Column struct {
 	spans []vector.Span
 	names Names
 	style Style
+	rules *Rules
 	parse parser
 	out   *vector.Vector
 	// lastIsPartial says that a field of the last struct that was added got no value.
 	lastIsPartial bool
+	// keys is room for those of one map.
+	keys []string
 }
 
 // NewColumn returns an empty column.
 func NewColumn(field types.Field, style Style, rules *Rules) *Column {
-	c := &Column{Name: field.Name, Type: field.Type, style: style, out: vector.New(field.Type)}
+	c := &Column{Name: field.Name, Type: field.Type, style: style, rules: rules, out: vector.New(field.Type)}
 	for _, child := range field.Type.Fields {
 		// The parts of a value are spelled as in JSON, whatever holds it.
 		inner := *rules
@@ -93,8 +99,8 @@ func (c *Column) Truncate(rows int) {
 	}
 }
 
-// refusal is told of a text that its column cannot hold. If it returns no error, the value is null.
-type refusal func(row int, path string, of *Column, text string) error
+// refusal is told of a value that its column cannot hold, and can ask why. If it returns no error, the value is null.
+type refusal func(row int, path string, why func(path string) string) error
 
 func (c *Column) build(refuse refusal) (*vector.Vector, error) {
 	switch {
@@ -107,7 +113,7 @@ func (c *Column) build(refuse refusal) (*vector.Vector, error) {
 	default:
 		c.out.Reset(c.Len())
 		for bad := c.parse(c.out, c.Texts, c.Nulls, 0); bad >= 0; bad = c.parse(c.out, c.Texts, c.Nulls, bad+1) {
-			if err := refuse(bad, c.Name, c, c.Texts[bad]); err != nil {
+			if err := refuse(bad, c.Name, c.whyNot(c.Texts[bad])); err != nil {
 				return nil, err
 			}
 			c.Nulls[bad] = true
@@ -127,22 +133,58 @@ func (c *Column) buildNested(refuse refusal) (err error) {
 		vector.Wrap(c.out, c.spans, nil)
 	}
 	for i, child := range c.Children {
-		c.out.Children[i], err = child.build(func(row int, path string, of *Column, text string) error {
+		c.out.Children[i], err = child.build(func(row int, path string, why func(string) string) error {
 			if !isStruct {
 				element := int32(row)
 				row = sort.Search(len(c.spans), func(i int) bool { return c.spans[i].Start+c.spans[i].Len > element })
 			}
-			return refuse(row, c.Name+"."+path, of, text)
+			return refuse(row, c.Name+"."+path, why)
 		})
 		if err != nil {
 			return err
 		}
 	}
-	// A map cannot have a null key.
-	if c.Type.Kind == types.KindMap && c.out.Children[0].Nulls != nil {
-		for row, span := range c.spans {
-			c.Nulls[row] = c.Nulls[row] || slices.Contains(c.Children[0].Nulls[span.Start:][:span.Len], true)
+	if c.Type.Kind == types.KindMap {
+		return c.checkKeys(refuse)
+	}
+	return nil
+}
+
+// checkKeys makes null of a map with a null key, and refuses one that has a key twice.
+func (c *Column) checkKeys(refuse refusal) error {
+	for row, span := range c.spans {
+		if slices.Contains(c.Children[0].Nulls[span.Start:][:span.Len], true) {
+			c.Nulls[row] = true
+		} else if key, ok := c.repeatedKey(span); ok {
+			c.Nulls[row] = true
+			why := func(path string) string { return c.misfit(path, "the key "+textfile.Quote(key)+" twice", c.advice("")) }
+			if err := refuse(row, c.Name, why); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+// repeatedKey compares keys by their values, since 01 and 1 are one number.
+func (c *Column) repeatedKey(span vector.Span) (key string, found bool) {
+	keys := c.Children[0]
+	if span.Len < 2 || c.rules.LooseKeys {
+		return "", false
+	}
+	c.keys = c.keys[:0]
+	for at := int(span.Start); at < int(span.Start+span.Len); at++ {
+		if keys.Type.Kind == types.KindString {
+			c.keys = append(c.keys, keys.Texts[at])
+		} else {
+			c.keys = append(c.keys, string(display.Append(nil, keys.out, at, time.UTC)))
+		}
+	}
+	slices.Sort(c.keys)
+	for i := 1; i < len(c.keys); i++ {
+		if c.keys[i] == c.keys[i-1] {
+			return c.keys[i], true
+		}
+	}
+	return "", false
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/keel/keel/internal/calendar"
 	"github.com/keel/keel/types"
@@ -18,12 +19,17 @@ func fitsScale(number string, scale int) bool {
 	return digits == "" || len(digits) <= len(whole)+exponent+scale
 }
 
-// exactFloat refuses a number whose digits its nearest float does not give back, such as 16777217 in 32 bits.
+// exactFloat refuses a number whose digits its nearest float does not give back, such as 16777217 or 1e40 in 32 bits.
 func exactFloat[F float32 | float64](s *spelling, parse func(string) (F, bool), bits int) func(string) (F, bool) {
-	alwaysKept := map[int]int{32: 6, 64: 15}[bits]
+	alwaysKept, leastNormal := 15, 0x1p-1022
+	if bits == 32 {
+		alwaysKept, leastNormal = 6, 0x1p-126
+	}
 	return func(text string) (F, bool) {
 		f, ok := parse(text)
-		if !ok || len(text) <= alwaysKept || math.IsNaN(float64(f)) || math.IsInf(float64(f), 0) {
+		size := math.Abs(float64(f))
+		isNormal := leastNormal <= size && size <= math.MaxFloat64
+		if !ok || isNormal && len(text) <= alwaysKept || text == "0" {
 			return f, ok
 		}
 		number, _ := s.number(text)
@@ -31,7 +37,7 @@ func exactFloat[F float32 | float64](s *spelling, parse func(string) (F, bool), 
 		spells := func(precision int) bool {
 			return significantDigits(strconv.FormatFloat(float64(f), 'e', precision, bits)) == digits
 		}
-		return f, len(digits) <= alwaysKept || spells(-1) || spells(len(digits)-1)
+		return f, digits == "" || isNormal && len(digits) <= alwaysKept || isNotFinite(number) || spells(-1) || spells(len(digits)-1)
 	}
 }
 
@@ -54,6 +60,42 @@ func (s *spelling) exactDate(text string) (int32, bool) {
 func (s *spelling) exactTimestamp(text string) (int64, bool) {
 	moment, ok := s.timestamp(text)
 	return moment, ok && !isBelowMicros(text)
+}
+
+// exactLocal refuses a time that names a zone, since that would be dropped.
+func (s *spelling) exactLocal() func(string) (int64, bool) {
+	in := func(zone *time.Location) *spelling {
+		rules := *s.rules
+		rules.Zone = zone
+		return &spelling{s.Style, &rules, types.Timestamp}
+	}
+	here, there := in(time.UTC), in(time.FixedZone("", 3600))
+	hasPattern := s.rules.Local != nil || s.rules.Timestamp != nil
+	return func(text string) (int64, bool) {
+		moment, ok := s.exactTimestamp(text)
+		_, clock, _ := strings.Cut(text, ":")
+		if !ok || !hasPattern && strings.TrimLeft(clock, "0123456789:.") == "" {
+			return moment, ok
+		}
+		// Only a time with a zone of its own is the same instant wherever it is read.
+		a, _ := here.timestamp(text)
+		b, _ := there.timestamp(text)
+		return moment, a != b
+	}
+}
+
+// isOnlyInexact reports whether the column would take a text that it refused, were it not for [Rules.Exact].
+func (c *Column) isOnlyInexact(text string) bool {
+	rules := *c.rules
+	rules.Exact = false
+	lax := NewColumn(types.Field{Type: c.Type}, c.style, &rules)
+	if !c.Type.IsNested() {
+		lax.Add(text)
+	} else if !lax.addJSON(text) {
+		return false
+	}
+	_, err := lax.build(func(int, string, func(string) string) error { return strconv.ErrSyntax })
+	return err == nil
 }
 
 // isBelowMicros reports whether a time has more digits after its seconds than a timestamp holds.

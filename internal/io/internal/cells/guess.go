@@ -154,7 +154,7 @@ func matches(pattern *calendar.Pattern, text string) (ok bool) {
 // Locate has place say where the values are that a message may name.
 func (g *Guess) Locate(place func(offset int64) string) {
 	sightings := []*Sighting{&g.ordered, &g.fine}
-	if g.numbers[DecimalComma] == g.values {
+	if g.numbers[DecimalComma] >= g.numbers[DecimalPoint] {
 		sightings = append(sightings, &g.marked)
 	}
 	if 2*g.typed() >= g.values || g.values < 64 {
@@ -234,6 +234,22 @@ func (g *Guess) Decide(rules *Rules, custom Custom) (t types.Type, style Style, 
 		remark = fmt.Sprintf("%s is unlike most of its values. If that stands for null, give it as the option nullValue", g.other)
 	}
 	return types.String, style, remark
+}
+
+// StyleFor returns how the values are spelled, in a column whose type was given. Those of another kind have no say.
+func (g *Guess) StyleFor(t types.Type, rules *Rules, custom Custom) (style Style) {
+	typed := *g
+	numbers, dates := max(g.numbers[DecimalPoint], g.numbers[DecimalComma]), max(g.dates[DayFirst], g.dates[MonthFirst])
+	switch {
+	case t.IsNumeric() && numbers > 0:
+		typed.values = numbers
+		_, style, _ = typed.decideNumber(rules, custom)
+	case t.IsDatetime() && dates > 0:
+		typed.values = dates
+		_, style = typed.decideDate(rules)
+	}
+	style.Inferred = false
+	return style
 }
 
 func (g *Guess) decideDate(rules *Rules) (t types.Type, style Style) {

@@ -190,6 +190,8 @@ type Decoder struct {
 	SkipsUnknown bool
 	// Exact refuses a field that a struct has no place for.
 	Exact bool
+	// isPartial is set once an object has lacked a field of its struct.
+	isPartial bool
 }
 
 // Decode adds the value that comes next. A column of strings takes any value, as its JSON.
@@ -229,6 +231,7 @@ func (d *Decoder) Decode(c *Column) (err error) {
 func (d *Decoder) finish(c *Column, err error) error {
 	if err == nil {
 		c.AddNested()
+		d.isPartial = d.isPartial || c.lastIsPartial
 	}
 	return err
 }
@@ -238,7 +241,7 @@ func (d *Decoder) misfit(c *Column, start int, err error) error {
 		c.AddNull()
 		return err
 	}
-	return textfile.Malformed(start, "%s", c.Misfit(c.Name, "the JSON "+textfile.Quote(d.Text[start:d.At])))
+	return textfile.Malformed(start, "%s", c.misfit(c.Name, "the JSON "+textfile.Quote(d.Text[start:d.At]), c.advice("")))
 }
 
 // Names finds columns by the keys of objects. The zero value is ready for use.
@@ -302,7 +305,8 @@ func (d *Decoder) Fields(columns []*Column, names *Names, rows int, inferred boo
 				"or give a schema", textfile.Quote(key))
 		}
 		if place == unknown && d.Exact && names.Others == nil {
-			return textfile.Malformed(d.At, "the field %s is not among those of its struct", textfile.Quote(key))
+			return textfile.Malformed(d.At, "the field %s is not among those of its struct. With the option exactValues set to false, "+
+				"it is left out", textfile.Quote(key))
 		}
 		if place < 0 {
 			return d.Skip()
@@ -317,17 +321,22 @@ func (d *Decoder) Fields(columns []*Column, names *Names, rows int, inferred boo
 // AddJSON fills a nested column from texts that are each a JSON value.
 func (t *Table) AddJSON(c *Column, texts []string, nulls []bool) error {
 	for row, text := range texts {
-		d := Decoder{JSON: JSON{Text: text}}
-		if !nulls[row] && d.Decode(c) == nil && d.Peek() == 0 {
+		if !nulls[row] && c.addJSON(text) {
 			continue
 		}
 		c.Truncate(row)
 		if c.AddNull(); nulls[row] {
 			continue
 		}
-		if err := t.refuse(row, c.Name, c, text); err != nil {
+		if err := t.refuse(row, c.Name, c.whyNot(text)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// addJSON reports whether the column holds the value. To be exact, an object has just the fields of its struct.
+func (c *Column) addJSON(text string) bool {
+	d := Decoder{JSON: JSON{Text: text}, Exact: c.rules.Exact}
+	return d.Decode(c) == nil && d.Peek() == 0 && !(d.Exact && d.isPartial)
 }

@@ -59,9 +59,7 @@ type spelling struct {
 }
 
 func newParser(t types.Type, style Style, rules *Rules) parser {
-	if !style.Inferred {
-		style.Marks, style.Order = rules.Marks, rules.Order
-	}
+	style.Marks, style.Order = cmp.Or(style.Marks, rules.Marks), cmp.Or(style.Order, rules.Order)
 	s := &spelling{style, rules, t}
 	switch t.Kind {
 	case types.KindBoolean:
@@ -100,6 +98,9 @@ func newParser(t types.Type, style Style, rules *Rules) parser {
 		}
 		return each(s.date)
 	case types.KindTimestamp, types.KindTimestampNTZ:
+		if rules.Exact && !style.Inferred && t.Kind == types.KindTimestampNTZ {
+			return each(s.exactLocal())
+		}
 		if rules.Exact || style.Inferred {
 			return each(s.exactTimestamp)
 		}

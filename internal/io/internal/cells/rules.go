@@ -35,6 +35,8 @@ type Rules struct {
 	Base64 bool
 	// Exact refuses a value that its column would round or cut.
 	Exact bool
+	// LooseKeys lets a map have keys that differ only in their spelling, where the format makes null of a bad value.
+	LooseKeys bool
 	// Punctuated is set if the format lets a point part thousands, as CSV does.
 	Punctuated bool
 	// NotFinite maps the user's words for NaN and the infinities to the usual ones.

@@ -132,10 +132,10 @@ func (t *Table) Flush(out exec.Consumer) (err error) {
 	return out.Push(t.kept)
 }
 
-func (t *Table) refuse(row int, path string, of *Column, text string) error {
+func (t *Table) refuse(row int, path string, why func(string) string) error {
 	switch t.mode {
 	case FailFast:
-		return textfile.Malformed(int(t.Starts[row]), "%s", of.Misfit(path, textfile.Quote(text)))
+		return textfile.Malformed(int(t.Starts[row]), "%s", why(path))
 	case DropMalformed:
 		if len(t.dropped) == 0 {
 			t.dropped = slices.Grow(t.dropped, len(t.Starts))[:len(t.Starts)]
@@ -146,18 +146,28 @@ func (t *Table) refuse(row int, path string, of *Column, text string) error {
 	return nil
 }
 
-// Misfit says that the column cannot hold a value, and what to do about it.
-func (c *Column) Misfit(path, value string) string {
-	advice := ". With the option mode set to PERMISSIVE, it is null"
+// whyNot is for a [refusal] of a text.
+func (c *Column) whyNot(text string) func(path string) string {
+	return func(path string) string { return c.misfit(path, textfile.Quote(text), c.advice(text)) }
+}
+
+func (c *Column) misfit(path, value, advice string) string {
+	return fmt.Sprintf("column `%s` has %s, and is of type %s%s", path, value, c.Type, advice)
+}
+
+// advice says what to do about a value that the column cannot hold. Its text is empty if its spelling is not the cause.
+func (c *Column) advice(text string) string {
 	switch {
 	case c.style.Inferred:
-		advice = ", which was inferred from a sample. Set the option inferSchema to all, or give the type with schemaHints"
+		return ", which was inferred from a sample. Set the option inferSchema to all, or give the type with schemaHints"
+	case text != "" && c.isOnlyInexact(text):
+		return ", which would change it. With the option exactValues set to false, it is made to fit"
 	case c.Type.IsDatetime():
-		advice = ". The options dateOrder, dateFormat and timestampFormat say how dates are spelled"
-	case c.Type.IsNumeric() && (strings.Contains(value, ",") || c.Type.IsIntegral() && strings.Contains(value, ".000")):
-		advice = ". The option decimal says how numbers are punctuated"
+		return ". The options dateOrder, dateFormat and timestampFormat say how dates are spelled"
+	case c.Type.IsNumeric() && (strings.Contains(text, ",") || c.Type.IsIntegral() && strings.Contains(text, ".000")):
+		return ". The option decimal says how numbers are punctuated"
 	}
-	return fmt.Sprintf("column `%s` has %s, and is of type %s%s", path, value, c.Type, advice)
+	return ". With the option mode set to PERMISSIVE, it is null"
 }
 
 // Hint gives columns the types that the user asked for. A hint for a column that the files lack does nothing.

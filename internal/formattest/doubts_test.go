@@ -82,6 +82,7 @@ func TestRowsAroundATable(t *testing.T) {
 		{name: "blank among numbers", content: "n\n1\n\n2\n\n", want: "SELECT * FROM VALUES 1L, 2L t(n)", warns: "keepEmptyRows"},
 		{name: "blank among words", content: "s\n\na\n\n\nb" + strings.Repeat("\r\n", 9), want: "SELECT * FROM VALUES NULL, 'a', NULL, NULL, 'b' t(s)",
 			warns: "keepEmptyRows"},
+		{name: "blank above a number", content: "s\na\n\nb\n5\n", want: "SELECT * FROM VALUES 'a', NULL, 'b', '5' t(s)"},
 		{name: "nulls in a part", file: sparkPart0, content: table + ",\n", want: rows + ", (NULL, NULL) t(k, n)"},
 		{name: "nulls below the header", content: "k,v\n,\nx,y\n1,2\n", options: options{"keepEmptyRows": "true"},
 			want: "SELECT * FROM VALUES (NULL, NULL), ('x', 'y'), ('1', '2') t(k, v)"},
@@ -103,6 +104,8 @@ func TestTitlesAsSpreadsheetsSaveThem(t *testing.T) {
 		{",k,n\n,a,1\n", "SELECT string(NULL) _c0, 'a' k, 1L n", []string{",,\n,Stock,\n,,\n"}},
 		{"k,n\na,1\n", "SELECT 'a' k, 1L n", []string{"Account:,77\nPeriod:,March\n\n", "Period:,March\nAccount:,77\n,\n", "Account,77\n\n"}},
 		{"k,v\na,x\n", "SELECT 'a' k, 'x' v", []string{"Stock,\n"}},
+		{"k,2023,2024\na,1,2\n", "SELECT 'a' k, 1L `2023`, 2L `2024`", []string{"Stock,,\n,,\n", "Stock\n"}},
+		{"k,v,\na,x,y\n", "SELECT 'a' k, 'x' v, 'y' _c2", []string{"Stock\n\n"}},
 		{"n\n1\n", "SELECT 1L n", []string{"Stock\n\n", "Stock\n\"\"\n"}},
 	} {
 		for _, title := range c.titles {

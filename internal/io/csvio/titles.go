@@ -13,7 +13,7 @@ import (
 const mostTitles = 24
 
 // belowTitles returns the position of the header. That is a row of words above numbers or dates, if an empty row or its
-// greater width sets it apart from those above. Failing that, it is the first full row of words below a lone text.
+// greater width sets it apart from those above. Failing that, it is the first wider row of words below a lone text.
 func (s *sniffer) belowTitles(rows []row) int {
 	first := rows[:min(len(rows), mostTitles)]
 	if s.declared != nil {
@@ -28,13 +28,13 @@ func (s *sniffer) belowTitles(rows []row) int {
 	for at := 1; at < len(first); at++ {
 		r, isApart := rows[at], s.isApart(rows, at)
 		isWider, isAsWide := r.filled > fullest, r.filled >= fullest
-		if fullest = max(fullest, r.filled); !isWords(r) {
-			continue
-		}
-		if s.heads(r, rows[at+1:]) && (isApart && isWider || !isDense && (isWider || isApart && isAsWide)) {
+		fullest = max(fullest, r.filled)
+		// In one column, all rows are as wide, so only the first can be a title.
+		standsOut := isApart && isWider || !isDense && (isWider || isApart && isAsWide && (r.filled > 1 || at == 2))
+		if standsOut && s.heads(r, rows[at+1:]) {
 			return at
 		}
-		if belowLone == 0 && isWider && isLoneTitle(rows, at) {
+		if belowLone == 0 && isWider && isWords(r) && isLoneTitle(rows, at) {
 			belowLone = at
 		}
 	}
@@ -47,30 +47,31 @@ func (s *sniffer) isApart(rows []row, at int) bool {
 	return strings.Join(above.cells, "") == "" && (s.empty != "true" || len(above.cells) != len(rows[at].cells))
 }
 
-// isWords reports whether a row could be a header.
+// isWords reports whether a row has only words, and enough of them for a header.
 func isWords(r row) bool {
 	return (r.filled > 1 || len(r.cells) == 1 && r.cells[0] != "") &&
 		!slices.ContainsFunc(r.cells, func(cell string) bool { return cells.KindOf(cell) > cells.Words })
 }
 
-// heads reports whether a row has words above a column of numbers, dates or booleans.
+// heads reports whether the types of the rows below show that a row is their header.
 func (s *sniffer) heads(r row, below []row) bool {
+	if !isWords(r) {
+		return slices.ContainsFunc(r.cells, isYear) && s.evidenceOf(r, below) == likely
+	}
 	differing, _ := s.contrast(r, below)
 	return differing > 0
 }
 
-// isLoneTitle reports whether the first row is one text, and the header is as full as any row, but for an unnamed index.
+// isLoneTitle reports whether the first row is one text, which is a title if a row further down is the header.
 func isLoneTitle(rows []row, header int) bool {
 	top, head := rows[0], rows[header]
-	most := head.filled
-	if head.cells[0] == "" {
-		most++
-	}
 	switch {
-	case top.filled > 1 || slices.ContainsFunc(rows[header:], func(r row) bool { return r.filled > most }):
+	case top.filled > 1:
 		return false
 	case rows[header-1].filled == 0:
 		return true
+	case head.filled == 2 && slices.ContainsFunc(rows[header:], func(r row) bool { return r.filled > 2 }):
+		return false // a label and its value
 	case len(top.cells) == len(head.cells):
 		// A header may leave an index unnamed, or a column of remarks that starts further down.
 		return top.cells[0] != "" && (header == 1 || head.filled > 2)
@@ -87,7 +88,7 @@ func (s *sniffer) checkTitles(rows []row, header int) error {
 		if r.filled < rows[header].filled || len(r.cells) != len(rows[header].cells) || len(r.cells) == 1 || isLabel {
 			continue
 		}
-		if !s.isApart(rows, header) || isWords(r) && s.heads(r, rows[at+1:header]) {
+		if !s.isApart(rows, header) || s.heads(r, rows[at+1:header]) {
 			return fault.New("AMBIGUOUS_VALUE", "the row %s may be a title above the header %s, or a part of the table. Give the number of "+
 				"lines before the table with the option skipRows, which may be 0", quoteRow(r.cells), quoteRow(rows[header].cells))
 		}

@@ -9,15 +9,21 @@ import (
 	"github.com/keel/keel/internal/io/option"
 )
 
-// readByVersion1 has the options that had an effect on a table's files when the format was of version 1.
-var readByVersion1 = strings.Fields(`
-	basepath charset colelction.delim collection.delim comment compression dateformat dateorder decimal delimiter encoding
-	escape escape.delim escapeformulas exactvalues field.delim header ignoreleadingwhitespace ignoretrailingwhitespace
-	inferschema keepemptyrows line.delim linesep mapkey.delim maxbytesperfile maxrecordsperfile mergeschema mode multiline
-	nullvalue partitionoverwritemode pathglobfilter quote quoteall schema schemahints sep serialization.encoding
-	serialization.escape.crlf serialization.format serialization.last.column.takes.rest serialization.null.format
-	skip.footer.line.count skip.header.line.count skiprows stream timestampformat timestampntzformat timezone verifychecksums
-	wholetext`)
+// readByVersion1 has the options that had an effect on a table's files when the catalog was of version 1: under "" those
+// that no format now refuses, and the others under their format.
+var readByVersion1 = map[string][]string{
+	"": strings.Fields(`
+		basepath charset compression dateformat dateorder decimal encoding exactvalues inferschema maxbytesperfile
+		maxrecordsperfile mergeschema mode multiline partitionoverwritemode pathglobfilter schema schemahints
+		serialization.encoding stream timestampformat timestampntzformat timezone verifychecksums wholetext`),
+	"csv": strings.Fields(`
+		comment delimiter escape escapeformulas header ignoreleadingwhitespace ignoretrailingwhitespace keepemptyrows linesep
+		nullvalue quote quoteall sep skiprows`),
+	"hivetext": strings.Fields(`
+		colelction.delim collection.delim escape.delim field.delim line.delim mapkey.delim serialization.escape.crlf
+		serialization.format serialization.last.column.takes.rest serialization.null.format skip.footer.line.count
+		skip.header.line.count`),
+}
 
 // forgiving matches Spark's options that let pass what is otherwise an error, or that guide inference. A table that was
 // read without them has the same rows.
@@ -45,7 +51,8 @@ func (t *Table) upgrade() {
 	for key, value := range t.Options {
 		// An option that was ignored would now be refused, or change how files are read that were written without it.
 		// Only another program's files may have needed it.
-		if slices.Contains(readByVersion1, key) || t.External && option.IsKnown(key) && !forgiving.MatchString(key) {
+		wasRead := slices.Contains(readByVersion1[""], key) || slices.Contains(readByVersion1[t.Format], key)
+		if wasRead || t.External && option.IsKnown(key) && !forgiving.MatchString(key) {
 			options[key] = value
 		} else {
 			properties["option."+key] = value

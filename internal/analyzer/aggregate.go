@@ -28,17 +28,21 @@ func (s *scope) forAggregates() *scope {
 func (a *analyzer) aggregateCall(e expr.Expr, s *scope) expr.Expr {
 	call := a.aggregateOver(e, s.forAggregates())
 	for _, arg := range call.Args {
-		for node := range arg.Nodes() {
-			if node.Kind == expr.KindAggregate {
-				a.failAt(node.Origin, "NESTED_AGGREGATE_FUNCTION", "%s cannot be within %s; compute it in a subquery", node.Name, call.Name)
-			}
-		}
+		a.refuseAggregatesWithin(call, arg)
 		a.requireRowValue(arg, "", "an aggregate")
 	}
 	if reads := algebra.Reads(call); len(reads) > 0 && a.outer != nil && a.outer.isParameter.Covers(call) {
 		return a.outerAggregate(call)
 	}
 	return call
+}
+
+func (a *analyzer) refuseAggregatesWithin(call, arg expr.Expr) {
+	for node := range arg.Nodes() {
+		if node.Kind == expr.KindAggregate {
+			a.failAt(node.Origin, "NESTED_AGGREGATE_FUNCTION", "%s cannot be within %s; compute it in a subquery", node.Name, call.Name)
+		}
+	}
 }
 
 func (a *analyzer) aggregateOver(e expr.Expr, s *scope) expr.Expr {

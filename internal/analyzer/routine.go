@@ -49,6 +49,10 @@ func (a *analyzer) tableRoutine(call expr.Expr, routine *planning.Routine) relat
 	if len(arguments) > 0 {
 		r.node = a.applyLateral(outer, a.newApplication(outer, r.exact(), c.parameters, arguments), plan.InnerJoin, nil)
 	}
+	if routine.Columns != nil && len(routine.Columns) != len(r.columns()) {
+		a.fail("USER_DEFINED_FUNCTIONS.RETURN_COLUMN_COUNT_MISMATCH", "%s is declared to return %s, and its query gives %d",
+			quote(call.Name), list.Count(len(routine.Columns), "column"), len(r.columns()))
+	}
 	if routine.Columns != nil && a.err == nil {
 		r = a.renameAll(r, list.Map(routine.Columns, func(f types.Field) string { return f.Name }), call.Name)
 		r = relationOf(a.castColumns(r.exact(), list.Map(routine.Columns, func(f types.Field) types.Type { return f.Type })))

@@ -59,7 +59,12 @@ func (a *analyzer) isOuter(id expr.ID) bool { return a.outer != nil && a.outer.i
 
 // outerAggregate hands an aggregate that reads only outer columns to the outer query.
 func (a *analyzer) outerAggregate(call expr.Expr) expr.Expr {
-	return a.capture(a.outer, substitution(a.outer.parameters, a.outer.arguments).Apply(call))
+	call = substitution(a.outer.parameters, a.outer.arguments).Apply(call)
+	// A parameter may itself stand for an aggregate of the outer query.
+	for _, arg := range call.Args {
+		a.refuseAggregatesWithin(call, arg)
+	}
+	return a.capture(a.outer, call)
 }
 
 func substitution(columns []expr.Column, values []expr.Expr) algebra.Substitution {

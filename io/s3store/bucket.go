@@ -30,13 +30,14 @@ const (
 	longestSilence = time.Minute
 )
 
-func loadClient(options []func(*s3.Options)) (*s3.Client, error) {
+func loadConfig() (aws.Config, error) {
 	transport := awshttp.NewBuildableClient().WithReadTimeout(longestSilence)
-	loaded, err := config.LoadDefaultConfig(context.Background(), config.WithHTTPClient(transport), config.WithLogger(logging.Nop{}))
-	if err != nil {
-		return nil, err
-	}
-	return s3.NewFromConfig(loaded, slices.Insert(slices.Clone(options), 0, setDefaults)...), nil
+	return config.LoadDefaultConfig(context.Background(), config.WithHTTPClient(transport), config.WithLogger(logging.Nop{}))
+}
+
+// newClient starts from the configuration each time. A client that is made from another's options changes what they share.
+func (s *Store) newClient(loaded aws.Config, changes ...func(*s3.Options)) *s3.Client {
+	return s3.NewFromConfig(loaded, slices.Concat([]func(*s3.Options){setDefaults}, s.options, changes)...)
 }
 
 func setDefaults(o *s3.Options) {
@@ -84,21 +85,22 @@ func (s *Store) bucket(ctx context.Context, name string) (*bucket, error) {
 	if known, ok := s.buckets.Load(name); ok {
 		return known.(*bucket), nil
 	}
-	client, err := s.client()
+	loaded, err := s.config()
 	if err != nil {
 		return nil, err
 	}
-	b := &bucket{name: &name, isUnsigned: lacksCredentials(ctx, client.Options().Credentials), forget: func() { s.buckets.Delete(name) }}
-	options := client.Options()
-	if b.isUnsigned {
-		options.Credentials = aws.AnonymousCredentials{}
+	b := &bucket{name: &name, forget: func() { s.buckets.Delete(name) }}
+	b.isUnsigned = lacksCredentials(ctx, s.newClient(loaded).Options().Credentials)
+	setCredentials := func(o *s3.Options) {
+		if b.isUnsigned {
+			o.Credentials = aws.AnonymousCredentials{}
+		}
 	}
-	region, err := findRegion(ctx, s3.New(options), name)
+	region, err := findRegion(ctx, s.newClient(loaded, setCredentials), name)
 	if err != nil {
 		return nil, err
 	}
-	options.Region = cmp.Or(region, options.Region)
-	b.client = s3.New(options)
+	b.client = s.newClient(loaded, setCredentials, func(o *s3.Options) { o.Region = cmp.Or(region, o.Region) })
 	s.buckets.Store(name, b)
 	return b, nil
 }

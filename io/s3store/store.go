@@ -24,7 +24,8 @@ import (
 
 // Store is a [storage.Store] whose names are s3://bucket/key, with any scheme. A folder is what keys start with.
 type Store struct {
-	client  func() (*s3.Client, error)
+	config  func() (aws.Config, error)
+	options []func(*s3.Options)
 	buckets sync.Map
 	// uploads has a place for each large upload under way, since each holds some parts in memory.
 	uploads chan struct{}
@@ -34,10 +35,7 @@ type Store struct {
 // It follows a bucket to its own region, and reads a public one when there are no credentials.
 // With an endpoint, such as AWS_ENDPOINT_URL gives, the bucket is named in the path. The options may change any of that.
 func New(options ...func(*s3.Options)) *Store {
-	return &Store{
-		uploads: make(chan struct{}, 2),
-		client:  sync.OnceValues(func() (*s3.Client, error) { return loadClient(options) }),
-	}
+	return &Store{config: sync.OnceValues(loadConfig), options: options, uploads: make(chan struct{}, 2)}
 }
 
 // object is what a name stands for.

@@ -59,9 +59,12 @@ func (b *mockBucket) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusMovedPermanently)
 	case key == "":
 		b.list(w, r.URL.Query())
+	case isRead && !exists && r.Header.Get("If-Match") != "": // as SeaweedFS answers, where S3 says that it is missing
+		w.WriteHeader(http.StatusPreconditionFailed)
 	case isRead && !exists:
 		w.WriteHeader(http.StatusNotFound)
 	case isRead:
+		w.Header().Set("ETag", fmt.Sprintf(`"%x"`, content))
 		http.ServeContent(w, r, "", time.Unix(1, 0), strings.NewReader(content))
 	case r.Method == http.MethodDelete:
 		delete(b.objects, key)

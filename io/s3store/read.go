@@ -108,6 +108,10 @@ func (r *reader) fetch(ctx context.Context, p []byte, offset int64) error {
 			Bucket: r.name, Key: &r.key, IfMatch: r.tag, Range: new(fmt.Sprintf("bytes=%d-%d", offset, offset+int64(len(p))-1)),
 		})
 		if status(err) == http.StatusPreconditionFailed {
+			// Some servers give this answer for an object that was deleted, too.
+			if _, _, err := r.head(ctx); isMissing(err) {
+				return err
+			}
 			return errReplaced
 		} else if err != nil {
 			return err

@@ -91,6 +91,23 @@ func TestAnEmptyObjectDoesNotHideItsFolder(t *testing.T) {
 	}
 }
 
+// A table's readers follow a file that has moved, and so must be able to tell that it is gone.
+func TestAnOpenObjectThatIsDeletedIsMissingAndNotReplaced(t *testing.T) {
+	b := newBucket(t, map[string]string{"a": "old"})
+	reader, err := s3store.New().Open(t.Context(), "s3://b/a")
+	if err != nil {
+		t.Fatal(err)
+	}
+	b.objects["a"] = "new"
+	if _, err := reader.ReadAt(make([]byte, 3), 0); err == nil || !strings.Contains(err.Error(), "replaced") {
+		t.Errorf("a replaced object gives %v", err)
+	}
+	delete(b.objects, "a")
+	if _, err := reader.ReadAt(make([]byte, 3), 0); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("a deleted object gives %v", err)
+	}
+}
+
 func TestKeysAreTheNames(t *testing.T) {
 	b := newBucket(t, map[string]string{})
 	_, err := newEngine(t).SQL("SELECT 'x' value, explode(array('so..', 'a+b c')) k").SplitBy(expr.Col("k")).

@@ -76,7 +76,7 @@ type Job struct {
 	readerBytes int64
 
 	secretsMu sync.Mutex
-	secrets   []string
+	secrets   censor
 }
 
 type titleKey struct{}

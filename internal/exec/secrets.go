@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/keel/keel/eventlog"
 	"github.com/keel/keel/internal/fault"
@@ -39,10 +40,10 @@ func secretsOf(ctx context.Context) []string {
 func (j *Job) Conceal(values ...string) {
 	j.secretsMu.Lock()
 	defer j.secretsMu.Unlock()
-	j.secrets = slices.Concat(j.secrets, values)
+	j.secrets = slices.Concat(j.secrets, list.Map(values, newSecret))
 	// One value may hold another.
-	slices.SortFunc(j.secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
-	j.secrets = slices.Compact(j.secrets)
+	slices.SortFunc(j.secrets, func(a, b secret) int { return cmp.Or(len(b.value)-len(a.value), strings.Compare(a.value, b.value)) })
+	j.secrets = slices.CompactFunc(j.secrets, func(a, b secret) bool { return a.value == b.value })
 }
 
 // ConcealComputed conceals a value that becomes a name, if the job has parameters that it may be computed from.
@@ -59,7 +60,7 @@ func (j *Job) concealed() censor {
 }
 
 // censor has the values that a job conceals, longest first.
-type censor []string
+type censor []secret
 
 // event returns a copy without secrets.
 func (c censor) event(e eventlog.Event) eventlog.Event {
@@ -98,21 +99,34 @@ func (c censor) join(report eventlog.JoinReport) eventlog.JoinReport {
 // shortestSecret is the length below which a value is looked for only as a whole word, lest "a" be cut out of every name.
 const shortestSecret = 4
 
-// text removes passwords, and the values as they were given: those also reach the names of columns, tables and files.
-func (c censor) text(text string) string {
-	text = cipherCall.ReplaceAllString(fault.HidePasswords(text), "${1}"+hidden+")")
-	for _, value := range c {
-		if value == "" || len(value) > len(text) {
-			continue
-		}
+// secret is a value that a job conceals.
+type secret struct {
+	value string
+	// search is compiled once, and only if events are recorded. Its groups are what lies before and after the value.
+	search func() (*regexp.Regexp, error)
+}
+
+func newSecret(value string) secret {
+	return secret{value, sync.OnceValues(func() (*regexp.Regexp, error) {
 		before, after := "()", "()"
 		if len(value) < shortestSecret {
 			before, after = `(^|[^\w#])`, `(\W|$)`
 		}
-		if search, err := regexp.Compile("(?i)" + before + regexp.QuoteMeta(value) + after); err == nil {
+		return regexp.Compile("(?i)" + before + regexp.QuoteMeta(value) + after)
+	})}
+}
+
+// text removes passwords, and the values as they were given: those also reach the names of columns, tables and files.
+func (c censor) text(text string) string {
+	text = cipherCall.ReplaceAllString(fault.HidePasswords(text), "${1}"+hidden+")")
+	for _, s := range c {
+		if s.value == "" || len(s.value) > len(text) {
+			continue
+		}
+		if search, err := s.search(); err == nil {
 			text = search.ReplaceAllString(text, "${1}"+hidden+"${2}")
 		} else { // it is too long for a pattern, or is no UTF-8
-			text = strings.ReplaceAll(text, value, hidden)
+			text = strings.ReplaceAll(text, s.value, hidden)
 		}
 	}
 	return text

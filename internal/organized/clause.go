@@ -39,16 +39,17 @@ func (m merging) copied(value expr.Expr, to types.Field, action clause.Action) (
 		return value, nil
 	}
 	columns := m.rows.Output()
-	at := fieldNamed(plan.SchemaOf(columns), value.Path[len(value.Path)-1])
+	schema := plan.SchemaOf(columns)
+	at := fieldNamed(schema, value.Path[len(value.Path)-1])
 	if at < 0 {
 		return value, nil
 	}
 	from, given := columns[at], value
-	if lineage.IsRespelled(m.rows, from) && !from.Type.Equal(to.Type) {
+	if !from.Type.Equal(to.Type) && lineage.IsRespelled(m.rows, from) {
 		value = assignment.Guard(given, from.Type, to, value)
 	}
 	if action == clause.Updating {
-		value = unlessOmitted(value, plan.SchemaOf(columns), from.Name)
+		value = unlessOmitted(value, schema, from.Name)
 	}
 	return value, lineage.CheckText(m.rows, from, to)
 }

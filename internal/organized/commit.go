@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/keel/keel/internal/fault"
+	commits "github.com/keel/keel/internal/io/commit"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/table"
 )
@@ -137,7 +138,7 @@ func (d *draft) stage(added, removed []dataFile) (journal, error) {
 	}
 	records[journalName(d.record.Writer)] = moves
 	names := append(list.Map(moves.Map, stagedName), journalName(d.record.Writer))
-	if err := each(d.job, names, func(name string) error { return d.writeRecord(name, records[name]) }); err != nil {
+	if err := commits.Each(d.job, names, func(name string) error { return d.writeRecord(name, records[name]) }); err != nil {
 		return moves, err
 	}
 	return moves, d.sync(path.Join(stagedFolder, d.record.Writer))
@@ -211,10 +212,10 @@ func (f folder) moveAll(commit commitRecord, moves journal) error {
 	if err := f.noteBatch(commit); err != nil {
 		return err
 	}
-	if err := each(f.job, moves.Map, func(id string) error { return f.move(stagedName(id), path.Join(mapFolder, id)) }); err != nil {
+	if err := commits.Each(f.job, moves.Map, func(id string) error { return f.move(stagedName(id), path.Join(mapFolder, id)) }); err != nil {
 		return err
 	}
-	err := each(f.job, moves.Added, func(file placedFile) error {
+	err := commits.Each(f.job, moves.Added, func(file placedFile) error {
 		if err := f.move(stagedName(file.ID), file.Path); err != nil {
 			return err
 		}
@@ -225,7 +226,7 @@ func (f folder) moveAll(commit commitRecord, moves journal) error {
 	if err != nil {
 		return err
 	}
-	return each(f.job, moves.Removed, func(file placedFile) error { return f.move(file.Path, retainedName(file.ID)) })
+	return commits.Each(f.job, moves.Removed, func(file placedFile) error { return f.move(file.Path, retainedName(file.ID)) })
 }
 
 // clearStaged deletes what was staged for versions up to one that is installed.

@@ -7,9 +7,9 @@ import (
 	"io/fs"
 	"math"
 	"path"
-	"sync/atomic"
 
 	"github.com/keel/keel/internal/exec"
+	commits "github.com/keel/keel/internal/io/commit"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/io/storage"
 )
@@ -162,7 +162,7 @@ func (f folder) deleteIfEmpty(name string) {
 func (f folder) clear(name string) error {
 	entries, err := f.list(name)
 	if err == nil {
-		err = each(f.job, entries, func(entry storage.Entry) error { return f.delete(entry.Name) })
+		err = commits.Each(f.job, entries, func(entry storage.Entry) error { return f.delete(entry.Name) })
 	}
 	if _, hasFolders := f.store.(storage.FolderMaker); err == nil && hasFolders {
 		return f.delete(name)
@@ -183,30 +183,7 @@ func (f folder) sync(names ...string) error {
 			seen[name], all = true, append(all, name)
 		}
 	}
-	return each(f.job, all, func(name string) error { return unlessMissing(renamer.Sync(f.ctx, f.path(name))) })
-}
-
-// parallelCalls is how many calls to the store a table has under way.
-const parallelCalls = 16
-
-// each does the work for all items in the pool for blocking calls, and stops at an error. Unlike [exec.Job.IO], it goes
-// on in a cancelled job, as a commit must.
-func each[T any](job *exec.Job, items []T, work func(T) error) (err error) {
-	var next atomic.Int64
-	worker := func() error {
-		for i := next.Add(1) - 1; i < int64(len(items)); i = next.Add(1) - 1 {
-			if err := work(items[i]); err != nil {
-				next.Store(int64(len(items)))
-				return err
-			}
-		}
-		return nil
-	}
-	var waits []func() error
-	for range min(len(items), parallelCalls) {
-		waits = append(waits, job.StartIO(worker))
-	}
-	return waitForAll(waits)
+	return commits.Each(f.job, all, func(name string) error { return unlessMissing(renamer.Sync(f.ctx, f.path(name))) })
 }
 
 // waitForAll returns the first error.

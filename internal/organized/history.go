@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/keel/keel/internal/fault"
+	commits "github.com/keel/keel/internal/io/commit"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/io/storage"
@@ -149,7 +150,7 @@ func (t *Table) deleteUnused(versions []commitRecord) (table.Vacuumed, error) {
 			number, ok := versionOf(path.Base(entry.Name))
 			return ok && number <= versions[len(versions)-1].Number && !needed[path.Base(entry.Name)]
 		})
-		if err := each(t.job, entries, func(entry storage.Entry) error { return t.delete(entry.Name) }); err != nil {
+		if err := commits.Each(t.job, entries, func(entry storage.Entry) error { return t.delete(entry.Name) }); err != nil {
 			return freed, err
 		}
 		for _, entry := range entries {

@@ -13,6 +13,7 @@ import (
 	"github.com/keel/keel/frame"
 	"github.com/keel/keel/internal/function"
 	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/testkit"
 	"github.com/keel/keel/types"
 )
 
@@ -57,11 +58,9 @@ var castTargets = []string{
 	"interval day", "interval second", "interval year", "array<string>", "map<int, date>", "struct<a: string, b: int>", "void",
 }
 
-func oneOf[T any](r *rand.Rand, values []T) T { return values[r.IntN(len(values))] }
-
 // edgeCaller makes calls of one function.
 type edgeCaller struct {
-	*rand.Rand
+	*testkit.Random
 	registry *function.Registry
 	name     string
 	// samples describes the first value of each of edges.
@@ -85,10 +84,10 @@ func (c edgeCaller) takes(kinds []int) bool {
 
 // anyTypes gives positions in edges. Mostly they are of types that the function takes.
 func (c edgeCaller) anyTypes() (kinds []int) {
-	for range oneOf(c.Rand, []int{1, 1000, 1000, 1000, 1000}) {
-		kinds = make([]int, oneOf(c.Rand, []int{0, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 4, 5, 6, 7}))
+	for range testkit.OneOf(c.Random, 1, 1000, 1000, 1000, 1000) {
+		kinds = make([]int, testkit.OneOf(c.Random, 0, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 4, 5, 6, 7))
 		for i := range kinds {
-			kinds[i] = oneOf(c.Rand, []int{0, 1, c.IntN(len(edges)), c.IntN(len(edges))})
+			kinds[i] = testkit.OneOf(c.Random, 0, 1, c.IntN(len(edges)), c.IntN(len(edges)))
 		}
 		if c.takes(kinds) {
 			break
@@ -103,14 +102,14 @@ const withinGroup = " within group"
 func (c edgeCaller) query(kinds []int) string {
 	columns := []string{"id"}
 	args := list.Map(kinds, func(kind int) string {
-		value := oneOf(c.Rand, edges[kind])
+		value := testkit.OneOf(c.Random, edges[kind]...)
 		if c.IntN(2) == 0 {
 			return value
 		}
 		columns = append(columns, fmt.Sprintf("if(id = %d, NULL, %s) c%d", c.IntN(4), value, len(columns)))
 		return fmt.Sprint("c", len(columns)-1)
 	})
-	rows := oneOf(c.Rand, []int{0, 3, 3, 3, 3, 3})
+	rows := testkit.OneOf(c.Random, 0, 3, 3, 3, 3, 3)
 	return fmt.Sprintf("SELECT %s FROM (SELECT %s FROM range(%d))", c.call(args), strings.Join(columns, ", "), rows)
 }
 
@@ -121,17 +120,17 @@ func (c edgeCaller) call(args []string) string {
 	var distinct, clauses string
 	switch last := len(args) - 1; {
 	case strings.HasSuffix(name, "cast") && last >= 0:
-		return fmt.Sprintf("%s(%s AS %s)", name, args[0], oneOf(c.Rand, castTargets))
+		return fmt.Sprintf("%s(%s AS %s)", name, args[0], testkit.OneOf(c.Random, castTargets...))
 	case isOrdered && last >= 0:
 		args, clauses = args[:last], " WITHIN GROUP (ORDER BY "+args[last]+" DESC)"
 	case scalar.Parameters != nil:
-		args = append(args, oneOf(c.Rand, lambdas))
+		args = append(args, testkit.OneOf(c.Random, lambdas...))
 	case slices.Contains([]string{"lag", "lead", "nth_value", "ntile", "rank", "cume_dist"}, name):
 		clauses = over
 	}
 	if !isScalar {
-		distinct = oneOf(c.Rand, []string{"", "", "", "DISTINCT "})
-		clauses += oneOf(c.Rand, []string{"", "", over, " FILTER (WHERE id > 1)"})
+		distinct = testkit.OneOf(c.Random, "", "", "", "DISTINCT ")
+		clauses += testkit.OneOf(c.Random, "", "", over, " FILTER (WHERE id > 1)")
 	}
 	return fmt.Sprintf("`%s`(%s%s)%s", name, distinct, strings.Join(args, ", "), clauses)
 }
@@ -153,12 +152,12 @@ func TestNoArgumentCrashesAFunction(t *testing.T) {
 		if strings.Contains(strings.TrimSuffix(name, withinGroup), " ") {
 			continue // only Keel's own expansions call it
 		}
-		c.name, c.Rand = name, rand.New(rand.NewPCG(*edgeSeed, uint64(i)))
+		c.name, c.Random = name, &testkit.Random{Rand: rand.New(rand.NewPCG(*edgeSeed, uint64(i)))}
 		var accepted [][]int
 		for range *edgeCalls {
 			kinds := c.anyTypes()
 			if len(accepted) > 0 && c.IntN(2) == 0 {
-				kinds = oneOf(c.Rand, accepted)
+				kinds = testkit.OneOf(c.Random, accepted...)
 			}
 			query := c.query(kinds)
 			if name == "sequence" && strings.Contains(query, "timestamp_micros") {

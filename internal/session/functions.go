@@ -1,7 +1,6 @@
 package session
 
 import (
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -71,7 +70,7 @@ func (c command) findFunction(name []string) (*function, error) {
 	}
 	c.within = append(slices.Clip(c.within), "function "+place.String())
 	statement, err := sql.Parse(sql.Whole(stored.Text), sql.Env{Zone: c.job.Settings.Zone, Now: time.Now(), Constant: c.evaluate})
-	if known, ok := errors.AsType[*fault.Error](err); ok && known.Class == "CYCLIC_FUNCTION_REFERENCE" {
+	if fault.HasClass(err, "CYCLIC_FUNCTION_REFERENCE") {
 		return nil, err
 	}
 	definition, ok := statement.(sql.CreateFunction)

@@ -158,8 +158,8 @@ func (c command) storedViewPlan(t table) (plan.Node, error) {
 		zone = c.job.Settings.Zone
 	}
 	// Parsing evaluates what IDENTIFIER is given, which may read this view too.
-	if slices.Contains(c.within, "view "+t.String()) {
-		return nil, errRecursiveView(t.String())
+	if err := c.refuseRecursiveView(t.String()); err != nil {
+		return nil, err
 	}
 	parsing := c
 	parsing.within = append(slices.Clip(c.within), "view "+t.String())
@@ -171,14 +171,17 @@ func (c command) storedViewPlan(t table) (plan.Node, error) {
 	return c.viewPlan(t.String(), &temporaryView{query: query.Plan, database: t.View.Database, results: t.View.Results, columns: t.columns}, true)
 }
 
-func errRecursiveView(name string) error {
-	return fault.New("RECURSIVE_VIEW", "the view %s would be made of itself", name)
+func (s scope) refuseRecursiveView(name string) error {
+	if slices.Contains(s.within, "view "+name) {
+		return fault.New("RECURSIVE_VIEW", "the view %s would be made of itself", name)
+	}
+	return nil
 }
 
 // viewPlan finds the view's columns among the query's by name, so that a SELECT * still works when its table grows.
 func (c command) viewPlan(name string, view *temporaryView, stored bool) (plan.Node, error) {
-	if slices.Contains(c.within, "view "+name) {
-		return nil, errRecursiveView(name)
+	if err := c.refuseRecursiveView(name); err != nil {
+		return nil, err
 	}
 	body := c.inside("view "+name, view.database, stored).bind(view.query)
 	return reshape{body, func(rows plan.Node) (results []expr.Expr, _ error) {

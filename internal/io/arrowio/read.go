@@ -12,7 +12,6 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/ipc"
 	arrowmemory "github.com/apache/arrow/go/v15/arrow/memory"
 
-	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/annotation"
 	"github.com/keel/keel/internal/arrowconv"
 	"github.com/keel/keel/internal/evolve"
@@ -22,6 +21,7 @@ import (
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
 
@@ -51,10 +51,6 @@ func accepted(options *option.Set) (fallback, truncate bool) {
 	return options.Bool(evolve.FallbackOption, false), options.Bool(evolve.TruncateOption, false)
 }
 
-func wantedBy(request *dataset.Request) types.Schema {
-	return list.Map(request.Columns, func(c expr.Column) types.Field { return types.Field{Name: c.Name, Type: c.Type} })
-}
-
 // CheckOptions implements [dataset.OptionChecker].
 func (Reader) CheckOptions(options map[string]string) error {
 	set := option.NewSet(options)
@@ -69,7 +65,7 @@ func (Reader) Split(file dataset.File, request *dataset.Request) (pieces []datas
 		return nil, err
 	}
 	fallback, _ := accepted(option.NewSet(request.Options))
-	if err := x.checkSupported(wantedBy(request), fallback); err != nil {
+	if err := x.checkSupported(plan.SchemaOf(request.Columns), fallback); err != nil {
 		return nil, err
 	}
 	for i, b := range x.blocks {
@@ -111,7 +107,7 @@ func (b block) metadata(file dataset.File) ([]byte, error) {
 
 // NewReader implements [dataset.Format].
 func (Reader) NewReader(w *exec.Worker, request *dataset.Request) (dataset.PieceReader, error) {
-	wanted, exact := wantedBy(request), request.Exact
+	wanted, exact := plan.SchemaOf(request.Columns), request.Exact
 	if _, truncate := accepted(option.NewSet(request.Options)); truncate {
 		exact = nil
 	}

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/annotation"
 	"github.com/keel/keel/internal/evolve"
 	"github.com/keel/keel/internal/exec"
@@ -15,10 +14,10 @@ import (
 	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/io/parquetio/internal/decode"
 	"github.com/keel/keel/internal/io/parquetio/internal/meta"
-	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/internal/skip"
 	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
 
@@ -70,7 +69,7 @@ func selectColumns(file dataset.File, request *dataset.Request) (_ *selection, e
 	if s.footer, err = footerOf(file); err != nil {
 		return nil, err
 	}
-	s.wanted = list.Map(request.Columns, func(c expr.Column) types.Field { return types.Field{Name: c.Name, Type: c.Type} })
+	s.wanted = plan.SchemaOf(request.Columns)
 	if s.adapter, err = evolve.NewAdapter(s.wanted, s.footer.Root.Type.Fields); err != nil {
 		return nil, err
 	}

@@ -6,16 +6,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/evolve"
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/internal/textfile"
-	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/internal/scalar"
 	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
 
@@ -43,7 +42,7 @@ func NewTable(request *dataset.Request, rules *Rules) (*Table, error) {
 		return nil, err
 	}
 	wanted := request.Columns
-	fields := list.Map(wanted, func(c expr.Column) types.Field { return types.Field{Name: c.Name, Type: c.Type} })
+	fields := plan.SchemaOf(wanted)
 	t := &Table{Findings: findings, Fields: evolve.Match(fields, findings.Columns), mode: rules.Mode}
 	t.batch, t.kept = vector.NewBatch(scalar.TypesOf(wanted)), vector.NewBatch(scalar.TypesOf(wanted))
 	for i, field := range fields {

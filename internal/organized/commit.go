@@ -15,6 +15,7 @@ import (
 	"github.com/keel/keel/internal/fault"
 	commits "github.com/keel/keel/internal/io/commit"
 	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/table"
 )
 
@@ -219,6 +220,9 @@ func (f folder) moveAll(commit commitRecord, moves journal) error {
 		if err := f.move(stagedName(file.ID), file.Path); err != nil {
 			return err
 		}
+		if err := f.retireIfReplaced(file); err != nil {
+			return err
+		}
 		// The old files stay in sight unless all that replace them are there.
 		_, err := f.store.Stat(f.ctx, f.path(file.Path))
 		return err
@@ -227,6 +231,19 @@ func (f folder) moveAll(commit commitRecord, moves journal) error {
 		return err
 	}
 	return commits.Each(f.job, moves.Removed, func(file placedFile) error { return f.move(file.Path, retainedName(file.ID)) })
+}
+
+// retireIfReplaced is for stores that move by copying. A slow copy may land after other jobs have installed the file and
+// then a version that replaces it, and other programs would read its rows beside the new ones.
+func (f folder) retireIfReplaced(file placedFile) error {
+	if _, renames := f.store.(storage.Renamer); renames {
+		return nil
+	}
+	isReplaced, err := f.exists(retainedName(file.ID))
+	if err != nil || !isReplaced {
+		return err
+	}
+	return f.move(file.Path, retainedName(file.ID))
 }
 
 // clearStaged deletes what was staged for versions up to one that is installed.

@@ -1,6 +1,7 @@
 package organized_test
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 	"github.com/keel/keel/frame"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/table"
 )
 
@@ -82,6 +84,37 @@ func TestRacingWritersLoseNothing(t *testing.T) {
 	want := accounts(20)
 	want[0].Balance = writers
 	requireRows(t, rowsOf(t, tbl.Read()), spell(want))
+	requireSound(t, tbl)
+}
+
+// slowCopies is a store with no renames, on which something happens just before a data file is copied into its place.
+type slowCopies struct {
+	storage.Store
+	meanwhile func()
+}
+
+func (s slowCopies) Create(ctx context.Context, name string) (storage.Writer, error) {
+	if strings.HasSuffix(name, ".parquet") {
+		s.meanwhile()
+	}
+	return s.Store.Create(ctx, name)
+}
+
+func TestASlowCopyBringsBackNoFileThatWasReplaced(t *testing.T) {
+	engine := start(t)
+	tbl, path := newOrganized(t, engine, accounts(5), byID(10))
+	deposit := func(tbl frame.OrganizedTable) {
+		if _, err := tbl.Update(t.Context(), expr.Col("id").Eq(0), map[string]expr.Expr{"balance": expr.Col("balance").Add(1)}); err != nil {
+			t.Error(err)
+		}
+	}
+	slow := slowCopies{storage.Local{}, sync.OnceFunc(func() { deposit(tbl) })}
+	deposit(start(t, frame.WithStore("", slow)).OrganizedTable(path))
+
+	want := accounts(5)
+	want[0].Balance += 2
+	requireRows(t, rowsOf(t, tbl.Read()), spell(want))
+	requireRows(t, rowsOf(t, outside(engine, path)), spell(want))
 	requireSound(t, tbl)
 }
 

@@ -7,7 +7,7 @@ import (
 	"github.com/keel/keel/internal/cache"
 	"github.com/keel/keel/internal/exec/shuffle"
 	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/optimize"
+	"github.com/keel/keel/internal/physical"
 )
 
 // cachedRows is the rows of a cache, which outlive their job. They end with their session, and are then computed again.
@@ -31,7 +31,7 @@ func (c *cachedRows) Close() {
 
 // fill computes a cache's rows, in place of those that it had. If another job was quicker, they serve only this one.
 func (p *planner) fill(c *cachedRows, old *keptRows, snapshot *cache.Snapshot) (*keptRows, error) {
-	root, err := optimize.Cached(p.job, snapshot)
+	root, err := physical.NewOptimizer(p.job).Cached(p.job.Context(), snapshot)
 	if err != nil {
 		return nil, err
 	}

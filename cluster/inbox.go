@@ -73,7 +73,7 @@ func (in *inbox) scan(f feed) plan.Node {
 }
 
 func scanOf(dataset exec.Dataset, columns []expr.Column) plan.Node {
-	return plan.Scan{Dataset: dataset, ScanRequest: exec.ScanRequest{Columns: columns, Fields: upTo(len(columns))}}
+	return plan.Scan{Dataset: dataset, ScanRequest: plan.ScanRequest{Columns: columns, Fields: upTo(len(columns))}}
 }
 
 // received is the rows of one feed, as a dataset that is always scanned whole.
@@ -88,7 +88,7 @@ type received struct {
 func (r *received) Schema() types.Schema { return plan.SchemaOf(r.Output()) }
 func (r *received) Morsels() []int       { return r.partitions }
 
-func (r *received) Scan(*exec.Job, exec.ScanRequest) (exec.Scan, error) {
+func (r *received) Scan(*exec.Job, plan.ScanRequest) (exec.Scan, error) {
 	return exec.Scan{Source: r, Partitions: max(r.Partitions, 1), Rule: "as exchanged", Rows: r.size.Rows, Bytes: r.size.Bytes}, nil
 }
 

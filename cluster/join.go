@@ -11,7 +11,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/optimize"
+	"github.com/keel/keel/internal/physical"
 	"github.com/keel/keel/internal/settings"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/plan"
@@ -33,7 +33,7 @@ type joining struct {
 func (p *planner) join(n plan.Join) (spread, error) {
 	j := &joining{planner: p, node: n, asked: cmp.Or(n.Hint.Strategy, plan.JoinStrategy(p.job.Settings.JoinStrategy))}
 	for side, input := range n.Inputs() {
-		_, j.estimates[side] = optimize.Estimate(p.job, input)
+		_, j.estimates[side] = physical.NewOptimizer(p.job).Estimate(input)
 		j.keys[side] = list.Map(n.Keys, func(key plan.JoinKey) expr.Expr { return [2]expr.Expr{key.Left, key.Right}[side] })
 	}
 	if j.small = vector.Bit(j.estimates[1] <= j.estimates[0]); n.Hint.Side != plan.EitherSide && j.asked != plan.Salted {

@@ -68,7 +68,7 @@ type arrived struct {
 
 func (a *arrived) Schema() types.Schema { return plan.SchemaOf(a.Columns) }
 
-func (a *arrived) Scan(*exec.Job, exec.ScanRequest) (exec.Scan, error) {
+func (a *arrived) Scan(*exec.Job, plan.ScanRequest) (exec.Scan, error) {
 	return exec.Scan{Source: a.source, Partitions: a.Partitions, Rows: a.Rows, Bytes: a.Bytes}, nil
 }
 

@@ -13,7 +13,6 @@ import (
 	"github.com/keel/keel/internal/cache"
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/optimize"
 	"github.com/keel/keel/internal/physical"
 	"github.com/keel/keel/internal/planning"
 	"github.com/keel/keel/partitioner"
@@ -113,7 +112,7 @@ func (p *planner) tasksFor(bytes int64) int {
 
 // scan gives each task a range of the partitions.
 func (p *planner) scan(node plan.Node) (s spread, err error) {
-	_, bytes := optimize.Estimate(p.job, node)
+	_, bytes := physical.NewOptimizer(p.job).Estimate(node)
 	s = spread{columns: node.Output(), placed: true}
 	if n, ok := node.(plan.Scan); ok {
 		if node, s.partitions, err = p.shipScan(n); err != nil {
@@ -137,7 +136,7 @@ func (p *planner) scan(node plan.Node) (s spread, err error) {
 }
 
 func (p *planner) shipScan(n plan.Scan) (_ plan.Node, partitions int, err error) {
-	scan, err := n.Dataset.Scan(p.job, n.ScanRequest)
+	scan, err := exec.ScanOf(p.job, n.Dataset, n.ScanRequest)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -251,7 +250,7 @@ func (p *planner) sort(n plan.Sort) (spread, error) {
 			n.Keys[i].Expr = computed[i].Column().Ref()
 		}
 	}
-	_, bytes := optimize.Estimate(p.job, n.Input)
+	_, bytes := physical.NewOptimizer(p.job).Estimate(n.Input)
 	ranges := min(max(p.tasksFor(bytes), p.cores), mostBuckets)
 	s, err := p.repartition(plan.Repartition{Input: n.Input, By: partitioner.Range(ranges, n.Keys...)}, nil)
 	if err != nil {

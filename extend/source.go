@@ -58,7 +58,7 @@ func (d *sourced) String() string       { return "the source " + d.Source.Name()
 // A source's size is unknown until it has run, so it is taken to be this large for each partition.
 const assumedRows, assumedRowBytes = 1 << 20, 64
 
-func (d *sourced) Scan(job *exec.Job, request exec.ScanRequest) (exec.Scan, error) {
+func (d *sourced) Scan(job *exec.Job, request plan.ScanRequest) (exec.Scan, error) {
 	r := &reading{Source: d.Source, Request: Request{list.Pick(d.schema, request.Fields), request.Filters}}
 	err := extension.Guard(d.String(), func() (err error) {
 		if r.Count, err = portable.As[Source](d.Source).Partitions(job.Context(), r.Request); r.Count < 0 || r.Count > settings.MaxPartitions {

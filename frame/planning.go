@@ -6,7 +6,6 @@ import (
 	"github.com/keel/keel/internal/host"
 	"github.com/keel/keel/internal/inmemory"
 	"github.com/keel/keel/internal/io/dataset"
-	"github.com/keel/keel/internal/optimize"
 	"github.com/keel/keel/internal/physical"
 	"github.com/keel/keel/internal/portable"
 	"github.com/keel/keel/plan"
@@ -50,5 +49,5 @@ func (e *Engine) optimize(job *exec.Job, analyzed plan.Node) (plan.Node, error) 
 	if err != nil {
 		return nil, err
 	}
-	return optimize.Optimize(job, rewritten)
+	return physical.NewOptimizer(job).Optimize(job.Context(), rewritten)
 }

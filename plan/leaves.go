@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/list"
 )
@@ -46,35 +45,6 @@ func (r Read) WithInputs(...Node) Node { return r }
 func (Read) Output() []expr.Column { return nil }
 
 func (r Read) String() string { return "Read " + fault.HidePasswords(strings.Join(r.Paths, ", ")) }
-
-// Scan reads columns of a dataset. Analysis asks for all of them, and the optimizer narrows the request.
-// A rule may read its Columns and Filters. The rest is the engine's own.
-type Scan struct {
-	Dataset exec.Dataset
-	exec.ScanRequest
-	// Estimate is set by the optimizer, where a join above has a use for it.
-	Estimate *ScanEstimate
-}
-
-// ScanEstimate is what a dataset's metadata says of a [Scan].
-type ScanEstimate struct {
-	// Rows and Bytes are those of the wanted columns of all rows. Unskipped are the rows that the filters do not skip.
-	Rows, Bytes, Unskipped int64
-	Profiles               map[expr.ID]exec.Profile
-}
-
-// Inputs implements [Node].
-func (Scan) Inputs() []Node { return nil }
-
-// WithInputs implements [Node].
-func (s Scan) WithInputs(...Node) Node { return s }
-
-// Output implements [Node].
-func (s Scan) Output() []expr.Column { return s.Columns }
-
-func (s Scan) String() string {
-	return fmt.Sprintf("Scan %s [%s]%s", s.Dataset, list.Join(s.Columns), list.Labelled("skipping by", s.Filters))
-}
 
 // Range is the bigint column "id", from Start up to End, which is left out.
 type Range struct {

@@ -49,7 +49,7 @@ type analyzer struct {
 	charLengths map[expr.ID]int
 	// tablePlans and datasets let each use of a name or a path see the same files, listed once.
 	tablePlans map[tableKey]plan.Node
-	datasets   map[string]exec.Dataset
+	datasets   map[string]plan.Dataset
 
 	usesFileNames bool
 	// waiting are the hints that no join has taken yet.
@@ -79,7 +79,7 @@ type context struct {
 func newAnalyzer(job *exec.Job, catalog planning.Catalog) *analyzer {
 	return &analyzer{
 		job: job, env: job.Env(), context: context{catalog: catalog}, seed: rand.Uint64(),
-		tablePlans: map[tableKey]plan.Node{}, datasets: map[string]exec.Dataset{},
+		tablePlans: map[tableKey]plan.Node{}, datasets: map[string]plan.Dataset{},
 	}
 }
 

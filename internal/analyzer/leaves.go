@@ -8,7 +8,6 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/algebra"
 	"github.com/keel/keel/internal/coerce"
-	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/planning"
 	"github.com/keel/keel/internal/scalar"
@@ -134,7 +133,7 @@ func (a *analyzer) read(n plan.Read) relation {
 	return a.scan(a.datasets[key])
 }
 
-func (a *analyzer) scan(dataset exec.Dataset) relation {
+func (a *analyzer) scan(dataset plan.Dataset) relation {
 	scan := plan.Scan{Dataset: dataset}
 	for i, field := range dataset.Schema() {
 		scan.Columns, scan.Fields = append(scan.Columns, a.newColumn(field.Name, field.Type)), append(scan.Fields, i)

@@ -1,30 +1,24 @@
 package exec
 
 import (
-	"github.com/keel/keel/expr"
-	"github.com/keel/keel/types"
+	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/plan"
 )
 
 // Dataset is stored rows that a plan can scan, such as the files under a folder.
 type Dataset interface {
-	Schema() types.Schema
-	// String names the data in a plan.
-	String() string
+	plan.Dataset
 	// Scan plans a reading. It may read metadata, and reads no rows.
-	Scan(job *Job, request ScanRequest) (Scan, error)
+	Scan(job *Job, request plan.ScanRequest) (Scan, error)
 }
 
-// ScanRequest says what is wanted of a dataset.
-type ScanRequest struct {
-	// Columns are those of each batch, and Fields gives the position of each in the dataset's schema.
-	Columns []expr.Column
-	Fields  []int
-	// Filters let the source skip rows for which one of them is not true. It need not: the plan checks them again.
-	// They read only Columns, and cannot fail.
-	Filters []expr.Expr
-	// Exact has the positions in the dataset's schema of the columns that will be stored. A value that their types
-	// cannot hold is an error, where a query would have it rounded.
-	Exact []int
+// ScanOf plans a reading of the dataset that a plan names.
+func ScanOf(job *Job, dataset plan.Dataset, request plan.ScanRequest) (Scan, error) {
+	readable, ok := dataset.(Dataset)
+	if !ok {
+		return Scan{}, fault.Internal("the dataset %s cannot be scanned", dataset)
+	}
+	return readable.Scan(job, request)
 }
 
 // Scan is a planned reading of a dataset.
@@ -40,7 +34,7 @@ type Scan struct {
 
 // Estimator is a [Dataset] that can estimate a scan for much less than it takes to plan one.
 type Estimator interface {
-	Estimate(job *Job, request ScanRequest) (rows, bytes int64, err error)
+	Estimate(job *Job, request plan.ScanRequest) (rows, bytes int64, err error)
 }
 
 // Shipper is a source that can be sent to another process, as part of a stage.
@@ -56,15 +50,5 @@ type Receiver func(job *Job, data []byte) (Source, error)
 // gives answers.
 type Profiler interface {
 	// Profile describes the columns at the positions in the schema.
-	Profile(job *Job, fields []int) []Profile
-}
-
-// Profile describes the values of a column. The zero Profile says nothing.
-type Profile struct {
-	// Distinct is about how many values there are, or 0.
-	Distinct float64
-	// Least and Most are near the extremes, if HasRange is set. A date is days, a timestamp microseconds, and a decimal
-	// its unscaled digits.
-	Least, Most float64
-	HasRange    bool
+	Profile(job *Job, fields []int) []plan.Profile
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
 
@@ -57,7 +58,7 @@ func (d *Dataset) Schema() types.Schema { return d.schema }
 func (d *Dataset) String() string { return list.Count(d.rows, "row") + " in memory" }
 
 // Scan cuts the rows into even partitions, as Spark does with a collection.
-func (d *Dataset) Scan(job *exec.Job, request exec.ScanRequest) (exec.Scan, error) {
+func (d *Dataset) Scan(job *exec.Job, request plan.ScanRequest) (exec.Scan, error) {
 	if err := d.checkExact(request.Exact); err != nil {
 		return exec.Scan{}, err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/plan"
 )
 
 const (
@@ -134,7 +135,7 @@ type Layout struct {
 type Ranged interface {
 	// Align returns the dataset and another with partitions that match one for one, and says by what. It reports false
 	// unless the other's ranges are of columns that isKey pairs with its own, and are cut at much the same places.
-	Align(job *exec.Job, other exec.Dataset, isKey func(own, other int) bool) (both [2]exec.Dataset, by string, ok bool)
+	Align(job *exec.Job, other plan.Dataset, isKey func(own, other int) bool) (both [2]plan.Dataset, by string, ok bool)
 	// SortedBy returns the fields by which all rows of a scan ascend, with nulls first.
 	SortedBy() []int
 }

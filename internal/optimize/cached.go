@@ -1,20 +1,20 @@
 package optimize
 
 import (
+	"context"
 	"slices"
 
 	"github.com/keel/keel/internal/cache"
-	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/plan"
 )
 
 // Cached optimizes a cache's source as if for a Retain, since any later job may put one above it.
-func Cached(job *exec.Job, snapshot *cache.Snapshot) (plan.Node, error) {
+func (o Optimizer) Cached(ctx context.Context, snapshot *cache.Snapshot) (plan.Node, error) {
 	// Rows that the user never placed are not worth giving up the skipping of files for.
 	if !placesRows(snapshot.Plan) {
-		return Optimize(job, snapshot.Plan)
+		return o.Optimize(ctx, snapshot.Plan)
 	}
-	root, err := Optimize(job, plan.Retain{Input: snapshot.Plan, Partitions: []int{0}})
+	root, err := o.Optimize(ctx, plan.Retain{Input: snapshot.Plan, Partitions: []int{0}})
 	if err != nil {
 		return nil, err
 	}

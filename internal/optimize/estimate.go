@@ -6,7 +6,6 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/algebra"
 	"github.com/keel/keel/internal/cache"
-	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/planning"
 	"github.com/keel/keel/internal/vector"
@@ -23,8 +22,8 @@ const (
 )
 
 // Estimate guesses the rows that an analyzed plan gives, and their bytes in memory. It reads only metadata.
-func Estimate(job *exec.Job, node plan.Node) (rows, bytes int64) {
-	e := estimator{job}.estimate(node)
+func (o Optimizer) Estimate(node plan.Node) (rows, bytes int64) {
+	e := estimator{o}.estimate(node)
 	var width float64
 	for _, column := range node.Output() {
 		width += e.of(column.Ref()).bytes
@@ -32,7 +31,7 @@ func Estimate(job *exec.Job, node plan.Node) (rows, bytes int64) {
 	return int64(math.Ceil(min(e.rows, largestGuess))), int64(min(e.rows*width, largestGuess))
 }
 
-type estimator struct{ job *exec.Job }
+type estimator struct{ Optimizer }
 
 // estimate describes the rows of a plan.
 type estimate struct {
@@ -214,7 +213,7 @@ func (x estimator) filter(n plan.Filter) estimate {
 	if !overScan {
 		return x.estimate(n.Input).passing(n.Condition)
 	}
-	scan.Estimate = measure(x.job, scan)
+	scan.Estimate = x.measure(scan)
 	e := x.scan(scan).passing(n.Condition)
 	e.rows = min(e.rows, float64(scan.Estimate.Unskipped))
 	return e

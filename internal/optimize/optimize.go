@@ -6,18 +6,34 @@
 package optimize
 
 import (
+	"context"
+
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/algebra"
-	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/scalar"
+	"github.com/keel/keel/internal/settings"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
 
+// Optimizer is all that the rules know beside a plan.
+type Optimizer struct {
+	Settings *settings.Settings
+	// Env computes constant expressions.
+	Env        scalar.Env
+	Statistics Statistics
+}
+
+// Statistics tells the optimizer how large its inputs are.
+type Statistics interface {
+	// Measure describes a scan from metadata, or returns nil if it cannot.
+	Measure(scan plan.Scan) *plan.ScanEstimate
+}
+
+// optimizer is the state of one plan's optimization.
 type optimizer struct {
-	job *exec.Job
-	env scalar.Env
+	Optimizer
 	// lastID is the greatest ID of any column.
 	lastID expr.ID
 }
@@ -61,11 +77,11 @@ var (
 	findKeys   = rule{"find join keys", (*optimizer).findJoinKeys}
 )
 
-// Optimize returns a plan with the same columns and rows as an analyzed one. If the job's settings turn the optimizer
+// Optimize returns a plan with the same columns and rows as an analyzed one. If the settings turn the optimizer
 // off, it only does what a Retain needs, and finds the keys of joins, without which each would be a nested loop.
-func Optimize(job *exec.Job, root plan.Node) (plan.Node, error) {
-	o, columns, chosen := &optimizer{job: job, env: job.Env()}, root.Output(), rules
-	if !job.Settings.Optimize {
+func (given Optimizer) Optimize(ctx context.Context, root plan.Node) (plan.Node, error) {
+	o, columns, chosen := &optimizer{Optimizer: given}, root.Output(), rules
+	if !o.Settings.Optimize {
 		chosen = []rule{fixDealing, findKeys}
 	}
 	algebra.Walk(root, func(node plan.Node) {
@@ -74,7 +90,7 @@ func Optimize(job *exec.Job, root plan.Node) (plan.Node, error) {
 		}
 	})
 	for _, r := range chosen {
-		if err := job.Context().Err(); err != nil {
+		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
 		if root = r.apply(o, root); !algebra.SameColumns(root.Output(), columns) {

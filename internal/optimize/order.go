@@ -41,10 +41,10 @@ func (o *optimizer) orderJoins(node plan.Node) plan.Node {
 	for i := range g.inputs {
 		g.inputs[i].node = o.orderJoins(g.inputs[i].node)
 	}
-	g.connect(estimator{o.job})
+	g.connect(estimator{o.Optimizer})
 	var above []plan.Join
 	for _, filter := range slices.Backward(filters) {
-		if filter.Right = o.orderJoins(filter.Right); !g.filterInput(filter, estimator{o.job}) {
+		if filter.Right = o.orderJoins(filter.Right); !g.filterInput(filter, estimator{o.Optimizer}) {
 			above = append(above, filter)
 		}
 	}

@@ -3,7 +3,6 @@ package optimize
 import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/algebra"
-	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/planning"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -16,49 +15,25 @@ func (o *optimizer) measureScans(root plan.Node) plan.Node {
 	}
 	return plan.Rewrite(root, func(node plan.Node) plan.Node {
 		if n, ok := node.(plan.Scan); ok {
-			n.Estimate = measure(o.job, n)
+			n.Estimate = o.measure(n)
 			return n
 		}
 		return node
 	})
 }
 
-func measure(job *exec.Job, n plan.Scan) *plan.ScanEstimate {
+func (o Optimizer) measure(n plan.Scan) *plan.ScanEstimate {
 	if n.Estimate != nil {
 		return n.Estimate
 	}
-	m := &plan.ScanEstimate{Rows: unknownRows, Unskipped: unknownRows, Profiles: map[expr.ID]exec.Profile{}}
-	rows, bytes, err := sizeOfScan(job, n.Dataset, exec.ScanRequest{Columns: n.Columns, Fields: n.Fields})
-	if err != nil { // it fails again when it runs
-		return m
+	if measured := o.Statistics.Measure(n); measured != nil {
+		return measured
 	}
-	m.Rows, m.Unskipped, m.Bytes = rows, rows, bytes
-	if len(n.Filters) > 0 {
-		if rows, _, err := sizeOfScan(job, n.Dataset, n.ScanRequest); err == nil {
-			m.Unskipped = rows
-		}
-	}
-	if profiler, ok := n.Dataset.(exec.Profiler); ok {
-		for i, p := range profiler.Profile(job, n.Fields) {
-			m.Profiles[n.Columns[i].ID] = p
-		}
-	}
-	if measured, ok := n.Dataset.(planning.Measured); ok {
-		useStatistics(m, n, measured.Statistics())
-	}
-	return m
+	return &plan.ScanEstimate{Rows: unknownRows, Unskipped: unknownRows}
 }
 
-func sizeOfScan(job *exec.Job, dataset exec.Dataset, request exec.ScanRequest) (rows, bytes int64, err error) {
-	if estimator, ok := dataset.(exec.Estimator); ok {
-		return estimator.Estimate(job, request)
-	}
-	scan, err := dataset.Scan(job, request)
-	return scan.Rows, scan.Bytes, err
-}
-
-// useStatistics puts what ANALYZE TABLE counted in the place of guesses.
-func useStatistics(m *plan.ScanEstimate, n plan.Scan, statistics planning.Statistics) {
+// UseCounts puts what ANALYZE TABLE counted in the place of guesses.
+func UseCounts(m *plan.ScanEstimate, n plan.Scan, statistics planning.Statistics) {
 	if m.Rows > 0 {
 		scale := float64(statistics.Rows) / float64(m.Rows)
 		m.Rows, m.Unskipped, m.Bytes = statistics.Rows, int64(float64(m.Unskipped)*scale), int64(float64(m.Bytes)*scale)
@@ -67,14 +42,14 @@ func useStatistics(m *plan.ScanEstimate, n plan.Scan, statistics planning.Statis
 		if counted, ok := statistics.Columns[n.Fields[i]]; ok {
 			least, hasLeast := numberOf(expr.Expr{Type: column.Type, Value: counted.Min})
 			most, hasMost := numberOf(expr.Expr{Type: column.Type, Value: counted.Max})
-			m.Profiles[column.ID] = exec.Profile{Distinct: float64(counted.Distinct), Least: least, Most: most, HasRange: hasLeast && hasMost}
+			m.Profiles[column.ID] = plan.Profile{Distinct: float64(counted.Distinct), Least: least, Most: most, HasRange: hasLeast && hasMost}
 		}
 	}
 }
 
 // scan describes all rows of a dataset, whatever the scan may skip.
 func (x estimator) scan(n plan.Scan) estimate {
-	m := measure(x.job, n)
+	m := x.measure(n)
 	e := unrelated(float64(m.Rows), n.Columns)
 	if m.Bytes > 0 {
 		e = e.weighing(float64(m.Bytes))

@@ -23,7 +23,7 @@ func (o *optimizer) simplifyCall(e expr.Expr) expr.Expr {
 		return e
 	}
 	if !slices.ContainsFunc(e.Args, func(arg expr.Expr) bool { return !isLiteral(arg) && arg.Kind != expr.KindLambda }) {
-		return o.env.Fold(e)
+		return o.Env.Fold(e)
 	}
 	switch {
 	case e.Name == "and" || e.Name == "or":
@@ -107,7 +107,7 @@ func (o *optimizer) unwrapCast(e expr.Expr) expr.Expr {
 }
 
 func (o *optimizer) convert(literal expr.Expr, to types.Type) (expr.Expr, bool) {
-	converted, err := o.env.Cast(literal, to)
+	converted, err := o.Env.Cast(literal, to)
 	return converted, err == nil && isLiteral(literal) && isLiteral(converted)
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/inmemory"
 	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/optimize"
+	"github.com/keel/keel/internal/physical"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -97,7 +97,7 @@ func (t *Table) schemaOf(node plan.Node) (types.Schema, error) {
 func (t *Table) collect(node plan.Node) ([]tuple, error) {
 	root, err := t.engine.Analyze(t.job, node)
 	if err == nil {
-		root, err = optimize.Optimize(t.job, root)
+		root, err = physical.NewOptimizer(t.job).Optimize(t.job.Context(), root)
 	}
 	if err != nil {
 		return nil, err

@@ -26,7 +26,7 @@ func (t *Table) Open(number int64) (exec.Dataset, error) {
 }
 
 // PathOf returns the folder of the table, if that is what a dataset reads the last version of.
-func PathOf(d exec.Dataset) (path string, ok bool) {
+func PathOf(d plan.Dataset) (path string, ok bool) {
 	if s, ok := d.(*snapshot); ok && s.isLast {
 		return s.folder.root, true
 	}
@@ -82,7 +82,7 @@ func (s *snapshot) mapFor(job *exec.Job) *dataMap {
 }
 
 // passing returns the files that the map cannot rule out.
-func (s *snapshot) passing(job *exec.Job, request exec.ScanRequest) (files []numbered, err error) {
+func (s *snapshot) passing(job *exec.Job, request plan.ScanRequest) (files []numbered, err error) {
 	condition, m := skip.Compile(request.Filters, request.Columns), s.mapFor(job)
 	if files = s.files; !s.chosen {
 		shards := mayPass(s.zone, request, condition, m.allShards(), func(shard int) (low, high tuple) {
@@ -95,7 +95,7 @@ func (s *snapshot) passing(job *exec.Job, request exec.ScanRequest) (files []num
 	return mayPass(s.zone, request, condition, files, func(f numbered) (low, high tuple) { return s.zoneOf(f.dataFile) }), nil
 }
 
-func mayPass[T any](zone columnSet, request exec.ScanRequest, condition skip.Condition, items []T, bounds func(T) (low, high tuple)) (passed []T) {
+func mayPass[T any](zone columnSet, request plan.ScanRequest, condition skip.Condition, items []T, bounds func(T) (low, high tuple)) (passed []T) {
 	if len(request.Filters) == 0 || len(items) == 0 {
 		return items
 	}
@@ -132,7 +132,7 @@ func (z zones) Zones(column skip.Column) ([]skip.Zone, types.Type) {
 	return all, t
 }
 
-func (s *snapshot) Scan(job *exec.Job, request exec.ScanRequest) (exec.Scan, error) {
+func (s *snapshot) Scan(job *exec.Job, request plan.ScanRequest) (exec.Scan, error) {
 	files, err := s.passing(job, request)
 	if err != nil {
 		return exec.Scan{}, err
@@ -159,7 +159,7 @@ func (s *snapshot) Scan(job *exec.Job, request exec.ScanRequest) (exec.Scan, err
 }
 
 // Estimate reads no file, and without filters no shard either.
-func (s *snapshot) Estimate(job *exec.Job, request exec.ScanRequest) (rows, bytes int64, err error) {
+func (s *snapshot) Estimate(job *exec.Job, request plan.ScanRequest) (rows, bytes int64, err error) {
 	var whole shardEntry
 	for _, entry := range s.entries {
 		whole.Rows, whole.Bytes = whole.Rows+entry.Rows, whole.Bytes+entry.Bytes
@@ -193,7 +193,7 @@ func (s *snapshot) SortedBy() []int {
 const mostAlignedFiles = 8
 
 // Align implements [layout.Ranged]. A partition is a chain of files, of either table, whose ranges overlap.
-func (s *snapshot) Align(job *exec.Job, with exec.Dataset, isKey func(own, other int) bool) (both [2]exec.Dataset, by string, ok bool) {
+func (s *snapshot) Align(job *exec.Job, with plan.Dataset, isKey func(own, other int) bool) (both [2]plan.Dataset, by string, ok bool) {
 	other, ok := with.(*snapshot)
 	if !ok || s.chosen || other.chosen || s.addressed || other.addressed {
 		return both, "", false
@@ -234,7 +234,7 @@ func (s *snapshot) Align(job *exec.Job, with exec.Dataset, isKey func(own, other
 	}
 	sides[0].count, sides[1].count = count, count
 	pays := count > 0 && (len(members) <= mostAlignedFiles*count || count >= 4*job.Threads())
-	return [2]exec.Dataset{&sides[0], &sides[1]}, "ranges of " + list.Join(names(s.position.fields[:n])), pays
+	return [2]plan.Dataset{&sides[0], &sides[1]}, "ranges of " + list.Join(names(s.position.fields[:n])), pays
 }
 
 // Map returns the data map of the last version as rows, one for each file.

@@ -142,7 +142,7 @@ func (p Part) Schema() types.Schema { return p.Set.schema }
 func (p Part) String() string { return list.Count(p.Rows(), "row") + " of a split" }
 
 // Scan implements [exec.Dataset].
-func (p Part) Scan(job *exec.Job, request exec.ScanRequest) (exec.Scan, error) {
+func (p Part) Scan(job *exec.Job, request plan.ScanRequest) (exec.Scan, error) {
 	if err := p.Set.hold(job); err != nil {
 		return exec.Scan{}, err
 	}

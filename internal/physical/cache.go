@@ -5,7 +5,6 @@ import (
 	"github.com/keel/keel/internal/cache"
 	"github.com/keel/keel/internal/exec/shuffle"
 	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/optimize"
 )
 
 // cached reads a cache, which it first fills if no job has.
@@ -39,7 +38,7 @@ func (p *planner) cached(n cache.Scan) (s stream, err error) {
 }
 
 func (p *planner) planSnapshot(snapshot *cache.Snapshot) (stream, error) {
-	root, err := optimize.Cached(p.job, snapshot)
+	root, err := NewOptimizer(p.job).Cached(p.job.Context(), snapshot)
 	if err != nil {
 		return stream{}, err
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/keel/keel/internal/hashtable"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/optimize"
 	"github.com/keel/keel/internal/settings"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/plan"
@@ -98,7 +97,7 @@ func (p *planner) newJoining(n plan.Join, output []expr.Column) *joining {
 		j.sides[0].keys, j.sides[1].keys = append(j.sides[0].keys, key.Left), append(j.sides[1].keys, key.Right)
 	}
 	for side, input := range n.Inputs() {
-		rows, bytes := optimize.Estimate(p.job, input)
+		rows, bytes := NewOptimizer(p.job).Estimate(input)
 		j.sides[side].input, j.sides[side].estimate = input, shuffle.Size{Rows: rows, Bytes: bytes}
 	}
 	j.index(vector.Bit(j.tableBytes(1) <= j.tableBytes(0)))

@@ -14,7 +14,7 @@ import (
 
 // keyedScan is the scan that a side's rows come straight from.
 type keyedScan struct {
-	dataset exec.Dataset
+	dataset plan.Dataset
 	// fields gives the field of the dataset that each key of the join is, or -1.
 	fields []int
 }
@@ -47,7 +47,7 @@ func findScan(node plan.Node, keys []expr.Expr) (keyedScan, bool) {
 	return keyedScan{}, false
 }
 
-func withDataset(node plan.Node, dataset exec.Dataset) plan.Node {
+func withDataset(node plan.Node, dataset plan.Dataset) plan.Node {
 	if scan, ok := node.(plan.Scan); ok {
 		scan.Dataset = dataset
 		return scan
@@ -82,7 +82,7 @@ func (j *joining) useSharedLayout() (by string, ok bool) {
 }
 
 // alignGroups is [layout.Ranged.Align] for datasets that recorded a layout when they were written.
-func alignGroups(job *exec.Job, left, right exec.Dataset, isKey func(left, right int) bool) (both [2]exec.Dataset, by string, ok bool) {
+func alignGroups(job *exec.Job, left, right plan.Dataset, isKey func(left, right int) bool) (both [2]plan.Dataset, by string, ok bool) {
 	leftFiles, isLeftFiles := left.(layout.Dataset)
 	rightFiles, isRightFiles := right.(layout.Dataset)
 	if !isLeftFiles || !isRightFiles {
@@ -93,7 +93,7 @@ func alignGroups(job *exec.Job, left, right exec.Dataset, isKey func(left, right
 		for _, r := range rightLayouts {
 			if l.Text == r.Text && slices.EqualFunc(l.Fields, r.Fields, isKey) {
 				groups := slices.Compact(slices.Sorted(slices.Values(slices.Concat(l.Groups, r.Groups))))
-				return [2]exec.Dataset{l.Regroup(groups), r.Regroup(groups)}, l.String(), true
+				return [2]plan.Dataset{l.Regroup(groups), r.Regroup(groups)}, l.String(), true
 			}
 		}
 	}

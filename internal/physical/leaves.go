@@ -16,7 +16,7 @@ import (
 func (p *planner) scan(n plan.Scan) (stream, error) {
 	request := n.ScanRequest
 	request.Filters = slices.Concat(request.Filters, p.keyConditions)
-	scan, err := n.Dataset.Scan(p.job, request)
+	scan, err := exec.ScanOf(p.job, n.Dataset, request)
 	if err != nil {
 		return stream{}, err
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/keel/keel/internal/settings"
 	"github.com/keel/keel/internal/testkit"
 	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/plan"
 )
 
 func must[T any](value T, err error) T {
@@ -50,7 +51,7 @@ func readInPieces(t *testing.T, name string) (rows [][]any, pieces int) {
 	defer job.End(nil)
 	library := dataset.Library{Stores: mounts.Stores{}, Formats: map[string]dataset.Format{"arrow": tinyPieces{}}}
 	data := must(library.Open(job, dataset.Spec{Format: "arrow", Paths: []string{name}}))
-	var request exec.ScanRequest
+	var request plan.ScanRequest
 	for i, field := range data.Schema() {
 		request.Columns, request.Fields = append(request.Columns, expr.Column{Name: field.Name, Type: field.Type}), append(request.Fields, i)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/keel/keel/internal/layout"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/io/storage"
+	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
 
@@ -81,7 +82,7 @@ type regrouped struct {
 	groups   []string
 }
 
-func (r regrouped) Scan(job *exec.Job, request exec.ScanRequest) (exec.Scan, error) {
+func (r regrouped) Scan(job *exec.Job, request plan.ScanRequest) (exec.Scan, error) {
 	scan, err := r.Dataset.Scan(job, request)
 	if err != nil {
 		return scan, err

@@ -9,6 +9,7 @@ import (
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/io/storage"
+	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
 
@@ -37,7 +38,7 @@ type Listed struct {
 }
 
 // ScanListing plans a reading of the files. The caller sets the Partitions and the Rule of the scan.
-func (l Library) ScanListing(job *exec.Job, listing Listing, request exec.ScanRequest) (_ exec.Scan, err error) {
+func (l Library) ScanListing(job *exec.Job, listing Listing, request plan.ScanRequest) (_ exec.Scan, err error) {
 	d := &Dataset{formatName: listing.Format, schema: listing.Schema, partitionFields: listing.Constants}
 	if d.format, err = l.format(listing.Format, "a listing"); err != nil {
 		return exec.Scan{}, err

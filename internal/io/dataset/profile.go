@@ -5,34 +5,35 @@ import (
 
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
 
 // Profiler is a [Format] whose metadata tells of the values.
 type Profiler interface {
 	// Profile describes a column in some parts of a file, such as its row groups.
-	Profile(file File, column types.Field) []exec.Profile
+	Profile(file File, column types.Field) []plan.Profile
 }
 
 // profiledFiles is how many files stand for all.
 const profiledFiles = 8
 
 // Profile implements [exec.Profiler].
-func (d *Dataset) Profile(job *exec.Job, fields []int) []exec.Profile {
-	var parts [][][]exec.Profile // by file, by field
+func (d *Dataset) Profile(job *exec.Job, fields []int) []plan.Profile {
+	var parts [][][]plan.Profile // by file, by field
 	if format, ok := d.format.(Profiler); ok {
 		// A file that cannot be read fails the scan, which says why.
-		parts, _ = eachFile(job, spreadOver(d.files, profiledFiles), func(f File) ([][]exec.Profile, error) {
-			return list.Map(fields, func(field int) []exec.Profile { return format.Profile(f, d.schema[field]) }), nil
+		parts, _ = eachFile(job, spreadOver(d.files, profiledFiles), func(f File) ([][]plan.Profile, error) {
+			return list.Map(fields, func(field int) []plan.Profile { return format.Profile(f, d.schema[field]) }), nil
 		})
 	}
-	profiles := make([]exec.Profile, len(fields))
+	profiles := make([]plan.Profile, len(fields))
 	for i, field := range fields {
 		if position := slices.Index(d.partitionFields, field); position >= 0 {
 			profiles[i] = d.profilePartitions(position, d.schema[field].Type)
 			continue
 		}
-		var all []exec.Profile
+		var all []plan.Profile
 		for _, file := range parts {
 			if file != nil {
 				all = append(all, file[i]...)
@@ -54,18 +55,18 @@ func spreadOver(files []*file, n int) (picked []*file) {
 	return picked
 }
 
-func (d *Dataset) profilePartitions(position int, t types.Type) exec.Profile {
+func (d *Dataset) profilePartitions(position int, t types.Type) plan.Profile {
 	type key struct {
 		number int64
 		text   string
 	}
 	seen := map[key]bool{}
-	var parts []exec.Profile
+	var parts []plan.Profile
 	for _, f := range d.files {
 		value := f.values[position]
 		if k := (key{value.Low, value.Text}); value.Valid && !seen[k] {
 			seen[k] = true
-			parts = append(parts, exec.Profile{Least: float64(value.Low), Most: float64(value.Low), HasRange: t.IsIntegral() || t.IsDatetime()})
+			parts = append(parts, plan.Profile{Least: float64(value.Low), Most: float64(value.Low), HasRange: t.IsIntegral() || t.IsDatetime()})
 		}
 	}
 	profile := mergeProfiles(parts)
@@ -74,7 +75,7 @@ func (d *Dataset) profilePartitions(position int, t types.Type) exec.Profile {
 }
 
 // mergeProfiles takes the parts for samples of the same values, but one that spans a share of the range for that share.
-func mergeProfiles(parts []exec.Profile) (all exec.Profile) {
+func mergeProfiles(parts []plan.Profile) (all plan.Profile) {
 	for _, part := range parts {
 		switch {
 		case part.HasRange && all.HasRange:

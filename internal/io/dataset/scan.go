@@ -8,6 +8,7 @@ import (
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/scalar"
 	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
 
@@ -19,7 +20,7 @@ const (
 )
 
 // Scan implements [exec.Dataset].
-func (d *Dataset) Scan(job *exec.Job, request exec.ScanRequest) (exec.Scan, error) {
+func (d *Dataset) Scan(job *exec.Job, request plan.ScanRequest) (exec.Scan, error) {
 	s := &source{format: d.format, recipe: recipe{Format: d.formatName, Request: Request{Options: d.options, Findings: d.findings}}}
 	var partitionColumns []expr.Column
 	var positions []int

@@ -20,6 +20,7 @@ import (
 	"github.com/keel/keel/internal/testkit"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/io/storage"
+	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
 
@@ -82,7 +83,7 @@ func (r *reading) run(t testing.TB, skipping bool) (got result, err error) {
 	if err != nil {
 		return got, err
 	}
-	var request exec.ScanRequest
+	var request plan.ScanRequest
 	for i, field := range data.Schema() {
 		request.Columns = append(request.Columns, expr.Column{ID: expr.ID(i + 1), Name: field.Name, Type: field.Type})
 		request.Fields = append(request.Fields, i)

@@ -9,14 +9,14 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/parquetio/internal/meta"
+	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
 
 // Profile implements [dataset.Profiler], with the bounds of each row group and the dictionary of the first.
-func (Reader) Profile(file dataset.File, column types.Field) []exec.Profile {
+func (Reader) Profile(file dataset.File, column types.Field) []plan.Profile {
 	footer, err := footerOf(file)
 	if err != nil {
 		return nil
@@ -27,7 +27,7 @@ func (Reader) Profile(file dataset.File, column types.Field) []exec.Profile {
 	if at < 0 {
 		return nil
 	}
-	leaf, profiles := footer.Root.Children[at], make([]exec.Profile, len(footer.Groups))
+	leaf, profiles := footer.Root.Children[at], make([]plan.Profile, len(footer.Groups))
 	for i := range footer.Groups {
 		chunk, p := &footer.Groups[i].Chunks[leaf.Index], &profiles[i]
 		p.Least, p.Most = boundAsNumber(leaf, chunk.Min), boundAsNumber(leaf, chunk.Max)

@@ -11,9 +11,9 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/calendar"
 	"github.com/keel/keel/internal/display"
-	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/scalar"
+	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
 
@@ -24,12 +24,12 @@ const maxArgs = 990
 // is sent only if the database passes at least the rows that Keel would.
 type statement struct {
 	table   *table
-	request exec.ScanRequest
+	request plan.ScanRequest
 	text    string
 	args    []any
 }
 
-func (t *table) statement(request exec.ScanRequest, partition int) *statement {
+func (t *table) statement(request plan.ScanRequest, partition int) *statement {
 	s := &statement{table: t, request: request}
 	var conditions []string
 	cut := func(test string, at int) string {

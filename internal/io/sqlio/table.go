@@ -13,6 +13,7 @@ import (
 	"github.com/keel/keel/internal/lazy"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
 
@@ -100,7 +101,7 @@ func (t *table) String() string       { return Format + " " + t.name }
 const guessedRows = 10_000_000
 
 // Scan implements [exec.Dataset].
-func (t *table) Scan(_ *exec.Job, request exec.ScanRequest) (exec.Scan, error) {
+func (t *table) Scan(_ *exec.Job, request plan.ScanRequest) (exec.Scan, error) {
 	s := &source{table: t, columns: list.Pick(t.schema, request.Fields)}
 	for partition := range t.ranges.count() {
 		s.statements = append(s.statements, t.statement(request, partition))

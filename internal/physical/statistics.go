@@ -1,0 +1,47 @@
+package physical
+
+import (
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/optimize"
+	"github.com/keel/keel/internal/planning"
+	"github.com/keel/keel/plan"
+)
+
+// NewOptimizer returns an optimizer with a job's settings, which measures scans by their datasets' metadata.
+func NewOptimizer(job *exec.Job) optimize.Optimizer {
+	return optimize.Optimizer{Settings: &job.Settings, Env: job.Env(), Statistics: metadata{job}}
+}
+
+// metadata implements [optimize.Statistics].
+type metadata struct{ job *exec.Job }
+
+func (m metadata) Measure(n plan.Scan) *plan.ScanEstimate {
+	rows, bytes, err := m.sizeOf(n.Dataset, plan.ScanRequest{Columns: n.Columns, Fields: n.Fields})
+	if err != nil { // it fails again when it runs
+		return nil
+	}
+	estimate := &plan.ScanEstimate{Rows: rows, Unskipped: rows, Bytes: bytes, Profiles: map[expr.ID]plan.Profile{}}
+	if len(n.Filters) > 0 {
+		if rows, _, err := m.sizeOf(n.Dataset, n.ScanRequest); err == nil {
+			estimate.Unskipped = rows
+		}
+	}
+	if profiler, ok := n.Dataset.(exec.Profiler); ok {
+		for i, profile := range profiler.Profile(m.job, n.Fields) {
+			estimate.Profiles[n.Columns[i].ID] = profile
+		}
+	}
+	if measured, ok := n.Dataset.(planning.Measured); ok {
+		optimize.UseCounts(estimate, n, measured.Statistics())
+	}
+	return estimate
+}
+
+func (m metadata) sizeOf(dataset plan.Dataset, request plan.ScanRequest) (rows, bytes int64, err error) {
+	if estimator, ok := dataset.(exec.Estimator); ok {
+		return estimator.Estimate(m.job, request)
+	}
+	scan, err := exec.ScanOf(m.job, dataset, request)
+	return scan.Rows, scan.Bytes, err
+}

@@ -39,8 +39,9 @@ func (c command) drop(s sql.Drop) error {
 	}
 	var dropped *catalog.Table
 	err = c.updateDatabase(t.database, func(database *catalog.Database) error {
-		if dropped = nil; t.checkCurrent(database) != nil {
-			return skipIf(s.IfExists, t.checkCurrent(database))
+		dropped = nil // an earlier attempt may have set it
+		if err := t.checkCurrent(database); err != nil {
+			return skipIf(s.IfExists, err)
 		}
 		dropped = database.Tables[t.name]
 		delete(database.Tables, t.name)
@@ -116,7 +117,8 @@ func (c command) addColumns(s sql.AddColumns) error {
 
 func (c command) setProperties(s sql.SetProperties) error {
 	if c.state.views[temporaryKey(s.Table)] != nil {
-		return fault.New("EXPECT_PERMANENT_VIEW_NOT_TEMP", "%s is temporary, so it has no properties", sql.QuoteName(s.Table...))
+		return fault.New("EXPECT_PERMANENT_VIEW_NOT_TEMP", "%s is temporary, so it has no properties",
+			sql.QuoteName(s.Table...))
 	}
 	t, err := c.findStored(s.Table)
 	if err != nil {
@@ -187,7 +189,8 @@ func (c command) truncate(s sql.Truncate) error {
 		})
 	}
 	if t.External {
-		return fault.New("UNSUPPORTED_FEATURE.TABLE_OPERATION", "%s is external, so its files are not the catalog's to delete", t)
+		return fault.New("UNSUPPORTED_FEATURE.TABLE_OPERATION",
+			"%s is external, so its files are not the catalog's to delete", t)
 	}
 	partitions, err := c.matching(t, s.Partition)
 	if err != nil {
@@ -199,7 +202,8 @@ func (c command) truncate(s sql.Truncate) error {
 	for _, p := range partitions {
 		if t.Partitions[p.key] != "" {
 			return fault.New("UNSUPPORTED_FEATURE.TABLE_OPERATION",
-				"the partition %s has a LOCATION of its own, so its files are not the catalog's to delete: drop the partition", p.key)
+				"the partition %s has a LOCATION of its own, so its files are not the catalog's to delete: drop the partition",
+				p.key)
 		}
 	}
 	folders := list.Map(partitions, func(p partition) string { return p.key })

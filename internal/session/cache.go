@@ -20,7 +20,7 @@ import (
 type caches struct {
 	mu    sync.Mutex
 	byKey map[string]*cached
-	// analyzing holds the caches whose sources each job is in the middle of.
+	// analyzing holds, for each job, the caches whose sources it is analyzing, from the outermost in.
 	analyzing map[*exec.Job][]*cached
 }
 
@@ -95,7 +95,8 @@ type cacheSource struct {
 func (s cacheSource) WithInputs(...plan.Node) plan.Node { return s }
 
 func (s cacheSource) Analyze(analysis plan.Analysis) (plan.Node, error) {
-	cs, job := s.caches, planning.JobOf(analysis)
+	cs := s.caches
+	job := planning.JobOf(analysis)
 	cs.mu.Lock()
 	outer := cs.analyzing[job]
 	cs.analyzing = with(cs.analyzing, job, append(slices.Clip(outer), s.entry))
@@ -103,7 +104,8 @@ func (s cacheSource) Analyze(analysis plan.Analysis) (plan.Node, error) {
 	defer func() {
 		cs.mu.Lock()
 		defer cs.mu.Unlock()
-		if cs.analyzing[job] = outer; outer == nil {
+		cs.analyzing[job] = outer
+		if outer == nil {
 			delete(cs.analyzing, job)
 		}
 	}()
@@ -120,7 +122,8 @@ func (c command) cacheKey(name []string) string {
 
 func (c command) cache(s sql.Cache) error {
 	if s.Query != nil {
-		if err := c.createView(sql.CreateView{Creation: sql.Creation{Name: s.Table, Temporary: true}, Query: s.Query}); err != nil {
+		view := sql.CreateView{Creation: sql.Creation{Name: s.Table, Temporary: true}, Query: s.Query}
+		if err := c.createView(view); err != nil {
 			return err
 		}
 		c.scope = c.session.scope()
@@ -129,7 +132,9 @@ func (c command) cache(s sql.Cache) error {
 	if err != nil {
 		return err
 	}
-	key, view, cs := c.cacheKey(s.Table), c.state.views[temporaryKey(s.Table)], &c.session.caches
+	key := c.cacheKey(s.Table)
+	view := c.state.views[temporaryKey(s.Table)]
+	cs := &c.session.caches
 	entry := &cached{view: view, keys: map[string]bool{key: true}, paths: map[string]bool{}}
 	entry.Cache = c.session.host.Cache(cacheSource{func(job *exec.Job) (plan.Node, error) {
 		now := command{c.session.scope(), job}
@@ -151,7 +156,8 @@ func (c command) cache(s sql.Cache) error {
 	if s.Lazy {
 		return nil
 	}
-	if _, _, err = c.collect(plan.Select{Input: plan.Table{Name: s.Table}, Exprs: []expr.Expr{expr.Count("*")}}); err != nil {
+	countRows := plan.Select{Input: plan.Table{Name: s.Table}, Exprs: []expr.Expr{expr.Count("*")}}
+	if _, _, err = c.collect(countRows); err != nil {
 		cs.drop(func(other string) bool { return other == key })
 	}
 	return err
@@ -167,11 +173,12 @@ func (c command) uncache(s sql.Uncache) error {
 	return nil
 }
 
-// invalidate follows a statement, even one that failed. A statement that it does not know makes all caches stale.
+// invalidate refreshes or drops the caches that a statement made stale, even if it failed. A kind of statement that
+// is not listed here makes all caches stale.
 func (c command) invalidate(statement sql.Statement, succeeded bool) {
 	switch s := statement.(type) {
-	case sql.Set, sql.Reset, sql.Use, sql.Declare, sql.SetVariables, sql.Cache, sql.Uncache, sql.Analyze, sql.SetProperties,
-		sql.CreateDatabase:
+	case sql.Set, sql.Reset, sql.Use, sql.Declare, sql.SetVariables, sql.Cache, sql.Uncache, sql.Analyze,
+		sql.SetProperties, sql.CreateDatabase:
 	case sql.Several:
 		for _, insert := range s {
 			c.invalidate(insert, succeeded)
@@ -207,7 +214,8 @@ func (c command) invalidate(statement sql.Statement, succeeded bool) {
 	}
 }
 
-// reads takes a glob for the folder that it starts in.
+// reads reports whether the cache read files at, above or below a location. A glob counts as the folder that it
+// starts in: logs/2024-*/a.json is logs/.
 func (entry *cached) reads(location string) bool {
 	return anyKey(entry.paths, func(read string) bool {
 		if i := strings.IndexAny(read, "*?[{"); i >= 0 {
@@ -222,13 +230,16 @@ func (c command) changed(name []string) {
 	if !c.session.caches.any() {
 		return
 	}
-	key, location := c.cacheKey(name), ""
+	key := c.cacheKey(name)
+	location := ""
 	if view := c.state.views[key]; view != nil && view.files != nil {
 		location = view.files.Location
 	} else if t, err := c.findTable(name); err == nil {
 		location = c.locate(t.Location)
 	}
-	c.session.caches.refresh(func(entry *cached) bool { return entry.keys[key] || location != "" && entry.reads(location) })
+	c.session.caches.refresh(func(entry *cached) bool {
+		return entry.keys[key] || location != "" && entry.reads(location)
+	})
 }
 
 func (c command) redefined(s sql.Creation, global, succeeded bool) {

@@ -38,7 +38,7 @@ func (s *Session) Run(ctx context.Context, statement sql.Statement) (result Resu
 	return result, err
 }
 
-// reporter returns how to run a statement that only tells of something, and nil for any other.
+// reporter returns how to run a statement that only reports, such as SHOW or EXPLAIN, and nil for any other.
 func reporter(statement sql.Statement) func(command) (Result, error) {
 	switch s := statement.(type) {
 	case sql.Explain:

@@ -25,7 +25,8 @@ func (c command) conform(in insertion) (plan.Node, error) {
 	}
 	for _, name := range in.Columns {
 		if indexOfName(columnNames(t.columns), name) < 0 {
-			return nil, fault.New("UNRESOLVED_COLUMN.WITH_SUGGESTION", "%s has no column %s, only %s", t, sql.QuoteName(name), quotedList(names))
+			return nil, fault.New("UNRESOLVED_COLUMN.WITH_SUGGESTION", "%s has no column %s, only %s",
+				t, sql.QuoteName(name), quotedList(names))
 		}
 	}
 	defaults, err := list.TryMap(wanted, c.defaultOf)
@@ -68,10 +69,12 @@ func checkGiven(t table, given, wanted []string, count int) error {
 		if count > len(given) {
 			class = "INSERT_COLUMN_ARITY_MISMATCH.TOO_MANY_DATA_COLUMNS"
 		}
-		return fault.New(class, "the query gives %s, and %s takes %d here: %s", list.Count(count, "column"), t, len(given), quotedList(given))
+		return fault.New(class, "the query gives %s, and %s takes %d here: %s",
+			list.Count(count, "column"), t, len(given), quotedList(given))
 	}
 	if extra := list.Filter(given, func(name string) bool { return indexOfName(wanted, name) < 0 }); len(extra) > 0 {
-		return fault.New("INCOMPATIBLE_DATA_FOR_TABLE.EXTRA_COLUMNS", "%s takes %s here, and not %s", t, quotedList(wanted), quotedList(extra))
+		return fault.New("INCOMPATIBLE_DATA_FOR_TABLE.EXTRA_COLUMNS", "%s takes %s here, and not %s",
+			t, quotedList(wanted), quotedList(extra))
 	}
 	return checkDistinct(given)
 }
@@ -140,5 +143,6 @@ func fitLength(value expr.Expr, column sql.Column) expr.Expr {
 		fitted = expr.Call("rpad", value, column.Length)
 	}
 	message := fmt.Sprintf("a value is too long for the %s column %s", column.TypeText(), sql.QuoteName(column.Name))
-	return expr.When(expr.Call("length", expr.Call("rtrim", value)).Gt(column.Length), assignment.Raise("EXCEED_LIMIT_LENGTH", expr.Lit(message))).Otherwise(fitted)
+	tooLong := expr.Call("length", expr.Call("rtrim", value)).Gt(column.Length)
+	return expr.When(tooLong, assignment.Raise("EXCEED_LIMIT_LENGTH", expr.Lit(message))).Otherwise(fitted)
 }

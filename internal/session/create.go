@@ -22,7 +22,8 @@ import (
 
 func newID() string { return strings.ToLower(rand.Text()[:12]) }
 
-// createTable writes the rows of a query before it enters the table, so that no one sees the table without them.
+// createTable writes the rows of a query before it adds the table to the catalog, so that no one sees the table
+// without them.
 func (c command) createTable(s sql.CreateTable) error {
 	if s.Temporary {
 		return c.createViewOfFiles(s)
@@ -61,7 +62,8 @@ func (c command) createTable(s sql.CreateTable) error {
 			err = checkVacant(database, place, s.Creation, false)
 		}
 		if entered = err == nil; entered {
-			replaced, database.Tables[place.name] = database.Tables[place.name], t.Table
+			replaced = database.Tables[place.name]
+			database.Tables[place.name] = t.Table
 		}
 		return err
 	})
@@ -109,7 +111,8 @@ func checkVacant(database *catalog.Database, place storedName, s sql.Creation, i
 	case old == nil:
 		return nil
 	case !s.Replace:
-		return skipIf(s.IfNotExists, fault.New("TABLE_OR_VIEW_ALREADY_EXISTS", "%s exists: drop it, or write OR REPLACE or IF NOT EXISTS", place))
+		return skipIf(s.IfNotExists, fault.New("TABLE_OR_VIEW_ALREADY_EXISTS",
+			"%s exists: drop it, or write OR REPLACE or IF NOT EXISTS", place))
 	case isView && old.View == nil:
 		return fault.New("EXPECT_VIEW_NOT_TABLE.NO_ALTERNATIVE", "%s is a table, which a view cannot replace", place)
 	case !isView && old.View != nil:
@@ -169,17 +172,20 @@ func (c command) define(place storedName, s sql.CreateTable) (_ table, err error
 	}
 	entry := &catalog.Table{
 		ID: newID(), Comment: s.Comment, Properties: s.Properties, Format: cmp.Or(s.Format, "parquet"), Options: s.Options,
-		External: s.Location != "", PartitionColumns: len(s.PartitionBy), Partitions: map[string]string{}, MayBeHive: mayBeHive,
+		External: s.Location != "", PartitionColumns: len(s.PartitionBy), Partitions: map[string]string{},
+		MayBeHive: mayBeHive,
 	}
 	if formats := c.session.host.Files().Formats; formats[entry.Format] == nil && entry.Format != organizedFormat {
-		return table{}, fault.Unsupported("tables in the format %s. It has %s", entry.Format, list.Join(slices.Sorted(maps.Keys(formats))))
+		return table{}, fault.Unsupported("tables in the format %s. It has %s",
+			entry.Format, list.Join(slices.Sorted(maps.Keys(formats))))
 	}
 	if entry.Format != organizedFormat {
 		if err := option.CheckNames(entry.Options); err != nil {
 			return table{}, err
 		}
 	}
-	if _, isStated := entry.Options[catalog.OverwriteMode]; !isStated && len(s.PartitionBy) > 0 && (s.IsHive || s.Format == "hivetext") {
+	_, isStated := entry.Options[catalog.OverwriteMode]
+	if !isStated && len(s.PartitionBy) > 0 && (s.IsHive || s.Format == "hivetext") {
 		entry.Options = with(entry.Options, catalog.OverwriteMode, "dynamic")
 	}
 	if entry.External {
@@ -221,13 +227,15 @@ func (c command) withColumns(s sql.CreateTable) (sql.CreateTable, error) {
 	case s.Columns == nil && s.Location == "":
 		return s, fault.New("UNABLE_TO_INFER_SCHEMA", "a table needs columns, a query, or a LOCATION that has files")
 	case s.Columns == nil:
-		files, err := c.session.host.Files().Open(c.job, dataset.Spec{Format: s.Format, Paths: []string{s.Location}, Options: s.Options})
+		spec := dataset.Spec{Format: s.Format, Paths: []string{s.Location}, Options: s.Options}
+		files, err := c.session.host.Files().Open(c.job, spec)
 		if err != nil {
 			return s, err
 		}
 		found := columnNames(columnsOf(files.PartitionColumns()))
 		if s.PartitionBy != nil && !slices.EqualFunc(s.PartitionBy, found, strings.EqualFold) {
-			return s, fault.New("CONFLICTING_PARTITION_COLUMN_NAMES", "the folders in %s are partitioned by [%s]", s.Location, quotedList(found))
+			return s, fault.New("CONFLICTING_PARTITION_COLUMN_NAMES", "the folders in %s are partitioned by [%s]",
+				s.Location, quotedList(found))
 		}
 		s.Columns, s.PartitionBy = columnsOf(files.Schema()), found
 	}
@@ -240,7 +248,8 @@ func positionsOf(columns []sql.Column, names []string) ([]int, error) {
 		if position := indexOfName(all, name); position >= 0 {
 			return position, nil
 		}
-		return 0, fault.New("COLUMN_NOT_DEFINED_IN_TABLE", "%s is not among the columns %s", sql.QuoteName(name), quotedList(all))
+		return 0, fault.New("COLUMN_NOT_DEFINED_IN_TABLE", "%s is not among the columns %s",
+			sql.QuoteName(name), quotedList(all))
 	})
 }
 
@@ -257,8 +266,10 @@ func partitionsLast(columns []sql.Column, partitionBy []string) ([]sql.Column, e
 	}
 	ordered := list.Filter(columns, func(column sql.Column) bool { return indexOfName(partitionBy, column.Name) < 0 })
 	for _, column := range list.Pick(columns, positions) {
-		if ordered = append(ordered, column); column.Type.IsNested() {
-			return nil, fault.New("INVALID_PARTITION_COLUMN_DATA_TYPE", "%s is of type %s, which cannot name a folder", sql.QuoteName(column.Name), column.Type)
+		ordered = append(ordered, column)
+		if column.Type.IsNested() {
+			return nil, fault.New("INVALID_PARTITION_COLUMN_DATA_TYPE", "%s is of type %s, which cannot name a folder",
+				sql.QuoteName(column.Name), column.Type)
 		}
 	}
 	return ordered, nil
@@ -280,7 +291,8 @@ func (c command) checkDefaults(columns []sql.Column) error {
 			_, err = c.evaluate(value)
 		}
 		if _, isMistake := errors.AsType[*fault.Error](err); isMistake {
-			return fault.New("INVALID_DEFAULT_VALUE.DATA_TYPE", "%s cannot be the default of %s: %w", column.Default, sql.QuoteName(column.Name), err)
+			return fault.New("INVALID_DEFAULT_VALUE.DATA_TYPE", "%s cannot be the default of %s: %w",
+				column.Default, sql.QuoteName(column.Name), err)
 		} else if err != nil {
 			return err
 		}

@@ -21,7 +21,8 @@ var plainName = lazy.Regexp(`^\w{1,128}$`)
 
 func checkName(name string) error {
 	if !plainName().MatchString(name) {
-		return fault.New("INVALID_SCHEMA_OR_RELATION_NAME", "%s cannot be a name, which has up to 128 letters, digits and _", sql.QuoteName(name))
+		return fault.New("INVALID_SCHEMA_OR_RELATION_NAME", "%s cannot be a name, which has up to 128 letters, digits and _",
+			sql.QuoteName(name))
 	}
 	return nil
 }
@@ -72,14 +73,16 @@ func databaseFolder(name string, database *catalog.Database) string {
 }
 
 func (c command) createDatabase(s sql.CreateDatabase) (err error) {
-	name, database := c.databaseName(s.Name), catalog.NewDatabase()
+	name := c.databaseName(s.Name)
+	database := catalog.NewDatabase()
 	if err := checkName(name); err != nil {
 		return err
 	}
 	if name == globalViews {
 		return fault.New("INVALID_SCHEMA_OR_RELATION_NAME", "%s is kept for global temporary views", name)
 	}
-	if database.Comment, database.Properties = s.Comment, s.Properties; s.Location != "" {
+	database.Comment, database.Properties = s.Comment, s.Properties
+	if s.Location != "" {
 		if database.Location, err = absolute(s.Location); err != nil {
 			return err
 		}

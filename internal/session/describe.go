@@ -23,7 +23,8 @@ func describedType(column sql.Column) string {
 
 func describeColumns(columns []sql.Column) [][]types.Value {
 	return list.Map(columns, func(column sql.Column) []types.Value {
-		return append(texts(column.Name, describedType(column)), types.Value{Valid: column.Comment != "", Text: column.Comment})
+		comment := types.Value{Valid: column.Comment != "", Text: column.Comment}
+		return append(texts(column.Name, describedType(column)), comment)
 	})
 }
 
@@ -56,7 +57,8 @@ func (c command) describe(s sql.Describe) (Result, error) {
 		}
 		rows = append(append(rows, texts("", "", ""), texts("# Detailed Table Information", "", "")), details...)
 	}
-	if defaulted := list.Filter(t.columns, func(column sql.Column) bool { return column.Default != "" }); len(defaulted) > 0 {
+	defaulted := list.Filter(t.columns, func(column sql.Column) bool { return column.Default != "" })
+	if len(defaulted) > 0 {
 		rows = append(rows, texts("", "", ""), texts("# Column Default Values", "", ""))
 		for _, column := range defaulted {
 			rows = append(rows, texts(column.Name, describedType(column), column.Default))
@@ -74,7 +76,8 @@ func bracketed(items []string) string {
 
 func propertyList(properties map[string]string) string {
 	properties = withoutSecrets(properties)
-	return bracketed(list.Map(slices.Sorted(maps.Keys(properties)), func(key string) string { return key + "=" + properties[key] }))
+	keys := slices.Sorted(maps.Keys(properties))
+	return bracketed(list.Map(keys, func(key string) string { return key + "=" + properties[key] }))
 }
 
 func (c command) details(t table) (rows [][]types.Value, err error) {
@@ -123,10 +126,15 @@ func describeColumn(t table, s sql.Describe) (Result, error) {
 	const unknown = "NULL"
 	position := indexOfName(columnNames(t.columns), s.Column)
 	if position < 0 {
-		return Result{}, fault.New("UNRESOLVED_COLUMN.WITH_SUGGESTION", "there is no column %s, only %s", sql.QuoteName(s.Column), quotedList(columnNames(t.columns)))
+		return Result{}, fault.New("UNRESOLVED_COLUMN.WITH_SUGGESTION", "there is no column %s, only %s",
+			sql.QuoteName(s.Column), quotedList(columnNames(t.columns)))
 	}
 	column := t.columns[position]
-	rows := [][]types.Value{texts("col_name", column.Name), texts("data_type", describedType(column)), texts("comment", cmp.Or(column.Comment, unknown))}
+	rows := [][]types.Value{
+		texts("col_name", column.Name),
+		texts("data_type", describedType(column)),
+		texts("comment", cmp.Or(column.Comment, unknown)),
+	}
 	if !s.Extended {
 		return stringsResult(rows, "info_name", "info_value"), nil
 	}
@@ -159,7 +167,10 @@ func (c command) describeDatabase(s sql.DescribeDatabase) (Result, error) {
 		return Result{}, err
 	}
 	location, err := absolute(c.locate(databaseFolder(name, database)))
-	rows := [][]types.Value{texts("Catalog Name", catalogName), texts("Namespace Name", name), texts("Comment", database.Comment), texts("Location", location)}
+	rows := [][]types.Value{
+		texts("Catalog Name", catalogName), texts("Namespace Name", name),
+		texts("Comment", database.Comment), texts("Location", location),
+	}
 	if s.Extended {
 		rows = append(rows, texts("Properties", propertyList(database.Properties)))
 	}

@@ -69,7 +69,8 @@ func (c command) findFunction(name []string) (*function, error) {
 		return nil, err
 	}
 	c.within = append(slices.Clip(c.within), "function "+place.String())
-	statement, err := sql.Parse(sql.Whole(stored.Text), sql.Env{Zone: c.job.Settings.Zone, Now: time.Now(), Constant: c.evaluate})
+	env := sql.Env{Zone: c.job.Settings.Zone, Now: time.Now(), Constant: c.evaluate}
+	statement, err := sql.Parse(sql.Whole(stored.Text), env)
 	if fault.HasClass(err, "CYCLIC_FUNCTION_REFERENCE") {
 		return nil, err
 	}
@@ -145,7 +146,8 @@ func (t trial) Routine(*exec.Job, []string) (*planning.Routine, error) { return 
 func (c command) checkFunction(f *function) error {
 	params := f.Routine.Params
 	for i, param := range params {
-		if slices.ContainsFunc(params[:i], func(other planning.Parameter) bool { return strings.EqualFold(other.Name, param.Name) }) {
+		sameName := func(other planning.Parameter) bool { return strings.EqualFold(other.Name, param.Name) }
+		if slices.ContainsFunc(params[:i], sameName) {
 			return fault.New("DUPLICATE_ROUTINE_PARAMETER_NAMES", "two parameters are named %s", sql.QuoteName(param.Name))
 		}
 		if i > 0 && param.Default == nil && params[i-1].Default != nil {
@@ -154,14 +156,14 @@ func (c command) checkFunction(f *function) error {
 		}
 	}
 	required := list.Filter(params, func(param planning.Parameter) bool { return param.Default == nil })
-	call := expr.Expr{Kind: expr.KindCall, Name: "new function", Args: list.Map(required, func(param planning.Parameter) expr.Expr {
-		return expr.Lit(nil).Cast(param.Type)
-	})}
+	nulls := list.Map(required, func(param planning.Parameter) expr.Expr { return expr.Lit(nil).Cast(param.Type) })
+	call := expr.Expr{Kind: expr.KindCall, Name: "new function", Args: nulls}
 	query := oneRow(call)
 	if f.Routine.Query != nil {
 		query = plan.TableFunction{Call: call}
 	}
-	body, routine := c.inside("function "+f.name, f.database, !f.Temporary), f.Routine
+	body := c.inside("function "+f.name, f.database, !f.Temporary)
+	routine := f.Routine
 	body.defining = !f.Temporary
 	routine.Catalog = body
 	_, err := c.schemaOf(planning.Scoped{Input: query, Catalog: trial{c.scope, routine}})
@@ -169,7 +171,8 @@ func (c command) checkFunction(f *function) error {
 }
 
 func (c command) dropFunction(s sql.Drop) error {
-	if key := temporaryKey(s.Name); s.Temporary {
+	if s.Temporary {
+		key := temporaryKey(s.Name)
 		return c.session.alter(func(next *state) error {
 			if next.functions[key] == nil {
 				return unless(s.IfExists, fault.New("ROUTINE_NOT_FOUND", "there is no temporary function %s", key))

@@ -19,7 +19,10 @@ import (
 )
 
 func (c command) insertDirectory(s sql.InsertDirectory) error {
-	to := Target{Path: s.Path, Mode: output.Append, Format: s.Format, Options: s.Options, PartitionBy: s.PartitionBy, SplitBy: s.SplitBy}
+	to := Target{
+		Path: s.Path, Mode: output.Append, Format: s.Format, Options: s.Options,
+		PartitionBy: s.PartitionBy, SplitBy: s.SplitBy,
+	}
 	if s.Overwrite {
 		to.Mode = output.Overwrite
 	}
@@ -33,7 +36,9 @@ func (c command) write(rows plan.Node, to Target) (output.Manifest, error) {
 
 // target says how to write a table's rows to a folder of it. What replaces what is the caller's to say, in the mode.
 func (c command) target(t table, folder string, partitionBy []sql.Column) Target {
-	to := Target{Path: folder, Format: t.Format, PartitionBy: columnNames(partitionBy), Options: map[string]string{}, IsTable: true}
+	to := Target{
+		Path: folder, Format: t.Format, PartitionBy: columnNames(partitionBy), Options: map[string]string{}, IsTable: true,
+	}
 	if compression, ok := t.Properties["parquet.compression"]; ok && t.Format == "parquet" {
 		to.Options["compression"] = strings.ToLower(compression)
 	}
@@ -41,7 +46,8 @@ func (c command) target(t table, folder string, partitionBy []sql.Column) Target
 	delete(to.Options, "mergeschema")
 	to.Options[catalog.OverwriteMode] = "static"
 	if b := t.Buckets; b != nil {
-		to.Buckets, to.BucketBy, to.SortBy = b.Count, b.By, list.Map(list.Map(b.SortBy, columnNamed), expr.Expr.Asc)
+		to.Buckets, to.BucketBy = b.Count, b.By
+		to.SortBy = list.Map(list.Map(b.SortBy, columnNamed), expr.Expr.Asc)
 	}
 	return to
 }
@@ -120,7 +126,9 @@ func (c command) checkInsert(s sql.Insert) (in insertion, err error) {
 	if err != nil {
 		return in, err
 	}
-	in.Insert, in.static, in.mode = s, selected.leading(), output.Append
+	in.Insert = s
+	in.static = selected.leading()
+	in.mode = output.Append
 	in.dynamic = in.table.partitionColumns()[len(in.static):]
 	if slices.ContainsFunc(selected[len(in.static):], func(value *types.Value) bool { return value != nil }) {
 		return in, fault.New("INVALID_PARTITION_OPERATION.STATIC_AFTER_DYNAMIC",
@@ -132,10 +140,12 @@ func (c command) checkInsert(s sql.Insert) (in insertion, err error) {
 		}
 	}
 	if s.IfNotExists && len(in.dynamic) > 0 {
-		return in, fault.New("INVALID_PARTITION_OPERATION.INCOMPLETE_PARTITION", "IF NOT EXISTS needs a value for each partition column")
+		return in, fault.New("INVALID_PARTITION_OPERATION.INCOMPLETE_PARTITION",
+			"IF NOT EXISTS needs a value for each partition column")
 	}
 	all, err := c.partitionsOf(in.table)
-	if in.touched = list.Filter(all, selected.matches); err == nil && s.Overwrite {
+	in.touched = list.Filter(all, selected.matches)
+	if err == nil && s.Overwrite {
 		in.mode, err = c.overwriteMode(in)
 	}
 	return in, err
@@ -154,8 +164,9 @@ func (c command) overwriteMode(in insertion) (output.Mode, error) {
 	case onlyWritten:
 		return output.OverwriteLeaves, nil
 	case in.table.MayBeHive && !config.OverwriteModeIsSet && len(in.touched) > 0:
-		return 0, fault.New("UNSUPPORTED_OVERWRITE.TABLE", "the catalog does not say whether %s was made with STORED AS, which keeps "+
-			"the partitions that get no rows, or with USING, which deletes them. Set %s to dynamic to keep them, or to static",
+		return 0, fault.New("UNSUPPORTED_OVERWRITE.TABLE",
+			"the catalog does not say whether %s was made with STORED AS, which keeps the partitions that get no rows, "+
+				"or with USING, which deletes them. Set %s to dynamic to keep them, or to static",
 			in.table, settings.OverwriteModeKey)
 	}
 	return output.Overwrite, nil
@@ -173,23 +184,26 @@ func (c command) guardRelocated(in insertion, rows plan.Node) plan.Node {
 		for i, column := range in.dynamic {
 			belongs = belongs.And(columnNamed(column.Name).EqNullSafe(literal(column.Type, p.values[len(in.static)+i])))
 		}
-		cases = append(cases, belongs, assignment.Raise("UNSUPPORTED_FEATURE.TABLE_OPERATION",
-			expr.Lit("the partition "+p.key+" has a LOCATION of its own: insert into it with all its values in PARTITION (…)")))
+		message := "the partition " + p.key + " has a LOCATION of its own: " +
+			"insert into it with all its values in PARTITION (…)"
+		cases = append(cases, belongs, assignment.Raise("UNSUPPORTED_FEATURE.TABLE_OPERATION", expr.Lit(message)))
 	}
 	if cases == nil {
 		return rows
 	}
-	return plan.Filter{Input: rows, Condition: expr.Expr{Kind: expr.KindCall, Name: "case", Args: append(cases, expr.Lit(true))}}
+	guard := expr.Expr{Kind: expr.KindCall, Name: "case", Args: append(cases, expr.Lit(true))}
+	return plan.Filter{Input: rows, Condition: guard}
 }
 
-// announce enters the partitions that are new, and returns their keys. They are empty until the commit, which so shows
-// all of its rows at once.
+// announce adds the new partitions to the catalog before the write commits, and returns their keys. They are empty
+// until then, so readers see all rows of the write at once.
 func (c command) announce(t table, filled []partition) (added []string, err error) {
 	err = c.updatePartitions(t, func(current table) error {
 		added = nil
 		for _, p := range filled {
 			if _, known := current.Partitions[p.key]; !known {
-				current.Partitions[p.key], added = "", append(added, p.key)
+				current.Partitions[p.key] = ""
+				added = append(added, p.key)
 			}
 		}
 		return nil
@@ -211,7 +225,7 @@ func (c command) dropMissing(t table, keys []string) error {
 	})
 }
 
-// register enters the partitions that an insert filled, and removes those that it replaced.
+// register adds to the catalog the partitions that an insert filled, and removes those that it replaced.
 func (c command) register(in insertion, filled []partition) error {
 	t := in.table
 	if len(in.dynamic) == 0 {
@@ -222,7 +236,10 @@ func (c command) register(in insertion, filled []partition) error {
 		isFilled[p.key] = true
 	}
 	replaced := list.Filter(in.touched, func(p partition) bool {
-		return !isFilled[p.key] && (in.mode == output.Overwrite || in.mode == output.OverwriteLeaves && isFilled[c.keyOf(t, p.values)])
+		if isFilled[p.key] {
+			return false
+		}
+		return in.mode == output.Overwrite || in.mode == output.OverwriteLeaves && isFilled[c.keyOf(t, p.values)]
 	})
 	err := c.updatePartitions(t, func(current table) error {
 		for _, p := range replaced {
@@ -236,7 +253,8 @@ func (c command) register(in insertion, filled []partition) error {
 		return nil
 	})
 	if err != nil {
-		return fault.New("COMMIT_INTERRUPTED", "the files are written, and MSCK REPAIR TABLE %s SYNC PARTITIONS will enter them: %w", t, err)
+		return fault.New("COMMIT_INTERRUPTED",
+			"the files are written, and MSCK REPAIR TABLE %s SYNC PARTITIONS will enter them: %w", t, err)
 	}
 	// The write removed the others, but not a folder that spells the same values in another way.
 	return c.deletePartitionData(t, list.Filter(replaced, func(p partition) bool { return p.key != c.keyOf(t, p.values) }))

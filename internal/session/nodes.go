@@ -47,7 +47,8 @@ func valuesResult(schema types.Schema, rows [][]types.Value) Result {
 
 // stringsResult has a column of strings for each name.
 func stringsResult(rows [][]types.Value, names ...string) Result {
-	return valuesResult(list.Map(names, func(name string) types.Field { return types.Field{Name: name, Type: types.String} }), rows)
+	schema := list.Map(names, func(name string) types.Field { return types.Field{Name: name, Type: types.String} })
+	return valuesResult(schema, rows)
 }
 
 func textResult(name, text string) Result {

@@ -35,9 +35,13 @@ func (c command) tables() organized.Engine {
 func rowChanger(statement sql.Statement) func(command) (Result, error) {
 	switch s := statement.(type) {
 	case sql.Merge:
-		return changing(s.Target, func(t *organized.Table) (tables.Result, error) { return t.Merge(s.Alias, s.Source, s.On, s.Clauses) })
+		return changing(s.Target, func(t *organized.Table) (tables.Result, error) {
+			return t.Merge(s.Alias, s.Source, s.On, s.Clauses)
+		})
 	case sql.Update:
-		return changing(s.Target, func(t *organized.Table) (tables.Result, error) { return t.Update(s.Alias, s.Where, s.Values) })
+		return changing(s.Target, func(t *organized.Table) (tables.Result, error) {
+			return t.Update(s.Alias, s.Where, s.Values)
+		})
 	case sql.Delete:
 		return changing(s.Target, func(t *organized.Table) (tables.Result, error) { return t.Delete(s.Alias, s.Where) })
 	}
@@ -57,9 +61,11 @@ func changing(target sql.Target, change func(*organized.Table) (tables.Result, e
 		r, err := change(t)
 		c.changed(target.Table)
 		c.session.caches.refresh(func(entry *cached) bool { return entry.reads(path) })
-		schema := list.Map([]string{"version", "inserted", "updated", "deleted", "files_kept", "files_rewritten", "bytes_written"},
-			func(name string) types.Field { return types.Field{Name: name, Type: types.Long} })
-		row := []int64{r.Version, r.Inserted, r.Updated, r.Deleted, int64(r.FilesKept), int64(r.FilesRewritten), r.BytesWritten}
+		names := []string{"version", "inserted", "updated", "deleted", "files_kept", "files_rewritten", "bytes_written"}
+		schema := list.Map(names, func(name string) types.Field { return types.Field{Name: name, Type: types.Long} })
+		row := []int64{
+			r.Version, r.Inserted, r.Updated, r.Deleted, int64(r.FilesKept), int64(r.FilesRewritten), r.BytesWritten,
+		}
 		return valuesResult(schema, [][]types.Value{list.Map(row, types.IntValue)}), err
 	}
 }
@@ -82,8 +88,9 @@ func (c command) organizedPath(name []string) (string, error) {
 			return path, nil
 		}
 	}
-	return "", fault.New("UNSUPPORTED_FEATURE.TABLE_OPERATION", "only the rows of an organized table can be changed, and %s is none. "+
-		"keel organize or CREATE TABLE … USING organized makes one", sql.QuoteName(name...))
+	return "", fault.New("UNSUPPORTED_FEATURE.TABLE_OPERATION",
+		"only the rows of an organized table can be changed, and %s is none. "+
+			"keel organize or CREATE TABLE … USING organized makes one", sql.QuoteName(name...))
 }
 
 func changesNothing(project plan.Project) bool {
@@ -147,8 +154,8 @@ func layoutOf(options map[string]string) (layout tables.Layout, err error) {
 				return layout, fault.New("INVALID_OPTIONS", "the option rowsPerFile is a number, and not %q", value)
 			}
 		default:
-			return layout, fault.New("INVALID_OPTIONS", "an organized table has no option %s. It has key, orderBy, partitionBy, "+
-				"hiddenPartitionBy, sortBy, rowsPerFile, compression and boundsOf", key)
+			return layout, fault.New("INVALID_OPTIONS", "an organized table has no option %s. "+
+				"It has key, orderBy, partitionBy, hiddenPartitionBy, sortBy, rowsPerFile, compression and boundsOf", key)
 		}
 	}
 	return layout, nil
@@ -160,7 +167,8 @@ func (c command) asOrganized(s sql.CreateTable) (sql.CreateTable, error) {
 		return s, fault.Unsupported("buckets, CHAR or VARCHAR in an organized table")
 	}
 	if len(s.PartitionBy) > 0 {
-		s.Options, s.PartitionBy = with(s.Options, "partitionby", strings.Join(s.PartitionBy, ", ")), nil
+		s.Options = with(s.Options, "partitionby", strings.Join(s.PartitionBy, ", "))
+		s.PartitionBy = nil
 	}
 	if s.Columns != nil || s.Query != nil || s.Location == "" {
 		return s, nil
@@ -186,7 +194,9 @@ func (c command) withOwnColumns(t table) table {
 		t.columns = columnsOf(schema)
 		for i, column := range t.columns {
 			if at := indexOfName(columnNames(declared), column.Name); at >= 0 {
-				t.columns[i].Default, t.columns[i].Comment, t.columns[i].NotNull = declared[at].Default, declared[at].Comment, declared[at].NotNull
+				t.columns[i].Default = declared[at].Default
+				t.columns[i].Comment = declared[at].Comment
+				t.columns[i].NotNull = declared[at].NotNull
 			}
 		}
 	}
@@ -201,7 +211,8 @@ func (c command) withOwnPartitions(t table) (table, error) {
 	}
 	_, layout, err := files.Describe()
 	entry := *t.Table
-	entry.PartitionColumns, t.Table = len(layout.PartitionBy), &entry
+	entry.PartitionColumns = len(layout.PartitionBy)
+	t.Table = &entry
 	return t, err
 }
 

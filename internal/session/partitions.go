@@ -31,7 +31,9 @@ type partition struct {
 type selection []*types.Value
 
 func (s selection) matches(p partition) bool {
-	return slices.EqualFunc(s, p.values, func(wanted *types.Value, value types.Value) bool { return wanted == nil || wanted.Equal(value) })
+	return slices.EqualFunc(s, p.values, func(wanted *types.Value, value types.Value) bool {
+		return wanted == nil || wanted.Equal(value)
+	})
 }
 
 // leading returns the values that come before the first column that has none.
@@ -50,7 +52,8 @@ func errNoPartition(t table) error {
 }
 
 func (c command) selectionOf(t table, clause sql.Partition) (selection, error) {
-	columns, selected := t.partitionColumns(), make(selection, t.PartitionColumns)
+	columns := t.partitionColumns()
+	selected := make(selection, t.PartitionColumns)
 	for _, given := range clause {
 		i := indexOfName(columnNames(columns), given.Column)
 		if i < 0 {
@@ -101,7 +104,8 @@ func (c command) folderOf(t table, key string) string {
 }
 
 func (c command) parsePartition(t table, key string) (partition, error) {
-	p, folders := partition{key: key}, strings.Split(key, "/")
+	p := partition{key: key}
+	folders := strings.Split(key, "/")
 	if len(folders) != t.PartitionColumns {
 		return p, fault.New("CORRUPT_CATALOG", "the partition %s does not fit the columns of %s", key, t)
 	}
@@ -120,7 +124,8 @@ func (c command) parsePartition(t table, key string) (partition, error) {
 
 // partitionsOf returns a table's partitions in order of their keys.
 func (c command) partitionsOf(t table) ([]partition, error) {
-	return list.TryMap(slices.Sorted(maps.Keys(t.Partitions)), func(key string) (partition, error) { return c.parsePartition(t, key) })
+	keys := slices.Sorted(maps.Keys(t.Partitions))
+	return list.TryMap(keys, func(key string) (partition, error) { return c.parsePartition(t, key) })
 }
 
 func (c command) matching(t table, clause sql.Partition) ([]partition, error) {
@@ -180,7 +185,8 @@ func (c command) addPartitions(s sql.AddPartitions) error {
 	if err != nil {
 		return err
 	}
-	added, locations := make([]partition, len(s.Partitions)), slices.Clone(s.Locations)
+	added := make([]partition, len(s.Partitions))
+	locations := slices.Clone(s.Locations)
 	for i, clause := range s.Partitions {
 		if added[i], err = c.namedPartition(t, clause); err == nil && locations[i] != "" {
 			locations[i], err = absolute(locations[i])
@@ -212,13 +218,16 @@ func (c command) namedPartition(t table, clause sql.Partition) (partition, error
 	if err != nil {
 		return partition{}, err
 	}
-	names, values := columnNames(t.partitionColumns()), selected.leading()
+	names := columnNames(t.partitionColumns())
+	values := selected.leading()
 	if len(values) < len(names) {
-		return partition{}, fault.New("INVALID_PARTITION_OPERATION.INCOMPLETE_PARTITION", "a partition of %s needs a value for each of %s", t, quotedList(names))
+		return partition{}, fault.New("INVALID_PARTITION_OPERATION.INCOMPLETE_PARTITION",
+			"a partition of %s needs a value for each of %s", t, quotedList(names))
 	}
 	folders := strings.Split(c.keyOf(t, values), "/")
 	for _, given := range clause {
-		if i := indexOfName(names, given.Column); given.Value.Type.Kind == types.KindString && values[i].Valid && t.partitionColumns()[i].Type.IsNumeric() {
+		i := indexOfName(names, given.Column)
+		if given.Value.Type.Kind == types.KindString && values[i].Valid && t.partitionColumns()[i].Type.IsNumeric() {
 			folders[i] = hive.Escape(names[i]) + "=" + hive.Escape(given.Value.Value.Text)
 		}
 	}
@@ -239,7 +248,8 @@ func (c command) dropPartitions(s sql.DropPartitions) error {
 		if err != nil {
 			return err
 		}
-		if dropped = append(dropped, found...); len(found) == 0 && !s.IfExists {
+		dropped = append(dropped, found...)
+		if len(found) == 0 && !s.IfExists {
 			return errNoPartition(t)
 		}
 	}

@@ -38,7 +38,8 @@ func (s scope) bind(query plan.Node) plan.Node { return planning.Scoped{Input: q
 
 // inside returns the scope of the body of a view or a function.
 func (s scope) inside(what, database string, stored bool) scope {
-	s.database, s.stored, s.defining, s.within = database, stored, false, append(slices.Clip(s.within), what)
+	s.database, s.stored, s.defining = database, stored, false
+	s.within = append(slices.Clip(s.within), what)
 	return s
 }
 
@@ -54,7 +55,8 @@ func (s scope) Table(job *exec.Job, name []string) (plan.Node, error) {
 	if view, ok := s.state.views[temporaryKey(name)]; ok && s.defining {
 		return nil, errTemporary("view", name)
 	} else if ok && !s.stored {
-		return c.cachedOr(temporaryKey(name), view, func() (plan.Node, error) { return c.temporaryViewPlan(temporaryKey(name), view) })
+		key := temporaryKey(name)
+		return c.cachedOr(key, view, func() (plan.Node, error) { return c.temporaryViewPlan(key, view) })
 	}
 	if len(name) == 2 && c.isFormat(name[0]) && !c.hasDatabase(name[0]) {
 		return plan.Read{Format: strings.ToLower(name[0]), Paths: name[1:]}, nil
@@ -84,7 +86,8 @@ func (c command) storedPlan(t table) (plan.Node, error) {
 }
 
 func errTemporary(kind string, name []string) error {
-	return fault.New("INVALID_TEMP_OBJ_REFERENCE", "what the catalog stores cannot use the temporary %s %s", kind, sql.QuoteName(name...))
+	return fault.New("INVALID_TEMP_OBJ_REFERENCE", "what the catalog stores cannot use the temporary %s %s",
+		kind, sql.QuoteName(name...))
 }
 
 // isFormat also knows the formats that Spark has and Keel lacks, so that they are refused by name.
@@ -121,7 +124,8 @@ func (s scope) qualify(name []string) (storedName, error) {
 	case 2:
 		return storedName{parts[0], parts[1]}, nil
 	}
-	return storedName{}, fault.New("REQUIRES_SINGLE_PART_NAMESPACE", "%s has too many parts: write database.name", sql.QuoteName(name...))
+	return storedName{}, fault.New("REQUIRES_SINGLE_PART_NAMESPACE", "%s has too many parts: write database.name",
+		sql.QuoteName(name...))
 }
 
 func (c command) catalog() (catalog.Catalog, error) {
@@ -172,7 +176,8 @@ func (c command) findStored(name []string) (table, error) {
 	}
 	hint := ""
 	switch {
-	case len(name) > 1 && (strings.ContainsAny(place.name, "/.") || c.isFormat(place.name)), strings.ContainsAny(name[0], "/."):
+	case len(name) > 1 && (strings.ContainsAny(place.name, "/.") || c.isFormat(place.name)),
+		strings.ContainsAny(name[0], "/."):
 		hint = ". A file is read as parquet.`path`"
 	case database == nil:
 		hint = ", nor a database " + sql.QuoteName(place.database)
@@ -189,7 +194,8 @@ func (c command) findTable(name []string) (t table, err error) {
 		t, err = c.findStored(name)
 	}
 	if err == nil && (isView || t.View != nil) {
-		err = fault.New("EXPECT_TABLE_NOT_VIEW.NO_ALTERNATIVE", "%s is a view, and this statement needs a table", sql.QuoteName(name...))
+		err = fault.New("EXPECT_TABLE_NOT_VIEW.NO_ALTERNATIVE", "%s is a view, and this statement needs a table",
+			sql.QuoteName(name...))
 	}
 	return t, err
 }

@@ -29,13 +29,16 @@ type Result struct {
 
 // Script runs the statements of a script in order, and gives each result to use before it reads the next statement.
 // It stops at the first error.
-func (s *Session) Script(ctx context.Context, script string, args Arguments, use func(result Result, last bool) error) error {
+func (s *Session) Script(
+	ctx context.Context, script string, args Arguments, use func(result Result, last bool) error,
+) error {
 	sources := sql.Split(script)
 	if len(sources) == 0 {
 		return errNoStatement
 	}
 	if len(sources) > 1 && len(args.Positional) > 0 {
-		return fault.New("INVALID_QUERY_MIXED_QUERY_PARAMETERS", "a script of several statements takes its parameters by name, as :name")
+		return fault.New("INVALID_QUERY_MIXED_QUERY_PARAMETERS",
+			"a script of several statements takes its parameters by name, as :name")
 	}
 	for i, source := range sources {
 		result, err := s.runSource(ctx, source, args, 0)
@@ -83,7 +86,8 @@ func (s *Session) Query(text string, args Arguments) (plan.Node, error) {
 	if len(sources) == 0 {
 		return nil, errNoStatement
 	} else if len(sources) > 1 {
-		return nil, sql.At(sources[1].Start, fault.New("PARSE_SYNTAX_ERROR", "a query is one statement: run a script with Exec or Script"))
+		err := fault.New("PARSE_SYNTAX_ERROR", "a query is one statement: run a script with Exec or Script")
+		return nil, sql.At(sources[1].Start, err)
 	}
 	statement, secrets, err := s.parse(context.Background(), sources[0], args)
 	if err != nil {
@@ -115,8 +119,10 @@ func (s *Session) ParseExpr(text string) (expr.Expr, error) {
 	return sql.ParseExpr(text, s.env(context.Background(), Arguments{}))
 }
 
-// parse also returns the values of the arguments, and those that it computed from them.
-func (s *Session) parse(ctx context.Context, source sql.Source, args Arguments) (_ sql.Statement, secrets []string, err error) {
+// parse also returns the secrets that logs must conceal: the values of the arguments, and what it computed from them.
+func (s *Session) parse(
+	ctx context.Context, source sql.Source, args Arguments,
+) (_ sql.Statement, secrets []string, err error) {
 	if s.host.Configuration().Substitute {
 		source, err = sql.Substitute(source, func(key string) (string, bool) {
 			value, err := s.host.Get(key)
@@ -128,7 +134,8 @@ func (s *Session) parse(ctx context.Context, source sql.Source, args Arguments) 
 	}
 	secrets = args.secrets()
 	env := s.env(exec.WithSecrets(ctx, secrets), args)
-	if evaluate := env.Constant; len(secrets) > 0 {
+	if len(secrets) > 0 {
+		evaluate := env.Constant
 		env.Constant = func(e expr.Expr) (expr.Expr, error) {
 			value, err := evaluate(e)
 			secrets = append(secrets, value.DefaultName())

@@ -18,7 +18,8 @@ import (
 func namesLike(names []string, pattern string) ([]string, error) {
 	matcher, err := regexp.Compile(`(?is)^(?:` + strings.ReplaceAll(strings.TrimSpace(pattern), "*", ".*") + `)$`)
 	if err != nil {
-		return nil, fault.New("INVALID_PARAMETER_VALUE.PATTERN", "%q is no pattern of names, such as 'sales*|orders'", pattern)
+		return nil, fault.New("INVALID_PARAMETER_VALUE.PATTERN", "%q is no pattern of names, such as 'sales*|orders'",
+			pattern)
 	}
 	return slices.Sorted(slices.Values(list.Filter(names, matcher.MatchString))), nil
 }
@@ -36,7 +37,8 @@ func (c command) show(s sql.Show) (Result, error) {
 		names, err := namesLike(slices.Collect(maps.Keys(contents.Databases)), s.Pattern)
 		return column(names, "namespace"), err
 	}
-	name, database := c.databaseName(s.Database), catalog.NewDatabase()
+	name := c.databaseName(s.Database)
+	database := catalog.NewDatabase()
 	if name != globalViews {
 		if database, err = databaseIn(contents, name); err != nil {
 			return Result{}, err
@@ -73,7 +75,11 @@ func (c command) showTables(s sql.Show, name string, database *catalog.Database)
 		}
 	}
 	title := map[string]string{"TABLES": "tableName", "VIEWS": "viewName"}[s.Kind]
-	schema := types.Schema{{Name: "namespace", Type: types.String}, {Name: title, Type: types.String}, {Name: "isTemporary", Type: types.Boolean}}
+	schema := types.Schema{
+		{Name: "namespace", Type: types.String},
+		{Name: title, Type: types.String},
+		{Name: "isTemporary", Type: types.Boolean},
+	}
 	return valuesResult(schema, rows), nil
 }
 
@@ -83,14 +89,17 @@ func (c command) showFunctions(s sql.Show, name string, database *catalog.Databa
 		all = list.Filter(c.job.Functions.Names(), func(name string) bool { return c.docOf(name) != "" })
 	}
 	if s.Kind != "SYSTEM FUNCTIONS" {
-		all, stored = slices.AppendSeq(all, maps.Keys(c.state.functions)), slices.Collect(maps.Keys(database.Functions))
+		all = slices.AppendSeq(all, maps.Keys(c.state.functions))
+		stored = slices.Collect(maps.Keys(database.Functions))
 	}
 	all, err := namesLike(all, s.Pattern)
 	if err != nil {
 		return Result{}, err
 	}
 	stored, err = namesLike(stored, s.Pattern)
-	all = append(all, list.Map(stored, func(function string) string { return sql.QuoteName(catalogName, name, function) })...)
+	for _, function := range stored {
+		all = append(all, sql.QuoteName(catalogName, name, function))
+	}
 	return column(slices.Compact(slices.Sorted(slices.Values(all))), "function"), err
 }
 
@@ -143,7 +152,8 @@ var urlKey = regexp.MustCompile(`(?i)(^|\.)url$`)
 func withoutSecrets(values map[string]string) map[string]string {
 	shown := maps.Clone(values)
 	for key := range shown {
-		if shown[key] = fault.HidePasswords(shown[key]); fault.NamesSecret(key) || urlKey.MatchString(key) {
+		shown[key] = fault.HidePasswords(shown[key])
+		if fault.NamesSecret(key) || urlKey.MatchString(key) {
 			shown[key] = "*********(redacted)"
 		}
 	}

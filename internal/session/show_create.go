@@ -15,7 +15,8 @@ import (
 
 func (c command) showCreate(s sql.ShowCreate) (Result, error) {
 	if c.state.views[temporaryKey(s.Table)] != nil {
-		return Result{}, fault.New("EXPECT_PERMANENT_VIEW_NOT_TEMP", "%s is temporary, so the catalog has no statement for it", sql.QuoteName(s.Table...))
+		return Result{}, fault.New("EXPECT_PERMANENT_VIEW_NOT_TEMP",
+			"%s is temporary, so the catalog has no statement for it", sql.QuoteName(s.Table...))
 	}
 	t, err := c.findStored(s.Table)
 	if err != nil {

@@ -74,7 +74,8 @@ func (c command) measure(t table, s sql.Analyze) error {
 	if err != nil {
 		return err
 	}
-	scan, measured := plan.Scan{Dataset: files}, &catalog.Statistics{Measured: time.Now().UTC()}
+	scan := plan.Scan{Dataset: files}
+	measured := &catalog.Statistics{Measured: time.Now().UTC()}
 	measured.Fingerprint, measured.Bytes = fingerprint(files)
 	if old := t.Statistics; old != nil && old.Fingerprint == measured.Fingerprint {
 		measured.Rows, measured.Columns = old.Rows, old.Columns
@@ -107,17 +108,20 @@ func measurable(t table, s sql.Analyze) ([]sql.Column, error) {
 	return list.TryMap(s.Columns, func(name string) (sql.Column, error) {
 		position := indexOfName(names, name)
 		if position < 0 {
-			return sql.Column{}, fault.New("COLUMN_NOT_FOUND", "%s has no column %s, only %s", t, sql.QuoteName(name), quotedList(names))
+			return sql.Column{}, fault.New("COLUMN_NOT_FOUND", "%s has no column %s, only %s",
+				t, sql.QuoteName(name), quotedList(names))
 		}
 		if column := t.columns[position]; column.Type.IsNested() {
-			return column, fault.New("UNSUPPORTED_FEATURE.ANALYZE_UNSUPPORTED_COLUMN_TYPE", "%s is of type %s, which has no statistics", sql.QuoteName(name), column.Type)
+			return column, fault.New("UNSUPPORTED_FEATURE.ANALYZE_UNSUPPORTED_COLUMN_TYPE",
+				"%s is of type %s, which has no statistics", sql.QuoteName(name), column.Type)
 		}
 		return t.columns[position], nil
 	})
 }
 
 // measureColumn counts the rows of each value, which makes all figures exact.
-func (c command) measureColumn(scan plan.Node, column sql.Column, tableRows int64) (s catalog.ColumnStatistics, _ error) {
+func (c command) measureColumn(scan plan.Node, column sql.Column, tableRows int64) (catalog.ColumnStatistics, error) {
+	var s catalog.ColumnStatistics
 	value, rows, source := columnNamed("value"), columnNamed("rows"), columnNamed(column.Name)
 	counts := plan.Select{
 		Input:   plan.Filter{Input: scan, Condition: source.IsNotNull()},
@@ -136,12 +140,16 @@ func (c command) measureColumn(scan plan.Node, column sql.Column, tableRows int6
 	if err != nil {
 		return s, err
 	}
-	distinct, present, bytes, longest, commonest, least, most := found[0][0].Low, found[0][1].Low, found[0][2].Low,
-		found[0][3].Low, found[0][4].Low, found[0][5].Text, found[0][6].Text
-	if s.Nulls = tableRows - present; present == 0 {
+	row := found[0]
+	distinct, present, bytes, longest, commonest := row[0].Low, row[1].Low, row[2].Low, row[3].Low, row[4].Low
+	least, most := row[5].Text, row[6].Text
+	s.Nulls = tableRows - present
+	if present == 0 {
 		return s, nil
 	}
-	if s.Distinct, s.AverageLength, s.MaxLength = distinct, (bytes+present-1)/present, longest; !isText {
+	s.Distinct = distinct
+	s.AverageLength, s.MaxLength = (bytes+present-1)/present, longest
+	if !isText {
 		s.Min, s.Max = &least, &most
 	}
 	threshold := max(present/heavyShare, heavyFactor*present/distinct)
@@ -174,7 +182,8 @@ func (c command) summarizeStatistics(t table) (string, error) {
 	return summary, nil
 }
 
-// measuredFiles is the files of a table, with statistics that are still true of them. It implements [planning.Measured].
+// measuredFiles is the files of a table, with statistics that are still true of them. It implements
+// [planning.Measured].
 type measuredFiles struct {
 	*dataset.Dataset
 	statistics planning.Statistics

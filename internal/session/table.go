@@ -1,6 +1,7 @@
 package session
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -28,7 +29,8 @@ func newTable(name storedName, entry *catalog.Table) (table, error) {
 		if err != nil {
 			return column, fault.New("CORRUPT_CATALOG", "the column %s of %s has the type %q", stored.Name, name, stored.Type)
 		}
-		column.Name, column.Default, column.Comment, column.NotNull = stored.Name, stored.Default, stored.Comment, stored.NotNull
+		column.Name, column.Comment = stored.Name, stored.Comment
+		column.Default, column.NotNull = stored.Default, stored.NotNull
 		return column, nil
 	})
 	return table{name, entry, columns}, err
@@ -73,8 +75,8 @@ func (t table) schema() types.Schema {
 
 func (t table) partitionColumns() []sql.Column { return t.columns[len(t.columns)-t.PartitionColumns:] }
 
-// open lists a table's files. A write enters its partitions before it commits, so a listing that may have seen some of
-// its files also finds that the catalog has changed, and is made again.
+// open lists a table's files. A write adds its partitions to the catalog before it commits. So if the listing may have
+// seen only part of a write, the catalog has changed since t was read, and open lists again.
 func (c command) open(t table) (*dataset.Dataset, error) {
 	const attempts = 20
 	for range attempts {
@@ -87,16 +89,19 @@ func (c command) open(t table) (*dataset.Dataset, error) {
 			return files, err
 		}
 		entry := *t.Table
-		entry.Partitions, t.Table = now.Partitions, &entry
+		entry.Partitions = now.Partitions
+		t.Table = &entry
 	}
-	return nil, fault.New("CONCURRENT_WRITE", "the partitions of %s changed each of the %d times that it was listed", t, attempts)
+	return nil, fault.New("CONCURRENT_WRITE", "the partitions of %s changed each of the %d times that it was listed",
+		t, attempts)
 }
 
 func (c command) listFiles(t table) (*dataset.Dataset, error) {
 	root := c.locate(t.Location)
 	spec := dataset.Spec{Format: t.Format, Schema: t.schema(), Options: map[string]string{"basepath": root}}
 	if t.Format == organizedFormat {
-		spec.Format, t.Table = "parquet", &catalog.Table{Location: t.Location}
+		spec.Format = "parquet"
+		t.Table = &catalog.Table{Location: t.Location}
 	}
 	maps.Copy(spec.Options, t.Options)
 	if t.PartitionColumns > 0 {
@@ -109,7 +114,7 @@ func (c command) listFiles(t table) (*dataset.Dataset, error) {
 		})
 		if len(partitions) == 0 && t.External {
 			if entries, _ := c.list(root); slices.ContainsFunc(entries, isPartitionFolder) { // only for a warning
-				c.job.Warn("the table " + t.String() + " knows none of the partitions in its folder: run MSCK REPAIR TABLE " + t.String())
+				c.job.Warn(fmt.Sprintf("the table %s knows none of the partitions in its folder: run MSCK REPAIR TABLE %[1]s", t))
 			}
 		}
 		return c.session.host.Files().Open(c.job, spec)

@@ -62,10 +62,12 @@ func (c command) declare(s sql.Declare) error {
 		for _, name := range s.Names {
 			key, ok := variableKey(name)
 			if !ok {
-				return fault.New("UNRESOLVED_VARIABLE", "%s cannot be a variable, which only session may qualify", sql.QuoteName(name...))
+				return fault.New("UNRESOLVED_VARIABLE", "%s cannot be a variable, which only session may qualify",
+					sql.QuoteName(name...))
 			}
 			if _, exists := next.variables[key]; exists && !s.Replace {
-				return fault.New("VARIABLE_ALREADY_EXISTS", "the variable %s exists: write DECLARE OR REPLACE", sql.QuoteName(name...))
+				return fault.New("VARIABLE_ALREADY_EXISTS", "the variable %s exists: write DECLARE OR REPLACE",
+					sql.QuoteName(name...))
 			}
 			next.variables = with(next.variables, key, variable{value, s.Default})
 		}
@@ -90,7 +92,8 @@ func (c command) setVariables(s sql.SetVariables) error {
 				list.Count(len(keys), "variable"), list.Count(len(columns), "column"))
 		}
 		for i, key := range keys {
-			v, value := c.state.variables[key], columns[i].Ref()
+			v := c.state.variables[key]
+			value := columns[i].Ref()
 			if s.ToDefault[i] {
 				value = v.byDefault
 			}
@@ -108,7 +111,8 @@ func (c command) setVariables(s sql.SetVariables) error {
 	row := append(rows, make([]types.Value, len(keys)))[0]
 	return c.session.alter(func(next *state) error {
 		for i, key := range keys {
-			next.variables = with(next.variables, key, variable{literal(schema[i].Type, row[i]), c.state.variables[key].byDefault})
+			byDefault := c.state.variables[key].byDefault
+			next.variables = with(next.variables, key, variable{literal(schema[i].Type, row[i]), byDefault})
 		}
 		return nil
 	})
@@ -138,7 +142,8 @@ const maxExecutions = 100
 
 func (s *Session) executeImmediate(ctx context.Context, e sql.ExecuteImmediate, depth int) (Result, error) {
 	if depth == maxExecutions {
-		return Result{}, fault.New("NESTED_EXECUTE_IMMEDIATE", "EXECUTE IMMEDIATE may nest %d levels deep at most", maxExecutions)
+		return Result{}, fault.New("NESTED_EXECUTE_IMMEDIATE",
+			"EXECUTE IMMEDIATE may nest %d levels deep at most", maxExecutions)
 	}
 	args := Arguments{Named: map[string]expr.Expr{}}
 	// The values are parameters from the moment that they are computed.
@@ -148,7 +153,8 @@ func (s *Session) executeImmediate(ctx context.Context, e sql.ExecuteImmediate, 
 		return Result{}, err
 	}
 	if text.Type.Kind != types.KindString {
-		return Result{}, fault.New("INVALID_EXPR_TYPE_FOR_QUERY_EXECUTE_IMMEDIATE", "EXECUTE IMMEDIATE needs a string, not %s", text.Type)
+		return Result{}, fault.New("INVALID_EXPR_TYPE_FOR_QUERY_EXECUTE_IMMEDIATE",
+			"EXECUTE IMMEDIATE needs a string, not %s", text.Type)
 	} else if !text.Value.Valid {
 		return Result{}, fault.New("NULL_QUERY_STRING_EXECUTE_IMMEDIATE", "the string of EXECUTE IMMEDIATE is null")
 	}
@@ -157,9 +163,11 @@ func (s *Session) executeImmediate(ctx context.Context, e sql.ExecuteImmediate, 
 		if err != nil {
 			return Result{}, err
 		}
-		if args.Positional = append(args.Positional, value); argument.Kind == expr.KindAlias {
+		args.Positional = append(args.Positional, value)
+		switch argument.Kind {
+		case expr.KindAlias:
 			args.Named[argument.Name] = value
-		} else if argument.Kind == expr.KindName {
+		case expr.KindName:
 			args.Named[argument.DefaultName()] = value
 		}
 	}

@@ -32,14 +32,16 @@ func (s *Session) SetView(name string, query plan.Node) error {
 	}
 	names := s.scope()
 	defer s.caches.forget(temporaryKey([]string{name}))
-	return s.enterView(sql.Creation{Name: []string{name}, Replace: true}, &temporaryView{query: names.bind(query), database: names.database})
+	view := &temporaryView{query: names.bind(query), database: names.database}
+	return s.enterView(sql.Creation{Name: []string{name}, Replace: true}, view)
 }
 
 func (s *Session) enterView(creation sql.Creation, view *temporaryView) error {
 	key := temporaryKey(creation.Name)
 	return s.alter(func(next *state) error {
 		if next.views[key] != nil && !creation.Replace {
-			return unless(creation.IfNotExists, fault.New("TEMP_TABLE_OR_VIEW_ALREADY_EXISTS", "the temporary view %s exists: write CREATE OR REPLACE", key))
+			return unless(creation.IfNotExists, fault.New("TEMP_TABLE_OR_VIEW_ALREADY_EXISTS",
+				"the temporary view %s exists: write CREATE OR REPLACE", key))
 		}
 		next.views = with(next.views, key, view)
 		return nil
@@ -48,7 +50,8 @@ func (s *Session) enterView(creation sql.Creation, view *temporaryView) error {
 
 func checkTemporaryName(name []string) error {
 	if len(name) > 1 {
-		return fault.New("TEMP_VIEW_NAME_TOO_MANY_NAME_PARTS", "what is temporary is in no database, so %s cannot be its name", sql.QuoteName(name...))
+		return fault.New("TEMP_VIEW_NAME_TOO_MANY_NAME_PARTS",
+			"what is temporary is in no database, so %s cannot be its name", sql.QuoteName(name...))
 	}
 	return nil
 }
@@ -96,7 +99,8 @@ func (c command) createView(s sql.CreateView) error {
 	if err != nil {
 		return err
 	}
-	return c.session.enterView(s.Creation, &temporaryView{query: s.Query, database: c.database, results: results, columns: columns})
+	view := &temporaryView{query: s.Query, database: c.database, results: results, columns: columns}
+	return c.session.enterView(s.Creation, view)
 }
 
 func (c command) createStoredView(s sql.CreateView) error {
@@ -136,7 +140,8 @@ func (c command) viewColumns(s sql.CreateView) (results []string, columns []sql.
 		if len(columns) > len(s.Columns) {
 			class = "CREATE_VIEW_COLUMN_ARITY_MISMATCH.TOO_MANY_DATA_COLUMNS"
 		}
-		return nil, nil, fault.New(class, "the view names %s, and its query gives %d", list.Count(len(s.Columns), "column"), len(columns))
+		return nil, nil, fault.New(class, "the view names %s, and its query gives %d",
+			list.Count(len(s.Columns), "column"), len(columns))
 	}
 	for i, named := range s.Columns {
 		columns[i].Name, columns[i].Comment = named.Name, named.Comment
@@ -168,7 +173,8 @@ func (c command) storedViewPlan(t table) (plan.Node, error) {
 	if !ok {
 		return nil, fault.New("INVALID_VIEW_TEXT", "the text of the view %s is no query: %v", t, err)
 	}
-	return c.viewPlan(t.String(), &temporaryView{query: query.Plan, database: t.View.Database, results: t.View.Results, columns: t.columns}, true)
+	view := &temporaryView{query: query.Plan, database: t.View.Database, results: t.View.Results, columns: t.columns}
+	return c.viewPlan(t.String(), view, true)
 }
 
 func (s scope) refuseRecursiveView(name string) error {
@@ -193,11 +199,12 @@ func (c command) viewPlan(name string, view *temporaryView, stored bool) (plan.N
 		for i, column := range view.columns {
 			key := strings.ToLower(view.results[i])
 			if len(byName[key]) == 0 {
-				return nil, fault.New("INCOMPATIBLE_VIEW_SCHEMA_CHANGE", "the query of %s no longer gives the column %s: make the view anew",
-					name, sql.QuoteName(view.results[i]))
+				return nil, fault.New("INCOMPATIBLE_VIEW_SCHEMA_CHANGE",
+					"the query of %s no longer gives the column %s: make the view anew", name, sql.QuoteName(view.results[i]))
 			}
 			value := byName[key][0].Ref()
-			if byName[key] = byName[key][1:]; stored && !value.Type.Equal(column.Type) {
+			byName[key] = byName[key][1:]
+			if stored && !value.Type.Equal(column.Type) {
 				value = value.Cast(column.Type)
 			}
 			results = append(results, value.As(column.Name))

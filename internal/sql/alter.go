@@ -94,7 +94,8 @@ func (p *parser) drop() Statement {
 	default:
 		drop.Kind = p.expectAny("TABLE", "VIEW", "FUNCTION", "DATABASE")
 	}
-	drop.IfExists, drop.Name = p.accept("IF", "EXISTS"), p.name()
+	drop.IfExists = p.accept("IF", "EXISTS")
+	drop.Name = p.name()
 	switch drop.Kind {
 	case "DATABASE":
 		drop.Cascade = p.acceptAny("CASCADE", "RESTRICT") == "CASCADE"
@@ -110,7 +111,8 @@ func (p *parser) alter() Statement {
 	if p.atAny(databaseWords...) {
 		p.refuse("ALTER %s", p.peek(0).key)
 	}
-	kind, name := p.expectAny("TABLE", "VIEW"), p.name()
+	kind := p.expectAny("TABLE", "VIEW")
+	name := p.name()
 	switch {
 	case p.accept("RENAME", "TO"):
 		return Rename{From: name, To: p.name()}
@@ -170,7 +172,8 @@ func (p *parser) addPartitions(table []string) Statement {
 func (p *parser) repair() Statement {
 	p.accept("MSCK")
 	p.expect("REPAIR", "TABLE")
-	name, action := p.name(), p.acceptAny("ADD", "DROP", "SYNC")
+	name := p.name()
+	action := p.acceptAny("ADD", "DROP", "SYNC")
 	if action != "" {
 		p.expect("PARTITIONS")
 	}

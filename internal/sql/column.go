@@ -23,7 +23,8 @@ type Column struct {
 }
 
 func (p *parser) columnDefinition() Column {
-	if p.peek(1).is("KEY", "(") && !p.at("IDENTIFIER") || p.at("CONSTRAINT") && p.peek(2).is("PRIMARY", "FOREIGN", "UNIQUE", "CHECK") {
+	isNamedConstraint := p.at("CONSTRAINT") && p.peek(2).is("PRIMARY", "FOREIGN", "UNIQUE", "CHECK")
+	if isNamedConstraint || p.peek(1).is("KEY", "(") && !p.at("IDENTIFIER") {
 		p.refuse("table constraints")
 	}
 	column := Column{Name: p.identifier()}

@@ -72,16 +72,19 @@ func (p *parser) create() Statement {
 	p.expect("CREATE")
 	c := Creation{Replace: p.accept("OR", "REPLACE")}
 	global := p.accept("GLOBAL")
-	if c.Temporary = p.acceptAny("TEMPORARY", "TEMP") != ""; global && !c.Temporary {
+	c.Temporary = p.acceptAny("TEMPORARY", "TEMP") != ""
+	if global && !c.Temporary {
 		p.unexpected("TEMPORARY")
 	}
 	external := p.accept("EXTERNAL")
 	p.refuseAny("MATERIALIZED VIEW", "STREAMING TABLE", "INDEX", "MACRO", "ROLE", "PROCEDURE")
 	kind := p.expectAny("TABLE", "VIEW", "FUNCTION", "DATABASE", "SCHEMA", "NAMESPACE")
-	c.IfNotExists, c.Name = p.accept("IF", "NOT", "EXISTS"), p.name()
+	c.IfNotExists = p.accept("IF", "NOT", "EXISTS")
+	c.Name = p.name()
 	switch {
 	case c.Replace && c.IfNotExists:
-		p.failAt(origin, "INVALID_SQL_SYNTAX.CREATE_WITH_IF_NOT_EXISTS_AND_REPLACE", "OR REPLACE and IF NOT EXISTS do not go together")
+		p.failAt(origin, "INVALID_SQL_SYNTAX.CREATE_WITH_IF_NOT_EXISTS_AND_REPLACE",
+			"OR REPLACE and IF NOT EXISTS do not go together")
 	case kind == "VIEW" && !external:
 		return p.view(c, global)
 	case kind == "FUNCTION" && !external && !global:
@@ -113,7 +116,8 @@ func (p *parser) clauses(rules map[string]func()) {
 	for found := true; found; {
 		found = false
 		for words, rule := range rules {
-			if origin := p.origin(); p.accept(strings.Fields(words)...) {
+			origin := p.origin()
+			if p.accept(strings.Fields(words)...) {
 				if seen[words] {
 					p.failAt(origin, "DUPLICATE_CLAUSES", "%s is given twice", words)
 				}
@@ -133,7 +137,8 @@ func (p *parser) location() string {
 }
 
 func (p *parser) tableDefinition(c Creation) CreateTable {
-	origin, table := p.origin(), CreateTable{Creation: c}
+	origin := p.origin()
+	table := CreateTable{Creation: c}
 	if p.accept("LIKE") {
 		table.Like = p.name()
 	} else if p.at("(") && !p.atSubquery() {
@@ -162,7 +167,8 @@ func (p *parser) tableDefinition(c Creation) CreateTable {
 	}
 	if table.Like == nil && !table.Temporary && (p.accept("AS") || p.startsQuery(p.next)) {
 		if table.Columns != nil {
-			p.failAt(origin, "INVALID_SQL_SYNTAX.SCHEMA_WITH_QUERY", "a table that is made from a query takes its columns and their types from it")
+			p.failAt(origin, "INVALID_SQL_SYNTAX.SCHEMA_WITH_QUERY",
+				"a table that is made from a query takes its columns and their types from it")
 		}
 		table.Query = p.query()
 	}
@@ -190,7 +196,8 @@ func (p *parser) buckets() *Buckets {
 	if p.accept("SORTED", "BY") {
 		buckets.SortBy = parenList(p, func() string {
 			name := p.identifier()
-			if p.accept("ASC"); p.at("DESC") {
+			p.accept("ASC")
+			if p.at("DESC") {
 				p.refuse("buckets that are SORTED BY … DESC")
 			}
 			return name
@@ -218,7 +225,8 @@ func (p *parser) storedText(rule func()) string {
 }
 
 func (p *parser) view(c Creation, global bool) Statement {
-	if partner := p.peek(0).partner; c.Temporary && !global && (p.at("USING") || partner > 0 && p.tokens[partner+1].is("USING")) {
+	partner := p.peek(0).partner
+	if c.Temporary && !global && (p.at("USING") || partner > 0 && p.tokens[partner+1].is("USING")) {
 		return p.tableDefinition(c)
 	}
 	view := CreateView{Creation: c, Global: global}

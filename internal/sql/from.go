@@ -36,7 +36,8 @@ func (p *parser) joins(node plan.Node) plan.Node {
 		}
 		join.Type = p.joinType()
 		p.expect("JOIN")
-		join.Lateral, join.Right = p.acceptLateral(), p.relation()
+		join.Lateral = p.acceptLateral()
+		join.Right = p.relation()
 		switch {
 		case join.Natural:
 		case p.accept("ON"):
@@ -84,12 +85,14 @@ func (p *parser) relation() plan.Node {
 	}
 	origin, name := p.origin(), p.name()
 	if p.atAny("-", "/") {
-		p.failAt(origin, "INVALID_IDENTIFIER", "a name with %s needs backquotes, and a file is read as parquet.`path`", p.peek(0).key)
+		p.failAt(origin, "INVALID_IDENTIFIER", "a name with %s needs backquotes, and a file is read as parquet.`path`",
+			p.peek(0).key)
 	}
 	if p.at("(") {
 		return p.aliased(p.sampled(p.retained(plan.TableFunction{Call: p.tableCall(origin, name)})))
 	}
-	p.refuseAny("VERSION AS OF", "TIMESTAMP AS OF", "FOR VERSION", "FOR TIMESTAMP", "FOR SYSTEM_VERSION", "FOR SYSTEM_TIME")
+	p.refuseAny("VERSION AS OF", "TIMESTAMP AS OF",
+		"FOR VERSION", "FOR TIMESTAMP", "FOR SYSTEM_VERSION", "FOR SYSTEM_TIME")
 	if p.at("WITH", "(") {
 		p.refuse("options after a table's name; give them to CREATE TEMPORARY VIEW … USING")
 	}
@@ -162,16 +165,19 @@ func (p *parser) sampled(node plan.Node) plan.Node {
 		if p.at("ON") {
 			p.refuse("TABLESAMPLE (BUCKET … ON …)")
 		}
-	} else if amount := p.expr(); p.accept("ROWS") {
-		p.expect(")")
-		return plan.Slice{Input: node, Count: &amount}
 	} else {
+		amount := p.expr()
+		if p.accept("ROWS") {
+			p.expect(")")
+			return plan.Slice{Input: node, Count: &amount}
+		}
 		p.expect("PERCENT")
 		sample.Fraction = p.constant(amount.Cast(types.Double), origin).Value.Float() / 100
 	}
 	p.expect(")")
 	if !(0 <= sample.Fraction && sample.Fraction <= 1) {
-		p.failAt(origin, "INVALID_FRACTION_VALUE", "a sample is from 0 to 100 percent of the rows, not %g", 100*sample.Fraction)
+		p.failAt(origin, "INVALID_FRACTION_VALUE", "a sample is from 0 to 100 percent of the rows, not %g",
+			100*sample.Fraction)
 	}
 	if p.accept("REPEATABLE") {
 		sample.Seed = inParens(p, func() int64 { return p.integer("a seed") })
@@ -198,7 +204,8 @@ func (p *parser) retained(node plan.Node) plan.Node {
 		if last < first {
 			p.failAt(origin, "INVALID_PARTITION_RANGE", "the range %d TO %d runs backwards", first, last)
 		}
-		if total += min(last-first, maxRetained) + 1; total > maxRetained || last > math.MaxInt32 {
+		total += min(last-first, maxRetained) + 1
+		if total > maxRetained || last > math.MaxInt32 {
 			p.failAt(origin, "INVALID_PARTITION_RANGE", "PARTITION may name %d partitions at most, each by an int", maxRetained)
 			return nil
 		}

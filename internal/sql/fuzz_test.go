@@ -40,7 +40,8 @@ func checkScript(t *testing.T, script string) {
 	for _, source := range Split(script) {
 		source, _ = Substitute(source, func(key string) (string, bool) { return key, true })
 		statement, err := Parse(source, env)
-		if _, hasClass := errors.AsType[*fault.Error](err); err != nil && (!hasClass || !strings.Contains(err.Error(), "(line ")) {
+		_, hasClass := errors.AsType[*fault.Error](err)
+		if err != nil && (!hasClass || !strings.Contains(err.Error(), "(line ")) {
 			t.Errorf("%q: the error lacks a class or a place: %v", source.Text, err)
 		}
 		if (statement == nil) == (err == nil) {
@@ -60,7 +61,8 @@ func FuzzParse(f *testing.F) {
 }
 
 func TestDamagedStatementsFailCleanly(t *testing.T) {
-	random, statements := rand.New(rand.NewPCG(1, 2)), recordedStatements(t)
+	random := rand.New(rand.NewPCG(1, 2))
+	statements := recordedStatements(t)
 	words := strings.Fields(strings.NewReplacer("(", " ( ", ")", " ) ", ",", " , ").Replace(strings.Join(statements, " ")))
 	for _, statement := range statements {
 		for end := range statement {

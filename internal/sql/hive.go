@@ -13,7 +13,8 @@ const hiveText = "hivetext"
 // hiveFormats has the formats of Hive's SerDes and input formats, by the names of their classes.
 var hiveFormats = map[string]string{
 	"LazySimpleSerDe": hiveText, "TextInputFormat": hiveText, "JsonSerDe": "json", "ParquetHiveSerDe": "parquet",
-	"MapredParquetInputFormat": "parquet", "OrcSerde": "orc", "OrcInputFormat": "orc", "AvroSerDe": "avro", "AvroContainerInputFormat": "avro",
+	"MapredParquetInputFormat": "parquet", "OrcSerde": "orc", "OrcInputFormat": "orc",
+	"AvroSerDe": "avro", "AvroContainerInputFormat": "avro",
 }
 
 // rowFormat is a ROW FORMAT clause. The zero value is none.
@@ -27,7 +28,8 @@ type rowFormat struct {
 func (p *parser) rowFormat() rowFormat {
 	r := rowFormat{origin: p.origin(), format: hiveText, properties: map[string]string{}}
 	if p.expectAny("DELIMITED", "SERDE") == "SERDE" {
-		if r.format = p.hiveClass(); p.accept("WITH", "SERDEPROPERTIES") {
+		r.format = p.hiveClass()
+		if p.accept("WITH", "SERDEPROPERTIES") {
 			r.properties = p.options()
 		}
 		return r
@@ -45,8 +47,8 @@ func (p *parser) hiveClass() string {
 	origin, class := p.origin(), p.stringLiteral()
 	format := hiveFormats[class[strings.LastIndexByte(class, '.')+1:]]
 	if format == "" {
-		p.failAt(origin, "UNSUPPORTED_FEATURE", "Keel does not support the Hive class %s. It has LazySimpleSerDe, JsonSerDe and ParquetHiveSerDe; "+
-			"for quoted cells write USING csv", QuoteString(class))
+		p.failAt(origin, "UNSUPPORTED_FEATURE", "Keel does not support the Hive class %s. "+
+			"It has LazySimpleSerDe, JsonSerDe and ParquetHiveSerDe; for quoted cells write USING csv", QuoteString(class))
 	}
 	return format
 }
@@ -67,7 +69,9 @@ func (p *parser) format() string {
 }
 
 // withRowFormat returns a table's format and options, given those that its other clauses state.
-func (p *parser) withRowFormat(r rowFormat, format string, options, tableProperties map[string]string) (string, map[string]string) {
+func (p *parser) withRowFormat(
+	r rowFormat, format string, options, tableProperties map[string]string,
+) (string, map[string]string) {
 	switch {
 	case r.format == "":
 	case format == "" || format == hiveText && r.format == "json":

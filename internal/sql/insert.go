@@ -115,7 +115,8 @@ func (p *parser) insert(query func() plan.Node) Statement {
 	}
 	insert := Insert{Overwrite: overwrite, Table: p.name(), Partition: p.optionalPartition()}
 	insert.IfNotExists = overwrite && insert.Partition != nil && p.accept("IF", "NOT", "EXISTS")
-	if insert.ByName = p.accept("BY", "NAME"); !insert.ByName && p.at("(") && !p.atSubquery() {
+	insert.ByName = p.accept("BY", "NAME")
+	if !insert.ByName && p.at("(") && !p.atSubquery() {
 		insert.Columns = parenList(p, p.identifier)
 	}
 	p.refuseAny("REPLACE WHERE")
@@ -124,7 +125,8 @@ func (p *parser) insert(query func() plan.Node) Statement {
 }
 
 func (p *parser) directory(overwrite bool) InsertDirectory {
-	origin, insert := p.origin(), InsertDirectory{Overwrite: overwrite}
+	origin := p.origin()
+	insert := InsertDirectory{Overwrite: overwrite}
 	if p.atString(0) {
 		insert.Path = p.stringLiteral()
 	}
@@ -145,7 +147,8 @@ func (p *parser) directory(overwrite bool) InsertDirectory {
 	path, hasPath := insert.Options["path"]
 	delete(insert.Options, "path")
 	if hasPath == (insert.Path != "") {
-		p.failAt(origin, "INVALID_SQL_SYNTAX.DIRECTORY_PATH", "give the directory once, either after DIRECTORY or as the option path")
+		p.failAt(origin, "INVALID_SQL_SYNTAX.DIRECTORY_PATH",
+			"give the directory once, either after DIRECTORY or as the option path")
 	}
 	insert.Path += path
 	if p.accept("PARTITIONED", "BY") {

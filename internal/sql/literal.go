@@ -41,7 +41,8 @@ func (p *parser) typedLiteral() expr.Expr {
 	if p.at("TIME") {
 		p.refuse("the type TIME")
 	}
-	prefix, text := p.take(), p.stringLiteral()
+	prefix := p.take()
+	text := p.stringLiteral()
 	var e expr.Expr
 	var ok bool
 	if prefix.is("X") {
@@ -95,7 +96,8 @@ func (p *parser) number() expr.Expr {
 	}
 	e, ok := decimalLiteral(digits)
 	if !ok {
-		p.failAt(origin, "DECIMAL_PRECISION_EXCEEDS_MAX_PRECISION", "%s has more than %d digits", excerpt(text), types.MaxPrecision)
+		p.failAt(origin, "DECIMAL_PRECISION_EXCEEDS_MAX_PRECISION", "%s has more than %d digits",
+			excerpt(text), types.MaxPrecision)
 	}
 	return e
 }
@@ -117,7 +119,8 @@ func decimalLiteral(text string) (expr.Expr, bool) {
 		return expr.Expr{}, false
 	}
 	digits, err := decimal.Parse(text, scale)
-	return literalOf(types.Decimal(precision, scale), types.Value{Valid: true, Low: int64(digits.Low), High: digits.High}), err == nil
+	value := types.Value{Valid: true, Low: int64(digits.Low), High: digits.High}
+	return literalOf(types.Decimal(precision, scale), value), err == nil
 }
 
 // atString reports whether a string or a parameter starts that far ahead.

@@ -66,7 +66,8 @@ func (p *parser) update() Statement {
 	p.expect("UPDATE")
 	update := Update{Target: p.target()}
 	p.expect("SET")
-	update.Values, update.Where = p.assignments(update.Target), p.optionalWhere()
+	update.Values = p.assignments(update.Target)
+	update.Where = p.optionalWhere()
 	return update
 }
 
@@ -106,7 +107,8 @@ func (p *parser) merge(scope func(plan.Node) plan.Node) Statement {
 	p.expect("INTO")
 	merge := Merge{Target: p.target()}
 	p.expect("USING")
-	source, name := p.relation(), ""
+	source := p.relation()
+	name := ""
 	switch source := source.(type) {
 	case plan.Alias:
 		name = source.Name
@@ -114,7 +116,8 @@ func (p *parser) merge(scope func(plan.Node) plan.Node) Statement {
 		name = strings.Join(source.Name[max(len(source.Name)-1, 0):], "")
 	}
 	p.expect("ON")
-	merge.Source, merge.On = plan.Alias{Input: scope(source), Name: name}, p.expr()
+	merge.Source = plan.Alias{Input: scope(source), Name: name}
+	merge.On = p.expr()
 	for p.accept("WHEN") {
 		merge.Clauses = append(merge.Clauses, p.mergeClause(merge.Target))
 	}
@@ -148,14 +151,18 @@ func (p *parser) mergeClause(target Target) table.Clause {
 }
 
 func (p *parser) mergeInsert(clause table.Clause, target Target) table.Clause {
-	if p.expect("INSERT"); p.accept("*") {
+	p.expect("INSERT")
+	if p.accept("*") {
 		return clause.InsertAll()
 	}
-	origin, names := p.origin(), parenList(p, func() string { return p.targetColumn(target) })
+	origin := p.origin()
+	names := parenList(p, func() string { return p.targetColumn(target) })
 	p.expect("VALUES")
-	given, values := parenList(p, p.expr), map[string]expr.Expr{}
+	given := parenList(p, p.expr)
+	values := map[string]expr.Expr{}
 	if len(given) != len(names) {
-		p.failAt(origin, "INSERT_COLUMN_ARITY_MISMATCH", "the clause names %s and gives %d", list.Count(len(names), "column"), len(given))
+		p.failAt(origin, "INSERT_COLUMN_ARITY_MISMATCH", "the clause names %s and gives %d",
+			list.Count(len(names), "column"), len(given))
 		return clause
 	}
 	for i, name := range names {

@@ -197,7 +197,8 @@ func (p *parser) binary(loosest int) expr.Expr {
 			continue
 		}
 		p.deepen()
-		left, previous = call(origin, op.function, left, right), op.function
+		left = call(origin, op.function, left, right)
+		previous = op.function
 	}
 }
 

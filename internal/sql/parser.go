@@ -60,7 +60,8 @@ func tokenize(source Source) ([]token, error) {
 		if len(tokens) > MaxTokens {
 			return nil, At(source.Start, errTooManyTokens)
 		}
-		if tokens = append(tokens, t); t.kind == tokenEnd {
+		tokens = append(tokens, t)
+		if t.kind == tokenEnd {
 			return tokens, nil
 		}
 	}
@@ -202,7 +203,8 @@ func (p *parser) refuseAny(phrases ...string) {
 
 // deepen counts a level of nesting. A rule that calls it defers restoreDepth.
 func (p *parser) deepen() {
-	if p.depth++; p.depth > MaxDepth {
+	p.depth++
+	if p.depth > MaxDepth {
 		p.report(p.origin(), errTooDeep)
 	}
 }
@@ -214,7 +216,8 @@ func (p *parser) size() int { return p.next + p.repeated }
 
 // repeat accounts for one more copy of an operand, because nested copies would make a short text a huge tree.
 func (p *parser) repeat(size int) {
-	if p.repeated += size; p.repeated > MaxTokens {
+	p.repeated += size
+	if p.repeated > MaxTokens {
 		p.report(p.origin(), errTooManyTokens)
 		p.repeated = 0
 	}
@@ -257,7 +260,8 @@ func (p *parser) identifier() string {
 	case t.kind != tokenWord:
 		p.unexpected("a name")
 	case len(text) != utf8.RuneCountInString(text):
-		p.failAt(t.origin, "INVALID_IDENTIFIER", "a name with letters outside ASCII needs backquotes, as in `%s`", excerpt(text))
+		p.failAt(t.origin, "INVALID_IDENTIFIER", "a name with letters outside ASCII needs backquotes, as in `%s`",
+			excerpt(text))
 	case p.at("IDENTIFIER", "("):
 		parts := p.computedName()
 		if len(parts) > 1 {

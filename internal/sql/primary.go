@@ -114,7 +114,8 @@ func (p *parser) parameter() expr.Expr {
 	marker := p.take()
 	p.markers++
 	if marker.is("?") {
-		if p.positional++; p.positional > len(p.env.Positional) {
+		p.positional++
+		if p.positional > len(p.env.Positional) {
 			p.failAt(marker.origin, "UNBOUND_SQL_PARAMETER", "no value was given for ? number %d", p.positional)
 			return expr.Expr{}
 		}

@@ -14,8 +14,9 @@ import (
 func (p *parser) startsQuery(index int) bool {
 	for ; p.tokens[index].is("("); index++ {
 		after := p.tokens[p.tokens[index].partner+1]
-		if !after.is(")", "UNION", "EXCEPT", "MINUS", "INTERSECT", "ORDER", "SORT", "CLUSTER", "DISTRIBUTE", "LIMIT", "OFFSET") &&
-			after.kind != tokenEnd && p.tokens[index].partner > 0 {
+		continues := after.is("UNION", "EXCEPT", "MINUS", "INTERSECT") ||
+			after.is("ORDER", "SORT", "CLUSTER", "DISTRIBUTE", "LIMIT", "OFFSET")
+		if !continues && !after.is(")") && after.kind != tokenEnd && p.tokens[index].partner > 0 {
 			return false
 		}
 	}
@@ -83,12 +84,14 @@ func (p *parser) unions() plan.Node {
 		return plan.Union{Parts: parts}
 	}
 	for p.atAny("UNION", "EXCEPT", "MINUS") {
-		isUnion, all := p.take().is("UNION"), p.acceptAny("ALL", "DISTINCT") == "ALL"
+		isUnion := p.take().is("UNION")
+		all := p.acceptAny("ALL", "DISTINCT") == "ALL"
 		if !isUnion || all && distinct {
 			parts, distinct = []plan.Node{closeRun()}, false
 		}
 		if isUnion {
-			parts, distinct = append(parts, p.intersections()), !all
+			parts = append(parts, p.intersections())
+			distinct = !all
 		} else {
 			p.deepen()
 			parts[0] = plan.SetOperation{Left: parts[0], Right: p.intersections(), Except: true, All: all}

@@ -39,7 +39,7 @@ type scanner struct {
 	text   string
 	offset int
 	inHint bool
-	// place is the origin of the offset placed, which trails behind.
+	// place is the line and column of the offset placed. It is brought up to date only when it is asked for.
 	place  expr.Origin
 	placed int
 }
@@ -112,7 +112,8 @@ func blockCommentLength(text string) int {
 			i++
 		case "*/":
 			i++
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		}

@@ -135,9 +135,11 @@ func (p *parser) timeZone() string {
 		micros, sign = -micros, "-"
 	}
 	if offset.Type.Kind != types.KindDayTimeInterval || micros%calendar.Second != 0 || micros > 18*calendar.Hour {
-		p.failAt(origin, "INVALID_INTERVAL_FORMAT.TIMEZONE_INTERVAL_OUT_OF_RANGE", "an offset is whole seconds, and 18 hours at most")
+		p.failAt(origin, "INVALID_INTERVAL_FORMAT.TIMEZONE_INTERVAL_OUT_OF_RANGE",
+			"an offset is whole seconds, and 18 hours at most")
 	}
-	text := fmt.Sprintf("%s%02d:%02d:%02d", sign, micros/calendar.Hour, micros/calendar.Minute%60, micros/calendar.Second%60)
+	hours, minutes, seconds := micros/calendar.Hour, micros/calendar.Minute%60, micros/calendar.Second%60
+	text := fmt.Sprintf("%s%02d:%02d:%02d", sign, hours, minutes, seconds)
 	return strings.TrimSuffix(text, ":00")
 }
 

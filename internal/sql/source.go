@@ -45,10 +45,11 @@ func At(origin expr.Origin, err error) error {
 
 // QuoteName spells a name so that [ParseName] reads it back, with backquotes only where they are needed.
 func QuoteName(parts ...string) string {
+	needsQuotes := func(r rune) bool { return r >= utf8.RuneSelf || !isWordByte(byte(r)) }
 	quoted := make([]string, len(parts))
 	for i, part := range parts {
 		quoted[i] = part
-		if part == "" || isDigit(part[0]) || strings.ContainsFunc(part, func(r rune) bool { return r >= utf8.RuneSelf || !isWordByte(byte(r)) }) {
+		if part == "" || isDigit(part[0]) || strings.ContainsFunc(part, needsQuotes) {
 			quoted[i] = "`" + strings.ReplaceAll(part, "`", "``") + "`"
 		}
 	}

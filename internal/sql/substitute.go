@@ -21,7 +21,8 @@ func Substitute(source Source, setting func(key string) (string, bool)) (Source,
 	copied := 0
 	for _, match := range settingReference.FindAllStringSubmatchIndex(source.Text, -1) {
 		for int(last.end) <= match[0] {
-			before, last = [2]token{last, before[0]}, s.next()
+			before = [2]token{last, before[0]}
+			last = s.next()
 		}
 		if int(last.start) > match[0] {
 			continue
@@ -38,11 +39,13 @@ func Substitute(source Source, setting func(key string) (string, bool)) (Source,
 				"${%s} names no setting; SET it, or SET spark.sql.variable.substitute=false to keep the text", excerpt(key)))
 		}
 		text.WriteString(source.Text[copied:match[0]] + value)
-		if strings.Trim(value, "/ ") == "" && isPath(source.Text, before, last) && isWholeName(text.String(), value, source.Text[match[1]:]) {
+		isEmpty := strings.Trim(value, "/ ") == ""
+		if isEmpty && isPath(source.Text, before, last) && isWholeName(text.String(), value, source.Text[match[1]:]) {
 			return source, At(last.origin, fault.New("INVALID_EMPTY_LOCATION",
 				"${%s} is empty, so the path would name another folder than was meant", excerpt(key)))
 		}
-		if copied = match[1]; text.Len() > MaxBytes {
+		copied = match[1]
+		if text.Len() > MaxBytes {
 			break
 		}
 	}
@@ -61,7 +64,10 @@ func isPath(text string, before [2]token, t token) bool {
 	if word.is("=") {
 		word = before[1]
 	}
-	return t.kind == tokenString && (word.is("DIRECTORY", "LOCATION") || strings.EqualFold(strings.Trim(text[word.start:word.end], `'"`), "path"))
+	if t.kind != tokenString {
+		return false
+	}
+	return word.is("DIRECTORY", "LOCATION") || strings.EqualFold(strings.Trim(text[word.start:word.end], `'"`), "path")
 }
 
 // isWholeName reports whether a value, which ends the text so far, has only a slash or a quote on each side.

@@ -59,8 +59,10 @@ type intervalUnit struct {
 }
 
 var intervalUnits = map[string]intervalUnit{
-	"YEAR": {types.Year, 12}, "MONTH": {types.Month, 1}, "WEEK": {types.Day, 7 * calendar.Day}, "DAY": {types.Day, calendar.Day},
-	"HOUR": {types.Hour, calendar.Hour}, "MINUTE": {types.Minute, calendar.Minute}, "SECOND": {types.Second, calendar.Second},
+	"YEAR": {types.Year, 12}, "MONTH": {types.Month, 1},
+	"WEEK": {types.Day, 7 * calendar.Day}, "DAY": {types.Day, calendar.Day},
+	"HOUR": {types.Hour, calendar.Hour}, "MINUTE": {types.Minute, calendar.Minute},
+	"SECOND":      {types.Second, calendar.Second},
 	"MILLISECOND": {types.Second, calendar.Millisecond}, "MICROSECOND": {types.Second, 1},
 }
 
@@ -138,7 +140,8 @@ func (p *parser) sumOfUnits(origin expr.Origin, words []string) expr.Expr {
 		unit, isUnit := intervalUnits[strings.TrimSuffix(words[i+1], "S")]
 		match := intervalAmount.FindStringSubmatch(words[i])
 		if !isUnit || match == nil || match[2] != "" && unit.length != calendar.Second {
-			return fail("INVALID_INTERVAL_FORMAT", "needs units from years to microseconds, and whole numbers of all but seconds")
+			return fail("INVALID_INTERVAL_FORMAT",
+				"needs units from years to microseconds, and whole numbers of all but seconds")
 		}
 		whole, fraction, _ := strings.Cut(words[i], ".")
 		if match[2] != "" {
@@ -183,7 +186,8 @@ func (p *parser) intervalType() types.Type {
 	}
 	last := intervalUnits[p.expectAny(fields...)].field
 	if last <= first || first <= types.Month && last > types.Month {
-		p.failAt(origin, "INVALID_INTERVAL_FORMAT.UNSUPPORTED_FROM_TO_EXPRESSION", "there is no interval from %s to %s", first, last)
+		p.failAt(origin, "INVALID_INTERVAL_FORMAT.UNSUPPORTED_FROM_TO_EXPRESSION",
+			"there is no interval from %s to %s", first, last)
 	}
 	return types.Interval(first, last)
 }

@@ -18,7 +18,8 @@ func (p *parser) windowClause(s plan.Select) plan.Select {
 	for more := true; more; more = p.accept(",") {
 		origin, name := p.origin(), strings.ToLower(p.identifier())
 		if _, exists := windows[name]; exists {
-			p.failAt(origin, "INVALID_SQL_SYNTAX.REPETITIVE_WINDOW_DEFINITION", "the window %s is defined twice", QuoteName(name))
+			p.failAt(origin, "INVALID_SQL_SYNTAX.REPETITIVE_WINDOW_DEFINITION", "the window %s is defined twice",
+				QuoteName(name))
 		}
 		p.expect("AS")
 		window := p.window()

@@ -33,7 +33,7 @@ func (f folder) noteBatch(commit commitRecord) error {
 	return f.sync(name)
 }
 
-// replay reports, as Replayed, whether the batch is part of the version.
+// replay returns a result with Replayed set if the version already includes the batch.
 func (f folder) replay(v *version, b *batch) (table.Result, error) {
 	entries, err := f.list(batchFolder(b.ID))
 	if err != nil {
@@ -41,7 +41,8 @@ func (f folder) replay(v *version, b *batch) (table.Result, error) {
 	}
 	for _, entry := range entries {
 		number, err := strconv.ParseInt(path.Base(entry.Name), 10, 64)
-		if err != nil || slices.ContainsFunc(v.Undone, func(r [2]int64) bool { return r[0] <= number && number <= r[1] }) {
+		undoes := func(versions [2]int64) bool { return versions[0] <= number && number <= versions[1] }
+		if err != nil || slices.ContainsFunc(v.Undone, undoes) {
 			continue
 		}
 		if number > v.Number {
@@ -52,8 +53,8 @@ func (f folder) replay(v *version, b *batch) (table.Result, error) {
 			return table.Result{}, err
 		}
 		if commit.Batch == nil || commit.Batch.Content != b.Content {
-			return table.Result{}, fault.New("BATCH_ID_REUSED", "version %d of %s applied the batch %q, which had other content. Nothing was changed",
-				number, f.root, b.ID)
+			return table.Result{}, fault.New("BATCH_ID_REUSED",
+				"version %d of %s applied the batch %q, which had other content. Nothing was changed", number, f.root, b.ID)
 		}
 		return table.Result{Version: number, FilesKept: v.fileCount(), Replayed: true}, nil
 	}

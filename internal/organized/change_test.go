@@ -46,15 +46,19 @@ func watching(t *testing.T) (*frame.Engine, func() func(operation, part string) 
 func TestASmallChangeTouchesOneFileOneRowGroupAndLittleOfTheMap(t *testing.T) {
 	organized.Shrink(t, 4, 10)
 	engine, since := watching(t)
-	tbl, path := newOrganized(t, engine, accounts(2000), table.Layout{Key: []string{"id"}, PartitionBy: []string{"day"}, RowsPerFile: 50})
+	layout := byDay()
+	layout.RowsPerFile = 50
+	tbl, path := newOrganized(t, engine, accounts(2000), layout)
 	since()
 	r := must(tbl.Apply(t.Context(), feed(engine, change{account{ID: 1250, Day: 1}, "U", 0}), byOp))(t)
 	if r.Updated != 1 || r.FilesKept != 39 || r.FilesRewritten != 1 || r.FilesWritten != 1 || r.RowGroupsCopied != 4 {
 		t.Errorf("got %+v", r)
 	}
 	// The root, the file's shard and a neighbour of that.
-	if count := since(); count("open", ".parquet") != 1 || count("open", "/map/") > 4 || count("list", "Day=") > 0 || count("create", "") != 4 {
-		t.Errorf("opened %d files and %d parts of the map, and created %d", count("open", ".parquet"), count("open", "/map/"), count("create", ""))
+	count := since()
+	files, mapParts, created := count("open", ".parquet"), count("open", "/map/"), count("create", "")
+	if files != 1 || mapParts > 4 || count("list", "Day=") > 0 || created != 4 {
+		t.Errorf("opened %d files and %d parts of the map, and created %d", files, mapParts, created)
 	}
 	must(engine.ReadParquet(path).Filter(expr.Col("id").Between(10, 110)).Count(t.Context()))(t)
 	if count := since(); count("open", ".parquet") != 2 || count("open", "/map/") != 2 {
@@ -69,7 +73,8 @@ func TestFilesSplitAndMerge(t *testing.T) {
 	tbl, _ := newOrganized(t, engine, accounts(40), layout)
 	requireSizes := func(want ...int) {
 		t.Helper()
-		if got := must(frame.Collect[int](t.Context(), tbl.Files().Filter(expr.Col("path").EndsWith(".gz.parquet")).Select("rows")))(t); !slices.Equal(got, want) {
+		sizes := tbl.Files().Filter(expr.Col("path").EndsWith(".gz.parquet")).Select("rows")
+		if got := must(frame.Collect[int](t.Context(), sizes))(t); !slices.Equal(got, want) {
 			t.Fatalf("the files have %v rows, want %v", got, want)
 		}
 	}
@@ -87,12 +92,13 @@ func TestFilesSplitAndMerge(t *testing.T) {
 
 func TestResultNamesThePartitionsThatComeAndGo(t *testing.T) {
 	engine := start(t)
-	tbl, path := newOrganized(t, engine, accounts(4), table.Layout{Key: []string{"id"}, PartitionBy: []string{"day"}})
+	tbl, path := newOrganized(t, engine, accounts(4), byDay())
 	for _, dryRun := range []bool{true, false} {
-		r := must(tbl.Apply(t.Context(), feed(engine, change{account{ID: 2, Day: 1}, "D", 0}, change{account{ID: 2, Day: 8}, "I", 0}),
-			table.Feed{OpColumn: "op", DryRun: dryRun}))(t)
+		moved := feed(engine, change{account{ID: 2, Day: 1}, "D", 0}, change{account{ID: 2, Day: 8}, "I", 0})
+		r := must(tbl.Apply(t.Context(), moved, table.Feed{OpColumn: "op", DryRun: dryRun}))(t)
 		_, err := os.Stat(path + "/Day=1")
-		if fmt.Sprint(r.PartitionsCreated, r.PartitionsEmptied, r.Updated, len(r.Rewritten)) != "[Day=8] [Day=1] 1 1" || (err == nil) != dryRun {
+		got := fmt.Sprint(r.PartitionsCreated, r.PartitionsEmptied, r.Updated, len(r.Rewritten))
+		if got != "[Day=8] [Day=1] 1 1" || (err == nil) != dryRun {
 			t.Errorf("got %+v, and of the emptied folder %v", r, err)
 		}
 	}
@@ -110,12 +116,15 @@ func TestABadChangeIsRefusedWhole(t *testing.T) {
 		how         table.Feed
 		class, text string
 	}{
-		{feed(engine, row(0, "D", 0), row(3, "U", 0), row(5, "D", 0)), byOp, "INVALID_CHANGE_FEED.MISSING_KEY", "ID=3; ID=5."},
+		{feed(engine, row(0, "D", 0), row(3, "U", 0), row(5, "D", 0)), byOp,
+			"INVALID_CHANGE_FEED.MISSING_KEY", "ID=3; ID=5."},
 		{feed(engine, row(1, "I", 0), row(2, "I", 0)), byOp, "INVALID_CHANGE_FEED.EXISTING_KEY", ": ID=2."},
 		{feed(engine, row(2, "U", 0), row(2, "U", 0)), byOp, "INVALID_CHANGE_FEED.REPEATED_KEY", "ID=2"},
 		{feed(engine, row(2, "D", 0), row(2, "I", 0), row(2, "I", 0)), byOp, "INVALID_CHANGE_FEED.REPEATED_KEY", "ID=2"},
-		{frame.FromSlice(engine, []change{row(2, "U", 1), row(2, "update", 1)}), sequenced, "INVALID_CHANGE_FEED.REPEATED_KEY", "same sequence"},
-		{frame.FromSlice(engine, []change{row(2, "I", 1), row(2, "U", 2)}), sequenced, "INVALID_CHANGE_FEED.EXISTING_KEY", "ID=2"},
+		{frame.FromSlice(engine, []change{row(2, "U", 1), row(2, "update", 1)}), sequenced,
+			"INVALID_CHANGE_FEED.REPEATED_KEY", "same sequence"},
+		{frame.FromSlice(engine, []change{row(2, "I", 1), row(2, "U", 2)}), sequenced,
+			"INVALID_CHANGE_FEED.EXISTING_KEY", "ID=2"},
 		{good.WithColumn("seq", expr.Lit(nil).Cast(types.Int)), sequenced, "INVALID_CHANGE_FEED", "`seq` holds a null"},
 		{feed(engine, row(2, "X", 0)), byOp, "INVALID_CHANGE_FEED", "holds 'X'"},
 		{good.WithColumn("id", expr.Lit(nil)), byOp, "NULL_TABLE_KEY", "ID=null"},
@@ -144,9 +153,11 @@ func TestABadChangeIsRefusedWhole(t *testing.T) {
 func TestOrganizeRefusesBadKeysAndLeavesNothing(t *testing.T) {
 	engine, path := start(t), filepath.Join(t.TempDir(), "accounts")
 	rows := frame.FromSlice(engine, append(accounts(8), account{ID: 2, Day: 3}))
-	for key, class := range map[string]string{"id": "DUPLICATE_TABLE_KEY", "rank": "NULL_TABLE_KEY", "notes": "INVALID_TABLE_LAYOUT"} {
+	classes := map[string]string{"id": "DUPLICATE_TABLE_KEY", "rank": "NULL_TABLE_KEY", "notes": "INVALID_TABLE_LAYOUT"}
+	for key, class := range classes {
 		_, err := rows.Organize(t.Context(), path, table.Layout{Key: []string{key}, PartitionBy: []string{"day"}})
-		if requireError(t, err, class, ""); !errors.Is(func() error { _, err := os.Stat(path); return err }(), fs.ErrNotExist) {
+		requireError(t, err, class, "")
+		if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("the key %s left the folder behind", key)
 		}
 	}
@@ -155,11 +166,12 @@ func TestOrganizeRefusesBadKeysAndLeavesNothing(t *testing.T) {
 
 func TestANewColumnIsNullInOldRows(t *testing.T) {
 	engine := start(t)
-	tbl, _ := newOrganized(t, engine, accounts(8), table.Layout{Key: []string{"id"}, PartitionBy: []string{"day"}})
+	tbl, _ := newOrganized(t, engine, accounts(8), byDay())
 	changes := feed(engine, change{account{ID: 2}, "U", 0}).WithColumn("owner", expr.Lit("ada"))
 	must(tbl.Apply(t.Context(), changes, table.Feed{OpColumn: "op", AddColumns: true}))(t)
 	owners := must(frame.Collect[string](t.Context(), tbl.Read().OrderBy("id").Limit(3).FillNa("-").Select("owner")))(t)
-	if requireSound(t, tbl); !slices.Equal(owners, []string{"-", "ada", "-"}) {
+	requireSound(t, tbl)
+	if !slices.Equal(owners, []string{"-", "ada", "-"}) {
 		t.Errorf("the owners are %q", owners)
 	}
 }
@@ -171,25 +183,30 @@ func TestTablesThatShareBoundsJoinAndSortWithNoExchange(t *testing.T) {
 	layout.BoundsOf = path
 	right, _ := newOrganized(t, engine, accounts(500)[50:], layout)
 	joined := left.Read().Join(right.Read().Select("id"), frame.Using("id"), frame.FullJoin)
-	if drawn := must(joined.Explain(t.Context()))(t); !strings.Contains(drawn, "partition-wise") || must(joined.Count(t.Context()))(t) != 500 {
+	drawn := must(joined.Explain(t.Context()))(t)
+	if !strings.Contains(drawn, "partition-wise") || must(joined.Count(t.Context()))(t) != 500 {
 		t.Errorf("the join is wrong, or its plan is\n%s", drawn)
 	}
 	sorted := left.Read().OrderBy("id")
 	ids := must(frame.Collect[int](t.Context(), sorted.Select("id")))(t)
-	if drawn := must(sorted.Explain(t.Context()))(t); strings.Contains(drawn, "Sort [") || len(ids) != 400 || !slices.IsSorted(ids) {
+	drawn = must(sorted.Explain(t.Context()))(t)
+	if strings.Contains(drawn, "Sort [") || len(ids) != 400 || !slices.IsSorted(ids) {
 		t.Errorf("the order is wrong, or the plan is\n%s", drawn)
 	}
 }
 
 func TestVerifyNamesWhatIsWrong(t *testing.T) {
 	engine, ctx := start(t), t.Context()
-	tbl, path := newOrganized(t, engine, accounts(8), table.Layout{Key: []string{"id"}, PartitionBy: []string{"day"}})
+	tbl, path := newOrganized(t, engine, accounts(8), byDay())
 	must(tbl.Update(ctx, expr.Col("id").Eq(4), map[string]expr.Expr{"balance": expr.Lit(-1)}))(t)
 	source := frame.FromSlice(engine, accounts(8)[1:]).WithColumn("id", expr.Col("id").Cast(types.String))
 	first := "differs: Day=0: the table has 2 rows and the source 1; ID=0 is only in the table"
 	second := "differs: Day=1: both have 2 rows, with other values; ID=4 has other values"
 	for want, check := range map[string]table.Check{
-		first + " " + second: {}, second: {LastMerge: true}, first: {Columns: []string{"id"}}, "": {Where: new(expr.Col("day").Gt(1))},
+		first + " " + second: {},
+		second:               {LastMerge: true},
+		first:                {Columns: []string{"id"}},
+		"":                   {Where: new(expr.Col("day").Gt(1))},
 	} {
 		if got := fmt.Sprint(must(tbl.VerifyAgainst(ctx, source, check))(t).Problems); got != "["+want+"]" {
 			t.Errorf("got %s, want [%s]", got, want)
@@ -198,10 +215,10 @@ func TestVerifyNamesWhatIsWrong(t *testing.T) {
 	files := must(frame.Collect[string](ctx, tbl.Files().Select("path")))(t)
 	content := must(os.ReadFile(path + "/" + files[1]))(t)
 	content[30]++
-	if err := errors.Join(os.Rename(path+"/"+files[0], path+"/stray.parquet"), os.WriteFile(path+"/"+files[1], content, 0o666)); err != nil {
-		t.Fatal(err)
-	}
-	got := list.Map(must(tbl.Verify(ctx, table.Check{}))(t).Problems, func(p table.Problem) string { return p.Kind + " " + p.Where })
+	must(0, os.Rename(path+"/"+files[0], path+"/stray.parquet"))(t)
+	must(0, os.WriteFile(path+"/"+files[1], content, 0o666))(t)
+	problems := must(tbl.Verify(ctx, table.Check{}))(t).Problems
+	got := list.Map(problems, func(p table.Problem) string { return p.Kind + " " + p.Where })
 	if want := []string{"missing " + files[0], "damaged " + files[1], "unknown stray.parquet"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -34,7 +34,10 @@ type tally struct {
 	Checksum checksum `json:"checksum"`
 }
 
-func (t *tally) add(other tally) { t.Rows, t.Checksum = t.Rows+other.Rows, t.Checksum+other.Checksum }
+func (t *tally) add(other tally) {
+	t.Rows += other.Rows
+	t.Checksum += other.Checksum
+}
 
 func (t *tally) subtract(other tally) { t.add(tally{-other.Rows, -other.Checksum}) }
 
@@ -86,7 +89,10 @@ func (h *rowHasher) hash(batch *vector.Batch) []uint64 {
 // addEncoded hashes each entry of a small dictionary of strings once, and reports whether the column is one.
 func (h *rowHasher) addEncoded(c int, column *vector.Vector) bool {
 	const mostEntries = 16 << 10
-	if column.Encoding != vector.Dictionary || column.Layout() != vector.String || column.Nulls != nil || column.Base.Nulls != nil {
+	if column.Encoding != vector.Dictionary || column.Layout() != vector.String {
+		return false
+	}
+	if column.Nulls != nil || column.Base.Nulls != nil {
 		return false
 	}
 	if ok, _ := h.memos[c].Use(column, mostEntries); !ok { // Go's heap does not refuse
@@ -172,7 +178,8 @@ func wordAt(v *vector.Vector, row int) uint64 {
 	word := uint64(span.Len)
 	for item := int(span.Start); item < int(span.Start+span.Len); item++ {
 		for _, child := range v.Children {
-			if word = mix(word + 1); !child.IsNull(item) {
+			word = mix(word + 1)
+			if !child.IsNull(item) {
 				word = mix(word+1) + wordAt(child, item)
 			}
 		}

@@ -3,7 +3,6 @@ package organized
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/assignment"
@@ -22,20 +21,32 @@ func checkClauses(clauses []clause.Parts) error {
 	for i, c := range clauses {
 		kind := [...]string{"MATCHED", "NOT_MATCHED_BY_TARGET", "NOT_MATCHED_BY_SOURCE"}[c.When]
 		switch {
-		case c.Action == clause.NoAction, (c.Action == clause.Inserting) != (c.When == clause.NotMatched), c.When == clause.NotMatchedBySource && c.Values == nil:
-			return fault.New("INVALID_PARAMETER_VALUE", "clause %d of the merge has no action, or one that its rows cannot have", i+1)
+		case !hasFittingAction(c):
+			return fault.New("INVALID_PARAMETER_VALUE",
+				"clause %d of the merge has no action, or one that its rows cannot have", i+1)
 		case closed[c.When]:
-			return fault.New("NON_LAST_"+kind+"_CLAUSE_OMIT_CONDITION", "clause %d of the merge follows one that has no condition, so it never applies", i+1)
+			return fault.New("NON_LAST_"+kind+"_CLAUSE_OMIT_CONDITION",
+				"clause %d of the merge follows one that has no condition, so it never applies", i+1)
 		}
 		closed[c.When] = c.Condition == nil
 	}
 	return nil
 }
 
-// copied returns the value of a clause for a column. If that is simply a column of the source, it fails where the
-// source's file gave another value or none. A computed value is stored as SQL stores any.
+// hasFittingAction reports whether a clause has an action that its rows can take. A row that is only in the source can
+// only be inserted, and one that is only in the table has no source row to copy.
+func hasFittingAction(c clause.Parts) bool {
+	if c.Action == clause.NoAction || (c.Action == clause.Inserting) != (c.When == clause.NotMatched) {
+		return false
+	}
+	return c.When != clause.NotMatchedBySource || c.Values != nil
+}
+
+// copied returns the value that a clause gives a column. A value that is simply a column of the source is checked: it
+// fails if the source's file left it out, or if type inference changed its text, as from "007" to 7. A computed value
+// is stored as SQL stores any.
 func (m merging) copied(value expr.Expr, to types.Field, action clause.Action) (expr.Expr, error) {
-	if m.rows == nil || value.Kind != expr.KindName || len(value.Path) > 1 && !strings.EqualFold(value.Path[0], m.source) || len(value.Path) > 2 {
+	if m.rows == nil || !isColumnOf(m.source, value) {
 		return value, nil
 	}
 	columns := m.rows.Output()

@@ -21,7 +21,7 @@ import (
 
 // A commit has three steps, and takes no lock.
 //
-//  1. The writer stages its files, its part of the map and a journal, in a folder named after the version it is to make.
+//  1. The writer stages its files, its part of the map and a journal, in a folder named after the new version.
 //  2. It creates that version's record, which only one writer can. From here on the version exists.
 //  3. Anyone installs it, by moving what the journal lists, and deletes the journal.
 //
@@ -63,8 +63,8 @@ func (f folder) newDraft(base *version, s *shape, operation string) *draft {
 	d := &draft{folder: f, base: base, shards: map[string][]dataFile{}}
 	d.record = commitRecord{Number: number, Operation: operation, Oldest: max(base.Oldest, 1), Undone: base.Undone,
 		Writer: fmt.Sprintf("%06d-%s", number, strings.ToLower(rand.Text()[:randomLetters]))}
-	d.root = rootRecord{definition: s.definition, Shards: base.entries, Placeholder: base.placeholder, Touched: base.touched,
-		TouchedSome: base.touchedSome}
+	d.root = rootRecord{definition: s.definition, Shards: base.entries, Placeholder: base.placeholder,
+		Touched: base.touched, TouchedSome: base.touchedSome}
 	return d
 }
 
@@ -79,7 +79,11 @@ func (d *draft) addShard(files []dataFile) string {
 
 // close deletes what was staged for a version that was not made.
 func (d *draft) close() {
-	if f := d.uncancelled(); !d.proposed && f.clear(path.Join(stagedFolder, d.record.Writer)) == nil && d.base.Number == 0 {
+	if d.proposed {
+		return
+	}
+	f := d.uncancelled()
+	if err := f.clear(path.Join(stagedFolder, d.record.Writer)); err == nil && d.base.Number == 0 {
 		f.deleteIfEmpty(stagedFolder)
 	}
 }
@@ -91,11 +95,13 @@ func (d *draft) commit(s *shape, added, removed []dataFile, result table.Result)
 		result.BytesWritten += added[i].Bytes
 	}
 	if old := d.base.placeholder; old != nil {
-		removed, d.root.Placeholder = append(slices.Clip(removed), *old), nil
+		removed = append(slices.Clip(removed), *old)
+		d.root.Placeholder = nil
 	}
 	files := 0
 	for _, shard := range d.root.Shards {
-		files, d.record.Rows = files+shard.Files, d.record.Rows+shard.Rows
+		files += shard.Files
+		d.record.Rows += shard.Rows
 	}
 	if files > mostFiles {
 		return table.Result{}, errTooManyFiles(files)
@@ -104,14 +110,16 @@ func (d *draft) commit(s *shape, added, removed []dataFile, result table.Result)
 		if err != nil {
 			return table.Result{}, err
 		}
-		added, d.root.Placeholder = append(slices.Clip(added), *placeholder), placeholder
+		added = append(slices.Clip(added), *placeholder)
+		d.root.Placeholder = placeholder
 	}
 	moves, err := d.stage(added, removed)
 	if err != nil {
 		return table.Result{}, err
 	}
 	result.Version = d.record.Number
-	d.record.Result, d.record.Time = result, time.Now().UTC()
+	d.record.Time = time.Now().UTC()
+	d.record.Result = result
 	d.record.Result.Rewritten = nil
 	if err := d.propose(); err != nil {
 		return table.Result{}, err
@@ -132,14 +140,17 @@ func errTooManyFiles(files int) error {
 // stage writes the map and the journal, and makes all that is staged durable.
 func (d *draft) stage(added, removed []dataFile) (journal, error) {
 	placed := func(f dataFile) placedFile { return placedFile{f.ID, f.Path} }
-	moves := journal{Added: list.Map(added, placed), Removed: list.Map(removed, placed), Map: []string{rootID(d.record.Writer)}}
+	moves := journal{Added: list.Map(added, placed), Removed: list.Map(removed, placed)}
+	moves.Map = []string{rootID(d.record.Writer)}
 	records := map[string]any{stagedName(moves.Map[0]): d.root}
 	for id, files := range d.shards {
-		moves.Map, records[stagedName(id)] = append(moves.Map, id), files
+		moves.Map = append(moves.Map, id)
+		records[stagedName(id)] = files
 	}
 	records[journalName(d.record.Writer)] = moves
 	names := append(list.Map(moves.Map, stagedName), journalName(d.record.Writer))
-	if err := commits.Each(d.job, names, func(name string) error { return d.writeRecord(name, records[name]) }); err != nil {
+	write := func(name string) error { return d.writeRecord(name, records[name]) }
+	if err := commits.Each(d.job, names, write); err != nil {
 		return moves, err
 	}
 	return moves, d.sync(path.Join(stagedFolder, d.record.Writer))
@@ -150,7 +161,8 @@ func (d *draft) propose() error {
 	if err := d.ctx.Err(); err != nil {
 		return err
 	}
-	f, name, content := d.uncancelled(), versionName(d.record.Number), encodeRecord(d.record)
+	f := d.uncancelled()
+	name, content := versionName(d.record.Number), encodeRecord(d.record)
 	d.proposed = true
 	refusal := f.store.CreateIfAbsent(f.ctx, f.path(name), content)
 	if refusal == nil {
@@ -213,7 +225,8 @@ func (f folder) moveAll(commit commitRecord, moves journal) error {
 	if err := f.noteBatch(commit); err != nil {
 		return err
 	}
-	if err := commits.Each(f.job, moves.Map, func(id string) error { return f.move(stagedName(id), path.Join(mapFolder, id)) }); err != nil {
+	placeMap := func(id string) error { return f.move(stagedName(id), path.Join(mapFolder, id)) }
+	if err := commits.Each(f.job, moves.Map, placeMap); err != nil {
 		return err
 	}
 	err := commits.Each(f.job, moves.Added, func(file placedFile) error {
@@ -230,11 +243,14 @@ func (f folder) moveAll(commit commitRecord, moves journal) error {
 	if err != nil {
 		return err
 	}
-	return commits.Each(f.job, moves.Removed, func(file placedFile) error { return f.move(file.Path, retainedName(file.ID)) })
+	return commits.Each(f.job, moves.Removed, f.retire)
 }
 
-// retireIfReplaced is for stores that move by copying. A slow copy may land after other jobs have installed the file and
-// then a version that replaces it, and other programs would read its rows beside the new ones.
+// retire moves a file out of other readers' sight. Earlier versions still read it.
+func (f folder) retire(file placedFile) error { return f.move(file.Path, retainedName(file.ID)) }
+
+// retireIfReplaced is for stores that move by copying. A slow copy may land after other jobs have installed the file
+// and then a version that replaces it, and other programs would read its rows beside the new ones.
 func (f folder) retireIfReplaced(file placedFile) error {
 	if _, renames := f.store.(storage.Renamer); renames {
 		return nil
@@ -243,7 +259,7 @@ func (f folder) retireIfReplaced(file placedFile) error {
 	if err != nil || !isReplaced {
 		return err
 	}
-	return f.move(file.Path, retainedName(file.ID))
+	return f.retire(file)
 }
 
 // clearStaged deletes what was staged for versions up to one that is installed.

@@ -28,7 +28,8 @@ func TestAFailureAtAnyOperationLeavesTheOldTableOrTheNew(t *testing.T) {
 	changed := slices.Concat(rows[:1], rows[2:20], rows[21:], []account{changes[0].account})
 	healthy := start(t, frame.WithStore("", hooked{before: func(string, string) error { return nil }}))
 	apply := func(engine *frame.Engine, path string) error {
-		_, err := engine.OrganizedTable(path).Apply(t.Context(), feed(engine, changes...), table.Feed{OpColumn: "op", BatchID: "b"})
+		how := table.Feed{OpColumn: "op", BatchID: "b"}
+		_, err := engine.OrganizedTable(path).Apply(t.Context(), feed(engine, changes...), how)
 		return err
 	}
 	_, pristine := newOrganized(t, healthy, rows, layout)
@@ -68,17 +69,20 @@ func TestAFailureAtAnyOperationLeavesTheOldTableOrTheNew(t *testing.T) {
 	}
 }
 
+// deposit adds 1 to the balance of account 0.
+func deposit(t *testing.T, tbl frame.OrganizedTable) {
+	values := map[string]expr.Expr{"balance": expr.Col("balance").Add(1)}
+	if _, err := tbl.Update(t.Context(), expr.Col("id").Eq(0), values); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestRacingWritersLoseNothing(t *testing.T) {
 	const writers = 5
 	tbl, path := newOrganized(t, start(t), accounts(20), byID(10))
 	var racing sync.WaitGroup
 	for range writers {
-		racing.Go(func() {
-			_, err := start(t).OrganizedTable(path).Update(t.Context(), expr.Col("id").Eq(0), map[string]expr.Expr{"balance": expr.Col("balance").Add(1)})
-			if err != nil {
-				t.Error(err)
-			}
-		})
+		racing.Go(func() { deposit(t, start(t).OrganizedTable(path)) })
 	}
 	racing.Wait()
 	want := accounts(20)
@@ -103,13 +107,8 @@ func (s slowCopies) Create(ctx context.Context, name string) (storage.Writer, er
 func TestASlowCopyBringsBackNoFileThatWasReplaced(t *testing.T) {
 	engine := start(t)
 	tbl, path := newOrganized(t, engine, accounts(5), byID(10))
-	deposit := func(tbl frame.OrganizedTable) {
-		if _, err := tbl.Update(t.Context(), expr.Col("id").Eq(0), map[string]expr.Expr{"balance": expr.Col("balance").Add(1)}); err != nil {
-			t.Error(err)
-		}
-	}
-	slow := slowCopies{storage.Local{}, sync.OnceFunc(func() { deposit(tbl) })}
-	deposit(start(t, frame.WithStore("", slow)).OrganizedTable(path))
+	slow := slowCopies{storage.Local{}, sync.OnceFunc(func() { deposit(t, tbl) })}
+	deposit(t, start(t, frame.WithStore("", slow)).OrganizedTable(path))
 
 	want := accounts(5)
 	want[0].Balance += 2
@@ -136,7 +135,8 @@ func TestABatchIsAppliedOnce(t *testing.T) {
 	engine := start(t)
 	tbl, _ := newOrganized(t, engine, accounts(4), byID(10))
 	insert := func(id int64) (table.Result, error) {
-		return tbl.Apply(t.Context(), feed(engine, change{account{ID: id}, "I", 0}), table.Feed{OpColumn: "op", BatchID: "monday"})
+		how := table.Feed{OpColumn: "op", BatchID: "monday"}
+		return tbl.Apply(t.Context(), feed(engine, change{account{ID: id}, "I", 0}), how)
 	}
 	if first, again := must(insert(1))(t), must(insert(1))(t); first.Replayed || !again.Replayed || again.Version != 2 {
 		t.Errorf("got %+v, and then %+v", first, again)
@@ -165,7 +165,7 @@ func TestVacuumKeepsWhatIsWithinTheRetention(t *testing.T) {
 
 func TestOtherWritesKeepTheMapTrueOrAreRefused(t *testing.T) {
 	engine, ctx := start(t), t.Context()
-	tbl, path := newOrganized(t, engine, accounts(8), table.Layout{Key: []string{"id"}, PartitionBy: []string{"day"}})
+	tbl, path := newOrganized(t, engine, accounts(8), byDay())
 	extra := []account{{ID: 1, Day: 9}}
 	more := frame.FromSlice(engine, extra)
 	must(more.Write(ctx, path, frame.Append()))(t)

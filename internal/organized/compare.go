@@ -59,7 +59,8 @@ func (c *comparison) readSource(source plan.Node, condition *expr.Expr) error {
 	c.hasKey = !slices.ContainsFunc(c.key.fields, func(f types.Field) bool { return fieldNamed(schema, f.Name) < 0 })
 	var cast, renamed []expr.Expr
 	for at, field := range c.schema {
-		if slices.Contains(c.compared.at, at) || slices.Contains(c.group.at, at) || c.hasKey && slices.Contains(c.key.at, at) {
+		isKey := c.hasKey && slices.Contains(c.key.at, at)
+		if isKey || slices.Contains(c.compared.at, at) || slices.Contains(c.group.at, at) {
 			position := fieldNamed(schema, field.Name)
 			if position < 0 {
 				return noSuchColumn(field.Name, schema)
@@ -127,7 +128,8 @@ func (c *comparison) differences(ours, theirs []groupSum) (problems []table.Prob
 			}
 			detail += keys
 		}
-		problems = append(problems, table.Problem{Kind: "differs", Where: cmp.Or(c.partitionName(group), "the table"), Detail: detail})
+		partition := cmp.Or(c.partitionName(group), "the table")
+		problems = append(problems, table.Problem{Kind: "differs", Where: partition, Detail: detail})
 	}
 	return problems, nil
 }
@@ -143,7 +145,8 @@ func (c *comparison) differingKeys(group tuple) (text string, _ error) {
 	}
 	both := joining(side(c.ours, "own"), side(c.theirs, "other"), plan.FullJoin, keys...)
 	differing := selecting(where(both, expr.Not(own.EqNullSafe(other))), append(c.key.columns(), own, other)...)
-	rows, err := c.collect(plan.Limit{Input: plan.Sort{Input: differing, Keys: list.Map(keys, expr.Expr.Asc)}, Count: sampleKeys})
+	sorted := plan.Sort{Input: differing, Keys: list.Map(keys, expr.Expr.Asc)}
+	rows, err := c.collect(plan.Limit{Input: sorted, Count: sampleKeys})
 	slices.SortFunc(rows, func(a, b tuple) int { return c.key.compare(a[:len(keys)], b) })
 	for _, row := range rows {
 		how := "has other values"

@@ -139,17 +139,25 @@ func (m *dataMap) allFiles() ([]dataFile, error) {
 	return list.Map(files, func(f numbered) dataFile { return *f.dataFile }), err
 }
 
-// replacing returns the shards of the map that lacks some of v's files and has others. It has write store those that
-// are new, which are only the ones that list a change.
-func (v *version) replacing(removed []numbered, added []dataFile, write func([]dataFile) (id string)) ([]shardEntry, error) {
-	s, m, shards := v.shape, v.dataMap, max(len(v.entries), 1)
-	changed, gone, come := make([]bool, shards), map[string]bool{}, make([][]dataFile, shards)
+// shardWriter stores a shard that lists the files, and returns its ID.
+type shardWriter func(files []dataFile) (id string)
+
+// replacing returns the shards of a map that is v's without the removed files and with the added ones. Only the shards
+// that list a change are made anew, and write stores those.
+func (v *version) replacing(removed []numbered, added []dataFile, write shardWriter) ([]shardEntry, error) {
+	s, m := v.shape, v.dataMap
+	shards := max(len(v.entries), 1)
+	changed := make([]bool, shards)
+	gone := map[string]bool{}
+	come := make([][]dataFile, shards)
 	for _, file := range removed {
-		changed[m.shardOf(file.number)], gone[file.ID] = true, true
+		changed[m.shardOf(file.number)] = true
+		gone[file.ID] = true
 	}
 	for _, file := range added {
 		shard := sort.Search(shards-1, func(i int) bool { return s.position.compare(m.entries[i].Last, file.First) >= 0 })
-		changed[shard], come[shard] = true, append(come[shard], file)
+		changed[shard] = true
+		come[shard] = append(come[shard], file)
 	}
 	var entries []shardEntry
 	var run []dataFile
@@ -158,7 +166,8 @@ func (v *version) replacing(removed []numbered, added []dataFile, write func([]d
 			entries = append(entries, m.entries[shard])
 			continue
 		}
-		if run = append(run, come[shard]...); shard < len(m.entries) {
+		run = append(run, come[shard]...)
+		if shard < len(m.entries) {
 			files, err := m.shards[shard]()
 			if err != nil {
 				return nil, err
@@ -170,7 +179,8 @@ func (v *version) replacing(removed []numbered, added []dataFile, write func([]d
 			if err != nil {
 				return nil, err
 			}
-			entries, run = append(entries, cut...), nil
+			entries = append(entries, cut...)
+			run = nil
 		}
 	}
 	for i := 1; i < len(entries); i++ {
@@ -182,7 +192,7 @@ func (v *version) replacing(removed []numbered, added []dataFile, write func([]d
 }
 
 // cutShards sorts files, and lists them in shards of equal size.
-func (s *shape) cutShards(files []dataFile, write func([]dataFile) (id string)) (entries []shardEntry, _ error) {
+func (s *shape) cutShards(files []dataFile, write shardWriter) (entries []shardEntry, _ error) {
 	slices.SortFunc(files, func(a, b dataFile) int { return s.position.compare(a.First, b.First) })
 	for i := 1; i < len(files); i++ {
 		if s.position.compare(files[i-1].Last, files[i].First) >= 0 {
@@ -207,7 +217,8 @@ func (s *shape) cutShards(files []dataFile, write func([]dataFile) (id string)) 
 				}
 			}
 		}
-		entries, files = append(entries, entry), files[len(shard):]
+		entries = append(entries, entry)
+		files = files[len(shard):]
 	}
 	return entries, nil
 }

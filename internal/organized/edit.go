@@ -1,7 +1,6 @@
 package organized
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -17,8 +16,8 @@ type unit struct {
 	numbered
 	removed int64
 	added   tally
-	// run is set for a file whose rows are cut into files anew, with those of the others of the same run. It is the
-	// number of the first of them, plus one. The other files are patched, or dropped if no row is left.
+	// run is 0 for a file that is patched, or dropped if no row is left. Files that split or merge have their rows cut
+	// into files anew, and those that are cut together share a run: the number of one of them, plus one.
 	run int
 }
 
@@ -28,7 +27,8 @@ func (u *unit) rowsAfter() int64 { return u.Rows - u.removed + u.added.Rows }
 type editing struct {
 	*Table
 	*version
-	// removals are addresses, and additions the table's columns and a home.
+	// removals has the address of each row to remove. additions has the rows to add, each with its home: the number of
+	// the file that it goes to.
 	removals, additions plan.Node
 	units               []*unit
 	// groups are those that have no file yet, and fresh is all rows that go to them.
@@ -48,7 +48,8 @@ type change struct {
 
 // edit applies an edit, which must give the same rows each time that it is read.
 func (t *Table) edit(base *version, rows plan.Node, how change) (table.Result, error) {
-	e := &editing{Table: t, version: base, removals: selecting(where(rows, fileNumber.IsNotNull()), fileNumber, rowNumber, adds)}
+	removals := selecting(where(rows, fileNumber.IsNotNull()), fileNumber, rowNumber, adds)
+	e := &editing{Table: t, version: base, removals: removals}
 	err := t.refuseNulls(base.shape, where(rows, adds))
 	if err != nil {
 		return table.Result{}, err
@@ -79,7 +80,8 @@ func (t *Table) edit(base *version, rows plan.Node, how change) (table.Result, e
 	if d.root.Shards, err = base.replacing(replaced, written, d.addShard); err != nil {
 		return table.Result{}, err
 	}
-	d.root.Touched, d.root.TouchedSome = e.touchedGroups(), true
+	d.root.Touched = e.touchedGroups()
+	d.root.TouchedSome = true
 	return d.commit(base.shape, written, list.Map(replaced, func(f numbered) dataFile { return *f.dataFile }), e.result)
 }
 
@@ -97,8 +99,10 @@ func (e *editing) count() error {
 		return err
 	}
 	for _, row := range losses {
-		unitOf(row[0]).removed = row[1].Low
-		e.result.Updated, e.result.Deleted = e.result.Updated+row[2].Low, e.result.Deleted+row[1].Low-row[2].Low
+		removed, updated := row[1].Low, row[2].Low
+		unitOf(row[0]).removed = removed
+		e.result.Updated += updated
+		e.result.Deleted += removed - updated
 	}
 	gains, err := e.collect(grouping(e.hashed(e.additions), append([]expr.Expr{home}, e.group.columns()...), counting...))
 	if err != nil {
@@ -107,7 +111,8 @@ func (e *editing) count() error {
 	e.result.Inserted = -e.result.Updated
 	for _, row := range gains {
 		added := tallyOf(row)
-		if e.result.Inserted += added.Rows; row[0].Low != newGroup {
+		e.result.Inserted += added.Rows
+		if row[0].Low != newGroup {
 			unitOf(row[0]).added = added
 			continue
 		}
@@ -115,7 +120,8 @@ func (e *editing) count() error {
 		if err := e.checkFolders(group); err != nil {
 			return err
 		}
-		e.groups, e.result.FilesWritten = append(e.groups, group), e.result.FilesWritten+e.filesFor(added.Rows)
+		e.groups = append(e.groups, group)
+		e.result.FilesWritten += e.filesFor(added.Rows)
 		e.fresh.add(added)
 	}
 	slices.SortFunc(e.groups, e.group.compare)
@@ -155,19 +161,25 @@ func (e *editing) balance() error {
 				if err != nil {
 					return err
 				}
-				neighbour, isChanged := cmp.Or(byFile[number], &unit{numbered: numbered{file, number}}), byFile[number] != nil
+				neighbour, isChanged := byFile[number]
+				if !isChanged {
+					neighbour = &unit{numbered: numbered{file, number}}
+				}
 				if !isSmall(neighbour) || neighbour.run > 0 || !file.group().equal(u.group()) {
 					break
 				}
-				if members = append(members, neighbour); !isChanged {
+				members = append(members, neighbour)
+				if !isChanged {
 					break
 				}
 			}
 		}
 		if members = list.Filter(members, func(m *unit) bool { return m.rowsAfter() > 0 }); len(members) > 1 {
 			for _, m := range members {
-				if m.run = members[0].number + 1; byFile[m.number] == nil {
-					byFile[m.number], e.units = m, append(e.units, m)
+				m.run = members[0].number + 1
+				if byFile[m.number] == nil {
+					byFile[m.number] = m
+					e.units = append(e.units, m)
 				}
 			}
 		}
@@ -179,9 +191,12 @@ func (e *editing) balance() error {
 // describe fills in the result as far as it is known before anything is written.
 func (e *editing) describe() error {
 	r, runs := &e.result, map[int]int64{}
-	r.Version, r.FilesRewritten, r.FilesKept = e.Number, len(e.units), e.fileCount()-len(e.units)
+	r.Version = e.Number
+	r.FilesRewritten = len(e.units)
+	r.FilesKept = e.fileCount() - len(e.units)
 	for _, u := range e.units {
-		if r.Rewritten = append(r.Rewritten, u.Path); u.run > 0 {
+		r.Rewritten = append(r.Rewritten, u.Path)
+		if u.run > 0 {
 			runs[u.run] += u.rowsAfter()
 		} else if u.rowsAfter() > 0 {
 			r.FilesWritten++

@@ -34,9 +34,11 @@ func (e *editing) patchFiles(d *draft, units []*unit) ([]dataFile, error) {
 	}
 	inTurn := func(i int) int { return i }
 	nulls := list.Map(e.schema, func(f types.Field) expr.Expr { return null(f.Type) })
+	added := joining(e.additions, numbering(home, units, inTurn), plan.InnerJoin, home)
+	removed := joining(e.removals, numbering(fileNumber, units, inTurn), plan.InnerJoin, fileNumber)
 	input := plan.Union{Parts: []plan.Node{
-		selecting(joining(e.additions, numbering(home, units, inTurn), plan.InnerJoin, home), append(e.columns(), null(types.Long).As("row"), run)...),
-		selecting(joining(e.removals, numbering(fileNumber, units, inTurn), plan.InnerJoin, fileNumber), append(nulls, rowNumber, run)...),
+		selecting(added, append(e.columns(), null(types.Long).As("row"), run)...),
+		selecting(removed, append(nulls, rowNumber, run)...),
 	}}
 	old := list.Map(units, func(u *unit) dataFile { return *u.dataFile })
 	written, err := d.writeFiles(e.Table, e.shape, input, partitioner.Direct(len(units), run), old)
@@ -61,14 +63,17 @@ func (e *editing) recutFiles(d *draft, units []*unit) ([]dataFile, error) {
 	if len(units)+len(e.groups) == 0 {
 		return nil, nil
 	}
-	runOf, want := func(i int) int { return units[i].run }, e.fresh
-	parts := []plan.Node{selecting(where(e.additions, home.Eq(newGroup)), append(e.columns(), expr.Lit(0).Cast(types.Int).As("run"))...)}
+	want := e.fresh
+	ofNewGroups := where(e.additions, home.Eq(newGroup))
+	parts := []plan.Node{selecting(ofNewGroups, append(e.columns(), expr.Lit(0).Cast(types.Int).As("run"))...)}
 	if len(units) > 0 {
 		old := e.rowsOf(list.Map(units, func(u *unit) numbered { return u.numbered }))
 		kept := joining(old, e.removals, plan.AntiJoin, fileNumber, rowNumber)
-		parts = append(parts,
-			selecting(joining(e.additions, numbering(home, units, runOf), plan.InnerJoin, home), append(e.columns(), run)...),
-			selecting(joining(kept, numbering(fileNumber, units, runOf), plan.InnerJoin, fileNumber), append(e.columns(), run)...))
+		withRun := func(rows plan.Node, file expr.Expr) plan.Node {
+			runs := numbering(file, units, func(i int) int { return units[i].run })
+			return selecting(joining(rows, runs, plan.InnerJoin, file), append(e.columns(), run)...)
+		}
+		parts = append(parts, withRun(e.additions, home), withRun(kept, fileNumber))
 		removed, err := e.tallyRemoved(list.Filter(units, func(u *unit) bool { return u.removed > 0 }))
 		if err != nil {
 			return nil, err
@@ -107,6 +112,8 @@ func (t *Table) checkSum(got, want tally, of string) error {
 	if got == want {
 		return nil
 	}
-	return fault.New(classDamaged+".CHECKSUM", "the rows of %s do not add up: the change should leave %d with the checksum %s, "+
-		"and leaves %d with %s. Nothing was changed; keel verify %s tells if a file is damaged", of, want.Rows, want.Checksum, got.Rows, got.Checksum, t.root)
+	return fault.New(classDamaged+".CHECKSUM",
+		"the rows of %s do not add up: the change should leave %d with the checksum %s, and leaves %d with %s. "+
+			"Nothing was changed; keel verify %s tells if a file is damaged",
+		of, want.Rows, want.Checksum, got.Rows, got.Checksum, t.root)
 }

@@ -18,18 +18,22 @@ func TestAValueThatWouldChangeIsRefusedAtAnyDepth(t *testing.T) {
 		{"1D", "9007199254740992L", "9007199254740993L"},
 		{"DATE '2024-05-01'", "TIMESTAMP_NTZ '2024-05-01 00:00:00'", "TIMESTAMP_NTZ '2024-05-01 10:00:00'"},
 	} {
-		for _, around := range [][2]string{{"", ""}, {"array(NULL, ", ")"}, {"map('k', ", ")"}, {"map(", ", 1)"}, {"array(named_struct('a', array(", ")))"}} {
+		for _, around := range [][2]string{
+			{"", ""}, {"array(NULL, ", ")"}, {"map('k', ", ")"}, {"map(", ", 1)"}, {"array(named_struct('a', array(", ")))"},
+		} {
 			row := func(value string) string { return "SELECT 1 AS id, " + around[0] + value + around[1] + " AS v" }
 			path := filepath.Join(t.TempDir(), "t")
 			must(engine.SQL(row(c.stored)).Organize(t.Context(), path, byID(10)))(t)
 			tbl := engine.OrganizedTable(path)
 			must(tbl.Apply(t.Context(), engine.SQL(row(c.fits)), table.Feed{Upsert: true}))(t)
-			if report := must(tbl.VerifyAgainst(t.Context(), engine.SQL(row(c.fits)), table.Check{}))(t); len(report.Problems) > 0 {
+			report := must(tbl.VerifyAgainst(t.Context(), engine.SQL(row(c.fits)), table.Check{}))(t)
+			if len(report.Problems) > 0 {
 				t.Errorf("%s: %v", row(c.fits), report.Problems)
 			}
 			_, merging := tbl.Apply(t.Context(), engine.SQL(row(c.changes)), table.Feed{Upsert: true})
 			_, verifying := tbl.VerifyAgainst(t.Context(), engine.SQL(row(c.changes)), table.Check{})
-			if !fault.HasClass(merging, "CAST_OVERFLOW_IN_TABLE_INSERT") || !fault.HasClass(verifying, "CAST_OVERFLOW_IN_TABLE_INSERT") {
+			const class = "CAST_OVERFLOW_IN_TABLE_INSERT"
+			if !fault.HasClass(merging, class) || !fault.HasClass(verifying, class) {
 				t.Errorf("%s: got %v and %v", row(c.changes), merging, verifying)
 			}
 		}
@@ -61,7 +65,8 @@ func TestARebuildLosesRowsOnlyWhenToldTo(t *testing.T) {
 			t.Fatalf("got %v", err)
 		}
 		must(tbl.RebuildAsFound(t.Context()))(t)
-		if requireSound(t, tbl); must(tbl.Read().Count(t.Context()))(t) != 30 {
+		requireSound(t, tbl)
+		if must(tbl.Read().Count(t.Context()))(t) != 30 {
 			t.Error("the other files' rows are not all there")
 		}
 	}

@@ -48,7 +48,8 @@ func (t *Table) Apply(source plan.Node, feed table.Feed) (table.Result, error) {
 		if err != nil {
 			return table.Result{}, err
 		}
-		if how.widened = v != base; feed.BatchID != "" {
+		how.widened = v != base
+		if feed.BatchID != "" {
 			if changes, how.batch, err = t.identify(v, changes, feed.BatchID); err != nil {
 				return table.Result{}, err
 			}
@@ -88,7 +89,8 @@ func (t *Table) readFeed(v *version, source plan.Node, feed table.Feed) (*versio
 	control = append(control, lineage.OmittedColumn)
 	lacking := omittedOf(schema, names(v.schema)...)
 	extra := list.Filter(schema, func(f types.Field) bool {
-		return fieldNamed(v.schema, f.Name) < 0 && !slices.ContainsFunc(control, func(name string) bool { return strings.EqualFold(name, f.Name) })
+		isControl := slices.ContainsFunc(control, func(name string) bool { return strings.EqualFold(name, f.Name) })
+		return fieldNamed(v.schema, f.Name) < 0 && !isControl
 	})
 	if len(extra) > 0 && !feed.AddColumns {
 		return nil, nil, fault.New("INCOMPATIBLE_DATA_FOR_TABLE.EXTRA_COLUMNS",
@@ -109,7 +111,8 @@ func (t *Table) readFeed(v *version, source plan.Node, feed table.Feed) (*versio
 		return nil, nil, err
 	}
 	if name := feed.SequenceColumn; name != "" {
-		order = expr.Coalesce(named(name), assignment.Raise("INVALID_CHANGE_FEED", expr.Lit("the sequence column `"+name+"` holds a null")))
+		refusal := assignment.Raise("INVALID_CHANGE_FEED", expr.Lit("the sequence column `"+name+"` holds a null"))
+		order = expr.Coalesce(named(name), refusal)
 	}
 	return v, selecting(source, append(columns, kind.As("op"), order.As("sequence"), lacking.As("omitted"))...), nil
 }
@@ -120,9 +123,11 @@ func opOf(name string) expr.Expr {
 	for _, o := range opWords {
 		cases = append(cases, expr.Call("upper", expr.Call("trim", text)).In(o.words...), expr.Lit(o.op))
 	}
-	message := expr.Call("concat", "the op column `"+name+"` holds ", expr.Coalesce(expr.Call("concat", "'", text, "'"), expr.Lit("null")),
+	quoted := expr.Coalesce(expr.Call("concat", "'", text, "'"), expr.Lit("null"))
+	message := expr.Call("concat", "the op column `"+name+"` holds ", quoted,
 		", and takes I, U, D, insert, update or delete")
-	return expr.Expr{Kind: expr.KindCall, Name: "case", Args: append(cases, assignment.Raise("INVALID_CHANGE_FEED", message))}
+	cases = append(cases, assignment.Raise("INVALID_CHANGE_FEED", message))
+	return expr.Expr{Kind: expr.KindCall, Name: "case", Args: cases}
 }
 
 // conform returns the table's columns from those of the same names in a schema. A value that would change is an error.
@@ -138,8 +143,8 @@ func (s *shape) conform(schema types.Schema, isDelete *expr.Expr, omittedIsNull 
 			continue
 		} else if position < 0 {
 			const class = "INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_FIND_DATA"
-			message := fmt.Sprintf("the table's column `%s` is missing: there are only %s", field.Name, list.Join(list.Filter(names(schema),
-				func(name string) bool { return name != lineage.OmittedColumn })))
+			given := list.Filter(names(schema), func(name string) bool { return name != lineage.OmittedColumn })
+			message := fmt.Sprintf("the table's column `%s` is missing: there are only %s", field.Name, list.Join(given))
 			if isDelete == nil || slices.Contains(s.key.at, at) {
 				return nil, fault.New(class, "%s", message)
 			}
@@ -186,10 +191,12 @@ func (t *Table) netEffect(v *version, changes plan.Node, sequenced bool) (plan.N
 			And(expr.Lag(op, 2).Over(history).Eq("D")).And(expr.Lag(sequence, 2).Over(history).Ne(sequence)))
 		problem = "these keys have different changes with the same sequence"
 	}
-	marked := selecting(changes, append(v.columns(), op, expr.First(op).Over(history).As("first"),
-		expr.Lead(op, 1).Over(history).IsNull().As("last"), clashes.As("clashes"),
-		op.Eq("I").And(expr.First(op).Over(history).Eq("D")).And(expr.First(sequence).Over(history).Eq(sequence)).As("tied"),
-		omitted, earlier(op).As("previous"))...)
+	isLast := expr.Lead(op, 1).Over(history).IsNull()
+	first := expr.First(op).Over(history)
+	// A delete and an insert are tied if they start the key's history with one sequence, so that either may be last.
+	isTied := op.Eq("I").And(first.Eq("D")).And(expr.First(sequence).Over(history).Eq(sequence))
+	marked := selecting(changes, append(v.columns(), op, first.As("first"), isLast.As("last"), clashes.As("clashes"),
+		isTied.As("tied"), omitted, earlier(op).As("previous"))...)
 	net, _, err := t.hold(where(marked, named("last").Or(named("clashes"))))
 	if err == nil {
 		err = t.refuseNullKeys(v.shape, net)
@@ -207,8 +214,9 @@ func (t *Table) address(v *version, net plan.Node, upsert bool) (plan.Node, erro
 		return nil, err
 	}
 	present := selecting(v.rowsOf(files), append(v.key.columns(), fileNumber, rowNumber)...)
-	edit, _, err := t.hold(selecting(joining(net, present, plan.LeftJoin, v.key.columns()...),
-		append(v.columns(), fileNumber, rowNumber, op.Ne("D").As("adds"), firstOp, named("tied"), op, omitted, named("previous"))...))
+	located := joining(net, present, plan.LeftJoin, v.key.columns()...)
+	edit, _, err := t.hold(selecting(located, append(v.columns(), fileNumber, rowNumber, op.Ne("D").As("adds"),
+		firstOp, named("tied"), op, omitted, named("previous"))...))
 	if err == nil {
 		err = t.refuseOmitted(v.shape, edit)
 	}
@@ -216,14 +224,17 @@ func (t *Table) address(v *version, net plan.Node, upsert bool) (plan.Node, erro
 		return nil, err
 	}
 	if upsert {
-		return edit, t.refuseKeys(v.shape, where(edit, named("tied").And(fileNumber.IsNull())), "INVALID_CHANGE_FEED.REPEATED_KEY",
+		tied := where(edit, named("tied").And(fileNumber.IsNull()))
+		return edit, t.refuseKeys(v.shape, tied, "INVALID_CHANGE_FEED.REPEATED_KEY",
 			"the feed both deletes and inserts keys that the table lacks, and no sequence says which came last")
 	}
-	err = t.refuseKeys(v.shape, where(edit, firstOp.Ne("I").And(fileNumber.IsNull())), "INVALID_CHANGE_FEED.MISSING_KEY",
+	missing := where(edit, firstOp.Ne("I").And(fileNumber.IsNull()))
+	err = t.refuseKeys(v.shape, missing, "INVALID_CHANGE_FEED.MISSING_KEY",
 		"the feed updates or deletes keys that the table lacks (an upsert allows that)")
 	if err != nil {
 		return nil, err
 	}
-	return edit, t.refuseKeys(v.shape, where(edit, firstOp.Eq("I").And(fileNumber.IsNotNull())), "INVALID_CHANGE_FEED.EXISTING_KEY",
+	existing := where(edit, firstOp.Eq("I").And(fileNumber.IsNotNull()))
+	return edit, t.refuseKeys(v.shape, existing, "INVALID_CHANGE_FEED.EXISTING_KEY",
 		"the feed inserts keys that the table has (an upsert allows that)")
 }

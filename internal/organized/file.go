@@ -52,14 +52,21 @@ type fileWriter struct {
 }
 
 func (f folder) newFileWriter(s *shape, scope *memory.Scope) *fileWriter {
-	return &fileWriter{shape: s, scope: scope, encoder: s.writer.NewEncoder(scope), hasher: newRowHasher(s.schema[:s.stored]),
-		mostBytes: int(min(f.job.Budget()/int64(16*f.job.Threads()), 64<<20))}
+	return &fileWriter{
+		shape:     s,
+		scope:     scope,
+		encoder:   s.writer.NewEncoder(scope),
+		hasher:    newRowHasher(s.schema[:s.stored]),
+		mostBytes: int(min(f.job.Budget()/int64(16*f.job.Threads()), 64<<20)),
+	}
 }
 
 // start begins a file of a group. Its ID has a random part, since a task may be run twice at once.
 func (w *fileWriter) start(f folder, writer string, number int, group tuple) (err error) {
 	id := fmt.Sprintf("%s-%06d%s", writer, number, strings.ToLower(rand.Text()[:6]))
-	w.file, w.group, w.indexes, w.notes = dataFile{ID: id, Path: w.filePath(id, group)}, group, nil, nil
+	w.file = dataFile{ID: id, Path: w.filePath(id, group)}
+	w.group = group
+	w.indexes, w.notes = nil, nil
 	if w.out, err = f.store.Create(f.ctx, f.path(stagedName(id))); err != nil {
 		w.out = nil
 		return err
@@ -93,7 +100,8 @@ func (w *fileWriter) add(batch *vector.Batch) error {
 
 // extremes returns the least and the greatest values of some columns, in rows that are in the file's order.
 func (s *shape) extremes(set columnSet, batch *vector.Batch) (least, greatest tuple) {
-	columns, low, high := set.of(batch), 0, batch.Len-1
+	columns := set.of(batch)
+	low, high := 0, batch.Len-1
 	if len(set.at) > s.ascending() || !slices.Equal(set.at, s.sorting.at[:len(set.at)]) {
 		orders := slices.Repeat([]sortkey.Order{{NullsFirst: true}}, len(columns))
 		for row := range batch.Len {
@@ -123,7 +131,8 @@ func (w *fileWriter) endRowGroup() error {
 // addRowGroup frees the block. No rows may be open.
 func (w *fileWriter) addRowGroup(block output.Block, note groupNote) error {
 	defer memory.Free(w.scope, block.Data)
-	w.indexes, w.notes = append(w.indexes, block.Index), append(w.notes, note)
+	w.indexes = append(w.indexes, block.Index)
+	w.notes = append(w.notes, note)
 	w.extend(&w.file.extent, note.extent)
 	return w.put(block.Data)
 }

@@ -16,8 +16,9 @@ func TestAVersion1TableOpensWhole(t *testing.T) {
 	if err := os.CopyFS(path, os.DirFS("../../testdata/formats/table-1")); err != nil {
 		t.Fatal(err)
 	}
-	original := engine.SQL(`SELECT id, id < 3 AS small, decimal(id) / 4 AS price, cast(id AS decimal(30, 2)) AS wide, double(id) / 2 AS weight,
-		array(id, NULL) AS tags, named_struct('on', date_add(DATE'2024-05-01', int(id))) AS sold, string(id % 2) AS shop FROM range(6)`)
+	original := engine.SQL(`SELECT id, id < 3 AS small, decimal(id) / 4 AS price, cast(id AS decimal(30, 2)) AS wide,
+		double(id) / 2 AS weight, array(id, NULL) AS tags,
+		named_struct('on', date_add(DATE'2024-05-01', int(id))) AS sold, string(id % 2) AS shop FROM range(6)`)
 	tbl, isTwo := engine.OrganizedTable(path), expr.Col("id").Eq(2)
 	requireSame := func(got, want frame.DataFrame) {
 		t.Helper()
@@ -28,7 +29,8 @@ func TestAVersion1TableOpensWhole(t *testing.T) {
 	requireSame(tbl.ReadVersion(1), original)
 	requireSame(tbl.Read(), original.Filter(expr.Not(isTwo)))
 	requireSound(t, tbl)
-	if r := must(tbl.Apply(ctx, original.Filter(isTwo).WithColumn("op", expr.Lit("D")), table.Feed{OpColumn: "op", BatchID: "first"}))(t); !r.Replayed {
+	deletion := original.Filter(isTwo).WithColumn("op", expr.Lit("D"))
+	if r := must(tbl.Apply(ctx, deletion, table.Feed{OpColumn: "op", BatchID: "first"}))(t); !r.Replayed {
 		t.Errorf("the batch was applied again: %+v", r)
 	}
 	must(tbl.Apply(ctx, original, table.Feed{Upsert: true}))(t)

@@ -61,7 +61,9 @@ func accounts(n int) []account {
 	return rows
 }
 
-func newOrganized(t testing.TB, engine *frame.Engine, rows []account, layout table.Layout) (frame.OrganizedTable, string) {
+func newOrganized(
+	t testing.TB, engine *frame.Engine, rows []account, layout table.Layout,
+) (frame.OrganizedTable, string) {
 	t.Helper()
 	path := filepath.ToSlash(filepath.Join(t.TempDir(), "accounts"))
 	must(frame.FromSlice(engine, rows).Organize(t.Context(), path, layout))(t)
@@ -69,6 +71,8 @@ func newOrganized(t testing.TB, engine *frame.Engine, rows []account, layout tab
 }
 
 func byID(rows int64) table.Layout { return table.Layout{Key: []string{"id"}, RowsPerFile: rows} }
+
+func byDay() table.Layout { return table.Layout{Key: []string{"id"}, PartitionBy: []string{"day"}} }
 
 func feed(engine *frame.Engine, changes ...change) frame.DataFrame {
 	return frame.FromSlice(engine, changes).Drop("seq")
@@ -97,7 +101,8 @@ func requireRows(t testing.TB, got, want []string) {
 	t.Helper()
 	for i := range max(len(got), len(want)) {
 		if i >= len(got) || i >= len(want) || got[i] != want[i] {
-			t.Fatalf("got %d rows, want %d; from the first that differs:\n got %.300s\nwant %.300s", len(got), len(want), fmt.Sprint(got[i:]), fmt.Sprint(want[i:]))
+			t.Fatalf("got %d rows, want %d; from the first that differs:\n got %.300s\nwant %.300s",
+				len(got), len(want), fmt.Sprint(got[i:]), fmt.Sprint(want[i:]))
 		}
 	}
 }

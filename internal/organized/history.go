@@ -24,7 +24,9 @@ func (t *Table) History() ([]table.Commit, error) {
 	}
 	commits, err := t.commitsUpTo(last)
 	return list.Map(commits, func(c commitRecord) table.Commit {
-		return table.Commit{Result: c.Result, Time: c.Time, Operation: c.Operation, BatchID: cmp.Or(c.Batch, &batch{}).ID, Rows: c.Rows}
+		return table.Commit{
+			Result: c.Result, Time: c.Time, Operation: c.Operation, BatchID: cmp.Or(c.Batch, &batch{}).ID, Rows: c.Rows,
+		}
 	}), err
 }
 
@@ -77,7 +79,8 @@ func (t *Table) Restore(number int64) (table.Result, error) {
 			return table.Result{}, err
 		}
 		removed := list.Filter(present, func(f dataFile) bool { return !isWanted[f.ID] })
-		return d.commit(old.shape, added, removed, table.Result{FilesKept: len(present) - len(removed), FilesRewritten: len(removed)})
+		result := table.Result{FilesKept: len(present) - len(removed), FilesRewritten: len(removed)}
+		return d.commit(old.shape, added, removed, result)
 	})
 }
 
@@ -154,7 +157,8 @@ func (t *Table) deleteUnused(versions []commitRecord) (table.Vacuumed, error) {
 			return freed, err
 		}
 		for _, entry := range entries {
-			freed.Files, freed.Bytes = freed.Files+vector.Bit(name == retainedFolder), freed.Bytes+entry.Size
+			freed.Files += vector.Bit(name == retainedFolder)
+			freed.Bytes += entry.Size
 		}
 	}
 	return freed, nil

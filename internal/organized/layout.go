@@ -38,9 +38,10 @@ type shape struct {
 	schema types.Schema
 	// stored is the number of leading columns that files hold. The rest are in the names of folders.
 	stored int
-	// group is the partition columns and then the hidden ones. Position adds the ordering column, and orders the files.
+	// group is the partition columns and then the hidden ones: no file holds rows of two groups. position adds the
+	// ordering column, and orders the files. With PartitionBy day and OrderBy id, they are (day) and (day, id).
 	group, position columnSet
-	// key has the columns that position also has first, in its order, so that files' key ranges overlap least.
+	// key has first the columns that position also has, in its order, so that the files' key ranges overlap least.
 	key columnSet
 	// order is the ordering column, and varyingKey the rest of the key after the columns of the group.
 	order, varyingKey columnSet
@@ -65,7 +66,8 @@ func names(schema types.Schema) []string {
 }
 
 func noSuchColumn(name string, schema types.Schema) error {
-	return fault.New("UNRESOLVED_COLUMN.WITH_SUGGESTION", "there is no column `%s`. The columns are %s", name, list.Join(names(schema)))
+	return fault.New("UNRESOLVED_COLUMN.WITH_SUGGESTION",
+		"there is no column `%s`. The columns are %s", name, list.Join(names(schema)))
 }
 
 // checkNames refuses columns that cannot be told apart.
@@ -86,7 +88,8 @@ func newShape(schema types.Schema, annotations annotation.Columns, layout table.
 	if layout, err = resolved(layout, schema); err != nil {
 		return nil, err
 	}
-	s := &shape{schema: list.Filter(schema, func(f types.Field) bool { return !slices.Contains(layout.PartitionBy, f.Name) })}
+	isStored := func(f types.Field) bool { return !slices.Contains(layout.PartitionBy, f.Name) }
+	s := &shape{schema: list.Filter(schema, isStored)}
 	s.stored = len(s.schema)
 	for _, name := range layout.PartitionBy {
 		s.schema = append(s.schema, schema[fieldNamed(schema, name)])
@@ -111,7 +114,8 @@ func newShape(schema types.Schema, annotations annotation.Columns, layout table.
 	}
 	for _, field := range s.schema {
 		if field.Type.Contains(types.KindVoid) {
-			return nil, badLayout("`%s` is of type %s, which could never hold a value. Cast it to a type", field.Name, field.Type)
+			return nil, badLayout("`%s` is of type %s, which could never hold a value. Cast it to a type",
+				field.Name, field.Type)
 		}
 	}
 	s.writer, err = parquetio.NewWriter(s.schema[:s.stored], annotations, layout.Compression)
@@ -142,7 +146,8 @@ func resolved(l table.Layout, schema types.Schema) (_ table.Layout, err error) {
 			case slices.Contains(names, schema[at].Name):
 				err = cmp.Or(err, badLayout("`%s` is given twice for %s", name, role))
 			case schema[at].Type.IsNested():
-				err = cmp.Or(err, badLayout("`%s` is of type %s, which is nested and cannot serve for %s", name, schema[at].Type, role))
+				err = cmp.Or(err, badLayout("`%s` is of type %s, which is nested and cannot serve for %s",
+					name, schema[at].Type, role))
 			default:
 				names = append(names, schema[at].Name)
 			}
@@ -158,7 +163,8 @@ func resolved(l table.Layout, schema types.Schema) (_ table.Layout, err error) {
 		}
 		l.NotNull[i] = schema[at].Name
 	}
-	group, folders := resolve("partitions", slices.Concat(l.PartitionBy, l.HiddenPartitionBy)), len(l.PartitionBy)
+	group := resolve("partitions", slices.Concat(l.PartitionBy, l.HiddenPartitionBy))
+	folders := len(l.PartitionBy)
 	if l.OrderBy == "" {
 		l.OrderBy = cmp.Or(list.Filter(l.Key, func(name string) bool { return !slices.Contains(group, name) })...)
 	}
@@ -176,16 +182,19 @@ func resolved(l table.Layout, schema types.Schema) (_ table.Layout, err error) {
 	}
 	for _, name := range group {
 		if t := schema[fieldNamed(schema, name)].Type; t.IsFloating() || t.Kind == types.KindBinary || t.IsInterval() {
-			return l, fault.New("INVALID_PARTITION_COLUMN_DATA_TYPE", "`%s` is of type %s, which cannot name a partition", name, t)
+			return l, fault.New("INVALID_PARTITION_COLUMN_DATA_TYPE",
+				"`%s` is of type %s, which cannot name a partition", name, t)
 		}
 	}
-	l.OrderBy, l.PartitionBy, l.HiddenPartitionBy = order[0], group[:folders], group[folders:]
+	l.OrderBy = order[0]
+	l.PartitionBy, l.HiddenPartitionBy = group[:folders], group[folders:]
 	l.SortBy = slices.Clone(l.SortBy)
 	for i, name := range sortBy {
 		l.SortBy[i].Name = name
 	}
 	l.BoundsOf = ""
-	l.RowsPerFile, l.Compression = cmp.Or(l.RowsPerFile, defaultRowsPerFile), strings.ToLower(l.Compression)
+	l.RowsPerFile = cmp.Or(l.RowsPerFile, defaultRowsPerFile)
+	l.Compression = strings.ToLower(l.Compression)
 	return l, nil
 }
 
@@ -194,7 +203,8 @@ func (s *shape) orderAt() int { return s.position.at[len(s.group.at)] }
 
 // fixedKey returns the values of the key's leading columns, which are among a group's.
 func (s *shape) fixedKey(group tuple) tuple {
-	return list.Map(s.key.at[:len(s.key.at)-len(s.varyingKey.at)], func(at int) types.Value { return group[slices.Index(s.group.at, at)] })
+	fixed := s.key.at[:len(s.key.at)-len(s.varyingKey.at)]
+	return list.Map(fixed, func(at int) types.Value { return group[slices.Index(s.group.at, at)] })
 }
 
 // ascending returns how many of the columns that sort a file ascend, before the first that does not.

@@ -27,7 +27,8 @@ func (c cuts) newLocator() (*sortkey.Locator, error) {
 	return sortkey.NewLocator(slices.Repeat([]sortkey.Order{{NullsFirst: true}}, len(columns)), columns, len(c.Tuples))
 }
 
-// placing marks a row with 2i+1 if it equals cut i, and with 2i if it lies just before it. No two cuts are equal.
+// placing marks a row with 2i+1 if it equals cut i, and with 2i if it lies just before it. No two cuts are equal. Among
+// the cuts 10 and 20, the values 5, 10, 15, 20 and 25 have the places 0 to 4.
 type placing struct{ Cuts cuts }
 
 func (placing) String() string     { return "Place among the map's bounds" }
@@ -63,7 +64,8 @@ func reached[T any](t *Table, rows plan.Node, by columnSet, items []T, spanOf fu
 	}
 	slices.SortFunc(ends, by.compare)
 	ends = slices.CompactFunc(ends, func(a, b tuple) bool { return by.compare(a, b) == 0 })
-	placed := step{Input: selecting(rows, by.columns()...), Work: placing{cuts{leading(by.fields, len(by.at)).at, by.types(), ends}}}
+	among := cuts{At: leading(by.fields, len(by.at)).at, Types: by.types(), Tuples: ends}
+	placed := step{Input: selecting(rows, by.columns()...), Work: placing{among}}
 	found, err := t.collect(grouping(placed, []expr.Expr{named("place")}))
 	if err != nil {
 		return nil, err
@@ -87,7 +89,9 @@ func reached[T any](t *Table, rows plan.Node, by columnSet, items []T, spanOf fu
 const fewShards = 4
 
 // filesOfReachedShards returns the files of the shards whose spans hold the values of at least one row.
-func (t *Table) filesOfReachedShards(v *version, rows plan.Node, by columnSet, spanOf func(shard int) span) ([]numbered, error) {
+func (t *Table) filesOfReachedShards(
+	v *version, rows plan.Node, by columnSet, spanOf func(shard int) span,
+) ([]numbered, error) {
 	shards := v.allShards()
 	if len(shards) > fewShards {
 		var err error
@@ -159,7 +163,8 @@ func (r routing) newMarker() (markFunc, error) {
 		}
 		homes := vector.Values[int32](marks)
 		for row := range homes {
-			if homes[row] = newGroup; groupLow[row] < groupHigh[row] {
+			homes[row] = newGroup
+			if groupLow[row] < groupHigh[row] {
 				homes[row] = r.Numbers[max(locator.High[row]-1, groupLow[row])/2]
 			}
 		}
@@ -184,7 +189,8 @@ func (t *Table) routed(v *version, rows plan.Node, position columnSet) (plan.Nod
 	}
 	r := routing{Cuts: cuts{At: position.at, Types: position.types()}}
 	for _, file := range files {
-		r.Cuts.Tuples, r.Numbers = append(r.Cuts.Tuples, file.First, file.Last), append(r.Numbers, int32(file.number))
+		r.Cuts.Tuples = append(r.Cuts.Tuples, file.First, file.Last)
+		r.Numbers = append(r.Numbers, int32(file.number))
 	}
 	return step{Input: rows, Work: r}, nil
 }

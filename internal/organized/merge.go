@@ -57,8 +57,9 @@ func (t *Table) Merge(name string, source plan.Node, on expr.Expr, given []table
 			if len(own) == 0 {
 				continue
 			}
-			// As in Spark, a row may be deleted by several, if nothing else could become of it.
-			if rows.Condition = &on; clause.When(w) == clause.Matched && own[0].Action == clause.Deleting && own[0].Condition == nil {
+			rows.Condition = &on
+			// As in Spark, several source rows may match one row of the table, if all that they can do is delete it.
+			if clause.When(w) == clause.Matched && own[0].Action == clause.Deleting && own[0].Condition == nil {
 				rows.Type = plan.SemiJoin
 			}
 			part, err := m.editOf(rows, own, rows.Type == plan.InnerJoin)
@@ -129,8 +130,12 @@ func (m merging) near(whole *snapshot, source plan.Node, on expr.Expr) (*snapsho
 			}
 			// What does not resolve here is no value of the source's alone. A real mistake is reported by the join.
 			schema, err := m.schemaOf(selecting(source, value))
-			if to := m.schema[at].Type; err == nil && isPlain(value) && (schema[0].Type.Equal(to) || schema[0].Type.IsIntegral() && to.IsIntegral()) {
-				known, values = append(known, at), append(values, value.TryCast(to).As(columnName(at)))
+			if err != nil || !isPlain(value) {
+				continue
+			}
+			if from, to := schema[0].Type, m.schema[at].Type; from.Equal(to) || from.IsIntegral() && to.IsIntegral() {
+				known = append(known, at)
+				values = append(values, value.TryCast(to).As(columnName(at)))
 			}
 		}
 	}
@@ -143,10 +148,15 @@ func (m merging) near(whole *snapshot, source plan.Node, on expr.Expr) (*snapsho
 
 // columnOf returns the position of the table's column that an expression names, or -1.
 func (m merging) columnOf(e expr.Expr) int {
-	if e.Kind != expr.KindName || len(e.Path) > 2 || len(e.Path) == 2 && !strings.EqualFold(e.Path[0], m.name) {
+	if !isColumnOf(m.name, e) {
 		return -1
 	}
 	return fieldNamed(m.schema, e.Path[len(e.Path)-1])
+}
+
+// isColumnOf reports whether an expression is a column's name, alone or after the qualifier.
+func isColumnOf(qualifier string, e expr.Expr) bool {
+	return e.Kind == expr.KindName && (len(e.Path) < 2 || len(e.Path) == 2 && strings.EqualFold(e.Path[0], qualifier))
 }
 
 // isPlain reports whether an expression is a column, perhaps cast, and so can neither fail in vain nor vary.
@@ -235,7 +245,8 @@ func (m merging) apply(operation string, edit plan.Node, clauses []clause.Parts)
 	if err != nil {
 		return table.Result{}, err
 	}
-	if operation == "merge" && slices.ContainsFunc(clauses, func(c clause.Parts) bool { return c.When == clause.Matched }) {
+	isMatched := func(c clause.Parts) bool { return c.When == clause.Matched }
+	if operation == "merge" && slices.ContainsFunc(clauses, isMatched) {
 		if err := m.refuseSecondMatches(edit); err != nil {
 			return table.Result{}, err
 		}
@@ -282,7 +293,8 @@ func (m merging) refuseTakenKeys(edit plan.Node) error {
 	if err != nil {
 		return err
 	}
-	holders := joining(selecting(m.rowsOf(files), append(keys, fileNumber, rowNumber)...), arriving, plan.SemiJoin, keys...)
-	return m.refuseKeys(m.shape, joining(holders, selecting(edit, fileNumber, rowNumber), plan.AntiJoin, fileNumber, rowNumber),
-		classDuplicate, "a key is in a table once, and these are there already")
+	present := selecting(m.rowsOf(files), append(keys, fileNumber, rowNumber)...)
+	holders := joining(present, arriving, plan.SemiJoin, keys...)
+	staying := joining(holders, selecting(edit, fileNumber, rowNumber), plan.AntiJoin, fileNumber, rowNumber)
+	return m.refuseKeys(m.shape, staying, classDuplicate, "a key is in a table once, and these are there already")
 }

@@ -36,7 +36,9 @@ func (m model) spelled() []string { return spell(slices.Collect(maps.Values(m.ro
 
 // changes applies some changes to the model, which are clustered or scattered, and mostly of one kind or not.
 func (m model) changes(sequenced bool) (all []change) {
-	first, width, deletes := m.Int64N(400), testkit.OneOf[int64](m.Random, 10, 100, 500), testkit.OneOf(m.Random, 0.1, 0.5, 1)
+	first := m.Int64N(400)
+	width := testkit.OneOf[int64](m.Random, 10, 100, 500)
+	deletes := testkit.OneOf(m.Random, 0.1, 0.5, 1)
 	seen := map[int64]bool{}
 	for seq := range testkit.OneOf(m.Random, 1, 5, 300) {
 		id := (first + m.Int64N(width)) % 500
@@ -45,7 +47,8 @@ func (m model) changes(sequenced bool) (all []change) {
 		}
 		old, exists := m.rows[id]
 		next := change{m.random(id), "insert", seq}
-		switch seen[id] = true; {
+		seen[id] = true
+		switch {
 		case exists && m.Float64() < deletes:
 			next.Op = "D"
 			delete(m.rows, id)
@@ -58,7 +61,8 @@ func (m model) changes(sequenced bool) (all []change) {
 		case deletes == 1:
 			continue
 		}
-		m.rows[id], all = next.account, append(all, next)
+		m.rows[id] = next.account
+		all = append(all, next)
 	}
 	m.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
 	return all
@@ -77,7 +81,8 @@ func (m model) step(t *testing.T, engine *frame.Engine, tbl frame.OrganizedTable
 				m.rows[id] = a
 			}
 		}
-		return tbl.Update(ctx, id.Lt(limit).And(expr.Col("day").Eq(1)), map[string]expr.Expr{"day": expr.Lit(2), "rank": expr.Col("balance")})
+		values := map[string]expr.Expr{"day": expr.Lit(2), "rank": expr.Col("balance")}
+		return tbl.Update(ctx, id.Lt(limit).And(expr.Col("day").Eq(1)), values)
 	case 2:
 		var source []account
 		for id := range int64(500) {
@@ -105,10 +110,11 @@ func (m model) step(t *testing.T, engine *frame.Engine, tbl frame.OrganizedTable
 }
 
 var layouts = map[string]table.Layout{
-	"ranges":  {Key: []string{"id"}},
-	"folders": {Key: []string{"id"}, PartitionBy: []string{"day"}, SortBy: []table.SortColumn{{Name: "balance", Descending: true}}},
-	"hidden":  {Key: []string{"id"}, HiddenPartitionBy: []string{"region"}, OrderBy: "rank", Compression: "zstd"},
-	"both":    {Key: []string{"id"}, PartitionBy: []string{"region"}, HiddenPartitionBy: []string{"day"}},
+	"ranges": {Key: []string{"id"}},
+	"folders": {Key: []string{"id"}, PartitionBy: []string{"day"},
+		SortBy: []table.SortColumn{{Name: "balance", Descending: true}}},
+	"hidden": {Key: []string{"id"}, HiddenPartitionBy: []string{"region"}, OrderBy: "rank", Compression: "zstd"},
+	"both":   {Key: []string{"id"}, PartitionBy: []string{"region"}, HiddenPartitionBy: []string{"day"}},
 }
 
 func TestRandomHistoriesMatchAModel(t *testing.T) {
@@ -119,7 +125,8 @@ func TestRandomHistoriesMatchAModel(t *testing.T) {
 				t.Parallel()
 				m := model{testkit.NewRandom(seed + len(name)), map[int64]account{}}
 				engine := start(t, frame.WithSetting("keel.test.batchRows", []string{"1024", "5", "64"}[seed]),
-					frame.WithSetting("keel.test.forceSpill", fmt.Sprint(seed == 2)), frame.WithStore("", hooked{before: func(string, string) error { return nil }}))
+					frame.WithSetting("keel.test.forceSpill", fmt.Sprint(seed == 2)),
+					frame.WithStore("", hooked{before: func(string, string) error { return nil }}))
 				for range 300 {
 					id := m.Int64N(500)
 					m.rows[id] = m.random(id)
@@ -131,10 +138,12 @@ func TestRandomHistoriesMatchAModel(t *testing.T) {
 				for range 14 {
 					before := int64(len(m.rows))
 					result := must(m.step(t, engine, tbl))(t)
-					if versions[result.Version] = maps.Clone(m.rows); before+result.Inserted-result.Deleted != int64(len(m.rows)) {
+					versions[result.Version] = maps.Clone(m.rows)
+					if before+result.Inserted-result.Deleted != int64(len(m.rows)) {
 						t.Fatalf("%+v does not lead from %d rows to %d", result, before, len(m.rows))
 					}
-					if earlier := 1 + m.Int64N(result.Version); m.IntN(6) == 0 {
+					earlier := 1 + m.Int64N(result.Version)
+					if m.IntN(6) == 0 {
 						m.rows = maps.Clone(versions[earlier])
 						versions[must(tbl.Restore(t.Context(), earlier))(t).Version] = versions[earlier]
 					}

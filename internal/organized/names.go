@@ -34,8 +34,8 @@ func (s *shape) checkFolders(group tuple) error {
 				"take for null. Make it null, or make the column a hidden partition", field.Name, value.Text)
 		}
 		if len(folders[i]) > longestName {
-			return fault.New("INVALID_PARTITION_VALUE", "the partition column `%s` holds %.40q..., which is too long to name a folder",
-				field.Name, value.Text)
+			return fault.New("INVALID_PARTITION_VALUE",
+				"the partition column `%s` holds %.40q..., which is too long to name a folder", field.Name, value.Text)
 		}
 	}
 	return nil

@@ -30,8 +30,8 @@ func omittedMessage(column, remedy string) string {
 		"Give the values, or say that they are null (" + remedy + ")"
 }
 
-// refuseOmitted fails if the last change of a key leaves out a column that had a value to lose: one in the table, or one
-// from the change before.
+// refuseOmitted fails if the last change of a key leaves out a column that had a value to lose: one in the table, or
+// one from the change before.
 func (t *Table) refuseOmitted(s *shape, edit plan.Node) error {
 	previous := named("previous")
 	replaces := expr.When(previous.IsNull(), fileNumber.IsNotNull()).Otherwise(previous.Ne("D"))
@@ -41,7 +41,8 @@ func (t *Table) refuseOmitted(s *shape, edit plan.Node) error {
 		return err
 	}
 	column := first[0][0].Text
-	return t.refuseKeys(s, where(partial, omitted.Eq(column)), classOmitted, omittedMessage(column, "--omitted-is-null")+". Its keys")
+	message := omittedMessage(column, "--omitted-is-null") + ". Its keys"
+	return t.refuseKeys(s, where(partial, omitted.Eq(column)), classOmitted, message)
 }
 
 // unlessOmitted returns a column of a merge's source, which fails where a row leaves it out.

@@ -40,7 +40,8 @@ func (t *Table) Organize(source plan.Node, layout table.Layout, overwrite bool) 
 	if err != nil {
 		return table.Result{}, err
 	}
-	result, err := t.change(func() (*version, error) { return t.vacant(overwrite) }, func(base *version) (table.Result, error) {
+	vacant := func() (*version, error) { return t.vacant(overwrite) }
+	result, err := t.change(vacant, func(base *version) (table.Result, error) {
 		return t.fill(base, s, rows)
 	})
 	if _, hasFolders := t.store.(storage.FolderMaker); err != nil && !existed && hasFolders {
@@ -74,7 +75,8 @@ func (t *Table) inRuns(s *shape, rows plan.Node, model string) (plan.Node, error
 		return nil, err
 	}
 	if !slices.EqualFunc(s.position.types(), v.position.types(), types.Type.Equal) {
-		return nil, badLayout("the bounds of %s are of (%s), and cannot serve for (%s)", model, v.position.fields, s.position.fields)
+		return nil, badLayout("the bounds of %s are of (%s), and cannot serve for (%s)",
+			model, v.position.fields, s.position.fields)
 	}
 	rows, err = t.routed(v, rows, s.position)
 	return selecting(rows, all, home.As("run")), err
@@ -88,14 +90,16 @@ func (t *Table) vacant(overwrite bool) (*version, error) {
 	case exists && overwrite:
 		return t.current()
 	case exists:
-		return nil, fault.New("PATH_ALREADY_EXISTS", "%s is an organized table already. To replace its rows, choose to overwrite (--overwrite)", t.root)
+		return nil, fault.New("PATH_ALREADY_EXISTS",
+			"%s is an organized table already. To replace its rows, choose to overwrite (--overwrite)", t.root)
 	}
 	if err := output.CheckTarget(t.job, t.store, t.root); err != nil {
 		return nil, err
 	}
 	entries, err := t.list(".")
 	if slices.ContainsFunc(entries, func(entry storage.Entry) bool { return entry.Name != ownFolder }) {
-		return nil, fault.New("PATH_ALREADY_EXISTS", "%s holds other files, and a new organized table needs an empty folder", t.root)
+		return nil, fault.New("PATH_ALREADY_EXISTS",
+			"%s holds other files, and a new organized table needs an empty folder", t.root)
 	}
 	return &version{dataMap: newDataMap(t.folder, nil)}, err
 }

@@ -34,7 +34,8 @@ func (t *Table) ReplacePartitions(source plan.Node, condition expr.Expr, onlyWri
 		for at, field := range v.schema {
 			removal = append(removal, null(field.Type).As(columnName(at)))
 		}
-		removal = append(removal, named(fileField).As("file"), named(rowField).As("row"), expr.Lit(false).As("adds"), expr.Lit(false).As("rekeyed"))
+		removal = append(removal, named(fileField).As("file"), named(rowField).As("row"),
+			expr.Lit(false).As("adds"), expr.Lit(false).As("rekeyed"))
 		edit := plan.Union{Parts: []plan.Node{selecting(old, removal...), v.inserting(rows)}}
 		return merging{Table: t, version: v}.apply("overwrite", edit, nil)
 	})
@@ -42,6 +43,6 @@ func (t *Table) ReplacePartitions(source plan.Node, condition expr.Expr, onlyWri
 
 // inserting returns the edit that adds rows, which have the table's columns.
 func (s *shape) inserting(rows plan.Node) plan.Node {
-	return selecting(rows, append(s.columns(), null(types.Int).As("file"), null(types.Long).As("row"), expr.Lit(true).As("adds"),
-		expr.Lit(true).As("rekeyed"))...)
+	return selecting(rows, append(s.columns(), null(types.Int).As("file"), null(types.Long).As("row"),
+		expr.Lit(true).As("adds"), expr.Lit(true).As("rekeyed"))...)
 }

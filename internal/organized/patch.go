@@ -46,9 +46,19 @@ type patch struct {
 
 func newPatch(w *exec.Worker, writer *fileWriter, old *fileReader, scope *memory.Scope) (p *patch, err error) {
 	stored := typesOf(writer.schema[:writer.stored])
-	p = &patch{fileWriter: writer, worker: w, old: old, reading: scope.Child("reading a table's file"), starts: []int64{0},
-		changed: make([]bool, len(old.note.RowGroups)), kept: &vector.Batch{}, few: vector.NewBatchBuilder(scope, stored),
-		view: vector.NewBatch(stored), stay: vector.NewBatch(stored), selected: vector.NewBatch(stored)}
+	p = &patch{
+		fileWriter: writer,
+		worker:     w,
+		old:        old,
+		reading:    scope.Child("reading a table's file"),
+		starts:     []int64{0},
+		changed:    make([]bool, len(old.note.RowGroups)),
+		kept:       &vector.Batch{},
+		few:        vector.NewBatchBuilder(scope, stored),
+		view:       vector.NewBatch(stored),
+		stay:       vector.NewBatch(stored),
+		selected:   vector.NewBatch(stored),
+	}
 	for i, note := range old.note.RowGroups {
 		p.starts = append(p.starts, p.starts[i]+note.Rows)
 	}
@@ -64,18 +74,20 @@ func (p *patch) remove(rows []int64) {
 	}
 }
 
-// insert takes the rows from from on of a batch that starts with the stored columns.
+// insert adds the rows of a batch that starts with the stored columns, beginning at the row from.
 func (p *patch) insert(batch *vector.Batch, from int) error {
 	keys, notes := p.sorting.of(batch), p.old.note.RowGroups
 	for from < batch.Len {
 		to := batch.Len
 		if p.rowGroup+1 < len(notes) {
-			to = search(from, to, func(row int) bool { return p.compareSorting(tupleAt(keys, row), notes[p.rowGroup+1].Start) >= 0 })
+			next := notes[p.rowGroup+1].Start
+			to = search(from, to, func(row int) bool { return p.compareSorting(tupleAt(keys, row), next) >= 0 })
 		}
 		if err := p.mix(batch, keys, from, to); err != nil {
 			return err
 		}
-		if from = to; from < batch.Len {
+		from = to
+		if from < batch.Len {
 			if err := p.finishRowGroup(); err != nil {
 				return err
 			}
@@ -84,8 +96,7 @@ func (p *patch) insert(batch *vector.Batch, from int) error {
 	return nil
 }
 
-// search returns the first number from from up to to that passes a test which all later ones do, or to. It is quickest
-// when that is near.
+// search is [sort.Search] over [from, to). It gallops, and so is quickest when the answer is near from.
 func search(from, to int, passes func(int) bool) int {
 	reach := 1
 	for ; from+reach <= to && !passes(from+reach-1); reach *= 2 {
@@ -107,7 +118,8 @@ func (p *patch) mix(batch *vector.Batch, keys []*vector.Vector, from, to int) er
 		if err := p.pass(p.kept, p.at, end); err != nil {
 			return err
 		}
-		if p.at = end; end < p.kept.Len {
+		p.at = end
+		if end < p.kept.Len {
 			end = search(from+1, to, func(added int) bool { return isOldFirst(p.at, added) })
 			if err := p.pass(batch, from, end); err != nil {
 				return err
@@ -194,7 +206,9 @@ func (p *patch) encode(batch *vector.Batch) error {
 func (p *patch) finishRowGroup() error {
 	defer func() {
 		p.reading.Reset()
-		p.rowGroup, p.next, p.kept, p.at = p.rowGroup+1, nil, &vector.Batch{}, 0
+		p.rowGroup++
+		p.next = nil
+		p.kept, p.at = &vector.Batch{}, 0
 	}()
 	note := p.old.note.RowGroups[p.rowGroup]
 	joinsOpenRows := p.open.Rows > 0 && p.open.Rows+note.Rows <= p.groupRows()
@@ -206,7 +220,8 @@ func (p *patch) finishRowGroup() error {
 	for {
 		more, err := p.decode()
 		if more {
-			err, p.at = p.pass(p.kept, p.at, p.kept.Len), p.kept.Len
+			err = p.pass(p.kept, p.at, p.kept.Len)
+			p.at = p.kept.Len
 		}
 		if err != nil {
 			return err

@@ -64,7 +64,8 @@ func grouping(input plan.Node, keys []expr.Expr, aggregates ...expr.Expr) plan.N
 
 // joining matches rows in the columns, which both sides have and the result has once.
 func joining(left, right plan.Node, how plan.JoinType, columns ...expr.Expr) plan.Node {
-	return plan.Join{Left: left, Right: right, Type: how, Using: list.Map(columns, func(e expr.Expr) string { return e.Path[0] })}
+	using := list.Map(columns, func(e expr.Expr) string { return e.Path[0] })
+	return plan.Join{Left: left, Right: right, Type: how, Using: using}
 }
 
 func anyOf(columns []expr.Expr, test func(expr.Expr) expr.Expr) expr.Expr {
@@ -153,7 +154,8 @@ func (t *Table) refuseKeys(s *shape, rows plan.Node, class, message string) erro
 }
 
 func (t *Table) refuseNullKeys(s *shape, rows plan.Node) error {
-	return t.refuseKeys(s, where(rows, anyOf(s.key.columns(), expr.Expr.IsNull)), "NULL_TABLE_KEY", "a key is never null, and these are")
+	nulls := where(rows, anyOf(s.key.columns(), expr.Expr.IsNull))
+	return t.refuseKeys(s, nulls, "NULL_TABLE_KEY", "a key is never null, and these are")
 }
 
 // refuseNulls fails if a row has null in a column that is NOT NULL.
@@ -169,7 +171,8 @@ func (t *Table) refuseNulls(s *shape, rows plan.Node) error {
 
 func (t *Table) refuseRepeatedKeys(s *shape, rows plan.Node) error {
 	counts := grouping(rows, s.key.columns(), expr.Count("*").As("rows"))
-	return t.refuseKeys(s, where(counts, named("rows").Gt(1)), classDuplicate, "a key is in a table once, and these would repeat")
+	repeated := where(counts, named("rows").Gt(1))
+	return t.refuseKeys(s, repeated, classDuplicate, "a key is in a table once, and these would repeat")
 }
 
 const classDuplicate = "DUPLICATE_TABLE_KEY"

@@ -44,8 +44,8 @@ func (f folder) dataEntries() (files []storage.Entry, _ error) {
 var idInName = regexp.MustCompile(`(\d{6,}-[a-z2-7]{12}-[0-9a-z]+)(\.\w+)?\.parquet$`)
 
 // Rebuild makes the map anew from the footers of the data files, as a version from which history starts again. It
-// leaves alone a table in which Verify finds nothing wrong. Unless it is to take the files as found, they must be those of
-// the last version, as far as can be told.
+// leaves alone a table in which Verify finds nothing wrong. Unless it is to take the files as found, they must be those
+// of the last version, as far as can be told.
 func (t *Table) Rebuild(asFound bool) (table.Result, error) {
 	report, err := t.Verify(table.Check{}, nil)
 	switch {
@@ -66,7 +66,8 @@ func (t *Table) Rebuild(asFound bool) (table.Result, error) {
 		files, notes := make([]dataFile, len(entries)), make([]fileNote, len(entries))
 		err = t.job.IO(len(entries), func(_ context.Context, i int) (err error) {
 			if files[i], notes[i], err = t.describeFile(entries[i]); err != nil {
-				return fault.New(classDamaged+".FILE", "the map cannot be rebuilt while %s is in the table: %w", t.path(entries[i].Name), err)
+				return fault.New(classDamaged+".FILE",
+					"the map cannot be rebuilt while %s is in the table: %w", t.path(entries[i].Name), err)
 			}
 			return nil
 		})
@@ -81,7 +82,8 @@ func (t *Table) Rebuild(asFound bool) (table.Result, error) {
 		}
 		for i, note := range notes {
 			if !reflect.DeepEqual(note.Layout, widest.Layout) {
-				return table.Result{}, fault.New(classDamaged+".FILE", "%s has another layout than other files of the table", t.path(files[i].Path))
+				return table.Result{}, fault.New(classDamaged+".FILE",
+					"%s has another layout than other files of the table", t.path(files[i].Path))
 			}
 			files[i].extent = note.extent(s)
 		}
@@ -90,13 +92,15 @@ func (t *Table) Rebuild(asFound bool) (table.Result, error) {
 		case base.Writer == "":
 			return table.Result{}, errOtherFiles("the record of the last version is damaged, so files may be missing")
 		case rows != base.Rows:
-			return table.Result{}, errOtherFiles("the files hold %d rows and the last version had %d, so some are missing or too many", rows, base.Rows)
+			return table.Result{}, errOtherFiles(
+				"the files hold %d rows and the last version had %d, so some are missing or too many", rows, base.Rows)
 		}
 		d := t.newDraft(base, s, "rebuild")
 		defer d.close()
 		d.record.Oldest = d.record.Number
 		empty := list.Filter(files, func(f dataFile) bool { return f.Rows == 0 })
-		if d.root.Shards, err = s.cutShards(list.Filter(files, func(f dataFile) bool { return f.Rows > 0 }), d.addShard); err != nil {
+		filled := list.Filter(files, func(f dataFile) bool { return f.Rows > 0 })
+		if d.root.Shards, err = s.cutShards(filled, d.addShard); err != nil {
 			return table.Result{}, err
 		}
 		return d.commit(s, nil, empty, table.Result{FilesKept: len(files) - len(empty)})

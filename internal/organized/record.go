@@ -51,7 +51,8 @@ func (f folder) decodeRecord(name string, content []byte, into any) error {
 }
 
 func (f folder) damagedMap(name, how string) error {
-	return fault.New(classDamaged+".MAP", "%s %s. keel verify --rebuild makes the map again from the data files", f.path(name), how)
+	return fault.New(classDamaged+".MAP", "%s %s. keel verify --rebuild makes the map again from the data files",
+		f.path(name), how)
 }
 
 // readRecord reads a record that must exist, and may move from each of the names to the next.

@@ -41,8 +41,15 @@ func (r rewriting) open(w *exec.Worker, next exec.Consumer) (exec.Consumer, erro
 	if err != nil {
 		return nil, err
 	}
-	c := &rewriter{rewriting: r, folder: f, worker: w, next: next, patching: w.Memory.Child("changing a table's file"),
-		fileWriter: f.newFileWriter(s, w.Memory.Child("encoding files")), piece: vector.NewBatch(typesOf(s.schema[:s.stored]))}
+	c := &rewriter{
+		rewriting:  r,
+		folder:     f,
+		fileWriter: f.newFileWriter(s, w.Memory.Child("encoding files")),
+		worker:     w,
+		next:       next,
+		piece:      vector.NewBatch(typesOf(s.schema[:s.stored])),
+		patching:   w.Memory.Child("changing a table's file"),
+	}
 	w.AtExit(func() error {
 		c.abort()
 		c.endPatch()
@@ -139,7 +146,8 @@ func (c *rewriter) Flush() error {
 	if err != nil {
 		return err
 	}
-	outcome.File, c.closing = file, append(c.closing, c.job.StartIO(out.Close))
+	outcome.File = file
+	c.closing = append(c.closing, c.job.StartIO(out.Close))
 	return report(c.next, outcome)
 }
 
@@ -152,13 +160,16 @@ func (c *rewriter) endPatch() {
 }
 
 // writeFiles runs the task over its input, moved into partitions and put in order.
-func (d *draft) writeFiles(t *Table, s *shape, input plan.Node, by partitioner.Partitioner, old []dataFile) ([]rewritten, error) {
+func (d *draft) writeFiles(
+	t *Table, s *shape, input plan.Node, by partitioner.Partitioner, old []dataFile,
+) ([]rewritten, error) {
 	var order []expr.SortKey
 	if old != nil {
 		order = append(order, rowNumber.AscNullsLast())
 	}
 	for i, column := range s.sorting.columns() {
-		order = append(order, expr.SortKey{Expr: column, Descending: s.sortingOrders[i].Descending, NullsFirst: s.sortingOrders[i].NullsFirst})
+		o := s.sortingOrders[i]
+		order = append(order, expr.SortKey{Expr: column, Descending: o.Descending, NullsFirst: o.NullsFirst})
 	}
 	sorted := plan.Sort{Input: plan.Repartition{Input: input, By: by}, Keys: order, WithinPartitions: true}
 	return outcomes[rewritten](t, sorted, rewriting{place{t.root, s.definition}, d.record.Writer, old})

@@ -50,7 +50,8 @@ type snapshot struct {
 // rowsOf returns a plan of some files' rows, with their addresses.
 func (v *version) rowsOf(files []numbered) plan.Node {
 	names := append(list.Map(leading(v.schema, len(v.schema)).at, columnName), "file", "row")
-	return plan.Alias{Input: plan.Scan{Dataset: &snapshot{version: v, chosen: true, files: files, addressed: true}}, Columns: names}
+	rows := plan.Scan{Dataset: &snapshot{version: v, chosen: true, files: files, addressed: true}}
+	return plan.Alias{Input: rows, Columns: names}
 }
 
 // The names of an address beside the table's own, which no user types.
@@ -83,8 +84,10 @@ func (s *snapshot) mapFor(job *exec.Job) *dataMap {
 
 // passing returns the files that the map cannot rule out.
 func (s *snapshot) passing(job *exec.Job, request plan.ScanRequest) (files []numbered, err error) {
-	condition, m := skip.Compile(request.Filters, request.Columns), s.mapFor(job)
-	if files = s.files; !s.chosen {
+	condition := skip.Compile(request.Filters, request.Columns)
+	m := s.mapFor(job)
+	files = s.files
+	if !s.chosen {
 		shards := mayPass(s.zone, request, condition, m.allShards(), func(shard int) (low, high tuple) {
 			return m.entries[shard].Low, m.entries[shard].High
 		})
@@ -92,10 +95,14 @@ func (s *snapshot) passing(job *exec.Job, request plan.ScanRequest) (files []num
 			return nil, err
 		}
 	}
-	return mayPass(s.zone, request, condition, files, func(f numbered) (low, high tuple) { return s.zoneOf(f.dataFile) }), nil
+	bounds := func(f numbered) (low, high tuple) { return s.zoneOf(f.dataFile) }
+	return mayPass(s.zone, request, condition, files, bounds), nil
 }
 
-func mayPass[T any](zone columnSet, request plan.ScanRequest, condition skip.Condition, items []T, bounds func(T) (low, high tuple)) (passed []T) {
+// mayPass returns the items, which are files or shards, whose bounds do not rule the condition out.
+func mayPass[T any](
+	zone columnSet, request plan.ScanRequest, condition skip.Condition, items []T, bounds func(T) (low, high tuple),
+) (passed []T) {
 	if len(request.Filters) == 0 || len(items) == 0 {
 		return items
 	}
@@ -127,7 +134,8 @@ func (z zones) Zones(column skip.Column) ([]skip.Zone, types.Type) {
 	all, t := make([]skip.Zone, len(z.lows)), z.fields[c].Type
 	for i := range all {
 		low, high := z.lows[i][c], z.highs[i][c]
-		all[i] = skip.Zone{Span: skip.Span{First: int64(i), End: int64(i + 1)}, Min: low, Max: high, NoNulls: low.Valid, OnlyNulls: !high.Valid}
+		row := skip.Span{First: int64(i), End: int64(i + 1)}
+		all[i] = skip.Zone{Span: row, Min: low, Max: high, NoNulls: low.Valid, OnlyNulls: !high.Valid}
 	}
 	return all, t
 }
@@ -137,7 +145,9 @@ func (s *snapshot) Scan(job *exec.Job, request plan.ScanRequest) (exec.Scan, err
 	if err != nil {
 		return exec.Scan{}, err
 	}
-	listing := dataset.Listing{Store: s.folder.store, Format: "parquet", Schema: s.Schema(), Constants: s.group.at, Numbered: s.addressed}
+	listing := dataset.Listing{
+		Store: s.folder.store, Format: "parquet", Schema: s.Schema(), Constants: s.group.at, Numbered: s.addressed,
+	}
 	if s.addressed {
 		listing.Constants = append(slices.Clip(s.group.at), len(s.schema), len(s.schema)+1)
 	}
@@ -151,7 +161,8 @@ func (s *snapshot) Scan(job *exec.Job, request plan.ScanRequest) (exec.Scan, err
 		listing.Files = append(listing.Files, listed)
 	}
 	scan, err := dataset.LibraryOf(job).ScanListing(job, listing, request)
-	scan.Partitions, scan.Rule = len(files), fmt.Sprintf("the map leaves %d of %s", len(files), list.Count(s.fileCount(), "file"))
+	scan.Partitions = len(files)
+	scan.Rule = fmt.Sprintf("the map leaves %d of %s", len(files), list.Count(s.fileCount(), "file"))
 	if s.partitions != nil {
 		scan.Partitions = s.count
 	}
@@ -162,9 +173,11 @@ func (s *snapshot) Scan(job *exec.Job, request plan.ScanRequest) (exec.Scan, err
 func (s *snapshot) Estimate(job *exec.Job, request plan.ScanRequest) (rows, bytes int64, err error) {
 	var whole shardEntry
 	for _, entry := range s.entries {
-		whole.Rows, whole.Bytes = whole.Rows+entry.Rows, whole.Bytes+entry.Bytes
+		whole.Rows += entry.Rows
+		whole.Bytes += entry.Bytes
 	}
-	if rows = whole.Rows; s.chosen || len(request.Filters) > 0 {
+	rows = whole.Rows
+	if s.chosen || len(request.Filters) > 0 {
 		var files []numbered
 		files, err = s.passing(job, request)
 		rows = 0
@@ -193,7 +206,9 @@ func (s *snapshot) SortedBy() []int {
 const mostAlignedFiles = 8
 
 // Align implements [layout.Ranged]. A partition is a chain of files, of either table, whose ranges overlap.
-func (s *snapshot) Align(job *exec.Job, with plan.Dataset, isKey func(own, other int) bool) (both [2]plan.Dataset, by string, ok bool) {
+func (s *snapshot) Align(
+	job *exec.Job, with plan.Dataset, isKey func(own, other int) bool,
+) (both [2]plan.Dataset, by string, ok bool) {
 	other, ok := with.(*snapshot)
 	if !ok || s.chosen || other.chosen || s.addressed || other.addressed {
 		return both, "", false
@@ -245,9 +260,12 @@ func (t *Table) Map() (plan.Node, error) {
 	}
 	files, err := v.filesOf(v.allShards())
 	order, key := v.schema[v.orderAt()].Type, types.Struct(v.key.fields...)
-	schema := types.Schema{{Name: "path", Type: types.String}, {Name: "partition", Type: types.Struct(v.group.fields...)},
-		{Name: "first", Type: order}, {Name: "last", Type: order}, {Name: "first_key", Type: key}, {Name: "last_key", Type: key},
-		{Name: "rows", Type: types.Long}, {Name: "bytes", Type: types.Long}, {Name: "checksum", Type: types.String}}
+	schema := types.Schema{
+		{Name: "path", Type: types.String}, {Name: "partition", Type: types.Struct(v.group.fields...)},
+		{Name: "first", Type: order}, {Name: "last", Type: order},
+		{Name: "first_key", Type: key}, {Name: "last_key", Type: key},
+		{Name: "rows", Type: types.Long}, {Name: "bytes", Type: types.Long}, {Name: "checksum", Type: types.String},
+	}
 	rows := list.Map(files, func(f numbered) tuple {
 		return tuple{types.TextValue(f.Path), types.NestedValue(f.group()...), f.First[len(f.First)-1], f.Last[len(f.Last)-1],
 			types.NestedValue(f.KeyFirst...), types.NestedValue(f.KeyLast...),

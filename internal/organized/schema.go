@@ -33,7 +33,8 @@ func (s *storedSchema) UnmarshalJSON(data []byte) (err error) {
 	*s, err = list.TryMap(fields, func(f storedField) (types.Field, error) {
 		for kind := range types.KindStruct + 1 {
 			if kind.String() == f.Kind {
-				return types.Field{Name: f.Name, Type: types.Type{Kind: kind, Precision: f.Precision, Scale: f.Scale, Fields: f.Fields}}, nil
+				t := types.Type{Kind: kind, Precision: f.Precision, Scale: f.Scale, Fields: f.Fields}
+				return types.Field{Name: f.Name, Type: t}, nil
 			}
 		}
 		return types.Field{}, fmt.Errorf("the type %s is unknown", f.Kind)

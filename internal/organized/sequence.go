@@ -20,17 +20,19 @@ func (t *Table) hasTextSequence(changes plan.Node) (bool, error) {
 	return err == nil && schema[0].Type.Kind == types.KindString, err
 }
 
-// orderText gives changes whose sequence is text one that sorts as that text is meant to. ISO 8601 times become instants.
-// Other text is in order as it stands only if all of it has one form, and differs in nothing but its digits.
+// orderText gives changes whose sequence is text one that sorts as that text is meant to. ISO 8601 times become
+// instants. Other text is in order as it stands only if all of it has one form, and differs in nothing but its digits.
 func (t *Table) orderText(v *version, changes plan.Node, name string) (plan.Node, error) {
 	matches := func(pattern string) expr.Expr { return expr.Call("rlike", sequence, pattern) }
 	varies := func(e expr.Expr) expr.Expr { return expr.Min(e).Ne(expr.Max(e)) }
 	// An identifier may use any letter as a digit, and a position in a log those of hexadecimal.
 	form := expr.When(matches(`^[\w-]*$`), expr.Call("regexp_replace", sequence, `[^_-]`, "0")).
 		Otherwise(expr.Call("regexp_replace", sequence, `[0-9a-fA-F]`, "0"))
+	isTime := matches(isoTime).And(sequence.TryCast(types.Timestamp).IsNotNull())
+	offset := expr.Call("regexp_extract", sequence, zoned)
+	misleads := varies(form).Or(varies(offset)).Or(expr.Call("bool_or", matches(backward)))
 	found, err := t.collect(grouping(changes, nil,
-		expr.Call("bool_and", matches(isoTime).And(sequence.TryCast(types.Timestamp).IsNotNull())), expr.Call("bool_or", matches(zoned)),
-		varies(form).Or(varies(expr.Call("regexp_extract", sequence, zoned))).Or(expr.Call("bool_or", matches(backward))),
+		expr.Call("bool_and", isTime), expr.Call("bool_or", matches(zoned)), misleads,
 		expr.Min(sequence), expr.Max(sequence)))
 	if err != nil {
 		return nil, err
@@ -47,8 +49,9 @@ func (t *Table) orderText(v *version, changes plan.Node, name string) (plan.Node
 		nanos := expr.Call("rpad", expr.Call("regexp_extract", sequence, `\.\d{6}(\d{1,3})`), 3, "0").Cast(types.Int)
 		return selecting(changes, append(v.columns(), op, micros.Mul(1000).Add(nanos).As("sequence"), omitted)...), nil
 	case disorderly:
-		return nil, fault.New("INVALID_CHANGE_FEED.TEXT_SEQUENCE", "the sequence column `%s` is text, from %q to %q, whose order may not be "+
-			"that of the numbers or times it spells: as text, 9 comes after 10. Give it a type: for CSV and JSON, with the option schemaHints",
+		return nil, fault.New("INVALID_CHANGE_FEED.TEXT_SEQUENCE",
+			"the sequence column `%s` is text, from %q to %q, whose order may not be that of the numbers or times it spells: "+
+				"as text, 9 comes after 10. Give it a type: for CSV and JSON, with the option schemaHints",
 			name, row[3].Text, row[4].Text)
 	}
 	return changes, nil

@@ -83,7 +83,8 @@ func (o *operator) Open(w *exec.Worker, next exec.Consumer) (exec.Consumer, erro
 		if err := mark(batch, marks); err != nil {
 			return err
 		}
-		marked.Columns, marked.Len = append(append(marked.Columns[:0], batch.Columns...), marks), batch.Len
+		marked.Columns = append(append(marked.Columns[:0], batch.Columns...), marks)
+		marked.Len = batch.Len
 		return next.Push(marked)
 	}), err
 }
@@ -94,7 +95,8 @@ func report(next exec.Consumer, outcome any) error {
 	if err != nil {
 		return err
 	}
-	return next.Push(&vector.Batch{Len: 1, Columns: []*vector.Vector{vector.FromValues(types.String, types.TextValue(string(text)))}})
+	row := vector.FromValues(types.String, types.TextValue(string(text)))
+	return next.Push(&vector.Batch{Len: 1, Columns: []*vector.Vector{row}})
 }
 
 var outcomeField = types.Field{Name: "outcome", Type: types.String}

@@ -1,8 +1,12 @@
 // Package organized reads, changes and checks the tables that package table describes. Each has a data map beside it.
 //
-// Every change, whatever verb asked for it, becomes an edit: rows to add, and the addresses of rows to remove. A file
-// that keeps a usual size is patched by one task. The rows of those that split or merge are cut into files anew. All work
-// on rows is a plan for the engine's runner, and one commit swaps the files.
+// Every change, whatever verb asked for it, becomes an edit: rows to add, and the addresses of rows to remove. An
+// address is the number of a file and of a row in it. A file that keeps a usual size is patched by one task. The rows
+// of those that split or merge are cut into files anew. All work on rows is a plan for the engine's runner, and one
+// commit swaps the files.
+//
+// The data map lists each file with its range of rows. It has two levels: a root, which lists shards, and the shards,
+// which each list a few hundred files. So a small change reads and writes little of it.
 package organized
 
 import (
@@ -57,7 +61,9 @@ const attempts = 10
 var errOvertaken = errors.New("another writer came first")
 
 // change runs work on the current version, and again on a newer one whenever another writer comes first.
-func (t *Table) change(current func() (*version, error), work func(base *version) (table.Result, error)) (table.Result, error) {
+func (t *Table) change(
+	current func() (*version, error), work func(base *version) (table.Result, error),
+) (table.Result, error) {
 	for range attempts {
 		base, err := current()
 		if err != nil {

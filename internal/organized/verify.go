@@ -37,7 +37,8 @@ func (t *Table) Verify(check table.Check, source plan.Node) (table.Report, error
 	}
 	if len(files) > 0 {
 		each := plan.Range{End: int64(len(files)), Step: 1, Partitions: len(files)}
-		if report.Problems, err = outcomes[table.Problem](t, each, inspecting{place{t.root, v.definition}, files}); err != nil {
+		inspection := inspecting{place{t.root, v.definition}, files}
+		if report.Problems, err = outcomes[table.Problem](t, each, inspection); err != nil {
 			return report, err
 		}
 	}
@@ -48,7 +49,8 @@ func (t *Table) Verify(check table.Check, source plan.Node) (table.Report, error
 	}
 	if chosen.condition == nil {
 		strays, err := t.strays(v, files)
-		if report.Problems = append(report.Problems, strays...); err != nil {
+		report.Problems = append(report.Problems, strays...)
+		if err != nil {
 			return report, err
 		}
 	}
@@ -74,14 +76,19 @@ func (t *Table) choose(v *version, check table.Check) (s selection, err error) {
 	if s.files, err = v.filesOf(v.allShards()); err != nil {
 		return s, err
 	}
-	if s.condition = check.Where; check.Where != nil {
+	s.condition = check.Where
+	if check.Where != nil {
 		schema := append(slices.Clip(v.group.fields), types.Field{Name: fileField, Type: types.Int})
-		rows := list.Map(s.files, func(f numbered) tuple { return append(slices.Clip(f.group()), types.IntValue(int64(f.number))) })
+		rows := list.Map(s.files, func(f numbered) tuple {
+			return append(slices.Clip(f.group()), types.IntValue(int64(f.number)))
+		})
 		passed, err := t.collect(selecting(where(constants(schema, rows), *check.Where), named(fileField)))
 		if err != nil {
 			return s, fmt.Errorf("choosing partitions, whose columns are (%s): %w", v.group.fields, err)
 		}
-		s.files = list.Pick(s.files, slices.Sorted(slices.Values(list.Map(passed, func(row tuple) int { return int(row[0].Low) }))))
+		numbers := list.Map(passed, func(row tuple) int { return int(row[0].Low) })
+		slices.Sort(numbers)
+		s.files = list.Pick(s.files, numbers)
 	}
 	if check.LastMerge && v.touchedSome {
 		s.groups = append([]tuple{}, v.touched...)
@@ -116,7 +123,8 @@ func (t *Table) strays(v *version, files []dataFile) (problems []table.Problem, 
 				}
 			}
 		}
-		problems = append(problems, table.Problem{Kind: "unknown", Where: entry.Name, Detail: "the map does not list it, and other readers would read it"})
+		const detail = "the map does not list it, and other readers would read it"
+		problems = append(problems, table.Problem{Kind: "unknown", Where: entry.Name, Detail: detail})
 	}
 	return problems, err
 }
@@ -140,7 +148,8 @@ func (n inspecting) open(w *exec.Worker, next exec.Consumer) (exec.Consumer, err
 			case w.Err() != nil || fault.HasClass(problem, memory.ClassOverBudget):
 				return cmp.Or(w.Err(), problem)
 			case errors.Is(problem, fs.ErrNotExist):
-				err = report(next, table.Problem{Kind: "missing", Where: file.Path, Detail: "the map lists it with " + list.Count(file.Rows, "row")})
+				detail := "the map lists it with " + list.Count(file.Rows, "row")
+				err = report(next, table.Problem{Kind: "missing", Where: file.Path, Detail: detail})
 			case problem != nil:
 				err = report(next, table.Problem{Kind: "damaged", Where: file.Path, Detail: problem.Error()})
 			}

@@ -120,7 +120,8 @@ func (f folder) lastCommit(toWrite bool) (commitRecord, error) {
 		return commitRecord{}, err
 	}
 	if number == 0 {
-		return commitRecord{}, fault.New("NOT_AN_ORGANIZED_TABLE", "%s is not an organized table. keel organize makes one", f.root)
+		return commitRecord{}, fault.New("NOT_AN_ORGANIZED_TABLE",
+			"%s is not an organized table. keel organize makes one", f.root)
 	}
 	commit, err := f.readCommit(number)
 	if err != nil {

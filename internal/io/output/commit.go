@@ -34,10 +34,13 @@ func (s *staging) commit(c change) error {
 		return err
 	}
 	defer turn.End()
-	p := &preparation{staging: s, change: c, children: map[string][]string{}, leaves: map[string]bool{}, placed: map[string]bool{}}
+	p := &preparation{
+		staging: s, change: c, children: map[string][]string{}, leaves: map[string]bool{}, placed: map[string]bool{},
+	}
 	for _, file := range c.files {
 		p.journal.Moves = append(p.journal.Moves, commit.Move{From: commit.Name(file.staged), To: commit.Name(file.name)})
-		if p.placed[file.name] = true; marks.IsData(path.Base(file.name)) {
+		p.placed[file.name] = true
+		if marks.IsData(path.Base(file.name)) {
 			p.leaves[path.Dir(file.name)] = true
 		}
 	}
@@ -47,7 +50,9 @@ func (s *staging) commit(c change) error {
 	needed := map[string]bool{".": true}
 	for folder := range p.leaves {
 		for ; !needed[folder]; folder = path.Dir(folder) {
-			needed[folder], p.children[path.Dir(folder)] = true, append(p.children[path.Dir(folder)], folder)
+			needed[folder] = true
+			parent := path.Dir(folder)
+			p.children[parent] = append(p.children[parent], folder)
 		}
 	}
 	for _, folders := range p.children {
@@ -94,13 +99,16 @@ func (p *preparation) walk() error {
 				return err
 			}
 			var below []visit
-			isBusy := depth > 0 && slices.ContainsFunc(entries, func(e storage.Entry) bool { return commit.IsBookkeeping(path.Base(e.Name)) })
+			isBusy := depth > 0 && slices.ContainsFunc(entries, func(e storage.Entry) bool {
+				return commit.IsBookkeeping(path.Base(e.Name))
+			})
 			if !isBusy {
 				below, err = p.look(v, depth, entries)
 			}
 			p.mu.Lock()
 			defer p.mu.Unlock()
-			if next = append(next, below...); isBusy {
+			next = append(next, below...)
+			if isBusy {
 				busy = append(busy, v)
 			}
 			return err
@@ -147,7 +155,8 @@ func (p *preparation) look(v visit, depth int, entries []storage.Entry) (below [
 		p.keepMarks(entries)
 	}
 	if v.top == "" && (p.mode == Overwrite || p.mode == OverwriteLeaves && p.leaves[v.as]) {
-		if v.top = v.name; len(entries) > 0 {
+		v.top = v.name
+		if len(entries) > 0 {
 			if err := checkPlace(p.Store, p.Path(v.name)); err != nil {
 				return nil, err
 			}
@@ -175,7 +184,8 @@ func (p *preparation) look(v visit, depth int, entries []storage.Entry) (below [
 			name, isSure := respell(path.Base(entry.Name))
 			as := path.Join(v.as, name)
 			if _, isTwin := slices.BinarySearch(p.children[v.as], as); isTwin && !isSure {
-				return nil, badFolder("%s may be the partition %s, or another. Rename or delete it, or write the key as a string", p.Path(entry.Name), as)
+				return nil, badFolder("%s may be the partition %s, or another. Rename or delete it, or write the key as a string",
+					p.Path(entry.Name), as)
 			} else if isTwin {
 				below = append(below, visit{name: entry.Name, as: as})
 				err = errors.Join(err, p.refuseLink(entry.Name))
@@ -186,7 +196,8 @@ func (p *preparation) look(v visit, depth int, entries []storage.Entry) (below [
 	return below, err
 }
 
-// keepMarks notes the marks of columns in the target. One that the write has too stays, even if the commit is taken back.
+// keepMarks notes the marks of columns in the target. One that the write has too stays, even if the commit is taken
+// back.
 func (p *preparation) keepMarks(entries []storage.Entry) {
 	p.recorded = marks.Columns(entries)
 	p.journal.Moves = slices.DeleteFunc(p.journal.Moves, func(m commit.Move) bool {
@@ -223,7 +234,10 @@ func (p *preparation) makeFolders(v visit, entries []storage.Entry) (needed []vi
 	for _, entry := range entries {
 		if _, isWanted := slices.BinarySearch(wanted, entry.Name); !isWanted {
 			rest = append(rest, entry)
-		} else if present[entry.Name] = true; !entry.IsFolder {
+			continue
+		}
+		present[entry.Name] = true
+		if !entry.IsFolder {
 			return nil, nil, badFolder("%s is a file, and an output needs a folder of that name", p.Path(entry.Name))
 		}
 	}
@@ -265,7 +279,8 @@ func (p *preparation) refuseAlias(folder string) error {
 		return err
 	}
 	alias := "another one beside it"
-	if at := slices.IndexFunc(siblings, func(sibling storage.Entry) bool { return strings.EqualFold(sibling.Name, folder) }); at >= 0 {
+	isAlias := func(sibling storage.Entry) bool { return strings.EqualFold(sibling.Name, folder) }
+	if at := slices.IndexFunc(siblings, isAlias); at >= 0 {
 		alias = p.Path(siblings[at].Name)
 	}
 	return badFolder("the file system cannot tell the folder %s from %s", p.Path(folder), alias)

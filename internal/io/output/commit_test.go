@@ -69,12 +69,14 @@ func TestModes(t *testing.T) {
 		for mode, want := range after {
 			root := filled(t)
 			update(root, mode, store).mustWrite(t)
-			if checkAtRest(t, root); !holds(t, root, want) {
+			checkAtRest(t, root)
+			if !holds(t, root, want) {
 				t.Errorf("%T, mode %d: got %v, want %v", store, mode, idsByFolder(t, root), want)
 			}
 		}
 		root := filled(t)
-		if _, err := update(root, output.FailIfPresent, store).write(t); !fault.HasClass(err, "PATH_ALREADY_EXISTS") || !holds(t, root, before) {
+		_, err := update(root, output.FailIfPresent, store).write(t)
+		if !fault.HasClass(err, "PATH_ALREADY_EXISTS") || !holds(t, root, before) {
 			t.Errorf("%T: got %v and %v", store, err, idsByFolder(t, root))
 		}
 	}
@@ -85,7 +87,8 @@ func TestOverwriteLeavesAloneWhatALinkPointsTo(t *testing.T) {
 	if err := os.Symlink(elsewhere, root+"/link"); err != nil {
 		t.Skip(err)
 	}
-	if update(root, output.Overwrite, unsynced{}).mustWrite(t); !holds(t, elsewhere, before) {
+	update(root, output.Overwrite, unsynced{}).mustWrite(t)
+	if !holds(t, elsewhere, before) {
 		t.Errorf("the other folder now holds %v", idsByFolder(t, elsewhere))
 	}
 }
@@ -209,7 +212,8 @@ func TestJobsThatWriteAtOnce(t *testing.T) {
 		}
 		running.Wait()
 		want := map[string][]int{"b/x": slices.Repeat([]int{10}, wantWinners), "c/x": slices.Repeat([]int{11}, wantWinners)}
-		if checkAtRest(t, root); int(winners.Load()) != wantWinners || !holds(t, root, want) {
+		checkAtRest(t, root)
+		if int(winners.Load()) != wantWinners || !holds(t, root, want) {
 			t.Errorf("mode %d: %d jobs succeeded, and gave %v", mode, winners.Load(), idsByFolder(t, root))
 		}
 	}
@@ -231,7 +235,8 @@ func TestNamesThatTheFileSystemCannotTellApart(t *testing.T) {
 	c := keyed(root+"/{k}", types.String, "us", "US")
 	c.Stores = mounts.Stores{"": caseBlind{}}
 	_, err := c.write(t)
-	if text := fmt.Sprint(err); !strings.Contains(text, "/us") || !strings.Contains(text, "/US") || len(snapshot(t, root)) != 1 {
+	text := fmt.Sprint(err)
+	if !strings.Contains(text, "/us") || !strings.Contains(text, "/US") || len(snapshot(t, root)) != 1 {
 		t.Errorf("got %v and %v", err, snapshot(t, root))
 	}
 }

@@ -1,7 +1,7 @@
 // Package output writes a plan's rows as files in a folder, and commits them all or none.
 //
-// Workers encode rows into blocks,
-// which are appended to files in a staging folder inside the target. One committer then moves the files into place.
+// Workers encode rows into blocks, which are appended to files in a staging folder inside the target. One committer
+// then moves the files into place.
 package output
 
 import (

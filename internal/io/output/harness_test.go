@@ -118,7 +118,8 @@ func (c *trial) write(t *testing.T) (output.Manifest, error) {
 	if err != nil {
 		return output.Manifest{}, err
 	}
-	if c.Layout, err = template.Bind(plan.SchemaOf(root.Columns), 2, slices.Repeat([]int{1}, len(template.Keys()))); err != nil {
+	keys := slices.Repeat([]int{1}, len(template.Keys()))
+	if c.Layout, err = template.Bind(plan.SchemaOf(root.Columns), 2, keys); err != nil {
 		return output.Manifest{}, err
 	}
 	c.NewFormat = func(types.Schema) (output.Format, error) { return &lines{}, nil }

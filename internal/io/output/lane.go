@@ -72,7 +72,8 @@ func (l *lane) deliver(w *exec.Worker, p *parcel) error {
 	}
 	l.mu.Lock()
 	if l.next != w.Sequence {
-		l.left[w.Sequence], p = p, nil
+		l.left[w.Sequence] = p
+		p = nil
 	}
 	l.mu.Unlock()
 	for ; p != nil; p = l.pass() {

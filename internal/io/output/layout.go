@@ -68,14 +68,17 @@ func parseLevel(name string) (l level, ok bool) {
 			if key = strings.TrimSpace(key); !closed || key == "" || strings.Contains(key, "{") {
 				return l, false
 			}
-			l.text, l.keys, text, name = append(l.text, text), append(l.keys, key), "", rest
+			l.text = append(l.text, text)
+			l.keys = append(l.keys, key)
+			text, name = "", rest
 		case name[0] == '}':
 			return l, false
 		default:
 			text, name = text+name[:1], name[1:]
 		}
 	}
-	if l.text = append(l.text, text); len(l.keys) == 1 && text == "" {
+	l.text = append(l.text, text)
+	if len(l.keys) == 1 && text == "" {
 		if column, ok := strings.CutSuffix(l.text[0], "="); ok {
 			l.column = column
 		}
@@ -131,7 +134,8 @@ func (t Template) Bind(schema types.Schema, inputs int, keys []int) (Layout, err
 	for _, l := range t.levels {
 		if l.column == "" {
 			name, _, isHive := strings.Cut(l.text[0], "=")
-			if isHive && slices.ContainsFunc(schema[:inputs], func(f types.Field) bool { return strings.EqualFold(f.Name, name) }) {
+			isNamedSo := func(f types.Field) bool { return strings.EqualFold(f.Name, name) }
+			if isHive && slices.ContainsFunc(schema[:inputs], isNamedSo) {
 				return Layout{}, takenForColumn(name)
 			}
 			continue
@@ -157,16 +161,19 @@ func (t Template) Bind(schema types.Schema, inputs int, keys []int) (Layout, err
 		}
 	}
 	if len(carried) > 0 && len(layout.stored) == 0 {
-		return Layout{}, fault.New("ALL_PARTITION_COLUMNS_NOT_ALLOWED", "folder names carry every column, so none is left for the files")
+		return Layout{}, fault.New("ALL_PARTITION_COLUMNS_NOT_ALLOWED",
+			"folder names carry every column, so none is left for the files")
 	}
 	return layout, nil
 }
 
 func takenForColumn(name string) error {
-	return badTemplate("readers would take the folders %[1]s= for the column `%[1]s`, which holds other values. Give the key another name", name)
+	return badTemplate("readers would take the folders %[1]s= for the column `%[1]s`, which holds other values. "+
+		"Give the key another name", name)
 }
 
-// OnlyInHiveFolders reports whether no plain folder is named after the i-th key, so that its blanks and nulls are one output.
+// OnlyInHiveFolders reports whether no plain folder is named after the i-th key, so that its blanks and nulls are one
+// output.
 func (t Template) OnlyInHiveFolders(i int) bool {
 	key := t.Keys()[i]
 	return !slices.ContainsFunc(t.levels, func(l level) bool { return l.column == "" && indexOfName(l.keys, key) >= 0 })

@@ -151,7 +151,8 @@ func (c *orderedConsumer) Flush() error {
 	p := &parcel{blocks: c.parcel.blocks, last: c.worker.LastOfPartition}
 	c.parcel.blocks = nil
 	if tail := c.parcel.tail; tail != nil && tail.Len() > 0 {
-		p.tail, p.tailTo, p.scope, c.parcel.tail = tail, c.to, c.parcel.scope, nil
+		p.tail, p.tailTo, p.scope = tail, c.to, c.parcel.scope
+		c.parcel.tail = nil
 		c.sink.waitingBytes.Add(int64(tail.Size()))
 	}
 	return c.sink.lane(c.worker.Partition).deliver(c.worker, p)

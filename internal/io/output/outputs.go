@@ -78,7 +78,8 @@ func (o *outputs) find(values []types.Value) (*destination, error) {
 		return nil, err
 	}
 	d := &destination{number: len(o.all), folder: folder, values: values}
-	o.all, o.byFolder[folder] = append(o.all, d), d
+	o.all = append(o.all, d)
+	o.byFolder[folder] = d
 	return d, nil
 }
 
@@ -117,13 +118,16 @@ func (o *outputs) folderOf(values []types.Value) (string, error) {
 					return "", badFolder("a folder %[1]s= cannot hold %[2]q, which would read back as null. To accept that, "+
 						"write nullif(%[1]s, '%[2]s') or set keel.files.emptyPartitionIsNull to true", l.column, text)
 				}
-				name, spelled[k] = name+hive.Null, types.Value{}
+				name += hive.Null
+				spelled[k] = types.Value{}
 			default:
 				name += hive.Escape(text)
 			}
-			name, hasPlainName[k] = name+l.text[j+1], hasPlainName[k] || l.column == ""
+			name += l.text[j+1]
+			hasPlainName[k] = hasPlainName[k] || l.column == ""
 		}
-		if folder[i] = name; len(name) > longestName {
+		folder[i] = name
+		if len(name) > longestName {
 			return "", badFolder("the folder name %.300s has %d bytes, and a file system holds at most %d",
 				name, len(name), longestName)
 		}
@@ -158,7 +162,8 @@ func (o *outputs) repeatedAt(key int, value types.Value) string {
 	t := time.UnixMicro(value.Low).In(o.job.Settings.Zone)
 	change, _ := t.ZoneBounds()
 	_, offset := t.Zone()
-	if _, before := change.Add(-time.Second).Zone(); change.IsZero() || t.Sub(change) >= time.Duration(before-offset)*time.Second {
+	_, before := change.Add(-time.Second).Zone()
+	if change.IsZero() || t.Sub(change) >= time.Duration(before-offset)*time.Second {
 		return ""
 	}
 	return t.Format("-0700")
@@ -186,7 +191,8 @@ func (o *outputs) columnMarks() (names []string) {
 func (o *outputs) describe(values []types.Value) string {
 	parts := make([]string, len(values))
 	for k, value := range values {
-		if parts[k] = o.names[k] + "=null"; value.Valid {
+		parts[k] = o.names[k] + "=null"
+		if value.Valid {
 			parts[k] = o.names[k] + "=" + strconv.Quote(o.text(k, value))
 		}
 	}

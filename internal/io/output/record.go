@@ -23,7 +23,8 @@ func (w *write) withRecord(files []stagedFile) ([]stagedFile, error) {
 	if len(w.Recorded) == 0 {
 		return files, nil
 	}
-	record := layout.Record{Rules: list.Map(w.Recorded, func(r Recorded) layout.Rule { return r.Rule }), Replaces: w.Mode == OverwriteLeaves}
+	rules := list.Map(w.Recorded, func(r Recorded) layout.Rule { return r.Rule })
+	record := layout.Record{Rules: rules, Replaces: w.Mode == OverwriteLeaves}
 	for _, file := range files {
 		record.Files = append(record.Files, layout.File{Name: file.name, Bytes: file.bytes,
 			Groups: list.Map(w.Recorded, func(r Recorded) string { return w.groupOf(file, r.Key) })})

@@ -9,7 +9,8 @@ import (
 	"github.com/keel/keel/io/storage"
 )
 
-// Clear removes, in one commit, the rows in some folders of a table, of which "." is the whole. The folders are then empty.
+// Clear removes, in one commit, the rows in some folders of a table, of which "." is the whole. The folders are then
+// empty.
 func Clear(job *exec.Job, stores mounts.Stores, table string, folders []string) error {
 	c := change{mode: OverwriteLeaves, emptied: folders, isTable: true}
 	s, err := openStaging(job, stores, table, c)

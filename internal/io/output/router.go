@@ -54,7 +54,8 @@ func (r *router) route(batch *vector.Batch) ([]int32, error) {
 		if err != nil {
 			return nil, err
 		}
-		r.destinations, r.numbers = append(r.destinations, d), append(r.numbers, int32(d.number))
+		r.destinations = append(r.destinations, d)
+		r.numbers = append(r.numbers, int32(d.number))
 	}
 	return groups, nil
 }

@@ -33,7 +33,8 @@ func (w *write) runSplit(runner planning.Runner, root plan.Node) error {
 	s := &split{write: w, scope: w.job.Memory.Child("encoding files")}
 	defer s.scope.Close()
 	s.streams.size(w)
-	s.store = shuffle.New(w.job, append(w.storedTypes(), types.Int), buckets, shuffle.Options{Purpose: "the split", Unordered: true})
+	options := shuffle.Options{Purpose: "the split", Unordered: true}
+	s.store = shuffle.New(w.job, append(w.storedTypes(), types.Int), buckets, options)
 	defer s.store.Close()
 	if err := runner.Run(w.job, root, s); err != nil {
 		return err
@@ -41,7 +42,8 @@ func (w *write) runSplit(runner planning.Runner, root plan.Node) error {
 	s.store.Seal()
 	s.store.ReadOnce()
 	order := vector.Sequence(nil, 0, min(buckets, len(w.outputs.all)))
-	slices.SortStableFunc(order, func(a, b int32) int { return cmp.Compare(s.store.Sizes()[b].Bytes, s.store.Sizes()[a].Bytes) })
+	sizes := s.store.Sizes()
+	slices.SortStableFunc(order, func(a, b int32) int { return cmp.Compare(sizes[b].Bytes, sizes[a].Bytes) })
 	rest := remainder{split: s, order: order}
 	return w.job.Run(exec.Stage{Name: "write the outputs", Pipelines: []exec.Pipeline{{Source: rest}}, Sink: noRows{}})
 }
@@ -75,7 +77,9 @@ func (c *splitConsumer) Push(batch *vector.Batch) error {
 	var all int32
 	for i, group := range groups {
 		number := c.router.numbers[group]
-		c.numbers[i], c.buckets[i], all = number, number&(buckets-1), all|number
+		c.numbers[i] = number
+		c.buckets[i] = number & (buckets - 1)
+		all |= number
 	}
 	c.shared = c.shared || all >= buckets
 	vector.Wrap(c.numberColumn, c.numbers, nil)

@@ -107,7 +107,8 @@ func (s *split) acquire(to *destination, n, runRows int) (e *partEncoder, idle [
 	all, p, threads := &s.streams, &to.part, s.job.Threads()
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	all.clock, p.seen = all.clock+int64(n), p.seen+n
+	all.clock += int64(n)
+	p.seen += n
 	if patience := int64(threads) * idleRows; all.clock-all.swept > patience {
 		idle = all.takeIdle(all.clock - patience)
 	}
@@ -123,11 +124,13 @@ func (s *split) acquire(to *destination, n, runRows int) (e *partEncoder, idle [
 		e = &partEncoder{to: to, scope: s.scope.Child("encoding files")}
 		e.blocker = s.newBlocker(e.scope, s.scope, func(block Block) error { return s.appendBlock(to, block, true) })
 		e.blocker.maxBytes = min(e.blocker.maxBytes, all.blockBytes)
-		p.encoders, all.active = append(p.encoders, e), append(all.active, e)
+		p.encoders = append(p.encoders, e)
+		all.active = append(all.active, e)
 	case e == nil:
 		return nil, idle
 	}
-	e.users, e.lastUsed = e.users+1, all.clock
+	e.users++
+	e.lastUsed = all.clock
 	return e, idle
 }
 
@@ -145,7 +148,8 @@ func (s *streams) takeIdle(before int64) (idle []*partEncoder) {
 			return false
 		}
 		p := &e.to.part
-		idle, p.seen = append(idle, e), 0
+		idle = append(idle, e)
+		p.seen = 0
 		p.encoders = slices.DeleteFunc(p.encoders, func(other *partEncoder) bool { return other == e })
 		return true
 	})

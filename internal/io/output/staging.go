@@ -157,7 +157,8 @@ func (s *staging) finish(writer storage.Writer, file stagedFile) {
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			delete(s.open, file.number)
-			s.files, s.failure = append(s.files, file), cmp.Or(s.failure, err)
+			s.files = append(s.files, file)
+			s.failure = cmp.Or(s.failure, err)
 		}()
 		err = writer.Close()
 		return nil

@@ -37,7 +37,8 @@ func (s *stream) append(block Block) error {
 			return err
 		}
 	}
-	s.indexes, s.file.rows = append(s.indexes, block.Index), s.file.rows+block.Rows
+	s.indexes = append(s.indexes, block.Index)
+	s.file.rows += block.Rows
 	return s.put(block.Data)
 }
 
@@ -96,7 +97,7 @@ func (w *write) newBlocker(buffers, blocks *memory.Scope, emit func(Block) error
 	}
 }
 
-// push takes rows from up to to of a batch of the stored columns.
+// push takes the rows [from, to) of a batch of the stored columns.
 func (b *blocker) push(batch *vector.Batch, from, to int) error {
 	for from < to {
 		n := min(to-from, b.maxRows-b.rows, vector.BatchRows)
@@ -104,7 +105,9 @@ func (b *blocker) push(batch *vector.Batch, from, to int) error {
 		if err := b.encoder.Append(b.piece); err != nil {
 			return err
 		}
-		if from, b.rows = from+n, b.rows+n; b.rows == b.maxRows || b.encoder.Size() >= b.maxBytes {
+		from += n
+		b.rows += n
+		if b.rows == b.maxRows || b.encoder.Size() >= b.maxBytes {
 			if err := b.cut(); err != nil {
 				return err
 			}

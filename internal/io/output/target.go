@@ -34,10 +34,12 @@ func refuseTable(folder string, table marks.Table) error {
 	case marks.None:
 		return nil
 	case marks.Organized:
-		return fault.New("ORGANIZED_TABLE_WRITE", "%s is an organized table, and this would change its files without its map. "+
-			"Append to the table as a whole, merge into it, organize it again with overwrite, or write elsewhere", folder)
+		return fault.New("ORGANIZED_TABLE_WRITE",
+			"%s is an organized table, and this would change its files without its map. "+
+				"Append to the table as a whole, merge into it, organize it again with overwrite, or write elsewhere", folder)
 	}
-	return fault.New("UNSUPPORTED_FEATURE.TABLE_OPERATION", "%s is %s, and a plain write would damage it. Write elsewhere", folder, table)
+	return fault.New("UNSUPPORTED_FEATURE.TABLE_OPERATION",
+		"%s is %s, and a plain write would damage it. Write elsewhere", folder, table)
 }
 
 func notReplaceable(folder, format string, args ...any) error {
@@ -61,7 +63,8 @@ func checkPlace(store storage.Store, folder string) error {
 	}
 	home, _ := os.UserHomeDir() // without one, this is the working directory again
 	for _, place := range []struct{ name, path string }{{"working", "."}, {"home", home}} {
-		if rest, err := filepath.Rel(mounts.Resolved(folder), mounts.Resolved(place.path)); err == nil && filepath.IsLocal(rest) {
+		rest, err := filepath.Rel(mounts.Resolved(folder), mounts.Resolved(place.path))
+		if err == nil && filepath.IsLocal(rest) {
 			return notReplaceable(folder, "it is or holds the %s directory", place.name)
 		}
 	}
@@ -70,8 +73,9 @@ func checkPlace(store storage.Store, folder string) error {
 
 // checkTop fails if what lies directly in the target does not allow the change.
 func (s *staging) checkTop(c change, entries []storage.Entry) error {
+	isContent := func(e storage.Entry) bool { return !commit.IsBookkeeping(e.Name) }
 	switch {
-	case c.mode == FailIfPresent && slices.ContainsFunc(entries, func(e storage.Entry) bool { return !commit.IsBookkeeping(e.Name) }):
+	case c.mode == FailIfPresent && slices.ContainsFunc(entries, isContent):
 		return fault.New("PATH_ALREADY_EXISTS", "%s already exists and is not empty. To write there, "+
 			"choose to overwrite or append (--overwrite, --append)", s.Root)
 	case c.mode != Overwrite:
@@ -87,21 +91,25 @@ func (s *staging) checkTop(c change, entries []storage.Entry) error {
 			if inside, err := s.List(entry.Name); err != nil {
 				return err
 			} else if len(inside) > 0 {
-				return cmp.Or(s.graverReason(),
-					notReplaceable(s.Root, "its rows lie in folders such as %s, as if the last part of its path were empty", entry.Name))
+				const reason = "its rows lie in folders such as %s, as if the last part of its path were empty"
+				return cmp.Or(s.graverReason(), notReplaceable(s.Root, reason, entry.Name))
 			}
 		}
 	}
 	return nil
 }
 
-// graverReason looks through the top of a target that is refused anyway, for a table or the like that the user should hear of.
+// graverReason looks through the top of a target that is refused anyway, for a table or the like that the user should
+// hear of.
 func (s *staging) graverReason() error {
 	const mostFolders = 200
 	for folders, i := []string{"."}, 0; i < min(len(folders), mostFolders); i++ {
 		entries, _ := s.List(folders[i]) // the first reason still stands
 		table := marks.TableIn(s.Ctx, s.Store, s.Path(folders[i]), entries)
-		if err := cmp.Or(refuseTable(s.Path(folders[i]), table), checkReplaceable(s.Folder, ".", folders[i], entries)); err != nil {
+		if err := refuseTable(s.Path(folders[i]), table); err != nil {
+			return err
+		}
+		if err := checkReplaceable(s.Folder, ".", folders[i], entries); err != nil {
 			return err
 		}
 		for _, entry := range entries {
@@ -127,8 +135,8 @@ const (
 var (
 	compressed = regexp.MustCompile(`(?i)\.(gz|zstd?|bz2|lz4|lzo|snappy|deflate|xz)$`)
 	// Hive's files have no extension, and a number after a dot is none.
-	dataExtension = regexp.MustCompile(`(?i)^(|\.c?\d+|\.(parquet|parq|pq|orc|avro|arrows?|feather|ipc|[ctp]sv|tab|jsonl?|ndjson|txt|` +
-		`text|dat|data|bin|log|out|seq|tmp))$`)
+	dataExtension = regexp.MustCompile(`(?i)^(|\.c?\d+|\.(parquet|parq|pq|orc|avro|arrows?|feather|ipc|` +
+		`[ctp]sv|tab|jsonl?|ndjson|txt|text|dat|data|bin|log|out|seq|tmp))$`)
 
 	// Side files describe the data beside them, and go with it.
 	sideFiles        = []string{commit.SuccessName, "_metadata", "_common_metadata", ".DS_Store"}
@@ -147,7 +155,8 @@ func fateOf(entry storage.Entry) fate {
 	case foreign[name] != "":
 		return refused
 	case marks.IsData(name):
-		if entry.IsFolder || strings.HasPrefix(name, "part-") || dataExtension.MatchString(path.Ext(compressed.ReplaceAllString(name, ""))) {
+		extension := path.Ext(compressed.ReplaceAllString(name, ""))
+		if entry.IsFolder || strings.HasPrefix(name, "part-") || dataExtension.MatchString(extension) {
 			return removed
 		}
 		return refused
@@ -168,7 +177,8 @@ func checkReplaceable(f *commit.Folder, top, folder string, entries []storage.En
 	for _, entry := range entries {
 		name := path.Base(entry.Name)
 		if fateOf(entry) == refused {
-			return notReplaceable(f.Path(top), "it holds %s, which is %s", f.Path(entry.Name), cmp.Or(foreign[name], "no data file"))
+			what := cmp.Or(foreign[name], "no data file")
+			return notReplaceable(f.Path(top), "it holds %s, which is %s", f.Path(entry.Name), what)
 		}
 		if name == commit.SuccessName && folder != top && !marks.IsPartition(path.Base(folder)) {
 			return notReplaceable(f.Path(top), "%s in it is the output of a write of its own", f.Path(folder))
@@ -178,7 +188,8 @@ func checkReplaceable(f *commit.Folder, top, folder string, entries []storage.En
 		}
 	}
 	if stray, beside := mix.Stray(); stray != "" {
-		return notReplaceable(f.Path(top), "the folder %s lies beside %s, and may be no part of the rows", f.Path(path.Join(folder, stray)), beside)
+		return notReplaceable(f.Path(top), "the folder %s lies beside %s, and may be no part of the rows",
+			f.Path(path.Join(folder, stray)), beside)
 	}
 	return nil
 }

@@ -32,7 +32,8 @@ func TestOverwritesWithNoLockLeaveTheRowsOfOne(t *testing.T) {
 			})
 		}
 		running.Wait()
-		if got := idsByFolder(t, root); len(got["b/x"]) != 1 || !holds(t, root, map[string][]int{"b/x": got["b/x"], "c/x": {got["b/x"][0] + 1}}) {
+		got := idsByFolder(t, root)
+		if len(got["b/x"]) != 1 || !holds(t, root, map[string][]int{"b/x": got["b/x"], "c/x": {got["b/x"][0] + 1}}) {
 			t.Fatalf("got %v", got)
 		}
 	}
@@ -113,7 +114,8 @@ func TestAJobThatLostItsTurnCannotCommit(t *testing.T) {
 func TestAnEmptyStringIsNotWrittenAsNull(t *testing.T) {
 	root := t.TempDir()
 	_, err := keyed(root+"/k={k}", types.String, "a", "").write(t)
-	if left := slices.Collect(maps.Keys(snapshot(t, root))); !fault.HasClass(err, "INVALID_FOLDER_NAME") || len(left) != 1 {
+	left := slices.Collect(maps.Keys(snapshot(t, root)))
+	if !fault.HasClass(err, "INVALID_FOLDER_NAME") || len(left) != 1 {
 		t.Errorf("got %v and %v", err, left)
 	}
 }

@@ -31,7 +31,8 @@ func (o *outputs) respeller(entries []storage.Entry, depth int, recorded types.S
 			texts = append(texts, text.Text)
 		}
 	}
-	written, marked := o.keys[indexOfName(o.names, l.keys[0])].Type, marks.TypesOf(l.column, recorded)
+	written := o.keys[indexOfName(o.names, l.keys[0])].Type
+	marked := marks.TypesOf(l.column, recorded)
 	read := written
 	if !isDeclared && written.Kind != types.KindString {
 		read = marks.PartitionType(texts, marked, zone)

@@ -34,7 +34,9 @@ func TestEveryRowReachesItsOutput(t *testing.T) {
 		shape, r := shapes[seed%len(shapes)], testkit.NewRandom(seed)
 		t.Run(fmt.Sprint(shape.name, seed), func(t *testing.T) {
 			root := t.TempDir()
-			c := &trial{path: root, threads: 1 + r.IntN(4), budget: testkit.OneOf[int64](r, 32<<20, 1<<30), spill: r.IntN(4) == 0}
+			c := &trial{path: root, threads: 1 + r.IntN(4)}
+			c.budget = testkit.OneOf[int64](r, 32<<20, 1<<30)
+			c.spill = r.IntN(4) == 0
 			c.Stores, c.Sorted = mounts.Stores{"": unsynced{}}, shape.sorted
 			c.MaxFileRows, c.MaxFileBytes = testkit.OneOf[int64](r, 0, 0, 5000), testkit.OneOf[int64](r, 0, 0, 50_000)
 			rows := 0
@@ -90,13 +92,15 @@ func TestEveryRowReachesItsOutput(t *testing.T) {
 }
 
 func TestNoRowsStillMakeAFile(t *testing.T) {
-	if manifest := (&trial{path: t.TempDir()}).mustWrite(t); len(manifest.Outputs) != 1 || len(manifest.Outputs[0].Files) != 1 {
+	manifest := (&trial{path: t.TempDir()}).mustWrite(t)
+	if len(manifest.Outputs) != 1 || len(manifest.Outputs[0].Files) != 1 {
 		t.Errorf("got %+v", manifest)
 	}
 }
 
 func keyed(path string, keyType types.Type, keys ...any) *trial {
-	return &trial{path: path, partitions: [][]int{{len(keys)}}, keyType: keyType, key: func(id int) any { return keys[id] }}
+	key := func(id int) any { return keys[id] }
+	return &trial{path: path, partitions: [][]int{{len(keys)}}, keyType: keyType, key: key}
 }
 
 func TestFolderNames(t *testing.T) {

@@ -27,15 +27,15 @@ func (f folder) noteBatch(commit commitRecord) error {
 		return nil
 	}
 	name := batchFolder(commit.Batch.ID)
-	if err := f.store.CreateIfAbsent(f.ctx, f.path(fmt.Sprint(name, "/", commit.Number)), nil); unlessExists(err) != nil {
+	if err := f.dir.WriteIfAbsent(fmt.Sprint(name, "/", commit.Number), nil); unlessExists(err) != nil {
 		return err
 	}
-	return f.sync(name)
+	return f.dir.SyncUpToRoot(name)
 }
 
 // replay returns a result with Replayed set if the version already includes the batch.
 func (f folder) replay(v *version, b *batch) (table.Result, error) {
-	entries, err := f.list(batchFolder(b.ID))
+	entries, err := f.dir.List(batchFolder(b.ID))
 	if err != nil {
 		return table.Result{}, err
 	}
@@ -54,7 +54,7 @@ func (f folder) replay(v *version, b *batch) (table.Result, error) {
 		}
 		if commit.Batch == nil || commit.Batch.Content != b.Content {
 			return table.Result{}, fault.New("BATCH_ID_REUSED",
-				"version %d of %s applied the batch %q, which had other content. Nothing was changed", number, f.root, b.ID)
+				"version %d of %s applied the batch %q, which had other content. Nothing was changed", number, f.dir.Root, b.ID)
 		}
 		return table.Result{Version: number, FilesKept: v.fileCount(), Replayed: true}, nil
 	}

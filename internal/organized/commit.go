@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/keel/keel/internal/fault"
-	commits "github.com/keel/keel/internal/io/commit"
+	"github.com/keel/keel/internal/io/folderops"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/table"
@@ -83,8 +83,8 @@ func (d *draft) close() {
 		return
 	}
 	f := d.uncancelled()
-	if err := f.clear(path.Join(stagedFolder, d.record.Writer)); err == nil && d.base.Number == 0 {
-		f.deleteIfEmpty(stagedFolder)
+	if err := f.dir.RemoveAll(path.Join(stagedFolder, d.record.Writer)); err == nil && d.base.Number == 0 {
+		f.dir.RemoveIfEmpty(stagedFolder)
 	}
 }
 
@@ -126,8 +126,9 @@ func (d *draft) commit(s *shape, added, removed []dataFile, result table.Result)
 	}
 	f := d.uncancelled()
 	if err := f.install(d.record, moves); err != nil {
-		return result, fault.New(classCommit+".UNFINISHED", "version %d of %s is committed, but not all of its files are in "+
-			"place for other readers. The next Keel command on the table finishes that: %w", d.record.Number, f.root, err)
+		return result, fault.New(classCommit+".UNFINISHED",
+			"version %d of %s is committed, but not all of its files are in place for other readers. "+
+				"The next Keel command on the table finishes that: %w", d.record.Number, f.dir.Root, err)
 	}
 	return result, nil
 }
@@ -150,26 +151,26 @@ func (d *draft) stage(added, removed []dataFile) (journal, error) {
 	records[journalName(d.record.Writer)] = moves
 	names := append(list.Map(moves.Map, stagedName), journalName(d.record.Writer))
 	write := func(name string) error { return d.writeRecord(name, records[name]) }
-	if err := commits.Each(d.job, names, write); err != nil {
+	if err := folderops.Each(d.job, names, write); err != nil {
 		return moves, err
 	}
-	return moves, d.sync(path.Join(stagedFolder, d.record.Writer))
+	return moves, d.dir.SyncUpToRoot(path.Join(stagedFolder, d.record.Writer))
 }
 
 // propose creates the version's record, unless another writer has.
 func (d *draft) propose() error {
-	if err := d.ctx.Err(); err != nil {
+	if err := d.dir.Ctx.Err(); err != nil {
 		return err
 	}
 	f := d.uncancelled()
 	name, content := versionName(d.record.Number), encodeRecord(d.record)
 	d.proposed = true
-	refusal := f.store.CreateIfAbsent(f.ctx, f.path(name), content)
+	refusal := f.dir.WriteIfAbsent(name, content)
 	if refusal == nil {
 		return nil
 	}
 	// A store may report a failure, or even a conflict, for a request that took effect.
-	switch stored, err := f.read(name); {
+	switch stored, err := f.dir.Read(name); {
 	case err == nil && bytes.Equal(stored, content):
 		return nil
 	case err == nil:
@@ -177,15 +178,15 @@ func (d *draft) propose() error {
 		return errOvertaken
 	}
 	return fault.New(classCommit+".UNKNOWN", "version %d of %s may or may not have been committed; keel history tells. %w",
-		d.record.Number, f.root, refusal)
+		d.record.Number, f.dir.Root, refusal)
 }
 
 // finishInterrupted installs a version, unless that was done.
 func (f folder) finishInterrupted(commit commitRecord) error {
 	name := journalName(commit.Writer)
-	content, err := f.read(name)
+	content, err := f.dir.Read(name)
 	if err != nil {
-		return unlessMissing(err)
+		return folderops.UnlessMissing(err)
 	}
 	var moves journal
 	if err := f.decodeRecord(name, content, &moves); err != nil {
@@ -196,11 +197,11 @@ func (f folder) finishInterrupted(commit commitRecord) error {
 
 func (f folder) install(commit commitRecord, moves journal) error {
 	// No file may move before the record that explains it is sure to outlast a power cut.
-	if err := f.sync(versionsFolder); err != nil {
+	if err := f.dir.SyncUpToRoot(versionsFolder); err != nil {
 		return err
 	}
 	if err := f.moveAll(commit, moves); err != nil {
-		if pending, statErr := f.exists(journalName(commit.Writer)); !pending && statErr == nil {
+		if pending, statErr := f.dir.Exists(journalName(commit.Writer)); !pending && statErr == nil {
 			return nil // another job has finished
 		}
 		return err
@@ -208,13 +209,13 @@ func (f folder) install(commit commitRecord, moves journal) error {
 	folderOf := func(file placedFile) string { return path.Dir(file.Path) }
 	left := slices.Compact(slices.Sorted(slices.Values(list.Map(moves.Removed, folderOf))))
 	changed := slices.Concat(list.Map(moves.Added, folderOf), left, []string{mapFolder, retainedFolder})
-	if err := f.sync(changed...); err != nil {
+	if err := f.dir.SyncUpToRoot(changed...); err != nil {
 		return err
 	}
 	for _, name := range left {
-		f.deleteIfEmpty(name)
+		f.dir.RemoveIfEmpty(name)
 	}
-	if err := f.delete(journalName(commit.Writer)); err != nil {
+	if err := f.dir.Remove(journalName(commit.Writer)); err != nil {
 		return err
 	}
 	_ = f.clearStaged(commit.Number) // what is left harms nothing, and the next commit tries again
@@ -226,10 +227,10 @@ func (f folder) moveAll(commit commitRecord, moves journal) error {
 		return err
 	}
 	placeMap := func(id string) error { return f.move(stagedName(id), path.Join(mapFolder, id)) }
-	if err := commits.Each(f.job, moves.Map, placeMap); err != nil {
+	if err := folderops.Each(f.job, moves.Map, placeMap); err != nil {
 		return err
 	}
-	err := commits.Each(f.job, moves.Added, func(file placedFile) error {
+	err := folderops.Each(f.job, moves.Added, func(file placedFile) error {
 		if err := f.move(stagedName(file.ID), file.Path); err != nil {
 			return err
 		}
@@ -237,13 +238,19 @@ func (f folder) moveAll(commit commitRecord, moves journal) error {
 			return err
 		}
 		// The old files stay in sight unless all that replace them are there.
-		_, err := f.store.Stat(f.ctx, f.path(file.Path))
+		_, err := f.dir.Stat(file.Path)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	return commits.Each(f.job, moves.Removed, f.retire)
+	return folderops.Each(f.job, moves.Removed, f.retire)
+}
+
+// move does nothing if the file is gone, since another job has then moved it, and perhaps moved it on.
+func (f folder) move(from, to string) error {
+	_, err := f.dir.Move(from, to)
+	return err
 }
 
 // retire moves a file out of other readers' sight. Earlier versions still read it.
@@ -252,10 +259,10 @@ func (f folder) retire(file placedFile) error { return f.move(file.Path, retaine
 // retireIfReplaced is for stores that move by copying. A slow copy may land after other jobs have installed the file
 // and then a version that replaces it, and other programs would read its rows beside the new ones.
 func (f folder) retireIfReplaced(file placedFile) error {
-	if _, renames := f.store.(storage.Renamer); renames {
+	if _, renames := f.dir.Store.(storage.Renamer); renames {
 		return nil
 	}
-	isReplaced, err := f.exists(retainedName(file.ID))
+	isReplaced, err := f.dir.Exists(retainedName(file.ID))
 	if err != nil || !isReplaced {
 		return err
 	}
@@ -264,10 +271,10 @@ func (f folder) retireIfReplaced(file placedFile) error {
 
 // clearStaged deletes what was staged for versions up to one that is installed.
 func (f folder) clearStaged(installed int64) error {
-	entries, err := f.list(stagedFolder)
+	entries, err := f.dir.List(stagedFolder)
 	for _, entry := range entries {
 		if number, ok := versionOf(path.Base(entry.Name)); ok && number <= installed {
-			err = errors.Join(err, f.clear(entry.Name))
+			err = errors.Join(err, f.dir.RemoveAll(entry.Name))
 		}
 	}
 	return err

@@ -115,5 +115,5 @@ func (t *Table) checkSum(got, want tally, of string) error {
 	return fault.New(classDamaged+".CHECKSUM",
 		"the rows of %s do not add up: the change should leave %d with the checksum %s, and leaves %d with %s. "+
 			"Nothing was changed; keel verify %s tells if a file is damaged",
-		of, want.Rows, want.Checksum, got.Rows, got.Checksum, t.root)
+		of, want.Rows, want.Checksum, got.Rows, got.Checksum, t.dir.Root)
 }

@@ -67,7 +67,7 @@ func (w *fileWriter) start(f folder, writer string, number int, group tuple) (er
 	w.file = dataFile{ID: id, Path: w.filePath(id, group)}
 	w.group = group
 	w.indexes, w.notes = nil, nil
-	if w.out, err = f.store.Create(f.ctx, f.path(stagedName(id))); err != nil {
+	if w.out, err = f.dir.Store.Create(f.dir.Ctx, f.dir.Path(stagedName(id))); err != nil {
 		w.out = nil
 		return err
 	}
@@ -184,12 +184,12 @@ type fileReader struct {
 }
 
 func (f folder) openFile(file *dataFile) (_ *fileReader, err error) {
-	reader, err := f.open(file.names()...)
+	reader, err := f.dir.Open(file.names()...)
 	if err != nil {
 		return nil, err
 	}
 	r := &fileReader{Closer: reader, readAhead: 64 << 10}
-	if _, isLocal := f.store.(storage.Local); !isLocal {
+	if _, isLocal := f.dir.Store.(storage.Local); !isLocal {
 		r.readAhead = 1 << 20
 	}
 	if r.RowGroups, err = parquetio.OpenRowGroups(reader, file.Bytes); err == nil {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/keel/keel/internal/fault"
-	commits "github.com/keel/keel/internal/io/commit"
+	"github.com/keel/keel/internal/io/folderops"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/io/storage"
@@ -69,7 +69,7 @@ func (t *Table) Restore(number int64) (table.Result, error) {
 			file, names := returning[i], returning[i].names()
 			file.ID = d.newID()
 			file.Path = old.filePath(file.ID, file.group())
-			return t.copy(stagedName(file.ID), file.Bytes, names...)
+			return t.dir.Copy(stagedName(file.ID), file.Bytes, names...)
 		})
 		if err != nil {
 			return table.Result{}, fmt.Errorf("copying the files of version %d: %w", number, err)
@@ -145,7 +145,7 @@ func (t *Table) deleteUnused(versions []commitRecord) (table.Vacuumed, error) {
 	}
 	freed := table.Vacuumed{Oldest: versions[0].Number}
 	for _, name := range []string{retainedFolder, mapFolder} {
-		entries, err := t.list(name)
+		entries, err := t.dir.List(name)
 		if err != nil {
 			return freed, err
 		}
@@ -153,7 +153,8 @@ func (t *Table) deleteUnused(versions []commitRecord) (table.Vacuumed, error) {
 			number, ok := versionOf(path.Base(entry.Name))
 			return ok && number <= versions[len(versions)-1].Number && !needed[path.Base(entry.Name)]
 		})
-		if err := commits.Each(t.job, entries, func(entry storage.Entry) error { return t.delete(entry.Name) }); err != nil {
+		remove := func(entry storage.Entry) error { return t.dir.Remove(entry.Name) }
+		if err := folderops.Each(t.job, entries, remove); err != nil {
 			return freed, err
 		}
 		for _, entry := range entries {

@@ -36,7 +36,7 @@ func (t *Table) Organize(source plan.Node, layout table.Layout, overwrite bool) 
 	if err != nil {
 		return table.Result{}, err
 	}
-	existed, err := t.exists(".")
+	existed, err := t.dir.Exists(".")
 	if err != nil {
 		return table.Result{}, err
 	}
@@ -44,8 +44,8 @@ func (t *Table) Organize(source plan.Node, layout table.Layout, overwrite bool) 
 	result, err := t.change(vacant, func(base *version) (table.Result, error) {
 		return t.fill(base, s, rows)
 	})
-	if _, hasFolders := t.store.(storage.FolderMaker); err != nil && !existed && hasFolders {
-		_ = t.uncancelled().delete(".") // it stays if it holds anything
+	if err != nil && !existed && t.dir.KeepsEmptyFolders() {
+		_ = t.dir.Uncancelled().Remove(".") // it stays if it holds anything
 	}
 	return result, err
 }
@@ -91,15 +91,15 @@ func (t *Table) vacant(overwrite bool) (*version, error) {
 		return t.current()
 	case exists:
 		return nil, fault.New("PATH_ALREADY_EXISTS",
-			"%s is an organized table already. To replace its rows, choose to overwrite (--overwrite)", t.root)
+			"%s is an organized table already. To replace its rows, choose to overwrite (--overwrite)", t.dir.Root)
 	}
-	if err := output.CheckTarget(t.job, t.store, t.root); err != nil {
+	if err := output.CheckTarget(t.job, t.dir.Store, t.dir.Root); err != nil {
 		return nil, err
 	}
-	entries, err := t.list(".")
+	entries, err := t.dir.List(".")
 	if slices.ContainsFunc(entries, func(entry storage.Entry) bool { return entry.Name != ownFolder }) {
 		return nil, fault.New("PATH_ALREADY_EXISTS",
-			"%s holds other files, and a new organized table needs an empty folder", t.root)
+			"%s holds other files, and a new organized table needs an empty folder", t.dir.Root)
 	}
 	return &version{dataMap: newDataMap(t.folder, nil)}, err
 }

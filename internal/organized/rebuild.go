@@ -21,7 +21,7 @@ func (f folder) dataEntries() (files []storage.Entry, _ error) {
 	for folders := []string{"."}; len(folders) > 0; {
 		listed := make([][]storage.Entry, len(folders))
 		err := f.job.IO(len(folders), func(_ context.Context, i int) (err error) {
-			listed[i], err = f.list(folders[i])
+			listed[i], err = f.dir.List(folders[i])
 			return err
 		})
 		if err != nil {
@@ -54,20 +54,20 @@ func (t *Table) Rebuild(asFound bool) (table.Result, error) {
 	case err != nil && !isMapLost(err):
 		return table.Result{}, err
 	case err == nil && !asFound: // the map is sound, so it is the files that are wrong
-		return table.Result{}, errOtherFiles("%s is %s", t.path(report.Problems[0].Where), report.Problems[0].Kind)
+		return table.Result{}, errOtherFiles("%s is %s", t.dir.Path(report.Problems[0].Where), report.Problems[0].Kind)
 	}
 	return t.change(t.lastNumber, func(base *version) (table.Result, error) {
 		entries, err := t.dataEntries()
 		if err != nil {
 			return table.Result{}, err
 		} else if len(entries) == 0 {
-			return table.Result{}, fault.New("NOT_AN_ORGANIZED_TABLE", "%s has no data files to rebuild a map from", t.root)
+			return table.Result{}, fault.New("NOT_AN_ORGANIZED_TABLE", "%s has no data files to rebuild a map from", t.dir.Root)
 		}
 		files, notes := make([]dataFile, len(entries)), make([]fileNote, len(entries))
 		err = t.job.IO(len(entries), func(_ context.Context, i int) (err error) {
 			if files[i], notes[i], err = t.describeFile(entries[i]); err != nil {
 				return fault.New(classDamaged+".FILE",
-					"the map cannot be rebuilt while %s is in the table: %w", t.path(entries[i].Name), err)
+					"the map cannot be rebuilt while %s is in the table: %w", t.dir.Path(entries[i].Name), err)
 			}
 			return nil
 		})
@@ -83,7 +83,7 @@ func (t *Table) Rebuild(asFound bool) (table.Result, error) {
 		for i, note := range notes {
 			if !reflect.DeepEqual(note.Layout, widest.Layout) {
 				return table.Result{}, fault.New(classDamaged+".FILE",
-					"%s has another layout than other files of the table", t.path(files[i].Path))
+					"%s has another layout than other files of the table", t.dir.Path(files[i].Path))
 			}
 			files[i].extent = note.extent(s)
 		}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 
 	"github.com/zeebo/xxh3"
@@ -41,7 +40,7 @@ func (f folder) decodeRecord(name string, content []byte, into any) error {
 	switch {
 	case format > formatVersion:
 		return fault.New("UNSUPPORTED_TABLE_FORMAT", "%s has format %d, and this Keel reads up to %d. Upgrade Keel",
-			f.path(name), format, formatVersion)
+			f.dir.Path(name), format, formatVersion)
 	case err != nil || hash != xxh3.Hash(body):
 		return f.damagedMap(name, "fails its checksum")
 	case json.Unmarshal(body, into) != nil:
@@ -52,12 +51,12 @@ func (f folder) decodeRecord(name string, content []byte, into any) error {
 
 func (f folder) damagedMap(name, how string) error {
 	return fault.New(classDamaged+".MAP", "%s %s. keel verify --rebuild makes the map again from the data files",
-		f.path(name), how)
+		f.dir.Path(name), how)
 }
 
 // readRecord reads a record that must exist, and may move from each of the names to the next.
 func (f folder) readRecord(into any, names ...string) error {
-	content, err := f.read(names...)
+	content, err := f.dir.Read(names...)
 	if errors.Is(err, fs.ErrNotExist) {
 		return f.damagedMap(names[0], "is missing")
 	} else if err != nil {
@@ -67,8 +66,5 @@ func (f folder) readRecord(into any, names ...string) error {
 }
 
 func (f folder) writeRecord(name string, value any) error {
-	return f.write(name, func(file io.Writer) error {
-		_, err := file.Write(encodeRecord(value))
-		return err
-	})
+	return f.dir.Write(name, encodeRecord(value))
 }

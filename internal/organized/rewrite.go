@@ -8,6 +8,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/io/folderops"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/internal/vector"
@@ -53,7 +54,7 @@ func (r rewriting) open(w *exec.Worker, next exec.Consumer) (exec.Consumer, erro
 	w.AtExit(func() error {
 		c.abort()
 		c.endPatch()
-		return waitForAll(c.closing)
+		return folderops.WaitForAll(c.closing)
 	})
 	return c, nil
 }
@@ -91,7 +92,7 @@ func (c *rewriter) explain(err error) error {
 	if _, isKnown := errors.AsType[*fault.Error](err); err == nil || isKnown || len(c.Old) == 0 || c.worker.Err() != nil {
 		return err
 	}
-	return fmt.Errorf("rewriting %s: %w", c.path(c.Old[c.worker.Partition].Path), err)
+	return fmt.Errorf("rewriting %s: %w", c.dir.Path(c.Old[c.worker.Partition].Path), err)
 }
 
 func (c *rewriter) begin(first *vector.Batch) error {
@@ -172,7 +173,7 @@ func (d *draft) writeFiles(
 		order = append(order, expr.SortKey{Expr: column, Descending: o.Descending, NullsFirst: o.NullsFirst})
 	}
 	sorted := plan.Sort{Input: plan.Repartition{Input: input, By: by}, Keys: order, WithinPartitions: true}
-	return outcomes[rewritten](t, sorted, rewriting{place{t.root, s.definition}, d.record.Writer, old})
+	return outcomes[rewritten](t, sorted, rewriting{place{t.dir.Root, s.definition}, d.record.Writer, old})
 }
 
 // run tells apart the rows that must not share a file, although they are of one group.

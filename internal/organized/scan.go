@@ -28,7 +28,7 @@ func (t *Table) Open(number int64) (exec.Dataset, error) {
 // PathOf returns the folder of the table, if that is what a dataset reads the last version of.
 func PathOf(d plan.Dataset) (path string, ok bool) {
 	if s, ok := d.(*snapshot); ok && s.isLast {
-		return s.folder.root, true
+		return s.folder.dir.Root, true
 	}
 	return "", false
 }
@@ -70,14 +70,13 @@ func (s *snapshot) Annotations(*exec.Job) annotation.Tree {
 }
 
 func (s *snapshot) String() string {
-	return fmt.Sprintf("organized %s, version %d", s.folder.root, s.Number)
+	return fmt.Sprintf("organized %s, version %d", s.folder.dir.Root, s.Number)
 }
 
 // mapFor returns the map as a job reads it, since a cached plan may outlive the job that made it.
 func (s *snapshot) mapFor(job *exec.Job) *dataMap {
 	if f := s.folder; f.job != job {
-		f.job, f.ctx = job, job.Context()
-		return newDataMap(f, s.entries)
+		return newDataMap(folderAt(job, f.dir.Store, f.dir.Root), s.entries)
 	}
 	return s.dataMap
 }
@@ -146,13 +145,13 @@ func (s *snapshot) Scan(job *exec.Job, request plan.ScanRequest) (exec.Scan, err
 		return exec.Scan{}, err
 	}
 	listing := dataset.Listing{
-		Store: s.folder.store, Format: "parquet", Schema: s.Schema(), Constants: s.group.at, Numbered: s.addressed,
+		Store: s.folder.dir.Store, Format: "parquet", Schema: s.Schema(), Constants: s.group.at, Numbered: s.addressed,
 	}
 	if s.addressed {
 		listing.Constants = append(slices.Clip(s.group.at), len(s.schema), len(s.schema)+1)
 	}
 	for i, file := range files {
-		names := list.Map(file.names(), s.folder.path)
+		names := list.Map(file.names(), s.folder.dir.Path)
 		listed := dataset.Listed{Entry: storage.Entry{Name: names[0], Size: file.Bytes}, Elsewhere: names[1:], Partition: i,
 			Values: append(slices.Clip(file.group()), types.IntValue(int64(file.number)), types.IntValue(0))}
 		if s.partitions != nil {

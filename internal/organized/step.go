@@ -125,7 +125,7 @@ func (p place) resolve(w *exec.Worker) (folder, *shape, error) {
 		return folder{}, nil, err
 	}
 	s, err := newShape(types.Schema(p.Definition.Columns), p.Definition.Annotations, p.Definition.Layout)
-	return folder{job: w.Job, ctx: w.Job.Context(), store: store, root: p.Root}, s, err
+	return folderAt(w.Job, store, p.Root), s, err
 }
 
 // hashing marks each row with the hash of its leading columns.

@@ -48,11 +48,11 @@ func (e Engine) At(job *exec.Job, path string) (*Table, error) {
 	if trimmed := strings.TrimRight(name, "/"); trimmed != "" {
 		name = trimmed
 	}
-	return &Table{folder{job: job, store: store, root: name, ctx: job.Context()}, e}, err
+	return &Table{folderAt(job, store, name), e}, err
 }
 
 // Exists reports whether the folder holds an organized table.
-func (t *Table) Exists() (bool, error) { return marks.IsOrganized(t.ctx, t.store, t.root) }
+func (t *Table) Exists() (bool, error) { return marks.IsOrganized(t.dir.Ctx, t.dir.Store, t.dir.Root) }
 
 // attempts is how many other writers a change can lose to before it fails.
 const attempts = 10
@@ -73,10 +73,10 @@ func (t *Table) change(
 		if !errors.Is(err, errOvertaken) && !t.failedByRace(base, err) {
 			return result, err
 		}
-		t.job.Warn("another writer changed " + t.root + " first, so the change starts again")
+		t.job.Warn("another writer changed " + t.dir.Root + " first, so the change starts again")
 	}
 	return table.Result{}, fault.New("CONCURRENT_TABLE_CHANGE",
-		"other writers changed %s first %d times in a row, so this change was not made", t.root, attempts)
+		"other writers changed %s first %d times in a row, so this change was not made", t.dir.Root, attempts)
 }
 
 // failedByRace reports whether an error may be another writer's doing, as when the winner clears what the loser staged.
@@ -84,6 +84,6 @@ func (t *Table) failedByRace(base *version, err error) bool {
 	if err == nil || errors.Is(err, context.Canceled) || fault.HasClass(err, classCommit) {
 		return false
 	}
-	overtaken, _ := t.exists(versionName(base.Number + 1))
+	overtaken, _ := t.dir.Exists(versionName(base.Number + 1))
 	return overtaken
 }

@@ -37,7 +37,7 @@ func (t *Table) Verify(check table.Check, source plan.Node) (table.Report, error
 	}
 	if len(files) > 0 {
 		each := plan.Range{End: int64(len(files)), Step: 1, Partitions: len(files)}
-		inspection := inspecting{place{t.root, v.definition}, files}
+		inspection := inspecting{place{t.dir.Root, v.definition}, files}
 		if report.Problems, err = outcomes[table.Problem](t, each, inspection); err != nil {
 			return report, err
 		}
@@ -162,7 +162,7 @@ func (n inspecting) open(w *exec.Worker, next exec.Consumer) (exec.Consumer, err
 }
 
 func (f folder) inspect(w *exec.Worker, s *shape, file *dataFile) error {
-	if entry, err := f.store.Stat(f.ctx, f.path(file.Path)); err == nil && entry.Size != file.Bytes {
+	if entry, err := f.dir.Stat(file.Path); err == nil && entry.Size != file.Bytes {
 		return fmt.Errorf("it has %d bytes, and the map says %d", entry.Size, file.Bytes)
 	}
 	reader, err := f.openFile(file)

@@ -82,7 +82,7 @@ func (f folder) latest() (int64, error) {
 		if beyond == 0 {
 			probe = 2*known + 1
 		}
-		exists, err := f.exists(versionName(probe))
+		exists, err := f.dir.Exists(versionName(probe))
 		switch {
 		case err != nil:
 			return 0, err
@@ -121,14 +121,14 @@ func (f folder) lastCommit(toWrite bool) (commitRecord, error) {
 	}
 	if number == 0 {
 		return commitRecord{}, fault.New("NOT_AN_ORGANIZED_TABLE",
-			"%s is not an organized table. keel organize makes one", f.root)
+			"%s is not an organized table. keel organize makes one", f.dir.Root)
 	}
 	commit, err := f.readCommit(number)
 	if err != nil {
 		return commit, err
 	}
 	if err = f.uncancelled().finishInterrupted(commit); err != nil {
-		err = fmt.Errorf("moving the files of version %d of %s into place: %w", number, f.root, err)
+		err = fmt.Errorf("moving the files of version %d of %s into place: %w", number, f.dir.Root, err)
 		if toWrite {
 			return commit, err
 		}
@@ -161,7 +161,7 @@ func (f folder) versionAt(number int64) (*version, error) {
 func (f folder) earlier(last commitRecord, number int64) (*version, error) {
 	if number < last.Oldest || number > last.Number {
 		return nil, fault.New("TABLE_VERSION_NOT_FOUND", "%s has the versions from %d to %d, and not %d",
-			f.root, last.Oldest, last.Number, number)
+			f.dir.Root, last.Oldest, last.Number, number)
 	}
 	commit, err := f.readCommit(number)
 	if err != nil {

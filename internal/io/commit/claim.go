@@ -61,8 +61,8 @@ func (f *Folder) newClaim(staging string) (*claim, error) {
 
 // withdraw cannot fail: a claim that is left lapses, and the folder stays if it holds another.
 func (c *claim) withdraw() {
-	_ = c.Store.Delete(c.Ctx, c.Path(c.name))
-	_ = c.Store.Delete(c.Ctx, c.Path(ClaimsName))
+	_ = c.Remove(c.name)
+	_ = c.Remove(ClaimsName)
 }
 
 // watch tells the claims of live jobs from those that have lapsed.
@@ -86,12 +86,14 @@ func (w *watch) look() (lapsed []string, anyLive bool, err error) {
 	seen := map[sighting]time.Time{}
 	for _, claim := range claims {
 		s := sighting{path.Base(claim.Name), claim.Modified.UnixNano()}
-		if seen[s] = w.firstSeen[s]; seen[s].IsZero() {
+		seen[s] = w.firstSeen[s]
+		if seen[s].IsZero() {
 			seen[s] = time.Now()
 		}
+		isDead := w.isLocked && strings.HasSuffix(s.name, machine()) // alive, its job would hold the lock
 		switch {
 		case s.name == w.own || claim.Modified.IsZero(): // the latter was withdrawn during the listing
-		case w.isLocked && strings.HasSuffix(s.name, machine()), time.Since(seen[s]) > patience, time.Since(claim.Modified) > clocksAgree:
+		case isDead, time.Since(seen[s]) > patience, time.Since(claim.Modified) > clocksAgree:
 			lapsed = append(lapsed, s.name)
 		default:
 			anyLive = true
@@ -132,7 +134,8 @@ func (w *watch) claimAlone() (*claim, []string, error) {
 			return own, lapsed, nil
 		}
 		own.stop()
-		if own.withdraw(); err == nil {
+		own.withdraw()
+		if err == nil {
 			err = w.backOff()
 		}
 		if err == nil {

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/io/folderops"
 )
 
 const (
@@ -80,19 +81,20 @@ func (t *Turn) Commit(j Journal) (decided bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	_, noSuccess := t.Store.Stat(t.Ctx, t.Path(SuccessName))
+	_, noSuccess := t.Stat(SuccessName)
 	if err := errors.Join(t.Sync(t.staging, ""), t.Job.Context().Err()); err != nil {
 		return false, err
 	}
-	if err := t.Store.CreateIfAbsent(t.Ctx, t.Path(journalOf(t.staging)), content); errors.Is(err, fs.ErrExist) {
+	if err := t.WriteIfAbsent(journalOf(t.staging), content); errors.Is(err, fs.ErrExist) {
 		// A store that repeats a request whose answer was lost finds the journal of its first try.
 		if stored, _, err := t.journal(t.staging); err != nil {
 			return true, t.interrupted(err)
 		} else if stored.Void {
-			return false, fault.New("CONCURRENT_WRITE", "the write to %s stalled, and another job took its turn. Nothing was changed", t.Root)
+			return false, fault.New("CONCURRENT_WRITE",
+				"the write to %s stalled, and another job took its turn. Nothing was changed", t.Root)
 		}
 	} else if err != nil {
-		if t.Remove(journalOf(t.staging), false) == nil {
+		if t.Remove(journalOf(t.staging)) == nil {
 			return false, err
 		}
 		return true, t.interrupted(err)
@@ -112,30 +114,32 @@ func (t *Turn) Commit(j Journal) (decided bool, err error) {
 
 func (t *Turn) interrupted(err error) error {
 	t.isUnfinished = true
-	return fault.New("COMMIT_INTERRUPTED", "the commit to %s had begun, and the next job there will finish it: %w", t.Root, err)
+	return fault.New("COMMIT_INTERRUPTED",
+		"the commit to %s had begun, and the next job there will finish it: %w", t.Root, err)
 }
 
 // journal returns what a staging folder's job has decided, if anything.
 func (f *Folder) journal(staging string) (j Journal, found bool, err error) {
-	content, err := f.read(journalOf(staging))
+	content, err := f.Read(journalOf(staging))
 	if err != nil {
-		return j, false, unlessMissing(err)
+		return j, false, folderops.UnlessMissing(err)
 	}
 	if err := json.Unmarshal(content, &j); err != nil {
 		return j, true, fmt.Errorf("its journal is damaged: %w", err)
 	}
 	if j.Version != journalVersion {
-		return j, true, fmt.Errorf("its journal is of version %d, and this release knows version %d", j.Version, journalVersion)
+		return j, true, fmt.Errorf("its journal is of version %d, and this release knows version %d",
+			j.Version, journalVersion)
 	}
 	return j, true, nil
 }
 
 // place makes the new files durable under their final names.
 func (f *Folder) place(j Journal) error {
-	if err := f.Remove(SuccessName, false); err != nil {
+	if err := f.Remove(SuccessName); err != nil {
 		return err
 	}
-	if err := Each(f.Job, j.Moves, func(m Move) error { return f.move(string(m.From), string(m.To)) }); err != nil {
+	if err := folderops.Each(f.Job, j.Moves, func(m Move) error { return f.move(m.From, m.To) }); err != nil {
 		return err
 	}
 	return f.Sync(j.Folders()...)
@@ -143,7 +147,7 @@ func (f *Folder) place(j Journal) error {
 
 // conclude removes the old data and the staging folder, once the new files are in place.
 func (f *Folder) conclude(staging string, j Journal) error {
-	if err := Each(f.Job, j.Removals, func(r Removal) error { return f.Remove(string(r.Name), r.IsFolder) }); err != nil {
+	if err := f.removeReplaced(j.Removals); err != nil {
 		return err
 	}
 	thinned := map[string]bool{}
@@ -151,7 +155,7 @@ func (f *Folder) conclude(staging string, j Journal) error {
 		thinned[path.Dir(string(r.Name))] = true
 	}
 	for _, folder := range slices.Backward(j.Emptied) {
-		if err := unlessMissing(f.Store.Delete(f.Ctx, f.Path(string(folder)))); err == nil {
+		if err := f.Remove(string(folder)); err == nil {
 			delete(thinned, string(folder))
 			thinned[path.Dir(string(folder))] = true
 		} else if !errors.Is(err, fs.ErrExist) {
@@ -164,11 +168,23 @@ func (f *Folder) conclude(staging string, j Journal) error {
 	if err := f.markSuccess(); err != nil {
 		return err
 	}
-	if err := f.Remove(staging, true); err != nil {
+	if err := f.RemoveAll(staging); err != nil {
 		// The commit is whole, and a caller who tried it again would append its rows twice.
 		f.Job.Warn(fmt.Sprintf("%s is left for the next write to remove: %v", f.Path(staging), err))
 	}
 	return nil
+}
+
+func (f *Folder) removeReplaced(removals []Removal) error {
+	var files []string
+	for _, r := range removals {
+		if !r.IsFolder {
+			files = append(files, string(r.Name))
+		} else if err := f.RemoveAll(string(r.Name)); err != nil {
+			return err
+		}
+	}
+	return folderops.Each(f.Job, files, f.Remove)
 }
 
 func (f *Folder) markSuccess() error {
@@ -180,11 +196,11 @@ func (f *Folder) markSuccess() error {
 
 // takeBack undoes a commit whose files could not all be placed. If it is cut short, the journal still holds.
 func (t *Turn) takeBack(j Journal, hadSuccess bool) error {
-	err := Each(t.Job, j.Moves, func(m Move) error {
-		if _, err := t.Store.Stat(t.Ctx, t.Path(string(m.From))); err == nil {
-			return t.Remove(string(m.To), false)
+	err := folderops.Each(t.Job, j.Moves, func(m Move) error {
+		if _, err := t.Stat(string(m.From)); err == nil {
+			return t.Remove(string(m.To))
 		}
-		return t.move(string(m.To), string(m.From))
+		return t.move(m.To, m.From)
 	})
 	if err == nil {
 		err = t.Sync(append(j.Folders(), t.staging)...)
@@ -193,7 +209,7 @@ func (t *Turn) takeBack(j Journal, hadSuccess bool) error {
 		err = t.markSuccess()
 	}
 	if err == nil {
-		err = t.Remove(journalOf(t.staging), false)
+		err = t.Remove(journalOf(t.staging))
 	}
 	if err == nil {
 		_ = t.Sync(t.staging) // the journal is gone, so the commit cannot be left to another job

@@ -31,11 +31,12 @@ type state struct {
 
 // List lists a folder, and takes it before anything below it is listed.
 func (s *Snapshot) List(ctx context.Context, f *Folder) ([]storage.Entry, error) {
-	if _, isDisk := f.Store.(storage.FolderMaker); isDisk {
+	if f.KeepsEmptyFolders() {
 		s.Above(f) // a disk is listed in many steps, between which a commit may come
 	}
 	entries, err := f.Store.List(ctx, f.Root)
-	seen, needsWatching := state{folder: f}, len(entries) > listedAtOnce
+	seen := state{folder: f}
+	needsWatching := len(entries) > listedAtOnce
 	for _, entry := range entries {
 		needsWatching = needsWatching || entry.IsFolder
 		if name := path.Base(entry.Name); name == SuccessName {
@@ -64,7 +65,8 @@ func (s *Snapshot) add(seen state) {
 		s.states = map[string]state{}
 	}
 	if first, isKnown := s.states[seen.folder.Root]; isKnown {
-		seen.success, seen.stagings = first.success, slices.Concat(first.stagings, seen.stagings)
+		seen.success = first.success
+		seen.stagings = slices.Concat(first.stagings, seen.stagings)
 	}
 	s.states[seen.folder.Root] = seen
 }
@@ -106,7 +108,7 @@ func (f *Folder) claimants() (stagings []string) {
 }
 
 func (f *Folder) lastCommit() time.Time {
-	success, _ := f.Store.Stat(f.Ctx, f.Path(SuccessName)) // without one, there is no time
+	success, _ := f.Stat(SuccessName) // without one, there is no time
 	return success.Modified
 }
 
@@ -116,6 +118,6 @@ func (f *Folder) hasDecided(staging string) bool {
 }
 
 func (f *Folder) hasEnded(staging string) bool {
-	_, err := f.Store.Stat(f.Ctx, f.Path(staging))
-	return err != nil && unlessMissing(err) == nil && !slices.Contains(f.claimants(), staging)
+	exists, err := f.Exists(staging)
+	return !exists && err == nil && !slices.Contains(f.claimants(), staging)
 }

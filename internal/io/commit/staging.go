@@ -88,7 +88,7 @@ func (f *Folder) clearIfAbandoned(staging storage.Entry) error {
 			return nil //nolint:nilerr // what cannot be looked at is another user's to clear
 		}
 	}
-	return f.Remove(staging.Name, true)
+	return f.RemoveAll(staging.Name)
 }
 
 // tryLock locks a folder. Held is false, with no error, where the store has no locks.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/io/folderops"
 	"github.com/keel/keel/internal/io/mounts"
 	"github.com/keel/keel/io/storage"
 )
@@ -25,7 +26,8 @@ type Turn struct {
 
 // End gives the turn up.
 func (t *Turn) End() {
-	if t.claim.stop(); !t.isUnfinished {
+	t.claim.stop()
+	if !t.isUnfinished {
 		t.claim.withdraw()
 	}
 	t.unlock()
@@ -83,16 +85,18 @@ func (f *Folder) claimedAbove() *Folder {
 func (f *Folder) Settle() error {
 	unlock, isLocked, err := f.lockRoot()
 	if err != nil {
-		return unlessMissing(err)
+		return folderops.UnlessMissing(err)
 	}
 	rivals := watch{Folder: f, isLocked: isLocked}
 	lapsed, err := rivals.await()
-	if unlock(); err != nil {
+	unlock()
+	if err != nil {
 		return err
 	}
 	if len(lapsed) == 0 {
 		entries, err := f.List("")
-		if err != nil || !slices.ContainsFunc(entries, func(e storage.Entry) bool { return isStaging(e) && f.hasDecided(e.Name) }) {
+		isUnfinished := func(e storage.Entry) bool { return isStaging(e) && f.hasDecided(e.Name) }
+		if err != nil || !slices.ContainsFunc(entries, isUnfinished) {
 			return err
 		}
 	}
@@ -132,7 +136,7 @@ func (t *Turn) recover(lapsed []string) error {
 			continue // its job is surely dead
 		}
 		void := fmt.Appendf(nil, `{"version":%d,"moves":[],"void":true}`, journalVersion)
-		if err := t.Store.CreateIfAbsent(t.Ctx, t.Path(journalOf(staging)), void); err != nil && !errors.Is(err, fs.ErrExist) {
+		if err := t.WriteIfAbsent(journalOf(staging), void); err != nil && !errors.Is(err, fs.ErrExist) {
 			return err
 		}
 	}
@@ -146,10 +150,11 @@ func (t *Turn) recover(lapsed []string) error {
 		}
 		if err := t.finish(entry.Name); err != nil {
 			return fault.New("COMMIT_INTERRUPTED", "an earlier write to %s was interrupted, and cannot be finished: %w. "+
-				"Mend the cause. Deleting %s gives the write up, and may leave old and new rows together", t.Root, err, t.Path(entry.Name))
+				"Mend the cause. Deleting %s gives the write up, and may leave old and new rows together",
+				t.Root, err, t.Path(entry.Name))
 		}
 	}
-	return Each(t.Job, lapsed, func(staging string) error { return t.Remove(ClaimsName+"/"+staging, false) })
+	return folderops.Each(t.Job, lapsed, func(staging string) error { return t.Remove(ClaimsName + "/" + staging) })
 }
 
 func (t *Turn) finish(staging string) error {

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/keel/keel/internal/io/commit"
+	"github.com/keel/keel/internal/io/folderops"
 	"github.com/keel/keel/internal/io/marks"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/types"
@@ -93,7 +94,7 @@ type visit struct {
 func (p *preparation) walk() error {
 	for round, depth := []visit{{name: ".", as: "."}}, 0; len(round) > 0; depth++ {
 		var next, busy []visit
-		err := commit.Each(p.Job, round, func(v visit) error {
+		err := folderops.Each(p.Job, round, func(v visit) error {
 			entries, err := p.entriesOf(v)
 			if err != nil {
 				return err
@@ -294,7 +295,7 @@ func (p *preparation) refuseLink(folder string) error {
 }
 
 func (s *staging) isLink(name string) bool {
-	if _, hasFolders := s.Store.(storage.FolderMaker); !hasFolders || strings.Contains(s.Root, "://") {
+	if !s.KeepsEmptyFolders() || strings.Contains(s.Root, "://") {
 		return false
 	}
 	info, err := os.Lstat(s.Path(name))

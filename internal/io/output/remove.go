@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/io/commit"
+	"github.com/keel/keel/internal/io/folderops"
 	"github.com/keel/keel/internal/io/mounts"
 	"github.com/keel/keel/io/storage"
 )
@@ -27,5 +27,5 @@ func Remove(job *exec.Job, store storage.Store, folder string) error {
 	if err := checkPlace(store, folder); err != nil {
 		return err
 	}
-	return commit.At(job, store, folder).Remove("", true)
+	return folderops.At(job, store, folder).Uncancelled().RemoveAll(".")
 }

@@ -184,8 +184,8 @@ func (s *staging) close() error {
 		writer.Abort()
 	}
 	var err error
-	if _, missing := s.Store.Stat(s.Ctx, s.Path(s.folder)); missing == nil && s.folder != "" {
-		err = s.Remove(s.folder, true)
+	if _, missing := s.Stat(s.folder); missing == nil && s.folder != "" {
+		err = s.RemoveAll(s.folder)
 	}
 	for _, folder := range slices.Backward(s.made) {
 		_ = s.Store.Delete(s.Ctx, folder) // it stays if another job has come to use it

@@ -99,7 +99,7 @@ func (o *outputs) folderOf(values []types.Value) (string, error) {
 	spelled := slices.Clone(values)
 	hasPlainName := make([]bool, len(values))
 	for i, l := range o.levels {
-		name := l.text[0]
+		parts := []string{l.text[0]}
 		for j, key := range l.keys {
 			k := indexOfName(o.names, key)
 			text := o.text(k, values[k])
@@ -108,24 +108,25 @@ func (o *outputs) folderOf(values []types.Value) (string, error) {
 				return "", badFolder("clocks in %s show %s twice, and a folder %s= cannot say which is meant. "+
 					"Set spark.sql.session.timeZone to UTC", o.job.Settings.Zone, text, l.column)
 			case offset != "":
-				name += hive.EscapePlain(text + offset)
+				parts = append(parts, hive.EscapePlain(text+offset))
 			case l.column == "" && !values[k].Valid:
-				name += hive.PlainNull
+				parts = append(parts, hive.PlainNull)
 			case l.column == "":
-				name += hive.EscapePlain(text)
+				parts = append(parts, hive.EscapePlain(text))
 			case text == "" || text == hive.Null:
 				if values[k].Valid && !o.job.Settings.EmptyPartitionIsNull {
 					return "", badFolder("a folder %[1]s= cannot hold %[2]q, which would read back as null. To accept that, "+
 						"write nullif(%[1]s, '%[2]s') or set keel.files.emptyPartitionIsNull to true", l.column, text)
 				}
-				name += hive.Null
+				parts = append(parts, hive.Null)
 				spelled[k] = types.Value{}
 			default:
-				name += hive.Escape(text)
+				parts = append(parts, hive.Escape(text))
 			}
-			name += l.text[j+1]
+			parts = append(parts, l.text[j+1])
 			hasPlainName[k] = hasPlainName[k] || l.column == ""
 		}
+		name := strings.Join(parts, "")
 		folder[i] = name
 		if len(name) > longestName {
 			return "", badFolder("the folder name %.300s has %d bytes, and a file system holds at most %d",

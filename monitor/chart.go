@@ -2,122 +2,141 @@ package monitor
 
 import (
 	"fmt"
-	"image/color"
 	"io"
 	"math"
+	"strconv"
 	"strings"
 	"time"
-	"unicode"
-
-	"gonum.org/v1/plot"
-	"gonum.org/v1/plot/font"
-	"gonum.org/v1/plot/plotter"
-	"gonum.org/v1/plot/vg"
-	"gonum.org/v1/plot/vg/draw"
-	"gonum.org/v1/plot/vg/vgsvg"
 )
 
-var (
-	usedColor      = color.RGBA{0x2b, 0x6c, 0xb0, 0xff}
-	grantedColor   = color.RGBA{0xdd, 0xe3, 0xea, 0xff}
-	stragglerColor = color.RGBA{0xd6, 0x28, 0x28, 0xff}
-	stageColors    = []color.RGBA{{0x5b, 0x6b, 0x8c, 0xff}, usedColor, {0x2a, 0x9d, 0x8f, 0xff}, {0xe0, 0xa4, 0x3a, 0xff}, {0x80, 0x5a, 0xd5, 0xff}, {0x6a, 0xa8, 0x4f, 0xff}}
+const (
+	usedColor      = "#2b6cb0"
+	grantedColor   = "#dde3ea"
+	stragglerColor = "#d62828"
 )
 
-func colorOf(stage int64) color.RGBA { return stageColors[uint64(stage)%uint64(len(stageColors))] }
+var stageColors = []string{"#5b6b8c", usedColor, "#2a9d8f", "#e0a43a", "#805ad5", "#6aa84f"}
+
+func colorOf(stage int64) string { return stageColors[uint64(stage)%uint64(len(stageColors))] }
 
 // WriteSVG draws the logs on one time axis: cores and memory, used against granted, and the tasks of each worker.
 func WriteSVG(w io.Writer, logs ...*Log) error { return drawCharts(w, logs, measure(logs)) }
 
+// Lengths are in points. A panel has its title above its data, and the time axis below.
+const (
+	pageWidth   = 720
+	rightEdge   = pageWidth - 16
+	titleHeight = 22
+	axisHeight  = 18
+	tickLength  = 4
+
+	amountHeight    = 60
+	laneHeight      = 16
+	mostLanesHeight = 420
+)
+
+// chart draws panels one below the other, all on one time axis.
+type chart struct {
+	svg
+	axis span
+	// left is where the data start, and top is where the next panel does.
+	left, top float64
+}
+
 func drawCharts(w io.Writer, logs []*Log, u *usage) error {
-	const width, amountHeight, laneHeight, mostLanesHeight = 720, 100, 16, 420
-	lanes := lanesOf(logs, u.axis)
-	cores := usedAgainstGranted(fmt.Sprintf("Cores: %.2f of %.2f core-seconds used", u.busy.seconds, u.cores.seconds), &u.busy, &u.cores)
-	bytes := usedAgainstGranted(fmt.Sprintf("Memory in MB: %s of %s MB-seconds used", number(int64(u.memory.seconds)), number(int64(u.budget.seconds))), &u.memory, &u.budget)
-	heights := []vg.Length{amountHeight, amountHeight, 64 + min(vg.Length(len(lanes))*laneHeight, mostLanesHeight)}
-	page := vgsvg.New(width, heights[0]+heights[1]+heights[2])
-	whole := draw.New(page)
-	whole.FillPolygon(color.White, rectangle(whole.Min, whole.Max))
-	top, margin := whole.Max.Y, vg.Length(56+70*min(len(logs)-1, 1))
-	for i, p := range []*plot.Plot{cores, bytes, timeline(lanes, u.axis)} {
-		p.X.Min, p.X.Max = 0, max(float64(u.axis.micros())/1e6, 1e-6)
-		area := draw.Canvas{Canvas: page, Rectangle: vg.Rectangle{Min: vg.Point{Y: top - heights[i]}, Max: vg.Point{X: width - 16, Y: top - 4}}}
-		// The panels' data must start at one place, whatever their labels.
-		area.Min.X += margin - p.DataCanvas(area).Min.X
-		area.Max.X += width - 16 - p.DataCanvas(area).Max.X
-		p.Draw(area)
-		top -= heights[i]
+	c := &chart{axis: u.axis, left: 56}
+	if len(logs) > 1 {
+		c.left += 70 // lanes are then named after their logs
 	}
-	_, err := page.WriteTo(w)
-	return err
+	cores := fmt.Sprintf("Cores: %.2f of %.2f core-seconds used", u.busy.seconds, u.cores.seconds)
+	c.usedAgainstGranted(cores, &u.busy, &u.cores)
+	memory := fmt.Sprintf("Memory in MB: %s of %s MB-seconds used",
+		number(int64(u.memory.seconds)), number(int64(u.budget.seconds)))
+	c.usedAgainstGranted(memory, &u.memory, &u.budget)
+	c.timeline(lanesOf(logs, u.axis))
+	start := time.UnixMicro(u.axis.start).UTC().Format("2006-01-02 15:04:05 UTC")
+	c.text((c.left+rightEdge)/2, c.top+8, labelSize, "middle", "seconds from "+start)
+	return c.writeTo(w, pageWidth, c.top+16)
 }
 
-func rectangle(low, high vg.Point) []vg.Point {
-	return []vg.Point{low, {X: high.X, Y: low.Y}, high, {X: low.X, Y: high.Y}}
-}
+// xOf returns where a place on the time axis lies, which is given in slices.
+func (c *chart) xOf(slices float64) float64 { return c.left + (rightEdge-c.left)*slices/timeSlices }
 
-func newPanel(title string) *plot.Plot {
-	p := plot.New()
-	p.Title.Text, p.X.Padding, p.Y.Padding = title, 0, 0
-	for size, styles := range map[vg.Length][]*draw.TextStyle{10: {&p.Title.TextStyle}, 8: {&p.X.Tick.Label, &p.Y.Tick.Label, &p.X.Label.TextStyle}} {
-		for _, style := range styles {
-			style.Font = font.Font{Typeface: "Liberation", Variant: "Sans", Size: size}
-		}
+// panel has draw fill the room between a top and a bottom, and adds the title and the axes.
+func (c *chart) panel(title string, height float64, draw func(top, bottom float64)) {
+	top := c.top + titleHeight
+	bottom := top + height
+	c.text((c.left+rightEdge)/2, top-7, titleSize, "middle", title)
+	draw(top, bottom)
+	c.line(c.left, top, c.left, bottom)
+	c.line(c.left, bottom, rightEdge, bottom)
+	for micros, step := int64(0), tickStep(c.axis.micros()); 0 <= micros && micros <= c.axis.micros(); micros += step {
+		x := c.xOf(c.axis.at(c.axis.start + micros))
+		c.line(x, bottom, x, bottom+tickLength)
+		seconds := strconv.FormatFloat(float64(micros)/1e6, 'f', -1, 64)
+		c.text(x, bottom+tickLength+labelSize+1, labelSize, "middle", seconds)
 	}
-	return p
+	c.top = bottom + axisHeight
 }
 
-func usedAgainstGranted(title string, used, granted *series) *plot.Plot {
-	p := newPanel(title)
-	for i, s := range []*series{granted, used} {
-		points := make(plotter.XYs, timeSlices+1)
-		for slice := range points {
-			points[slice] = plotter.XY{X: float64(s.axis.micros()) / 1e6 * float64(slice) / timeSlices, Y: s.means[min(slice, timeSlices-1)]}
-		}
-		p.Add(&plotter.Line{XYs: points, StepStyle: plotter.PostStep, FillColor: []color.RGBA{grantedColor, usedColor}[i]})
-	}
-	p.Y.Min, p.Y.Max = 0, max(math.Round(p.Y.Max), 1)
-	p.Y.Tick.Marker = plot.ConstantTicks{{Label: "0"}, {Value: p.Y.Max, Label: number(int64(p.Y.Max))}}
-	return p
-}
-
-func timeline(lanes []lane, axis span) *plot.Plot {
-	const mostLabels = 26
-	p := newPanel("Tasks by worker, a colour for each stage; a straggler is red")
-	p.X.Label.Text = "seconds from " + time.UnixMicro(axis.start).UTC().Format("2006-01-02 15:04:05 UTC")
-	var ticks plot.ConstantTicks
-	for i := 0; i < len(lanes); i += 1 + len(lanes)/mostLabels {
-		ticks = append(ticks, plot.Tick{Value: -float64(i), Label: strings.Map(printable, lanes[i].name)})
-	}
-	p.Add(taskBars{lanes, axis})
-	p.Y.Tick.Marker, p.Y.Min, p.Y.Max = ticks, 0.5-float64(max(len(lanes), 1)), 0.5
-	return p
-}
-
-// printable drops what XML cannot hold.
-func printable(r rune) rune {
-	if !unicode.IsPrint(r) {
-		return -1
-	}
-	return r
-}
-
-type taskBars struct {
-	lanes []lane
-	axis  span
-}
-
-// Plot implements [plot.Plotter].
-func (t taskBars) Plot(c draw.Canvas, p *plot.Plot) {
-	const gap, thinnest = 0.4, 0.3
-	x, y := p.Transforms(&c)
-	for i, lane := range t.lanes {
-		for _, b := range lane.bars {
-			from, to, fill := x(float64(b.start-t.axis.start)/1e6), x(float64(b.end-t.axis.start)/1e6), colorOf(b.stage)
-			if b.straggles {
-				fill = stragglerColor
+// tickStep returns the least of 1, 2, 5, 10, 20 and so on that goes into a length fewer than ten times.
+func tickStep(length int64) int64 {
+	for unit := int64(1); ; unit *= 10 {
+		for _, step := range []int64{unit, 2 * unit, 5 * unit} {
+			if length/step < 10 {
+				return step
 			}
-			c.FillPolygon(fill, rectangle(vg.Point{X: from, Y: y(-float64(i) - 0.4)}, vg.Point{X: max(to-gap, from+thinnest), Y: y(-float64(i) + 0.4)}))
 		}
 	}
+}
+
+// label names a height on the vertical axis.
+func (c *chart) label(y float64, name string) {
+	c.line(c.left-tickLength, y, c.left, y)
+	c.text(c.left-tickLength-2, y+labelSize/3.0, labelSize, "end", name)
+}
+
+func (c *chart) usedAgainstGranted(title string, used, granted *series) {
+	most := 1.0
+	for i := range timeSlices {
+		most = max(most, math.Round(used.means[i]), math.Round(granted.means[i]))
+	}
+	c.panel(title, amountHeight, func(top, bottom float64) {
+		area := func(s *series, fill string) {
+			var path strings.Builder
+			fmt.Fprintf(&path, "M%.2f %.2f", c.left, bottom)
+			for i, mean := range s.means {
+				fmt.Fprintf(&path, "V%.2fH%.2f", bottom-amountHeight*min(max(mean/most, 0), 1), c.xOf(float64(i+1)))
+			}
+			fmt.Fprintf(&path, "V%.2fZ", bottom)
+			c.path(path.String(), fill)
+		}
+		area(granted, grantedColor)
+		area(used, usedColor)
+		c.label(top, number(int64(most)))
+		c.label(bottom, "0")
+	})
+}
+
+func (c *chart) timeline(lanes []lane) {
+	const title = "Tasks by worker, a colour for each stage; a straggler is red"
+	const mostLabels, gap, thinnest = 26, 0.4, 0.3
+	count := float64(max(len(lanes), 1))
+	height := min(laneHeight, mostLanesHeight/count)
+	c.panel(title, count*height, func(top, _ float64) {
+		for i, lane := range lanes {
+			middle := top + (float64(i)+0.5)*height
+			if i%(1+len(lanes)/mostLabels) == 0 {
+				c.label(middle, lane.name)
+			}
+			for _, b := range lane.bars {
+				fill := colorOf(b.stage)
+				if b.straggles {
+					fill = stragglerColor
+				}
+				from, to := c.xOf(c.axis.at(b.start)), c.xOf(c.axis.at(b.end))
+				c.rectangle(from, middle-0.4*height, max(to-from-gap, thinnest), 0.8*height, fill)
+			}
+		}
+	})
 }

@@ -5,10 +5,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
-
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
 
 	"github.com/keel/keel/eventlog"
 	"github.com/keel/keel/internal/list"
@@ -116,4 +114,11 @@ func duration(micros int64) string {
 	return d.Round(unit).String()
 }
 
-func number(n int64) string { return message.NewPrinter(language.English).Sprint(n) }
+// number writes 1234567 as 1,234,567.
+func number(n int64) string {
+	text := strconv.FormatInt(n, 10)
+	for at := len(text) - 3; at > 0 && text[at-1] != '-'; at -= 3 {
+		text = text[:at] + "," + text[at:]
+	}
+	return text
+}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"html"
 	"io"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -81,6 +82,31 @@ func TestAStragglerAndItsCureAreNamed(t *testing.T) {
 	if requireText(t, page, "split 1 partition into 8 tasks, and the largest task had 10%"); strings.Contains(page, "straggled") {
 		t.Error("an even stage is said to straggle")
 	}
+}
+
+func TestABarSpansItsTask(t *testing.T) {
+	var picture struct {
+		Rectangles []struct {
+			X     float64 `xml:"x,attr"`
+			Width float64 `xml:"width,attr"`
+			Fill  string  `xml:"fill,attr"`
+		} `xml:"rect"`
+		Texts []string `xml:"text"`
+	}
+	text := draw(t, monitor.WriteSVG, "a", logOf(hot, "job", 8*second, second, 2*second))
+	if err := xml.Unmarshal([]byte(text), &picture); err != nil || len(picture.Rectangles) != 4 {
+		t.Fatalf("got %v and %v", picture.Rectangles, err)
+	}
+	// After the background come the straggler of worker 0, and the two tasks of worker 1.
+	long, first, next := picture.Rectangles[1], picture.Rectangles[2], picture.Rectangles[3]
+	aSecond := next.X - first.X
+	if long.X != first.X || math.Abs(long.Width-8*aSecond) > 1 || math.Abs(next.Width-2*aSecond) > 1 {
+		t.Errorf("the bars are %v", picture.Rectangles[1:])
+	}
+	if long.Fill == first.Fill || first.Fill != next.Fill {
+		t.Errorf("the straggler is not alone in its colour: %v", picture.Rectangles[1:])
+	}
+	requireText(t, strings.Join(picture.Texts, " "), "worker 0 worker 1 0 1 2 3 4 5 6 7 8 seconds from 1970-01-01")
 }
 
 func TestALogThatIsCutAnywhereGivesAReport(t *testing.T) {

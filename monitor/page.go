@@ -101,8 +101,8 @@ func (v *pageView) addJobs(logs []*Log) {
 }
 
 func viewOf(s *stage) stageView {
-	fill, times, rows := colorOf(s.Number), s.spread(task.micros), s.spread(task.rows)
-	return stageView{stage: s, Color: template.CSS(fmt.Sprintf("#%02x%02x%02x", fill.R, fill.G, fill.B)),
+	times, rows := s.spread(task.micros), s.spread(task.rows)
+	return stageView{stage: s, Color: template.CSS(colorOf(s.Number)),
 		Tasks: len(s.tasks), Micros: s.micros(), Busy: max(times.total, 1),
 		Times: [3]int64{times.least, times.median, times.most}, Rows: [3]int64{rows.least, rows.median, rows.most},
 		Shuffled: s.spread(func(t task) int64 { return t.ShuffledBytes }).total, Spilled: s.spread(func(t task) int64 { return t.SpilledBytes }).total}

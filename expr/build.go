@@ -56,15 +56,6 @@ func Lit(value any) Expr {
 	return Expr{Kind: KindLiteral, Type: t, Value: v}
 }
 
-// Call applies the SQL function of that name to values.
-func Call(function string, values ...any) Expr {
-	args := make([]Expr, len(values))
-	for i, value := range values {
-		args[i] = Lit(value)
-	}
-	return Expr{Kind: KindCall, Name: strings.ToLower(function), Args: args}
-}
-
 func invalid(format string, args ...any) Expr {
 	return Expr{Kind: KindInvalid, Name: fmt.Sprintf(format, args...)}
 }
@@ -101,43 +92,43 @@ func (e Expr) TryCast(to types.Type) Expr {
 }
 
 // Add is e + value. Like all arithmetic, it fails the query on overflow.
-func (e Expr) Add(value any) Expr { return Call("+", e, value) }
+func (e Expr) Add(value any) Expr { return call("+", e, value) }
 
 // Sub is e - value.
-func (e Expr) Sub(value any) Expr { return Call("-", e, value) }
+func (e Expr) Sub(value any) Expr { return call("-", e, value) }
 
 // Mul is e * value.
-func (e Expr) Mul(value any) Expr { return Call("*", e, value) }
+func (e Expr) Mul(value any) Expr { return call("*", e, value) }
 
 // Div is e / value. Integers divide as doubles, and division by zero fails the query.
-func (e Expr) Div(value any) Expr { return Call("/", e, value) }
+func (e Expr) Div(value any) Expr { return call("/", e, value) }
 
 // Mod is e % value, with the sign of e.
-func (e Expr) Mod(value any) Expr { return Call("%", e, value) }
+func (e Expr) Mod(value any) Expr { return call("%", e, value) }
 
 // Neg is -e.
-func (e Expr) Neg() Expr { return Call("negative", e) }
+func (e Expr) Neg() Expr { return call("negative", e) }
 
 // Eq is e = value. Like all comparisons, it is null if either side is.
-func (e Expr) Eq(value any) Expr { return Call("=", e, value) }
+func (e Expr) Eq(value any) Expr { return call("=", e, value) }
 
 // EqNullSafe is e <=> value, under which null equals null.
-func (e Expr) EqNullSafe(value any) Expr { return Call("<=>", e, value) }
+func (e Expr) EqNullSafe(value any) Expr { return call("<=>", e, value) }
 
 // Ne is e != value.
-func (e Expr) Ne(value any) Expr { return Call("!=", e, value) }
+func (e Expr) Ne(value any) Expr { return call("!=", e, value) }
 
 // Lt is e < value.
-func (e Expr) Lt(value any) Expr { return Call("<", e, value) }
+func (e Expr) Lt(value any) Expr { return call("<", e, value) }
 
 // Le is e <= value.
-func (e Expr) Le(value any) Expr { return Call("<=", e, value) }
+func (e Expr) Le(value any) Expr { return call("<=", e, value) }
 
 // Gt is e > value.
-func (e Expr) Gt(value any) Expr { return Call(">", e, value) }
+func (e Expr) Gt(value any) Expr { return call(">", e, value) }
 
 // Ge is e >= value.
-func (e Expr) Ge(value any) Expr { return Call(">=", e, value) }
+func (e Expr) Ge(value any) Expr { return call(">=", e, value) }
 
 // Between is low <= e AND e <= high.
 func (e Expr) Between(low, high any) Expr { return e.Ge(low).And(e.Le(high)) }
@@ -156,26 +147,26 @@ func (e Expr) In(values ...any) Expr {
 	if len(values) == 0 {
 		return Lit(false)
 	}
-	return Call("in", append([]any{e}, values...)...)
+	return call("in", append([]any{e}, values...)...)
 }
 
 // IsNull tests for null.
-func (e Expr) IsNull() Expr { return Call("isnull", e) }
+func (e Expr) IsNull() Expr { return call("isnull", e) }
 
 // IsNotNull tests for a value.
-func (e Expr) IsNotNull() Expr { return Call("isnotnull", e) }
+func (e Expr) IsNotNull() Expr { return call("isnotnull", e) }
 
 // And is false if either side is, and otherwise null if either side is.
-func (e Expr) And(value any) Expr { return Call("and", e, value) }
+func (e Expr) And(value any) Expr { return call("and", e, value) }
 
 // Or is true if either side is, and otherwise null if either side is.
-func (e Expr) Or(value any) Expr { return Call("or", e, value) }
+func (e Expr) Or(value any) Expr { return call("or", e, value) }
 
 // Not negates a condition. The negation of null is null.
-func Not(condition Expr) Expr { return Call("not", condition) }
+func Not(condition Expr) Expr { return call("not", condition) }
 
 // When starts a CASE that gives value where the condition holds, and null elsewhere.
-func When(condition Expr, value any) Expr { return Call("case", condition, value) }
+func When(condition Expr, value any) Expr { return call("case", condition, value) }
 
 // When adds a branch to a CASE.
 func (e Expr) When(condition Expr, value any) Expr {
@@ -197,7 +188,7 @@ func (e Expr) extendCase(method string, args ...Expr) Expr {
 func Coalesce(columns ...any) Expr { return callOnColumns("coalesce", columns...) }
 
 // Count counts the rows in which the column is not null. Count("*") counts all rows.
-func Count(column any) Expr { return Call("count", columnOf(column)) }
+func Count(column any) Expr { return call("count", columnOf(column)) }
 
 // CountDistinct counts the different values of the column, other than null.
 func CountDistinct(column any) Expr {
@@ -207,16 +198,16 @@ func CountDistinct(column any) Expr {
 }
 
 // Sum adds up the column. Like Avg, Min and Max, it skips nulls, and is null if nothing is left.
-func Sum(column any) Expr { return Call("sum", columnOf(column)) }
+func Sum(column any) Expr { return call("sum", columnOf(column)) }
 
 // Avg is the mean of the column.
-func Avg(column any) Expr { return Call("avg", columnOf(column)) }
+func Avg(column any) Expr { return call("avg", columnOf(column)) }
 
 // Min is the least value of the column.
-func Min(column any) Expr { return Call("min", columnOf(column)) }
+func Min(column any) Expr { return call("min", columnOf(column)) }
 
 // Max is the greatest value of the column. NaN is greater than any other number.
-func Max(column any) Expr { return Call("max", columnOf(column)) }
+func Max(column any) Expr { return call("max", columnOf(column)) }
 
 // Asc sorts by e, with nulls first.
 func (e Expr) Asc() SortKey { return SortKey{Expr: e, NullsFirst: true} }

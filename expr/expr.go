@@ -3,7 +3,8 @@
 //	expr.Col("amount").Mul(1.2).Gt(100).And(expr.Col("region").In("north", "west"))
 //
 // Where a function here takes a column, a string is a column's name. Where it takes a value, a string is text.
-// Either may be an [Expr], so [Col] and [Lit] say it the other way. Any of Keel's SQL functions is a [Call] away.
+// Either may be an [Expr], so [Col] and [Lit] say it the other way. [Call] reaches any of Keel's SQL functions. It
+// takes values, and refuses a string that may have been meant as a column.
 //
 // Building never fails: a mistake is reported when the frame that holds it is analyzed.
 package expr
@@ -20,7 +21,8 @@ import (
 type Kind uint8
 
 const (
-	// KindLiteral is Value, of Type. The zero Expr is the literal NULL.
+	// KindLiteral is Value, of Type. The zero Expr is the literal NULL. For a string that was given to [Call], Path is
+	// the column that it would name, and analysis fails if there is one.
 	KindLiteral Kind = iota
 	// KindName is the column or field at Path. Analysis replaces it.
 	KindName

@@ -9,34 +9,34 @@ func callOnColumns(function string, columns ...any) Expr {
 }
 
 // Like matches all of e against a pattern in which % is any text, _ is any character, and \ escapes them.
-func (e Expr) Like(pattern any) Expr { return Call("like", e, pattern) }
+func (e Expr) Like(pattern any) Expr { return call("like", e, pattern) }
 
 // ILike is Like, ignoring case.
-func (e Expr) ILike(pattern any) Expr { return Call("ilike", e, pattern) }
+func (e Expr) ILike(pattern any) Expr { return call("ilike", e, pattern) }
 
 // RLike tests whether a regular expression, in Java's syntax, matches anywhere in e.
-func (e Expr) RLike(pattern any) Expr { return Call("rlike", e, pattern) }
+func (e Expr) RLike(pattern any) Expr { return call("rlike", e, pattern) }
 
 // Contains tests whether the text occurs in e.
-func (e Expr) Contains(text any) Expr { return Call("contains", e, text) }
+func (e Expr) Contains(text any) Expr { return call("contains", e, text) }
 
 // StartsWith tests whether e begins with the text.
-func (e Expr) StartsWith(text any) Expr { return Call("startswith", e, text) }
+func (e Expr) StartsWith(text any) Expr { return call("startswith", e, text) }
 
 // EndsWith tests whether e ends with the text.
-func (e Expr) EndsWith(text any) Expr { return Call("endswith", e, text) }
+func (e Expr) EndsWith(text any) Expr { return call("endswith", e, text) }
 
 // Substr gives length characters of e from start, which counts from 1, or back from the end if it is negative.
-func (e Expr) Substr(start, length any) Expr { return Call("substr", e, start, length) }
+func (e Expr) Substr(start, length any) Expr { return call("substr", e, start, length) }
 
 // IsNaN tests for NaN. It is false for null.
-func (e Expr) IsNaN() Expr { return Call("isnan", e) }
+func (e Expr) IsNaN() Expr { return call("isnan", e) }
 
 // GetField reads a field of a struct, or of each struct in an array.
-func (e Expr) GetField(name string) Expr { return Call("getfield", e, name) }
+func (e Expr) GetField(name string) Expr { return call("getfield", e, name) }
 
 // GetItem reads an array's element, counting from 0, or a map's value for a key.
-func (e Expr) GetItem(key any) Expr { return Call("getitem", e, key) }
+func (e Expr) GetItem(key any) Expr { return call("getitem", e, key) }
 
 // Struct makes a struct of the columns, with their names.
 func Struct(columns ...any) Expr { return callOnColumns("struct", columns...) }
@@ -79,16 +79,16 @@ func Stddev(column any) Expr { return callOnColumns("stddev", column) }
 func Grouping(key any) Expr { return callOnColumns("grouping", key) }
 
 // RowNumber counts the rows of a window from 1. Like the functions below, it needs [Expr.Over].
-func RowNumber() Expr { return Call("row_number") }
+func RowNumber() Expr { return call("row_number") }
 
 // Rank is the row number of the first row that ties with this one.
-func Rank() Expr { return Call("rank") }
+func Rank() Expr { return call("rank") }
 
 // DenseRank is Rank, with no gaps after ties.
-func DenseRank() Expr { return Call("dense_rank") }
+func DenseRank() Expr { return call("dense_rank") }
 
 // Lag is the column's value so many rows earlier in the window, or null if there is no such row.
-func Lag(column any, rows int) Expr { return Call("lag", columnOf(column), rows) }
+func Lag(column any, rows int) Expr { return call("lag", columnOf(column), rows) }
 
 // Lead is the counterpart of Lag.
-func Lead(column any, rows int) Expr { return Call("lead", columnOf(column), rows) }
+func Lead(column any, rows int) Expr { return call("lead", columnOf(column), rows) }

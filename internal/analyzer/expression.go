@@ -21,7 +21,9 @@ func (a *analyzer) resolve(e expr.Expr, s *scope) expr.Expr {
 	}
 	defer a.leave(a.at(e.Origin))
 	switch e.Kind {
-	case expr.KindLiteral, expr.KindColumn:
+	case expr.KindLiteral:
+		return a.literal(e, s)
+	case expr.KindColumn:
 		return e
 	case expr.KindName:
 		value := a.name(e.Path, s)
@@ -33,6 +35,7 @@ func (a *analyzer) resolve(e expr.Expr, s *scope) expr.Expr {
 		}
 		return a.resolve(e.Args[0], s)
 	case expr.KindCall:
+		a.refuseTextToAggregate(e)
 		return a.resolveCall(e, s)
 	case expr.KindSubquery:
 		return a.subquery(e, s)

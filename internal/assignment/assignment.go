@@ -35,7 +35,7 @@ func Convert(value expr.Expr, from types.Type, column types.Field, byName bool) 
 
 // Raise returns an expression that fails the query.
 func Raise(class string, message expr.Expr) expr.Expr {
-	return expr.Call("raise class", class, message)
+	return expr.Call("raise class", expr.Lit(class), message)
 }
 
 // reorderFields puts the fields of structs, at any depth, in the order of another type's.

@@ -19,6 +19,9 @@ const (
 Each has Spark's name, types and errors: see the [differences](spark-differences.md). Most give null if an argument is
 null. In Go, call one with ` + "`expr.Call(name, args...)`" + `. Every aggregate also works over a window.
 
+A column among the arguments needs ` + "`expr.Col`" + `, since a string is text. One that is also a column's name is an error:
+` + "`expr.Lit`" + ` says that text is meant.
+
 This page is made from the registry by ` + "`go test ./internal/function -update`.\n"
 )
 

@@ -45,10 +45,10 @@ func (w WithOmitted) Analyze(analysis plan.Analysis) (plan.Node, error) {
 	if !ok {
 		return w.Input, t.err
 	}
-	listed, columns := expr.Call("split", t.omitted.Ref(), t.end), []any{expr.Lit(nil).Cast(types.String)}
+	listed, columns := expr.Call("split", t.omitted.Ref(), expr.Lit(t.end)), []any{expr.Lit(nil).Cast(types.String)}
 	for _, column := range w.Input.Output() {
 		if name, ok := t.names[column.ID]; ok {
-			columns = append(columns, expr.When(expr.Call("array_contains", listed, name), strings.ToLower(column.Name)))
+			columns = append(columns, expr.When(expr.Call("array_contains", listed, expr.Lit(name)), strings.ToLower(column.Name)))
 		}
 	}
 	names, err := analysis.Resolve(expr.When(t.omitted.Ref().IsNotNull(), expr.Call("array_compact", expr.Call("array", columns...))).As(OmittedColumn))

@@ -21,7 +21,7 @@ func omittedOf(schema types.Schema, columns ...string) expr.Expr {
 	if fieldNamed(schema, lineage.OmittedColumn) < 0 {
 		return null(types.String)
 	}
-	wanted := expr.Call("array", list.Map(columns, func(name string) any { return strings.ToLower(name) })...)
+	wanted := expr.Call("array", list.Map(columns, func(name string) any { return expr.Lit(strings.ToLower(name)) })...)
 	return expr.Call("get", expr.Call("array_intersect", named(lineage.OmittedColumn), wanted), 0)
 }
 

@@ -26,8 +26,8 @@ func (t *Table) orderText(v *version, changes plan.Node, name string) (plan.Node
 	matches := func(pattern string) expr.Expr { return expr.Call("rlike", sequence, pattern) }
 	varies := func(e expr.Expr) expr.Expr { return expr.Min(e).Ne(expr.Max(e)) }
 	// An identifier may use any letter as a digit, and a position in a log those of hexadecimal.
-	form := expr.When(matches(`^[\w-]*$`), expr.Call("regexp_replace", sequence, `[^_-]`, "0")).
-		Otherwise(expr.Call("regexp_replace", sequence, `[0-9a-fA-F]`, "0"))
+	form := expr.When(matches(`^[\w-]*$`), expr.Call("regexp_replace", sequence, `[^_-]`, expr.Lit("0"))).
+		Otherwise(expr.Call("regexp_replace", sequence, `[0-9a-fA-F]`, expr.Lit("0")))
 	isTime := matches(isoTime).And(sequence.TryCast(types.Timestamp).IsNotNull())
 	offset := expr.Call("regexp_extract", sequence, zoned)
 	misleads := varies(form).Or(varies(offset)).Or(expr.Call("bool_or", matches(backward)))
@@ -43,10 +43,10 @@ func (t *Table) orderText(v *version, changes plan.Node, name string) (plan.Node
 		// Times with no zone are compared as clocks show them, whatever the session's zone does to such an hour.
 		text := sequence
 		if !anyZoned {
-			text = expr.Call("concat", sequence.Cast(types.TimestampNTZ).Cast(types.String), "Z")
+			text = expr.Call("concat", sequence.Cast(types.TimestampNTZ).Cast(types.String), expr.Lit("Z"))
 		}
 		micros := expr.Call("unix_micros", text.Cast(types.Timestamp)).Cast(types.Decimal(20, 0))
-		nanos := expr.Call("rpad", expr.Call("regexp_extract", sequence, `\.\d{6}(\d{1,3})`), 3, "0").Cast(types.Int)
+		nanos := expr.Call("rpad", expr.Call("regexp_extract", sequence, `\.\d{6}(\d{1,3})`), 3, expr.Lit("0")).Cast(types.Int)
 		return selecting(changes, append(v.columns(), op, micros.Mul(1000).Add(nanos).As("sequence"), omitted)...), nil
 	case disorderly:
 		return nil, fault.New("INVALID_CHANGE_FEED.TEXT_SEQUENCE",

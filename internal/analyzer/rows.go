@@ -7,6 +7,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/algebra"
 	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/settings"
 	"github.com/keel/keel/partitioner"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -111,12 +112,9 @@ func (a *analyzer) sample(n plan.Sample) relation {
 	return r
 }
 
-// maxPartitions is Spark's limit on the partitions of a shuffle.
-const maxPartitions = 1 << 24
-
 func (a *analyzer) requirePartitions(count int, what string) {
-	if count < 1 || count > maxPartitions {
-		a.fail("INVALID_PARTITION_COUNT", "%s takes from 1 to %d partitions, not %d", what, maxPartitions, count)
+	if count < 1 || count > settings.MaxPartitions {
+		a.fail("INVALID_PARTITION_COUNT", "%s takes from 1 to %d partitions, not %d", what, settings.MaxPartitions, count)
 	}
 }
 

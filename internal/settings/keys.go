@@ -21,8 +21,8 @@ const (
 const ClassUnknownKey = "SQL_CONF_NOT_FOUND"
 
 const (
-	// MaxPartitions is the most partitions that a frame may be asked to have.
-	MaxPartitions = 1 << 24
+	// MaxPartitions is the most partitions that a frame may be asked to have, and that a shuffle can make.
+	MaxPartitions = 1 << 20
 
 	maxThreads  = 4096
 	leastMemory = 1 << 20

@@ -46,7 +46,7 @@ func TestBadValuesChangeNothing(t *testing.T) {
 		{"keel.memory", "99999p", "below 8192PiB"},
 		{"keel.spill.limit", "1.5", "whole number"},
 		{"keel.threads", "0", "from 1"},
-		{"spark.sql.shuffle.partitions", "99999999999", "to 16777216"},
+		{"spark.sql.shuffle.partitions", "1048577", "to 1048576"},
 		{"keel.join.strategy", "hash", "shuffle-hash"},
 		{"spark.sql.adaptive.enabled", "yes", "true or false"},
 		{"spark.sql.adaptive.skewJoin.skewedPartitionFactor", "NaN", "a number"},

@@ -37,7 +37,18 @@ func Internal(format string, args ...any) error {
 // HasClass reports whether err is of the class or of one of its subclasses.
 func HasClass(err error, class string) bool {
 	e, ok := errors.AsType[*Error](err)
-	return ok && (e.Class == class || strings.HasPrefix(e.Class, class+"."))
+	return ok && e.Is(Class(class))
+}
+
+// Class is an error class as the target of [errors.Is].
+type Class string
+
+func (c Class) Error() string { return string(c) }
+
+// Is reports whether the target is the error's [Class], or the part of it before a dot.
+func (e *Error) Is(target error) bool {
+	class, ok := target.(Class)
+	return ok && strings.HasPrefix(e.Class+".", string(class)+".")
 }
 
 func (e *Error) Error() string { return "[" + e.Class + "] " + e.Message }

@@ -51,12 +51,12 @@ type rule struct {
 
 // rules run once each, in order.
 var rules = []rule{
-	fixDealing,
+	sortBeforeRoundRobin,
 	{"simplify expressions", (*optimizer).simplifyExpressions},
 	{"push filters", (*optimizer).pushFilters},
 	// A filter that passed a projection may now compare constants.
 	{"simplify expressions", (*optimizer).simplifyExpressions},
-	{"drop empty steps", (*optimizer).dropEmpty},
+	{"drop empty steps", (*optimizer).dropEmptySteps},
 	{"drop sorts", (*optimizer).dropSorts},
 	// Sizes are those of the wanted columns, and unused expressions would hide one join from the next.
 	{"prune columns", (*optimizer).pruneColumns},
@@ -65,15 +65,15 @@ var rules = []rule{
 	{"prune columns", (*optimizer).pruneColumns},
 	{"push limits", (*optimizer).pushLimits},
 	{"merge projections", (*optimizer).mergeProjections},
-	{"compute calls once", (*optimizer).computeOnce},
+	{"compute calls once", (*optimizer).computeCallsOnce},
 	// The rules above see a join's equalities among its conditions.
 	findKeys,
 	// No rule may change one use of a shared part and not another.
-	{"share parts", (*optimizer).shareParts},
+	{"share parts", (*optimizer).shareAggregates},
 }
 
 var (
-	fixDealing = rule{"fix the order of dealt rows", (*optimizer).fixDealing}
+	sortBeforeRoundRobin = rule{"fix the order of dealt rows", (*optimizer).sortBeforeRoundRobin}
 	findKeys   = rule{"find join keys", (*optimizer).findJoinKeys}
 )
 
@@ -82,7 +82,7 @@ var (
 func (given Optimizer) Optimize(ctx context.Context, root plan.Node) (plan.Node, error) {
 	o, columns, chosen := &optimizer{Optimizer: given}, root.Output(), rules
 	if !o.Settings.Optimize {
-		chosen = []rule{fixDealing, findKeys}
+		chosen = []rule{sortBeforeRoundRobin, findKeys}
 	}
 	algebra.Walk(root, func(node plan.Node) {
 		for _, column := range node.Output() {

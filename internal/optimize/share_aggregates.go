@@ -12,10 +12,10 @@ import (
 	"github.com/keel/keel/plan"
 )
 
-// shareParts has a part that a plan repeats, as where it uses a WITH query twice, run once. Only parts that end in an
+// shareAggregates has a part that a plan repeats, as where it uses a WITH query twice, run once. Only parts that end in an
 // aggregate or a limit are worth holding. Both uses then also see the same sums of floats, which would
 // otherwise depend on the order of adding.
-func (o *optimizer) shareParts(root plan.Node) plan.Node {
+func (o *optimizer) shareAggregates(root plan.Node) plan.Node {
 	s := &sharing{shapes: map[string][]*shape{}}
 	whole := s.classify(root)
 	s.count(whole)

@@ -25,7 +25,7 @@ const (
 // unless the cluster would then pair all rows of two inputs. There the hint stays with the input that it names.
 func (o *optimizer) orderJoins(node plan.Node) plan.Node {
 	if retain, ok := node.(plan.Retain); ok {
-		return beneathPins(retain, o.orderJoins)
+		return whereRowsMayMove(retain, o.orderJoins)
 	}
 	// Semi and anti joins only filter, so they may go ahead of the joins beneath them.
 	var filters []plan.Join
@@ -61,12 +61,12 @@ func (o *optimizer) orderJoins(node plan.Node) plan.Node {
 	return algebra.Only(joined, node.Output())
 }
 
-// beneathPins applies a rule to those parts of a plan beneath a Retain that do not decide which partition a row is in.
-func beneathPins(node plan.Node, apply func(plan.Node) plan.Node) plan.Node {
+// whereRowsMayMove applies a rule to those parts of a plan beneath a Retain that do not decide which partition a row is in.
+func whereRowsMayMove(node plan.Node, apply func(plan.Node) plan.Node) plan.Node {
 	if n, ok := node.(plan.Repartition); ok && placesByValue(n) {
 		return apply(n)
 	}
-	return algebra.MapInputs(node, func(input plan.Node) plan.Node { return beneathPins(input, apply) })
+	return algebra.MapInputs(node, func(input plan.Node) plan.Node { return whereRowsMayMove(input, apply) })
 }
 
 // asJoin returns the join that a node is, beneath any steps that only leave out columns, if its condition may be moved.

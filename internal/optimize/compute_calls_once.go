@@ -8,8 +8,8 @@ import (
 	"github.com/keel/keel/plan"
 )
 
-// computeOnce moves a call that a projection or an aggregate makes more than once for every row into a step before it.
-func (o *optimizer) computeOnce(root plan.Node) plan.Node {
+// computeCallsOnce moves a call that a projection or an aggregate makes more than once for every row into a step before it.
+func (o *optimizer) computeCallsOnce(root plan.Node) plan.Node {
 	return plan.Rewrite(root, func(node plan.Node) plan.Node {
 		switch node.(type) {
 		case plan.Project, plan.Aggregate:

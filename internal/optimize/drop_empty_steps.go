@@ -9,12 +9,12 @@ import (
 	"github.com/keel/keel/plan"
 )
 
-// dropEmpty removes the steps that are known to give no rows, and all that feed them.
-func (o *optimizer) dropEmpty(node plan.Node) plan.Node {
+// dropEmptySteps removes the steps that are known to give no rows, and all that feed them.
+func (o *optimizer) dropEmptySteps(node plan.Node) plan.Node {
 	if retain, ok := node.(plan.Retain); ok {
-		return beneathPins(retain, o.dropEmpty)
+		return whereRowsMayMove(retain, o.dropEmptySteps)
 	}
-	switch node = algebra.MapInputs(node, o.dropEmpty); n := node.(type) {
+	switch node = algebra.MapInputs(node, o.dropEmptySteps); n := node.(type) {
 	case plan.Filter:
 		if n.Condition.SameAs(expr.Lit(true)) {
 			return n.Input

@@ -10,15 +10,15 @@ import (
 	"github.com/keel/keel/plan"
 )
 
-// fixDealing sorts the rows that a round-robin beneath a Retain deals out, if they may come in another order in each
+// sortBeforeRoundRobin sorts the rows that a round-robin beneath a Retain deals out, if they may come in another order in each
 // run. Otherwise jobs that retain different partitions would see some rows twice and miss others.
-func (*optimizer) fixDealing(root plan.Node) plan.Node { return fixDealingIn(root, false) }
+func (*optimizer) sortBeforeRoundRobin(root plan.Node) plan.Node { return sortForRoundRobin(root, false) }
 
-func fixDealingIn(node plan.Node, retained bool) plan.Node {
+func sortForRoundRobin(node plan.Node, retained bool) plan.Node {
 	_, retains := node.(plan.Retain)
 	n, moves := node.(plan.Repartition)
 	below := retains || retained && !(moves && placesByValue(n))
-	node = algebra.MapInputs(node, func(input plan.Node) plan.Node { return fixDealingIn(input, below) })
+	node = algebra.MapInputs(node, func(input plan.Node) plan.Node { return sortForRoundRobin(input, below) })
 	if !retained || !moves || n.By.Method != partitioner.MethodRoundRobin || n.By.Count == 1 || hasFixedOrder(n.Input) {
 		return node
 	}

@@ -11,7 +11,7 @@ import (
 // dropSorts removes a sort whose order the step above it loses or ignores.
 func (o *optimizer) dropSorts(node plan.Node) plan.Node {
 	if retain, ok := node.(plan.Retain); ok {
-		return beneathPins(retain, o.dropSorts)
+		return whereRowsMayMove(retain, o.dropSorts)
 	}
 	if node = algebra.MapInputs(node, o.dropSorts); ignoresOrder(node) && !isPositional(node) {
 		return algebra.MapInputs(node, unsorted)

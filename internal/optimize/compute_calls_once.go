@@ -8,7 +8,8 @@ import (
 	"github.com/keel/keel/plan"
 )
 
-// computeCallsOnce moves a call that a projection or an aggregate makes more than once for every row into a step before it.
+// computeCallsOnce moves a call that a projection or an aggregate makes more than once for every row into a step
+// before it, as a * b in SELECT sum(a * b), max(a * b). This is common subexpression elimination.
 func (o *optimizer) computeCallsOnce(root plan.Node) plan.Node {
 	return plan.Rewrite(root, func(node plan.Node) plan.Node {
 		switch node.(type) {
@@ -55,7 +56,8 @@ func (o *optimizer) withoutRepeatedCalls(node plan.Node) plan.Node {
 		})
 	})
 	read := algebra.Reads(algebra.Exprs(node)...)
-	kept := slices.DeleteFunc(append(algebra.Refs(input.Output()), definitions...), func(e expr.Expr) bool { return !read[e.ID] })
+	available := append(algebra.Refs(input.Output()), definitions...)
+	kept := slices.DeleteFunc(available, func(e expr.Expr) bool { return !read[e.ID] })
 	return node.WithInputs(o.withoutRepeatedCalls(plan.Project{Input: input, Exprs: kept}))
 }
 

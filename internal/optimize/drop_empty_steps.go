@@ -9,12 +9,14 @@ import (
 	"github.com/keel/keel/plan"
 )
 
-// dropEmptySteps removes the steps that are known to give no rows, and all that feed them.
+// dropEmptySteps replaces a step that is known to give no rows, such as WHERE false or LIMIT 0, by an empty table, and
+// removes a filter that is always true.
 func (o *optimizer) dropEmptySteps(node plan.Node) plan.Node {
 	if retain, ok := node.(plan.Retain); ok {
 		return whereRowsMayMove(retain, o.dropEmptySteps)
 	}
-	switch node = algebra.MapInputs(node, o.dropEmptySteps); n := node.(type) {
+	node = algebra.MapInputs(node, o.dropEmptySteps)
+	switch n := node.(type) {
 	case plan.Filter:
 		if n.Condition.SameAs(expr.Lit(true)) {
 			return n.Input

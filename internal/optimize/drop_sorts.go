@@ -8,12 +8,14 @@ import (
 	"github.com/keel/keel/plan"
 )
 
-// dropSorts removes a sort whose order the step above it loses or ignores.
+// dropSorts removes a sort whose order the step above it loses or ignores: a join, another sort, or an aggregate such
+// as count.
 func (o *optimizer) dropSorts(node plan.Node) plan.Node {
 	if retain, ok := node.(plan.Retain); ok {
 		return whereRowsMayMove(retain, o.dropSorts)
 	}
-	if node = algebra.MapInputs(node, o.dropSorts); ignoresOrder(node) && !isPositional(node) {
+	node = algebra.MapInputs(node, o.dropSorts)
+	if ignoresOrder(node) && !isPositional(node) {
 		return algebra.MapInputs(node, unsorted)
 	}
 	return node
@@ -28,7 +30,8 @@ func ignoresOrder(node plan.Node) bool {
 	case plan.Aggregate:
 		return all(n.Aggregates, func(e expr.Expr) bool {
 			call := e.Unaliased()
-			return slices.Contains([]string{"count", "min", "max"}, call.Name) || call.Name == "sum" && !call.Type.IsFloating()
+			isExactSum := call.Name == "sum" && !call.Type.IsFloating()
+			return isExactSum || slices.Contains([]string{"count", "min", "max"}, call.Name)
 		})
 	}
 	return false

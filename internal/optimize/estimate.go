@@ -84,7 +84,9 @@ func (e estimate) of(value expr.Expr) profile {
 	default:
 		for _, arg := range value.Args {
 			part := e.of(arg)
-			p.domain, p.distinct, p.measured = min(p.domain*part.domain, largestGuess), p.distinct*part.distinct, p.measured && part.measured
+			p.domain = min(p.domain*part.domain, largestGuess)
+			p.distinct *= part.distinct
+			p.measured = p.measured && part.measured
 		}
 		if algebra.IsCall(value, "%", "pmod") && isLiteral(value.Args[1]) && value.Type.IsIntegral() {
 			p.domain, p.measured = min(p.domain, math.Abs(float64(value.Args[1].Value.Low))), true
@@ -107,6 +109,7 @@ func (e estimate) giving(rows float64, definitions []expr.Expr) estimate {
 	return out
 }
 
+// unrelated describes rows of whose columns nothing is known.
 func unrelated(rows float64, columns []expr.Column) estimate {
 	return estimate{rows: rows}.giving(rows, algebra.Refs(columns))
 }
@@ -117,8 +120,9 @@ func (x estimator) estimate(node plan.Node) estimate {
 		return x.scan(n)
 	case plan.Range:
 		rows := max(math.Ceil((float64(n.End)-float64(n.Start))/float64(n.Step)), 0)
-		return estimate{rows: rows, columns: map[expr.ID]profile{n.Column.ID: {domain: rows, distinct: rows, measured: true, bytes: 8,
-			least: float64(min(n.Start, n.End)), most: float64(max(n.Start, n.End))}}}
+		id := profile{domain: rows, distinct: rows, measured: true, bytes: 8}
+		id.least, id.most = float64(min(n.Start, n.End)), float64(max(n.Start, n.End))
+		return estimate{rows: rows, columns: map[expr.ID]profile{n.Column.ID: id}}
 	case plan.Values:
 		return unrelated(float64(len(n.Rows)), n.Columns)
 	case plan.Filter:
@@ -149,7 +153,8 @@ func derived(node plan.Node, input estimate) estimate {
 	case plan.Aggregate:
 		return input.giving(input.groups(n.Keys), n.Keys)
 	case plan.Limit:
-		if input.rows = max(input.rows-float64(n.Offset), 0); n.Count != plan.NoLimit {
+		input.rows = max(input.rows-float64(n.Offset), 0)
+		if n.Count != plan.NoLimit {
 			input.rows = min(input.rows, float64(n.Count))
 		}
 	case plan.Expand:
@@ -157,7 +162,8 @@ func derived(node plan.Node, input estimate) estimate {
 		for i, column := range n.Columns {
 			first[i] = column.Define(n.Projections[0][i])
 		}
-		return input.giving(input.rows*float64(len(n.Projections)), list.Filter(first, func(e expr.Expr) bool { return !isLiteral(e.Unaliased()) }))
+		varying := list.Filter(first, func(e expr.Expr) bool { return !isLiteral(e.Unaliased()) })
+		return input.giving(input.rows*float64(len(n.Projections)), varying)
 	case plan.Generate:
 		input.rows *= itemsPerRow
 	}
@@ -169,7 +175,8 @@ func (e estimate) groups(keys []expr.Expr) float64 {
 	groups, measured := 1.0, true
 	for _, key := range keys {
 		p := e.of(key.Unaliased())
-		groups, measured = groups*p.distinct, measured && p.measured
+		groups *= p.distinct
+		measured = measured && p.measured
 	}
 	switch {
 	case len(keys) == 0:
@@ -226,7 +233,10 @@ func (x estimator) union(n plan.Union) estimate {
 		e.rows += part.rows
 		for i, column := range node.Output() {
 			sum, p := e.columns[n.Columns[i].ID], part.of(column.Ref())
-			e.columns[n.Columns[i].ID] = profile{domain: sum.domain + p.domain, distinct: sum.distinct + p.distinct, bytes: max(sum.bytes, p.bytes)}
+			sum.domain += p.domain
+			sum.distinct += p.distinct
+			sum.bytes = max(sum.bytes, p.bytes)
+			e.columns[n.Columns[i].ID] = sum
 		}
 	}
 	return e

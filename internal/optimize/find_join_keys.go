@@ -10,7 +10,7 @@ import (
 	"github.com/keel/keel/plan"
 )
 
-// findJoinKeys makes a key of each equality between the two sides of a join.
+// findJoinKeys makes a key of each equality between the two sides of a join. A join with no key is a nested loop.
 func (o *optimizer) findJoinKeys(root plan.Node) plan.Node {
 	return plan.Rewrite(root, func(node plan.Node) plan.Node {
 		n, ok := node.(plan.Join)
@@ -33,22 +33,24 @@ func (o *optimizer) findJoinKeys(root plan.Node) plan.Node {
 }
 
 func keyOf(e expr.Expr, left, right algebra.Set) (key plan.JoinKey, ok bool) {
-	if !algebra.IsCall(e, "=", "<=>") || e.Has(expr.Positional) {
+	if !isEquality(e) || e.Has(expr.Positional) {
 		return key, false
 	}
 	key = plan.JoinKey{Left: e.Args[0], Right: e.Args[1], NullSafe: e.Name == "<=>"}
 	if right.Touches(key.Left) {
 		key.Left, key.Right = key.Right, key.Left
 	}
-	return key, left.Touches(key.Left) && left.Covers(key.Left) && right.Touches(key.Right) && right.Covers(key.Right) &&
-		key.Left.Type.Equal(key.Right.Type)
+	readsOnly := func(value expr.Expr, side algebra.Set) bool { return side.Touches(value) && side.Covers(value) }
+	return key, readsOnly(key.Left, left) && readsOnly(key.Right, right) && key.Left.Type.Equal(key.Right.Type)
 }
 
-// guarded keeps a key that can fail from the rows that earlier conditions on its side reject. They match nothing anyway.
+// guarded keeps a key that can fail from the rows that earlier conditions on its side reject, which match nothing
+// anyway. After b <> 0, the key a div b becomes CASE WHEN b <> 0 THEN a div b END.
 func guarded(key expr.Expr, earlier []expr.Expr, side algebra.Set) expr.Expr {
 	guards := list.Filter(earlier, func(e expr.Expr) bool { return side.Covers(e) && !e.Has(expr.Positional) })
 	if isSafe(key) || len(guards) == 0 {
 		return key
 	}
-	return expr.Expr{Kind: expr.KindCall, Name: "case", Type: key.Type, Args: []expr.Expr{*scalar.Conjunction(guards), key}}
+	args := []expr.Expr{*scalar.Conjunction(guards), key}
+	return expr.Expr{Kind: expr.KindCall, Name: "case", Type: key.Type, Args: args}
 }

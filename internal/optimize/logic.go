@@ -50,11 +50,11 @@ func withoutRepeats(conditions []expr.Expr) (kept []expr.Expr) {
 }
 
 // factor returns the OR of the alternatives, with the conjuncts that they all have taken out, where a join or a scan
-// can use them.
+// can use them: (a AND b) OR (a AND c) becomes a AND (b OR c).
 func factor(alternatives []expr.Expr) expr.Expr {
 	conjuncts := list.Map(alternatives, scalar.Conjuncts)
 	common := list.Filter(conjuncts[0], func(c expr.Expr) bool {
-		return isSafe(c) && !slices.ContainsFunc(conjuncts[1:], func(other []expr.Expr) bool { return !slices.ContainsFunc(other, c.SameAs) })
+		return isSafe(c) && all(conjuncts[1:], func(other []expr.Expr) bool { return slices.ContainsFunc(other, c.SameAs) })
 	})
 	if len(common) == 0 || slices.ContainsFunc(alternatives, func(e expr.Expr) bool { return e.Has(expr.Positional) }) {
 		return algebra.Test("or", alternatives...)
@@ -136,7 +136,8 @@ func becomesNull(e expr.Expr, columns algebra.Set) bool {
 	case algebra.IsCall(e, "in"):
 		return len(e.Args) > 1 && becomesNull(e.Args[0], columns)
 	}
-	return algebra.IsCall(e, strictCalls...) && slices.ContainsFunc(e.Args, func(arg expr.Expr) bool { return becomesNull(arg, columns) })
+	return algebra.IsCall(e, strictCalls...) &&
+		slices.ContainsFunc(e.Args, func(arg expr.Expr) bool { return becomesNull(arg, columns) })
 }
 
 func all[T any](items []T, test func(T) bool) bool {

@@ -36,13 +36,17 @@ func (o Optimizer) measure(n plan.Scan) *plan.ScanEstimate {
 func UseCounts(m *plan.ScanEstimate, n plan.Scan, statistics planning.Statistics) {
 	if m.Rows > 0 {
 		scale := float64(statistics.Rows) / float64(m.Rows)
-		m.Rows, m.Unskipped, m.Bytes = statistics.Rows, int64(float64(m.Unskipped)*scale), int64(float64(m.Bytes)*scale)
+		m.Rows = statistics.Rows
+		m.Unskipped = int64(float64(m.Unskipped) * scale)
+		m.Bytes = int64(float64(m.Bytes) * scale)
 	}
 	for i, column := range n.Columns {
 		if counted, ok := statistics.Columns[n.Fields[i]]; ok {
 			least, hasLeast := numberOf(expr.Expr{Type: column.Type, Value: counted.Min})
 			most, hasMost := numberOf(expr.Expr{Type: column.Type, Value: counted.Max})
-			m.Profiles[column.ID] = plan.Profile{Distinct: float64(counted.Distinct), Least: least, Most: most, HasRange: hasLeast && hasMost}
+			m.Profiles[column.ID] = plan.Profile{
+				Distinct: float64(counted.Distinct), Least: least, Most: most, HasRange: hasLeast && hasMost,
+			}
 		}
 	}
 }
@@ -59,7 +63,8 @@ func (x estimator) scan(n plan.Scan) estimate {
 		if known.HasRange {
 			p.least, p.most = known.Least, known.Most
 		}
-		if span := known.Most - known.Least + 1; known.HasRange && span <= e.rows && (column.Type.IsIntegral() || column.Type.Kind == types.KindDate) {
+		isDiscrete := column.Type.IsIntegral() || column.Type.Kind == types.KindDate
+		if span := known.Most - known.Least + 1; known.HasRange && isDiscrete && span <= e.rows {
 			p.domain, p.measured = span, true
 		}
 		if known.Distinct > 0 {

@@ -14,7 +14,8 @@ func (o *optimizer) mergeProjections(root plan.Node) plan.Node {
 		case plan.Project, plan.Aggregate:
 			node = o.mergeWithInput(node)
 		}
-		if n, ok := node.(plan.Project); ok && all(n.Exprs, isColumn) && algebra.SameColumns(n.Output(), n.Input.Output()) {
+		n, ok := node.(plan.Project)
+		if ok && all(n.Exprs, isColumn) && algebra.SameColumns(n.Output(), n.Input.Output()) {
 			return n.Input
 		}
 		return node
@@ -32,7 +33,10 @@ func (o *optimizer) mergeWithInput(node plan.Node) plan.Node {
 	}
 	for _, definition := range below.Exprs {
 		value := definition.Unaliased()
-		if value.Kind == expr.KindCall && (uses[definition.ID] > 1 || value.Has(expr.Positional) || size(value) > largestInlined) {
+		if value.Kind != expr.KindCall {
+			continue
+		}
+		if uses[definition.ID] > 1 || value.Has(expr.Positional) || size(value) > largestInlined {
 			return node
 		}
 	}
@@ -40,6 +44,7 @@ func (o *optimizer) mergeWithInput(node plan.Node) plan.Node {
 	return algebra.MapExprs(node.WithInputs(below.Input), values.Apply)
 }
 
+// countUses counts the reads of each column. One within a lambda counts as two, since it runs for each element.
 func countUses(e expr.Expr, times int, uses map[expr.ID]int) {
 	if isColumn(e) {
 		uses[e.ID] += times

@@ -74,7 +74,7 @@ var rules = []rule{
 
 var (
 	sortBeforeRoundRobin = rule{"fix the order of dealt rows", (*optimizer).sortBeforeRoundRobin}
-	findKeys   = rule{"find join keys", (*optimizer).findJoinKeys}
+	findKeys             = rule{"find join keys", (*optimizer).findJoinKeys}
 )
 
 // Optimize returns a plan with the same columns and rows as an analyzed one. If the settings turn the optimizer

@@ -44,7 +44,8 @@ func (o *optimizer) orderJoins(node plan.Node) plan.Node {
 	g.connect(estimator{o.Optimizer})
 	var above []plan.Join
 	for _, filter := range slices.Backward(filters) {
-		if filter.Right = o.orderJoins(filter.Right); !g.filterInput(filter, estimator{o.Optimizer}) {
+		filter.Right = o.orderJoins(filter.Right)
+		if !g.filterInput(filter, estimator{o.Optimizer}) {
 			above = append(above, filter)
 		}
 	}
@@ -61,7 +62,8 @@ func (o *optimizer) orderJoins(node plan.Node) plan.Node {
 	return algebra.Only(joined, node.Output())
 }
 
-// whereRowsMayMove applies a rule to those parts of a plan beneath a Retain that do not decide which partition a row is in.
+// whereRowsMayMove applies a rule to those parts of a plan beneath a Retain that do not decide which partition a row
+// is in: those beneath an exchange that places rows by their values.
 func whereRowsMayMove(node plan.Node, apply func(plan.Node) plan.Node) plan.Node {
 	if n, ok := node.(plan.Repartition); ok && placesByValue(n) {
 		return apply(n)
@@ -81,9 +83,11 @@ func asJoin(node plan.Node) (plan.Join, bool) {
 // lacksEquality reports whether any of the inner joins at the top of a plan has none.
 func lacksEquality(node plan.Node) bool {
 	n, ok := asJoin(node)
-	isEquality := func(e expr.Expr) bool { return algebra.IsCall(e, "=", "<=>") }
-	return ok && n.Type == plan.InnerJoin &&
-		(!slices.ContainsFunc(algebra.Conditions(n.Condition), isEquality) || lacksEquality(n.Left) || lacksEquality(n.Right))
+	if !ok || n.Type != plan.InnerJoin {
+		return false
+	}
+	hasEquality := slices.ContainsFunc(algebra.Conditions(n.Condition), isEquality)
+	return !hasEquality || lacksEquality(n.Left) || lacksEquality(n.Right)
 }
 
 // tree is a way to join a set of a graph's inputs.
@@ -107,7 +111,8 @@ func (g *graph) pair(left, right *tree, rows float64) *tree {
 	if !g.hasKey(left.inputs, right.inputs) {
 		cost += left.rows * right.rows
 	}
-	return &tree{inputs: left.inputs | right.inputs, left: left, right: right, rows: rows, cost: left.cost + right.cost + cost}
+	cost += left.cost + right.cost
+	return &tree{inputs: left.inputs | right.inputs, left: left, right: right, rows: rows, cost: cost}
 }
 
 func (g *graph) costed(t *tree) *tree {
@@ -170,7 +175,8 @@ func (g *graph) build(t *tree) plan.Node {
 	}
 	on := g.equalities(t.left.inputs, t.right.inputs)
 	for _, p := range g.predicates {
-		if t.inputs.has(p.inputs) && (!t.left.inputs.has(p.inputs) || t.left.left == nil) && (!t.right.inputs.has(p.inputs) || t.right.left == nil) {
+		testedIn := func(side *tree) bool { return side.left != nil && side.inputs.has(p.inputs) }
+		if t.inputs.has(p.inputs) && !testedIn(t.left) && !testedIn(t.right) {
 			on = append(on, p.condition)
 		}
 	}
@@ -206,7 +212,8 @@ func (g *graph) canReorder(written *tree) bool {
 	return len(g.inputs) > 2 && (all(values, func(m member) bool { return isSafe(m.value) }) || crosses(written))
 }
 
-// filterInput moves a semi or anti join onto the one input that it reads, unless the joins leave fewer rows than that has.
+// filterInput moves a semi or anti join onto the one input that it reads, unless the joins leave fewer rows than that
+// input has.
 func (g *graph) filterInput(filter plan.Join, x estimator) bool {
 	if filter.Condition == nil || !isSafe(*filter.Condition) {
 		return false

@@ -10,7 +10,7 @@ import (
 	"github.com/keel/keel/plan"
 )
 
-// graph is a cluster of inner joins, without their order.
+// graph is a join graph: the inputs and conditions of a tree of inner joins, without their order.
 type graph struct {
 	// movesHints lets joins with hints into the cluster.
 	movesHints bool
@@ -38,7 +38,8 @@ type inputSet uint64
 func (s inputSet) has(other inputSet) bool { return other&^s == 0 }
 func (s inputSet) isSingle() bool          { return s != 0 && s&(s-1) == 0 }
 
-// class is values of single inputs that the conditions make all equal, so that any two of them can be a key.
+// class is an equivalence class: values of single inputs that the conditions make all equal, so that any two of them
+// can be a key. After a.k = b.k AND b.k = c.k, a can be joined with c.
 type class struct {
 	members  []member
 	inputs   inputSet
@@ -51,6 +52,7 @@ type member struct {
 	input inputSet
 }
 
+// predicate is a safe condition that is no key, with the inputs that it reads and the share of rows that pass it.
 type predicate struct {
 	condition expr.Expr
 	inputs    inputSet
@@ -93,7 +95,9 @@ func (g *graph) connect(x estimator) {
 	whole := estimate{rows: largestGuess, columns: map[expr.ID]profile{}}
 	for i := range g.inputs {
 		in := &g.inputs[i]
-		in.estimate, in.given, g.bySize = x.estimate(in.node), algebra.SetOf(in.node.Output()), append(g.bySize, i)
+		in.estimate = x.estimate(in.node)
+		in.given = algebra.SetOf(in.node.Output())
+		g.bySize = append(g.bySize, i)
 		for _, column := range in.node.Output() {
 			whole.columns[column.ID] = in.of(column.Ref())
 		}
@@ -101,9 +105,9 @@ func (g *graph) connect(x estimator) {
 	slices.SortStableFunc(g.bySize, func(a, b int) int { return cmp.Compare(g.inputs[b].size(), g.inputs[a].size()) })
 	for _, c := range g.conditions {
 		inputs := g.inputsOf(c)
+		isKey := isEquality(c) && !inputs.isSingle() && g.inputsOf(c.Args[0]).isSingle() && g.inputsOf(c.Args[1]).isSingle()
 		switch {
-		case algebra.IsCall(c, "=", "<=>") && !inputs.isSingle() && g.inputsOf(c.Args[0]).isSingle() && g.inputsOf(c.Args[1]).isSingle() &&
-			(isSafe(c) || len(g.late) == 0):
+		case isKey && (isSafe(c) || len(g.late) == 0):
 			g.equate(c)
 		case isSafe(c) && inputs != 0:
 			g.predicates = append(g.predicates, predicate{c, inputs, whole.share(c)})
@@ -120,10 +124,12 @@ func (g *graph) equate(equality expr.Expr) {
 	merged := &class{nullSafe: equality.Name == "<=>"}
 	for _, value := range equality.Args {
 		holds := func(c *class) bool {
-			return c.nullSafe == merged.nullSafe && slices.ContainsFunc(c.members, func(m member) bool { return m.value.SameAs(value) })
+			return c.nullSafe == merged.nullSafe &&
+				slices.ContainsFunc(c.members, func(m member) bool { return m.value.SameAs(value) })
 		}
 		if i := slices.IndexFunc(g.classes, holds); i >= 0 {
-			merged.members, g.classes = append(merged.members, g.classes[i].members...), slices.Delete(g.classes, i, i+1)
+			merged.members = append(merged.members, g.classes[i].members...)
+			g.classes = slices.Delete(g.classes, i, i+1)
 		} else if !holds(merged) {
 			merged.members = append(merged.members, member{value, g.inputsOf(value)})
 		}
@@ -144,7 +150,8 @@ func (g *graph) equalities(left, right inputSet) (conditions []expr.Expr) {
 		if c.inputs&left == 0 || c.inputs&right == 0 {
 			continue
 		}
-		operator, lefts, rights := "=", c.unequated(left), c.unequated(right)
+		lefts, rights := c.unequated(left), c.unequated(right)
+		operator := "="
 		if c.nullSafe {
 			operator = "<=>"
 		}
@@ -184,12 +191,14 @@ func (g *graph) rows(set inputSet) float64 {
 			}
 			at := slices.IndexFunc(keys, func(key compositeKey) bool { return key.with&c.inputs != 0 })
 			if at < 0 {
-				at, keys = len(keys), append(keys, compositeKey{with: seen})
+				at = len(keys)
+				keys = append(keys, compositeKey{with: seen})
 			}
 			keys[at].with &= c.inputs
 			keys[at].add(c.domain)
 		}
-		rows, seen = rows*max(g.inputs[i].rows, 1), seen|own
+		rows *= max(g.inputs[i].rows, 1)
+		seen |= own
 		for _, key := range keys {
 			rows /= key.domain(g.inputs[i].size())
 		}
@@ -209,7 +218,8 @@ type compositeKey struct {
 }
 
 func (k *compositeKey) add(domain float64) {
-	k.product, k.largest = max(k.product, 1)*domain, max(k.largest, domain)
+	k.product = max(k.product, 1) * domain
+	k.largest = max(k.largest, domain)
 }
 
 // domain counts the key's values. Its parts are seldom independent: together they name a row of the smaller table.

@@ -41,7 +41,8 @@ func prune(node plan.Node, needed algebra.Set) plan.Node {
 		n.Input = prune(n.Input, algebra.Reads(n.Exprs...))
 		return n
 	case plan.Aggregate:
-		if n.Aggregates = list.Filter(n.Aggregates, isNeeded); len(n.Keys)+len(n.Aggregates) == 0 {
+		n.Aggregates = list.Filter(n.Aggregates, isNeeded)
+		if len(n.Keys)+len(n.Aggregates) == 0 {
 			return plan.Values{Rows: [][]expr.Expr{{}}}
 		}
 		n.Input = prune(n.Input, algebra.Reads(slices.Concat(n.Keys, n.Aggregates)...))
@@ -60,7 +61,8 @@ func prune(node plan.Node, needed algebra.Set) plan.Node {
 		n.Columns = list.Pick(n.Columns, kept)
 		return algebra.MapInputs(n, func(part plan.Node) plan.Node { return exactly(part, list.Pick(part.Output(), kept)) })
 	case plan.Window:
-		if n.Calls = list.Filter(n.Calls, func(c plan.WindowCall) bool { return needed[c.Column.ID] }); len(n.Calls) == 0 {
+		n.Calls = list.Filter(n.Calls, func(c plan.WindowCall) bool { return needed[c.Column.ID] })
+		if len(n.Calls) == 0 {
 			return prune(n.Input, needed)
 		}
 		return pruneInputs(n, needed, narrowed)

@@ -13,14 +13,15 @@ import (
 	"github.com/keel/keel/types"
 )
 
-// largestInlined bounds the nodes that a condition may gain by passing a projection. Without a bound, a chain of
-// steps that each read the last one's result twice would double it at each.
-const largestInlined = 200
-
-// pushFilters moves each condition as near to the scans as it can go.
+// pushFilters moves each condition as near to the scans as it can go, and tells each scan what it may skip by. What it
+// does at a join is in push_filters_join.go.
 func (o *optimizer) pushFilters(root plan.Node) plan.Node {
 	return pusher{optimizer: o}.push(root, nil)
 }
+
+// largestInlined bounds the nodes that a condition may gain by passing a projection. Without a bound, a chain of
+// steps that each read the last one's result twice would double it at each.
+const largestInlined = 200
 
 type pusher struct {
 	*optimizer
@@ -44,10 +45,12 @@ func (p pusher) push(node plan.Node, conditions []expr.Expr) plan.Node {
 	case plan.Union:
 		return p.union(n, conditions)
 	case planning.Permeable:
-		moved, kept := divide(conditions, func(e expr.Expr) bool { return !p.pinned && algebra.SetOf(n.Passes()).Covers(e) && isSafe(e) })
-		inputs := node.Inputs()
+		passed := algebra.SetOf(n.Passes())
+		moved, kept := divide(conditions, func(e expr.Expr) bool { return !p.pinned && passed.Covers(e) && isSafe(e) })
+		inputs := slices.Clone(node.Inputs())
 		for i := range inputs {
-			inputs[i], moved = p.push(inputs[i], moved), nil
+			inputs[i] = p.push(inputs[i], moved)
+			moved = nil // they go only into the first input
 		}
 		return where(node.WithInputs(inputs...), kept)
 	case plan.Retain:
@@ -64,7 +67,8 @@ func (p pusher) push(node plan.Node, conditions []expr.Expr) plan.Node {
 	if len(below) > 0 {
 		moved = scalar.Conjuncts(p.simplify(connect("and", moved)))
 	}
-	return where(algebra.MapInputs(node, func(input plan.Node) plan.Node { return p.push(input, withoutTrue(moved)) }), kept)
+	node = algebra.MapInputs(node, func(input plan.Node) plan.Node { return p.push(input, withoutTrue(moved)) })
+	return where(node, kept)
 }
 
 func never(expr.Expr) bool  { return false }
@@ -116,9 +120,11 @@ func unchangedBy(n plan.Expand) algebra.Set {
 
 // placesByValue reports whether a row's partition depends on nothing but the row.
 func placesByValue(n plan.Repartition) bool {
-	method := n.By.Method
-	return (method == partitioner.MethodHash || method == partitioner.MethodDirect || method == partitioner.MethodBounds) &&
-		!slices.ContainsFunc(n.By.Exprs(), func(e expr.Expr) bool { return e.Has(expr.Positional) })
+	switch n.By.Method {
+	case partitioner.MethodHash, partitioner.MethodDirect, partitioner.MethodBounds:
+		return !slices.ContainsFunc(n.By.Exprs(), func(e expr.Expr) bool { return e.Has(expr.Positional) })
+	}
+	return false
 }
 
 // growth counts the nodes of the values, other than plain columns, that a substitution puts into e.
@@ -141,8 +147,8 @@ func size(e expr.Expr) (nodes int) {
 	return nodes
 }
 
-// divide splits conditions into those that go ahead and those that stay. One that can fail overtakes none, and none
-// overtakes one that depends on where a row is.
+// divide splits conditions into those that go ahead and those that stay. One that can fail overtakes none: in
+// b <> 0 AND a / b > 1, the division moves only if its guard does. None overtakes one that depends on where a row is.
 func divide(conditions []expr.Expr, canMove func(expr.Expr) bool) (moved, kept []expr.Expr) {
 	for i, condition := range conditions {
 		switch {

@@ -21,8 +21,10 @@ type side struct {
 
 func sidesOf(n plan.Join) (left, right *side) {
 	is := func(types ...plan.JoinType) bool { return slices.Contains(types, n.Type) }
-	left = &side{node: n.Left, columns: algebra.SetOf(n.Left.Output()), optional: is(plan.InnerJoin, plan.RightJoin, plan.SemiJoin)}
-	right = &side{node: n.Right, columns: algebra.SetOf(n.Right.Output()), optional: !is(plan.RightJoin, plan.FullJoin)}
+	left = &side{node: n.Left, columns: algebra.SetOf(n.Left.Output())}
+	right = &side{node: n.Right, columns: algebra.SetOf(n.Right.Output())}
+	left.optional = is(plan.InnerJoin, plan.RightJoin, plan.SemiJoin)
+	right.optional = !is(plan.RightJoin, plan.FullJoin)
 	return left, right
 }
 
@@ -40,7 +42,8 @@ func (p pusher) join(n plan.Join, above []expr.Expr) plan.Node {
 		on = slices.Concat(on, moved)
 	} else if kept := preserved(n.Type, left, right); kept != nil {
 		keepsAll := n.Type == plan.LeftJoin || n.Type == plan.RightJoin
-		kept.conditions, above = divide(above, func(e expr.Expr) bool { return kept.columns.Covers(e) && (keepsAll || isSafe(e)) })
+		canMove := func(e expr.Expr) bool { return kept.columns.Covers(e) && (keepsAll || isSafe(e)) }
+		kept.conditions, above = divide(above, canMove)
 		kept.imply(above[:firstPositional(above)])
 	}
 	moved, on := divide(on, func(e expr.Expr) bool { return left.takes(e) || right.takes(e) })
@@ -62,13 +65,15 @@ func (p pusher) join(n plan.Join, above []expr.Expr) plan.Node {
 	if more := inferred(on, right, left); len(more) > 0 {
 		left.node = p.push(left.node, more)
 	}
-	n.Left, n.Right, n.Condition = left.node, right.node, scalar.Conjunction(withoutRepeats(withoutTrue(on)))
+	n.Left, n.Right = left.node, right.node
+	n.Condition = scalar.Conjunction(withoutRepeats(withoutTrue(on)))
 	return where(n, above)
 }
 
 func (s *side) takes(e expr.Expr) bool { return s.optional && s.columns.Covers(e) }
 
-// imply adds what conditions over both sides, such as an OR, require of this one.
+// imply adds what conditions over both sides require of this one: (l = 1 AND r = 2) OR (l = 3 AND r = 4) requires
+// l = 1 OR l = 3 of the left.
 func (s *side) imply(conditions []expr.Expr) {
 	for _, e := range conditions {
 		if weaker, ok := implied(e, s.columns); ok {
@@ -102,9 +107,11 @@ func narrowedType(n plan.Join, above []expr.Expr) plan.JoinType {
 	}
 	mayBeNull := func(input plan.Node) bool {
 		columns := algebra.SetOf(input.Output())
-		return !slices.ContainsFunc(above[:firstPositional(above)], func(e expr.Expr) bool { return rejectsNulls(e, columns) })
+		rejects := func(e expr.Expr) bool { return rejectsNulls(e, columns) }
+		return !slices.ContainsFunc(above[:firstPositional(above)], rejects)
 	}
-	keepsLeft, keepsRight := n.Type != plan.RightJoin && mayBeNull(n.Right), n.Type != plan.LeftJoin && mayBeNull(n.Left)
+	keepsLeft := n.Type != plan.RightJoin && mayBeNull(n.Right)
+	keepsRight := n.Type != plan.LeftJoin && mayBeNull(n.Left)
 	switch {
 	case keepsLeft && keepsRight:
 		return plan.FullJoin
@@ -116,9 +123,10 @@ func narrowedType(n plan.Join, above []expr.Expr) plan.JoinType {
 	return plan.InnerJoin
 }
 
-// inferred returns the new conditions that a row of one side must pass to match, given what is known of the other.
+// inferred returns the new conditions that a row of one side must pass to match, given what is known of the other:
+// with ON l = r, a filter l > 5 on the left gives r > 5.
 func inferred(on []expr.Expr, from, to *side) (conditions []expr.Expr) {
-	equalities := list.Filter(on, func(e expr.Expr) bool { return algebra.IsCall(e, "=", "<=>") && all(e.Args, isColumn) })
+	equalities := list.Filter(on, func(e expr.Expr) bool { return isEquality(e) && all(e.Args, isColumn) })
 	if !to.optional || len(equalities) == 0 {
 		return nil
 	}

@@ -108,7 +108,7 @@ func (e estimate) rangeShare(c expr.Expr) float64 {
 	return max(below, 1/p.distinct)
 }
 
-// numberOf places a literal on a line.
+// numberOf returns a literal number or time in the units of a [plan.Profile].
 func numberOf(e expr.Expr) (float64, bool) {
 	switch t := e.Type; {
 	case !isLiteral(e) || isNull(e):
@@ -124,7 +124,8 @@ func numberOf(e expr.Expr) (float64, bool) {
 
 // joined describes the rows of a join.
 func joined(n plan.Join, left, right estimate) estimate {
-	keys, pairs := n.Keys, estimate{left.rows * right.rows, map[expr.ID]profile{}, max(left.size(), right.size())}
+	keys := n.Keys
+	pairs := estimate{left.rows * right.rows, map[expr.ID]profile{}, max(left.size(), right.size())}
 	maps.Copy(pairs.columns, left.columns)
 	maps.Copy(pairs.columns, right.columns)
 	leftColumns, rightColumns := algebra.SetOf(n.Left.Output()), algebra.SetOf(n.Right.Output())

@@ -12,9 +12,9 @@ import (
 	"github.com/keel/keel/plan"
 )
 
-// shareAggregates has a part that a plan repeats, as where it uses a WITH query twice, run once. Only parts that end in an
-// aggregate or a limit are worth holding. Both uses then also see the same sums of floats, which would
-// otherwise depend on the order of adding.
+// shareAggregates runs once an aggregate or a limit that a plan repeats exactly, as where it uses a WITH query twice.
+// Their rows are few enough to hold without asking the cost. Both uses then also see the same sums of floats, which
+// would otherwise depend on the order of adding.
 func (o *optimizer) shareAggregates(root plan.Node) plan.Node {
 	s := &sharing{shapes: map[string][]*shape{}}
 	whole := s.classify(root)
@@ -124,7 +124,8 @@ func (s *sharing) count(p part) {
 	if _, pins := p.node.(plan.Retain); pins {
 		return
 	}
-	if p.uses++; p.uses == 1 || !p.isWorthHolding() {
+	p.uses++
+	if p.uses == 1 || !p.isWorthHolding() {
 		for _, input := range p.inputs {
 			s.count(input)
 		}

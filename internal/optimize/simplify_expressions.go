@@ -10,19 +10,20 @@ import (
 	"github.com/keel/keel/types"
 )
 
-// simplifyExpressions computes what is constant, and puts conditions in the forms that other rules look for.
+// simplifyExpressions computes what is constant, and puts conditions in the forms that other rules look for:
+// NOT (1 + 2 >= a) becomes a > 3.
 func (o *optimizer) simplifyExpressions(root plan.Node) plan.Node {
 	return plan.Rewrite(root, func(node plan.Node) plan.Node { return algebra.MapExprs(node, o.simplify) })
 }
 
 func (o *optimizer) simplify(e expr.Expr) expr.Expr { return e.Rewrite(o.simplifyCall) }
 
-// simplifyCall takes a node whose arguments are simple.
+// simplifyCall takes a node whose arguments are already simplified.
 func (o *optimizer) simplifyCall(e expr.Expr) expr.Expr {
 	if e.Kind != expr.KindCall {
 		return e
 	}
-	if !slices.ContainsFunc(e.Args, func(arg expr.Expr) bool { return !isLiteral(arg) && arg.Kind != expr.KindLambda }) {
+	if all(e.Args, func(arg expr.Expr) bool { return isLiteral(arg) || arg.Kind == expr.KindLambda }) {
 		return o.Env.Fold(e)
 	}
 	switch {
@@ -52,6 +53,8 @@ func isSafeDivision(e expr.Expr) bool {
 	divisor, ok := numberOf(e.Args[1])
 	return ok && divisor > 0
 }
+
+func isEquality(e expr.Expr) bool { return algebra.IsCall(e, "=", "<=>") }
 
 func isLiteral(e expr.Expr) bool { return e.Kind == expr.KindLiteral }
 func isColumn(e expr.Expr) bool  { return e.Kind == expr.KindColumn }

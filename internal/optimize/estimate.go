@@ -21,14 +21,16 @@ const (
 	largestGuess = 1 << 60
 )
 
-// Estimate guesses the rows that an analyzed plan gives, and their bytes in memory. It reads only metadata.
+// Estimate guesses the rows that an analyzed plan gives, and their bytes in memory. It reads only metadata. A step of
+// a kind that it does not know is taken to give as many rows as its first input.
 func (o Optimizer) Estimate(node plan.Node) (rows, bytes int64) {
-	e := estimator{o}.estimate(node)
-	var width float64
-	for _, column := range node.Output() {
-		width += e.of(column.Ref()).bytes
+	if scan, ok := node.(plan.Scan); ok && len(scan.Filters) > 0 {
+		// The scan gives only the rows that it cannot skip.
+		scan.Estimate = o.measure(scan)
+		node = plan.Limit{Input: scan, Count: scan.Estimate.Unskipped}
 	}
-	return int64(math.Ceil(min(e.rows, largestGuess))), int64(min(e.rows*width, largestGuess))
+	e := estimator{Optimizer: o}.estimate(node)
+	return int64(math.Ceil(min(e.rows, largestGuess))), int64(min(e.bytesOf(node.Output()), largestGuess))
 }
 
 type estimator struct{ Optimizer }
@@ -42,6 +44,15 @@ type estimate struct {
 }
 
 func (e estimate) size() float64 { return max(e.rows, e.unfiltered) }
+
+// bytesOf returns the size in memory of these columns of all rows.
+func (e estimate) bytesOf(columns []expr.Column) float64 {
+	var width float64
+	for _, column := range columns {
+		width += e.of(column.Ref()).bytes
+	}
+	return e.rows * width
+}
 
 // profile describes the values of a column.
 type profile struct {

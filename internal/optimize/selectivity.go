@@ -143,7 +143,7 @@ func joined(n plan.Join, left, right estimate) estimate {
 		composite.add(sharedDomain(l, r))
 		matched = min(matched, rest*r.distinct/sharedDomain(l, r))
 	}
-	pairs.rows *= rest / composite.domain(min(left.size(), right.size()))
+	pairs.rows = min(pairs.rows*rest/composite.domain(min(left.size(), right.size())), largestGuess)
 	switch n.Type {
 	case plan.LeftJoin:
 		pairs.rows = max(pairs.rows, left.rows)

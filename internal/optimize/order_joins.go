@@ -21,8 +21,7 @@ const (
 	indexCost = 4
 )
 
-// orderJoins puts each cluster of inner joins in the order of least estimated cost. A join with a hint stays as written,
-// unless the cluster would then pair all rows of two inputs. There the hint stays with the input that it names.
+// orderJoins puts each tree of inner joins in the order of least estimated cost, among those that keep its hints.
 func (o *optimizer) orderJoins(node plan.Node) plan.Node {
 	if retain, ok := node.(plan.Retain); ok {
 		return whereRowsMayMove(retain, o.orderJoins)
@@ -30,10 +29,11 @@ func (o *optimizer) orderJoins(node plan.Node) plan.Node {
 	// Semi and anti joins only filter, so they may go ahead of the joins beneath them.
 	var filters []plan.Join
 	core := node
-	for n, ok := asJoin(core); ok && n.Hint.Strategy == "" && (n.Type == plan.SemiJoin || n.Type == plan.AntiJoin); n, ok = asJoin(core) {
-		filters, core = append(filters, n), n.Left
+	for n, ok := asJoin(core); ok && isMovableFilter(n); n, ok = asJoin(core) {
+		filters = append(filters, n)
+		core = n.Left
 	}
-	g := &graph{movesHints: lacksEquality(core)}
+	g := &graph{}
 	written := g.add(core)
 	if len(g.inputs) < 2 || len(g.inputs) > 64 {
 		return algebra.MapInputs(node, o.orderJoins)
@@ -50,7 +50,7 @@ func (o *optimizer) orderJoins(node plan.Node) plan.Node {
 		}
 	}
 	var joined plan.Node
-	if best := g.best(); g.canReorder(written) && best.cost < worthwhile*g.costed(written).cost {
+	if best := g.best(); g.canReorder(written) && g.isBetter(best, written) {
 		joined = algebra.Where(g.build(best), g.late...)
 	} else {
 		joined = g.asWritten(written)
@@ -60,6 +60,12 @@ func (o *optimizer) orderJoins(node plan.Node) plan.Node {
 		joined = filter
 	}
 	return algebra.Only(joined, node.Output())
+}
+
+// isMovableFilter reports whether a join is a semi or anti join with no hint about its left input, which would change.
+func isMovableFilter(n plan.Join) bool {
+	isFilter := n.Type == plan.SemiJoin || n.Type == plan.AntiJoin
+	return isFilter && (n.Hint.Strategy == "" || n.Hint.Side == plan.RightSide)
 }
 
 // whereRowsMayMove applies a rule to those parts of a plan beneath a Retain that do not decide which partition a row
@@ -111,6 +117,9 @@ func (g *graph) pair(left, right *tree, rows float64) *tree {
 	if !g.hasKey(left.inputs, right.inputs) {
 		cost += left.rows * right.rows
 	}
+	if !g.keepsHints(left.inputs, right.inputs) {
+		cost = math.Inf(1)
+	}
 	cost += left.cost + right.cost
 	return &tree{inputs: left.inputs | right.inputs, left: left, right: right, rows: rows, cost: cost}
 }
@@ -160,7 +169,7 @@ func (g *graph) joinCheapest(trees []*tree) []*tree {
 			if g.hasKey(left.inputs, right.inputs) {
 				rows = g.rows(left.inputs | right.inputs)
 			}
-			if rows < least {
+			if rows < least && g.keepsHints(left.inputs, right.inputs) {
 				first, second, least = j, i, rows
 			}
 		}
@@ -180,18 +189,8 @@ func (g *graph) build(t *tree) plan.Node {
 			on = append(on, p.condition)
 		}
 	}
-	return plan.Join{Left: g.build(t.left), Right: g.build(t.right), Condition: scalar.Conjunction(on), Hint: g.hintOf(t)}
-}
-
-// hintOf returns the hint of an input that a join reads directly, and of the smaller if both have one.
-func (g *graph) hintOf(t *tree) (hint plan.JoinHint) {
-	for side, read := range []*tree{t.left, t.right} {
-		if own := g.inputs[read.input()].hint; read.left == nil && own.Strategy != "" {
-			hint = own
-			hint.Side = []plan.Side{plan.LeftSide, plan.RightSide}[side]
-		}
-	}
-	return hint
+	hint := g.hintFor(t.left.inputs, t.right.inputs)
+	return plan.Join{Left: g.build(t.left), Right: g.build(t.right), Condition: scalar.Conjunction(on), Hint: hint}
 }
 
 func (g *graph) asWritten(t *tree) plan.Node {
@@ -199,6 +198,24 @@ func (g *graph) asWritten(t *tree) plan.Node {
 		return g.inputs[t.input()].node
 	}
 	return t.written.WithInputs(g.asWritten(t.left), g.asWritten(t.right))
+}
+
+// isBetter reports whether an order is worth taking in the place of the written one.
+func (g *graph) isBetter(t, written *tree) bool {
+	if g.missesKey(written) {
+		return !math.IsInf(t.cost, 1)
+	}
+	return t.cost < worthwhile*g.costed(written).cost
+}
+
+// missesKey reports whether a written join pairs all rows of its sides, though other conditions imply a key for it, as
+// for a and b in FROM a, b, c WHERE a.k = c.k AND b.k = c.k.
+func (g *graph) missesKey(t *tree) bool {
+	if t.left == nil {
+		return false
+	}
+	hasEquality := slices.ContainsFunc(algebra.Conditions(t.written.Condition), isEquality)
+	return !hasEquality && g.hasKey(t.left.inputs, t.right.inputs) || g.missesKey(t.left) || g.missesKey(t.right)
 }
 
 // canReorder keeps the order of joins with a key that can fail, since an earlier join may guard it, unless that order

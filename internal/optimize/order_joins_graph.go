@@ -12,8 +12,6 @@ import (
 
 // graph is a join graph: the inputs and conditions of a tree of inner joins, without their order.
 type graph struct {
-	// movesHints lets joins with hints into the cluster.
-	movesHints bool
 	inputs     []input
 	conditions []expr.Expr
 
@@ -29,7 +27,7 @@ type input struct {
 	node plan.Node
 	estimate
 	given algebra.Set
-	hint  plan.JoinHint
+	hint  inputHint
 }
 
 // inputSet has a bit for each input.
@@ -62,14 +60,14 @@ type predicate struct {
 // add takes in the joins at the top of a plan, and returns their order.
 func (g *graph) add(node plan.Node) *tree {
 	n, ok := asJoin(node)
-	if !ok || n.Type != plan.InnerJoin || n.Hint.Strategy != "" && !g.movesHints {
+	if !ok || n.Type != plan.InnerJoin || isFixedByHint(n) {
 		return g.addInput(input{node: node})
 	}
 	addSide := func(node plan.Node, other plan.Side) *tree {
 		if n.Hint.Strategy == "" || n.Hint.Side == other {
 			return g.add(node)
 		}
-		return g.addInput(input{node: node, hint: n.Hint})
+		return g.addInput(input{node: node, hint: inputHint{join: &n}})
 	}
 	left, right := addSide(n.Left, plan.RightSide), addSide(n.Right, plan.LeftSide)
 	g.conditions = append(g.conditions, algebra.Conditions(n.Condition)...)
@@ -118,6 +116,7 @@ func (g *graph) connect(x estimator) {
 	for _, c := range g.classes {
 		c.domain = sharedDomain(list.Map(c.members, func(m member) profile { return whole.of(m.value) })...)
 	}
+	g.findPartners()
 }
 
 func (g *graph) equate(equality expr.Expr) {

@@ -109,7 +109,7 @@ func (d drawn) String() string {
 	case plan.Join:
 		hint := "hint " + string(n.Hint.Strategy)
 		details := [...]string{"", " of the left", " of the right"}[n.Hint.Side]
-		if n.Hint.HotKeys != nil {
+		if len(n.Hint.HotKeys) > 0 {
 			details += fmt.Sprint(" for ", n.Hint.HotKeys)
 		}
 		text = strings.Replace(text, hint, hint+details, 1)

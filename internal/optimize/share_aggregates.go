@@ -89,7 +89,7 @@ func (p part) describe() (text string, ok bool) {
 	case plan.Sort:
 		detail = []any{n.WithinPartitions, directions(n.Keys)}
 	case plan.Join:
-		detail = []any{n.Type, n.Hint.Strategy, list.Map(n.Keys, func(key plan.JoinKey) bool { return key.NullSafe })}
+		detail = []any{n.Type, n.Hint, list.Map(n.Keys, func(key plan.JoinKey) bool { return key.NullSafe })}
 	case plan.Generate:
 		detail, exprs = n.Outer, append(exprs, algebra.Refs(n.Keep)...)
 	case plan.Window:

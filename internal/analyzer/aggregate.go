@@ -188,7 +188,7 @@ func (a *analyzer) aggregated(node plan.Node, keys, calls []expr.Expr) plan.Node
 	switch {
 	case len(sets) == 0 || a.err != nil:
 		return plan.Aggregate{Input: node, Keys: keys, Aggregates: calls}
-	case len(sets) == 1 && !slices.ContainsFunc(plain, func(e expr.Expr) bool { return combiners[e.Unaliased().Name] == "" }):
+	case len(sets) == 1 && !slices.ContainsFunc(plain, needsWholeGroup):
 		return a.aggregatedOneDistinct(node, keys, calls)
 	}
 	return a.aggregatedManyDistinct(node, keys, calls, sets)
@@ -221,6 +221,12 @@ func overColumns(call expr.Expr, column func(expr.Expr) expr.Expr) expr.Expr {
 
 // combiners are the aggregates that give a group's result from those of its parts.
 var combiners = map[string]string{"count": "sum", "sum": "sum", "min": "min", "max": "max"}
+
+// needsWholeGroup reports whether a call has no combiner, or is a sum of decimals so wide that a part may overflow.
+func needsWholeGroup(e expr.Expr) bool {
+	call := e.Unaliased()
+	return combiners[call.Name] == "" || call.Name == "sum" && call.Type.Precision == types.MaxPrecision
+}
 
 func (a *analyzer) aggregatedOneDistinct(node plan.Node, keys, calls []expr.Expr) plan.Node {
 	inner := plan.Aggregate{Input: node, Keys: slices.Clone(keys)}

@@ -125,3 +125,20 @@ func TestFromFloatRoundsTheShownDigits(t *testing.T) {
 		}
 	}
 }
+
+func TestTotalsAreExact(t *testing.T) {
+	r := rand.New(rand.NewPCG(5, 6))
+	for range 2000 {
+		var parts [3]Total
+		want := new(big.Int)
+		for range r.IntN(40) {
+			term, part := random(r), r.IntN(len(parts))
+			parts[part] = parts[part].Add(TotalOf(term))
+			want.Add(want, toBig(term))
+		}
+		got, fits := parts[0].Add(parts[1]).Add(parts[2]).Int128()
+		if fits != (toBig(got).Cmp(want) == 0) || !fits && want.BitLen() < 128 {
+			t.Fatalf("got %s, %t; want %s", got, fits, want)
+		}
+	}
+}

@@ -1,7 +1,5 @@
 package function
 
-import "github.com/keel/keel/internal/decimal"
-
 // Running is a partial accumulator that can carry each group's state on to the next, as a running total needs.
 type Running interface {
 	Accumulator
@@ -54,8 +52,17 @@ func (s *floatSums) Accumulate(continues []bool) {
 func (s *exactSums) Accumulate(continues []bool) {
 	for g, on := range continues {
 		if on {
-			earlier, later := &s.states[g-1], &s.states[g]
-			*later = tally[decimal.Int128]{addSums(earlier.sum, later.sum), earlier.count + later.count}
+			s.states[g].sum = s.states[g].sum.Add(s.states[g-1].sum)
+			s.states[g].count += s.states[g-1].count
+		}
+	}
+}
+
+func (s *wideSums) Accumulate(continues []bool) {
+	for g, on := range continues {
+		if on {
+			s.states[g].sum = s.states[g].sum.Add(s.states[g-1].sum)
+			s.states[g].count += s.states[g-1].count
 		}
 	}
 }

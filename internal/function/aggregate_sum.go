@@ -1,7 +1,6 @@
 package function
 
 import (
-	"math"
 	"strings"
 
 	"github.com/keel/keel/internal/decimal"
@@ -51,6 +50,9 @@ func bindSum(call Call) (BoundAggregate, error) {
 		if s.result = s.total; s.mean {
 			s.result = types.Decimal(min(arg.Precision+4, types.MaxPrecision), min(arg.Scale+4, types.MaxPrecision))
 		}
+	}
+	if arg.Kind == types.KindDecimal && arg.Precision > decimal.MaxInt64Digits {
+		return wideSummation(arg, s), err
 	}
 	return sumSteps(arg, types.Decimal(types.MaxPrecision, 0), s.result, s.mean, func(scope *memory.Scope, final bool) Accumulator {
 		sums := &exactSums{cells[tally[decimal.Int128]]{scope: scope}, s, final}
@@ -166,16 +168,14 @@ func (s *floatSums) Emit(out *vector.Vector, from, to int) error {
 	return nil
 }
 
-// exactSums adds in 128 bits and checks only the total, so whether a sum overflows does not depend on the order in
-// which workers see the rows.
+// exactSums adds values of up to 64 bits in 128. Fewer than 2^63 of them come to less than 10^38, so each partial sum
+// is a valid decimal(38,0). Only the total is checked, so whether a sum overflows does not depend on how its rows are
+// ordered or cut into tasks.
 type exactSums struct {
 	cells[tally[decimal.Int128]]
 	summation
 	final bool
 }
-
-// lostSum is the high word of a sum that has outgrown even 128 bits, as only the widest decimals can.
-const lostSum = math.MinInt64
 
 func (s *exactSums) Update(groups []int32, args []*vector.Vector, n int) error {
 	simd.Prefetch(s.states, groups)
@@ -189,7 +189,7 @@ func (s *exactSums) Update(groups []int32, args []*vector.Vector, n int) error {
 	case vector.Int64:
 		sumIntegers(s.states, groups, vector.Values[int64](v)[:n])
 	default:
-		sumWide(s.states, spelledOut(groups, n), vector.Values[decimal.Int128](v))
+		sumPartialSums(s.states, spelledOut(groups, n), vector.Values[decimal.Int128](v))
 	}
 	addCounts(s.states, groups, args, n)
 	return nil
@@ -208,28 +208,13 @@ func sumIntegers[T int8 | int16 | int32 | int64](tallies []tally[decimal.Int128]
 	}
 }
 
-func sumWide(tallies []tally[decimal.Int128], groups []int32, values []decimal.Int128) {
-	values = values[:len(groups)]
+func sumPartialSums(tallies []tally[decimal.Int128], groups []int32, sums []decimal.Int128) {
+	sums = sums[:len(groups)]
 	for i, group := range groups {
 		t := &tallies[group]
-		if value := values[i]; isModest(t.sum) && isModest(value) {
-			t.sum = t.sum.Add(value)
-		} else {
-			t.sum = addSums(t.sum, value)
-		}
+		t.sum = t.sum.Add(sums[i])
 		t.count++
 	}
-}
-
-// isModest reports whether n is so small that adding another such number cannot overflow.
-func isModest(n decimal.Int128) bool { return uint64(n.High+1<<61) < 1<<62 }
-
-func addSums(a, b decimal.Int128) decimal.Int128 {
-	sum, ok := a.AddChecked(b)
-	if !ok || a.High == lostSum || b.High == lostSum {
-		sum.High = lostSum
-	}
-	return sum
 }
 
 func (s *exactSums) Emit(out *vector.Vector, from, to int) error {
@@ -238,6 +223,11 @@ func (s *exactSums) Emit(out *vector.Vector, from, to int) error {
 		emitTallies(out, tallies)
 		return nil
 	}
+	return s.emitResults(out, tallies)
+}
+
+// emitResults checks the totals, and gives them or their means.
+func (s *summation) emitResults(out *vector.Vector, tallies []tally[decimal.Int128]) error {
 	switch out.Layout() {
 	case vector.Int32:
 		return emitTotals(s, out, tallies, func(n decimal.Int128) int32 { return int32(n.Low) })
@@ -247,7 +237,7 @@ func (s *exactSums) Emit(out *vector.Vector, from, to int) error {
 	return emitTotals(s, out, tallies, func(n decimal.Int128) decimal.Int128 { return n })
 }
 
-func emitTotals[T any](s *exactSums, out *vector.Vector, tallies []tally[decimal.Int128], narrow func(decimal.Int128) T) error {
+func emitTotals[T any](s *summation, out *vector.Vector, tallies []tally[decimal.Int128], narrow func(decimal.Int128) T) error {
 	out.Reset(len(tallies))
 	values := vector.Values[T](out)
 	for i, t := range tallies {
@@ -278,7 +268,7 @@ func holds(t *types.Type, n decimal.Int128) bool {
 	return n.IsInt64()
 }
 
-func (s summation) overflow(sum decimal.Int128) error {
+func (s *summation) overflow(sum decimal.Int128) error {
 	class, t := "ARITHMETIC_OVERFLOW", s.total
 	switch {
 	case holds(&t, sum):

@@ -20,7 +20,8 @@ func TestLargePagesAreReadByAsManyThreadsAsFit(t *testing.T) {
 		rows[i].Text = text
 	}
 	path := filepath.Join(t.TempDir(), "pages.parquet")
-	err := parquet.WriteFile(path, rows, parquet.PageBufferSize(8<<20), parquet.MaxRowsPerRowGroup(groupRows), parquet.Compression(&parquet.Snappy))
+	err := parquet.WriteFile(path, rows,
+		parquet.PageBufferSize(8<<20), parquet.MaxRowsPerRowGroup(groupRows), parquet.Compression(&parquet.Snappy))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -29,7 +30,8 @@ func TestLargePagesAreReadByAsManyThreadsAsFit(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer engine.Close()
-	got, err := frame.First[struct{ Total int }](t.Context(), engine.SQL("SELECT sum(length(sha1(text) || text)) total FROM parquet.`"+path+"`"))
+	total := engine.SQL("SELECT sum(length(sha1(text) || text)) total FROM parquet.`" + path + "`")
+	got, err := frame.First[struct{ Total int }](t.Context(), total)
 	if want := len(rows) * (40 + width); err != nil || got.Total != want {
 		t.Errorf("got %d and error %v, want %d", got.Total, err, want)
 	}

@@ -45,12 +45,15 @@ var rebased = map[string][]int64{
 }
 
 func TestOldTimestampsAreRebasedInTheWritersZone(t *testing.T) {
+	legacyIn := func(zone string) []byte {
+		return withOldTimes("version", "3.5.1", "legacyDateTime", "", "timeZone", zone)
+	}
 	for zone, want := range rebased {
 		t.Run(zone, func(t *testing.T) {
-			checkSeconds(t, &reading{content: withOldTimes("version", "3.5.1", "legacyDateTime", "", "timeZone", zone), zone: "America/Denver"}, want)
+			checkSeconds(t, &reading{content: legacyIn(zone), zone: "America/Denver"}, want)
 		})
 	}
-	_, err := (&reading{content: withOldTimes("version", "3.5.1", "legacyDateTime", "", "timeZone", "Mars/Olympus")}).run(t, false)
+	_, err := (&reading{content: legacyIn("Mars/Olympus")}).run(t, false)
 	if err == nil || !strings.Contains(err.Error(), "Mars/Olympus") {
 		t.Errorf("an unknown zone gave %v", err)
 	}
@@ -78,12 +81,14 @@ func TestRebaseModesServeFilesThatStateNoCalendar(t *testing.T) {
 	}
 
 	// The rebased value lies outside the file's bounds, which must not rule it out.
-	skipping := &reading{content: unstated, options: mode("datetime", "LEGACY"), filter: "at < timestamp_seconds(-12220160000)"}
+	skipping := &reading{content: unstated, options: mode("datetime", "LEGACY")}
+	skipping.filter = "at < timestamp_seconds(-12220160000)"
 	checkRows(t, must(skipping.run(t, true)).passed, [][]any{{-12220160822_000_000}})
 
 	const lastJulianDay = 2299160 // 1582-10-04, which is ten days earlier in today's calendar
 	type row struct{ At deprecated.Int96 }
-	int96 := writeWithParquetGo([]row{{deprecated.Int96{0, 0, lastJulianDay}}}, parquet.KeyValueMetadata("org.apache.spark.timeZone", "UTC"))
+	inUTC := parquet.KeyValueMetadata("org.apache.spark.timeZone", "UTC")
+	int96 := writeWithParquetGo([]row{{deprecated.Int96{0, 0, lastJulianDay}}}, inUTC)
 	want := time.Date(1582, time.October, 4, 0, 0, 0, 0, time.UTC).UnixMicro()
 	checkRows(t, (&reading{content: int96, options: mode("int96", "LEGACY")}).rows(t), [][]any{{int(want)}})
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -20,6 +21,7 @@ func TestADamagedFileIsNamedWithItsFault(t *testing.T) {
 	flipped := bytes.Clone(whole)
 	flipped[60] ^= 1
 	footer := len(whole) - 8 - int(binary.LittleEndian.Uint32(whole[len(whole)-8:]))
+	garbage := bytes.Repeat([]byte{0x19}, len(whole)-8-footer)
 	for want, content := range map[string][]byte{
 		"it is empty":                    nil,
 		"it is not a Parquet file":       []byte("id,name\n1,a\n"),
@@ -27,11 +29,12 @@ func TestADamagedFileIsNamedWithItsFault(t *testing.T) {
 		"claims a footer of":             []byte("PAR1....\xff\xff\xff\x7fPAR1"),
 		"encrypted":                      slices.Concat(whole[:len(whole)-4], []byte("PARE")),
 		"lies outside the file":          slices.Concat(whole[:100], whole[footer:]),
-		"its footer cannot be used":      slices.Concat(whole[:footer], bytes.Repeat([]byte{0x19}, len(whole)-8-footer), whole[len(whole)-8:]),
+		"its footer cannot be used":      slices.Concat(whole[:footer], garbage, whole[len(whole)-8:]),
 		"it does not match its checksum": flipped,
 	} {
 		_, err := (&reading{content: content}).run(t, false)
-		if !fault.HasClass(err, "FAILED_READ_FILE") || !strings.Contains(err.Error(), fileName) || !strings.Contains(err.Error(), want) {
+		text := fmt.Sprint(err)
+		if !fault.HasClass(err, "FAILED_READ_FILE") || !strings.Contains(text, fileName) || !strings.Contains(text, want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -40,8 +43,13 @@ func TestADamagedFileIsNamedWithItsFault(t *testing.T) {
 // checkSurvives reads what may be anything. It must give rows or blame the file, and free its memory.
 func checkSurvives(t *testing.T, content []byte) {
 	t.Helper()
-	for _, r := range []*reading{{}, {tiny: true, schema: "id bigint, text string, items array<int>", filter: "id in (44, 201) or text = 'x'"}} {
-		r.content, r.options, r.mostRows = content, map[string]string{"verifychecksums": "false"}, 5000
+	inPieces := &reading{
+		tiny: true, schema: "id bigint, text string, items array<int>", filter: "id in (44, 201) or text = 'x'",
+	}
+	for _, r := range []*reading{{}, inPieces} {
+		r.content = content
+		r.options = map[string]string{"verifychecksums": "false"}
+		r.mostRows = 5000
 		_, err := r.run(t, true)
 		if err != nil && !errors.Is(err, errTooManyRows) && !strings.Contains(err.Error(), "cannot read "+fileName) {
 			t.Fatal(err)
@@ -89,7 +97,8 @@ func pageBodies(content []byte) (bodies []meta.Extent) {
 			for at := chunk.Offset; at < chunk.Offset+chunk.Size; {
 				header, size, err := meta.ParsePageHeader(content[at:])
 				body := meta.Extent{Offset: at + int64(must(size, err)), Size: int64(header.Compressed)}
-				bodies, at = append(bodies, body), body.Offset+body.Size
+				bodies = append(bodies, body)
+				at = body.Offset + body.Size
 			}
 		}
 	}

@@ -79,7 +79,8 @@ func (r *reading) run(t testing.TB, skipping bool) (got result, err error) {
 		defer parquetio.AllowTinyPieces()()
 		format = tinyPieces{}
 	}
-	data, err := dataset.Library{Stores: mounts.Stores{"": r}, Formats: map[string]dataset.Format{"parquet": format}}.Open(job, spec)
+	library := dataset.Library{Stores: mounts.Stores{"": r}, Formats: map[string]dataset.Format{"parquet": format}}
+	data, err := library.Open(job, spec)
 	if err != nil {
 		return got, err
 	}
@@ -101,7 +102,7 @@ func (r *reading) run(t testing.TB, skipping bool) (got result, err error) {
 	}
 	got.schema, got.pieces = data.Schema(), len(scan.Source.Morsels())
 	predicate := must(job.Env().CompilePredicate(filter, request.Columns, nil))
-	return got, job.Run(exec.Stage{Pipelines: []exec.Pipeline{{Source: scan.Source}}, Sink: sinkFunc(func(batch *vector.Batch) error {
+	sink := sinkFunc(func(batch *vector.Batch) error {
 		rows := testkit.Rows(batch)
 		got.rows = append(got.rows, rows...)
 		for _, row := range must(predicate.Select(batch)) {
@@ -111,7 +112,8 @@ func (r *reading) run(t testing.TB, skipping bool) (got result, err error) {
 			return errTooManyRows
 		}
 		return nil
-	})})
+	})
+	return got, job.Run(exec.Stage{Pipelines: []exec.Pipeline{{Source: scan.Source}}, Sink: sink})
 }
 
 type tinyPieces struct{ parquetio.Reader }
@@ -132,7 +134,8 @@ func resolve(job *exec.Job, e expr.Expr, columns []expr.Column) expr.Expr {
 	return e.Rewrite(func(e expr.Expr) expr.Expr {
 		switch e.Kind {
 		case expr.KindName:
-			ref := columns[slices.IndexFunc(columns, func(c expr.Column) bool { return strings.EqualFold(c.Name, e.Path[0]) })].Ref()
+			at := slices.IndexFunc(columns, func(c expr.Column) bool { return strings.EqualFold(c.Name, e.Path[0]) })
+			ref := columns[at].Ref()
 			for _, field := range e.Path[1:] {
 				ref = must(job.Env().Resolve(ref.GetField(field)))
 			}

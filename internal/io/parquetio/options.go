@@ -49,7 +49,8 @@ func (o readOptions) setCalendar(leaf *meta.Node) {
 	case mode == "LEGACY":
 		leaf.Julian = true
 	case mode == "EXCEPTION":
-		leaf.Julian, leaf.Ambiguous = true, fmt.Errorf("it has a date before 1582-10-15 or a timestamp before 1900, "+
+		leaf.Julian = true
+		leaf.Ambiguous = fmt.Errorf("it has a date before 1582-10-15 or a timestamp before 1900, "+
 			"and the file does not say in which calendar. Set the option %s to LEGACY or CORRECTED", name)
 	}
 }

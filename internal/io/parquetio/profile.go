@@ -64,7 +64,10 @@ func dictionaryEntries(file dataset.File, chunk *meta.Chunk) float64 {
 	start := make([]byte, headerBytes)
 	n, _ := file.ReadAt(start, chunk.Offset) // too few bytes fail to parse
 	header, _, err := meta.ParsePageHeader(start[:n])
-	if err != nil || header.Kind != format.DictionaryPage || header.Uncompressed > fullDictionary || int64(header.Values)*leastRepeats > chunk.Values {
+	if err != nil || header.Kind != format.DictionaryPage {
+		return 0
+	}
+	if header.Uncompressed > fullDictionary || int64(header.Values)*leastRepeats > chunk.Values {
 		return 0
 	}
 	return float64(header.Values)

@@ -89,7 +89,8 @@ func selectColumns(file dataset.File, request *dataset.Request) (_ *selection, e
 				options.setCalendar(leaf)
 			}
 		}
-		s.columns[i], s.nodes = node, append(s.nodes, node)
+		s.columns[i] = node
+		s.nodes = append(s.nodes, node)
 	}
 	return s, nil
 }
@@ -106,7 +107,8 @@ func (Reader) Split(file dataset.File, request *dataset.Request) (pieces []datas
 	if err != nil {
 		return nil, err
 	}
-	condition, offset := skip.Compile(request.Filters, request.Columns), int64(0)
+	condition := skip.Compile(request.Filters, request.Columns)
+	var offset int64
 	for i := range s.footer.Groups {
 		group := &s.footer.Groups[i]
 		if group.Rows == 0 {
@@ -126,10 +128,13 @@ func (Reader) Split(file dataset.File, request *dataset.Request) (pieces []datas
 			count = min((stored-1)/max(request.PieceBytes, 1)+1, max(group.Rows/leastPieceRows, stored/leastPieceBytes))
 			count = min(max(count, 1), group.Rows)
 		}
-		bytes, holds, first := decode.Size(group, s.nodes), s.pageBytes(group), group.FirstRow
+		bytes, holds := decode.Size(group, s.nodes), s.pageBytes(group)
+		first := group.FirstRow
 		for left := count; left > 0; left-- {
 			rows := (group.FirstRow + group.Rows - first) / left
-			pieces = append(pieces, dataset.Piece{Offset: offset, First: first, End: first + rows, Rows: rows, Bytes: bytes / count, Holds: holds})
+			pieces = append(pieces, dataset.Piece{
+				Offset: offset, First: first, End: first + rows, Rows: rows, Bytes: bytes / count, Holds: holds,
+			})
 			first += rows
 		}
 	}

@@ -28,7 +28,8 @@ var writers = []string{"pyarrow-indexed", "pyarrow-v2", "duckdb", "duckdb-v2", "
 func fixture(name string) []byte { return must(os.ReadFile("testdata/" + name + ".parquet")) }
 
 func TestFilesOfOtherWritersGiveTheirRows(t *testing.T) {
-	schema, batches, err := arrowconv.ImportAll(must(ipc.NewReader(bytes.NewReader(must(os.ReadFile("testdata/rows.arrows"))))))
+	stream := must(os.ReadFile("testdata/rows.arrows"))
+	schema, batches, err := arrowconv.ImportAll(must(ipc.NewReader(bytes.NewReader(stream))))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -75,9 +76,11 @@ func TestRandomRowsSurviveAWriteAndARead(t *testing.T) {
 		r.NullShare = testkit.OneOf(r, 0, 0.02, 0.2, 0.97)
 		columnTypes := []types.Type{r.Type(0), r.Type(1), r.Type(3)}
 		first, second := r.Batch(columnTypes, 1+r.IntN(1500)), r.Batch(columnTypes, 1+r.IntN(9))
-		content := encodeFile(t, testkit.OneOf(r, "snappy", "zstd", "gzip", "none"), []*vector.Batch{first, second}, []*vector.Batch{second})
+		codec := testkit.OneOf(r, "snappy", "zstd", "gzip", "none")
+		content := encodeFile(t, codec, []*vector.Batch{first, second}, []*vector.Batch{second})
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			checkRows(t, (&reading{content: content, batchRows: testkit.OneOf(r, 3, 100, 1024)}).rows(t), rowsOf(first, second, second))
+			scan := &reading{content: content, batchRows: testkit.OneOf(r, 3, 100, 1024)}
+			checkRows(t, scan.rows(t), rowsOf(first, second, second))
 		})
 	}
 }
@@ -118,19 +121,23 @@ func TestTinyPagesGroupsAndPiecesGiveTheSameRows(t *testing.T) {
 		Word  string  `parquet:",dict"`
 		Items []int32 `parquet:",list"`
 	}
-	codecs := []compress.Codec{&parquet.Uncompressed, &parquet.Snappy, &parquet.Gzip, &parquet.Zstd, &parquet.Lz4Raw, &parquet.Brotli}
+	codecs := []compress.Codec{
+		&parquet.Uncompressed, &parquet.Snappy, &parquet.Gzip, &parquet.Zstd, &parquet.Lz4Raw, &parquet.Brotli,
+	}
 	for seed := range 2 * len(codecs) {
 		r, rows, want := testkit.NewRandom(seed), make([]row, 150), make([][]any, 150)
 		for i := range rows {
 			rows[i] = row{ID: int64(i), Word: fmt.Sprint(r.IntN(5)), Items: slices.Repeat([]int32{int32(i)}, r.IntN(4))}
 			want[i] = []any{i, nil, rows[i].Word, slices.Repeat([]any{i}, len(rows[i].Items))}
-			if text := strings.Repeat("ab", r.IntN(90)); r.IntN(3) > 0 {
+			text := strings.Repeat("ab", r.IntN(90))
+			if r.IntN(3) > 0 {
 				rows[i].Text, want[i][1] = &text, text
 			}
 		}
 		var content bytes.Buffer
 		groupRows := testkit.OneOf[int64](r, 1, 17, 150)
-		w := parquet.NewGenericWriter[row](&content, parquet.PageBufferSize(1+r.IntN(40)), parquet.MaxRowsPerRowGroup(groupRows),
+		w := parquet.NewGenericWriter[row](&content,
+			parquet.PageBufferSize(1+r.IntN(40)), parquet.MaxRowsPerRowGroup(groupRows),
 			parquet.Compression(codecs[seed/2]), parquet.DataPageVersion(1+seed%2))
 		for some := range slices.Chunk(rows, 1+r.IntN(3)) {
 			must(w.Write(some))
@@ -158,9 +165,11 @@ func TestTypesThatSparkLacksAreWidened(t *testing.T) {
 		D int64 `parquet:",timestamp(nanosecond)"`
 		E [2]byte
 	}
-	got := must((&reading{content: writeWithParquetGo([]row{{255, 1<<32 - 1, 1<<64 - 1, -1001, [2]byte{'a', 0}}})}).run(t, false))
+	content := writeWithParquetGo([]row{{255, 1<<32 - 1, 1<<64 - 1, -1001, [2]byte{'a', 0}}})
+	got := must((&reading{content: content}).run(t, false))
 	checkRows(t, got.rows, [][]any{{255, 1<<32 - 1, "18446744073709551615", -2, "a\x00"}})
-	if got, want := types.Struct(got.schema...).String(), "struct<A:smallint,B:bigint,C:decimal(20,0),D:timestamp,E:binary>"; got != want {
+	const want = "struct<A:smallint,B:bigint,C:decimal(20,0),D:timestamp,E:binary>"
+	if got := types.Struct(got.schema...).String(); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
@@ -172,11 +181,15 @@ func TestSparksSchemaRefusesTheTypesThatOnlyItTells(t *testing.T) {
 		Text string
 	}
 	for text, naming := range map[string]string{
-		`"string collate UNICODE_CI"`: "collation UNICODE_CI", `"variant"`: "VARIANT", `"geography(OGC:CRS84, SPHERICAL)"`: "GEOGRAPHY",
+		`"string collate UNICODE_CI"`:                         "collation UNICODE_CI",
+		`"variant"`:                                           "VARIANT",
+		`"geography(OGC:CRS84, SPHERICAL)"`:                   "GEOGRAPHY",
 		`{"type":"udt","class":"a.Label","sqlType":"string"}`: "user-defined type a.Label",
 	} {
-		schema := `{"type":"struct","fields":[{"name":"Text","type":` + text + `},{"name":"gone","type":"variant"},{"name":"ID","type":"long"}]}`
-		content := writeWithParquetGo([]row{{7, "a"}}, parquet.KeyValueMetadata("org.apache.spark.sql.parquet.row.metadata", schema))
+		schema := `{"type":"struct","fields":[{"name":"Text","type":` + text + `},` +
+			`{"name":"gone","type":"variant"},{"name":"ID","type":"long"}]}`
+		withSchema := parquet.KeyValueMetadata("org.apache.spark.sql.parquet.row.metadata", schema)
+		content := writeWithParquetGo([]row{{7, "a"}}, withSchema)
 		checkRows(t, (&reading{content: content, schema: "id bigint"}).rows(t), [][]any{{7}})
 		if _, err := (&reading{content: content}).run(t, false); err == nil || !strings.Contains(err.Error(), naming) {
 			t.Errorf("%s gave %v", text, err)
@@ -185,10 +198,13 @@ func TestSparksSchemaRefusesTheTypesThatOnlyItTells(t *testing.T) {
 }
 
 func TestADeclaredSchemaConvertsExactlyOrFails(t *testing.T) {
-	content := encodeFile(t, "none", []*vector.Batch{testkit.Batch(testkit.Vector(types.Int, 1, nil, 300), testkit.Vector(types.String, "a", "b", nil))})
+	batch := testkit.Batch(testkit.Vector(types.Int, 1, nil, 300), testkit.Vector(types.String, "a", "b", nil))
+	content := encodeFile(t, "none", []*vector.Batch{batch})
 	checkRows(t, (&reading{content: content, schema: "C1 binary, missing date, c0 decimal(5,1)"}).rows(t),
 		[][]any{{"a", nil, "1.0"}, {"b", nil, nil}, {nil, nil, "300.0"}})
-	for schema, class := range map[string]string{"c0 tinyint": "FAILED_READ_FILE", "c1 int": "FAILED_READ_FILE.PARQUET_COLUMN_DATA_TYPE_MISMATCH"} {
+	for schema, class := range map[string]string{
+		"c0 tinyint": "FAILED_READ_FILE", "c1 int": "FAILED_READ_FILE.PARQUET_COLUMN_DATA_TYPE_MISMATCH",
+	} {
 		if _, err := (&reading{content: content, schema: schema}).run(t, false); !fault.HasClass(err, class) {
 			t.Errorf("%s: got %v, want %s", schema, err, class)
 		}

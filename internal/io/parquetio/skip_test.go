@@ -62,8 +62,11 @@ func TestRowsThatCannotPassAreNotRead(t *testing.T) {
 }
 
 func TestSkippingFollowsADeclaredSchema(t *testing.T) {
-	for filter, rows := range map[string]int{"id < 0.5": 20, "gone = 1": 0, "gone is null": 120, "point.gone > 0": 0, "point.x <=> 119": 20} {
-		r := &reading{content: fixture("spark"), schema: "gone int, point struct<gone:int, X:bigint>, ID decimal(9,1)", filter: filter}
+	const schema = "gone int, point struct<gone:int, X:bigint>, ID decimal(9,1)"
+	for filter, rows := range map[string]int{
+		"id < 0.5": 20, "gone = 1": 0, "gone is null": 120, "point.gone > 0": 0, "point.x <=> 119": 20,
+	} {
+		r := &reading{content: fixture("spark"), schema: schema, filter: filter}
 		if got := checkSkipping(t, r); got != rows {
 			t.Errorf("%s: read %d rows, want %d", filter, got, rows)
 		}
@@ -87,7 +90,9 @@ func TestStringsAreSkippedByPrefix(t *testing.T) {
 
 func TestNaNIsNeverSkipped(t *testing.T) {
 	content := writeWithParquetGo([]struct{ X float64 }{{1}, {math.NaN()}, {1}}, parquet.MaxRowsPerRowGroup(2))
-	for _, filter := range []string{"x > 5", "x != 1", "x = cast('NaN' as double)", "not x <= 1", "x in (7, cast('NaN' as double))"} {
+	for _, filter := range []string{
+		"x > 5", "x != 1", "x = cast('NaN' as double)", "not x <= 1", "x in (7, cast('NaN' as double))",
+	} {
 		if got := must((&reading{content: content, filter: filter}).run(t, true)); len(got.passed) != 1 {
 			t.Errorf("%s: %d rows pass, want 1", filter, len(got.passed))
 		}
@@ -96,16 +101,20 @@ func TestNaNIsNeverSkipped(t *testing.T) {
 
 func randomFilter(r *testkit.Random, depth int) string {
 	if depth > 0 && r.IntN(3) > 0 {
-		return fmt.Sprintf("%s(%s %s %s)", testkit.OneOf(r, "", "", "not "), randomFilter(r, depth-1), testkit.OneOf(r, "and", "or"), randomFilter(r, depth-1))
+		return fmt.Sprintf("%s(%s %s %s)", testkit.OneOf(r, "", "", "not "),
+			randomFilter(r, depth-1), testkit.OneOf(r, "and", "or"), randomFilter(r, depth-1))
 	}
 	n := r.IntN(130) - 5
 	operands := testkit.OneOf(r, [][2]string{
-		{"id", fmt.Sprint(2*n + r.IntN(2))}, {"id", fmt.Sprint(n, ".5")}, {"point.x", fmt.Sprint(n)}, {"point.x", fmt.Sprint(n, "e0")},
-		{"small", fmt.Sprint(n)}, {"big", fmt.Sprint(n)}, {"wide", fmt.Sprint(n, "e-6BD")}, {"price", fmt.Sprint(n*37-999, "e-2BD")},
-		{"cast(price as int)", fmt.Sprint(n / 4)}, {"real", fmt.Sprint(float64(n) / 8)}, {"single", fmt.Sprint(float64(n) / 4)},
-		{"text", fmt.Sprintf("'%s%d'", testkit.OneOf(r, "", "north", "я語😀"), n)}, {"text", "'south'"}, {"flag", "true"},
-		{"bytes", "x'ff00'"}, {"day", fmt.Sprintf("date '1970-%d-%d'", 1+r.IntN(3), 1+r.IntN(28))},
-		{"clock", fmt.Sprintf("timestamp_ntz '1970-01-01 %d:00:00'", r.IntN(24))}, {"moment", "timestamp '1970-02-01'"}, {"number", "null"},
+		{"id", fmt.Sprint(2*n + r.IntN(2))}, {"id", fmt.Sprint(n, ".5")},
+		{"point.x", fmt.Sprint(n)}, {"point.x", fmt.Sprint(n, "e0")},
+		{"small", fmt.Sprint(n)}, {"big", fmt.Sprint(n)}, {"wide", fmt.Sprint(n, "e-6BD")},
+		{"price", fmt.Sprint(n*37-999, "e-2BD")}, {"cast(price as int)", fmt.Sprint(n / 4)},
+		{"real", fmt.Sprint(float64(n) / 8)}, {"single", fmt.Sprint(float64(n) / 4)},
+		{"text", fmt.Sprintf("'%s%d'", testkit.OneOf(r, "", "north", "я語😀"), n)}, {"text", "'south'"},
+		{"flag", "true"}, {"bytes", "x'ff00'"}, {"day", fmt.Sprintf("date '1970-%d-%d'", 1+r.IntN(3), 1+r.IntN(28))},
+		{"clock", fmt.Sprintf("timestamp_ntz '1970-01-01 %d:00:00'", r.IntN(24))},
+		{"moment", "timestamp '1970-02-01'"}, {"number", "null"},
 	}...)
 	form := testkit.OneOf(r, "%s = %s", "%s != %s", "%s < %s", "%s <= %s", "%[2]s < %[1]s", "%[2]s <= %[1]s", "%s <=> %s",
 		"%s in (%s, null)", "%s not in (%s)", "%[1]s is null", "%[1]s is not null")

@@ -115,8 +115,11 @@ const mostBloomProbes = 32
 // MayHold implements [skip.Summary].
 func (s *summary) MayHold(column skip.Column, values []types.Value) bool {
 	leaf := s.leaf(column)
+	if s.file == nil || leaf == nil || len(values) > mostBloomProbes {
+		return true
+	}
 	// parquet-go's filters lack the values that came after a dictionary overflowed.
-	if s.file == nil || leaf == nil || len(values) > mostBloomProbes || strings.Contains(s.footer.CreatedBy, "parquet-go") {
+	if strings.Contains(s.footer.CreatedBy, "parquet-go") {
 		return true
 	}
 	bits, _ := s.footer.ReadBloomFilter(s.file, &s.group.Chunks[leaf.Index])
@@ -125,7 +128,8 @@ func (s *summary) MayHold(column skip.Column, values []types.Value) bool {
 		if !ok {
 			return true
 		}
-		found, err := bloom.CheckSplitBlock(io.NewSectionReader(s.file, bits.Offset, bits.Size), bits.Size, xxhash.Sum64(plain))
+		filter := io.NewSectionReader(s.file, bits.Offset, bits.Size)
+		found, err := bloom.CheckSplitBlock(filter, bits.Size, xxhash.Sum64(plain))
 		return found || err != nil
 	})
 }

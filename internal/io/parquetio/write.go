@@ -140,7 +140,8 @@ func (w *Writer) describeGroup(t *encode.Thrift, group groupIndex, start int64) 
 		describeChunk(t, w.tree.leaves[i], chunk, end)
 		t.End()
 		t.End()
-		end, uncompressed = end+chunk.Size, uncompressed+chunk.UncompressedSize
+		end += chunk.Size
+		uncompressed += chunk.UncompressedSize
 	}
 	t.Int64(2, uncompressed)
 	t.Int64(3, group.rows)

@@ -26,7 +26,9 @@ func (w *Writer) CanCopy(footer *format.FileMetaData) bool {
 
 // CopyRowGroup returns a row group of another file as a block for w's files, without decoding it. The block's Data is
 // taken from the scope. Page indexes and bloom filters are left behind.
-func (w *Writer) CopyRowGroup(scope *memory.Scope, file io.ReaderAt, footer *format.FileMetaData, number int) (output.Block, error) {
+func (w *Writer) CopyRowGroup(
+	scope *memory.Scope, file io.ReaderAt, footer *format.FileMetaData, number int,
+) (output.Block, error) {
 	group := &footer.RowGroups[number]
 	if !w.CanCopy(footer) || len(group.Columns) != len(w.tree.leaves) {
 		return output.Block{}, errors.New("a row group cannot be copied into a file with other columns")
@@ -40,7 +42,9 @@ func (w *Writer) CopyRowGroup(scope *memory.Scope, file io.ReaderAt, footer *for
 		if n, _ := file.ReadAt(make([]byte, 1), start+chunk.Size-1); n == 0 || chunk.Size <= chunk.DictionarySize {
 			return output.Block{}, fmt.Errorf("column %d of row group %d lies outside the file", i, number)
 		}
-		starts, index.chunks, size = append(starts, start), append(index.chunks, chunk), size+chunk.Size
+		starts = append(starts, start)
+		index.chunks = append(index.chunks, chunk)
+		size += chunk.Size
 	}
 	data, err := memory.Alloc[byte](scope, int(size))
 	if err != nil {

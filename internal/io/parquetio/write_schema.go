@@ -65,7 +65,9 @@ func checkWritable(t types.Type, name string) error {
 }
 
 // add appends a field that lies at the end of a path.
-func (s *schemaTree) add(field types.Field, tree annotation.Tree, repetition format.FieldRepetitionType, at encode.Leaf) {
+func (s *schemaTree) add(
+	field types.Field, tree annotation.Tree, repetition format.FieldRepetitionType, at encode.Leaf,
+) {
 	at.Path = append(slices.Clip(at.Path), field.Name)
 	at.MaxDefinition += int32(vector.Bit(repetition != format.Required))
 	at.MaxRepetition += int32(vector.Bit(repetition == format.Repeated))

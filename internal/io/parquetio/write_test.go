@@ -57,7 +57,8 @@ func shred(t types.Type, v types.Value, at stripe, depth int16, required bool) (
 		for i, field := range t.Fields {
 			more = append(more, shred(field.Type, items[i], at, depth+1, t.Kind == types.KindMap && i == 0)...)
 		}
-		leaves, at.repetition = joinStripes(leaves, more), depth+1
+		leaves = joinStripes(leaves, more)
+		at.repetition = depth + 1
 	}
 	return leaves
 }
@@ -126,7 +127,9 @@ func arrowStripes(column file.ColumnChunkReader) []stripe {
 	return drain(r, r.ReadBatch, func(v arrowparquet.FixedLenByteArray) any { return string(v) })
 }
 
-func drain[T any](r file.ColumnChunkReader, read func(int64, []T, []int16, []int16) (int64, int, error), convert func(T) any) (all []stripe) {
+func drain[T any](
+	r file.ColumnChunkReader, read func(int64, []T, []int16, []int16) (int64, int, error), convert func(T) any,
+) (all []stripe) {
 	// One entry at a time, since strings do not outlive their page.
 	values, definitions, repetitions := make([]T, 1), make([]int16, 1), make([]int16, 1)
 	for r.HasNext() {
@@ -183,7 +186,8 @@ func checkFile(t *testing.T, content []byte, groups ...[]*vector.Batch) {
 		for c, want := range stripesOf(batches) {
 			column := must(reader.RowGroup(g).Column(c))
 			if got := arrowStripes(column); !slices.Equal(got, want) {
-				t.Fatalf("row group %d, column %s: got %.300s, want %.300s", g, column.Descriptor(), fmt.Sprint(got), fmt.Sprint(want))
+				t.Fatalf("row group %d, column %s: got %.300s, want %.300s",
+					g, column.Descriptor(), fmt.Sprint(got), fmt.Sprint(want))
 			}
 			nulls := len(list.Filter(want, func(s stripe) bool { return s.value == nil }))
 			if got := footerOf(content).RowGroups[g].Columns[c].MetaData.Statistics.NullCount; got != int64(nulls) {
@@ -212,7 +216,8 @@ func TestRandomRowsReadBackInArrow(t *testing.T) {
 
 func generate(t types.Type, rows int, value func(row int) any) (batches []*vector.Batch) {
 	for chunk := range slices.Chunk(vector.Sequence(nil, 0, rows), 1000) {
-		batches = append(batches, testkit.Batch(testkit.Vector(t, list.Map(chunk, func(row int32) any { return value(int(row)) })...)))
+		values := list.Map(chunk, func(row int32) any { return value(int(row)) })
+		batches = append(batches, testkit.Batch(testkit.Vector(t, values...)))
 	}
 	return batches
 }
@@ -306,9 +311,11 @@ func TestRowGroupsAreCopiedUndecodedWithNewMetadata(t *testing.T) {
 
 // Spark refuses Parquet's UUID, unless its own schema calls the column a binary.
 func TestAFileWithUUIDsHasSparksSchema(t *testing.T) {
-	w := must(parquetio.NewWriter(types.Schema{{Name: "id", Type: types.Binary}}, annotation.Columns{"id": {Kind: annotation.UUID}}, "none"))
+	schema := types.Schema{{Name: "id", Type: types.Binary}}
+	w := must(parquetio.NewWriter(schema, annotation.Columns{"id": {Kind: annotation.UUID}}, "none"))
 	content := assemble(w)
-	got := must(parquetio.OpenRowGroups(bytes.NewReader(content), int64(len(content)))).Metadata("org.apache.spark.sql.parquet.row.metadata")
+	groups := must(parquetio.OpenRowGroups(bytes.NewReader(content), int64(len(content))))
+	got := groups.Metadata("org.apache.spark.sql.parquet.row.metadata")
 	if want := `{"type":"struct","fields":[{"name":"id","type":"binary","nullable":true,"metadata":{}}]}`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

@@ -95,7 +95,8 @@ func readAll(dst []byte, r io.Reader) error {
 func hadoopLZ4(dst, src []byte) bool {
 	for frame := 0; len(src) >= 4; {
 		length := int(binary.BigEndian.Uint32(src))
-		if src = src[4:]; frame == 0 {
+		src = src[4:]
+		if frame == 0 {
 			frame = length
 			continue
 		}

@@ -199,7 +199,8 @@ func fromBigEndian(dst *vector.Vector, src stored, width int) error {
 		}
 		return nil
 	}
-	words, isWide := memory.Reinterpret[int64](dst.Bytes()), dst.Layout() == vector.Int128
+	words := memory.Reinterpret[int64](dst.Bytes())
+	isWide := dst.Layout() == vector.Int128
 	for i := range dst.Len {
 		var digits decimal.Int128
 		fits := true

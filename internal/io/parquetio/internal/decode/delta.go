@@ -44,10 +44,13 @@ func (d *deltas) reset(data []byte) error {
 		block%(miniblocks*deltaGroup) != 0 || count >= 1<<31 {
 		return errBadDeltas
 	}
-	d.data, d.miniblocks, d.miniSize = data, int(miniblocks), int(block/miniblocks)
+	d.data = data
+	d.miniblocks, d.miniSize = int(miniblocks), int(block/miniblocks)
 	d.last = int64(header[3]>>1) ^ -int64(header[3]&1)
-	d.buffer[0], d.ready = d.last, d.buffer[:min(count, 1)]
-	d.left, d.miniLeft, d.widths = int(count)-len(d.ready), 0, nil
+	d.buffer[0] = d.last
+	d.ready = d.buffer[:min(count, 1)]
+	d.left, d.miniLeft = int(count)-len(d.ready), 0
+	d.widths = nil
 	return nil
 }
 
@@ -57,9 +60,11 @@ func (d *deltas) nextMiniblock() error {
 		if size <= 0 || d.miniblocks > len(d.data)-size {
 			return errBadDeltas
 		}
-		d.least, d.widths, d.data = least, d.data[size:size+d.miniblocks], d.data[size+d.miniblocks:]
+		d.least = least
+		d.widths, d.data = d.data[size:size+d.miniblocks], d.data[size+d.miniblocks:]
 	}
-	d.width, d.widths, d.miniLeft = int(d.widths[0]), d.widths[1:], min(d.miniSize, d.left)
+	d.width, d.widths = int(d.widths[0]), d.widths[1:]
+	d.miniLeft = min(d.miniSize, d.left)
 	if d.width > 64 || (d.miniLeft*d.width+7)/8 > len(d.data) {
 		return errBadDeltas
 	}
@@ -78,7 +83,9 @@ func (d *deltas) refill() error {
 		}
 	}
 	n := min(d.miniLeft, len(d.buffer))
-	d.ready, d.left, d.miniLeft = d.buffer[:n], d.left-n, d.miniLeft-n
+	d.ready = d.buffer[:n]
+	d.left -= n
+	d.miniLeft -= n
 	if d.width == 0 {
 		clear(d.ready)
 	} else {
@@ -110,7 +117,8 @@ func readDeltas[T int32 | int64](d *deltas, dst []T) error {
 	return nil
 }
 
-// start is reset for values that other data follows, which it returns.
+// start is reset for a run of values that is followed by other data, as lengths are by their bytes. It returns that
+// data.
 func (d *deltas) start(data []byte) (rest []byte, err error) {
 	if err := d.reset(data); err != nil {
 		return nil, err

@@ -35,7 +35,9 @@ type valueDecoder struct {
 }
 
 func (d *valueDecoder) reset(encoding format.Encoding, data []byte) (err error) {
-	d.encoding, d.data, d.taken, d.previous = encoding, data, 0, d.previous[:0]
+	d.encoding, d.data = encoding, data
+	d.taken = 0
+	d.previous = d.previous[:0]
 	if d.numbers == nil && encoding >= format.DeltaBinaryPacked {
 		d.numbers, d.prefixes = &deltas{}, &deltas{}
 	}
@@ -186,7 +188,8 @@ func (d *valueDecoder) frontCoded(n int, texts []string) ([]byte, error) {
 		value := free[:int(shared)+int(d.lengths[i])]
 		copy(value, previous[:shared])
 		d.data = d.data[copy(value[shared:], d.data):]
-		if previous, free = value, free[len(value):]; d.leaf.Width == 0 {
+		previous, free = value, free[len(value):]
+		if d.leaf.Width == 0 {
 			texts[i] = memory.View(value)
 		}
 	}
@@ -209,7 +212,8 @@ func (d *valueDecoder) frontCodedLengths(n int) (total int, err error) {
 			d.leaf.Width > 0 && int(shared)+own != d.leaf.Width {
 			return 0, errBadDeltas
 		}
-		previous, left = int(shared)+own, left-own
+		previous = int(shared) + own
+		left -= own
 		total += previous
 	}
 	return total, nil

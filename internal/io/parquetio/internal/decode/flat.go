@@ -30,7 +30,8 @@ func (c *flatColumn) read(rows int) (*vector.Vector, error) {
 	if c.joined == nil {
 		c.joined = vector.NewBuilder(c.Scope, c.node.Type)
 	}
-	for c.joined.Reset(); c.joined.Len() < rows; {
+	c.joined.Reset()
+	for c.joined.Len() < rows {
 		if err := c.ready(); err != nil {
 			return nil, c.explain(err)
 		}
@@ -74,7 +75,8 @@ func (c *flatColumn) skip(from, row int64) (err error) {
 				return err
 			}
 			if row-from >= int64(h.Values) {
-				c.offset, from = c.offset+int64(h.Compressed), from+int64(h.Values)
+				c.offset += int64(h.Compressed)
+				from += int64(h.Values)
 			} else if err := c.load(&h); err != nil {
 				return err
 			}

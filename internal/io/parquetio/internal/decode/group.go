@@ -56,7 +56,8 @@ func (g *Group) Select(nodes []*meta.Node, batchRows int) {
 			g.columns = append(g.columns, &flatColumn{leaf: g.newLeaf(node)})
 		} else {
 			nested := g.newNested(node)
-			nested.step, g.columns = g.batchRows, append(g.columns, nested)
+			nested.step = g.batchRows
+			g.columns = append(g.columns, nested)
 		}
 	}
 }

@@ -18,7 +18,7 @@ const padding = 64
 
 var errShortPage = errors.New("a page holds fewer values than it claims")
 
-// hybrid decodes the mix of repeated and bit-packed runs that holds levels and dictionary codes.
+// hybrid decodes Parquet's RLE/bit-packing hybrid, which holds levels and dictionary codes.
 type hybrid struct {
 	data  []byte
 	width int
@@ -36,7 +36,9 @@ func (h *hybrid) nextRun() error {
 	if size <= 0 || header > math.MaxUint32 {
 		return errShortPage
 	}
-	h.data, h.left, h.packed, h.bit, h.value = h.data[size:], int(header>>1), nil, 0, 0
+	h.data = h.data[size:]
+	h.left = int(header >> 1)
+	h.packed, h.bit, h.value = nil, 0, 0
 	switch {
 	case header&1 == 0:
 		size := (h.width + 7) / 8
@@ -50,7 +52,8 @@ func (h *hybrid) nextRun() error {
 	default:
 		// Some writers do not fill up the last group.
 		size := min(h.left*h.width, len(h.data))
-		h.packed, h.data, h.left = h.data[:size], h.data[size:], size*8/h.width
+		h.packed, h.data = h.data[:size], h.data[size:]
+		h.left = size * 8 / h.width
 	}
 	return nil
 }
@@ -139,7 +142,8 @@ func unpackFlags(dst []bool, src []byte, bit int, invert bool) (ones int) {
 	}
 	for i := range out {
 		one := src[(bit+i)>>3] >> ((bit + i) & 7) & 1
-		out[i], ones = one^byte(flip), ones+int(one)
+		out[i] = one ^ byte(flip)
+		ones += int(one)
 	}
 	return ones
 }

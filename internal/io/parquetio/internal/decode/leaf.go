@@ -116,10 +116,12 @@ func (l *leaf) load(h *meta.PageHeader) (err error) {
 		return err
 	}
 	data := l.page
-	if data, err = startLevels(&l.repetitions, data, h, l.node.Repetition, h.RepetitionEncoding, h.RepetitionBytes); err != nil {
+	data, err = startLevels(&l.repetitions, data, h, l.node.Repetition, h.RepetitionEncoding, h.RepetitionBytes)
+	if err != nil {
 		return err
 	}
-	if data, err = startLevels(&l.definition, data, h, l.node.Defined, h.DefinitionEncoding, h.DefinitionBytes); err != nil {
+	data, err = startLevels(&l.definition, data, h, l.node.Defined, h.DefinitionEncoding, h.DefinitionBytes)
+	if err != nil {
 		return err
 	}
 	l.left = h.Values
@@ -213,13 +215,15 @@ func (l *leaf) slots(present int, nulls []bool) (*vector.Vector, error) {
 	return l.encoded, nil
 }
 
-// number counts off the rows that are not null, of which there is at least one. A null row gets a neighbour's number.
+// number counts off the rows that are not null, of which there is at least one. A null row gets a neighbour's number:
+// the rows null, a, null, b get 0, 0, 0, 1.
 func number(dst []int32, nulls []bool) {
 	first := 0
 	for ; nulls[first]; first++ {
 		dst[first] = 0
 	}
-	dst, next := dst[:len(nulls)], int32(-1)
+	dst = dst[:len(nulls)]
+	next := int32(-1)
 	for i := first; i < len(nulls); i++ {
 		next += int32(1 - vector.Bit(nulls[i]))
 		dst[i] = next

@@ -93,7 +93,8 @@ func (l *nestedLeaf) readLevels(runs *hybrid, highest uint8) error {
 // consume adds the first n entries of ahead to the rows being read.
 func (l *nestedLeaf) consume(n int) (err error) {
 	entries, before := l.ahead[:n], len(l.levels)
-	l.ahead, l.left = l.ahead[n:], l.left-n
+	l.ahead = l.ahead[n:]
+	l.left -= n
 	if l.levels, err = memory.Resize(l.Scope, l.levels, before+n); err != nil {
 		return err
 	}
@@ -109,7 +110,8 @@ func (l *nestedLeaf) consume(n int) (err error) {
 	if slots == 0 {
 		return nil
 	}
-	if nulls = nulls[:slots]; present == slots {
+	nulls = nulls[:slots]
+	if present == slots {
 		nulls = nil
 	}
 	part, err := l.slots(present, nulls)
@@ -150,7 +152,8 @@ func (g *Group) newNested(node *meta.Node) *nestedColumn {
 	}
 	for _, part := range node.Children {
 		child := g.newNested(part)
-		c.children, c.leaves = append(c.children, child), append(c.leaves, child.leaves...)
+		c.children = append(c.children, child)
+		c.leaves = append(c.leaves, child.leaves...)
 	}
 	return c
 }
@@ -207,10 +210,12 @@ func (c *nestedColumn) shape(l *nestedLeaf, n int) (parts int, err error) {
 	node, row, nullRows := c.node, -1, 0
 	for _, entry := range l.levels {
 		if entry.repetition <= node.Repetition && entry.definition >= node.Present {
-			if row++; row == n {
+			row++
+			if row == n {
 				return 0, errBadLevels
 			}
-			c.nulls[row], c.spans[row] = entry.definition < node.Defined, vector.Span{Start: int32(parts)}
+			c.nulls[row] = entry.definition < node.Defined
+			c.spans[row] = vector.Span{Start: int32(parts)}
 			nullRows += vector.Bit(c.nulls[row])
 		}
 		if entry.repetition <= node.Repetition+1 && entry.definition > node.Defined {

@@ -41,7 +41,8 @@ func (b *bounds) add(kind format.Type, plain []byte) {
 		return
 	}
 	if !b.seen {
-		b.lowInt, b.highInt, b.lowFloat, b.highFloat = math.MaxInt64, math.MinInt64, math.Inf(1), math.Inf(-1)
+		b.lowInt, b.highInt = math.MaxInt64, math.MinInt64
+		b.lowFloat, b.highFloat = math.Inf(1), math.Inf(-1)
 	}
 	switch kind {
 	case format.Boolean:

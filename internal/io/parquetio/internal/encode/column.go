@@ -59,7 +59,7 @@ type column struct {
 	*workspace
 
 	// The page under way has levels for each of its entries, and a code or a plain value for each that is not null.
-	// Definitions is short of any last entries that are not null.
+	// definitions leaves out a run of non-null entries at the page's end, so it is empty for a page with no nulls.
 	entries                  int
 	repetitions, definitions []int32
 	codes                    []int32
@@ -99,8 +99,10 @@ func (c *column) start(trial int) {
 	c.dictionary.reset()
 	c.known.Forget()
 	c.indexing = c.Type != format.Boolean && c.Type != format.FixedLenByteArray
-	c.trial, c.indexedBytes, c.hasIndexed = trial, 0, false
-	c.dictionaryPage, c.pages, c.chunk = c.dictionaryPage[:0], c.pages[:0], Chunk{Codec: c.codec}
+	c.trial = trial
+	c.indexedBytes, c.hasIndexed = 0, false
+	c.dictionaryPage, c.pages = c.dictionaryPage[:0], c.pages[:0]
+	c.chunk = Chunk{Codec: c.codec}
 }
 
 func (c *column) size() int {
@@ -132,7 +134,10 @@ func (c *column) add(n int, repetitions, definitions []int32, values *vector.Vec
 // addEncoded takes a top-level column of strings by their codes, if it has no nulls and that is quicker. It reports
 // whether it did. A nested field's column is nil.
 func (c *column) addEncoded(v *vector.Vector) (added bool, err error) {
-	if c == nil || !c.indexing || c.Type != format.ByteArray || v.Encoding != vector.Dictionary || v.Nulls != nil || v.Base.Nulls != nil {
+	if c == nil || !c.indexing || c.Type != format.ByteArray {
+		return false, nil
+	}
+	if v.Encoding != vector.Dictionary || v.Nulls != nil || v.Base.Nulls != nil {
 		return false, nil
 	}
 	if ok, err := c.known.Use(v, usualDistinct); !ok {
@@ -141,8 +146,10 @@ func (c *column) addEncoded(v *vector.Vector) (added bool, err error) {
 	texts, known, size := vector.Values[string](v.Base), c.known.Entries, 0
 	c.missed, c.texts = c.missed[:0], c.texts[:0]
 	for _, code := range v.Codes {
-		if size += 4 + len(texts[code]); known[code] == 0 {
-			c.missed, c.texts = append(c.missed, code), append(c.texts, texts[code])
+		size += 4 + len(texts[code])
+		if known[code] == 0 {
+			c.missed = append(c.missed, code)
+			c.texts = append(c.texts, texts[code])
 		}
 	}
 	if size > 8*pageBytes {
@@ -161,7 +168,8 @@ func (c *column) addEncoded(v *vector.Vector) (added bool, err error) {
 	for i, code := range v.Codes {
 		codes[i] = known[code] - 1
 	}
-	c.entries, c.indexedBytes = c.entries+v.Len, c.indexedBytes+size
+	c.entries += v.Len
+	c.indexedBytes += size
 	return true, c.endRows()
 }
 
@@ -264,7 +272,8 @@ func (c *column) addUUIDs(values []string) error {
 // addTimes allows 24:00, as PostgreSQL and DuckDB do.
 func (c *column) addTimes(micros []int64) error {
 	if low, high := simd.Extremes(micros); low < 0 || high > calendar.Day {
-		return fault.New("INCOMPATIBLE_DATA_FOR_TABLE", "column `%s` holds times of day, which are intervals from 0 to 24 hours", c.Path[0])
+		return fault.New("INCOMPATIBLE_DATA_FOR_TABLE",
+			"column `%s` holds times of day, which are intervals from 0 to 24 hours", c.Path[0])
 	}
 	return c.addFixed(memory.Reinterpret[byte](micros))
 }
@@ -333,7 +342,8 @@ func (c *column) dropDictionary() error {
 			c.plain = binary.LittleEndian.AppendUint64(c.plain, d.words[code])[:len(c.plain)+width]
 		}
 	}
-	c.codes, c.indexing = c.codes[:0], false
+	c.codes = c.codes[:0]
+	c.indexing = false
 	d.reset()
 	return nil
 }

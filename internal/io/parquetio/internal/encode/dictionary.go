@@ -122,8 +122,10 @@ func (d *dictionary) encodeStrings(codes []int32, values []string, bytes int) er
 		for slot := slotOf(word, shift); ; slot = (slot + 1) & (len(slots) - 1) {
 			code := slots[slot] - 1
 			if code < 0 {
-				code, words, tails = int32(len(words)), append(words, word), append(tails, tail)
-				slots[slot], d.starts = code+1, append(d.starts, int32(len(d.plain)))
+				code = int32(len(words))
+				words, tails = append(words, word), append(tails, tail)
+				slots[slot] = code + 1
+				d.starts = append(d.starts, int32(len(d.plain)))
 				d.plain = append(binary.LittleEndian.AppendUint32(d.plain, uint32(len(s))), s...)
 			} else if words[code] != word || tails[code] != tail || len(s) > longestExact && d.text(code) != s {
 				continue

@@ -36,7 +36,10 @@ type RowGroup struct {
 func NewRowGroup(scope *memory.Scope, schema types.Schema, leaves []Leaf, codec format.CompressionCodec) *RowGroup {
 	g := &RowGroup{workspace: workspace{scope: scope, codec: codec, mostDistinct: usualDistinct}}
 	for _, leaf := range leaves {
-		c := &column{Leaf: leaf, workspace: &g.workspace, dictionary: dictionary{scope: scope}, known: vector.Memo[int32]{Scope: scope}}
+		c := &column{
+			Leaf: leaf, workspace: &g.workspace, dictionary: dictionary{scope: scope},
+			known: vector.Memo[int32]{Scope: scope},
+		}
 		c.bounds.unsigned = leaf.Annotation == annotation.UUID
 		c.start(longTrial)
 		g.columns = append(g.columns, c)
@@ -86,15 +89,18 @@ func (g *RowGroup) Finish(scope *memory.Scope) (data []byte, chunks []Chunk, err
 	if data, err = memory.Alloc[byte](scope, int(size)); err != nil {
 		return nil, nil, err
 	}
-	data, chunks = data[:0], make([]Chunk, len(g.columns))
+	data = data[:0]
+	chunks = make([]Chunk, len(g.columns))
 	for i, c := range g.columns {
-		data, chunks[i] = append(append(data, c.dictionaryPage...), c.pages...), c.chunk
+		data = append(append(data, c.dictionaryPage...), c.pages...)
+		chunks[i] = c.chunk
 		if c.hasIndexed || g.rows < longTrial {
 			c.start(longTrial)
 		} else {
 			c.start(shortTrial)
 		}
 	}
-	g.mostDistinct, g.rows = min(usualDistinct, max(g.rows/2, longTrial)), 0
+	g.mostDistinct = min(usualDistinct, max(g.rows/2, longTrial))
+	g.rows = 0
 	return data, chunks, nil
 }

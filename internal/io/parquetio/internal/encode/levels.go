@@ -21,7 +21,8 @@ func (e *entries) reset() {
 }
 
 func (e *entries) add(row, repetition, definition int32) {
-	e.rows, e.repetitions = append(e.rows, row), append(e.repetitions, repetition)
+	e.rows = append(e.rows, row)
+	e.repetitions = append(e.repetitions, repetition)
 	e.definitions = append(e.definitions, definition)
 }
 
@@ -41,7 +42,8 @@ type field struct {
 func newField(t types.Type, unclaimed *[]*column) *field {
 	f := &field{}
 	if !t.IsNested() {
-		f.column, *unclaimed, f.values = (*unclaimed)[0], (*unclaimed)[1:], vector.New(t)
+		f.column, *unclaimed = (*unclaimed)[0], (*unclaimed)[1:]
+		f.values = vector.New(t)
 	}
 	for _, child := range t.Fields {
 		f.children = append(f.children, newField(child.Type, unclaimed))
@@ -81,7 +83,8 @@ func (f *field) addFlat(v *vector.Vector) error {
 	for i, null := range v.Nulls {
 		definitions[i] = int32(vector.Bit(!null))
 	}
-	f.own.definitions, f.present = definitions, vector.Where(f.present, v.Nulls, false)
+	f.own.definitions = definitions
+	f.present = vector.Where(f.present, v.Nulls, false)
 	f.values.Gather(v, f.present)
 	return f.column.add(v.Len, nil, definitions, f.values)
 }

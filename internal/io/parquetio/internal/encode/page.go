@@ -39,10 +39,13 @@ func (c *column) endPage() error {
 	default:
 		page = append(page, c.plain...)
 	}
-	c.hasIndexed, c.trial = c.hasIndexed || c.indexing, 0
+	c.hasIndexed = c.hasIndexed || c.indexing
+	c.trial = 0
 	entries := c.entries
 	c.chunk.Values += int64(entries)
-	c.entries, c.repetitions, c.definitions, c.codes, c.plain = 0, c.repetitions[:0], c.definitions[:0], c.codes[:0], c.plain[:0]
+	c.entries = 0
+	c.repetitions, c.definitions = c.repetitions[:0], c.definitions[:0]
+	c.codes, c.plain = c.codes[:0], c.plain[:0]
 	return c.appendPage(&c.pages, pages, format.DataPage, encoding, entries, page)
 }
 
@@ -79,7 +82,8 @@ func appendBits(page, booleans []byte) []byte {
 	return page
 }
 
-func (c *column) appendPage(dst *[]byte, pages *compressor, kind format.PageType, encoding format.Encoding, values int, page []byte,
+func (c *column) appendPage(
+	dst *[]byte, pages *compressor, kind format.PageType, encoding format.Encoding, values int, page []byte,
 ) (err error) {
 	if c.compressed, err = memory.Scratch(c.scope, c.compressed, compressedBound(len(page))); err != nil {
 		return err
@@ -124,7 +128,8 @@ func (c *column) endChunk() error {
 	if c.hasIndexed {
 		c.chunk.Encodings = append(c.chunk.Encodings, format.RLEDictionary)
 		c.bounds.add(c.Type, c.dictionary.plain)
-		err := c.appendPage(&c.dictionaryPage, &c.dictionaryPages, format.DictionaryPage, format.Plain, c.dictionary.len(), c.dictionary.plain)
+		err := c.appendPage(&c.dictionaryPage, &c.dictionaryPages, format.DictionaryPage, format.Plain,
+			c.dictionary.len(), c.dictionary.plain)
 		if err != nil {
 			return err
 		}

@@ -32,12 +32,15 @@ func (c *compressor) snappy(room, page []byte, hasLongs bool) []byte {
 	c.quick = appendLiteral
 	if hasLongs {
 		if shared := len(appendSharingHighBytes(header(), page)); shared < size {
-			size, c.quick = shared, appendSharingHighBytes
+			size = shared
+			c.quick = appendSharingHighBytes
 		}
 	}
 	body := s2.EncodeSnappy(room, page)
-	if c.resting = 0; size-size/8 <= len(body) {
-		c.resting, c.share = restPages, float64(size)/float64(len(page))
+	c.resting = 0
+	if size-size/8 <= len(body) {
+		c.resting = restPages
+		c.share = float64(size) / float64(len(page))
 	}
 	return body
 }
@@ -53,13 +56,14 @@ func appendLiteral(dst, page []byte) []byte {
 	return append(binary.LittleEndian.AppendUint32(append(dst, ofAnyLength), uint32(len(page)-1)), page...)
 }
 
-// appendSharingHighBytes takes the page's end for 64-bit integers, and copies each one's high bytes from an earlier one.
-// That lies far enough back for a reader not to wait for its own last writes. Dst has room for 9 bytes of every 8.
+// appendSharingHighBytes takes the page's end for 64-bit integers, and copies each one's high bytes from an earlier
+// one. That lies far enough back for a reader not to wait for its own last writes. Dst has room for 9 bytes of every 8.
 func appendSharingHighBytes(dst, page []byte) []byte {
 	const distance = 256
 	first := distance + len(page)%8
 	dst = appendLiteral(dst, page[:first])
-	n, dst := len(dst), dst[:cap(dst)]
+	n := len(dst)
+	dst = dst[:cap(dst)]
 	for i := first; i < len(page); i += 8 {
 		value := binary.LittleEndian.Uint64(page[i:])
 		own := uint(bits.Len64(value^binary.LittleEndian.Uint64(page[i-distance:])|1)+7) / 8

@@ -35,8 +35,8 @@ const (
 )
 
 var meaningNames = [...]string{
-	"", "STRING", "MAP", "LIST", "ENUM", "DECIMAL", "DATE", "TIME", "TIMESTAMP", "INTERVAL", "INTEGER", "UNKNOWN", "JSON", "BSON",
-	"UUID", "FLOAT16", "VARIANT", "GEOMETRY", "GEOGRAPHY",
+	"", "STRING", "MAP", "LIST", "ENUM", "DECIMAL", "DATE", "TIME", "TIMESTAMP", "INTERVAL", "INTEGER", "UNKNOWN",
+	"JSON", "BSON", "UUID", "FLOAT16", "VARIANT", "GEOMETRY", "GEOGRAPHY",
 }
 
 // unsupported is the [Node.Unsupported] of an element whose logical type is unknown to Keel, or does not suit it.
@@ -158,11 +158,13 @@ func (e *element) describeLeaf(n *Node) error {
 	if int(e.physical) >= len(physicalTypes) || e.physical == format.FixedLenByteArray && e.length <= 0 {
 		return fmt.Errorf("column `%s` has no valid type", n.Path)
 	}
-	n.Physical, n.Type, n.Width = e.physical, physicalTypes[e.physical].plain, physicalTypes[e.physical].width
+	n.Physical = e.physical
+	n.Type, n.Width = physicalTypes[e.physical].plain, physicalTypes[e.physical].width
 	if e.physical == format.FixedLenByteArray {
 		n.Width = e.length
 	}
-	isInteger, isBytes := e.physical == format.Int32 || e.physical == format.Int64, e.physical >= format.ByteArray
+	isInteger := e.physical == format.Int32 || e.physical == format.Int64
+	isBytes := e.physical >= format.ByteArray
 	switch a := e.meaning; {
 	case a == alwaysNull:
 		n.Type = types.Void
@@ -186,7 +188,8 @@ func (e *element) describeLeaf(n *Node) error {
 			n.Annotation = annotation.Time
 		}
 	case a == timestamp && e.physical == format.Int64 && e.unit != 0:
-		if n.Type, n.Unit = types.Timestamp, e.unit; e.local {
+		n.Type, n.Unit = types.Timestamp, e.unit
+		if e.local {
 			n.Type = types.TimestampNTZ
 		}
 	case a == integer && isInteger:

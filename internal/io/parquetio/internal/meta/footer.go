@@ -195,7 +195,8 @@ func (f *File) checkGroups() error {
 			group.Rows = 0 // nothing vouches for the count
 		}
 		group.FirstRow = rows
-		if rows += group.Rows; group.Rows == 0 {
+		rows += group.Rows
+		if group.Rows == 0 {
 			continue
 		}
 		for j, leaf := range f.Leaves {

@@ -104,7 +104,8 @@ func ReadOffsetIndex(file io.ReaderAt, chunk *Chunk, rows int64) (pages []PageLo
 				page.FirstRow <= last.FirstRow || page.FirstRow >= rows || pages == nil && page.FirstRow != 0 {
 				c.fail(errMalformed)
 			}
-			pages, last = append(pages, page), page
+			pages = append(pages, page)
+			last = page
 		}
 	}
 	if c.err != nil {

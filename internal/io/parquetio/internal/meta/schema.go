@@ -170,7 +170,8 @@ func (b *schemaBuilder) value(n *Node, g *group) *Node {
 		if err := g.describeLeaf(n); err != nil {
 			b.err = err
 		}
-		n.Index, b.leaves = len(b.leaves), append(b.leaves, n)
+		n.Index = len(b.leaves)
+		b.leaves = append(b.leaves, n)
 	case wraps && (g.meaning == mapGroup || g.meaning == keyValueGroup) && len(g.fields[0].fields) == 2:
 		entry := entryOf(n)
 		b.record(entry, g.fields[0])

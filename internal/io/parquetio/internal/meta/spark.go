@@ -49,8 +49,8 @@ func (f *File) findCalendars(properties map[string]string) {
 	}
 }
 
-// rebaseZone returns the zone in which Spark rebases the timestamps of a file that names the given one. If it names none,
-// as before Spark 3.2, that is the machine's and not the session's.
+// rebaseZone returns the zone in which Spark rebases the timestamps of a file that names the given one. If it names
+// none, as before Spark 3.2, that is the machine's and not the session's.
 func rebaseZone(name string) (*time.Location, error) {
 	if name == "" {
 		return time.Local, nil
@@ -61,7 +61,8 @@ func rebaseZone(name string) (*time.Location, error) {
 	}
 	zone, err := calendar.ParseZone(name)
 	if err != nil {
-		return nil, fmt.Errorf("it has a timestamp before 1900 in the old calendar of the zone %q, which Keel does not know", name)
+		return nil, fmt.Errorf(
+			"it has a timestamp before 1900 in the old calendar of the zone %q, which Keel does not know", name)
 	}
 	return zone, nil
 }

@@ -115,7 +115,8 @@ func (c *cursor) bytes() []byte {
 }
 
 func (c *cursor) enter() {
-	if c.depth++; c.depth > maxThriftDepth {
+	c.depth++
+	if c.depth > maxThriftDepth {
 		c.fail(errMalformed)
 	}
 }
@@ -127,7 +128,8 @@ func (c *cursor) fields(yield func(id int) bool) {
 	}
 	c.enter()
 	for id, head := 0, c.octet(); head != 0; head = c.octet() {
-		if id += int(head >> 4); head>>4 == 0 {
+		id += int(head >> 4)
+		if head>>4 == 0 {
 			id = int(c.varint())
 		}
 		c.next = head & 15
@@ -158,7 +160,8 @@ func (c *cursor) items(yield func() bool) {
 
 // startItem makes sure that every item takes at least a byte, so that no count outlasts the data.
 func (c *cursor) startItem(kind byte) {
-	if c.next = max(kind, kindByte); kind == kindNone {
+	c.next = max(kind, kindByte)
+	if kind == kindNone {
 		c.fail(errMalformed)
 	}
 }

@@ -26,9 +26,11 @@ func (o *readOptions) match(text textfile.Text, findings cells.Findings) (l layo
 	l = *kept
 	held := l.columns()
 	positions = evolve.Match(findings.Columns, held)
-	if declared != nil && l.header != nil && o.enforced == "false" && (!inPlace(positions) || slices.Contains(positions, -1)) {
-		return l, nil, fault.New("MALFORMED_RECORD_IN_PARSING", "its header %s does not name the schema's columns in their order, "+
-			"and the option enforceSchema is false", quoteRow(l.header))
+	mustMatch := declared != nil && l.header != nil && o.enforced == "false"
+	if mustMatch && (!inPlace(positions) || slices.Contains(positions, -1)) {
+		return l, nil, fault.New("MALFORMED_RECORD_IN_PARSING",
+			"its header %s does not name the schema's columns in their order, and the option enforceSchema is false",
+			quoteRow(l.header))
 	}
 	// Declared columns go by position, as in Spark, unless the header names them.
 	if declared != nil && (l.header == nil || o.enforced == "true" ||

@@ -9,7 +9,8 @@ import (
 	"github.com/keel/keel/internal/render"
 )
 
-// This file refuses the rows that are sound in two readings. It does so as they are read, since a sample may miss them.
+// This file refuses the rows that could be read in two ways, both of them valid. It does so as they are read, since a
+// sample may miss them.
 
 // check refuses the row that was just scanned, if its quotes or its backslashes may be meant in either way.
 func (r *records) check(row []int32, start int) error {
@@ -18,13 +19,15 @@ func (r *records) check(row []int32, start int) error {
 		return nil
 	}
 	if r.doubtsQuotes && r.areRows(text) {
-		return textfile.Malformed(start, "%s is either one row with a quoted cell, or several rows in which quotes are plain characters. "+
-			`Set the option quote to " for the first, or to nothing for the second`, textfile.Quote(text))
+		return textfile.Malformed(start,
+			"%s is either one row with a quoted cell, or several rows in which quotes are plain characters. "+
+				`Set the option quote to " for the first, or to nothing for the second`, textfile.Quote(text))
 	}
 	for i := 0; r.doubtsEscape && i < len(row)-1; i++ {
 		if raw := r.raw(row, i); strings.Contains(raw, `\\`) && raw[0] == r.quote {
-			return textfile.Malformed(start, "in %s, two backslashes are one if Spark wrote this file with its default escape, and otherwise two. "+
-				`Set the option escape to \ for the first, or to " for the second`, textfile.Quote(raw))
+			return textfile.Malformed(start,
+				"in %s, two backslashes are one if Spark wrote this file with its default escape, and otherwise two. "+
+					`Set the option escape to \ for the first, or to " for the second`, textfile.Quote(raw))
 		}
 	}
 	return nil
@@ -34,14 +37,16 @@ func (r *records) check(row []int32, start int) error {
 func (r *records) areRows(text string) bool {
 	lines := 0
 	for line := range strings.FieldsFuncSeq(text, func(c rune) bool { return c == '\n' || c == '\r' }) {
-		if lines++; strings.Count(line, r.separator) != r.layout.width-1 {
+		lines++
+		if strings.Count(line, r.separator) != r.layout.width-1 {
 			return false
 		}
 	}
 	return lines > 1
 }
 
-// isTotals reports whether a row is a label such as "Total" and then only numbers. A label that alone is quoted is data.
+// isTotals reports whether a row is a label such as "Total" and then only numbers. A label that alone is quoted is
+// data.
 func (r *records) isTotals(row []int32) bool {
 	var arena memory.Arena
 	hasLabel, isLabelQuoted, numbers := false, false, 0
@@ -62,7 +67,10 @@ func (r *records) isTotals(row []int32) bool {
 
 // totalsAt returns the offset of the last of a batch's rows if it seems to hold totals, and otherwise 0.
 func (r *records) totalsAt(bounds []int32, offset int64) int64 {
-	if r.layout.byProgram || r.options.totals != "" || offset <= r.layout.first || !r.isTotals(bounds[len(bounds)-r.layout.width-1:]) {
+	if r.layout.byProgram || r.options.totals != "" || offset <= r.layout.first {
+		return 0
+	}
+	if last := bounds[len(bounds)-r.layout.width-1:]; !r.isTotals(last) {
 		return 0
 	}
 	return offset
@@ -76,9 +84,11 @@ func (r *records) remarkOnEmpty() string {
 	switch {
 	case r.options.empty != "" || r.layout.byProgram:
 	case r.hasKept:
-		return "has blank lines between its rows, which are nulls. With the option keepEmptyRows set to false, they are left out"
+		return "has blank lines between its rows, which are nulls. " +
+			"With the option keepEmptyRows set to false, they are left out"
 	case r.hasLeftOut:
-		return "has rows with nothing in them, which Keel leaves out. With the option keepEmptyRows set to true, they are rows of nulls"
+		return "has rows with nothing in them, which Keel leaves out. " +
+			"With the option keepEmptyRows set to true, they are rows of nulls"
 	}
 	return ""
 }

@@ -35,11 +35,13 @@ const (
 
 // arrange finds the header among the first rows.
 func (s *sniffer) arrange(d dialect, rows []row) *layout {
-	l := &layout{dialect: d, origin: s.origin, keepsEmpty: s.empty == "true" || s.empty == "" && s.byProgram, warned: new(atomic.Bool)}
+	l := &layout{dialect: d, origin: s.origin, warned: new(atomic.Bool)}
+	l.keepsEmpty = s.empty == "true" || s.empty == "" && s.byProgram
 	top := slices.IndexFunc(rows, func(r row) bool { return r.filled > 0 })
 	if top < 0 {
+		l.fit = 1
 		// Without a header to go by, blank lines are rows only where a program wrote them.
-		if l.fit = 1; len(rows) > 0 && l.keepsEmpty {
+		if len(rows) > 0 && l.keepsEmpty {
 			l.width = len(rows[0].cells)
 		}
 		return l
@@ -47,11 +49,13 @@ func (s *sniffer) arrange(d dialect, rows []row) *layout {
 	if s.skipRows < 0 && s.header != "false" && !s.byProgram {
 		below := top + s.belowTitles(rows[top:])
 		l.doubt = s.checkTitles(rows[top:], below-top)
-		top, l.titles = below, len(list.Filter(rows[top:below], func(r row) bool { return r.filled > 0 }))
+		l.titles = len(list.Filter(rows[top:below], func(r row) bool { return r.filled > 0 }))
+		top = below
 	}
 	head, body := rows[top], list.Filter(rows[top+1:], func(r row) bool { return r.filled > 0 })
 	l.top, l.width = list.Map(head.cells, strings.Clone), len(head.cells)
-	l.fit = float64(1+len(list.Filter(body, func(r row) bool { return len(r.cells) == l.width }))) / float64(1+len(body)+l.titles)
+	fitting := list.Filter(body, func(r row) bool { return len(r.cells) == l.width })
+	l.fit = float64(1+len(fitting)) / float64(1+len(body)+l.titles)
 	switch {
 	case s.header == "true" || l.titles > 0:
 		l.evidence = certain
@@ -62,7 +66,8 @@ func (s *sniffer) arrange(d dialect, rows []row) *layout {
 		l.header, l.first = l.top, int64(head.end)
 	}
 	l.recurs = slices.ContainsFunc(body, head.sharesCell)
-	l.blankIsNull = s.empty == "" && l.width == 1 && slices.ContainsFunc(body, func(r row) bool { return s.kindOf(r, 0) == cells.Words })
+	isText := func(r row) bool { return s.kindOf(r, 0) == cells.Words }
+	l.blankIsNull = s.empty == "" && l.width == 1 && slices.ContainsFunc(body, isText)
 	return l
 }
 
@@ -96,7 +101,8 @@ func (s *sniffer) contrast(head row, body []row) (differing, same int) {
 			if found == cells.Blank {
 				continue
 			}
-			if isMarked = isMarked || r.marked[i]; kind != cells.Blank && found != kind {
+			isMarked = isMarked || r.marked[i]
+			if kind != cells.Blank && found != kind {
 				found = cells.Words
 			}
 			if kind = found; kind == cells.Words {
@@ -122,7 +128,8 @@ func (s *sniffer) contrast(head row, body []row) (differing, same int) {
 // does not count, since programs leave an index unnamed.
 func (s *sniffer) lacksName(head row, body []row) bool {
 	for i := 1; i < len(head.cells); i++ {
-		if s.kindOf(head, i) == cells.Blank && slices.ContainsFunc(body, func(r row) bool { return s.kindOf(r, i) > cells.Words }) {
+		isTyped := func(r row) bool { return s.kindOf(r, i) > cells.Words }
+		if s.kindOf(head, i) == cells.Blank && slices.ContainsFunc(body, isTyped) {
 			return true
 		}
 	}
@@ -182,7 +189,8 @@ func namesMost(row []string, columns types.Schema) bool {
 
 // named makes columns of a header. A blank name becomes _c and its position, and a repeated one gets a number.
 func named(header []string) types.Schema {
-	columns, taken, repeats := make(types.Schema, len(header)), map[string]bool{}, map[string]int{}
+	columns := make(types.Schema, len(header))
+	taken, repeats := map[string]bool{}, map[string]int{}
 	for _, name := range header {
 		taken[strings.ToLower(name)] = true
 	}
@@ -196,7 +204,8 @@ func named(header []string) types.Schema {
 				name = fmt.Sprint(base, "_", max(repeats[key], 1))
 			}
 		}
-		columns[i].Name, taken[strings.ToLower(name)] = name, true
+		columns[i].Name = name
+		taken[strings.ToLower(name)] = true
 	}
 	return columns
 }

@@ -73,7 +73,8 @@ func (o *readOptions) layoutOf(text textfile.Text, declared types.Schema) (l *la
 		return kept, nil
 	}
 	text.BlockBytes = sniffedBytes
-	s := sniffer{readOptions: o, declared: declared, isTSV: strings.Contains(strings.ToLower(path.Base(text.File.Name)), ".tsv")}
+	isTSV := strings.Contains(strings.ToLower(path.Base(text.File.Name)), ".tsv")
+	s := sniffer{readOptions: o, declared: declared, isTSV: isTSV}
 	s.origin = originOf(text.File.Name)
 	skip := max(o.skipRows, 0)
 	err = text.Read(0, textfile.End, func(block textfile.Block) (used int, err error) {
@@ -90,7 +91,8 @@ func (o *readOptions) layoutOf(text textfile.Text, declared types.Schema) (l *la
 		if l, err = s.sniff(block.Text[used:], block.Last); l == nil {
 			return 0, err
 		}
-		l.first, l.options = l.first+block.Offset+int64(used), settable
+		l.first += block.Offset + int64(used)
+		l.options = settable
 		return 0, cmp.Or(l.doubt, textfile.ErrEnough)
 	})
 	if err != nil {
@@ -110,13 +112,16 @@ type sniffer struct {
 // sniff returns nil if it needs more of the text.
 func (s *sniffer) sniff(text []byte, last bool) (best *layout, err error) {
 	if bytes.IndexByte(text[:min(len(text), 4)], 0) >= 0 && s.encoding == nil {
-		return nil, textfile.Malformed(0, "it starts with a zero byte. If it is text, name its encoding with the option encoding, such as utf-16le")
+		return nil, textfile.Malformed(0,
+			"it starts with a zero byte. If it is text, name its encoding with the option encoding, such as utf-16le")
 	}
 	separators, start := []string{",", "\t", ";", "|"}, 0
 	if s.isTSV {
 		separators = []string{"\t", ",", ";", "|"}
 	}
-	if end := textfile.AfterLine(text[:min(len(text), 8)]); end > len("sep=\n") && bytes.EqualFold(text[:4], []byte("sep=")) {
+	// Excel reads the separator from a first line such as "sep=;".
+	end := textfile.AfterLine(text[:min(len(text), 8)])
+	if end > len("sep=\n") && bytes.EqualFold(text[:4], []byte("sep=")) {
 		separators, start = []string{string(text[4:5])}, end
 	}
 	if s.separator != "" {
@@ -126,13 +131,16 @@ func (s *sniffer) sniff(text []byte, last bool) (best *layout, err error) {
 	widths := map[string]int{}
 	for i, separator := range separators {
 		l, err := s.try(separator, text[start:], last)
-		if firstErr = cmp.Or(firstErr, err); l == nil {
+		firstErr = cmp.Or(firstErr, err)
+		if l == nil {
 			continue
 		}
-		if l.widths = widths; l.fit == 1 {
+		l.widths = widths
+		if l.fit == 1 {
 			widths[separator] = l.width
 		}
-		if l.first += int64(start); i > 0 && l.width < 2 {
+		l.first += int64(start)
+		if i > 0 && l.width < 2 {
 			continue
 		}
 		if best == nil || s.compare(l, best) > 0 {
@@ -170,7 +178,8 @@ func (s *sniffer) compare(a, b *layout) int {
 // try reads the first rows with one separator.
 func (s *sniffer) try(separator string, text []byte, last bool) (*layout, error) {
 	d := s.dialect
-	d.separator, d.escape = separator, cmp.Or(d.escape, d.quote)
+	d.separator = separator
+	d.escape = cmp.Or(d.escape, d.quote)
 	if s.spaces == "" && !s.byProgram && separator != "\t" {
 		spaced := d
 		spaced.trimLeft = true
@@ -184,12 +193,14 @@ func (s *sniffer) try(separator string, text []byte, last bool) (*layout, error)
 		backslash := d
 		backslash.escape = '\\'
 		lead := soundRows(backslash, text, last) - soundRows(d, text, last)
-		if showsEscape = lead != 0; lead > 0 {
+		showsEscape = lead != 0
+		if lead > 0 {
 			d = backslash
 		}
 	}
 	rows, err := firstRows(d, text, last)
-	if !slices.ContainsFunc(rows, func(r row) bool { return r.filled > 0 }) && (err != nil || !last && len(rows) < sniffedRows) {
+	anyFilled := slices.ContainsFunc(rows, func(r row) bool { return r.filled > 0 })
+	if !anyFilled && (err != nil || !last && len(rows) < sniffedRows) {
 		return nil, err
 	}
 	l := s.arrange(d, rows)
@@ -214,7 +225,8 @@ func firstRows(d dialect, text []byte, last bool) (rows []row, err error) {
 		for i := range len(bounds) - 1 {
 			raw := s.raw(bounds, i)
 			cell, quoted := d.content(raw, &arena)
-			if r.cells = append(r.cells, strings.TrimSpace(cell)); quoted && len(bounds) == 2 || r.cells[i] != "" {
+			r.cells = append(r.cells, strings.TrimSpace(cell))
+			if quoted && len(bounds) == 2 || r.cells[i] != "" {
 				r.filled++
 			}
 			r.marked = append(r.marked, quoted && !strings.Contains(cell, d.separator))
@@ -234,7 +246,8 @@ func (s *scanner) unfinished(err error) error {
 		return err
 	}
 	if s.last {
-		return textfile.Malformed(s.at, "a quote in this row is never closed. If quotes are plain characters in this file, set the option quote to nothing")
+		return textfile.Malformed(s.at, "a quote in this row is never closed. "+
+			"If quotes are plain characters in this file, set the option quote to nothing")
 	}
 	return nil
 }

@@ -49,9 +49,11 @@ func newReadOptions(set *option.Set, zone *time.Location) (*readOptions, error) 
 		skipRows:   -1,
 		multiLine:  set.Bool("multiLine", false),
 	}
-	o.comment, o.trimLeft, o.trimRight = set.Char("comment", 0), o.spaces == "true", set.Bool("ignoreTrailingWhiteSpace", false)
+	o.comment = set.Char("comment", 0)
+	o.trimLeft, o.trimRight = o.spaces == "true", set.Bool("ignoreTrailingWhiteSpace", false)
 	_, o.hasQuote = set.Lookup("quote")
-	o.rules.Punctuated, o.rules.NotFinite = true, notFinite(set)
+	o.rules.Punctuated = true
+	o.rules.NotFinite = notFinite(set)
 	if _, ok := set.Lookup("skipRows"); ok {
 		o.skipRows = set.Count("skipRows", 0)
 	}
@@ -66,7 +68,9 @@ func newReadOptions(set *option.Set, zone *time.Location) (*readOptions, error) 
 
 // notFinite returns [cells.Rules.NotFinite].
 func notFinite(set *option.Set) (words map[string]string) {
-	for _, word := range [...]struct{ option, usual string }{{"nanValue", "NaN"}, {"positiveInf", "Inf"}, {"negativeInf", "-Inf"}} {
+	for _, word := range [...]struct{ option, usual string }{
+		{"nanValue", "NaN"}, {"positiveInf", "Inf"}, {"negativeInf", "-Inf"},
+	} {
 		if given := set.Text(word.option, word.usual); given != word.usual {
 			if words == nil {
 				words = map[string]string{}
@@ -81,7 +85,8 @@ func notFinite(set *option.Set) (words map[string]string) {
 func dialectOf(set *option.Set) dialect {
 	d := dialect{quote: set.Char("quote", '"'), escape: set.Char("escape", 0)}
 	separator, ok := set.Lookup("sep", "delimiter")
-	if d.separator = strings.ReplaceAll(separator, `\t`, "\t"); ok && (separator == "" || strings.ContainsAny(separator, "\r\n")) {
+	d.separator = strings.ReplaceAll(separator, `\t`, "\t")
+	if ok && (separator == "" || strings.ContainsAny(separator, "\r\n")) {
 		set.Refuse("sep", "some characters other than line ends", separator)
 	}
 	if d.quote != 0 && strings.IndexByte(d.separator, d.quote) >= 0 {

@@ -70,7 +70,8 @@ func (r *pieceReader) read(file dataset.File, piece dataset.Piece, out exec.Cons
 		}
 	}
 	text := r.text
-	text.File, r.totals = file, 0
+	text.File = file
+	r.totals = 0
 	from, to, err := text.Bounds(piece, r.rows.layout.first, r.options.finder(r.rows.layout))
 	if err != nil || from == to || r.rows.layout.width == 0 {
 		return err
@@ -80,8 +81,9 @@ func (r *pieceReader) read(file dataset.File, piece dataset.Piece, out exec.Cons
 		r.rows.reset(block)
 		err := r.parse(block.Offset, out)
 		if errors.Is(err, errOpenQuote) && block.Last && to != textfile.End {
-			return 0, textfile.Malformed(r.rows.at, "a quoted cell is never closed, or holds so many rows of its own that the file "+
-				"cannot be read in parallel. Set the option multiLine to true to read it from start to end")
+			return 0, textfile.Malformed(r.rows.at,
+				"a quoted cell is never closed, or holds so many rows of its own that the file "+
+					"cannot be read in parallel. Set the option multiLine to true to read it from start to end")
 		}
 		return r.rows.at, r.rows.unfinished(err)
 	})
@@ -106,10 +108,15 @@ func (r *pieceReader) open(file dataset.File) error {
 		return err
 	}
 	r.unnamed = r.unnamed[:0]
-	for i := len(l.header) - 1; !r.table.Findings.Declared && i >= 0 && l.header[i] == "" && !slices.Contains(positions, i); i-- {
+	for i := len(l.header) - 1; !r.table.Findings.Declared && i >= 0; i-- {
+		if l.header[i] != "" || slices.Contains(positions, i) {
+			break
+		}
 		r.unnamed = append(r.unnamed, i)
 	}
-	r.text, r.rows, r.positions = text, newRecords(r.options, &l), list.Pick(positions, r.table.Fields)
+	r.text = text
+	r.rows = newRecords(r.options, &l)
+	r.positions = list.Pick(positions, r.table.Fields)
 	return nil
 }
 
@@ -141,9 +148,11 @@ func (r *pieceReader) flush(out exec.Consumer) error {
 	stride := r.rows.layout.width + 1
 	for _, position := range r.unnamed {
 		for row, start := range r.table.Starts {
-			if text, _ := r.rows.cell(r.bounds[row*stride:], position, &r.table.Arena); !isSpaces(text) && r.options.rules.Mode == cells.FailFast {
-				return textfile.Malformed(int(start), "cell %d has %s, but no name in the header and no value in the rows that were sampled. "+
-					"Set the option inferSchema to all", position+1, textfile.Quote(text))
+			text, _ := r.rows.cell(r.bounds[row*stride:], position, &r.table.Arena)
+			if !isSpaces(text) && r.options.rules.Mode == cells.FailFast {
+				return textfile.Malformed(int(start),
+					"cell %d has %s, but no name in the header and no value in the rows that were sampled. "+
+						"Set the option inferSchema to all", position+1, textfile.Quote(text))
 			}
 		}
 	}

@@ -23,7 +23,8 @@ type records struct {
 	// endsFile is set if no row follows the last text, and nextFilled is where a blank line was last seen to be followed.
 	endsFile   bool
 	nextFilled int
-	// doubtsQuotes and doubtsEscape are set if the file's kind leaves the quote or the escape open, and no option names it.
+	// doubtsQuotes and doubtsEscape are set if the file's kind leaves the quote or the escape open, and no option names
+	// it.
 	doubtsQuotes, doubtsEscape bool
 	// isChecked is set if each row needs [records.check].
 	isChecked bool
@@ -68,7 +69,8 @@ func (r *records) next(bounds []int32) (_ []int32, start int, err error) {
 				r.at = start // the next block shows whether a row follows
 				break
 			}
-			if r.hasKept = r.hasKept || isNull; !isNull {
+			r.hasKept = r.hasKept || isNull
+			if !isNull {
 				r.hasLeftOut = true
 				continue
 			}
@@ -120,8 +122,10 @@ func (r *records) areBlank(bounds []int32) bool {
 
 func (r *records) misfit(start, found int) error {
 	line, _, _ := strings.Cut(r.text[start:r.at], "\n")
-	return textfile.Malformed(start, "%s has %s, and not %d. The options sep, skipRows and header say how the file is laid out; "+
-		"with mode set to PERMISSIVE such a row is padded or cut, and with DROPMALFORMED left out",
+	return textfile.Malformed(start,
+		"%s has %s, and not %d. "+
+			"The options sep, skipRows and header say how the file is laid out; "+
+			"with mode set to PERMISSIVE such a row is padded or cut, and with DROPMALFORMED left out",
 		textfile.Quote(strings.TrimSuffix(line, "\r")), list.Count(found, "cell"), r.layout.width)
 }
 
@@ -138,7 +142,8 @@ func (r *records) cell(row []int32, i int, arena *memory.Arena) (text string, is
 	return text, !quoted && (text == "" || text == r.options.nullValue)
 }
 
-// finder returns nil if the file is not to be cut. No piece starts with an empty row, so the last has the last filled one.
+// finder returns nil if the file is not to be cut. No piece starts with an empty row, so the last has the last filled
+// one.
 func (o *readOptions) finder(l *layout) textfile.Finder {
 	if o.multiLine {
 		return nil

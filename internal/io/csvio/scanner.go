@@ -49,7 +49,8 @@ func (s *scanner) record(bounds []int32) ([]int32, error) {
 	index := s.at >> 6
 	for word := marks[index] &^ (1<<(s.at&63) - 1); ; {
 		for word == 0 {
-			if index++; len(bounds)-first > maxColumns {
+			index++
+			if len(bounds)-first > maxColumns {
 				return bounds[:first], textfile.Malformed(s.at, "the row has more than %d cells, which is the limit", maxColumns)
 			}
 			word = marks[index]
@@ -74,7 +75,8 @@ func (s *scanner) record(bounds []int32) ([]int32, error) {
 		cell := int(bounds[len(bounds)-1]) + len(s.separator)
 		switch {
 		case c == separator && strings.HasPrefix(text[at:], s.separator):
-			bounds, at = append(bounds, int32(at)), at+len(s.separator)
+			bounds = append(bounds, int32(at))
+			at += len(s.separator)
 		case c == s.quote && (at == cell || s.trimLeft && isSpaces(text[cell:at])):
 			var err error
 			if at, err = s.closeQuote(at + 1); err != nil {
@@ -97,7 +99,8 @@ func isSpaces(text string) bool {
 	return true
 }
 
-// closeQuote returns the end of the quoted cell whose content goes on at an offset. At 0, it was opened before the text.
+// closeQuote returns the end of the quoted cell whose content goes on at an offset. At 0, it was opened before the
+// text.
 func (s *scanner) closeQuote(start int) (end int, err error) {
 	text := s.text
 	for end = start; ; {
@@ -120,8 +123,10 @@ func (s *scanner) closeQuote(start int) (end int, err error) {
 	}
 	for ; end < len(text) && text[end] != '\n' && text[end] != '\r' && !strings.HasPrefix(text[end:], s.separator); end++ {
 		if text[end] != ' ' && text[end] != '\t' {
-			return 0, textfile.Malformed(end, "text follows the quote that closes %s. If a backslash escapes quotes in this file, "+
-				`set the option escape to \; if quotes are plain characters, set quote to nothing`, textfile.Quote(text[max(start-1, 0):end]))
+			return 0, textfile.Malformed(end,
+				"text follows the quote that closes %s. If a backslash escapes quotes in this file, "+
+					`set the option escape to \; if quotes are plain characters, set quote to nothing`,
+				textfile.Quote(text[max(start-1, 0):end]))
 		}
 	}
 	return end, nil

@@ -63,7 +63,8 @@ func (s start) names() (names []string) {
 	seen := map[string]bool{"": true}
 	for _, name := range list.Map(s.top, strings.ToLower) {
 		if !seen[name] {
-			names, seen[name] = append(names, name), true
+			names = append(names, name)
+			seen[name] = true
 		}
 	}
 	if names == nil {
@@ -141,13 +142,15 @@ func sharedSeparator(starts, odd []start) (string, error) {
 		}
 	}
 	if len(shared) != 1 {
-		return "", fault.New("AMBIGUOUS_VALUE", "%s seems to have the separator %q, and %s, of the same job, %q. Say which with the option sep",
+		return "", fault.New("AMBIGUOUS_VALUE",
+			"%s seems to have the separator %q, and %s, of the same job, %q. Say which with the option sep",
 			odd[0].name, odd[0].separator, odd[1].name, odd[1].separator)
 	}
 	return shared[0], nil
 }
 
-// allUseBackslashes reports whether the files are Spark's, and those that show how they escape a quote agree on its default.
+// allUseBackslashes reports whether the files are Spark's, and those that show how they escape a quote agree on its
+// default.
 func allUseBackslashes(starts []start) (shown bool) {
 	for _, s := range starts {
 		if !s.bySpark || s.showsEscape && s.escape != '\\' {
@@ -227,19 +230,24 @@ func (t *tops) judge(s start) verdict {
 // isRelated reports whether a file shares a first name with another, as headers do after columns were added or changed.
 func (t *tops) isRelated(s start) bool {
 	names := s.names()
-	return !s.recurs && (t.having[names[0]] > 1 || slices.ContainsFunc(names[1:], func(name string) bool { return t.leading[name] > 0 }))
+	leads := func(name string) bool { return t.leading[name] > 0 }
+	return !s.recurs && (t.having[names[0]] > 1 || slices.ContainsFunc(names[1:], leads))
 }
 
 // settleHeader returns the option header, or "" if each file alone is read right.
 func settleHeader(starts []start, survey dataset.Survey) (string, error) {
-	t, found, overruled := newTops(starts, survey.Hints), map[verdict]start{}, ""
+	t := newTops(starts, survey.Hints)
+	found := map[verdict]start{}
+	overruled := ""
 	for _, s := range slices.Backward(starts) {
 		v := t.judge(s)
-		if found[v] = s; v == isHeader && s.header == nil {
+		found[v] = s
+		if v == isHeader && s.header == nil {
 			overruled = "true"
 		}
 	}
-	with, without, unsure, assumed := cmp.Or(found[isHeader], found[isAssumed]), found[isRow], found[isUnsure], found[isAssumed]
+	with, without := cmp.Or(found[isHeader], found[isAssumed]), found[isRow]
+	unsure, assumed := found[isUnsure], found[isAssumed]
 	switch {
 	case with.layout != nil && without.layout != nil:
 		return "", fault.New("AMBIGUOUS_VALUE", "%s seems to have a header, and %s begins with %s, which seems to be a row. "+
@@ -250,7 +258,8 @@ func settleHeader(starts []start, survey dataset.Survey) (string, error) {
 		return "", fault.New("AMBIGUOUS_VALUE", "%s begins with %s, which may be its header or its first row. "+
 			"Say which with the option header, true or false", unsure.name, quoteRow(unsure.top))
 	case assumed.layout != nil:
-		survey.Job.Warn(fmt.Sprintf("%s begins with %s, which Keel takes for its header. If it is a row, set the option header to false",
+		survey.Job.Warn(fmt.Sprintf(
+			"%s begins with %s, which Keel takes for its header. If it is a row, set the option header to false",
 			assumed.name, quoteRow(assumed.top)))
 	}
 	return overruled, nil

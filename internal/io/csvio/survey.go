@@ -121,7 +121,9 @@ func (s *sample) locate(text textfile.Text) {
 				return fmt.Sprintf("in the row at byte %d of %s", offset, text.File.Name)
 			}
 			if places[offset] == nil {
-				places[offset] = sync.OnceValue(func() string { return fmt.Sprintf("line %d of %s", text.Line(offset), text.File.Name) })
+				places[offset] = sync.OnceValue(func() string {
+					return fmt.Sprintf("line %d of %s", text.Line(offset), text.File.Name)
+				})
 			}
 			return places[offset]()
 		})
@@ -134,7 +136,8 @@ func (s *sample) remark(l *layout, options *readOptions) {
 			"The option skipRows says how many lines come before the header")
 	}
 	if l.header == nil && options.header == "" && l.width > 0 {
-		s.remarks = append(s.remarks, "seems to have no header, so its columns are named _c0 and so on. The option header says whether it has one")
+		s.remarks = append(s.remarks, "seems to have no header, so its columns are named _c0 and so on. "+
+			"The option header says whether it has one")
 	}
 }
 
@@ -150,22 +153,29 @@ func (s *surveyor) merge(name string, found *sample) error {
 			s.Job.Warn(name + " " + remark)
 		}
 	}
-	s.all.rows, s.all.bytes = s.all.rows+found.rows, s.all.bytes+found.bytes
+	s.all.rows += found.rows
+	s.all.bytes += found.bytes
 	for i, at := range evolve.Match(found.columns, s.all.columns) {
 		if at >= 0 {
 			s.all.guesses[at].Merge(&found.guesses[i])
 		} else {
-			s.all.columns, s.all.guesses = append(s.all.columns, found.columns[i]), append(s.all.guesses, found.guesses[i])
+			s.all.columns = append(s.all.columns, found.columns[i])
+			s.all.guesses = append(s.all.guesses, found.guesses[i])
 		}
 	}
 	if len(s.all.columns) > maxColumns {
-		return fault.New("UNABLE_TO_INFER_SCHEMA", "the files up to %s have more than %d columns between them, which is the limit", name, maxColumns)
+		return fault.New("UNABLE_TO_INFER_SCHEMA",
+			"the files up to %s have more than %d columns between them, which is the limit", name, maxColumns)
 	}
 	return nil
 }
 
 func (s *surveyor) decide() cells.Findings {
-	f := cells.Findings{Columns: s.all.columns, Styles: make([]cells.Style, len(s.all.columns)), LineBytes: s.all.bytes / max(s.all.rows, 1)}
+	f := cells.Findings{
+		Columns:   s.all.columns,
+		Styles:    make([]cells.Style, len(s.all.columns)),
+		LineBytes: s.all.bytes / max(s.all.rows, 1),
+	}
 	custom := cells.Custom{Separator: s.all.separator}
 	for i := range s.all.guesses {
 		custom.Add(&s.all.guesses[i])

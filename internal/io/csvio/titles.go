@@ -8,7 +8,8 @@ import (
 	"github.com/keel/keel/internal/io/internal/cells"
 )
 
-// This file finds the rows above a header that are a title, or the details of an export. Its rows start with a filled one.
+// This file finds the rows above a header that are a title, or the details of an export. Its rows start with a filled
+// one.
 
 const mostTitles = 24
 
@@ -19,7 +20,8 @@ func (s *sniffer) belowTitles(rows []row) int {
 	if s.declared != nil {
 		return max(slices.IndexFunc(first, s.namesDeclared), 0)
 	}
-	if s.header == "true" && len(rows) > 1 && rows[0].filled > 1 && rows[1].filled > 0 && len(rows[0].cells) == len(rows[1].cells) {
+	startsAsTable := len(rows) > 1 && rows[0].filled > 1 && rows[1].filled > 0
+	if s.header == "true" && startsAsTable && len(rows[0].cells) == len(rows[1].cells) {
 		return 0 // a header with blank names
 	}
 	// A row of several cells with few gaps is a title only above an empty row and a wider table.
@@ -89,8 +91,9 @@ func (s *sniffer) checkTitles(rows []row, header int) error {
 			continue
 		}
 		if !s.isApart(rows, header) || s.heads(r, rows[at+1:header]) {
-			return fault.New("AMBIGUOUS_VALUE", "the row %s may be a title above the header %s, or a part of the table. Give the number of "+
-				"lines before the table with the option skipRows, which may be 0", quoteRow(r.cells), quoteRow(rows[header].cells))
+			return fault.New("AMBIGUOUS_VALUE", "the row %s may be a title above the header %s, or a part of the table. "+
+				"Give the number of lines before the table with the option skipRows, which may be 0",
+				quoteRow(r.cells), quoteRow(rows[header].cells))
 		}
 	}
 	return nil

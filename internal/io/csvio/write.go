@@ -20,8 +20,9 @@ func NewWriter(job *exec.Job, schema types.Schema, options map[string]string) (o
 	set := option.NewSet(options)
 	d, rules := dialectOf(set), cells.Patterns(set, job.Settings.Zone, calendar.NewFormat)
 	csv := render.CSV{
-		Zone: rules.Zone, ISO: true, Separator: d.separator, Quote: d.quote, Escape: d.escape, Comment: set.Char("comment", 0),
-		Null: set.Text("nullValue", ""), LineEnd: set.Choice("lineSep", "\n", "\r\n"), DecimalComma: set.Choice("decimal", ".", ",") == ",",
+		Zone: rules.Zone, ISO: true, Separator: d.separator, Quote: d.quote, Escape: d.escape,
+		Comment: set.Char("comment", 0), Null: set.Text("nullValue", ""),
+		LineEnd: set.Choice("lineSep", "\n", "\r\n"), DecimalComma: set.Choice("decimal", ".", ",") == ",",
 		QuoteAll: set.Bool("quoteAll", false), EscapeFormulas: set.Bool("escapeFormulas", job.Settings.EscapeFormulas),
 		TrimLeft: set.Bool("ignoreLeadingWhiteSpace", false), TrimRight: set.Bool("ignoreTrailingWhiteSpace", false),
 	}
@@ -42,7 +43,8 @@ func NewWriter(job *exec.Job, schema types.Schema, options map[string]string) (o
 	if set.Bool("header", true) {
 		header = csv.AppendHeader(header, list.Map(schema, func(f types.Field) string { return f.Name }))
 	}
-	format, err := textfile.NewWriter(set, "."+cmp.Or(set.Choice("extension", "csv", "tsv"), "csv"), header, func(text []byte, batch *vector.Batch) ([]byte, error) {
+	extension := "." + cmp.Or(set.Choice("extension", "csv", "tsv"), "csv")
+	format, err := textfile.NewWriter(set, extension, header, func(text []byte, batch *vector.Batch) ([]byte, error) {
 		return csv.Append(text, rules.Formatted(batch)), nil
 	})
 	set.Fail(err)

@@ -70,7 +70,8 @@ func (Reader) NewReader(w *exec.Worker, request *dataset.Request) (dataset.Piece
 	g.decoder.Lenient = options.rules.Mode == cells.Permissive
 	g.decoder.SkipsUnknown = g.decoder.Lenient || options.choices.DropFieldIfAllNull
 	g.decoder.Exact = options.rules.Exact && !g.decoder.Lenient
-	if at := slices.IndexFunc(table.Columns, func(c *cells.Column) bool { return c.Name == dataset.OmittedColumn }); at >= 0 {
+	isOmitted := func(c *cells.Column) bool { return c.Name == dataset.OmittedColumn }
+	if at := slices.IndexFunc(table.Columns, isOmitted); at >= 0 {
 		g.omitted = table.Columns[at]
 	}
 	scope := w.Memory.Child("reading JSON")

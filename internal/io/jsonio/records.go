@@ -23,7 +23,8 @@ func (o *readOptions) isDocument(text textfile.Text) (bool, error) {
 	}
 	j := cells.JSON{Text: strings.TrimPrefix(string(window), textfile.ByteOrderMark)}
 	found := j.Peek() == '['
-	if start := j.At; !found {
+	if !found {
+		start := j.At
 		err := j.Skip()
 		found = (err == nil || errors.Is(err, cells.ErrShort) && !ended) && strings.ContainsAny(j.Text[start:j.At], "\r\n")
 	}
@@ -77,7 +78,8 @@ func (r *records) parseLine(j cells.JSON) error {
 		start := j.At
 		err := r.object(&j)
 		if errors.Is(err, cells.ErrShort) {
-			err = textfile.Malformed(start, "the JSON value does not end on its line. If it goes on, set the option multiLine to true")
+			err = textfile.Malformed(start,
+				"the JSON value does not end on its line. If it goes on, set the option multiLine to true")
 		}
 		mistake, isMistake := errors.AsType[*textfile.Mistake](err)
 		switch {
@@ -88,7 +90,8 @@ func (r *records) parseLine(j cells.JSON) error {
 		case r.mode == cells.FailFast:
 			return mistake
 		}
-		if r.drop(); r.mode == cells.Permissive {
+		r.drop()
+		if r.mode == cells.Permissive {
 			return r.blank(start)
 		}
 		break
@@ -107,7 +110,8 @@ func (r *records) object(j *cells.JSON) error {
 func (r *records) parseDocument(block textfile.Block) (used int, err error) {
 	j := cells.JSON{Text: memory.View(block.Text)}
 	for lead := j.Peek(); lead != 0 && err == nil; lead = j.Peek() {
-		switch used = j.At; {
+		used = j.At
+		switch {
 		case lead == '[' && r.place == outside:
 			r.place, j.At = afterBracket, j.At+1
 		case lead == ']' && (r.place == afterBracket || r.place == afterRow):

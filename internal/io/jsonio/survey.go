@@ -29,7 +29,9 @@ func (Reader) Survey(survey dataset.Survey) (types.Schema, []byte, error) {
 	err = dataset.Examine(survey, func(file dataset.File) (*sample, error) { return options.look(survey, file) },
 		func(name string, found *sample) error {
 			all.guess.Merge(&found.guess)
-			all.rows, all.bytes, lastName = all.rows+found.rows, all.bytes+found.bytes, name
+			all.rows += found.rows
+			all.bytes += found.bytes
+			lastName = name
 			return nil
 		})
 	if err != nil {
@@ -76,7 +78,8 @@ func (s *sample) row(j *cells.JSON) error {
 	if err := ahead.Skip(); err != nil {
 		return err
 	}
-	s.rows, s.bytes = s.rows+1, s.bytes+int64(ahead.At-j.At)
+	s.rows++
+	s.bytes += int64(ahead.At - j.At)
 	return s.guess.Add(j)
 }
 

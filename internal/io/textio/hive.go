@@ -34,12 +34,18 @@ type serde struct {
 
 func newSerde(set *option.Set) *serde {
 	s := &serde{
-		separators: [8]byte{1, 2, 3, 4, 5, 6, 7, 8}, null: set.Text("serialization.null.format", `\N`), encoding: textfile.Encoding(set),
-		escapesEnd: set.Bool("serialization.escape.crlf", false), lastTakesRest: set.Bool("serialization.last.column.takes.rest", false),
-		headerLines: set.Count("skip.header.line.count", 0),
+		separators:    [8]byte{1, 2, 3, 4, 5, 6, 7, 8},
+		null:          set.Text("serialization.null.format", `\N`),
+		encoding:      textfile.Encoding(set),
+		escapesEnd:    set.Bool("serialization.escape.crlf", false),
+		lastTakesRest: set.Bool("serialization.last.column.takes.rest", false),
+		headerLines:   set.Count("skip.header.line.count", 0),
 	}
-	// Hive 2 misspells the second.
-	for level, names := range [][]string{{"field.delim", "serialization.format"}, {"collection.delim", "colelction.delim"}, {"mapkey.delim"}} {
+	for level, names := range [][]string{
+		{"field.delim", "serialization.format"},
+		{"collection.delim", "colelction.delim"}, // as Hive 2 misspells it
+		{"mapkey.delim"},
+	} {
 		s.separators[level], _ = delimiter(set, s.separators[level], names...)
 	}
 	s.escape, s.escapes = delimiter(set, '\\', "escape.delim")
@@ -81,7 +87,8 @@ func (s *serde) checkDepth(fields []types.Field, level int) error {
 			below++
 		}
 		if field.Type.IsNested() && below >= len(s.separators) {
-			return fault.New("UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE", "Hive's text has separators for %d levels, and %s lies deeper", len(s.separators), field.Type)
+			return fault.New("UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE",
+				"Hive's text has separators for %d levels, and %s lies deeper", len(s.separators), field.Type)
 		}
 		if err := s.checkDepth(field.Type.Fields, below); err != nil {
 			return err
@@ -94,7 +101,8 @@ func (s *serde) checkDepth(fields []types.Field, level int) error {
 func (Hive) Survey(survey dataset.Survey) (types.Schema, []byte, error) {
 	const usualCell = 10
 	if survey.Declared == nil {
-		return nil, nil, fault.New("UNABLE_TO_INFER_SCHEMA", "Hive's text files do not name their columns, so they need a schema")
+		return nil, nil, fault.New("UNABLE_TO_INFER_SCHEMA",
+			"Hive's text files do not name their columns, so they need a schema")
 	}
 	set := option.NewSet(survey.Options)
 	set.Fail(newSerde(set).checkDepth(survey.Declared, 0))
@@ -106,12 +114,14 @@ func (Hive) Survey(survey dataset.Survey) (types.Schema, []byte, error) {
 
 // Split implements [dataset.Format].
 func (Hive) Split(file dataset.File, request *dataset.Request) ([]dataset.Piece, error) {
-	return cells.Pieces(textfile.Text{File: file, Encoding: newSerde(option.NewSet(request.Options)).encoding}, request, false)
+	text := textfile.Text{File: file, Encoding: newSerde(option.NewSet(request.Options)).encoding}
+	return cells.Pieces(text, request, false)
 }
 
 // NewReader implements [dataset.Format].
 func (Hive) NewReader(w *exec.Worker, request *dataset.Request) (dataset.PieceReader, error) {
-	table, err := cells.NewTable(request, &cells.Rules{Mode: cells.Permissive, Zone: w.Job.Settings.Zone, Base64: true, LooseKeys: true})
+	rules := &cells.Rules{Mode: cells.Permissive, Zone: w.Job.Settings.Zone, Base64: true, LooseKeys: true}
+	table, err := cells.NewTable(request, rules)
 	if err != nil {
 		return nil, err
 	}
@@ -206,7 +216,8 @@ func (r *hiveReader) addEntries(keys, values *cells.Column, text string, level i
 		if seen[key] {
 			continue
 		}
-		if seen[key] = true; !hasValue {
+		seen[key] = true
+		if !hasValue {
 			value = r.null
 		}
 		r.add(keys, key, level+2)

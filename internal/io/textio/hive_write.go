@@ -22,11 +22,13 @@ import (
 func NewHiveWriter(job *exec.Job, schema types.Schema, options map[string]string) (output.Format, error) {
 	set := option.NewSet(options)
 	w := hiveWriter{newSerde(set), job.Settings.Zone}
-	if set.Fail(w.checkDepth(schema, 0)); set.Err() != nil {
+	set.Fail(w.checkDepth(schema, 0))
+	if set.Err() != nil {
 		return nil, set.Err()
 	}
-	names := strings.Join(list.Map(schema, func(f types.Field) string { return strings.Join(strings.Fields(f.Name), " ") }), string(w.separators[:1]))
-	format, err := textfile.NewWriter(set, "", bytes.Repeat([]byte(names+"\n"), w.headerLines), w.spell)
+	names := list.Map(schema, func(f types.Field) string { return strings.Join(strings.Fields(f.Name), " ") })
+	header := strings.Join(names, string(w.separators[:1])) + "\n"
+	format, err := textfile.NewWriter(set, "", bytes.Repeat([]byte(header), w.headerLines), w.spell)
 	set.Fail(err)
 	return format, set.Finish(option.WritingHiveText)
 }
@@ -87,14 +89,16 @@ func (w hiveWriter) escapeFrom(text []byte, start, level int) ([]byte, error) {
 		case endsLine && w.escapes && w.escapesEnd:
 			text = append(text, w.escape, "nr"[vector.Bit(c == '\r')])
 		case endsLine:
-			return nil, fault.New("UNWRITABLE_VALUE", "%s has a line end, which would cut its row in two. Give the table ESCAPED BY, "+
-				"and the property serialization.escape.crlf as true", textfile.Quote(string(text[start:end])))
+			return nil, fault.New("UNWRITABLE_VALUE", "%s has a line end, which would cut its row in two. "+
+				"Give the table ESCAPED BY, and the property serialization.escape.crlf as true",
+				textfile.Quote(string(text[start:end])))
 		case bytes.IndexByte(w.separators[:level], c) < 0 && (!w.escapes || c != w.escape):
 			text = append(text, c)
 		case w.escapes:
 			text = append(text, w.escape, c)
 		default:
-			return nil, fault.New("UNWRITABLE_VALUE", "%s has the separator %q, which would cut it in two. Give the table ESCAPED BY",
+			return nil, fault.New("UNWRITABLE_VALUE",
+				"%s has the separator %q, which would cut it in two. Give the table ESCAPED BY",
 				textfile.Quote(string(text[start:end])), c)
 		}
 	}

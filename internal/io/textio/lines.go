@@ -1,4 +1,5 @@
-// Package textio reads and writes plain lines, and the delimited text of Hive's tables. Programs use it through a frame.
+// Package textio reads and writes plain lines, and the delimited text of Hive's tables. Programs use it through a
+// frame.
 package textio
 
 import (
@@ -21,7 +22,8 @@ type Lines struct{}
 
 func checkOneString(schema types.Schema) error {
 	if len(schema) != 1 || schema[0].Type.Kind != types.KindString {
-		return fault.New("UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE", "the format text has one column of strings, and not %s", schema)
+		return fault.New("UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE",
+			"the format text has one column of strings, and not %s", schema)
 	}
 	return nil
 }

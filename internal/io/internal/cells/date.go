@@ -62,7 +62,8 @@ func momentOf(text string, order Order) (m moment, ok bool) {
 	if len(year) != 4 || len(day) > 2 || numberOf(year) == 0 {
 		return m, false
 	}
-	if m.date, ok = calendar.ValidDate(numberOf(year), max(monthNamed(month), numberOf(month)), numberOf(day)); !ok || text == "" {
+	m.date, ok = calendar.ValidDate(numberOf(year), max(monthNamed(month), numberOf(month)), numberOf(day))
+	if !ok || text == "" {
 		return m, ok
 	}
 	text = strings.TrimPrefix(text, ",")
@@ -112,7 +113,8 @@ func clockOf(text string) (string, bool) {
 		if n < 1 || n > 12 {
 			return "", false
 		}
-		if n %= 12; half == "PM" {
+		n %= 12
+		if half == "PM" {
 			n += 12
 		}
 		hour, rest = strconv.Itoa(n), strings.TrimSpace(rest[:len(rest)-2])
@@ -134,11 +136,15 @@ func (m moment) iso() string {
 // isISO reports whether a text starts as 2024-03-04 does.
 func isISO(text string) bool { return len(text) >= 10 && text[4] == '-' && text[7] == '-' }
 
-// hasShortYear reports whether a text starts with a date such as 3/4/24, 14-Mar-24 or 14.03.24, but not a version such as 1.2.10.
+// hasShortYear reports whether a text starts with a date such as 3/4/24, 14-Mar-24 or 14.03.24, but not a version such
+// as 1.2.10.
 func hasShortYear(text string) bool {
 	date, _, _ := strings.Cut(text, " ")
 	at := strings.LastIndexAny(date, "/-.")
-	if at < 3 || len(date)-at != 3 || date[at] == '-' && date[at-1] <= '9' || date[at] == '.' && len(date) != len("14.03.24") {
+	if at < 3 || len(date)-at != 3 {
+		return false
+	}
+	if date[at] == '-' && date[at-1] <= '9' || date[at] == '.' && len(date) != len("14.03.24") {
 		return false
 	}
 	whole := date[:at+1] + "20" + date[at+1:]

@@ -37,7 +37,10 @@ func exactFloat[F float32 | float64](s *spelling, parse func(string) (F, bool), 
 		spells := func(precision int) bool {
 			return significantDigits(strconv.FormatFloat(float64(f), 'e', precision, bits)) == digits
 		}
-		return f, digits == "" || isNormal && len(digits) <= alwaysKept || isNotFinite(number) || spells(-1) || spells(len(digits)-1)
+		if digits == "" || isNormal && len(digits) <= alwaysKept || isNotFinite(number) {
+			return f, true
+		}
+		return f, spells(-1) || spells(len(digits)-1)
 	}
 }
 

@@ -44,8 +44,9 @@ func (g *Guess) Add(text string, offset int64, rules *Rules) {
 	if text = trim(text); text == "" {
 		return
 	}
+	g.values++
 	// A column of words need not be tried as anything else for long.
-	if g.values++; g.values > 64 && g.typed() < g.values/4 {
+	if g.values > 64 && g.typed() < g.values/4 {
 		return
 	}
 	isDate := g.addDate(text, offset, rules)
@@ -69,7 +70,9 @@ func (s *Sighting) note(text string, offset int64) {
 }
 
 func (g *Guess) typed() int {
-	return max(g.booleans, g.shortYears, g.numbers[DecimalPoint], g.numbers[DecimalComma], g.dates[DayFirst], g.dates[MonthFirst])
+	numbers := max(g.numbers[DecimalPoint], g.numbers[DecimalComma])
+	dates := max(g.dates[DayFirst], g.dates[MonthFirst])
+	return max(g.booleans, g.shortYears, numbers, dates)
 }
 
 func (g *Guess) addNumber(text string, offset int64) (found bool) {
@@ -84,7 +87,9 @@ func (g *Guess) addNumber(text string, offset int64) (found bool) {
 		if !ok {
 			continue
 		}
-		g.numbers[marks], g.shapes[marks], found = g.numbers[marks]+1, g.shapes[marks].with(read), true
+		g.numbers[marks]++
+		g.shapes[marks] = g.shapes[marks].with(read)
+		found = true
 	}
 	if found && strings.ContainsAny(text, ".,") {
 		g.marked.note(text, offset)
@@ -131,7 +136,8 @@ func (g *Guess) addDate(text string, offset int64, rules *Rules) (found bool) {
 		if order != NoOrder && !found {
 			g.ordered.note(text, offset)
 		}
-		g.dates[order], m, found = g.dates[order]+1, read, true
+		g.dates[order]++
+		m, found = read, true
 	}
 	if m.clock != "" {
 		g.clocks++
@@ -169,16 +175,25 @@ func (g *Guess) Locate(place func(offset int64) string) {
 
 // Merge takes in the values of another file.
 func (g *Guess) Merge(other *Guess) {
-	g.values, g.booleans, g.shortYears = g.values+other.values, g.booleans+other.booleans, g.shortYears+other.shortYears
-	g.clocks, g.locals, g.addresses = g.clocks+other.clocks, g.locals+other.locals, g.addresses+other.addresses
-	g.pointed, g.both, g.fine = g.pointed+other.pointed, g.both+other.both, cmp.Or(g.fine, other.fine)
+	g.values += other.values
+	g.booleans += other.booleans
+	g.shortYears += other.shortYears
+	g.clocks += other.clocks
+	g.locals += other.locals
+	g.addresses += other.addresses
+	g.pointed += other.pointed
+	g.both += other.both
 	for marks := range marksCount {
-		g.numbers[marks], g.shapes[marks] = g.numbers[marks]+other.numbers[marks], g.shapes[marks].with(other.shapes[marks])
+		g.numbers[marks] += other.numbers[marks]
+		g.shapes[marks] = g.shapes[marks].with(other.shapes[marks])
 	}
 	for order := range orderCount {
 		g.dates[order] += other.dates[order]
 	}
-	g.marked, g.ordered, g.other = cmp.Or(g.marked, other.marked), cmp.Or(g.ordered, other.ordered), cmp.Or(g.other, other.other)
+	g.marked = cmp.Or(g.marked, other.marked)
+	g.ordered = cmp.Or(g.ordered, other.ordered)
+	g.fine = cmp.Or(g.fine, other.fine)
+	g.other = cmp.Or(g.other, other.other)
 }
 
 // IsEmpty reports whether no value was seen.
@@ -202,7 +217,8 @@ func (c *Custom) Add(g *Guess) {
 
 var withUnit = lazy.Regexp(`^-?(\p{Sc} ?-?\d[\d.,]*|\d[\d.,]* ?[\p{Sc}%])$`)
 
-// Decide returns the type that changes none of the values. The remark is for a column that only just is none but text.
+// Decide returns the type that changes none of the values. The remark explains a column that narrowly misses another
+// type and stays text, as one of numbers with an "n/a" among them does.
 func (g *Guess) Decide(rules *Rules, custom Custom) (t types.Type, style Style, remark string) {
 	style.Inferred = true
 	switch g.values {
@@ -221,8 +237,8 @@ func (g *Guess) Decide(rules *Rules, custom Custom) (t types.Type, style Style, 
 	case g.numbers[DecimalPoint], g.numbers[DecimalComma]:
 		return g.decideNumber(rules, custom)
 	case g.shortYears:
-		style.Doubt = fmt.Sprintf("%s is a date with a year of two digits. Give its pattern with the option dateFormat, such as M/d/yy, "+
-			"or timestampFormat", g.ordered)
+		style.Doubt = fmt.Sprintf("%s is a date with a year of two digits. "+
+			"Give its pattern with the option dateFormat, such as M/d/yy, or timestampFormat", g.ordered)
 	}
 	switch {
 	case g.typed() == 0 && withUnit().MatchString(g.other.Text):
@@ -231,7 +247,8 @@ func (g *Guess) Decide(rules *Rules, custom Custom) (t types.Type, style Style, 
 	case g.other.Text == "":
 		remark = "its values are spelled in ways that contradict each other"
 	case g.other.Text[0] != '0' && g.other.Text[0] != '+':
-		remark = fmt.Sprintf("%s is unlike most of its values. If that stands for null, give it as the option nullValue", g.other)
+		remark = fmt.Sprintf("%s is unlike most of its values. "+
+			"If that stands for null, give it as the option nullValue", g.other)
 	}
 	return types.String, style, remark
 }
@@ -254,11 +271,12 @@ func (g *Guess) StyleFor(t types.Type, rules *Rules, custom Custom) (style Style
 
 func (g *Guess) decideDate(rules *Rules) (t types.Type, style Style) {
 	dayFirst, monthFirst := g.dates[DayFirst] == g.values, g.dates[MonthFirst] == g.values
-	switch style = (Style{Inferred: true, Order: rules.Order}); {
+	style = Style{Inferred: true, Order: rules.Order}
+	switch {
 	case rules.Order != NoOrder || g.dates[NoOrder] == g.values:
 	case dayFirst && monthFirst:
-		style.Doubt = fmt.Sprintf("%s is a date with either the day or the month first. Say which with the option dateOrder, dmy or mdy, "+
-			"or give a dateFormat", g.ordered)
+		style.Doubt = fmt.Sprintf("%s is a date with either the day or the month first. "+
+			"Say which with the option dateOrder, dmy or mdy, or give a dateFormat", g.ordered)
 		return types.String, style
 	case dayFirst:
 		style.Order = DayFirst
@@ -277,10 +295,11 @@ func (g *Guess) decideDate(rules *Rules) (t types.Type, style Style) {
 func (g *Guess) decideNumber(rules *Rules, custom Custom) (t types.Type, style Style, remark string) {
 	point, comma := g.numbers[DecimalPoint] == g.values, g.numbers[DecimalComma] == g.values
 	isPlain, isContinental := g.numbers[Plain] == g.values, custom.Separator == ";"
-	// With either decimal mark the column is numbers, and not the same ones.
+	// With either decimal mark the column is numbers, and not the same ones: 1,200 is 1200 or 1.2.
 	isTwofold := point && comma && g.marked.Text != ""
 	showsComma := custom.comma && !custom.point
-	switch style = (Style{Inferred: true, Marks: rules.Marks}); {
+	style = Style{Inferred: true, Marks: rules.Marks}
+	switch {
 	case rules.Marks != Plain:
 		if g.numbers[rules.Marks] != g.values {
 			return types.String, style, "its numbers do not agree with the option decimal"
@@ -295,8 +314,8 @@ func (g *Guess) decideNumber(rules *Rules, custom Custom) (t types.Type, style S
 	case !point && (isContinental || showsComma || g.both > 0):
 		style.Marks = DecimalComma
 	default:
-		style.Doubt = fmt.Sprintf("the punctuation of %s can be read in more than one way. Give the decimal mark with the option decimal, "+
-			"which is . or ,", g.marked)
+		style.Doubt = fmt.Sprintf("the punctuation of %s can be read in more than one way. "+
+			"Give the decimal mark with the option decimal, which is . or ,", g.marked)
 		return types.String, style, ""
 	}
 	return g.shapes[style.Marks].numberType(), style, ""
@@ -317,7 +336,8 @@ const (
 // KindOf looks at one value.
 func KindOf(text string) Kind {
 	var g Guess
-	switch g.Add(text, 0, &Rules{}); {
+	g.Add(text, 0, &Rules{})
+	switch {
 	case g.values == 0:
 		return Blank
 	case g.booleans > 0:

@@ -139,7 +139,8 @@ func (j *JSON) Each(read func(key string) error) (err error) {
 		return textfile.Malformed(j.At, "the value is nested more than %d deep, which is the limit", MaxDepth)
 	}
 	closer := j.Text[j.At] + 2 // in ASCII, each closing bracket is the second character after its opening one
-	j.At, j.depth = j.At+1, j.depth+1
+	j.At++
+	j.depth++
 	for first := true; j.Peek() != closer; first = false {
 		if !first {
 			if j.Peek() != ',' {
@@ -164,7 +165,8 @@ func (j *JSON) Each(read func(key string) error) (err error) {
 			return err
 		}
 	}
-	j.At, j.depth = j.At+1, j.depth-1
+	j.At++
+	j.depth--
 	return nil
 }
 
@@ -301,12 +303,12 @@ func (d *Decoder) Fields(columns []*Column, names *Names, rows int, inferred boo
 		position++
 		place := names.find(columns, key, position, inferred)
 		if place == unknown && inferred && !d.SkipsUnknown {
-			return textfile.Malformed(d.At, "the field %s is in none of the rows that were sampled. Set the option inferSchema to all, "+
-				"or give a schema", textfile.Quote(key))
+			return textfile.Malformed(d.At, "the field %s is in none of the rows that were sampled. "+
+				"Set the option inferSchema to all, or give a schema", textfile.Quote(key))
 		}
 		if place == unknown && d.Exact && names.Others == nil {
-			return textfile.Malformed(d.At, "the field %s is not among those of its struct. With the option exactValues set to false, "+
-				"it is left out", textfile.Quote(key))
+			return textfile.Malformed(d.At, "the field %s is not among those of its struct. "+
+				"With the option exactValues set to false, it is left out", textfile.Quote(key))
 		}
 		if place < 0 {
 			return d.Skip()
@@ -325,7 +327,8 @@ func (t *Table) AddJSON(c *Column, texts []string, nulls []bool) error {
 			continue
 		}
 		c.Truncate(row)
-		if c.AddNull(); nulls[row] {
+		c.AddNull()
+		if nulls[row] {
 			continue
 		}
 		if err := t.refuse(row, c.Name, c.whyNot(text)); err != nil {

@@ -39,7 +39,8 @@ func (g *JSONGuess) Add(j *JSON) error {
 		text, err := j.String()
 		switch {
 		case isNotFinite(text):
-			g.seen, g.shape = g.seen|seenNotFinite, g.shape.with(shape{Point: true, Floating: true})
+			g.seen |= seenNotFinite
+			g.shape = g.shape.with(shape{Point: true, Floating: true})
 		case text == "":
 			g.seen |= seenEmpty
 		default:
@@ -64,7 +65,8 @@ func (g *JSONGuess) Add(j *JSON) error {
 		g.seen |= seenBoolean
 	} else if found, ok := shapeOf(word); ok {
 		found.Point = found.Point || found.Floating // no quotes, so no code
-		g.seen, g.shape = g.seen|seenNumber, g.shape.with(found)
+		g.seen |= seenNumber
+		g.shape = g.shape.with(found)
 	} else if err == nil && word != "null" {
 		g.seen |= seenString
 	}
@@ -92,7 +94,8 @@ func (g *JSONGuess) elements() *JSONGuess {
 
 // Merge takes in the values of another file.
 func (g *JSONGuess) Merge(other *JSONGuess) {
-	g.seen, g.shape = g.seen|other.seen, g.shape.with(other.shape)
+	g.seen |= other.seen
+	g.shape = g.shape.with(other.shape)
 	for name, field := range other.fields {
 		g.field(name).Merge(field)
 	}

@@ -72,7 +72,9 @@ func shapeOf(text string) (s shape, ok bool) {
 	}
 	if rest != "" {
 		f, err := strconv.ParseFloat(text, 64)
-		s.Point, s.Floating, s.Precise = s.Point || strings.ContainsAny(rest, "+-"), true, !spells(whole, fraction, f)
+		s.Point = s.Point || strings.ContainsAny(rest, "+-")
+		s.Floating = true
+		s.Precise = !spells(whole, fraction, f)
 		return s, err == nil && rest[0]|0x20 == 'e' && !strings.Contains(rest, "_")
 	}
 	s.Whole, s.Fraction, s.Bare = len(whole), len(fraction), !s.Point
@@ -112,7 +114,8 @@ func spells(whole, fraction string, f float64) bool {
 	var room [32]byte
 	for _, precision := range [...]int{-1, len(digits) - 1} {
 		printed := strconv.AppendFloat(room[:0], math.Abs(f), 'e', precision, 64) // d.ddde+dd
-		if end := bytes.IndexByte(printed, 'e'); end > 0 && printed[0] == digits[0] && string(printed[min(2, end):end]) == digits[1:] {
+		end := bytes.IndexByte(printed, 'e')
+		if end > 0 && printed[0] == digits[0] && string(printed[min(2, end):end]) == digits[1:] {
 			return true
 		}
 	}
@@ -214,7 +217,8 @@ func quickDouble(text string) (f float64, ok bool) {
 			return 0, false
 		}
 	}
-	if f = float64(n) / powersOfTen[scale]; negative {
+	f = float64(n) / powersOfTen[scale]
+	if negative {
 		f = math.Copysign(f, -1)
 	}
 	return f, true

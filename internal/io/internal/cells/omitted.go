@@ -14,7 +14,8 @@ func WithOmitted(findings []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.Columns, f.Styles = append(f.Columns, types.Field{Name: dataset.OmittedColumn, Type: types.String}), append(f.Styles, Style{})
+	f.Columns = append(f.Columns, types.Field{Name: dataset.OmittedColumn, Type: types.String})
+	f.Styles = append(f.Styles, Style{})
 	return json.Marshal(f)
 }
 
@@ -26,7 +27,8 @@ func (t *Table) AddOmitted(to *Column) {
 			names += column.Name + dataset.OmittedEnd
 		}
 	}
-	if to.Truncate(min(row, to.Len())); names != "" {
+	to.Truncate(min(row, to.Len()))
+	if names != "" {
 		to.Add(names)
 	}
 }
@@ -42,7 +44,8 @@ func Respelled(findings []byte) (columns []string) {
 	f, _ := DecodeFindings(findings) // a scan reports those that are damaged
 	for i, style := range f.Styles {
 		t := f.Columns[i].Type
-		isVerbatim := t.Kind == types.KindString || t.IsIntegral() && style.Marks == Plain || t.Kind == types.KindDate && style.Order == 0
+		isVerbatim := t.Kind == types.KindString || t.IsIntegral() && style.Marks == Plain ||
+			t.Kind == types.KindDate && style.Order == 0
 		if style.Inferred && !isVerbatim {
 			columns = append(columns, f.Columns[i].Name)
 		}

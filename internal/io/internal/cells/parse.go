@@ -157,7 +157,8 @@ func (s *spelling) integer(text string) (int64, bool) {
 	text, ok := s.number(text)
 	whole, fraction, _ := strings.Cut(text, ".")
 	// 2.0 is two, but 2.000 may be two thousand.
-	mayBeThousands := s.rules.Punctuated && s.Marks == Plain && len(fraction) == 3 && len(strings.TrimLeft(whole, "+-")) <= 3
+	mayBeThousands := s.rules.Punctuated && s.Marks == Plain &&
+		len(fraction) == 3 && len(strings.TrimLeft(whole, "+-")) <= 3
 	if strings.Trim(fraction, "0") == "" && !mayBeThousands {
 		text = whole
 	}

@@ -50,7 +50,8 @@ func (r *Rules) InfersFromAll(inferSchema string) bool {
 
 // CheckDeclared refuses the column in which Spark would keep the text of a bad row.
 func (r *Rules) CheckDeclared(columns types.Schema) error {
-	if r.Mode == Permissive && slices.ContainsFunc(columns, func(f types.Field) bool { return f.Name == "_corrupt_record" }) {
+	isCorruptRecord := func(f types.Field) bool { return f.Name == "_corrupt_record" }
+	if r.Mode == Permissive && slices.ContainsFunc(columns, isCorruptRecord) {
 		return fault.Unsupported("the column _corrupt_record of a file. Read the format text, and use from_csv or from_json")
 	}
 	return nil
@@ -79,7 +80,10 @@ func Patterns(options *option.Set, zone *time.Location, compile func(string) (*c
 		options.Fail(err)
 		return compiled
 	}
-	r := Rules{Zone: zone, Date: pattern("dateFormat"), Timestamp: pattern("timestampFormat"), Local: pattern("timestampNTZFormat")}
+	r := Rules{
+		Zone: zone,
+		Date: pattern("dateFormat"), Timestamp: pattern("timestampFormat"), Local: pattern("timestampNTZFormat"),
+	}
 	if name, ok := options.Lookup("timeZone"); ok {
 		var err error
 		r.Zone, err = calendar.ParseZone(name)

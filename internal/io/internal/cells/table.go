@@ -54,7 +54,8 @@ func NewTable(request *dataset.Request, rules *Rules) (*Table, error) {
 			style = findings.Styles[t.Fields[i]]
 		}
 		if style.Doubt != "" {
-			return nil, fault.New("AMBIGUOUS_VALUE", "in column `%s`, %s. To keep the column as text, set the option schemaHints to '%s string'",
+			return nil, fault.New("AMBIGUOUS_VALUE",
+				"in column `%s`, %s. To keep the column as text, set the option schemaHints to '%s string'",
 				field.Name, style.Doubt, quoteName(field.Name))
 		}
 		t.Columns = append(t.Columns, NewColumn(field, style, rules))
@@ -73,7 +74,8 @@ func Pieces(text textfile.Text, request *dataset.Request, whole bool) ([]dataset
 	rowBytes := int64(0)
 	for _, column := range request.Columns {
 		layout := vector.LayoutOf(column.Type)
-		if rowBytes += int64(layout.Width()); !layout.IsFixed() {
+		rowBytes += int64(layout.Width())
+		if !layout.IsFixed() {
 			rowBytes += findings.LineBytes / int64(len(findings.Columns))
 		}
 	}
@@ -125,7 +127,8 @@ func (t *Table) Flush(out exec.Consumer) (err error) {
 			t.rows = append(t.rows, int32(row))
 		}
 	}
-	if t.kept.Select(t.batch, t.rows); len(t.rows) == 0 {
+	t.kept.Select(t.batch, t.rows)
+	if len(t.rows) == 0 {
 		return nil
 	}
 	return out.Push(t.kept)

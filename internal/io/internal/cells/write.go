@@ -36,7 +36,9 @@ func (r *Rules) formatted(v *vector.Vector) *vector.Vector {
 	return v
 }
 
-func format[T int32 | int64](v *vector.Vector, unit int64, pattern *calendar.Pattern, zone *time.Location) *vector.Vector {
+func format[T int32 | int64](
+	v *vector.Vector, unit int64, pattern *calendar.Pattern, zone *time.Location,
+) *vector.Vector {
 	out := vector.New(types.String)
 	out.Reset(v.Len)
 	out.Nulls = v.Nulls
@@ -54,10 +56,12 @@ func format[T int32 | int64](v *vector.Vector, unit int64, pattern *calendar.Pat
 func CheckJSON(fields []types.Field) error {
 	for i, field := range fields {
 		if slices.ContainsFunc(fields[:i], func(other types.Field) bool { return other.Name == field.Name }) {
-			return fault.New("COLUMN_ALREADY_EXISTS", "`%s` is the name of two values, and a JSON object would keep only one", field.Name)
+			return fault.New("COLUMN_ALREADY_EXISTS",
+				"`%s` is the name of two values, and a JSON object would keep only one", field.Name)
 		}
 		if field.Type.Kind == types.KindMap && field.Type.Fields[0].Type.IsNested() {
-			return fault.New("UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE", "the keys of %s cannot be the names of a JSON object", field.Type)
+			return fault.New("UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE",
+				"the keys of %s cannot be the names of a JSON object", field.Type)
 		}
 		if err := CheckJSON(field.Type.Fields); err != nil {
 			return err

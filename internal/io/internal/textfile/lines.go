@@ -43,7 +43,8 @@ func (t Text) Line(offset int64) int64 {
 			return 0
 		}
 		block := buffer[:n]
-		line += int64(bytes.Count(block, []byte("\n")) + bytes.Count(block, []byte("\r")) - bytes.Count(block, []byte("\r\n")))
+		count := func(end string) int64 { return int64(bytes.Count(block, []byte(end))) }
+		line += count("\n") + count("\r") - count("\r\n")
 		if afterCR && bytes.HasPrefix(block, []byte("\n")) {
 			line--
 		}
@@ -144,7 +145,8 @@ func (t Text) Bounds(piece dataset.Piece, first int64, find Finder) (from, to in
 		}
 		return t.RecordAfter(offset, step, find)
 	}
-	if from = first; piece.First > 0 {
+	from = first
+	if piece.First > 0 {
 		if from, err = bound(piece.First); from < 0 || err != nil {
 			return 0, 0, err
 		}
@@ -168,7 +170,8 @@ func (t Text) Sample(first, budget int64, find Finder, parse Parser) (whole bool
 	read := func(from, size int64) (ended bool, err error) {
 		err = t.Read(from, End, func(block Block) (int, error) {
 			used, err := parse(block)
-			if ended = block.Last; err == nil && block.Offset+int64(used)-from > size {
+			ended = block.Last
+			if err == nil && block.Offset+int64(used)-from > size {
 				err = ErrEnough
 			}
 			return used, err
@@ -214,7 +217,8 @@ func (t Text) AfterLines(n int) (offset int64, err error) {
 	}
 	err = t.Read(0, End, func(block Block) (int, error) {
 		for start := range Lines(block.Text) {
-			if n--; n < 0 {
+			n--
+			if n < 0 {
 				offset = block.Offset + int64(start)
 				return 0, ErrEnough
 			}

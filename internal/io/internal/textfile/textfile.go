@@ -125,7 +125,8 @@ func (t Text) open(from, to int64) (text io.Reader, done func(), err error) {
 		text = bzip2.NewReader(text)
 	case ".zst":
 		var decoder *zstd.Decoder
-		if decoder, err = zstd.NewReader(text, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow)); err == nil {
+		decoder, err = zstd.NewReader(text, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
+		if err == nil {
 			text, done = decoder, decoder.Close
 		}
 	default:
@@ -263,7 +264,8 @@ func (b *blocks) read(size int, parse Parser) error {
 }
 
 func (b *blocks) drop(n int) {
-	b.held, b.offset = copy(b.buffer, b.buffer[n:b.held]), b.offset+int64(n)
+	b.held = copy(b.buffer, b.buffer[n:b.held])
+	b.offset += int64(n)
 }
 
 // makeRoom grows a buffer that is more than half full of one record, so that no byte is parsed many times.

@@ -31,7 +31,8 @@ type writer struct {
 
 // NewWriter reads the options compression and encoding, and returns the first mistake in any option.
 func NewWriter(options *option.Set, extension string, header []byte, spell Speller) (_ output.Format, err error) {
-	w := &writer{extension: extension, spell: spell, encoding: Encoding(options), compress: func(text []byte) []byte { return text }}
+	w := &writer{extension: extension, spell: spell, encoding: Encoding(options)}
+	w.compress = func(text []byte) []byte { return text }
 	switch codec := options.Text("compression", options.Text("codec", "none")); strings.ToLower(codec) {
 	case "none", "uncompressed":
 	case "gzip":
@@ -71,7 +72,8 @@ func (w *writer) encode(text []byte) ([]byte, error) {
 	}
 	encoded, err := w.encoding.NewEncoder().Bytes(text)
 	if err != nil {
-		return nil, fault.New("MALFORMED_CHARACTER_CODING", "a value has a character that %v lacks. Leave out the option encoding to write UTF-8", w.encoding)
+		return nil, fault.New("MALFORMED_CHARACTER_CODING",
+			"a value has a character that %v lacks. Leave out the option encoding to write UTF-8", w.encoding)
 	}
 	return encoded, nil
 }
@@ -117,7 +119,8 @@ func (e *encoder) Size() int { return len(e.text) }
 
 func (e *encoder) Finish(scope *memory.Scope) (block output.Block, err error) {
 	data := e.compress(e.text)
-	block.Rows, e.rows, e.text = e.rows, 0, e.text[:0]
+	block.Rows = e.rows
+	e.rows, e.text = 0, e.text[:0]
 	block.Data, err = memory.Alloc[byte](scope, len(data))
 	copy(block.Data, data)
 	return block, err

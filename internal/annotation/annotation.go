@@ -45,7 +45,8 @@ func Possible(t types.Type) bool {
 	return t.Contains(types.KindBinary) || t.Contains(types.KindDayTimeInterval)
 }
 
-// Tree is the annotations of a value. Its parts follow the Fields of the value's type. The zero Tree has none, at any depth.
+// Tree is the annotations of a value. Its parts follow the Fields of the value's type. The zero Tree has none, at any
+// depth.
 type Tree struct {
 	Kind  Kind   `json:"kind,omitempty"`
 	Parts []Tree `json:"parts,omitempty"`

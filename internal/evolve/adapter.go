@@ -8,7 +8,8 @@ import (
 	"github.com/keel/keel/types"
 )
 
-// Adapter turns batches of some of a file's columns into batches of the wanted ones. Those that the file lacks are null.
+// Adapter turns batches of some of a file's columns into batches of the wanted ones. Those that the file lacks are
+// null.
 type Adapter struct {
 	// Positions gives the place of each wanted column in the file, or -1.
 	Positions []int

@@ -78,7 +78,8 @@ func isRelabelled(from, to types.Type) bool {
 	layout := vector.LayoutOf(from)
 	return layout == vector.LayoutOf(to) && (layout == vector.String || from.IsDatetime() && to.IsDatetime() ||
 		from.IsInterval() && from.Kind == to.Kind ||
-		from.Kind == types.KindDecimal && to.Kind == types.KindDecimal && from.Scale == to.Scale && from.Precision <= to.Precision)
+		from.Kind == types.KindDecimal && to.Kind == types.KindDecimal &&
+			from.Scale == to.Scale && from.Precision <= to.Precision)
 }
 
 func nestedConverter(from types.Type, out *vector.Vector) (_ Converter, ok bool) {

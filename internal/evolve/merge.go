@@ -31,7 +31,8 @@ func (m *Merger) Add(file string, schema types.Schema) error {
 	for i, at := range Match(schema, m.merged) {
 		field := schema[i]
 		if at < 0 {
-			m.merged, m.origins = append(m.merged, field), append(m.origins, file)
+			m.merged = append(m.merged, field)
+			m.origins = append(m.origins, file)
 			continue
 		}
 		known := m.merged[at].Type
@@ -54,7 +55,8 @@ func Match(wanted, held []types.Field) []int {
 	for _, spell := range []func(string) string{strings.Clone, strings.ToLower} {
 		free := map[string][]int{}
 		for i, field := range held {
-			if name := spell(field.Name); !taken[i] {
+			if !taken[i] {
+				name := spell(field.Name)
 				free[name] = append(free[name], i)
 			}
 		}

@@ -14,8 +14,8 @@ const (
 )
 
 // ErrNanoseconds is a reader's error for a time that must be exact, and is not a whole number of microseconds.
-var ErrNanoseconds = errors.New("it has nanoseconds, and Keel would store only the microseconds. To accept that, give the input the option " +
-	TruncateOption + "=true")
+var ErrNanoseconds = errors.New("it has nanoseconds, and Keel would store only the microseconds. " +
+	"To accept that, give the input the option " + TruncateOption + "=true")
 
 // Unsupported refuses a column that is of a type that Keel lacks. What it is completes "column `c` is".
 func Unsupported(column, what string, fallback types.Type) error {

@@ -44,7 +44,8 @@ func requireAnnotations(t *testing.T, folder, want string) {
 				}
 			}
 		}
-		if slices.Sort(got); strings.Join(got, " ") != want {
+		slices.Sort(got)
+		if strings.Join(got, " ") != want {
 			t.Fatalf("%s has the annotations %q, want %q", name, got, want)
 		}
 	}
@@ -53,7 +54,8 @@ func requireAnnotations(t *testing.T, folder, want string) {
 func newEngineWith(t *testing.T, file string) *frame.Engine {
 	t.Helper()
 	e := newEngine(t, frame.WithSetting("keel.test.serializeStages", "true"))
-	if err := run(t, e, fmt.Sprintf("CREATE TEMPORARY VIEW t USING %s OPTIONS (path 'testdata/%s')", filepath.Ext(file)[1:], file)); err != nil {
+	view := fmt.Sprintf("CREATE TEMPORARY VIEW t USING %s OPTIONS (path 'testdata/%s')", filepath.Ext(file)[1:], file)
+	if err := run(t, e, view); err != nil {
 		t.Fatal(err)
 	}
 	return e
@@ -63,11 +65,11 @@ func TestOnlyColumnsThatPassUnchangedKeepTheirAnnotations(t *testing.T) {
 	for _, file := range []string{"annotated.parquet", "annotated.arrow"} {
 		e := newEngineWith(t, file)
 		requireSame(t, e, e.SQL("SELECT hex(id) id, at, millis FROM t WHERE k = 1"),
-			"SELECT repeat('10', 16) id, INTERVAL '0 13:02:03.000456' DAY TO SECOND at, INTERVAL '0 01:02:03.004' DAY TO SECOND millis")
+			"SELECT repeat('10', 16) id, INTERVAL '0 13:02:03.000456' DAY TO SECOND at, "+
+				"INTERVAL '0 01:02:03.004' DAY TO SECOND millis")
 		for query, want := range map[string]string{
 			"SELECT * FROM t": allAnnotations,
 			"SELECT id AS x, at AS y FROM t WHERE k < 3 ORDER BY k LIMIT 9":                     "x:UUID y:TIME",
-			"SELECT records[0].id a, records.at b, lookup['a'] c, struct(id) d FROM t":          "a:UUID b:TIME c:UUID d.id:UUID",
 			"SELECT r FROM t LATERAL VIEW explode(records) AS r":                                "r.at:TIME r.id:UUID",
 			"WITH u AS (SELECT * FROM t) SELECT a.id, b.at FROM u a JOIN u b USING (k)":         "at:TIME id:UUID",
 			"SELECT DISTINCT id FROM t":                                                         "id:UUID",
@@ -77,6 +79,8 @@ func TestOnlyColumnsThatPassUnchangedKeepTheirAnnotations(t *testing.T) {
 			"SELECT concat(id, id) id, at + INTERVAL '30' HOUR at FROM t":                       "",
 			"SELECT plain id, coalesce(id, X'00') b, concat(records.id, array(X'00')) c FROM t": "",
 			"SELECT sum(at) at FROM t":                                                          "",
+
+			"SELECT records[0].id a, records.at b, lookup['a'] c, struct(id) d FROM t": "a:UUID b:TIME c:UUID d.id:UUID",
 		} {
 			t.Run(file+" "+query, func(t *testing.T) {
 				folder := t.TempDir()
@@ -161,7 +165,8 @@ func TestNanosecondsAreNotLostInACopy(t *testing.T) {
 			})
 		}
 		for _, query := range []string{
-			"SELECT whole FROM t", "SELECT k FROM t WHERE fine > timestamp_micros(0)", "SELECT date(fine), date_trunc('microsecond', fine) FROM t",
+			"SELECT whole FROM t", "SELECT k FROM t WHERE fine > timestamp_micros(0)",
+			"SELECT date(fine), date_trunc('microsecond', fine) FROM t",
 		} {
 			folder := t.TempDir()
 			must(e.SQL(query).Write(t.Context(), folder))
@@ -199,7 +204,8 @@ func TestNanosecondsOfAProgramsRecordsAreNotLost(t *testing.T) {
 		_, err := written(t, df.Select(column), "parquet", nil)
 		requireError(t, err, "`"+column+"`", "nanoseconds")
 	}
-	text := must(written(t, df.SelectExpr("whole", "date_trunc('microsecond', fine) fine").Limit(1), "csv", options{"header": "false"}))
+	rounded := df.SelectExpr("whole", "date_trunc('microsecond', fine) fine").Limit(1)
+	text := must(written(t, rounded, "csv", options{"header": "false"}))
 	if want := "1970-01-01T00:00:01.000002Z"; strings.Count(text, want) != 2 {
 		t.Errorf("got %q, want %s twice", text, want)
 	}

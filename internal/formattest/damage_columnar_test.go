@@ -12,7 +12,8 @@ import (
 )
 
 func TestDamagedFilesOfAllTypesNeverPanic(t *testing.T) {
-	for _, name := range slices.Concat(must(filepath.Glob("testdata/*.parquet")), must(filepath.Glob("testdata/*.arrow"))) {
+	names := slices.Concat(must(filepath.Glob("testdata/*.parquet")), must(filepath.Glob("testdata/*.arrow")))
+	for _, name := range names {
 		read, sound := newReader(t, filepath.Ext(name)[1:]), must(os.ReadFile(name))
 		for seed := range 150 {
 			r, damaged := testkit.NewRandom(seed), bytes.Clone(sound)
@@ -20,7 +21,8 @@ func TestDamagedFilesOfAllTypesNeverPanic(t *testing.T) {
 				at := r.IntN(len(damaged))
 				damaged[at] = testkit.OneOf(r, 0, 0xff, 0x7f, damaged[at]+1, damaged[at]^1<<r.IntN(8))
 			}
-			if at := r.IntN(len(damaged)); seed%10 == 0 {
+			if seed%10 == 0 {
+				at := r.IntN(len(damaged))
 				damaged = slices.Delete(damaged, at, at+1)
 			}
 			_ = read(t, damaged, options{"fallbackTypes": "true", "verifyChecksums": "false"})

@@ -50,7 +50,8 @@ func newReader(t testing.TB, format string, more ...frame.Option) func(t *testin
 		t.Helper()
 		store.content = content
 		err := e.Read(format, o, oneFileName).Limit(10_000).Print(t.Context(), &bytes.Buffer{}, frame.PrintJSONL)
-		if err != nil && strings.Contains(err.Error(), "INTERNAL_ERROR") && !bytes.Contains(content, []byte("INTERNAL_ERROR")) {
+		isCrash := err != nil && strings.Contains(err.Error(), "INTERNAL_ERROR")
+		if isCrash && !bytes.Contains(content, []byte("INTERNAL_ERROR")) {
 			t.Fatalf("%v, for %q", err, content)
 		}
 		return err
@@ -74,10 +75,13 @@ func fuzzText(f *testing.F, format string, choices []options, seeds ...string) {
 const fuzzSchema = "a int, b array<struct<x:date,y:binary>>, c map<int,timestamp>, d decimal(5,2)"
 
 func FuzzCSV(f *testing.F) {
-	fuzzText(f, "csv", []options{
-		{}, {"mode": "permissive", "schema": fuzzSchema}, {"mode": "dropMalformed", "sep": "::", "comment": "#", "escape": `\`, "skipRows": "1"},
+	choices := []options{
+		{}, {"mode": "permissive", "schema": fuzzSchema},
+		{"mode": "dropMalformed", "sep": "::", "comment": "#", "escape": `\`, "skipRows": "1"},
 		{"mode": "permissive", "sep": "\t", "totals": "skip"},
-	}, "Title\n\na;b\r\n\"1,5\";3/14/2024 1:02 PM\n", "a,b,c,d\n1,\"[{\"\"x\"\":\"\"2024-01-02\"\"}]\",{},1e2\n", "\n#\na::\"b\\\"\"\n1::2")
+	}
+	fuzzText(f, "csv", choices, "Title\n\na;b\r\n\"1,5\";3/14/2024 1:02 PM\n",
+		"a,b,c,d\n1,\"[{\"\"x\"\":\"\"2024-01-02\"\"}]\",{},1e2\n", "\n#\na::\"b\\\"\"\n1::2")
 }
 
 func FuzzJSON(f *testing.F) {
@@ -86,17 +90,21 @@ func FuzzJSON(f *testing.F) {
 }
 
 func FuzzHiveText(f *testing.F) {
-	fuzzText(f, "hivetext", []options{{"schema": fuzzSchema}, {"schema": fuzzSchema, "escape.delim": `\`, "skip.header.line.count": "1"}},
-		"1\x012024-01-02\x03AA==\x02\\N\x011\x032024-01-02 03:04:05\x011.5\n\\\x01\n")
+	choices := []options{
+		{"schema": fuzzSchema}, {"schema": fuzzSchema, "escape.delim": `\`, "skip.header.line.count": "1"},
+	}
+	fuzzText(f, "hivetext", choices, "1\x012024-01-02\x03AA==\x02\\N\x011\x032024-01-02 03:04:05\x011.5\n\\\x01\n")
 }
 
 func arrowSample(t testing.TB, o options) []byte {
 	t.Helper()
-	return []byte(must(written(t, newEngine(t).SQL("SELECT id, array('a', NULL) a, map(id, struct(1.5)) m FROM range(3)"), "arrow", o)))
+	rows := newEngine(t).SQL("SELECT id, array('a', NULL) a, map(id, struct(1.5)) m FROM range(3)")
+	return []byte(must(written(t, rows, "arrow", o)))
 }
 
 func FuzzArrow(f *testing.F) {
-	fuzzText(f, "arrow", []options{{}}, string(arrowSample(f, nil)), string(arrowSample(f, options{"stream": "true", "compression": "zstd"})))
+	file, stream := arrowSample(f, nil), arrowSample(f, options{"stream": "true", "compression": "zstd"})
+	fuzzText(f, "arrow", []options{{}}, string(file), string(stream))
 }
 
 func TestDamagedArrowIsAnError(t *testing.T) {

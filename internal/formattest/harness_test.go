@@ -127,7 +127,8 @@ func checkReadings(t *testing.T, format string, readings []reading) {
 				requireWarning(t, func(e *frame.Engine) frame.DataFrame { return e.Read(format, r.options, name) }, r.warns)
 			}
 			for _, e := range engines {
-				if df := e.Read(format, r.options, name); r.fails == nil {
+				df := e.Read(format, r.options, name)
+				if r.fails == nil {
 					requireSame(t, e, df, r.want)
 				} else {
 					_, err := rowsOf(t, df)

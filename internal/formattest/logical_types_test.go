@@ -27,7 +27,8 @@ func TestAColumnOfATypeThatKeelLacksIsRefusedByName(t *testing.T) {
 			requireError(t, err, c.file, "column `"+c.column, c.naming, "fallbackTypes=true")
 			_, err = rowsOf(t, df.Filter(e.Expr(c.column+" IS NULL")).SelectExpr("count(*)"))
 			requireError(t, err, c.naming)
-			requireRows(t, e.Read("", options{"fallbackTypes": "true"}, "testdata/"+c.file).SelectExpr("count("+c.column+")"), [][]any{{1}})
+			plain := e.Read("", options{"fallbackTypes": "true"}, "testdata/"+c.file)
+			requireRows(t, plain.SelectExpr("count("+c.column+")"), [][]any{{1}})
 		})
 	}
 	_, err := rowsOf(t, e.Read("", options{"fallbackTypes": "true"}, "testdata/lacking.arrow").Select("wide"))
@@ -39,7 +40,8 @@ func TestAColumnOfATypeThatKeelLacksIsRefusedByName(t *testing.T) {
 func TestTheOtherColumnsOfSuchAFileAreRead(t *testing.T) {
 	e := newEngine(t)
 	for _, c := range []struct{ file, columns, want string }{
-		{"lacking-spark.parquet", "id, b, string(d) d, string(mo) mo", `1 id, 'b' b, "INTERVAL '3' DAY" d, "[INTERVAL '2' MONTH]" mo`},
+		{"lacking-spark.parquet", "id, b, string(d) d, string(mo) mo",
+			`1 id, 'b' b, "INTERVAL '3' DAY" d, "[INTERVAL '2' MONTH]" mo`},
 		{"lacking-duckdb.parquet", "k", "1L k"},
 		{"lacking-pyarrow.parquet", "half, doc", "float(pow(2, -24)) half, '{}' doc"},
 		{"lacking.arrow", "half, doc", "float(pow(2, -24)) half, '{}' doc"},

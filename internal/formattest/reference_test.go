@@ -65,7 +65,8 @@ func TestRandomJSONInTinyPieces(t *testing.T) {
 			for range 1 + random.IntN(20) {
 				text := randomText(random, `"`, `\`, "\n", "\r", "}", "[", "é", "\u2028", "😀", "\x00")
 				o := object{random.Int64(), random.Float64() + 0.5, []string{text}}
-				objects, want = append(objects, o), append(want, []any{o.ID, o.Ratio, []any{text}})
+				objects = append(objects, o)
+				want = append(want, []any{o.ID, o.Ratio, []any{text}})
 			}
 			var lines bytes.Buffer
 			for _, o := range objects {

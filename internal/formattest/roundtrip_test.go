@@ -22,8 +22,8 @@ func hasTextForm(t types.Type) bool {
 }
 
 func TestRandomRowsSurviveARoundTrip(t *testing.T) {
-	e := newEngine(t, frame.WithSetting("spark.sql.session.timeZone", "America/Los_Angeles"), frame.WithSetting("keel.test.serializeStages", "true"),
-		frame.WithSetting("keel.test.textBytes", "200"))
+	e := newEngine(t, frame.WithSetting("spark.sql.session.timeZone", "America/Los_Angeles"),
+		frame.WithSetting("keel.test.serializeStages", "true"), frame.WithSetting("keel.test.textBytes", "200"))
 	for _, c := range []struct {
 		format  string
 		depth   int
@@ -46,13 +46,17 @@ func TestRandomRowsSurviveARoundTrip(t *testing.T) {
 				var columns []types.Type
 				for len(schema) <= seed%5 {
 					// Hive's timestamps have no offset, so it loses an hour each autumn.
-					if next := random.Type(c.depth); hasTextForm(next) && (c.format != "hivetext" || next.Kind != types.KindTimestamp) {
-						schema, columns = append(schema, types.Field{Name: fmt.Sprint("c", len(schema)), Type: next}), append(columns, next)
+					next := random.Type(c.depth)
+					if hasTextForm(next) && (c.format != "hivetext" || next.Kind != types.KindTimestamp) {
+						schema = append(schema, types.Field{Name: fmt.Sprint("c", len(schema)), Type: next})
+						columns = append(columns, next)
 					}
 				}
 				batch, folder := random.Batch(columns, 60), t.TempDir()
 				df := e.FromRecords(must(arrowconv.Export(arrowconv.ExportSchema(schema, time.UTC), batch)))
-				if _, err := df.Write(t.Context(), folder, frame.Format(c.format), frame.WriterOptions(c.options), frame.MaxRowsPerFile(25)); err != nil {
+				_, err := df.Write(t.Context(), folder,
+					frame.Format(c.format), frame.WriterOptions(c.options), frame.MaxRowsPerFile(25))
+				if err != nil {
 					t.Fatal(err)
 				}
 				o := maps.Clone(c.options)
@@ -73,9 +77,11 @@ func TestFilesOfManyBlocksAndOfNone(t *testing.T) {
 				continue
 			}
 			folder := t.TempDir()
-			must(e.SQL(fmt.Sprintf(query, rows)).Write(t.Context(), folder, frame.Format(format), frame.Compression(compression)))
+			df := e.SQL(fmt.Sprintf(query, rows))
+			must(df.Write(t.Context(), folder, frame.Format(format), frame.Compression(compression)))
 			back := e.Read("", options{"schema": "id bigint, text string"}, folder).Filter(e.Expr("text = concat('row ', id)"))
-			requireSame(t, e, back.Select(e.Expr("count(DISTINCT id) a"), e.Expr("count(*) b")), fmt.Sprintf("SELECT %dL a, %[1]dL b", rows))
+			counts := back.Select(e.Expr("count(DISTINCT id) a"), e.Expr("count(*) b"))
+			requireSame(t, e, counts, fmt.Sprintf("SELECT %dL a, %[1]dL b", rows))
 		}
 	}
 }

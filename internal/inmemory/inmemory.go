@@ -62,9 +62,10 @@ func (d *Dataset) Scan(job *exec.Job, request plan.ScanRequest) (exec.Scan, erro
 	if err := d.checkExact(request.Exact); err != nil {
 		return exec.Scan{}, err
 	}
-	s := &source{data: New(list.Pick(d.schema, request.Fields), list.Map(d.batches, func(batch *vector.Batch) *vector.Batch {
+	picked := list.Map(d.batches, func(batch *vector.Batch) *vector.Batch {
 		return &vector.Batch{Columns: list.Pick(batch.Columns, request.Fields), Len: batch.Len}
-	}))}
+	})
+	s := &source{data: New(list.Pick(d.schema, request.Fields), picked)}
 	partitions := job.Settings.Parallelism()
 	for partition := range partitions {
 		end := (partition + 1) * d.rows / partitions

@@ -40,8 +40,10 @@ func FromRecords(stream array.RecordReader) (*Dataset, error) {
 func (d *Dataset) checkExact(fields []int) error {
 	for _, field := range fields {
 		if slices.Contains(d.rounded, field) {
-			return fault.New("DATETIME_PRECISION_LOSS", "column `%s` of the records has nanoseconds, and Keel would store only the microseconds. "+
-				"To accept that, give the records a unit of microseconds, or store date_trunc('microsecond', …) of it", d.schema[field].Name)
+			return fault.New("DATETIME_PRECISION_LOSS",
+				"column `%s` of the records has nanoseconds, and Keel would store only the microseconds. "+
+					"To accept that, give the records a unit of microseconds, or store date_trunc('microsecond', …) of it",
+				d.schema[field].Name)
 		}
 	}
 	return nil

@@ -65,7 +65,8 @@ func (c CSV) AppendHeader(text []byte, names []string) []byte {
 
 // looksLikeValue reports whether a name, unless it is quoted, may make the header pass for a row.
 func looksLikeValue(name string) bool {
-	return strings.IndexAny(name, "0123456789-.") == 0 || strings.EqualFold(name, "true") || strings.EqualFold(name, "false")
+	return strings.IndexAny(name, "0123456789-.") == 0 ||
+		strings.EqualFold(name, "true") || strings.EqualFold(name, "false")
 }
 
 // IsTotalsLabel reports whether a cell is what a spreadsheet has before its sums. Quotes show that such a cell is data.
@@ -95,7 +96,8 @@ func (c CSV) Append(text []byte, batch *vector.Batch) []byte {
 				text = append(text, c.Separator...)
 			}
 			if v.IsNull(row) {
-				if text = append(text, c.Null...); i == marked && areNull(batch.Columns, row) {
+				text = append(text, c.Null...)
+				if i == marked && areNull(batch.Columns, row) {
 					text = append(text, c.Quote, c.Quote)
 				}
 				continue
@@ -128,7 +130,8 @@ func (c *CSV) appendValue(text []byte, v *vector.Vector, row int) []byte {
 		return appendPlain(text, v, row, c.Zone)
 	}
 	start := len(text)
-	if text = display.Append(text, v, row, c.Zone); c.DecimalComma && v.Type.IsNumeric() {
+	text = display.Append(text, v, row, c.Zone)
+	if c.DecimalComma && v.Type.IsNumeric() {
 		if point := bytes.IndexByte(text[start:], '.'); point >= 0 {
 			text[start+point] = ','
 		}
@@ -136,7 +139,8 @@ func (c *CSV) appendValue(text []byte, v *vector.Vector, row int) []byte {
 	return text
 }
 
-// isRepeated reports whether an instant's local time would be read as an earlier one, as it is once clocks are put back.
+// isRepeated reports whether an instant's local time would be read as an earlier one, as it is once clocks are put
+// back.
 func (c *CSV) isRepeated(instant int64) bool {
 	return calendar.ToInstant(calendar.ToLocal(instant, c.Zone), c.Zone) != instant
 }
@@ -178,7 +182,10 @@ func (c *CSV) quoteFrom(text []byte, start int, special *[256]bool, misleads boo
 
 // isPlain reports whether a cell is read as itself without quotes. Readers may trim one, or take it for a comment.
 func (c *CSV) isPlain(cell string, special *[256]bool) bool {
-	if cell == "" || cell == c.Null || cell[0] <= ' ' || cell[len(cell)-1] <= ' ' || cell[0] == c.Comment || strings.HasPrefix(cell, "\uFEFF") {
+	if cell == "" || cell == c.Null || cell[0] <= ' ' || cell[len(cell)-1] <= ' ' {
+		return false
+	}
+	if cell[0] == c.Comment || strings.HasPrefix(cell, "\uFEFF") {
 		return false
 	}
 	for i := range len(cell) {

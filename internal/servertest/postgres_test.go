@@ -30,40 +30,49 @@ func newSchema(t *testing.T, statements string) string {
 }
 
 func TestPostgresTypes(t *testing.T) {
-	e, address := newEngine(t), newSchema(t, `CREATE TABLE t (b bool, s int2, i int4, l int8, f float4, d float8, n numeric(20,2), open numeric,
-		"a ""name" text, c char(3), bin bytea, day date, at timestamptz, local timestamp, u uuid, j jsonb, a int[]);
-		INSERT INTO t VALUES (true, -1, 2, 9223372036854775807, 0.1, 'NaN', -123456789012345678.05, 1.5, 'é', 'x', '\x00ff', '0001-01-01',
-			'2024-03-04 05:06:07.123456+02', '1969-12-31 23:59:59.5', '00000000-0000-0000-0000-000000000001', '{"a": 1}', '{1,2}');
+	e, address := newEngine(t), newSchema(t, `CREATE TABLE t (b bool, s int2, i int4, l int8, f float4, d float8,
+		n numeric(20,2), open numeric, "a ""name" text, c char(3), bin bytea, day date, at timestamptz, local timestamp,
+		u uuid, j jsonb, a int[]);
+		INSERT INTO t VALUES (true, -1, 2, 9223372036854775807, 0.1, 'NaN', -123456789012345678.05, 1.5, 'é', 'x',
+			'\x00ff', '0001-01-01', '2024-03-04 05:06:07.123456+02', '1969-12-31 23:59:59.5',
+			'00000000-0000-0000-0000-000000000001', '{"a": 1}', '{1,2}');
 		INSERT INTO t DEFAULT VALUES`)
 	got := e.Read("", nil, address+"&table=t")
-	const columns = `b boolean, s smallint, i int, l bigint, f float, d double, n decimal(20,2), open decimal(38,18), a "name string, c string, ` +
+	const columns = "b boolean, s smallint, i int, l bigint, f float, d double, n decimal(20,2), " +
+		`open decimal(38,18), a "name string, c string, ` +
 		"bin binary, day date, at timestamp, local timestamp_ntz, u string, j string, a string"
 	if schema := strings.ReplaceAll(must(got.Schema(t.Context())).String(), "`", ""); schema != columns {
 		t.Errorf("the columns are %s", schema)
 	}
-	const rows = `true,-1,2,9223372036854775807,0.1,NaN,-123456789012345678.05,1.500000000000000000,é,"x  ",00ff,0001-01-01,2024-03-04 03:06:07.123456,` +
+	const rows = `true,-1,2,9223372036854775807,0.1,NaN,-123456789012345678.05,1.500000000000000000,` +
+		`é,"x  ",00ff,0001-01-01,2024-03-04 03:06:07.123456,` +
 		`1969-12-31 23:59:59.5,00000000-0000-0000-0000-000000000001,"{""a"": 1}","{1,2}"` + "\n" +
 		`"",,,,,,,,,,,,,,,,` + "\n"
 	if _, body, _ := strings.Cut(text(t, got), "\n"); body != rows {
 		t.Errorf("the rows are\n%s", body)
 	}
 	for query, want := range map[string]string{
-		"SELECT 1e-20 x": "schemaHints", "SELECT 'NaN'::numeric(5, 2)": "NaN", "SELECT 'Infinity'::numeric": "Infinity", "SELECT 1e30": "does not fit",
-		"SELECT '294276-01-01'::timestamp": "294276", "SELECT '5874897-01-01'::date": "5874897", "SELECT * FROM absent": "absent",
+		"SELECT 1e-20 x": "schemaHints", "SELECT 'NaN'::numeric(5, 2)": "NaN", "SELECT 'Infinity'::numeric": "Infinity",
+		"SELECT 1e30": "does not fit", "SELECT '294276-01-01'::timestamp": "294276",
+		"SELECT '5874897-01-01'::date": "5874897", "SELECT * FROM absent": "absent",
 	} {
-		requireError(t, e.Read("", options{"query": query}, address).Print(t.Context(), &bytes.Buffer{}, frame.PrintCSV), want)
+		df := e.Read("", options{"query": query}, address)
+		requireError(t, df.Print(t.Context(), &bytes.Buffer{}, frame.PrintCSV), want)
 	}
-	requireSame(t, e.Read("", options{"query": "SELECT 1e-20 x -- tiny", "schemaHints": "x double, y int"}, address), e.SQL("SELECT 1e-20 x"))
+	hinted := e.Read("", options{"query": "SELECT 1e-20 x -- tiny", "schemaHints": "x double, y int"}, address)
+	requireSame(t, hinted, e.SQL("SELECT 1e-20 x"))
 }
 
 func TestTheEndsOfTime(t *testing.T) {
-	e, address := newEngine(t), newSchema(t, `CREATE TABLE t AS SELECT i, v::date AS day, v::timestamptz AS at, v::timestamp AS local
+	e, address := newEngine(t), newSchema(t, `CREATE TABLE t AS
+		SELECT i, v::date AS day, v::timestamptz AS at, v::timestamp AS local
 		FROM (VALUES (1, '-infinity'), (2, '0044-03-15 00:00Z BC'), (3, '1582-10-10 00:00Z'), (4, 'infinity')) x(i, v)`)
 	df := e.Read("", nil, address+"&table=t")
 	want := e.SQL(`SELECT i, date(v) day, timestamp(v) at, cast(v AS timestamp_ntz) local
 		FROM VALUES (1, '0001-01-01'), (2, '-0043-03-15'), (3, '1582-10-10'), (4, '9999-12-31 23:59:59.999') x(i, v)`)
 	for _, filter := range []string{
-		"true", "day = '9999-12-31'", "day <= '9999-12-31'", "day >= '0001-01-01'", "at > '2000-01-01'", "local < '9999-12-31 23:59:59.9999'",
+		"true", "day = '9999-12-31'", "day <= '9999-12-31'", "day >= '0001-01-01'",
+		"at > '2000-01-01'", "local < '9999-12-31 23:59:59.9999'",
 	} {
 		requireSame(t, df.Filter(e.Expr(filter)).OrderBy("i"), want.Filter(e.Expr(filter)).OrderBy("i"))
 	}
@@ -81,8 +90,8 @@ func TestTheSettingsOfADatabaseChangeNoValue(t *testing.T) {
 	}
 	address.Path = "/" + name
 	e := newEngine(t)
-	df := e.Read("", options{"query": `SELECT 'Ren' || chr(233) AS "né", array[0.1234567890123::float8] f, array[date '2024-02-03'] d,
-		timestamptz '2024-02-03 04:00Z' AS at`}, address.String())
+	df := e.Read("", options{"query": `SELECT 'Ren' || chr(233) AS "né", array[0.1234567890123::float8] f,
+		array[date '2024-02-03'] d, timestamptz '2024-02-03 04:00Z' AS at`}, address.String())
 	want := e.SQL("SELECT 'René' `né`, '{0.1234567890123}' f, '{2024-02-03}' d, '2024-02-03 04:00:00' at")
 	for _, filter := range []string{"true", "`né` = 'René'", "`né` IN ('René', '日本')"} {
 		requireSame(t, df.Filter(e.Expr(filter)), want)
@@ -94,7 +103,8 @@ func TestPropertiesOfTheJDBCDriver(t *testing.T) {
 	bare, schema, _ := strings.Cut("jdbc:"+address, "?sslmode=disable&search_path=")
 	const query = "SELECT i, current_setting('application_name') app FROM t"
 	for _, given := range []options{
-		{"url": bare + "?currentSchema=" + schema + "&ApplicationName=a+b&connectTimeout=9&tcpKeepAlive=true&targetServerType=master"},
+		{"url": bare + "?currentSchema=" + schema + "&ApplicationName=a+b" +
+			"&connectTimeout=9&tcpKeepAlive=true&targetServerType=master"},
 		{"url": bare, "currentSchema": schema, "ApplicationName": "a b", "socketTimeout": "9", "ssl": "false"},
 	} {
 		given["query"] = query
@@ -102,8 +112,9 @@ func TestPropertiesOfTheJDBCDriver(t *testing.T) {
 	}
 	// The server has no TLS.
 	for parameters, want := range map[string]string{
-		"ssl=true": "TLS", "ssl": "TLS", "sslMode=require": "TLS", "ssl=yes": "true or false", "sslfactory=com.shop.Trust": "com.shop.Trust",
-		"gssEncMode=require": "gssEncMode", "sslmode=require&sslmode=disable": "more than one", "table=a&dbtable=b": "one of the options",
+		"ssl=true": "TLS", "ssl": "TLS", "sslMode=require": "TLS", "ssl=yes": "true or false",
+		"sslfactory=com.shop.Trust": "com.shop.Trust", "gssEncMode=require": "gssEncMode",
+		"sslmode=require&sslmode=disable": "more than one", "table=a&dbtable=b": "one of the options",
 	} {
 		requireError(t, e.Read("", nil, bare+"?table=a&"+parameters).Show(t.Context()), want)
 	}
@@ -111,26 +122,34 @@ func TestPropertiesOfTheJDBCDriver(t *testing.T) {
 	requireError(t, e.Read("", options{"url": bare}, address+"&table=t").Show(t.Context()), "one URL")
 }
 
-const numbers = `CREATE TYPE pair AS (a int, b int); CREATE TABLE t AS SELECT i, nullif(i % 7, 0)::int2 s, (i / 4.0)::numeric(9,2) n, i % 2 = 0 b,
-	(array['a', 'B', 'it''s', NULL])[i % 4 + 1] COLLATE "und-x-icu" txt, date '2024-01-01' + i AS day, row(NULL, nullif(i % 2, 0))::pair p,
-	timestamptz '2024-01-01 00:00Z' + i * interval '1 hour' AS at, timestamp '2024-01-01' + i * interval '1 hour' AS local FROM generate_series(1, 3000) i;`
+const numbers = `CREATE TYPE pair AS (a int, b int);
+	CREATE TABLE t AS SELECT i, nullif(i % 7, 0)::int2 s, (i / 4.0)::numeric(9,2) n, i % 2 = 0 b,
+		(array['a', 'B', 'it''s', NULL])[i % 4 + 1] COLLATE "und-x-icu" txt, date '2024-01-01' + i AS day,
+		row(NULL, nullif(i % 2, 0))::pair p, timestamptz '2024-01-01 00:00Z' + i * interval '1 hour' AS at,
+		timestamp '2024-01-01' + i * interval '1 hour' AS local FROM generate_series(1, 3000) i;`
 
 func TestPartitionsAndFiltersLoseNoRow(t *testing.T) {
 	e, address := newEngine(t), newSchema(t, numbers)
 	folder := t.TempDir()
 	must(e.Read("", nil, address+"&table=t").Write(t.Context(), folder))
-	for _, cut := range [][4]string{{"s", "2", "5", "9"}, {"i", "100", "2000", "4"}, {"n", "-9223372036854775808", "9223372036854775807", "3"},
-		{"day", "2024-02-01", "2030-01-01", "3"}, {"at", "2024-01-02", "2024-03-01", "2"}, {"local", "2024-01-02", "2024-01-02", "2"}} {
+	for _, cut := range [][4]string{
+		{"s", "2", "5", "9"}, {"i", "100", "2000", "4"}, {"n", "-9223372036854775808", "9223372036854775807", "3"},
+		{"day", "2024-02-01", "2030-01-01", "3"}, {"at", "2024-01-02", "2024-03-01", "2"},
+		{"local", "2024-01-02", "2024-01-02", "2"},
+	} {
 		df := e.Read("jdbc", options{"url": "jdbc:" + address, "dbtable": "(SELECT * FROM t) x", "partitionColumn": cut[0],
 			"lowerBound": cut[1], "upperBound": cut[2], "numPartitions": cut[3]})
 		requireSame(t, df.OrderBy("i"), e.ReadParquet(folder).OrderBy("i"))
 	}
 	df := e.Read("", nil, address+"&table=t&partitionColumn=i&lowerBound=0&upperBound=3000&numPartitions=3")
-	requireSame(t, df.GroupBy(e.Expr("spark_partition_id() p")).Agg(e.Expr("min(i) i")).OrderBy("p"), e.SQL("SELECT * FROM VALUES (0, 1), (1, 1000), (2, 2000) t(p, i)"))
+	firsts := df.GroupBy(e.Expr("spark_partition_id() p")).Agg(e.Expr("min(i) i")).OrderBy("p")
+	requireSame(t, firsts, e.SQL("SELECT * FROM VALUES (0, 1), (1, 1000), (2, 2000) t(p, i)"))
 	for _, filter := range []string{
-		"i < 5 OR 2990 <= i", "s = 100000 OR s IS NULL", "s != 3 AND i % 2 = 0", "i IN (1, 2, NULL)", "i < 9 OR i % 100 = 0", "n > 700.25", "b = true",
-		"txt = 'it\\'s'", "txt < 'a'", "txt IN ('a', 'b')", "txt = '\\0'", "NOT (s IN (1, 2))", "day >= '2032-01-01'", "day < DATE'+100000-01-01'",
-		"at < '2024-01-01 05:00:00+01'", "local >= TIMESTAMP_NTZ'2024-05-01'", "p IS NOT NULL", "(i < 4 AND txt > 'B') OR i = 9",
+		"i < 5 OR 2990 <= i", "s = 100000 OR s IS NULL", "s != 3 AND i % 2 = 0", "i IN (1, 2, NULL)",
+		"i < 9 OR i % 100 = 0", "n > 700.25", "b = true",
+		"txt = 'it\\'s'", "txt < 'a'", "txt IN ('a', 'b')", "txt = '\\0'", "NOT (s IN (1, 2))",
+		"day >= '2032-01-01'", "day < DATE'+100000-01-01'", "at < '2024-01-01 05:00:00+01'",
+		"local >= TIMESTAMP_NTZ'2024-05-01'", "p IS NOT NULL", "(i < 4 AND txt > 'B') OR i = 9",
 	} {
 		requireSame(t, df.Filter(e.Expr(filter)).OrderBy("i"), e.ReadParquet(folder).Filter(e.Expr(filter)).OrderBy("i"))
 	}
@@ -152,7 +171,8 @@ func TestTheDatabaseGetsOnlyWhatIsWanted(t *testing.T) {
 
 func TestACutConnectionIsAnError(t *testing.T) {
 	e, address, host := newEngine(t), newSchema(t, numbers), server(t, "KEEL_TEST_POSTGRES").Host
-	_, err := e.Read("", nil, strings.Replace(address, host, newCuttingProxy(t, host, 20_000), 1)+"&table=t").Count(t.Context())
+	cutting := strings.Replace(address, host, newCuttingProxy(t, host, 20_000), 1)
+	_, err := e.Read("", nil, cutting+"&table=t").Count(t.Context())
 	requireError(t, err, "cannot read t of postgres://127.0.0.1")
 }
 
@@ -162,12 +182,14 @@ func TestNoPasswordIsShown(t *testing.T) {
 	bare := strings.Replace(address, "keel:test-password@", "", 1)
 	var texts []any
 	for _, df := range []frame.DataFrame{
-		e.Read("", nil, address+"&table=t"), e.Read("", options{"user": "keel", "password": "test-password"}, bare+"&table=t"),
+		e.Read("", nil, address+"&table=t"),
+		e.Read("", options{"user": "keel", "password": "test-password"}, bare+"&table=t"),
 		e.Read("", nil, bare+"&table=t&user=keel&password=test-password"),
 	} {
 		texts = append(texts, must(df.ExplainExtended(t.Context())), must(df.Count(t.Context())))
 	}
-	// Where a password would cut the URL in two, the user and its start spell the server, so that either reading stays here.
+	// Where a password would cut the URL in two, the user and its start spell the server, so that either reading stays
+	// here.
 	host := server(t, "KEEL_TEST_POSTGRES").Host
 	for _, wrong := range []string{
 		"keel:test-password2", "keel:test-password%", "keel:a@test-password", "keel:test-password b",
@@ -180,9 +202,14 @@ func TestNoPasswordIsShown(t *testing.T) {
 	_, badMode := e.Read("", nil, address+"&table=t&connect_timeout=x").Count(t.Context())
 	_, asTarget := e.Range(0, 1).Write(t.Context(), address)
 	script := fmt.Sprintf("CREATE TEMPORARY VIEW v USING jdbc OPTIONS (url '%s', dbtable 't')", address)
-	for _, rest := range []string{" nonsense", "; EXPLAIN EXTENDED SELECT * FROM v; DESCRIBE EXTENDED v; SELECT count(*) FROM v"} {
-		err := e.Script(t.Context(), script+rest, func(r frame.Result) error { texts = append(texts, text(t, r.Frame)); return nil })
-		if texts = append(texts, err); (err == nil) == (rest == " nonsense") {
+	const uses = "; EXPLAIN EXTENDED SELECT * FROM v; DESCRIBE EXTENDED v; SELECT count(*) FROM v"
+	for _, rest := range []string{" nonsense", uses} {
+		err := e.Script(t.Context(), script+rest, func(r frame.Result) error {
+			texts = append(texts, text(t, r.Frame))
+			return nil
+		})
+		texts = append(texts, err)
+		if (err == nil) == (rest == " nonsense") {
 			t.Errorf("%s: %v", rest, err)
 		}
 	}

@@ -45,7 +45,8 @@ func newProxy(t *testing.T, to *url.URL, choose func(*http.Request) mishap) stri
 			panic(http.ErrAbortHandler)
 		}
 		response := httptest.NewRecorder()
-		if forward.ServeHTTP(response, request); chosen == halfBody && response.Body.Len() > 1 {
+		forward.ServeHTTP(response, request)
+		if chosen == halfBody && response.Body.Len() > 1 {
 			maps.Copy(w.Header(), response.Header())
 			w.WriteHeader(response.Code)
 			_, _ = w.Write(response.Body.Bytes()[:response.Body.Len()/2])

@@ -35,8 +35,9 @@ func newStore(t *testing.T, choose func(*http.Request) mishap) (*s3store.Store, 
 	direct := server(t, "KEEL_TEST_S3")
 	nowhere := filepath.Join(t.TempDir(), "none")
 	for key, value := range map[string]string{
-		"AWS_ENDPOINT_URL": newProxy(t, direct, choose), "AWS_ENDPOINT_URL_S3": "", "AWS_ACCESS_KEY_ID": "keel", "AWS_SECRET_ACCESS_KEY": "test-secret",
-		"AWS_SESSION_TOKEN": "", "AWS_PROFILE": "", "AWS_EC2_METADATA_DISABLED": "true", "AWS_CONFIG_FILE": nowhere, "AWS_SHARED_CREDENTIALS_FILE": nowhere,
+		"AWS_ENDPOINT_URL": newProxy(t, direct, choose), "AWS_ENDPOINT_URL_S3": "",
+		"AWS_ACCESS_KEY_ID": "keel", "AWS_SECRET_ACCESS_KEY": "test-secret", "AWS_SESSION_TOKEN": "", "AWS_PROFILE": "",
+		"AWS_EC2_METADATA_DISABLED": "true", "AWS_CONFIG_FILE": nowhere, "AWS_SHARED_CREDENTIALS_FILE": nowhere,
 	} {
 		t.Setenv(key, value)
 	}
@@ -45,7 +46,8 @@ func newStore(t *testing.T, choose func(*http.Request) mishap) (*s3store.Store, 
 		Credentials: credentials.NewStaticCredentialsProvider("keel", "test-secret", ""),
 	})
 	_, err := client.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: new("keel")})
-	if _, exists := errors.AsType[*types.BucketAlreadyOwnedByYou](err); !exists && !strings.Contains(fmt.Sprint(err), "BucketAlreadyExists") {
+	_, exists := errors.AsType[*types.BucketAlreadyOwnedByYou](err)
+	if !exists && !strings.Contains(fmt.Sprint(err), "BucketAlreadyExists") {
 		check(t, err)
 	}
 	return s3store.New(), fmt.Sprint("s3://keel/", t.Name(), time.Now().UnixNano())
@@ -102,7 +104,8 @@ func TestListingHasEveryPage(t *testing.T) {
 	}
 	put(t, store, root+"/z/below", nil)
 	entries := must(store.List(t.Context(), root+"/"))
-	if got := list.Map(entries, func(e storage.Entry) string { return e.Name }); !slices.Equal(got, append(want, root+"/z")) || !entries[1100].IsFolder {
+	got := list.Map(entries, func(e storage.Entry) string { return e.Name })
+	if !slices.Equal(got, append(want, root+"/z")) || !entries[1100].IsFolder {
 		t.Fatalf("listed %d names, from %q", len(got), got[0])
 	}
 	_, statErr := store.Stat(t.Context(), root+"/0")
@@ -132,7 +135,8 @@ func TestOnePutWinsAndKnowsIt(t *testing.T) {
 	}
 }
 
-const events = "SELECT id, element_at(array('a b', 'c+d', 'e/é', NULL), int(id % 4) + 1) kind, id % 3 day, md5(string(id)) text FROM range(30000)"
+const events = "SELECT id, element_at(array('a b', 'c+d', 'e/é', NULL), int(id % 4) + 1) kind, " +
+	"id % 3 day, md5(string(id)) text FROM range(30000)"
 
 func TestSplitsMatchLocalOnes(t *testing.T) {
 	store, root := newStore(t, nowAndThen(13))
@@ -143,7 +147,8 @@ func TestSplitsMatchLocalOnes(t *testing.T) {
 			// The first write leaves a folder that the second must replace.
 			base += "/" + format
 			must(e.SQL("SELECT 1 id, 'old' kind").Write(t.Context(), base, frame.PartitionBy("kind"), frame.Format(format)))
-			must(e.SQL(events).Limit(1).Write(t.Context(), base, frame.PartitionBy("kind", "day"), frame.Format(format), frame.Overwrite()))
+			must(e.SQL(events).Limit(1).Write(t.Context(), base,
+				frame.PartitionBy("kind", "day"), frame.Format(format), frame.Overwrite()))
 			manifest := must(e.SQL(events).SplitBy(expr.Col("kind"), expr.Col("day")).
 				Write(t.Context(), base+"/kind={kind}/day={day}", frame.Format(format), frame.Overwrite()))
 			folders = append(folders, list.Map(manifest.Outputs, func(o frame.Output) string {
@@ -155,7 +160,8 @@ func TestSplitsMatchLocalOnes(t *testing.T) {
 		}
 		remote := e.Read("", nil, strings.Replace(root, "s3:", "s3a:", 1)+"/"+format)
 		requireSame(t, remote.Select("id", "kind", "day", "text").OrderBy("id"), e.SQL(events))
-		if got, want := must(remote.NumPartitions(t.Context())), must(e.Read("", nil, local+"/"+format).NumPartitions(t.Context())); got != want {
+		got := must(remote.NumPartitions(t.Context()))
+		if want := must(e.Read("", nil, local+"/"+format).NumPartitions(t.Context())); got != want {
 			t.Errorf("there are %d partitions, and %d here", got, want)
 		}
 	}
@@ -190,13 +196,15 @@ func TestRacingMergesMatchLocalOnesAndNoneIsLost(t *testing.T) {
 	e, local := engines[0], t.TempDir()
 	const rounds = 3
 	for _, base := range []string{local, root} {
-		must(e.SQL("SELECT id, 0L n FROM range(1000)").Organize(t.Context(), base, table.Layout{Key: []string{"id"}, OrderBy: "id", RowsPerFile: 300}))
+		layout := table.Layout{Key: []string{"id"}, OrderBy: "id", RowsPerFile: 300}
+		must(e.SQL("SELECT id, 0L n FROM range(1000)").Organize(t.Context(), base, layout))
 		for round := range rounds {
 			var racers sync.WaitGroup
 			for i, racer := range engines {
 				racers.Go(func() {
 					id := 2*round + i
-					feed := racer.SQL(fmt.Sprintf("SELECT * FROM VALUES (%dL, 1L, 'U'), (%dL, 0L, 'D'), (%dL, 2L, 'I') t(id, n, op)", id, 500+id, 1000+id))
+					const changes = "SELECT * FROM VALUES (%dL, 1L, 'U'), (%dL, 0L, 'D'), (%dL, 2L, 'I') t(id, n, op)"
+					feed := racer.SQL(fmt.Sprintf(changes, id, 500+id, 1000+id))
 					if _, err := racer.OrganizedTable(base).Apply(t.Context(), feed, table.Feed{OpColumn: "op"}); err != nil {
 						t.Error(err)
 					}
@@ -204,9 +212,11 @@ func TestRacingMergesMatchLocalOnesAndNoneIsLost(t *testing.T) {
 			}
 			racers.Wait()
 		}
-		want := e.SQL("SELECT id, CASE WHEN id < 6 THEN 1 WHEN id >= 1000 THEN 2 ELSE 0 END n FROM range(1006) WHERE id NOT BETWEEN 500 AND 505")
+		want := e.SQL("SELECT id, CASE WHEN id < 6 THEN 1 WHEN id >= 1000 THEN 2 ELSE 0 END n " +
+			"FROM range(1006) WHERE id NOT BETWEEN 500 AND 505")
 		requireSame(t, e.Read("", nil, base).OrderBy("id"), want)
-		if report := must(e.OrganizedTable(base).Verify(t.Context(), table.Check{})); len(report.Problems) > 0 || report.Version != 1+2*rounds {
+		report := must(e.OrganizedTable(base).Verify(t.Context(), table.Check{}))
+		if len(report.Problems) > 0 || report.Version != 1+2*rounds {
 			t.Errorf("%s: %+v", base, report)
 		}
 		// Other programs go by the files alone.
@@ -217,7 +227,8 @@ func TestRacingMergesMatchLocalOnesAndNoneIsLost(t *testing.T) {
 func TestAWarehouseOnS3(t *testing.T) {
 	store, root := newStore(t, healthy)
 	e := newEngine(t, frame.WithStore("s3", store), frame.WithSetting("spark.sql.warehouse.dir", root))
-	check(t, e.Script(t.Context(), `CREATE TABLE t (a int, p int) USING csv PARTITIONED BY (p); INSERT INTO t VALUES (1, 1), (2, 2);
+	check(t, e.Script(t.Context(), `CREATE TABLE t (a int, p int) USING csv PARTITIONED BY (p);
+		INSERT INTO t VALUES (1, 1), (2, 2);
 		INSERT OVERWRITE t PARTITION (p = 1) VALUES (3); CREATE TABLE u AS SELECT * FROM t; DROP TABLE t`,
 		func(r frame.Result) error { return r.Discard(t.Context()) }))
 	requireSame(t, e.SQL("SELECT * FROM u ORDER BY a"), e.SQL("SELECT * FROM VALUES (2, 2), (3, 1) t(a, p)"))

@@ -43,7 +43,8 @@ func (c compiler) compile(e expr.Expr, outcome bool) test {
 	o, ok := c.operand(e.Args[0])
 	values := make([]types.Value, 0, len(e.Args))
 	for _, arg := range e.Args[1:] {
-		ok, values = ok && arg.Kind == expr.KindLiteral && arg.Type.Equal(o.result()), append(values, arg.Value)
+		ok = ok && arg.Kind == expr.KindLiteral && arg.Type.Equal(o.result())
+		values = append(values, arg.Value)
 	}
 	if !ok {
 		return nil
@@ -81,12 +82,14 @@ func (c compiler) operand(e expr.Expr) (o operand, ok bool) {
 		o.steps = append(o.steps, e.Type)
 		return o, ok && keepsOrder(e.Args[0].Type, e.Type)
 	}
-	if o.steps = []types.Type{e.Type}; e.Type.IsNested() {
+	o.steps = []types.Type{e.Type}
+	if e.Type.IsNested() {
 		return o, false
 	}
 	for e.Kind == expr.KindCall && (e.Name == "getfield" || e.Name == "getitem") &&
 		e.Args[0].Type.Kind == types.KindStruct && e.Args[1].Kind == expr.KindLiteral {
-		o.Fields, e = slices.Insert(o.Fields, 0, e.Args[1].Value.Text), e.Args[0]
+		o.Fields = slices.Insert(o.Fields, 0, e.Args[1].Value.Text)
+		e = e.Args[0]
 	}
 	o.Position = scalar.IndexOf(c.columns, e.ID)
 	return o, e.Kind == expr.KindColumn && o.Position >= 0
@@ -98,7 +101,9 @@ func keepsOrder(from, to types.Type) bool {
 }
 
 var (
-	mirrored = map[string]string{"=": "=", "==": "=", "!=": "!=", "<>": "!=", "<=>": "<=>", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+	mirrored = map[string]string{
+		"=": "=", "==": "=", "!=": "!=", "<>": "!=", "<=>": "<=>", "<": ">", "<=": ">=", ">": "<", ">=": "<=",
+	}
 	opposite = map[string]string{
 		"=": "!=", "==": "!=", "!=": "=", "<>": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<",
 		"isnull": "isnotnull", "isnotnull": "isnull",
@@ -155,11 +160,13 @@ func among(o operand, values []types.Value) test {
 }
 
 func below(o operand, limit types.Value, orEqual bool) test {
-	return valueTest{operand: o, meets: func(low, _ types.Value) bool { return limit.Valid && inOrder(o, low, limit, orEqual) }}
+	meets := func(low, _ types.Value) bool { return limit.Valid && inOrder(o, low, limit, orEqual) }
+	return valueTest{operand: o, meets: meets}
 }
 
 func above(o operand, limit types.Value, orEqual bool) test {
-	return valueTest{operand: o, meets: func(_, high types.Value) bool { return limit.Valid && inOrder(o, limit, high, orEqual) }}
+	meets := func(_, high types.Value) bool { return limit.Valid && inOrder(o, limit, high, orEqual) }
+	return valueTest{operand: o, meets: meets}
 }
 
 // inOrder reports whether a may be less than b, given that a null is an unknown bound.

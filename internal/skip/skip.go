@@ -163,7 +163,8 @@ func (t valueTest) rows(within Span, summary Summary) []Span {
 		}
 		return !zone.OnlyNulls && (passesNaN || t.meets(t.convert(zone.Min, stored), t.convert(zone.Max, stored)))
 	})
-	if len(passed) > 0 && t.members != nil && len(t.steps) == 1 && stored.Equal(t.result()) && !summary.MayHold(t.Column, t.members) {
+	isAsStored := len(t.steps) == 1 && stored.Equal(t.result())
+	if len(passed) > 0 && t.members != nil && isAsStored && !summary.MayHold(t.Column, t.members) {
 		return nil
 	}
 	return passed

@@ -32,21 +32,26 @@ const (
 
 func loadConfig() (aws.Config, error) {
 	transport := awshttp.NewBuildableClient().WithReadTimeout(longestSilence)
-	return config.LoadDefaultConfig(context.Background(), config.WithHTTPClient(transport), config.WithLogger(logging.Nop{}))
+	return config.LoadDefaultConfig(context.Background(),
+		config.WithHTTPClient(transport), config.WithLogger(logging.Nop{}))
 }
 
-// newClient starts from the configuration each time. A client that is made from another's options changes what they share.
+// newClient starts from the configuration each time. A client that is made from another's options changes what they
+// share.
 func (s *Store) newClient(loaded aws.Config, changes ...func(*s3.Options)) *s3.Client {
 	return s3.NewFromConfig(loaded, slices.Concat([]func(*s3.Options){setDefaults}, s.options, changes)...)
 }
 
 func setDefaults(o *s3.Options) {
-	o.Region, o.UsePathStyle = cmp.Or(o.Region, "us-east-1"), o.BaseEndpoint != nil
+	o.Region = cmp.Or(o.Region, "us-east-1")
+	o.UsePathStyle = o.BaseEndpoint != nil
 	// The SDK's own limit on retries is shared by all requests, so one burst of 503s would fail a job.
 	o.Retryer = retry.NewStandard(func(r *retry.StandardOptions) {
 		r.MaxAttempts, r.RateLimiter = attempts, ratelimit.None
 		r.Retryables = append(r.Retryables, retry.IsErrorRetryableFunc(brokeOff))
-		r.Backoff = retry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) { return pauseAfter(attempt), nil })
+		r.Backoff = retry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) {
+			return pauseAfter(attempt), nil
+		})
 	})
 }
 
@@ -123,7 +128,8 @@ func findRegion(ctx context.Context, client *s3.Client, bucket string) (string, 
 		return aws.ToString(found.BucketRegion), nil
 	}
 	refusal, ok := errors.AsType[*awshttp.ResponseError](err)
-	if code := status(err); !ok || code == 0 || code >= http.StatusInternalServerError && code != http.StatusNotImplemented {
+	code := status(err)
+	if !ok || code == 0 || code >= http.StatusInternalServerError && code != http.StatusNotImplemented {
 		return "", err
 	}
 	return refusal.Response.Header.Get("X-Amz-Bucket-Region"), nil
@@ -151,7 +157,8 @@ func (b *bucket) explain(name string, err error) error {
 		b.forget()
 	case status(err) == http.StatusForbidden && b.isUnsigned:
 		b.forget()
-		err = fmt.Errorf("it is not public, and no credentials were found, such as AWS_PROFILE or AWS_ACCESS_KEY_ID give: %w", err)
+		err = fmt.Errorf("it is not public, and no credentials were found, "+
+			"such as AWS_PROFILE or AWS_ACCESS_KEY_ID give: %w", err)
 	}
 	return fmt.Errorf("%s: %w", name, err)
 }

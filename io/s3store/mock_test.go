@@ -34,7 +34,8 @@ func newBucket(t *testing.T, objects map[string]string) *mockBucket {
 		"AWS_ENDPOINT_URL": server.URL, "AWS_ENDPOINT_URL_S3": server.URL, "AWS_REGION": "us-east-1",
 		"AWS_ACCESS_KEY_ID": "keel", "AWS_SECRET_ACCESS_KEY": "unused", "AWS_SESSION_TOKEN": "", "AWS_PROFILE": "",
 		"AWS_CONFIG_FILE": nowhere, "AWS_SHARED_CREDENTIALS_FILE": nowhere, "AWS_EC2_METADATA_DISABLED": "true",
-		"AWS_WEB_IDENTITY_TOKEN_FILE": "", "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI": "", "AWS_CONTAINER_CREDENTIALS_FULL_URI": "",
+		"AWS_WEB_IDENTITY_TOKEN_FILE": "", "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI": "",
+		"AWS_CONTAINER_CREDENTIALS_FULL_URI": "",
 	} {
 		t.Setenv(key, value)
 	}
@@ -93,10 +94,13 @@ func (b *mockBucket) list(w io.Writer, query url.Values) {
 	for _, key := range b.keys() {
 		rest, ok := strings.CutPrefix(key, query.Get("prefix"))
 		if first, _, isDeeper := strings.Cut(rest, "/"); ok && isDeeper && query.Has("delimiter") {
-			items = append(items, "<CommonPrefixes><Prefix>"+url.QueryEscape(query.Get("prefix")+first+"/")+"</Prefix></CommonPrefixes>")
+			prefix := url.QueryEscape(query.Get("prefix") + first + "/")
+			items = append(items, "<CommonPrefixes><Prefix>"+prefix+"</Prefix></CommonPrefixes>")
 		} else if ok {
-			items = append(items, fmt.Sprintf("<Contents><Key>%s</Key><Size>%d</Size></Contents>", url.QueryEscape(key), len(b.objects[key])))
+			const item = "<Contents><Key>%s</Key><Size>%d</Size></Contents>"
+			items = append(items, fmt.Sprintf(item, url.QueryEscape(key), len(b.objects[key])))
 		}
 	}
-	fmt.Fprintf(w, "<ListBucketResult><EncodingType>url</EncodingType>%s</ListBucketResult>", strings.Join(slices.Compact(items), ""))
+	fmt.Fprintf(w, "<ListBucketResult><EncodingType>url</EncodingType>%s</ListBucketResult>",
+		strings.Join(slices.Compact(items), ""))
 }

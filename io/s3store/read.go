@@ -34,7 +34,8 @@ func (s *Store) Open(ctx context.Context, name string) (storage.Reader, error) {
 	if err != nil {
 		return nil, o.explain(name, err)
 	}
-	return &reader{ctx: ctx, object: object{o.bucket, key}, url: name, size: aws.ToInt64(found.ContentLength), tag: found.ETag}, nil
+	size := aws.ToInt64(found.ContentLength)
+	return &reader{ctx: ctx, object: object{o.bucket, key}, url: name, size: size, tag: found.ETag}, nil
 }
 
 type reader struct {
@@ -121,7 +122,8 @@ func (r *reader) fetch(ctx context.Context, p []byte, offset int64) error {
 		if offset > 0 && response.ContentRange == nil {
 			return errors.New("the server does not serve ranges of an object")
 		}
-		if p, offset = p[n:], offset+int64(n); err == nil {
+		p, offset = p[n:], offset+int64(n)
+		if err == nil {
 			return nil
 		}
 		if attempt == attempts {

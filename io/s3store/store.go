@@ -33,7 +33,8 @@ type Store struct {
 
 // New returns a store with the SDK's usual credentials, region and endpoint, which it loads when it is first used.
 // It follows a bucket to its own region, and reads a public one when there are no credentials.
-// With an endpoint, such as AWS_ENDPOINT_URL gives, the bucket is named in the path. The options may change any of that.
+// With an endpoint, such as AWS_ENDPOINT_URL gives, the bucket is named in the path. The options may change any of
+// that.
 func New(options ...func(*s3.Options)) *Store {
 	return &Store{config: sync.OnceValues(loadConfig), options: options, uploads: make(chan struct{}, 2)}
 }
@@ -168,7 +169,9 @@ func entriesOf(page *s3.ListObjectsV2Output, prefix, folder string) (entries []s
 		}
 		entry := storage.Entry{Name: storage.Join(folder, name), IsFolder: isFolder}
 		if !isFolder {
-			entry.Size, entry.Modified, entry.Version = aws.ToInt64(item.Size), aws.ToTime(item.LastModified), versionOf(item.ETag)
+			entry.Size = aws.ToInt64(item.Size)
+			entry.Modified = aws.ToTime(item.LastModified)
+			entry.Version = versionOf(item.ETag)
 		}
 		entries = append(entries, entry)
 	}
@@ -178,7 +181,8 @@ func entriesOf(page *s3.ListObjectsV2Output, prefix, folder string) (entries []s
 // versionOf drops a tag's quotes, which some servers leave out of a listing.
 func versionOf(tag *string) string { return strings.Trim(aws.ToString(tag), `"`) }
 
-// withoutRepeats orders the entries, and keeps the first spelling of each. It drops the empty objects that mark folders.
+// withoutRepeats orders the entries, and keeps the first spelling of each. It drops the empty objects that mark
+// folders.
 func withoutRepeats(entries []storage.Entry) []storage.Entry {
 	files, folders := map[string]bool{}, map[string]bool{}
 	entries = slices.DeleteFunc(entries, func(e storage.Entry) bool {
@@ -190,7 +194,8 @@ func withoutRepeats(entries []storage.Entry) []storage.Entry {
 		seen[e.Name] = true
 		return isRepeat
 	})
-	entries = slices.DeleteFunc(entries, func(e storage.Entry) bool { return !e.IsFolder && e.Size == 0 && folders[e.Name] })
+	isMark := func(e storage.Entry) bool { return !e.IsFolder && e.Size == 0 && folders[e.Name] }
+	entries = slices.DeleteFunc(entries, isMark)
 	slices.SortStableFunc(entries, func(a, b storage.Entry) int { return strings.Compare(a.Name, b.Name) })
 	return entries
 }
@@ -226,7 +231,8 @@ func (s *Store) Delete(ctx context.Context, name string) error {
 
 func (b *bucket) deleteKeys(ctx context.Context, keys ...string) error {
 	for _, key := range keys {
-		if _, err := b.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: b.name, Key: &key}); err != nil && !isMissing(err) {
+		_, err := b.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: b.name, Key: &key})
+		if err != nil && !isMissing(err) {
 			return err
 		}
 	}

@@ -39,7 +39,8 @@ func requireRows(t *testing.T, e *frame.Engine, folder, want string) {
 
 func overwrite(t *testing.T, e *frame.Engine, folder string) {
 	t.Helper()
-	if _, err := e.SQL("SELECT 'new' value").Write(t.Context(), folder, frame.Format("text"), frame.Overwrite()); err != nil {
+	_, err := e.SQL("SELECT 'new' value").Write(t.Context(), folder, frame.Format("text"), frame.Overwrite())
+	if err != nil {
 		t.Fatal(err)
 	}
 	requireRows(t, e, folder, "new")
@@ -147,7 +148,8 @@ func TestWithoutCredentials(t *testing.T) {
 	b := newBucket(t, map[string]string{"t/a.txt": "1"})
 	t.Setenv("AWS_ACCESS_KEY_ID", "")
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "")
-	if _, err := s3store.New().Stat(t.Context(), "s3://b/t"); err == nil || !strings.Contains(err.Error(), "no credentials were found") {
+	_, err := s3store.New().Stat(t.Context(), "s3://b/t")
+	if err == nil || !strings.Contains(err.Error(), "no credentials were found") {
 		t.Errorf("a private bucket gives %v", err)
 	}
 	b.isPublic = true
@@ -158,7 +160,8 @@ func TestWithoutCredentials(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Setenv("AWS_CONFIG_FILE", config)
-	if _, err := s3store.New().Stat(t.Context(), "s3://b/t"); err == nil || !strings.Contains(err.Error(), "credential_process") {
+	_, err = s3store.New().Stat(t.Context(), "s3://b/t")
+	if err == nil || !strings.Contains(err.Error(), "credential_process") {
 		t.Errorf("credentials that fail give %v", err)
 	}
 }

@@ -67,7 +67,8 @@ func (w *writer) Write(p []byte) (n int, err error) {
 // Pause implements [storage.Pauser].
 func (w *writer) Pause() error {
 	file := w.file
-	if w.file = nil; file == nil {
+	w.file = nil
+	if file == nil {
 		return nil
 	}
 	return file.Close()
@@ -94,7 +95,8 @@ func (w *writer) Close() error {
 		o.FailTimeout = longestSilence // so that a cancelled upload still removes its parts
 	})
 	_, err = uploader.UploadObject(w.ctx, &transfermanager.UploadObjectInput{
-		Bucket: w.name, Key: &w.key, Body: content, ContentType: new(contentType), Metadata: map[string]string{writerKey: w.mark},
+		Bucket: w.name, Key: &w.key, Body: content, ContentType: new(contentType),
+		Metadata: map[string]string{writerKey: w.mark},
 	})
 	// If the response to the last step was lost, its second try found no upload to complete.
 	if err != nil && w.isStored(w.ctx) {
@@ -110,7 +112,8 @@ func (w *writer) isStored(ctx context.Context) bool {
 }
 
 func (w *writer) Abort() {
-	_, _ = w.Pause(), os.Remove(w.draft)
+	_ = w.Pause()
+	_ = os.Remove(w.draft)
 	if ctx := context.WithoutCancel(w.ctx); w.mark != "" && w.isStored(ctx) {
 		_ = w.deleteKeys(ctx, w.key)
 	}
@@ -174,7 +177,8 @@ func (s *Store) Copy(ctx context.Context, from storage.Entry, to string) error {
 	for _, key := range spellings(source.key) {
 		// Not every server takes a plus for a space.
 		escaped := strings.ReplaceAll(url.QueryEscape(*source.name+"/"+key), "+", "%20")
-		_, err = target.client.CopyObject(ctx, &s3.CopyObjectInput{Bucket: target.name, Key: &target.key, CopySource: &escaped})
+		request := &s3.CopyObjectInput{Bucket: target.name, Key: &target.key, CopySource: &escaped}
+		_, err = target.client.CopyObject(ctx, request)
 		if !isMissing(err) {
 			break
 		}

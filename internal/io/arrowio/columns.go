@@ -59,9 +59,11 @@ func meaningOf(field table) (m meaning) {
 			name = pair.text(pairValue)
 		}
 	}
-	kind, children := field.GetByteSlot(slot(fieldKind), 0), list.Map(field.tables(fieldChildren), meaningOf)
+	kind := field.GetByteSlot(slot(fieldKind), 0)
+	children := list.Map(field.tables(fieldChildren), meaningOf)
 	switch {
-	case name == arrowconv.UUIDExtension && kind == fixedBinaryKind && field.child(fieldType).int32(fixedBinaryWidth) == annotation.UUIDBytes:
+	case name == arrowconv.UUIDExtension && kind == fixedBinaryKind &&
+		field.child(fieldType).int32(fixedBinaryWidth) == annotation.UUIDBytes:
 		m.annotations.Kind = annotation.UUID
 	case name != "" && name != "arrow.json":
 		m.extension = name
@@ -70,7 +72,8 @@ func meaningOf(field table) (m meaning) {
 	case kind == mapKind && len(children) == 1: // its child is the struct of a key and a value
 		return children[0]
 	default:
-		m.annotations = annotation.Nested(list.Map(children, func(child meaning) annotation.Tree { return child.annotations })...)
+		parts := list.Map(children, func(child meaning) annotation.Tree { return child.annotations })
+		m.annotations = annotation.Nested(parts...)
 		if at := slices.IndexFunc(children, func(child meaning) bool { return child.extension != "" }); at >= 0 {
 			m.extension = children[at].extension
 		}

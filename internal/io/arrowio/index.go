@@ -51,7 +51,8 @@ func readFull(file dataset.File, offset int64, data []byte) error {
 	return err
 }
 
-// lengthOf returns the bytes of a message's prefix and of its metadata. Before Arrow 0.15 the prefix was only the length.
+// lengthOf returns the bytes of a message's prefix and of its metadata. Before Arrow 0.15 the prefix was only the
+// length.
 func lengthOf(head []byte) (prefix, metadata int64) {
 	if first := binary.LittleEndian.Uint32(head); first != continuation {
 		return 4, int64(first)
@@ -115,7 +116,8 @@ func (x *index) readStream(file dataset.File) error {
 		message := rootOf(metadata)
 		b := block{Offset: offset, Head: prefix + size, Body: message.number(messageBodyLength)}
 		kind := ipc.MessageType(message.GetByteSlot(slot(messageKind), 0))
-		switch b.isDictionary = kind == ipc.MessageDictionaryBatch; {
+		b.isDictionary = kind == ipc.MessageDictionaryBatch
+		switch {
 		case b.Body < 0 || b.Body > file.Size:
 			return errCutShort
 		case offset == 0:
@@ -146,7 +148,10 @@ func (x *index) readFooter(file dataset.File) error {
 	for _, n := range []int{footerDictionaries, footerRecords} {
 		_, blocks := footer.vector(n, blockBytes)
 		for b := range slices.Chunk(blocks, blockBytes) {
-			x.blocks = append(x.blocks, block{int64At(b, 0), int64(binary.LittleEndian.Uint32(b[8:])), int64At(b, 16), n == footerDictionaries})
+			x.blocks = append(x.blocks, block{
+				Offset: int64At(b, 0), Head: int64(binary.LittleEndian.Uint32(b[8:])), Body: int64At(b, 16),
+				isDictionary: n == footerDictionaries,
+			})
 		}
 	}
 	b := flatbuffers.NewBuilder(len(data) + 64)

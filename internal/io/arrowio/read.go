@@ -76,7 +76,8 @@ func (Reader) Split(file dataset.File, request *dataset.Request) (pieces []datas
 			pieces = append(pieces, dataset.Piece{Offset: b.Offset, First: int64(i)})
 		}
 		last := &pieces[len(pieces)-1]
-		last.End, last.Bytes = int64(i+1), last.Bytes+b.Body
+		last.End = int64(i + 1)
+		last.Bytes += b.Body
 	}
 	if len(pieces) == 0 {
 		return nil, nil
@@ -117,7 +118,8 @@ func (Reader) NewReader(w *exec.Worker, request *dataset.Request) (dataset.Piece
 			return err
 		}
 		earlier := list.Filter(x.blocks[:piece.First], func(b block) bool { return b.isDictionary })
-		source := &messages{file: file, schema: x.schema, blocks: append(earlier, x.blocks[piece.First:piece.End]...), scope: w.Memory.Child("reading Arrow")}
+		blocks := slices.Concat(earlier, x.blocks[piece.First:piece.End])
+		source := &messages{file: file, schema: x.schema, blocks: blocks, scope: w.Memory.Child("reading Arrow")}
 		defer source.scope.Close()
 		records, err := ipc.NewReaderFromMessageReader(source, ipc.WithAllocator(source))
 		if err != nil {
@@ -149,8 +151,8 @@ type messages struct {
 func (*messages) Retain()  {}
 func (*messages) Release() {}
 
-// Allocate makes messages the allocator of Arrow's library. That reads on past the end of a batch's list of buffers, and
-// would take as much memory as the bytes that it finds there claim. It turns the panic into an error.
+// Allocate makes messages the allocator of Arrow's library. That reads on past the end of a batch's list of buffers,
+// and would take as much memory as the bytes that it finds there claim. It turns the panic into an error.
 func (m *messages) Allocate(size int) []byte {
 	const bitmapsAndPadding = 4 << 20
 	if int64(size) > m.dictionaries+m.largest+bitmapsAndPadding {
@@ -169,7 +171,8 @@ func (*messages) Free([]byte) {}
 
 func (m *messages) Message() (*ipc.Message, error) {
 	metadata, body := m.schema, []byte(nil)
-	if m.schema = nil; metadata == nil {
+	m.schema = nil
+	if metadata == nil {
 		if len(m.blocks) == 0 {
 			return nil, io.EOF
 		}
@@ -186,7 +189,8 @@ func (m *messages) Message() (*ipc.Message, error) {
 
 func (m *messages) read(b block) (metadata, body []byte, err error) {
 	m.scope.Unreserve(m.lent)
-	if m.lent = 0; b.Body > 0 {
+	m.lent = 0
+	if b.Body > 0 {
 		if err := m.scope.Reserve(b.Body); err != nil {
 			return nil, nil, err
 		}
@@ -215,9 +219,11 @@ func (m *messages) read(b block) (metadata, body []byte, err error) {
 		return nil, nil, err
 	}
 	if b.isDictionary {
-		m.lent, m.dictionaries = b.Body, m.dictionaries+decoded
+		m.lent = b.Body
+		m.dictionaries += decoded
 	} else {
-		m.lent, m.largest = b.Body+decoded, max(m.largest, decoded)
+		m.lent = b.Body + decoded
+		m.largest = max(m.largest, decoded)
 	}
 	return metadata, body, m.scope.Reserve(decoded)
 }

@@ -53,13 +53,15 @@ func readInPieces(t *testing.T, name string) (rows [][]any, pieces int) {
 	data := must(library.Open(job, dataset.Spec{Format: "arrow", Paths: []string{name}}))
 	var request plan.ScanRequest
 	for i, field := range data.Schema() {
-		request.Columns, request.Fields = append(request.Columns, expr.Column{Name: field.Name, Type: field.Type}), append(request.Fields, i)
+		request.Columns = append(request.Columns, expr.Column{Name: field.Name, Type: field.Type})
+		request.Fields = append(request.Fields, i)
 	}
 	source := must(data.Scan(job, request)).Source
-	err := job.Run(exec.Stage{Pipelines: []exec.Pipeline{{Source: source}}, Sink: sinkFunc(func(batch *vector.Batch) error {
+	sink := sinkFunc(func(batch *vector.Batch) error {
 		rows = append(rows, testkit.Rows(batch)...)
 		return nil
-	})})
+	})
+	err := job.Run(exec.Stage{Pipelines: []exec.Pipeline{{Source: source}}, Sink: sink})
 	return must(rows, err), len(source.Morsels())
 }
 
@@ -67,11 +69,14 @@ func readInPieces(t *testing.T, name string) (rows [][]any, pieces int) {
 func TestTinyBatchesAndPiecesGiveTheSameRows(t *testing.T) {
 	const batches = 30
 	words := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: arrow.BinaryTypes.String}
-	schema := arrow.NewSchema([]arrow.Field{{Name: "id", Type: arrow.PrimitiveTypes.Int64}, {Name: "word", Type: words, Nullable: true}}, nil)
+	schema := arrow.NewSchema([]arrow.Field{
+		{Name: "id", Type: arrow.PrimitiveTypes.Int64}, {Name: "word", Type: words, Nullable: true},
+	}, nil)
 	for seed, way := range []ipc.Option{ipc.WithLZ4(), ipc.WithZstd(), ipc.WithDictionaryDeltas(true)} {
 		r, name := testkit.NewRandom(seed), filepath.Join(t.TempDir(), "tiny.arrows")
 		file := must(os.Create(name))
-		w, builder := ipc.NewWriter(file, ipc.WithSchema(schema), way), array.NewRecordBuilder(arrowmemory.DefaultAllocator, schema)
+		w := ipc.NewWriter(file, ipc.WithSchema(schema), way)
+		builder := array.NewRecordBuilder(arrowmemory.DefaultAllocator, schema)
 		var want [][]any
 		for range batches {
 			dictionary := builder.Field(1).(*array.BinaryDictionaryBuilder)

@@ -81,7 +81,8 @@ func (w *writer) Footer(indexes []any) []byte {
 	offset := int64(len(w.Header()))
 	for _, index := range indexes {
 		for lengths := range slices.Chunk(index.([]int64), 2) {
-			blocks, offset = append(blocks, block{Offset: offset, Head: lengths[0], Body: lengths[1]}), offset+lengths[0]+lengths[1]
+			blocks = append(blocks, block{Offset: offset, Head: lengths[0], Body: lengths[1]})
+			offset += lengths[0] + lengths[1]
 		}
 	}
 	b := flatbuffers.NewBuilder(len(w.opening) + blockBytes*len(blocks) + 128)
@@ -102,7 +103,9 @@ func (w *writer) Footer(indexes []any) []byte {
 	b.PrependUOffsetTSlot(footerRecords, records, 0)
 	b.Finish(b.EndObject())
 	footer := b.FinishedBytes()
-	return append(binary.LittleEndian.AppendUint32(append([]byte(endOfStream), footer...), uint32(len(footer))), fileMark...)
+	end := append([]byte(endOfStream), footer...)
+	end = binary.LittleEndian.AppendUint32(end, uint32(len(footer)))
+	return append(end, fileMark...)
 }
 
 func (w *writer) NewEncoder(scope *memory.Scope) output.Encoder {
@@ -145,7 +148,8 @@ func (e *encoder) encodePending() error {
 	}
 	copy(e.data[held:], message)
 	prefix, metadata := lengthOf(message)
-	e.lengths, e.rows = append(e.lengths, prefix+metadata, int64(len(message))-prefix-metadata), e.rows+record.NumRows()
+	e.lengths = append(e.lengths, prefix+metadata, int64(len(message))-prefix-metadata)
+	e.rows += record.NumRows()
 	e.pending.Reset()
 	return nil
 }

@@ -17,15 +17,17 @@ func writeOf(f *file) string {
 	return ""
 }
 
-// wholeWrites makes one sound listing of two that commits have crossed, provided that those only added files. Each write
-// that the first saw a part of had ended before the second began, which so has all of it. Later writes are left out.
+// wholeWrites makes one consistent listing out of two that each ran during commits, provided that those only added
+// files. A write that the first listing saw in part had ended before the second began, so the second has all of it.
+// Later writes are left out.
 func wholeWrites(first, second []*file) (_ []*file, ok bool) {
 	present, begun := map[string]bool{}, map[string]bool{"": true}
 	for _, f := range second {
 		present[f.Name] = true
 	}
 	for _, f := range first {
-		if begun[writeOf(f)] = true; !present[f.Name] {
+		begun[writeOf(f)] = true
+		if !present[f.Name] {
 			return nil, false
 		}
 	}

@@ -39,7 +39,8 @@ func choose(job *exec.Job, files []*file, options map[string]string) (_ []*file,
 		set.Fail(err)
 	}
 	// An empty file beside others has no rows, in any format. One that was gone when it was listed has no time either.
-	if filled := list.Filter(files, func(f *file) bool { return f.Size > 0 || f.base == "" || f.Modified.IsZero() }); len(filled) > 0 {
+	mayHaveRows := func(f *file) bool { return f.Size > 0 || f.base == "" || f.Modified.IsZero() }
+	if filled := list.Filter(files, mayHaveRows); len(filled) > 0 {
 		files = filled
 	}
 	switch set.Choice("recursiveFileLookup", "true", "false") {
@@ -78,10 +79,13 @@ func withoutStrays(files []*file) (kept []*file, first error) {
 	}
 	return list.Filter(files, func(f *file) bool {
 		for folder, name := range f.steps() {
-			if _, beside := mixes[folder].Stray(); beside != "" && marks.IsPlainFolder(name) && len(folder)+len(name) < len(f.Name) {
+			isFolder := len(folder)+len(name) < len(f.Name)
+			if _, beside := mixes[folder].Stray(); beside != "" && isFolder && marks.IsPlainFolder(name) {
 				if first == nil {
-					first = fault.New("CONFLICTING_DIRECTORY_STRUCTURES", "the folder %s lies beside %s, and may be a copy or more rows. "+
-						"Set the option recursiveFileLookup to true to read it, or to false to leave it out", folder+name, path.Base(beside))
+					first = fault.New("CONFLICTING_DIRECTORY_STRUCTURES",
+						"the folder %s lies beside %s, and may be a copy or more rows. "+
+							"Set the option recursiveFileLookup to true to read it, or to false to leave it out",
+						folder+name, path.Base(beside))
 				}
 				return false
 			}

@@ -83,7 +83,10 @@ const keptShare = 32
 
 // Open lists a dataset's files and finds its schema.
 func (l Library) Open(job *exec.Job, spec Spec) (_ *Dataset, err error) {
-	d := &Dataset{name: strings.Join(spec.Paths, ", "), options: spec.Options, schema: spec.Schema, wholeFolder: spec.isWholeFolder()}
+	d := &Dataset{
+		name: strings.Join(spec.Paths, ", "), options: spec.Options, schema: spec.Schema,
+		wholeFolder: spec.isWholeFolder(),
+	}
 	if len(spec.Partitions) > 0 {
 		if err := d.takePartitions(spec); err != nil {
 			return nil, err
@@ -139,7 +142,8 @@ func (l Library) format(name, of string) (Format, error) {
 	if format, ok := l.Formats[name]; ok {
 		return format, nil
 	}
-	return nil, fault.Unsupported("the format %s, of %s. It reads %s", name, of, list.Join(slices.Sorted(maps.Keys(l.Formats))))
+	known := list.Join(slices.Sorted(maps.Keys(l.Formats)))
+	return nil, fault.Unsupported("the format %s, of %s. It reads %s", name, of, known)
 }
 
 // Schema implements [exec.Dataset].

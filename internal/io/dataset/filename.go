@@ -24,7 +24,9 @@ func (d *Dataset) withConstant(field types.Field, valueOf func(file int) types.V
 	wider.files = make([]*file, len(d.files))
 	for i, f := range d.files {
 		values := append(slices.Clip(f.values), valueOf(i))
-		wider.files[i] = &file{Entry: f.Entry, store: f.store, base: f.base, values: values, elsewhere: f.elsewhere, room: f.room}
+		wider.files[i] = &file{
+			Entry: f.Entry, store: f.store, base: f.base, values: values, elsewhere: f.elsewhere, room: f.room,
+		}
 	}
 	return &wider
 }

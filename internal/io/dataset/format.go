@@ -156,7 +156,8 @@ func (f *file) checkUnchanged(reader storage.Reader) error {
 		changed = !f.Modified.IsZero() && !f.isPipe() && (info.Size() != f.Size || !info.ModTime().Equal(f.Modified))
 	}
 	if changed {
-		return fault.New("FAILED_READ_FILE.FILE_CHANGED", "it was changed or replaced after it was listed. Run the query again")
+		return fault.New("FAILED_READ_FILE.FILE_CHANGED",
+			"it was changed or replaced after it was listed. Run the query again")
 	}
 	return nil
 }

@@ -56,7 +56,9 @@ func (l lister) step(folders []storage.Entry, part string) ([]storage.Entry, err
 		return l.walk(folders, isFolder)
 	}
 	// As in a shell, a hidden name is matched only by a pattern that spells its start.
-	return l.children(folders, func(name string) bool { return (marks.IsData(name) || !marks.IsData(part)) && matches(part, name) })
+	return l.children(folders, func(name string) bool {
+		return (marks.IsData(name) || !marks.IsData(part)) && matches(part, name)
+	})
 }
 
 // matches takes a pattern that alternatives has checked.

@@ -29,7 +29,9 @@ func guessFormat(job *exec.Job, files []*file) (string, error) {
 	if at := slices.IndexFunc(files, func(f *file) bool { return formatOfName(f.Name) != "" }); at >= 0 {
 		return sharedFormat(files[at], files)
 	}
-	starts, err := eachFile(job, files[:1], func(f File) ([]byte, error) { return io.ReadAll(io.NewSectionReader(f, 0, min(f.Size, 64))) })
+	starts, err := eachFile(job, files[:1], func(f File) ([]byte, error) {
+		return io.ReadAll(io.NewSectionReader(f, 0, min(f.Size, 64)))
+	})
 	return formatOfContent(starts[0], files[0].isPipe()), err
 }
 
@@ -46,8 +48,9 @@ func sharedFormat(named *file, files []*file) (string, error) {
 	format := formatOfName(named.Name)
 	for _, f := range files {
 		if f.Size > 0 && !f.isPipe() && formatOfName(f.Name) != format {
-			return "", fault.New("UNABLE_TO_INFER_SCHEMA", "%s is %s by its name, and %s is not. Choose the files with a glob or the option "+
-				"pathGlobFilter, or name the format that all of them have", named.Name, format, f.Name)
+			return "", fault.New("UNABLE_TO_INFER_SCHEMA", "%s is %s by its name, and %s is not. "+
+				"Choose the files with a glob or the option pathGlobFilter, or name the format that all of them have",
+				named.Name, format, f.Name)
 		}
 	}
 	return format, nil
@@ -55,7 +58,9 @@ func sharedFormat(named *file, files []*file) (string, error) {
 
 // formatOfContent takes text only from a pipe, which has no name to go by.
 func formatOfContent(start []byte, isPipe bool) string {
-	for mark, format := range map[string]string{"PAR1": "parquet", "ARROW1": "arrow", "\xFF\xFF\xFF\xFF": "arrow", "Obj\x01": "avro"} {
+	for mark, format := range map[string]string{
+		"PAR1": "parquet", "ARROW1": "arrow", "\xFF\xFF\xFF\xFF": "arrow", "Obj\x01": "avro",
+	} {
 		if bytes.HasPrefix(start, []byte(mark)) {
 			return format
 		}

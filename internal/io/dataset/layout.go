@@ -35,7 +35,8 @@ func (d *Dataset) Layouts(job *exec.Job) []layout.Layout {
 		fields := list.Map(grouping.Columns, func(c layout.Column) int {
 			return slices.IndexFunc(d.schema, func(f types.Field) bool { return f.Name == c.Name && f.Type.String() == c.Type })
 		})
-		if slices.ContainsFunc(fields, func(field int) bool { return field < 0 || slices.Contains(d.partitionFields, field) }) {
+		isNotInFiles := func(field int) bool { return field < 0 || slices.Contains(d.partitionFields, field) }
+		if slices.ContainsFunc(fields, isNotInFiles) {
 			continue
 		}
 		layouts = append(layouts, layout.Layout{Rule: grouping.Rule, Fields: fields,
@@ -48,7 +49,8 @@ func (d *Dataset) Layouts(job *exec.Job) []layout.Layout {
 func (d *Dataset) groupings(job *exec.Job) ([]layout.Grouping, error) {
 	store, folder := d.files[0].store, d.files[0].base
 	entries, err := store.List(job.Context(), folder)
-	entries = list.Filter(entries, func(e storage.Entry) bool { return strings.HasPrefix(path.Base(e.Name), layout.FilePrefix) })
+	isRecord := func(e storage.Entry) bool { return strings.HasPrefix(path.Base(e.Name), layout.FilePrefix) }
+	entries = list.Filter(entries, isRecord)
 	if err != nil || len(entries) == 0 {
 		return nil, err
 	}

@@ -82,7 +82,8 @@ func (l Library) listWholeWrites(job *exec.Job, spec Spec) ([]*file, *sightings,
 		cmp.Or(strings.Join(spec.Paths, ", "), "the table"), listings)
 }
 
-// versionsStay reports whether the organized tables, of which a part was listed, have the versions that were last noted.
+// versionsStay reports whether the organized tables, of which a part was listed, have the versions that were last
+// noted.
 func (l Library) versionsStay(job *exec.Job, tables []tableFolder, versions map[string]int64) (bool, error) {
 	stay := true
 	for _, table := range tables {
@@ -92,7 +93,8 @@ func (l Library) versionsStay(job *exec.Job, tables []tableFolder, versions map[
 				return false, err
 			}
 			before, isKnown := versions[table.name]
-			stay, versions[table.name] = stay && isKnown && version == before, version
+			stay = stay && isKnown && version == before
+			versions[table.name] = version
 		}
 	}
 	return stay, nil

@@ -60,7 +60,8 @@ func (l Library) ScanListing(job *exec.Job, listing Listing, request plan.ScanRe
 	s := scan.Source.(*source)
 	for i, c := range s.Constants {
 		if listing.Numbered && c.Position == len(listing.Constants)-1 {
-			s.Constants[i].Counts, s.Request.Filters = true, nil // no row of a piece may be skipped
+			s.Constants[i].Counts = true
+			s.Request.Filters = nil // no row of a piece may be skipped
 		}
 	}
 	for i := range s.Pieces {

@@ -63,8 +63,8 @@ func (d *Dataset) WithOmitted(job *exec.Job) (_ exec.Dataset, end string, err er
 // lacking returns the names of the wanted fields that are not held, or are structs that are held in part.
 func lacking(wanted, held []types.Field) (names []string) {
 	for i, at := range evolve.Match(wanted, held) {
-		t := wanted[i].Type
-		if at < 0 || t.Kind == types.KindStruct && held[at].Type.Kind == types.KindStruct && lacking(t.Fields, held[at].Type.Fields) != nil {
+		isStruct := at >= 0 && wanted[i].Type.Kind == types.KindStruct && held[at].Type.Kind == types.KindStruct
+		if at < 0 || isStruct && lacking(wanted[i].Type.Fields, held[at].Type.Fields) != nil {
 			names = append(names, wanted[i].Name)
 		}
 	}

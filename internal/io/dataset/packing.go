@@ -23,9 +23,11 @@ type packing struct {
 }
 
 func newPacking(sizes []int64, config *settings.Settings) packing {
-	openCost, total, bytes := min(config.OpenCostBytes, 1<<40), int64(0), int64(0)
+	openCost := min(config.OpenCostBytes, 1<<40)
+	var total, bytes int64
 	for _, size := range sizes {
-		total, bytes = total+size+openCost, bytes+size
+		total += size + openCost
+		bytes += size
 	}
 	p := packing{splitBytes: min(config.MaxPartitionBytes, max(openCost, total/int64(config.Parallelism())))}
 	p.splitBytes = max(p.splitBytes, bytes/maxSplits, 1)
@@ -43,7 +45,8 @@ func newPacking(sizes []int64, config *settings.Settings) packing {
 	p.count = countPartitions(splits, p.splitBytes, openCost)
 	partitions, start := shareOut(splits, p.count, openCost), 0
 	for _, end := range ends {
-		p.partitions, start = append(p.partitions, partitions[start:end]), end
+		p.partitions = append(p.partitions, partitions[start:end])
+		start = end
 	}
 	return p
 }
@@ -71,7 +74,8 @@ func shareOut(splits []int64, count int, openCost int64) []int {
 		cost := float64(size + openCost + 1)
 		even := int((before + cost/2) / total * float64(count))
 		last = min(max(even, last, count-(len(splits)-i)), last+1, count-1)
-		partitions[i], before = last, before+cost
+		partitions[i] = last
+		before += cost
 	}
 	return partitions
 }

@@ -23,7 +23,8 @@ func (d *Dataset) takePartitions(spec Spec) error {
 	columns := len(spec.Partitions[0].Values)
 	if len(spec.Paths)+len(spec.Files) > 0 || columns > len(d.schema) ||
 		slices.ContainsFunc(spec.Partitions, func(p Partition) bool { return len(p.Values) != columns }) {
-		return fault.New("INVALID_OPTIONS", "partitions need values for the same last columns of a schema, and no paths beside them")
+		return fault.New("INVALID_OPTIONS",
+			"partitions need values for the same last columns of a schema, and no paths beside them")
 	}
 	for field := len(d.schema) - columns; field < len(d.schema); field++ {
 		d.partitionFields = append(d.partitionFields, field)
@@ -48,7 +49,8 @@ func (d *Dataset) findPartitions(job *exec.Job, declared bool, hints, recorded t
 			continue
 		}
 		if field < 0 {
-			field, d.schema = len(d.schema), append(d.schema, types.Field{Name: name})
+			field = len(d.schema)
+			d.schema = append(d.schema, types.Field{Name: name})
 		}
 		if hinted := marks.TypesOf(name, hints); len(hinted) > 0 && !declared {
 			d.schema[field].Type = hinted[0]
@@ -76,7 +78,8 @@ func (d *Dataset) readFolders() (first []string, err error) {
 				if slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) }) {
 					return nil, fault.New("COLUMN_ALREADY_EXISTS", "two folders above %s name the column `%s`", f.Name, name)
 				}
-				names, f.values = append(names, name), append(f.values, value)
+				names = append(names, name)
+				f.values = append(f.values, value)
 			}
 		}
 		if i == 0 {

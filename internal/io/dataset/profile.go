@@ -66,7 +66,8 @@ func (d *Dataset) profilePartitions(position int, t types.Type) plan.Profile {
 		value := f.values[position]
 		if k := (key{value.Low, value.Text}); value.Valid && !seen[k] {
 			seen[k] = true
-			parts = append(parts, plan.Profile{Least: float64(value.Low), Most: float64(value.Low), HasRange: t.IsIntegral() || t.IsDatetime()})
+			number := float64(value.Low)
+			parts = append(parts, plan.Profile{Least: number, Most: number, HasRange: t.IsIntegral() || t.IsDatetime()})
 		}
 	}
 	profile := mergeProfiles(parts)

@@ -21,13 +21,15 @@ const (
 
 // Scan implements [exec.Dataset].
 func (d *Dataset) Scan(job *exec.Job, request plan.ScanRequest) (exec.Scan, error) {
-	s := &source{format: d.format, recipe: recipe{Format: d.formatName, Request: Request{Options: d.options, Findings: d.findings}}}
+	s := &source{format: d.format}
+	s.recipe = recipe{Format: d.formatName, Request: Request{Options: d.options, Findings: d.findings}}
 	var partitionColumns []expr.Column
 	var positions []int
 	for i, column := range request.Columns {
 		column.Name = d.schema[request.Fields[i]].Name
 		if position := slices.Index(d.partitionFields, request.Fields[i]); position >= 0 {
-			partitionColumns, positions = append(partitionColumns, column), append(positions, position)
+			partitionColumns = append(partitionColumns, column)
+			positions = append(positions, position)
 			s.Constants = append(s.Constants, constant{Column: i, Position: position, Type: column.Type})
 		} else {
 			if slices.Contains(request.Exact, request.Fields[i]) {
@@ -40,11 +42,13 @@ func (d *Dataset) Scan(job *exec.Job, request plan.ScanRequest) (exec.Scan, erro
 	if err != nil {
 		return exec.Scan{}, err
 	}
-	s.files, s.Request.Filters = files, filtersOver(s.Request.Columns, request.Filters)
+	s.files = files
+	s.Request.Filters = filtersOver(s.Request.Columns, request.Filters)
+	var bytes int64
 	for _, f := range files {
-		s.Request.PieceBytes += f.Size
+		bytes += f.Size
 	}
-	s.Request.PieceBytes = min(max(s.Request.PieceBytes/int64(piecesPerWorker*job.Threads()), leastPieceBytes), mostPieceBytes)
+	s.Request.PieceBytes = min(max(bytes/int64(piecesPerWorker*job.Threads()), leastPieceBytes), mostPieceBytes)
 	pieces, err := eachFile(job, files, func(f File) ([]Piece, error) { return d.format.Split(f, &s.Request) })
 	if err != nil {
 		return exec.Scan{}, err
@@ -111,7 +115,8 @@ func (s *source) plan(job *exec.Job, pieces [][]Piece) exec.Scan {
 		}
 		for _, piece := range pieces[i] {
 			s.Pieces = append(s.Pieces, placedPiece{Piece: piece, File: i, Partition: p.partitionOf(i, piece.Offset)})
-			scan.Rows, scan.Bytes = scan.Rows+piece.Rows, scan.Bytes+piece.Bytes+piece.Rows*int64(rowBytes)
+			scan.Rows += piece.Rows
+			scan.Bytes += piece.Bytes + piece.Rows*int64(rowBytes)
 		}
 	}
 	return scan

@@ -67,7 +67,8 @@ func (d *Dataset) survey(job *exec.Job, declared, hints types.Schema) (columns t
 		}
 	}
 	for _, f := range s.files {
-		s.Files, s.Bytes = s.Files+1, s.Bytes+f.Size
+		s.Files++
+		s.Bytes += f.Size
 	}
 	if checker, ok := d.format.(OptionChecker); ok {
 		if err := checker.CheckOptions(d.options); err != nil {

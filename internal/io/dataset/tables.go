@@ -38,7 +38,8 @@ func (t tableFolder) live(ctx context.Context, files []*file) ([]*file, error) {
 		committed, err := t.committedFiles(ctx)
 		return list.Filter(files, func(f *file) bool { return !t.holds(f) || committed[path.Base(f.Name)] }), err
 	}
-	return nil, fault.Unsupported("reading %s, which is %s: its files also hold rows that were deleted or replaced", t.name, t.kind)
+	return nil, fault.Unsupported("reading %s, which is %s: its files also hold rows that were deleted or replaced",
+		t.name, t.kind)
 }
 
 // holds is false for a file that was named on its own, which is read whatever it lies in.
@@ -64,7 +65,8 @@ func (t tableFolder) committedFiles(ctx context.Context) (map[string]bool, error
 	for _, batch := range batches {
 		text, isCompact := strings.CutSuffix(path.Base(batch.Name), ".compact")
 		if number, err := strconv.Atoi(text); err == nil {
-			if numbers[batch.Name] = number; isCompact {
+			numbers[batch.Name] = number
+			if isCompact {
 				first = max(first, number)
 			}
 		}

@@ -138,7 +138,8 @@ func (l lister) lookAbove(below ...string) error {
 	for _, folder := range below {
 		for _, above := range mounts.Above(l.store, folder) {
 			if l.seen.above[above] == nil {
-				l.seen.above[above], folders = l.store, append(folders, above)
+				l.seen.above[above] = l.store
+				folders = append(folders, above)
 			}
 		}
 	}

@@ -32,7 +32,8 @@ func (s Stores) Find(path string) (store storage.Store, name string, err error) 
 	}
 	// The rest of a URL may hold a password.
 	if scheme == "s3" || scheme == "s3a" {
-		return nil, "", fault.Unsupported("the store %s:// in this program: give the engine one from the package io/s3store", scheme)
+		return nil, "", fault.Unsupported(
+			"the store %s:// in this program: give the engine one from the package io/s3store", scheme)
 	}
 	return nil, "", fault.Unsupported("the store %s://", scheme)
 }

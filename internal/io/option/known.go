@@ -26,7 +26,9 @@ var (
 		"charToEscapeQuoteEscaping": never, "columnNameOfCorruptRecord": never, "enableDateTimeParsingFallback": "true",
 		"locale": "en-US", "preferDate": "true", "singleVariantColumn": never, "unescapedQuoteHandling": "RAISE_ERROR",
 	})}
-	WritingCSV  = Use{"writing CSV", withHives(map[string]string{"charToEscapeQuoteEscaping": never, "escapeQuotes": "true", "locale": "en-US"})}
+	WritingCSV = Use{"writing CSV", withHives(map[string]string{
+		"charToEscapeQuoteEscaping": never, "escapeQuotes": "true", "locale": "en-US",
+	})}
 	ReadingJSON = Use{"reading JSON", map[string]string{
 		"allowBackslashEscapingAnyCharacter": "false", "allowComments": "false", "allowNonNumericNumbers": "true",
 		"allowNumericLeadingZeros": "false", "allowSingleQuotes": "false", "allowUnquotedControlChars": "true",
@@ -38,7 +40,9 @@ var (
 		"writeNullIfWithDefaultValue": never,
 	}}
 	// A line ends at LF, CRLF and CR alike, which no one lineSep says.
-	ReadingText     = Use{"reading text", map[string]string{"lineSep": never, "skip.footer.line.count": "0", "skip.header.line.count": "0"}}
+	ReadingText = Use{"reading text", map[string]string{
+		"lineSep": never, "skip.footer.line.count": "0", "skip.header.line.count": "0",
+	}}
 	WritingText     = Use{"writing text", map[string]string{"lineSep": "\n"}}
 	ReadingHiveText = Use{"reading Hive's text", hiveLacks}
 	WritingHiveText = Use{"writing Hive's text", hiveLacks}
@@ -47,19 +51,20 @@ var (
 		"parquet.crypto.factory.class": never,
 	}}
 	WritingParquet = Use{"writing Parquet", map[string]string{
-		"parquet.crypto.factory.class": never, "parquet.encryption.column.keys": never, "parquet.encryption.footer.key": never,
-		"parquet.encryption.uniform.key": never,
+		"parquet.crypto.factory.class": never, "parquet.encryption.column.keys": never,
+		"parquet.encryption.footer.key": never, "parquet.encryption.uniform.key": never,
 	}}
 	ReadingArrow    = Use{"reading Arrow", nil}
 	WritingArrow    = Use{"writing Arrow", nil}
 	ReadingDatabase = Use{"reading a database", map[string]string{
-		"connectionProvider": never, "customSchema": never, "keytab": never, "preferTimestampNTZ": "true", "prepareQuery": never,
-		"principal": never, "sessionInitStatement": never,
+		"connectionProvider": never, "customSchema": never, "keytab": never, "preferTimestampNTZ": "true",
+		"prepareQuery": never, "principal": never, "sessionInitStatement": never,
 	}}
 )
 
 var hiveLacks = map[string]string{
-	"escapeChar": never, "hive.serialization.decode.binary.as.base64": "true", "hive.serialization.extend.nesting.levels": "false",
+	"escapeChar": never, "hive.serialization.decode.binary.as.base64": "true",
+	"hive.serialization.extend.nesting.levels": "false",
 	"input.regex": never, "quoteChar": never, "separatorChar": never, "timestamp.formats": never,
 	// CSV's options for what Hive's text has properties of its own.
 	"delimiter": never, "header": "false", "nullValue": never, "sep": never, "skipRows": "0",
@@ -68,24 +73,25 @@ var hiveLacks = map[string]string{
 // withHives adds the properties that lay out Hive's text, for which CSV has options of its own.
 func withHives(lacking map[string]string) map[string]string {
 	maps.Copy(lacking, map[string]string{
-		"colelction.delim": never, "collection.delim": never, "escape.delim": never, "escapeChar": never, "field.delim": never,
-		"input.regex": never, "line.delim": "\n", "mapkey.delim": never, "quoteChar": never, "separatorChar": never,
-		"serialization.escape.crlf": "false", "serialization.last.column.takes.rest": "false", "serialization.null.format": never,
-		"skip.footer.line.count": "0", "skip.header.line.count": "0", "timestamp.formats": never,
+		"colelction.delim": never, "collection.delim": never, "escape.delim": never, "escapeChar": never,
+		"field.delim": never, "input.regex": never, "line.delim": "\n", "mapkey.delim": never, "quoteChar": never,
+		"separatorChar": never, "serialization.escape.crlf": "false", "serialization.last.column.takes.rest": "false",
+		"serialization.null.format": never, "skip.footer.line.count": "0", "skip.header.line.count": "0",
+		"timestamp.formats":    never,
 		"serialization.format": "1", // which a metastore gives every table
 	})
 	return lacking
 }
 
 var uses = []Use{
-	ReadingCSV, WritingCSV, ReadingJSON, WritingJSON, ReadingText, WritingText, ReadingHiveText, ReadingParquet, WritingParquet,
-	ReadingDatabase,
+	ReadingCSV, WritingCSV, ReadingJSON, WritingJSON, ReadingText, WritingText, ReadingHiveText,
+	ReadingParquet, WritingParquet, ReadingDatabase,
 }
 
 // ofTables has the options of tables with a log. Plain files have no versions or change feed to choose from.
 var ofTables = []string{
-	"endingTimestamp", "endingVersion", "readChangeFeed", "replaceWhere", "startingTimestamp", "startingVersion", "timestampAsOf",
-	"versionAsOf",
+	"endingTimestamp", "endingVersion", "readChangeFeed", "replaceWhere", "startingTimestamp", "startingVersion",
+	"timestampAsOf", "versionAsOf",
 }
 
 // honoured has the options that some part of Keel reads. The others let them pass, since a table has one set of
@@ -98,7 +104,8 @@ var honoured = strings.Fields(`
 	timestampNTZFormat wholeText
 
 	comment delimiter emptyValue enforceSchema escape escapeFormulas extension header ignoreLeadingWhiteSpace
-	ignoreTrailingWhiteSpace keepEmptyRows lineSep nanValue negativeInf nullValue positiveInf quote quoteAll sep skipRows totals
+	ignoreTrailingWhiteSpace keepEmptyRows lineSep nanValue negativeInf nullValue positiveInf quote quoteAll sep
+	skipRows totals
 
 	dropFieldIfAllNull ignoreNullFields prefersDecimal primitivesAsString
 
@@ -112,11 +119,10 @@ var honoured = strings.Fields(`
 
 // tuning has Spark's options that change no row that Keel gives: they size buffers, or forgive what Keel then refuses.
 var tuning = strings.Fields(`
-	batchsize columnPruning fetchSize ignoreCorruptFiles ignoreMissingFiles inputBufferSize isolationLevel maxCharsPerColumn
-	maxColumns maxMalformedLogPerPartition overwriteSchema parquet.block.size parquet.dictionary.page.size
-	parquet.enable.dictionary parquet.page.size
-	parquet.writer.version pushDownAggregate pushDownLimit pushDownOffset pushDownPredicate pushDownTableSample queryTimeout
-	samplingRatio useUnsafeRow`)
+	batchsize columnPruning fetchSize ignoreCorruptFiles ignoreMissingFiles inputBufferSize isolationLevel
+	maxCharsPerColumn maxColumns maxMalformedLogPerPartition overwriteSchema parquet.block.size
+	parquet.dictionary.page.size parquet.enable.dictionary parquet.page.size parquet.writer.version pushDownAggregate
+	pushDownLimit pushDownOffset pushDownPredicate pushDownTableSample queryTimeout samplingRatio useUnsafeRow`)
 
 // knownNames has every option, by its name in lower case.
 var knownNames = func() map[string]string {
@@ -137,8 +143,8 @@ func IsKnown(key string) bool {
 	return knownNames[key] != "" || strings.HasPrefix(key, "parquet.bloom.filter.")
 }
 
-// Finish returns the first mistake, once the format has asked for all that it reads. An option that is left is a mistake
-// too, unless it is known to make no difference here.
+// Finish returns the first mistake, once the format has asked for all that it reads. An option that is left is a
+// mistake too, unless it is known to make no difference here.
 func (s *Set) Finish(use Use) error {
 	for _, key := range slices.Sorted(maps.Keys(s.values)) {
 		if !slices.ContainsFunc(s.asked, func(name string) bool { return strings.EqualFold(name, key) }) {

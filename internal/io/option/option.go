@@ -45,7 +45,8 @@ func (s *Set) Choice(name string, choices ...string) string {
 	if at >= 0 {
 		return choices[at]
 	}
-	if last := len(choices) - 1; ok {
+	if ok {
+		last := len(choices) - 1
 		s.Refuse(name, strings.Join(choices[:last], ", ")+" or "+choices[last], value)
 	}
 	return ""

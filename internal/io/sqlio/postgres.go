@@ -23,19 +23,21 @@ var (
 		"applicationname": "application_name", "channelbinding": "channel_binding", "connecttimeout": "connect_timeout",
 		"currentschema": "search_path", "options": "options", "password": "password", "ssl": "ssl", "sslcert": "sslcert",
 		"sslfactory": "sslfactory", "sslkey": "sslkey", "sslmode": "sslmode", "sslnegotiation": "sslnegotiation",
-		"sslpassword": "sslpassword", "sslrootcert": "sslrootcert", "targetservertype": "target_session_attrs", "user": "user",
+		"sslpassword": "sslpassword", "sslrootcert": "sslrootcert", "targetservertype": "target_session_attrs",
+		"user": "user",
 	}
 
 	// jdbcTuning has the properties that change neither the rows nor what is safe. Any other parameter goes to the server
 	// as a setting, and it refuses those that it does not know.
 	jdbcTuning = strings.Fields(`
-		adaptivefetch assumeminserverversion autosave binarytransfer cancelsignaltimeout defaultrowfetchsize hostrecheckseconds
-		loadbalancehosts loggerfile loggerlevel logintimeout logunclosedconnections preferquerymode preparedstatementcachequeries
-		preparedstatementcachesizemib preparethreshold readonly readonlymode receivebuffersize rewritebatchedinserts
-		sendbuffersize sockettimeout stringtype tcpkeepalive tcpnodelay`)
+		adaptivefetch assumeminserverversion autosave binarytransfer cancelsignaltimeout defaultrowfetchsize
+		hostrecheckseconds loadbalancehosts loggerfile loggerlevel logintimeout logunclosedconnections preferquerymode
+		preparedstatementcachequeries preparedstatementcachesizemib preparethreshold readonly readonlymode
+		receivebuffersize rewritebatchedinserts sendbuffersize sockettimeout stringtype tcpkeepalive tcpnodelay`)
 
 	serverTypes = map[string]string{
-		"master": "primary", "secondary": "standby", "slave": "standby", "preferSecondary": "prefer-standby", "preferSlave": "prefer-standby",
+		"master": "primary", "secondary": "standby", "slave": "standby",
+		"preferSecondary": "prefer-standby", "preferSlave": "prefer-standby",
 	}
 )
 
@@ -49,8 +51,9 @@ func (s *server) usePostgres(set *option.Set, options map[string]string) error {
 	}
 	// An @ in any of these is the end of a password that was cut in two, and whose first half would pass for a port.
 	if err != nil || u.Fragment != "" || strings.Contains(u.Path+strings.Join(slices.Collect(maps.Keys(given)), ""), "@") {
-		return fault.New("INVALID_OPTIONS", "the URL is not of the form postgres://user:password@host:port/database?table=name. "+
-			"Characters such as / ? # and ; are percent-encoded in it")
+		return fault.New("INVALID_OPTIONS",
+			"the URL is not of the form postgres://user:password@host:port/database?table=name. "+
+				"Characters such as / ? # and ; are percent-encoded in it")
 	}
 	parameters := url.Values{}
 	for _, key := range slices.Sorted(maps.Keys(given)) {
@@ -80,14 +83,16 @@ func (s *server) usePostgres(set *option.Set, options map[string]string) error {
 	inURL, _ := u.User.Password()
 	s.secrets = []string{inURL, given.Get("password"), parameters.Get("password"), parameters.Get("sslpassword")}
 	u.RawQuery = strings.ReplaceAll(parameters.Encode(), "+", "%20")
-	s.address, s.place = u.String(), "postgres://"+u.Host+u.EscapedPath()
+	s.address = u.String()
+	s.place = "postgres://" + u.Host + u.EscapedPath()
 	if s.driver == "" || s.driver == "org.postgresql.Driver" {
 		s.driver = "pgx"
 	}
 	return nil
 }
 
-// chooseSSLMode replaces ssl and sslfactory. To JDBC, ssl=true asks for a verified server, and to libpq only for encryption.
+// chooseSSLMode replaces ssl and sslfactory. To JDBC, ssl=true asks for a verified server, and to libpq only for
+// encryption.
 func chooseSSLMode(parameters url.Values, isJDBC bool) error {
 	ssl, factory := strings.ToLower(parameters.Get("ssl")), parameters.Get("sslfactory")
 	trustsAnyone := factory == "org.postgresql.ssl.NonValidatingFactory"
@@ -114,7 +119,8 @@ func (s *server) isPostgres() bool {
 // pinTextForms keeps the settings of a database or a role from changing the values that arrive as text. They are not
 // parameters of the connection, since a pooler refuses those.
 func pinTextForms(ctx context.Context, tx *sql.Tx) error {
-	_, err := tx.ExecContext(ctx, "SET LOCAL client_encoding = 'UTF8'; SET LOCAL DateStyle = 'ISO'; SET LOCAL extra_float_digits = 2")
+	_, err := tx.ExecContext(ctx,
+		"SET LOCAL client_encoding = 'UTF8'; SET LOCAL DateStyle = 'ISO'; SET LOCAL extra_float_digits = 2")
 	return err
 }
 

@@ -30,10 +30,13 @@ func readRanges(set *option.Set, schema types.Schema, zone *time.Location) (r ra
 		return r
 	}
 	if column == "" || lowerText == "" || upperText == "" || count < 1 || count > maxPartitions {
-		set.Fail(fault.New("INVALID_OPTIONS", "the options partitionColumn, lowerBound, upperBound and numPartitions, from 1 to %d, go together", maxPartitions))
+		set.Fail(fault.New("INVALID_OPTIONS",
+			"the options partitionColumn, lowerBound, upperBound and numPartitions, from 1 to %d, go together",
+			maxPartitions))
 		return r
 	}
-	if r.field = evolve.Match(types.Schema{{Name: column}}, schema)[0]; r.field < 0 || !schema[r.field].Type.IsNumeric() && !schema[r.field].Type.IsDatetime() {
+	r.field = evolve.Match(types.Schema{{Name: column}}, schema)[0]
+	if r.field < 0 || !schema[r.field].Type.IsNumeric() && !schema[r.field].Type.IsDatetime() {
 		set.Refuse("partitionColumn", "a number, a date or a timestamp among "+schema.String(), column)
 		return r
 	}
@@ -43,7 +46,8 @@ func readRanges(set *option.Set, schema types.Schema, zone *time.Location) (r ra
 	lower, lowerOK := parseBound(lowerText, r.kind, zone)
 	upper, upperOK := parseBound(upperText, r.kind, zone)
 	if !lowerOK || !upperOK || lower > upper {
-		set.Fail(fault.New("INVALID_OPTIONS", "lowerBound and upperBound are of type %s and in order, unlike %q and %q", r.kind, lowerText, upperText))
+		set.Fail(fault.New("INVALID_OPTIONS",
+			"lowerBound and upperBound are of type %s and in order, unlike %q and %q", r.kind, lowerText, upperText))
 		return r
 	}
 	// As in Spark, the strides are equal, and the two ends share what is left over.

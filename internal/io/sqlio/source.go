@@ -45,13 +45,16 @@ func newServer(paths []string, given map[string]string) (*server, *option.Set, e
 		return nil, nil, fault.New("INVALID_OPTIONS", "a database needs one URL, as the path or as the option url")
 	}
 	user, password := set.Text("user", ""), set.Text("password", "")
-	if postgresURL.MatchString(s.address) {
+	switch {
+	case postgresURL.MatchString(s.address):
 		if err := s.usePostgres(set, options); err != nil {
 			return nil, nil, err
 		}
-	} else if s.place = s.driver; s.driver == "" || user+password != "" {
-		return nil, nil, fault.New("INVALID_OPTIONS", "a URL that does not start with postgres:// goes as it is, with its user and password, "+
-			"to the database/sql driver that the option driver names")
+	case s.driver == "" || user+password != "":
+		return nil, nil, fault.New("INVALID_OPTIONS", "a URL that does not start with postgres:// goes as it is, "+
+			"with its user and password, to the database/sql driver that the option driver names")
+	default:
+		s.place = s.driver
 	}
 	s.secrets = append(s.secrets, s.address)
 	for _, match := range passwordInAddress.FindAllStringSubmatch(s.address, -1) {

@@ -39,7 +39,8 @@ func (t *table) statement(request plan.ScanRequest, partition int) *statement {
 		conditions = append(conditions, cut(" >= ", partition-1))
 	}
 	if partition < len(t.ranges.cuts) {
-		if conditions = append(conditions, cut(" < ", partition)); partition == 0 {
+		conditions = append(conditions, cut(" < ", partition))
+		if partition == 0 {
 			conditions[0] = "(" + conditions[0] + " OR " + t.column(t.ranges.field) + " IS NULL)"
 		}
 	}
@@ -107,8 +108,8 @@ func (s *statement) test(name string, args []expr.Expr) string {
 		operator, args = cmp.Or(mirrored[operator], operator), []expr.Expr{args[1], args[0]}
 	}
 	operand := args[0]
-	if operand.Kind == expr.KindCall && operand.Name == "cast" && operand.Type.IsIntegral() && operand.Args[0].Type.IsIntegral() &&
-		operand.Args[0].Type.Kind <= operand.Type.Kind {
+	isCast := operand.Kind == expr.KindCall && operand.Name == "cast"
+	if isCast && isWidening(operand.Args[0].Type, operand.Type) {
 		operand = operand.Args[0]
 	}
 	at := scalar.IndexOf(s.request.Columns, operand.ID)
@@ -118,7 +119,8 @@ func (s *statement) test(name string, args []expr.Expr) string {
 	field := s.request.Fields[at]
 	var values []string
 	for _, arg := range args[1:] {
-		if arg.Kind != expr.KindLiteral || !arg.Type.Equal(args[0].Type) || !s.table.comparesAlike(field, operator, arg.Value) {
+		isConstant := arg.Kind == expr.KindLiteral && arg.Type.Equal(args[0].Type)
+		if !isConstant || !s.table.comparesAlike(field, operator, arg.Value) {
 			return ""
 		}
 		values = append(values, s.bind(arg.Type, arg.Value))
@@ -132,6 +134,11 @@ func (s *statement) test(name string, args []expr.Expr) string {
 		return text
 	}
 	return ""
+}
+
+// isWidening reports whether a cast is from one integer type to another that holds all its values.
+func isWidening(from, to types.Type) bool {
+	return from.IsIntegral() && to.IsIntegral() && from.Kind <= to.Kind
 }
 
 // mayBeRow reports a type that PostgreSQL's driver does not know. A row of nulls is not null, and yet IS NULL.
@@ -181,7 +188,8 @@ func (s *statement) bind(t types.Type, value types.Value) string {
 	case types.KindTimestampNTZ:
 		arg, cast = time.UnixMicro(value.Low).UTC(), "timestamp"
 	}
-	if s.args = append(s.args, arg); !s.table.isPostgres() {
+	s.args = append(s.args, arg)
+	if !s.table.isPostgres() {
 		return "?"
 	}
 	return fmt.Sprintf("$%d::%s", len(s.args), cast)

@@ -81,7 +81,8 @@ func (t *table) readFrom(set *option.Set) {
 	t.from, t.name = strings.TrimSpace(name), "a query of "+t.place
 	switch {
 	case hasName == hasQuery || isSparks && sparksName != name:
-		set.Fail(fault.New("INVALID_OPTIONS", "say what to read of %s with one of the options table, dbtable and query, as in ?table=name", t.place))
+		set.Fail(fault.New("INVALID_OPTIONS",
+			"say what to read of %s with one of the options table, dbtable and query, as in ?table=name", t.place))
 	case hasQuery:
 		t.from = "(" + strings.TrimRight(query, "; \t\r\n") + "\n) keel_query" // the line end closes any comment
 	case tableName().MatchString(t.from):
@@ -90,7 +91,8 @@ func (t *table) readFrom(set *option.Set) {
 		set.Refuse("table", `a name such as sales or shop."Order lines"`, name)
 	}
 	if _, ok := set.Lookup("schema"); ok {
-		set.Fail(fault.New("INVALID_OPTIONS", "a database has its own schema: name a table as schema.table, and cast its columns in a query"))
+		set.Fail(fault.New("INVALID_OPTIONS",
+			"a database has its own schema: name a table as schema.table, and cast its columns in a query"))
 	}
 }
 
@@ -106,7 +108,8 @@ func (t *table) Scan(_ *exec.Job, request plan.ScanRequest) (exec.Scan, error) {
 	for partition := range t.ranges.count() {
 		s.statements = append(s.statements, t.statement(request, partition))
 	}
-	scan := exec.Scan{Source: s, Partitions: len(s.statements), Rule: "one query (the option numPartitions)", Rows: guessedRows}
+	scan := exec.Scan{Source: s, Partitions: len(s.statements), Rows: guessedRows}
+	scan.Rule = "one query (the option numPartitions)"
 	if scan.Partitions > 1 {
 		scan.Rule = fmt.Sprintf("ranges of %s (the option numPartitions)", t.schema[t.ranges.field].Name)
 	}

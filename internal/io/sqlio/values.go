@@ -16,7 +16,8 @@ import (
 
 var typesByName = map[string]types.Type{
 	"BOOL": types.Boolean, "BOOLEAN": types.Boolean,
-	"TINYINT": types.Short, "SMALLINT": types.Short, "INT2": types.Short, "INT": types.Int, "INT4": types.Int, "MEDIUMINT": types.Int,
+	"TINYINT": types.Short, "SMALLINT": types.Short, "INT2": types.Short,
+	"INT": types.Int, "INT4": types.Int, "MEDIUMINT": types.Int,
 	// SQLite's INTEGER and REAL have 64 bits.
 	"INTEGER": types.Long, "BIGINT": types.Long, "INT8": types.Long,
 	"FLOAT4": types.Float, "FLOAT8": types.Double, "FLOAT": types.Double, "REAL": types.Double, "DOUBLE": types.Double,
@@ -36,7 +37,8 @@ func typeOf(column *sql.ColumnType, hint types.Type, isPostgres bool) types.Type
 	if name != "NUMERIC" && name != "DECIMAL" {
 		return types.String
 	}
-	if precision, scale, ok := column.DecimalSize(); ok && 0 <= scale && scale <= precision && 0 < precision && precision <= types.MaxPrecision {
+	precision, scale, ok := column.DecimalSize()
+	if ok && 0 <= scale && scale <= precision && 0 < precision && precision <= types.MaxPrecision {
 		return types.Decimal(int(precision), int(scale))
 	}
 	if hint.Kind == types.KindDecimal || hint.IsFloating() || hint.Kind == types.KindString {
@@ -147,7 +149,8 @@ func (t target) scanDecimal(value any) error {
 	}
 	kind := t.column.Type
 	n, err := decimal.Parse(text.String, kind.Scale)
-	if _, fraction, _ := strings.Cut(text.String, "."); err != nil || !n.Fits(kind.Precision) || len(strings.TrimRight(fraction, "0")) > kind.Scale {
+	_, fraction, _ := strings.Cut(text.String, ".")
+	if err != nil || !n.Fits(kind.Precision) || len(strings.TrimRight(fraction, "0")) > kind.Scale {
 		return fmt.Errorf("%.60s does not fit in %s. Round it in a query or, if the column has no precision, "+
 			"give it a type with the option schemaHints", text.String, kind)
 	}

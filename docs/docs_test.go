@@ -1,4 +1,5 @@
 // Package docs runs the snippets of the manual, each page in a folder of its own that starts with the sample data.
+// It also checks that the names which the manual and the examples show are unchanged.
 //
 // A block marked sh is a script, with keel on its path. One marked sql is given to keel sql, with the samples as tables.
 // One marked go is declarations or, with ctx, eng and check in scope, statements. Other blocks are not run.
@@ -67,8 +68,8 @@ func run(t *testing.T, folder, program string, args ...string) {
 	}
 }
 
-// buildSnippets compiles the Go blocks of all pages as one program, which runs the one that its argument names.
-func buildSnippets(t *testing.T, to string, texts map[string]string) {
+// snippetProgram joins the Go blocks of the pages into one program, which runs the block that its argument names.
+func snippetProgram(t *testing.T, texts map[string]string) []byte {
 	t.Helper()
 	source, err := os.ReadFile("testdata/snippets.go.txt")
 	if err != nil {
@@ -84,7 +85,12 @@ func buildSnippets(t *testing.T, to string, texts map[string]string) {
 			}
 		}
 	}
-	source = fmt.Appendf(source, "var snippets = map[string]func(){\n%s}\n", &table)
+	return fmt.Appendf(source, "var snippets = map[string]func(){\n%s}\n", &table)
+}
+
+func buildSnippets(t *testing.T, to string, texts map[string]string) {
+	t.Helper()
+	source := snippetProgram(t, texts)
 	// An overlay puts the program inside the module without writing there.
 	overlay, _ := json.Marshal(map[string]any{"Replace": map[string]string{"snippets/main.go": to + ".go"}})
 	for name, content := range map[string][]byte{to + ".go": source, to + ".json": overlay} {

@@ -1,8 +1,8 @@
 // Package docs runs the snippets of the manual, each page in a folder of its own that starts with the sample data.
 // It also checks that the names which the manual and the examples show are unchanged.
 //
-// A block marked sh is a script, with keel on its path. One marked sql is given to keel sql, with the samples as tables.
-// One marked go is declarations or, with ctx, eng and check in scope, statements. Other blocks are not run.
+// A block marked sh is a script, with keel on its path. One marked sql is given to keel sql, with the samples as
+// tables. One marked go is declarations or, with ctx, eng and check in scope, statements. Other blocks are not run.
 package docs
 
 import (

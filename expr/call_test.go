@@ -26,8 +26,8 @@ func TestCallRefusesAStringThatMayMeanAColumn(t *testing.T) {
 	upperX := expr.Lambda(expr.Call("upper", "x"), "x")
 	for name, mistaken := range map[string]frame.DataFrame{
 		"an aggregate":             df.GroupBy().Agg(expr.Call("max", "Name")),
-		"misspelt in an aggregate": df.GroupBy().Agg(expr.Call("max", "Nmae")),
-		"misspelt over a window":   df.Select(expr.Call("lag", "Nmae").Over(expr.PartitionBy().OrderedBy("day"))),
+		"misspelt in an aggregate": df.GroupBy().Agg(expr.Call("max", "Naem")),
+		"misspelt over a window":   df.Select(expr.Call("lag", "Naem").Over(expr.PartitionBy().OrderedBy("day"))),
 		"a later argument":         df.GroupBy().Agg(expr.Call("max_by", expr.Col("Name"), "day")),
 		"a scalar function":        df.Select(expr.Call("upper", "name")),
 		"beside a column":          df.Select(expr.Call("concat", expr.Col("Name"), "day")),

@@ -16,7 +16,7 @@ func (a *analyzer) literal(e expr.Expr, s *scope) expr.Expr {
 	return e
 }
 
-// refuseTextToAggregate catches Call("max", "nmae"), in which the string names no column.
+// refuseTextToAggregate catches Call("max", "naem"), in which the string names no column.
 func (a *analyzer) refuseTextToAggregate(call expr.Expr) {
 	_, isAggregate := a.env.Functions.Aggregate(call.Name)
 	if !isAggregate && windowFunctions[call.Name] == nil || len(call.Args) == 0 {

@@ -23,20 +23,20 @@ func builtinAggregates() []Aggregate {
 	)
 }
 
-// cells holds a state of fixed size, without pointers, for each group. A new group's state is zero.
-type cells[S any] struct {
+// perGroup holds a state of fixed size, without pointers, for each group. A new group's state is zero.
+type perGroup[S any] struct {
 	scope  *memory.Scope
 	states []S
 }
 
 // Grow implements [Accumulator].
-func (c *cells[S]) Grow(n int) (err error) {
+func (c *perGroup[S]) Grow(n int) (err error) {
 	c.states, err = memory.Resize(c.scope, c.states, max(n, len(c.states)))
 	return err
 }
 
-// emitCells makes out what finish gives for each state, and null where that is false.
-func emitCells[S, T any](out *vector.Vector, states []S, finish func(*S) (T, bool)) {
+// emitPerGroup makes out what finish gives for each state, and null where that is false.
+func emitPerGroup[S, T any](out *vector.Vector, states []S, finish func(*S) (T, bool)) {
 	out.Reset(len(states))
 	values := vector.Values[T](out)
 	for i := range states {
@@ -49,8 +49,8 @@ func emitCells[S, T any](out *vector.Vector, states []S, finish func(*S) (T, boo
 
 var zeroGroups [vector.BatchRows]int32
 
-// spelledOut returns the groups of n rows, for an accumulator that has no loop of its own for a single group.
-func spelledOut(groups []int32, n int) []int32 {
+// rowGroups returns the group of each of n rows, also where groups is nil because all are in group 0.
+func rowGroups(groups []int32, n int) []int32 {
 	switch {
 	case groups != nil:
 		return groups[:n]

@@ -57,7 +57,8 @@ func defineOrdered(doc string, bind func(Call, []sortkey.Order) (BoundAggregate,
 // soleOrder checks the call of an aggregate that takes the given number of arguments and one key.
 func (c Call) soleOrder(orders []sortkey.Order, arguments int) error {
 	if len(orders) != 1 {
-		return fault.New("INVALID_WITHIN_GROUP_EXPRESSION.WRONG_NUM_ORDERINGS", "%s is ordered by one key, not %d", c.Name, len(orders))
+		return fault.New("INVALID_WITHIN_GROUP_EXPRESSION.WRONG_NUM_ORDERINGS", "%s is ordered by one key, not %d",
+			c.Name, len(orders))
 	}
 	c.Args = c.Args[:len(c.Args)-1]
 	return c.checkCount(arguments, arguments)

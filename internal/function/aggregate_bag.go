@@ -15,7 +15,7 @@ import (
 type chain struct{ last, length int32 }
 
 type chains struct {
-	cells[chain]
+	perGroup[chain]
 	// previous holds, for each entry, the one before it in its group.
 	previous []int32
 	entries  []int32
@@ -29,7 +29,8 @@ func (c *chains) link(groups []int32) (err error) {
 	}
 	for i, group := range groups {
 		state := &c.states[group]
-		c.previous[first+i], *state = state.last, chain{int32(first + i), state.length + 1}
+		c.previous[first+i] = state.last
+		*state = chain{int32(first + i), state.length + 1}
 	}
 	return nil
 }
@@ -37,7 +38,8 @@ func (c *chains) link(groups []int32) (err error) {
 // emit makes out the arrays of the groups' entries, in order of arrival, with a field for each column of the log.
 func (c *chains) emit(out vec, from, to int, log ...vec) (err error) {
 	out.Reset(to - from)
-	spans, total := vector.Values[vector.Span](out), int32(0)
+	spans := vector.Values[vector.Span](out)
+	total := int32(0)
 	for i, state := range c.states[from:to] {
 		spans[i] = vector.Span{Start: total, Len: state.length}
 		total += state.length
@@ -56,7 +58,7 @@ func (c *chains) emit(out vec, from, to int, log ...vec) (err error) {
 	return nil
 }
 
-// abreast is how many chains are walked in step, so that their cache misses overlap.
+// abreast is how many chains are walked at once, so that their cache misses overlap.
 const abreast = 16
 
 // walk lists the entries of a few groups in their spans.
@@ -66,7 +68,8 @@ func (c *chains) walk(states []chain, spans []vector.Span) {
 		for i := range left {
 			if w := &left[i]; w.length > 0 {
 				w.length--
-				c.entries[spans[i].Start+w.length], w.last = w.last, c.previous[w.last]
+				c.entries[spans[i].Start+w.length] = w.last
+				w.last = c.previous[w.last]
 			}
 		}
 		for len(left) > 0 && left[0].length == 0 {
@@ -88,7 +91,7 @@ func (b *rowBag) Update(groups []int32, args []vec, n int) error {
 	if err := b.log.Append(&vector.Batch{Columns: args, Len: n}); err != nil {
 		return err
 	}
-	return b.link(spelledOut(groups, n))
+	return b.link(rowGroups(groups, n))
 }
 
 func (b *rowBag) Emit(out vec, from, to int) error {
@@ -105,7 +108,7 @@ type countedBag struct {
 }
 
 func (b *countedBag) Update(groups []int32, args []vec, n int) error {
-	vector.Wrap(b.groups, spelledOut(groups, n), nil)
+	vector.Wrap(b.groups, rowGroups(groups, n), nil)
 	entries, err := b.table.Assign([]vec{b.groups, args[0]}, n)
 	if err != nil {
 		return err
@@ -151,7 +154,7 @@ func keepingRows(result types.Type, finish bagFinisher, columns ...types.Type) B
 }
 
 func newRowBag(scope *memory.Scope, columns []types.Type) *rowBag {
-	return &rowBag{chains{cells: cells[chain]{scope: scope}}, vector.NewBatchBuilder(scope, columns)}
+	return &rowBag{chains{perGroup: perGroup[chain]{scope: scope}}, vector.NewBatchBuilder(scope, columns)}
 }
 
 // countingValues describes an aggregate over the distinct values of type t and their counts.
@@ -161,19 +164,23 @@ func countingValues(result types.Type, finish bagFinisher, t types.Type) BoundAg
 
 func newCountedBag(scope *memory.Scope, t types.Type) *countedBag {
 	return &countedBag{
-		chains: chains{cells: cells[chain]{scope: scope}},
+		chains: chains{perGroup: perGroup[chain]{scope: scope}},
 		table:  hashtable.NewGroups(scope, []types.Type{types.Int, t}, false),
 		groups: vector.New(types.Int), weights: vector.New(types.Long),
 	}
 }
 
-func weighed(result types.Type, finish bagFinisher, t types.Type, newBag func(*memory.Scope) Accumulator) BoundAggregate {
+func weighed(
+	result types.Type, finish bagFinisher, t types.Type, newBag func(*memory.Scope) Accumulator,
+) BoundAggregate {
 	bound := bagged(result, finish, []types.Type{t, types.Long}, newBag)
 	bound.Args = bound.Args[:1]
 	return bound
 }
 
-func bagged(result types.Type, finish bagFinisher, columns []types.Type, newBag func(*memory.Scope) Accumulator) BoundAggregate {
+func bagged(
+	result types.Type, finish bagFinisher, columns []types.Type, newBag func(*memory.Scope) Accumulator,
+) BoundAggregate {
 	state := types.Array(tupleOf(columns...))
 	return BoundAggregate{
 		Args: columns, State: state, Result: result, KeepsRows: true,
@@ -189,7 +196,7 @@ func newBagMerger(bag Accumulator, finish bagFinisher, columns []types.Type) *ba
 	return &bagMerger{Accumulator: bag, finish: finish, arrays: vector.New(types.Array(entry)), piece: vector.New(entry)}
 }
 
-// bagMerger pours arrays of entries into a bag.
+// bagMerger is the final step: it adds the entries of each partial state to a bag of its own.
 type bagMerger struct {
 	Accumulator
 	finish        bagFinisher
@@ -199,10 +206,12 @@ type bagMerger struct {
 
 func (m *bagMerger) Update(groups []int32, args []vec, n int) error {
 	arrays := args[0]
-	for row, group := range spelledOut(groups, n) {
+	for row, group := range rowGroups(groups, n) {
 		span := spanAt(arrays, row)
 		for entry := range span.Len {
-			if m.rows, m.groups = append(m.rows, span.Start+entry), append(m.groups, group); len(m.rows) == vector.BatchRows {
+			m.rows = append(m.rows, span.Start+entry)
+			m.groups = append(m.groups, group)
+			if len(m.rows) == vector.BatchRows {
 				if err := m.pour(arrays); err != nil {
 					return err
 				}
@@ -215,7 +224,8 @@ func (m *bagMerger) Update(groups []int32, args []vec, n int) error {
 func (m *bagMerger) pour(arrays vec) error {
 	m.piece.Gather(arrays.Children[0], m.rows)
 	groups := m.groups
-	if m.rows, m.groups = m.rows[:0], m.groups[:0]; len(groups) == 0 {
+	m.rows, m.groups = m.rows[:0], m.groups[:0]
+	if len(groups) == 0 {
 		return nil
 	}
 	return m.Accumulator.Update(groups, m.piece.Children, len(groups))

@@ -18,7 +18,8 @@ func collectAggregates() []Aggregate {
 		defineAggregate("collect_set(x): an array of the distinct values that are not null.", 1, 1, bindCollectSet),
 		defineAggregate("listagg(text[, delimiter]): the strings, joined.", 1, 2,
 			func(c Call) (BoundAggregate, error) { return bindListAgg(c, nil) }, "string_agg"),
-		defineOrdered("listagg(text[, delimiter]) WITHIN GROUP (ORDER BY key, ...): the strings, joined in order.", bindListAgg, "string_agg"),
+		defineOrdered("listagg(text[, delimiter]) WITHIN GROUP (ORDER BY key, ...): the strings, joined in order.",
+			bindListAgg, "string_agg"),
 		defineAggregate("mode(x[, deterministic]): the most frequent value, and of several the least.", 1, 2, bindMode),
 		defineOrdered("mode() WITHIN GROUP (ORDER BY x): the most frequent value, and of several the first in order.",
 			func(c Call, orders []sortkey.Order) (BoundAggregate, error) {
@@ -26,7 +27,9 @@ func collectAggregates() []Aggregate {
 				bound.Args = c.argTypes()
 				return bound, c.soleOrder(orders, 0)
 			}),
-		defineAggregate("approx_top_k(x[, k[, maxItemsTracked]]): the k most frequent values with their counts, which are exact.", 1, 3, bindTopK),
+		defineAggregate("approx_top_k(x[, k[, maxItemsTracked]]): the k most frequent values with their counts, "+
+			"which are exact.",
+			1, 3, bindTopK),
 	}
 }
 
@@ -70,7 +73,8 @@ func bindListAgg(c Call, orders []sortkey.Order) (BoundAggregate, error) {
 		positions = append(positions, len(c.Args)+i)
 	}
 	bound := keepingRows(t, joining(delimiter.Text, orders), append([]types.Type{t}, keys...)...).reading(positions...)
-	bound.Args, bound.Ordered = append(c.forAll(t), keys...), len(orders) == 0
+	bound.Args = append(c.forAll(t), keys...)
+	bound.Ordered = len(orders) == 0
 	return bound, err
 }
 
@@ -82,7 +86,8 @@ func joining(delimiter string, orders []sortkey.Order) bagFinisher {
 			if spans[row].Len == 0 {
 				return nil, errNull
 			}
-			if entries = elementsOf(entries, spans[row]); len(orders) > 0 {
+			entries = elementsOf(entries, spans[row])
+			if len(orders) > 0 {
 				slices.SortFunc(entries, func(a, b int32) int {
 					return cmp.Or(sortkey.Compare(orders, keys, int(a), keys, int(b)), cmp.Compare(a, b))
 				})
@@ -110,7 +115,9 @@ func bindMode(c Call) (BoundAggregate, error) {
 
 // byFrequency orders the entries of a counted bag: the most frequent first, and of those the least or the greatest.
 func byFrequency(columns []vec, greatestFirst bool) func(a, b int32) int {
-	values, counts, sign := columns[0], vector.Values[int64](columns[1]), 1-2*vector.Bit(greatestFirst)
+	values := columns[0]
+	counts := vector.Values[int64](columns[1])
+	sign := 1 - 2*vector.Bit(greatestFirst)
 	return func(a, b int32) int {
 		if counts[a] != counts[b] {
 			return cmp.Compare(counts[b], counts[a])
@@ -121,10 +128,12 @@ func byFrequency(columns []vec, greatestFirst bool) func(a, b int32) int {
 
 func modeOf(t types.Type, greatest bool) BoundAggregate {
 	return countingValues(t, func(out vec, spans []vector.Span, columns []vec) error {
-		order, winners := byFrequency(columns, greatest), make([]int32, len(spans))
+		order := byFrequency(columns, greatest)
+		winners := make([]int32, len(spans))
 		var entries []int32
 		for i, span := range spans {
-			if winners[i] = absent; span.Len > 0 {
+			winners[i] = absent
+			if span.Len > 0 {
 				entries = elementsOf(entries, span)
 				winners[i] = slices.MinFunc(entries, order)
 			}
@@ -177,7 +186,8 @@ func bindTopK(c Call) (BoundAggregate, error) {
 			entries = elementsOf(entries, span)
 			slices.SortFunc(entries, byFrequency(columns, false))
 			span = vector.Span{Start: int32(len(top)), Len: min(span.Len, int32(k.Low))}
-			vector.Values[vector.Span](out)[i], top = span, append(top, entries[:span.Len]...)
+			vector.Values[vector.Span](out)[i] = span
+			top = append(top, entries[:span.Len]...)
 		}
 		out.Children[0].Reset(len(top))
 		for i, field := range out.Children[0].Children {

@@ -22,17 +22,19 @@ func bindCount(call Call) (BoundAggregate, error) {
 func counting(args []types.Type) BoundAggregate {
 	return BoundAggregate{
 		Args: args, State: types.Long, Result: types.Long,
-		NewPartial: func(scope *memory.Scope) Accumulator { return &rowCounter{counts: counts{cells[int64]{scope: scope}}} },
-		NewFinal:   func(scope *memory.Scope) Accumulator { return &counts{cells[int64]{scope: scope}} },
+		NewPartial: func(scope *memory.Scope) Accumulator {
+			return &rowCounter{counts: counts{perGroup[int64]{scope: scope}}}
+		},
+		NewFinal: func(scope *memory.Scope) Accumulator { return &counts{perGroup[int64]{scope: scope}} },
 	}
 }
 
 // counts adds up counts.
-type counts struct{ cells[int64] }
+type counts struct{ perGroup[int64] }
 
 func (c *counts) Update(groups []int32, args []*vector.Vector, n int) error {
 	values, totals := vector.Values[int64](args[0])[:n], c.states
-	for i, group := range spelledOut(groups, n) {
+	for i, group := range rowGroups(groups, n) {
 		totals[group] += values[i]
 	}
 	return nil

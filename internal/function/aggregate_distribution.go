@@ -50,8 +50,9 @@ func (b *thriftyBag) Update(groups []int32, args []vec, n int) error {
 		return b.Accumulator.Update(groups, args, n)
 	}
 	isLong := func(group int32) bool { return b.rows.states[group].length >= longGroup }
-	isWeighed := len(args) > 1 && slices.ContainsFunc(vector.Values[int64](args[1])[:n], func(weight int64) bool { return weight != 1 })
-	if !isWeighed && !slices.ContainsFunc(spelledOut(groups, n), isLong) {
+	isNotOne := func(weight int64) bool { return weight != 1 }
+	isWeighed := len(args) > 1 && slices.ContainsFunc(vector.Values[int64](args[1])[:n], isNotOne)
+	if !isWeighed && !slices.ContainsFunc(rowGroups(groups, n), isLong) {
 		return b.rows.Update(groups, args[:1], n)
 	}
 	if err := b.count([]types.Type{args[0].Type, types.Long}); err != nil {
@@ -61,9 +62,11 @@ func (b *thriftyBag) Update(groups []int32, args []vec, n int) error {
 }
 
 func (b *thriftyBag) count(columns []types.Type) error {
-	rows, counted := b.rows, newCountedBag(b.rows.scope, columns[0])
+	rows := b.rows
+	counted := newCountedBag(b.rows.scope, columns[0])
 	b.Accumulator, b.rows = counted, nil
-	merger, err := newBagMerger(counted, nil, columns), counted.Grow(len(rows.states))
+	merger := newBagMerger(counted, nil, columns)
+	err := counted.Grow(len(rows.states))
 	for from := 0; err == nil && from < len(rows.states); from += abreast {
 		n := min(len(rows.states)-from, abreast)
 		if err = rows.Emit(merger.arrays, from, from+n); err == nil {
@@ -102,7 +105,8 @@ func (d *distribution) add(value float64, rows int64) {
 		value = math.NaN()
 	}
 	if rows > 0 {
-		d.values, d.rows = append(d.values, weighedValue{flipNegative(int64(math.Float64bits(value))), rows}), d.rows+rows
+		d.values = append(d.values, weighedValue{flipNegative(int64(math.Float64bits(value))), rows})
+		d.rows += rows
 	}
 }
 
@@ -113,7 +117,9 @@ func (d *distribution) valueAt(rank int64) float64 {
 	}
 	// Input that defeats the choice of pivots is sorted instead.
 	for tries := 3 * bits.Len(uint(len(d.values))); ; tries-- {
-		next, _ := slices.BinarySearchFunc(d.pivots, rank+1, func(p pivot, rows int64) int { return cmp.Compare(p.rows, rows) })
+		next, _ := slices.BinarySearchFunc(d.pivots, rank+1, func(p pivot, rows int64) int {
+			return cmp.Compare(p.rows, rows)
+		})
 		first := d.pivots[next-1]
 		part := d.values[first.place:d.pivots[next].place]
 		if len(part) <= 8 || tries == 0 {

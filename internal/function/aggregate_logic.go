@@ -18,7 +18,7 @@ func logicAggregates() []Aggregate {
 	}
 }
 
-// requireAll checks that every argument converts to the type unasked.
+// requireAll checks that every argument converts to the type by an implicit cast.
 func (c Call) requireAll(t types.Type) error {
 	for i, arg := range c.Args {
 		if !coerce.Implicit(arg.Type, t) {
@@ -54,7 +54,7 @@ func newBitReduction[T integer](scope *memory.Scope, name string) Accumulator {
 	// a|b is a^b with the common bits put back, and a&b is the common bits alone.
 	differing, common := -T(vector.Bit(name != "bit_and")), -T(vector.Bit(name != "bit_xor"))
 	return newReduction(scope, func(states []running[T], groups []int32, values []T) {
-		for i, group := range spelledOut(groups, len(values)) {
+		for i, group := range rowGroups(groups, len(values)) {
 			state, value := &states[group], values[i]
 			if state.seen {
 				value = (state.value^value)&differing | state.value&value&common

@@ -15,17 +15,23 @@ import (
 
 func percentileAggregates() []Aggregate {
 	unordered := func(c Call) (BoundAggregate, error) {
-		return BoundAggregate{}, fault.New("INVALID_WITHIN_GROUP_EXPRESSION.WITHIN_GROUP_MISSING", "%s needs WITHIN GROUP (ORDER BY x)", c.Name)
+		return BoundAggregate{}, fault.New("INVALID_WITHIN_GROUP_EXPRESSION.WITHIN_GROUP_MISSING",
+			"%s needs WITHIN GROUP (ORDER BY x)", c.Name)
 	}
 	return []Aggregate{
-		defineAggregate("percentile(x, fraction[, frequency]): the exact percentile, interpolated; of an array of fractions, an array.", 2, 3, bindPercentile),
-		defineAggregate("percentile_approx(x, fraction[, accuracy]): the first value at or past the fraction, which is exact at any accuracy.",
+		defineAggregate("percentile(x, fraction[, frequency]): the exact percentile, interpolated; "+
+			"of an array of fractions, an array.",
+			2, 3, bindPercentile),
+		defineAggregate("percentile_approx(x, fraction[, accuracy]): the first value at or past the fraction, "+
+			"which is exact at any accuracy.",
 			2, 3, bindApproxPercentile, "approx_percentile"),
 		defineAggregate("median(x): the exact median.", 1, 1, func(c Call) (BoundAggregate, error) {
 			return percentiles{fractions: fractions{all: []float64{0.5}}}.of(c, 0)
 		}),
-		defineOrdered("percentile_cont(fraction) WITHIN GROUP (ORDER BY x): the exact percentile, interpolated.", bindOrderedPercentile),
-		defineOrdered("percentile_disc(fraction) WITHIN GROUP (ORDER BY x): the first value at or past the fraction.", bindOrderedPercentile),
+		defineOrdered("percentile_cont(fraction) WITHIN GROUP (ORDER BY x): the exact percentile, interpolated.",
+			bindOrderedPercentile),
+		defineOrdered("percentile_disc(fraction) WITHIN GROUP (ORDER BY x): the first value at or past the fraction.",
+			bindOrderedPercentile),
 		{Names: []string{"percentile_cont", "percentile_disc"}, Bind: unordered},
 	}
 }
@@ -108,7 +114,8 @@ func setFromDouble(v vec, row int, value float64) {
 		var ok bool
 		// The nearest double to the greatest value of a type can be beyond it.
 		if whole, ok = decimal.FromFloat(value, v.Type.Scale); !ok || !whole.Fits(v.Type.Precision) {
-			if whole = decimal.Pow10(v.Type.Precision).Sub(decimal.FromInt64(1)); value < 0 {
+			whole = decimal.Pow10(v.Type.Precision).Sub(decimal.FromInt64(1))
+			if value < 0 {
 				whole = whole.Neg()
 			}
 		}
@@ -200,7 +207,8 @@ func (p percentiles) finish(out vec, spans []vector.Span, columns []vec) error {
 	return p.fill(out, func(row int) (func(float64) float64, error) {
 		d.reset(int(spans[row].Len))
 		for i := spans[row].Start; i < spans[row].Start+spans[row].Len; i++ {
-			if d.add(doubleAt(columns[0], int(i)), weights[i]); weights[i] < 0 || d.rows < 0 {
+			d.add(doubleAt(columns[0], int(i)), weights[i])
+			if weights[i] < 0 || d.rows < 0 {
 				return nil, badFrequency(weights[i])
 			}
 		}

@@ -16,8 +16,8 @@ import (
 // Its states are null for a group that has picked no row. It emits its first column, or all columns if asked for
 // whole rows.
 type picker struct {
-	// The cell of a group is its row of the log, where row 0 is all null. During an update, ^i is row i of the batch.
-	cells[int32]
+	// A group's state is its row of the log, where row 0 is all null. During an update, ^i is row i of the batch.
+	perGroup[int32]
 	columns   []types.Type
 	contest   contest
 	wholeRows bool
@@ -29,11 +29,11 @@ type picker struct {
 	rows      []int32
 }
 
-// contest returns the test of whether a row of the batch replaces the one that a picker's cell stands for.
-type contest func(batch, log []*vector.Vector) func(row int, cell int32) bool
+// contest returns the test of whether a row of the batch replaces the one that a group's state points at.
+type contest func(batch, log []*vector.Vector) func(row int, pick int32) bool
 
 func newPicker(scope *memory.Scope, columns []types.Type, contest contest) *picker {
-	return &picker{cells: cells[int32]{scope: scope}, columns: columns, contest: contest}
+	return &picker{perGroup: perGroup[int32]{scope: scope}, columns: columns, contest: contest}
 }
 
 // byLastColumn prefers the row whose last column is least, or greatest.
@@ -43,18 +43,18 @@ func byLastColumn(greatest, tiesReplace bool) contest {
 		fresh, held := batch[len(batch)-1], log[len(log)-1]
 		if fresh.Layout() == vector.String {
 			freshText, heldText := vector.Values[string](fresh), vector.Values[string](held)
-			return func(row int, cell int32) bool {
-				if cell < 0 {
-					return sign*strings.Compare(freshText[row], freshText[^cell]) >= threshold
+			return func(row int, pick int32) bool {
+				if pick < 0 {
+					return sign*strings.Compare(freshText[row], freshText[^pick]) >= threshold
 				}
-				return sign*strings.Compare(freshText[row], heldText[cell]) >= threshold
+				return sign*strings.Compare(freshText[row], heldText[pick]) >= threshold
 			}
 		}
-		return func(row int, cell int32) bool {
-			if cell < 0 {
-				return sign*kernel.Compare(fresh, row, fresh, int(^cell)) >= threshold
+		return func(row int, pick int32) bool {
+			if pick < 0 {
+				return sign*kernel.Compare(fresh, row, fresh, int(^pick)) >= threshold
 			}
-			return sign*kernel.Compare(fresh, row, held, int(cell)) >= threshold
+			return sign*kernel.Compare(fresh, row, held, int(pick)) >= threshold
 		}
 	}
 }
@@ -65,23 +65,25 @@ func (p *picker) Grow(n int) error {
 			return err
 		}
 	}
-	return p.cells.Grow(n)
+	return p.perGroup.Grow(n)
 }
 
 func (p *picker) Update(groups []int32, args []*vector.Vector, n int) error {
 	args = args[:len(p.columns)]
 	replaces := p.contest(args, p.log.Batch().Columns)
 	p.changed = p.changed[:0]
-	for row, group := range spelledOut(groups, n) {
-		if cell := p.states[group]; cell == 0 || replaces(row, cell) {
-			if p.states[group] = ^int32(row); cell >= 0 {
+	for row, group := range rowGroups(groups, n) {
+		if pick := p.states[group]; pick == 0 || replaces(row, pick) {
+			p.states[group] = ^int32(row)
+			if pick >= 0 {
 				p.changed = append(p.changed, group)
 			}
 		}
 	}
 	p.rows = vector.Sized(p.rows, len(p.changed))
 	for i, group := range p.changed {
-		p.rows[i], p.states[group] = ^p.states[group], int32(p.log.Len()+i)
+		p.rows[i] = ^p.states[group]
+		p.states[group] = int32(p.log.Len() + i)
 	}
 	if err := p.log.AppendRows(&vector.Batch{Columns: args, Len: n}, p.rows); err != nil {
 		return err
@@ -102,11 +104,12 @@ func (p *picker) compact() error {
 		return err
 	}
 	for from := 0; from < len(p.states); from += vector.BatchRows {
-		cells := p.states[from:min(from+vector.BatchRows, len(p.states))]
+		picks := p.states[from:min(from+vector.BatchRows, len(p.states))]
 		p.rows = p.rows[:0]
-		for i, cell := range cells {
-			if cell != 0 {
-				cells[i], p.rows = int32(log.Len()+len(p.rows)), append(p.rows, cell)
+		for i, pick := range picks {
+			if pick != 0 {
+				picks[i] = int32(log.Len() + len(p.rows))
+				p.rows = append(p.rows, pick)
 			}
 		}
 		if err := log.AppendRows(p.log.Batch(), p.rows); err != nil {
@@ -119,17 +122,17 @@ func (p *picker) compact() error {
 }
 
 func (p *picker) Emit(out *vector.Vector, from, to int) error {
-	cells, log := p.states[from:to], p.log.Batch().Columns
+	picks, log := p.states[from:to], p.log.Batch().Columns
 	if !p.wholeRows {
-		out.Gather(log[0], cells)
+		out.Gather(log[0], picks)
 		return nil
 	}
-	out.Reset(len(cells))
+	out.Reset(len(picks))
 	for i, field := range out.Children {
-		field.Gather(log[i], cells)
+		field.Gather(log[i], picks)
 	}
-	for i, cell := range cells {
-		if cell == 0 {
+	for i, pick := range picks {
+		if pick == 0 {
 			out.OwnNulls()[i] = true
 		}
 	}

@@ -3,7 +3,8 @@ package function
 // Running is a partial accumulator that can carry each group's state on to the next, as a running total needs.
 type Running interface {
 	Accumulator
-	// Accumulate goes through the groups in order, and gives each one that continues the rows of the one before it too.
+	// Accumulate adds the state of group g-1 to that of group g wherever continues[g] is set, from left to right.
+	// Sums of 1, 2, 3, 4 with continues false, true, true, false become 1, 3, 6, 4.
 	Accumulate(continues []bool)
 	// Restart moves the state of a group to group 0, and empties the others up to it.
 	Restart(last int)
@@ -27,7 +28,7 @@ func AsRunning(partial Accumulator) (Running, bool) {
 	}{partial, c}, ok
 }
 
-func (c *cells[S]) Restart(last int) {
+func (c *perGroup[S]) Restart(last int) {
 	c.states[0] = c.states[last]
 	clear(c.states[1 : last+1])
 }
@@ -74,7 +75,9 @@ func (r *reduction[T]) Accumulate(continues []bool) {
 			continue
 		}
 		later := r.states[g]
-		if r.states[g], values[0] = r.states[g-1], later.value; later.seen {
+		r.states[g] = r.states[g-1]
+		values[0] = later.value
+		if later.seen {
 			r.reduce(r.states[g:], zeroGroups[:1], values)
 		}
 	}

@@ -47,30 +47,34 @@ func bindSum(call Call) (BoundAggregate, error) {
 		s.result = s.total
 	case arg.Kind == types.KindDecimal:
 		s.total.Precision = min(arg.Precision+10, types.MaxPrecision)
-		if s.result = s.total; s.mean {
+		s.result = s.total
+		if s.mean {
 			s.result = types.Decimal(min(arg.Precision+4, types.MaxPrecision), min(arg.Scale+4, types.MaxPrecision))
 		}
 	}
 	if arg.Kind == types.KindDecimal && arg.Precision > decimal.MaxInt64Digits {
 		return wideSummation(arg, s), err
 	}
-	return sumSteps(arg, types.Decimal(types.MaxPrecision, 0), s.result, s.mean, func(scope *memory.Scope, final bool) Accumulator {
-		sums := &exactSums{cells[tally[decimal.Int128]]{scope: scope}, s, final}
+	newSums := func(scope *memory.Scope, final bool) Accumulator {
+		sums := &exactSums{perGroup[tally[decimal.Int128]]{scope: scope}, s, final}
 		if !final && !s.mean && vector.LayoutOf(arg) <= vector.Int32 {
-			return &smallSums{cells: cells[int64]{scope: scope}, carried: sums}
+			return &smallSums{perGroup: perGroup[int64]{scope: scope}, carried: sums}
 		}
 		return sums
-	}), err
+	}
+	return sumSteps(arg, types.Decimal(types.MaxPrecision, 0), s.result, s.mean, newSums), err
 }
 
 func floatSummation(arg types.Type, mean bool) BoundAggregate {
 	return sumSteps(arg, types.Double, types.Double, mean, func(scope *memory.Scope, final bool) Accumulator {
-		return &floatSums{cells[tally[float64]]{scope: scope}, mean, final}
+		return &floatSums{perGroup[tally[float64]]{scope: scope}, mean, final}
 	})
 }
 
 // sumSteps describes a state that is the sum or, for a mean, the sum and the count. It is null for no rows.
-func sumSteps(arg, sum, result types.Type, mean bool, newSums func(scope *memory.Scope, final bool) Accumulator) BoundAggregate {
+func sumSteps(
+	arg, sum, result types.Type, mean bool, newSums func(scope *memory.Scope, final bool) Accumulator,
+) BoundAggregate {
 	bound := BoundAggregate{
 		Args: []types.Type{arg}, State: sum, Result: result,
 		NewPartial: func(scope *memory.Scope) Accumulator { return skippingNulls(newSums(scope, false), 0, 1) },
@@ -94,7 +98,7 @@ func addCounts[T any](tallies []tally[T], groups []int32, args []*vector.Vector,
 		return
 	}
 	counts := vector.Values[int64](args[1])[:n]
-	for i, group := range spelledOut(groups, n) {
+	for i, group := range rowGroups(groups, n) {
 		tallies[group].count += counts[i] - 1
 	}
 }
@@ -111,14 +115,15 @@ func emitTallies[T any](out *vector.Vector, tallies []tally[T]) {
 	}
 	values := vector.Values[T](sums)
 	for i := range tallies {
-		if values[i] = tallies[i].sum; tallies[i].count == 0 {
+		values[i] = tallies[i].sum
+		if tallies[i].count == 0 {
 			out.OwnNulls()[i] = true
 		}
 	}
 }
 
 type floatSums struct {
-	cells[tally[float64]]
+	perGroup[tally[float64]]
 	mean, final bool
 }
 
@@ -142,7 +147,7 @@ func (s *floatSums) Update(groups []int32, args []*vector.Vector, n int) error {
 	return nil
 }
 
-func sumAsFloats[T int8 | int16 | int32 | int64 | float32 | float64](tallies []tally[float64], groups []int32, values []T) {
+func sumAsFloats[T numeric](tallies []tally[float64], groups []int32, values []T) {
 	if groups == nil {
 		// One chain of additions, in row order, rounds exactly as Spark does.
 		sum := tallies[0].sum
@@ -164,7 +169,9 @@ func (s *floatSums) Emit(out *vector.Vector, from, to int) error {
 		emitTallies(out, s.states[from:to])
 		return nil
 	}
-	emitCells(out, s.states[from:to], func(t *tally[float64]) (float64, bool) { return t.sum / float64(t.count), t.count > 0 })
+	emitPerGroup(out, s.states[from:to], func(t *tally[float64]) (float64, bool) {
+		return t.sum / float64(t.count), t.count > 0
+	})
 	return nil
 }
 
@@ -172,7 +179,7 @@ func (s *floatSums) Emit(out *vector.Vector, from, to int) error {
 // is a valid decimal(38,0). Only the total is checked, so whether a sum overflows does not depend on how its rows are
 // ordered or cut into tasks.
 type exactSums struct {
-	cells[tally[decimal.Int128]]
+	perGroup[tally[decimal.Int128]]
 	summation
 	final bool
 }
@@ -189,7 +196,7 @@ func (s *exactSums) Update(groups []int32, args []*vector.Vector, n int) error {
 	case vector.Int64:
 		sumIntegers(s.states, groups, vector.Values[int64](v)[:n])
 	default:
-		sumPartialSums(s.states, spelledOut(groups, n), vector.Values[decimal.Int128](v))
+		sumPartialSums(s.states, rowGroups(groups, n), vector.Values[decimal.Int128](v))
 	}
 	addCounts(s.states, groups, args, n)
 	return nil
@@ -198,7 +205,9 @@ func (s *exactSums) Update(groups []int32, args []*vector.Vector, n int) error {
 func sumIntegers[T int8 | int16 | int32 | int64](tallies []tally[decimal.Int128], groups []int32, values []T) {
 	if groups == nil {
 		low, high := simd.Sum(values)
-		tallies[0] = tally[decimal.Int128]{tallies[0].sum.Add(decimal.Int128{Low: low, High: high}), tallies[0].count + int64(len(values))}
+		t := &tallies[0]
+		t.sum = t.sum.Add(decimal.Int128{Low: low, High: high})
+		t.count += int64(len(values))
 		return
 	}
 	for i, group := range groups[:len(values)] {
@@ -237,7 +246,7 @@ func (s *summation) emitResults(out *vector.Vector, tallies []tally[decimal.Int1
 	return emitTotals(s, out, tallies, func(n decimal.Int128) decimal.Int128 { return n })
 }
 
-func emitTotals[T any](s *summation, out *vector.Vector, tallies []tally[decimal.Int128], narrow func(decimal.Int128) T) error {
+func emitTotals[T any](s *summation, out *vector.Vector, tallies []tally[int128], narrow func(int128) T) error {
 	out.Reset(len(tallies))
 	values := vector.Values[T](out)
 	for i, t := range tallies {
@@ -246,7 +255,8 @@ func emitTotals[T any](s *summation, out *vector.Vector, tallies []tally[decimal
 			value, ok = decimal.Divide(t.sum, decimal.FromInt64(t.count), s.result.Scale-s.total.Scale, decimal.HalfUp)
 			ok = ok && holds(&s.result, value)
 		}
-		if values[i] = narrow(value); ok {
+		values[i] = narrow(value)
+		if ok {
 			continue
 		}
 		if t.count > 0 && !s.lenient {
@@ -280,5 +290,6 @@ func (s *summation) overflow(sum decimal.Int128) error {
 	if s.mean {
 		lenient = "try_avg"
 	}
-	return fault.New(class, "%s overflows %s. Cast its argument to a wider type, or use %s to get null instead", s.name, t, lenient)
+	return fault.New(class, "%s overflows %s. Cast its argument to a wider type, or use %s to get null instead",
+		s.name, t, lenient)
 }

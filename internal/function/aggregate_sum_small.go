@@ -12,7 +12,7 @@ const rowsPerCarry = 1 << 30
 // smallSums is the first step of exactSums for integers of up to 32 bits. Its states are a third of the size, so many
 // more groups fit the cache. Each is twice the sum, plus one if the group has had a row.
 type smallSums struct {
-	cells[int64]
+	perGroup[int64]
 	rows int
 	// carried takes over the sums before they could overflow. Until then it has no states.
 	carried *exactSums
@@ -50,7 +50,8 @@ func (s *smallSums) carry() error {
 	}
 	for group, packed := range s.states {
 		t := &s.carried.states[group]
-		t.sum, t.count = t.sum.Add(decimal.FromInt64(packed>>1)), t.count+packed&1
+		t.sum = t.sum.Add(decimal.FromInt64(packed >> 1))
+		t.count += packed & 1
 	}
 	clear(s.states)
 	s.rows = 0
@@ -59,7 +60,9 @@ func (s *smallSums) carry() error {
 
 func (s *smallSums) Emit(out *vector.Vector, from, to int) error {
 	if s.carried.states == nil {
-		emitCells(out, s.states[from:to], func(packed *int64) (decimal.Int128, bool) { return decimal.FromInt64(*packed >> 1), *packed != 0 })
+		emitPerGroup(out, s.states[from:to], func(packed *int64) (decimal.Int128, bool) {
+			return decimal.FromInt64(*packed >> 1), *packed != 0
+		})
 		return nil
 	}
 	if err := s.carry(); err != nil {

@@ -25,7 +25,8 @@ func TestSmallSumsAreCarriedWhole(t *testing.T) {
 		if err := s.Emit(out, 0, 4); err != nil {
 			t.Fatal(err)
 		}
-		if got := vector.Values[decimal.Int128](out); !slices.Equal(got, want) || !slices.Equal(out.Nulls, []bool{false, false, true, false}) {
+		got := vector.Values[decimal.Int128](out)
+		if !slices.Equal(got, want) || !slices.Equal(out.Nulls, []bool{false, false, true, false}) {
 			t.Errorf("after %d rows: got %v with nulls %v, want %v with the third null", earlierRows, got, out.Nulls, want)
 		}
 	}

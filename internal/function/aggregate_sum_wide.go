@@ -11,7 +11,7 @@ import (
 // wideSums is exactSums for decimals of more than 18 digits, whose partial sums may outgrow any decimal: 9e37 + 9e37
 // does, although -9e37 in another task may bring the total back. It adds in 192 bits.
 type wideSums struct {
-	cells[tally[decimal.Total]]
+	perGroup[tally[decimal.Total]]
 	summation
 	final bool
 	// narrowed is scratch space for Emit.
@@ -27,7 +27,8 @@ func wideSummation(arg types.Type, s summation) BoundAggregate {
 		fields = append(fields, types.Field{Name: "count", Type: types.Long})
 	}
 	newSums := func(scope *memory.Scope, final bool) Accumulator {
-		return skippingNulls(&wideSums{cells: cells[tally[decimal.Total]]{scope: scope}, summation: s, final: final}, 0, 1)
+		sums := &wideSums{perGroup: perGroup[tally[decimal.Total]]{scope: scope}, summation: s, final: final}
+		return skippingNulls(sums, 0, 1)
 	}
 	return BoundAggregate{
 		Args: []types.Type{arg}, State: types.Struct(fields...), Result: s.result,
@@ -45,7 +46,7 @@ func totalWords(states *vector.Vector) (low, middle, high []int64) {
 func (s *wideSums) Update(groups []int32, args []*vector.Vector, n int) error {
 	simd.Prefetch(s.states, groups)
 	if s.final {
-		s.addStates(spelledOut(groups, n), args[0])
+		s.addStates(rowGroups(groups, n), args[0])
 	} else {
 		sumDecimals(s.states, groups, vector.Values[decimal.Int128](args[0])[:n])
 	}
@@ -76,7 +77,7 @@ func (s *wideSums) addStates(groups []int32, states *vector.Vector) {
 		t.sum = t.sum.Add(decimal.Total{Low: uint64(low[i]), Middle: uint64(middle[i]), High: uint64(high[i])})
 		t.count++
 	}
-	// What follows the last word is the count, if there is one.
+	// addCounts reads a second column, which here is the count after the last word, if the state has one.
 	addCounts(s.states, groups, states.Children[2:], len(groups))
 }
 

@@ -62,7 +62,8 @@ func (op arithmetic) overflow(t types.Type) *problem {
 	case t.Kind < types.KindInt:
 		class = "BINARY_ARITHMETIC_OVERFLOW"
 	}
-	return &problem{class, "$1 " + op.String() + " $2 overflows $T; cast to a wider type, or use a try_ function to get null"}
+	const remedy = "cast to a wider type, or use a try_ function to get null"
+	return &problem{class, "$1 " + op.String() + " $2 overflows $T; " + remedy}
 }
 
 func (op arithmetic) binder() binder { return taking(2, 2, op.bind) }
@@ -129,7 +130,8 @@ func (a Arg) asDecimal(ifVoid types.Type) types.Type {
 }
 
 func (op arithmetic) onIntegers(t types.Type, p policy) Bound {
-	build := byInteger(t, integerArithmetic[int8], integerArithmetic[int16], integerArithmetic[int32], integerArithmetic[int64])
+	build := byInteger(t,
+		integerArithmetic[int8], integerArithmetic[int16], integerArithmetic[int32], integerArithmetic[int64])
 	return build(op, p, op.overflow(t))
 }
 
@@ -295,7 +297,8 @@ func integerSign[T integer](negate bool) Bound {
 			return nil
 		}
 		for i, x := range vector.Values[T](args[0]) {
-			if results[i] = -x; !negate {
+			results[i] = -x
+			if !negate {
 				results[i] = max(x, -x)
 			}
 			if x&-x < 0 && !out.IsNull(i) {

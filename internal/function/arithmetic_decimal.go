@@ -42,7 +42,8 @@ func (op arithmetic) bindDecimals(p policy, a, b types.Type) (Bound, error) {
 // idealDecimal returns the precision and scale that a result would have if there were no limit.
 func (op arithmetic) idealDecimal(a, b types.Type) (precision, scale int) {
 	aWhole, bWhole := a.Precision-a.Scale, b.Precision-b.Scale
-	switch scale = max(a.Scale, b.Scale); op {
+	scale = max(a.Scale, b.Scale)
+	switch op {
 	case plus, minus:
 		return max(aWhole, bWhole) + scale + 1, scale
 	case times:
@@ -135,7 +136,8 @@ func multiplySmall(exact Bound) Bound {
 }
 
 func (op arithmetic) exactDecimals(p policy, aType, bType, result types.Type) Bound {
-	compute, overflow := op.decimalFunc(aType.Scale, bType.Scale, result.Scale), op.overflow(result)
+	compute := op.decimalFunc(aType.Scale, bType.Scale, result.Scale)
+	overflow := op.overflow(result)
 	return Bound{NewKernel: func(*Position) Kernel {
 		var left, right widener
 		return func(out vec, args []vec) error {

@@ -22,7 +22,8 @@ func arrayBuildingScalars() []Scalar {
 		return onTwoArrays(func(t types.Type) (Bound, error) { return arranging(arrange, 0, 1).typed(t, t, t) })
 	}
 	return []Scalar{
-		define("sort_array(array[, ascending]): the elements in order, with null least.", defaulting(1, onOrderedArray(2, bindSortArray), true)),
+		define("sort_array(array[, ascending]): the elements in order, with null least.",
+			defaulting(1, onOrderedArray(2, bindSortArray), true)),
 		hidden("sort nulls last", onOrderedArray(1, ofOne(sortNullsLast))),
 		hidden("array_reverse", onArray(1, ofOne(reverseElements))),
 		define("array_distinct(array): the first of each value.", onOrderedArray(1, ofOne(unite))),
@@ -32,12 +33,16 @@ func arrayBuildingScalars() []Scalar {
 		define("array_intersect(a, b): the distinct elements of a that are in b.", ofTwo(keepWhereShared(true))),
 		define("array_except(a, b): the distinct elements of a that are not in b.", ofTwo(keepWhereShared(false))),
 		hidden("array_concat", taking(1, unlimited, bindArrayConcat)),
-		define("array_append(array, x): the array with x at its end.", shorthand(2, expr.Call("array_insert", argument(0), -1, argument(1)))),
-		define("array_prepend(array, x): the array with x at its start.", shorthand(2, expr.Call("array_insert", argument(0), 1, argument(1)))),
-		define("array_insert(array, position, x): the array with x at the position, counted from 1 or from -1 at the end. Nulls fill a gap.",
+		define("array_append(array, x): the array with x at its end.",
+			shorthand(2, expr.Call("array_insert", argument(0), -1, argument(1)))),
+		define("array_prepend(array, x): the array with x at its start.",
+			shorthand(2, expr.Call("array_insert", argument(0), 1, argument(1)))),
+		define("array_insert(array, position, x): the array with x at the position, counted from 1 or from -1 at the end. "+
+			"Nulls fill a gap.",
 			onArray(3, bindInsert)),
 		define("array_repeat(x, n): an array of x, n times over.", taking(2, 2, bindArrayRepeat)),
-		define("slice(array, start, length): the part from start, counted from 1 or from -1 at the end.", onArray(3, bindSlice)),
+		define("slice(array, start, length): the part from start, counted from 1 or from -1 at the end.",
+			onArray(3, bindSlice)),
 		define("flatten(arrays): the elements of an array's arrays.", onArray(1, bindFlatten)),
 		define("arrays_zip(array, ...): an array of structs of the elements at each position.", bindNamedZip),
 		hidden("zip arrays", bindZip),
@@ -101,7 +106,8 @@ func bindRemove(c Call, t types.Type) (Bound, error) {
 		return Bound{}, err
 	}
 	return arranging(func(picked []int32, p *pool, row int) ([]int32, error) {
-		return appendUnless(picked, p.spans[0][row], func(i int) bool { return kernel.Compare(p.columns[0], i, p.args[1], row) == 0 }), nil
+		equalsValue := func(i int) bool { return kernel.Compare(p.columns[0], i, p.args[1], row) == 0 }
+		return appendUnless(picked, p.spans[0][row], equalsValue), nil
 	}, 0).typed(t, t, elementOf(t))
 }
 
@@ -126,7 +132,8 @@ func keepWhereShared(shared bool) arrangement {
 		for i := range b.Len {
 			p.set.add(b.Start + i)
 		}
-		kept := slices.DeleteFunc(picked[first:], func(element int32) bool { return (p.set.find(element) != absent) != shared })
+		isUnwanted := func(element int32) bool { return (p.set.find(element) != absent) != shared }
+		kept := slices.DeleteFunc(picked[first:], isUnwanted)
 		return picked[:first+len(kept)], nil
 	}
 }
@@ -157,7 +164,8 @@ func bindArrayConcat(c Call) (Bound, error) {
 // strictIn has a call give null only where one of the arguments from from to to is null.
 func (b Bound) strictIn(from, to int) Bound {
 	inner := b
-	b.Form, b.Kernel, b.NewKernel = NullAware, nil, func(position *Position) Kernel {
+	b.Form, b.Kernel = NullAware, nil
+	b.NewKernel = func(position *Position) Kernel {
 		run := inner.KernelFor(position)
 		return func(out vec, args []vec) error {
 			for _, arg := range args[from:to] {
@@ -184,7 +192,9 @@ func bindInsert(c Call, t types.Type) (Bound, error) {
 }
 
 func insertElement(picked []int32, p *pool, row int) (_ []int32, err error) {
-	span, element, position := p.spans[0][row], p.spans[1][row].Start, int(vector.Values[int32](p.args[1])[row])
+	span := p.spans[0][row]
+	element := p.spans[1][row].Start
+	position := int(vector.Values[int32](p.args[1])[row])
 	before := position - 1
 	if position == 0 {
 		return nil, errIndexZero
@@ -207,7 +217,8 @@ func bindArrayRepeat(c Call) (Bound, error) {
 }
 
 var (
-	errSliceStart  = &problem{"INVALID_PARAMETER_VALUE.START", "a slice starts from 1, or from -1 at the end, and not from 0"}
+	errSliceStart = &problem{"INVALID_PARAMETER_VALUE.START",
+		"a slice starts from 1, or from -1 at the end, and not from 0"}
 	errSliceLength = &problem{"INVALID_PARAMETER_VALUE.LENGTH", "a slice cannot have the length $3"}
 )
 
@@ -268,7 +279,8 @@ func bindNamedZip(c Call) (Bound, error) {
 		if err != nil {
 			return Bound{}, err
 		}
-		if fields = append(fields, types.Field{Name: arg.Name, Type: elementOf(t)}); arg.Name == "" {
+		fields = append(fields, types.Field{Name: arg.Name, Type: elementOf(t)})
+		if arg.Name == "" {
 			fields[i].Name = strconv.Itoa(i)
 		}
 	}
@@ -304,7 +316,8 @@ func (z *zipper) zip(out vec, arrays []vec) (n int) {
 		for _, array := range arrays {
 			longest = max(longest, spansOf(array)[row].Len*int32(vector.Bit(!out.IsNull(row))))
 		}
-		spans[row], n = vector.Span{Start: int32(n), Len: longest}, n+int(longest)
+		spans[row] = vector.Span{Start: int32(n), Len: longest}
+		n += int(longest)
 	}
 	z.rows = vector.Sized(z.rows, n)
 	for i, array := range arrays {

@@ -14,16 +14,21 @@ import (
 func arraySearchScalars() []Scalar {
 	return []Scalar{
 		define("size(x): the number of elements in an array, or of entries in a map.", taking(1, 1, bindSize), "cardinality"),
-		define("array_size(array): the number of elements.", onArray(1, func(c Call, _ types.Type) (Bound, error) { return bindSize(c) })),
-		define("element_at(x, key): an array's element, counted from 1 or from -1 at the end, or a map's value.", taking(2, 2, bindElementAt)),
+		define("array_size(array): the number of elements.",
+			onArray(1, func(c Call, _ types.Type) (Bound, error) { return bindSize(c) })),
+		define("element_at(x, key): an array's element, counted from 1 or from -1 at the end, or a map's value.",
+			taking(2, 2, bindElementAt)),
 		define("try_element_at(x, key): element_at, or null past an array's end.", taking(2, 2, bindElementAt)),
 		define("get(array, index): an element, counted from 0, or null outside the array.", onArray(2, bindGet)),
-		define("array_contains(array, x): whether x is an element, or null if it is not but one is null.", searching(bindContains)),
+		define("array_contains(array, x): whether x is an element, or null if it is not but one is null.",
+			searching(bindContains)),
 		define("array_position(array, x): where x first is, counted from 1, or 0.", searching(bindPosition)),
 		define("array_min(array): the least element that is not null.", extremeElement(-1)),
 		define("array_max(array): the greatest element that is not null.", extremeElement(1)),
-		define("arrays_overlap(a, b): whether they share an element, or null if they do not but one is null.", onTwoArrays(bindOverlap)),
-		define("array_join(array, separator[, forNull]): the strings, joined. Nulls are left out unless a text is given for them.",
+		define("arrays_overlap(a, b): whether they share an element, or null if they do not but one is null.",
+			onTwoArrays(bindOverlap)),
+		define("array_join(array, separator[, forNull]): the strings, joined. "+
+			"Nulls are left out unless a text is given for them.",
 			taking(2, 3, bindArrayJoin)),
 	}
 }
@@ -44,7 +49,8 @@ var errIndexZero = &problem{"INVALID_INDEX_OF_ZERO", "elements are counted from 
 func bindElementAt(c Call) (Bound, error) {
 	if t := c.Args[0].Type; t.Kind == types.KindMap {
 		keys, err := c.holding(t, c.Args[1].Type, "MAP_FUNCTION_DIFF_TYPES")
-		return Bound{Expansion: new(expr.Call("getitem", argument(0).Cast(types.Map(elementOf(keys), t.Fields[1].Type)), argument(1)))}, err
+		widened := argument(0).Cast(types.Map(elementOf(keys), t.Fields[1].Type))
+		return Bound{Expansion: new(expr.Call("getitem", widened, argument(1)))}, err
 	}
 	t, err := c.array(0)
 	if err != nil {
@@ -66,8 +72,8 @@ func bindElementAt(c Call) (Bound, error) {
 		case p == orNull:
 			return 0, errNull
 		}
-		return 0, fault.New("INVALID_ARRAY_INDEX_IN_ELEMENT_AT", "index %d is outside an array of %s; try_element_at gives null instead",
-			index, list.Count(int(span.Len), "element"))
+		return 0, fault.New("INVALID_ARRAY_INDEX_IN_ELEMENT_AT",
+			"index %d is outside an array of %s; try_element_at gives null instead", index, list.Count(int(span.Len), "element"))
 	}).fallible(), elementOf(t), t, types.Int)
 }
 
@@ -102,7 +108,8 @@ func bindContains(t types.Type) (Bound, error) {
 	return Bound{Kernel: func(out vec, args []vec) error {
 		return orFail.eachRow(out, args, func(row int) error {
 			_, err := findKey(args, row)
-			if vector.Values[bool](out)[row] = err == nil; hasNull(args[0].Children[0], spansOf(args[0])[row]) {
+			vector.Values[bool](out)[row] = err == nil
+			if hasNull(args[0].Children[0], spansOf(args[0])[row]) {
 				return err
 			}
 			return nil
@@ -162,7 +169,8 @@ func bindOverlap(t types.Type) (Bound, error) {
 				return err
 			}
 			return orFail.eachRow(out, args, func(row int) error {
-				a, b, elements, shared := p.spans[0][row], p.spans[1][row], p.columns[0], false
+				a, b := p.spans[0][row], p.spans[1][row]
+				elements, shared := p.columns[0], false
 				p.set.reset(elements, a.Len)
 				for i := range a.Len {
 					p.set.add(a.Start + i)
@@ -193,7 +201,8 @@ func bindArrayJoin(c Call) (Bound, error) {
 				} else if elements.IsNull(i) {
 					part = vector.Values[string](args[2])[row]
 				}
-				text, before = append(append(text, before...), part...), vector.Values[string](args[1])[row]
+				text = append(append(text, before...), part...)
+				before = vector.Values[string](args[1])[row]
 			}
 			return text, nil
 		})

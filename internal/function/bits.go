@@ -19,7 +19,8 @@ func bitScalars() []Scalar {
 		operator("^", "a ^ b: the bits that only one has.", taking(2, 2, bindBitwise)),
 		operator("~", "~a: the bits that a lacks.", taking(1, 1, bindComplement)),
 		operator("<<", "a << n: a's bits moved left.", shifter(shiftLeft[int32], shiftLeft[int64]), "shiftleft"),
-		operator(">>", "a >> n: a's bits moved right, keeping its sign.", shifter(shiftRight[int32], shiftRight[int64]), "shiftright"),
+		operator(">>", "a >> n: a's bits moved right, keeping its sign.",
+			shifter(shiftRight[int32], shiftRight[int64]), "shiftright"),
 		operator(">>>", "a >>> n: a's bits moved right, with zeros coming in.",
 			shifter(shiftRight[uint32], shiftRight[uint64]), "shiftrightunsigned"),
 		define("bit_count(n): how many of the 64 bits of n are set.", taking(1, 1, bindBitCount)),
@@ -129,7 +130,8 @@ func appendInBase(text []byte, n uint64, base int) []byte {
 }
 
 func inBase(base int) Bound {
-	return spelling1(orFail, func(text []byte, n uint64) ([]byte, error) { return appendInBase(text, n, base), nil }).infallible()
+	spell := func(text []byte, n uint64) ([]byte, error) { return appendInBase(text, n, base), nil }
+	return spelling1(orFail, spell).infallible()
 }
 
 var errBeyond64Bits = &problem{"ARITHMETIC_OVERFLOW", "$1 does not fit in 64 bits"}

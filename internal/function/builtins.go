@@ -14,17 +14,22 @@ type family struct {
 
 func families() []family {
 	return []family{
-		{"Operators and conditions", slices.Concat(arithmeticScalars(), comparisonScalars(), logicScalars(), subqueryScalars())},
+		{"Operators and conditions", slices.Concat(
+			arithmeticScalars(), comparisonScalars(), logicScalars(), subqueryScalars())},
 		{"Casts", castScalars()},
 		{"Numbers", slices.Concat(mathsScalars(), roundingScalars(), bitScalars())},
-		{"Strings", slices.Concat(textScalars(), textBuildingScalars(), letterCaseScalars(), formattingScalars(), encodingScalars(), urlScalars())},
+		{"Strings", slices.Concat(
+			textScalars(), textBuildingScalars(), letterCaseScalars(), formattingScalars(), encodingScalars(), urlScalars())},
 		{"Patterns", slices.Concat(likeScalars(), regexScalars())},
-		{"Dates and times", slices.Concat(datetimeFieldScalars(), datetimeMovingScalars(), datetimeMakingScalars(), datetimeTextScalars(), timeWindowScalars())},
-		{"Arrays, maps and structs", slices.Concat(accessScalars(), arraySearchScalars(), arrayBuildingScalars(), sequenceScalars(), mapScalars())},
+		{"Dates and times", slices.Concat(
+			datetimeFieldScalars(), datetimeMovingScalars(), datetimeMakingScalars(), datetimeTextScalars(),
+			timeWindowScalars())},
+		{"Arrays, maps and structs", slices.Concat(
+			accessScalars(), arraySearchScalars(), arrayBuildingScalars(), sequenceScalars(), mapScalars())},
 		{"Lambdas", lambdaScalars()},
 		{"JSON and CSV", jsonScalars()},
 		{"Hashes and ciphers", slices.Concat(hashScalars(), digestScalars(), cipherScalars())},
-		{"Rows and the session", slices.Concat(positionalScalars(), contextScalars())},
+		{"Rows and the session", slices.Concat(positionalScalars(), randomScalars(), contextScalars())},
 		{"Generators", generatorEntries()},
 		{"Window functions", windowEntries()},
 	}
@@ -38,7 +43,8 @@ func builtinScalars() (all []Scalar) {
 }
 
 var leftOut = lazy.Regexp(`^(xpath|hll_|kll_|theta_|bitmap_|approx_top_k|st_)|_(xml|avro|protobuf)$|variant|` +
-	`^(try_)?(parse_json|reflect|to_time)$|^(collat(e|ion)|count_min_sketch|histogram_numeric|java_method|sentences|session_window|` +
+	`^(try_)?(parse_json|reflect|to_time)$|` +
+	`^(collat(e|ion)|count_min_sketch|histogram_numeric|java_method|sentences|session_window|` +
 	`schema_of_csv|input_file_block_(start|length)|(current|make)_time|time_(diff|trunc))$`)
 
 // IsLeftOut reports whether a name is of one of the families of Spark's functions that Keel lacks.

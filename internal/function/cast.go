@@ -37,7 +37,8 @@ var (
 
 func bindCast(c Call) (Bound, error) {
 	from, to := c.Args[0].Type, c.Target
-	if to.Kind == types.KindDecimal && (to.Precision < 1 || to.Precision > types.MaxPrecision || to.Scale < 0 || to.Scale > to.Precision) {
+	fitsDecimal := 1 <= to.Precision && to.Precision <= types.MaxPrecision && 0 <= to.Scale && to.Scale <= to.Precision
+	if to.Kind == types.KindDecimal && !fitsDecimal {
 		return Bound{}, fault.New("DECIMAL_PRECISION_EXCEEDS_MAX_PRECISION",
 			"%s is not a type: a decimal has 1 to 38 digits, of which some may follow the point", to)
 	}
@@ -46,9 +47,11 @@ func bindCast(c Call) (Bound, error) {
 	}
 	switch {
 	case from.Kind == types.KindDate && to.IsNumeric():
-		return Bound{}, fault.New("DATATYPE_MISMATCH.CAST_WITH_FUNC_SUGGESTION", "a date cannot be cast to %s; use unix_date", to)
+		return Bound{}, fault.New("DATATYPE_MISMATCH.CAST_WITH_FUNC_SUGGESTION",
+			"a date cannot be cast to %s; use unix_date", to)
 	case from.IsNumeric() && to.Kind == types.KindDate:
-		return Bound{}, fault.New("DATATYPE_MISMATCH.CAST_WITH_FUNC_SUGGESTION", "%s cannot be cast to a date; use date_from_unix_date", from)
+		return Bound{}, fault.New("DATATYPE_MISMATCH.CAST_WITH_FUNC_SUGGESTION",
+			"%s cannot be cast to a date; use date_from_unix_date", from)
 	}
 	return Bound{}, fault.New("DATATYPE_MISMATCH.CAST_WITHOUT_SUGGESTION", "%s cannot be cast to %s", from, to)
 }
@@ -226,7 +229,8 @@ func (c caster) nested(from, to types.Type) Bound {
 		n := &nestedCast{}
 		for i, part := range parts {
 			n.kernels = append(n.kernels, part.KernelFor(position))
-			n.inputs, n.outputs = append(n.inputs, vector.New(from.Fields[i].Type)), append(n.outputs, vector.New(to.Fields[i].Type))
+			n.inputs = append(n.inputs, vector.New(from.Fields[i].Type))
+			n.outputs = append(n.outputs, vector.New(to.Fields[i].Type))
 		}
 		return n.run
 	}

@@ -15,19 +15,25 @@ import (
 func cipherScalars() []Scalar {
 	none := []byte{}
 	return []Scalar{
-		define("aes_encrypt(x, key[, mode[, padding[, iv[, aad]]]]): x encrypted in the mode 'GCM' (the default), 'CBC' or 'ECB', after the iv, which is random unless given.",
+		define("aes_encrypt(x, key[, mode[, padding[, iv[, aad]]]]): x encrypted in the mode 'GCM' (the default), "+
+			"'CBC' or 'ECB', after the iv, which is random unless given.",
 			defaulting(2, bindCipher, "GCM", "DEFAULT", none, none)),
-		define("aes_decrypt(x, key[, mode[, padding[, aad]]]): the inverse of aes_encrypt.", defaulting(2, bindCipher, "GCM", "DEFAULT", none)),
-		define("try_aes_decrypt(x, key[, mode[, padding[, aad]]]): aes_decrypt, or null if that fails.", defaulting(2, bindCipher, "GCM", "DEFAULT", none)),
+		define("aes_decrypt(x, key[, mode[, padding[, aad]]]): the inverse of aes_encrypt.",
+			defaulting(2, bindCipher, "GCM", "DEFAULT", none)),
+		define("try_aes_decrypt(x, key[, mode[, padding[, aad]]]): aes_decrypt, or null if that fails.",
+			defaulting(2, bindCipher, "GCM", "DEFAULT", none)),
 	}
 }
 
 // No message shows an argument, which may be a secret.
 var (
 	errKeyLength  = fault.New("INVALID_PARAMETER_VALUE.AES_KEY_LENGTH", "an AES key has 16, 24 or 32 bytes")
-	errCipherMode = fault.New("UNSUPPORTED_FEATURE.AES_MODE", "the modes are GCM with the padding NONE, and CBC and ECB with PKCS; only GCM takes an aad")
-	errIVLength   = fault.New("INVALID_PARAMETER_VALUE.AES_IV_LENGTH", "an iv has 12 bytes for GCM and 16 for CBC, and ECB takes none")
-	errDecryption = fault.New("INVALID_PARAMETER_VALUE.AES_CRYPTO_ERROR", "the value was not encrypted with this key and mode; try_aes_decrypt gives null instead")
+	errCipherMode = fault.New("UNSUPPORTED_FEATURE.AES_MODE",
+		"the modes are GCM with the padding NONE, and CBC and ECB with PKCS; only GCM takes an aad")
+	errIVLength = fault.New("INVALID_PARAMETER_VALUE.AES_IV_LENGTH",
+		"an iv has 12 bytes for GCM and 16 for CBC, and ECB takes none")
+	errDecryption = fault.New("INVALID_PARAMETER_VALUE.AES_CRYPTO_ERROR",
+		"the value was not encrypted with this key and mode; try_aes_decrypt gives null instead")
 )
 
 var cipherModes = map[string]struct {
@@ -36,7 +42,9 @@ var cipherModes = map[string]struct {
 }{"GCM": {"NONE", 12}, "CBC": {"PKCS", aes.BlockSize}, "ECB": {"PKCS", 0}}
 
 func bindCipher(c Call) (Bound, error) {
-	b, p, encrypts := types.Binary, c.policy(), c.Name == "aes_encrypt"
+	b := types.Binary
+	p := c.policy()
+	encrypts := c.Name == "aes_encrypt"
 	bound := p.bound(func(out vec, args []vec) error {
 		return p.eachText(out, args, func(text []byte, row int) ([]byte, error) {
 			arg := func(i int) string { return vector.Values[string](args[i])[row] }
@@ -46,7 +54,8 @@ func bindCipher(c Call) (Bound, error) {
 			}
 			use := aesUse{block, strings.ToUpper(arg(2)), bytesOf(arg(len(args) - 1))}
 			mode, ok := cipherModes[use.mode]
-			if padding := strings.ToUpper(arg(3)); !ok || padding != "DEFAULT" && padding != mode.padding || use.mode != "GCM" && len(use.aad) > 0 {
+			padding := strings.ToUpper(arg(3))
+			if !ok || padding != "DEFAULT" && padding != mode.padding || use.mode != "GCM" && len(use.aad) > 0 {
 				return nil, errCipherMode
 			}
 			if encrypts {
@@ -67,13 +76,15 @@ type aesUse struct {
 }
 
 func (u aesUse) encrypt(text, plain, iv []byte) ([]byte, error) {
-	if size := cipherModes[u.mode].ivBytes; len(iv) == 0 {
+	size := cipherModes[u.mode].ivBytes
+	if len(iv) == 0 {
 		iv = make([]byte, size)
 		_, _ = rand.Read(iv) // it never fails
 	} else if len(iv) != size {
 		return nil, errIVLength
 	}
-	if text = append(text, iv...); u.mode == "GCM" {
+	text = append(text, iv...)
+	if u.mode == "GCM" {
 		gcm, err := cipher.NewGCM(u.block)
 		if err != nil {
 			return nil, err
@@ -116,7 +127,9 @@ func (u aesUse) decrypt(text, sealed []byte) ([]byte, error) {
 }
 
 // eachBlock converts whole blocks in place.
-func (u aesUse) eachBlock(data, iv []byte, chained func(cipher.Block, []byte) cipher.BlockMode, single func(dst, src []byte)) {
+func (u aesUse) eachBlock(
+	data, iv []byte, chained func(cipher.Block, []byte) cipher.BlockMode, single func(dst, src []byte),
+) {
 	if u.mode == "CBC" {
 		chained(u.block, iv).CryptBlocks(data, data)
 		return

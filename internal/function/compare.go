@@ -147,7 +147,8 @@ func bindNullSafe(c Call) (Bound, error) {
 	}
 	return Bound{Form: NullAware, Kernel: func(out vec, args []vec) error {
 		marks, a, b := vector.Values[bool](out), args[0], args[1]
-		if (comparison{}).mark(marks, a, b); a.Nulls != nil || b.Nulls != nil {
+		comparison{}.mark(marks, a, b)
+		if a.Nulls != nil || b.Nulls != nil {
 			for i := range marks {
 				marks[i] = a.IsNull(i) == b.IsNull(i) && (marks[i] || a.IsNull(i))
 			}
@@ -167,14 +168,16 @@ func bindIn(c Call) (Bound, error) {
 		if !ok || !arg.Type.Equal(t) || t.IsNested() {
 			return Bound{Form: NullAware, NewKernel: newInColumns}.typed(types.Boolean, c.forAll(t)...)
 		}
-		if hasNull = hasNull || !value.Valid; value.Valid {
+		hasNull = hasNull || !value.Valid
+		if value.Valid {
 			members = append(members, value)
 		}
 	}
 	find := newMemberTest(vector.FromValues(t, members...))
 	return Bound{Consumed: len(c.Args) - 1, Kernel: func(out vec, args []vec) error {
 		found := vector.Values[bool](out)
-		if find(found, args[0]); hasNull {
+		find(found, args[0])
+		if hasNull {
 			nulls := out.OwnNulls()
 			for i := range found {
 				nulls[i] = nulls[i] || !found[i]
@@ -280,7 +283,8 @@ func bindGreatest(c Call) (Bound, error) {
 			better = vector.Sized(better, out.Len)
 			best := args[0]
 			for n, arg := range args[1:] {
-				if beats.mark(better, arg, best); arg.Nulls != nil || best.Nulls != nil {
+				beats.mark(better, arg, best)
+				if arg.Nulls != nil || best.Nulls != nil {
 					for i := range better {
 						better[i] = !arg.IsNull(i) && (better[i] || best.IsNull(i))
 					}

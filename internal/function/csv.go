@@ -22,9 +22,12 @@ type csvLine struct {
 func (c Call) csvLine(t types.Type, trims bool, others ...string) (csvLine, error) {
 	isUnfit := func(field types.Field) bool { return field.Type.IsNested() || field.Type.Kind == types.KindBinary }
 	if t.Kind != types.KindStruct || slices.ContainsFunc(t.Fields, isUnfit) {
-		return csvLine{}, fault.New("UNSUPPORTED_DATATYPE", "%s works on a struct whose fields are neither nested nor binary, and not on %s", c.Name, t)
+		return csvLine{}, fault.New("UNSUPPORTED_DATATYPE",
+			"%s works on a struct whose fields are neither nested nor binary, and not on %s", c.Name, t)
 	}
-	shared := []string{"sep", "delimiter", "quote", "escape", "nullValue", "ignoreLeadingWhiteSpace", "ignoreTrailingWhiteSpace"}
+	shared := []string{
+		"sep", "delimiter", "quote", "escape", "nullValue", "ignoreLeadingWhiteSpace", "ignoreTrailingWhiteSpace",
+	}
 	f, err := c.recordFormat(append(shared, others...)...)
 	if err != nil {
 		return csvLine{}, err
@@ -35,7 +38,8 @@ func (c Call) csvLine(t types.Type, trims bool, others ...string) (csvLine, erro
 		trimLeft: f.flag("ignoreleadingwhitespace", trims), trimRight: f.flag("ignoretrailingwhitespace", trims),
 	}
 	if l.separator == "" || utf8.RuneCountInString(l.quote) > 1 || utf8.RuneCountInString(l.escape) > 1 {
-		return l, fault.New("INVALID_OPTIONS", "the option sep of %s cannot be empty, and quote and escape are at most one character", c.Name)
+		return l, fault.New("INVALID_OPTIONS",
+			"the option sep of %s cannot be empty, and quote and escape are at most one character", c.Name)
 	}
 	return l, nil
 }
@@ -111,7 +115,8 @@ func (l csvLine) cut(line string) (cell, rest string, more bool) {
 func (l csvLine) readCell(cell string, t types.Type) (types.Value, bool) {
 	switch {
 	case t.Kind == types.KindBoolean:
-		return types.BoolValue(strings.EqualFold(cell, "true")), strings.EqualFold(cell, "true") || strings.EqualFold(cell, "false")
+		isTrue := strings.EqualFold(cell, "true")
+		return types.BoolValue(isTrue), isTrue || strings.EqualFold(cell, "false")
 	case t.IsIntegral():
 		n, err := strconv.ParseInt(cell, 10, byInteger(t, 8, 16, 32, 64))
 		return types.IntValue(n), err == nil
@@ -146,7 +151,8 @@ func bindToCSV(c Call) (Bound, error) {
 				continue
 			}
 			cell := form.trim(string(form.appendScalar(nil, field, row)))
-			if cell == "" || quotesAll || strings.Contains(cell, form.separator) || strings.ContainsAny(cell, form.quote+"\r\n") {
+			hasSyntax := strings.Contains(cell, form.separator) || strings.ContainsAny(cell, form.quote+"\r\n")
+			if cell == "" || quotesAll || hasSyntax {
 				cell = form.quote + escaper.Replace(cell) + form.quote
 			}
 			text = append(text, cell...)

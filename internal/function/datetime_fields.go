@@ -28,7 +28,8 @@ func datetimeFieldScalars() []Scalar {
 		define("month(date): the month, from 1 to 12.", civilField(1)),
 		define("day(date): the day of the month.", civilField(2), "dayofmonth"),
 		define("dayofyear(date): the day of the year, from 1.", ofDate(calendar.DayOfYear)),
-		define("dayofweek(date): 1 for Sunday, up to 7 for Saturday.", ofDate(func(date int64) int { return calendar.Weekday(date+1) + 1 })),
+		define("dayofweek(date): 1 for Sunday, up to 7 for Saturday.",
+			ofDate(func(date int64) int { return calendar.Weekday(date+1) + 1 })),
 		define("weekday(date): 0 for Monday, up to 6 for Sunday.", ofDate(calendar.Weekday)),
 		define("weekofyear(date): the ISO 8601 week.", ofDate(func(date int64) int {
 			_, week := calendar.Week(date)
@@ -40,12 +41,16 @@ func datetimeFieldScalars() []Scalar {
 		})),
 		define("dayname(date): the day of the week in three letters.", nameOf(calendar.ShortWeekday)),
 		define("monthname(date): the month in three letters.", nameOf(calendar.ShortMonth)),
-		define("hour(timestamp): the hour, from 0 to 23.", clockField(types.Int, func(clock int64) int32 { return int32(clock / calendar.Hour) })),
-		define("minute(timestamp): the minute.", clockField(types.Int, func(clock int64) int32 { return int32(clock / calendar.Minute % 60) })),
-		define("second(timestamp): the whole second.", clockField(types.Int, func(clock int64) int32 { return int32(clock / calendar.Second % 60) })),
+		define("hour(timestamp): the hour, from 0 to 23.",
+			clockField(types.Int, func(clock int64) int32 { return int32(clock / calendar.Hour) })),
+		define("minute(timestamp): the minute.",
+			clockField(types.Int, func(clock int64) int32 { return int32(clock / calendar.Minute % 60) })),
+		define("second(timestamp): the whole second.",
+			clockField(types.Int, func(clock int64) int32 { return int32(clock / calendar.Second % 60) })),
 		hidden("exact second", clockField(secondsType, func(clock int64) int64 { return clock % calendar.Minute })),
-		define("extract(field FROM x): a field of a date, a timestamp or an interval: YEAR, YEAROFWEEK, QUARTER, MONTH, WEEK, DAY, "+
-			"DOW, DOW_ISO, DOY, HOUR, MINUTE or SECOND.", taking(2, 2, bindExtract), "date_part", "datepart"),
+		define("extract(field FROM x): a field of a date, a timestamp or an interval: "+
+			"YEAR, YEAROFWEEK, QUARTER, MONTH, WEEK, DAY, DOW, DOW_ISO, DOY, HOUR, MINUTE or SECOND.",
+			taking(2, 2, bindExtract), "date_part", "datepart"),
 	}
 }
 

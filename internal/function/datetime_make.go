@@ -16,33 +16,46 @@ func datetimeMakingScalars() []Scalar {
 	now := taking(0, 0, func(c Call) (Bound, error) { return expand(literalOf(ts, types.IntValue(c.Now.UnixMicro()))) })
 	return []Scalar{
 		define("current_timestamp(): when the query began.", now, "now"),
-		define("localtimestamp(): when the query began, as a timestamp_ntz.", shorthand(0, expr.Call("now").Cast(types.TimestampNTZ))),
+		define("localtimestamp(): when the query began, as a timestamp_ntz.",
+			shorthand(0, expr.Call("now").Cast(types.TimestampNTZ))),
 		define("current_date(): the date on which the query began.", shorthand(0, expr.Call("now").Cast(d)), "curdate"),
-		define("current_timezone(): the session's time zone.", taking(0, 0, func(c Call) (Bound, error) { return expand(expr.Lit(c.Zone.String())) })),
+		define("current_timezone(): the session's time zone.",
+			taking(0, 0, func(c Call) (Bound, error) { return expand(expr.Lit(c.Zone.String())) })),
 		define("make_date(year, month, day): a date.", fixed(checked3(orFail, makeDate), d, n, n, n)),
-		define("make_timestamp(year, month, day, hour, minute, second[, zone]): a timestamp.", timestampMaker(ts, 7), "make_timestamp_ltz"),
-		define("try_make_timestamp(year, month, day, hour, minute, second[, zone]): a timestamp, or null if there is none such.",
+		define("make_timestamp(year, month, day, hour, minute, second[, zone]): a timestamp.",
+			timestampMaker(ts, 7), "make_timestamp_ltz"),
+		define("try_make_timestamp(year, month, day, hour, minute, second[, zone]): a timestamp, "+
+			"or null if there is none such.",
 			timestampMaker(ts, 7), "try_make_timestamp_ltz"),
-		define("make_timestamp_ntz(year, month, day, hour, minute, second): a timestamp_ntz.", timestampMaker(types.TimestampNTZ, 6)),
-		define("try_make_timestamp_ntz(year, month, day, hour, minute, second): a timestamp_ntz, or null if there is none such.",
+		define("make_timestamp_ntz(year, month, day, hour, minute, second): a timestamp_ntz.",
+			timestampMaker(types.TimestampNTZ, 6)),
+		define("try_make_timestamp_ntz(year, month, day, hour, minute, second): a timestamp_ntz, "+
+			"or null if there is none such.",
 			timestampMaker(types.TimestampNTZ, 6)),
 		define("make_ym_interval([years[, months]]): an interval of years and months.",
 			defaulting(0, fixed(checked2(orFail, makeMonths), types.YearMonthInterval, n, n), 0, 0)),
 		define("make_dt_interval([days[, hours[, minutes[, seconds]]]]): an interval of days to seconds.",
 			defaulting(0, fixed(orFail.bound(makeDuration), types.DayTimeInterval, n, n, n, types.Decimal(18, 6)), 0, 0, 0, 0)),
-		define("make_interval(years[, months[, weeks[, days[, hours[, minutes[, seconds]]]]]]): only directly after + or -, how far to move a date or a time.", refuseMixedInterval),
+		define("make_interval(years[, months[, weeks[, days[, hours[, minutes[, seconds]]]]]]): only directly after + or -, "+
+			"how far to move a date or a time.",
+			refuseMixedInterval),
 		hidden("try_make_interval", refuseMixedInterval),
 		define("unix_date(date): the days since 1970.", exactlyOf(unchanged, n, d)),
 		define("date_from_unix_date(days): the date so many days after 1970-01-01.", fixed(unchanged, d, n)),
-		define("unix_seconds(timestamp): the seconds since 1970, rounded down.", exactlyOf(countingIn(calendar.Second), types.Long, ts)),
-		define("unix_millis(timestamp): the milliseconds since 1970, rounded down.", exactlyOf(countingIn(calendar.Millisecond), types.Long, ts)),
+		define("unix_seconds(timestamp): the seconds since 1970, rounded down.",
+			exactlyOf(countingIn(calendar.Second), types.Long, ts)),
+		define("unix_millis(timestamp): the milliseconds since 1970, rounded down.",
+			exactlyOf(countingIn(calendar.Millisecond), types.Long, ts)),
 		define("unix_micros(timestamp): the microseconds since 1970.", exactlyOf(unchanged, types.Long, ts)),
 		define("timestamp_seconds(n): the timestamp n seconds after 1970 began.", taking(1, 1, bindFromSeconds)),
 		define("timestamp_millis(n): the timestamp n milliseconds after 1970 began.", fromCount(calendar.Millisecond)),
 		define("timestamp_micros(n): the timestamp n microseconds after 1970 began.", fromCount(1)),
-		define("from_utc_timestamp(timestamp, zone): the timestamp moved by the zone's offset.", shiftingByZone(calendar.ToLocal)),
-		define("to_utc_timestamp(timestamp, zone): the timestamp moved back by the zone's offset.", shiftingByZone(calendar.ToInstant)),
-		define("convert_timezone([from, ]to, timestamp_ntz): what the clocks show in one zone, when in another they show the timestamp.",
+		define("from_utc_timestamp(timestamp, zone): the timestamp moved by the zone's offset.",
+			shiftingByZone(calendar.ToLocal)),
+		define("to_utc_timestamp(timestamp, zone): the timestamp moved back by the zone's offset.",
+			shiftingByZone(calendar.ToInstant)),
+		define("convert_timezone([from, ]to, timestamp_ntz): what the clocks show in one zone, "+
+			"when in another they show the timestamp.",
 			byCount(2,
 				shorthand(2, expr.Call("convert_timezone", expr.Call("current_timezone"), argument(0), argument(1))),
 				fixed(perWorker(convertingZones), types.TimestampNTZ, types.String, types.String, types.TimestampNTZ))),
@@ -50,10 +63,11 @@ func datetimeMakingScalars() []Scalar {
 }
 
 func refuseMixedInterval(Call) (Bound, error) {
-	return Bound{}, fault.Unsupported("an interval of both months and days as a value; add make_interval directly to a time, or use make_ym_interval and make_dt_interval")
+	return Bound{}, fault.Unsupported("an interval of both months and days as a value; " +
+		"add make_interval directly to a time, or use make_ym_interval and make_dt_interval")
 }
 
-// exactlyOf binds a function whose one argument is not converted unasked.
+// exactlyOf binds a function whose one argument takes no implicit cast.
 func exactlyOf(bound Bound, result, param types.Type) binder {
 	return taking(1, 1, func(c Call) (Bound, error) {
 		if t := c.Args[0].Type; t.Kind != param.Kind && t.Kind != types.KindVoid {
@@ -63,7 +77,8 @@ func exactlyOf(bound Bound, result, param types.Type) binder {
 	})
 }
 
-var errNoSuchDate = &problem{"DATETIME_FIELD_OUT_OF_BOUNDS.WITH_SUGGESTION", "year $1, month $2 and day $3 are not a date"}
+var errNoSuchDate = &problem{"DATETIME_FIELD_OUT_OF_BOUNDS.WITH_SUGGESTION",
+	"year $1, month $2 and day $3 are not a date"}
 
 func makeDate(year, month, day int32) (int32, error) {
 	date, ok := calendar.ValidDate(int(year), int(month), int(day))
@@ -177,7 +192,8 @@ func bindFromSeconds(c Call) (Bound, error) {
 			return toLong(seconds * float64(calendar.Second)), nil
 		}).typed(types.Timestamp, types.Double)
 	}
-	inexact := &problem{errDatetimeOverflow.class, "$1 seconds are not a whole number of microseconds within the range of $T"}
+	inexact := &problem{errDatetimeOverflow.class,
+		"$1 seconds are not a whole number of microseconds within the range of $T"}
 	return exactly(orFail, inexact, func(n int128) (int128, bool) {
 		micros, ok := n.Shift(6-t.Scale, decimal.Floor)
 		back, _ := micros.Shift(t.Scale-6, decimal.Floor)

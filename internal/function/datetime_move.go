@@ -28,10 +28,9 @@ func datetimeMovingScalars() []Scalar {
 		define("last_day(date): the last day of the month.", fixed(pure1(lastOfMonth), d, d)),
 		define("next_day(date, weekday): the first later date that falls on the weekday, such as 'Mon'.",
 			fixed(checked2(orFail, nextWeekday), d, d, types.String)),
-		define("trunc(date, unit): the first day of the year, quarter, month or week.", fixed(perWorker(truncatingDates), d, d, types.String)),
-		define("date_trunc(unit, timestamp): the start of the unit, from a year to a microsecond.", func(c Call) (Bound, error) {
-			return c.signature(perWorker(func() Bound { return truncatingInstants(c.Zone) }), types.Timestamp, types.String, types.Timestamp)
-		}),
+		define("trunc(date, unit): the first day of the year, quarter, month or week.",
+			fixed(perWorker(truncatingDates), d, d, types.String)),
+		define("date_trunc(unit, timestamp): the start of the unit, from a year to a microsecond.", bindDateTrunc),
 		define("timestampadd(unit, n, timestamp): the timestamp n units later.", taking(3, 3, bindTimestampAdd)),
 		define("timestampdiff(unit, start, end): the whole units from start to end.", taking(3, 3, bindTimestampDiff)),
 	}
@@ -75,7 +74,8 @@ func bindMonthsBetween(c Call) (Bound, error) {
 		if endDay == startDay || endIsLast && startIsLast {
 			return months
 		}
-		if months += float64(endSeconds-startSeconds) / (31 * 86400); rounded {
+		months += float64(endSeconds-startSeconds) / (31 * 86400)
+		if rounded {
 			return math.Floor(float64(months*1e8)+0.5) / 1e8
 		}
 		return months
@@ -90,8 +90,9 @@ const week = 7 * calendar.Day
 var periods = map[string]period{
 	"YEAR": {months: 12}, "YYYY": {months: 12}, "YY": {months: 12}, "QUARTER": {months: 3},
 	"MONTH": {months: 1}, "MON": {months: 1}, "MM": {months: 1}, "WEEK": {micros: week},
-	"DAY": {micros: calendar.Day}, "DD": {micros: calendar.Day}, "HOUR": {micros: calendar.Hour}, "MINUTE": {micros: calendar.Minute},
-	"SECOND": {micros: calendar.Second}, "MILLISECOND": {micros: calendar.Millisecond}, "MICROSECOND": {micros: 1},
+	"DAY": {micros: calendar.Day}, "DD": {micros: calendar.Day}, "HOUR": {micros: calendar.Hour},
+	"MINUTE": {micros: calendar.Minute}, "SECOND": {micros: calendar.Second},
+	"MILLISECOND": {micros: calendar.Millisecond}, "MICROSECOND": {micros: 1},
 }
 
 func findPeriod(name string) (period, error) { return periods[strings.ToUpper(name)], nil }
@@ -119,6 +120,11 @@ func truncatingDates() Bound {
 	})
 }
 
+func bindDateTrunc(c Call) (Bound, error) {
+	bound := perWorker(func() Bound { return truncatingInstants(c.Zone) })
+	return c.signature(bound, types.Timestamp, types.String, types.Timestamp)
+}
+
 func truncatingInstants(zone *time.Location) Bound {
 	units := lastParsed[period]{parse: findPeriod}
 	return checked2(orNull, func(name string, instant int64) (int64, error) {
@@ -142,7 +148,8 @@ func (c Call) unit() (period, error) {
 	}
 	unit, _ := findPeriod(name.Text)
 	if unit == (period{}) {
-		return unit, fault.New("INVALID_PARAMETER_VALUE.DATETIME_UNIT", "%q is not a constant unit from YEAR to MICROSECOND", name.Text)
+		return unit, fault.New("INVALID_PARAMETER_VALUE.DATETIME_UNIT", "%q is not a constant unit from YEAR to MICROSECOND",
+			name.Text)
 	}
 	return unit, nil
 }

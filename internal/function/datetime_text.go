@@ -17,7 +17,8 @@ func datetimeTextScalars() []Scalar {
 		define("from_unixtime(seconds[, pattern]): the time so many seconds after 1970 began, as text.",
 			defaulting(1, bindFromUnixTime, defaultPattern)),
 		define("to_timestamp(x[, pattern]): x read as a timestamp.", timestampReader(types.Timestamp), "to_timestamp_ltz"),
-		define("try_to_timestamp(x[, pattern]): x read as a timestamp, or null if it is none.", timestampReader(types.Timestamp)),
+		define("try_to_timestamp(x[, pattern]): x read as a timestamp, or null if it is none.",
+			timestampReader(types.Timestamp)),
 		define("to_timestamp_ntz(x[, pattern]): x read as a timestamp_ntz.", timestampReader(types.TimestampNTZ)),
 		define("to_date(x[, pattern]): x read as a date.",
 			byCount(1, bindToDate, shorthand(2, expr.Call("to_timestamp", x, y).Cast(types.Date)))),
@@ -29,7 +30,9 @@ func datetimeTextScalars() []Scalar {
 }
 
 // patterned makes each worker a kernel that finds the pattern of its second argument. A constant one is checked now.
-func (c Call) patterned(compile func(string) (*calendar.Pattern, error), build func(*lastParsed[*calendar.Pattern]) Bound) (Bound, bool, error) {
+func (c Call) patterned(
+	compile func(string) (*calendar.Pattern, error), build func(*lastParsed[*calendar.Pattern]) Bound,
+) (_ Bound, isConstant bool, _ error) {
 	text, isConstant := c.constant(1, types.String)
 	if isConstant {
 		if _, err := compile(text.Text); err != nil {
@@ -75,7 +78,8 @@ func bindToDate(c Call) (Bound, error) {
 	return c.casting(types.Date)
 }
 
-var errUnreadableTime = &problem{"CANNOT_PARSE_TIMESTAMP", "$1 is not a time of the pattern $2; try_to_timestamp gives null instead"}
+var errUnreadableTime = &problem{"CANNOT_PARSE_TIMESTAMP",
+	"$1 is not a time of the pattern $2; try_to_timestamp gives null instead"}
 
 func timestampReader(result types.Type) binder {
 	return taking(1, 2, func(c Call) (Bound, error) {
@@ -115,5 +119,6 @@ func bindUnixTimestamp(c Call) (Bound, error) {
 	if given := c.Args[0].Type; !given.IsDatetime() {
 		return expand(c.with(0, expr.Call("to_timestamp", argument(0), argument(1))))
 	}
-	return c.signature(pure1(func(instant int64) int64 { return instant / calendar.Second }).consuming(1), types.Long, t, types.String)
+	toSeconds := pure1(func(instant int64) int64 { return instant / calendar.Second })
+	return c.signature(toSeconds.consuming(1), types.Long, t, types.String)
 }

@@ -13,7 +13,8 @@ import (
 
 func timeWindowScalars() []Scalar {
 	return []Scalar{
-		analyzed("window(timestamp, length[, slide[, offset]]): a row for each span, such as '15 minutes', that holds the time, as a struct of start and end."),
+		analyzed("window(timestamp, length[, slide[, offset]]): a row for each span, such as '15 minutes', " +
+			"that holds the time, as a struct of start and end."),
 		define("window_time(window): the last microsecond of a window.",
 			shorthand(1, expr.Call("-", argument(0).GetField("end"), literalOf(types.DayTimeInterval, types.IntValue(1))))),
 		hidden("time windows", taking(2, 4, bindTimeWindows)),
@@ -39,10 +40,12 @@ func (c Call) duration(index int) (int64, error) {
 		if err != nil || unit == 0 {
 			break
 		}
-		total, words = total+count*float64(unit), words[2:]
+		total += count * float64(unit)
+		words = words[2:]
 	}
 	if len(words) > 0 || value.Text == "" || !(-1<<53 < total && total < 1<<53) {
-		return 0, fault.New("CANNOT_PARSE_INTERVAL", "%q is not a length such as '15 minutes', in weeks or smaller units", value.Text)
+		return 0, fault.New("CANNOT_PARSE_INTERVAL", "%q is not a length such as '15 minutes', in weeks or smaller units",
+			value.Text)
 	}
 	return int64(total), nil
 }
@@ -60,7 +63,8 @@ func bindTimeWindows(c Call) (_ Bound, err error) {
 	}
 	length, slide, offset := settings[0], settings[min(1, len(c.Args)-2)], settings[2]
 	if slide <= 0 || slide > length || length/slide > mostOverlapping || offset <= -slide || offset >= slide {
-		return Bound{}, c.mismatch("PARAMETER_CONSTRAINT_VIOLATION", "a window needs offset < slide <= length <= 10,000 slides")
+		return Bound{}, c.mismatch("PARAMETER_CONSTRAINT_VIOLATION",
+			"a window needs offset < slide <= length <= 10,000 slides")
 	}
 	t := c.timestampType(0)
 	bound := perWorker(func() Bound {

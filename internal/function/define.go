@@ -69,7 +69,7 @@ func shorthand(n int, expansion expr.Expr) binder {
 
 func expand(expansion expr.Expr) (Bound, error) { return Bound{Expansion: &expansion}, nil }
 
-// argument stands for one of a call's arguments in an expansion.
+// argument stands for one of a call's arguments in an expansion: nvl(x, y) is expr.Coalesce(argument(0), argument(1)).
 func argument(index int) expr.Expr { return expr.Expr{Kind: expr.KindName, ID: expr.ID(index)} }
 
 func (c Call) arguments() []any {
@@ -110,7 +110,7 @@ func (b Bound) consuming(n int) Bound {
 	return b
 }
 
-// signature types a bound call, if its arguments convert to the parameters unasked.
+// signature types a bound call, if its arguments convert to the parameters by an implicit cast.
 func (c Call) signature(bound Bound, result types.Type, params ...types.Type) (Bound, error) {
 	if err := c.checkCount(len(params), len(params)); err != nil {
 		return Bound{}, err
@@ -183,4 +183,10 @@ func (c Call) number(index int) (types.Type, error) {
 		return types.Double, nil
 	}
 	return types.Void, c.unexpected(index, "numeric")
+}
+
+// analyzed makes the entry of a function that has no kernel, because the analyzer makes a step or a value of it.
+func analyzed(doc string, synonyms ...string) Scalar {
+	refuse := func(c Call) (Bound, error) { return Bound{}, fault.Unsupported("%s in this place", c.Name) }
+	return define(doc, refuse, synonyms...)
 }

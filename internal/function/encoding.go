@@ -21,15 +21,21 @@ func encodingScalars() []Scalar {
 	s, b := types.String, types.Binary
 	return []Scalar{
 		define("hex(x): a bigint, a string or a binary in hexadecimal.", taking(1, 1, bindHex)),
-		define("unhex(s): the bytes that hexadecimal digits stand for, or null if it has other characters.", fixed(spelling1(orNull, appendUnhexed), b, s)),
-		define("base64(binary): the bytes in base 64, in lines of 76 characters.", fixed(spelling1(orFail, appendBase64).infallible(), s, b)),
-		define("unbase64(s): the bytes that base 64 stands for. Other characters are skipped.", fixed(spelling1(orFail, appendUnbased), b, s)),
-		define("to_binary(s[, format]): the bytes that s stands for in 'hex', unless 'base64' or 'utf-8' is given.", defaulting(1, bindToBinary, "hex")),
-		define("try_to_binary(s[, format]): to_binary, or null if s is not of the format.", defaulting(1, bindToBinary, "hex")),
+		define("unhex(s): the bytes that hexadecimal digits stand for, or null if it has other characters.",
+			fixed(spelling1(orNull, appendUnhexed), b, s)),
+		define("base64(binary): the bytes in base 64, in lines of 76 characters.",
+			fixed(spelling1(orFail, appendBase64).infallible(), s, b)),
+		define("unbase64(s): the bytes that base 64 stands for. Other characters are skipped.",
+			fixed(spelling1(orFail, appendUnbased), b, s)),
+		define("to_binary(s[, format]): the bytes that s stands for in 'hex', unless 'base64' or 'utf-8' is given.",
+			defaulting(1, bindToBinary, "hex")),
+		define("try_to_binary(s[, format]): to_binary, or null if s is not of the format.",
+			defaulting(1, bindToBinary, "hex")),
 		define("encode(s, charset): the bytes of s in US-ASCII, ISO-8859-1, UTF-8, UTF-16, UTF-16BE, UTF-16LE or UTF-32.",
 			fixed(transcoding(true), b, s, s)),
-		define("decode(binary, charset): the text that the bytes stand for. With more arguments, decode(x, search, result, ...[, default]) "+
-			"gives the result of the first search that equals x.", taking(2, unlimited, bindDecode)),
+		define("decode(binary, charset): the text that the bytes stand for. With more arguments, "+
+			"decode(x, search, result, ...[, default]) gives the result of the first search that equals x.",
+			taking(2, unlimited, bindDecode)),
 		hidden("decode charset", fixed(transcoding(false), s, b, s)),
 		define("is_valid_utf8(s): whether s is valid UTF-8.", fixed(pure1(utf8.ValidString), types.Boolean, s)),
 		define("make_valid_utf8(s): s with U+FFFD in the place of what is not valid UTF-8.", fixed(pure1(repairUTF8), s, s)),
@@ -52,7 +58,8 @@ func bindHex(c Call) (Bound, error) {
 	}).infallible(), types.String, c.textType(0))
 }
 
-var errNotOfFormat = &problem{"CONVERSION_INVALID_INPUT", "$1 is not of the format to be decoded; try_to_binary gives null instead"}
+var errNotOfFormat = &problem{"CONVERSION_INVALID_INPUT",
+	"$1 is not of the format to be decoded; try_to_binary gives null instead"}
 
 func appendUnhexed(text []byte, s string) (_ []byte, err error) {
 	if len(s)%2 != 0 {

@@ -42,20 +42,23 @@ func parseNumberPattern(text string) (p numberPattern, _ error) {
 	}
 	whole, fraction := match[2], match[3]
 	p.affixes[0] = [2]string{unquoter.Replace(match[1]), unquoter.Replace(match[4])}
-	if p.affixes[1] = [2]string{unquoter.Replace(match[5]), unquoter.Replace(match[8])}; match[6]+match[7] == "" || p.affixes[1] == p.affixes[0] {
+	p.affixes[1] = [2]string{unquoter.Replace(match[5]), unquoter.Replace(match[8])}
+	if match[6]+match[7] == "" || p.affixes[1] == p.affixes[0] {
 		p.affixes[1] = [2]string{"-" + p.affixes[0][0], p.affixes[0][1]}
 	}
 	if comma := strings.LastIndexByte(whole, ','); comma >= 0 {
 		p.group = len(whole) - comma - 1
 	}
-	p.leastWhole, p.leastPlaces, p.mostPlaces = strings.Count(whole, "0"), strings.Count(fraction, "0"), max(len(fraction)-1, 0)
+	p.leastWhole = strings.Count(whole, "0")
+	p.leastPlaces, p.mostPlaces = strings.Count(fraction, "0"), max(len(fraction)-1, 0)
 	// Java reads #.## as 0.##, and .## as .0#.
 	if p.leastWhole+p.leastPlaces == 0 && whole != "" {
 		p.leastWhole = 1
 	} else if p.leastWhole+p.leastPlaces == 0 {
 		p.leastPlaces = min(1, p.mostPlaces)
 	}
-	p.showsPoint, p.isPercent = fraction == ".", strings.Contains(quotedAffix.ReplaceAllString(match[1]+match[4], ""), "%")
+	p.showsPoint = fraction == "."
+	p.isPercent = strings.Contains(quotedAffix.ReplaceAllString(match[1]+match[4], ""), "%")
 	return p, nil
 }
 

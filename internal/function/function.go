@@ -3,6 +3,20 @@
 // A function is one [Scalar] or [Aggregate] entry. Its Bind sees the types of a call's arguments and answers with the
 // types that it wants them cast to, its result type and a kernel. Plans name functions and hold no code, so a call is
 // bound again where it runs: binding the wanted types must want the same types and give the same result.
+//
+// # Adding a function
+//
+// Each file holds one family, such as digest.go or array_search.go, and opens with the list of its entries. Add a line
+// to that list, with the function's line of the manual, a kernel, the type of the result and those of the arguments:
+//
+//	define("sqrt(x): the square root.", fixed(pure1(math.Sqrt), types.Double, types.Double))
+//
+// kernels.go makes kernels of Go functions: pure1 of one that cannot fail, checked1 of one that can, and spelling1 of
+// one that builds a string. define.go has the ways to bind, such as defaulting for optional arguments and shorthand for
+// a function that stands for an expression. A new family goes in builtins.go. The aggregates are in aggregate_*.go, of
+// which aggregate_count.go is the simplest.
+//
+// Then add queries to testdata/queries, and run this package's tests with -update to write docs/functions.md.
 package function
 
 import (

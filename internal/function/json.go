@@ -12,20 +12,25 @@ func jsonScalars() []Scalar {
 		define("get_json_object(json, path): the text at a path such as '$.orders[0].id', in which [*] is every element.",
 			fixed(perWorker(jsonAtPath), s, s, s)),
 		hidden("json member", fixed(perWorker(jsonMember), s, s, s)),
-		define("json_array_length(json): the number of elements of the outermost array.", fixed(perWorker(jsonArrayLength), types.Int, s)),
-		define("json_object_keys(json): the keys of the outermost object.", fixed(perWorker(jsonObjectKeys), types.Array(s), s)),
-		define("from_json(json, schema[, options]): the struct, array or map of a schema such as 'id int, tags array<string>'.",
+		define("json_array_length(json): the number of elements of the outermost array.",
+			fixed(perWorker(jsonArrayLength), types.Int, s)),
+		define("json_object_keys(json): the keys of the outermost object.",
+			fixed(perWorker(jsonObjectKeys), types.Array(s), s)),
+		define("from_json(json, schema[, options]): the struct, array or map of a schema such as "+
+			"'id int, tags array<string>'.",
 			taking(1, 2, bindFromJSON)),
 		define("to_json(x[, options]): a struct, an array or a map as JSON.", taking(1, 2, bindToJSON)),
 		define("schema_of_json(json): the type that a constant text has, for from_json.", taking(1, 1, bindSchemaOfJSON)),
-		define("from_csv(line, schema[, options]): the struct of a schema such as 'id int, name string'.", taking(1, 2, bindFromCSV)),
+		define("from_csv(line, schema[, options]): the struct of a schema such as 'id int, name string'.",
+			taking(1, 2, bindFromCSV)),
 		define("to_csv(struct[, options]): the fields as a line of CSV.", taking(1, 2, bindToCSV)),
 	}
 }
 
 func jsonAtPath() Bound {
 	parser := jsontext.Parser{Controls: true}
-	paths := lastParsed[jsontext.Path]{parse: func(text string) (jsontext.Path, error) { return valid(jsontext.ParsePath(text)) }}
+	parsePath := func(text string) (jsontext.Path, error) { return valid(jsontext.ParsePath(text)) }
+	paths := lastParsed[jsontext.Path]{parse: parsePath}
 	return spelling2(orNull, func(text []byte, json, pathText string) ([]byte, error) {
 		path, err := paths.get(pathText)
 		if err != nil {

@@ -17,17 +17,23 @@ import (
 func bindFromJSON(c Call) (Bound, error) {
 	t := c.Target
 	if !t.IsNested() {
-		return Bound{}, fault.New("DATATYPE_MISMATCH.INVALID_JSON_SCHEMA", "the schema must be a struct, an array or a map, not %s", t)
+		return Bound{}, fault.New("DATATYPE_MISMATCH.INVALID_JSON_SCHEMA",
+			"the schema must be a struct, an array or a map, not %s", t)
 	}
 	if !hasStringKeys(t) {
-		return Bound{}, fault.New("DATATYPE_MISMATCH.INVALID_JSON_MAP_KEY_TYPE", "the keys of the maps in %s must be strings", t)
+		return Bound{}, fault.New("DATATYPE_MISMATCH.INVALID_JSON_MAP_KEY_TYPE", "the keys of the maps in %s must be strings",
+			t)
 	}
-	format, err := c.recordFormat(append([]string{"allowUnquotedControlChars", "allowNonNumericNumbers"}, readingOptions...)...)
+	options := append([]string{"allowUnquotedControlChars", "allowNonNumericNumbers"}, readingOptions...)
+	format, err := c.recordFormat(options...)
 	if err != nil {
 		return Bound{}, err
 	}
 	return c.readingRecords(format, func() recordReader {
-		parser := jsontext.Parser{NonFinite: format.flag("allownonnumericnumbers", true), Controls: format.flag("allowunquotedcontrolchars", false)}
+		parser := jsontext.Parser{
+			NonFinite: format.flag("allownonnumericnumbers", true),
+			Controls:  format.flag("allowunquotedcontrolchars", false),
+		}
 		return func(text string) (types.Value, bool) {
 			root, ok := parser.Parse(text)
 			switch {
@@ -68,7 +74,8 @@ func (f recordFormat) readJSONFields(object jsontext.Value, fields []types.Field
 	for key, member := range object.Items() {
 		if i := slices.IndexFunc(fields, func(field types.Field) bool { return field.Name == key }); i >= 0 {
 			value, ok := f.readJSON(member, fields[i].Type)
-			if sound = sound && ok; ok || value.Valid {
+			sound = sound && ok
+			if ok || value.Valid {
 				values[i] = value
 			}
 		}
@@ -87,7 +94,8 @@ func (f recordFormat) readJSONItems(v jsontext.Value, t types.Type) (types.Value
 		if t.Kind == types.KindMap {
 			items = append(items, types.TextValue(key))
 		}
-		items, sound = append(items, value), sound && ok
+		items = append(items, value)
+		sound = sound && ok
 	}
 	return types.NestedValue(items...), sound
 }

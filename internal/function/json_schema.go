@@ -97,7 +97,8 @@ func widerJSONType(a, b types.Type) types.Type {
 
 // holdsNothing reports whether a type is made only of structs without fields, which Spark leaves out of a schema.
 func holdsNothing(t types.Type) bool {
-	return t.IsNested() && !slices.ContainsFunc(t.Fields, func(field types.Field) bool { return !holdsNothing(field.Type) })
+	holdsSomething := func(field types.Field) bool { return !holdsNothing(field.Type) }
+	return t.IsNested() && !slices.ContainsFunc(t.Fields, holdsSomething)
 }
 
 var unquotedName = regexp.MustCompile(`^[A-Za-z_]\w*$`)

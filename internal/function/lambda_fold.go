@@ -63,7 +63,8 @@ func (f *folder) run(out vec, args []vec) (err error) {
 		}
 		totals = kept.Vector()
 	}
-	if totals = f.finished.Vector(); len(f.lambdas) > 1 {
+	totals = f.finished.Vector()
+	if len(f.lambdas) > 1 {
 		if totals, err = f.lambdas[1](f.finishedRows, totals); err != nil {
 			return err
 		}
@@ -82,7 +83,8 @@ func (f *folder) setAside(totals vec) error {
 	f.ending = f.ending[:0]
 	for i, row := range f.walk.rows {
 		if f.walk.ends(row) && !f.walk.arrays.IsNull(int(row)) {
-			f.ending, f.finishedRows = append(f.ending, int32(i)), append(f.finishedRows, row)
+			f.ending = append(f.ending, int32(i))
+			f.finishedRows = append(f.finishedRows, row)
 		}
 	}
 	return f.finished.AppendRows(totals, f.ending)
@@ -142,7 +144,9 @@ func (s *mergeSorter) run(out vec, args []vec) error {
 func (s *mergeSorter) step() error {
 	s.owners, s.leftRows, s.rightRows = s.owners[:0], s.leftRows[:0], s.rightRows[:0]
 	for _, m := range s.merges {
-		s.owners, s.leftRows, s.rightRows = append(s.owners, m.row), append(s.leftRows, s.order[m.left]), append(s.rightRows, s.order[m.right])
+		s.owners = append(s.owners, m.row)
+		s.leftRows = append(s.leftRows, s.order[m.left])
+		s.rightRows = append(s.rightRows, s.order[m.right])
 	}
 	s.left.Gather(s.elements.columns[0], s.leftRows)
 	s.right.Gather(s.elements.columns[0], s.rightRows)
@@ -155,7 +159,8 @@ func (s *mergeSorter) step() error {
 	for i, m := range s.merges {
 		switch {
 		case orders.IsNull(i):
-			return fault.New("COMPARATOR_RETURNS_NULL", "the lambda gives null for %s and %s", quoted(s.right, i), quoted(s.left, i))
+			return fault.New("COMPARATOR_RETURNS_NULL", "the lambda gives null for %s and %s",
+				quoted(s.right, i), quoted(s.left, i))
 		case vector.Values[int32](orders)[i] < 0:
 			s.merged[m.target()] = s.order[m.right]
 			m.right++

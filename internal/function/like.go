@@ -13,13 +13,15 @@ import (
 func likeScalars() []Scalar {
 	ignoringCase := expr.Call("like", expr.Call("lower", argument(0)), expr.Call("lower", argument(1)), argument(2))
 	return []Scalar{
-		operator("like", "s LIKE pattern [ESCAPE c]: whether s matches. % stands for any characters, and _ for one.", taking(2, 3, bindLike)),
+		operator("like", "s LIKE pattern [ESCAPE c]: whether s matches. % stands for any characters, and _ for one.",
+			taking(2, 3, bindLike)),
 		operator("ilike", "s ILIKE pattern [ESCAPE c]: LIKE, ignoring case.", defaulting(2, shorthand(3, ignoringCase), `\`)),
 	}
 }
 
 func bindLike(c Call) (Bound, error) {
-	escape, params := '\\', c.forAll(types.String)
+	escape := '\\'
+	params := c.forAll(types.String)
 	if len(c.Args) == 3 {
 		value, ok := c.constant(2, types.String)
 		if !ok || utf8.RuneCountInString(value.Text) != 1 {

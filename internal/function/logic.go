@@ -2,7 +2,6 @@ package function
 
 import (
 	"math"
-	"slices"
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/coerce"
@@ -16,15 +15,18 @@ func logicScalars() []Scalar {
 	return []Scalar{
 		operator("and", "a AND b: false if either is, and otherwise null if either is.", connective(And)),
 		operator("or", "a OR b: true if either is, and otherwise null if either is.", connective(Or)),
-		operator("not", "NOT a: the opposite of a condition.", fixed(Bound{Kernel: negate}, types.Boolean, types.Boolean), "!"),
+		operator("not", "NOT a: the opposite of a condition.",
+			fixed(Bound{Kernel: negate}, types.Boolean, types.Boolean), "!"),
 		define("isnull(x): whether x is null.", nullTest(true)),
 		define("isnotnull(x): whether x is not null.", nullTest(false)),
 		operator("case", "CASE WHEN c THEN x ... [ELSE y] END: the result of the first condition that holds.",
 			taking(2, unlimited, bindCase), "when"),
-		define("if(condition, x, y): x where the condition holds, and y elsewhere.", shorthand(3, expr.Call("case", x, y, z))),
+		define("if(condition, x, y): x where the condition holds, and y elsewhere.",
+			shorthand(3, expr.Call("case", x, y, z))),
 		define("coalesce(x, ...): the first value that is not null.", taking(1, unlimited, bindCoalesce)),
 		define("nvl(x, y): x, or y where x is null.", shorthand(2, expr.Coalesce(x, y)), "ifnull"),
-		define("nvl2(x, y, z): y where x is not null, and z elsewhere.", shorthand(3, expr.When(x.IsNotNull(), y).Otherwise(z))),
+		define("nvl2(x, y, z): y where x is not null, and z elsewhere.",
+			shorthand(3, expr.When(x.IsNotNull(), y).Otherwise(z))),
 		define("nullif(x, y): x, or null where it equals y.", taking(2, 2, bindNullIf)),
 		define("zeroifnull(x): x, or 0 where it is null.", shorthand(1, expr.Coalesce(x, expr.Lit(0)))),
 		define("nullifzero(x): x, or null where it is 0.", shorthand(1, expr.Call("nullif", x, 0))),
@@ -33,8 +35,10 @@ func logicScalars() []Scalar {
 		define("typeof(x): the name of x's type.", taking(1, 1, func(c Call) (Bound, error) {
 			return expand(expr.Lit(c.Args[0].Type.String()))
 		})),
-		define("raise_error(message): fails the query.", fixed(Bound{Form: NullAware, Fallible: true, Kernel: raise}, types.Void, types.String)),
-		hidden("raise class", fixed(Bound{Form: NullAware, Fallible: true, Kernel: raiseClass}, types.Void, types.String, types.String)),
+		define("raise_error(message): fails the query.",
+			fixed(Bound{Form: NullAware, Fallible: true, Kernel: raise}, types.Void, types.String)),
+		hidden("raise class",
+			fixed(Bound{Form: NullAware, Fallible: true, Kernel: raiseClass}, types.Void, types.String, types.String)),
 		hidden("padded char", shorthand(2, expr.When(expr.Call("length", x).Lt(y), expr.Call("rpad", x, y)).Otherwise(x))),
 		define("assert_true(condition[, message]): null, or fails the query unless the condition holds.",
 			defaulting(1, shorthand(2, expr.When(x.Cast(types.Boolean), nil).Otherwise(expr.Call("raise_error", y))),
@@ -64,7 +68,8 @@ func nullTest(isNull bool) binder {
 	return taking(1, 1, func(c Call) (Bound, error) {
 		return Bound{Form: NullAware, Kernel: func(out vec, args []vec) error {
 			marks := vector.Values[bool](out)
-			if clear(marks[copy(marks, args[0].Nulls):]); !isNull {
+			clear(marks[copy(marks, args[0].Nulls):])
+			if !isNull {
 				vector.Not(marks, marks)
 			}
 			return nil
@@ -106,7 +111,8 @@ func bindNullIf(c Call) (Bound, error) {
 	if err != nil {
 		return Bound{}, err
 	}
-	if x := argument(0); !t.Equal(c.Args[0].Type) {
+	if !t.Equal(c.Args[0].Type) {
+		x := argument(0)
 		return expand(expr.When(x.Eq(argument(1)), nil).Otherwise(x))
 	}
 	return Bound{Form: NullAware, NewKernel: func(*Position) Kernel {
@@ -134,7 +140,8 @@ func markNaN(out vec, args []vec) error {
 
 func bindNaNValue(c Call) (Bound, error) {
 	t := types.Double
-	if c.Args[0].Type.Kind == types.KindFloat && slices.Contains([]types.Kind{types.KindFloat, types.KindVoid}, c.Args[1].Type.Kind) {
+	first, second := c.Args[0].Type.Kind, c.Args[1].Type.Kind
+	if first == types.KindFloat && (second == types.KindFloat || second == types.KindVoid) {
 		t = types.Float
 	}
 	x, y := argument(0).Cast(t), argument(1).Cast(t)

@@ -11,16 +11,19 @@ func mapScalars() []Scalar {
 	return []Scalar{
 		define("map(key, value, ...): a map of the entries.", bindMapOf),
 		define("map_from_arrays(keys, values): a map of two arrays of one length.", onArray(2, bindMapFromArrays)),
-		define("map_from_entries(entries): a map of an array of structs, each a key and a value.", onArray(1, bindMapFromEntries)),
+		define("map_from_entries(entries): a map of an array of structs, each a key and a value.",
+			onArray(1, bindMapFromEntries)),
 		define("map_concat(map, ...): the entries of all the maps.", bindMapConcat),
 		define("map_keys(map): an array of the keys.", onMap(1, mapPart(0))),
 		define("map_values(map): an array of the values.", onMap(1, mapPart(1))),
 		define("map_entries(map): an array of structs, each a key and a value.", onMap(1, bindMapEntries)),
-		define("map_contains_key(map, key): whether the map has the key.", onMap(2, func(c Call, t types.Type) (Bound, error) {
-			_, err := c.holding(t, c.Args[1].Type, "MAP_FUNCTION_DIFF_TYPES")
-			return Bound{Expansion: new(expr.Call("array_contains", expr.Call("map_keys", argument(0)), argument(1)))}, err
-		})),
+		define("map_contains_key(map, key): whether the map has the key.", onMap(2, bindContainsKey)),
 	}
+}
+
+func bindContainsKey(c Call, t types.Type) (Bound, error) {
+	_, err := c.holding(t, c.Args[1].Type, "MAP_FUNCTION_DIFF_TYPES")
+	return Bound{Expansion: new(expr.Call("array_contains", expr.Call("map_keys", argument(0)), argument(1)))}, err
 }
 
 // mapping returns the map type as which an argument is taken.
@@ -81,9 +84,12 @@ func (c Call) makingMap(bound Bound, key, value types.Type, params ...types.Type
 		return Bound{}, c.mismatch("INVALID_MAP_KEY_TYPE", "the key of a map cannot hold a map")
 	}
 	if inner := bound; inner.NewHigherOrder != nil {
-		bound.NewHigherOrder = func(lambdas []Lambda) Kernel { return new(keyChecker).checking(inner.NewHigherOrder(lambdas)) }
+		bound.NewHigherOrder = func(lambdas []Lambda) Kernel {
+			return new(keyChecker).checking(inner.NewHigherOrder(lambdas))
+		}
 	} else {
-		bound.Kernel, bound.NewKernel = nil, func(position *Position) Kernel { return new(keyChecker).checking(inner.KernelFor(position)) }
+		bound.Kernel = nil
+		bound.NewKernel = func(position *Position) Kernel { return new(keyChecker).checking(inner.KernelFor(position)) }
 	}
 	return c.signature(bound.fallible(), types.Map(key, value), params...)
 }
@@ -95,7 +101,8 @@ func bindMapOf(c Call) (Bound, error) {
 	var parts [2][]any
 	var partTypes [2][]types.Type
 	for i, arg := range c.Args {
-		parts[i%2], partTypes[i%2] = append(parts[i%2], argument(i)), append(partTypes[i%2], arg.Type)
+		parts[i%2] = append(parts[i%2], argument(i))
+		partTypes[i%2] = append(partTypes[i%2], arg.Type)
 	}
 	for i, class := range []string{"CREATE_MAP_KEY_DIFF_TYPES", "CREATE_MAP_VALUE_DIFF_TYPES"} {
 		if _, ok := coerce.Common(partTypes[i]...); !ok {

@@ -26,7 +26,8 @@ func mathsScalars() []Scalar {
 		define("log([base, ]x): the logarithm to the base, or the natural one.",
 			byCount(1, logarithm(0, naturalLog), fixed(checked2(orNull, logarithmTo), d, d, d))),
 		define("log10(x): the logarithm to base 10.", logarithm(0, precise.Log10)),
-		define("log2(x): the logarithm to base 2.", logarithm(0, func(x float64) float64 { return naturalLog(x) / math.Ln2 })),
+		define("log2(x): the logarithm to base 2.",
+			logarithm(0, func(x float64) float64 { return naturalLog(x) / math.Ln2 })),
 		define("log1p(x): ln(1 + x), accurate near 0.", logarithm(-1, math.Log1p)),
 		define("hypot(x, y): the square root of the sum of the squares.", of2(math.Hypot)),
 		define("sin(x): the sine of an angle in radians.", of1(math.Sin)),
@@ -39,7 +40,8 @@ func mathsScalars() []Scalar {
 		define("acos(x): the inverse cosine.", of1(math.Acos)),
 		define("atan(x): the inverse tangent.", of1(math.Atan)),
 		// Adding 0 makes -0.0 into 0.0, as Spark does.
-		define("atan2(y, x): the angle of the point (x, y).", of2(func(y, x float64) float64 { return math.Atan2(y+0, x+0) })),
+		define("atan2(y, x): the angle of the point (x, y).",
+			of2(func(y, x float64) float64 { return math.Atan2(y+0, x+0) })),
 		define("sinh(x): the hyperbolic sine.", of1(math.Sinh)),
 		define("cosh(x): the hyperbolic cosine.", of1(math.Cosh)),
 		define("tanh(x): the hyperbolic tangent.", of1(math.Tanh)),
@@ -49,9 +51,12 @@ func mathsScalars() []Scalar {
 		define("degrees(x): radians in degrees.", of1(func(x float64) float64 { return x * (180 / math.Pi) })),
 		define("radians(x): degrees in radians.", of1(func(x float64) float64 { return x * (math.Pi / 180) })),
 		define("rint(x): the nearest whole double, and the even one of two.", of1(math.RoundToEven)),
-		define("sign(x): -1.0, 0.0 or 1.0, as a number or an interval is negative, zero or positive.", taking(1, 1, bindSignum), "signum"),
-		define("factorial(n): the product of 1 to n, or null unless n is from 0 to 20.", fixed(checked1(orNull, factorial), types.Long, types.Int)),
-		define("width_bucket(x, from, to, n): which of n equal buckets x is in, or 0 or n + 1 outside them.", taking(4, 4, bindWidthBucket)),
+		define("sign(x): -1.0, 0.0 or 1.0, as a number or an interval is negative, zero or positive.",
+			taking(1, 1, bindSignum), "signum"),
+		define("factorial(n): the product of 1 to n, or null unless n is from 0 to 20.",
+			fixed(checked1(orNull, factorial), types.Long, types.Int)),
+		define("width_bucket(x, from, to, n): which of n equal buckets x is in, or 0 or n + 1 outside them.",
+			taking(4, 4, bindWidthBucket)),
 	}
 }
 
@@ -59,7 +64,8 @@ func logarithm(asymptote float64, f func(float64) float64) binder {
 	return fixed(Bound{Kernel: func(out vec, args []vec) error {
 		results := vector.Values[float64](out)
 		for i, x := range vector.Values[float64](args[0]) {
-			if results[i] = f(x); x <= asymptote {
+			results[i] = f(x)
+			if x <= asymptote {
 				out.OwnNulls()[i] = true
 			}
 		}

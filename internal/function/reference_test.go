@@ -19,8 +19,8 @@ const (
 Each has Spark's name, types and errors: see the [differences](spark-differences.md). Most give null if an argument is
 null. In Go, call one with ` + "`expr.Call(name, args...)`" + `. Every aggregate also works over a window.
 
-A column among the arguments needs ` + "`expr.Col`" + `, since a string is text. One that is also a column's name is an error:
-` + "`expr.Lit`" + ` says that text is meant.
+A column among the arguments needs ` + "`expr.Col`" + `, since a string is text. One that is also a column's name
+is an error: ` + "`expr.Lit`" + ` says that text is meant.
 
 This page is made from the registry by ` + "`go test ./internal/function -update`.\n"
 )
@@ -32,7 +32,8 @@ func referenceRow(names []string, doc string) string {
 	call, meaning, _ := strings.Cut(doc, ": ")
 	meaning = strings.NewReplacer("<", `\<`, "*", `\*`, "$", `\$`, `\`, `\\`).Replace(meaning)
 	if len(names) > 1 {
-		meaning += " Also " + list.Join(list.Map(names[1:], func(name string) string { return "`" + strings.TrimSuffix(name, withinGroup) + "`" })) + "."
+		quoted := func(name string) string { return "`" + strings.TrimSuffix(name, withinGroup) + "`" }
+		meaning += " Also " + list.Join(list.Map(names[1:], quoted)) + "."
 	}
 	return "| " + strings.ReplaceAll("`"+call+"`", "|", `\|`) + " | " + strings.ReplaceAll(meaning, "|", `\|`) + " |\n"
 }

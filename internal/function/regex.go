@@ -20,16 +20,20 @@ func regexScalars() []Scalar {
 		define("regexp_count(s, pattern): the number of matches.", matching(countingMatches, n, s, s)),
 		define("regexp_instr(s, pattern): where the first match is, counted from 1, or 0.",
 			defaulting(2, matching(locatingMatch, n, s, s, n), 0)),
-		define("regexp_substr(s, pattern): the first match, or null.", shorthand(2, expr.Call("nullif", expr.Call("regexp_extract", x, y, 0), ""))),
-		define("regexp_extract(s, pattern[, group]): a group of the first match, the first unless given, or '' if there is no match.",
+		define("regexp_substr(s, pattern): the first match, or null.",
+			shorthand(2, expr.Call("nullif", expr.Call("regexp_extract", x, y, 0), ""))),
+		define("regexp_extract(s, pattern[, group]): a group of the first match, the first unless given, "+
+			"or '' if there is no match.",
 			defaulting(2, matching(extractingGroup, s, s, s, n), 1)),
 		define("regexp_extract_all(s, pattern[, group]): that group of every match.",
 			defaulting(2, matching(extractingGroups, types.Array(s), s, s, n), 1)),
-		define("regexp_replace(s, pattern, new[, start]): s with every match replaced. In new, $1 or ${name} stands for a group.",
+		define("regexp_replace(s, pattern, new[, start]): s with every match replaced. "+
+			"In new, $1 or ${name} stands for a group.",
 			defaulting(3, matching(replacingMatches, s, s, s, s, n), 1)),
 		define("split(s, pattern[, limit]): the parts between the matches, and no more of them than a positive limit.",
 			defaulting(2, matching(splitting, types.Array(s), s, s, n), -1)),
-		define("str_to_map(s[, between[, within]]): a map of pairs. Patterns, ',' and ':' unless given, part the pairs and each key from its value.",
+		define("str_to_map(s[, between[, within]]): a map of pairs. Patterns, ',' and ':' unless given, "+
+			"part the pairs and each key from its value.",
 			defaulting(1, bindTextToMap, ",", ":")),
 	}
 }
@@ -58,7 +62,8 @@ func search[R any](ms *matchers, s, pattern string, use func(*regex.Matcher) (R,
 		return result, err
 	}
 	m.Reset(s, 0)
-	if result, err = use(m); m.Err() != nil {
+	result, err = use(m)
+	if m.Err() != nil {
 		err = patternError(pattern, m.Err())
 	}
 	return result, err
@@ -126,7 +131,9 @@ func extractingGroup(ms *matchers) Bound {
 }
 
 // listingParts makes a kernel of a function that cuts parts out of a string, given a matcher and a number.
-func listingParts(ms *matchers, cut func(parts []string, m *regex.Matcher, s, pattern string, n int32) ([]string, error)) Bound {
+func listingParts(
+	ms *matchers, cut func(parts []string, m *regex.Matcher, s, pattern string, n int32) ([]string, error),
+) Bound {
 	bound := listing(orFail, func(parts []string, _ vec, args []vec, row int) ([]string, error) {
 		s, pattern := vector.Values[string](args[0])[row], vector.Values[string](args[1])[row]
 		return search(ms, s, pattern, func(m *regex.Matcher) ([]string, error) {
@@ -156,14 +163,17 @@ func appendParts(parts []string, m *regex.Matcher, s, pattern string, limit int3
 	for made := int32(1); made != limit && m.Find(); {
 		// An empty match cuts nothing off the start, nor does the empty pattern off the end.
 		if start, end := m.Span(); end > 0 && (pattern != "" || start < len(s)) {
-			parts, from, made = append(parts, s[from:start]), end, made+1
+			parts = append(parts, s[from:start])
+			from = end
+			made++
 		}
 	}
 	return append(parts, s[from:]), nil
 }
 
 var (
-	errReplacement = &problem{"INVALID_REGEXP_REPLACE", `in $3, a $ must name a group of $2 and a \ must be before a character`}
+	errReplacement = &problem{"INVALID_REGEXP_REPLACE",
+		`in $3, a $ must name a group of $2 and a \ must be before a character`}
 	errStartAtZero = &problem{"DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE", "the start of regexp_replace is counted from 1"}
 )
 
@@ -198,7 +208,8 @@ func appendReplacement(text []byte, m *regex.Matcher, rest string) ([]byte, erro
 		if special < 0 {
 			return append(text, rest...), nil
 		}
-		if text, rest = append(text, rest[:special]...), rest[special:]; len(rest) == 1 {
+		text, rest = append(text, rest[:special]...), rest[special:]
+		if len(rest) == 1 {
 			return nil, errReplacement
 		}
 		if rest[0] == '\\' {
@@ -224,8 +235,11 @@ func cutGroup(m *regex.Matcher, s string) (group int, rest string) {
 	if s[0]-'0' > 9 {
 		return m.Groups() + 1, ""
 	}
-	for group, rest = int(s[0]-'0'), s[1:]; rest != "" && rest[0]-'0' <= 9 && 10*group+int(rest[0]-'0') <= m.Groups(); rest = rest[1:] {
+	// A further digit belongs to the number only while that names a group: with 12 groups, $123 is $12 and a 3.
+	group, rest = int(s[0]-'0'), s[1:]
+	for rest != "" && rest[0]-'0' <= 9 && 10*group+int(rest[0]-'0') <= m.Groups() {
 		group = 10*group + int(rest[0]-'0')
+		rest = rest[1:]
 	}
 	return group, rest
 }
@@ -237,7 +251,9 @@ func bindTextToMap(c Call) (Bound, error) {
 		var keys, values, pair []string
 		var missing []bool
 		cut := func(parts []string, ms *matchers, s, pattern string, limit int32) ([]string, error) {
-			return search(ms, s, pattern, func(m *regex.Matcher) ([]string, error) { return appendParts(parts, m, s, pattern, limit) })
+			return search(ms, s, pattern, func(m *regex.Matcher) ([]string, error) {
+				return appendParts(parts, m, s, pattern, limit)
+			})
 		}
 		return func(out vec, args []vec) error {
 			keys, values, missing = keys[:0], values[:0], missing[:0]
@@ -247,7 +263,9 @@ func bindTextToMap(c Call) (Bound, error) {
 				keys, err = cut(keys, between, text(0), text(1), -1)
 				for i := first; err == nil && i < len(keys); i++ {
 					if pair, err = cut(pair[:0], within, keys[i], text(2), 2); err == nil {
-						keys[i], values, missing = pair[0], append(values, pair[len(pair)-1]), append(missing, len(pair) == 1)
+						keys[i] = pair[0]
+						values = append(values, pair[len(pair)-1])
+						missing = append(missing, len(pair) == 1)
 					}
 				}
 				spansOf(out)[row] = spanFrom(first, len(keys))

@@ -82,7 +82,7 @@ func (r *Registry) checkNew(name string) error {
 	return nil
 }
 
-// Signature types a user's bound call, if its arguments convert to the parameters unasked.
+// Signature types a user's bound call, if its arguments convert to the parameters by an implicit cast.
 func (c Call) Signature(bound Bound, result types.Type, params ...types.Type) (Bound, error) {
 	return c.signature(bound, result, params...)
 }

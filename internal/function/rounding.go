@@ -11,8 +11,10 @@ import (
 
 func roundingScalars() []Scalar {
 	return []Scalar{
-		define("round(x[, digits]): x to so many digits after the point, with halves away from zero.", defaulting(1, rounder(decimal.HalfUp), 0)),
-		define("bround(x[, digits]): x to so many digits after the point, with halves to the even digit.", defaulting(1, rounder(decimal.HalfEven), 0)),
+		define("round(x[, digits]): x to so many digits after the point, with halves away from zero.",
+			defaulting(1, rounder(decimal.HalfUp), 0)),
+		define("bround(x[, digits]): x to so many digits after the point, with halves to the even digit.",
+			defaulting(1, rounder(decimal.HalfEven), 0)),
 		define("floor(x[, digits]): x rounded down.", directed(decimal.Floor, math.Floor)),
 		define("ceil(x[, digits]): x rounded up.", directed(decimal.Ceiling, math.Ceil), "ceiling"),
 	}

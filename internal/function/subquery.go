@@ -10,7 +10,9 @@ import (
 
 // subqueryScalars are what analysis calls where it turns a subquery into a join.
 func subqueryScalars() []Scalar {
-	return []Scalar{hidden("at most one row", fixed(Bound{Fallible: true, Kernel: atMostOneRow}, types.Boolean, types.Long))}
+	return []Scalar{
+		hidden("at most one row", fixed(Bound{Fallible: true, Kernel: atMostOneRow}, types.Boolean, types.Long)),
+	}
 }
 
 // atMostOneRow takes counts that are never null.

@@ -24,25 +24,30 @@ func textScalars() []Scalar {
 			defaulting(2, bindSubstring, 1<<31-1), "substr"),
 		define("left(s, n): the first n characters.", shorthand(2, expr.Call("substring", x, 1, y))),
 		define("right(s, n): the last n characters.", fixed(pure2(lastCharacters), s, s, n)),
-		define("substring_index(s, delimiter, n): the part before the nth delimiter or, if n is negative, after the nth from the end.",
+		define("substring_index(s, delimiter, n): the part before the nth delimiter or, if n is negative, "+
+			"after the nth from the end.",
 			fixed(pure3(upToDelimiter), s, s, s, n)),
 		define("split_part(s, delimiter, n): the nth part, counted from the end if n is negative, or '' if there are fewer.",
 			taking(3, 3, bindSplitPart)),
 		define("trim([[BOTH | LEADING | TRAILING] characters FROM] s): s without spaces, or the characters, at its ends.",
 			trimmer(func(s string) string { return trimLeadingSpaces(trimTrailingSpaces(s)) }, strings.Trim)),
-		define("ltrim([characters, ]s): s without spaces, or the characters, at its start.", trimmer(trimLeadingSpaces, strings.TrimLeft)),
-		define("rtrim([characters, ]s): s without spaces, or the characters, at its end.", trimmer(trimTrailingSpaces, strings.TrimRight)),
+		define("ltrim([characters, ]s): s without spaces, or the characters, at its start.",
+			trimmer(trimLeadingSpaces, strings.TrimLeft)),
+		define("rtrim([characters, ]s): s without spaces, or the characters, at its end.",
+			trimmer(trimTrailingSpaces, strings.TrimRight)),
 		define("btrim(s[, characters]): s without spaces, or the characters, at its ends.",
 			byCount(1, shorthand(1, expr.Call("trim", x)), shorthand(2, expr.Call("trim", y, x)))),
 		define("contains(s, part): whether the part is in s.", fixed(pure2(strings.Contains), types.Boolean, s, s)),
 		define("startswith(s, part): whether s starts with the part.", fixed(pure2(strings.HasPrefix), types.Boolean, s, s)),
 		define("endswith(s, part): whether s ends with the part.", fixed(pure2(strings.HasSuffix), types.Boolean, s, s)),
-		define("instr(s, part): where the part first is, counted from 1, or 0.", shorthand(2, expr.Call("find from", y, x, 1))),
+		define("instr(s, part): where the part first is, counted from 1, or 0.",
+			shorthand(2, expr.Call("find from", y, x, 1))),
 		define("locate(part, s[, start]): where the part first is from start on, or 0.", byCount(2,
 			shorthand(2, expr.Call("find from", x, y, 1)),
 			shorthand(3, expr.When(z.IsNull(), 0).Otherwise(expr.Call("find from", x, y, z)))), "position"),
 		hidden("find from", fixed(pure3(findFrom), n, s, s, n)),
-		define("find_in_set(s, list): the place of s in a list with commas between its items, or 0.", fixed(pure2(findInSet), n, s, s)),
+		define("find_in_set(s, list): the place of s in a list with commas between its items, or 0.",
+			fixed(pure2(findInSet), n, s, s)),
 		define("ascii(s): the code point of the first character, or 0.", fixed(pure1(firstCodePoint), n, s)),
 		define("levenshtein(a, b[, most]): the edits that turn a into b, or -1 if they are more than most.",
 			defaulting(2, fixed(perWorker(editDistance), n, s, s, n), 1<<31-1)),
@@ -98,7 +103,8 @@ func (u units) first(s string, n int) string {
 		return head
 	}
 	for offset := range s {
-		if n--; n < 0 {
+		n--
+		if n < 0 {
 			return s[:offset]
 		}
 	}
@@ -150,7 +156,9 @@ func upToDelimiter(s, delimiter string, count int32) string {
 			if found < 0 {
 				return s
 			}
-			if from, count = from+found, count-1; count == 0 {
+			from += found
+			count--
+			if count == 0 {
 				return s[:from]
 			}
 		}
@@ -160,7 +168,9 @@ func upToDelimiter(s, delimiter string, count int32) string {
 		if found < 0 {
 			return s
 		}
-		if to, count = found+len(delimiter), count+1; count == 0 {
+		to = found + len(delimiter)
+		count++
+		if count == 0 {
 			return s[to:]
 		}
 	}
@@ -188,7 +198,8 @@ func splitPart(s, delimiter string, n int32) (string, error) {
 		n += int32(strings.Count(s, delimiter)) + 2
 	}
 	for part := range strings.SplitSeq(s, delimiter) {
-		if n--; n == 0 {
+		n--
+		if n == 0 {
 			return part, nil
 		}
 	}
@@ -222,7 +233,8 @@ func findFrom(part, s string, start int32) int32 {
 
 func findInSet(s, items string) (place int32) {
 	for item := range strings.SplitSeq(items, ",") {
-		if place++; item == s {
+		place++
+		if item == s {
 			return place
 		}
 	}

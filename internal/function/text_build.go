@@ -29,11 +29,13 @@ func textBuildingScalars() []Scalar {
 			defaulting(2, fixed(spelling3(orFail, appendReplaced).infallible(), s, s, s, s), "")),
 		define("translate(s, from, to): s with each character of from replaced by the one at its place in to, or removed.",
 			fixed(perWorker(translation), s, s, s, s)),
-		define("overlay(s PLACING part FROM start[ FOR length]): s with the part written over it.", defaulting(3, bindOverlay, -1)),
+		define("overlay(s PLACING part FROM start[ FOR length]): s with the part written over it.",
+			defaulting(3, bindOverlay, -1)),
 		define("chr(n): the character whose code point is n modulo 256, or '' if n is negative.",
 			fixed(spelling1(orFail, appendCharacter).infallible(), s, types.Long), "char"),
 		define("elt(n, x, ...): the nth of the strings.", taking(2, unlimited, bindElt)),
-		define("mask(s[, upper[, lower[, digit[, other]]]]): s with each class of character replaced, by X, x and n unless given. A null leaves its class.",
+		define("mask(s[, upper[, lower[, digit[, other]]]]): s with each class of character replaced, "+
+			"by X, x and n unless given. A null leaves its class.",
 			defaulting(1, bindMask, "X", "x", "n", nil)),
 		define("quote(s): s in single quotes, with a backslash before those in it.",
 			shorthand(1, expr.Call("concat", "'", expr.Call("replace", argument(0), "'", `\'`), "'"))),
@@ -43,7 +45,8 @@ func textBuildingScalars() []Scalar {
 
 // commonTextType is textType for the arguments from first on.
 func (c Call) commonTextType(first int) types.Type {
-	if len(c.Args) == first || slices.ContainsFunc(c.Args[first:], func(arg Arg) bool { return arg.Type.Kind != types.KindBinary }) {
+	isNotBinary := func(arg Arg) bool { return arg.Type.Kind != types.KindBinary }
+	if len(c.Args) == first || slices.ContainsFunc(c.Args[first:], isNotBinary) {
 		return types.String
 	}
 	return types.Binary
@@ -59,7 +62,8 @@ func bindConcat(c Call) (Bound, error) {
 
 // concatenate sizes all of a batch's results first, and so copies each byte once.
 func concatenate(out vec, args []vec) error {
-	columns, total := list.Map(args, vector.Values[string]), 0
+	columns := list.Map(args, vector.Values[string])
+	total := 0
 	for _, column := range columns {
 		for _, part := range column {
 			total += len(part)
@@ -100,7 +104,8 @@ func bindJoin(c Call) (Bound, error) {
 				}
 				for i, part := range vector.Values[string](arg)[span.Start:][:span.Len] {
 					if !arg.IsNull(int(span.Start) + i) {
-						text, before = append(append(text, before...), part...), separator
+						text = append(append(text, before...), part...)
+						before = separator
 					}
 				}
 			}
@@ -141,7 +146,8 @@ func bindPad(c Call) (Bound, error) {
 		}
 		return expand(expr.Call(c.Name, argument(0), argument(1), padding))
 	}
-	t, onLeft := c.textType(0, 2), c.Name == "lpad"
+	t := c.textType(0, 2)
+	onLeft := c.Name == "lpad"
 	u := unitsOf(t)
 	return c.signature(spelling3(orFail, func(text []byte, s string, length int32, padding string) (_ []byte, err error) {
 		missing := int(length) - u.count(s)
@@ -163,7 +169,9 @@ func appendReplaced(text []byte, s, old, replacement string) ([]byte, error) {
 		if !found {
 			break
 		}
-		if text, s = append(append(text, before...), replacement...), after; len(text) > maxBatchText {
+		text = append(append(text, before...), replacement...)
+		s = after
+		if len(text) > maxBatchText {
 			return nil, errTooMuchText
 		}
 	}

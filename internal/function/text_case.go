@@ -17,7 +17,8 @@ func letterCaseScalars() []Scalar {
 	return []Scalar{
 		define("upper(s): s in upper case.", fixed(changingCase('a', cases.Upper), s, s), "ucase"),
 		define("lower(s): s in lower case.", fixed(changingCase('A', cases.Lower), s, s), "lcase"),
-		define("initcap(s): s in lower case, with a capital at its start and after each space.", fixed(perWorker(capitalizing), s, s)),
+		define("initcap(s): s in lower case, with a capital at its start and after each space.",
+			fixed(perWorker(capitalizing), s, s)),
 	}
 }
 
@@ -37,7 +38,8 @@ func changingCase(first byte, newCaser func(language.Tag, ...cases.Option) cases
 				for j := range text {
 					text[j], seen = flipped[s[j]], seen|s[j]
 				}
-				if results[i] = memory.View(text); seen >= utf8.RuneSelf {
+				results[i] = memory.View(text)
+				if seen >= utf8.RuneSelf {
 					results[i] = caser.String(s)
 				}
 			}

@@ -13,10 +13,12 @@ import (
 func urlScalars() []Scalar {
 	s := types.String
 	return []Scalar{
-		define("url_encode(s): s as it is written in a URL's query.", fixed(spelling1(orFail, appendURLEncoded).infallible(), s, s)),
+		define("url_encode(s): s as it is written in a URL's query.",
+			fixed(spelling1(orFail, appendURLEncoded).infallible(), s, s)),
 		define("url_decode(s): the text that part of a URL's query stands for.", fixed(checked1(orFail, decodeURL), s, s)),
 		define("try_url_decode(s): url_decode, or null if an escape is broken.", fixed(checked1(orNull, decodeURL), s, s)),
-		define("parse_url(url, part[, key]): a URL's PROTOCOL, AUTHORITY, USERINFO, HOST, FILE, PATH, QUERY or REF, or one value of its query.",
+		define("parse_url(url, part[, key]): a URL's PROTOCOL, AUTHORITY, USERINFO, HOST, FILE, PATH, QUERY or REF, "+
+			"or one value of its query.",
 			taking(2, 3, bindParseURL)),
 		define("try_parse_url(url, part[, key]): parse_url, or null if it is no URL.", taking(2, 3, bindParseURL)),
 	}
@@ -38,8 +40,9 @@ func appendURLEncoded(text []byte, s string) ([]byte, error) {
 }
 
 var (
-	errBrokenEscape = &problem{"CANNOT_DECODE_URL", "$1 has a % without two hexadecimal digits; try_url_decode gives null instead"}
-	errNotURL       = &problem{"INVALID_URL", "$1 is not a URL; try_parse_url gives null instead"}
+	errBrokenEscape = &problem{"CANNOT_DECODE_URL",
+		"$1 has a % without two hexadecimal digits; try_url_decode gives null instead"}
+	errNotURL = &problem{"INVALID_URL", "$1 is not a URL; try_parse_url gives null instead"}
 )
 
 func decodeURL(s string) (string, error) {
@@ -63,7 +66,8 @@ func bindParseURL(c Call) (Bound, error) {
 				part, found = queryValue(part, vector.Values[string](args[2])[i])
 				found = found && parts[i] == "QUERY"
 			}
-			if results[i] = part; !found {
+			results[i] = part
+			if !found {
 				return errNull
 			}
 			return nil
@@ -115,7 +119,8 @@ func urlPart(s, part string) (_ string, found bool) {
 	}
 	var authority string
 	if rest, ok := strings.CutPrefix(file, "//"); ok {
-		if authority, file = rest, ""; strings.ContainsAny(rest, "/?") {
+		authority, file = rest, ""
+		if strings.ContainsAny(rest, "/?") {
 			end := strings.IndexAny(rest, "/?")
 			authority, file = rest[:end], rest[end:]
 		}
@@ -146,7 +151,8 @@ func urlPart(s, part string) (_ string, found bool) {
 func hostOf(server string) (host string, ok bool) {
 	host = server
 	if colon := strings.LastIndexAny(server, ":]"); colon >= 0 && server[colon] == ':' {
-		if host = server[:colon]; strings.Trim(server[colon+1:], "0123456789") != "" {
+		host = server[:colon]
+		if strings.Trim(server[colon+1:], "0123456789") != "" {
 			return "", false
 		}
 	}

@@ -13,19 +13,6 @@ import (
 	"github.com/keel/keel/types"
 )
 
-func formattingScalars() []Scalar {
-	return []Scalar{
-		define("format_string(format, x, ...): the values in a format of Java's, with the conversions s, d, x, o, f, e, g, b, c, n and %.",
-			taking(1, unlimited, bindFormatString), "printf"),
-		define("format_number(x, places or pattern): x with commas between its thousands, or in a pattern such as '#,##0.00'.",
-			taking(2, 2, bindFormatNumber)),
-		define("to_char(x, format): a number in a format such as '$9,990.00', a time in a pattern, or binary as 'hex', 'base64' or 'utf-8'.",
-			taking(2, 2, bindToChar), "to_varchar"),
-		define("to_number(text, format): the decimal that the text spells in a format such as 'S9,999.99'.", taking(2, 2, bindToNumber)),
-		define("try_to_number(text, format): to_number, or null if the text does not match.", taking(2, 2, bindToNumber)),
-	}
-}
-
 // directive is a conversion such as %-10.2f, and the text before it. The last of a format has only text.
 type directive struct {
 	before, flags              string
@@ -50,7 +37,8 @@ func parseDirectives(format string, values int) (all []directive, _ error) {
 		}
 		match := directiveSyntax().FindStringSubmatch(format[at:])
 		if match == nil {
-			return nil, badFormat("%.12q does not begin with a conversion that format_string has; write %%%% for a percent sign", format[at:])
+			return nil, badFormat("%.12q does not begin with a conversion that format_string has; write %%%% for a percent sign",
+				format[at:])
 		}
 		d := directive{before: format[:at], flags: match[2], precision: -1, verb: match[5][0] | 0x20}
 		d.isUpper = d.verb != match[5][0]
@@ -69,7 +57,8 @@ func parseDirectives(format string, values int) (all []directive, _ error) {
 				return nil, badFormat("%s has no value: there are %d, counted from 1", match[0], values)
 			}
 		}
-		all, format = append(all, d), format[at+len(match[0]):]
+		all = append(all, d)
+		format = format[at+len(match[0]):]
 	}
 }
 
@@ -77,7 +66,8 @@ func (d directive) has(flag byte) bool { return strings.IndexByte(d.flags, flag)
 
 func bindFormatString(c Call) (Bound, error) {
 	bound := perWorker(func() Bound {
-		formats := lastParsed[[]directive]{parse: func(format string) ([]directive, error) { return parseDirectives(format, len(c.Args)-1) }}
+		parse := func(format string) ([]directive, error) { return parseDirectives(format, len(c.Args)-1) }
+		formats := lastParsed[[]directive]{parse: parse}
 		return orFail.bound(func(out vec, args []vec) error {
 			out.AddNulls(args[0].Nulls)
 			return orFail.eachText(out, args, func(text []byte, row int) ([]byte, error) {
@@ -227,7 +217,8 @@ func roundHalfUp(number string, places int) string {
 		digits[i]++
 	}
 	rounded := strings.TrimPrefix(string(digits), "0")
-	if point := len(rounded) - places; places > 0 {
+	point := len(rounded) - places
+	if places > 0 {
 		return rounded[:point] + "." + rounded[point:]
 	}
 	return rounded

@@ -13,7 +13,8 @@ import (
 
 func sequenceScalars() []Scalar {
 	return []Scalar{
-		define("sequence(start, stop[, step]): the integers, dates or timestamps from start to stop, by 1 or a day unless given.",
+		define("sequence(start, stop[, step]): the integers, dates or timestamps from start to stop, "+
+			"by 1 or a day unless given.",
 			taking(2, 3, bindSequence)),
 	}
 }
@@ -31,7 +32,8 @@ func bindSequence(c Call) (Bound, error) {
 		step = c.Args[2].Type
 	}
 	if !ok || !t.IsDatetime() || !step.IsInterval() {
-		return Bound{}, c.mismatch("SEQUENCE_WRONG_INPUT_TYPES", "a sequence is of integers, or of dates or timestamps with an interval as its step")
+		return Bound{}, c.mismatch("SEQUENCE_WRONG_INPUT_TYPES",
+			"a sequence is of integers, or of dates or timestamps with an interval as its step")
 	}
 	bound := timeSequence[int64](1, zoneOf(t, c.Zone))
 	if t.Kind == types.KindDate {
@@ -93,10 +95,14 @@ func timeSequence[T int32 | int64](scale int64, zone *time.Location) Bound {
 		var unit period
 		if len(args) == 3 && args[2].Type.Kind == types.KindYearMonthInterval {
 			unit.months = step
-		} else if unit.micros = step; start != stop && max(step, -step) < scale {
-			return nil, errSequenceStep
-		} else if _, err = stepsBetween(start, stop, step, len(values)); err != nil {
-			return nil, err
+		} else {
+			unit.micros = step
+			if start != stop && max(step, -step) < scale {
+				return nil, errSequenceStep
+			}
+			if _, err = stepsBetween(start, stop, step, len(values)); err != nil {
+				return nil, err
+			}
 		}
 		days, micros := unit.micros/calendar.Day, unit.micros%calendar.Day
 		for i := int64(0); ; i++ {

@@ -42,12 +42,14 @@ func (c Call) picture() (picture, error) {
 	}
 	if m := pictureSyntax.FindStringSubmatch(pictureMarks.Replace(strings.ToUpper(format.Text))); m != nil {
 		p := picture{before: m[1], currency: m[2], whole: m[3], hasPoint: m[4] != "", fraction: m[5], after: m[6]}
-		if digits := p.decimal().Precision; digits > 0 && digits <= types.MaxPrecision && (p.before == "" || p.before != p.after) {
+		digits := p.decimal().Precision
+		if digits > 0 && digits <= types.MaxPrecision && (p.before == "" || p.before != p.after) {
 			return p, nil
 		}
 	}
-	return picture{}, fault.New("INVALID_FORMAT.UNEXPECTED_TOKEN", "%q is not a number format, which has in this order: S or MI; $; "+
-		"1 to 38 of 0 and 9, with commas and then a point among them; S, MI or PR", format.Text)
+	return picture{}, fault.New("INVALID_FORMAT.UNEXPECTED_TOKEN",
+		"%q is not a number format, which has in this order: S or MI; $; "+
+			"1 to 38 of 0 and 9, with commas and then a point among them; S, MI or PR", format.Text)
 }
 
 func bindToChar(c Call) (Bound, error) {
@@ -69,7 +71,9 @@ func bindToChar(c Call) (Bound, error) {
 		return Bound{}, err
 	}
 	return c.signature(Bound{Consumed: 1, Kernel: func(out vec, args []vec) error {
-		return orFail.eachText(out, args, func(text []byte, row int) ([]byte, error) { return p.spell(text, digitsAt(args[0], row), t.Scale), nil })
+		return orFail.eachText(out, args, func(text []byte, row int) ([]byte, error) {
+			return p.spell(text, digitsAt(args[0], row), t.Scale), nil
+		})
 	}}, types.String, t, types.String)
 }
 
@@ -83,7 +87,8 @@ func bindBinaryToChar(c Call) (Bound, error) {
 	case name == "utf-8":
 		return expand(expr.Call("decode", c.arguments()...))
 	}
-	return Bound{}, fault.New("INVALID_PARAMETER_VALUE.BINARY_FORMAT", "the format of binary is 'hex', 'base64' or 'utf-8', not %q", format.Text)
+	return Bound{}, fault.New("INVALID_PARAMETER_VALUE.BINARY_FORMAT",
+		"the format of binary is 'hex', 'base64' or 'utf-8', not %q", format.Text)
 }
 
 // spell writes a number into an empty buffer. One that does not fit has # for each digit.
@@ -115,11 +120,13 @@ func (p picture) spell(text []byte, n int128, scale int) []byte {
 	if len(inner) == 0 && before == "" {
 		spaces = 0
 	}
-	return append(text, slices.Concat(number[:spaces], []byte(before), inner, []byte(after), number[spaces+len(inner):])...)
+	leading, trailing := number[:spaces], number[spaces+len(inner):]
+	return append(text, slices.Concat(leading, []byte(before), inner, []byte(after), trailing)...)
 }
 
 func spellSign(mark string, negative bool) string {
-	return [...]string{"", "", "+", "-", " ", "-", "  ", ">"}[2*slices.Index([]string{"", "S", "MI", "PR"}, mark)+vector.Bit(negative)]
+	spellings := [...][2]string{{"", ""}, {"+", "-"}, {" ", "-"}, {"  ", ">"}} // of a positive and a negative number
+	return spellings[slices.Index([]string{"", "S", "MI", "PR"}, mark)][vector.Bit(negative)]
 }
 
 // appendGroups lays digits out in groups. A group that begins with 0 has zeros for spaces.
@@ -131,7 +138,8 @@ func appendGroups(text []byte, groups, digits string) []byte {
 			text = append(text, ' ')
 		}
 		part := digits[:len(group)]
-		if digits = digits[len(group):]; strings.HasPrefix(group, "0") {
+		digits = digits[len(group):]
+		if strings.HasPrefix(group, "0") {
 			part = strings.ReplaceAll(part, " ", "0")
 		}
 		text = append(text, part...)
@@ -139,14 +147,16 @@ func appendGroups(text []byte, groups, digits string) []byte {
 	return text
 }
 
-var errFormatMismatch = &problem{"INVALID_FORMAT.MISMATCH_INPUT", "$1 does not match the format; try_to_number gives null instead"}
+var errFormatMismatch = &problem{"INVALID_FORMAT.MISMATCH_INPUT",
+	"$1 does not match the format; try_to_number gives null instead"}
 
 func bindToNumber(c Call) (Bound, error) {
 	p, err := c.picture()
 	if err != nil {
 		return Bound{}, err
 	}
-	return c.signature(parseExact(c.policy(), errFormatMismatch, p.read).consuming(1), p.decimal(), types.String, types.String)
+	bound := parseExact(c.policy(), errFormatMismatch, p.read).consuming(1)
+	return c.signature(bound, p.decimal(), types.String, types.String)
 }
 
 func (p picture) read(text string) (int128, error) {
@@ -169,7 +179,8 @@ func (p picture) read(text string) (int128, error) {
 	takeSign(p.after, strings.CutSuffix)
 	text, hasCurrency := strings.CutPrefix(text, p.currency)
 	whole, fraction, hasPoint := strings.Cut(text, ".")
-	if !hasCurrency || hasPoint && !p.hasPoint || !fitsGroups(whole, p.whole) || !fitsGroups(fraction, strings.ReplaceAll(p.fraction, "0", "9")) {
+	digitsFit := fitsGroups(whole, p.whole) && fitsGroups(fraction, strings.ReplaceAll(p.fraction, "0", "9"))
+	if !hasCurrency || hasPoint && !p.hasPoint || !digitsFit {
 		return int128{}, errFormatMismatch
 	}
 	n, err := decimal.Parse(strings.ReplaceAll(text, ",", ""), digitCount(p.fraction))

@@ -14,18 +14,27 @@ import (
 
 func lambdaScalars() []Scalar {
 	return []Scalar{
-		higherOrder("transform(array, (x[, i]) -> y): what the lambda makes of each element.", 1, elementAndIndex, onArray(2, bindTransform)),
-		higherOrder("filter(array, (x[, i]) -> condition): the elements for which the condition holds.", 1, elementAndIndex, onArray(2, bindFilter)),
-		higherOrder("exists(array, x -> condition): whether the condition holds for any element.", 1, eachElement, onArray(2, quantifier(true))),
-		higherOrder("forall(array, x -> condition): whether the condition holds for all elements.", 1, eachElement, onArray(2, quantifier(false))),
-		higherOrder("zip_with(a, b, (x, y) -> z): what the lambda makes of the elements at each position.", 2, eachElement, taking(3, 3, bindZipWith)),
+		higherOrder("transform(array, (x[, i]) -> y): what the lambda makes of each element.",
+			1, elementAndIndex, onArray(2, bindTransform)),
+		higherOrder("filter(array, (x[, i]) -> condition): the elements for which the condition holds.",
+			1, elementAndIndex, onArray(2, bindFilter)),
+		higherOrder("exists(array, x -> condition): whether the condition holds for any element.",
+			1, eachElement, onArray(2, quantifier(true))),
+		higherOrder("forall(array, x -> condition): whether the condition holds for all elements.",
+			1, eachElement, onArray(2, quantifier(false))),
+		higherOrder("zip_with(a, b, (x, y) -> z): what the lambda makes of the elements at each position.",
+			2, eachElement, taking(3, 3, bindZipWith)),
 		higherOrder("aggregate(array, start, (total, x) -> total[, total -> result]): the elements folded into one value.",
 			2, totalAndElement, taking(3, 4, bindFold), "reduce"),
-		higherOrder("array_sort(array[, (a, b) -> order]): the elements in order, with null last. A lambda gives a negative number where a is first.",
+		higherOrder("array_sort(array[, (a, b) -> order]): the elements in order, with null last. "+
+			"A lambda gives a negative number where a is first.",
 			1, twoElements, byCount(1, shorthand(1, expr.Call("sort nulls last", argument(0))), onArray(2, bindSortBy))),
-		higherOrder("transform_keys(map, (k, v) -> key): the map with new keys.", 1, keyAndValues, onMap(2, bindTransformKeys)),
-		higherOrder("transform_values(map, (k, v) -> value): the map with new values.", 1, keyAndValues, onMap(2, bindTransformValues)),
-		higherOrder("map_filter(map, (k, v) -> condition): the entries for which the condition holds.", 1, keyAndValues, onMap(2, bindFilter)),
+		higherOrder("transform_keys(map, (k, v) -> key): the map with new keys.",
+			1, keyAndValues, onMap(2, bindTransformKeys)),
+		higherOrder("transform_values(map, (k, v) -> value): the map with new values.",
+			1, keyAndValues, onMap(2, bindTransformValues)),
+		higherOrder("map_filter(map, (k, v) -> condition): the entries for which the condition holds.",
+			1, keyAndValues, onMap(2, bindFilter)),
 		higherOrder("map_zip_with(a, b, (k, x, y) -> value): what the lambda makes of the two values of each key.",
 			2, keyAndValues, onMap(3, bindMapZipWith)),
 	}
@@ -39,7 +48,8 @@ func higherOrder(doc string, values int, parameters parameterTypes, bind binder,
 	checkPlaces := func(c Call) error {
 		for i, arg := range c.Args {
 			if isLambda := arg.Parameters > 0; isLambda != (i >= values) {
-				return fault.New("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", "%s takes %s and then a lambda", c.Name, list.Count(values, "value"))
+				return fault.New("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", "%s takes %s and then a lambda",
+					c.Name, list.Count(values, "value"))
 			}
 		}
 		return nil
@@ -58,7 +68,8 @@ func higherOrder(doc string, values int, parameters parameterTypes, bind binder,
 		c.Args = c.Args[:values]
 		given, err := parameters(c, index-values, declared)
 		if err == nil && len(given) != declared {
-			err = fault.New("INVALID_LAMBDA_FUNCTION_CALL.NUM_ARGS_MISMATCH", "the lambda must have %s, not %d", list.Count(len(given), "parameter"), declared)
+			err = fault.New("INVALID_LAMBDA_FUNCTION_CALL.NUM_ARGS_MISMATCH", "the lambda must have %s, not %d",
+				list.Count(len(given), "parameter"), declared)
 		}
 		return given, err
 	}
@@ -127,7 +138,8 @@ func applying(newFinish func() func(out vec, elements *packed, results vec)) Bou
 	return Bound{NewHigherOrder: func(lambdas []Lambda) Kernel {
 		var elements packed
 		var owners, indexes []int32
-		second, finish := vector.New(types.Int), newFinish()
+		second := vector.New(types.Int)
+		finish := newFinish()
 		return func(out vec, args []vec) error {
 			elements.pack(args[0], out)
 			owners = ownersOf(owners, elements.spans)
@@ -205,7 +217,8 @@ func quantifier(decisive bool) func(Call, types.Type) (Bound, error) {
 						return err
 					}
 					for i, holds := range vector.Values[bool](results) {
-						if row := w.rows[i]; results.IsNull(i) {
+						row := w.rows[i]
+						if results.IsNull(i) {
 							out.OwnNulls()[row] = true
 						} else if holds == decisive {
 							answers[row], out.OwnNulls()[row] = decisive, false
@@ -231,7 +244,9 @@ func (w *walk) start(arrays vec) {
 	if w.elements == nil {
 		w.elements = vector.New(arrays.Children[0].Type)
 	}
-	w.arrays, w.position, w.rows = arrays, -1, vector.Sequence(w.rows, 0, arrays.Len)
+	w.arrays = arrays
+	w.position = -1
+	w.rows = vector.Sequence(w.rows, 0, arrays.Len)
 }
 
 // ends reports whether a row has no element after the current one.
@@ -243,7 +258,8 @@ func (w *walk) next(done func(row int32) bool) bool {
 	w.survivors, w.picked = w.survivors[:0], w.picked[:0]
 	for i, row := range w.rows {
 		if !w.ends(row) && !done(row) {
-			rows, w.survivors = append(rows, row), append(w.survivors, int32(i))
+			rows = append(rows, row)
+			w.survivors = append(w.survivors, int32(i))
 			w.picked = append(w.picked, spansOf(w.arrays)[row].Start+w.position+1)
 		}
 	}
@@ -280,7 +296,9 @@ func bindMapZipWith(c Call, _ types.Type) (Bound, error) {
 	}
 	key, value := parameters[0], c.Args[2].Type
 	return Bound{NewHigherOrder: func(lambdas []Lambda) Kernel {
-		z := &mapZipper{lambda: lambdas[0], keys: vector.NewBuilder(nil, key), parameters: vector.NewBatch(parameters).Columns}
+		z := &mapZipper{
+			lambda: lambdas[0], keys: vector.NewBuilder(nil, key), parameters: vector.NewBatch(parameters).Columns,
+		}
 		return z.run
 	}}.typed(types.Map(key, value), types.Map(key, parameters[1]), types.Map(key, parameters[2]), value)
 }
@@ -322,7 +340,8 @@ func (z *mapZipper) run(out vec, args []vec) error {
 		}
 		spansOf(out)[row] = spanFrom(first, len(keys))
 	}
-	z.picked, z.owners = [3][]int32{keys, left, right}, ownersOf(z.owners, spansOf(out))
+	z.picked = [3][]int32{keys, left, right}
+	z.owners = ownersOf(z.owners, spansOf(out))
 	for i, source := range []vec{z.keys.Vector(), z.sides[0].columns[1], z.sides[1].columns[1]} {
 		gatherOrNull(z.parameters[i], source, z.picked[i])
 	}

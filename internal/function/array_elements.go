@@ -16,7 +16,8 @@ import (
 // maxBatchElements bounds the elements that one call makes for one batch, which the memory budget does not see.
 const maxBatchElements = 1 << 27
 
-var errTooManyElements = fault.New("COLLECTION_SIZE_LIMIT_EXCEEDED", "a function makes at most %d elements for a batch of rows", maxBatchElements)
+var errTooManyElements = fault.New("COLLECTION_SIZE_LIMIT_EXCEEDED",
+	"a function makes at most %d elements for a batch of rows", maxBatchElements)
 
 func spansOf(lists vec) []vector.Span { return vector.Values[vector.Span](lists) }
 
@@ -88,7 +89,8 @@ type packed struct {
 
 // pack leaves out the rows that are null in lists or in out.
 func (p *packed) pack(lists, out vec) {
-	p.spans, p.rows = vector.Sized(p.spans, lists.Len), p.rows[:0]
+	p.spans = vector.Sized(p.spans, lists.Len)
+	p.rows = p.rows[:0]
 	for row, span := range spansOf(lists) {
 		if lists.IsNull(row) || out.IsNull(row) {
 			span.Len = 0
@@ -121,7 +123,8 @@ func (p *pool) fill(list types.Type, sources []vec, out vec) error {
 	p.set.forget()
 	if len(sources) == 1 && sources[0].Type.Equal(list) {
 		p.packed.pack(sources[0], out)
-		p.columns, p.spans = p.packed.columns, append(p.spans[:0], p.packed.spans)
+		p.columns = p.packed.columns
+		p.spans = append(p.spans[:0], p.packed.spans)
 		return nil
 	}
 	if p.builders == nil {
@@ -135,7 +138,9 @@ func (p *pool) fill(list types.Type, sources []vec, out vec) error {
 		builder.Reset()
 	}
 	for i, source := range sources {
-		first, columns, isList := int32(p.builders[0].Len()), sources[i:i+1], source.Type.Equal(list)
+		first := int32(p.builders[0].Len())
+		columns := sources[i : i+1]
+		isList := source.Type.Equal(list)
 		if isList {
 			p.packed.pack(source, out)
 			columns = p.packed.columns
@@ -170,14 +175,16 @@ func arranging(arrange arrangement, positions ...int) Bound {
 			for i, position := range positions {
 				sources[i] = args[position]
 			}
-			p.args, picked = args, picked[:0]
+			p.args = args
+			picked = picked[:0]
 			if err := p.fill(out.Type, sources, out); err != nil {
 				return err
 			}
 			err := orFail.eachRow(out, args, func(row int) error {
 				longer, err := arrange(picked, &p, row)
 				if err == nil {
-					spansOf(out)[row], picked = spanFrom(len(picked), len(longer)), longer
+					spansOf(out)[row] = spanFrom(len(picked), len(longer))
+					picked = longer
 				}
 				return err
 			})
@@ -209,7 +216,8 @@ func (s *elementSet) forget() { s.column = nil }
 // reset empties the set, and makes room for so many rows of the column.
 func (s *elementSet) reset(column vec, room int32) {
 	if s.column != column {
-		s.column, s.hashes = column, s.hasher.Hash([]vec{column}, column.Len)
+		s.column = column
+		s.hashes = s.hasher.Hash([]vec{column}, column.Len)
 	}
 	s.slots = vector.Sized(s.slots, 2<<bits.Len32(uint32(room)))
 	clear(s.slots)
@@ -218,7 +226,8 @@ func (s *elementSet) reset(column vec, room int32) {
 func (s *elementSet) slot(row int32) *int32 {
 	for place := s.hashes[row]; ; place++ {
 		slot := &s.slots[place&uint64(len(s.slots)-1)]
-		if *slot == 0 || s.hashes[*slot-1] == s.hashes[row] && kernel.Compare(s.column, int(*slot-1), s.column, int(row)) == 0 {
+		member := *slot - 1
+		if *slot == 0 || s.hashes[member] == s.hashes[row] && kernel.Compare(s.column, int(member), s.column, int(row)) == 0 {
 			return slot
 		}
 	}
@@ -268,7 +277,8 @@ func listing[T any](p policy, produce func(values []T, out vec, args []vec, row 
 					return errTooManyElements
 				}
 				if err == nil {
-					spansOf(out)[row], values = spanFrom(len(values), len(longer)), longer
+					spansOf(out)[row] = spanFrom(len(values), len(longer))
+					values = longer
 				}
 				return err
 			})

@@ -14,10 +14,14 @@ import (
 	"github.com/keel/keel/types"
 )
 
+// The functions here make structs and arrays of values, and read the parts of structs, arrays and maps.
+
 func accessScalars() []Scalar {
 	return []Scalar{
-		operator("getitem", "x[key]: an array's element, counted from 0, a map's value or a struct's field.", taking(2, 2, bindAccess)),
-		operator("getfield", "x.name: a struct's field, that field of each struct in an array, or a map's value.", taking(2, 2, bindAccess)),
+		operator("getitem", "x[key]: an array's element, counted from 0, a map's value or a struct's field.",
+			taking(2, 2, bindAccess)),
+		operator("getfield", "x.name: a struct's field, that field of each struct in an array, or a map's value.",
+			taking(2, 2, bindAccess)),
 		define("struct(x, ...): a struct of the values.", bindUnnamedStruct),
 		define("named_struct(name, x, ...): a struct of the values, under the names.", bindNamedStruct),
 		define("array(x, ...): an array of the values.", bindArrayOf),
@@ -66,12 +70,14 @@ func bindField(c Call, record types.Type) (Bound, error) {
 		field.View(records.Children[index], 0, records.Len)
 		field.AddNulls(records.Nulls)
 	}
-	result, run := record.Fields[index].Type, func(out vec, args []vec) error {
+	result := record.Fields[index].Type
+	run := func(out vec, args []vec) error {
 		view(out, args[0])
 		return nil
 	}
 	if c.Args[0].Type.Kind == types.KindArray {
-		result, run = types.Array(result), func(out vec, args []vec) error {
+		result = types.Array(result)
+		run = func(out vec, args []vec) error {
 			copy(out.Bytes(), args[0].Bytes())
 			view(out.Children[0], args[0].Children[0])
 			return nil
@@ -94,7 +100,8 @@ func pickingChild(child int, find func(args []vec, row int) (int32, error)) Boun
 			})
 			if source := args[0].Children[child]; err == nil && source.Len > 0 {
 				missing = append(missing[:0], out.Nulls...)
-				if out.Gather(source, rows); len(missing) > 0 {
+				out.Gather(source, rows)
+				if len(missing) > 0 {
 					out.AddNulls(missing)
 				}
 			}

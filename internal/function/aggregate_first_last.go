@@ -30,7 +30,8 @@ func bindPositional(c Call) (BoundAggregate, error) {
 	if len(c.Args) == 3 {
 		bound = bound.skipping(1, 2).markingFalse()
 	}
-	bound.Args, bound.Ordered = c.given(bound.Result, types.Boolean, types.Boolean), c.Name != "any_value"
+	bound.Args = c.given(bound.Result, types.Boolean, types.Boolean)
+	bound.Ordered = c.Name != "any_value"
 	return bound, err
 }
 

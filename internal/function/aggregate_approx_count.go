@@ -14,7 +14,8 @@ import (
 
 func sketchAggregates() []Aggregate {
 	return []Aggregate{
-		defineAggregate("approx_count_distinct(x[, error]): about how many values there are, with a relative standard error of 0.05 or that given.",
+		defineAggregate("approx_count_distinct(x[, error]): about how many values there are, "+
+			"with a relative standard error of 0.05 or that given.",
 			1, 2, bindApproxCountDistinct),
 	}
 }
@@ -33,12 +34,13 @@ func bindApproxCountDistinct(c Call) (BoundAggregate, error) {
 	}
 	indexBits := math.Ceil(2 * math.Log2(1.106/deviation.Float()))
 	if !(leastIndexBits <= indexBits && indexBits <= mostIndexBits) {
-		return BoundAggregate{}, fault.New("FAILED_FUNCTION_CALL", "the error of approx_count_distinct must be from 0.0022 to 0.39")
+		return BoundAggregate{}, fault.New("FAILED_FUNCTION_CALL",
+			"the error of approx_count_distinct must be from 0.0022 to 0.39")
 	}
 	if c.Args[0].Type.Contains(types.KindMap) {
 		return BoundAggregate{}, c.unexpected(0, "anything but a map")
 	}
-	empty := func(scope *memory.Scope) sketches { return sketches{cells[byte]{scope: scope}, int(indexBits)} }
+	empty := func(scope *memory.Scope) sketches { return sketches{perGroup[byte]{scope: scope}, int(indexBits)} }
 	return BoundAggregate{
 		Args: c.given(c.Args[0].Type, types.Double), State: types.Binary, Result: types.Long,
 		NewPartial: func(scope *memory.Scope) Accumulator {
@@ -50,11 +52,11 @@ func bindApproxCountDistinct(c Call) (BoundAggregate, error) {
 
 // sketches holds the registers of one group after another.
 type sketches struct {
-	cells[byte]
+	perGroup[byte]
 	indexBits int
 }
 
-func (s *sketches) Grow(n int) error { return s.cells.Grow(n << s.indexBits) }
+func (s *sketches) Grow(n int) error { return s.perGroup.Grow(n << s.indexBits) }
 
 func (s *sketches) of(group int) []byte { return s.states[group<<s.indexBits:][:1<<s.indexBits] }
 
@@ -67,7 +69,7 @@ type sketcher struct {
 func (s *sketcher) Update(groups []int32, args []vec, n int) error {
 	s.hashes = vector.Sized(s.hashes, n)
 	s.hasher.Hash(s.hashes, args)
-	for i, group := range spelledOut(groups, n) {
+	for i, group := range rowGroups(groups, n) {
 		hash := uint64(s.hashes[i])
 		register := &s.of(int(group))[hash>>(64-s.indexBits)]
 		*register = max(*register, byte(bits.LeadingZeros64(hash<<s.indexBits|1<<(s.indexBits-1))+1))
@@ -86,7 +88,7 @@ func (s *sketcher) Emit(out vec, from, to int) error {
 type sketchMerger struct{ sketches }
 
 func (m *sketchMerger) Update(groups []int32, args []vec, n int) error {
-	for row, group := range spelledOut(groups, n) {
+	for row, group := range rowGroups(groups, n) {
 		if args[0].IsNull(row) {
 			continue
 		}

@@ -59,12 +59,12 @@ type running[T any] struct {
 
 // reduction keeps one value of the argument's type for each group, which a loop of its choice updates.
 type reduction[T any] struct {
-	cells[running[T]]
+	perGroup[running[T]]
 	reduce func(states []running[T], groups []int32, values []T)
 }
 
 func newReduction[T any](scope *memory.Scope, reduce func([]running[T], []int32, []T)) Accumulator {
-	return &reduction[T]{cells[running[T]]{scope: scope}, reduce}
+	return &reduction[T]{perGroup[running[T]]{scope: scope}, reduce}
 }
 
 func (r *reduction[T]) Update(groups []int32, args []*vector.Vector, n int) error {
@@ -78,7 +78,8 @@ func (r *reduction[T]) Emit(out *vector.Vector, from, to int) error {
 	out.Reset(to - from)
 	values := vector.Values[T](out)
 	for i, state := range r.states[from:to] {
-		if values[i] = state.value; !state.seen {
+		values[i] = state.value
+		if !state.seen {
 			out.OwnNulls()[i] = true
 		}
 	}
@@ -109,7 +110,7 @@ func integerExtremes[T int8 | int16 | int32 | int64](scope *memory.Scope, greate
 
 func floatExtremes[T float32 | float64](scope *memory.Scope, greatest bool) Accumulator {
 	return newReduction(scope, func(states []running[T], groups []int32, values []T) {
-		for i, group := range spelledOut(groups, len(values)) {
+		for i, group := range rowGroups(groups, len(values)) {
 			state := &states[group]
 			low, high := values[i], state.value
 			if greatest {
@@ -125,7 +126,7 @@ func floatExtremes[T float32 | float64](scope *memory.Scope, greatest bool) Accu
 
 func wideExtremes(scope *memory.Scope, greatest bool) Accumulator {
 	return newReduction(scope, func(states []running[decimal.Int128], groups []int32, values []decimal.Int128) {
-		for i, group := range spelledOut(groups, len(values)) {
+		for i, group := range rowGroups(groups, len(values)) {
 			if state := &states[group]; !state.seen || state.value.Less(values[i]) == greatest {
 				*state = running[decimal.Int128]{values[i], true}
 			}

@@ -11,7 +11,7 @@ import (
 )
 
 func momentAggregates() []Aggregate {
-	ofOne := func(doc string, add func([]moments, []int32, []vec), finish statistic[moments], synonyms ...string) Aggregate {
+	ofOne := func(doc string, add adder[moments], finish statistic[moments], synonyms ...string) Aggregate {
 		return defineAggregate(doc, 1, 1, bindStatistic(add, (*moments).merge, finish), synonyms...)
 	}
 	ofTwo := func(doc string, finish statistic[comoments]) Aggregate {
@@ -34,7 +34,8 @@ func momentAggregates() []Aggregate {
 			func(m *moments) (float64, error) { return nullIf(m.m2 == 0, m.n*m.m4/(m.m2*m.m2)-3) }),
 		ofTwo("covar_samp(y, x): the covariance of a sample.",
 			func(m *comoments) (float64, error) { return nullIf(m.n == 1, m.xy/(m.n-1)) }),
-		ofTwo("covar_pop(y, x): the covariance of a population.", func(m *comoments) (float64, error) { return m.xy / m.n, nil }),
+		ofTwo("covar_pop(y, x): the covariance of a population.",
+			func(m *comoments) (float64, error) { return m.xy / m.n, nil }),
 		ofTwo("corr(y, x): Pearson's correlation.", (*comoments).correlation),
 		ofTwo("regr_slope(y, x): the slope of the least-squares line.",
 			func(m *comoments) (float64, error) { return nullIf(m.xx == 0, m.xy/m.xx) }),
@@ -43,7 +44,8 @@ func momentAggregates() []Aggregate {
 		ofTwo("regr_r2(y, x): the share of y's variance that the least-squares line explains.", (*comoments).determination),
 		ofTwo("regr_sxx(y, x): the sum of x's squared deviations.", func(m *comoments) (float64, error) { return m.xx, nil }),
 		ofTwo("regr_syy(y, x): the sum of y's squared deviations.", func(m *comoments) (float64, error) { return m.yy, nil }),
-		ofTwo("regr_sxy(y, x): the sum of the products of the deviations.", func(m *comoments) (float64, error) { return m.xy, nil }),
+		ofTwo("regr_sxy(y, x): the sum of the products of the deviations.",
+			func(m *comoments) (float64, error) { return m.xy, nil }),
 		defineAggregate("regr_count(y, x): the number of rows in which neither is null.", 2, 2,
 			func(c Call) (BoundAggregate, error) {
 				return counting(c.forAll(types.Double)), c.requireAll(types.Double)
@@ -94,7 +96,8 @@ func addPowers(states []moments, groups []int32, args []vec) {
 func (m *moments) merge(other *moments) {
 	a, b, delta := m.n, other.n, other.mean-m.mean
 	shift := delta / (a + b)
-	m.m4 += other.m4 + shift*shift*shift*delta*a*b*(a*a-a*b+b*b) + 6*shift*shift*(a*a*other.m2+b*b*m.m2) + 4*shift*(a*other.m3-b*m.m3)
+	m.m4 += other.m4 + shift*shift*shift*delta*a*b*(a*a-a*b+b*b) +
+		6*shift*shift*(a*a*other.m2+b*b*m.m2) + 4*shift*(a*other.m3-b*m.m3)
 	m.m3 += other.m3 + shift*shift*delta*a*b*(a-b) + 3*shift*(a*other.m2-b*m.m2)
 	m.m2 += other.m2 + delta*shift*a*b
 	m.n, m.mean = a+b, m.mean+shift*b
@@ -128,7 +131,8 @@ func (m *comoments) merge(other *comoments) {
 
 func (m *comoments) correlation() (float64, error) {
 	if m.n > 1 && m.xx*m.yy == 0 {
-		return 0, fault.New("DIVIDE_BY_ZERO", "corr is undefined, since one of its arguments is the same in all rows of a group")
+		return 0, fault.New("DIVIDE_BY_ZERO",
+			"corr is undefined, since one of its arguments is the same in all rows of a group")
 	}
 	return nullIf(m.n == 1, m.xy/math.Sqrt(m.xx*m.yy))
 }
@@ -140,20 +144,23 @@ func (m *comoments) determination() (float64, error) {
 	return nullIf(m.xx == 0, m.xy*m.xy/(m.xx*m.yy))
 }
 
+// adder adds each row of its arguments to the state of that row's group.
+type adder[S any] func(states []S, groups []int32, args []vec)
+
 // statistic computes the result of a group that has rows.
 type statistic[S any] func(*S) (float64, error)
 
 // bindStatistic suits a state made of doubles, the first of which counts the rows.
-func bindStatistic[S moments | comoments](add func([]S, []int32, []vec), merge func(*S, *S), finish statistic[S]) aggregateBinder {
+func bindStatistic[S moments | comoments](add adder[S], merge func(*S, *S), finish statistic[S]) aggregateBinder {
 	state := tupleOf(slices.Repeat([]types.Type{types.Double}, len(doublesOf(make([]S, 1))))...)
 	return func(c Call) (BoundAggregate, error) {
 		return BoundAggregate{
 			Args: c.forAll(types.Double), State: state, Result: types.Double,
 			NewPartial: func(scope *memory.Scope) Accumulator {
-				return skippingNulls(&momentAdder[S]{cells[S]{scope: scope}, add}, 0, len(c.Args))
+				return skippingNulls(&momentAdder[S]{perGroup[S]{scope: scope}, add}, 0, len(c.Args))
 			},
 			NewFinal: func(scope *memory.Scope) Accumulator {
-				return readingFields(&momentMerger[S]{cells[S]{scope: scope}, merge, finish})
+				return readingFields(&momentMerger[S]{perGroup[S]{scope: scope}, merge, finish})
 			},
 		}, c.requireAll(types.Double)
 	}
@@ -164,12 +171,12 @@ func doublesOf[S moments | comoments](states []S) []float64 {
 }
 
 type momentAdder[S moments | comoments] struct {
-	cells[S]
-	add func([]S, []int32, []vec)
+	perGroup[S]
+	add adder[S]
 }
 
 func (m *momentAdder[S]) Update(groups []int32, args []vec, n int) error {
-	m.add(m.states, spelledOut(groups, n), args)
+	m.add(m.states, rowGroups(groups, n), args)
 	return nil
 }
 
@@ -188,7 +195,7 @@ func (m *momentAdder[S]) Emit(out vec, from, to int) error {
 }
 
 type momentMerger[S moments | comoments] struct {
-	cells[S]
+	perGroup[S]
 	merge  func(*S, *S)
 	finish statistic[S]
 }
@@ -196,7 +203,7 @@ type momentMerger[S moments | comoments] struct {
 func (m *momentMerger[S]) Update(groups []int32, args []vec, n int) error {
 	incoming := make([]S, 1)
 	doubles := doublesOf(incoming)
-	for row, group := range spelledOut(groups, n) {
+	for row, group := range rowGroups(groups, n) {
 		for i, field := range args {
 			doubles[i] = vector.Values[float64](field)[row]
 		}
@@ -232,7 +239,8 @@ func bindPairedMean(index int) aggregateBinder {
 			return bound, err
 		}
 		args := c.forAll(types.Double)
-		args[index], bound.Args = bound.Args[0], args
+		args[index] = bound.Args[0]
+		bound.Args = args
 		return bound.reading(index).skipping(0, 2), nil
 	}
 }

@@ -54,7 +54,8 @@ func (op arithmetic) bindTemporal(c Call) (Bound, error) {
 func (op arithmetic) sign() int64 { return 1 - 2*int64(op-plus) }
 
 func (op arithmetic) bindAddDays(c Call) (Bound, error) {
-	if days := c.Args[1].Type; days.Kind > types.KindInt && days.Kind != types.KindString || days.Kind == types.KindBoolean {
+	days := c.Args[1].Type
+	if days.Kind > types.KindInt && days.Kind != types.KindString || days.Kind == types.KindBoolean {
 		return Bound{}, c.unexpected(1, "int")
 	}
 	bound := op.onIntegers(types.Int, c.policy())
@@ -157,17 +158,23 @@ func (op arithmetic) scaleInterval(n int128, factors vec, row int) (int128, erro
 		factor := vector.Values[float64](factors)[row]
 		scaled := float64(n.Int64()) * factor
 		if op == over {
-			if scaled = float64(n.Int64()) / factor; factor == 0 {
+			scaled = float64(n.Int64()) / factor
+			if factor == 0 {
 				return n, errIntervalByZero
 			}
 		}
-		n, ok = decimal.FromInt64(toLong(math.Round(scaled))), math.Abs(scaled) < 1<<63
-	} else if factor := digitsAt(factors, row); op == times {
-		n, ok = decimal.Multiply(n, factor, -factors.Type.Scale)
-	} else if factor.IsZero() {
-		return n, errIntervalByZero
+		n = decimal.FromInt64(toLong(math.Round(scaled)))
+		ok = math.Abs(scaled) < 1<<63
 	} else {
-		n, ok = decimal.Divide(n, factor, factors.Type.Scale, decimal.HalfUp)
+		factor := digitsAt(factors, row)
+		switch {
+		case op == times:
+			n, ok = decimal.Multiply(n, factor, -factors.Type.Scale)
+		case factor.IsZero():
+			return n, errIntervalByZero
+		default:
+			n, ok = decimal.Divide(n, factor, factors.Type.Scale, decimal.HalfUp)
+		}
 	}
 	if !ok {
 		return n, errIntervalOverflow

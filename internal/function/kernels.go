@@ -88,20 +88,25 @@ func (p policy) eachRow(out vec, args []vec, compute func(row int) error) error 
 // maxBatchText bounds the strings that one call makes for one batch, which the memory budget does not see.
 const maxBatchText = 1 << 30
 
-var errTooMuchText = fault.New("STRING_SIZE_LIMIT_EXCEEDED", "a function makes at most 1 GiB of text for a batch of rows")
+var errTooMuchText = fault.New("STRING_SIZE_LIMIT_EXCEEDED",
+	"a function makes at most 1 GiB of text for a batch of rows")
 
 // eachText is eachRow for a function that appends a string to an empty buffer.
 func (p policy) eachText(out vec, args []vec, spell func(text []byte, row int) ([]byte, error)) error {
-	results, buffer, total := vector.Values[string](out), make([]byte, 0, 256), 0
+	results := vector.Values[string](out)
+	buffer := make([]byte, 0, 256)
+	total := 0
 	return p.eachRow(out, args, func(row int) error {
 		text, err := spell(buffer[:0], row)
 		if err != nil {
 			return err
 		}
-		if total += len(text); total > maxBatchText {
+		total += len(text)
+		if total > maxBatchText {
 			return errTooMuchText
 		}
-		results[row], buffer = out.KeepText(text), text
+		results[row] = out.KeepText(text)
+		buffer = text
 		return nil
 	})
 }
@@ -235,6 +240,7 @@ func (l *lastParsed[T]) get(text string) (_ T, err error) {
 // perWorker gives each worker a kernel of its own, for state that kernels cannot share.
 func perWorker(build func() Bound) Bound {
 	bound := build()
-	bound.Kernel, bound.NewKernel = nil, func(*Position) Kernel { return build().Kernel }
+	bound.Kernel = nil
+	bound.NewKernel = func(*Position) Kernel { return build().Kernel }
 	return bound
 }

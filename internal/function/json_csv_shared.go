@@ -41,7 +41,8 @@ func (c Call) recordFormat(others ...string) (f recordFormat, err error) {
 	if len(c.Args) > 1 {
 		options, ok := c.Args[1].Constant()
 		if !ok || len(options.Items) > 0 && !c.Args[1].Type.Equal(types.Map(types.String, types.String)) {
-			return f, fault.New("INVALID_OPTIONS.NON_MAP_FUNCTION", "the options must be a constant map of strings, as in map('timeZone', 'UTC')")
+			return f, fault.New("INVALID_OPTIONS.NON_MAP_FUNCTION",
+				"the options must be a constant map of strings, as in map('timeZone', 'UTC')")
 		}
 		for entry := range slices.Chunk(options.Items, 2) {
 			if !slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, entry[0].Text) }) {
@@ -49,7 +50,8 @@ func (c Call) recordFormat(others ...string) (f recordFormat, err error) {
 			}
 			key, value := strings.ToLower(entry[0].Text), entry[1].Text
 			if isFlag(key) && !strings.EqualFold(value, "true") && !strings.EqualFold(value, "false") {
-				return f, fault.New("INVALID_OPTIONS", "the option %s of %s is true or false, and not %q", entry[0].Text, c.Name, value)
+				return f, fault.New("INVALID_OPTIONS", "the option %s of %s is true or false, and not %q",
+					entry[0].Text, c.Name, value)
 			}
 			f.options[key] = value
 		}
@@ -60,7 +62,8 @@ func (c Call) recordFormat(others ...string) (f recordFormat, err error) {
 		}
 	}
 	for _, p := range timePatterns {
-		if pattern := f.options[p.option]; strings.HasPrefix(c.Name, "to_") {
+		pattern := f.options[p.option]
+		if strings.HasPrefix(c.Name, "to_") {
 			f.patterns[p.kind], err = calendar.NewFormat(cmp.Or(pattern, p.written))
 		} else if pattern != "" {
 			f.patterns[p.kind], err = calendar.NewParser(pattern)
@@ -148,7 +151,8 @@ func (f recordFormat) readTime(text string, kind types.Kind) (int64, bool) {
 
 var (
 	readingOptions     = []string{"mode", "columnNameOfCorruptRecord"}
-	errMalformedRecord = &problem{"MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION", "$1 is not a $T; the mode PERMISSIVE gives nulls instead"}
+	errMalformedRecord = &problem{"MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION",
+		"$1 is not a $T; the mode PERMISSIVE gives nulls instead"}
 )
 
 // recordReader returns as much of a value as a text holds, and whether the text is sound.
@@ -157,14 +161,17 @@ type recordReader func(text string) (_ types.Value, sound bool)
 // corruptField returns the position of the field that is given the text of a malformed record, or -1.
 func (f recordFormat) corruptField(t types.Type) int {
 	name := cmp.Or(f.options["columnnameofcorruptrecord"], "_corrupt_record")
-	return slices.IndexFunc(t.Fields, func(field types.Field) bool { return field.Name == name && field.Type.Kind == types.KindString })
+	return slices.IndexFunc(t.Fields, func(field types.Field) bool {
+		return field.Name == name && field.Type.Kind == types.KindString
+	})
 }
 
 // readingRecords binds a call that reads its first argument as the call's target type.
 func (c Call) readingRecords(f recordFormat, newReader func() recordReader) (Bound, error) {
 	mode, t := strings.ToUpper(cmp.Or(f.options["mode"], "PERMISSIVE")), c.Target
 	if mode != "PERMISSIVE" && mode != "FAILFAST" {
-		return Bound{}, fault.New("PARSE_MODE_UNSUPPORTED", "%s has the modes PERMISSIVE and FAILFAST, and not %s", c.Name, mode)
+		return Bound{}, fault.New("PARSE_MODE_UNSUPPORTED", "%s has the modes PERMISSIVE and FAILFAST, and not %s",
+			c.Name, mode)
 	}
 	corrupt := f.corruptField(t)
 	bound := perWorker(func() Bound {
@@ -195,6 +202,8 @@ func (c Call) readingRecords(f recordFormat, newReader func() recordReader) (Bou
 // writingRecords binds a call that spells its first argument.
 func (c Call) writingRecords(spell func(text []byte, v vec, row int) []byte) (Bound, error) {
 	return Bound{Consumed: len(c.Args) - 1, Kernel: func(out vec, args []vec) error {
-		return orFail.eachText(out, args, func(text []byte, row int) ([]byte, error) { return spell(text, args[0], row), nil })
+		return orFail.eachText(out, args, func(text []byte, row int) ([]byte, error) {
+			return spell(text, args[0], row), nil
+		})
 	}}.typed(types.String, c.argTypes()...)
 }

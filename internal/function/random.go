@@ -1,0 +1,197 @@
+package function
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"math"
+	"math/rand/v2"
+
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/coerce"
+	"github.com/keel/keel/internal/simd"
+	"github.com/keel/keel/internal/sparkhash"
+	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/types"
+)
+
+// The random functions depend on a seed and on where a row is, so a task that runs again draws the same values.
+
+func randomScalars() []Scalar {
+	uniform := define("uniform(min, max[, seed]): a random number from min up to max, whole if both are.",
+		taking(2, 3, bindUniform))
+	return append([]Scalar{uniform}, seededAndUnseeded([]randomFunction{
+		{"rand([seed]): a random double from 0 up to 1.", []string{"random"}, 0, drawing(draws.Float64)},
+		{"randn([seed]): a random double from the standard normal distribution.", nil, 0, drawing(draws.NormFloat64)},
+		{"uuid([seed]): a random UUID of version 4.", nil, 0, bindUUID},
+		{"randstr(length[, seed]): a random string of digits and ASCII letters.", nil, 1, bindRandomText},
+		{"shuffle(array[, seed]): the elements in a random order.", nil, 1, bindShuffle},
+	})...)
+}
+
+// draws is a stream of random numbers.
+type draws interface {
+	Float64() float64
+	NormFloat64() float64
+	Uint64() uint64
+	Int32N(n int32) int32
+}
+
+// sparkDraws gives the numbers of a partition in Spark.
+type sparkDraws struct {
+	sparkhash.Random
+	spare    float64
+	hasSpare bool
+}
+
+func (s *sparkDraws) Int32N(n int32) int32 { return s.Below(n) }
+
+func (s *sparkDraws) Uint64() uint64 {
+	return uint64(s.Bits(22))<<42 | uint64(s.Bits(21))<<21 | uint64(s.Bits(21))
+}
+
+// NormFloat64 uses the polar method, which gives two numbers at a time.
+func (s *sparkDraws) NormFloat64() float64 {
+	if s.hasSpare = !s.hasSpare; !s.hasSpare {
+		return s.spare
+	}
+	for {
+		x, y := 2*s.Float64()-1, 2*s.Float64()-1
+		if square := float64(x*x) + float64(y*y); 0 < square && square < 1 {
+			factor := math.Sqrt(-2 * math.Log(square) / square)
+			s.spare = y * factor
+			return x * factor
+		}
+	}
+}
+
+// randomFunction is a function whose arguments may be followed by a seed.
+type randomFunction struct {
+	doc       string
+	synonyms  []string
+	arguments int
+	// bind sees the call without its seed. Each worker makes a kernel of its own, over a stream that is kept current.
+	bind func(c Call, stream *draws) (Bound, error)
+}
+
+// seededAndUnseeded gives each function two entries. With a seed it follows Spark, which has one stream for a
+// partition. Without, it has one for each morsel, and so all workers can share a partition.
+func seededAndUnseeded(functions []randomFunction) (entries []Scalar) {
+	for _, f := range functions {
+		entry := define(f.doc, nil, f.synonyms...)
+		unseeded := entry.Names[0] + " by morsel"
+		entry.Bind = byCount(f.arguments, func(c Call) (Bound, error) {
+			return expand(expr.Call(unseeded, append(c.arguments(), rand.Int64())...))
+		}, f.seeded(true))
+		entries = append(entries, entry, hidden(unseeded, f.seeded(false)))
+	}
+	return entries
+}
+
+func (f randomFunction) seeded(byPartition bool) binder {
+	return taking(f.arguments+1, f.arguments+1, func(c Call) (Bound, error) {
+		seed, err := c.requireConstant(f.arguments)
+		if err != nil {
+			return Bound{}, err
+		}
+		if _, err = c.integral(f.arguments); err != nil {
+			return Bound{}, err
+		}
+		c.Args = c.Args[:f.arguments]
+		bound, err := f.bind(c, nil)
+		bound.Args, bound.Consumed = append(bound.Args, types.Long), 1
+		bound.Positional, bound.Sequential = true, byPartition
+		bound.Kernel = nil
+		bound.NewKernel = func(position *Position) Kernel {
+			var stream draws
+			var last Position
+			own, _ := f.bind(c, &stream)
+			run := own.KernelFor(position)
+			return func(out vec, args []vec) error {
+				if byPartition && (stream == nil || position.Partition != last.Partition) {
+					stream = &sparkDraws{Random: sparkhash.NewRandom(seed.Low + int64(position.Partition))}
+				} else if !byPartition && (stream == nil || *position != last) {
+					place := simd.Mix(uint64(position.Partition)<<40 ^ uint64(position.Morsel))
+					stream = rand.New(rand.NewPCG(uint64(seed.Low), place))
+				}
+				last = *position
+				return run(out, args)
+			}
+		}
+		return bound, err
+	})
+}
+
+func drawing(draw func(draws) float64) func(Call, *draws) (Bound, error) {
+	return func(_ Call, stream *draws) (Bound, error) {
+		return Bound{Kernel: func(out vec, _ []vec) error {
+			for i, results := 0, vector.Values[float64](out); i < len(results); i++ {
+				results[i] = draw(*stream)
+			}
+			return nil
+		}}.typed(types.Double)
+	}
+}
+
+func bindUUID(_ Call, stream *draws) (Bound, error) {
+	return Bound{Kernel: func(out vec, args []vec) error {
+		return orFail.eachText(out, args, func(text []byte, _ int) ([]byte, error) {
+			var id [16]byte
+			binary.BigEndian.PutUint64(id[:], (*stream).Uint64()&^0xf000|0x4000)
+			binary.BigEndian.PutUint64(id[8:], (*stream).Uint64()>>2|1<<63)
+			for _, group := range [...][]byte{id[:4], id[4:6], id[6:8], id[8:10], id[10:]} {
+				text = append(hex.AppendEncode(text, group), '-')
+			}
+			return text[:len(text)-1], nil
+		})
+	}}.typed(types.String)
+}
+
+var errNegativeLength = &problem{"INVALID_PARAMETER_VALUE.LENGTH", "a string cannot have the length $1"}
+
+func bindRandomText(c Call, stream *draws) (Bound, error) {
+	const alphabet = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	return c.signature(spelling1(orFail, func(text []byte, length int32) ([]byte, error) {
+		if length < 0 {
+			return nil, errNegativeLength
+		} else if length > maxBatchText {
+			return nil, errTooMuchText
+		}
+		for range length {
+			text = append(text, alphabet[(*stream).Int32N(int32(len(alphabet)))])
+		}
+		return text, nil
+	}), types.String, types.Int)
+}
+
+func bindShuffle(c Call, stream *draws) (Bound, error) {
+	t, err := c.array(0)
+	if err != nil {
+		return Bound{}, err
+	}
+	return arranging(func(picked []int32, p *pool, row int) ([]int32, error) {
+		longer := appendSpan(picked, p.spans[0][row])
+		elements := longer[len(picked):]
+		for i := int32(len(elements)) - 1; i > 0; i-- {
+			other := (*stream).Int32N(i + 1)
+			elements[i], elements[other] = elements[other], elements[i]
+		}
+		return longer, nil
+	}, 0).typed(t, t)
+}
+
+func bindUniform(c Call) (Bound, error) {
+	for i := range 2 {
+		if _, err := c.requireConstant(i); err != nil {
+			return Bound{}, err
+		}
+		if t := c.Args[i].Type; !t.IsNumeric() && t.Kind != types.KindVoid {
+			return Bound{}, c.unexpected(i, "numeric")
+		}
+	}
+	t, _ := coerce.Common(c.argTypes()[:2]...)
+	if t.Kind == types.KindVoid {
+		return expand(expr.Lit(nil))
+	}
+	least, most := argument(0).Cast(types.Double), argument(1).Cast(types.Double)
+	return expand(least.Add(most.Sub(least).Mul(expr.Call("rand", c.arguments()[2:]...))).Cast(t))
+}

@@ -1,6 +1,8 @@
 package algebra
 
 import (
+	"slices"
+
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/scalar"
@@ -55,6 +57,15 @@ func MapExprs(node plan.Node, f func(expr.Expr) expr.Expr) plan.Node {
 
 // Exprs returns the expressions that [MapExprs] visits.
 func Exprs(node plan.Node) (exprs []expr.Expr) {
+	// The commonest steps are read without the copy that mapping makes.
+	switch n := node.(type) {
+	case plan.Project:
+		return list.Map(n.Exprs, expr.Expr.Unaliased)
+	case plan.Filter:
+		return []expr.Expr{n.Condition}
+	case plan.Expand:
+		return slices.Concat(n.Projections...)
+	}
 	MapExprs(node, func(e expr.Expr) expr.Expr {
 		exprs = append(exprs, e)
 		return expr.Expr{}

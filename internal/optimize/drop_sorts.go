@@ -51,5 +51,5 @@ func unsorted(node plan.Node) plan.Node {
 
 // isPositional reports whether anything that a step computes depends on where a row is.
 func isPositional(node plan.Node) bool {
-	return slices.ContainsFunc(algebra.Exprs(node), func(e expr.Expr) bool { return e.Has(expr.Positional) })
+	return slices.ContainsFunc(exprsOf(node), func(e expr.Expr) bool { return e.Has(expr.Positional) })
 }

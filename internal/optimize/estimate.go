@@ -33,7 +33,11 @@ func (o Optimizer) Estimate(node plan.Node) (rows, bytes int64) {
 	return int64(math.Ceil(min(e.rows, largestGuess))), int64(min(e.bytesOf(node.Output()), largestGuess))
 }
 
-type estimator struct{ Optimizer }
+type estimator struct {
+	Optimizer
+	// meter, if set, adds up the cost of the steps that are estimated.
+	meter *meter
+}
 
 // estimate describes the rows of a plan.
 type estimate struct {
@@ -126,6 +130,13 @@ func unrelated(rows float64, columns []expr.Column) estimate {
 }
 
 func (x estimator) estimate(node plan.Node) estimate {
+	if x.meter != nil {
+		return x.meter.charge(node, x.step)
+	}
+	return x.step(node)
+}
+
+func (x estimator) step(node plan.Node) estimate {
 	switch n := node.(type) {
 	case plan.Scan:
 		return x.scan(n)
@@ -215,6 +226,7 @@ func (e estimate) weighing(bytes float64) estimate {
 
 // cached describes the rows of a cache by its source, and counts them if it is filled.
 func (x estimator) cached(n cache.Scan) estimate {
+	x.meter = nil // the source is no part of this plan's work
 	source, columns := x.estimate(n.Snapshot.Plan), n.Snapshot.Plan.Output()
 	if size, filled := n.Snapshot.Size(); filled {
 		source.rows = float64(size.Rows)
@@ -232,7 +244,7 @@ func (x estimator) filter(n plan.Filter) estimate {
 		return x.estimate(n.Input).passing(n.Condition)
 	}
 	scan.Estimate = x.measure(scan)
-	e := x.scan(scan).passing(n.Condition)
+	e := x.estimate(scan).passing(n.Condition)
 	e.rows = min(e.rows, float64(scan.Estimate.Unskipped))
 	return e
 }

@@ -1,6 +1,8 @@
 package optimize
 
 import (
+	"slices"
+
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/algebra"
 	"github.com/keel/keel/internal/planning"
@@ -30,6 +32,26 @@ func (o Optimizer) measure(n plan.Scan) *plan.ScanEstimate {
 		return measured
 	}
 	return &plan.ScanEstimate{Rows: unknownRows, Unskipped: unknownRows}
+}
+
+// remembered is statistics that measure a scan only once, however many ways its plan is optimized.
+type remembered struct {
+	Statistics
+	scans []plan.Scan
+}
+
+func (r *remembered) Measure(scan plan.Scan) *plan.ScanEstimate {
+	// A column's ID names its scan, so only scans with no columns cannot be told apart.
+	i := slices.IndexFunc(r.scans, func(known plan.Scan) bool {
+		return len(scan.Columns) > 0 && algebra.SameColumns(known.Columns, scan.Columns) &&
+			slices.EqualFunc(known.Filters, scan.Filters, expr.Expr.SameAs)
+	})
+	if i >= 0 {
+		return r.scans[i].Estimate
+	}
+	scan.Estimate = r.Statistics.Measure(scan)
+	r.scans = append(r.scans, scan)
+	return scan.Estimate
 }
 
 // UseCounts puts what ANALYZE TABLE counted in the place of guesses.

@@ -50,6 +50,8 @@ type phases struct {
 var allRules = phases{
 	first: []rule{
 		roundRobinRule,
+		// The uses of a common table look alike only until their filters are pushed and their columns pruned.
+		{"share joins", (*optimizer).shareJoins},
 	},
 	// These feed each other. Pruning may remove a window that stopped a filter, which may then prove a step empty.
 	repeated: []rule{
@@ -174,6 +176,17 @@ func isUnchanged(before, after plan.Node) bool {
 	if len(inputs) == 0 {
 		return algebra.SameColumns(before.Output(), after.Output())
 	}
-	return slices.EqualFunc(algebra.Exprs(before), algebra.Exprs(after), expr.Expr.SameAs) &&
+	return slices.EqualFunc(exprsOf(before), exprsOf(after), expr.Expr.SameAs) &&
 		slices.EqualFunc(inputs, after.Inputs(), isUnchanged)
+}
+
+// exprsOf is [algebra.Exprs] for a reader that can take aliases. It spares a copy of the widest steps.
+func exprsOf(node plan.Node) []expr.Expr {
+	switch n := node.(type) {
+	case plan.Project:
+		return n.Exprs
+	case plan.Aggregate:
+		return slices.Concat(n.Keys, n.Aggregates)
+	}
+	return algebra.Exprs(node)
 }

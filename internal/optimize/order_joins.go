@@ -15,10 +15,6 @@ import (
 const (
 	// mostSearched is the number of inputs for which every order is tried. Beyond it, the smallest joins are made first.
 	mostSearched = 10
-	// worthwhile is the share of the written order's cost that another must undercut. Estimates are too rough for more.
-	worthwhile = 0.9
-	// indexCost is the cost of putting a row in a hash table, where a lookup costs 1.
-	indexCost = 4
 )
 
 // orderJoins puts each tree of inner joins in the order of least estimated cost, among those that keep its hints.
@@ -41,11 +37,11 @@ func (o *optimizer) orderJoins(node plan.Node) plan.Node {
 	for i := range g.inputs {
 		g.inputs[i].node = o.orderJoins(g.inputs[i].node)
 	}
-	g.connect(estimator{o.Optimizer})
+	g.connect(estimator{Optimizer: o.Optimizer})
 	var above []plan.Join
 	for _, filter := range slices.Backward(filters) {
 		filter.Right = o.orderJoins(filter.Right)
-		if !g.filterInput(filter, estimator{o.Optimizer}) {
+		if !g.filterInput(filter, estimator{Optimizer: o.Optimizer}) {
 			above = append(above, filter)
 		}
 	}
@@ -110,18 +106,23 @@ func (t *tree) input() int { return bits.TrailingZeros64(uint64(t.inputs)) }
 func (g *graph) leaf(i int) *tree { return &tree{inputs: 1 << i, rows: g.inputs[i].rows} }
 
 func (g *graph) pair(left, right *tree, rows float64) *tree {
+	cost := g.costOfPair(left, right, rows)
 	if left.rows < right.rows {
 		left, right = right, left
 	}
-	cost := left.rows + indexCost*right.rows + rows
+	return &tree{inputs: left.inputs | right.inputs, left: left, right: right, rows: rows, cost: cost}
+}
+
+// costOfPair is the cost of two trees and of their join, whose build side is the smaller.
+func (g *graph) costOfPair(left, right *tree, rows float64) float64 {
+	if !g.keepsHints(left.inputs, right.inputs) {
+		return math.Inf(1)
+	}
+	cost := max(left.rows, right.rows) + indexCost*min(left.rows, right.rows) + rows
 	if !g.hasKey(left.inputs, right.inputs) {
 		cost += left.rows * right.rows
 	}
-	if !g.keepsHints(left.inputs, right.inputs) {
-		cost = math.Inf(1)
-	}
-	cost += left.cost + right.cost
-	return &tree{inputs: left.inputs | right.inputs, left: left, right: right, rows: rows, cost: cost}
+	return left.cost + right.cost + cost
 }
 
 func (g *graph) costed(t *tree) *tree {
@@ -152,8 +153,8 @@ func (g *graph) best() *tree {
 			if best[set] != nil && best[part].cost+best[set^part].cost >= best[set].cost {
 				continue
 			}
-			if t := g.pair(best[part], best[set^part], rows); best[set] == nil || t.cost < best[set].cost {
-				best[set] = t
+			if best[set] == nil || g.costOfPair(best[part], best[set^part], rows) < best[set].cost {
+				best[set] = g.pair(best[part], best[set^part], rows)
 			}
 		}
 	}

@@ -103,10 +103,12 @@ func (p pusher) passage(node plan.Node) (below algebra.Substitution, canPass fun
 // plain comparison is sure not to tell them apart.
 func overGroups(keys []expr.Column) func(expr.Expr) bool {
 	set := algebra.SetOf(keys)
-	exact := algebra.SetOf(list.Filter(keys, func(c expr.Column) bool {
-		return !c.Type.Contains(types.KindFloat) && !c.Type.Contains(types.KindDouble)
-	}))
+	exact := algebra.SetOf(list.Filter(keys, func(c expr.Column) bool { return !holdsFloats(c.Ref()) }))
 	return func(e expr.Expr) bool { return exact.Covers(e) || set.Covers(e) && isFact(e) }
+}
+
+func holdsFloats(e expr.Expr) bool {
+	return e.Type.Contains(types.KindFloat) || e.Type.Contains(types.KindDouble)
 }
 
 // unchangedBy returns the input columns that all projections pass on.

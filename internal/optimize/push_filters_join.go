@@ -171,7 +171,7 @@ func factsOf(node plan.Node) []expr.Expr {
 		return renamedFacts(factsOf(n.Input), n.Exprs)
 	case plan.Aggregate:
 		return renamedFacts(factsOf(n.Input), n.Keys)
-	case plan.Sort, plan.Limit, plan.Repartition, plan.Coalesce, plan.Window:
+	case plan.Sort, plan.Limit, plan.Repartition, plan.Coalesce, plan.Window, plan.Shared:
 		return factsOf(n.Inputs()[0])
 	case plan.Join:
 		var facts []expr.Expr

@@ -106,7 +106,8 @@ func TestImportRefusesByName(t *testing.T) {
 		{&arrow.Decimal256Type{Precision: 50}, `["1"]`, "UNSUPPORTED_ARROWTYPE"},
 		{arrow.FixedWidthTypes.Timestamp_s, `[10000000000000]`, "CAST_OVERFLOW"},
 	} {
-		if _, _, err := importJSON(t, c.from, c.values); !fault.HasClass(err, c.class) || !strings.Contains(err.Error(), "column c") {
+		_, _, err := importJSON(t, c.from, c.values)
+		if !fault.HasClass(err, c.class) || !strings.Contains(err.Error(), "column c") {
 			t.Errorf("%s gave %v, want %s", c.from, err, c.class)
 		}
 	}

@@ -157,7 +157,8 @@ func exportFixedBinary(v *vector.Vector, width int) (*arrowmemory.Buffer, error)
 			continue
 		}
 		if len(value) != width {
-			return nil, fault.New("INCOMPATIBLE_DATA_FOR_TABLE", "a binary of %d bytes cannot be stored among those of %d", len(value), width)
+			return nil, fault.New("INCOMPATIBLE_DATA_FOR_TABLE", "a binary of %d bytes cannot be stored among those of %d",
+				len(value), width)
 		}
 		copy(bytes[row*width:], value)
 	}

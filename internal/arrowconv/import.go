@@ -275,8 +275,11 @@ func importDecimals(v *vector.Vector, from *array.Decimal128, rows []int32) erro
 	})
 }
 
-func importMicros[T ~int32 | ~int64](v *vector.Vector, rows []int32, exact bool, value func(int) T, unit arrow.TimeUnit) error {
-	if exact && unit == arrow.Nanosecond && slices.ContainsFunc(rows, func(row int32) bool { return row != noRow && value(int(row))%1000 != 0 }) {
+func importMicros[T ~int32 | ~int64](
+	v *vector.Vector, rows []int32, exact bool, value func(int) T, unit arrow.TimeUnit,
+) error {
+	hasNanoseconds := func(row int32) bool { return row != noRow && value(int(row))%1000 != 0 }
+	if exact && unit == arrow.Nanosecond && slices.ContainsFunc(rows, hasNanoseconds) {
 		return evolve.ErrNanoseconds
 	}
 	factor := unit.Multiplier().Microseconds()

@@ -46,7 +46,8 @@ func exportFields(fields []types.Field, whole annotation.Tree, zone string) []ar
 		switch kind := whole.Part(i).Kind.Of(field.Type); {
 		case kind == annotation.UUID:
 			exported[i].Type = &arrow.FixedSizeBinaryType{ByteWidth: annotation.UUIDBytes}
-			exported[i].Metadata = arrow.NewMetadata([]string{"ARROW:extension:name", "ARROW:extension:metadata"}, []string{UUIDExtension, ""})
+			keys := []string{"ARROW:extension:name", "ARROW:extension:metadata"}
+			exported[i].Metadata = arrow.NewMetadata(keys, []string{UUIDExtension, ""})
 		case kind.IsTime():
 			exported[i].Type = arrow.FixedWidthTypes.Time64us
 		default:

@@ -43,7 +43,8 @@ func compile(pattern, excluded string) (*Pattern, error) {
 	var open []int
 	closeSection := func() {
 		start := open[len(open)-1]
-		p.items[start].count, open = len(p.items)-start-1, open[:len(open)-1]
+		p.items[start].count = len(p.items) - start - 1
+		open = open[:len(open)-1]
 		p.items = append(p.items, item{}) // an empty text keeps the numbers on its two sides apart
 	}
 	for rest := pattern; rest != ""; {
@@ -54,9 +55,11 @@ func compile(pattern, excluded string) (*Pattern, error) {
 			if !ok {
 				return nil, fault.New(invalidPattern, "the pattern %.200q has a quote that is not closed", pattern)
 			}
-			p.items, width = append(p.items, item{text: text}), len(rest)-len(after)
+			p.items = append(p.items, item{text: text})
+			width = len(rest) - len(after)
 		case c == '[' && len(open) < maxSections:
-			open, p.items = append(open, len(p.items)), append(p.items, item{letter: c})
+			open = append(open, len(p.items))
+			p.items = append(p.items, item{letter: c})
 		case c == ']' && len(open) > 0:
 			closeSection()
 		case strings.IndexByte("[]{}#", c) >= 0:
@@ -145,7 +148,8 @@ func (it item) digits() (least, most int) {
 
 var (
 	monthNames = []string{
-		"January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November", "December",
+		"January", "February", "March", "April", "May", "June",
+		"July", "August", "September", "October", "November", "December",
 	}
 	dayNames     = []string{"Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"}
 	shortMonths  = strings.Fields("Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec")

@@ -82,7 +82,8 @@ func (r *reading) read(items []item) bool {
 			}
 			continue
 		}
-		if before := *r; !r.read(items[i+1:][:it.count]) {
+		before := *r
+		if !r.read(items[i+1:][:it.count]) {
 			*r = before
 		}
 		i += it.count
@@ -204,7 +205,8 @@ func (r *reading) readOffset(style offsetStyle) bool {
 		separated := i == 0 || !style.colons || r.take(':')
 		value, width := r.digits(2)
 		if !separated || value > 59 || width != 2 && (i > 0 || width != style.least || style.prefix == "") {
-			if r.scanner = before; i < style.least {
+			r.scanner = before
+			if i < style.least {
 				return false
 			}
 			break
@@ -229,6 +231,7 @@ func (r *reading) date() (date int64, ok bool) {
 
 func (r *reading) timeOfDay() (clock int64, ok bool) {
 	hour := r.get(hourField, 12*r.values[halfField]+r.values[hourOfHalfField])
-	clock = int64(hour)*Hour + int64(r.values[minuteField])*Minute + int64(r.values[secondField])*Second + int64(r.values[microField])
+	clock = int64(hour)*Hour + int64(r.values[minuteField])*Minute
+	clock += int64(r.values[secondField])*Second + int64(r.values[microField])
 	return clock, r.set(halfField, hour/12) && r.set(hourOfHalfField, hour%12)
 }

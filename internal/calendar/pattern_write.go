@@ -137,7 +137,8 @@ func (it item) appendOffset(text []byte, offset int64) []byte {
 	if offset == 0 && style.zero != "" {
 		return append(text, style.zero...)
 	}
-	if text = append(append(text, style.prefix...), '+'); offset < 0 {
+	text = append(append(text, style.prefix...), '+')
+	if offset < 0 {
 		text[len(text)-1], offset = '-', -offset
 	}
 	for i, unit := range []int64{Hour, Minute, Second}[:style.most] {

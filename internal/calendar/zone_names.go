@@ -22,12 +22,13 @@ var namedRegions = func() map[string]string {
 		"America/Sao_Paulo": "BRT BRST", "America/St_Johns": "NT NST NDT",
 
 		"Asia/Almaty": "ALMT", "Asia/Baku": "AZT", "Asia/Bangkok": "ICT", "Asia/Dhaka": "BDT", "Asia/Hong_Kong": "HKT HKST",
-		"Asia/Jakarta": "WIB", "Asia/Jayapura": "WIT", "Asia/Kabul": "AFT", "Asia/Karachi": "PKT PKST", "Asia/Kathmandu": "NPT",
-		"Asia/Kuching": "MYT", "Asia/Makassar": "WITA", "Asia/Seoul": "KST KDT", "Asia/Singapore": "SGT", "Asia/Tashkent": "UZT",
-		"Asia/Tbilisi": "GET", "Asia/Tehran": "IRST IRDT", "Asia/Tokyo": "JST JDT", "Asia/Yangon": "MMT",
+		"Asia/Jakarta": "WIB", "Asia/Jayapura": "WIT", "Asia/Kabul": "AFT", "Asia/Karachi": "PKT PKST",
+		"Asia/Kathmandu": "NPT", "Asia/Kuching": "MYT", "Asia/Makassar": "WITA", "Asia/Seoul": "KST KDT",
+		"Asia/Singapore": "SGT", "Asia/Tashkent": "UZT", "Asia/Tbilisi": "GET", "Asia/Tehran": "IRST IRDT",
+		"Asia/Tokyo": "JST JDT", "Asia/Yangon": "MMT",
 
-		"Atlantic/Azores": "AZOT AZOST", "Atlantic/Canary": "WET WEST", "Europe/Bucharest": "EET EEST", "Europe/Istanbul": "TRT",
-		"Europe/Moscow": "MSK MSD", "Europe/Paris": "CET CEST MET MEST", "UTC": "UTC GMT",
+		"Atlantic/Azores": "AZOT AZOST", "Atlantic/Canary": "WET WEST", "Europe/Bucharest": "EET EEST",
+		"Europe/Istanbul": "TRT", "Europe/Moscow": "MSK MSD", "Europe/Paris": "CET CEST MET MEST", "UTC": "UTC GMT",
 
 		"Australia/Adelaide": "ACDT", "Australia/Lord_Howe": "LHST LHDT", "Australia/Perth": "AWST AWDT",
 		"Australia/Sydney": "AET AEST AEDT", "Pacific/Auckland": "NZT NZST NZDT", "Pacific/Chatham": "CHAST CHADT",

@@ -139,7 +139,8 @@ func (c Catalog) newest(ctx context.Context) (file, error) {
 	for missing := 0; ; {
 		numbers, err := c.numbers(ctx)
 		if len(numbers) == 0 {
-			return file{Version: formatVersion, Contents: Contents{Databases: map[string]*Database{DefaultDatabase: NewDatabase()}}}, err
+			databases := map[string]*Database{DefaultDatabase: NewDatabase()}
+			return file{Version: formatVersion, Contents: Contents{Databases: databases}}, err
 		}
 		// A file that vanishes was deleted as old, so there is a newer one.
 		number := slices.Max(numbers)
@@ -151,7 +152,8 @@ func (c Catalog) newest(ctx context.Context) (file, error) {
 }
 
 func (c Catalog) read(ctx context.Context, number int) (file, error) {
-	name, f := c.path(number), file{number: number}
+	name := c.path(number)
+	f := file{number: number}
 	reader, err := c.store.Open(ctx, name)
 	if err != nil {
 		return f, fmt.Errorf("reading the catalog: %w", err)

@@ -9,8 +9,8 @@ import (
 	"github.com/keel/keel/internal/io/option"
 )
 
-// readByVersion1 has the options that had an effect on a table's files when the catalog was of version 1: under "" those
-// that no format now refuses, and the others under their format.
+// readByVersion1 has the options that had an effect on a table's files when the catalog was of version 1: under ""
+// those that no format now refuses, and the others under their format.
 var readByVersion1 = map[string][]string{
 	"": strings.Fields(`
 		basepath charset compression dateformat dateorder decimal encoding exactvalues inferschema maxbytesperfile
@@ -27,8 +27,8 @@ var readByVersion1 = map[string][]string{
 
 // forgiving matches Spark's options that let pass what is otherwise an error, or that guide inference. A table that was
 // read without them has the same rows.
-var forgiving = regexp.MustCompile(`^(allow.*|columnnameofcorruptrecord|unescapedquotehandling|enabledatetimeparsingfallback|` +
-	`locale|preferdate|infertimestamp)$`)
+var forgiving = regexp.MustCompile(`^(allow.*|columnnameofcorruptrecord|unescapedquotehandling|` +
+	`enabledatetimeparsingfallback|locale|preferdate|infertimestamp)$`)
 
 // upgrade brings a file of version 1 to the current version. It is stored so with the next change.
 func (f *file) upgrade() {

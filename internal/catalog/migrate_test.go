@@ -13,7 +13,8 @@ func TestAManagedTableOfVersion1KeepsTheOptionsThatItsFormatRead(t *testing.T) {
 		"text":     {"compression"},
 		"json":     {"compression"},
 	} {
-		table := Table{Format: format, Options: map[string]string{"compression": "gzip", "field.delim": ";", "linesep": "\r\n", "sep": "|"}}
+		options := map[string]string{"compression": "gzip", "field.delim": ";", "linesep": "\r\n", "sep": "|"}
+		table := Table{Format: format, Options: options}
 		table.upgrade()
 		if got := slices.Sorted(maps.Keys(table.Options)); !slices.Equal(got, want) {
 			t.Errorf("%s has the options %v, want %v", format, got, want)

@@ -24,7 +24,8 @@ func Start(t testing.TB, config settings.Settings) *exec.Job {
 	scheduler := exec.NewScheduler(config.Threads, config.MemoryLimit)
 	job := scheduler.Start(t.Context(), t.Name(), config)
 	t.Cleanup(func() {
-		if job.End(nil); scheduler.Memory.Used() != 0 {
+		job.End(nil)
+		if scheduler.Memory.Used() != 0 {
 			t.Errorf("%d bytes are held after the job", scheduler.Memory.Used())
 		}
 		scheduler.Memory.Trim()
@@ -86,7 +87,8 @@ func (s Sink) Open(w *exec.Worker) (exec.Consumer, error) {
 // Run runs one pipeline, which must not fail.
 func Run(t testing.TB, job *exec.Job, sink exec.Sink, source exec.Source, operators ...exec.Operator) {
 	t.Helper()
-	if err := job.Run(exec.Stage{Pipelines: []exec.Pipeline{{Source: source, Operators: operators}}, Sink: sink}); err != nil {
+	stage := exec.Stage{Pipelines: []exec.Pipeline{{Source: source, Operators: operators}}, Sink: sink}
+	if err := job.Run(stage); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -103,7 +105,8 @@ func Collect(t testing.TB, job *exec.Job, source exec.Source, operators ...exec.
 		mu.Lock()
 		defer mu.Unlock()
 		for row := range batch.Len {
-			morsels[w.Morsel] = append(morsels[w.Morsel], list.Map(batch.Columns, func(v *vector.Vector) types.Value { return v.Value(row) }))
+			values := list.Map(batch.Columns, func(v *vector.Vector) types.Value { return v.Value(row) })
+			morsels[w.Morsel] = append(morsels[w.Morsel], values)
 		}
 		return nil
 	}), source, operators...)

@@ -5,8 +5,10 @@ import "regexp"
 var (
 	passwordBeforeHost = regexp.MustCompile(`(://[^/:\s]*:)\S*@`)
 	tokenBeforeHost    = regexp.MustCompile(`(?i)(https?://)[^/:\s]+@`)
-	passwordParameter  = regexp.MustCompile(`(?i)(password=|[?&;][\w.-]*(?:pwd|secret|token|signature|sig|key)=)(?:\\?'[^']*'|[^&\s]*)`)
-	secretName         = regexp.MustCompile(`(?i)secret|passw|pwd|token|credential|authorization|(access|api|private)[-._]?key`)
+	passwordParameter  = regexp.MustCompile(
+		`(?i)(password=|[?&;][\w.-]*(?:pwd|secret|token|signature|sig|key)=)(?:\\?'[^']*'|[^&\s]*)`)
+	secretName = regexp.MustCompile(
+		`(?i)secret|passw|pwd|token|credential|authorization|(access|api|private)[-._]?key`)
 )
 
 // HidePasswords returns a text without the passwords and tokens of the URLs in it.

@@ -13,7 +13,8 @@ const mostCells = 512 << 10
 
 // Direct finds groups without hashing, while keys have few possible values. It makes each key a small digit: an
 // integer by its place in the range seen so far, and a dictionary's entry by looking it up once. The digits of a row
-// name a cell of an array, which remembers what the hash table answered.
+// name a cell of an array, which remembers what the hash table answered. With a month (13 digits, counting null) and a
+// flag (3), the array has 39 cells, and a row's is 3 × month + flag.
 type Direct struct {
 	scope  *memory.Scope
 	bytes  int64
@@ -30,10 +31,14 @@ type Direct struct {
 
 // NewDirect returns a front for tables of such keys. It gives up when it needs more than about so many bytes.
 func NewDirect(scope *memory.Scope, keyTypes []types.Type, bytes int64) *Direct {
-	return &Direct{scope: scope, bytes: bytes, keys: vector.NewBatch(keyTypes), flat: make([]*vector.Vector, len(keyTypes)),
-		digits: list.Map(keyTypes, func(t types.Type) digit {
-			return digit{base: 1, memo: vector.Memo[int32]{Scope: scope}, entries: NewGroups(scope, []types.Type{t}, false), picked: vector.New(t)}
-		})}
+	digits := list.Map(keyTypes, func(t types.Type) digit {
+		entries := NewGroups(scope, []types.Type{t}, false)
+		return digit{base: 1, memo: vector.Memo[int32]{Scope: scope}, entries: entries, picked: vector.New(t)}
+	})
+	return &Direct{
+		scope: scope, bytes: bytes, digits: digits,
+		keys: vector.NewBatch(keyTypes), flat: make([]*vector.Vector, len(keyTypes)),
+	}
 }
 
 // Assign is [Groups.Assign] for keys of any encoding.
@@ -96,7 +101,8 @@ func (d *Direct) findPlaces(keys []*vector.Vector, n int) (found bool, err error
 		if digit.low != low || digit.base != base {
 			d.table = nil
 		}
-		if size *= digit.base; size > min(mostCells, d.bytes/8) || d.scope.Held() > d.bytes {
+		size *= digit.base
+		if size > min(mostCells, d.bytes/8) || d.scope.Held() > d.bytes {
 			d.abandoned, d.digits, d.cells = true, nil, nil
 			d.scope.Reset()
 			return false, err

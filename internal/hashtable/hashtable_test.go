@@ -32,9 +32,11 @@ func TestRowsShareAGroupExactlyIfTheirKeysAreEqual(t *testing.T) {
 					known, keys = len(keys), append(keys, key)
 					numbers[known] = number
 				}
-				kept := types.NestedValue(list.Map(groups.Keys().Columns, func(v *vector.Vector) types.Value { return v.Value(int(number)) })...)
+				keyPart := func(v *vector.Vector) types.Value { return v.Value(int(number)) }
+				kept := types.NestedValue(list.Map(groups.Keys().Columns, keyPart)...)
 				if numbers[known] != number || testkit.Compare(whole, key, kept) != 0 {
-					t.Fatalf("seed %d: %s is in the group of %s", seed, testkit.Spell(testkit.GoValue(whole, key)), testkit.Spell(testkit.GoValue(whole, kept)))
+					t.Fatalf("seed %d: %s is in the group of %s",
+						seed, testkit.Spell(testkit.GoValue(whole, key)), testkit.Spell(testkit.GoValue(whole, kept)))
 				}
 			}
 		}
@@ -85,7 +87,8 @@ func TestIndexFindsAllRowsOfAHashInOrder(t *testing.T) {
 func TestDirectGivesTheGroupsThatTheTableHas(t *testing.T) {
 	for seed := range 300 {
 		r := testkit.NewRandom(seed)
-		keyTypes := []types.Type{testkit.OneOf(r, types.Long, types.Int, types.String), r.KeyType(1), types.Byte}[:1+r.IntN(3)]
+		firstType := testkit.OneOf(r, types.Long, types.Int, types.String)
+		keyTypes := []types.Type{firstType, r.KeyType(1), types.Byte}[:1+r.IntN(3)]
 		direct := NewDirect(memory.NewPool(1<<30).NewScope("a test"), keyTypes, 8<<20)
 		table, bases := NewGroups(nil, keyTypes, false), make([]*vector.Vector, len(keyTypes))
 		for round := range 20 {

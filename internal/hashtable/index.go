@@ -9,8 +9,9 @@ import (
 	"github.com/keel/keel/internal/vector"
 )
 
-// Index leads from a hash to all rows that have it. It is made of regions, one for each value of the hash's low bits,
-// which are filled independently and each within the cache. Once they are, any number of workers may search it.
+// Index is the hash table of a join's build side: it leads from a hash to all rows that have it. It is made of regions,
+// one for each value of the hash's low bits, which are filled independently and each within the cache. Once they are,
+// any number of workers may probe it.
 type Index struct {
 	regions []region
 	slots   []indexSlot
@@ -85,7 +86,8 @@ func placeOf(slots []indexSlot, hash uint64) *indexSlot {
 		if slot := &slots[place]; slot.hash == hash || slot.Count == 0 {
 			return slot
 		}
-		if place++; place == uint32(len(slots)) {
+		place++
+		if place == uint32(len(slots)) {
 			place = 0
 		}
 	}
@@ -151,7 +153,9 @@ func (f *Finder) Find(x *Index, hashes []uint64, matches []Match) {
 	for open := rows; len(open) > 0; {
 		for k, i := range rows {
 			r := &regions[hashes[i]&mask]
-			if places[k], f.wanted[k] = places[open[k]]+simd.LineSlots, hashes[i]; places[k] == r.firstSlot+r.slots {
+			places[k] = places[open[k]] + simd.LineSlots
+			f.wanted[k] = hashes[i]
+			if places[k] == r.firstSlot+r.slots {
 				places[k] = r.firstSlot
 			}
 		}

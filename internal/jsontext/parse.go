@@ -112,7 +112,8 @@ func (p *Parser) value(key string, depth int) (ok bool) {
 }
 
 func (p *Parser) items(closer byte, depth int) bool {
-	if p.rest = p.rest[1:]; depth > maxDepth {
+	p.rest = p.rest[1:]
+	if depth > maxDepth {
 		return false
 	}
 	if p.accept(closer) {
@@ -188,7 +189,8 @@ func (p *Parser) quoted() (string, bool) {
 		switch b := p.rest[i]; {
 		case b == quote:
 			text := p.rest[1:i]
-			if p.rest = p.rest[i+1:]; escaped {
+			p.rest = p.rest[i+1:]
+			if escaped {
 				return unescape(text)
 			}
 			return text, true
@@ -211,7 +213,8 @@ func unescape(text string) (string, bool) {
 	plain := make([]byte, 0, len(text))
 	for {
 		before, after, found := strings.Cut(text, `\`)
-		if plain = append(plain, before...); !found {
+		plain = append(plain, before...)
+		if !found {
 			return string(plain), true
 		}
 		if i := strings.IndexByte(escapeLetters, after[0]); i >= 0 {
@@ -222,7 +225,8 @@ func unescape(text string) (string, bool) {
 		if !ok {
 			return "", false
 		}
-		if text = after[5:]; utf16.IsSurrogate(r) {
+		text = after[5:]
+		if utf16.IsSurrogate(r) {
 			low, _ := codeUnit(text)
 			if r = utf16.DecodeRune(r, low); r == utf8.RuneError {
 				r = '?'

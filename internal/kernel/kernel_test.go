@@ -65,7 +65,9 @@ func TestPatternedKeysSpread(t *testing.T) {
 		"a sequence":    {column(types.Int, func(i int) any { return i })},
 		"high bits":     {column(types.Long, func(i int) any { return i << 48 })},
 		"whole doubles": {column(types.Double, func(i int) any { return i })},
-		"a grid":        {column(types.Int, func(i int) any { return i / 128 }), column(types.Int, func(i int) any { return i % 128 })},
+		"a grid": {
+			column(types.Int, func(i int) any { return i / 128 }), column(types.Int, func(i int) any { return i % 128 }),
+		},
 		"padded text": {column(types.String, func(i int) any {
 			return strings.Repeat("\x00", i%128) + string(rune(1+i/128)) + strings.Repeat("\x00", i%5)
 		})},

@@ -13,7 +13,8 @@ func TestResultsDoNotShareTheInput(t *testing.T) {
 	items := []int{1, 2, 3, 4}
 	even := list.Filter(items, func(n int) bool { return n%2 == 0 })
 	picked := list.Pick(items, []int{3, 0, 3})
-	if !slices.Equal(even, []int{2, 4}) || !slices.Equal(picked, []int{4, 1, 4}) || !slices.Equal(items, []int{1, 2, 3, 4}) {
+	if !slices.Equal(even, []int{2, 4}) || !slices.Equal(picked, []int{4, 1, 4}) ||
+		!slices.Equal(items, []int{1, 2, 3, 4}) {
 		t.Errorf("filtered %v and picked %v from %v", even, picked, items)
 	}
 }

@@ -99,7 +99,8 @@ func (h *mappedHeap) give(b block) {
 			h.open[size] = append(h.open[size], r)
 		}
 		r.free = append(r.free, b.bytes)
-		if r.taken--; r.taken > 0 {
+		r.taken--
+		if r.taken > 0 {
 			return
 		}
 		h.open[size] = slices.DeleteFunc(h.open[size], func(slab *region) bool { return slab == r })

@@ -34,7 +34,8 @@ func TestBuffersNeverOverlapAndAreAllGivenBack(t *testing.T) {
 	if root.Total() != pool.Used() {
 		t.Errorf("the scope counts %d bytes, and the pool %d", root.Total(), pool.Used())
 	}
-	if root.Close(); pool.Used() != 0 {
+	root.Close()
+	if pool.Used() != 0 {
 		t.Errorf("%d bytes are still in use", pool.Used())
 	}
 }
@@ -42,7 +43,8 @@ func TestBuffersNeverOverlapAndAreAllGivenBack(t *testing.T) {
 func TestARefusalNamesTheBudgetAndThePurpose(t *testing.T) {
 	pool := NewPool(1 << 20)
 	_, err := Alloc[byte](pool.NewScope("the hash table"), 2<<20)
-	if !fault.HasClass(err, ClassOverBudget) || !strings.Contains(err.Error(), "1.0 MiB: the hash table needs 2.0 MiB") || pool.Used() != 0 {
+	const message = "1.0 MiB: the hash table needs 2.0 MiB"
+	if !fault.HasClass(err, ClassOverBudget) || !strings.Contains(err.Error(), message) || pool.Used() != 0 {
 		t.Errorf("got the error %v, with %d bytes in use", err, pool.Used())
 	}
 }

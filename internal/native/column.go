@@ -30,7 +30,9 @@ func ColumnOf(goType reflect.Type) (Column, error) {
 func (c Column) Encode(values []reflect.Value) (*vector.Vector, error) { return c.encode(values) }
 
 // NewDecoder returns a function that copies one row of a flat vector into a new Go value.
-func (c Column) NewDecoder(name string, zone *time.Location) (func(v *vector.Vector, row int) (reflect.Value, error), error) {
+func (c Column) NewDecoder(
+	name string, zone *time.Location,
+) (func(v *vector.Vector, row int) (reflect.Value, error), error) {
 	decode, err := decoders{zone}.column(name, c.Type, c.goType)
 	return func(v *vector.Vector, row int) (reflect.Value, error) {
 		value := reflect.New(c.goType).Elem()

@@ -204,7 +204,8 @@ func (d decoders) value(name string, from types.Type, to reflect.Type) (decoder,
 	if decode := d.scalar(name, from, to); decode != nil {
 		return decode, nil
 	}
-	return nil, fault.New("CANNOT_UP_CAST_DATATYPE", "column %s is of type %s, which the Go type %s cannot hold: use %s, or cast it",
+	return nil, fault.New("CANNOT_UP_CAST_DATATYPE",
+		"column %s is of type %s, which the Go type %s cannot hold: use %s, or cast it",
 		name, from, to, strings.ReplaceAll(fmt.Sprint(naturalType(from)), "interface {}", "any"))
 }
 

@@ -189,7 +189,8 @@ func parts(values []reflect.Value, part func(reflect.Value) reflect.Value) []ref
 
 func nullable(inner reflect.Type, enclosing []reflect.Type, unwrap func(reflect.Value) reflect.Value) (encoder, error) {
 	e, err := encoderOf(inner, enclosing)
-	return encoder{e.typ, func(values []reflect.Value) (*vector.Vector, error) { return e.encode(parts(values, unwrap)) }}, err
+	encode := func(values []reflect.Value) (*vector.Vector, error) { return e.encode(parts(values, unwrap)) }
+	return encoder{e.typ, encode}, err
 }
 
 func appendElements(elements []reflect.Value, slice reflect.Value) []reflect.Value {
@@ -267,8 +268,9 @@ func mapEncoder(goType reflect.Type, enclosing []reflect.Type) (encoder, error) 
 func sortEntries(maps *vector.Vector) {
 	keys := maps.Children[0]
 	order := vector.Sequence(nil, 0, keys.Len)
+	byKey := func(a, b int32) int { return kernel.Compare(keys, int(a), keys, int(b)) }
 	for _, span := range vector.Values[vector.Span](maps) {
-		slices.SortFunc(order[span.Start:][:span.Len], func(a, b int32) int { return kernel.Compare(keys, int(a), keys, int(b)) })
+		slices.SortFunc(order[span.Start:][:span.Len], byKey)
 	}
 	for i, child := range maps.Children {
 		maps.Children[i] = vector.New(child.Type)

@@ -23,7 +23,8 @@ func (d decoders) scalar(name string, from types.Type, to reflect.Type) decoder 
 	}
 	zero := reflect.Zero(to)
 	isText := from.Kind == types.KindString || from.Kind == types.KindBinary
-	isWhole := from.IsIntegral() || from.Kind == types.KindYearMonthInterval || from.Kind == types.KindDecimal && from.Scale == 0
+	isWhole := from.IsIntegral() || from.Kind == types.KindYearMonthInterval ||
+		from.Kind == types.KindDecimal && from.Scale == 0
 	switch {
 	case to == durationType:
 		if from.Kind == types.KindDayTimeInterval {
@@ -31,7 +32,9 @@ func (d decoders) scalar(name string, from types.Type, to reflect.Type) decoder 
 		}
 	case isTime(to):
 		if read := d.timeReader(from); read != nil {
-			return always(func(v *vector.Vector, row int, dst reflect.Value) { dst.Set(reflect.ValueOf(read(v, row)).Convert(to)) })
+			return always(func(v *vector.Vector, row int, dst reflect.Value) {
+				dst.Set(reflect.ValueOf(read(v, row)).Convert(to))
+			})
 		}
 	case from.Kind == types.KindBoolean && to.Kind() == reflect.Bool:
 		return always(func(v *vector.Vector, row int, dst reflect.Value) { dst.SetBool(vector.Values[bool](v)[row]) })
@@ -62,7 +65,9 @@ func always(set func(*vector.Vector, int, reflect.Value)) decoder {
 	}
 }
 
-func checked(overflow func(*vector.Vector, int) error, set func(*vector.Vector, int, reflect.Value) (fits bool)) decoder {
+func checked(
+	overflow func(*vector.Vector, int) error, set func(*vector.Vector, int, reflect.Value) (fits bool),
+) decoder {
 	return func(v *vector.Vector, row int, dst reflect.Value) error {
 		if !set(v, row, dst) {
 			return overflow(v, row)

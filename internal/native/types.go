@@ -32,7 +32,8 @@ func membersOf(t reflect.Type) (members []member) {
 		if field.Anonymous && name == "" && isRecord(field.Type) {
 			continue
 		}
-		if whole = field.Index; !field.IsExported() || name == "-" {
+		whole = field.Index
+		if !field.IsExported() || name == "-" {
 			continue
 		}
 		if name == "" {

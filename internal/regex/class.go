@@ -55,15 +55,18 @@ func (f flags) folding(class predicate) predicate {
 
 // class reads what follows a [.
 func (p *parser) class() predicate {
-	if p.depth++; p.depth > maxDepth {
+	p.depth++
+	if p.depth > maxDepth {
 		p.fail("it nests more than %d deep", maxDepth)
 	}
 	negated := p.take("^")
 	var members, required []predicate
 	for first := true; p.err == nil; first = false {
-		switch p.skipComments(); {
+		p.skipComments()
+		switch {
 		case !first && p.take("]"):
-			if p.depth--; len(members) > 0 {
+			p.depth--
+			if len(members) > 0 {
 				required = append(required, union(members...))
 			}
 			return func(r rune) bool {
@@ -159,7 +162,8 @@ func (p *parser) escapedRune(r rune) rune {
 
 func (p *parser) digits(width, base int) rune {
 	digits := p.rest[:min(width, len(p.rest))]
-	if p.rest = p.rest[len(digits):]; len(digits) < width {
+	p.rest = p.rest[len(digits):]
+	if len(digits) < width {
 		p.fail("it ends too soon")
 	}
 	return rune(p.number(digits, base))
@@ -173,12 +177,14 @@ var (
 
 	asciiProperties = map[string]predicate{
 		"Lower": between('a', 'z'), "Upper": between('A', 'Z'), "ASCII": between(0, utf8.RuneSelf-1), "Alpha": isLetter,
-		"Digit": isDigit, "Alnum": isAlphanumeric, "Punct": isPunctuation, "Graph": between('!', '~'), "Print": between(' ', '~'),
+		"Digit": isDigit, "Alnum": isAlphanumeric, "Punct": isPunctuation,
+		"Graph": between('!', '~'), "Print": between(' ', '~'),
 		"Blank": among(" \t"), "Cntrl": union(between(0, 0x1f), among("\x7f")), "XDigit": among("0123456789abcdefABCDEF"),
 		"Space": among(" \t\n\v\f\r"),
 	}
 	unicodeProperties = map[string]predicate{
-		"alphabetic": alphabetic, "alpha": alphabetic, "alnum": union(alphabetic, unicode.IsDigit), "letter": unicode.IsLetter,
+		"alphabetic": alphabetic, "alpha": alphabetic, "alnum": union(alphabetic, unicode.IsDigit),
+		"letter":    unicode.IsLetter,
 		"lowercase": lowercase, "lower": lowercase, "uppercase": uppercase, "upper": uppercase, "titlecase": unicode.IsTitle,
 		"digit": unicode.IsDigit, "punctuation": unicode.IsPunct, "punct": unicode.IsPunct,
 		"control": unicode.IsControl, "cntrl": unicode.IsControl, "ideographic": inTables(unicode.Ideographic),

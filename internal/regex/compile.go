@@ -72,10 +72,13 @@ func Compile(pattern string) (*Matcher, error) {
 		return nil, p.err
 	}
 	c := compiler{slots: 2 * (p.groups + 1), sets: map[*node]*set{}}
-	if c.compile(root); c.add(step{op: opMatch}) >= maxSteps {
+	c.compile(root)
+	if c.add(step{op: opMatch}) >= maxSteps {
 		return nil, errors.New("it is too large once its repetitions are spelled out")
 	}
-	m := &Matcher{program: c.program, groups: p.groups, names: p.names, hasReferences: p.hasReferences, slots: make([]int, c.slots)}
+	m := &Matcher{
+		program: c.program, groups: p.groups, names: p.names, hasReferences: p.hasReferences, slots: make([]int, c.slots),
+	}
 	m.mayBeEmpty = m.markFirstBytes(root)
 	return m, nil
 }
@@ -170,7 +173,8 @@ func (c *compiler) repeat(n *node) {
 	}
 	for i := 0; i < n.least && len(c.program) <= maxSteps; i++ {
 		before := len(c.program)
-		if c.compile(body); len(c.program) == before {
+		c.compile(body)
+		if len(c.program) == before {
 			return
 		}
 	}
@@ -178,7 +182,8 @@ func (c *compiler) repeat(n *node) {
 	slot := c.newSlot()
 	for i := n.least; i < n.most && len(c.program) <= maxSteps; i++ {
 		branch := c.add(step{op: opBranch, node: n})
-		if exits = append(exits, branch); body.kind == classNode || body.kind == literalNode {
+		exits = append(exits, branch)
+		if body.kind == classNode || body.kind == literalNode {
 			c.compile(body)
 		} else {
 			c.add(step{op: opSave, slot: slot})

@@ -27,7 +27,8 @@ type Matcher struct {
 	retreats int
 }
 
-// frame is a way back: a step to try at the positions from position down to floor, or else a slot's earlier value.
+// frame is a point to backtrack to: a step to try at the positions from position down to floor, or else a slot's
+// earlier value.
 type frame struct{ step, position, floor int }
 
 const (
@@ -77,7 +78,8 @@ func (m *Matcher) Find() bool {
 	slowFrom := m.retreats + patience + len(m.program)*(len(m.text)+1)/64
 	for start := m.candidate(m.from); start <= len(m.text) && m.Err() == nil; start = m.candidate(m.afterFailure(start)) {
 		if end := m.run(0, start, anywhere, slowFrom); end >= 0 && m.Err() == nil {
-			m.slots[0], m.slots[1], m.previousEnd, m.from = start, end, end, either(end > start, end, m.after(end))
+			m.slots[0], m.slots[1] = start, end
+			m.previousEnd, m.from = end, either(end > start, end, m.after(end))
 			return true
 		}
 	}
@@ -144,7 +146,8 @@ func (s *set) skip(text string, position, most int) (end, count int) {
 }
 
 func (m *Matcher) save(slot, value int) {
-	m.stack, m.slots[slot] = append(m.stack, frame{restoreSlot, m.slots[slot], slot}), value
+	m.stack = append(m.stack, frame{restoreSlot, m.slots[slot], slot})
+	m.slots[slot] = value
 }
 
 // hasFailed reports whether a state was reached before in this search, and notes it for the next time.
@@ -162,21 +165,25 @@ func (m *Matcher) hasFailed(step, position int) bool {
 	return seen
 }
 
-// run returns where the steps from next on end, or -1. If they match, their ways back are left on the stack.
+// run returns where the steps from next on end, or -1. If they match, their backtracking points stay on the stack.
 func (m *Matcher) run(next, position, wantedEnd, slowFrom int) int {
 	for base := len(m.stack); ; {
 		s, ok := &m.program[next], true
 		next++
 		switch s.op {
 		case opMatch:
-			if ok = false; wantedEnd == anywhere || position == wantedEnd {
+			if wantedEnd == anywhere || position == wantedEnd {
 				return position
 			}
+			ok = false
 		case opText:
-			ok, position = strings.HasPrefix(m.text[position:], s.text), position+len(s.text)
+			ok = strings.HasPrefix(m.text[position:], s.text)
+			position += len(s.text)
 		case opRun:
 			floor, count := s.set.skip(m.text, position, s.least)
-			if ok, position = count == s.least, floor; ok && s.most > s.least {
+			ok = count == s.least
+			position = floor
+			if ok && s.most > s.least {
 				if ok = m.retreats < slowFrom || !m.hasFailed(next-1, floor); !ok {
 					break
 				}
@@ -186,7 +193,7 @@ func (m *Matcher) run(next, position, wantedEnd, slowFrom int) int {
 			}
 		case opBranch:
 			if len(m.stack) > maxFrames {
-				m.retreats, ok = maxRetreats, false // give up, before the ways back take all memory
+				m.retreats, ok = maxRetreats, false // give up, before the stack takes all memory
 			} else if ok = m.retreats < slowFrom || !m.hasFailed(next-1, position); ok {
 				m.stack = append(m.stack, frame{either(s.lazy, next, s.target), position, position})
 				next = either(s.lazy, s.target, next)
@@ -216,7 +223,7 @@ func (m *Matcher) run(next, position, wantedEnd, slowFrom int) int {
 	}
 }
 
-// retreat takes the latest way back above base.
+// retreat backtracks to the latest point on the stack above base.
 func (m *Matcher) retreat(base int) (next, position int, ok bool) {
 	for m.retreats++; len(m.stack) > base && m.retreats <= maxRetreats; {
 		top := &m.stack[len(m.stack)-1]
@@ -225,7 +232,8 @@ func (m *Matcher) retreat(base int) (next, position int, ok bool) {
 			top.position = m.before(position)
 			return next, position, true
 		}
-		if m.stack = m.stack[:len(m.stack)-1]; next != restoreSlot {
+		m.stack = m.stack[:len(m.stack)-1]
+		if next != restoreSlot {
 			return next, position, true
 		}
 		m.slots[top.floor] = position
@@ -258,7 +266,8 @@ func (m *Matcher) repeatGroup(reference *node, position int) (next int, ok bool)
 	}
 	captured := m.Group(reference.number)
 	ahead := m.text[position:min(position+len(captured), len(m.text))]
-	return position + len(ahead), ahead == captured || reference.flags&ignoreCase != 0 && strings.EqualFold(ahead, captured)
+	ok = ahead == captured || reference.flags&ignoreCase != 0 && strings.EqualFold(ahead, captured)
+	return position + len(ahead), ok
 }
 
 type anchor uint8

@@ -80,7 +80,8 @@ func (p *parser) take(prefix string) (ok bool) {
 
 func (p *parser) next() rune {
 	r, width := utf8.DecodeRuneInString(p.rest)
-	if p.rest = p.rest[width:]; width == 0 {
+	p.rest = p.rest[width:]
+	if width == 0 {
 		p.fail("it ends too soon")
 	}
 	return r
@@ -89,7 +90,8 @@ func (p *parser) next() rune {
 // until reads up to and over a closing text.
 func (p *parser) until(closing string) string {
 	text, rest, found := strings.Cut(p.rest, closing)
-	if p.rest = rest; !found {
+	p.rest = rest
+	if !found {
 		p.fail("a %s is missing", closing)
 	}
 	return text
@@ -97,7 +99,8 @@ func (p *parser) until(closing string) string {
 
 func (p *parser) skipComments() {
 	for p.flags&comments != 0 {
-		if p.rest = strings.TrimLeft(p.rest, " \t\n\v\f\r"); !p.take("#") {
+		p.rest = strings.TrimLeft(p.rest, " \t\n\v\f\r")
+		if !p.take("#") {
 			return
 		}
 		_, p.rest, _ = strings.Cut(p.rest, "\n")
@@ -109,7 +112,8 @@ func unquote(pattern string) string {
 	var plain strings.Builder
 	for {
 		before, after, found := strings.Cut(pattern, `\`)
-		if plain.WriteString(before); !found {
+		plain.WriteString(before)
+		if !found {
 			return plain.String()
 		}
 		if !strings.HasPrefix(after, "Q") {
@@ -126,14 +130,16 @@ func unquote(pattern string) string {
 }
 
 func (p *parser) choice() *node {
-	if p.depth++; p.depth > maxDepth {
+	p.depth++
+	if p.depth > maxDepth {
 		return p.fail("it nests more than %d deep", maxDepth)
 	}
 	n := &node{kind: choiceNode, parts: []*node{p.sequence()}}
 	for p.take("|") {
 		n.parts = append(n.parts, p.sequence())
 	}
-	if p.depth--; len(n.parts) == 1 {
+	p.depth--
+	if len(n.parts) == 1 {
 		return n.parts[0]
 	}
 	return n
@@ -142,7 +148,8 @@ func (p *parser) choice() *node {
 func (p *parser) sequence() *node {
 	n := &node{}
 	for p.skipComments(); p.rest != "" && p.rest[0] != '|' && p.rest[0] != ')'; p.skipComments() {
-		part, last := p.repeated(p.atom()), len(n.parts)-1
+		part := p.repeated(p.atom())
+		last := len(n.parts) - 1
 		if last >= 0 && part.kind == literalNode && n.parts[last].kind == literalNode && len(n.parts[last].text) < 64 {
 			n.parts[last].text += part.text
 		} else {
@@ -154,14 +161,16 @@ func (p *parser) sequence() *node {
 
 func (p *parser) repeated(part *node) *node {
 	n := &node{kind: repeatNode, parts: []*node{part}, most: unbounded}
-	switch p.skipComments(); {
+	p.skipComments()
+	switch {
 	case p.take("?"):
 		n.most = 1
 	case p.take("+"):
 		n.least = 1
 	case p.take("{"):
 		least, most, isRange := strings.Cut(p.until("}"), ",")
-		if n.least = p.number(least, 10); !isRange {
+		n.least = p.number(least, 10)
+		if !isRange {
 			n.most = n.least
 		} else if most != "" {
 			n.most = p.number(most, 10)
@@ -246,7 +255,8 @@ func (p *parser) group() *node {
 		}
 		p.names[name] = p.groups + 1
 	default:
-		if n.kind = sequenceNode; !p.inlineFlags() {
+		n.kind = sequenceNode
+		if !p.inlineFlags() {
 			return n
 		}
 	}
@@ -254,7 +264,9 @@ func (p *parser) group() *node {
 		p.groups++
 		n.number = p.groups
 	}
-	if n.parts, p.flags = []*node{p.choice()}, outer; !p.take(")") {
+	n.parts = []*node{p.choice()}
+	p.flags = outer
+	if !p.take(")") {
 		return p.fail("a ) is missing")
 	}
 	return n
@@ -280,7 +292,9 @@ func (p *parser) inlineFlags() (hasBody bool) {
 	return false
 }
 
-var escapedAnchors = map[rune]anchor{'A': textStart, 'z': textEnd, 'Z': lastLineEnd, 'b': boundary, 'B': noBoundary, 'G': previousEnd}
+var escapedAnchors = map[rune]anchor{
+	'A': textStart, 'z': textEnd, 'Z': lastLineEnd, 'b': boundary, 'B': noBoundary, 'G': previousEnd,
+}
 
 func (p *parser) escape() *node {
 	r := p.next()
@@ -289,7 +303,8 @@ func (p *parser) escape() *node {
 	}
 	switch {
 	case r == 'R':
-		return &node{kind: choiceNode, parts: []*node{{kind: literalNode, text: "\r\n"}, {kind: classNode, class: isVerticalSpace}}}
+		crlf, single := &node{kind: literalNode, text: "\r\n"}, &node{kind: classNode, class: isVerticalSpace}
+		return &node{kind: choiceNode, parts: []*node{crlf, single}}
 	case r == 'k' && p.take("<"):
 		name := p.until(">")
 		if p.names[name] == 0 {

@@ -59,7 +59,7 @@ func oneOf(target *string, words ...string) field {
 	return parsed(target, func(text string) (string, error) { return choose(text, words...) }, strings.Clone)
 }
 
-// only is a setting of Spark's of which Keel follows one value. To ignore another would give other answers than Spark's.
+// only is a setting of Spark's of which Keel follows one value. Ignoring another would give other answers than Spark's.
 func only(word string) field {
 	return parsed(&word, func(text string) (string, error) {
 		if !strings.EqualFold(text, word) {

@@ -23,7 +23,8 @@ func Less[T number](marks []bool, a, b []T) {
 func Equal[T number](marks []bool, a, b []T) {
 	a, b = a[:len(marks)], b[:len(marks)]
 	for i := compareWhole(marks, a, b, equalInt32AVX2, equalInt64AVX2, equalFloat64AVX2); i < len(marks); i++ {
-		if marks[i] = a[i] == b[i]; isNaN(a[i]) {
+		marks[i] = a[i] == b[i]
+		if isNaN(a[i]) {
 			marks[i] = isNaN(b[i])
 		}
 	}
@@ -34,7 +35,9 @@ func isNaN[T number](x T) bool { return x != x } //nolint:gocritic // only NaN d
 type comparer[T any] func(marks []bool, a, b []T, spread *[256]uint64)
 
 // compareWhole returns how many values it compared.
-func compareWhole[T any](marks []bool, a, b []T, ints comparer[int32], longs comparer[int64], doubles comparer[float64]) int {
+func compareWhole[T any](
+	marks []bool, a, b []T, ints comparer[int32], longs comparer[int64], doubles comparer[float64],
+) int {
 	n := whole(len(marks), 8, hasAVX2)
 	if n == 0 {
 		return 0

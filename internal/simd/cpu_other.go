@@ -21,7 +21,8 @@ var (
 	headsAVX512                       func(heads [][2]uint64, texts []string)
 	markDifferentAVX512               func(different []bool, a, b []string)
 	prefetchElements                  func(table *byte, width int, places []uint32)
-	seekAVX2                          func(values []uint64, open []int32, places []uint32, slots *uint64, keys []uint64) int
 	prefetchTexts                     func(texts []string)
 	snappyAVX512                      func(dst, src []byte, d, s int, patterns *[16][64]byte) (written, read int)
+
+	seekAVX2 func(values []uint64, open []int32, places []uint32, slots *uint64, keys []uint64) int
 )

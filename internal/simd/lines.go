@@ -3,9 +3,9 @@ package simd
 // LineSlots is how many slots of a key and a value fill a cache line.
 const LineSlots = 4
 
-// Seek searches for each key in the line of slots that starts at its place. A slot whose value is 0 is empty, and so are
-// those after it in its line. Seek sets each key's value, or 0 if the line has room and lacks the key. It returns the
-// numbers of the keys that met a full line without them, in open. Their values are arbitrary.
+// Seek searches for each key in the cache line of slots that starts at its place. A slot whose value is 0 is empty, and
+// so are those after it in its line. Seek sets each key's value, or 0 if the line has room and lacks the key. It
+// returns, in open, the numbers of the keys that met a full line without them. Their values are arbitrary.
 func Seek(values []uint64, open []int32, places []uint32, slots [][2]uint64, keys []uint64) []int32 {
 	values, open, keys = values[:len(places)], open[:len(places)], keys[:len(places)]
 	if hasAVX2 && len(places) > 0 {

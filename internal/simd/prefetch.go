@@ -13,7 +13,8 @@ func IsLarge[T any](table []T) bool { return len(table)*int(unsafe.Sizeof(*new(T
 func Prefetch[T any, P int32 | uint32](table []T, places []P) {
 	width := int(unsafe.Sizeof(*new(T)))
 	if hasAVX2 && IsLarge(table) && len(places) >= 4 {
-		prefetchElements((*byte)(unsafe.Pointer(&table[0])), width, unsafe.Slice((*uint32)(unsafe.Pointer(&places[0])), len(places)&^3))
+		inFours := unsafe.Slice((*uint32)(unsafe.Pointer(&places[0])), len(places)&^3)
+		prefetchElements((*byte)(unsafe.Pointer(&table[0])), width, inFours)
 	}
 }
 

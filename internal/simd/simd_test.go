@@ -96,7 +96,8 @@ func TestSelections(t *testing.T) {
 		want := t.IntN(2) == 0
 		var rows, wantRows, wantPositions []int32
 		for i, mark := range marks {
-			if rows = append(rows, int32(7*i)); mark == want {
+			rows = append(rows, int32(7*i))
+			if mark == want {
 				wantRows, wantPositions = append(wantRows, int32(7*i)), append(wantPositions, int32(i))
 			}
 		}
@@ -118,7 +119,8 @@ func TestArithmetic(t *testing.T) {
 			allFit := true
 			for i := range a {
 				want := exact(new(big.Int), big.NewInt(a[i]), big.NewInt(b[i]))
-				if allFit = allFit && want.IsInt64(); want.IsInt64() && want.Int64() != got[i] {
+				allFit = allFit && want.IsInt64()
+				if want.IsInt64() && want.Int64() != got[i] {
 					t.Fatalf("%s of %d and %d is %d", name, a[i], b[i], got[i])
 				}
 			}
@@ -140,7 +142,8 @@ func checkTotals[T integer](t trial, value func() T) {
 	}
 	low, high := Sum(values)
 	got := big.NewInt(high)
-	if got.Lsh(got, 64).Add(got, new(big.Int).SetUint64(low)); got.Cmp(want) != 0 {
+	got.Lsh(got, 64).Add(got, new(big.Int).SetUint64(low))
+	if got.Cmp(want) != 0 {
 		t.Fatalf("the sum is %v, want %v", got, want)
 	}
 	if low, high := Extremes(values); low != slices.Min(values) || high != slices.Max(values) {
@@ -184,7 +187,8 @@ func TestTexts(t *testing.T) {
 		}
 		for want, fill := range map[string]func([]byte, []string){strings.Join(a, ""): Concat, string(prefixed): Prefixed} {
 			got := append(make([]byte, len(want)), guard...)
-			if fill(got[:len(want)], a); string(got) != want+guard {
+			fill(got[:len(want)], a)
+			if string(got) != want+guard {
 				t.Fatalf("got %q, want %q", got, want)
 			}
 		}

@@ -58,7 +58,8 @@ func checkAgainstLibrary(t *testing.T, block []byte) {
 	if err := DecodeSnappy(got, block); (err == nil) != (wantErr == nil) || err == nil && !bytes.Equal(got, want) {
 		t.Fatalf("got %v, want %v, or other bytes, for %x", err, wantErr, block)
 	}
-	if clear(got); !bytes.Equal(room, make([]byte, len(room))) {
+	clear(got)
+	if !bytes.Equal(room, make([]byte, len(room))) {
 		t.Fatalf("wrote beyond the output for %x", block)
 	}
 }
@@ -105,10 +106,12 @@ func BenchmarkSnappy(b *testing.B) {
 	r := rand.New(rand.NewPCG(1, 2))
 	words := bytes.Fields([]byte("the quick deposits sleep furiously among regular final accounts above ironic requests"))
 	pages := map[string]func(page []byte, i int) []byte{
-		"small numbers":  func(page []byte, _ int) []byte { return binary.LittleEndian.AppendUint64(page, r.Uint64N(1e6)) },
-		"sorted numbers": func(page []byte, i int) []byte { return binary.LittleEndian.AppendUint64(page, uint64(i+r.IntN(2))/4) },
-		"hex":            func(page []byte, _ int) []byte { return fmt.Appendf(page, "\x10\x00\x00\x00%016x", r.Uint64()) },
-		"words":          func(page []byte, _ int) []byte { return append(append(page, words[r.IntN(len(words))]...), ' ') },
+		"small numbers": func(page []byte, _ int) []byte { return binary.LittleEndian.AppendUint64(page, r.Uint64N(1e6)) },
+		"sorted numbers": func(page []byte, i int) []byte {
+			return binary.LittleEndian.AppendUint64(page, uint64(i+r.IntN(2))/4)
+		},
+		"hex":   func(page []byte, _ int) []byte { return fmt.Appendf(page, "\x10\x00\x00\x00%016x", r.Uint64()) },
+		"words": func(page []byte, _ int) []byte { return append(append(page, words[r.IntN(len(words))]...), ' ') },
 	}
 	for name, add := range pages {
 		var page []byte

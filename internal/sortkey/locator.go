@@ -8,11 +8,12 @@ import (
 	"github.com/keel/keel/internal/vector"
 )
 
-// Locator finds where rows fall among sorted rows, the cuts, for one worker.
+// Locator finds where rows fall among sorted rows, the cuts, such as the bounds of range partitions. It serves one
+// worker.
 //
-// It holds, for each row, the span of cuts that the row has equalled so far. [Locator.Start] makes that all of them, and
-// [Locator.Narrow] compares one more column. After the last, Low counts the cuts that sort before the row, and High
-// those that do not sort after it.
+// It holds, for each row, the span of cuts that the row has equalled so far. [Locator.Start] makes that all of them,
+// and [Locator.Narrow] compares one more column. After the last, Low counts the cuts that sort before the row, and High
+// those that do not sort after it: among the cuts 10, 20, 20, 30, the key 20 has Low 1 and High 3.
 type Locator struct {
 	Low, High []int32
 
@@ -113,7 +114,8 @@ func (l *Locator) Narrow(index int, key *vector.Vector) error {
 		tied[n] = int32(row)
 		n += vector.Bit(low < highs[row])
 	}
-	if l.tied = tied[:n]; n == 0 {
+	l.tied = tied[:n]
+	if n == 0 {
 		return nil
 	}
 	if err := c.load(key); err != nil {
@@ -177,7 +179,8 @@ func (l *Locator) level(index, depth int) *level {
 		next := level{words: make([]uint64, l.count), runEnds: make([]int32, l.count)}
 		l.cuts[index].words(next.words, vector.Sequence(next.runEnds, 0, l.count), len(l.levels[index])+nullDepth)
 		for cut := l.count - 1; cut >= 0; cut-- {
-			if next.runEnds[cut] = int32(cut + 1); cut+1 < l.count && next.words[cut] == next.words[cut+1] {
+			next.runEnds[cut] = int32(cut + 1)
+			if cut+1 < l.count && next.words[cut] == next.words[cut+1] {
 				next.runEnds[cut] = next.runEnds[cut+1]
 			}
 		}

@@ -57,7 +57,8 @@ func appendNested(b []byte, v *vector.Vector, row int) []byte {
 		return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(b, wideWord(value, 0)), wideWord(value, 1))
 	case vector.String:
 		for _, char := range []byte(vector.Values[string](v)[row]) {
-			if b = append(b, char); char == 0 {
+			b = append(b, char)
+			if char == 0 {
 				b = append(b, 0xff)
 			}
 		}

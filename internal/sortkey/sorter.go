@@ -45,7 +45,8 @@ func (s *Sorter) Sort(keys []*vector.Vector, n int) (_ []int32, err error) {
 			return nil, err
 		}
 	}
-	s.rows, s.rowBits = vector.Sequence(s.rows, 0, n), bits.Len(uint(n))
+	s.rows = vector.Sequence(s.rows, 0, n)
+	s.rowBits = bits.Len(uint(n))
 	if n > 1 && len(keys) > 0 {
 		s.sortFrom(0, n, place{0, s.columns[0].firstDepth()})
 	}

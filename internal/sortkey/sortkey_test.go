@@ -53,7 +53,8 @@ func TestSparksOrder(t *testing.T) {
 	} {
 		orders, keys := []sortkey.Order{c.order}, []*vector.Vector{c.key}
 		got, err := sortkey.NewSorter(nil, orders).Sort(keys, c.key.Len)
-		if compared := sortByComparing(orders, keys); err != nil || !slices.Equal(got, c.want) || !slices.Equal(compared, c.want) {
+		compared := sortByComparing(orders, keys)
+		if err != nil || !slices.Equal(got, c.want) || !slices.Equal(compared, c.want) {
 			t.Errorf("%s %+v: sorted %v (%v), compared %v, want %v", c.key.Type, c.order, got, err, compared, c.want)
 		}
 	}
@@ -89,7 +90,8 @@ func TestSortOfManyRows(t *testing.T) {
 		}
 		keys, orders := []*vector.Vector{vector.New(types.Long)}, []sortkey.Order{{}}
 		vector.Wrap(keys[0], values, nil)
-		if got, err := sortkey.NewSorter(nil, orders).Sort(keys, len(values)); err != nil || !slices.Equal(got, sortByComparing(orders, keys)) {
+		got, err := sortkey.NewSorter(nil, orders).Sort(keys, len(values))
+		if err != nil || !slices.Equal(got, sortByComparing(orders, keys)) {
 			t.Errorf("%s keys are out of order (%v)", name, err)
 		}
 	}

@@ -23,7 +23,8 @@ func RerunWithFewerInstructions(t *testing.T, pattern string) {
 			continue
 		}
 		t.Run(level.name, func(t *testing.T) {
-			tests := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run="+pattern, "-test.skip=FewerInstructions")
+			args := []string{"-test.v", "-test.run=" + pattern, "-test.skip=FewerInstructions"}
+			tests := exec.CommandContext(t.Context(), os.Args[0], args...)
 			tests.Env = append(os.Environ(), "GODEBUG="+level.debug)
 			if out, err := tests.CombinedOutput(); err != nil || !bytes.Contains(out, []byte("--- PASS")) {
 				t.Fatalf("%v\n%s", err, out)

@@ -94,15 +94,6 @@ func Batch(columns ...*vector.Vector) *vector.Batch {
 	return &vector.Batch{Columns: columns, Len: columns[0].Len}
 }
 
-// BatchOfRows returns a batch of flat columns, from rows of Go values.
-func BatchOfRows(columnTypes []types.Type, rows ...[]any) *vector.Batch {
-	batch := &vector.Batch{Len: len(rows)}
-	for c, t := range columnTypes {
-		batch.Columns = append(batch.Columns, Vector(t, list.Map(rows, func(row []any) any { return row[c] })...))
-	}
-	return batch
-}
-
 // Values returns a copy of each row of a vector of any encoding.
 func Values(v *vector.Vector) []types.Value {
 	values := make([]types.Value, v.Len)

@@ -68,7 +68,10 @@ func (b *Batch) Slice(src *Batch, from, to int) {
 		whole := src.Columns[i]
 		if whole.Encoding != Dictionary || whole.Base.seal == 0 {
 			column.View(whole.Flat(), from, to)
-		} else if column.SetDictionary(whole.Base, whole.Codes[from:to], nil); whole.Nulls != nil {
+			continue
+		}
+		column.SetDictionary(whole.Base, whole.Codes[from:to], nil)
+		if whole.Nulls != nil {
 			column.Nulls = whole.Nulls[from:to]
 		}
 	}

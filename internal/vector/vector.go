@@ -155,7 +155,7 @@ func (v *Vector) become(encoding Encoding, n int) {
 
 var seals atomic.Uint64
 
-// Seal promises that a flat vector keeps its values until it is reset, so that a [Memo] may remember things of its rows.
+// Seal promises that a flat vector keeps its values until it is reset, so that a [Memo] may cache facts about its rows.
 func (v *Vector) Seal() { v.seal = seals.Add(1) }
 
 // OwnNulls returns Nulls for writing. It first gives v marks of its own, if it has none or shares another vector's.
@@ -164,7 +164,8 @@ func (v *Vector) OwnNulls() []bool {
 	if shared != nil && unsafe.SliceData(shared) == unsafe.SliceData(v.ownNulls) {
 		return shared
 	}
-	if clear(v.unfilledNulls()); shared != nil {
+	clear(v.unfilledNulls())
+	if shared != nil {
 		copy(v.Nulls, shared)
 	}
 	return v.Nulls
@@ -216,7 +217,8 @@ func (v *Vector) WrapBytes(values []byte, n int, nulls []bool) {
 // View makes v a flat view of rows from to to of the flat vector src, whose type may differ if its layout does not.
 func (v *Vector) View(src *Vector, from, to int) {
 	v.become(Flat, to-from)
-	if v.values = src.values; to > from {
+	v.values = src.values
+	if to > from {
 		v.values = unsafe.Add(src.values, from*v.layout.Width())
 	}
 	if src.Nulls != nil {

@@ -29,7 +29,8 @@ func randomValues(r *testkit.Random, t types.Type, n int) []types.Value {
 }
 
 func randomType(r *testkit.Random) types.Type {
-	return testkit.OneOf(r, r.Type(3), r.Type(3), r.Type(1), r.Type(0), r.Type(2), types.Void, types.Array(types.Void), types.Struct())
+	return testkit.OneOf(r, r.Type(3), r.Type(3), r.Type(1), r.Type(0), r.Type(2),
+		types.Void, types.Array(types.Void), types.Struct())
 }
 
 func randomRows(r *testkit.Random, values []types.Value) (rows []int32, picked []types.Value) {

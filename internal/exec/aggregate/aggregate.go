@@ -1,8 +1,8 @@
 // Package aggregate groups rows by hash, on all cores and within the memory budget.
 //
-// Each worker folds its rows into a table of its own, and empties that
-// into a [shuffle.Store] whenever it is full. A second stage merges the states of each partition. States are ordinary
-// columns, so the store spills them like any other rows.
+// In the partial stage each worker folds its rows into a hash table of its own, and flushes the groups' states to a
+// [shuffle.Store] whenever that is full. The final stage merges the states of each partition. For avg(x) by k, a state
+// is the row (k, sum, count). States are ordinary columns, so the store spills them like any other rows.
 package aggregate
 
 import (
@@ -43,7 +43,7 @@ type table struct {
 	job      *exec.Job
 	scope    *memory.Scope
 	keyTypes []types.Type
-	makers   []func(*memory.Scope) function.Accumulator
+	makers   []newAccumulator
 
 	// groups is nil if there are no keys.
 	groups *hashtable.Groups
@@ -54,7 +54,10 @@ type table struct {
 	out          *vector.Batch
 }
 
-func newTable(w *exec.Worker, keyTypes, outputTypes []types.Type, makers []func(*memory.Scope) function.Accumulator) *table {
+// newAccumulator makes an accumulator that takes its memory from a scope.
+type newAccumulator = func(*memory.Scope) function.Accumulator
+
+func newTable(w *exec.Worker, keyTypes, outputTypes []types.Type, makers []newAccumulator) *table {
 	t := &table{job: w.Job, scope: w.Memory.Child("an aggregate's table"), keyTypes: keyTypes, makers: makers,
 		accumulators: make([]function.Accumulator, len(makers)), out: vector.NewBatch(outputTypes)}
 	t.reset()

@@ -54,7 +54,8 @@ func reference(rows []row, key func(row) string) map[string]group {
 				g.Sum, g.Last = strconv.Itoa(sum), spell(r.Value)
 			}
 		}
-		if slices.Sort(values); len(values) > 0 {
+		slices.Sort(values)
+		if len(values) > 0 {
 			g.Values, g.Least, g.Most = len(values), strconv.Itoa(values[0]), strconv.Itoa(values[len(values)-1])
 			g.Distinct = len(slices.Compact(values))
 		}
@@ -90,7 +91,10 @@ func TestGroupsMatchAPlainReference(t *testing.T) {
 		rows, keys := make([]row, 1+r.IntN(6000)), testkit.OneOf(r, 1, 10, 500, 100_000)
 		input := make([]numbered, len(rows))
 		for i := range rows {
-			rows[i] = row{orNull(r, int64(r.IntN(keys))), orNull(r, fmt.Sprintf("name %d.", r.IntN(keys))), orNull(r, r.Int32()>>r.IntN(32)-5)}
+			rows[i] = row{
+				orNull(r, int64(r.IntN(keys))), orNull(r, fmt.Sprintf("name %d.", r.IntN(keys))),
+				orNull(r, r.Int32()>>r.IntN(32)-5),
+			}
 			input[i] = numbered{rows[i], i}
 		}
 		engine, err := frame.NewEngine(frame.WithThreads(1+r.IntN(4)),
@@ -105,7 +109,8 @@ func TestGroupsMatchAPlainReference(t *testing.T) {
 			t.Fatal(err)
 		}
 		g := groupings[seed%len(groupings)]
-		got, err := frame.Collect[group](t.Context(), engine.SQL("SELECT "+g.spelled+" AS key, "+aggregates+" FROM t GROUP BY "+g.by))
+		query := "SELECT " + g.spelled + " AS key, " + aggregates + " FROM t GROUP BY " + g.by
+		got, err := frame.Collect[group](t.Context(), engine.SQL(query))
 		want := reference(rows, g.key)
 		if closeErr := engine.Close(); err != nil || closeErr != nil || len(got) != len(want) {
 			t.Fatalf("seed %d: got %d groups and the errors %v and %v, want %d groups", seed, len(got), err, closeErr, len(want))

@@ -7,7 +7,6 @@ import (
 	"github.com/keel/keel/internal/exec/shuffle"
 	"github.com/keel/keel/internal/function"
 	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/internal/vector"
 )
 
@@ -31,8 +30,10 @@ func (s Spec) Final(store *shuffle.Store, numbers []int) exec.Source {
 			continue
 		}
 		filled = filled.Plus(size)
-		if last := len(f.morsels) - 1; last < 0 || f.morsels[last].Partition != numbers[partition] || tableBytes(filled) > taskBytes {
-			f.morsels, filled = append(f.morsels, shuffle.Morsel{Partition: numbers[partition]}), size
+		n := len(f.morsels)
+		if n == 0 || f.morsels[n-1].Partition != numbers[partition] || tableBytes(filled) > taskBytes {
+			f.morsels = append(f.morsels, shuffle.Morsel{Partition: numbers[partition]})
+			filled = size
 		}
 		last := &f.morsels[len(f.morsels)-1]
 		last.Slices = append(last.Slices, store.Whole(partition))
@@ -55,7 +56,7 @@ func (f *finalSource) Open(w *exec.Worker) (exec.Reader, error) {
 	}
 	m := &merger{worker: w, limit: w.Job.Budget() / int64(2*w.Job.Threads()),
 		table: newTable(w, typesOf(f.Keys), typesOf(slices.Concat(f.Keys, f.Calls)),
-			list.Map(calls, func(c function.BoundAggregate) func(*memory.Scope) function.Accumulator { return c.NewFinal }))}
+			list.Map(calls, func(c function.BoundAggregate) newAccumulator { return c.NewFinal }))}
 	if w.Job.Settings.ForceSpill {
 		m.limit = 16 << 10
 	}
@@ -115,11 +116,15 @@ func (m *merger) Push(states *vector.Batch) error {
 	return err
 }
 
-// divide merges a partition that might not fit, by cutting it into smaller ones first.
-func (m *merger) divide(store *shuffle.Store, reader *shuffle.Reader, whole shuffle.Slice, round int, out exec.Consumer) error {
-	parts := shuffle.New(m.job, store.Types(), fanOut, shuffle.Options{Purpose: "an aggregate's states", Owner: m.worker.Memory})
+// divide merges a partition that might not fit in memory, by repartitioning it with another hash first.
+func (m *merger) divide(
+	store *shuffle.Store, reader *shuffle.Reader, whole shuffle.Slice, round int, out exec.Consumer,
+) error {
+	options := shuffle.Options{Purpose: "an aggregate's states", Owner: m.worker.Memory}
+	parts := shuffle.New(m.job, store.Types(), fanOut, options)
 	defer parts.Close()
-	writer, route := parts.NewWriter(nil), shuffle.ByHash(m.job, len(m.keyTypes), fanOut, round)
+	writer := parts.NewWriter(nil)
+	route := shuffle.ByHash(m.job, len(m.keyTypes), fanOut, round)
 	err := reader.Read(exec.PushFunc(func(states *vector.Batch) error {
 		if err := m.worker.Err(); err != nil {
 			return err

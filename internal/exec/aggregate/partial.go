@@ -9,7 +9,6 @@ import (
 	"github.com/keel/keel/internal/function"
 	"github.com/keel/keel/internal/hashtable"
 	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/internal/scalar"
 	"github.com/keel/keel/internal/simd"
 	"github.com/keel/keel/internal/vector"
@@ -22,7 +21,8 @@ const (
 	fewGroups = 4 << 10
 	// At trialGroups, a table that has merged almost no rows is given up.
 	trialGroups = 128 << 10
-	// Where equal keys come together, a table is emptied at clusteredGroups. Fewer may well come round again in the next file.
+	// Where equal keys come together, a table is emptied at clusteredGroups. Fewer may well come round again in the
+	// next file.
 	clusteredGroups = 200 << 10
 	// A table that was given up is tried again after this many rows, in case the data has changed.
 	retryRows = 8 << 20
@@ -49,7 +49,7 @@ func (s partialSink) Open(w *exec.Worker) (exec.Consumer, error) {
 		growing: slices.ContainsFunc(calls, func(c function.BoundAggregate) bool { return c.KeepsRows }),
 		limit:   min(w.Job.Budget()/int64(8*w.Job.Threads()), largestPartialTable),
 		table: newTable(w, typesOf(s.Keys), s.store.Types(),
-			list.Map(calls, func(c function.BoundAggregate) func(*memory.Scope) function.Accumulator { return c.NewPartial })),
+			list.Map(calls, func(c function.BoundAggregate) newAccumulator { return c.NewPartial })),
 	}
 	p.direct = hashtable.NewDirect(w.Memory.Child("an aggregate's table"), p.keyTypes, p.limit/2)
 	if w.Job.Settings.ForceSpill {
@@ -61,7 +61,9 @@ func (s partialSink) Open(w *exec.Worker) (exec.Consumer, error) {
 	if p.keyExprs, err = compile(s.Keys); err != nil {
 		return nil, err
 	}
-	p.args, err = list.TryMap(s.Calls, func(call expr.Expr) (*scalar.Projection, error) { return compile(call.Unaliased().Args) })
+	p.args, err = list.TryMap(s.Calls, func(call expr.Expr) (*scalar.Projection, error) {
+		return compile(call.Unaliased().Args)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +86,7 @@ type partial struct {
 	ordered, growing bool
 	limit            int64
 
-	// folded counts the rows in the table, and passing those that are still to be made states one by one.
+	// folded counts the rows in the table. passing counts the rows that are still to bypass it, each as its own state.
 	folded, passing int
 	ownGroups       []int32
 }
@@ -106,7 +108,8 @@ func (p *partial) Push(batch *vector.Batch) error {
 		return err
 	}
 	p.folded += batch.Len
-	merging, full := float64(p.folded)/float64(p.len), p.scope.Held() > p.limit
+	merging := float64(p.folded) / float64(p.len) // rows per group
+	full := p.scope.Held() > p.limit
 	futile := before < trialGroups && p.len >= trialGroups && merging < 1.02 || full && p.len > fewGroups && merging < 1.3
 	if futile {
 		p.passing = retryRows

@@ -34,7 +34,7 @@ type aggregate struct {
 
 // folder is a way to fold frames.
 type folder interface {
-	// restart is called for each new tape.
+	// restart is called for each new buffer.
 	restart()
 	// fold gives a final accumulator the states of the frames, whose groups count up from 0. It may change them.
 	fold(final function.Accumulator, frames []span) error
@@ -49,15 +49,16 @@ func (c *consumer) newAggregate(call Call) (evaluator, error) {
 	scope := c.worker.Memory.Child("a window's aggregate")
 	a := &aggregate{
 		BoundAggregate: bound, frame: c.newFrame(call.Frame), args: list.Map(call.Call.Args, c.argument),
-		scope: scope.Child("a window's aggregate"), results: vector.NewBuilder(scope, bound.Result), spare: vector.NewBuilder(scope, bound.Result),
+		scope:   scope.Child("a window's aggregate"),
+		results: vector.NewBuilder(scope, bound.Result), spare: vector.NewBuilder(scope, bound.Result),
 		columns: list.Map(call.Call.Args, func(arg expr.Expr) *vector.Vector { return vector.New(arg.Type) }),
 		states:  vector.New(bound.State), emitted: vector.New(bound.Result), out: vector.New(bound.Result),
 	}
 	if running, ok := function.AsRunning(bound.NewPartial(scope)); ok && call.Frame.Start.Kind == expr.UnboundedPreceding {
-		a.folder = &runningFold{aggregate: a, partial: running, rows: c.tape.newCursor()}
+		a.folder = &runningFold{aggregate: a, partial: running, rows: c.buffer.newCursor()}
 		return a.evaluate, nil
 	}
-	a.folder = newTree(a, c.tape, overlap(call.Frame))
+	a.folder = newTree(a, c.buffer, overlap(call.Frame))
 	c.steps.paced = c.steps.paced || overlap(call.Frame) && slices.ContainsFunc(growing, bound.State.Contains)
 	return a.evaluate, nil
 }
@@ -93,7 +94,8 @@ func (a *aggregate) evaluate(s *step) (*vector.Vector, error) {
 
 // listFrames lists the frames that have no result yet, and gives each row the place of its result.
 func (a *aggregate) listFrames(starts, ends []int64, reused bool) {
-	a.codes, a.frames = vector.Sized(a.codes, len(starts)), a.frames[:0]
+	a.codes = vector.Sized(a.codes, len(starts))
+	a.frames = a.frames[:0]
 	last, offset := a.last, int32(vector.Bit(reused))
 	for i, start := range starts {
 		if end := max(start, ends[i]); start != last.from || end != last.to {
@@ -108,12 +110,14 @@ func (a *aggregate) listFrames(starts, ends []int64, reused bool) {
 func (a *aggregate) compute(s *step, reused bool) error {
 	defer a.scope.Reset()
 	a.results, a.spare = a.spare, a.results
-	if a.results.Reset(); reused {
+	a.results.Reset()
+	if reused {
 		if err := a.results.AppendRows(a.spare.Vector(), []int32{int32(a.spare.Len() - 1)}); err != nil {
 			return err
 		}
 	}
-	final, n := a.NewFinal(a.scope), len(a.frames)
+	final := a.NewFinal(a.scope)
+	n := len(a.frames)
 	if err := final.Grow(n); err != nil {
 		return err
 	}
@@ -165,13 +169,17 @@ func (r *runningFold) fold(final function.Accumulator, frames []span) error {
 	if err := r.partial.Grow(len(frames) + 1); err != nil {
 		return err
 	}
-	r.continues, r.added = append(r.continues[:0], false), r.added[:0]
+	r.continues = append(r.continues[:0], false)
+	r.added = r.added[:0]
 	for _, f := range frames {
-		added, continues := span{from: f.from, to: f.to, group: f.group + 1}, f.from == r.previous.from
+		added := span{from: f.from, to: f.to, group: f.group + 1}
+		continues := f.from == r.previous.from
 		if continues {
 			added.from = r.previous.to
 		}
-		if r.continues, r.previous = append(r.continues, continues), f; added.from < added.to {
+		r.continues = append(r.continues, continues)
+		r.previous = f
+		if added.from < added.to {
 			r.added = append(r.added, added)
 		}
 	}

@@ -45,7 +45,8 @@ func (c *consumer) newEdge(bound expr.Bound, isRange, isEnd bool) edge {
 	case bound.Kind != expr.CurrentRow:
 		return c.newValueEdge(bound.Offset, isEnd).locate
 	}
-	if c.steps.findsPeers = true; isEnd {
+	c.steps.findsPeers = true
+	if isEnd {
 		return peerEnd
 	}
 	return peerStart
@@ -63,7 +64,8 @@ func rowEdge(offset int64) edge {
 	}
 }
 
-// valueEdge lies at the first row whose key does not sort before the current row's target or, for an end, sorts after it.
+// valueEdge is an end of a RANGE frame. It lies at the first row whose key does not sort before the current row's
+// target or, for an end, sorts after it. For 5 PRECEDING over the key 12, the target is 7.
 type valueEdge struct {
 	*cursor
 	key, target argument
@@ -82,7 +84,8 @@ type valueEdge struct {
 func (c *consumer) newValueEdge(target expr.Expr, isEnd bool) *valueEdge {
 	orders := sortkey.OrdersOf(c.OrderBy[:1])
 	return &valueEdge{
-		cursor: c.tape.newCursor(), key: c.argument(c.OrderBy[0].Expr), target: c.argument(target), orders: orders, isEnd: isEnd,
+		cursor: c.buffer.newCursor(), key: c.argument(c.OrderBy[0].Expr), target: c.argument(target),
+		orders: orders, isEnd: isEnd,
 		keyWords: sortkey.NewSummarizer(orders[0]), targetWords: sortkey.NewSummarizer(orders[0]),
 	}
 }
@@ -117,7 +120,8 @@ func (e *valueEdge) summarize() (err error) {
 	if err := e.seek(e.position); err != nil {
 		return err
 	}
-	e.keys, e.wordsFirst = e.key.of(e.batch).Flat(), e.first
+	e.keys = e.key.of(e.batch).Flat()
+	e.wordsFirst = e.first
 	e.words, err = e.keyWords.Words(e.keys)
 	return err
 }

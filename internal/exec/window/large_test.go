@@ -65,8 +65,10 @@ func largeCases() []largeCase {
 		{"whole sum", over("sum", first, last), func(int64) int64 { return total(0, manyRows-1) }},
 		{"running sum", over("sum", first, current), func(row int64) int64 { return total(0, row) }},
 		{"remaining sum", over("sum", current, last), func(row int64) int64 { return total(row, manyRows-1) }},
-		{"narrow sum", over("sum", preceding(literal(types.Long, 6)), current), func(row int64) int64 { return total(row-6, row) }},
-		{"wide range min", over("min", preceding(largeColumns[2].Ref()), current), func(row int64) int64 { return max(0, row-wideFrame) }},
+		{"narrow sum", over("sum", preceding(literal(types.Long, 6)), current),
+			func(row int64) int64 { return total(row-6, row) }},
+		{"wide range min", over("min", preceding(largeColumns[2].Ref()), current),
+			func(row int64) int64 { return max(0, row-wideFrame) }},
 		{"far lead", window.Call{Call: lead, IgnoreNulls: true}, func(row int64) int64 {
 			return row + wideFrame*int64(vector.Bit(row+wideFrame < manyRows))
 		}},
@@ -108,7 +110,8 @@ func BenchmarkWindow(b *testing.B) {
 			b.Run(fmt.Sprintf("%s/partitions of %d", c.name, partitionRows), func(b *testing.B) {
 				job := exectest.Start(b, settings.Default())
 				for b.Loop() {
-					exectest.Run(b, job, exectest.Sink(func(*exec.Worker, *vector.Batch) error { return nil }), largeTable(partitionRows), c.window())
+					discard := exectest.Sink(func(*exec.Worker, *vector.Batch) error { return nil })
+					exectest.Run(b, job, discard, largeTable(partitionRows), c.window())
 				}
 				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*manyRows), "ns/row")
 			})

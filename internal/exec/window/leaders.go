@@ -17,8 +17,9 @@ import (
 // MaxLeaders is the greatest rank for which [Leaders] is worth its memory.
 const MaxLeaders = 1000
 
-// Leaders is an operator for rows that are yet to be sorted for a window. It drops rows whose rank in their partition is
-// sure to exceed Count, and keeps all that sort before a row whose rank does not. So the first Count ranks stay the same.
+// Leaders is a top-k filter for rows that are yet to be sorted for a window, as under WHERE rank <= 3. It drops rows
+// whose rank in their partition is sure to exceed Count, and keeps all that sort before a row whose rank does not. So
+// the first Count ranks stay the same.
 type Leaders struct {
 	// Window has at least one key in OrderBy. Its calls do not matter.
 	Window *Window
@@ -52,7 +53,7 @@ type leading struct {
 
 	// partitions is nil once too few rows have been dropped to pay for it.
 	partitions *hashtable.Groups
-	// best holds Count words for each partition, from the worst to the best. Unused places hold the worst word there is.
+	// best holds Count words for each partition, from the worst to the best. Unused places hold the worst of all words.
 	best         []uint64
 	seen, passed int
 
@@ -64,7 +65,8 @@ type leading struct {
 func (l *leading) forget() {
 	l.scope.Reset()
 	keyTypes := list.Map(l.Window.PartitionBy, func(key expr.Expr) types.Type { return key.Type })
-	l.partitions, l.best = hashtable.NewGroups(l.scope, keyTypes, l.worker.Job.Settings.CollideHashes), nil
+	l.partitions = hashtable.NewGroups(l.scope, keyTypes, l.worker.Job.Settings.CollideHashes)
+	l.best = nil
 	l.seen, l.passed = 0, 0
 }
 
@@ -83,10 +85,12 @@ func (l *leading) Push(batch *vector.Batch) error {
 	if err != nil {
 		return err
 	}
-	job, known := l.worker.Job, len(l.best)
+	job := l.worker.Job
+	known := len(l.best)
 	if l.scope.Held()+int64(8*l.Count*l.partitions.Len()) > min(job.Budget()/int64(8*job.Threads()), leadersBytes) {
 		useless := l.passed >= l.seen-l.seen/4
-		if l.forget(); useless {
+		l.forget()
+		if useless {
 			l.partitions = nil
 		}
 		return l.next.Push(batch)
@@ -100,7 +104,8 @@ func (l *leading) Push(batch *vector.Batch) error {
 		return err
 	}
 	l.choose(groups, words)
-	l.seen, l.passed = l.seen+batch.Len, l.passed+len(l.rows)
+	l.seen += batch.Len
+	l.passed += len(l.rows)
 	l.kept.Select(batch, l.rows)
 	return l.next.Push(l.kept)
 }

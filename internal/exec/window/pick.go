@@ -18,7 +18,7 @@ type picker struct {
 	values *cursor
 	// fallback, if set, is the result where the frame is too short.
 	fallback *argument
-	// present is set if nulls are ignored. Values then reads its tape.
+	// present is set if nulls are ignored. Values then reads its buffer.
 	present *presentValues
 
 	gatherer
@@ -30,16 +30,16 @@ type picker struct {
 
 func (c *consumer) newPicker(value expr.Expr, f frame, nth int64, ignoreNulls bool) *picker {
 	p := &picker{
-		frame: f, nth: nth, value: c.argument(value), values: c.tape.newCursor(),
+		frame: f, nth: nth, value: c.argument(value), values: c.buffer.newCursor(),
 		picked: vector.NewBuilder(c.worker.Memory.Child("a window"), value.Type),
 		null:   vector.FromValues(value.Type, types.Value{}), out: vector.New(value.Type),
 	}
 	if ignoreNulls {
 		p.present = &presentValues{
-			tape: newTape(c.worker, []types.Type{value.Type}), part: vector.NewBatch([]types.Type{value.Type}),
-			starts: counter{cursor: p.values, value: p.value}, ends: counter{cursor: c.tape.newCursor(), value: p.value},
+			buffer: newRowBuffer(c.worker, []types.Type{value.Type}), part: vector.NewBatch([]types.Type{value.Type}),
+			starts: counter{cursor: p.values, value: p.value}, ends: counter{cursor: c.buffer.newCursor(), value: p.value},
 		}
-		p.value, p.values = argument{column: 0}, p.present.tape.newCursor()
+		p.value, p.values = argument{column: 0}, p.present.buffer.newCursor()
 	}
 	return p
 }
@@ -86,7 +86,9 @@ func (p *picker) evaluate(s *step) (*vector.Vector, error) {
 	}
 	p.choose(starts, ends)
 	p.picked.Reset()
-	err = p.gather(p.values, p.spans, func(rows, _ []int32) error { return p.picked.AppendRows(p.value.of(p.values.batch), rows) })
+	err = p.gather(p.values, p.spans, func(rows, _ []int32) error {
+		return p.picked.AppendRows(p.value.of(p.values.batch), rows)
+	})
 	if err == nil && len(p.missing) > 0 {
 		err = p.fillMissing(s)
 	}
@@ -96,7 +98,9 @@ func (p *picker) evaluate(s *step) (*vector.Vector, error) {
 
 // choose lists the distinct rows to pick in spans, and sets each frame's code to its place among them.
 func (p *picker) choose(starts, ends []int64) {
-	p.codes, p.spans, p.missing = vector.Sized(p.codes, len(starts)), p.spans[:0], p.missing[:0]
+	p.codes = vector.Sized(p.codes, len(starts))
+	p.spans = p.spans[:0]
+	p.missing = p.missing[:0]
 	code, next := int32(-1), int64(-1)
 	for i, start := range starts {
 		row := start + p.nth - 1
@@ -127,15 +131,15 @@ func (p *picker) fillMissing(s *step) error {
 	return p.picked.AppendRows(p.fallback.of(s.rows), p.missing)
 }
 
-// presentValues is a tape of the values that are not null, so that no search has to pass over a long run of nulls.
+// presentValues is a buffer of the values that are not null, so that no search has to pass over a long run of nulls.
 type presentValues struct {
-	tape         *tape
+	buffer       *rowBuffer
 	starts, ends counter
 	rows         []int32
 	part         *vector.Batch
 }
 
-// translate turns frames of the window's tape into frames of this one.
+// translate turns frames of the window's buffer into frames of this one.
 func (p *presentValues) translate(s *step, starts, ends []int64) (_, _ []int64, err error) {
 	if s.first == 0 {
 		if err := p.fill(); err != nil {
@@ -149,23 +153,24 @@ func (p *presentValues) translate(s *step, starts, ends []int64) (_, _ []int64, 
 }
 
 func (p *presentValues) fill() error {
-	p.tape.reset()
+	p.buffer.reset()
 	p.starts.row, p.starts.count, p.ends.row, p.ends.count = 0, 0, 0, 0
-	for c, row := p.starts.cursor, int64(0); row < c.tape.len; row = c.end() {
+	for c, row := p.starts.cursor, int64(0); row < c.buffer.len; row = c.end() {
 		if err := c.seek(row); err != nil {
 			return err
 		}
 		values := p.starts.value.of(c.batch).Flat()
-		if p.rows = vector.Sequence(p.rows, 0, values.Len); values.Nulls != nil {
+		p.rows = vector.Sequence(p.rows, 0, values.Len)
+		if values.Nulls != nil {
 			p.rows = vector.Where(p.rows, values.Nulls, false)
 		}
 		p.part.Columns[0].Select(values, p.rows)
 		p.part.Len = len(p.rows)
-		if err := p.tape.append(p.part); err != nil {
+		if err := p.buffer.append(p.part); err != nil {
 			return err
 		}
 	}
-	return p.tape.seal()
+	return p.buffer.seal()
 }
 
 // counter counts the values that are not null before a row.
@@ -187,7 +192,8 @@ func (c *counter) countBefore(positions []int64) ([]int64, error) {
 			if nulls := c.value.of(c.batch).Flat().Nulls; nulls != nil {
 				c.count -= int64(bytes.Count(memory.Reinterpret[byte](nulls[c.row-c.first:to-c.first]), []byte{1}))
 			}
-			c.row, c.count = to, c.count+to-c.row
+			c.count += to - c.row
+			c.row = to
 		}
 		c.counts[i] = c.count
 	}

@@ -15,9 +15,11 @@ func (c *consumer) newRanking(call expr.Expr) evaluator {
 	case "row_number":
 		number = rowNumbers
 	case "rank":
-		number, c.steps.findsPeers = ranks, true
+		number = ranks
+		c.steps.findsPeers = true
 	case "dense_rank":
-		number, c.steps.findsPeers = newDenseRanks(), true
+		number = newDenseRanks()
+		c.steps.findsPeers = true
 	default:
 		number = newTiles(call.Args[0].Value.Low)
 	}
@@ -32,7 +34,8 @@ func (c *consumer) newRanking(call expr.Expr) evaluator {
 			values[i], all = int32(n), all|n
 		}
 		if all > math.MaxInt32 {
-			return nil, fault.New("ARITHMETIC_OVERFLOW", "%s overflows INT. Use count(*) over the window, which is a BIGINT", call.Name)
+			return nil, fault.New("ARITHMETIC_OVERFLOW", "%s overflows INT. Use count(*) over the window, which is a BIGINT",
+				call.Name)
 		}
 		return out, nil
 	}
@@ -80,7 +83,8 @@ func newTiles(tiles int64) func(*step, []int64) {
 // newFraction evaluates percent_rank or cume_dist.
 func (c *consumer) newFraction(call expr.Expr) evaluator {
 	c.steps.findsPeers = true
-	out, cumulative := vector.New(types.Double), call.Name == "cume_dist"
+	out := vector.New(types.Double)
+	cumulative := call.Name == "cume_dist"
 	return func(s *step) (*vector.Vector, error) {
 		out.Reset(s.rows.Len)
 		fractions := vector.Values[float64](out)

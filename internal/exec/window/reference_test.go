@@ -27,7 +27,8 @@ func valueOf(e expr.Expr, row exectest.Row) types.Value {
 
 func compareBy(keys []expr.SortKey, a, b exectest.Row) int {
 	for _, key := range keys {
-		if order := testkit.CompareDirected(key.Expr.Type, a[key.Expr.ID], b[key.Expr.ID], key.Descending, key.NullsFirst); order != 0 {
+		order := testkit.CompareDirected(key.Expr.Type, a[key.Expr.ID], b[key.Expr.ID], key.Descending, key.NullsFirst)
+		if order != 0 {
 			return order
 		}
 	}
@@ -45,7 +46,8 @@ func (p partition) side(f expr.Frame, bound expr.Bound, i, j int) int {
 		return compareBy(p.orderBy, p.rows[j], p.rows[i])
 	case f.Range:
 		key := p.orderBy[0]
-		return testkit.CompareDirected(key.Expr.Type, p.rows[j][key.Expr.ID], p.rows[i][bound.Offset.ID], key.Descending, key.NullsFirst)
+		other, target := p.rows[j][key.Expr.ID], p.rows[i][bound.Offset.ID]
+		return testkit.CompareDirected(key.Expr.Type, other, target, key.Descending, key.NullsFirst)
 	case bound.Kind == expr.Preceding:
 		return j - i + int(bound.Offset.Value.Low)
 	}
@@ -81,7 +83,8 @@ func (p partition) result(call window.Call, i int) types.Value {
 	case "row_number", "rank", "dense_rank", "percent_rank", "cume_dist", "ntile":
 		return p.ranking(call.Call, i)
 	case "lag", "lead":
-		values, offset := list.Map(p.rows, func(row exectest.Row) types.Value { return valueOf(args[0], row) }), int(args[1].Value.Low)
+		values := list.Map(p.rows, func(row exectest.Row) types.Value { return valueOf(args[0], row) })
+		offset := int(args[1].Value.Low)
 		if call.Call.Name == "lag" {
 			offset = -offset
 		}
@@ -112,7 +115,8 @@ func (p partition) ranking(call expr.Expr, i int) types.Value {
 			before++
 		}
 		if order <= 0 {
-			if notAfter++; j == 0 || compareBy(p.orderBy, p.rows[j-1], row) != 0 {
+			notAfter++
+			if j == 0 || compareBy(p.orderBy, p.rows[j-1], row) != 0 {
 				distinct++
 			}
 		}

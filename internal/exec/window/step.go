@@ -6,7 +6,7 @@ import (
 	"github.com/keel/keel/internal/vector"
 )
 
-// step is one batch of a tape's rows. Positions count from the start of the tape, and an end is the row after the last.
+// step is one batch of a buffer's rows. Positions count from the buffer's start, and an end is the row after the last.
 type step struct {
 	rows  *vector.Batch
 	first int64
@@ -16,7 +16,7 @@ type step struct {
 	heldBytes int64
 }
 
-// stepper goes through a tape in steps.
+// stepper goes through a buffer in steps.
 type stepper struct {
 	step
 	current, ahead *cursor
@@ -27,22 +27,23 @@ type stepper struct {
 	peerStart, peerEnd int64
 }
 
-func newStepper(t *tape) *stepper {
+func newStepper(t *rowBuffer) *stepper {
 	return &stepper{step: step{rows: vector.NewBatch(t.columnTypes)}, current: t.newCursor(), ahead: t.newCursor()}
 }
 
-// pacedValues is how many values the frames of a tape's first step may hold together.
+// pacedValues is how many values the frames of a buffer's first step may hold together.
 const pacedValues = 64 << 10
 
-// run visits each step. Bounds holds the first row of each partition, and then the length of the tape.
+// run visits each step. Bounds holds the first row of each partition, and then the length of the buffer.
 func (s *stepper) run(bounds []int64, visit func(*step) error) error {
-	job := s.current.tape.worker.Job
-	most, share := int64(job.Settings.BatchRows), job.Budget()/int64(32*job.Threads())
+	job := s.current.buffer.worker.Job
+	most := int64(job.Settings.BatchRows)
+	share := job.Budget() / int64(32*job.Threads())
 	pace := most
 	for i := 1; s.paced && i < len(bounds); i++ {
 		pace = min(pace, 1+pacedValues/(bounds[i]-bounds[i-1]))
 	}
-	for s.first, s.peerEnd = 0, 0; s.first < s.current.tape.len; s.first += int64(s.rows.Len) {
+	for s.first, s.peerEnd = 0, 0; s.first < s.current.buffer.len; s.first += int64(s.rows.Len) {
 		if err := s.current.seek(s.first); err != nil {
 			return err
 		}
@@ -50,7 +51,8 @@ func (s *stepper) run(bounds []int64, visit func(*step) error) error {
 		from, left := s.first-s.current.first, s.current.end()-s.first
 		parts := (left + pace - 1) / pace
 		s.rows.View(s.current.batch, int(from), int(from+(left+parts-1)/parts))
-		bounds, s.heldBytes = s.findPartitions(bounds), 0
+		bounds = s.findPartitions(bounds)
+		s.heldBytes = 0
 		if err := s.findPeers(); err != nil {
 			return err
 		}
@@ -87,7 +89,8 @@ func (s *stepper) findPeers() error {
 		return nil
 	}
 	for end := s.first + int64(s.rows.Len); s.peerEnd < end; end = s.ahead.end() {
-		if s.peerEnd = end; end == s.ahead.tape.len {
+		s.peerEnd = end
+		if end == s.ahead.buffer.len {
 			break
 		}
 		if err := s.ahead.seek(end); err != nil {
@@ -107,7 +110,8 @@ func (s *stepper) findPeers() error {
 		s.peerStarts[i] = start
 	}
 	for i, isBreak := range slices.Backward(breaks) {
-		if s.peerEnds[i] = end; isBreak {
+		s.peerEnds[i] = end
+		if isBreak {
 			end = s.first + int64(i)
 		}
 	}

@@ -16,8 +16,8 @@ const (
 )
 
 // tree folds any frames in time that grows with the logarithm of their size. It is a segment tree whose levels are
-// tapes, built when a frame first needs them. A frame is read from left to right, as order matters to some aggregates:
-// the nodes before its first whole parent on each level going up, and those after its last one coming down.
+// row buffers, built when a frame first needs them. A frame is read from left to right, as order matters to some
+// aggregates: the nodes before its first whole parent on each level going up, and those after its last one coming down.
 // Nothing is ever subtracted, so a large value or a NaN leaves no trace once it is out of the frame.
 type tree struct {
 	*aggregate
@@ -31,20 +31,22 @@ type tree struct {
 }
 
 type level struct {
-	tape          *tape
+	buffer        *rowBuffer
 	left, right   *cursor
 	lefts, rights []span
 }
 
-func newLevel(t *tape) *level { return &level{tape: t, left: t.newCursor(), right: t.newCursor()} }
+func newLevel(t *rowBuffer) *level {
+	return &level{buffer: t, left: t.newCursor(), right: t.newCursor()}
+}
 
-func newTree(a *aggregate, rows *tape, overlapping bool) *tree {
+func newTree(a *aggregate, rows *rowBuffer, overlapping bool) *tree {
 	return &tree{aggregate: a, levels: []*level{newLevel(rows)}, overlapping: overlapping, builder: rows.newCursor()}
 }
 
 func (t *tree) restart() {
 	for _, l := range t.levels[1:] {
-		l.tape.reset()
+		l.buffer.reset()
 	}
 	t.built = 1
 }
@@ -68,7 +70,8 @@ func (t *tree) foldLevel(final function.Accumulator, spans []span, n, height int
 			if from := parent.to << fanOutBits; from < s.to {
 				l.rights = append(l.rights, span{from: from, to: s.to, group: s.group})
 			}
-			parents, s.to = append(parents, parent), parent.from<<fanOutBits
+			parents = append(parents, parent)
+			s.to = parent.from << fanOutBits
 		}
 		if s.from < s.to {
 			l.lefts = append(l.lefts, s)
@@ -102,11 +105,12 @@ func (t *tree) foldSide(final function.Accumulator, c *cursor, spans []span, n, 
 
 // build makes the next level, from the rows. Rows after its last whole node are never asked of it.
 func (t *tree) build() error {
-	rows := t.builder.tape
+	rows := t.builder.buffer
 	if t.built == len(t.levels) {
-		t.levels = append(t.levels, newLevel(newTape(rows.worker, []types.Type{t.State})))
+		t.levels = append(t.levels, newLevel(newRowBuffer(rows.worker, []types.Type{t.State})))
 	}
-	nodes, size := t.levels[t.built].tape, int64(1)<<(fanOutBits*t.built)
+	nodes := t.levels[t.built].buffer
+	size := int64(1) << (fanOutBits * t.built)
 	scope := t.scope.Child("a window's aggregate")
 	defer scope.Close()
 	for from := int64(0); from+size <= rows.len; scope.Reset() {

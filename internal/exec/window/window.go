@@ -1,8 +1,8 @@
 // Package window computes window functions over sorted rows, within the memory budget.
 //
-// Rows wait on a tape until their partition is complete; a tape that
-// grows long moves to a store that can spill. Both ends of a frame only ever move forward, so every function reads the
-// tape through a few cursors, and a partition may be far larger than memory.
+// Rows wait in a buffer until their partition is complete, and a buffer that grows long moves to a store that can
+// spill. Both ends of a frame only ever move forward, so every function reads the buffer through a few cursors, and a
+// partition may be far larger than memory.
 //
 // In this package a partition is the rows that are equal in PARTITION BY, and peers are those of them that are
 // equal in ORDER BY too.
@@ -36,7 +36,7 @@ type Call struct {
 	Frame       expr.Frame
 }
 
-// evaluator computes one call. It is given the steps of a tape in order, and starts afresh at a step that is first.
+// evaluator computes one call. It is given the steps of a buffer in order, and starts afresh at a step that is first.
 type evaluator func(s *step) (*vector.Vector, error)
 
 // Open implements [exec.Operator].
@@ -46,17 +46,17 @@ func (w *Window) Open(worker *exec.Worker, next exec.Consumer) (_ exec.Consumer,
 		Window: w, worker: worker, next: next,
 		keys:     list.Map(slices.Concat(w.PartitionBy, list.Map(w.OrderBy, keyExpr)), w.argument),
 		previous: vector.NewBatchBuilder(nil, inputTypes), breaks: vector.New(types.Boolean),
-		tape: newTape(worker, append(inputTypes, types.Boolean)),
+		buffer: newRowBuffer(worker, append(inputTypes, types.Boolean)),
 	}
-	c.part = vector.NewBatch(c.tape.columnTypes)
-	c.steps = newStepper(c.tape)
+	c.part = vector.NewBatch(c.buffer.columnTypes)
+	c.steps = newStepper(c.buffer)
 	c.evaluators, err = list.TryMap(w.Calls, c.newEvaluator)
 	return c, err
 }
 
 func keyExpr(key expr.SortKey) expr.Expr { return key.Expr }
 
-// argument is a column of the tape, or a literal.
+// argument is a column of the buffer, or a literal.
 type argument struct {
 	column   int
 	constant *vector.Vector
@@ -77,7 +77,7 @@ func (a argument) of(batch *vector.Batch) *vector.Vector {
 	return batch.Columns[a.column]
 }
 
-// consumer cuts one worker's rows into tapes of whole partitions, and evaluates the calls over each.
+// consumer cuts one worker's rows into buffers of whole partitions, and evaluates the calls over each.
 type consumer struct {
 	*Window
 	worker     *exec.Worker
@@ -85,10 +85,10 @@ type consumer struct {
 	keys       []argument
 	evaluators []evaluator
 
-	// The tape has the input's columns, and then breaks, which marks each row that is no peer of the one before it.
-	tape  *tape
-	steps *stepper
-	// starts holds the first row of each partition on the tape.
+	// The buffer has the input's columns, and then breaks, which marks each row that is no peer of the one before it.
+	buffer *rowBuffer
+	steps  *stepper
+	// starts holds the first row of each partition in the buffer.
 	starts []int64
 
 	previous       *vector.BatchBuilder
@@ -113,7 +113,8 @@ func (c *consumer) newEvaluator(call Call) (evaluator, error) {
 	case "lag", "lead":
 		return c.newShift(call), nil
 	case "nth_value":
-		return c.newPicker(call.Call.Args[0], c.newFrame(call.Frame), call.Call.Args[1].Value.Low, call.IgnoreNulls).evaluate, nil
+		value, n := call.Call.Args[0], call.Call.Args[1].Value.Low
+		return c.newPicker(value, c.newFrame(call.Frame), n, call.IgnoreNulls).evaluate, nil
 	}
 	return nil, fault.Internal("%s is not a window function", call.Call.Name)
 }
@@ -127,7 +128,7 @@ func (c *consumer) Push(batch *vector.Batch) error {
 	if len(c.newRows) > 0 {
 		open = int(c.newRows[len(c.newRows)-1])
 		for _, row := range c.newRows[:len(c.newRows)-1] {
-			c.starts = append(c.starts, c.tape.len+int64(row))
+			c.starts = append(c.starts, c.buffer.len+int64(row))
 		}
 		if err := c.record(0, open); err != nil {
 			return err
@@ -145,7 +146,7 @@ func (c *consumer) record(from, to int) error {
 		return nil
 	}
 	c.part.View(&c.whole, from, to)
-	return c.tape.append(c.part)
+	return c.buffer.append(c.part)
 }
 
 // findBreaks sets newRows to the rows that start a partition, and marks those that start a run of peers.
@@ -167,7 +168,8 @@ func (c *consumer) findBreaks(batch *vector.Batch) error {
 		}
 	}
 	mark(c.keys[:len(c.PartitionBy)])
-	if c.newRows = vector.Where(c.newRows, breaks, true); c.steps.findsPeers {
+	c.newRows = vector.Where(c.newRows, breaks, true)
+	if c.steps.findsPeers {
 		mark(c.keys[len(c.PartitionBy):])
 	}
 	c.previous.Reset()
@@ -179,16 +181,16 @@ func (c *consumer) Flush() error {
 	return c.evaluate()
 }
 
-// evaluate pushes the rows of the tape with their results, and empties it.
+// evaluate pushes the rows of the buffer with their results, and empties it.
 func (c *consumer) evaluate() error {
 	defer func() {
-		c.tape.reset()
+		c.buffer.reset()
 		c.starts = c.starts[:0]
 	}()
-	if err := c.tape.seal(); err != nil {
+	if err := c.buffer.seal(); err != nil {
 		return err
 	}
-	return c.steps.run(append(c.starts, c.tape.len), func(s *step) error {
+	return c.steps.run(append(c.starts, c.buffer.len), func(s *step) error {
 		c.results = vector.Batch{Columns: append(c.results.Columns[:0], s.rows.Columns[:len(c.Input)]...), Len: s.rows.Len}
 		for _, evaluate := range c.evaluators {
 			result, err := evaluate(s)

@@ -44,18 +44,21 @@ func randomTable(t *testing.T, seed int) *table {
 	tab := &table{Random: r, job: exectest.Start(t, exectest.Varied(r))}
 	r.NullShare = testkit.OneOf(r, 0, 0.2, 0.9)
 	keyType, valueType := testkit.OneOf(r, types.Int, types.Long, types.Double, types.Decimal(30, 0)), r.KeyType(1)
-	for id, t := range []types.Type{r.KeyType(1), keyType, r.KeyType(1), keyType, keyType, types.Int, valueType, valueType} {
+	columnTypes := []types.Type{r.KeyType(1), keyType, r.KeyType(1), keyType, keyType, types.Int, valueType, valueType}
+	for id, t := range columnTypes {
 		tab.Input = append(tab.Input, expr.Column{ID: expr.ID(id), Type: t})
 	}
 	for id := range 1 + r.IntN(2) {
-		tab.OrderBy = append(tab.OrderBy, expr.SortKey{Expr: tab.column(key + id), Descending: r.IntN(2) == 0, NullsFirst: r.IntN(2) == 0})
+		sortKey := expr.SortKey{Expr: tab.column(key + id), Descending: r.IntN(2) == 0, NullsFirst: r.IntN(2) == 0}
+		tab.OrderBy = append(tab.OrderBy, sortKey)
 	}
 	var grouping []expr.SortKey
 	if r.IntN(3) > 0 {
 		tab.PartitionBy, grouping = []expr.Expr{tab.column(group)}, []expr.SortKey{tab.column(group).Asc()}
 	}
 	rows := tab.randomRows(testkit.OneOf(r, 0, 1, 10, 40, 200, 200))
-	slices.SortStableFunc(rows, func(a, b exectest.Row) int { return compareBy(slices.Concat(grouping, tab.OrderBy), a, b) })
+	order := slices.Concat(grouping, tab.OrderBy)
+	slices.SortStableFunc(rows, func(a, b exectest.Row) int { return compareBy(order, a, b) })
 	for i, row := range rows {
 		if i == 0 || compareBy(grouping, rows[i-1], row) != 0 {
 			tab.partitions = append(tab.partitions, nil)
@@ -73,7 +76,8 @@ func (tab *table) randomRows(n int) []exectest.Row {
 		rows[i] = list.Map(tab.Input, func(c expr.Column) types.Value { return tab.Value(c.Type) })
 		for j, number := 0, tab.IntN(spread); j < 3; j++ {
 			id := []int{key, low, high}[j]
-			if rows[i][id] = (types.Value{}); j == 0 && tab.IntN(10) > 0 || rows[i][key].Valid {
+			rows[i][id] = types.Value{}
+			if j == 0 && tab.IntN(10) > 0 || rows[i][key].Valid {
 				rows[i][id] = testkit.Value(tab.Input[key].Type, number+offsets[j])
 			}
 		}
@@ -114,8 +118,10 @@ func (tab *table) addCalls(t *testing.T) {
 	number := func(choices ...int) expr.Expr { return literal(types.Int, testkit.OneOf(tab.Random, choices...)) }
 	// Each comes only sometimes, so that none relies on what another one asked to have computed.
 	for range 5 {
-		switch name := testkit.OneOf(tab.Random, "row_number", "rank", "dense_rank", "percent_rank", "cume_dist", "ntile", "lag", "lead",
-			"nth_value", "first", "last", "count", "sum", "avg", "min", "max", "collect_list"); name {
+		name := testkit.OneOf(tab.Random,
+			"row_number", "rank", "dense_rank", "percent_rank", "cume_dist", "ntile", "lag", "lead",
+			"nth_value", "first", "last", "count", "sum", "avg", "min", "max", "collect_list")
+		switch name {
 		case "row_number", "rank", "dense_rank":
 			tab.add(t, name, types.Int)
 		case "percent_rank", "cume_dist":
@@ -124,7 +130,8 @@ func (tab *table) addCalls(t *testing.T) {
 			tab.add(t, name, types.Int, number(1, 3, 7, 1000))
 		case "lag", "lead":
 			fallback := testkit.OneOf(tab.Random, tab.column(other), literal(x.Type, nil), literal(x.Type, tab.Value(x.Type)))
-			tab.add(t, name, x.Type, testkit.OneOf(tab.Random, x, x, literal(x.Type, tab.Value(x.Type))), number(-2, 0, 1, 1, 3, 60), fallback)
+			value := testkit.OneOf(tab.Random, x, x, literal(x.Type, tab.Value(x.Type)))
+			tab.add(t, name, x.Type, value, number(-2, 0, 1, 1, 3, 60), fallback)
 		case "nth_value":
 			tab.add(t, name, x.Type, x, number(1, 2, 30))
 		case "first", "last":
@@ -141,7 +148,8 @@ func (tab *table) addCalls(t *testing.T) {
 func (tab *table) morsels() [][]exectest.Row {
 	morsels := [][]exectest.Row{nil}
 	for _, rows := range tab.partitions {
-		if morsels[len(morsels)-1] = append(morsels[len(morsels)-1], rows...); tab.IntN(8) == 0 {
+		morsels[len(morsels)-1] = append(morsels[len(morsels)-1], rows...)
+		if tab.IntN(8) == 0 {
 			morsels = append(morsels, nil)
 		}
 	}
@@ -161,11 +169,13 @@ func TestFunctionsMatchTheirDefinitions(t *testing.T) {
 			for _, rows := range tab.partitions {
 				p := partition{orderBy: tab.OrderBy, rows: rows}
 				for i, row := range rows {
-					want = append(want, slices.Concat(row, list.Map(tab.Calls, func(c window.Call) types.Value { return p.result(c, i) })))
+					results := list.Map(tab.Calls, func(c window.Call) types.Value { return p.result(c, i) })
+					want = append(want, slices.Concat(row, results))
 				}
 			}
 			t.Log(tab.Calls)
-			got := exectest.Collect(t, tab.job, exectest.Source(tab.Random, tab.job, tab.inputTypes(), tab.morsels()...), &tab.Window)
+			source := exectest.Source(tab.Random, tab.job, tab.inputTypes(), tab.morsels()...)
+			got := exectest.Collect(t, tab.job, source, &tab.Window)
 			results := list.Map(tab.Calls, func(c window.Call) types.Type { return c.Call.Type })
 			exectest.RequireRows(t, slices.Concat(tab.inputTypes(), results), slices.Concat(got...), want)
 		})
@@ -183,7 +193,8 @@ func TestLeadersKeepTheFirstRanks(t *testing.T) {
 			needed := map[int64]bool{}
 			for _, members := range tab.partitions {
 				for i, row := range members {
-					if row[amount] = types.IntValue(int64(len(rows))); (partition{tab.OrderBy, members}).ranking(rank, i).Low <= int64(leaders.Count) {
+					row[amount] = types.IntValue(int64(len(rows)))
+					if (partition{tab.OrderBy, members}).ranking(rank, i).Low <= int64(leaders.Count) {
 						needed[row[amount].Low] = true
 					}
 					rows = append(rows, row)
@@ -195,7 +206,9 @@ func TestLeadersKeepTheFirstRanks(t *testing.T) {
 			for _, row := range got {
 				delete(needed, row[amount].Low)
 			}
-			if all, kept = all+len(rows), kept+len(got); len(needed) > 0 {
+			all += len(rows)
+			kept += len(got)
+			if len(needed) > 0 {
 				t.Fatalf("the rows %v were dropped", needed)
 			}
 		})

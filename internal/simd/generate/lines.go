@@ -11,7 +11,8 @@ const lookAhead = 32
 
 func lines() {
 	kernel("seekAVX2", "(values []uint64, open []int32, places []uint32, slots *uint64, keys []uint64) int")
-	values, open, places, slots, keys := base("values"), base("open"), base("places"), Load(Param("slots"), GP64()), base("keys")
+	values, open, places := base("values"), base("open"), base("places")
+	slots, keys := Load(Param("slots"), GP64()), base("keys")
 	n, opened := length("places"), zero()
 	loop(n, 1, func(i GPVirtual) {
 		ahead := GP64()

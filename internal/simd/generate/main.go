@@ -1,4 +1,5 @@
-// Command generate writes the assembly of package simd. It is a module of its own, so that Keel's users do not fetch avo.
+// Command generate writes the assembly of package simd. It is a module of its own, so that Keel's users do not fetch
+// avo.
 package main
 
 import (

@@ -97,7 +97,9 @@ func newSnappyConstants() *snappyConstants {
 		copySizes: bytes("copySizes", func(tag int) int { return [...]int{0, 2, 3, window}[tag&3] }),
 		dwords:    map[uint32]VecVirtual{},
 	}
-	lanes := []uint32{0, 1, 3, 4, 7, 16, 32, 63, 255, 0x700, 0xffff, 2 * everyByte, 3 * everyByte, 60 * everyByte, 63 * everyByte}
+	lanes := []uint32{
+		0, 1, 3, 4, 7, 16, 32, 63, 255, 0x700, 0xffff, 2 * everyByte, 3 * everyByte, 60 * everyByte, 63 * everyByte,
+	}
 	values := table("constants", 4*len(lanes)+4, func(i int) int { return int(append(lanes, 0)[i/4] >> (i % 4 * 8)) })
 	for i, n := range lanes {
 		c.dwords[n] = into(ZMM(), VPBROADCASTD, values.Offset(4*i))
@@ -131,7 +133,8 @@ type scan struct {
 // findElements moves the scan on to the window at its end.
 func (c *snappyConstants) findElements(s scan, src Register) {
 	input := into(s.input, VMOVDQU64, at(src, s.end, 1))
-	Comment("For each byte, where the next element starts if one starts there. One that leaves the window leads to itself.")
+	Comment("For each byte, where the next element starts if one starts there. " +
+		"One that leaves the window leads to itself.")
 	isLiteral, mask := K(), K()
 	kinds := into(ZMM(), VPANDD, c.dword(3*everyByte), input)
 	upper := into(ZMM(), VPANDD, c.dword(63*everyByte), into(ZMM(), VPSRLW, U8(2), input))
@@ -148,7 +151,8 @@ func (c *snappyConstants) findElements(s scan, src Register) {
 	starts, stride := into(s.starts, VMOVDQA64, c.dword(0)), next
 	for bit, lanesWithBit := range c.hasBit {
 		VPERMI2W(stride[1], stride[0], lanesWithBit, starts)
-		if lower := stride.from(stride[0]); bit < len(c.hasBit)-1 {
+		lower := stride.from(stride[0])
+		if bit < len(c.hasBit)-1 {
 			stride = steps{lower, stride.from(stride[1])}
 		} else {
 			consumed := GP64()
@@ -167,7 +171,8 @@ type elements struct {
 
 func (c *snappyConstants) readElements(input, starts VecVirtual, found OpmaskVirtual) elements {
 	Comment("Each lane takes its element's first four bytes.")
-	dwords, shifts := into(ZMM(), VPSRLD, U8(2), starts), into(ZMM(), VPSLLD, U8(3), into(ZMM(), VPANDD, c.dword(3), starts))
+	dwords := into(ZMM(), VPSRLD, U8(2), starts)
+	shifts := into(ZMM(), VPSLLD, U8(3), into(ZMM(), VPANDD, c.dword(3), starts))
 	heads := into(ZMM(), VPSRLVD, shifts, into(ZMM(), VPERMD, input, dwords))
 	following := into(ZMM(), VPERMD, input, into(ZMM(), VPADDD, c.dword(1), dwords))
 	VPORD(into(ZMM(), VPSLLVD, into(ZMM(), VPSUBD, shifts, c.dword(32)), following), heads, heads)

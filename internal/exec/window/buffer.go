@@ -8,84 +8,88 @@ import (
 	"github.com/keel/keel/types"
 )
 
-// A tape of more bytes than this moves to a store.
+// A row buffer of more bytes than this moves to a store.
 const (
 	heldBytes       = 512 << 10
 	forcedHeldBytes = 1 << 10
 )
 
-// tape is rows that are appended, sealed, and then read by cursors.
-type tape struct {
+// rowBuffer is rows that are appended, sealed, and then read by cursors. It spills if it grows large.
+type rowBuffer struct {
 	worker      *exec.Worker
 	columnTypes []types.Type
 	len         int64
 	cursors     []*cursor
 
 	// Rows are in held, until there is a store.
-	held    *vector.BatchBuilder
-	store   *shuffle.Store
-	writer  *shuffle.Writer
-	buffers *memory.Scope
+	held      *vector.BatchBuilder
+	store     *shuffle.Store
+	writer    *shuffle.Writer
+	readScope *memory.Scope
 }
 
-func newTape(w *exec.Worker, columnTypes []types.Type) *tape {
+func newRowBuffer(w *exec.Worker, columnTypes []types.Type) *rowBuffer {
 	scope := w.Memory.Child("a window")
-	return &tape{worker: w, columnTypes: columnTypes, held: vector.NewBatchBuilder(scope, columnTypes), buffers: scope.Child("a window")}
+	return &rowBuffer{
+		worker: w, columnTypes: columnTypes,
+		held: vector.NewBatchBuilder(scope, columnTypes), readScope: scope.Child("a window"),
+	}
 }
 
-func (t *tape) append(batch *vector.Batch) error {
-	if t.len += int64(batch.Len); t.store != nil {
-		return t.writer.WriteTo(batch, 0)
+func (b *rowBuffer) append(batch *vector.Batch) error {
+	b.len += int64(batch.Len)
+	if b.store != nil {
+		return b.writer.WriteTo(batch, 0)
 	}
 	limit := heldBytes
-	if t.worker.Job.Settings.ForceSpill {
+	if b.worker.Job.Settings.ForceSpill {
 		limit = forcedHeldBytes
 	}
-	before := t.held.Len()
+	before := b.held.Len()
 	// One batch alone is kept whatever its size: it was in memory already.
-	if err := t.held.Append(batch); err != nil || before == 0 || t.held.Size() <= limit {
+	if err := b.held.Append(batch); err != nil || before == 0 || b.held.Size() <= limit {
 		return err
 	}
-	t.store = shuffle.New(t.worker.Job, t.columnTypes, 1, shuffle.Options{Purpose: "a window", Unordered: true})
-	t.writer = t.store.NewWriter(t.worker)
-	defer t.held.Reset()
-	return t.writer.WriteTo(t.held.Batch(), 0)
+	b.store = shuffle.New(b.worker.Job, b.columnTypes, 1, shuffle.Options{Purpose: "a window", Unordered: true})
+	b.writer = b.store.NewWriter(b.worker)
+	defer b.held.Reset()
+	return b.writer.WriteTo(b.held.Batch(), 0)
 }
 
-func (t *tape) seal() error {
-	if t.store == nil {
+func (b *rowBuffer) seal() error {
+	if b.store == nil {
 		return nil
 	}
-	err := t.writer.Finish()
-	t.store.Seal()
+	err := b.writer.Finish()
+	b.store.Seal()
 	return err
 }
 
-// reset empties the tape, which can then be written again.
-func (t *tape) reset() {
-	for _, c := range t.cursors {
+// reset empties the buffer, which can then be written again.
+func (b *rowBuffer) reset() {
+	for _, c := range b.cursors {
 		c.batch, c.reader = nil, nil
 	}
-	if t.store != nil {
-		t.store.Close()
-		t.buffers.Reset()
+	if b.store != nil {
+		b.store.Close()
+		b.readScope.Reset()
 	}
-	t.held.Reset()
-	t.len, t.store, t.writer = 0, nil, nil
+	b.held.Reset()
+	b.len, b.store, b.writer = 0, nil, nil
 }
 
-// cursor reads a sealed tape anywhere, and cheaply if it moves forward.
+// cursor reads a sealed buffer anywhere, and cheaply if it moves forward.
 type cursor struct {
-	tape   *tape
+	buffer *rowBuffer
 	reader *shuffle.Reader
-	// batch holds the rows of the tape from first on.
+	// batch holds the rows of the buffer from first on.
 	batch *vector.Batch
 	first int64
 }
 
-func (t *tape) newCursor() *cursor {
-	c := &cursor{tape: t}
-	t.cursors = append(t.cursors, c)
+func (b *rowBuffer) newCursor() *cursor {
+	c := &cursor{buffer: b}
+	b.cursors = append(b.cursors, c)
 	return c
 }
 
@@ -93,27 +97,27 @@ func (c *cursor) end() int64 { return c.first + int64(c.batch.Len) }
 
 // seek makes the cursor's batch one that holds the row. Its columns are flat.
 func (c *cursor) seek(row int64) (err error) {
-	t := c.tape
+	b := c.buffer
 	switch {
-	case t.store == nil:
-		c.batch, c.first = t.held.Batch(), 0
+	case b.store == nil:
+		c.batch, c.first = b.held.Batch(), 0
 		return nil
 	case c.batch != nil && c.first <= row && row < c.end():
 		return nil
 	case c.reader == nil:
-		c.reader = t.store.NewReader(t.buffers)
+		c.reader = b.store.NewReader(b.readScope)
 		fallthrough
 	case row != c.end():
-		c.reader.Start(shuffle.Slice{From: row, To: t.len})
+		c.reader.Start(shuffle.Slice{From: row, To: b.len})
 	}
 	if c.batch, err = c.reader.Next(); err != nil {
 		return err
 	}
 	c.first = row
-	return t.worker.Err()
+	return b.worker.Err()
 }
 
-// span is the rows of a tape from from up to to, which go to a group.
+// span is the rows of a buffer from from up to to, which go to a group.
 type span struct {
 	from, to int64
 	group    int32

@@ -40,7 +40,8 @@ func (a *analyzer) aggregateCall(e expr.Expr, s *scope) expr.Expr {
 func (a *analyzer) refuseAggregatesWithin(call, arg expr.Expr) {
 	for node := range arg.Nodes() {
 		if node.Kind == expr.KindAggregate {
-			a.failAt(node.Origin, "NESTED_AGGREGATE_FUNCTION", "%s cannot be within %s; compute it in a subquery", node.Name, call.Name)
+			a.failAt(node.Origin, "NESTED_AGGREGATE_FUNCTION", "%s cannot be within %s; compute it in a subquery",
+				node.Name, call.Name)
 		}
 	}
 }
@@ -52,8 +53,11 @@ func (a *analyzer) aggregateOver(e expr.Expr, s *scope) expr.Expr {
 	}
 	if e.Name == "count" && len(e.Args) == 1 && !e.Distinct && countsRows(e.Args[0]) {
 		e.Args = nil
-	} else if e.Args = a.arguments(e.Args, s); e.Name == "count" && len(e.Args) == 0 {
-		a.fail("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "count needs an argument; count(*) counts all rows")
+	} else {
+		e.Args = a.arguments(e.Args, s)
+		if e.Name == "count" && len(e.Args) == 0 {
+			a.fail("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "count needs an argument; count(*) counts all rows")
+		}
 	}
 	if picksRow(e.Name) && len(e.Args) > 2 {
 		a.fail("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "%s takes 1 to 2 arguments, not %d", e.Name, len(e.Args))
@@ -68,7 +72,8 @@ func (a *analyzer) aggregateOver(e expr.Expr, s *scope) expr.Expr {
 	if len(clauses.WithinGroup) > 0 {
 		e = a.withinGroup(e, clauses.WithinGroup, s)
 	}
-	if e = a.bind(e); clauses.Filter != nil {
+	e = a.bind(e)
+	if clauses.Filter != nil {
 		condition := a.resolve(*clauses.Filter, s)
 		a.requireRowValue(condition, "INVALID_AGGREGATE_FILTER.CONTAINS_AGGREGATE", "FILTER")
 		e = a.filtered(e, a.condition(condition, "INVALID_AGGREGATE_FILTER.NOT_BOOLEAN", "FILTER"))
@@ -94,7 +99,8 @@ func (a *analyzer) withinGroup(e expr.Expr, keys []expr.SortKey, s *scope) expr.
 	for _, key := range keys {
 		value := a.resolve(key.Expr, s)
 		if e.Distinct && !slices.ContainsFunc(e.Args, value.SameAs) {
-			a.fail("INVALID_WITHIN_GROUP_EXPRESSION.MISMATCH_WITH_DISTINCT_INPUT", "with DISTINCT, %s can be ordered only by its argument", e.Name)
+			a.fail("INVALID_WITHIN_GROUP_EXPRESSION.MISMATCH_WITH_DISTINCT_INPUT",
+				"with DISTINCT, %s can be ordered only by its argument", e.Name)
 		}
 		direction := byte('a')
 		if key.Descending {
@@ -103,13 +109,15 @@ func (a *analyzer) withinGroup(e expr.Expr, keys []expr.SortKey, s *scope) expr.
 		if !key.NullsFirst {
 			direction -= 'a' - 'A'
 		}
-		e.Args, directions = append(e.Args, value), append(directions, direction)
+		e.Args = append(e.Args, value)
+		directions = append(directions, direction)
 	}
 	e.Name, e.Args = name, append(e.Args, expr.Lit(string(directions)))
 	return e
 }
 
-// filtered hides the rows that fail the condition from an aggregate, by giving it the nulls that it skips.
+// filtered hides the rows that fail the condition from an aggregate, by giving it the nulls that it skips:
+// sum(x) FILTER (WHERE c) becomes sum(CASE WHEN c THEN x END).
 func (a *analyzer) filtered(call, condition expr.Expr) expr.Expr {
 	if a.err != nil {
 		return call
@@ -152,11 +160,13 @@ func (a *analyzer) emptyValue(call expr.Expr) expr.Expr {
 	scope := a.job.Memory.Child("an empty aggregate")
 	defer scope.Close()
 	bound, err := a.env.BindAggregate(call)
-	if a.report(err); err != nil {
+	if err != nil {
+		a.report(err)
 		return value
 	}
 	final, out := bound.NewFinal(scope), vector.New(call.Type)
-	if a.report(final.Grow(1)); a.err == nil {
+	a.report(final.Grow(1))
+	if a.err == nil {
 		a.report(final.Emit(out, 0, 1))
 	}
 	if a.err == nil {
@@ -165,7 +175,8 @@ func (a *analyzer) emptyValue(call expr.Expr) expr.Expr {
 	return value
 }
 
-// orEmpty gives the value of an aggregate's column, or its value for no rows where the column is a missing row's null.
+// orEmpty gives the value of an aggregate's column. Where that is null for want of a row, it gives the aggregate's
+// value for no rows instead, such as 0 for a count.
 func (a *analyzer) orEmpty(column, call expr.Expr) expr.Expr {
 	if empty := a.emptyValue(call); empty.Value.Valid {
 		return a.call("coalesce", column, empty)
@@ -210,7 +221,8 @@ func indexOfArgs(sets [][]expr.Expr, call expr.Expr) int {
 // overColumns returns a DISTINCT call as a plain one, over what column makes of each varying argument.
 func overColumns(call expr.Expr, column func(expr.Expr) expr.Expr) expr.Expr {
 	varying := varyingArgs(call)
-	call.Distinct, call.Args = false, list.Map(call.Args, func(arg expr.Expr) expr.Expr {
+	call.Distinct = false
+	call.Args = list.Map(call.Args, func(arg expr.Expr) expr.Expr {
 		if slices.ContainsFunc(varying, arg.SameAs) {
 			return column(arg)
 		}
@@ -235,7 +247,8 @@ func (a *analyzer) aggregatedOneDistinct(node plan.Node, keys, calls []expr.Expr
 	for _, definition := range calls {
 		var value expr.Expr
 		if call := definition.Unaliased(); call.Distinct {
-			value = a.share(&outer.Aggregates, overColumns(call, func(arg expr.Expr) expr.Expr { return a.share(&inner.Keys, arg) }))
+			asInnerKey := func(arg expr.Expr) expr.Expr { return a.share(&inner.Keys, arg) }
+			value = a.share(&outer.Aggregates, overColumns(call, asInnerKey))
 		} else {
 			combined := a.share(&outer.Aggregates, a.call(combiners[call.Name], a.share(&inner.Aggregates, call)))
 			value = a.orEmpty(a.cast(combined, call.Type), call)
@@ -257,7 +270,8 @@ func (a *analyzer) aggregatedManyDistinct(node plan.Node, keys, calls []expr.Exp
 		return func(arg expr.Expr) expr.Expr {
 			i := slices.IndexFunc(columns[set], func(e expr.Expr) bool { return e.Unaliased().SameAs(arg) })
 			if i < 0 {
-				i, columns[set] = len(columns[set]), append(columns[set], a.define(shortName(arg), arg))
+				i = len(columns[set])
+				columns[set] = append(columns[set], a.define(shortName(arg), arg))
 			}
 			return columns[set][i].Column().Ref()
 		}
@@ -276,7 +290,8 @@ func (a *analyzer) aggregatedManyDistinct(node plan.Node, keys, calls []expr.Exp
 			if len(call.Args) > 0 {
 				call = overColumns(call, column(len(sets)))
 			}
-			picked := a.call("first", a.share(&inner.Aggregates, call), expr.Lit(false), a.call("=", part.Ref(), expr.Lit(len(sets))))
+			isPlainPart := a.call("=", part.Ref(), expr.Lit(len(sets)))
+			picked := a.call("first", a.share(&inner.Aggregates, call), expr.Lit(false), isPlainPart)
 			value = a.orEmpty(a.share(&outer.Aggregates, picked), call)
 		}
 		results = append(results, definition.Column().Define(value))

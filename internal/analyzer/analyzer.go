@@ -93,7 +93,8 @@ func (a *analyzer) restore(saved context) { a.context = saved }
 
 // at makes errors point to the origin, until the returned origin is given to leave.
 func (a *analyzer) at(origin expr.Origin) (previous expr.Origin) {
-	if previous = a.origin; origin != (expr.Origin{}) {
+	previous = a.origin
+	if origin != (expr.Origin{}) {
 		a.origin = origin
 	}
 	return previous
@@ -129,7 +130,8 @@ func (a *analyzer) define(name string, e expr.Expr) expr.Expr {
 }
 
 func (a *analyzer) relation(node plan.Node) relation {
-	if a.steps++; a.steps > maxSteps {
+	a.steps++
+	if a.steps > maxSteps {
 		a.fail("PLAN_TOO_LARGE", "the query has more than %d steps, counting each use of a view, a frame or a WITH query; "+
 			"cache or write out the parts that it uses many times", maxSteps)
 	}

@@ -10,7 +10,8 @@ import (
 	"github.com/keel/keel/plan"
 )
 
-// application is a query that is to be answered for each row of another, by joins and not row by row.
+// application is a correlated subquery or a lateral join: a query that is to be answered for each row of another. It
+// is decorrelated into joins, and never run row by row.
 type application struct {
 	*analyzer
 	root        plan.Node
@@ -33,7 +34,8 @@ func (a *analyzer) applyLateral(outer plan.Node, app application, joinType plan.
 	case a.err != nil:
 		return outer
 	case joinType == plan.InnerJoin || len(on) == 0 && hasOneRow(app.root):
-		if outer = app.onto(outer, app.root); len(on) == 0 {
+		outer = app.onto(outer, app.root)
+		if len(on) == 0 {
 			return outer
 		}
 		return a.where(outer, *scalar.Conjunction(on))
@@ -64,7 +66,8 @@ func outerGenerator(node plan.Node) (plan.Node, bool) {
 	return node, false
 }
 
-// onto is an inner application. The steps at the top that see one row at a time simply go on top of the outer rows.
+// onto pairs each outer row with the rows that the node gives for it, as an inner join does. The steps at the top that
+// see one row at a time simply go on top of the outer rows.
 func (app application) onto(outer, node plan.Node) plan.Node {
 	if values, ok := node.(plan.Values); ok && len(values.Rows) == 1 && len(values.Columns) == 0 {
 		return outer
@@ -98,13 +101,15 @@ func (app application) onto(outer, node plan.Node) plan.Node {
 
 func passingOn(n plan.Expand, columns []expr.Column) plan.Expand {
 	n.Columns = slices.Concat(columns, n.Columns)
-	n.Projections = list.Map(n.Projections, func(exprs []expr.Expr) []expr.Expr { return slices.Concat(algebra.Refs(columns), exprs) })
+	passed := algebra.Refs(columns)
+	n.Projections = list.Map(n.Projections, func(exprs []expr.Expr) []expr.Expr { return slices.Concat(passed, exprs) })
 	return n
 }
 
 func (app application) join(outer, node plan.Node, joinType plan.JoinType, on []expr.Expr) plan.Node {
 	u := app.unnest(node)
-	return app.joinOn(app.hintedJoin(outer, u.node, joinType), slices.Concat(list.Map(u.conditions, app.arguments.Apply), on))
+	correlated := list.Map(u.conditions, app.arguments.Apply)
+	return app.joinOn(app.hintedJoin(outer, u.node, joinType), slices.Concat(correlated, on))
 }
 
 func (app application) hintedJoin(outer, node plan.Node, joinType plan.JoinType) plan.Join {

@@ -13,7 +13,8 @@ func (a *analyzer) cached(c *cache.Cache) relation {
 	snapshot, dropped := c.Snapshot()
 	if snapshot == nil {
 		r := a.scoped(planning.Scoped{Input: c.Source, Catalog: a.catalog})
-		if r.beneath = nil; dropped || a.err != nil {
+		r.beneath = nil
+		if dropped || a.err != nil {
 			return r
 		}
 		snapshot = c.Take(lineage.Exact(a.nameFiles(r.exact())), relation{names: r.names.visible(), hint: r.hint})

@@ -32,7 +32,8 @@ func (a *analyzer) columnFor(name string, value expr.Expr) expr.Column {
 // padChars gives the operands of a comparison one length, if they are CHAR columns and string literals.
 func (a *analyzer) padChars(call expr.Expr) []expr.Expr {
 	isChar := func(e expr.Expr) bool { return e.Kind == expr.KindColumn && a.charLengths[e.ID] > 0 }
-	if a.charLengths == nil || !algebra.IsCall(call, "=", "!=", "<", "<=", ">", ">=", "<=>", "in") || !slices.ContainsFunc(call.Args, isChar) {
+	compares := algebra.IsCall(call, "=", "!=", "<", "<=", ">", ">=", "<=>", "in")
+	if a.charLengths == nil || !compares || !slices.ContainsFunc(call.Args, isChar) {
 		return call.Args
 	}
 	longest, operands := 0, list.Map(call.Args, a.env.Fold)

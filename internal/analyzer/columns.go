@@ -65,7 +65,8 @@ func (a *analyzer) rename(n plan.Rename) relation {
 	for i, attr := range r.names {
 		if !attr.hidden && strings.EqualFold(attr.Name, n.From) {
 			alias := a.define(n.To, attr.Ref())
-			aliases, r.names[i] = append(aliases, alias), attribute{Column: alias.Column()}
+			aliases = append(aliases, alias)
+			r.names[i] = attribute{Column: alias.Column()}
 		}
 	}
 	r.node = algebra.Extend(r.node, aliases...)

@@ -84,7 +84,8 @@ func (a *analyzer) scalarCall(e expr.Expr, s *scope) expr.Expr {
 	}
 	switch {
 	case isGenerator(e):
-		a.fail("UNSUPPORTED_GENERATOR.NESTED_IN_EXPRESSIONS", "%s gives rows, so it must be a whole result of a SELECT, or be in FROM", e.Name)
+		a.fail("UNSUPPORTED_GENERATOR.NESTED_IN_EXPRESSIONS",
+			"%s gives rows, so it must be a whole result of a SELECT, or be in FROM", e.Name)
 	case e.Name == "parameter" && len(e.Args) == 1:
 		return a.resolve(e.Args[0], s)
 	case e.Name == "grouping" || e.Name == "grouping_id":
@@ -146,10 +147,13 @@ func (a *analyzer) structCall(e expr.Expr, s *scope) expr.Expr {
 			continue
 		}
 		field := result{value: a.resolve(arg, s)}
-		if field.Name = fmt.Sprintf("col%d", len(fields)+1); arg.Kind == expr.KindAlias || arg.Kind == expr.KindName {
+		switch {
+		case arg.Kind == expr.KindAlias || arg.Kind == expr.KindName:
 			field.Name = resultName(arg)
-		} else if algebra.IsCall(arg, "getfield") && len(arg.Args) == 2 {
+		case algebra.IsCall(arg, "getfield") && len(arg.Args) == 2:
 			field.Name = arg.Args[1].Value.Text
+		default:
+			field.Name = fmt.Sprintf("col%d", len(fields)+1)
 		}
 		fields = append(fields, field)
 	}
@@ -217,9 +221,11 @@ func (a *analyzer) requireRowValue(e expr.Expr, class, clause string) {
 	for node := range e.Nodes() {
 		switch {
 		case node.Kind == expr.KindAggregate:
-			a.failAt(node.Origin, class, "%s cannot hold the aggregate %s; compute it in a subquery, or test it with HAVING", clause, node.Name)
+			a.failAt(node.Origin, class,
+				"%s cannot hold the aggregate %s; compute it in a subquery, or test it with HAVING", clause, node.Name)
 		case node.Kind == expr.KindWindow:
-			a.failAt(node.Origin, "UNSUPPORTED_EXPR_FOR_OPERATOR", "%s cannot hold the window function %s; compute it in a subquery", clause, node.Name)
+			a.failAt(node.Origin, "UNSUPPORTED_EXPR_FOR_OPERATOR",
+				"%s cannot hold the window function %s; compute it in a subquery", clause, node.Name)
 		case isGrouping(node):
 			a.failAt(node.Origin, "UNSUPPORTED_GROUPING_EXPRESSION", "%s cannot hold %s", clause, node.Name)
 		}
@@ -236,7 +242,8 @@ func (a *analyzer) condition(e expr.Expr, class, clause string) expr.Expr {
 
 func (a *analyzer) requireOrder(e expr.Expr, clause string) {
 	if !coerce.Orderable(e.Type) {
-		a.failAt(e.Origin, "DATATYPE_MISMATCH.INVALID_ORDERING_TYPE", "%s cannot compare %s, which is %s", clause, e.DefaultName(), e.Type)
+		a.failAt(e.Origin, "DATATYPE_MISMATCH.INVALID_ORDERING_TYPE", "%s cannot compare %s, which is %s",
+			clause, e.DefaultName(), e.Type)
 	}
 }
 

@@ -54,7 +54,8 @@ func (a *analyzer) withFileName(node plan.Node) (plan.Node, expr.Column) {
 	case plan.Scan:
 		if files, ok := n.Dataset.(fileNamer); ok {
 			n.Dataset = files.WithFileNames()
-			n.Columns, n.Fields = append(slices.Clip(n.Columns), name), append(slices.Clip(n.Fields), len(n.Dataset.Schema())-1)
+			n.Columns = append(slices.Clip(n.Columns), name)
+			n.Fields = append(slices.Clip(n.Fields), len(n.Dataset.Schema())-1)
 			return n, name
 		}
 	case plan.Project:

@@ -35,7 +35,8 @@ func (a *analyzer) frame(spec expr.Window, order []expr.SortKey) expr.Frame {
 		if !hasOffset(*b) || a.err != nil {
 			continue
 		}
-		switch b.Offset = a.constant(b.Offset, class+"SPECIFIED_WINDOW_FRAME_WITHOUT_FOLDABLE", "the offset of a frame"); {
+		b.Offset = a.constant(b.Offset, class+"SPECIFIED_WINDOW_FRAME_WITHOUT_FOLDABLE", "the offset of a frame")
+		switch {
 		case !b.Offset.Value.Valid:
 			a.fail(class+"SPECIFIED_WINDOW_FRAME_UNACCEPTED_TYPE", "the offset of a frame cannot be null")
 		case f.Range:
@@ -43,7 +44,8 @@ func (a *analyzer) frame(spec expr.Window, order []expr.SortKey) expr.Frame {
 		case b.Offset.Type.IsIntegral():
 			b.Offset = a.cast(b.Offset, types.Long)
 		default:
-			a.fail(class+"SPECIFIED_WINDOW_FRAME_UNACCEPTED_TYPE", "ROWS counts by whole numbers, and %s is %s", b.Offset, b.Offset.Type)
+			a.fail(class+"SPECIFIED_WINDOW_FRAME_UNACCEPTED_TYPE", "ROWS counts by whole numbers, and %s is %s",
+				b.Offset, b.Offset.Type)
 		}
 	}
 	if hasOffset(f.Start) && hasOffset(f.End) && a.err == nil && f.Start.Offset.Type.Equal(f.End.Offset.Type) &&
@@ -72,7 +74,8 @@ func (a *analyzer) rangeOffset(offset expr.Expr, key types.Type) expr.Expr {
 	case key.IsDatetime() && t.IsInterval(), key.IsInterval() && key.Kind == t.Kind:
 		return offset
 	}
-	a.fail("DATATYPE_MISMATCH.RANGE_FRAME_INVALID_TYPE", "a RANGE frame cannot move a sort key that is %s by %s, which is %s", key, offset, offset.Type)
+	a.fail("DATATYPE_MISMATCH.RANGE_FRAME_INVALID_TYPE",
+		"a RANGE frame cannot move a sort key that is %s by %s, which is %s", key, offset, offset.Type)
 	return offset
 }
 

@@ -20,7 +20,8 @@ type generator struct {
 }
 
 func isGenerator(e expr.Expr) bool {
-	return algebra.IsCall(e, "explode", "explode_outer", "posexplode", "posexplode_outer", "inline", "inline_outer", "stack", "json_tuple")
+	return algebra.IsCall(e,
+		"explode", "explode_outer", "posexplode", "posexplode_outer", "inline", "inline_outer", "stack", "json_tuple")
 }
 
 // unwrapTableFunction turns a call of a user's table function into a generator.
@@ -37,7 +38,8 @@ func (a *analyzer) generator(call expr.Expr, names []string, s *scope) (g genera
 	defer a.leave(a.at(call.Origin))
 	a.refuseClauses(call)
 	if slices.ContainsFunc(call.Args, func(arg expr.Expr) bool { return algebra.Any(arg, isGenerator) }) {
-		a.fail("UNSUPPORTED_GENERATOR.NESTED_IN_EXPRESSIONS", "%s cannot hold another generator; use a subquery or a LATERAL VIEW for each", call.Name)
+		a.fail("UNSUPPORTED_GENERATOR.NESTED_IN_EXPRESSIONS",
+			"%s cannot hold another generator; use a subquery or a LATERAL VIEW for each", call.Name)
 	}
 	if len(call.Args) == 1 && algebra.IsCall(call.Args[0], "=>") {
 		call.Args = call.Args[0].Args[1:]
@@ -46,9 +48,13 @@ func (a *analyzer) generator(call expr.Expr, names []string, s *scope) (g genera
 	g.Outer, g.Collection = outer, a.collection(name, a.arguments(call.Args, s))
 	t := g.Collection.Type
 	explodes := strings.HasSuffix(name, "explode")
-	if t.Kind != types.KindArray && (t.Kind != types.KindMap || !explodes) || !explodes && t.Fields[0].Type.Kind != types.KindStruct {
-		a.fail("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", "%s takes %s, and %s is %s", call.Name,
-			map[bool]string{true: "an array or a map", false: "an array of structs"}[explodes], g.Collection.DefaultName(), t)
+	wanted, fits := "an array or a map", t.Kind == types.KindArray || t.Kind == types.KindMap
+	if !explodes {
+		wanted, fits = "an array of structs", t.Kind == types.KindArray && t.Fields[0].Type.Kind == types.KindStruct
+	}
+	if !fits {
+		a.fail("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", "%s takes %s, and %s is %s",
+			call.Name, wanted, g.Collection.DefaultName(), t)
 	}
 	if a.err != nil {
 		return generator{}
@@ -62,12 +68,15 @@ func (a *analyzer) generator(call expr.Expr, names []string, s *scope) (g genera
 	if name == "posexplode" {
 		columns = slices.Concat([]expr.Column{g.Position}, columns)
 	}
-	g.results = list.Map(columns, func(c expr.Column) result { return result{attribute{Column: expr.Column{Name: c.Name}}, c.Ref()} })
+	g.results = list.Map(columns, func(c expr.Column) result {
+		return result{attribute{Column: expr.Column{Name: c.Name}}, c.Ref()}
+	})
 	if !explodes {
 		g.results = a.fieldsOf(g.Items[0].Ref())
 	}
 	if len(names) > 0 && len(names) != len(g.results) {
-		a.fail("UDTF_ALIAS_NUMBER_MISMATCH", "%s gives %s, and has %s", call.Name, list.Count(len(g.results), "column"), list.Count(len(names), "name"))
+		a.fail("UDTF_ALIAS_NUMBER_MISMATCH", "%s gives %s, and has %s",
+			call.Name, list.Count(len(g.results), "column"), list.Count(len(names), "name"))
 		return g
 	}
 	for i, name := range names {
@@ -107,7 +116,8 @@ const mostStacked = 100_000
 func (a *analyzer) stacked(count expr.Expr, values []expr.Expr) expr.Expr {
 	count = a.evaluate(count, "DATATYPE_MISMATCH.NON_FOLDABLE_INPUT", "the number of rows of stack")
 	if count.Type.Kind != types.KindInt || count.Value.Low < 1 || count.Value.Low > int64(max(mostStacked, len(values))) {
-		a.fail("DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE", "stack takes a number of rows from 1 to %d first, not %s", mostStacked, count)
+		a.fail("DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE", "stack takes a number of rows from 1 to %d first, not %s",
+			mostStacked, count)
 		return expr.Expr{}
 	}
 	rows := int(count.Value.Low)
@@ -117,7 +127,8 @@ func (a *analyzer) stacked(count expr.Expr, values []expr.Expr) expr.Expr {
 		case t.Kind == types.KindVoid:
 			*t = value.Type
 		case value.Type.Kind != types.KindVoid && !value.Type.Equal(*t):
-			a.fail("DATATYPE_MISMATCH.STACK_COLUMN_DIFF_TYPES", "column %d of stack is %s, and %s is %s", i%len(columnTypes)+1, *t, value.DefaultName(), value.Type)
+			a.fail("DATATYPE_MISMATCH.STACK_COLUMN_DIFF_TYPES", "column %d of stack is %s, and %s is %s",
+				i%len(columnTypes)+1, *t, value.DefaultName(), value.Type)
 		}
 	}
 	padded := make([]expr.Expr, rows*len(columnTypes))
@@ -181,7 +192,8 @@ func (a *analyzer) lateralView(n plan.LateralView) relation {
 	r := a.relation(n.Input)
 	if n.Call = a.unwrapTableFunction(n.Call); !isGenerator(n.Call) {
 		a.resolve(n.Call, over(r.names))
-		a.failAt(n.Call.Origin, "UNSUPPORTED_GENERATOR.NOT_GENERATOR", "LATERAL VIEW takes a generator, such as explode, and %s is not one", n.Call.Name)
+		a.failAt(n.Call.Origin, "UNSUPPORTED_GENERATOR.NOT_GENERATOR",
+			"LATERAL VIEW takes a generator, such as explode, and %s is not one", n.Call.Name)
 		return r
 	}
 	g := a.generator(n.Call, n.Columns, over(r.names))

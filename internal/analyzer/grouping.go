@@ -29,7 +29,8 @@ type grouping struct {
 func (g *grouping) position(key expr.Expr) int {
 	i := slices.IndexFunc(g.keys, key.SameAs)
 	if i < 0 {
-		i, g.keys = len(g.keys), append(g.keys, key)
+		i = len(g.keys)
+		g.keys = append(g.keys, key)
 	}
 	return i
 }
@@ -62,7 +63,8 @@ func (a *analyzer) resolveGrouping(n plan.Select, s *selection) (g grouping) {
 		sets = product
 	}
 	if slices.ContainsFunc(n.GroupBy, isGroupingSets) {
-		if g.sets = sets; len(g.keys) > maxGroupingKeys {
+		g.sets = sets
+		if len(g.keys) > maxGroupingKeys {
 			a.fail("GROUPING_SIZE_LIMIT_EXCEEDED", "grouping sets can have %d keys at most", maxGroupingKeys)
 		}
 	}
@@ -90,7 +92,8 @@ func (a *analyzer) groupingKey(e expr.Expr, s *selection, visible *scope, ordina
 	key = s.inline(key)
 	a.requireRowValue(key, class, "GROUP BY")
 	if s.late.Touches(key) {
-		a.failAt(e.Origin, "UNSUPPORTED_GENERATOR.OUTSIDE_SELECT", "GROUP BY cannot read what a generator gives; use a subquery")
+		a.failAt(e.Origin, "UNSUPPORTED_GENERATOR.OUTSIDE_SELECT",
+			"GROUP BY cannot read what a generator gives; use a subquery")
 	}
 	return key
 }
@@ -104,7 +107,7 @@ func (a *analyzer) allowSets(count int) bool {
 	return a.err == nil
 }
 
-// groupingSets spells out the sets of one item of GROUP BY.
+// groupingSets spells out the sets of one item of GROUP BY: ROLLUP(a, b) gives (a, b), (a) and ().
 func (a *analyzer) groupingSets(e expr.Expr, key func(expr.Expr) int) (sets [][]int) {
 	if !isGroupingSets(e) {
 		return [][]int{{key(e)}}
@@ -139,7 +142,8 @@ func (a *analyzer) groupingCall(e expr.Expr, s *scope) expr.Expr {
 	e.Args, e.Type = a.resolveAll(e.Args, s.forAggregates()), types.Long
 	e.Traits = expr.Positional // so that it is not taken for a constant
 	if e.Name == "grouping" {
-		if e.Type = types.Byte; len(e.Args) != 1 {
+		e.Type = types.Byte
+		if len(e.Args) != 1 {
 			a.fail("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "grouping takes one key")
 		}
 	}
@@ -157,12 +161,15 @@ func (a *analyzer) expandSets(node plan.Node, keys []expr.Expr, sets [][]int) (p
 		var id int64
 		projection := algebra.Refs(input)
 		for i, key := range keys {
-			if id <<= 1; !slices.Contains(set, i) {
-				id, key = id|1, algebra.Null(key.Type)
+			id <<= 1
+			if !slices.Contains(set, i) {
+				id |= 1
+				key = algebra.Null(key.Type)
 			}
 			projection = append(projection, key)
 		}
-		expand.Projections, seen[id] = append(expand.Projections, append(projection, expr.Lit(id))), true
+		expand.Projections = append(expand.Projections, append(projection, expr.Lit(id)))
+		seen[id] = true
 	}
 	if len(seen) < len(sets) {
 		added = append(added, a.newColumn("grouping_set", types.Int))
@@ -242,6 +249,7 @@ func (a *analyzer) notGrouped(column expr.Expr, g grouping) {
 	} else if len(g.keys) == 0 {
 		class = "MISSING_GROUP_BY"
 	}
-	a.failAt(column.Origin, class, "%s is neither a key of GROUP BY nor within an aggregate; group by it, or use any_value(%s)",
+	a.failAt(column.Origin, class,
+		"%s is neither a key of GROUP BY nor within an aggregate; group by it, or use any_value(%s)",
 		quote(column.Name), column.Name)
 }

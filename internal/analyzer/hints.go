@@ -24,7 +24,8 @@ var joinHints = map[string]plan.JoinStrategy{
 
 // precedence orders the strategies for a join whose sides ask for different ones. Those of Spark are in its order.
 var precedence = []plan.JoinStrategy{
-	plan.Salted, plan.IterativeBroadcast, plan.BroadcastMapPartitions, plan.Broadcast, plan.SortMerge, plan.ShuffleHash, plan.AutoStrategy, "",
+	plan.Salted, plan.IterativeBroadcast, plan.BroadcastMapPartitions,
+	plan.Broadcast, plan.SortMerge, plan.ShuffleHash, plan.AutoStrategy, "",
 }
 
 // relationHint is a join hint that waits for the relation that it names.
@@ -63,7 +64,8 @@ func (a *analyzer) take(h *waitingHint) plan.JoinHint {
 
 func (a *analyzer) warnOfWaitingHints() {
 	for _, hint := range slices.Compact(list.Map(a.waiting, func(h *waitingHint) string { return h.source.String() })) {
-		a.job.Warn(fmt.Sprintf("the hint %s has no effect here: what it names is no side of a join. For IN or EXISTS, hint the subquery", hint))
+		a.job.Warn(fmt.Sprintf("the hint %s has no effect here: what it names is no side of a join. "+
+			"For IN or EXISTS, hint the subquery", hint))
 	}
 }
 
@@ -86,7 +88,8 @@ func (a *analyzer) underHints(hints []plan.Hint, input plan.Node) relation {
 		if h.name == nil {
 			r = a.attach(r, h.hint, h.source)
 		} else if !h.used && a.err == nil {
-			a.job.Warn(fmt.Sprintf("the hint %s is ignored: the query has no table or alias called %s", h.source, quote(h.name...)))
+			a.job.Warn(fmt.Sprintf("the hint %s is ignored: the query has no table or alias called %s",
+				h.source, quote(h.name...)))
 		}
 	}
 	return r
@@ -125,8 +128,9 @@ func hintName(arg expr.Expr) []string {
 
 // hotKeys reads what follows the relation in SKEW. Quoted words are its columns if it has them, and otherwise keys.
 func (a *analyzer) hotKeys(h *relationHint, r relation) [][]expr.Expr {
+	isList := func(e expr.Expr) bool { return algebra.IsCall(e, "struct") }
 	items := func(e expr.Expr) []expr.Expr {
-		if algebra.IsCall(e, "struct") {
+		if isList(e) {
 			return e.Args
 		}
 		return []expr.Expr{e}
@@ -139,13 +143,14 @@ func (a *analyzer) hotKeys(h *relationHint, r relation) [][]expr.Expr {
 	})
 	columns, args := items(h.skew[0]), h.skew[1:]
 	if i := slices.IndexFunc(unknown, func(e expr.Expr) bool { return e.Kind == expr.KindName }); i >= 0 {
-		a.job.Warn(fmt.Sprintf("the keys of the hint %s are ignored: %s has no column %s", h.source, quote(h.name...), quote(unknown[i].Path...)))
+		a.job.Warn(fmt.Sprintf("the keys of the hint %s are ignored: %s has no column %s",
+			h.source, quote(h.name...), quote(unknown[i].Path...)))
 		return nil
 	} else if len(unknown) > 0 {
 		columns, args = nil, h.skew
 	}
 	// One list holds the keys, unless it is itself the one key of several columns.
-	if len(args) == 1 && (len(columns) < 2 || slices.ContainsFunc(args[0].Args, func(e expr.Expr) bool { return algebra.IsCall(e, "struct") })) {
+	if len(args) == 1 && (len(columns) < 2 || slices.ContainsFunc(args[0].Args, isList)) {
 		args = items(args[0])
 	}
 	return list.Map(args, items)
@@ -154,7 +159,9 @@ func (a *analyzer) hotKeys(h *relationHint, r relation) [][]expr.Expr {
 func (a *analyzer) applyRelationHints(r relation, name []string) relation {
 	for _, h := range slices.Backward(a.hints) {
 		if len(h.name) > 0 && (attribute{qualifier: name}).qualifiedBy(h.name) {
-			if r, h.used = a.attach(r, h.hint, h.source), true; h.skew != nil {
+			r = a.attach(r, h.hint, h.source)
+			h.used = true
+			if h.skew != nil {
 				r.hint.HotKeys = a.hotKeys(h, r)
 			}
 		}
@@ -172,8 +179,10 @@ func (a *analyzer) joinHint(own plan.JoinHint, onLeft, onRight *waitingHint) pla
 	}
 	switch {
 	case own.Strategy != "":
-		if hint = own; !slices.Contains(precedence, own.Strategy) {
-			a.fail("INVALID_HINT_PARAMETER", "there is no join strategy called %q; there are %s", own.Strategy, list.Join(precedence[:len(precedence)-1]))
+		hint = own
+		if !slices.Contains(precedence, own.Strategy) {
+			a.fail("INVALID_HINT_PARAMETER", "there is no join strategy called %q; there are %s",
+				own.Strategy, list.Join(precedence[:len(precedence)-1]))
 		}
 	case hint.Strategy == "":
 		return plan.JoinHint{}
@@ -183,7 +192,8 @@ func (a *analyzer) joinHint(own plan.JoinHint, onLeft, onRight *waitingHint) pla
 	case hint.Strategy == other.Strategy:
 		hint.Side, hint.HotKeys = plan.EitherSide, slices.Concat(hint.HotKeys, other.HotKeys)
 	case other.Strategy != "":
-		a.job.Warn(fmt.Sprintf("the %s hint is ignored: the other side of the join asks for %s", other.Strategy, hint.Strategy))
+		a.job.Warn(fmt.Sprintf("the %s hint is ignored: the other side of the join asks for %s",
+			other.Strategy, hint.Strategy))
 	}
 	hint.HotKeys = list.Map(hint.HotKeys, func(key []expr.Expr) []expr.Expr {
 		return list.Map(key, func(e expr.Expr) expr.Expr { return a.constant(e, "INVALID_HINT_PARAMETER", "a hot key") })
@@ -228,7 +238,8 @@ func (a *analyzer) applyPartitionHint(r relation, hint plan.Hint) relation {
 			n.By = partitioner.RoundRobin(count)
 		}
 	case "REPARTITION_BY_RANGE":
-		if n.By = partitioner.Range(count, list.Map(keys, expr.Expr.Asc)...); len(keys) == 0 {
+		n.By = partitioner.Range(count, list.Map(keys, expr.Expr.Asc)...)
+		if len(keys) == 0 {
 			misused("[partitions,] column, …")
 		}
 	case "REPARTITION_BY_ID":

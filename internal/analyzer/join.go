@@ -14,7 +14,8 @@ import (
 
 func (a *analyzer) join(n plan.Join) relation {
 	left := a.relation(n.Left)
-	if _, isFunction := unaliased(n.Right).(plan.TableFunction); n.Lateral || isFunction && n.Type == plan.InnerJoin && n.Using == nil && !n.Natural {
+	_, isFunction := unaliased(n.Right).(plan.TableFunction)
+	if n.Lateral || isFunction && n.Type == plan.InnerJoin && n.Using == nil && !n.Natural {
 		return a.lateralJoin(left, n)
 	}
 	return a.joinRelations(left, a.relation(n.Right), n)
@@ -36,14 +37,16 @@ func (a *analyzer) joinRelations(left, right relation, n plan.Join) relation {
 	}
 	for _, key := range n.Keys {
 		operator := map[bool]string{false: "=", true: "<=>"}[key.NullSafe]
-		conditions = append(conditions, a.call(operator, a.rowValue(key.Left, over(left.names), "a join"), a.rowValue(key.Right, over(right.names), "a join")))
+		leftKey := a.rowValue(key.Left, over(left.names), "a join")
+		rightKey := a.rowValue(key.Right, over(right.names), "a join")
+		conditions = append(conditions, a.call(operator, leftKey, rightKey))
 	}
 	if n.Condition != nil {
 		conditions = append(conditions, scalar.Conjuncts(a.joinCondition(*n.Condition, r.names))...)
 	}
 	if len(n.Using) > 0 {
 		var equalities []expr.Expr
-		r.names, equalities, merged = a.using(n.Using, n.Type, left.names, right.names)
+		r.names, equalities, merged = a.using(n, left.names, right.names)
 		conditions = append(equalities, conditions...)
 	}
 	r.node = algebra.Extend(a.joinOn(join, conditions), merged...)
@@ -76,7 +79,8 @@ func (a *analyzer) joinOn(join plan.Join, conditions []expr.Expr) plan.Node {
 			}
 			side := &join.Left
 			if algebra.SetOf(join.Right.Output()).Touches(e) {
-				if side = &join.Right; algebra.SetOf(join.Left.Output()).Touches(e) {
+				side = &join.Right
+				if algebra.SetOf(join.Left.Output()).Touches(e) {
 					a.failAt(e.Origin, "UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.UNSUPPORTED_CORRELATED_EXPRESSION_IN_JOIN_CONDITION",
 						"a subquery in the condition of a %s join can read only one of its sides", join.Type)
 				}
@@ -86,7 +90,8 @@ func (a *analyzer) joinOn(join plan.Join, conditions []expr.Expr) plan.Node {
 			return values[0]
 		}))
 	}
-	if join.Condition = scalar.Conjunction(on); len(after) == 0 {
+	join.Condition = scalar.Conjunction(on)
+	if len(after) == 0 {
 		return join
 	}
 	return a.where(join, *scalar.Conjunction(after))
@@ -102,22 +107,23 @@ func commonNames(left, right names) (common []string) {
 }
 
 // using returns the names that a join with USING gives, its equalities, and the columns that a full join merges.
-func (a *analyzer) using(columns []string, joinType plan.JoinType, left, right names) (all names, equalities, merged []expr.Expr) {
+func (a *analyzer) using(n plan.Join, left, right names) (all names, equalities, merged []expr.Expr) {
 	var hidden names
 	used := algebra.Set{}
-	for i, name := range columns {
-		if slices.ContainsFunc(columns[:i], func(earlier string) bool { return strings.EqualFold(earlier, name) }) {
+	for i, name := range n.Using {
+		if slices.ContainsFunc(n.Using[:i], func(earlier string) bool { return strings.EqualFold(earlier, name) }) {
 			continue
 		}
 		l, r := a.usingColumn(name, left, "left"), a.usingColumn(name, right, "right")
 		equalities = append(equalities, a.call("=", l.Ref(), r.Ref()))
 		used[l.ID], used[r.ID] = true, true
-		switch joinType {
+		switch n.Type {
 		case plan.RightJoin:
 			all, hidden = append(all, r), append(hidden, l)
 		case plan.FullJoin:
 			either := a.define(l.Name, a.call("coalesce", l.Ref(), r.Ref()))
-			all, hidden, merged = append(all, attribute{Column: either.Column()}), append(hidden, l, r), append(merged, either)
+			all, hidden = append(all, attribute{Column: either.Column()}), append(hidden, l, r)
+			merged = append(merged, either)
 		default:
 			all, hidden = append(all, l), append(hidden, r)
 		}
@@ -125,9 +131,9 @@ func (a *analyzer) using(columns []string, joinType plan.JoinType, left, right n
 	for i := range hidden {
 		hidden[i].hidden = true
 	}
+	others := list.Filter(slices.Concat(left, right), func(attr attribute) bool { return !used[attr.ID] })
 	// A qualified star lists a side's key first, wherever its table has it.
-	return slices.Concat(all, hidden, list.Filter(slices.Concat(left, right), func(attr attribute) bool { return !used[attr.ID] })),
-		equalities, merged
+	return slices.Concat(all, hidden, others), equalities, merged
 }
 
 func (a *analyzer) usingColumn(name string, side names, which string) attribute {
@@ -139,7 +145,8 @@ func (a *analyzer) usingColumn(name string, side names, which string) attribute 
 		a.fail("UNRESOLVED_USING_COLUMN_FOR_JOIN", "the %s side of the join has no column called %s. The nearest are %s",
 			which, quote(name), side.visible().nearest([]string{name}))
 	default:
-		a.fail("AMBIGUOUS_REFERENCE", "on the %s side of the join, %s could mean any of %s", which, quote(name), list.Join(found))
+		a.fail("AMBIGUOUS_REFERENCE", "on the %s side of the join, %s could mean any of %s",
+			which, quote(name), list.Join(found))
 	}
 	return attribute{}
 }
@@ -166,6 +173,7 @@ func (a *analyzer) lateralJoin(left relation, n plan.Join) relation {
 	if a.err != nil {
 		return r
 	}
-	r.node = a.applyLateral(left.node, a.newApplication(left.node, right.exact(), c.parameters, c.arguments), n.Type, conditions)
+	app := a.newApplication(left.node, right.exact(), c.parameters, c.arguments)
+	r.node = a.applyLateral(left.node, app, n.Type, conditions)
 	return r
 }

@@ -33,7 +33,8 @@ func (a *analyzer) higherOrder(call expr.Expr, s *scope) expr.Expr {
 func (a *analyzer) lambda(e expr.Expr, parameters []types.Type, s *scope) expr.Expr {
 	defer a.leave(a.at(e.Origin))
 	if len(e.Path) > len(parameters) {
-		a.fail("INVALID_LAMBDA_FUNCTION_CALL.NUM_ARGS_MISMATCH", "the lambda has %s, and is given %d", list.Count(len(e.Path), "parameter"), len(parameters))
+		a.fail("INVALID_LAMBDA_FUNCTION_CALL.NUM_ARGS_MISMATCH", "the lambda has %s, and is given %d",
+			list.Count(len(e.Path), "parameter"), len(parameters))
 		return e
 	}
 	inner := s.then(nil)
@@ -46,7 +47,9 @@ func (a *analyzer) lambda(e expr.Expr, parameters []types.Type, s *scope) expr.E
 		column := a.newColumn(name, parameters[i])
 		variable := column.Ref()
 		variable.Kind = expr.KindVariable
-		inner.names, inner.values[column.ID], variables = append(inner.names, attribute{Column: column}), variable, append(variables, variable)
+		inner.names = append(inner.names, attribute{Column: column})
+		inner.values[column.ID] = variable
+		variables = append(variables, variable)
 	}
 	body := a.resolve(e.Args[0], inner)
 	e.Type, e.Args = body.Type, append([]expr.Expr{body}, variables...)

@@ -62,7 +62,8 @@ func (a *analyzer) expand(name string, catalog planning.Catalog) (saved context)
 	}
 	saved, a.context = a.context, context{catalog: catalog, expansions: a.expansions + 1}
 	if a.expansions > maxExpansions {
-		a.fail("VIEW_EXCEED_MAX_NESTED_DEPTH", "%s is within more than %d views or functions, or uses itself", name, maxExpansions)
+		a.fail("VIEW_EXCEED_MAX_NESTED_DEPTH", "%s is within more than %d views or functions, or uses itself",
+			name, maxExpansions)
 	}
 	return saved
 }
@@ -136,7 +137,8 @@ func (a *analyzer) read(n plan.Read) relation {
 func (a *analyzer) scan(dataset plan.Dataset) relation {
 	scan := plan.Scan{Dataset: dataset}
 	for i, field := range dataset.Schema() {
-		scan.Columns, scan.Fields = append(scan.Columns, a.newColumn(field.Name, field.Type)), append(scan.Fields, i)
+		scan.Columns = append(scan.Columns, a.newColumn(field.Name, field.Type))
+		scan.Fields = append(scan.Fields, i)
 	}
 	return relationOf(scan)
 }
@@ -154,7 +156,8 @@ func (a *analyzer) numbers(n plan.Range) relation {
 
 func (a *analyzer) rangeCall(call expr.Expr) relation {
 	if len(call.Args) < 1 || len(call.Args) > 4 {
-		a.fail("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "range takes an end, or a start, an end, a step and a number of partitions")
+		a.fail("WRONG_NUM_ARGS.WITHOUT_SUGGESTION",
+			"range takes an end, or a start, an end, a step and a number of partitions")
 		return relation{}
 	}
 	args := list.Map(call.Args, func(arg expr.Expr) int64 {
@@ -202,11 +205,13 @@ func (a *analyzer) values(n plan.Values) relation {
 		}
 		t, ok := coerce.Common(list.Map(rows, func(row []expr.Expr) types.Type { return row[i].Type })...)
 		if !ok {
-			a.fail("INVALID_INLINE_TABLE.INCOMPATIBLE_TYPES_IN_INLINE_TABLE", "the values in column %d of VALUES have no common type", i+1)
+			a.fail("INVALID_INLINE_TABLE.INCOMPATIBLE_TYPES_IN_INLINE_TABLE",
+				"the values in column %d of VALUES have no common type", i+1)
 		}
 		columns[i] = a.newColumn(name, t)
 		for _, row := range rows {
-			if row[i] = a.cast(row[i], t); a.outer != nil && !scalar.IsConstant(row[i]) && !row[i].Has(expr.Positional) {
+			row[i] = a.cast(row[i], t)
+			if a.outer != nil && !scalar.IsConstant(row[i]) && !row[i].Has(expr.Positional) {
 				a.requireRowValue(row[i], class, "VALUES")
 				constant = false
 			} else {

@@ -57,7 +57,8 @@ func (attr attribute) String() string {
 }
 
 func quote(path ...string) string {
-	return strings.Join(list.Map(path, func(part string) string { return "`" + strings.ReplaceAll(part, "`", "``") + "`" }), ".")
+	quoted := list.Map(path, func(part string) string { return "`" + strings.ReplaceAll(part, "`", "``") + "`" })
+	return strings.Join(quoted, ".")
 }
 
 type names []attribute
@@ -76,7 +77,8 @@ func (n names) qualifiedBy(qualifier []string) names {
 	return list.Filter(n, func(attr attribute) bool { return attr.qualifiedBy(qualifier) && !attr.unlisted })
 }
 
-// match returns the columns that the start of a path names, and the struct fields that follow. The longest qualifier wins.
+// match returns the columns that the start of a path names, and the struct fields that follow. The longest qualifier
+// wins: a.b is the column b of the table a if there is one, and otherwise the field b of the column a.
 func (n names) match(path []string) (found names, fields []string) {
 	for at := len(path) - 1; at >= 0; at-- {
 		for i := range n {
@@ -101,9 +103,11 @@ func (n names) nearest(path []string) string {
 			parts = []string{attr.qualifier[len(attr.qualifier)-1], attr.Name}
 		}
 		candidate := strings.Join(parts, ".")
-		candidates, spelled[candidate] = append(candidates, candidate), quote(parts...)
+		candidates = append(candidates, candidate)
+		spelled[candidate] = quote(parts...)
 	}
-	return list.Join(list.Map(spelling.Nearest(strings.Join(path, "."), candidates, 5), func(c string) string { return spelled[c] }))
+	nearest := spelling.Nearest(strings.Join(path, "."), candidates, 5)
+	return list.Join(list.Map(nearest, func(c string) string { return spelled[c] }))
 }
 
 // scope is the names that an expression can use. Those of next are tried if none of its own match.
@@ -191,7 +195,8 @@ func (a *analyzer) unresolved(path []string, known names) {
 		a.fail("UNRESOLVED_COLUMN.WITHOUT_SUGGESTION", "there is no column or variable called %s", quote(path...))
 		return
 	}
-	a.fail("UNRESOLVED_COLUMN.WITH_SUGGESTION", "there is no column called %s. The nearest are %s", quote(path...), known.nearest(path))
+	a.fail("UNRESOLVED_COLUMN.WITH_SUGGESTION", "there is no column called %s. The nearest are %s",
+		quote(path...), known.nearest(path))
 }
 
 // reach makes the node give the columns that the expressions read, through the projections that left them out.

@@ -18,7 +18,9 @@ func (a *analyzer) pivot(n plan.Pivot) relation {
 	s := over(input.names)
 	by := list.Map(n.For, func(e expr.Expr) expr.Expr { return a.rowValue(e, s, "PIVOT") })
 	aggregates := a.resolveAll(n.Aggregates, s)
-	keys := list.Map(n.GroupBy, func(e expr.Expr) expr.Expr { return a.define(resultName(e), a.rowValue(e, s, "GROUP BY")) })
+	keys := list.Map(n.GroupBy, func(e expr.Expr) expr.Expr {
+		return a.define(resultName(e), a.rowValue(e, s, "GROUP BY"))
+	})
 	if n.GroupByRest {
 		keys = algebra.Refs(unread(input.columns(), slices.Concat(by, aggregates)))
 	}
@@ -46,7 +48,9 @@ func (a *analyzer) pivot(n plan.Pivot) relation {
 	spread := plan.Aggregate{Input: a.aggregated(node, innerKeys, calls), Keys: refsOf(keys)}
 	results := refsOf(keys)
 	// Spark leaves a missing group null, even a count, unless some result is of a type of no fixed width.
-	fillsMissing := slices.ContainsFunc(aggregates, func(e expr.Expr) bool { return !e.Type.IsNumeric() && e.Type.Kind != types.KindBoolean })
+	fillsMissing := slices.ContainsFunc(aggregates, func(e expr.Expr) bool {
+		return !e.Type.IsNumeric() && e.Type.Kind != types.KindBoolean
+	})
 	for _, e := range n.Values {
 		label, value := a.pivotValue(e, column.Type)
 		for i, aggregate := range aggregates {
@@ -97,7 +101,8 @@ func (a *analyzer) pivotValue(e expr.Expr, t types.Type) (label string, value ex
 	const class = "NON_LITERAL_PIVOT_VALUES"
 	value = a.constant(e, class, "a value of PIVOT")
 	if !coerce.Castable(value.Type, t) {
-		a.failAt(e.Origin, "PIVOT_VALUE_DATA_TYPE_MISMATCH", "the value %s is %s, and the column of PIVOT is %s", value, value.Type, t)
+		a.failAt(e.Origin, "PIVOT_VALUE_DATA_TYPE_MISMATCH", "the value %s is %s, and the column of PIVOT is %s",
+			value, value.Type, t)
 	}
 	switch {
 	case e.Kind == expr.KindAlias:
@@ -121,17 +126,21 @@ func (a *analyzer) unpivot(n plan.Unpivot) relation {
 			g.Label = strings.Join(list.Map(g.Values, resultName), "_")
 		}
 		if len(values) != len(n.ValueColumns) {
-			a.fail("UNPIVOT_VALUE_SIZE_MISMATCH", "%s has %s, for %s", quote(g.Label), list.Count(len(values), "value"), list.Count(len(n.ValueColumns), "value column"))
+			a.fail("UNPIVOT_VALUE_SIZE_MISMATCH", "%s has %s, for %s",
+				quote(g.Label), list.Count(len(values), "value"), list.Count(len(n.ValueColumns), "value column"))
 		}
 		return unpivotGroup{g.Label, values}
 	})
 	if n.KeepRest {
-		rest := unread(input.columns(), slices.Concat(list.Map(groups, func(g unpivotGroup) []expr.Expr { return g.values })...))
+		unpivoted := list.Map(groups, func(g unpivotGroup) []expr.Expr { return g.values })
+		rest := unread(input.columns(), slices.Concat(unpivoted...))
 		kept = list.Map(rest, func(c expr.Column) result { return result{attribute{Column: c}, c.Ref()} })
 	}
 	keptValues := list.Map(kept, func(r result) expr.Expr { return r.value })
 	if len(groups) == 0 && len(n.ValueColumns) == 1 {
-		groups = list.Map(unread(input.columns(), keptValues), func(c expr.Column) unpivotGroup { return unpivotGroup{c.Name, []expr.Expr{c.Ref()}} })
+		for _, c := range unread(input.columns(), keptValues) {
+			groups = append(groups, unpivotGroup{c.Name, []expr.Expr{c.Ref()}})
+		}
 	}
 	if len(groups) == 0 {
 		a.fail("UNPIVOT_REQUIRES_VALUE_COLUMNS", "there are no columns to unpivot")
@@ -143,8 +152,9 @@ func (a *analyzer) unpivot(n plan.Unpivot) relation {
 		return relation{}
 	}
 	values := a.unpivotColumns(n.ValueColumns, groups)
-	expand := plan.Expand{Input: input.node, Columns: slices.Concat(
-		list.Map(kept, func(r result) expr.Column { return r.Column }), []expr.Column{a.newColumn(n.NameColumn, types.String)}, values)}
+	keptColumns := list.Map(kept, func(r result) expr.Column { return r.Column })
+	label := a.newColumn(n.NameColumn, types.String)
+	expand := plan.Expand{Input: input.node, Columns: slices.Concat(keptColumns, []expr.Column{label}, values)}
 	for _, g := range groups {
 		projection := append(slices.Clone(keptValues), expr.Lit(g.label))
 		for i, value := range g.values {
@@ -172,7 +182,8 @@ func (a *analyzer) unpivotColumns(names []string, groups []unpivotGroup) (column
 		t, ok := coerce.Common(all...)
 		isText := func(t types.Type) bool { return t.Kind == types.KindString }
 		if !ok || !isText(t) && slices.ContainsFunc(all, isText) {
-			a.fail("UNPIVOT_VALUE_DATA_TYPE_MISMATCH", "the values for %s have no common type: they are %s", quote(name), list.Join(all))
+			a.fail("UNPIVOT_VALUE_DATA_TYPE_MISMATCH", "the values for %s have no common type: they are %s",
+				quote(name), list.Join(all))
 		}
 		columns = append(columns, a.newColumn(name, t))
 	}

@@ -75,9 +75,11 @@ func (a *analyzer) parameters(call expr.Expr, routine *planning.Routine, s *scop
 			value = a.resolve(*parameter.Default, over(nil))
 			a.restore(saved)
 		case !slices.ContainsFunc(call.Args, func(arg expr.Expr) bool { return algebra.IsCall(arg, "=>") }):
-			a.fail("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "%s needs a value for its parameter %s", quote(call.Name), quote(parameter.Name))
+			a.fail("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "%s needs a value for its parameter %s",
+				quote(call.Name), quote(parameter.Name))
 		default:
-			a.fail("REQUIRED_PARAMETER_NOT_FOUND", "%s needs a value for its parameter %s", quote(call.Name), quote(parameter.Name))
+			a.fail("REQUIRED_PARAMETER_NOT_FOUND", "%s needs a value for its parameter %s",
+				quote(call.Name), quote(parameter.Name))
 		}
 		if !coerce.Castable(value.Type, parameter.Type) {
 			a.fail("DATATYPE_MISMATCH.CAST_WITHOUT_SUGGESTION", "the parameter %s of %s is %s, and %s is %s",
@@ -97,16 +99,21 @@ func (a *analyzer) matchArguments(call expr.Expr, parameters []planning.Paramete
 		switch {
 		case algebra.IsCall(arg, "=>"):
 			name := arg.Args[0].Value.Text
-			i, arg, named = slices.IndexFunc(parameters, func(p planning.Parameter) bool { return strings.EqualFold(p.Name, name) }), arg.Args[1], true
+			named = true
+			arg = arg.Args[1]
+			i = slices.IndexFunc(parameters, func(p planning.Parameter) bool { return strings.EqualFold(p.Name, name) })
 			if i < 0 {
 				a.fail("UNRECOGNIZED_PARAMETER_NAME", "%s has no parameter called %s", quote(call.Name), quote(name))
 			} else if given[i] != nil {
-				a.fail("DUPLICATE_ROUTINE_PARAMETER_ASSIGNMENT", "the parameter %s of %s is given twice", quote(name), quote(call.Name))
+				a.fail("DUPLICATE_ROUTINE_PARAMETER_ASSIGNMENT", "the parameter %s of %s is given twice",
+					quote(name), quote(call.Name))
 			}
 		case named:
-			a.fail("UNEXPECTED_POSITIONAL_ARGUMENT", "in a call of %s, the arguments after a named one need names too", quote(call.Name))
+			a.fail("UNEXPECTED_POSITIONAL_ARGUMENT", "in a call of %s, the arguments after a named one need names too",
+				quote(call.Name))
 		case i >= len(parameters):
-			a.fail("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "%s takes %s, not %d", quote(call.Name), list.Count(len(parameters), "argument"), len(call.Args))
+			a.fail("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "%s takes %s, not %d",
+				quote(call.Name), list.Count(len(parameters), "argument"), len(call.Args))
 		}
 		if a.err != nil {
 			break

@@ -96,7 +96,8 @@ func (a *analyzer) limit(r relation, n plan.Limit) relation {
 	if n.Count > math.MaxInt64-n.Offset {
 		n.Count = plan.NoLimit
 	}
-	if n.Input = r.node; n.Count != plan.NoLimit {
+	n.Input = r.node
+	if n.Count != plan.NoLimit {
 		n.Input = stoppingAfter(r.node, n.Offset+n.Count)
 	}
 	r.node, r.beneath = n, nil
@@ -119,7 +120,8 @@ func (a *analyzer) requirePartitions(count int, what string) {
 }
 
 func (a *analyzer) repartition(r relation, n plan.Repartition) relation {
-	n.By.Keys = algebra.MapKeys(n.By.Keys, func(e expr.Expr) expr.Expr { return a.rowValue(e, r.scope(), "a partitioner") })
+	resolve := func(e expr.Expr) expr.Expr { return a.rowValue(e, r.scope(), "a partitioner") }
+	n.By.Keys = algebra.MapKeys(n.By.Keys, resolve)
 	r.node, r.beneath = a.repartitioned(reach(r.node, n.By.Exprs()...), n), nil
 	return r
 }
@@ -182,7 +184,8 @@ func (a *analyzer) distinct(r relation, on []string) relation {
 	for i, attr := range r.names {
 		if !isKey[attr.ID] {
 			first := a.define(attr.Name, a.call("first", attr.Ref()))
-			aggregate.Aggregates, r.names[i].Column = append(aggregate.Aggregates, first), first.Column()
+			aggregate.Aggregates = append(aggregate.Aggregates, first)
+			r.names[i].Column = first.Column()
 		}
 	}
 	r.node = aggregate

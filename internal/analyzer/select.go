@@ -162,7 +162,8 @@ func (s *selection) resultScope() *scope {
 // overResults makes e read the results, where it would compute one of them again.
 func (s *selection) overResults(e expr.Expr) expr.Expr {
 	return algebra.Replace(e, func(node expr.Expr) (expr.Expr, bool) {
-		if i := slices.IndexFunc(s.results, func(r result) bool { return r.value.SameAs(node) }); i >= 0 && node.Kind != expr.KindLiteral {
+		i := slices.IndexFunc(s.results, func(r result) bool { return r.value.SameAs(node) })
+		if i >= 0 && node.Kind != expr.KindLiteral {
 			return s.results[i].Ref(), true
 		}
 		return node, node.Kind == expr.KindAggregate || node.Kind == expr.KindWindow || isGrouping(node)
@@ -218,7 +219,8 @@ func (a *analyzer) resultAt(ordinal expr.Expr, s *selection, class, clause strin
 	if position := ordinal.Value.Low; 1 <= position && position <= int64(len(s.results)) {
 		return s.results[position-1]
 	}
-	a.failAt(ordinal.Origin, class, "%s %s names no result: they are numbered from 1 to %d", clause, ordinal, len(s.results))
+	a.failAt(ordinal.Origin, class, "%s %s names no result: they are numbered from 1 to %d",
+		clause, ordinal, len(s.results))
 	return result{}
 }
 

@@ -70,7 +70,8 @@ func (a *analyzer) alignByName(parts []relation, allowMissing bool) []relation {
 	}
 	return list.Map(parts, func(part relation) relation {
 		given := list.Map(part.names.visible(), func(attr attribute) result { return result{attr, attr.Ref()} })
-		return part.project(list.Map(a.pickByName(given, all, allowMissing), func(r result) expr.Expr { return a.define(r.Name, r.value) }))
+		picked := a.pickByName(given, all, allowMissing)
+		return part.project(list.Map(picked, func(r result) expr.Expr { return a.define(r.Name, r.value) }))
 	})
 }
 
@@ -100,8 +101,10 @@ func (a *analyzer) pickByName(given []result, wanted []types.Field, allowMissing
 			a.fail("UNRESOLVED_COLUMN_AMONG_FIELD_NAMES", "an input of a union by name has no %s, only %s",
 				quote(field.Name), list.Join(list.Map(given, func(r result) string { return quote(r.Name) })))
 		}
-		if value := picked.value; value.Type.Kind == types.KindStruct && field.Type.Kind == types.KindStruct && !value.Type.Equal(field.Type) {
-			picked.value = a.call("case", a.call("isnotnull", value), a.structOf(a.pickByName(a.fieldsOf(value), field.Type.Fields, allowMissing)))
+		value := picked.value
+		if value.Type.Kind == types.KindStruct && field.Type.Kind == types.KindStruct && !value.Type.Equal(field.Type) {
+			fields := a.pickByName(a.fieldsOf(value), field.Type.Fields, allowMissing)
+			picked.value = a.call("case", a.call("isnotnull", value), a.structOf(fields))
 		}
 		return picked
 	})
@@ -117,7 +120,8 @@ func (a *analyzer) setOperation(n plan.SetOperation) relation {
 	join.Hint = a.joinHint(plan.JoinHint{}, left.hint, right.hint)
 	sides := a.alignTypes([]relation{left, right}, operation)
 	r := relationOf(sides[0])
-	if a.requireSetTypes(r.columns()); a.err != nil {
+	a.requireSetTypes(r.columns())
+	if a.err != nil {
 		return r
 	}
 	if n.All {
@@ -128,7 +132,8 @@ func (a *analyzer) setOperation(n plan.SetOperation) relation {
 	}
 	join.Left, join.Right = sides[0], sides[1]
 	join.Condition = scalar.Conjunction(sameValues(algebra.Refs(join.Left.Output()), algebra.Refs(join.Right.Output())))
-	if r.node = join; n.All {
+	r.node = join
+	if n.All {
 		return r
 	}
 	return a.distinct(r, nil)

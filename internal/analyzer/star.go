@@ -62,7 +62,9 @@ func (a *analyzer) without(results []result, path []string) []result {
 	if len(found) > 1 {
 		a.fail("AMBIGUOUS_REFERENCE", "%s could mean any of %s", quote(path...), list.Join(found))
 	}
-	i := slices.IndexFunc(results, func(r result) bool { return r.ID == found[0].ID && strings.EqualFold(r.Name, found[0].Name) })
+	i := slices.IndexFunc(results, func(r result) bool {
+		return r.ID == found[0].ID && strings.EqualFold(r.Name, found[0].Name)
+	})
 	if len(fields) == 0 {
 		return slices.Delete(results, i, i+1)
 	}

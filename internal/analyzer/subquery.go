@@ -49,7 +49,8 @@ func (a *analyzer) capture(c *correlation, value expr.Expr) expr.Expr {
 	i := slices.IndexFunc(c.arguments, value.SameAs)
 	if i < 0 {
 		parameter := a.newColumn(shortName(value), value.Type)
-		i, c.parameters, c.arguments = len(c.parameters), append(c.parameters, parameter), append(c.arguments, value)
+		i = len(c.parameters)
+		c.parameters, c.arguments = append(c.parameters, parameter), append(c.arguments, value)
 		c.isParameter[parameter.ID] = true
 	}
 	return c.parameters[i].Ref()
@@ -114,7 +115,7 @@ func (a *analyzer) subquery(e expr.Expr, s *scope) expr.Expr {
 	return a.use(e, q)
 }
 
-// use makes e a use of the query that is the same as no other.
+// use makes e a use of the query. It gets an ID of its own, so that no other subquery is taken for the same.
 func (a *analyzer) use(e expr.Expr, q query) expr.Expr {
 	if a.err != nil {
 		return expr.Expr{}
@@ -130,7 +131,8 @@ func queryOf(subquery expr.Expr) query {
 	return q
 }
 
-// withoutIn spells each IN of a subquery with EXISTS. As in Spark, both IN and NOT IN are false where the standard has null.
+// withoutIn spells each IN of a subquery with EXISTS. As in Spark, both IN and NOT IN are false where the standard
+// has null.
 func (a *analyzer) withoutIn(e expr.Expr) expr.Expr {
 	return algebra.Replace(e, func(e expr.Expr) (expr.Expr, bool) {
 		if isSubquery(e, "in") {
@@ -165,13 +167,15 @@ func (a *analyzer) exists(in expr.Expr, conditions []expr.Expr) expr.Expr {
 func (a *analyzer) notIn(in expr.Expr) expr.Expr {
 	q := queryOf(in)
 	if len(q.parameters) > 1 {
-		return not(a.exists(in, list.Map(q.matches, func(match expr.Expr) expr.Expr { return a.call("coalesce", match, expr.Lit(true)) })))
+		mayMatch := func(match expr.Expr) expr.Expr { return a.call("coalesce", match, expr.Lit(true)) }
+		return not(a.exists(in, list.Map(q.matches, mayMatch)))
 	}
 	// To stay a hash join, the usual case looks for nulls apart. The greatest is null if there are no rows.
 	hasNull := a.define("has_null", a.call("max", a.call("isnull", q.Output()[0].Ref())))
 	hasNull = a.use(expr.Expr{Kind: expr.KindSubquery, Name: "scalar", Type: types.Boolean},
 		query{Node: plan.Aggregate{Input: q.Node, Aggregates: []expr.Expr{hasNull}}})
-	known := a.call("or", a.call("isnull", hasNull), a.call("and", not(hasNull), a.call("isnotnull", a.withoutIn(in.Args[0]))))
+	neitherIsNull := a.call("and", not(hasNull), a.call("isnotnull", a.withoutIn(in.Args[0])))
+	known := a.call("or", a.call("isnull", hasNull), neitherIsNull)
 	return algebra.Test("and", not(a.exists(in, q.matches)), known)
 }
 
@@ -183,7 +187,8 @@ func (a *analyzer) where(node plan.Node, condition expr.Expr) plan.Node {
 	// The plain conditions go first, unless one that can fail or is random would overtake a subquery.
 	var plain, rest []expr.Expr
 	for _, c := range scalar.Conjuncts(a.withoutIn(condition)) {
-		if algebra.Holds(c, expr.KindSubquery) || len(rest) > 0 && c.Has(expr.Fallible|expr.Positional) && !joinsInputs(c, node) {
+		mustWait := len(rest) > 0 && c.Has(expr.Fallible|expr.Positional) && !joinsInputs(c, node)
+		if mustWait || algebra.Holds(c, expr.KindSubquery) {
 			rest = append(rest, c)
 		} else {
 			plain = append(plain, c)
@@ -260,7 +265,8 @@ func (l *lowering) application(subquery expr.Expr, root plan.Node) application {
 		l.node, arguments = l.materialize(l.node, arguments, true)
 	}
 	source, given := l.source, algebra.SetOf(l.source.Output())
-	if added := algebra.SetOf(list.Filter(l.node.Output(), func(c expr.Column) bool { return !given.Has(c) })); slices.ContainsFunc(arguments, added.Touches) {
+	added := algebra.SetOf(list.Filter(l.node.Output(), func(c expr.Column) bool { return !given.Has(c) }))
+	if slices.ContainsFunc(arguments, added.Touches) {
 		source = l.node
 	}
 	app := l.newApplication(source, root, queryOf(subquery).parameters, arguments)

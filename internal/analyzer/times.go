@@ -48,7 +48,8 @@ func (a *analyzer) timeWindows(input relation, n plan.Select) (relation, plan.Se
 
 // movesByCalendar reports whether a call adds or subtracts a make_interval, whose months and days no type holds.
 func movesByCalendar(e expr.Expr) bool {
-	return algebra.IsCall(e, "+", "-") && len(e.Args) == 2 && algebra.IsCall(e.Args[1], "make_interval") && len(e.Args[1].Args) <= 7
+	return algebra.IsCall(e, "+", "-") && len(e.Args) == 2 &&
+		algebra.IsCall(e.Args[1], "make_interval") && len(e.Args[1].Args) <= 7
 }
 
 // moveByCalendar applies the months of such an interval, then its days, and then its time.
@@ -61,8 +62,10 @@ func (a *analyzer) moveByCalendar(e expr.Expr, s *scope) expr.Expr {
 	if !result.IsDatetime() {
 		start, result = a.cast(start, types.Timestamp), types.String
 	}
-	if result.Kind == types.KindDate && slices.ContainsFunc(fields[4:], func(field expr.Expr) bool { return !field.SameAs(expr.Lit(0)) }) {
-		a.fail("INVALID_INTERVAL_WITH_MICROSECONDS_ADDITION", "hours, minutes and seconds cannot be added to a date; cast it to a timestamp")
+	hasTime := slices.ContainsFunc(fields[4:], func(field expr.Expr) bool { return !field.SameAs(expr.Lit(0)) })
+	if result.Kind == types.KindDate && hasTime {
+		a.fail("INVALID_INTERVAL_WITH_MICROSECONDS_ADDITION",
+			"hours, minutes and seconds cannot be added to a date; cast it to a timestamp")
 	}
 	days := a.call("+", a.call("*", fields[2], expr.Lit(7)), fields[3])
 	moved := a.call(e.Name, start, a.call("make_ym_interval", fields[:2]...))

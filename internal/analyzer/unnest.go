@@ -13,7 +13,8 @@ import (
 )
 
 // unnested stands for a plan that reads parameters. Its node reads none, and the rows for any values of them are
-// those of the node that pass the conditions.
+// those of the node that pass the conditions. For SELECT * FROM u WHERE x = t.a, the node is u and the one condition is
+// x = t.a, which the join with t then tests.
 //
 // Conditions rise through the plan for as long as they can. Where a step needs more, the rows are first joined with
 // the domain, which is every value that the parameters take, as in Neumann and Kemper's "Unnesting Arbitrary Queries".
@@ -112,12 +113,14 @@ func (app application) overDomain(u unnested) (unnested, []expr.Expr) {
 	return unnested{plan.Join{Left: u.node, Right: domain, Condition: scalar.Conjunction(on)}, app.within(values)}, values
 }
 
-// bind gives the rows a column for each parameter that the expressions read. One that a condition equates with it will do.
+// bind gives the rows a column for each parameter that the expressions read. A column that a condition equates with the
+// parameter will do.
 func (app application) bind(u unnested, exprs []expr.Expr) (unnested, algebra.Substitution) {
 	known := algebra.Substitution{}
 	for _, condition := range u.conditions {
-		if inner, outer, ok := app.equates(condition); ok && inner.Kind == expr.KindColumn && outer.Kind == expr.KindColumn &&
-			(!inner.Type.IsFloating() || condition.Name == "<=>") {
+		inner, outer, ok := app.equates(condition)
+		equatesColumns := ok && inner.Kind == expr.KindColumn && outer.Kind == expr.KindColumn
+		if equatesColumns && (!inner.Type.IsFloating() || condition.Name == "<=>") {
 			known[outer.ID] = inner
 		}
 	}
@@ -140,7 +143,8 @@ func (app application) equates(condition expr.Expr) (inner, outer expr.Expr, ok 
 	if !algebra.IsCall(condition, "=", "<=>") {
 		return inner, outer, false
 	}
-	if inner, outer = condition.Args[0], condition.Args[1]; app.isParameter.Touches(inner) {
+	inner, outer = condition.Args[0], condition.Args[1]
+	if app.isParameter.Touches(inner) {
 		inner, outer = outer, inner
 	}
 	return inner, outer, !app.isParameter.Touches(inner) && app.isParameter.Covers(outer)
@@ -218,9 +222,11 @@ func (app application) joined(n plan.Join) unnested {
 		var values algebra.Substitution
 		correlated = slices.Concat(other.conditions, correlated)
 		*kept, values = app.bind(*kept, correlated)
-		on, rising = append(list.Map(correlated, values.Apply), on...), kept.conditions
+		on = append(list.Map(correlated, values.Apply), on...)
+		rising = kept.conditions
 	}
-	n.Left, n.Right, n.Condition = left.node, right.node, scalar.Conjunction(on)
+	n.Left, n.Right = left.node, right.node
+	n.Condition = scalar.Conjunction(on)
 	return unnested{n, rising}
 }
 
@@ -228,7 +234,8 @@ func (app application) fullyJoined(n plan.Join, left, right unnested) unnested {
 	left, leftValues := app.overDomain(left)
 	right, rightValues := app.overDomain(right)
 	on := list.Map(algebra.Conditions(n.Condition), substitution(app.parameters, leftValues).Apply)
-	n.Left, n.Right, n.Condition = left.node, right.node, scalar.Conjunction(append(sameValues(leftValues, rightValues), on...))
+	n.Left, n.Right = left.node, right.node
+	n.Condition = scalar.Conjunction(append(sameValues(leftValues, rightValues), on...))
 	either := make([]expr.Expr, len(leftValues))
 	for i, value := range leftValues {
 		either[i] = app.define(value.Name, app.call("coalesce", value, rightValues[i]))

@@ -36,7 +36,8 @@ type windowUse struct {
 
 // String spells all that the Args do not.
 func (w windowUse) String() string {
-	return fmt.Sprint(len(w.Call.Args), w.IgnoreNulls, w.Frame, w.partitionKeys, algebra.MapKeys(w.order, func(expr.Expr) expr.Expr { return expr.Expr{} }))
+	directions := algebra.MapKeys(w.order, func(expr.Expr) expr.Expr { return expr.Expr{} })
+	return fmt.Sprint(len(w.Call.Args), w.IgnoreNulls, w.Frame, w.partitionKeys, directions)
 }
 
 func (a *analyzer) window(e expr.Expr, s *scope) expr.Expr {
@@ -54,11 +55,13 @@ func (a *analyzer) window(e expr.Expr, s *scope) expr.Expr {
 	for _, key := range slices.Concat(partitionBy, algebra.KeyExprs(use.order)) {
 		a.requireOrder(key, "a window")
 	}
-	if use.Frame = a.frame(spec, use.order); a.err != nil {
+	use.Frame = a.frame(spec, use.order)
+	if a.err != nil {
 		return expr.Expr{}
 	}
 	return expr.Expr{
-		Kind: expr.KindWindow, Name: use.Call.Name, Type: use.Call.Type, Origin: e.Origin, Query: use, Value: types.TextValue(use.String()),
+		Kind: expr.KindWindow, Name: use.Call.Name, Type: use.Call.Type, Origin: e.Origin,
+		Query: use, Value: types.TextValue(use.String()),
 		Args: slices.Concat(use.Call.Args, partitionBy, algebra.KeyExprs(use.order)),
 	}
 }
@@ -70,13 +73,15 @@ func (a *analyzer) windowCall(e expr.Expr, spec expr.Window, s *scope) plan.Wind
 	case f != nil:
 		return a.windowFunction(e, f, spec, s)
 	case e.Distinct:
-		a.fail("DISTINCT_WINDOW_FUNCTION_UNSUPPORTED", "an aggregate over a window cannot have DISTINCT; size(collect_set(x) OVER …) counts different values")
+		a.fail("DISTINCT_WINDOW_FUNCTION_UNSUPPORTED",
+			"an aggregate over a window cannot have DISTINCT; size(collect_set(x) OVER …) counts different values")
 	case isAggregate || len(e.Clauses.WithinGroup) > 0:
 		return plan.WindowCall{Call: a.aggregateOver(e, s)}
 	default:
 		e.Clauses = nil
 		a.resolve(e, s)
-		a.fail("UNSUPPORTED_EXPR_FOR_WINDOW", "%s is neither an aggregate nor a window function, so it does not take OVER", e.Name)
+		a.fail("UNSUPPORTED_EXPR_FOR_WINDOW", "%s is neither an aggregate nor a window function, so it does not take OVER",
+			e.Name)
 	}
 	return plan.WindowCall{}
 }
@@ -85,9 +90,11 @@ func (a *analyzer) windowFunction(e expr.Expr, f *windowFunction, spec expr.Wind
 	clauses, picks := *e.Clauses, f.result.Kind == types.KindVoid
 	switch {
 	case len(e.Args) < f.leastArgs || len(e.Args) > f.mostArgs && !strings.HasSuffix(e.Name, "rank"):
-		a.fail("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "%s takes from %d to %d arguments, not %d", e.Name, f.leastArgs, f.mostArgs, len(e.Args))
+		a.fail("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "%s takes from %d to %d arguments, not %d",
+			e.Name, f.leastArgs, f.mostArgs, len(e.Args))
 	case e.Distinct || clauses.Filter != nil || clauses.WithinGroup != nil || clauses.IgnoreNulls && !picks:
-		a.fail("INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX", "%s does not take this DISTINCT, FILTER, WITHIN GROUP or IGNORE NULLS", e.Name)
+		a.fail("INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX",
+			"%s does not take this DISTINCT, FILTER, WITHIN GROUP or IGNORE NULLS", e.Name)
 	case len(spec.OrderBy) == 0:
 		a.fail("WINDOW_FUNCTION_FRAME_NOT_ORDERED", "%s needs a window that has an ORDER BY", e.Name)
 	case spec.Frame != nil && e.Name != "nth_value" && (picks || !isRunning(*spec.Frame, e.Name == "cume_dist")):
@@ -105,15 +112,20 @@ func (a *analyzer) windowFunction(e expr.Expr, f *windowFunction, spec expr.Wind
 		call.Type, call.Args = args[0].Type, []expr.Expr{args[0], a.windowCount(e.Name, args, 1, 1)}
 	case "lag", "lead":
 		fallback := algebra.Null(args[0].Type)
-		if call.Type = args[0].Type; len(args) == 3 {
-			if fallback = args[2]; call.Type.Kind == types.KindVoid {
+		call.Type = args[0].Type
+		if len(args) == 3 {
+			fallback = args[2]
+			if call.Type.Kind == types.KindVoid {
 				call.Type = fallback.Type
 			}
 			if !coerce.Implicit(fallback.Type, call.Type) || hasFinerUnits(fallback.Type, call.Type) {
-				a.fail("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", "the default of %s is %s, and its value is %s", e.Name, fallback.Type, call.Type)
+				a.fail("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", "the default of %s is %s, and its value is %s",
+					e.Name, fallback.Type, call.Type)
 			}
 		}
-		call.Args = []expr.Expr{a.cast(args[0], call.Type), a.windowCount(e.Name, args, 1, -1<<31), a.cast(fallback, call.Type)}
+		value := a.cast(args[0], call.Type)
+		offset := a.windowCount(e.Name, args, 1, -1<<31)
+		call.Args = []expr.Expr{value, offset, a.cast(fallback, call.Type)}
 	}
 	return plan.WindowCall{Call: call, IgnoreNulls: clauses.IgnoreNulls}
 }
@@ -138,7 +150,8 @@ func (a *analyzer) windowCount(function string, args []expr.Expr, index int, lea
 		return expr.Lit(1)
 	}
 	if !coerce.Implicit(args[index].Type, types.Int) {
-		a.fail("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", "%s counts by an int, and %s is %s", function, args[index].DefaultName(), args[index].Type)
+		a.fail("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", "%s counts by an int, and %s is %s",
+			function, args[index].DefaultName(), args[index].Type)
 	}
 	count := a.evaluate(a.cast(args[index], types.Int), "DATATYPE_MISMATCH.NON_FOLDABLE_INPUT", "the count of "+function)
 	if !count.Value.Valid || count.Value.Low < least {
@@ -179,7 +192,8 @@ func (a *analyzer) windowed(node plan.Node, definitions []expr.Expr) plan.Node {
 		e := definition.Unaliased()
 		use, _ := e.Query.(windowUse)
 		call, keys := use.WindowCall, e.Args[len(use.Call.Args):]
-		call.Column, call.Call.Args = definition.Column(), list.Map(e.Args[:len(use.Call.Args)], func(arg expr.Expr) expr.Expr {
+		call.Column = definition.Column()
+		call.Call.Args = list.Map(e.Args[:len(use.Call.Args)], func(arg expr.Expr) expr.Expr {
 			if arg = a.env.Fold(arg); arg.Kind == expr.KindLiteral {
 				return arg
 			}
@@ -188,14 +202,17 @@ func (a *analyzer) windowed(node plan.Node, definitions []expr.Expr) plan.Node {
 		order := withExprs(use.order, keys[use.partitionKeys:])
 		if hasRangeOffset(call.Frame) {
 			order[0].Expr = a.withRoom(order[0].Expr)
-			call.Frame.Start, call.Frame.End = a.rangeTarget(call.Frame.Start, order[0], column), a.rangeTarget(call.Frame.End, order[0], column)
+			call.Frame.Start = a.rangeTarget(call.Frame.Start, order[0], column)
+			call.Frame.End = a.rangeTarget(call.Frame.End, order[0], column)
 		}
 		step := plan.Window{PartitionBy: list.Map(keys[:use.partitionKeys], column), OrderBy: algebra.MapKeys(order, column)}
 		i := slices.IndexFunc(steps, func(other plan.Window) bool {
-			return slices.EqualFunc(other.PartitionBy, step.PartitionBy, expr.Expr.SameAs) && slices.EqualFunc(other.OrderBy, step.OrderBy, sameKey)
+			return slices.EqualFunc(other.PartitionBy, step.PartitionBy, expr.Expr.SameAs) &&
+				slices.EqualFunc(other.OrderBy, step.OrderBy, sameKey)
 		})
 		if i < 0 {
-			i, steps = len(steps), append(steps, step)
+			i = len(steps)
+			steps = append(steps, step)
 		}
 		steps[i].Calls = append(steps[i].Calls, call)
 	}
@@ -213,8 +230,10 @@ func sameKey(a, b expr.SortKey) bool {
 // numbered numbers the rows of each value of the columns, from 1.
 func (a *analyzer) numbered(node plan.Node, partitionBy []expr.Expr, order []expr.SortKey) (plan.Node, expr.Expr) {
 	call := plan.WindowCall{
-		Column: a.newColumn("row_number", types.Int), Call: expr.Expr{Kind: expr.KindCall, Name: "row_number", Type: types.Int},
-		Frame: expr.Frame{End: expr.Bound{Kind: expr.CurrentRow}},
+		Column: a.newColumn("row_number", types.Int),
+		Call:   expr.Expr{Kind: expr.KindCall, Name: "row_number", Type: types.Int},
+		Frame:  expr.Frame{End: expr.Bound{Kind: expr.CurrentRow}},
 	}
-	return plan.Window{Input: node, PartitionBy: partitionBy, OrderBy: order, Calls: []plan.WindowCall{call}}, call.Column.Ref()
+	step := plan.Window{Input: node, PartitionBy: partitionBy, OrderBy: order, Calls: []plan.WindowCall{call}}
+	return step, call.Column.Ref()
 }

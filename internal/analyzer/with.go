@@ -41,7 +41,8 @@ func (a *analyzer) with(n plan.With) relation {
 			a.failAt(table.Origin, "DUPLICATED_CTE_NAMES", "WITH names two queries %s", quote(table.Name))
 		}
 		t := &commonTable{CommonTable: table, recursive: n.Recursive, context: a.context, seed: a.nextSeed()}
-		t.unused, a.tables = new(a.instance(t)), t
+		t.unused = new(a.instance(t))
+		a.tables = t
 	}
 	return a.relation(n.Input)
 }
@@ -119,8 +120,10 @@ func (a *analyzer) recursiveUnion(n recursiveUnion) relation {
 		return relationOf(plan.Union{Parts: nodes, Columns: a.renewed(nodes[0].Output())})
 	}
 	for i, column := range next.columns() {
-		if wanted := state.columns[i]; !coerce.Assignable(column.Type, wanted.Type) || !nodes[0].Output()[i].Type.Equal(wanted.Type) {
-			a.fail("CANNOT_MERGE_INCOMPATIBLE_DATA_TYPE", "%s of %s is %s at first, and %s in later rounds; cast the first to that",
+		wanted := state.columns[i]
+		if !coerce.Assignable(column.Type, wanted.Type) || !nodes[0].Output()[i].Type.Equal(wanted.Type) {
+			a.fail("CANNOT_MERGE_INCOMPATIBLE_DATA_TYPE",
+				"%s of %s is %s at first, and %s in later rounds; cast the first to that",
 				quote(wanted.Name), quote(t.Name), wanted.Type, column.Type)
 		}
 	}

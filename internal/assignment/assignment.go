@@ -1,4 +1,5 @@
-// Package assignment converts the values that are stored in a table's columns, by Spark's rules of ANSI store assignment.
+// Package assignment converts the values that are stored in a table's columns, by Spark's rules of ANSI store
+// assignment.
 package assignment
 
 import (
@@ -23,10 +24,12 @@ func Convert(value expr.Expr, from types.Type, column types.Field, byName bool) 
 	}
 	switch {
 	case !coerce.Assignable(from, to):
-		return value, fault.New("INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_SAFELY_CAST", "the %s column %s cannot take a value of type %s without a CAST", to, name, from)
+		return value, fault.New("INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_SAFELY_CAST",
+			"the %s column %s cannot take a value of type %s without a CAST", to, name, from)
 	case from.IsNumeric() && to.IsNumeric() && !from.Equal(to) && !to.IsFloating():
 		message := expr.Call("concat", value.Cast(types.String), fmt.Sprintf(" does not fit the %s column %s", to, name))
-		value = expr.Coalesce(value.TryCast(to), expr.When(value.IsNotNull(), Raise("CAST_OVERFLOW_IN_TABLE_INSERT", message)))
+		overflow := expr.When(value.IsNotNull(), Raise("CAST_OVERFLOW_IN_TABLE_INSERT", message))
+		value = expr.Coalesce(value.TryCast(to), overflow)
 	case !from.Equal(to):
 		value = value.Cast(to)
 	}
@@ -45,28 +48,35 @@ func reorderFields(value expr.Expr, from, to types.Type, path string) (expr.Expr
 	}
 	if to.Kind != types.KindStruct {
 		item, last := "item of "+path, len(to.Fields)-1
-		body, itemType, err := reorderFields(expr.Expr{Kind: expr.KindName, Path: []string{item}}, from.Fields[last].Type, to.Fields[last].Type, path+"[]")
+		parameter := expr.Expr{Kind: expr.KindName, Path: []string{item}}
+		body, itemType, err := reorderFields(parameter, from.Fields[last].Type, to.Fields[last].Type, path+"[]")
 		if to.Kind == types.KindArray {
 			return expr.Call("transform", value, expr.Lambda(body, item)), types.Array(itemType), err
 		}
-		return expr.Call("transform_values", value, expr.Lambda(body, "key of "+path, item)), types.Map(from.Fields[0].Type, itemType), err
+		reordered := expr.Call("transform_values", value, expr.Lambda(body, "key of "+path, item))
+		return reordered, types.Map(from.Fields[0].Type, itemType), err
 	}
 	names := namesOf(from.Fields)
-	if extra := list.Filter(names, func(name string) bool { return indexOfName(namesOf(to.Fields), name) < 0 }); len(extra) > 0 {
-		return value, from, fault.New("INCOMPATIBLE_DATA_FOR_TABLE.EXTRA_STRUCT_FIELDS", "%s has no field %s", path, list.Join(list.Map(extra, quote)))
+	extra := list.Filter(names, func(name string) bool { return indexOfName(namesOf(to.Fields), name) < 0 })
+	if len(extra) > 0 {
+		return value, from, fault.New("INCOMPATIBLE_DATA_FOR_TABLE.EXTRA_STRUCT_FIELDS", "%s has no field %s",
+			path, list.Join(list.Map(extra, quote)))
 	}
 	var args []any
 	var fields []types.Field
 	for _, field := range to.Fields {
 		position, below := indexOfName(names, field.Name), path+"."+quote(field.Name)
 		if position < 0 {
-			return value, from, fault.New("INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_FIND_DATA", "the query gives nothing for %s", below)
+			return value, from, fault.New("INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_FIND_DATA", "the query gives nothing for %s",
+				below)
 		}
-		item, itemType, err := reorderFields(expr.Call("getfield", value, field.Name), from.Fields[position].Type, field.Type, below)
+		given := expr.Call("getfield", value, field.Name)
+		item, itemType, err := reorderFields(given, from.Fields[position].Type, field.Type, below)
 		if err != nil {
 			return value, from, err
 		}
-		args, fields = append(args, field.Name, item), append(fields, types.Field{Name: field.Name, Type: itemType})
+		args = append(args, field.Name, item)
+		fields = append(fields, types.Field{Name: field.Name, Type: itemType})
 	}
 	return expr.When(value.IsNotNull(), expr.Call("named_struct", args...)), types.Struct(fields...), nil
 }

@@ -15,7 +15,8 @@ func Exactly(value expr.Expr, from types.Type, column types.Field) (expr.Expr, e
 		return value, err
 	}
 	if LosesText(from, column.Type) {
-		return value, fault.New("INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_SAFELY_CAST", "the %s column %s is given as %s", column.Type, quote(column.Name), from)
+		return value, fault.New("INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_SAFELY_CAST", "the %s column %s is given as %s",
+			column.Type, quote(column.Name), from)
 	}
 	return Guard(value, from, column, converted), nil
 }
@@ -26,11 +27,13 @@ func Guard(value expr.Expr, from types.Type, column types.Field, converted expr.
 	if !mayChange {
 		return converted
 	}
-	message := expr.Call("concat", value.Cast(types.String), fmt.Sprintf(" does not fit the %s column %s", column.Type, quote(column.Name)))
+	complaint := fmt.Sprintf(" does not fit the %s column %s", column.Type, quote(column.Name))
+	message := expr.Call("concat", value.Cast(types.String), complaint)
 	return expr.When(condition, converted).Otherwise(Raise("CAST_OVERFLOW_IN_TABLE_INSERT", message))
 }
 
-// LosesText reports whether a string, at any depth, is given as a type that has no spelling of its own.
+// LosesText reports whether a string, at any depth, is given as a type that has no spelling of its own:
+// the double 2.0 may have been written 2.000.
 func LosesText(from, to types.Type) bool {
 	for i := range to.Fields {
 		if at := partOf(from, to, i); at >= 0 && LosesText(from.Fields[at].Type, to.Fields[i].Type) {
@@ -106,7 +109,8 @@ func partsSurvive(value expr.Expr, from, to types.Type, path string) (_ expr.Exp
 		case to.Kind == types.KindArray:
 			condition = expr.Call("forall", value, expr.Lambda(condition, below))
 		case to.Kind == types.KindMap:
-			condition = expr.Call("forall", expr.Call([]string{"map_keys", "map_values"}[i], value), expr.Lambda(condition, below))
+			items := expr.Call([]string{"map_keys", "map_values"}[i], value)
+			condition = expr.Call("forall", items, expr.Lambda(condition, below))
 		}
 		all, mayChange = all.And(condition), true
 	}

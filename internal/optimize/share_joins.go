@@ -128,7 +128,7 @@ func mayStopEarly(node plan.Node, above bool) bool {
 	return above
 }
 
-// visitShareable visits, parents first, the parts that may be held: none beneath a Retain, and none that may stop early.
+// visitShareable visits, parents first, the parts that may be held: not those beneath a Retain, or that may stop early.
 func visitShareable(p part, limited bool, visit func(part)) {
 	if _, pins := p.node.(plan.Retain); pins {
 		return

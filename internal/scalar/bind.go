@@ -56,7 +56,8 @@ func (env Env) expand(e expr.Expr, args []expr.Expr) (_ expr.Expr, err error) {
 	if e.Kind != expr.KindCall {
 		return e, nil
 	}
-	if e.Args, err = list.TryMap(e.Args, func(arg expr.Expr) (expr.Expr, error) { return env.expand(arg, args) }); err != nil {
+	e.Args, err = list.TryMap(e.Args, func(arg expr.Expr) (expr.Expr, error) { return env.expand(arg, args) })
+	if err != nil {
 		return e, err
 	}
 	if e.Name == "cast" {
@@ -143,10 +144,11 @@ func (env Env) describe(call expr.Expr) function.Call {
 		if arg.Kind == expr.KindLiteral {
 			return function.Arg{Type: arg.Type, IsLiteral: true, Constant: func() (types.Value, bool) { return arg.Value, true }}
 		}
-		return function.Arg{Type: arg.Type, Name: nameOf(arg), Parameters: parameterCount(arg), Constant: sync.OnceValues(func() (types.Value, bool) {
+		constant := sync.OnceValues(func() (types.Value, bool) {
 			folded := env.Fold(arg)
 			return folded.Value, folded.Kind == expr.KindLiteral
-		})}
+		})
+		return function.Arg{Type: arg.Type, Name: nameOf(arg), Parameters: parameterCount(arg), Constant: constant}
 	})
 	return function.Call{Name: call.Name, Args: args, Target: call.Type, Zone: env.Zone, Now: env.Now}
 }

@@ -7,7 +7,7 @@ import (
 )
 
 // kernelCall runs a kernel on flat arguments. Where they are all constant but for one small dictionary, it runs
-// once for each entry of that, and the result has the same codes.
+// once for each entry of that, and the result has the same codes: upper(city) over three cities makes three strings.
 type kernelCall struct {
 	args   *Projection
 	kernel function.Kernel
@@ -65,9 +65,10 @@ func (k *kernelCall) shortcut(args *vector.Batch) (dictionary *vector.Vector, ok
 		return nil, false
 	}
 	for _, arg := range args.Columns {
+		isSmallDictionary := arg.Encoding == vector.Dictionary && 2*arg.Base.Len <= arg.Len
 		switch {
 		case arg.Encoding == vector.Constant && arg.Nulls == nil:
-		case arg.Encoding == vector.Dictionary && dictionary == nil && 2*arg.Base.Len <= arg.Len && (k.strict || arg.Nulls == nil):
+		case isSmallDictionary && dictionary == nil && (k.strict || arg.Nulls == nil):
 			dictionary = arg
 		default:
 			return nil, false
@@ -82,7 +83,8 @@ func (k *kernelCall) runDistinct(args *vector.Batch, dictionary *vector.Vector) 
 		n = dictionary.Base.Len
 	}
 	for i, arg := range args.Columns {
-		if k.flat[i] = arg.Base; arg != dictionary {
+		k.flat[i] = arg.Base
+		if arg != dictionary {
 			k.flat[i] = k.repeaters[i].repeat(arg.Base, n)
 		}
 	}

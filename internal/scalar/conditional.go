@@ -133,7 +133,8 @@ func (c *coalesce) Eval(batch *vector.Batch) (*vector.Vector, error) {
 		if values.Nulls == nil {
 			return c.out.finishWithoutNulls(), nil
 		}
-		if c.rows.keep(values.Nulls, true); len(c.rows.remaining) == 0 {
+		c.rows.keep(values.Nulls, true)
+		if len(c.rows.remaining) == 0 {
 			return c.out.finishWithoutNulls(), nil
 		}
 	}

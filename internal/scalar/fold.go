@@ -50,7 +50,8 @@ func (env Env) evaluate(e expr.Expr) (*vector.Vector, error) {
 const mostFolded = 1 << 22
 
 func isTooLargeToFold(v *vector.Vector) bool {
-	return v.Len > mostFolded || v.Base != nil && isTooLargeToFold(v.Base) || slices.ContainsFunc(v.Children, isTooLargeToFold)
+	return v.Len > mostFolded || v.Base != nil && isTooLargeToFold(v.Base) ||
+		slices.ContainsFunc(v.Children, isTooLargeToFold)
 }
 
 // Fold returns a constant expression as a literal. Any other is returned as it is, and so is a huge collection,

@@ -16,7 +16,8 @@ import (
 func (env Env) LambdaParameters(call expr.Expr, index int) ([]types.Type, error) {
 	f, ok := env.Functions.Scalar(call.Name)
 	if !ok || f.Parameters == nil {
-		return nil, fault.New("INVALID_LAMBDA_FUNCTION_CALL.NON_HIGHER_ORDER_FUNCTION", "%s does not take a lambda", call.Name)
+		return nil, fault.New("INVALID_LAMBDA_FUNCTION_CALL.NON_HIGHER_ORDER_FUNCTION", "%s does not take a lambda",
+			call.Name)
 	}
 	parameters, err := f.Parameters(env.describe(call), index)
 	return parameters, inCall(err, call)
@@ -49,12 +50,16 @@ func (h *higherOrderCall) Eval(batch *vector.Batch) (*vector.Vector, error) {
 func (c compiler) higherOrder(e expr.Expr, bound function.Bound) (Evaluator, error) {
 	first := slices.IndexFunc(e.Args, func(arg expr.Expr) bool { return arg.Kind == expr.KindLambda })
 	call := &higherOrderCall{}
-	lambdas, err := list.TryMap(e.Args[first:], func(lambda expr.Expr) (function.Lambda, error) { return c.lambda(lambda, call) })
+	lambdas, err := list.TryMap(e.Args[first:], func(lambda expr.Expr) (function.Lambda, error) {
+		return c.lambda(lambda, call)
+	})
 	if err != nil {
 		return nil, err
 	}
 	// The kernel must see every row in its place, since a body may read any column.
-	bound.Kernel, bound.Consumed, bound.Positional = bound.NewHigherOrder(lambdas), len(lambdas), true
+	bound.Kernel = bound.NewHigherOrder(lambdas)
+	bound.Consumed = len(lambdas)
+	bound.Positional = true
 	call.kernel, err = c.kernelCall(e, bound)
 	return call, err
 }
@@ -65,7 +70,8 @@ func (c compiler) lambda(lambda expr.Expr, call *higherOrderCall) (function.Lamb
 	declared := len(input)
 	var captured []int
 	for node := range body.Nodes() {
-		if index := IndexOf(c.input, node.ID); node.Kind == expr.KindColumn && index >= 0 && !slices.Contains(captured, index) {
+		index := IndexOf(c.input, node.ID)
+		if node.Kind == expr.KindColumn && index >= 0 && !slices.Contains(captured, index) {
 			captured = append(captured, index)
 		}
 	}

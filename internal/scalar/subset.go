@@ -39,7 +39,8 @@ func (c compiler) subset(e expr.Expr) (*subset, error) {
 // eval returns a flat vector with one row for each of the rows, which are in ascending order.
 func (s *subset) eval(batch *vector.Batch, rows []int32) (*vector.Vector, error) {
 	for i, index := range s.used {
-		if s.narrowed.Columns[i] = batch.Columns[index]; len(rows) < batch.Len {
+		s.narrowed.Columns[i] = batch.Columns[index]
+		if len(rows) < batch.Len {
 			s.views[i].Select(batch.Columns[index], rows)
 			s.narrowed.Columns[i] = s.views[i]
 		}

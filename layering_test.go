@@ -97,7 +97,9 @@ func TestProgramsUseOnlyThePublicAPI(t *testing.T) {
 func TestFrameLinksNothingHeavy(t *testing.T) {
 	all := packages(t)
 	frame := all[slices.IndexFunc(all, func(p goPackage) bool { return p.ImportPath == module+"frame" })]
-	heavy := []string{"google.golang.org/grpc", "github.com/aws", "github.com/jackc", "gonum.org/v1/plot", "/pqarrow", "/flight"}
+	heavy := []string{
+		"google.golang.org/grpc", "github.com/aws", "github.com/jackc", "gonum.org/v1/plot", "/pqarrow", "/flight",
+	}
 	for _, dep := range frame.Deps {
 		if slices.ContainsFunc(heavy, func(name string) bool { return strings.Contains(dep, name) }) {
 			t.Errorf("frame links %s", dep)

@@ -90,7 +90,8 @@ func generate(ctx context.Context, to string, s shape, rows int, seed uint64) (_
 	defer func() { err = errors.Join(err, eng.Close()) }()
 
 	keys, source := max(rows/10, 10), rand.NewPCG(seed, 0)
-	t := &tables{filepath.Join(to, "facts"), filepath.Join(to, "dimensions"), rows, make([]int64, keys), make([]int64, keys)}
+	factsPath, dimensionsPath := filepath.Join(to, "facts"), filepath.Join(to, "dimensions")
+	t := &tables{factsPath, dimensionsPath, rows, make([]int64, keys), make([]int64, keys)}
 	nextRank, random := s.ranks(keys, source), rand.New(source)
 	for left := rows; left > 0; left -= rowsPerFile {
 		facts := make([]fact, min(left, rowsPerFile))

@@ -12,7 +12,8 @@ import (
 var folder string
 
 func TestMain(m *testing.M) {
-	if flag.Parse(); testing.Short() {
+	flag.Parse()
+	if testing.Short() {
 		*rows = 50_000
 	}
 	var err error

@@ -116,7 +116,8 @@ func join(key string, joinType frame.JoinType, strategy frame.JoinStrategy) step
 
 func split(outputs int) step {
 	return func(ctx context.Context, in inputs) error {
-		manifest, err := in.readFacts().SplitBy(expr.Col("amount").Mod(outputs).As("part")).Write(ctx, in.out+"/{part}", frame.Overwrite())
+		part := expr.Col("amount").Mod(outputs).As("part")
+		manifest, err := in.readFacts().SplitBy(part).Write(ctx, in.out+"/{part}", frame.Overwrite())
 		return expect(int64(in.rows))(manifest.Rows, err)
 	}
 }
@@ -147,20 +148,24 @@ func merge(stride int64) step {
 	return func(ctx context.Context, in inputs) error {
 		changes := int64(in.rows / rowsPerChange)
 		round++
-		feed := accounts(in.engine.RangeBy(0, changes*stride, stride, 1)).WithColumn("city", expr.Lit(fmt.Sprint("moved-", round)))
-		result, err := in.engine.OrganizedTable(in.out+"/table").Apply(ctx, feed.WithColumn("op", expr.Lit("U")), table.Feed{OpColumn: "op"})
+		feed := accounts(in.engine.RangeBy(0, changes*stride, stride, 1)).
+			WithColumn("city", expr.Lit(fmt.Sprint("moved-", round))).
+			WithColumn("op", expr.Lit("U"))
+		result, err := in.engine.OrganizedTable(in.out+"/table").Apply(ctx, feed, table.Feed{OpColumn: "op"})
 		return expect(changes)(result.Updated, err)
 	}
 }
 
 func checkMerge(ctx context.Context, in inputs) error {
-	found := in.engine.ReadParquet(in.out+"/table").SelectExpr("count(*) AS rows", "count_if(city LIKE 'moved-%') AS amount")
+	found := in.engine.ReadParquet(in.out+"/table").
+		SelectExpr("count(*) AS rows", "count_if(city LIKE 'moved-%') AS amount")
 	return expect(total{int64(in.rows), int64(in.rows / rowsPerChange)})(frame.First[total](ctx, found))
 }
 
 func groupBy(key string) step {
 	return func(ctx context.Context, in inputs) error {
-		largest := in.readFacts().GroupBy(key).Agg(totals...).Agg(expr.Max("rows").As("rows"), expr.Max("amount").As("amount"))
+		groups := in.readFacts().GroupBy(key).Agg(totals...)
+		largest := groups.Agg(expr.Max("rows").As("rows"), expr.Max("amount").As("amount"))
 		return expect(total{slices.Max(in.counts), slices.Max(in.amounts)})(frame.First[total](ctx, largest))
 	}
 }

@@ -36,12 +36,14 @@ var (
 
 func main() {
 	log.SetFlags(0)
-	if flag.Parse(); *rows < rowsPerChange || *runs < 1 {
+	flag.Parse()
+	if *rows < rowsPerChange || *runs < 1 {
 		log.Fatalf("-rows must be at least %d, and -runs at least 1", rowsPerChange)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := runSuite(ctx, os.Stdout, *rows)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		log.Fatal(err)
 	}
 }
@@ -94,7 +96,8 @@ func median(times []time.Duration) time.Duration {
 func draw(out io.Writer, jobs []job, times []time.Duration, rows int) error {
 	const longestBar = 40
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "%d rows, %d threads, the median of %d runs\n\njob\tseconds\tMrows/s\ttime\n", rows, *threads, *runs)
+	fmt.Fprintf(table, "%d rows, %d threads, the median of %d runs\n\njob\tseconds\tMrows/s\ttime\n",
+		rows, *threads, *runs)
 	for i, j := range jobs {
 		seconds, bar := times[i].Seconds(), 1+int((longestBar-1)*times[i]/max(slices.Max(times), 1))
 		fmt.Fprintf(table, "%s\t%7.3f\t%7.1f\t%s\n", j.name, seconds, float64(rows)/1e6/seconds, strings.Repeat("█", bar))

@@ -25,7 +25,8 @@ func BenchmarkSmallMerge(b *testing.B) {
 	defer eng.Close()
 	rows, path := partitions*filesPerPartition*rowsPerFile, filepath.Join(folder, "organized")
 	accounts := func(ids frame.DataFrame, balance int) frame.DataFrame {
-		return ids.SelectExpr("id", fmt.Sprint(balance, " AS balance"), fmt.Sprint("id DIV ", filesPerPartition*rowsPerFile, " AS day"))
+		day := fmt.Sprint("id DIV ", filesPerPartition*rowsPerFile, " AS day")
+		return ids.SelectExpr("id", fmt.Sprint(balance, " AS balance"), day)
 	}
 	layout := table.Layout{Key: []string{"id"}, PartitionBy: []string{"day"}, RowsPerFile: rowsPerFile}
 	made, err := accounts(eng.Range(0, rows), 0).Organize(b.Context(), path, layout, frame.Overwrite())

@@ -52,12 +52,14 @@ func BenchmarkEvents(b *testing.B) {
 	b.Run("on", func(b *testing.B) { measure(b, j, frame.WithEventLog(io.Discard)) })
 }
 
-// BenchmarkStrategies runs a full join by each strategy, with a budget that holds the smaller side and one that does not
-// (from -rows 30000000). They take turns, so that a machine's slow moments fall on all alike, and in a new order each
-// time, so that none always finds the memory that one other left. It reports their medians.
+// BenchmarkStrategies runs a full join by each strategy, with a budget that holds the smaller side and one that does
+// not (from -rows 30000000). They take turns, so that a machine's slow moments fall on all alike, and in a new order
+// each time, so that none always finds the memory that one other left. It reports their medians.
 func BenchmarkStrategies(b *testing.B) {
-	strategies := []frame.JoinStrategy{frame.AutoStrategy, frame.Broadcast, frame.ShuffleHash, frame.SortMerge, frame.Salted,
-		frame.IterativeBroadcast, frame.BroadcastMapPartitions}
+	strategies := []frame.JoinStrategy{
+		frame.AutoStrategy, frame.Broadcast, frame.ShuffleHash, frame.SortMerge, frame.Salted,
+		frame.IterativeBroadcast, frame.BroadcastMapPartitions,
+	}
 	for _, s := range shapes {
 		for _, mebibytes := range []int64{2048, 128} {
 			b.Run(fmt.Sprintf("%s/%dMiB", s, mebibytes), func(b *testing.B) {

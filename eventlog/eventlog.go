@@ -1,6 +1,7 @@
 // Package eventlog holds the events that an engine reports, as its log stores them.
 //
-// Use it with frame.WithEventHandler to watch jobs, stages and tasks from a program. Package monitor draws a stored log.
+// Use it with frame.WithEventHandler to watch jobs, stages and tasks from a program. Package monitor draws a stored
+// log.
 package eventlog
 
 // Event is one line of the event log. Times are Unix microseconds.

@@ -35,7 +35,8 @@ func TestPagesAreCurrent(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it builds and runs six programs")
 	}
-	names, bin := []string{"first-steps", "partitions", "skewed-joins", "splitting", "change-feed", "geofence"}, t.TempDir()
+	names := []string{"first-steps", "partitions", "skewed-joins", "splitting", "change-feed", "geofence"}
+	bin := t.TempDir()
 	if output, err := exec.CommandContext(t.Context(), "go", "build", "-o", bin, "./...").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
@@ -45,8 +46,11 @@ func TestPagesAreCurrent(t *testing.T) {
 			if *update {
 				pictures = must(filepath.Abs(name))(t)
 			}
-			program.Env, program.Stderr = append(os.Environ(), notebook.PicturesVariable+"="+pictures), t.Output()
-			page, path := render(t, name, strings.Split(string(must(program.Output())(t)), "\f")), filepath.Join(name, "README.md")
+			program.Env = append(os.Environ(), notebook.PicturesVariable+"="+pictures)
+			program.Stderr = t.Output()
+			outputs := strings.Split(string(must(program.Output())(t)), "\f")
+			page := render(t, name, outputs)
+			path := filepath.Join(name, "README.md")
 			if *update {
 				must(0, os.WriteFile(path, []byte(page), 0o666))(t)
 			} else if string(must(os.ReadFile(path))(t)) != page {
@@ -80,7 +84,8 @@ func render(t *testing.T, name string, outputs []string) string {
 				fmt.Fprintf(&page, "\n%s\n```go\n%s\n```\n", d.Doc.Text(), text(d.Pos(), d.End()))
 				continue
 			}
-			fmt.Fprintf(&page, "\n%s\n```go%s```\n", d.Doc.Text(), strings.ReplaceAll(text(d.Body.Lbrace+1, d.Body.Rbrace), "\n\t", "\n"))
+			code := strings.ReplaceAll(text(d.Body.Lbrace+1, d.Body.Rbrace), "\n\t", "\n")
+			fmt.Fprintf(&page, "\n%s\n```go%s```\n", d.Doc.Text(), code)
 			if printed := picture.ReplaceAllString(outputs[0], ""); printed != "" {
 				fmt.Fprintf(&page, "\n```text\n%s\n```\n", strings.TrimRight(printed, "\n"))
 			}

@@ -18,7 +18,8 @@ import (
 // workers, and the parts' states are then merged in any order. States are stored as columns, so that they can spill and
 // travel: all their fields must be exported.
 //
-// In is the type of the argument, or a struct with a field for each. A row is left out if it has a null that In cannot hold.
+// In is the type of the argument, or a struct with a field for each. A row is left out if it has a null that In
+// cannot hold.
 type Aggregator[In, State, Out any] interface {
 	Add(state *State, value In) error
 	Merge(state *State, other State) error
@@ -27,7 +28,8 @@ type Aggregator[In, State, Out any] interface {
 
 // Aggregate makes an aggregator callable by name, from SQL and through expr.Call, in groups and in windows.
 func Aggregate[In, State, Out any](name string, aggregator Aggregator[In, State, Out]) Extension {
-	a := goAggregate[In, State, Out]{Aggregator: aggregator, name: "the aggregate " + name, fields: native.Fields(reflect.TypeFor[In]())}
+	fields := native.Fields(reflect.TypeFor[In]())
+	a := goAggregate[In, State, Out]{Aggregator: aggregator, name: "the aggregate " + name, fields: fields}
 	paramTypes := list.Map(a.fields, func(f reflect.StructField) reflect.Type { return f.Type })
 	if len(a.fields) == 0 {
 		paramTypes = []reflect.Type{reflect.TypeFor[In]()}
@@ -58,7 +60,8 @@ func (a goAggregate[In, State, Out]) bind(c function.Call) (function.BoundAggreg
 	return function.BoundAggregate{
 		Args: signature.Args, State: a.state.Type, Result: a.result.Type,
 		NewPartial: func(scope *memory.Scope) function.Accumulator {
-			return &accumulator[State]{name: a.name, scope: scope, read: readArgs, out: a.state, growing: a.state.Type.Contains(types.KindArray) || a.state.Type.Contains(types.KindMap),
+			growing := a.state.Type.Contains(types.KindArray) || a.state.Type.Contains(types.KindMap)
+			return &accumulator[State]{name: a.name, scope: scope, read: readArgs, out: a.state, growing: growing,
 				fold:   func(state *State, args []reflect.Value) error { return a.Add(state, a.input(args)) },
 				finish: func(state State) (any, error) { return state, nil }}
 		},

@@ -4,9 +4,9 @@
 // rows, as Go values or Arrow records, and the optimizer moves nothing across it unless it opts in.
 //
 // Functions and rules are an [Extension], which frame.WithExtensions gives to an engine. An [Operator], a [Source] or a
-// [Sink] goes straight to a frame's Pipe, FromSource or WriteTo. All are called from many goroutines at once. An error or a
-// panic fails the query with the extension's name, and harms no other. Your code holds one of the engine's threads, so it must not
-// run an action on the same engine. docs/custom-operators.md is the guide.
+// [Sink] goes straight to a frame's Pipe, FromSource or WriteTo. All are called from many goroutines at once. An error
+// or a panic fails the query with the extension's name, and harms no other. Your code holds one of the engine's
+// threads, so it must not run an action on the same engine. docs/custom-operators.md is the guide.
 package extend
 
 import (

@@ -27,26 +27,30 @@ func TestAFailureNamesItsExtensionAndHarmsNothing(t *testing.T) {
 		extend.Scalar("crash", func(n int) int { return 1 / (n - 7) }),
 		extend.Kernel("wrong", []types.Type{types.Long}, types.String, twice)))
 	mapped := func(f run) frame.DataFrame { return sales.MapPartitions(extend.SchemaOf[int](), f) }
+	greedy := func(task *extend.Task, _ iter.Seq[arrow.Record]) error { return task.Reserve(1 << 30) }
+	totals := sales.MapGroups([]string{"shop"}, extend.SchemaOf[sale](), total)
+	twiceOver := func(int) ([][]int, error) { return [][]int{{1}, {1}}, nil }
 	for want, df := range map[string]frame.DataFrame{
 		"the function crash panicked: runtime error: integer divide": engine.SQL("SELECT crash(amount) FROM sales"),
 		"the function wrong failed: it gave the columns":             engine.SQL("SELECT wrong(amount) FROM sales"),
 		"extend_test.total failed: it gave the columns":              mapped(total),
 		"panicked: oops":         mapped(func(*extend.Task, iter.Seq[arrow.Record]) error { panic("oops") }),
 		"failed: no luck":        mapped(func(*extend.Task, iter.Seq[arrow.Record]) error { return errOwn }),
-		"over its memory budget": mapped(func(task *extend.Task, _ iter.Seq[arrow.Record]) error { return task.Reserve(1 << 30) }),
+		"over its memory budget": mapped(greedy),
 		"and declared (value bigint)": mapped(func(task *extend.Task, _ iter.Seq[arrow.Record]) error {
 			_ = extend.Emit(task, "an error that is ignored still counts")
 			return nil
 		}),
-		"[DIVIDE_BY_ZERO]":                     sales.MapGroups([]string{"shop"}, extend.SchemaOf[sale](), total).SelectExpr("1 / shop"),
+		"[DIVIDE_BY_ZERO]":                     totals.SelectExpr("1 / shop"),
 		"it needs one column `store`":          sales.MapGroups([]string{"store"}, nil, total),
 		"the coalescer failed: no luck":        sales.CoalesceWith(func(int) ([][]int, error) { return nil, errOwn }),
-		"partition 1 is retained twice":        sales.CoalesceWith(func(int) ([][]int, error) { return [][]int{{1}, {1}}, nil }),
+		"partition 1 is retained twice":        sales.CoalesceWith(twiceOver),
 		"the source <nil> panicked":            engine.FromSource(nil),
 		"the operator <nil> failed: it is nil": sales.Pipe(nil),
 	} {
 		_, err := frame.Collect[[]any](t.Context(), df)
-		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(want, "no luck") && !errors.Is(err, errOwn) {
+		lostItsCause := strings.Contains(want, "no luck") && !errors.Is(err, errOwn)
+		if err == nil || !strings.Contains(err.Error(), want) || lostItsCause {
 			t.Errorf("got the error %.300v, want one with %q", err, want)
 		}
 		expect(t, sales.MapPartitions(extend.SchemaOf[sale](), total), "[0 10][2 35]")

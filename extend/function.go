@@ -38,7 +38,9 @@ func TableFunction(name string, rows any) Extension {
 }
 
 // Kernel is [Scalar] for a function over Arrow arrays of one length, nulls included. It is several times faster.
-func Kernel(name string, args []types.Type, result types.Type, kernel func(args []arrow.Array) (arrow.Array, error)) Extension {
+func Kernel(
+	name string, args []types.Type, result types.Type, kernel func(args []arrow.Array) (arrow.Array, error),
+) Extension {
 	inputs := list.Map(args, func(t types.Type) types.Field { return types.Field{Name: "argument", Type: t} })
 	return extension.Scalar(name, func(c function.Call) (function.Bound, error) {
 		schema := arrowconv.ExportSchema(inputs, c.Zone)
@@ -66,7 +68,10 @@ func Kernel(name string, args []types.Type, result types.Type, kernel func(args 
 // compute it once for a constant or a repeated call, and move filters across it.
 func Pure(function Extension) Extension { return extension.Pure(function) }
 
-func bound(c function.Call, args []types.Type, result types.Type, compute func([]*vector.Vector, int) (*vector.Vector, error)) (function.Bound, error) {
+// computation gives a function's values for so many rows of its arguments.
+type computation func(args []*vector.Vector, rows int) (*vector.Vector, error)
+
+func bound(c function.Call, args []types.Type, result types.Type, compute computation) (function.Bound, error) {
 	kernel := func(out *vector.Vector, args []*vector.Vector) error {
 		return extension.Guard("the function "+strings.TrimPrefix(c.Name, function.TablePrefix), func() error {
 			values, err := compute(args, out.Len)
@@ -76,7 +81,8 @@ func bound(c function.Call, args []types.Type, result types.Type, compute func([
 			return err
 		})
 	}
-	return c.Signature(function.Bound{Form: function.NullAware, Fallible: true, Positional: true, Kernel: kernel}, result, args...)
+	opaque := function.Bound{Form: function.NullAware, Fallible: true, Positional: true, Kernel: kernel}
+	return c.Signature(opaque, result, args...)
 }
 
 type goFunction struct {
@@ -89,8 +95,10 @@ type goFunction struct {
 func newGoFunction(name string, value any) (f goFunction, err error) {
 	f = goFunction{name: name, value: reflect.ValueOf(value)}
 	t := reflect.TypeOf(value)
-	if t == nil || t.Kind() != reflect.Func || t.IsVariadic() || t.NumOut() != 1 && (t.NumOut() != 2 || t.Out(1) != reflect.TypeFor[error]()) {
-		return f, fmt.Errorf("it must be a function with fixed parameters that returns a value, or a value and an error, not %T", value)
+	isFunction := t != nil && t.Kind() == reflect.Func && !t.IsVariadic()
+	if !isFunction || t.NumOut() != 1 && (t.NumOut() != 2 || t.Out(1) != reflect.TypeFor[error]()) {
+		return f, fmt.Errorf(
+			"it must be a function with fixed parameters that returns a value, or a value and an error, not %T", value)
 	}
 	if f.params, err = list.TryMap(slices.Collect(t.Ins()), native.ColumnOf); err == nil {
 		f.result, err = native.ColumnOf(t.Out(0))
@@ -102,8 +110,11 @@ func typesOf(columns []native.Column) []types.Type {
 	return list.Map(columns, func(c native.Column) types.Type { return c.Type })
 }
 
-// arguments returns a function that reads one row of the parameters' vectors. It gives nothing if a null has no place.
-func arguments(params []native.Column, zone *time.Location) (func([]*vector.Vector, int, []reflect.Value) (bool, error), error) {
+// rowReader reads one row of some vectors into Go values. It is false if the row has a null for a type that has no nil.
+type rowReader func(columns []*vector.Vector, row int, values []reflect.Value) (bool, error)
+
+// arguments returns the reader of a function's arguments.
+func arguments(params []native.Column, zone *time.Location) (rowReader, error) {
 	decoders, err := list.TryMap(params, func(c native.Column) (func(*vector.Vector, int) (reflect.Value, error), error) {
 		return c.NewDecoder("argument", zone)
 	})

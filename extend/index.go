@@ -53,7 +53,8 @@ func (x *Index) Lookup(keys ...arrow.Array) ([][]int32, error) {
 			candidates = x.hashes.Repeats[match.Start:][:match.Count]
 		}
 		for _, k := range candidates {
-			if slices.EqualFunc(batch.Columns, x.keys, func(a, b *vector.Vector) bool { return !a.IsNull(row) && kernel.Compare(a, row, b, int(k)) == 0 }) {
+			equal := func(a, b *vector.Vector) bool { return !a.IsNull(row) && kernel.Compare(a, row, b, int(k)) == 0 }
+			if slices.EqualFunc(batch.Columns, x.keys, equal) {
 				found[row] = x.members[x.starts[k]:x.starts[k+1]:x.starts[k+1]]
 			}
 		}
@@ -63,14 +64,17 @@ func (x *Index) Lookup(keys ...arrow.Array) ([][]int32, error) {
 
 func indexKeys(columns []expr.Column, names []string) ([]expr.Column, error) {
 	keys, err := lookUp(columns, names)
-	if err == nil && (len(keys) == 0 || slices.ContainsFunc(keys, func(c expr.Column) bool { return !coerce.Orderable(c.Type) })) {
+	holdsMap := func(c expr.Column) bool { return !coerce.Orderable(c.Type) }
+	if err == nil && (len(keys) == 0 || slices.ContainsFunc(keys, holdsMap)) {
 		err = errors.New("an index needs a key, which holds no map")
 	}
 	return keys, err
 }
 
 // newIndex keeps the index in Go's heap, so that it stays valid however long the user holds it, and reserves as much.
-func newIndex(job *exec.Job, scope *memory.Scope, columns []expr.Column, names []string, rows *vector.Batch) (x *Index, err error) {
+func newIndex(
+	job *exec.Job, scope *memory.Scope, columns []expr.Column, names []string, rows *vector.Batch,
+) (x *Index, err error) {
 	const bytesPerRow = 96
 	if err := scope.Reserve(inmemory.SizeOf(rows.Columns) + bytesPerRow*int64(rows.Len)); err != nil {
 		return nil, err
@@ -80,15 +84,18 @@ func newIndex(job *exec.Job, scope *memory.Scope, columns []expr.Column, names [
 		return nil, err
 	}
 	x = &Index{keyTypes: plan.SchemaOf(keys)}
-	if x.rows, err = arrowconv.Export(arrowconv.ExportSchema(plan.SchemaOf(columns), job.Settings.Zone), rows); err != nil {
+	schema := arrowconv.ExportSchema(plan.SchemaOf(columns), job.Settings.Zone)
+	if x.rows, err = arrowconv.Export(schema, rows); err != nil {
 		return nil, err
 	}
 	groups := hashtable.NewGroups(nil, scalar.TypesOf(keys), false)
-	numbers, err := groups.Assign(list.Map(keys, func(c expr.Column) *vector.Vector { return rows.Columns[scalar.IndexOf(columns, c.ID)] }), rows.Len)
+	vectorOf := func(c expr.Column) *vector.Vector { return rows.Columns[scalar.IndexOf(columns, c.ID)] }
+	numbers, err := groups.Assign(list.Map(keys, vectorOf), rows.Len)
 	if err != nil {
 		return nil, err
 	}
-	x.keys, x.starts, x.members = groups.Keys().Columns, make([]int32, groups.Len()+2), make([]int32, rows.Len)
+	x.keys = groups.Keys().Columns
+	x.starts, x.members = make([]int32, groups.Len()+2), make([]int32, rows.Len)
 	for _, k := range numbers {
 		x.starts[k+2]++
 	}

@@ -16,8 +16,9 @@ func TestASeparateModuleNeedsNothingInternal(t *testing.T) {
 	for _, name := range []string{"../go.mod", "../go.sum", "outside_test.go"} {
 		must(0, os.WriteFile(filepath.Join(folder, filepath.Base(name)), must(os.ReadFile(name))(t), 0o666))(t)
 	}
+	root := must(filepath.Abs(".."))(t)
 	for _, args := range [][]string{
-		{"mod", "edit", "-module=example.com/outside", "-require=" + keel + "@v0.0.0", "-replace=" + keel + "=" + must(filepath.Abs(".."))(t)},
+		{"mod", "edit", "-module=example.com/outside", "-require=" + keel + "@v0.0.0", "-replace=" + keel + "=" + root},
 		{"test", "-count=1", "."},
 	} {
 		cmd := exec.CommandContext(t.Context(), "go", args...)

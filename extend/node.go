@@ -71,7 +71,8 @@ func (p piped) Inputs() []plan.Node {
 }
 
 func (p piped) WithInputs(inputs ...plan.Node) plan.Node {
-	if p.Input = inputs[0]; len(inputs) > 1 {
+	p.Input = inputs[0]
+	if len(inputs) > 1 {
 		p.Indexed = inputs[1]
 	}
 	return p
@@ -115,7 +116,8 @@ func (p *piped) arrange(operator Operator) error {
 	}
 	needs := arranged.Needs()
 	groups, groupsErr := lookUp(p.Input.Output(), needs.GroupBy)
-	sorted, err := lookUp(p.Input.Output(), list.Map(needs.OrderBy, func(key expr.SortKey) string { return key.Expr.DefaultName() }))
+	sortNames := list.Map(needs.OrderBy, func(key expr.SortKey) string { return key.Expr.DefaultName() })
+	sorted, err := lookUp(p.Input.Output(), sortNames)
 	if err = cmp.Or(groupsErr, err); err != nil {
 		return err
 	}
@@ -124,7 +126,11 @@ func (p *piped) arrange(operator Operator) error {
 			return fmt.Errorf("rows cannot be grouped or sorted by `%s`, which is of type %s", column.Name, column.Type)
 		}
 	}
-	p.Arrangement = planning.Needs{Together: algebra.Refs(groups), Order: slices.Clone(needs.OrderBy), WholePartitions: needs.WholePartitions && len(groups) == 0}
+	p.Arrangement = planning.Needs{
+		Together:        algebra.Refs(groups),
+		Order:           slices.Clone(needs.OrderBy),
+		WholePartitions: needs.WholePartitions && len(groups) == 0,
+	}
 	for i, column := range sorted {
 		p.Arrangement.Order[i].Expr = column.Ref()
 	}
@@ -154,7 +160,8 @@ func lookUp(columns []expr.Column, names []string) ([]expr.Column, error) {
 	return list.TryMap(names, func(name string) (expr.Column, error) {
 		found := list.Filter(columns, func(c expr.Column) bool { return strings.EqualFold(c.Name, name) })
 		if len(found) != 1 {
-			return expr.Column{}, fmt.Errorf("it needs one column `%s`, and there are %d among (%s)", name, len(found), plan.SchemaOf(columns))
+			return expr.Column{}, fmt.Errorf("it needs one column `%s`, and there are %d among (%s)",
+				name, len(found), plan.SchemaOf(columns))
 		}
 		return found[0], nil
 	})

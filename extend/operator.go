@@ -25,7 +25,8 @@ type Operator interface {
 	Run(task *Task, input iter.Seq[arrow.Record]) error
 }
 
-// Arranged is an operator that needs its rows in a certain way. The planner adds the exchanges and sorts that are missing.
+// Arranged is an operator that needs its rows in a certain way. The planner adds the exchanges and sorts that are
+// missing.
 type Arranged interface{ Needs() Needs }
 
 // Needs says which rows each call of an operator's Run gets.
@@ -106,9 +107,11 @@ func newTask(w *exec.Worker, name string, schema types.Schema, next exec.Consume
 // perform runs a user's code, and tells its failures from those of the steps that it feeds.
 func (t *Task) perform(name string, run func() error) error {
 	defer t.scope.Reset()
-	t.Partition, t.stopped, t.blamed = t.worker.Partition, nil, false
+	t.Partition = t.worker.Partition
+	t.stopped, t.blamed = nil, false
 	err := extension.Guard(name, func() error {
-		if err := run(); !t.blamed {
+		err := run()
+		if !t.blamed {
 			return err
 		}
 		return t.stopped

@@ -1,6 +1,7 @@
 package extend_test
 
-// This file adds one of each kind of extension. TestASeparateModuleNeedsNothingInternal also runs it outside the module.
+// This file adds one of each kind of extension. TestASeparateModuleNeedsNothingInternal also runs it outside the
+// module.
 
 import (
 	"cmp"
@@ -45,7 +46,8 @@ func must[T any](value T, err error) func(*testing.T) T {
 
 // start returns an engine and its view "sales": the amounts from 0 to 9, in the shop amount % 3 and in two partitions.
 func start(t *testing.T, options ...frame.Option) (*frame.Engine, frame.DataFrame) {
-	engine := must(frame.NewEngine(append([]frame.Option{frame.WithSetting("keel.test.batchRows", "2")}, options...)...))(t)
+	options = append([]frame.Option{frame.WithSetting("keel.test.batchRows", "2")}, options...)
+	engine := must(frame.NewEngine(options...))(t)
 	t.Cleanup(func() { _ = engine.Close() })
 	sales := engine.RangeBy(0, 10, 1, 2).SelectExpr("id % 3 AS shop", "id AS amount")
 	must(0, sales.CreateOrReplaceTempView("sales"))(t)
@@ -59,7 +61,8 @@ func expect(t *testing.T, df frame.DataFrame, want string) {
 	for i, row := range rows {
 		spelled[i] = fmt.Sprint(row)
 	}
-	if slices.Sort(spelled); strings.Join(spelled, "") != want {
+	slices.Sort(spelled)
+	if strings.Join(spelled, "") != want {
 		t.Errorf("got %s, want %s", strings.Join(spelled, ""), want)
 	}
 }
@@ -97,7 +100,9 @@ func twice(args []arrow.Array) (arrow.Array, error) {
 func TestFunctions(t *testing.T) {
 	type word struct{ Word string }
 	engine, sales := start(t, frame.WithExtensions(
-		extend.Scalar("Shout", func(text string, times *int) string { return text + strings.Repeat("!", *cmp.Or(times, new(1))) }),
+		extend.Scalar("Shout", func(text string, times *int) string {
+			return text + strings.Repeat("!", *cmp.Or(times, new(1)))
+		}),
 		extend.Kernel("twice", []types.Type{types.Long}, types.Long, twice),
 		extend.Aggregate("weighted", weighted{}),
 		extend.TableFunction("words", func(text string) (words []word) {
@@ -106,7 +111,8 @@ func TestFunctions(t *testing.T) {
 			}
 			return words
 		})))
-	expect(t, engine.SQL("SELECT shout('a', 2), shout('b', NULL), shout(NULL, 1), twice(4), twice(NULL)"), "[a!! b! <nil> 8 <nil>]")
+	expect(t, engine.SQL("SELECT shout('a', 2), shout('b', NULL), shout(NULL, 1), twice(4), twice(NULL)"),
+		"[a!! b! <nil> 8 <nil>]")
 	expect(t, sales.Filter(expr.Call("twice", expr.Col("amount")).Gt(15)), "[0 9][2 8]")
 	expect(t, engine.SQL("SELECT twice(shop), sum(twice(amount)) FROM sales GROUP BY twice(shop)"), "[0 36][2 24][4 30]")
 	expect(t, engine.SQL("SELECT count(*) FROM sales a JOIN sales b ON twice(a.amount) = b.amount"), "[5]")
@@ -114,7 +120,8 @@ func TestFunctions(t *testing.T) {
 	expect(t, engine.SQL("SELECT weighted(amount, 1) OVER (ORDER BY amount) FROM sales WHERE shop = 1"), "[1][2.5][4]")
 	expect(t, engine.TableFunction("words", "to be"), "[be][to]")
 	expect(t, engine.SQL("SELECT n, word FROM VALUES (1, 'a b'), (2, '') t(n, text), LATERAL words(text)"), "[1 a][1 b]")
-	expect(t, engine.SQL("SELECT n, w FROM VALUES (1, 'a'), (2, '') t(n, text) LATERAL VIEW OUTER words(text) AS w"), "[1 a][2 <nil>]")
+	expect(t, engine.SQL("SELECT n, w FROM VALUES (1, 'a'), (2, '') t(n, text) LATERAL VIEW OUTER words(text) AS w"),
+		"[1 a][2 <nil>]")
 }
 
 func TestOnlyAPureFunctionIsComputedOnce(t *testing.T) {
@@ -123,7 +130,8 @@ func TestOnlyAPureFunctionIsComputedOnce(t *testing.T) {
 	engine, _ := start(t, frame.WithExtensions(extend.Scalar("opaque", count), extend.Pure(extend.Scalar("pure", count))))
 	expect(t, engine.SQL("SELECT sum(opaque(1)) FROM sales"), "[10]")
 	opaque := calls.Swap(0)
-	if expect(t, engine.SQL("SELECT sum(pure(1)) FROM sales"), "[10]"); opaque != 10 || calls.Load() != 1 {
+	expect(t, engine.SQL("SELECT sum(pure(1)) FROM sales"), "[10]")
+	if opaque != 10 || calls.Load() != 1 {
 		t.Errorf("the opaque function was called %d times, and the pure one %d", opaque, calls.Load())
 	}
 }
@@ -147,7 +155,8 @@ func total(task *extend.Task, input iter.Seq[arrow.Record]) error {
 func TestMapping(t *testing.T) {
 	engine, sales := start(t)
 	schema := extend.SchemaOf[sale]()
-	expect(t, sales.MapBatches(schema, func(r arrow.Record) (arrow.Record, error) { return r.NewSlice(0, 1), nil }), "[0 0][0 9][1 4][1 7][2 2][2 5]")
+	firstRow := func(r arrow.Record) (arrow.Record, error) { return r.NewSlice(0, 1), nil }
+	expect(t, sales.MapBatches(schema, firstRow), "[0 0][0 9][1 4][1 7][2 2][2 5]")
 	expect(t, sales.MapPartitions(schema, total), "[0 10][2 35]")
 	expect(t, sales.MapPartitions(schema, total).Coalesce(1), "[0 10][2 35]")
 	expect(t, sales.MapGroups([]string{"shop"}, schema, total), "[0 18][1 12][2 15]")
@@ -156,13 +165,15 @@ func TestMapping(t *testing.T) {
 	}), "[0][1]")
 
 	staff := engine.SQL("SELECT * FROM VALUES ('ada', 1L), ('bob', 2L), ('eve', 1L), ('joe', NULL) t(name, shop)")
-	expect(t, sales.Filter(expr.Col("amount").Lt(3)).MapPartitionsWithIndex(staff, []string{"shop"}, extend.SchemaOf[string](),
+	small := sales.Filter(expr.Col("amount").Lt(3))
+	expect(t, small.MapPartitionsWithIndex(staff, []string{"shop"}, extend.SchemaOf[string](),
 		func(task *extend.Task, input iter.Seq[arrow.Record]) error {
 			for record := range input {
 				found, err := task.Index.Lookup(record.Column(0))
 				for row, matches := range found {
 					for _, match := range matches {
-						err = cmp.Or(err, extend.Emit(task, record.Column(1).ValueStr(row)+task.Index.Rows().Column(0).ValueStr(int(match))))
+						name := task.Index.Rows().Column(0).ValueStr(int(match))
+						err = cmp.Or(err, extend.Emit(task, record.Column(1).ValueStr(row)+name))
 					}
 				}
 				if err != nil {
@@ -175,12 +186,13 @@ func TestMapping(t *testing.T) {
 
 func TestPartitionersAndCoalescers(t *testing.T) {
 	_, sales := start(t)
-	byShop := sales.PartitionWith(partitioner.Custom(3, partitioner.AssignerFunc(func(keys arrow.Record, partitions []int32) error {
+	assigner := partitioner.AssignerFunc(func(keys arrow.Record, partitions []int32) error {
 		for i, shop := range keys.Column(0).(*array.Int64).Int64Values() {
 			partitions[i] = int32(shop)
 		}
 		return nil
-	}), expr.Col("shop")))
+	})
+	byShop := sales.PartitionWith(partitioner.Custom(3, assigner, expr.Col("shop")))
 	outer := byShop.CoalesceWith(func(n int) ([][]int, error) { return [][]int{{}, {0, n - 1}}, nil })
 	if sizes := must(outer.PartitionSizes(t.Context()))(t); !slices.Equal(sizes, []int64{0, 7}) {
 		t.Errorf("the partitions have %v rows", sizes)
@@ -271,7 +283,8 @@ func (maxima) String() string                           { return "Maxima" }
 func (m maxima) Analyze(analysis plan.Analysis) (plan.Node, error) {
 	shop, amount := m.input.Output()[0], m.input.Output()[1]
 	largest := expr.Expr{Kind: expr.KindAggregate, Name: "max", Args: []expr.Expr{amount.Ref()}, Type: amount.Type}
-	return plan.Aggregate{Input: m.input, Keys: []expr.Expr{shop.Ref()}, Aggregates: []expr.Expr{analysis.NewColumn("most", amount.Type).Define(largest)}}, nil
+	most := analysis.NewColumn("most", amount.Type).Define(largest)
+	return plan.Aggregate{Input: m.input, Keys: []expr.Expr{shop.Ref()}, Aggregates: []expr.Expr{most}}, nil
 }
 
 func TestNodesRulesAndOperators(t *testing.T) {

@@ -18,7 +18,9 @@ import (
 )
 
 func recordOf(name string, columns ...arrow.Array) arrow.Record {
-	fields := list.Map(columns, func(a arrow.Array) arrow.Field { return arrow.Field{Name: name, Type: a.DataType(), Nullable: true} })
+	fields := list.Map(columns, func(a arrow.Array) arrow.Field {
+		return arrow.Field{Name: name, Type: a.DataType(), Nullable: true}
+	})
 	return array.NewRecord(arrow.NewSchema(fields, nil), columns, int64(columns[0].Len()))
 }
 
@@ -44,7 +46,8 @@ func pickByName(schema types.Schema, record arrow.Record) (arrow.Record, error) 
 	var fields []arrow.Field
 	var columns []arrow.Array
 	for _, field := range schema {
-		at := slices.IndexFunc(record.Schema().Fields(), func(f arrow.Field) bool { return strings.EqualFold(f.Name, field.Name) })
+		hasName := func(f arrow.Field) bool { return strings.EqualFold(f.Name, field.Name) }
+		at := slices.IndexFunc(record.Schema().Fields(), hasName)
 		if at < 0 {
 			return nil, fmt.Errorf("it gave no column `%s`", field.Name)
 		}

@@ -25,7 +25,8 @@ type operating struct {
 
 func (o *operating) Open(w *exec.Worker, next exec.Consumer) (exec.Consumer, error) {
 	input := o.Input.Output()
-	r := &runner{operating: o, task: newTask(w, o.name(), plan.SchemaOf(o.Columns), next), piece: vector.NewBatch(scalar.TypesOf(input))}
+	task := newTask(w, o.name(), plan.SchemaOf(o.Columns), next)
+	r := &runner{operating: o, task: task, piece: vector.NewBatch(scalar.TypesOf(input))}
 	r.task.Index = o.index
 	for _, key := range o.Arrangement.Together {
 		r.keys, r.lastKey = append(r.keys, scalar.IndexOf(input, key.ID)), append(r.lastKey, nil)
@@ -98,7 +99,8 @@ func (r *runner) run(wait func(struct{}) bool) {
 		return r.Operated.Value.(Operator).Run(r.task, func(yield func(arrow.Record) bool) {
 			for r.record != nil || wait(struct{}{}) {
 				record := r.record
-				if r.record = nil; !yield(record) {
+				r.record = nil
+				if !yield(record) {
 					return
 				}
 			}

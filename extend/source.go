@@ -61,13 +61,16 @@ const assumedRows, assumedRowBytes = 1 << 20, 64
 func (d *sourced) Scan(job *exec.Job, request plan.ScanRequest) (exec.Scan, error) {
 	r := &reading{Source: d.Source, Request: Request{list.Pick(d.schema, request.Fields), request.Filters}}
 	err := extension.Guard(d.String(), func() (err error) {
-		if r.Count, err = portable.As[Source](d.Source).Partitions(job.Context(), r.Request); r.Count < 0 || r.Count > settings.MaxPartitions {
+		r.Count, err = portable.As[Source](d.Source).Partitions(job.Context(), r.Request)
+		if r.Count < 0 || r.Count > settings.MaxPartitions {
 			return fmt.Errorf("it has %d partitions, and may have up to %d", r.Count, settings.MaxPartitions)
 		}
 		return err
 	})
 	rows := int64(r.Count) * assumedRows
-	return exec.Scan{Source: r, Partitions: r.Count, Rule: "as the source says", Rows: rows, Bytes: rows * assumedRowBytes}, err
+	return exec.Scan{
+		Source: r, Partitions: r.Count, Rule: "as the source says", Rows: rows, Bytes: rows * assumedRowBytes,
+	}, err
 }
 
 // reading is a planned reading of a source, as plain data.

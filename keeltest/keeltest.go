@@ -30,7 +30,8 @@ func Run[T any](t testing.TB, operator extend.Operator, records ...arrow.Record)
 	t.Helper()
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
 	run := func(ctx context.Context, build func(frame.DataFrame) frame.DataFrame, options ...frame.Option) ([]T, error) {
-		engine, err := frame.NewEngine(append([]frame.Option{frame.WithSetting("spark.default.parallelism", "1")}, options...)...)
+		options = append([]frame.Option{frame.WithSetting("spark.default.parallelism", "1")}, options...)
+		engine, err := frame.NewEngine(options...)
 		if err != nil {
 			return nil, err
 		}
@@ -45,10 +46,12 @@ func Run[T any](t testing.TB, operator extend.Operator, records ...arrow.Record)
 	same := func(how string, got []T, err error) {
 		t.Helper()
 		if err != nil || !slices.Equal(spell(got), spell(want)) {
-			t.Errorf("%s, the operator gives the rows %.500s and the error %v, and otherwise the rows %.500s", how, fmt.Sprint(spell(got)), err, fmt.Sprint(spell(want)))
+			t.Errorf("%s, the operator gives the rows %.500s and the error %v, and otherwise the rows %.500s",
+				how, fmt.Sprint(spell(got)), err, fmt.Sprint(spell(want)))
 		}
 	}
-	got, err := run(t.Context(), plainly, frame.WithSetting("keel.test.batchRows", "1"), frame.WithSetting("keel.test.forceSpill", "true"), frame.WithThreads(4))
+	got, err := run(t.Context(), plainly, frame.WithThreads(4),
+		frame.WithSetting("keel.test.batchRows", "1"), frame.WithSetting("keel.test.forceSpill", "true"))
 	same("from records of one row", got, err)
 	got, err = run(t.Context(), func(df frame.DataFrame) frame.DataFrame { return pipe(df, operator, func() {}) })
 	same("from sliced and empty records", got, err)
@@ -62,11 +65,13 @@ func Run[T any](t testing.TB, operator extend.Operator, records ...arrow.Record)
 	for _, field := range records[0].Schema().Fields() {
 		column := expr.Expr{Kind: expr.KindName, Path: []string{field.Name}}
 		_, err := run(t.Context(), func(df frame.DataFrame) frame.DataFrame {
-			return df.WithColumn(field.Name, expr.When(expr.Call("monotonically_increasing_id").Mod(2).Eq(1), column)).Pipe(operator)
+			isOddRow := expr.Call("monotonically_increasing_id").Mod(2).Eq(1)
+			return df.WithColumn(field.Name, expr.When(isOddRow, column)).Pipe(operator)
 		})
 		survives("with nulls in "+field.Name, err)
 	}
-	if got, err = run(t.Context(), func(df frame.DataFrame) frame.DataFrame { return df.Pipe(operator).Limit(1) }); err != nil || len(got) != min(len(want), 1) {
+	got, err = run(t.Context(), func(df frame.DataFrame) frame.DataFrame { return df.Pipe(operator).Limit(1) })
+	if err != nil || len(got) != min(len(want), 1) {
 		t.Errorf("under a limit of 1, the operator gives %d rows and the error %v", len(got), err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
@@ -89,7 +94,8 @@ func spell[T any](rows []T) []string {
 
 func pipe(df frame.DataFrame, operator extend.Operator, midway func()) frame.DataFrame {
 	if narrow, ok := operator.(extend.Narrow); ok {
-		df = df.Select(list.Map(narrow.Reads(), func(name string) expr.Expr { return expr.Expr{Kind: expr.KindName, Path: []string{name}} }))
+		column := func(name string) expr.Expr { return expr.Expr{Kind: expr.KindName, Path: []string{name}} }
+		df = df.Select(list.Map(narrow.Reads(), column))
 	}
 	return df.Pipe(slicer{operator, midway})
 }
@@ -114,7 +120,8 @@ func (s slicer) Run(task *extend.Task, input iter.Seq[arrow.Record]) error {
 			if !yield(record.NewSlice(0, middle)) || !yield(record.NewSlice(middle, middle)) {
 				return
 			}
-			if s.midway(); !yield(record.NewSlice(middle, record.NumRows())) {
+			s.midway()
+			if !yield(record.NewSlice(middle, record.NumRows())) {
 				return
 			}
 		}

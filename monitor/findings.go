@@ -35,7 +35,8 @@ func (s *stage) straggler(j *job) (longest task, straggles bool) {
 func (j *job) findings() (all []finding) {
 	switch {
 	case !j.finished:
-		all = append(all, finding{true, "The log ends before the job does: it was killed, or is still running." + j.progress()})
+		const text = "The log ends before the job does: it was killed, or is still running."
+		all = append(all, finding{true, text + j.progress()})
 	case j.Failure == context.Canceled.Error():
 		all = append(all, finding{true, "The job was cancelled." + j.progress()})
 	case j.Failure != "":
@@ -47,14 +48,13 @@ func (j *job) findings() (all []finding) {
 		}
 		for _, join := range s.joins {
 			if join.Splits > 0 {
-				rows := s.spread(task.rows)
-				all = append(all, finding{false, fmt.Sprintf("Stage %d joins skewed data.%s Keel split %s into %d tasks, and the largest task had %s of the rows.",
-					s.Number, describeHotKeys(join), list.Count(join.SplitPartitions, "partition"), join.Splits, percent(rows.most, rows.total))})
+				all = append(all, finding{false, s.explainSplits(join)})
 			}
 		}
 		if spilled := s.spread(func(t task) int64 { return t.SpilledBytes }).total; spilled > 0 {
-			all = append(all, finding{false, fmt.Sprintf("Stage %d spilled %s to keep to the budget of %s. More memory would spare that.",
-				s.Number, memory.FormatBytes(spilled), memory.FormatBytes(j.MemoryLimitBytes))})
+			text := fmt.Sprintf("Stage %d spilled %s to keep to the budget of %s. More memory would spare that.",
+				s.Number, memory.FormatBytes(spilled), memory.FormatBytes(j.MemoryLimitBytes))
+			all = append(all, finding{false, text})
 		}
 	}
 	for _, warning := range j.warnings {
@@ -68,13 +68,23 @@ func (j *job) progress() string {
 		return ""
 	}
 	s := j.stages[len(j.stages)-1]
-	return fmt.Sprintf(" Stage %d had done %d of %s.", s.Number, min(len(s.tasks), s.planned), list.Count(s.planned, "task"))
+	return fmt.Sprintf(" Stage %d had done %d of %s.",
+		s.Number, min(len(s.tasks), s.planned), list.Count(s.planned, "task"))
+}
+
+func (s *stage) explainSplits(join eventlog.JoinReport) string {
+	rows, partitions := s.spread(task.rows), list.Count(join.SplitPartitions, "partition")
+	return fmt.Sprintf("Stage %d joins skewed data.%s Keel split %s into %d tasks, "+
+		"and the largest task had %s of the rows.",
+		s.Number, describeHotKeys(join), partitions, join.Splits, percent(rows.most, rows.total))
 }
 
 func (s *stage) explainStraggler(j *job, longest task) string {
-	text := fmt.Sprintf("Stage %d straggled: one task of %d took %s of the stage's %s and had %s of the rows, so %s of the cores' time was idle.",
-		s.Number, len(s.tasks), duration(longest.micros()), duration(s.micros()), percent(longest.rows(), s.spread(task.rows).total),
-		percent(s.micros()*int64(j.Threads)-s.busy(), s.micros()*int64(j.Threads)))
+	granted := s.micros() * int64(j.Threads)
+	rows, idle := percent(longest.rows(), s.spread(task.rows).total), percent(granted-s.busy(), granted)
+	text := fmt.Sprintf("Stage %d straggled: one task of %d took %s of the stage's %s and had %s of the rows, "+
+		"so %s of the cores' time was idle.",
+		s.Number, len(s.tasks), duration(longest.micros()), duration(s.micros()), rows, idle)
 	for _, join := range s.joins {
 		switch {
 		case join.Strategy == "broadcast-map-partitions":
@@ -86,8 +96,9 @@ func (s *stage) explainStraggler(j *job, longest task) string {
 			return text + " Keel's splits were too coarse: lower spark.sql.adaptive.advisoryPartitionSizeInBytes."
 		}
 	}
-	return text + fmt.Sprintf(" It read partition %d. Keel cannot divide one row group, compressed text file, window partition or "+
-		"call of a custom operator. Smaller ones, or a Repartition before the costly step, would spread the work.", longest.Partition)
+	return text + fmt.Sprintf(" It read partition %d.", longest.Partition) +
+		" Keel cannot divide one row group, compressed text file, window partition or call of a custom operator." +
+		" Smaller ones, or a Repartition before the costly step, would spread the work."
 }
 
 func describeHotKeys(join eventlog.JoinReport) string {
@@ -95,8 +106,10 @@ func describeHotKeys(join eventlog.JoinReport) string {
 		return ""
 	}
 	key := join.HotKeys[0]
-	text := fmt.Sprintf(" The key %.100s is hot, with roughly %s rows on the left and %s on the right, or more", key.Key, number(key.LeftRows), number(key.RightRows))
-	if others := list.Map(join.HotKeys[1:], func(k eventlog.HotKey) string { return fmt.Sprintf("%.100s", k.Key) }); len(others) > 0 {
+	text := fmt.Sprintf(" The key %.100s is hot, with roughly %s rows on the left and %s on the right, or more",
+		key.Key, number(key.LeftRows), number(key.RightRows))
+	others := list.Map(join.HotKeys[1:], func(k eventlog.HotKey) string { return fmt.Sprintf("%.100s", k.Key) })
+	if len(others) > 0 {
 		text += "; so are " + list.Join(others)
 	}
 	return text + "."

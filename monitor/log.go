@@ -69,7 +69,8 @@ type task struct {
 // ReadLog reads JSON Lines, and gives the log a name for the report. It ignores a last line that is cut, as a killed
 // job leaves it.
 func ReadLog(name string, r io.Reader) (*Log, error) {
-	l, byNumber, lines := &Log{name: name}, map[int64]*job{}, bufio.NewReader(r)
+	l, byNumber := &Log{name: name}, map[int64]*job{}
+	lines := bufio.NewReader(r)
 	for number := 1; ; number++ {
 		line, readErr := lines.ReadBytes('\n')
 		if readErr != nil && !errors.Is(readErr, io.EOF) {
@@ -82,7 +83,8 @@ func ReadLog(name string, r io.Reader) (*Log, error) {
 		case err != nil || event.Version < 1:
 			return nil, fmt.Errorf("line %d of %s is no event of Keel's. --events writes those", number, name)
 		case event.Version > logVersion:
-			return nil, fmt.Errorf("%s is an event log of version %d, and this Keel reads up to %d", name, event.Version, logVersion)
+			return nil, fmt.Errorf("%s is an event log of version %d, and this Keel reads up to %d",
+				name, event.Version, logVersion)
 		default:
 			l.add(byNumber, event)
 		}
@@ -98,8 +100,12 @@ func (l *Log) add(byNumber map[int64]*job, event eventlog.Event) {
 	at, j := span{event.StartMicros, event.EndMicros}, byNumber[event.Job]
 	switch {
 	case event.Event == "job_start":
-		j = &job{part: part{span: at, Number: event.Job, Name: event.Name}, Grant: *cmp.Or(event.Grant, &eventlog.Grant{}), Labels: event.Labels}
-		l.jobs, byNumber[event.Job] = append(l.jobs, j), j
+		j = &job{
+			part:  part{span: at, Number: event.Job, Name: event.Name},
+			Grant: *cmp.Or(event.Grant, &eventlog.Grant{}), Labels: event.Labels,
+		}
+		l.jobs = append(l.jobs, j)
+		byNumber[event.Job] = j
 	case event.Event == "warning" && j == nil:
 		l.notes = append(l.notes, event.Message)
 	case j == nil:
@@ -109,7 +115,10 @@ func (l *Log) add(byNumber map[int64]*job, event eventlog.Event) {
 		j.end, j.Failure, j.finished = at.end, event.Message, true
 	case event.Event == "stage_start":
 		j.Grant = *cmp.Or(event.Grant, &j.Grant)
-		j.stages = append(j.stages, &stage{part: part{span: at, Number: event.Stage, Name: event.Name}, planned: event.Tasks, Steps: event.Steps, joins: event.Joins})
+		j.stages = append(j.stages, &stage{
+			part:    part{span: at, Number: event.Stage, Name: event.Name},
+			planned: event.Tasks, Steps: event.Steps, joins: event.Joins,
+		})
 	default:
 		j.addToStage(event, at)
 	}
@@ -121,7 +130,8 @@ func (j *job) addToStage(event eventlog.Event, at span) {
 		case s.Number != event.Stage:
 			continue
 		case event.Event == "stage_end":
-			s.end, s.Failure, s.finished, s.Steps = at.end, event.Message, true, event.Steps
+			s.end, s.Failure, s.finished = at.end, event.Message, true
+			s.Steps = event.Steps
 		case event.Event == "task" && event.TaskReport != nil:
 			s.tasks = append(s.tasks, task{at, *event.TaskReport})
 		}

@@ -27,8 +27,9 @@ func logOf(join eventlog.JoinReport, name string, tasks ...int64) string {
 		event.Version, event.Job = 1, 1
 		_ = json.NewEncoder(&text).Encode(event)
 	}
-	write(eventlog.Event{Event: "job_start", Name: name, Labels: map[string]string{name: name}, Grant: &eventlog.Grant{Threads: 2, MemoryLimitBytes: 100e6}})
-	write(eventlog.Event{Event: "stage_start", Stage: 1, Name: name, Tasks: len(tasks), Joins: []eventlog.JoinReport{join}})
+	grant, joins := &eventlog.Grant{Threads: 2, MemoryLimitBytes: 100e6}, []eventlog.JoinReport{join}
+	write(eventlog.Event{Event: "job_start", Name: name, Labels: map[string]string{name: name}, Grant: grant})
+	write(eventlog.Event{Event: "stage_start", Stage: 1, Name: name, Tasks: len(tasks), Joins: joins})
 	var free [2]int64
 	for _, micros := range tasks {
 		worker := slices.Index(free[:], min(free[0], free[1]))
@@ -36,8 +37,9 @@ func logOf(join eventlog.JoinReport, name string, tasks ...int64) string {
 			TaskReport: &eventlog.TaskReport{Worker: worker, RowsIn: micros, MemoryBytes: 50e6}})
 		free[worker] += micros
 	}
-	write(eventlog.Event{Event: "stage_end", Stage: 1, EndMicros: max(free[0], free[1]), Steps: []eventlog.Step{{Label: name}}})
-	write(eventlog.Event{Event: "job_end", EndMicros: max(free[0], free[1])})
+	end := max(free[0], free[1])
+	write(eventlog.Event{Event: "stage_end", Stage: 1, EndMicros: end, Steps: []eventlog.Step{{Label: name}}})
+	write(eventlog.Event{Event: "job_end", EndMicros: end})
 	return text.String()
 }
 
@@ -71,7 +73,8 @@ var hot = eventlog.JoinReport{HotKeys: []eventlog.HotKey{{Key: "42", LeftRows: 8
 
 func TestAStragglerAndItsCureAreNamed(t *testing.T) {
 	skewed := logOf(hot, "nightly", 8*second, second, second)
-	requireText(t, draw(t, monitor.WriteHTML, "a", skewed), "one task of 3 took 8s of the stage's 8s and had 80% of the rows, so 38% of the cores' time was idle",
+	requireText(t, draw(t, monitor.WriteHTML, "a", skewed),
+		"one task of 3 took 8s of the stage's 8s and had 80% of the rows, so 38% of the cores' time was idle",
 		"The key 42 is hot, with roughly 8,000 rows", "skewJoin.enabled", "nightly=nightly")
 	requireText(t, draw(t, monitor.WriteSVG, "a", skewed), "10.00 of 16.00 core-seconds", "400 of 800 MB-seconds")
 	requireText(t, draw(t, monitor.WriteSVG, "a", skewed, skewed), "20.00 of 32.00 core-seconds")
@@ -79,7 +82,8 @@ func TestAStragglerAndItsCureAreNamed(t *testing.T) {
 	split := hot
 	split.SplitPartitions, split.Splits = 1, 8
 	page := draw(t, monitor.WriteHTML, "a", logOf(split, "nightly", slices.Repeat([]int64{second}, 10)...))
-	if requireText(t, page, "split 1 partition into 8 tasks, and the largest task had 10%"); strings.Contains(page, "straggled") {
+	requireText(t, page, "split 1 partition into 8 tasks, and the largest task had 10%")
+	if strings.Contains(page, "straggled") {
 		t.Error("an even stage is said to straggle")
 	}
 }
@@ -112,14 +116,17 @@ func TestABarSpansItsTask(t *testing.T) {
 func TestALogThatIsCutAnywhereGivesAReport(t *testing.T) {
 	whole := logOf(hot, "job", second, second, second)
 	for length := 0; length < len(whole); length += 37 {
-		if page := draw(t, monitor.WriteHTML, "a", whole[:length]); length > strings.Index(whole, "\n") && length < len(whole)-1 {
+		page := draw(t, monitor.WriteHTML, "a", whole[:length])
+		if length > strings.Index(whole, "\n") && length < len(whole)-1 {
 			requireText(t, page, "it was killed, or is still running")
 		}
 	}
 }
 
 func TestWhatIsNoLogIsRefused(t *testing.T) {
-	for text, want := range map[string]string{"id,name\n": "line 1 of a", `{"id":1}`: "no event", `{"version":2}`: "version 2", "{\n{}\n": "line 1"} {
+	for text, want := range map[string]string{
+		"id,name\n": "line 1 of a", `{"id":1}`: "no event", `{"version":2}`: "version 2", "{\n{}\n": "line 1",
+	} {
 		if _, err := monitor.ReadLog("a", strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gave the error %v", text, err)
 		}
@@ -129,21 +136,24 @@ func TestWhatIsNoLogIsRefused(t *testing.T) {
 func TestHostileNamesStayText(t *testing.T) {
 	const hostile = "<script>\x00\"&</text>"
 	log := logOf(eventlog.JoinReport{HotKeys: []eventlog.HotKey{{Key: hostile}}}, hostile, 8*second, second)
-	if page := draw(t, monitor.WriteHTML, hostile, log, log); strings.Contains(page, "<script") || strings.Contains(page, "http://") {
+	page := draw(t, monitor.WriteHTML, hostile, log, log)
+	if strings.Contains(page, "<script") || strings.Contains(page, "http://") {
 		t.Error("the page has a script or a link")
 	}
 	for tokens := xml.NewDecoder(strings.NewReader(draw(t, monitor.WriteSVG, hostile[:12], log, log))); ; {
 		token, err := tokens.Token()
-		if start, ok := token.(xml.StartElement); errors.Is(err, io.EOF) {
+		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil || ok && start.Name.Local == "script" {
+		}
+		if start, ok := token.(xml.StartElement); err != nil || ok && start.Name.Local == "script" {
 			t.Fatalf("the picture has %v, or the error %v", token, err)
 		}
 	}
 }
 
 func TestThePageStaysSmallWithManyTasks(t *testing.T) {
-	if page := draw(t, monitor.WriteHTML, "a", logOf(hot, "job", slices.Repeat([]int64{1000}, 100_000)...)); len(page) > 500_000 {
+	log := logOf(hot, "job", slices.Repeat([]int64{1000}, 100_000)...)
+	if page := draw(t, monitor.WriteHTML, "a", log); len(page) > 500_000 {
 		t.Errorf("the page has %d bytes", len(page))
 	}
 }
@@ -155,11 +165,13 @@ func TestARealJobShowsItsPlanAndFailure(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer engine.Close()
-	_, err = engine.SQL("SELECT * FROM range(12345) JOIN range(2345) USING (id)").Count(frame.Named(t.Context(), "count", map[string]string{"team": "data"}))
+	named := frame.Named(t.Context(), "count", map[string]string{"team": "data"})
+	_, err = engine.SQL("SELECT * FROM range(12345) JOIN range(2345) USING (id)").Count(named)
 	if failure := engine.Exec(t.Context(), "SELECT 1 / id FROM range(2)"); err != nil || failure == nil {
 		t.Fatal(err, failure)
 	}
-	requireText(t, draw(t, monitor.WriteHTML, "a", events.String()), "Job 1, count", "team=data", "keys [id#", "<td>12,345</td>", "<td>2,345</td>", "The job failed: [DIVIDE_BY_ZERO]")
+	requireText(t, draw(t, monitor.WriteHTML, "a", events.String()),
+		"Job 1, count", "team=data", "keys [id#", "<td>12,345</td>", "<td>2,345</td>", "The job failed: [DIVIDE_BY_ZERO]")
 }
 
 func TestAVersion1LogOpens(t *testing.T) {
@@ -167,5 +179,6 @@ func TestAVersion1LogOpens(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	requireText(t, draw(t, monitor.WriteHTML, "a", string(text)), "Job 1, stored", "release=1", "The key 7 is hot", "<td>30,000</td>")
+	requireText(t, draw(t, monitor.WriteHTML, "a", string(text)),
+		"Job 1, stored", "release=1", "The key 7 is hot", "<td>30,000</td>")
 }

@@ -23,7 +23,8 @@ const mostStages = 500
 // WriteHTML writes one page that needs no other file and no network: the findings, the charts of [WriteSVG], and each
 // stage's tasks and plan.
 func WriteHTML(w io.Writer, logs ...*Log) error {
-	page, err := template.New("page").Funcs(template.FuncMap{"duration": duration, "number": number, "bytes": memory.FormatBytes}).Parse(pageText)
+	functions := template.FuncMap{"duration": duration, "number": number, "bytes": memory.FormatBytes}
+	page, err := template.New("page").Funcs(functions).Parse(pageText)
 	if err != nil {
 		return err
 	}
@@ -105,5 +106,6 @@ func viewOf(s *stage) stageView {
 	return stageView{stage: s, Color: template.CSS(colorOf(s.Number)),
 		Tasks: len(s.tasks), Micros: s.micros(), Busy: max(times.total, 1),
 		Times: [3]int64{times.least, times.median, times.most}, Rows: [3]int64{rows.least, rows.median, rows.most},
-		Shuffled: s.spread(func(t task) int64 { return t.ShuffledBytes }).total, Spilled: s.spread(func(t task) int64 { return t.SpilledBytes }).total}
+		Shuffled: s.spread(func(t task) int64 { return t.ShuffledBytes }).total,
+		Spilled:  s.spread(func(t task) int64 { return t.SpilledBytes }).total}
 }

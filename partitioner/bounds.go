@@ -133,7 +133,8 @@ func (b Bounds) Validate() error {
 	if len(b.GroupBy) == 0 && (len(b.Groups) != 1 || b.Rest) {
 		return invalidBounds("bounds with no column to group by have exactly one group, and no rest")
 	}
-	if err := checkKeys("group", b.GroupBy, list.Map(b.Groups, func(g Group) []types.Value { return g.Values })); err != nil {
+	values := list.Map(b.Groups, func(g Group) []types.Value { return g.Values })
+	if err := checkKeys("group", b.GroupBy, values); err != nil {
 		return err
 	}
 	for _, group := range b.Groups {

@@ -81,7 +81,11 @@ func (b *Bounds) UnmarshalJSON(data []byte) (err error) {
 	if err := json.Unmarshal(data, &saved); err != nil {
 		return invalidBounds("the saved bounds are damaged: %w", err)
 	}
-	loaded := Bounds{GroupBy: list.Map(saved.GroupBy, loadColumn), OrderBy: list.Map(saved.OrderBy, loadColumn), Rest: saved.Rest}
+	loaded := Bounds{
+		GroupBy: list.Map(saved.GroupBy, loadColumn),
+		OrderBy: list.Map(saved.OrderBy, loadColumn),
+		Rest:    saved.Rest,
+	}
 	for _, column := range loaded.Columns() {
 		if !isOrderable(column.Type) {
 			return invalidBounds("the saved bounds' column %s has no valid type", column.Name)
@@ -107,9 +111,10 @@ func fieldsOf(columns []Column) []types.Field {
 }
 
 func saveColumn(c Column) savedColumn {
+	saveField := func(f types.Field) savedColumn { return saveColumn(Column{Name: f.Name, Type: f.Type}) }
 	return savedColumn{
 		Name: c.Name, Kind: c.Type.Kind.String(), Precision: c.Type.Precision, Scale: c.Type.Scale,
-		Fields:     list.Map(c.Type.Fields, func(f types.Field) savedColumn { return saveColumn(Column{Name: f.Name, Type: f.Type}) }),
+		Fields:     list.Map(c.Type.Fields, saveField),
 		Descending: c.Descending, NullsFirst: c.NullsFirst,
 	}
 }
@@ -171,7 +176,8 @@ func loadValue(t types.Type, saved any) (value types.Value, ok bool) {
 		text, err := hex.DecodeString(digits)
 		return types.TextValue(string(text)), ok && err == nil && isText
 	case []any:
-		value, ok = types.NestedValue(), t.Kind == types.KindArray || t.Kind == types.KindStruct && len(saved) == len(t.Fields)
+		value = types.NestedValue()
+		ok = t.Kind == types.KindArray || t.Kind == types.KindStruct && len(saved) == len(t.Fields)
 		for i := 0; ok && i < len(saved); i++ {
 			value.Items = append(value.Items, types.Value{})
 			value.Items[i], ok = loadValue(t.Fields[i%len(t.Fields)].Type, saved[i])

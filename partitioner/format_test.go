@@ -55,7 +55,8 @@ func TestDamagedBoundsAreRefused(t *testing.T) {
 
 func FuzzLoad(f *testing.F) {
 	f.Add(version1)
-	f.Add(`{"format":"keel-bounds","version":1,"order_by":[{"kind":"array","fields":[{"kind":"double"}]}],"groups":[{"cuts":[[["NaN",null]]]}]}`)
+	f.Add(`{"format":"keel-bounds","version":1,"order_by":[{"kind":"array","fields":[{"kind":"double"}]}],` +
+		`"groups":[{"cuts":[[["NaN",null]]]}]}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		var loaded, again partitioner.Bounds
 		if loaded.UnmarshalJSON([]byte(text)) != nil {

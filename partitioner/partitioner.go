@@ -106,7 +106,8 @@ func (p Partitioner) Exprs() []expr.Expr {
 }
 
 func (p Partitioner) String() string {
-	text := [...]string{"hash", "round-robin", "direct", "range", "organized", "bounds", "custom", "unknown"}[min(p.Method, MethodCustom+1)]
+	names := [...]string{"hash", "round-robin", "direct", "range", "organized", "bounds", "custom", "unknown"}
+	text := names[min(p.Method, MethodCustom+1)]
 	if len(p.Keys) > 0 {
 		text += "(" + list.Join(p.Keys) + ")"
 	}

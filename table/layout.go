@@ -44,5 +44,6 @@ var direction = regexp.MustCompile(`(?i)\s+(asc|desc)$`)
 // ParseSortColumn reads a column's name, which "asc" or "desc" may follow.
 func ParseSortColumn(text string) SortColumn {
 	text = strings.TrimSpace(text)
-	return SortColumn{direction.ReplaceAllString(text, ""), strings.EqualFold(strings.TrimSpace(direction.FindString(text)), "desc")}
+	descending := strings.EqualFold(strings.TrimSpace(direction.FindString(text)), "desc")
+	return SortColumn{direction.ReplaceAllString(text, ""), descending}
 }

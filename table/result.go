@@ -13,7 +13,8 @@ type Result struct {
 	FilesKept      int `json:"files_kept"`
 	FilesRewritten int `json:"files_rewritten"`
 	FilesWritten   int `json:"files_written"`
-	// RowGroupsCopied went into the new files undecoded. In a dry run it and BytesWritten are 0, and FilesWritten is an estimate.
+	// RowGroupsCopied went into the new files undecoded. In a dry run it and BytesWritten are 0, and FilesWritten is
+	// an estimate.
 	RowGroupsCopied int64 `json:"row_groups_copied"`
 	BytesWritten    int64 `json:"bytes_written"`
 	// A partition is named by its values, hidden ones included, such as "day=2024-05-01/region=east".

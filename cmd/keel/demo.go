@@ -20,11 +20,13 @@ const demoPayments, demoAccounts = 5_000_000, 100_000
 // demoData gives account 42 three of every five payments.
 const demoData = `
 INSERT OVERWRITE DIRECTORY :payments USING parquet
-SELECT id, CASE WHEN id % 5 < 3 THEN 42 ELSE id * 7919 % 100003 % :account_count END AS account_id, id * 31 % 100 + 1 AS amount
+SELECT id, CASE WHEN id % 5 < 3 THEN 42 ELSE id * 7919 % 100003 % :account_count END AS account_id,
+  id * 31 % 100 + 1 AS amount
 FROM range(CAST(:payment_count AS bigint));
 
 INSERT OVERWRITE DIRECTORY :accounts USING parquet
-SELECT id AS account_id, CASE id % 4 WHEN 0 THEN 'north' WHEN 1 THEN 'east' WHEN 2 THEN 'south' ELSE 'west' END AS region
+SELECT id AS account_id,
+  CASE id % 4 WHEN 0 THEN 'north' WHEN 1 THEN 'east' WHEN 2 THEN 'south' ELSE 'west' END AS region
 FROM range(CAST(:account_count AS bigint));`
 
 const demoQuery = `SELECT region, count(*) AS payments, sum(amount) AS total
@@ -56,7 +58,10 @@ func newDemoCommand() *cobra.Command {
 }
 
 func makeDemoData(ctx context.Context, engine *frame.Engine, folder string) error {
-	params := []any{frame.Param{Name: "payment_count", Value: demoPayments}, frame.Param{Name: "account_count", Value: demoAccounts}}
+	params := []any{
+		frame.Param{Name: "payment_count", Value: demoPayments},
+		frame.Param{Name: "account_count", Value: demoAccounts},
+	}
 	for _, table := range []string{"payments", "accounts"} {
 		path := filepath.ToSlash(filepath.Join(folder, table))
 		params = append(params, frame.Param{Name: table, Value: path})

@@ -22,7 +22,8 @@ func surface(t *testing.T) (lines []string) {
 	for _, command := range newRootCommand().Commands() {
 		lines = append(lines, "keel "+command.Name())
 		command.Flags().VisitAll(func(f *pflag.Flag) {
-			lines = append(lines, fmt.Sprintf("keel %s --%s -%s %s %q", command.Name(), f.Name, f.Shorthand, f.Value.Type(), f.DefValue))
+			line := fmt.Sprintf("keel %s --%s -%s %s %q", command.Name(), f.Name, f.Shorthand, f.Value.Type(), f.DefValue)
+			lines = append(lines, line)
 		})
 	}
 	engine, err := frame.NewEngine()

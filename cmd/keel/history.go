@@ -31,8 +31,9 @@ func newHistoryCommand() *cobra.Command {
 				}
 				return err
 			}
-			shown := frame.FromSlice(engine, commits).SelectExpr("Version AS version", "date_trunc('second', Time) AS time",
-				"Operation AS operation", "BatchID AS batch", "Inserted AS inserted", "Updated AS updated", "Deleted AS deleted", "Rows AS rows")
+			shown := frame.FromSlice(engine, commits).SelectExpr(
+				"Version AS version", "date_trunc('second', Time) AS time", "Operation AS operation", "BatchID AS batch",
+				"Inserted AS inserted", "Updated AS updated", "Deleted AS deleted", "Rows AS rows")
 			return shown.Print(ctx, cmd.OutOrStdout(), frame.PrintTable)
 		})
 	}
@@ -71,7 +72,8 @@ func newVacuumCommand() *cobra.Command {
   keel vacuum tables/accounts --retain 24h`,
 		Args: arguments("TABLE"),
 	}
-	retention := cmd.Flags().Duration("retain", 7*24*time.Hour, "keep the versions that were replaced within `DURATION`, such as 48h")
+	retention := cmd.Flags().Duration("retain", 7*24*time.Hour,
+		"keep the versions that were replaced within `DURATION`, such as 48h")
 	job, format := addJobFlags(cmd), addSummaryFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return job.run(cmd, func(ctx context.Context, engine *frame.Engine) error {
@@ -79,7 +81,8 @@ func newVacuumCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return format.print(cmd, v, "deleted %s and %d bytes; the oldest version is %d\n", counted(v.Files, "file"), v.Bytes, v.Oldest)
+			return format.print(cmd, v, "deleted %s and %d bytes; the oldest version is %d\n",
+				counted(v.Files, "file"), v.Bytes, v.Oldest)
 		})
 	}
 	return cmd

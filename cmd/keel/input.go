@@ -28,8 +28,10 @@ type inputFlags struct {
 
 func addInputFlags(cmd *cobra.Command) *inputFlags {
 	i := &inputFlags{inputOptions: optionsFlag{}}
-	cmd.Flags().StringVar(&i.inputFormat, "input-format", "", "read the input as `FORMAT`: parquet, csv, json, text, hivetext or arrow (default: by its name)")
-	cmd.Flags().Var(i.inputOptions, "option", "give the reader an option, as `KEY=VALUE`, such as sep=';'; may be repeated")
+	cmd.Flags().StringVar(&i.inputFormat, "input-format", "",
+		"read the input as `FORMAT`: parquet, csv, json, text, hivetext or arrow (default: by its name)")
+	cmd.Flags().Var(i.inputOptions, "option",
+		"give the reader an option, as `KEY=VALUE`, such as sep=';'; may be repeated")
 	return i
 }
 
@@ -42,7 +44,8 @@ func (i *inputFlags) forTable(name string, tables map[string]string) *inputFlags
 	own := &inputFlags{inputFormat: i.inputFormat, inputOptions: optionsFlag{}}
 	for key, value := range i.inputOptions {
 		table, rest, ok := strings.Cut(key, ".")
-		if _, isSet := own.inputOptions[key]; ok && table == name {
+		_, isSet := own.inputOptions[key]
+		if ok && table == name {
 			own.inputOptions[rest] = value
 		} else if !isSet && (!ok || tables[table] == "") {
 			own.inputOptions[key] = value

@@ -22,7 +22,8 @@ type jobFlags struct {
 
 func addJobFlags(cmd *cobra.Command) *jobFlags {
 	j, flags := &jobFlags{}, cmd.Flags()
-	flags.StringVar(&j.memory, "memory", "", "keep to a memory budget of `SIZE`, such as 512MiB (default: most of the machine's)")
+	flags.StringVar(&j.memory, "memory", "",
+		"keep to a memory budget of `SIZE`, such as 512MiB (default: most of the machine's)")
 	flags.StringVar(&j.threads, "threads", "", "compute on `N` cores (default: all)")
 	flags.StringArrayVar(&j.settings, "set", nil, "change a setting, as `KEY=VALUE`; may be repeated")
 	flags.StringVar(&j.events, "events", "", "log each stage and task to `FILE`, as JSON lines")
@@ -34,7 +35,9 @@ func addJobFlags(cmd *cobra.Command) *jobFlags {
 }
 
 // run starts an engine as the flags say, gives it to work, and closes it.
-func (j *jobFlags) run(cmd *cobra.Command, work func(context.Context, *frame.Engine) error, more ...frame.Option) (err error) {
+func (j *jobFlags) run(
+	cmd *cobra.Command, work func(context.Context, *frame.Engine) error, more ...frame.Option,
+) (err error) {
 	options, err := j.options()
 	if err != nil {
 		return err

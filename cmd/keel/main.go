@@ -98,7 +98,8 @@ var leadingComment = regexp.MustCompile(`^--[^=\s]*\s[^\n]*\n|^--[^=\n]*\n|^---.
 func protectComments(args []string) []string {
 	protected := make([]string, len(args))
 	for i, arg := range args {
-		if protected[i] = arg; leadingComment.MatchString(arg) {
+		protected[i] = arg
+		if leadingComment.MatchString(arg) {
 			protected[i] = " " + arg
 		}
 	}

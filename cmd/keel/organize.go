@@ -21,13 +21,18 @@ func newOrganizeCommand() *cobra.Command {
 	var layout table.Layout
 	flags := cmd.Flags()
 	flags.StringArrayVar(&layout.Key, "key", nil, "tell rows apart by `COL`; repeat it for a key of several")
-	flags.StringVar(&layout.OrderBy, "order-by", "", "cut each partition into files by ranges of `COL` (default: the key's first)")
-	flags.StringArrayVar(&layout.PartitionBy, "partition-by", nil, "give each value of `COL` a Hive folder; may be repeated")
-	flags.StringArrayVar(&layout.HiddenPartitionBy, "hidden-partition-by", nil, "give each value of `COL` its own files, and no folder; may be repeated")
+	flags.StringVar(&layout.OrderBy, "order-by", "",
+		"cut each partition into files by ranges of `COL` (default: the key's first)")
+	flags.StringArrayVar(&layout.PartitionBy, "partition-by", nil,
+		"give each value of `COL` a Hive folder; may be repeated")
+	flags.StringArrayVar(&layout.HiddenPartitionBy, "hidden-partition-by", nil,
+		"give each value of `COL` its own files, and no folder; may be repeated")
 	sortBy := flags.StringArray("sort-by", nil, "sort each file's rows by `COL`, or by 'COL desc'; may be repeated")
 	flags.Int64Var(&layout.RowsPerFile, "rows-per-file", 1_000_000, "put about `N` rows in a file")
-	flags.StringVar(&layout.Compression, "compression", "", "compress with `CODEC`: snappy, zstd, gzip or none (default: snappy)")
-	flags.StringVar(&layout.BoundsOf, "bounds-of", "", "cut the files where those of `TABLE` are, so that the two join with no shuffle")
+	flags.StringVar(&layout.Compression, "compression", "",
+		"compress with `CODEC`: snappy, zstd, gzip or none (default: snappy)")
+	flags.StringVar(&layout.BoundsOf, "bounds-of", "",
+		"cut the files where those of `TABLE` are, so that the two join with no shuffle")
 	overwrite := flags.Bool("overwrite", false, "make the rows the next version of a table that exists")
 	job, format, input := addJobFlags(cmd), addSummaryFlag(cmd), addInputFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -51,7 +56,8 @@ func newOrganizeCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return format.print(cmd, r, "version %d: %s in %s\n", r.Version, counted(r.Inserted, "row"), counted(r.FilesWritten, "file"))
+			return format.print(cmd, r, "version %d: %s in %s\n",
+				r.Version, counted(r.Inserted, "row"), counted(r.FilesWritten, "file"))
 		})
 	}
 	return cmd
@@ -68,11 +74,13 @@ func newMergeCommand() *cobra.Command {
 	}
 	var feed table.Feed
 	flags := cmd.Flags()
-	flags.StringVar(&feed.OpColumn, "op-column", "", "read what each row does from `COL`: I, U, D, insert, update or delete")
+	flags.StringVar(&feed.OpColumn, "op-column", "",
+		"read what each row does from `COL`: I, U, D, insert, update or delete")
 	flags.StringVar(&feed.SequenceColumn, "sequence-column", "", "let the change of a key with the greatest `COL` win")
 	flags.BoolVar(&feed.Upsert, "upsert", false, "insert or update as need be, and ignore the delete of a missing key")
 	flags.BoolVar(&feed.AddColumns, "add-columns", false, "give the table the columns that only the feed has")
-	flags.BoolVar(&feed.OmittedIsNull, "omitted-is-null", false, "take a column that a file or a JSON record leaves out for null")
+	flags.BoolVar(&feed.OmittedIsNull, "omitted-is-null", false,
+		"take a column that a file or a JSON record leaves out for null")
 	flags.StringVar(&feed.BatchID, "batch-id", "", "name the feed `ID`, so that applying it again changes nothing")
 	flags.BoolVar(&feed.DryRun, "dry-run", false, "check the feed and list the files that would be rewritten")
 	job, format, input := addJobFlags(cmd), addSummaryFlag(cmd), addInputFlags(cmd)
@@ -99,7 +107,8 @@ func describeMerge(r table.Result, feed table.Feed) string {
 		return fmt.Sprintf("version %d applied this batch already; nothing was changed\n", r.Version)
 	}
 	text := fmt.Sprintf("version %d: inserted %d, updated %d, deleted %d; kept %s, rewrote %d as %d, wrote %d bytes\n",
-		r.Version, r.Inserted, r.Updated, r.Deleted, counted(r.FilesKept, "file"), r.FilesRewritten, r.FilesWritten, r.BytesWritten)
+		r.Version, r.Inserted, r.Updated, r.Deleted,
+		counted(r.FilesKept, "file"), r.FilesRewritten, r.FilesWritten, r.BytesWritten)
 	if feed.DryRun {
 		text = fmt.Sprintf("dry run: would insert %d, update %d, delete %d; keep %s, rewrite %d\n",
 			r.Inserted, r.Updated, r.Deleted, counted(r.FilesKept, "file"), r.FilesRewritten)

@@ -37,7 +37,9 @@ func newReportCommand() *cobra.Command {
 	return cmd
 }
 
-var reportWriters = map[string]func(io.Writer, ...*monitor.Log) error{".html": monitor.WriteHTML, ".htm": monitor.WriteHTML, ".svg": monitor.WriteSVG}
+var reportWriters = map[string]func(io.Writer, ...*monitor.Log) error{
+	".html": monitor.WriteHTML, ".htm": monitor.WriteHTML, ".svg": monitor.WriteSVG,
+}
 
 func checkReportName(flag, name string) error {
 	if reportWriters[strings.ToLower(filepath.Ext(name))] == nil {
@@ -54,9 +56,10 @@ func writeReport(to string, eventFiles ...string) error {
 			return err
 		}
 		log, err := monitor.ReadLog(name, file)
-		if logs = append(logs, log); errors.Join(err, file.Close()) != nil {
+		if err := errors.Join(err, file.Close()); err != nil {
 			return err
 		}
+		logs = append(logs, log)
 	}
 	return writeLogs(to, logs...)
 }
@@ -97,7 +100,8 @@ func (j *jobFlags) record(command string) (options []frame.Option, finish func()
 		if err != nil {
 			return nil, nil, fmt.Errorf("--events: %w", err)
 		}
-		logs, closeFile = append(logs, file), file.Close
+		logs = append(logs, file)
+		closeFile = file.Close
 	}
 	if len(logs) > 0 {
 		options = append(options, frame.WithEventLog(io.MultiWriter(logs...)))

@@ -25,7 +25,8 @@ func newSkewCommand() *cobra.Command {
 		Args: arguments("INPUT"),
 		RunE: s.execute,
 	}
-	cmd.Flags().StringArrayVar(&s.keys, "key", nil, "profile `COL`, a column or an expression; repeat it for a key of several")
+	cmd.Flags().StringArrayVar(&s.keys, "key", nil,
+		"profile `COL`, a column or an expression; repeat it for a key of several")
 	s.inputFlags = addInputFlags(cmd)
 	s.jobFlags, s.format = addJobFlags(cmd), addSummaryFlag(cmd)
 	return cmd

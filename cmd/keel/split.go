@@ -38,14 +38,19 @@ func newSplitCommand() *cobra.Command {
 		RunE: s.execute,
 	}
 	flags := cmd.Flags()
-	flags.StringArrayVar(&s.by, "by", nil, "split by `KEY`, a column or NAME=EXPRESSION, which the template has as {NAME}; may be repeated")
+	flags.StringArrayVar(&s.by, "by", nil,
+		"split by `KEY`, a column or NAME=EXPRESSION, which the template has as {NAME}; may be repeated")
 	flags.StringArrayVar(&s.sortBy, "sort-by", nil, "sort each folder's rows by `COL`, or by 'COL desc'; may be repeated")
 	flags.BoolVar(&s.overwrite, "overwrite", false, "replace the folders that get new files")
 	flags.BoolVar(&s.append, "append", false, "add files to those that the folders hold")
-	flags.BoolVar(&s.recordLayout, "record-layout", false, "record how the keys are computed, so that datasets split alike join with no shuffle")
-	flags.StringVar(&s.format, "format", "", "print each output's values, files, rows and bytes as `FORMAT`: table, csv, jsonl or arrow")
-	flags.StringVar(&s.outputFormat, "output-format", "parquet", "write the files as `FORMAT`: parquet, csv, json, text, hivetext or arrow")
-	flags.Var(s.outputOptions, "output-option", "give the writer an option, as `KEY=VALUE`, such as compression=gzip; may be repeated")
+	flags.BoolVar(&s.recordLayout, "record-layout", false,
+		"record how the keys are computed, so that datasets split alike join with no shuffle")
+	flags.StringVar(&s.format, "format", "",
+		"print each output's values, files, rows and bytes as `FORMAT`: table, csv, jsonl or arrow")
+	flags.StringVar(&s.outputFormat, "output-format", "parquet",
+		"write the files as `FORMAT`: parquet, csv, json, text, hivetext or arrow")
+	flags.Var(s.outputOptions, "output-option",
+		"give the writer an option, as `KEY=VALUE`, such as compression=gzip; may be repeated")
 	s.inputFlags = addInputFlags(cmd)
 	s.jobFlags = addJobFlags(cmd)
 	return cmd

@@ -35,7 +35,8 @@ func newSQLCommand() *cobra.Command {
 		RunE: s.execute,
 	}
 	flags := cmd.Flags()
-	flags.StringArrayVar(&s.tables, "table", nil, "name a file, folder, glob, URL or - for standard input, as `NAME=PATH`; may be repeated")
+	flags.StringArrayVar(&s.tables, "table", nil,
+		"name a file, folder, glob, URL or - for standard input, as `NAME=PATH`; may be repeated")
 	flags.StringArrayVar(&s.params, "param", nil, "give the marker :NAME a string, as `NAME=VALUE`; may be repeated")
 	flags.StringVarP(&s.file, "file", "f", "", "read the statements from `FILE`")
 	flags.StringVar(&s.warehouse, "warehouse", "", "keep the catalog and its tables in `DIR` (default: keel-warehouse)")
@@ -124,7 +125,8 @@ func (s *sqlCommand) parameters() (params []any, _ error) {
 		if name = strings.TrimPrefix(name, ":"); seen[name] {
 			return nil, misuse("--param names %s twice", name)
 		}
-		seen[name], params = true, append(params, frame.Param{Name: name, Value: value})
+		seen[name] = true
+		params = append(params, frame.Param{Name: name, Value: value})
 	}
 	return params, nil
 }

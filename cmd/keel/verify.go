@@ -36,8 +36,10 @@ func newVerifyCommand() *cobra.Command {
 	flags.StringArrayVar(&v.check.Columns, "column", nil, "compare only `COL`; may be repeated")
 	flags.StringVar(&v.where, "where", "", "check only the partitions for which `CONDITION` holds")
 	flags.BoolVar(&v.check.LastMerge, "last-merge", false, "check only the partitions that the last change touched")
-	flags.BoolVar(&v.rebuild, "rebuild", false, "unless the table is sound, first make the map anew from the data files; history starts again")
-	flags.BoolVar(&v.asFound, "as-found", false, "rebuild even if files are missing or unknown; the rows of missing ones are lost")
+	flags.BoolVar(&v.rebuild, "rebuild", false,
+		"unless the table is sound, first make the map anew from the data files; history starts again")
+	flags.BoolVar(&v.asFound, "as-found", false,
+		"rebuild even if files are missing or unknown; the rows of missing ones are lost")
 	v.inputFlags = addInputFlags(cmd)
 	v.jobFlags, v.format = addJobFlags(cmd), addSummaryFlag(cmd)
 	return cmd
@@ -61,7 +63,8 @@ func (v *verifyCommand) execute(cmd *cobra.Command, args []string) error {
 		for _, problem := range report.Problems {
 			fmt.Fprintln(&text, problem)
 		}
-		err = v.format.print(cmd, report, "%sversion %d: checked %s in %s\n", &text, report.Version, counted(report.Rows, "row"), counted(report.Files, "file"))
+		err = v.format.print(cmd, report, "%sversion %d: checked %s in %s\n",
+			&text, report.Version, counted(report.Rows, "row"), counted(report.Files, "file"))
 		if err == nil && len(report.Problems) > 0 {
 			err = fmt.Errorf("%s has %s", args[0], counted(len(report.Problems), "problem"))
 		}
@@ -69,7 +72,9 @@ func (v *verifyCommand) execute(cmd *cobra.Command, args []string) error {
 	})
 }
 
-func (v *verifyCommand) verify(ctx context.Context, engine *frame.Engine, target frame.OrganizedTable) (table.Report, error) {
+func (v *verifyCommand) verify(
+	ctx context.Context, engine *frame.Engine, target frame.OrganizedTable,
+) (table.Report, error) {
 	if v.where != "" {
 		v.check.Where = new(engine.Expr(v.where))
 	}

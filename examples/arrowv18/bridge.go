@@ -61,7 +61,8 @@ func dataToKeel(t arrow15.DataType, from arrow.ArrayData) *array15.Data {
 		}
 	}
 	if dictionary, ok := t.(*arrow15.DictionaryType); ok {
-		return array15.NewDataWithDictionary(t, from.Len(), buffers, from.NullN(), from.Offset(), dataToKeel(dictionary.ValueType, from.Dictionary()))
+		entries := dataToKeel(dictionary.ValueType, from.Dictionary())
+		return array15.NewDataWithDictionary(t, from.Len(), buffers, from.NullN(), from.Offset(), entries)
 	}
 	var children []arrow15.ArrayData
 	for i, child := range from.Children() {

@@ -27,15 +27,20 @@ func Example() {
 
 	schema := arrow.NewSchema([]arrow.Field{
 		{Name: "id", Type: arrow.PrimitiveTypes.Int64},
-		{Name: "city", Type: &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: arrow.BinaryTypes.String}},
+		{Name: "city", Type: &arrow.DictionaryType{
+			IndexType: arrow.PrimitiveTypes.Int8, ValueType: arrow.BinaryTypes.String,
+		}},
 		{Name: "scores", Type: arrow.ListOf(arrow.PrimitiveTypes.Float64), Nullable: true},
 	}, nil)
 	all, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema, strings.NewReader(`[
-		{"id": 1, "city": "Oslo", "scores": [9]}, {"id": 2, "city": "Lima", "scores": [1.5, 2]}, {"id": 3, "city": "Oslo", "scores": null}]`))
+		{"id": 1, "city": "Oslo", "scores": [9]},
+		{"id": 2, "city": "Lima", "scores": [1.5, 2]},
+		{"id": 3, "city": "Oslo", "scores": null}]`))
 	mine := must(all, err).NewSlice(1, 3)
 
 	given := arrowv18.ToKeel(must(arrowv18.SchemaToKeel(schema)), mine)
-	fmt.Println("shared:", &given.Column(0).Data().Buffers()[1].Bytes()[0] == &mine.Column(0).Data().Buffers()[1].Bytes()[0])
+	givenIDs, myIDs := given.Column(0).Data().Buffers()[1].Bytes(), mine.Column(0).Data().Buffers()[1].Bytes()
+	fmt.Println("shared:", &givenIDs[0] == &myIDs[0])
 
 	result := engine.FromRecords(given).WithColumn("id", engine.Expr("id * 10"))
 	resultSchema := must(arrowv18.SchemaFromKeel(must(result.ArrowSchema(ctx))))
@@ -43,7 +48,8 @@ func Example() {
 		taken := arrowv18.FromKeel(resultSchema, must(record, err))
 		shared := &taken.Column(0).Data().Buffers()[1].Bytes()[0] == &record.Column(0).Data().Buffers()[1].Bytes()[0]
 		for row := range int(taken.NumRows()) {
-			fmt.Println("shared:", shared, taken.Column(0).ValueStr(row), taken.Column(1).ValueStr(row), taken.Column(2).ValueStr(row))
+			cell := func(column int) string { return taken.Column(column).ValueStr(row) }
+			fmt.Println("shared:", shared, cell(0), cell(1), cell(2))
 		}
 	}
 	// Output:

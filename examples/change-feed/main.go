@@ -16,7 +16,8 @@ func main() { notebook.Run(organize, makeFeed, merge, refuse, compare, undo) }
 
 // Lay the table out once: a folder for each year, and ranges of the key within it.
 func organize(ctx context.Context, eng *frame.Engine) {
-	notebook.Check(eng.Range(0, 400_000).SelectExpr("id", "id % 1000 AS balance", "int(2022 + id / 100000) AS year").CreateOrReplaceTempView("source"))
+	source := eng.Range(0, 400_000).SelectExpr("id", "id % 1000 AS balance", "int(2022 + id / 100000) AS year")
+	notebook.Check(source.CreateOrReplaceTempView("source"))
 	layout := table.Layout{Key: []string{"id"}, PartitionBy: []string{"year"}, RowsPerFile: 10_000}
 	notebook.Must(eng.Table("source").Organize(ctx, "accounts", layout))
 	notebook.Check(eng.OrganizedTable("accounts").Files().GroupBy("partition.year").Count().OrderBy("year").Show(ctx))
@@ -46,7 +47,8 @@ func refuse(ctx context.Context, eng *frame.Engine) {
 
 // Checksums tell where the table differs from a source, here the one from before the feed.
 func compare(ctx context.Context, eng *frame.Engine) {
-	report := notebook.Must(eng.OrganizedTable("accounts").VerifyAgainst(ctx, eng.Table("source"), table.Check{LastMerge: true}))
+	check := table.Check{LastMerge: true}
+	report := notebook.Must(eng.OrganizedTable("accounts").VerifyAgainst(ctx, eng.Table("source"), check))
 	for _, problem := range report.Problems {
 		fmt.Printf("%.110s\n", problem)
 	}

@@ -65,7 +65,8 @@ func (g geofence) Run(task *extend.Task, input iter.Seq[arrow.Record]) error {
 func drive(ctx context.Context, eng *frame.Engine) {
 	notebook.Check(eng.Exec(ctx, `CREATE TEMP VIEW positions AS
 		SELECT vehicle, minute, cos(angle) AS x, sin(angle) AS y
-		FROM (SELECT id % 6 AS vehicle, id DIV 6 AS minute, 2 * pi() * minute / 1000 * (vehicle + 1) AS angle FROM range(6000))`))
+		FROM (SELECT id % 6 AS vehicle, id DIV 6 AS minute, 2 * pi() * minute / 1000 * (vehicle + 1) AS angle
+		      FROM range(6000))`))
 	notebook.Check(eng.Table("positions").Pipe(geofence{X: -1, Radius: 0.1}).CreateOrReplaceTempView("entries"))
 }
 
@@ -80,7 +81,10 @@ func explain(ctx context.Context, eng *frame.Engine) {
 
 // Its rows are a frame like any other.
 func entries(ctx context.Context, eng *frame.Engine) {
-	laps := eng.SQL("SELECT vehicle, count(*) AS entries, min(minute) AS first FROM entries GROUP BY vehicle ORDER BY vehicle")
+	laps := eng.SQL(`
+		SELECT vehicle, count(*) AS entries, min(minute) AS first
+		FROM entries GROUP BY vehicle ORDER BY vehicle`)
 	notebook.Check(laps.Show(ctx))
-	notebook.Bars("entries.svg", "Entries of each vehicle", notebook.Must(frame.Collect[int64](ctx, laps.Select("entries"))))
+	counts := notebook.Must(frame.Collect[int64](ctx, laps.Select("entries")))
+	notebook.Bars("entries.svg", "Entries of each vehicle", counts)
 }

@@ -61,9 +61,11 @@ func byRetain(ctx context.Context, _ *frame.Engine) {
 // A split is the whole job in one call, with one file for each output and one commit for all.
 func bySplit(ctx context.Context, _ *frame.Engine) {
 	measure(func(events frame.DataFrame) {
-		manifest := notebook.Must(events.SplitBy("day", expr.Col("user").Substr(1, 1).As("digit")).Write(ctx, "out/{day}/{digit}"))
+		digit := expr.Col("user").Substr(1, 1).As("digit")
+		manifest := notebook.Must(events.SplitBy("day", digit).Write(ctx, "out/{day}/{digit}"))
 		first := manifest.Outputs[0]
-		fmt.Printf("%d outputs; %s has %d rows in %d file\n", len(manifest.Outputs), first.Folder, first.Rows, len(first.Files))
+		fmt.Printf("%d outputs; %s has %d rows in %d file\n",
+			len(manifest.Outputs), first.Folder, first.Rows, len(first.Files))
 	})
 	notebook.Bars("rows.svg", "Rows read", rowsRead, "filter", "retain", "split")
 }

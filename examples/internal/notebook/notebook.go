@@ -1,4 +1,5 @@
-// Package notebook runs the cells of an example. A cell is a function, whose comment is the prose of the example's page.
+// Package notebook runs the cells of an example. A cell is a function, whose comment is the prose of the example's
+// page.
 package notebook
 
 import (
@@ -26,7 +27,8 @@ func Run(cells ...func(context.Context, *frame.Engine)) {
 	Check(os.Chdir(folder))
 	engine := Must(frame.NewEngine(frame.WithThreads(4), frame.WithMemoryLimit(1<<30)))
 	for _, cell := range cells {
-		if cell(context.Background(), engine); os.Getenv(PicturesVariable) != "" {
+		cell(context.Background(), engine)
+		if os.Getenv(PicturesVariable) != "" {
 			fmt.Print("\f")
 		}
 	}
@@ -61,7 +63,8 @@ func Bars(file, title string, values []int64, labels ...string) {
 	bars.Color, bars.LineStyle.Width = color.RGBA{0x2b, 0x6c, 0xb0, 0xff}, 0
 	p := plot.New()
 	p.Title.Text = title
-	if p.Add(bars); len(labels) > 0 {
+	p.Add(bars)
+	if len(labels) > 0 {
 		p.NominalX(labels...)
 	}
 	Check(p.Save(width, height, filepath.Join(folder, file)))

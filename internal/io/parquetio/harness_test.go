@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -24,6 +25,11 @@ import (
 	"github.com/keel/keel/types"
 )
 
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(400) // these tests hold little and box every value, so the collector would never rest
+	m.Run()
+}
+
 // reading is a scan of one file, for which it is also the store.
 type reading struct {
 	storage.Store
@@ -38,6 +44,8 @@ type reading struct {
 	tiny bool
 	// mostRows ends the scan of a small file that claims to be huge.
 	mostRows int
+	// onlyPassed saves the time of making Go values of the rows that fail the filter.
+	onlyPassed bool
 }
 
 const fileName = "trial.parquet"
@@ -53,9 +61,10 @@ func (r *reading) ReadAt(p []byte, offset int64) (int, error) {
 
 type result struct {
 	schema types.Schema
-	// rows are all that the scan gave, and passed are those of them for which the filter is true.
+	// rows are all that the scan gave, and passed are those of them for which the filter, if any, is true.
 	rows, passed [][]any
-	pieces       int
+	// given counts the rows that the scan gave, also with onlyPassed.
+	given, pieces int
 }
 
 // run gives the filter to the scan only if skipping is set.
@@ -102,13 +111,17 @@ func (r *reading) run(t testing.TB, skipping bool) (got result, err error) {
 	}
 	got.schema, got.pieces = data.Schema(), len(scan.Source.Morsels())
 	predicate := must(job.Env().CompilePredicate(filter, request.Columns, nil))
+	passed := vector.NewBatch(list.Map(got.schema, func(f types.Field) types.Type { return f.Type }))
 	sink := sinkFunc(func(batch *vector.Batch) error {
-		rows := testkit.Rows(batch)
-		got.rows = append(got.rows, rows...)
-		for _, row := range must(predicate.Select(batch)) {
-			got.passed = append(got.passed, rows[row])
+		got.given += batch.Len
+		if !r.onlyPassed {
+			got.rows = append(got.rows, testkit.Rows(batch)...)
 		}
-		if r.mostRows > 0 && len(got.rows) > r.mostRows {
+		if r.filter != "" {
+			passed.Select(batch, must(predicate.Select(batch)))
+			got.passed = append(got.passed, testkit.Rows(passed)...)
+		}
+		if r.mostRows > 0 && got.given > r.mostRows {
 			return errTooManyRows
 		}
 		return nil

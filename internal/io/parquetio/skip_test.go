@@ -15,11 +15,12 @@ import (
 // checkSkipping returns how many rows the scan gave, having checked that it lost none that pass.
 func checkSkipping(t *testing.T, r *reading) int {
 	t.Helper()
+	r.onlyPassed = true
 	got, want := must(r.run(t, true)), must(r.run(t, false))
 	if !testkit.Same(got.passed, want.passed) {
 		t.Fatalf("%s: %d rows pass with skipping, and %d without", r.filter, len(got.passed), len(want.passed))
 	}
-	return len(got.rows)
+	return got.given
 }
 
 func TestRowsThatCannotPassAreNotRead(t *testing.T) {

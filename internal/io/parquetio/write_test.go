@@ -130,15 +130,21 @@ func arrowStripes(column file.ColumnChunkReader) []stripe {
 func drain[T any](
 	r file.ColumnChunkReader, read func(int64, []T, []int16, []int16) (int64, int, error), convert func(T) any,
 ) (all []stripe) {
-	// One entry at a time, since strings do not outlive their page.
-	values, definitions, repetitions := make([]T, 1), make([]int16, 1), make([]int16, 1)
+	step := 1024
+	if r.Type() == arrowparquet.Types.ByteArray || r.Type() == arrowparquet.Types.FixedLenByteArray {
+		step = 1 // a read may cross pages, and strings do not outlive theirs
+	}
+	values, definitions, repetitions := make([]T, step), make([]int16, step), make([]int16, step)
 	for r.HasNext() {
-		_, present, err := read(1, values, definitions, repetitions)
-		s := must(stripe{repetition: repetitions[0], definition: definitions[0]}, err)
-		if present > 0 {
-			s.value = convert(values[0])
+		entries, present, err := read(int64(step), values, definitions, repetitions)
+		rest := values[:must(present, err)]
+		for i := range entries {
+			s := stripe{repetition: repetitions[i], definition: definitions[i]}
+			if s.definition == r.Descriptor().MaxDefinitionLevel() {
+				s.value, rest = convert(rest[0]), rest[1:]
+			}
+			all = append(all, s)
 		}
-		all = append(all, s)
 	}
 	return must(all, r.Err())
 }
@@ -159,10 +165,13 @@ func writerFor(batch *vector.Batch, codec string) *parquetio.Writer {
 	return must(parquetio.NewWriter(schema, nil, codec))
 }
 
+// writingPool is shared, so that each file reuses the buffers of the last and maps no new memory.
+var writingPool = memory.NewPool(1 << 30)
+
 // encodeFile returns a file with a row group for each list of batches.
 func encodeFile(t *testing.T, codec string, groups ...[]*vector.Batch) []byte {
 	t.Helper()
-	scope := memory.NewPool(1 << 30).NewScope("the test")
+	scope := writingPool.NewScope("the test")
 	defer scope.Close()
 	w := writerFor(groups[0][0], codec)
 	encoder := w.NewEncoder(scope)
@@ -182,6 +191,7 @@ func checkFile(t *testing.T, content []byte, groups ...[]*vector.Batch) {
 	if reader.NumRowGroups() != len(groups) {
 		t.Fatalf("%d row groups, want %d", reader.NumRowGroups(), len(groups))
 	}
+	footer := footerOf(content)
 	for g, batches := range groups {
 		for c, want := range stripesOf(batches) {
 			column := must(reader.RowGroup(g).Column(c))
@@ -190,7 +200,7 @@ func checkFile(t *testing.T, content []byte, groups ...[]*vector.Batch) {
 					g, column.Descriptor(), fmt.Sprint(got), fmt.Sprint(want))
 			}
 			nulls := len(list.Filter(want, func(s stripe) bool { return s.value == nil }))
-			if got := footerOf(content).RowGroups[g].Columns[c].MetaData.Statistics.NullCount; got != int64(nulls) {
+			if got := footer.RowGroups[g].Columns[c].MetaData.Statistics.NullCount; got != int64(nulls) {
 				t.Fatalf("row group %d, column %d: %d nulls, want %d", g, c, got, nulls)
 			}
 		}

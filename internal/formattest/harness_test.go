@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -14,6 +15,11 @@ import (
 	"github.com/keel/keel/internal/arrowconv"
 	"github.com/keel/keel/internal/testkit"
 )
+
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(400) // these tests hold little and run many small jobs, so the collector would never rest
+	m.Run()
+}
 
 type options = map[string]string
 

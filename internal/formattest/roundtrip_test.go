@@ -41,6 +41,7 @@ func TestRandomRowsSurviveARoundTrip(t *testing.T) {
 	} {
 		for seed := range 25 {
 			t.Run(fmt.Sprint(c.format, c.options, seed), func(t *testing.T) {
+				t.Parallel() // a case mostly waits for its syncs
 				random := testkit.NewRandom(seed)
 				var schema types.Schema
 				var columns []types.Type

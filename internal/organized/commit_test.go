@@ -35,19 +35,21 @@ func TestAFailureAtAnyOperationLeavesTheOldTableOrTheNew(t *testing.T) {
 	_, pristine := newOrganized(t, healthy, rows, layout)
 	// After a kill no later operation takes effect, not even one that cleans up.
 	for _, killed := range []bool{false, true} {
+		var untilFailure atomic.Int64 // counts the operations down, to 0 at the one that fails
+		faulty := start(t, frame.WithStore("", hooked{before: func(string, string) error {
+			if left := untilFailure.Add(-1); left == 0 || killed && left < 0 {
+				return errBroken
+			}
+			return nil
+		}}))
 		for failAt, reached := int64(1), true; reached; failAt += 1 + 6*int64(vector.Bit(testing.Short())) {
 			path := filepath.ToSlash(t.TempDir())
 			if err := os.CopyFS(path, os.DirFS(pristine)); err != nil {
 				t.Fatal(err)
 			}
-			var operations atomic.Int64
-			failure := apply(start(t, frame.WithStore("", hooked{before: func(string, string) error {
-				if n := operations.Add(1); n == failAt || killed && n > failAt {
-					return errBroken
-				}
-				return nil
-			}})), path)
-			reached = operations.Load() >= failAt
+			untilFailure.Store(failAt)
+			failure := apply(faulty, path)
+			reached = untilFailure.Load() <= 0
 
 			tbl := healthy.OrganizedTable(path)
 			got := rowsOf(t, tbl.Read())

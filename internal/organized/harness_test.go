@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -19,7 +20,10 @@ import (
 	"github.com/keel/keel/table"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(400) // these tests hold little and run many small jobs, so the collector would never rest
+	goleak.VerifyTestMain(m)
+}
 
 type account struct {
 	ID      int64
@@ -121,7 +125,8 @@ func requireError(t testing.TB, err error, class, text string) {
 	}
 }
 
-// hooked is the local file system, with a call before each operation that can make it fail.
+// hooked is the local file system, with a call before each operation that can make it fail. It saves the
+// time of most syncs, since no test cuts the power.
 type hooked struct {
 	storage.Local
 	before func(operation, name string) error
@@ -184,5 +189,5 @@ func (w hookedWriter) Write(p []byte) (int, error) {
 }
 
 func (w hookedWriter) Close() error {
-	return errors.Join(w.before("close", w.name), w.Writer.Close())
+	return errors.Join(w.before("close", w.name), w.Writer.(storage.Pauser).Pause())
 }

@@ -65,6 +65,7 @@ func (m *meter) charge(node plan.Node, step func(plan.Node) estimate) estimate {
 		m.held[n.Number] = true
 		m.total += rereadCost * bytes
 	}
-	m.inputs = append(siblings, e)
+	siblings = append(siblings, e)
+	m.inputs = siblings
 	return e
 }

@@ -17,38 +17,39 @@ import (
 
 // block is what Spark sees as a row: some rows of one partition, as a compressed Arrow stream.
 type block struct {
-	// port is which of a task's outputs it is of or, on its way into a task, which of the feeds.
+	// port is rowsPort or controlPort or, on a block's way into a task, the number of the input that it is of.
 	port      int
 	partition int
-	// bucket is the partition, or a range of them if they are very many. Spark routes by it, and cuts it by turn, which
-	// counts the producer's blocks of the bucket.
+	// Spark routes by bucket. Producer is the task that made the block, and turn counts its earlier ones of the partition.
 	bucket, producer, turn int
-	// first counts the producer's earlier rows of the bucket.
-	first int64
-	data  []byte
+	data                   []byte
 }
 
-// controlPort carries a task's number to it as the bucket, and its report back as the data.
-const controlPort = -1
+const (
+	// controlPort carries a task's number to it as the bucket, and its report back as the data.
+	controlPort = -1
+	// rowsPort carries the rows that a task gives.
+	rowsPort = 0
+)
 
-const blockSQL = "port int, part int, bucket int, producer int, turn int, first bigint, data binary"
+const blockSQL = "port int, part int, bucket int, producer int, turn int, data binary"
 
-var blockSchema = arrowconv.ExportSchema(types.Schema{{Name: "port", Type: types.Int}, {Name: "part", Type: types.Int},
-	{Name: "bucket", Type: types.Int}, {Name: "producer", Type: types.Int}, {Name: "turn", Type: types.Int},
-	{Name: "first", Type: types.Long}, {Name: "data", Type: types.Binary}}, time.UTC)
+var blockSchema = arrowconv.ExportSchema(types.Schema{
+	{Name: "port", Type: types.Int}, {Name: "part", Type: types.Int}, {Name: "bucket", Type: types.Int},
+	{Name: "producer", Type: types.Int}, {Name: "turn", Type: types.Int}, {Name: "data", Type: types.Binary},
+}, time.UTC)
 
 // blockColumns spells a block of no data in SQL.
 func blockColumns(port int, bucket string) string {
-	return fmt.Sprintf("%d AS port, 0 AS part, int(%s) AS bucket, 0 AS producer, 0 AS turn, 0L AS first, X'' AS data", port, bucket)
+	return fmt.Sprintf("%d AS port, 0 AS part, int(%s) AS bucket, 0 AS producer, 0 AS turn, X'' AS data", port, bucket)
 }
 
 // eachBlock lends use the blocks of a record, which may have more columns after theirs.
 func eachBlock(record arrow.Record, use func(block) error) error {
 	for row := range int(record.NumRows()) {
 		number := func(column int) int { return int(record.Column(column).(*array.Int32).Value(row)) }
-		err := use(block{number(0), number(1), number(2), number(3), number(4),
-			record.Column(5).(*array.Int64).Value(row), record.Column(6).(*array.Binary).Value(row)})
-		if err != nil {
+		data := record.Column(5).(*array.Binary).Value(row)
+		if err := use(block{number(0), number(1), number(2), number(3), number(4), data}); err != nil {
 			return err
 		}
 	}
@@ -64,16 +65,17 @@ type blockWriter struct {
 
 func newBlockWriter(to io.Writer) *blockWriter {
 	buffer := bufio.NewWriterSize(to, 1<<20)
-	return &blockWriter{buffer, ipc.NewWriter(buffer, ipc.WithSchema(blockSchema)), array.NewRecordBuilder(arrowconv.Recycler{}, blockSchema)}
+	return &blockWriter{buffer: buffer, stream: ipc.NewWriter(buffer, ipc.WithSchema(blockSchema)),
+		pending: array.NewRecordBuilder(arrowconv.Recycler{}, blockSchema)}
 }
 
 func (w *blockWriter) write(b block) error {
 	for column, number := range []int{b.port, b.partition, b.bucket, b.producer, b.turn} {
 		w.pending.Field(column).(*array.Int32Builder).Append(int32(number))
 	}
-	w.pending.Field(5).(*array.Int64Builder).Append(b.first)
-	data := w.pending.Field(6).(*array.BinaryBuilder)
-	if data.Append(b.data); data.DataLen() < blockBytes/2 {
+	data := w.pending.Field(5).(*array.BinaryBuilder)
+	data.Append(b.data)
+	if data.DataLen() < blockBytes/2 {
 		return nil
 	}
 	return w.send()
@@ -88,9 +90,3 @@ func (w *blockWriter) send() error {
 func (w *blockWriter) close() error {
 	return errors.Join(w.send(), w.stream.Close(), w.buffer.Flush())
 }
-
-// A block ends at the first batch that takes it to either size.
-const (
-	blockBytes = 1 << 20
-	blockRows  = 32 << 10
-)

@@ -13,7 +13,6 @@ import (
 	"github.com/klauspost/compress/s2"
 
 	"github.com/keel/keel/cluster/internal/connect"
-	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/arrowconv"
 	"github.com/keel/keel/internal/exec/shuffle"
 	"github.com/keel/keel/internal/fault"
@@ -40,11 +39,16 @@ func depthOf(t types.Type) (depth int) {
 	return depth + 1 + vector.Bit(t.Kind == types.KindMap) // Arrow's map is a list of structs
 }
 
-func checkDepth(columns []expr.Column) error {
-	if i := slices.IndexFunc(columns, func(c expr.Column) bool { return depthOf(c.Type) > mostDepth }); i >= 0 {
-		return fault.New("CANNOT_RUN_ON_CLUSTER", "the column %.100s is nested more than %d deep, which is the limit on a cluster", columns[i].Name, mostDepth)
+func checkDepth(columnTypes []types.Type) error {
+	if slices.ContainsFunc(columnTypes, func(t types.Type) bool { return depthOf(t) > mostDepth }) {
+		return fault.New("CANNOT_RUN_ON_CLUSTER", "a column is nested more than %d deep, which is the limit on a cluster", mostDepth)
 	}
 	return nil
+}
+
+// unnamed returns the schema of columns that have no names.
+func unnamed(columnTypes []types.Type) types.Schema {
+	return list.Map(columnTypes, func(t types.Type) types.Field { return types.Field{Type: t} })
 }
 
 // encoder turns rows into the data of blocks.

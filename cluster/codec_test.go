@@ -5,7 +5,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/testkit"
 	"github.com/keel/keel/internal/vector"
@@ -60,7 +59,7 @@ func TestIntegersSurviveAtEveryWidth(t *testing.T) {
 	r := testkit.NewRandom(1)
 	for bits := range 20 {
 		for rows := 1; rows < 20; rows++ {
-			values := list.Map(upTo(rows), func(int) any { return r.IntN(1 << bits) })
+			values := list.Map(make([]int, rows), func(int) any { return r.IntN(1 << bits) })
 			requireRoundTrip(t, e, d, testkit.Batch(testkit.Vector(types.Long, values...), testkit.Vector(types.Int, values...)))
 		}
 	}
@@ -89,7 +88,7 @@ func TestABlockSendsOnlyTheBitsThatVary(t *testing.T) {
 
 func TestTheDeepestTypeThatIsAllowedSurvives(t *testing.T) {
 	deepest := types.Map(types.Int, types.Int)
-	for checkDepth([]expr.Column{{Type: types.Array(deepest)}}) == nil {
+	for checkDepth([]types.Type{types.Array(deepest)}) == nil {
 		deepest = types.Array(deepest)
 	}
 	requireRoundTrip(t, newEncoder(schemaOf(deepest)), newDecoder(schemaOf(deepest)), testkit.Batch(testkit.Vector(deepest, nil)))

@@ -12,7 +12,8 @@ import (
 	"github.com/keel/keel/frame"
 )
 
-var extensions = frame.WithExtensions(extend.Scalar("kill_executor_once", killExecutorOnce), extend.Scalar("heartbeat", heartbeat),
+var extensions = frame.WithExtensions(
+	extend.Scalar("kill_executor_once", killExecutorOnce), extend.Scalar("heartbeat", heartbeat),
 	extend.Scalar("temporary_folder", func(int64) string { return os.TempDir() }), extend.Portable(running{}))
 
 func TestMain(m *testing.M) {
@@ -37,13 +38,20 @@ func check(t *testing.T, err error) {
 	}
 }
 
-// pair is two engines with the same views. The local one, which the query tests hold to Spark's answers, is the reference.
+// pair is two engines with the same views. The local one, which the query tests hold to Spark's answers, is the
+// reference.
 type pair struct {
 	local, remote *frame.Engine
 	folder        string
 }
 
-// startPair makes the views l and r, whose keys are skewed on both sides, null, or without a partner.
+// onEachCluster runs a test in this process, and on Spark if there is one.
+func onEachCluster(t *testing.T, test func(*testing.T, pair)) {
+	t.Run("in process", func(t *testing.T) { test(t, startPairOn(t, cluster.InProcess(extensions))) })
+	t.Run("on Spark", func(t *testing.T) { test(t, startPair(t)) })
+}
+
+// startPair is startPairOn for Spark.
 func startPair(t *testing.T) pair {
 	t.Helper()
 	address := os.Getenv("KEEL_TEST_CLUSTER")
@@ -52,11 +60,19 @@ func startPair(t *testing.T) pair {
 	} else if !strings.HasPrefix(address, "sc://127.0.0.1:") {
 		t.Fatal("KEEL_TEST_CLUSTER must name a server on 127.0.0.1: run the tests through .ci/with-servers")
 	}
-	p := pair{must(frame.NewEngine(extensions)), must(frame.NewEngine(extensions, frame.WithCluster(cluster.Spark(address)))), t.TempDir()}
+	return startPairOn(t, cluster.Spark(address))
+}
+
+// startPairOn makes the views l and r, whose keys are skewed on both sides, null, or without a partner.
+func startPairOn(t *testing.T, on frame.Cluster) pair {
+	t.Helper()
+	p := pair{must(frame.NewEngine(extensions)), must(frame.NewEngine(extensions, frame.WithCluster(on))), t.TempDir()}
 	t.Cleanup(func() { check(t, cmp.Or(p.local.Close(), p.remote.Close())) })
 	for name, query := range map[string]string{
-		"l": `SELECT /*+ REPARTITION(3) */ id, CASE WHEN id % 10 < 7 THEN 1 WHEN id % 10 > 7 THEN id END k, string(id) s FROM range(20000)`,
-		"r": `SELECT /*+ REPARTITION(2) */ id rid, CASE WHEN id < 3 THEN 1 WHEN id < 6000 THEN id * 3 WHEN id > 6002 THEN 8 END k FROM range(9000)`,
+		"l": `SELECT /*+ REPARTITION(3) */ id, CASE WHEN id % 10 < 7 THEN 1 WHEN id % 10 > 7 THEN id END k,
+			string(id) s FROM range(20000)`,
+		"r": `SELECT /*+ REPARTITION(2) */ id rid,
+			CASE WHEN id < 3 THEN 1 WHEN id < 6000 THEN id * 3 WHEN id > 6002 THEN 8 END k FROM range(9000)`,
 	} {
 		must(p.local.SQL(query).Write(t.Context(), p.folder+"/"+name))
 		p.exec(t, "CREATE TEMP VIEW "+name+" AS SELECT * FROM parquet.`"+p.folder+"/"+name+"`")

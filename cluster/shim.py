@@ -16,7 +16,7 @@ from typing import IO, Any, cast
 
 import pyarrow as pa
 from pyspark import SparkFiles
-from pyspark.sql.types import BinaryType, IntegerType, LongType, StructType
+from pyspark.sql.types import BinaryType, IntegerType, StructType
 
 Batches = Iterator[pa.RecordBatch]
 NUMBERS = ("port", "part", "bucket", "producer", "turn")
@@ -103,5 +103,5 @@ def build(name: bytes, stage: bytes) -> tuple[Callable[[Batches], Batches], Any]
     schema = StructType()
     for column in NUMBERS:
         schema.add(column, IntegerType())
-    schema.add("first", LongType()).add("data", BinaryType())
+    schema.add("data", BinaryType())
     return (lambda batches: pipe(name.decode(), stage, batches)) if name else probe, schema

@@ -86,4 +86,6 @@ type Step struct {
 	Rows         int64 `json:"rows,omitempty"`
 	BusyMicros   int64 `json:"busy_us,omitempty"`
 	SpilledBytes int64 `json:"spilled_bytes,omitempty"`
+	// MemoryBytes is the most that its workers held, added up. Only EXPLAIN ANALYZE measures it.
+	MemoryBytes int64 `json:"memory_bytes,omitempty"`
 }

@@ -9,16 +9,16 @@ import (
 	"github.com/keel/keel/internal/cache"
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/extension"
-	"github.com/keel/keel/internal/host"
 	"github.com/keel/keel/internal/io/mounts"
+	"github.com/keel/keel/internal/physical"
 	"github.com/keel/keel/internal/settings"
 )
 
 // Engine runs queries. Many goroutines may use one at once, and their queries share its cores and its memory budget.
 type Engine struct {
 	scheduler *exec.Scheduler
-	runner    host.Runner
-	// detach is set if the runner is a cluster's.
+	runner    physical.Runner
+	// detach is set if the engine has a cluster.
 	detach     func() error
 	stores     mounts.Stores
 	library    *library

@@ -22,7 +22,8 @@ func (df DataFrame) ExplainExtended(ctx context.Context) (text string, err error
 	return text, err
 }
 
-// ExplainAnalyze runs the frame, and draws the steps that ran with the rows that each gave.
+// ExplainAnalyze runs the frame, and draws the steps that ran. Each has the rows that it gave beside those that
+// were estimated, and its time, memory and spill.
 func (df DataFrame) ExplainAnalyze(ctx context.Context) (string, error) {
 	return ask(ctx, df, "ExplainAnalyze", func(job *exec.Job, root plan.Node) (string, error) {
 		return df.engine.runner.ExplainAnalyze(job, root)

@@ -60,8 +60,8 @@ func (df DataFrame) MapPartitionsWithIndex(small DataFrame, keys []string, schem
 	return df.then("MapPartitionsWithIndex", extend.PipeWithIndex(df.node, operator, small.node, slices.Clone(keys)), small)
 }
 
-// MapGroups calls the function with the rows that share each value of the named columns, and gives what it emits. A group
-// need not fit in memory.
+// MapGroups calls the function with the rows that share each value of the named columns, and gives what it emits. A
+// group need not fit in memory.
 func (df DataFrame) MapGroups(keys []string, schema types.Schema, function func(*extend.Task, iter.Seq[arrow.Record]) error) DataFrame {
 	if len(keys) == 0 {
 		return df.refuse("MapGroups", badArgument("MapGroups needs a key"))

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/keel/keel/cluster"
 	"github.com/keel/keel/eventlog"
 	"github.com/keel/keel/frame"
 )
@@ -18,6 +19,9 @@ type watched struct {
 	mu     sync.Mutex
 	events []eventlog.Event
 }
+
+// onCluster stands among settings for a cluster in this process.
+const onCluster = "on a cluster"
 
 // startWatched takes settings as KEY=VALUE.
 func startWatched(t testing.TB, settings ...string) *watched {
@@ -31,7 +35,11 @@ func startWatched(t testing.TB, settings ...string) *watched {
 		})}
 	for _, setting := range settings {
 		key, value, _ := strings.Cut(setting, "=")
-		options = append(options, frame.WithSetting(key, value))
+		if setting == onCluster {
+			options = append(options, frame.WithCluster(cluster.InProcess()))
+		} else {
+			options = append(options, frame.WithSetting(key, value))
+		}
 	}
 	w.Engine = succeed(frame.NewEngine(options...))(t)
 	t.Cleanup(func() {

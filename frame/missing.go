@@ -53,7 +53,9 @@ func isMissing(c expr.Column) expr.Expr {
 func choose(all []expr.Column, names []string) (_ func(expr.Column) bool, err error) {
 	known, wanted := list.Map(all, func(c expr.Column) string { return c.Name }), map[string]bool{}
 	for _, name := range names {
-		if wanted[strings.ToLower(name)] = true; err == nil && indexOfName(known, name) < 0 {
+		wanted[strings.ToLower(name)] = true
+		isNamed := func(other string) bool { return strings.EqualFold(other, name) }
+		if err == nil && !slices.ContainsFunc(known, isNamed) {
 			err = fault.New("UNRESOLVED_COLUMN.WITH_SUGGESTION", "there is no column called `%s`. The nearest are `%s`",
 				name, strings.Join(spelling.Nearest(name, known, 3), "`, `"))
 		}

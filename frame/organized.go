@@ -8,14 +8,13 @@ import (
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/algebra"
-	"github.com/keel/keel/internal/catalog"
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/io/output"
+	"github.com/keel/keel/internal/lineage"
 	"github.com/keel/keel/internal/organized"
-	"github.com/keel/keel/internal/settings"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/table"
 )
@@ -35,17 +34,27 @@ func (e *Engine) OrganizedTable(path string) OrganizedTable { return OrganizedTa
 // Organize stores the rows as an organized table, in a folder that is empty or missing. A key that is null or repeats
 // is an error. It takes the option [Overwrite], which makes the rows the next version of a table that exists.
 func (df DataFrame) Organize(ctx context.Context, path string, layout table.Layout, options ...WriteOption) (table.Result, error) {
-	o := newWriteOptions(options)
-	if o.mode != output.FailIfPresent && o.mode != output.Overwrite || !o.onlyMode() {
+	o := newTarget(path, options)
+	hasOthers := o.Format != "" || len(o.Options) > 0 || o.HasLayout()
+	if o.Mode != output.FailIfPresent && o.Mode != output.Overwrite || hasOthers {
 		return table.Result{}, badArgument("Organize takes no option but Overwrite: the layout says all else")
 	}
 	return onTable(ctx, OrganizedTable{df.engine, path}, "Organize", func(t *organized.Table) (table.Result, error) {
-		return t.Organize(df.node, layout, o.mode == output.Overwrite)
+		return t.Organize(df.node, layout, o.Mode == output.Overwrite)
 	}, df)
 }
 
 func (e *Engine) tables() organized.Engine {
 	return organized.Engine{Runner: e.runner, Caches: &e.caches, Analyze: e.analyzeForStoring}
+}
+
+// analyzeForStoring analyzes a plan whose rows go into a table.
+func (e *Engine) analyzeForStoring(job *exec.Job, node plan.Node) (plan.Node, error) {
+	analyzed, err := e.analyze(job, node)
+	if err != nil {
+		return nil, err
+	}
+	return lineage.Exact(analyzed), nil
 }
 
 // onTable does work on a table as one job, once the frames that it uses are known to be sound.
@@ -68,7 +77,8 @@ func onTable[T any](ctx context.Context, t OrganizedTable, name string, work fun
 	return result, err
 }
 
-// Read returns the rows. So does [Engine.ReadParquet] of the table's folder. An action keeps the version that it began with.
+// Read returns the rows. So does [Engine.ReadParquet] of the table's folder. An action keeps the version that it began
+// with.
 func (t OrganizedTable) Read() DataFrame { return t.ReadVersion(0) }
 
 // ReadVersion returns the rows of a version that no vacuum has expired. Versions count from 1, and 0 is the last.
@@ -170,20 +180,10 @@ func (t OrganizedTable) Rebuild(ctx context.Context) (table.Result, error) {
 	return onTable(ctx, t, "Rebuild", func(files *organized.Table) (table.Result, error) { return files.Rebuild(false) })
 }
 
-// RebuildAsFound is like Rebuild, but takes the files that are there. The rows of those that are missing are lost for good.
+// RebuildAsFound is like Rebuild, but takes the files that are there. The rows of those that are missing are lost for
+// good.
 func (t OrganizedTable) RebuildAsFound(ctx context.Context) (table.Result, error) {
 	return onTable(ctx, t, "Rebuild", func(files *organized.Table) (table.Result, error) { return files.Rebuild(true) })
-}
-
-// organizedAt returns nil if the path is not an organized table's.
-func (e *Engine) organizedAt(job *exec.Job, path string) *organized.Table {
-	// What keeps a path from being looked at is reported by whoever goes on to read or write it.
-	if files, err := e.tables().At(job, path); err == nil {
-		if exists, _ := files.Exists(); exists {
-			return files
-		}
-	}
-	return nil
 }
 
 func (e *Engine) organizedVersion(job *exec.Job, folder string) (int64, error) {
@@ -200,7 +200,7 @@ func (e *Engine) openOrganized(job *exec.Job, read plan.Read) (exec.Dataset, err
 	var files *organized.Table
 	isParquet := read.Format == "" || strings.EqualFold(read.Format, "parquet")
 	if len(read.Paths) == 1 && isParquet && read.Options["schema"] == "" && !dataset.ChoosesFiles(read.Options) {
-		files = e.organizedAt(job, read.Paths[0])
+		files = e.tables().Find(job, read.Paths[0])
 	}
 	version, err := strconv.ParseInt(text, 10, 64)
 	if travels && (files == nil || err != nil || version < 1) {
@@ -216,40 +216,4 @@ func (e *Engine) openOrganized(job *exec.Job, read plan.Read) (exec.Dataset, err
 		return nil, err
 	}
 	return files.Open(version)
-}
-
-// writeOrganized appends to an organized table or replaces its rows, and reports false for any other write.
-func (e *Engine) writeOrganized(job *exec.Job, node plan.Node, path string, o writeOptions) (_ output.Manifest, handled bool, err error) {
-	options := o.options
-	o.options = nil // the table's own layout decides
-	if o.format == "organized" || strings.EqualFold(o.format, "parquet") {
-		o.format = ""
-	}
-	if !o.onlyMode() || o.mode == output.FailIfPresent {
-		return output.Manifest{}, false, nil
-	}
-	files := e.organizedAt(job, path)
-	if files == nil {
-		return output.Manifest{}, false, nil
-	}
-	if _, ok := options["replacewhere"]; ok {
-		return output.Manifest{}, true, fault.Unsupported("the option replaceWhere. Use MERGE, or INSERT OVERWRITE with a PARTITION clause")
-	}
-	config := job.Settings
-	if mode, ok := options[catalog.OverwriteMode]; ok {
-		if err := config.Set(settings.OverwriteModeKey, mode); err != nil {
-			return output.Manifest{}, true, err
-		}
-	}
-	var result table.Result
-	switch {
-	case o.mode == output.Append:
-		result, err = files.Insert(node)
-	case o.mode == output.OverwriteLeaves || config.DynamicOverwrite:
-		result, err = files.ReplacePartitions(node, expr.Lit(true), true)
-	default:
-		result, err = files.Replace(node)
-	}
-	whole := output.Output{Folder: path, Rows: result.Inserted, Bytes: result.BytesWritten}
-	return output.Manifest{Outputs: []output.Output{whole}, Rows: whole.Rows, Bytes: whole.Bytes}, true, err
 }

@@ -19,16 +19,13 @@ func WithCluster(cluster Cluster) Option { return func(s *setup) { s.cluster = c
 
 // attach gives the engine its runner.
 func (e *Engine) attach(cluster Cluster) (err error) {
-	e.runner, e.detach, err = host.Attach(cluster, host.Engine{Local: e.newRunner(), Job: e.job, NewFormat: newFormat})
-	return err
-}
-
-func (e *Engine) newRunner() physical.Runner {
-	return physical.Runner{Receivers: map[string]exec.Receiver{
+	e.runner.Receivers = map[string]exec.Receiver{
 		dataset.ReceiverName:  e.files().Receive,
 		inmemory.ReceiverName: inmemory.Receive,
 		portable.ReceiverName: portable.Receive,
-	}}
+	}
+	e.runner.Connect, e.detach, err = host.Attach(cluster, host.Engine{Runner: e.runner, Job: e.job})
+	return err
 }
 
 // prepare analyzes and optimizes a plan, for the runner.

@@ -65,6 +65,7 @@ func TestRandomPlansGiveTheSameRowsHoweverTheyRun(t *testing.T) {
 		startWatched(t, "keel.test.batchRows=200", "keel.test.forceSpill=true", "keel.join.strategy=iterative-broadcast"),
 		startWatched(t, "keel.test.serializeStages=true", "keel.join.strategy=salted", "keel.threads=3"),
 		startWatched(t, "keel.test.collideHashes=true", "keel.join.strategy=broadcast-map-partitions"),
+		startWatched(t, onCluster),
 	}
 	for name, keys := range map[string]string{"hot": "if(id % 3 = 0, id, 1)", "even": "id DIV 2", "few": "id * 19 % 100"} {
 		folder, rows := t.TempDir(), 600

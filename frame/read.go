@@ -5,13 +5,9 @@ import (
 	"strings"
 
 	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/io/arrowio"
-	"github.com/keel/keel/internal/io/csvio"
 	"github.com/keel/keel/internal/io/dataset"
-	"github.com/keel/keel/internal/io/jsonio"
-	"github.com/keel/keel/internal/io/parquetio"
+	"github.com/keel/keel/internal/io/formats"
 	"github.com/keel/keel/internal/io/sqlio"
-	"github.com/keel/keel/internal/io/textio"
 	"github.com/keel/keel/internal/sql"
 	"github.com/keel/keel/plan"
 )
@@ -48,10 +44,7 @@ func (e *Engine) Read(format string, options map[string]string, paths ...string)
 
 // files returns the engine's stores and formats.
 func (e *Engine) files() dataset.Library {
-	return dataset.Library{Stores: e.stores, OrganizedVersion: e.organizedVersion, Formats: map[string]dataset.Format{
-		"parquet": parquetio.Reader{}, "csv": csvio.Reader{}, "json": jsonio.Reader{}, "jsonl": jsonio.Reader{},
-		"text": textio.Lines{}, "hivetext": textio.Hive{}, "arrow": arrowio.Reader{},
-	}}
+	return dataset.Library{Stores: e.stores, OrganizedVersion: e.organizedVersion, Formats: formats.Readers()}
 }
 
 // Open implements [planning.Catalog].

@@ -7,8 +7,9 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/io/write"
 	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/parts"
+	"github.com/keel/keel/internal/physical"
 	"github.com/keel/keel/internal/sortkey"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -34,16 +35,16 @@ func (df DataFrame) SplitBy(keys ...any) Split {
 // "out/{day}/{digit}". A folder of the form name={key} is a Hive folder, and takes the column of that name out of the
 // files. Each part gets one file, or more if that is full. All else is as for [DataFrame.Write].
 func (s Split) Write(ctx context.Context, template string, options ...WriteOption) (Manifest, error) {
-	o := newWriteOptions(options)
-	o.splitBy = s.keys
-	return s.df.write(ctx, template, o)
+	to := newTarget(template, options)
+	to.SplitBy = s.keys
+	return s.df.write(ctx, to)
 }
 
 // Parts holds the rows of a split, in memory while the budget allows and on disk beyond that.
 type Parts struct {
 	// All is in order of the keys, with nulls first.
 	All []Part
-	set *parts.Set
+	set *physical.Parts
 }
 
 // Part is the rows that share their values of a split's keys.
@@ -65,11 +66,9 @@ func (p Parts) Close() {
 // Parts runs the frame once, and returns its parts as frames, which may be used until they are closed.
 func (s Split) Parts(ctx context.Context) (result Parts, err error) {
 	e, keys := s.df.engine, list.Map(s.keys, expr.Expr.Unaliased)
-	if e != nil && e.detach != nil {
-		return Parts{}, fault.New("CANNOT_RUN_ON_CLUSTER", "Parts would bring all rows to this machine. Write the split, or Retain partitions of a Cache")
-	}
-	err = s.df.then("SplitBy", withKeys(s.df.node, keys)).inspect(ctx, "SplitBy", func(job *exec.Job, analyzed plan.Node) error {
-		keyed, err := findKeys(analyzed, keys)
+	withKeys := s.df.then("SplitBy", write.WithKeys(s.df.node, keys))
+	err = withKeys.inspect(ctx, "SplitBy", func(job *exec.Job, analyzed plan.Node) error {
+		keyed, err := write.FindKeys(analyzed, keys)
 		if err != nil {
 			return err
 		}
@@ -77,11 +76,11 @@ func (s Split) Parts(ctx context.Context) (result Parts, err error) {
 		if err != nil {
 			return err
 		}
-		root, err := e.optimize(job, keyed.node)
+		root, err := e.optimize(job, keyed.Node)
 		if err != nil {
 			return err
 		}
-		if result.set, err = parts.Cut(job, e.runner, root, keyed.inputs, keyed.positions); err != nil {
+		if result.set, err = e.runner.Parts(job, root, keyed.Inputs, keyed.Positions); err != nil {
 			return err
 		}
 		e.onClose(result.set.Close)
@@ -95,23 +94,25 @@ func (s Split) Parts(ctx context.Context) (result Parts, err error) {
 	return result, nil
 }
 
-func (s Split) keySchema(keyed keyedPlan) (types.Schema, error) {
-	names, err := keyNames(s.keys)
-	schema := list.Pick(plan.SchemaOf(keyed.node.Output()), keyed.positions)
+func (s Split) keySchema(keyed write.Keyed) (types.Schema, error) {
+	names, err := write.KeyNames(s.keys)
+	schema := list.Pick(plan.SchemaOf(keyed.Node.Output()), keyed.Positions)
 	for i, name := range names {
-		if schema[i].Name = name; schema[i].Type.Contains(types.KindMap) {
-			return nil, fault.New("GROUP_EXPRESSION_TYPE_IS_NOT_ORDERABLE", "`%s` is of type %s, which cannot be a key", name, schema[i].Type)
+		schema[i].Name = name
+		if schema[i].Type.Contains(types.KindMap) {
+			return nil, fault.New("GROUP_EXPRESSION_TYPE_IS_NOT_ORDERABLE",
+				"`%s` is of type %s, which cannot be a key", name, schema[i].Type)
 		}
 	}
 	return schema, err
 }
 
-func (e *Engine) listParts(job *exec.Job, set *parts.Set, keys types.Schema) ([]Part, error) {
+func (e *Engine) listParts(job *exec.Job, set *physical.Parts, keys types.Schema) ([]Part, error) {
 	upwards := slices.Repeat([]sortkey.Order{{NullsFirst: true}}, len(keys))
 	order, err := sortkey.NewSorter(job.Memory, upwards).Sort(set.Keys.Columns, set.Keys.Len)
 	values := keyValues(keys, set.Keys, job.Settings.Zone)
 	return list.Map(order, func(number int32) Part {
-		part := parts.Part{Set: set, Number: int(number)}
-		return Part{Values: values[number], Rows: part.Rows(), Frame: e.source("SplitBy", plan.Scan{Dataset: part})}
+		part := physical.Part{Of: set, Number: int(number)}
+		return Part{Values: values[number], Rows: part.Size().Rows, Frame: e.source("SplitBy", plan.Scan{Dataset: part})}
 	}), err
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/session"
-	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/plan"
 )
 
@@ -69,15 +68,9 @@ func (r Result) Discard(ctx context.Context) error {
 		return nil
 	}
 	return r.Frame.act(ctx, "Exec", func(job *exec.Job, root plan.Node) error {
-		return r.Frame.engine.runner.Run(job, root, drain{})
+		_, err := r.Frame.engine.runner.PartitionSizes(job, root)
+		return err
 	})
-}
-
-// drain is a sink that keeps nothing.
-type drain struct{}
-
-func (drain) Open(*exec.Worker) (exec.Consumer, error) {
-	return exec.PushFunc(func(*vector.Batch) error { return nil }), nil
 }
 
 // Param is the value of the marker :Name in SQL text. Value is anything that [expr.Lit] takes.

@@ -72,15 +72,12 @@ func (l *library) Collect(job *exec.Job, root plan.Node) (schema types.Schema, r
 	return plan.SchemaOf(root.Output()), rows, err
 }
 
-func (l *library) Write(job *exec.Job, root plan.Node, to session.Target) (output.Manifest, error) {
-	options := writeOptions{
-		mode: to.Mode, format: to.Format, options: to.Options, splitBy: to.SplitBy, partitionBy: to.PartitionBy, sortBy: to.SortBy,
-		isTable: to.IsTable, beforeCommit: to.BeforeCommit,
+func (l *library) Write(job *exec.Job, root plan.Node) (output.Manifest, error) {
+	root, err := l.engine.prepare(job, root)
+	if err != nil {
+		return output.Manifest{}, err
 	}
-	if to.Buckets > 0 {
-		BucketBy(to.Buckets, to.BucketBy...)(&options)
-	}
-	return l.engine.write(job, root, to.Path, options)
+	return l.engine.runner.Write(job, root)
 }
 
 func (l *library) Cache(source plan.Node) *cache.Cache { return l.engine.caches.New(source) }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/io/output"
+	"github.com/keel/keel/internal/io/write"
 	"github.com/keel/keel/internal/sql"
 )
 
@@ -14,18 +15,18 @@ import (
 // If the table exists, [Overwrite] replaces it in one step, columns and all. [Append] and [OverwritePartitions] write
 // into it as it is, and match columns by name.
 func (df DataFrame) SaveAsTable(ctx context.Context, name string, options ...WriteOption) error {
-	o := newWriteOptions(options)
+	o := newTarget("", options)
 	table, err := df.checkTableWrite(name, o)
 	if err != nil {
 		return err
 	}
 	session := df.engine.library.session
 	_, err = session.Run(ctx, sql.CreateTable{
-		Creation: sql.Creation{Name: table, Replace: o.mode == output.Overwrite},
-		Format:   o.format, Options: o.options, PartitionBy: o.partitionBy, Query: df.node,
+		Creation: sql.Creation{Name: table, Replace: o.Mode == output.Overwrite},
+		Format:   o.Format, Options: o.Options, PartitionBy: o.PartitionBy, Query: df.node,
 	})
-	if fault.HasClass(err, "TABLE_OR_VIEW_ALREADY_EXISTS") && o.mode != output.FailIfPresent {
-		_, err = session.Run(ctx, sql.Insert{Table: table, Query: df.node, ByName: true, Overwrite: o.mode == output.OverwriteLeaves, OnlyWritten: true})
+	if fault.HasClass(err, "TABLE_OR_VIEW_ALREADY_EXISTS") && o.Mode != output.FailIfPresent {
+		_, err = session.Run(ctx, sql.Insert{Table: table, Query: df.node, ByName: true, Overwrite: o.Mode == output.OverwriteLeaves, OnlyWritten: true})
 	}
 	return err
 }
@@ -33,26 +34,26 @@ func (df DataFrame) SaveAsTable(ctx context.Context, name string, options ...Wri
 // InsertInto adds the rows to a table, and matches columns by position, as SQL's INSERT does. It takes the options
 // [Overwrite] and [OverwritePartitions]. The table decides all else.
 func (df DataFrame) InsertInto(ctx context.Context, name string, options ...WriteOption) error {
-	o := newWriteOptions(options)
+	o := newTarget("", options)
 	table, err := df.checkTableWrite(name, o)
 	if err != nil {
 		return err
 	}
-	if o.format != "" || o.options != nil || o.partitionBy != nil {
+	if o.Format != "" || o.Options != nil || o.PartitionBy != nil {
 		return badArgument("InsertInto writes in the table's own format and partitions, and takes no options for them")
 	}
 	_, err = df.engine.library.session.Run(ctx, sql.Insert{
 		Table: table, Query: df.node,
-		Overwrite: o.mode == output.Overwrite || o.mode == output.OverwriteLeaves, OnlyWritten: o.mode == output.OverwriteLeaves,
+		Overwrite: o.Mode == output.Overwrite || o.Mode == output.OverwriteLeaves, OnlyWritten: o.Mode == output.OverwriteLeaves,
 	})
 	return err
 }
 
-func (df DataFrame) checkTableWrite(name string, o writeOptions) ([]string, error) {
+func (df DataFrame) checkTableWrite(name string, o write.Target) ([]string, error) {
 	if err := df.check(); err != nil {
 		return nil, err
 	}
-	if len(o.sortBy) > 0 {
+	if len(o.SortBy) > 0 {
 		return nil, badArgument("a table takes no SortBy: sort the frame with OrderBy")
 	}
 	return sql.ParseName(name)

@@ -4,9 +4,9 @@
 // nodes, with names in their expressions; analysis checks a plan and replaces the names by column IDs. Nodes are never
 // changed once built.
 //
-// A rule meets an analyzed plan, in steps such as [Scan], [Filter], [Project], [Join], [Aggregate], [Window], [Sort] and
-// [Limit]. Analysis has by then replaced those that only spell a query, such as [Select], [With], [Pivot] and [Rename].
-// A later release may add steps, so a rule returns any that it does not know.
+// A rule meets an analyzed plan, in steps such as [Scan], [Filter], [Project], [Join], [Aggregate], [Window], [Sort]
+// and [Limit]. Analysis has by then replaced those that only spell a query, such as [Select], [With], [Pivot] and
+// [Rename]. A later release may add steps, so a rule returns any that it does not know.
 package plan
 
 import (

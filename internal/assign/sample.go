@@ -10,6 +10,7 @@ import (
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/hashtable"
 	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/settings"
 	"github.com/keel/keel/internal/simd"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/partitioner"
@@ -24,7 +25,7 @@ const (
 	sampledPerCut  = 512
 	sampledPerPart = 4096
 	// maxPartitions is the most that a shuffle has.
-	maxPartitions = 1 << 20
+	maxPartitions = settings.MaxPartitions
 )
 
 // Sampler finds the bounds of a range or an organized partitioner, in one pass over the keys.
@@ -136,7 +137,12 @@ func (f *Feed) Add(keys []*vector.Vector, n int, first uint64) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	f.rows = slices.DeleteFunc(f.rows, func(row int32) bool { return lots[row] > s.limit.Load() })
-	err := s.sample.add(&f.batch, f.rows)
+	return s.keep(&f.batch, f.rows)
+}
+
+// keep adds rows to the sample, and thins that while it is too large.
+func (s *Sampler) keep(batch *vector.Batch, rows []int32) error {
+	err := s.sample.add(batch, rows)
 	for err == nil && (s.sample.Len() > s.most || s.sample.bytes > sampleBytes) {
 		err = s.thin()
 	}

@@ -24,12 +24,9 @@ type Snapshot struct {
 
 // Rows is the result of a snapshot's plan.
 type Rows struct {
-	// Held is a store that has been told to outlive its job, or what a cluster has in its place.
-	Held interface {
-		Total() shuffle.Size
-		Close()
-	}
-	Morsels    []shuffle.Morsel
+	// Held has been told to outlive its job. Users see its partition p as Numbers[p], or as p if Numbers is nil.
+	Held       shuffle.Rows
+	Numbers    []int
 	Partitions int
 	// By is the rule that the partitions follow, over the plan's columns, or nil.
 	By *partitioner.Partitioner
@@ -50,6 +47,15 @@ func (s *Snapshot) Peek(job *exec.Job) *Rows {
 	s.cache.set.mu.Lock()
 	defer s.cache.set.mu.Unlock()
 	return s.hold(job)
+}
+
+// Forget drops rows that were lost with a cluster's session, so that the next job to ask computes them again.
+func (s *Snapshot) Forget(lost *Rows) {
+	s.cache.set.mu.Lock()
+	defer s.cache.set.mu.Unlock()
+	if s.rows == lost {
+		s.rows = nil
+	}
 }
 
 // Rows returns the rows, which stay until the job ends. If there are none it calls fill, or waits for the job that has.

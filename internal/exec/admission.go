@@ -37,8 +37,8 @@ func newAdmission(threads int, limit int64) *admission {
 	return a
 }
 
-// enter returns a share, which must be given back. It does not wait once ctx is done, or when those that have shares may never end.
-// IsStalled reports whether a core has gone unused for so long.
+// enter returns a share, which must be given back. It does not wait once ctx is done, or when those that have shares
+// may never end. IsStalled reports whether a core has gone unused for so long.
 func (a *admission) enter(ctx context.Context, isStalled func(time.Duration) bool) int64 {
 	turn := make(chan int64, 1)
 	a.mu.Lock()

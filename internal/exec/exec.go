@@ -92,6 +92,8 @@ type Stage struct {
 	// Steps is the stage's plan for the event log, with the sink first. StepOf gives each operator's place in it.
 	Steps  []eventlog.Step
 	StepOf map[Operator]int
+	// Measured, if set, is given Steps with the time, memory and spill of each, when the stage has run.
+	Measured func([]eventlog.Step)
 }
 
 // ErrEnough is returned by a consumer that needs no more rows in this stage, and passed up by those that feed it.

@@ -5,9 +5,6 @@ import "github.com/keel/keel/internal/vector"
 // Flatten makes a pipeline a source, so that a task can read morsels of its choice, more than once if need be.
 // The operators must keep nothing from one batch to the next.
 func Flatten(pipeline Pipeline) Source {
-	if len(pipeline.Operators) == 0 {
-		return pipeline.Source
-	}
 	return &flattened{Pipeline: pipeline, morsels: appendMorsels(nil, 0, pipeline)}
 }
 
@@ -26,7 +23,10 @@ func (f *flattened) Morsels() []int {
 
 func (f *flattened) Open(w *Worker) (Reader, error) {
 	var out Consumer
-	var head Consumer = PushFunc(func(batch *vector.Batch) error { return out.Push(batch) })
+	var readingStep int
+	clock := w.thread.clock
+	toReader := PushFunc(func(batch *vector.Batch) error { return out.Push(batch) })
+	head := clock.within(func() int { return readingStep }, toReader)
 	views := make([]Worker, len(f.Operators)+1)
 	for i := range views {
 		views[i] = *w
@@ -39,7 +39,7 @@ func (f *flattened) Open(w *Worker) (Reader, error) {
 		if err != nil {
 			return nil, err
 		}
-		head = consumer
+		head = clock.within(func() int { return clock.stepOf[f.Operators[i]] }, consumer)
 	}
 	head = checked(w, head)
 	reader, err := f.Source.Open(&views[0])
@@ -48,7 +48,8 @@ func (f *flattened) Open(w *Worker) (Reader, error) {
 		for i := range views {
 			views[i].Morsel, views[i].Partition = number, m.partitions[i]
 		}
-		out = to
+		out, readingStep = to, clock.enter(f.Step, 0)
+		defer clock.enter(readingStep, 0)
 		return reader.Read(m.index, head)
 	}), err
 }
@@ -59,6 +60,6 @@ func checked(w *Worker, consumer Consumer) Consumer {
 		if err := w.Err(); err != nil || batch.Len == 0 {
 			return err
 		}
-		return consumer.Push(batch)
+		return lend(batch, consumer)
 	})
 }

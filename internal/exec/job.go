@@ -142,6 +142,15 @@ func (j *Job) workers() int {
 	return int(min(max(j.budget/readersShare/max(j.readerBytes, 1), 1), int64(j.Threads())))
 }
 
+// Resources is what one process has for a stage.
+type Resources struct {
+	Budget  int64
+	Threads int
+}
+
+// Resources returns the job's budget and threads.
+func (j *Job) Resources() Resources { return Resources{Budget: j.budget, Threads: j.Threads()} }
+
 // Budget returns the bytes by which the job's operators size their tables and buffers.
 func (j *Job) Budget() int64 { return j.budget }
 

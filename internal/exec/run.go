@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/keel/keel/eventlog"
+	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/internal/vector"
 )
 
@@ -27,6 +28,9 @@ func (j *Job) Run(stage Stage) error {
 	err := fanOut(j.ctx, min(len(r.tasks), j.workers()), r.work)
 	j.emit(eventlog.Event{Event: "stage_end", Stage: r.id, Name: stage.Name, Message: j.errorText(err),
 		StartMicros: started, EndMicros: time.Now().UnixMicro(), Steps: r.measured})
+	if stage.Measured != nil {
+		stage.Measured(r.measured)
+	}
 	return err
 }
 
@@ -72,6 +76,7 @@ func (r *stageRun) work(ctx context.Context) (err error) {
 	defer scope.Close()
 	defer func() { err = t.exit(err) }()
 	w.sinkView.Memory, w.clock = scope, r.newClock(w.sinkView.Report)
+	t.clock = w.clock
 	defer r.addUp(w.clock)
 	for i := int(r.taken.Add(1) - 1); i < len(r.tasks); i = int(r.taken.Add(1) - 1) {
 		if err := w.perform(r.tasks[i]); err != nil {
@@ -98,6 +103,7 @@ type stageWorker struct {
 
 type chain struct {
 	pipeline int
+	memory   *memory.Scope
 	views    []*Worker // the source's, each operator's and the sink's
 	reader   Reader
 	head     Consumer
@@ -139,7 +145,8 @@ func (w *stageWorker) timed(work func() error) error {
 	started := time.Now().UnixMicro()
 	w.clock.start(0)
 	err := work()
-	if w.clock.charge(); err != nil {
+	w.clock.charge()
+	if err != nil {
 		return err
 	}
 	report := *view.Report
@@ -164,6 +171,9 @@ func (w *stageWorker) read(number int) error {
 		if err := w.chain.reader.Read(m.index, w.chain.head); err != nil && !errors.Is(err, ErrEnough) {
 			return err
 		}
+	}
+	if w.run.Measured != nil {
+		w.clock.noteMemory(w.chain, w.run.Pipelines[m.pipeline])
 	}
 	for i := len(w.chain.flushers) - 1; i >= 0; i-- {
 		if err := w.chain.flushers[i](); err != nil && !errors.Is(err, ErrEnough) {
@@ -193,14 +203,16 @@ func (w *stageWorker) open(number int) (err error) {
 		if w.chain.pipeline == number {
 			return nil
 		}
-		w.chain.views[0].Memory.Close()
+		w.chain.memory.Close()
 	}
 	pipeline := w.run.Pipelines[number]
-	c := &chain{pipeline: number, clock: w.clock}
-	scope := w.sinkView.Memory.Child("a worker")
+	c := &chain{pipeline: number, clock: w.clock, memory: w.sinkView.Memory.Child("a worker")}
 	for range len(pipeline.Operators) + 1 {
 		view := *w.sinkView
-		view.Memory = scope
+		view.Memory = c.memory
+		if w.run.Measured != nil {
+			view.Memory = c.memory.Child("a worker")
+		}
 		c.views = append(c.views, &view)
 	}
 	c.views = append(c.views, w.sinkView)
@@ -241,8 +253,9 @@ func (c *chain) add(r *stageRun, owner Operator, consumer Consumer, rows *int64)
 		}
 		*rows += int64(batch.Len)
 		left := c.clock.enter(step, batch.Len)
-		err := consumer.Push(batch)
-		if c.clock.enter(left, 0); errors.Is(err, ErrEnough) {
+		err := lend(batch, consumer)
+		c.clock.enter(left, 0)
+		if errors.Is(err, ErrEnough) {
 			r.satisfied.Store(owner, true)
 		}
 		return err

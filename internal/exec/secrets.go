@@ -18,7 +18,7 @@ import (
 const hidden = "?"
 
 // HotKeysFollow comes before the values of hot keys in the label of a step, which are not quoted.
-const HotKeysFollow = "; hot keys: "
+const HotKeysFollow = "hot keys: "
 
 type secretsKey struct{}
 
@@ -96,7 +96,8 @@ func (c censor) join(report eventlog.JoinReport) eventlog.JoinReport {
 	return report
 }
 
-// shortestSecret is the length below which a value is looked for only as a whole word, lest "a" be cut out of every name.
+// shortestSecret is the length below which a value is looked for only as a whole word, lest "a" be cut out of every
+// name.
 const shortestSecret = 4
 
 // secret is a value that a job conceals.

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/keel/keel/eventlog"
+	"github.com/keel/keel/internal/vector"
 )
 
 // stepClock charges one worker's time and spill to the step that it is in. The nil clock measures nothing.
@@ -11,6 +12,7 @@ type stepClock struct {
 	job     *Job
 	report  *eventlog.TaskReport
 	steps   []eventlog.Step
+	stepOf  map[Operator]int
 	busy    []time.Duration
 	current int
 	// since is the time, from the job's start, up to which all is charged.
@@ -49,11 +51,36 @@ func (c *stepClock) charge() {
 	}
 }
 
+// within returns a consumer whose time is charged to a step.
+func (c *stepClock) within(step func() int, consumer Consumer) Consumer {
+	if c == nil {
+		return consumer
+	}
+	return PushFunc(func(batch *vector.Batch) error {
+		defer c.enter(c.enter(step(), batch.Len), 0)
+		return consumer.Push(batch)
+	})
+}
+
+// noteMemory keeps the most that each step of a pipeline has held at the end of a morsel.
+func (c *stepClock) noteMemory(running *chain, pipeline Pipeline) {
+	sink := running.views[len(running.views)-1]
+	held := map[int]int64{0: sink.Memory.Total() - running.memory.Total()}
+	held[pipeline.Step] += running.views[0].Memory.Total()
+	for i, operator := range pipeline.Operators {
+		held[c.stepOf[operator]] += running.views[i+1].Memory.Total()
+	}
+	for step, bytes := range held {
+		c.steps[step].MemoryBytes = max(c.steps[step].MemoryBytes, bytes)
+	}
+}
+
 func (r *stageRun) newClock(report *eventlog.TaskReport) *stepClock {
-	if !r.job.scheduler.MeasureSteps || len(r.Steps) == 0 {
+	if !r.job.scheduler.MeasureSteps && r.Measured == nil || len(r.Steps) == 0 {
 		return nil
 	}
-	return &stepClock{job: r.job, report: report, steps: make([]eventlog.Step, len(r.Steps)), busy: make([]time.Duration, len(r.Steps))}
+	return &stepClock{job: r.job, report: report, stepOf: r.StepOf,
+		steps: make([]eventlog.Step, len(r.Steps)), busy: make([]time.Duration, len(r.Steps))}
 }
 
 // addUp adds a worker's counts to the stage's.
@@ -66,6 +93,7 @@ func (r *stageRun) addUp(c *stepClock) {
 	for i, step := range c.steps {
 		total := &r.measured[i]
 		total.Rows, total.SpilledBytes = total.Rows+step.Rows, total.SpilledBytes+step.SpilledBytes
+		total.MemoryBytes += step.MemoryBytes
 		total.BusyMicros += c.busy[i].Microseconds()
 	}
 }

@@ -65,6 +65,7 @@ type thread struct {
 	core      int
 	hasCore   bool
 	exits     []func() error
+	clock     *stepClock
 }
 
 // exit returns the outcome of the thread's work, or else the first error of those that were to be called.

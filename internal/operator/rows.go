@@ -51,20 +51,6 @@ func (f *Filter) Open(w *exec.Worker, next exec.Consumer) (exec.Consumer, error)
 	}), err
 }
 
-// Dropped is the new number of a partition that [Renumber] leaves out.
-const Dropped = -1
-
-// Renumber gives partition p the number Numbers[p].
-type Renumber struct{ Numbers []int }
-
-// Open implements [exec.Operator].
-func (*Renumber) Open(_ *exec.Worker, next exec.Consumer) (exec.Consumer, error) { return next, nil }
-
-// Renumber implements [exec.Renumberer].
-func (r *Renumber) Renumber(partition int) (int, bool) {
-	return r.Numbers[partition], r.Numbers[partition] != Dropped
-}
-
 // Meter counts the rows that pass.
 type Meter struct{ Rows atomic.Int64 }
 

@@ -139,7 +139,7 @@ func (m merging) near(whole *snapshot, source plan.Node, on expr.Expr) (*snapsho
 			}
 		}
 	}
-	if len(known) == 0 {
+	if len(known) == 0 || m.isExplained() {
 		return whole, nil
 	}
 	files, err := m.candidates(m.version, selecting(source, values...), known)
@@ -241,6 +241,9 @@ func choice(clauses []clause.Parts) expr.Expr {
 
 // apply checks that an edit leaves each key in the table once, and commits it.
 func (m merging) apply(operation string, edit plan.Node, clauses []clause.Parts) (table.Result, error) {
+	if m.isExplained() {
+		return table.Result{}, m.interceptEdit(operation, edit)
+	}
 	edit, _, err := m.hold(edit)
 	if err != nil {
 		return table.Result{}, err

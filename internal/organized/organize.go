@@ -36,6 +36,9 @@ func (t *Table) Organize(source plan.Node, layout table.Layout, overwrite bool) 
 	if err != nil {
 		return table.Result{}, err
 	}
+	if t.isExplained() {
+		return table.Result{}, t.interceptFill(rows)
+	}
 	existed, err := t.dir.Exists(".")
 	if err != nil {
 		return table.Result{}, err
@@ -56,6 +59,9 @@ func (t *Table) Replace(source plan.Node) (table.Result, error) {
 		_, rows, err := t.readFeed(base, source, table.Feed{})
 		if err != nil {
 			return table.Result{}, err
+		}
+		if t.isExplained() {
+			return table.Result{}, t.interceptFill(rows)
 		}
 		return t.fill(base, base.shape, selecting(rows, all, expr.Lit(0).As("run")))
 	})

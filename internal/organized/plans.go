@@ -126,6 +126,9 @@ func (c *collector) Push(batch *vector.Batch) error {
 
 // hold runs a plan, and returns one that gives the same rows as often as it is read, until the job ends.
 func (t *Table) hold(node plan.Node) (held plan.Node, rows int64, err error) {
+	if t.isExplained() {
+		return node, 0, nil
+	}
 	kept := t.engine.Caches.New(node)
 	t.job.Defer(kept.Drop)
 	counted, err := t.collect(grouping(kept, nil, expr.Count("*")))

@@ -30,6 +30,8 @@ type Engine struct {
 	Caches *cache.Set
 	// Analyze checks a plan and resolves its names.
 	Analyze func(job *exec.Job, root plan.Node) (plan.Node, error)
+	// Intercept, if set, is given the plan that finds a change's rows, and no plan runs. Its error ends the change.
+	Intercept func(plan.Node) error
 }
 
 // Table is a folder that holds an organized table, or is about to, as one job sees it. The plans that its methods take

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/algebra"
 	"github.com/keel/keel/internal/assign"
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/exec/aggregate"
@@ -13,62 +14,45 @@ import (
 	"github.com/keel/keel/plan"
 )
 
-// statePartitions makes each partition of up to some millions of groups fit the cache.
-const statePartitions = 256
-
-// planFolded plans the input of an aggregate.
-func (p *planner) planFolded(n plan.Aggregate) (stream, error) {
+// aggregate folds each worker's rows into partial states, exchanges those by their keys, and merges them.
+func (p *planner) aggregate(n plan.Aggregate) (stream, error) {
 	reads := slices.Concat(n.Keys, n.Aggregates)
 	s, err := p.planFor(n.Input, reads...)
-	if err != nil {
-		return s, err
+	if err == nil {
+		s, err = p.readyFor(s, reads...)
 	}
-	return p.readyFor(s, reads...)
-}
-
-// byOwnHash routes rows by their leading columns.
-func byOwnHash(keys, partitions int) newRouter {
-	return func(w *exec.Worker) (shuffle.Router, error) { return shuffle.ByHash(w.Job, keys, partitions, 0), nil }
-}
-
-func (p *planner) aggregate(n plan.Aggregate) (stream, error) {
-	s, err := p.planFolded(n)
 	if err != nil {
 		return s, err
 	}
 	spec := aggregate.Spec{Input: s.columns, Keys: n.Keys, Calls: n.Aggregates}
-	stateTypes, err := spec.StateTypes(p.job)
+	keys := n.Output()[:len(n.Keys)]
+	to := exchangeSink{Partitions: p.hashPartitions(), Purpose: "an aggregate's states", Aggregate: &spec}
+	if to.States, err = spec.StateTypes(p.job); err != nil {
+		return s, err
+	}
+	by, rule := p.groupRule(s, n.Keys)
+	switch {
+	case by != nil:
+		to.Partitions, to.Rule = by.Count, newRoutingRule(*by, keys)
+	case len(keys) > 0:
+		to.Hashed = numbersFrom(0, len(keys))
+	default:
+		to.Partitions, to.Gathered = 1, true
+	}
+	if err := checkCount(to.Partitions); err != nil {
+		return s, err
+	}
+	states, err := p.fill("aggregate", s, to)
 	if err != nil {
 		return s, err
 	}
-	keys := n.Output()[:len(n.Keys)]
-	by, rule := p.groupRule(s, n.Keys)
-	partitions := statePartitions
-	if len(keys) == 0 {
-		partitions = 1
+	s.columns = n.Output()
+	if to.Hashed != nil {
+		numbers, count := p.merged(states.rows.Sizes())
+		return p.countedBySize(reading(n.String(), finalStep{spec, numbers}, states, s), count, byMerging), nil
 	}
-	route := byOwnHash(len(keys), partitions)
-	if by != nil {
-		partitions, route = by.Count, routeBy(*by, keys)
-	}
-	if err := checkCount(partitions); err != nil {
-		return s, err
-	}
-	store := shuffle.New(p.job, stateTypes, partitions, shuffle.Options{Purpose: "an aggregate's states", Gathered: len(keys) == 0})
-	if err := p.run("aggregate", s, spec.Partial(store, route)); err != nil {
-		return s, err
-	}
-	store.Seal()
-
-	final := func(numbers []int) stream {
-		return leaf(n.String(), finalStep{spec, hold(p, store), numbers}, n.Output(), s).consuming(store)
-	}
-	if by == nil && len(keys) > 0 {
-		numbers, count := p.merged(store.Sizes())
-		return p.countedBySize(final(numbers), count, byMerging), nil
-	}
-	out := final(numbersFrom(0, partitions)).counted(partitions, rule)
-	out.by, out.measured = by, by != nil && s.by != nil && s.measured
+	out := reading(n.String(), finalStep{spec, numbersFrom(0, to.Partitions)}, states, s).counted(to.Partitions, rule)
+	out.by, out.adaptive = by, by != nil && s.by != nil && s.adaptive
 	return out, nil
 }
 
@@ -80,20 +64,33 @@ func (p *planner) groupRule(input stream, keys []expr.Expr) (*partitioner.Partit
 	if by := carry(input.by, keys); by != nil {
 		return by, "the input is partitioned by the keys"
 	}
-	by := partitioner.Hash(p.job.Settings.ShufflePartitions, list.Map(keys, func(key expr.Expr) expr.Expr { return key.Column().Ref() })...)
+	by := partitioner.Hash(p.job.Settings.ShufflePartitions, algebra.Refs(list.Map(keys, expr.Expr.Column))...)
 	if p.merging() || assign.Check(by, keyTypes(by)) != nil {
 		return nil, ""
 	}
 	return &by, byShuffleSetting
 }
 
-// finalStep merges the states of an aggregate.
+// finalStep merges the states of an aggregate. Users see partition p of the exchange as Numbers[p].
 type finalStep struct {
 	Spec    aggregate.Spec
-	States  handle[*shuffle.Store]
 	Numbers []int
 }
 
-func (f finalStep) pipelines(s *stage, _ []*node) ([]exec.Pipeline, error) {
-	return []exec.Pipeline{{Source: f.Spec.Final(f.States.in(s), f.Numbers)}}, nil
+func (f finalStep) open(r *stageRun, n *node) ([]exec.Pipeline, error) {
+	source := f.Spec.Final(r.consume(n.Reads[0]), f.Numbers)
+	if len(f.Spec.Keys) == 0 {
+		// It gives a row even of no states, which only one task may do.
+		return r.onlyUnits(n, source, 1), nil
+	}
+	return []exec.Pipeline{{Source: source}}, nil
+}
+
+func (f finalStep) shares(n *node, c Capacity) []share {
+	if len(f.Spec.Keys) > 0 {
+		return readStep{Numbers: f.Numbers}.shares(n, c)
+	}
+	only := shareOf(0, n.Reads[0], shuffle.AllOf(0))
+	only.units = []unit{{n, 0}}
+	return []share{only}
 }

@@ -1,69 +1,74 @@
 package physical
 
 import (
-	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/cache"
+	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/exec/shuffle"
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/types"
 )
 
 // cached reads a cache, which it first fills if no job has.
 func (p *planner) cached(n cache.Scan) (s stream, err error) {
-	source := n.Snapshot.Plan.Output()
-	var earlier []stream
 	rows := n.Snapshot.Peek(p.job)
-	if rows == nil && p.dry {
-		if s, err = p.planSnapshot(n.Snapshot); err != nil {
+	if rows != nil && p.stages.hasLost(rows.Held) {
+		n.Snapshot.Forget(rows)
+		rows = nil
+	}
+	var filling stream
+	if rows == nil && p.isDry() {
+		if filling, err = p.planSnapshot(n.Snapshot); err != nil {
 			return s, err
 		}
-		s = leaf(n.String()+", to be filled by this job", storeStep{}, source, s).partitionedLike(s)
-		return s.picking(n), nil
+		s = leaf(n.String()+", to be filled by this job", readStep{}, n.Snapshot.Plan.Output())
+		s.root.Reads, s.root.earlier = []*input{emptyInput(p.job, s.types())}, []*node{filling.root}
+		return s.partitionedLike(filling).picking(n.Columns, n.Fields), nil
 	}
 	if rows == nil {
-		rows, err = n.Snapshot.Rows(p.job, func() (*cache.Rows, error) {
-			s, err := p.planSnapshot(n.Snapshot)
-			if err != nil {
+		rows, err = n.Snapshot.Rows(p.job, func() (_ *cache.Rows, err error) {
+			if filling, err = p.planSnapshot(n.Snapshot); err != nil {
 				return nil, err
 			}
-			earlier = append(earlier, s)
-			return p.keep(s)
+			return p.keep(filling)
 		})
 		if err != nil {
 			return s, err
 		}
 	}
-	s = leaf(n.String(), storeStep{hold(p, rows.Held.(*shuffle.Store)), rows.Morsels}, source, earlier...).counted(rows.Partitions, "as cached")
+	s = leaf(n.String(), readStep{Numbers: rows.Numbers, Spread: rows.By != nil}, n.Snapshot.Plan.Output())
+	s.root.Reads = []*input{newInput(rows.Held, false)}
+	if filling.root != nil {
+		s.root.earlier = []*node{filling.root}
+	}
+	s = s.counted(rows.Partitions, "as cached")
 	s.by = rows.By
-	return s.picking(n), nil
+	return s.picking(n.Columns, n.Fields), nil
+}
+
+func emptyInput(job *exec.Job, columnTypes []types.Type) *input {
+	store := shuffle.New(job, columnTypes, 0, shuffle.Options{})
+	store.Seal()
+	return newInput(store, false)
 }
 
 func (p *planner) planSnapshot(snapshot *cache.Snapshot) (stream, error) {
-	root, err := NewOptimizer(p.job).Cached(p.job.Context(), snapshot)
+	root, err := p.optimizer.Cached(p.job.Context(), snapshot)
 	if err != nil {
 		return stream{}, err
 	}
 	return p.planExact(root, true)
 }
 
-// picking turns a stream of all of a snapshot's columns into one of those that the scan reads.
-func (s stream) picking(n cache.Scan) stream {
-	exprs := list.Map(list.Pick(s.columns, n.Fields), expr.Column.Ref)
-	for i, column := range n.Columns {
-		exprs[i] = column.Define(exprs[i])
-	}
-	return s.computing("", exprs)
-}
-
-// keep runs a stream into a store that outlives the job. Rows that were only just exchanged stay where they lie.
+// keep runs a stream into an exchange that outlives the job. Rows that were only just exchanged stay where they lie.
 func (p *planner) keep(s stream) (_ *cache.Rows, err error) {
-	read, ok := s.ownStore()
+	read, ok := s.justExchanged()
 	if !ok {
 		if s, err = p.stored(s); err != nil {
 			return nil, err
 		}
-		read, _ = s.ownStore()
+		read = readStep{}
 	}
-	store := s.stores[0].Store
-	store.Outlive()
-	return &cache.Rows{Held: store, Morsels: read.Morsels, Partitions: s.partitions, By: s.by}, nil
+	rows := s.root.Reads[0].rows
+	rows.Outlive()
+	s.root.measured.Rows = rows.Total().Rows
+	return &cache.Rows{Held: rows, Numbers: read.Numbers, Partitions: s.partitions, By: s.by}, nil
 }

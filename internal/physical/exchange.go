@@ -1,21 +1,16 @@
 package physical
 
 import (
-	"slices"
+	"cmp"
+	"math/bits"
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/assign"
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/exec/shuffle"
 	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/settings"
-	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/partitioner"
-	"github.com/keel/keel/types"
 )
-
-type newRouter = func(*exec.Worker) (shuffle.Router, error)
 
 func checkCount(partitions int) error {
 	if partitions < 1 || partitions > shuffle.MaxPartitions {
@@ -25,76 +20,46 @@ func checkCount(partitions int) error {
 	return nil
 }
 
-func keyTypes(by partitioner.Partitioner) []types.Type {
-	return list.Map(by.Exprs(), func(key expr.Expr) types.Type { return key.Type })
+// hashPartitions returns into how many partitions Keel's own hash cuts rows, at least. Each then fits the cache up to
+// some millions of keys, and each core of a cluster has several.
+func (p *planner) hashPartitions() int {
+	const fewest, most, perCore = 256, 8192, 8
+	wanted := fewest
+	if p.isDistributed() {
+		wanted = min(max(fewest, perCore*p.capacity.Cores, p.job.Settings.ShufflePartitions), most)
+	}
+	return 1 << bits.Len(uint(wanted-1))
 }
 
-// routeBy returns routers for a partitioner that has its count, and its bounds if it needs them.
-func routeBy(by partitioner.Partitioner, columns []expr.Column) newRouter {
-	return func(w *exec.Worker) (shuffle.Router, error) {
-		keys, err := w.Job.Env().CompileAll(by.Exprs(), columns, &w.Position)
-		if err != nil {
-			return nil, err
-		}
-		number, err := assign.New(by, keyTypes(by), &w.Position)
-		return func(batch *vector.Batch) ([]int32, error) {
-			flat, err := keys.EvalFlat(batch)
-			if err != nil {
-				return nil, err
-			}
-			return number(flat, batch.Len)
-		}, err
-	}
-}
-
-// only makes routers drop the rows of all partitions but the wanted ones.
-func only(wanted []int, partitions int, all newRouter) newRouter {
-	kept := slices.Repeat([]int32{shuffle.Drop}, partitions)
-	for _, partition := range wanted {
-		if 0 <= partition && partition < partitions {
-			kept[partition] = int32(partition)
-		}
-	}
-	return func(w *exec.Worker) (shuffle.Router, error) {
-		route, err := all(w)
-		return func(batch *vector.Batch) ([]int32, error) {
-			numbers, err := route(batch)
-			for i, number := range numbers {
-				numbers[i] = kept[number]
-			}
-			return numbers, err
-		}, err
-	}
-}
-
-// fill runs a stream into a new store, and seals it. With no router, rows stay in their partitions.
-func (p *planner) fill(name string, s stream, partitions int, options shuffle.Options, route newRouter) (*shuffle.Store, error) {
-	store := shuffle.New(p.job, s.types(), partitions, options)
-	if err := p.run(name, s, store.Sink(route)); err != nil {
-		return nil, err
-	}
-	store.Seal()
-	return store, nil
-}
-
-// exchange runs a stream into a store, by a partitioner as [routeBy] takes it. If wanted is not nil, the other
-// partitions stay empty.
-func (p *planner) exchange(s stream, by partitioner.Partitioner, wanted []int) (*shuffle.Store, error) {
-	err := checkCount(by.Count)
-	if err == nil {
-		err = assign.Check(by, keyTypes(by))
-	}
-	if err == nil && (assign.IsSequential(by) || anyHas(by.Exprs(), expr.Sequential)) {
-		s, err = p.inSequence(s)
-	}
+// fill runs a stream into an exchange, and returns its rows for one step to read.
+func (p *planner) fill(name string, s stream, to exchangeSink) (*input, error) {
+	result, err := p.run(name, s, to)
 	if err != nil {
 		return nil, err
 	}
-	route := routeBy(by, s.columns)
-	if wanted != nil {
-		route = only(wanted, by.Count, route)
+	return result.asInput(), nil
+}
+
+func (o *outcome) asInput() *input {
+	in := newInput(o.rows, true)
+	in.filling = o.SinkCost
+	return in
+}
+
+// exchange runs a stream into the partitions of a partitioner, as a [routingRule] takes it. If wanted is not nil, the
+// other partitions stay empty.
+func (p *planner) exchange(s stream, by partitioner.Partitioner, wanted []int) (_ *input, err error) {
+	if err := cmp.Or(checkCount(by.Count), assign.Check(by, keyTypes(by))); err != nil {
+		return nil, err
 	}
-	return p.fill("shuffle by "+by.String(), s, by.Count, shuffle.Options{}, route)
+	if assign.IsSequential(by) || anyHas(by.Exprs(), expr.Sequential) {
+		if s, err = p.inSequence(s); err != nil {
+			return nil, err
+		}
+	}
+	rule := newRoutingRule(by, s.columns)
+	rule.Only, rule.Wanted = wanted != nil, wanted
+	return p.fill("shuffle by "+by.String(), s, exchangeSink{Partitions: by.Count, Rule: rule})
 }
 
 // without returns the stream free of the traits. If it has any of them, its stage ends here.
@@ -107,73 +72,70 @@ func (p *planner) without(s stream, unwanted traits) (stream, error) {
 
 // stored ends a stream's stage, and returns one that reads what it gave.
 func (p *planner) stored(s stream) (stream, error) {
-	store, err := p.fill("hold rows", s, s.partitions, shuffle.Options{Purpose: "rows between stages"}, nil)
+	rows, err := p.fill("hold rows", s, exchangeSink{Partitions: s.partitions, Purpose: "rows between stages"})
 	if err != nil {
 		return s, err
 	}
-	return p.fromStore("Hold", store, store.Morsels(nil), s).partitionedLike(s), nil
+	return reading("Hold", readStep{}, rows, s).partitionedLike(s), nil
 }
 
-// fromStore starts a stage that reads the morsels of a store that an earlier stream filled.
-func (p *planner) fromStore(label string, store *shuffle.Store, morsels []shuffle.Morsel, earlier stream) stream {
-	return leaf(label, storeStep{hold(p, store), morsels}, earlier.columns, earlier).consuming(store)
+// justExchanged returns the stream's only step, if that reads whole partitions which nothing else does.
+func (s stream) justExchanged() (readStep, bool) {
+	read, ok := s.root.Step.(readStep)
+	return read, ok && s.root.Reads[0].Owned
 }
 
-// ownStore returns the stream's only step, if that reads the one of its stores, which nothing else does.
-func (s stream) ownStore() (storeStep, bool) {
-	read, ok := s.root.Step.(storeStep)
-	return read, ok && len(s.stores) == 1 && s.stores[0].once
+// readStep reads all partitions of an exchange.
+type readStep struct {
+	// Numbers, if set, has the partition in which users see each.
+	Numbers []int
+	// Spread has all cores of a cluster share even a few rows, since the user who placed them may have much work for each.
+	Spread bool
 }
 
-type storeStep struct {
-	Store   handle[*shuffle.Store]
-	Morsels []shuffle.Morsel
-}
-
-func (r storeStep) pipelines(s *stage, _ []*node) ([]exec.Pipeline, error) {
-	return []exec.Pipeline{{Source: r.Store.in(s).Source(r.Morsels)}}, nil
-}
-
-const (
-	byShuffleSetting = "spark.sql.shuffle.partitions"
-	byMerging        = "adaptive execution merges small ones"
-
-	// These two are Spark's defaults.
-	advisoryBytes = 64 << 20
-	smallestBytes = 1 << 20
-)
-
-// partitionBytes returns the size that adaptive execution aims at for the partitions of an exchange.
-func (p *planner) partitionBytes(sizes []shuffle.Size) int64 {
-	var total int64
-	for _, size := range sizes {
-		total += size.Bytes
+func (s readStep) numberOf(partition int) int {
+	if s.Numbers == nil {
+		return partition
 	}
-	advisory := p.job.Settings.AdvisoryPartitionBytes
-	if advisory == settings.Unset {
-		advisory = advisoryBytes
-	}
-	return max(min(advisory, max(total/int64(p.job.Settings.Parallelism())+1, smallestBytes)), 1)
+	return s.Numbers[partition]
 }
 
-// merged returns the number of each partition once small neighbours are merged, and how many that leaves.
-func (p *planner) merged(sizes []shuffle.Size) (numbers []int, count int) {
-	target, filled, last := p.partitionBytes(sizes), int64(0), 0
-	numbers = make([]int, len(sizes))
-	for i, size := range sizes {
-		if filled > 0 && size.Bytes > 0 && filled+size.Bytes > target {
-			last, filled = last+1, 0
-		}
-		numbers[i], filled = last, filled+size.Bytes
-	}
-	// A small remainder joins the partition before it.
-	if last > 0 && filled < min(smallestBytes, target/5) {
-		last--
-		for i := range numbers {
-			numbers[i] = min(numbers[i], last)
+func (s readStep) open(r *stageRun, n *node) ([]exec.Pipeline, error) {
+	store := r.consume(n.Reads[0])
+	return []exec.Pipeline{{Source: store.Source(store.Morsels(s.Numbers))}}, nil
+}
+
+func (s readStep) shares(n *node, c Capacity) (shares []share) {
+	in := n.Reads[0]
+	for partition, size := range in.rows.Sizes() {
+		if size.Rows > 0 {
+			shares = append(shares, shareOf(s.numberOf(partition), in, shuffle.AllOf(partition)))
 		}
 	}
-	return numbers, last + 1
+	if s.Spread {
+		c.spread(shares)
+	}
+	return shares
+}
+
+// piecesStep reads some pieces of an exchange. Each group is a partition.
+type piecesStep struct{ Groups [][]shuffle.Piece }
+
+func (s piecesStep) open(r *stageRun, n *node) ([]exec.Pipeline, error) {
+	morsels := shuffle.MorselList{Store: r.consume(n.Reads[0])}
+	for partition, group := range s.Groups {
+		for _, piece := range group {
+			morsels.Add(partition, n.Reads[0].sliceOf(piece))
+		}
+	}
+	return []exec.Pipeline{{Source: morsels.Store.Source(morsels.Morsels)}}, nil
+}
+
+func (s piecesStep) shares(n *node, _ Capacity) (shares []share) {
+	for partition, group := range s.Groups {
+		shares = append(shares, shareOf(partition, n.Reads[0], group...))
+	}
+	return shares
 }
 
 func numbersFrom(first, n int) []int {

@@ -1,8 +1,8 @@
 package physical
 
 import (
+	"github.com/keel/keel/internal/algebra"
 	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/exec/shuffle"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/planning"
 	"github.com/keel/keel/internal/vector"
@@ -11,58 +11,51 @@ import (
 
 // execute plans a node that brings its own operator.
 func (p *planner) execute(n planning.Executable) (stream, error) {
-	input, needs := n.Inputs()[0], n.Needs()
-	step := executableStep{Node: hold(p, n)}
+	first, asked := n.Inputs()[0], n.Needs()
 	others, err := list.TryMap(n.Inputs()[1:], func(other plan.Node) (heldRows, error) { return p.holding(other, "") })
 	if err != nil {
 		return stream{}, err
 	}
-	s, err := p.arranged(input, needs)
-	if err == nil && needs.WholePartitions {
-		s, err = p.inSequence(s)
+	s, err := p.plan(first)
+	if err == nil {
+		s, err = p.provide(s, needs{grouped: len(asked.Together) > 0, groups: asked.Together, order: asked.Order,
+			inSequence: asked.WholePartitions, label: plan.Sort{Keys: asked.Order, WithinPartitions: true}.String()})
 	}
 	if err != nil {
 		return s, err
 	}
-	s = s.keeping(input.Output()).through(n.String(), nil)
+	// The operator needs only the columns of its inputs, so their plans do not travel with it.
+	alone := algebra.MapInputs(n, func(input plan.Node) plan.Node { return algebra.Empty(input.Output()) })
+	s = s.keeping(first.Output()).through(n.String(), executableStep{alone.(planning.Executable)})
 	for _, other := range others {
-		step.Others, s.root.earlier = append(step.Others, hold(p, other.store)), append(s.root.earlier, other.filled.root)
+		s.root.Reads = append(s.root.Reads, other.asInput())
+		s.root.earlier = append(s.root.earlier, other.filled.root)
 	}
-	s.root.Step = step
-	s.traits |= compound
+	s.traits |= stateful
 	return s.giving(n.Output()), nil
 }
 
-func (p *planner) arranged(input plan.Node, needs planning.Needs) (stream, error) {
-	if len(needs.Together) == 0 && len(needs.Order) > 0 {
-		return p.sortPartitions(plan.Sort{Input: input, Keys: needs.Order, WithinPartitions: true})
-	}
-	s, err := p.plan(input)
-	if err != nil || len(needs.Together) == 0 {
-		return s, err
-	}
-	return p.grouped(s, needs.Together, needs.Order)
-}
+// executableStep passes rows through a node's own operator, which gets all rows of the node's other inputs.
+type executableStep struct{ Node planning.Executable }
 
-type executableStep struct {
-	Node   handle[planning.Executable]
-	Others []handle[*shuffle.Store]
-}
-
-func (e executableStep) pipelines(s *stage, inputs []*node) ([]exec.Pipeline, error) {
-	pipelines, err := s.open(inputs[0])
+func (e executableStep) open(r *stageRun, n *node) ([]exec.Pipeline, error) {
+	pipelines, err := r.open(n.Inputs[0])
 	if err != nil {
 		return nil, err
 	}
-	scope := s.memory.Child("the rows that " + e.Node.in(s).String() + " needs whole")
-	others, err := list.TryMap(e.Others, func(other handle[*shuffle.Store]) (*vector.Batch, error) {
-		store := other.in(s)
-		rows := vector.NewBatchBuilder(scope, store.Types())
-		return rows.Batch(), store.NewReader(scope).Read(exec.PushFunc(rows.Append), list.Map(numbersFrom(0, len(store.Sizes())), store.Whole)...)
+	scope := r.scopeOf(n, "the rows that "+e.Node.String()+" needs whole")
+	others, err := list.TryMap(n.Reads, func(other *input) (*vector.Batch, error) {
+		store, rows := other.store(), vector.NewBatchBuilder(scope, other.Types)
+		all := list.Map(numbersFrom(0, other.Partitions), store.Whole)
+		return rows.Batch(), store.NewReader(scope).Read(exec.PushFunc(rows.Append), all...)
 	})
 	if err != nil {
 		return nil, err
 	}
-	operator, err := e.Node.in(s).Operator(s.job, scope, others)
+	operator, err := e.Node.Operator(r.job, scope, others)
 	return appendOperators(pipelines, operator), err
+}
+
+func (executableStep) shares(n *node, c Capacity) []share {
+	return alsoReading(n.Inputs[0].shares(c), n.Reads...)
 }

@@ -31,5 +31,6 @@ func (p *planner) generate(n plan.Generate) (stream, error) {
 	if err != nil {
 		return s, err
 	}
-	return s.then(n.String(), &operator.Generate{Input: s.columns, Keep: n.Keep, Collection: n.Collection, Outer: n.Outer}).giving(n.Output()), nil
+	generate := &operator.Generate{Input: s.columns, Keep: n.Keep, Collection: n.Collection, Outer: n.Outer}
+	return s.then(n.String(), generate).giving(n.Output()), nil
 }

@@ -3,11 +3,8 @@ package physical
 import (
 	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/keel/keel/eventlog"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/exec/join"
 	"github.com/keel/keel/internal/exec/shuffle"
 	"github.com/keel/keel/internal/hashtable"
@@ -32,7 +29,7 @@ type joining struct {
 	// asked is the user's strategy, or Auto, and asker is how they asked.
 	asked plan.JoinStrategy
 	asker string
-	// small is the side to index, and large the other.
+	// small is the build side, and large the probe side.
 	small, large int
 	sides        [2]joinSide
 }
@@ -43,8 +40,16 @@ type joinSide struct {
 	estimate shuffle.Size
 	// stream has no root until the side is planned.
 	stream
-	// exchange is set once the stream has run into a store.
-	exchange *join.Exchange
+	// exchange is set once the stream has run into one.
+	exchange *sideExchange
+}
+
+// sideExchange is the rows of a side, by the hash of their keys.
+type sideExchange struct {
+	*input
+	join.Exchanged
+	// bySpark is set if the hash is Spark's, and not Keel's own.
+	bySpark bool
 }
 
 // join plans a join, of whose columns only output are wanted.
@@ -61,19 +66,19 @@ func (p *planner) join(n plan.Join, output []expr.Column) (stream, error) {
 		return j.broadcastAsAsked()
 	}
 	if by, ok := j.useSharedLayout(); ok {
-		return j.pairwise(nil, "the files of both sides are laid out by "+by)
+		return j.partitionWise(nil, "the files of both sides are laid out by "+by)
 	}
 	by, err := j.sharedRule()
 	switch {
 	case err != nil:
 		return stream{}, err
 	case by != nil:
-		return j.pairwise(by, "both sides are partitioned by "+by.String())
+		return j.partitionWise(by, "both sides are partitioned by "+by.String())
 	case j.asked != plan.AutoStrategy:
 		return j.shuffled(j.asked, j.asker)
 	}
 	s, err := j.choose()
-	s.measured = s.measured || p.adaptive()
+	s.adaptive = s.adaptive || p.adaptive()
 	return s, err
 }
 
@@ -94,20 +99,21 @@ func (p *planner) newJoining(n plan.Join, output []expr.Column) *joining {
 	}
 	for _, key := range n.Keys {
 		j.spec.NullSafe = append(j.spec.NullSafe, key.NullSafe)
-		j.sides[0].keys, j.sides[1].keys = append(j.sides[0].keys, key.Left), append(j.sides[1].keys, key.Right)
+		j.sides[0].keys = append(j.sides[0].keys, key.Left)
+		j.sides[1].keys = append(j.sides[1].keys, key.Right)
 	}
 	for side, input := range n.Inputs() {
-		rows, bytes := NewOptimizer(p.job).Estimate(input)
+		rows, bytes := p.optimizer.Estimate(input)
 		j.sides[side].input, j.sides[side].estimate = input, shuffle.Size{Rows: rows, Bytes: bytes}
 	}
-	j.index(vector.Bit(j.tableBytes(1) <= j.tableBytes(0)))
+	j.buildFrom(vector.Bit(j.tableBytes(1) <= j.tableBytes(0)))
 	if n.Hint.Side != plan.EitherSide && j.asked != plan.Salted {
-		j.index(vector.Bit(n.Hint.Side == plan.RightSide))
+		j.buildFrom(vector.Bit(n.Hint.Side == plan.RightSide))
 	}
 	return j
 }
 
-func (j *joining) index(side int) { j.small, j.large = side, 1-side }
+func (j *joining) buildFrom(side int) { j.small, j.large = side, 1-side }
 
 // open plans the sides that are not planned yet, with a column for each key and none that the join does not read.
 func (j *joining) open(sides ...int) error {
@@ -129,7 +135,8 @@ func (j *joining) open(sides ...int) error {
 			return err
 		}
 		keys := list.Map(list.Pick(s.columns, positions), expr.Column.Ref)
-		if side.stream, positions, err = j.extend(s.keeping(columnsRead(s.columns, slices.Concat(reads, keys))), keys); err != nil {
+		s = s.keeping(columnsRead(s.columns, slices.Concat(reads, keys)))
+		if side.stream, positions, err = j.extend(s, keys); err != nil {
 			return err
 		}
 		j.spec.Sides[number].Columns, j.spec.Sides[number].Keys = side.columns, positions
@@ -144,8 +151,8 @@ func (j *joining) keyColumns(side int) []expr.Column {
 
 // size returns how much a side holds: as measured if it has run, and otherwise as estimated.
 func (j *joining) size(side int) shuffle.Size {
-	if exchange := j.sides[side].exchange; exchange != nil && !j.dry {
-		return exchange.Store.Total()
+	if exchange := j.sides[side].exchange; exchange != nil && !j.isDry() {
+		return exchange.rows.Total()
 	}
 	return j.sides[side].estimate
 }
@@ -154,7 +161,7 @@ func (j *joining) tableBytes(side int) int64 { return j.spec.TableBytes(side, j.
 
 func (j *joining) describeSize(side int) string {
 	verb := "is estimated at"
-	if j.sides[side].exchange != nil && !j.dry {
+	if j.sides[side].exchange != nil && !j.isDry() {
 		verb = "holds"
 	}
 	return fmt.Sprintf("the %s side %s %s", sideName(side), verb, memory.FormatBytes(j.size(side).Bytes))
@@ -170,7 +177,7 @@ const (
 
 // room returns the memory left for a table, beside those that the rows of the probing side pass through.
 func (j *joining) room(share int64, probing int) int64 {
-	room := j.job.Budget() / 100 * share
+	room := j.capacity.Process.Budget / 100 * share
 	if side := j.sides[probing]; side.exchange == nil {
 		room -= side.tableBytes
 	}
@@ -187,7 +194,17 @@ func (j *joining) isSmall(side int) bool {
 	if threshold := j.job.Settings.BroadcastThreshold; threshold != settings.Unset {
 		return j.size(side).Bytes <= threshold && j.fits(side, askedTableShare)
 	}
-	return j.fits(side, tableShare)
+	return j.fits(side, tableShare) && j.isWorthCopying(side)
+}
+
+// isWorthCopying weighs a table in each task of a cluster against a shuffle of the other side.
+func (j *joining) isWorthCopying(side int) bool {
+	if !j.isDistributed() {
+		return true
+	}
+	probing := j.size(1 - side).Bytes
+	tasks := max(j.capacity.tasksFor(probing), j.capacity.Cores)
+	return j.size(side).Bytes <= max(probing, j.capacity.LeastTaskBytes)/int64(tasks)
 }
 
 // choose broadcasts a side that is small, and otherwise shuffles both.
@@ -205,52 +222,18 @@ func (j *joining) choose() (stream, error) {
 	if j.isSmall(j.small) || !j.adaptive() && j.fits(j.small, askedTableShare) {
 		return j.broadcast(plan.Broadcast, j.describeSize(j.small)), nil
 	}
+	if j.canChain() {
+		return j.shuffled(plan.ShuffleHash, tooLarge())
+	}
 	if err := j.exchangeBoth(); err != nil {
 		return stream{}, err
 	}
 	if j.adaptive() && j.isSmall(j.large) {
-		j.index(j.large)
+		j.buildFrom(j.large)
 		if err := j.gather(); err != nil {
 			return stream{}, err
 		}
 		return j.broadcast(plan.Broadcast, j.describeSize(j.small)), nil
 	}
 	return j.shuffled(plan.ShuffleHash, tooLarge())
-}
-
-// finish labels the join's step, and reports its strategy.
-func (j *joining) finish(s stream, report eventlog.JoinReport) stream {
-	s.root.label = j.node.String() + "; " + DescribeJoin(report) + s.root.label
-	s.joins = append(slices.Clip(s.joins), report)
-	return s.giving(j.spec.Output)
-}
-
-// DescribeJoin spells how a join runs, for an explanation.
-func DescribeJoin(report eventlog.JoinReport) string {
-	text := fmt.Sprintf("%s (%s)", report.Strategy, report.Reason)
-	if report.Passes > 0 {
-		text += fmt.Sprintf("; passes: %d", report.Passes)
-	}
-	if len(report.HotKeys) > 0 {
-		text += exec.HotKeysFollow + list.Join(list.Map(report.HotKeys, describeHotKey))
-	}
-	if report.Splits > 0 {
-		text += fmt.Sprintf("; split %s into %s", list.Count(report.SplitPartitions, "partition"), list.Count(report.Splits, "task"))
-	}
-	return text
-}
-
-// describeHotKey leaves out a side on which the key is too rare to have been counted.
-func describeHotKey(key eventlog.HotKey) string {
-	var counts []string
-	for side, rows := range []int64{key.LeftRows, key.RightRows} {
-		if rows > 0 {
-			counts = append(counts, fmt.Sprint(rows, " ", sideName(side)))
-		}
-	}
-	salts := ""
-	if key.Salts > 0 {
-		salts = ", " + list.Count(key.Salts, "salt")
-	}
-	return fmt.Sprintf("%s (about %s rows%s)", key.Key, strings.Join(counts, " and "), salts)
 }

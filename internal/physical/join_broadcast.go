@@ -6,20 +6,19 @@ import (
 	"github.com/keel/keel/eventlog"
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/exec/join"
-	"github.com/keel/keel/internal/exec/shuffle"
 	"github.com/keel/keel/internal/hashtable"
 	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/plan"
 )
 
-// gather readies a join for a broadcast: the small side in a store, and the large side as a stream.
+// gather readies a join for a broadcast: the small side in an exchange, and the large side as a stream.
 func (j *joining) gather() error {
 	if err := j.open(j.small); err != nil {
 		return err
 	}
-	if e := j.sides[j.small].exchange; e == nil || e.Route != nil {
+	if e := j.sides[j.small].exchange; e == nil || e.bySpark {
 		expected := j.asked != plan.AutoStrategy || len(j.node.Keys) == 0 || j.isSmall(j.small)
-		if err := j.exchangeSide(j.small, &join.Exchange{Partitions: j.ownPartitions()}, expected); err != nil {
+		if err := j.exchangeSide(j.small, exchangeSink{Partitions: j.ownPartitions(), Gathered: expected}, nil); err != nil {
 			return err
 		}
 	}
@@ -32,8 +31,8 @@ func (j *joining) broadcastAsAsked() (_ stream, err error) {
 	}
 	if !j.fits(j.small, askedTableShare) {
 		reason := fmt.Sprintf("%s, too much to broadcast within the memory budget of %s", j.describeSize(j.small),
-			memory.FormatBytes(j.job.Budget()))
-		if !j.dry {
+			memory.FormatBytes(j.capacity.Process.Budget))
+		if !j.isDry() {
 			j.job.Warn(fmt.Sprintf("the join runs as %s rather than %s: %s", plan.ShuffleHash, j.asked, reason))
 		}
 		return j.shuffled(plan.ShuffleHash, reason)
@@ -65,7 +64,8 @@ func (j *joining) loop() (stream, error) {
 
 // broadcast finishes a join that was gathered.
 func (j *joining) broadcast(strategy plan.JoinStrategy, reason string) stream {
-	return j.finish(j.probed(j.reopened(j.large), 0), eventlog.JoinReport{Strategy: string(strategy), Reason: reason})
+	report := eventlog.JoinReport{Strategy: string(strategy), Reason: reason}
+	return j.finish(j.probed(j.reopened(j.large), 0), report)
 }
 
 // A broadcast threshold can ask for up to mostAskedPasses. The budget can call for more.
@@ -75,12 +75,13 @@ func (j *joining) iterate(strategy plan.JoinStrategy, reason string) (stream, er
 	if err := j.gather(); err != nil {
 		return stream{}, err
 	}
-	s, err := j.without(j.reopened(j.large), compound)
+	s, err := j.without(j.reopened(j.large), stateful)
 	if err != nil {
 		return s, err
 	}
 	size := j.size(j.small)
-	passes := 1 + max(j.tableBytes(j.small)/max(j.job.Budget()/100*tableShare, 1), size.Rows/(hashtable.MaxIndexRows/2))
+	room := max(j.capacity.Process.Budget/100*tableShare, 1)
+	passes := 1 + max(j.tableBytes(j.small)/room, size.Rows/(hashtable.MaxIndexRows/2))
 	if threshold := j.job.Settings.BroadcastThreshold; threshold > 0 && strategy != nestedLoop {
 		passes = max(passes, min(1+(size.Bytes-1)/threshold, mostAskedPasses))
 	}
@@ -88,22 +89,24 @@ func (j *joining) iterate(strategy plan.JoinStrategy, reason string) (stream, er
 		passes = max(passes, 3)
 	}
 	if passes > 1 {
-		s = s.readAgain()
-		s.traits |= scattered | entangled
+		s.traits |= interleaved | lateRows
 	}
-	return j.finish(j.probed(s, int(passes)), eventlog.JoinReport{Strategy: string(strategy), Reason: reason, Passes: int(passes)}), nil
+	report := eventlog.JoinReport{Strategy: string(strategy), Reason: reason, Passes: int(passes)}
+	return j.finish(j.probed(s, int(passes)), report), nil
 }
 
 // probed passes the rows of the large side through a table of the small one.
 func (j *joining) probed(s stream, passes int) stream {
 	small := j.sides[j.small]
-	s = s.through("", broadcastStep{j.spec, j.small, hold(j.planner, small.exchange.Store), s.partitions, passes}).
-		consuming(small.exchange.Store)
-	s.root.earlier = []*node{{label: "Index the " + sideName(j.small) + " side", earlier: []*node{small.root}}}
+	s = s.through("", broadcastStep{j.spec, j.small, s.partitions, passes})
+	build := &node{Label: "Build from the " + sideName(j.small) + " side", earlier: []*node{small.root}}
+	build.measured, small.exchange.filling = small.exchange.filling, measure{}
+	build.measured.Rows = small.exchange.rows.Total().Rows
+	s.root.Reads, s.root.earlier = []*input{small.exchange.input}, []*node{build}
 	s.tableBytes += j.tableBytes(j.small) / int64(max(passes, 1))
-	s.traits |= compound
+	s.traits |= stateful
 	if j.spec.Sides[j.small].Keep != join.KeepNone {
-		s.traits |= entangled
+		s.traits |= lateRows
 		s = s.counted(s.partitions+1, "one more for rows of the "+sideName(j.small)+" side alone")
 	}
 	return s
@@ -111,21 +114,37 @@ func (j *joining) probed(s stream, passes int) stream {
 
 // broadcastStep probes a table that all workers share. With passes, it holds one chunk of the table at a time.
 type broadcastStep struct {
-	Spec      join.Spec
-	Side      int
-	Store     handle[*shuffle.Store]
-	Partition int
-	Passes    int
+	Spec join.Spec
+	// Side is the build side, and Partition is where the rows go that the join keeps of it alone.
+	Side, Partition int
+	Passes          int
 }
 
-func (b broadcastStep) pipelines(s *stage, inputs []*node) ([]exec.Pipeline, error) {
-	probing, err := s.open(inputs[0])
+func (b broadcastStep) open(r *stageRun, n *node) ([]exec.Pipeline, error) {
+	build := join.BuildSide{Side: b.Side, Store: r.consume(n.Reads[0]), Partition: b.Partition, Task: r.joinTask(n)}
+	scope := r.scopeOf(n, "the join's hash table")
+	if b.Passes > 0 {
+		probing, err := r.openAsSource(n.Inputs[0])
+		if err != nil {
+			return nil, err
+		}
+		return b.Spec.Iterate(r.job, scope, build, b.Passes, probing), nil
+	}
+	probing, err := r.open(n.Inputs[0])
 	if err != nil {
 		return nil, err
 	}
-	indexed := join.Indexed{Side: b.Side, Store: b.Store.in(s), Partition: b.Partition}
-	if b.Passes == 0 {
-		return b.Spec.Broadcast(s.job, s.memory, indexed, probing), nil
+	return b.Spec.Broadcast(r.job, scope, build, probing), nil
+}
+
+func (b broadcastStep) shares(n *node, c Capacity) []share {
+	shares := n.Inputs[0].shares(c)
+	if built := n.Reads[0].rows.Total(); b.Spec.Sides[b.Side].Keep != join.KeepNone && built.Rows > 0 {
+		late := share{partition: b.Partition, cost: built.Bytes, units: []unit{{n, 0}}}
+		for _, probing := range shares {
+			late.wave = max(late.wave, probing.wave+1)
+		}
+		shares = append(shares, late)
 	}
-	return b.Spec.Iterate(s.job, s.memory, indexed, b.Passes, exec.Flatten(probing[0])), nil
+	return alsoReading(shares, n.Reads[0])
 }

@@ -15,16 +15,17 @@ import (
 // openLarge plans the large side once the small one has run. Its scans leave out what the small side's keys rule out.
 func (j *joining) openLarge() error {
 	large := &j.sides[j.large]
-	if large.root != nil || j.dry || !j.adaptive() || j.spec.Sides[j.large].Keep == join.KeepUnmatched {
+	if large.root != nil || j.isDry() || !j.adaptive() || j.spec.Sides[j.large].Keep == join.KeepUnmatched {
 		return j.open(j.large)
 	}
 	for i, key := range large.keys {
 		var set *join.KeySet
 		var err error
-		if key = key.Unaliased(); key.Type.IsNested() || key.Type.IsFloating() || key.Type.Kind == types.KindVoid {
+		key = key.Unaliased()
+		if key.Type.IsNested() || key.Type.IsFloating() || key.Type.Kind == types.KindVoid {
 			continue
 		}
-		large.input = atSources(large.input, key, anyHas(large.keys, expr.Fallible), func(source plan.Node, scan plan.Scan, column expr.Column) plan.Node {
+		filter := func(source plan.Node, scan plan.Scan, column expr.Column) plan.Node {
 			if set == nil && err == nil && j.worthFiltering(scan) {
 				set, err = j.keySet(i)
 			}
@@ -32,7 +33,8 @@ func (j *joining) openLarge() error {
 				return source
 			}
 			return keyFiltered{source, column, set}
-		})
+		}
+		large.input = atSources(large.input, key, anyHas(large.keys, expr.Fallible), filter)
 		if err != nil {
 			return err
 		}
@@ -43,6 +45,11 @@ func (j *joining) openLarge() error {
 // worthFiltering weighs one core's reading of the small side against the rows of a scan.
 func (j *joining) worthFiltering(scan plan.Scan) bool {
 	const fewRows, mostRows, budgetShare = 32 << 10, 1 << 20, 32
+	// On a cluster the keys must first come to the client, which takes as long as a few tasks do.
+	const tasksWorth = 16
+	if j.isDistributed() && (scan.Estimate == nil || scan.Estimate.Bytes < tasksWorth*j.capacity.LeastTaskBytes) {
+		return false
+	}
 	rows, ratio := j.size(j.small).Rows, int64(100)
 	algebra.Walk(j.sides[j.small].input, func(node plan.Node) {
 		if _, ok := node.(plan.Filter); ok {
@@ -50,11 +57,15 @@ func (j *joining) worthFiltering(scan plan.Scan) bool {
 		}
 	})
 	return (rows <= fewRows || scan.Estimate != nil && rows <= min(mostRows, scan.Estimate.Unskipped/ratio)) &&
-		join.KeySetBytes(rows) <= j.job.Budget()/budgetShare
+		join.KeySetBytes(rows) <= j.capacity.Process.Budget/budgetShare
 }
 
 func (j *joining) keySet(key int) (*join.KeySet, error) {
-	set, err := j.sides[j.small].exchange.KeySet(j.job, key)
+	store, err := j.stages.fetch(j.sides[j.small].exchange.rows)
+	if err != nil {
+		return nil, err
+	}
+	set, err := j.spec.KeySet(j.job, j.small, store, key)
 	const unnoticedWords = 8 << 10
 	if err != nil || len(set.Words) <= unnoticedWords {
 		return set, err
@@ -92,7 +103,10 @@ func conditionOf(set *join.KeySet, column expr.Column) []expr.Expr {
 //
 // Rows of a dropped value can still come out wrong: a group with part of its rows, or a row that lost its match. The
 // join drops those, unless an expression on the way fails on one. So below any that can fail, none may be made.
-func atSources(node plan.Node, key expr.Expr, canFail bool, rewrite func(source plan.Node, scan plan.Scan, column expr.Column) plan.Node) plan.Node {
+func atSources(
+	node plan.Node, key expr.Expr, canFail bool,
+	rewrite func(source plan.Node, scan plan.Scan, column expr.Column) plan.Node,
+) plan.Node {
 	exprs := algebra.Exprs(node)
 	if key = key.Unaliased(); key.Kind != expr.KindColumn || anyHas(exprs, expr.Positional|expr.Sequential) {
 		return node
@@ -133,7 +147,8 @@ func partCanOverflow(e expr.Expr) bool {
 		return false
 	}
 	t := call.Args[0].Type
-	return t.Kind == types.KindLong && call.Name == "sum" || t.Kind == types.KindDayTimeInterval || t.Kind == types.KindYearMonthInterval ||
+	return t.Kind == types.KindLong && call.Name == "sum" ||
+		t.Kind == types.KindDayTimeInterval || t.Kind == types.KindYearMonthInterval ||
 		t.Kind == types.KindDecimal && t.Precision > types.MaxPrecision-roomForSums
 }
 
@@ -148,7 +163,8 @@ func keysThrough(n plan.Join, column expr.Expr, bothSides bool) (keys [2]expr.Ex
 	}
 	keys[side] = column
 	for _, key := range n.Keys {
-		if pair := [...]expr.Expr{key.Left, key.Right}; bothSides && pair[side].SameAs(column) && pair[1-side].Type.Equal(column.Type) {
+		pair := [...]expr.Expr{key.Left, key.Right}
+		if bothSides && pair[side].SameAs(column) && pair[1-side].Type.Equal(column.Type) {
 			keys[1-side] = pair[1-side]
 		}
 	}
@@ -194,5 +210,6 @@ func (p *planner) keyFiltered(n keyFiltered) (stream, error) {
 	if err != nil {
 		return s, err
 	}
-	return s.then(n.String(), &join.KeyFilter{Types: s.types(), Column: scalar.IndexOf(s.columns, n.Column.ID), Set: n.Set}), nil
+	filter := &join.KeyFilter{Types: s.types(), Column: scalar.IndexOf(s.columns, n.Column.ID), Set: n.Set}
+	return s.thenInPlace(n.String(), filter), nil
 }

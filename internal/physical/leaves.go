@@ -1,11 +1,13 @@
 package physical
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/layout"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/operator"
 	"github.com/keel/keel/internal/scalar"
@@ -14,32 +16,93 @@ import (
 )
 
 func (p *planner) scan(n plan.Scan) (stream, error) {
+	if part, ok := n.Dataset.(Part); ok {
+		return p.readPart(n, part)
+	}
 	request := n.ScanRequest
 	request.Filters = slices.Concat(request.Filters, p.keyConditions)
 	scan, err := exec.ScanOf(p.job, n.Dataset, request)
 	if err != nil {
 		return stream{}, err
 	}
-	s := p.fromSource(n.String(), scan.Source, n.Columns)
-	if shipper, ok := scan.Source.(exec.Shipper); ok && p.job.Settings.SerializeStages {
-		var shipped shippedStep
-		// A user's source that is not portable can still be read here.
-		if shipped.Receiver, shipped.Data, err = shipper.Ship(); err == nil {
-			s.root.Step = shipped
+	step := sourceStep{Partitions: scan.Partitions, Bytes: scan.Bytes, Spread: true}
+	if p.isDistributed() || p.job.Settings.SerializeStages {
+		// Without a cluster, a source that cannot travel is still read here.
+		if err := step.ship(scan.Source); err != nil && p.isDistributed() {
+			return stream{}, errNotShipped(n.String(), err)
 		}
 	}
+	s := leaf(n.String(), step, n.Columns)
+	s.root.source, s.order = scan.Source, storedOrder(n)
 	return s.counted(scan.Partitions, scan.Rule), nil
 }
 
-// shippedStep reads a source that wrote itself as bytes.
-type shippedStep struct {
-	Receiver string
-	Data     []byte
+// storedOrder returns the order that a scan's files are in.
+func storedOrder(n plan.Scan) ordering {
+	order := ordering{Reach: overall}
+	if ranged, ok := n.Dataset.(layout.Ranged); ok {
+		for _, field := range ranged.SortedBy() {
+			position := slices.Index(n.Fields, field)
+			if position < 0 {
+				break
+			}
+			order.Keys = append(order.Keys, n.Columns[position].Ref().Asc())
+		}
+	}
+	return order
 }
 
-func (r shippedStep) pipelines(s *stage, _ []*node) ([]exec.Pipeline, error) {
-	source, err := s.Receive(s.job, r.Receiver, r.Data)
-	return []exec.Pipeline{{Source: source}}, err
+// sourceStep reads a source: one that is plain data, one that wrote itself as bytes, or else its node's own.
+type sourceStep struct {
+	Plain    exec.Source
+	Receiver string
+	Data     []byte
+
+	Partitions int
+	Bytes      int64
+	// Spread has all cores of a cluster share even a few rows.
+	Spread bool
+}
+
+func (s *sourceStep) ship(source exec.Source) error {
+	shipper, ok := source.(exec.Shipper)
+	if !ok {
+		return errors.New("its rows are only in this process. Write them to shared storage first")
+	}
+	receiver, data, err := shipper.Ship()
+	if err == nil {
+		s.Receiver, s.Data = receiver, data
+	}
+	return err
+}
+
+func (s sourceStep) open(r *stageRun, n *node) (_ []exec.Pipeline, err error) {
+	source := n.source
+	switch receive := r.Receivers[s.Receiver]; {
+	case s.Plain != nil:
+		source = s.Plain
+	case receive != nil:
+		if source, err = receive(r.job, s.Data); err != nil {
+			return nil, err
+		}
+	case s.Receiver != "":
+		return nil, fault.Internal("the engine has no receiver called %q", s.Receiver)
+	}
+	for _, in := range n.Reads {
+		r.consume(in)
+	}
+	return r.onlyUnits(n, source, s.Partitions), nil
+}
+
+func (s sourceStep) shares(n *node, c Capacity) []share {
+	shares := make([]share, s.Partitions)
+	for partition := range shares {
+		shares[partition] = share{partition: partition, cost: s.Bytes / int64(s.Partitions), units: []unit{{n, partition}}}
+	}
+	if s.Spread {
+		c.spread(shares)
+	}
+	return shares
 }
 
 const byParallelism = "spark.default.parallelism"
@@ -64,7 +127,9 @@ func (p *planner) count(n plan.Range) (stream, error) {
 	if source.Rows == 0 {
 		source.Partitions, rule = 0, "the range is empty"
 	}
-	return leaf(n.String(), sourceStep{source}, n.Output()).counted(source.Partitions, rule), nil
+	const mostRows = 1 << 50 // more would overflow a cost
+	step := sourceStep{Plain: source, Partitions: source.Partitions, Bytes: 8 * int64(min(source.Rows, mostRows)), Spread: true}
+	return leaf(n.String(), step, n.Output()).counted(source.Partitions, rule), nil
 }
 
 func (p *planner) values(n plan.Values) (stream, error) {
@@ -82,6 +147,6 @@ func (p *planner) values(n plan.Values) (stream, error) {
 		}
 		source.Columns = append(source.Columns, column)
 	}
-	return leaf(n.String(), sourceStep{source}, n.Columns).
-		counted(source.Partitions, "one for each row, up to "+byParallelism), nil
+	step := sourceStep{Plain: source, Partitions: source.Partitions, Bytes: int64(8 * source.Rows * len(n.Columns))}
+	return leaf(n.String(), step, n.Columns).counted(source.Partitions, "one for each row, up to "+byParallelism), nil
 }

@@ -1,29 +1,38 @@
 package physical
 
 import (
-	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/planning"
+	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/plan"
 )
 
-// recursion runs each round into a store, from which both the next round and the result read.
+// recursion holds the rows of each round, for both the next round and the result to read.
 func (p *planner) recursion(n plan.Recursion) (stream, error) {
-	rounds, err := planning.Rounds(p.job, n, p.dry, func(node plan.Node) (int64, func([]expr.Column) plan.Node, error) {
-		round, err := p.holding(node, "Round of "+n.String())
+	var rounds []plan.Node
+	var total int64
+	for next := n.First; ; {
+		round, err := p.holding(next, "Round of "+n.String())
 		if err != nil {
-			return 0, nil, err
+			return stream{}, err
 		}
+		rounds = append(rounds, round)
 		rows, _ := round.Size()
-		return rows, func(columns []expr.Column) plan.Node {
-			defer func() { round = round.as(columns) }() // only the first use shows the steps that made the rows
-			round.columns = columns
-			return round
-		}, nil
-	})
-	if err != nil {
-		return stream{}, err
+		total += rows
+		// In an explanation, two rounds stand for all.
+		if p.isDry() && len(rounds) == 2 || !p.isDry() && (rows == 0 || n.Enough != plan.NoLimit && total >= n.Enough) {
+			break
+		}
+		if most := p.job.Settings.RecursionRounds; most >= 0 && len(rounds) > most {
+			return stream{}, fault.New("RECURSION_LEVEL_LIMIT_EXCEEDED",
+				"a recursive query has not ended after %d rounds; if it will, raise spark.sql.cteRecursionLevelLimit", most)
+		}
+		next = plan.Rewrite(n.Next, func(node plan.Node) plan.Node {
+			if previous, ok := node.(plan.PreviousRound); ok && previous.ID == n.ID {
+				return round.as(previous.Columns)
+			}
+			return node
+		})
 	}
 	s, err := p.union(plan.Union{Parts: rounds, Columns: n.Columns})
-	s.measured = true
+	s.adaptive = true
 	return s, err
 }

@@ -2,27 +2,26 @@ package physical
 
 import (
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/exec/shuffle"
 	"github.com/keel/keel/plan"
 )
 
 // shared runs a part of the plan at its first use, and reads its rows at each.
 func (p *planner) shared(n plan.Shared) (stream, error) {
 	if rows, ok := p.sharedRows[n.Number]; ok {
-		return p.readHeld(rows.as(n.Output())), nil
+		return rows.as(n.Output()).read(), nil
 	}
 	rows, err := p.holding(n.Input, n.String())
 	if err != nil {
 		return stream{}, err
 	}
 	p.sharedRows[n.Number] = rows
-	return p.readHeld(rows), nil
+	return rows.read(), nil
 }
 
-// heldRows is a leaf for rows that an earlier stage left in a store, and that any number of stages may read.
+// heldRows is a leaf for rows that an earlier stage left, and that any number of stages may read.
 type heldRows struct {
 	label   string
-	store   *shuffle.Store
+	rows    *input
 	columns []expr.Column
 	// filled is the stream that gave the rows.
 	filled stream
@@ -34,8 +33,16 @@ func (p *planner) holding(node plan.Node, label string) (heldRows, error) {
 	if err != nil {
 		return heldRows{}, err
 	}
-	store, err := p.fill("hold rows", s, max(s.partitions, 1), shuffle.Options{Purpose: "rows that are read more than once"}, nil)
-	return heldRows{label, store, node.Output(), s}, err
+	to := exchangeSink{Partitions: max(s.partitions, 1), Purpose: "rows that are read more than once"}
+	rows, err := p.fill("hold rows", s, to)
+	return heldRows{label, rows, node.Output(), s}, err
+}
+
+// asInput returns the rows for one more step to read. The cost of holding them is shown only at the first.
+func (h heldRows) asInput() *input {
+	in := newInput(h.rows.rows, false)
+	in.filling, h.rows.filling = h.rows.filling, measure{}
+	return in
 }
 
 // as returns the rows under other columns, which match by position, without the steps that made them.
@@ -44,12 +51,13 @@ func (h heldRows) as(columns []expr.Column) heldRows {
 	return h
 }
 
-func (p *planner) readHeld(h heldRows) stream {
-	s := leaf(h.label, storeStep{hold(p, h.store), h.store.Morsels(nil)}, h.columns)
+func (h heldRows) read() stream {
+	s := leaf(h.label, readStep{}, h.columns)
+	s.root.Reads = []*input{h.asInput()}
 	if h.filled.root != nil {
 		s.root.earlier = []*node{h.filled.root}
 	}
-	s.partitions, s.measured = max(h.filled.partitions, 1), h.filled.measured
+	s.partitions, s.adaptive = max(h.filled.partitions, 1), h.filled.adaptive
 	return s
 }
 
@@ -60,8 +68,6 @@ func (h heldRows) String() string                    { return h.label }
 
 // Size implements [planning.Sized].
 func (h heldRows) Size() (rows, bytes int64) {
-	for _, size := range h.store.Sizes() {
-		rows, bytes = rows+size.Rows, bytes+size.Bytes
-	}
-	return rows, bytes
+	total := h.rows.rows.Total()
+	return total.Rows, total.Bytes
 }

@@ -1,175 +1,273 @@
 package physical
 
 import (
-	"math"
-	"slices"
+	"time"
 
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/algebra"
+	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/exec/shuffle"
 	"github.com/keel/keel/internal/exec/sort"
 	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/partitioner"
 	"github.com/keel/keel/plan"
+	"github.com/keel/keel/types"
 )
 
-var forSort = shuffle.Options{Purpose: "the sort"}
+const forSort = "the sort"
 
 func (p *planner) sort(n plan.Sort) (stream, error) {
-	switch {
-	case (n.WithinPartitions || p.merging()) && isStoredInOrder(n):
-		return p.plan(n.Input)
-	case n.WithinPartitions:
-		return p.sortPartitions(n)
-	case p.merging():
-		return p.sortAll(n)
+	// A sort of all rows places them anew, so the partitions beneath it matter only to keys such as rand().
+	dependsOnPartitions := n.WithinPartitions || anyHas(algebra.KeyExprs(n.Keys), expr.Positional)
+	wanted := needs{order: n.Keys, overall: !n.WithinPartitions, label: n.String(), origin: n.Input}
+	s, err := p.planExact(n.Input, p.exact && dependsOnPartitions)
+	if err == nil {
+		s, err = p.provide(s, wanted)
 	}
-	// Users can see Spark's ranges. Keys that depend on a row's position are computed once, before it moves.
-	columns := n.Output()
-	exprs := list.Map(columns, expr.Column.Ref)
-	keys := list.Map(n.Keys, func(key expr.SortKey) expr.SortKey {
-		if key.Expr.Has(expr.Positional) {
-			column := p.newColumn(key.Expr.DefaultName(), key.Expr.Type)
-			exprs, key.Expr = append(exprs, column.Define(key.Expr)), column.Ref()
-		}
-		return key
-	})
-	if len(exprs) > len(columns) {
-		n.Input = plan.Project{Input: n.Input, Exprs: exprs}
-	}
-	ranges := plan.Repartition{Input: n.Input, By: partitioner.Range(0, keys...)}
-	s, err := p.sortPartitions(plan.Sort{Input: ranges, Keys: keys, WithinPartitions: true})
 	if err != nil {
 		return s, err
 	}
-	return s.keeping(columns), nil
+	return s.keeping(n.Output()), nil
 }
 
-// keyed plans the input of a sort, with a column for each key.
-func (p *planner) keyed(n plan.Sort) (stream, []sort.Key, error) {
-	s, err := p.plan(n.Input)
-	if err != nil {
-		return s, nil, err
-	}
-	return p.withSortKeys(s, n.Keys)
-}
-
-func (p *planner) withSortKeys(s stream, order []expr.SortKey) (_ stream, keys []sort.Key, err error) {
-	s, positions, err := p.extend(s, list.Map(order, func(key expr.SortKey) expr.Expr { return key.Expr }))
+// withSortKeys returns the stream with a column for each key, and the sort by those.
+func (p *planner) withSortKeys(s stream, keys []expr.SortKey) (_ stream, order sort.Sort, err error) {
+	s, positions, err := p.extend(s, algebra.KeyExprs(keys))
 	for i, position := range positions {
-		keys = append(keys, sort.Key{Column: position, Descending: order[i].Descending, NullsFirst: order[i].NullsFirst})
+		order.Keys = append(order.Keys, sort.Key{Column: position, Descending: keys[i].Descending, NullsFirst: keys[i].NullsFirst})
 	}
-	return s, keys, err
+	return s, order, err
 }
 
-// fromSorted starts a stage that reads what an earlier stream gave, in order.
-func (p *planner) fromSorted(label string, sorted *sort.Sorted, earlier stream) stream {
-	s := p.fromSource(label, sorted, earlier.columns, earlier)
-	for _, store := range sorted.Stores() {
-		s = s.consuming(store)
-	}
+// keysOf returns a sort's keys as expressions over the stream's columns.
+func (s stream) keysOf(order sort.Sort) []expr.SortKey {
+	return list.Map(order.Keys, func(key sort.Key) expr.SortKey {
+		return expr.SortKey{Expr: s.columns[key.Column].Ref(), Descending: key.Descending, NullsFirst: key.NullsFirst}
+	})
+}
+
+// claiming notes that a stream gives what a sort does.
+func (s stream) claiming(order sort.Sort, holds reach) stream {
+	s.order = ordering{Keys: s.keysOf(order), Reach: holds, Grouped: order.Grouped, Groups: order.GroupKeys}
 	return s
 }
 
-// sortEach ends a stream's stage, and sorts each of its partitions.
-func (p *planner) sortEach(s stream, order sort.Sort) (*sort.Sorted, error) {
-	order.Owns = true
+func (p *planner) sortPartitions(s stream, n needs) (stream, error) {
+	s, order, err := p.withSortKeys(s, n.order)
+	if err != nil {
+		return s, err
+	}
+	return p.sortEach(n.label, s, order)
+}
+
+// sortEach sorts each partition of a stream that has the keys as columns.
+func (p *planner) sortEach(label string, s stream, order sort.Sort) (_ stream, err error) {
+	holds := withinPartitions
+	if s.partitions == 1 && !s.adaptive {
+		holds = overall
+	}
+	read, isStored := s.justExchanged()
+	if !isStored && s.partitions > 1 && s.traits&lateRows == 0 {
+		return s.sortedInPlace(label, order, holds), nil
+	}
 	// Rows that were only just exchanged are sorted where they lie.
-	if read, ok := s.ownStore(); ok {
-		return order.Runs(p.job, s.stores[0].Store, runsOf(read.Morsels))
+	var rows *input
+	if isStored {
+		rows = s.root.Reads[0]
+	} else if rows, err = p.gatherToSort(s); err != nil {
+		return s, err
 	}
-	store, err := p.fill("gather rows to sort", s, s.partitions, forSort, nil)
-	if err != nil {
-		return nil, err
-	}
-	return order.Partitions(p.job, store)
-}
-
-// runsOf joins the morsels of each partition.
-func runsOf(morsels []shuffle.Morsel) (runs []shuffle.Morsel) {
-	byPartition := func(a, b shuffle.Morsel) int { return a.Partition - b.Partition }
-	for _, morsel := range slices.SortedStableFunc(slices.Values(morsels), byPartition) {
-		if len(runs) == 0 || runs[len(runs)-1].Partition != morsel.Partition {
-			runs = append(runs, shuffle.Morsel{Partition: morsel.Partition})
+	var runs []sortRun
+	for partition := range rows.Partitions {
+		if number := read.numberOf(partition); len(runs) == 0 || runs[len(runs)-1].Partition != number {
+			runs = append(runs, sortRun{Partition: number})
 		}
-		runs[len(runs)-1].Slices = append(runs[len(runs)-1].Slices, morsel.Slices...)
+		runs[len(runs)-1].From = append(runs[len(runs)-1].From, partition)
 	}
-	return runs
+	if isStored {
+		s.root.measured.Rows, s.root.Reads = rows.rows.Total().Rows, nil
+	}
+	return reading(label, sortStep{order, runs}, rows, s).partitionedLike(s).claiming(order, holds), nil
 }
 
-func (p *planner) sortPartitions(n plan.Sort) (stream, error) {
-	s, keys, err := p.keyed(n)
+func (p *planner) gatherToSort(s stream) (*input, error) {
+	return p.fill(gatherToSort, s, exchangeSink{Partitions: s.partitions, Purpose: forSort})
+}
+
+const gatherToSort = "gather rows to sort"
+
+// sortedInPlace sorts each partition, or only each morsel, and moves no row to another process.
+func (s stream) sortedInPlace(label string, order sort.Sort, holds reach) stream {
+	s = s.through(label, sortInPlaceStep{Sort: order, Types: s.types(), Partitions: s.partitions,
+		ByMorsel: holds == withinMorsels, WholePartitions: s.traits&sequential != 0})
+	s.traits, s.tableBytes = 0, 0
+	return s.claiming(order, holds)
+}
+
+// sortByRanges sorts all rows as Spark does: it cuts them into ranges, and sorts each.
+func (p *planner) sortByRanges(s stream, n needs) (stream, error) {
+	s, order, err := p.withSortKeys(s, n.order)
 	if err != nil {
 		return s, err
 	}
-	sorted, err := p.sortEach(s, sort.Sort{Keys: keys})
+	asked := plan.Repartition{Input: n.origin, By: partitioner.Range(0, n.order...)}
+	by := partitioner.Range(p.job.Settings.ShufflePartitions, s.keysOf(order)...)
+	if s, err = p.exchangeByRange(s, asked, by, byShuffleSetting, nil); err != nil {
+		return s, err
+	}
+	s, err = p.sortEach(n.label, s, order)
+	s.order.Reach = overall
+	return s, err
+}
+
+// sortAsOne sorts all rows in one store, which needs no sampling pass, and then cuts them into partitions by size.
+func (p *planner) sortAsOne(s stream, n needs) (stream, error) {
+	s, order, err := p.withSortKeys(s, n.order)
 	if err != nil {
 		return s, err
 	}
-	return p.fromSorted(n.String(), sorted, s).partitionedLike(s).keeping(n.Output()), nil
-}
-
-// asOne returns the stream as one partition.
-func (s stream) asOne() stream {
-	s = s.renumbered("", make([]int, s.partitions))
-	s.partitions, s.measured, s.by = 1, false, nil
-	return s
-}
-
-// sortAll sorts the rows as one, and then cuts them into partitions by size.
-func (p *planner) sortAll(n plan.Sort) (stream, error) {
-	s, keys, err := p.keyed(n)
+	rows, err := p.gatherToSort(s.asOne())
 	if err != nil {
 		return s, err
 	}
-	sorted, err := p.sortEach(s.asOne(), sort.Sort{Keys: keys})
+	s, sorted, err := p.sortHere(n.label, s, rows, order)
 	if err != nil {
 		return s, err
 	}
 	numbers, _ := p.merged(sorted.Sizes())
 	count := max(sorted.Renumber(numbers), 1)
-	return p.countedBySize(p.fromSorted(n.String(), sorted, s), count, byMerging).keeping(n.Output()), nil
+	return p.countedBySize(s, count, byMerging).claiming(order, overall), nil
 }
 
-// planFirst is plan for the input of a limit. The stream may lack the rows that the limit drops at its end.
-func (p *planner) planFirst(node plan.Node, limit plan.Limit) (stream, error) {
-	if limit.Count == plan.NoLimit || limit.Count > math.MaxInt32/2-limit.Offset || !endsInOrder(node) {
-		return p.plan(node)
-	}
-	n, ok := node.(plan.Project)
-	if !ok && isStoredInOrder(node.(plan.Sort)) {
-		return p.plan(node.Inputs()[0])
-	} else if !ok {
-		return p.top(node.(plan.Sort), int(max(limit.Offset+limit.Count, 1)))
-	}
-	s, err := p.planFirst(n.Input, limit)
-	if err == nil {
-		s, err = p.readyFor(s, n.Exprs...)
-	}
+// sortHere sorts rows of this process at once, so that the planner knows the sizes of the sorted morsels.
+func (p *planner) sortHere(label string, earlier stream, rows *input, order sort.Sort) (stream, *sort.Sorted, error) {
+	order.Owns = true
+	started, spilled := time.Now(), p.job.Spilled()
+	sorted, err := order.Partitions(p.job, rows.store())
 	if err != nil {
-		return s, err
+		return earlier, nil, err
 	}
-	return s.computing(n.String(), n.Exprs), nil
+	rows.filling = rows.filling.plus(measure{Time: time.Since(started), Spilled: p.job.Spilled() - spilled})
+	s := reading(label, sourceStep{}, rows, earlier)
+	s.root.source = sorted
+	for _, store := range sorted.Stores() {
+		if store != rows.store() {
+			s.root.Reads = append(s.root.Reads, newInput(store, true))
+		}
+	}
+	return s, sorted, nil
 }
 
-// endsInOrder reports whether the node is a sort of all rows, with at most projections above it.
-func endsInOrder(node plan.Node) bool {
-	if project, ok := node.(plan.Project); ok {
-		return endsInOrder(project.Input)
-	}
-	n, ok := node.(plan.Sort)
-	return ok && !n.WithinPartitions && len(n.Keys) > 0
+// asOne returns the stream as one partition.
+func (s stream) asOne() stream {
+	s = s.renumbered("", make([]int, s.partitions))
+	s.partitions, s.adaptive, s.by = 1, false, nil
+	return s
 }
 
-// top sorts only rows that may be among the first count.
-func (p *planner) top(n plan.Sort, count int) (stream, error) {
-	s, keys, err := p.keyed(n)
-	if err != nil {
-		return s, err
+// sortStep sorts runs of an exchange's partitions, each apart from the others.
+type sortStep struct {
+	Sort sort.Sort
+	Runs []sortRun
+}
+
+// sortRun is partitions of an exchange that are sorted together, and the partition that users see them in.
+type sortRun struct {
+	Partition int
+	From      []int
+}
+
+func (s sortStep) open(r *stageRun, n *node) ([]exec.Pipeline, error) {
+	return r.openSorted(n, s, n.Reads[0].store(), r.mayFree(n.Reads[0]))
+}
+
+func (s sortStep) shares(n *node, _ Capacity) (shares []share) {
+	for _, run := range s.Runs {
+		if own := shareOf(run.Partition, n.Reads[0], list.Map(run.From, shuffle.AllOf)...); own.cost > 0 {
+			shares = append(shares, own)
+		}
 	}
-	s = s.through("Keep the best "+list.Count(count, "row"), applyStep{&sort.Top{Types: s.types(), Keys: keys, Count: count}})
-	sorted, err := p.sortEach(s.asOne(), sort.Sort{Keys: keys})
+	return shares
+}
+
+func (r *stageRun) openSorted(n *node, s sortStep, store *shuffle.Store, mayFree bool) ([]exec.Pipeline, error) {
+	s.Sort.Owns = mayFree
+	started, spilled := time.Now(), r.job.Spilled()
+	sorted, err := s.Sort.Runs(r.job, store, list.Map(s.Runs, func(run sortRun) shuffle.Morsel {
+		return shuffle.Morsel{Partition: run.Partition, Slices: list.Map(run.From, store.Whole)}
+	}))
 	if err != nil {
-		return s, err
+		return nil, err
 	}
-	return p.fromSorted(n.String(), sorted, s).counted(1, "a limit follows").keeping(n.Output()), nil
+	r.addCost(n, measure{Time: time.Since(started), Spilled: r.job.Spilled() - spilled})
+	for _, held := range sorted.Stores() {
+		if held != store {
+			r.temporary = append(r.temporary, held)
+		}
+		if !r.rereading && (held != store || mayFree) {
+			r.readOnce = append(r.readOnce, held)
+		}
+	}
+	return []exec.Pipeline{{Source: sorted}}, nil
+}
+
+// sortInPlaceStep runs its input into a store of the same process, as a stage within the stage, and sorts that.
+type sortInPlaceStep struct {
+	Sort       sort.Sort
+	Types      []types.Type
+	Partitions int
+	// ByMorsel sorts each morsel of the input alone, and otherwise each partition.
+	ByMorsel bool
+	// WholePartitions is that of the inner stage.
+	WholePartitions bool
+}
+
+func (s sortInPlaceStep) open(r *stageRun, n *node) ([]exec.Pipeline, error) {
+	var store *shuffle.Store
+	var runs []sortRun
+	cost, err := r.execute(gatherToSort, n.Inputs[0], s.WholePartitions, func(pipelines []exec.Pipeline) exec.Sink {
+		count := s.Partitions
+		if s.ByMorsel {
+			count = 0
+			for _, pipeline := range pipelines {
+				count += len(pipeline.Source.Morsels())
+			}
+		}
+		store = shuffle.New(r.job, s.Types, count, shuffle.Options{Purpose: forSort, Gathered: true})
+		runs = list.Map(numbersFrom(0, count), func(number int) sortRun { return sortRun{number, []int{number}} })
+		if !s.ByMorsel {
+			return store.Sink(nil)
+		}
+		return store.Sink(byMorsel(runs))
+	})
+	if err != nil {
+		return nil, err
+	}
+	store.Seal()
+	r.temporary = append(r.temporary, store)
+	r.addCost(n, cost)
+	return r.openSorted(n, sortStep{s.Sort, runs}, store, true)
+}
+
+// byMorsel routes the rows of each morsel to the run of its number, and notes there which partition it is of.
+func byMorsel(runs []sortRun) newRouter {
+	return func(w *exec.Worker) (shuffle.Router, error) {
+		var numbers []int32
+		return func(batch *vector.Batch) ([]int32, error) {
+			runs[w.Morsel].Partition = w.Partition
+			numbers = vector.Sized(numbers, batch.Len)
+			for i := range numbers {
+				numbers[i] = int32(w.Morsel)
+			}
+			return numbers, nil
+		}, nil
+	}
+}
+
+func (s sortInPlaceStep) shares(n *node, c Capacity) []share {
+	if s.ByMorsel {
+		return n.Inputs[0].shares(c)
+	}
+	return wholePartitions(n.Inputs[0].shares(c))
 }

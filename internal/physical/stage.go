@@ -1,165 +1,160 @@
 package physical
 
 import (
-	"cmp"
-	"fmt"
-	"slices"
+	"maps"
 
 	"github.com/keel/keel/eventlog"
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/assign"
 	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/operator"
+	"github.com/keel/keel/internal/exec/join"
+	"github.com/keel/keel/internal/exec/shuffle"
+	"github.com/keel/keel/internal/io/output"
+	"github.com/keel/keel/types"
 )
 
-// node is a step of a stage, with the steps that feed it. Its exported fields are the stage as plain data.
+// stage is a tree of steps that feed one sink. Its exported fields are plain data, and are all that a task on a cluster
+// is sent. A stage gives the same rows each time that it runs.
+type stage struct {
+	Name    string
+	Root    *node
+	Columns []expr.Column
+	Sink    sink
+	// WholePartitions gives all morsels of a partition to one worker.
+	WholePartitions bool
+	// RunsAgain keeps the rows that the stage reads, which are otherwise freed as it goes.
+	RunsAgain bool
+	Measures  bool
+}
+
+// node is a step of a stage, with the steps that feed it.
 type node struct {
 	Step   step
 	Inputs []*node
+	// Reads are the rows of earlier stages that the step reads.
+	Reads []*input
 
-	// label is the step's line in an explanation. A step that has none is not shown.
-	label string
+	// Label and Details describe the step. One that has no label is not shown.
+	Label   string
+	Details []string
+	Join    *eventlog.JoinReport
+	// Claims are checked under the build tag "invariants".
+	Claims *claims
+
+	// source is that of a sourceStep, in the process that planned it.
+	source exec.Source
 	// earlier are the last steps of the stages that made what this step reads.
-	earlier []*node
-	meter   *operator.Meter
+	earlier  []*node
+	estimate *int64
+	measured measure
 }
 
-// step makes pipelines. It is called anew for each run of its stage, so the operators that it makes may keep state.
+// step is what a node does. It is plain data.
 type step interface {
-	pipelines(s *stage, inputs []*node) ([]exec.Pipeline, error)
+	// open makes pipelines. It is called anew for each run, so the operators that it makes may keep state.
+	open(r *stageRun, n *node) ([]exec.Pipeline, error)
+	// shares cuts the step's work into what different processes can do, in the order of its rows.
+	shares(n *node, c Capacity) []share
 }
 
-// stage is one run of a tree of steps.
-type stage struct {
-	*planner
-	// memory is freed when the run ends.
-	memory *memory.Scope
+// input is rows that an earlier stage left, as one step reads them.
+type input struct {
+	Types      []types.Type
+	Partitions int
+	// Owned is set if no other step reads the rows.
+	Owned bool
 
-	// steps is the plan for the event log, and depth that of the last step that is being opened.
-	steps  []eventlog.Step
-	stepOf map[exec.Operator]int
-	depth  int
+	// rows is a store, in the process that runs the step.
+	rows shuffle.Rows
+	// pieces is set in a task, whose store has only some pieces, and says where each lies.
+	pieces map[shuffle.Piece]shuffle.Slice
+	// filling is what it cost to route and store the rows.
+	filling measure
 }
 
-func (s *stage) open(n *node) ([]exec.Pipeline, error) {
-	// A step that is not shown counts as part of the next one below it that is.
-	step := len(s.steps)
-	if n.label != "" || len(n.Inputs) == 0 {
-		s.depth++
-		defer func() { s.depth-- }()
-		s.steps = append(s.steps, eventlog.Step{Label: cmp.Or(n.label, "Read the rows of an earlier stage"), Depth: s.depth})
+func newInput(rows shuffle.Rows, owned bool) *input {
+	return &input{Types: rows.Types(), Partitions: len(rows.Sizes()), Owned: owned, rows: rows}
+}
+
+func (in *input) store() *shuffle.Store { return in.rows.(*shuffle.Store) }
+
+func (in *input) sliceOf(piece shuffle.Piece) shuffle.Slice {
+	if in.pieces != nil {
+		return in.pieces[piece]
 	}
-	pipelines, err := n.Step.pipelines(s, n.Inputs)
-	if s.metered {
-		n.meter = &operator.Meter{}
-		pipelines = appendOperators(pipelines, n.meter)
-	}
-	for i := range pipelines {
-		pipelines[i].Step = cmp.Or(pipelines[i].Step, step)
-		for _, o := range pipelines[i].Operators {
-			s.stepOf[o] = cmp.Or(s.stepOf[o], step)
+	return in.store().SliceOf(piece)
+}
+
+// all lists a stage's nodes, parents first. A node's place in the list names it between processes.
+func (n *node) all() (nodes []*node) {
+	var add func(*node)
+	add = func(n *node) {
+		nodes = append(nodes, n)
+		for _, below := range n.Inputs {
+			add(below)
 		}
 	}
-	return pipelines, err
+	add(n)
+	return nodes
 }
 
-func appendOperators(pipelines []exec.Pipeline, operators ...exec.Operator) []exec.Pipeline {
-	for i := range pipelines {
-		pipelines[i].Operators = slices.Concat(pipelines[i].Operators, operators)
+// inputs lists what the stage reads. An input's place in the list names it between processes.
+func (s *stage) inputs() (all []*input) {
+	for _, n := range s.Root.all() {
+		all = append(all, n.Reads...)
 	}
-	return pipelines
+	return all
 }
 
-// run ends a stream with a sink, runs it, and closes the stores that it read.
-func (p *planner) run(name string, s stream, sink exec.Sink) error {
-	for _, store := range s.stores {
-		if store.once {
-			store.ReadOnce()
+// outcome is what a run of a stage, or of one of its tasks, found. Each kind of sink sets its own field.
+type outcome struct {
+	Counts  map[int]int64
+	Heavy   join.HeavyKeys
+	Samples []assign.Sample
+	// Files has those of each task that staged its own.
+	Files map[int][]output.Staged
+
+	// Marks has those of each join, and Measured the cost of each step, by the number of its node.
+	Marks    map[int]join.Marks
+	Measured map[int]measure
+	SinkCost measure
+
+	// rows are those that an exchangeSink left.
+	rows shuffle.Rows
+}
+
+func newOutcome() *outcome {
+	return &outcome{Counts: map[int]int64{}, Files: map[int][]output.Staged{},
+		Marks: map[int]join.Marks{}, Measured: map[int]measure{}}
+}
+
+// emptyOutcome is that of a stage that is only explained.
+func (s *stage) emptyOutcome(job *exec.Job) *outcome {
+	empty := newOutcome()
+	if to, ok := s.Sink.(exchangeSink); ok {
+		store := shuffle.New(job, to.types(s.Columns), to.Partitions, shuffle.Options{})
+		store.Seal()
+		empty.rows = store
+	}
+	return empty
+}
+
+// add takes in the outcome of a task.
+func (o *outcome) add(task *outcome) {
+	for partition, rows := range task.Counts {
+		o.Counts[partition] += rows
+	}
+	o.Heavy.Merge(task.Heavy)
+	o.Samples = append(o.Samples, task.Samples...)
+	maps.Copy(o.Files, task.Files)
+	for number, marks := range task.Marks {
+		if o.Marks[number] == nil {
+			o.Marks[number] = join.Marks{}
 		}
+		o.Marks[number].Merge(marks)
 	}
-	err := p.peek(name, s, sink)
-	for _, store := range s.stores {
-		store.Close()
+	for number, cost := range task.Measured {
+		o.Measured[number] = o.Measured[number].beside(cost)
 	}
-	return err
-}
-
-// peek is like run, and leaves the stream fit to run again.
-func (p *planner) peek(name string, s stream, sink exec.Sink) (err error) {
-	if p.dry {
-		return nil
-	}
-	root := s.root
-	if p.job.Settings.SerializeStages && !p.metered {
-		if root, err = reread(root); err != nil {
-			return err
-		}
-	}
-	run := &stage{planner: p, memory: p.job.Memory.Child("a stage"), steps: []eventlog.Step{{Label: name}}, stepOf: map[exec.Operator]int{}}
-	defer run.memory.Close()
-	pipelines, err := run.open(root)
-	if err != nil {
-		return err
-	}
-	return p.job.Run(exec.Stage{Name: name, Pipelines: pipelines, Sink: sink, Joins: s.joins, Steps: run.steps, StepOf: run.stepOf,
-		WholePartitions: s.traits&sequential != 0})
-}
-
-// handle stands, in a step, for something that lives in the process that runs it.
-type handle[T any] int
-
-func hold[T any](p *planner, value T) handle[T] {
-	p.held = append(p.held, value)
-	return handle[T](len(p.held) - 1)
-}
-
-func (h handle[T]) in(s *stage) T { return s.held[h].(T) }
-
-// applyStep passes rows through an operator that is plain data.
-type applyStep struct{ Operator exec.Operator }
-
-func (a applyStep) pipelines(s *stage, inputs []*node) ([]exec.Pipeline, error) {
-	pipelines, err := s.open(inputs[0])
-	return appendOperators(pipelines, a.Operator), err
-}
-
-// sourceStep reads a source that is plain data.
-type sourceStep struct{ Source exec.Source }
-
-func (r sourceStep) pipelines(*stage, []*node) ([]exec.Pipeline, error) {
-	return []exec.Pipeline{{Source: r.Source}}, nil
-}
-
-// heldStep reads a source that is not.
-type heldStep struct{ Source handle[exec.Source] }
-
-func (h heldStep) pipelines(s *stage, _ []*node) ([]exec.Pipeline, error) {
-	return []exec.Pipeline{{Source: h.Source.in(s)}}, nil
-}
-
-func (n *node) String() string {
-	if n.meter == nil {
-		return n.label
-	}
-	return fmt.Sprintf("%s; gave %s", n.label, list.Count(n.meter.Rows.Load(), "row"))
-}
-
-func (n *node) shown() *node {
-	for n.label == "" {
-		n = slices.Concat(n.Inputs, n.earlier)[0]
-	}
-	return n
-}
-
-func (n *node) draw() string {
-	return list.Tree(n.shown(), func(n *node) []*node {
-		return list.Map(slices.Concat(n.Inputs, n.earlier), (*node).shown)
-	})
-}
-
-func describeSpill(bytes int64) string {
-	if bytes == 0 {
-		return "Nothing was spilled.\n"
-	}
-	return memory.FormatBytes(bytes) + " was spilled.\n"
+	o.SinkCost = o.SinkCost.beside(task.SinkCost)
 }

@@ -2,12 +2,10 @@ package physical
 
 import (
 	"fmt"
-	"slices"
 
-	"github.com/keel/keel/eventlog"
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/algebra"
 	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/exec/shuffle"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/scalar"
 	"github.com/keel/keel/partitioner"
@@ -20,15 +18,15 @@ type stream struct {
 	columns []expr.Column
 
 	partitions int
-	// measured is set if the sizes of earlier stages decide the number of partitions.
-	measured bool
+	// adaptive is set if the sizes of earlier stages decide the number of partitions.
+	adaptive bool
 	// by is the rule that the partitions follow, over the stream's columns, or nil if none is known.
 	by *partitioner.Partitioner
+	// hashed, if set, says which keys each morsel holds.
+	hashed *hashing
+	order  ordering
 
 	traits traits
-	// stores are those that the stage reads. They are closed when it has run.
-	stores []storeUse
-	joins  []eventlog.JoinReport
 	// tableBytes is the memory of the stage's broadcast tables.
 	tableBytes int64
 }
@@ -37,92 +35,92 @@ type stream struct {
 type traits uint8
 
 const (
-	// sequential streams need each partition to be one task.
+	// sequential: an expression counts the rows of its partition, as monotonically_increasing_id does. So one worker
+	// must take each partition whole.
 	sequential traits = 1 << iota
-	// scattered streams give a partition from several pipelines, so it cannot be one task.
-	scattered
-	// entangled streams have rows that depend on all morsels being read, so none may be left out.
-	entangled
-	// compound streams are more than one pipeline of operators that keep nothing, so they cannot be flattened.
-	compound
+	// interleaved: a partition's rows come from several pipelines, as in a union of parts that are hashed alike. So no
+	// one worker can take it whole.
+	interleaved
+	// lateRows: some rows are known only once all morsels were read, as the unmatched build rows of an outer join are.
+	// So no morsel may be left out.
+	lateRows
+	// stateful: the stream is more than one pipeline of operators that keep nothing. So a join cannot read its morsels
+	// in any order and any number of times.
+	stateful
 )
-
-type storeUse struct {
-	*shuffle.Store
-	// once is set if the stage reads no row twice.
-	once bool
-}
 
 func (s stream) types() []types.Type { return scalar.TypesOf(s.columns) }
 
-// through returns the stream with a step on top, which gives the same columns and partitions.
+// through returns the stream with a step on top, which gives the same columns and partitions. Nothing is claimed of
+// where its rows lie within those.
 func (s stream) through(label string, next step) stream {
-	s.root = &node{Step: next, Inputs: []*node{s.root}, label: label}
+	s.root = &node{Step: next, Inputs: []*node{s.root}, Label: label}
+	s.hashed, s.order = nil, ordering{}
 	return s
 }
 
-// then is through for an operator that is plain data, is listed in stepTypes, and keeps nothing between batches.
+// then is through for an operator that is plain data, and is declared in encode.go.
 func (s stream) then(label string, operator exec.Operator) stream {
 	return s.through(label, applyStep{operator})
 }
 
-// giving returns the stream with other columns. It forgets a rule that reads a column that is gone.
-func (s stream) giving(columns []expr.Column) stream {
-	s.columns, s.by = columns, carry(s.by, list.Map(columns, expr.Column.Ref))
+// thenInPlace is then for an operator that leaves each row that it gives in its morsel and its order, as a filter does.
+func (s stream) thenInPlace(label string, operator exec.Operator) stream {
+	next := s.then(label, operator)
+	next.hashed, next.order = s.hashed, s.order
+	return next
+}
+
+// defining returns the stream with the columns that the expressions define, and restates its claims over those.
+func (s stream) defining(exprs []expr.Expr) stream {
+	s.columns = list.Map(exprs, expr.Expr.Column)
+	s.by, s.hashed, s.order = carry(s.by, exprs), s.hashed.carry(exprs), s.order.carry(exprs)
 	return s
 }
+
+// giving returns the stream with other columns. It forgets the claims that read a column that is gone.
+func (s stream) giving(columns []expr.Column) stream { return s.defining(algebra.Refs(columns)) }
 
 // counted sets the number of partitions, and has the top step show the rule that gave it.
 func (s stream) counted(partitions int, rule string) stream {
 	s.partitions, s.by = partitions, nil
-	s.root.label += fmt.Sprintf("; %s (%s)", list.Count(partitions, "partition"), rule)
+	s.root.Details = append(s.root.Details, fmt.Sprintf("%s (%s)", list.Count(partitions, "partition"), rule))
 	return s
 }
 
 // countedBySize is counted for a number that measured sizes gave, and that a dry run therefore does not know.
 func (p *planner) countedBySize(s stream, partitions int, rule string) stream {
-	if s.measured = true; !p.dry {
+	s.adaptive = true
+	if !p.isDry() {
 		return s.counted(partitions, rule)
 	}
 	s.partitions, s.by = partitions, nil
-	s.root.label += "; partitions decided when it runs (" + rule + ")"
+	s.root.Details = append(s.root.Details, "partitions decided when it runs ("+rule+")")
 	return s
 }
 
-// leaf starts a stage. The earlier streams are those whose stages made what it reads.
-func leaf(label string, first step, columns []expr.Column, earlier ...stream) stream {
-	roots := list.Map(earlier, func(s stream) *node { return s.root })
-	return stream{root: &node{Step: first, label: label, earlier: roots}, columns: columns}
+// leaf starts a stage.
+func leaf(label string, first step, columns []expr.Column) stream {
+	return stream{root: &node{Step: first, Label: label}, columns: columns}
 }
 
-// fromSource starts a stage with a source that lives in this process.
-func (p *planner) fromSource(label string, source exec.Source, columns []expr.Column, earlier ...stream) stream {
-	return leaf(label, heldStep{hold(p, source)}, columns, earlier...)
-}
-
-// consuming notes that the stage reads each row of a store once. The store's memory is freed as it goes.
-func (s stream) consuming(store *shuffle.Store) stream {
-	s.stores = append(slices.Clip(s.stores), storeUse{store, true})
-	return s
-}
-
-// readAgain notes that the stage may read the rows of its stores more than once.
-func (s stream) readAgain() stream {
-	s.stores = list.Map(s.stores, func(use storeUse) storeUse { return storeUse{use.Store, false} })
+// reading starts a stage with a step that reads what an earlier stream left.
+func reading(label string, first step, rows *input, earlier stream) stream {
+	s := leaf(label, first, earlier.columns)
+	s.root.Reads, s.root.earlier = []*input{rows}, []*node{earlier.root}
 	return s
 }
 
 // partitionedLike gives the stream the partitions of another that has its columns.
 func (s stream) partitionedLike(other stream) stream {
-	s.partitions, s.measured, s.by = other.partitions, other.measured, other.by
+	s.partitions, s.adaptive, s.by = other.partitions, other.adaptive, other.by
 	return s
 }
 
 // absorb adds what another stream in the same stage needs and holds.
 func (s stream) absorb(other stream) stream {
 	s.traits |= other.traits
-	s.measured = s.measured || other.measured
-	s.stores, s.joins = slices.Concat(s.stores, other.stores), slices.Concat(s.joins, other.joins)
+	s.adaptive = s.adaptive || other.adaptive
 	s.tableBytes += other.tableBytes
 	return s
 }

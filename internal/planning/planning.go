@@ -1,4 +1,5 @@
-// Package planning holds what the parts of the engine ask of plans and of each other, beyond what users see in package plan.
+// Package planning holds what the parts of the engine ask of plans and of each other, beyond what users see in package
+// plan.
 package planning
 
 import (
@@ -15,8 +16,8 @@ type Runner interface {
 	Run(job *exec.Job, root plan.Node, sink exec.Sink) error
 }
 
-// Executable is an analyzed node,, that passes the rows of its first input through an
-// operator. Package extend makes one of a user's operator. To run on a cluster it must be plain data that [encoding/gob] can write.
+// Executable is an analyzed node that passes the rows of its first input through an operator. Package extend makes one
+// of a user's operator. To run on a cluster it must be plain data that [encoding/gob] can write.
 type Executable interface {
 	plan.Node
 	// Needs says how the rows must reach the operator. The planner adds what exchanges and sorts are missing.

@@ -49,6 +49,9 @@ func Register(value any) (err error) {
 	return nil
 }
 
+// ErrNotPortable is within the error of encoding a [Box] whose value cannot travel.
+var ErrNotPortable = errors.New("not portable")
+
 // Box holds a user's value in a plan.
 type Box struct{ Value any }
 
@@ -81,15 +84,17 @@ func (b Box) GobEncode() ([]byte, error) {
 	if isFunc(b.Value) {
 		w = wire{Func: nameOf(b.Value)}
 		if _, ok := funcs.Load(w.Func); !ok {
-			return nil, fmt.Errorf("the function %s is not portable. Make it a top-level function, or a struct with exported fields "+
-				"that is an operator, and give it to the engine with extend.Portable", b.Name())
+			return nil, fmt.Errorf("the function %s is %w. Make it a top-level function, or a struct with exported fields "+
+				"that is an operator, and give it to the engine with extend.Portable", b.Name(), ErrNotPortable)
 		}
 	} else if field := hiddenField(reflect.TypeOf(b.Value)); field != "" {
-		return nil, fmt.Errorf("%s is not portable, since its field %s is not exported and would not travel", b.Name(), field)
+		return nil, fmt.Errorf("%s is %w, since its field %s is not exported and would not travel",
+			b.Name(), ErrNotPortable, field)
 	}
 	var out bytes.Buffer
 	if err := gob.NewEncoder(&out).Encode(w); err != nil {
-		return nil, fmt.Errorf("%s is not portable. Give a value of its type to the engine with extend.Portable (%w)", b.Name(), err)
+		return nil, fmt.Errorf("%s is %w. Give a value of its type to the engine with extend.Portable (%w)",
+			b.Name(), ErrNotPortable, err)
 	}
 	return out.Bytes(), nil
 }
@@ -135,13 +140,12 @@ func Declare(values ...any) bool {
 // Declared returns a value of each declared type.
 func Declared() []any { return slices.Clone(declared) }
 
-// RegisterDeclared lets gob write the declared types, and some more. Only a program that uses a cluster needs it.
-func RegisterDeclared(more ...any) {
-	declared = append(declared, more...)
+// RegisterDeclared lets gob write the declared types. Only a program that ships work needs it.
+var RegisterDeclared = sync.OnceFunc(func() {
 	for _, value := range declared {
 		gob.Register(value)
 	}
-}
+})
 
 // ReceiverName is the name under which an engine offers [Receive].
 const ReceiverName = "plain/1"

@@ -26,15 +26,18 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m)
 }
 
+// onCluster is the configuration whose stages are cut into tasks and shipped.
+const onCluster = "cluster"
+
 // configurations change how a query runs, and must never change its answer.
 var configurations = map[string]map[string]string{
-	"default":           {},
-	"tiny_batches":      {"keel.test.batchRows": "2", "keel.threads": "3"},
-	"one_worker":        {"keel.threads": "1"},
-	"no_optimizer":      {"keel.test.optimize": "false"},
-	"colliding_hashes":  {"keel.test.collideHashes": "true"},
-	"serialized_stages": {"keel.test.serializeStages": "true"},
-	"forced_spill":      {"keel.test.forceSpill": "true", "spark.sql.autoBroadcastJoinThreshold": "-1"},
+	"default":          {},
+	"tiny_batches":     {"keel.test.batchRows": "2", "keel.threads": "3"},
+	"one_worker":       {"keel.threads": "1"},
+	"no_optimizer":     {"keel.test.optimize": "false"},
+	"colliding_hashes": {"keel.test.collideHashes": "true"},
+	onCluster:          {},
+	"forced_spill":     {"keel.test.forceSpill": "true", "spark.sql.autoBroadcastJoinThreshold": "-1"},
 }
 
 func TestQueries(t *testing.T) {
@@ -49,7 +52,7 @@ func TestQueries(t *testing.T) {
 					t.Skip("only the default configuration runs with -short")
 				}
 				t.Parallel()
-				runFile(t, path, settings)
+				runFile(t, path, settings, name == onCluster)
 			})
 		}
 	}
@@ -78,7 +81,7 @@ func runCases(t *testing.T, engine *frame.Engine, path string) {
 	}
 }
 
-func runFile(t *testing.T, path string, settings map[string]string) {
+func runFile(t *testing.T, path string, settings map[string]string, isOnCluster bool) {
 	var inUse atomic.Int64
 	options := []frame.Option{frame.WithEventHandler(func(event eventlog.Event) {
 		if event.TaskReport != nil {
@@ -87,6 +90,9 @@ func runFile(t *testing.T, path string, settings map[string]string) {
 	})}
 	for key, value := range settings {
 		options = append(options, frame.WithSetting(key, value))
+	}
+	if isOnCluster {
+		options = append(options, frame.WithCluster(cluster.InProcess()))
 	}
 	engine := startEngine(t, options...)
 	memoryInUse := func() int64 {

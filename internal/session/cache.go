@@ -137,7 +137,7 @@ func (c command) cache(s sql.Cache) error {
 	cs := &c.session.caches
 	entry := &cached{view: view, keys: map[string]bool{key: true}, paths: map[string]bool{}}
 	entry.Cache = c.session.host.Cache(cacheSource{func(job *exec.Job) (plan.Node, error) {
-		now := command{c.session.scope(), job}
+		now := command{scope: c.session.scope(), job: job}
 		if view != nil {
 			node, err := now.temporaryViewPlan(key, view)
 			return now.bind(node), err

@@ -16,10 +16,12 @@ import (
 type command struct {
 	scope
 	job *exec.Job
+	// intercept, if set, is given the plan of a write in place of running it. Its error ends the statement.
+	intercept func(plan.Node) error
 }
 
 func (s *Session) command(ctx context.Context, name string, work func(command) error) error {
-	return s.host.Job(ctx, name, func(job *exec.Job) error { return work(command{s.scope(), job}) })
+	return s.host.Job(ctx, name, func(job *exec.Job) error { return work(command{scope: s.scope(), job: job}) })
 }
 
 // Run runs a statement other than a query, as one job.
@@ -159,26 +161,4 @@ func (c command) evaluate(e expr.Expr) (expr.Expr, error) {
 		return expr.Expr{}, fault.New("NON_FOLDABLE_ARGUMENT", "%s is not one value", e)
 	}
 	return literal(schema[0].Type, rows[0][0]), nil
-}
-
-func (c command) explain(s sql.Explain) (Result, error) {
-	var query plan.Node
-	switch inner := s.Statement.(type) {
-	case sql.Query:
-		query = inner.Plan
-	case sql.Insert:
-		query = inner.Query
-	case sql.InsertDirectory:
-		query = inner.Query
-	case sql.CreateTable:
-		query = inner.Query
-	}
-	if query == nil {
-		return Result{}, fault.Unsupported("EXPLAIN of a statement that holds no query, or several")
-	}
-	if _, isQuery := s.Statement.(sql.Query); !isQuery && s.Mode == "ANALYZE" {
-		return Result{}, fault.Unsupported("EXPLAIN ANALYZE of a statement that writes; explain its query")
-	}
-	drawn, err := c.session.host.Explain(c.job, c.bind(query), s.Mode)
-	return textResult("plan", drawn), err
 }

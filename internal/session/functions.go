@@ -26,7 +26,7 @@ type function struct {
 
 // Routine implements [planning.RoutineCatalog].
 func (s scope) Routine(job *exec.Job, name []string) (*planning.Routine, error) {
-	f, err := command{s, job}.findFunction(name)
+	f, err := command{scope: s, job: job}.findFunction(name)
 	if f == nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/keel/keel/internal/catalog"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/io/output"
+	"github.com/keel/keel/internal/io/write"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/settings"
 	"github.com/keel/keel/internal/sql"
@@ -19,7 +20,7 @@ import (
 )
 
 func (c command) insertDirectory(s sql.InsertDirectory) error {
-	to := Target{
+	to := write.Target{
 		Path: s.Path, Mode: output.Append, Format: s.Format, Options: s.Options,
 		PartitionBy: s.PartitionBy, SplitBy: s.SplitBy,
 	}
@@ -30,13 +31,19 @@ func (c command) insertDirectory(s sql.InsertDirectory) error {
 	return err
 }
 
-func (c command) write(rows plan.Node, to Target) (output.Manifest, error) {
-	return c.session.host.Write(c.job, rows, to)
+func (c command) write(rows plan.Node, to write.Target) (output.Manifest, error) {
+	if written, isOrganized, err := c.tables().Write(c.job, rows, to); isOrganized {
+		return written, err
+	}
+	if c.intercept != nil {
+		return output.Manifest{}, c.intercept(write.To(rows, to))
+	}
+	return c.session.host.Write(c.job, write.To(rows, to))
 }
 
 // target says how to write a table's rows to a folder of it. What replaces what is the caller's to say, in the mode.
-func (c command) target(t table, folder string, partitionBy []sql.Column) Target {
-	to := Target{
+func (c command) target(t table, folder string, partitionBy []sql.Column) write.Target {
+	to := write.Target{
 		Path: folder, Format: t.Format, PartitionBy: columnNames(partitionBy), Options: map[string]string{}, IsTable: true,
 	}
 	if compression, ok := t.Properties["parquet.compression"]; ok && t.Format == "parquet" {
@@ -46,7 +53,7 @@ func (c command) target(t table, folder string, partitionBy []sql.Column) Target
 	delete(to.Options, "mergeschema")
 	to.Options[catalog.OverwriteMode] = "static"
 	if b := t.Buckets; b != nil {
-		to.Buckets, to.BucketBy = b.Count, b.By
+		to.Buckets = &write.Buckets{Count: b.Count, Columns: b.By}
 		to.SortBy = list.Map(list.Map(b.SortBy, columnNamed), expr.Expr.Asc)
 	}
 	return to

@@ -25,9 +25,9 @@ const organizedFormat = "organized"
 // tables returns the engine of organized tables, whose plans see the command's names.
 func (c command) tables() organized.Engine {
 	engine := c.session.host.Tables()
-	engine.Analyze = func(job *exec.Job, root plan.Node) (plan.Node, error) {
-		return c.session.host.Analyze(job, c.bind(root))
-	}
+	analyze := engine.Analyze
+	engine.Analyze = func(job *exec.Job, root plan.Node) (plan.Node, error) { return analyze(job, c.bind(root)) }
+	engine.Intercept = c.intercept
 	return engine
 }
 
@@ -59,6 +59,9 @@ func changing(target sql.Target, change func(*organized.Table) (tables.Result, e
 			return Result{}, err
 		}
 		r, err := change(t)
+		if c.intercept != nil {
+			return Result{}, err
+		}
 		c.changed(target.Table)
 		c.session.caches.refresh(func(entry *cached) bool { return entry.reads(path) })
 		names := []string{"version", "inserted", "updated", "deleted", "files_kept", "files_rewritten", "bytes_written"}

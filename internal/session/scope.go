@@ -51,7 +51,7 @@ func (s scope) Open(job *exec.Job, read plan.Read) (exec.Dataset, error) {
 
 // Table implements [planning.Catalog].
 func (s scope) Table(job *exec.Job, name []string) (plan.Node, error) {
-	c := command{s, job}
+	c := command{scope: s, job: job}
 	if view, ok := s.state.views[temporaryKey(name)]; ok && s.defining {
 		return nil, errTemporary("view", name)
 	} else if ok && !s.stored {

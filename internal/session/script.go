@@ -103,7 +103,7 @@ func (s *Session) Query(text string, args Arguments) (plan.Node, error) {
 	}
 	return algebra.Deferred(func(job *exec.Job) (plan.Node, error) {
 		job.Conceal(secrets...)
-		result, err := tell(command{names, job})
+		result, err := tell(command{scope: names, job: job})
 		return result.Rows, err
 	}), nil
 }

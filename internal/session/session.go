@@ -9,7 +9,6 @@ import (
 	"maps"
 	"sync"
 
-	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/cache"
 	"github.com/keel/keel/internal/catalog"
 	"github.com/keel/keel/internal/exec"
@@ -30,7 +29,8 @@ type Host interface {
 	Analyze(job *exec.Job, root plan.Node) (plan.Node, error)
 	// Explain takes the mode of [sql.Explain].
 	Explain(job *exec.Job, root plan.Node, mode string) (string, error)
-	Write(job *exec.Job, root plan.Node, to Target) (output.Manifest, error)
+	// Write runs a plan that ends in a write.
+	Write(job *exec.Job, root plan.Node) (output.Manifest, error)
 	Cache(source plan.Node) *cache.Cache
 	Files() dataset.Library
 	Tables() organized.Engine
@@ -42,25 +42,6 @@ type Host interface {
 	Get(key string) (string, error)
 	Set(key, value string) error
 	Reset(keys ...string) error
-}
-
-// Target says where and how rows are written.
-type Target struct {
-	// Path is a template if there are SplitBy keys.
-	Path        string
-	Mode        output.Mode
-	Format      string
-	Options     map[string]string
-	PartitionBy []string
-	SplitBy     []expr.Expr
-	SortBy      []expr.SortKey
-	// Buckets is 0 unless the rows are bucketed by BucketBy.
-	Buckets  int
-	BucketBy []string
-	// IsTable says that the path is that of a table, or of a part of one.
-	IsTable bool
-	// BeforeCommit, if set, is told of the files while no reader sees them yet.
-	BeforeCommit func(output.Manifest) error
 }
 
 // Session is the names that one engine knows. Many goroutines may use it at once.

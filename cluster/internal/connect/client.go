@@ -87,8 +87,8 @@ func (c *Client) Renewed() *Client {
 	return &Client{address: c.address, conn: c.conn, session: uuid.NewString()}
 }
 
-// Set changes settings of the session, and returns the server's own name for it. A server that has forgotten the session,
-// as after a restart, starts an empty one under another name.
+// Set changes settings of the session, and returns the server's own name for it. A server that has forgotten the
+// session, as after a restart, starts an empty one under another name.
 func (c *Client) Set(ctx context.Context, settings map[string]string) (incarnation string, _ error) {
 	set := &Configure_Set{}
 	for key, value := range settings {

@@ -40,7 +40,8 @@ func (r *Relation) Mapped(p Python) *Relation {
 	return &Relation{MapPartitions: &Relation_MapPartitions{Input: r, Function: function}}
 }
 
-// pickle spells eval(expression, {"source": Source, "arguments": Arguments}) in protocol 3, so that the client needs no Python.
+// pickle spells eval(expression, {"source": Source, "arguments": Arguments}) in protocol 3, so that the client needs no
+// Python.
 func (p Python) pickle() []byte {
 	out := []byte("\x80\x03cbuiltins\neval\n(")
 	sized := func(opcode byte, data []byte) {

@@ -9,43 +9,53 @@ import (
 	"github.com/keel/keel/internal/vector"
 )
 
-// Indexed is the side of a join that all workers share.
-type Indexed struct {
+// A broadcast join builds one hash table of the whole build side, and every worker streams its share of the probe side
+// through it. The probe side is never stored or moved, and a hot key costs nothing extra, since its rows stay spread
+// over all workers. It wins whenever the build side fits in memory.
+
+// BuildSide is the side of a join that all workers share.
+type BuildSide struct {
 	Side int
 	// Store holds its rows, which an [Exchange] routed by Keel's own hash. Each is read once.
 	Store *shuffle.Store
 	// Partition is where the rows go that the join keeps of this side alone.
 	Partition int
+	// Task is set if other processes probe copies of the same rows.
+	Task *Task
 }
 
 // chunk returns the i-th of n equal parts of every partition.
-func (x Indexed) chunk(i, n int) (regions []shuffle.Slice, rows int) {
-	for partition, size := range x.Store.Sizes() {
+func (b BuildSide) chunk(i, n int) (regions []shuffle.Slice, rows int) {
+	for partition, size := range b.Store.Sizes() {
 		// The offset shares out the rows of partitions that have fewer than n.
-		from, to := (size.Rows*int64(i)+int64(partition%n))/int64(n), (size.Rows*int64(i+1)+int64(partition%n))/int64(n)
-		regions, rows = append(regions, shuffle.Slice{Partition: partition, From: from, To: to}), rows+int(to-from)
+		offset := int64(partition % n)
+		from := (size.Rows*int64(i) + offset) / int64(n)
+		to := (size.Rows*int64(i+1) + offset) / int64(n)
+		regions = append(regions, shuffle.Slice{Partition: partition, From: from, To: to})
+		rows += int(to - from)
 	}
 	return regions, rows
 }
 
-// Broadcast returns the pipelines of the join, given those of the side that is not indexed. The table is built when
-// the first of them starts, in the scope.
-func (s Spec) Broadcast(job *exec.Job, scope *memory.Scope, indexed Indexed, probing []exec.Pipeline) []exec.Pipeline {
-	t := &table{side: indexed.Side}
-	regions, rows := indexed.chunk(0, 1)
-	lookUp, before := &probeOperator{&s, t}, probing[0].Prepare
+// Broadcast returns the pipelines of the join, given those of the probe side. The table is built in the scope, when
+// the first of them starts.
+func (s Spec) Broadcast(job *exec.Job, scope *memory.Scope, build BuildSide, probing []exec.Pipeline) []exec.Pipeline {
+	t := &table{side: build.Side}
+	regions, rows := build.chunk(0, 1)
+	before := probing[0].Prepare
 	probing[0].Prepare = func() error {
 		if before != nil {
 			if err := before(); err != nil {
 				return err
 			}
 		}
-		return s.load(job, scope.Child("the join's hash table"), t, indexed.Store, regions)
+		return s.load(job, scope.Child("the join's hash table"), t, build.Store, regions)
 	}
+	lookUp := &probeOperator{&s, t}
 	for i := range probing {
 		probing[i].Operators = append(slices.Clip(probing[i].Operators), lookUp)
 	}
-	return append(probing, s.leftovers(t, rows, indexed.Partition)...)
+	return append(probing, s.leftovers(build, t, 0, rows)...)
 }
 
 type probeOperator struct {
@@ -72,80 +82,20 @@ func (c probeConsumer) Flush() error {
 	return nil
 }
 
-// Iterate returns the pipelines of a join that holds only one chunk of the indexed side at a time, and reads the other
-// side once for each. That must give the same rows in the same order every time.
-func (s Spec) Iterate(job *exec.Job, scope *memory.Scope, indexed Indexed, passes int, probing exec.Source) (pipelines []exec.Pipeline) {
-	var seen []marks
-	if passes > 1 && s.Sides[other(indexed.Side)].Keep != KeepNone {
-		seen = slices.Repeat([]marks{{scope: scope}}, len(probing.Morsels()))
-	}
-	chunkScope := scope.Child("the join's hash table")
-	for i := range passes {
-		t := &table{side: indexed.Side}
-		regions, rows := indexed.chunk(i, passes)
-		pipelines = append(pipelines, exec.Pipeline{
-			Source:       &pass{Source: probing, spec: &s, table: t, seen: seen, isLast: i == passes-1},
-			AfterEarlier: i > 0,
-			Prepare: func() error {
-				chunkScope.Reset()
-				return s.load(job, chunkScope, t, indexed.Store, regions)
-			},
-		})
-		pipelines = append(pipelines, s.leftovers(t, rows, indexed.Partition)...)
-	}
-	return pipelines
-}
-
-// pass is a source joined with one chunk.
-type pass struct {
-	exec.Source
-	spec  *Spec
-	table *table
-	// seen holds the marks of each morsel, if any are needed.
-	seen   []marks
-	isLast bool
-}
-
-func (p *pass) Open(w *exec.Worker) (exec.Reader, error) {
-	prober, err := p.spec.newProber(p.spec.newOutput(w), other(p.table.side))
-	if err != nil {
-		return nil, err
-	}
-	reader, err := p.Source.Open(w)
-	return exec.ReadFunc(func(morsel int, out exec.Consumer) error {
-		prober.begin(out)
-		var seen *marks
-		if p.seen != nil {
-			seen = &p.seen[morsel]
-		}
-		return reader.Read(morsel, prober.inOrder(p.table, seen, true, p.isLast))
-	}), err
-}
-
-// inOrder returns a consumer that calls joinSome for rows that are numbered from 0 as they come. It grows marks that
-// are its own.
-func (p *prober) inOrder(t *table, seen *marks, own, isLast bool) exec.Consumer {
-	var next int64
-	return exec.PushFunc(func(batch *vector.Batch) error {
-		at := place{first: next}
-		if next += int64(batch.Len); seen != nil && own {
-			if err := seen.grow(next); err != nil {
-				return err
-			}
-		}
-		if err := p.worker.Err(); err != nil {
-			return err
-		}
-		return p.joinSome(t, batch, seen, at, isLast)
-	})
-}
-
-// leftovers returns the pipeline, if one is needed, that gives the rows that the join keeps of a table alone.
-func (s *Spec) leftovers(t *table, rows, partition int) []exec.Pipeline {
-	if s.Sides[t.side].Keep == KeepNone {
+// leftovers returns the pipeline, if one is needed, that gives the rows that the join keeps of a table alone. The table
+// holds so many rows, of the chunk of that number.
+func (s *Spec) leftovers(build BuildSide, t *table, chunk, rows int) []exec.Pipeline {
+	settle := exec.Pipeline{Source: &tableSource{s, t, rows, build.Partition}, AfterEarlier: true}
+	switch task := build.Task; {
+	case s.Sides[t.side].Keep == KeepNone:
 		return nil
+	case task == nil:
+	case len(task.Units) == 0:
+		return []exec.Pipeline{afterwards(build.Partition, func() { task.report(chunk, &t.marks) })}
+	default:
+		return []exec.Pipeline{afterwards(build.Partition, func() { task.recall(chunk, &t.marks) }), settle}
 	}
-	return []exec.Pipeline{{Source: &tableSource{s, t, rows, partition}, AfterEarlier: true}}
+	return []exec.Pipeline{settle}
 }
 
 type tableSource struct {

@@ -22,20 +22,22 @@ type Exchange struct {
 	// Salted are hashes of keys that each get a partition of their own, after the others.
 	Salted []uint64
 
-	// Store holds the rows, once the caller has filled and sealed it.
-	Store *shuffle.Store
-
 	mu       sync.Mutex
 	sketches []*sketch
 }
 
+// Exchanged describes a side that has passed through its [Exchange].
+type Exchanged struct {
+	// Sizes has those of the partitions. The ones from Hashed on hold a salted key each.
+	Sizes  []shuffle.Size
+	Hashed int
+	Heavy  HeavyKeys
+}
+
 // NewRouter returns one worker's router. It drops the rows that cannot change the result.
 func (e *Exchange) NewRouter(w *exec.Worker) (_ shuffle.Router, err error) {
-	r := &router{Exchange: e, worker: w, keys: e.Spec.keyReader(w.Job, e.Side), sketch: &sketch{}, salted: map[uint64]int32{}}
-	for i, hash := range e.Salted {
-		r.salted[hash] = int32(e.Partitions + i)
-		r.maybeSalted[hash>>saltedShift] = true
-	}
+	r := &router{Exchange: e, worker: w, keys: e.Spec.keyReader(w.Job, e.Side), sketch: &sketch{},
+		salter: newSalter(e.Salted, e.Partitions)}
 	if e.Spec.onlyExistence(e.Side) {
 		r.distinctScope = w.Memory.Child("a join's keys")
 	}
@@ -50,19 +52,17 @@ func (e *Exchange) NewRouter(w *exec.Worker) (_ shuffle.Router, err error) {
 	return r.route, nil
 }
 
-const saltedShift = 64 - 10
-
 type router struct {
 	*Exchange
-	worker      *exec.Worker
-	keys        *keyReader
-	given       shuffle.Router
-	sketch      *sketch
-	salted      map[uint64]int32
-	maybeSalted [1 << (64 - saltedShift)]bool
-	numbers     []int32
+	worker  *exec.Worker
+	keys    *keyReader
+	given   shuffle.Router
+	sketch  *sketch
+	salter  *salter
+	numbers []int32
 
-	morsel, voids int
+	// dealt counts the rows with null keys of the morsel at hand, so that they go to each partition in turn.
+	morsel, dealt int
 
 	// distinct holds recent keys, if their repeats are of no use. It has seen rowsSeen rows, and rests while that is
 	// negative.
@@ -73,7 +73,7 @@ type router struct {
 }
 
 func (r *router) route(batch *vector.Batch) (numbers []int32, err error) {
-	hashes, void := r.keys.read(batch)
+	hashes, unmatchable := r.keys.read(batch)
 	if r.given != nil {
 		if numbers, err = r.given(batch); err != nil {
 			return nil, err
@@ -85,36 +85,27 @@ func (r *router) route(batch *vector.Batch) (numbers []int32, err error) {
 			numbers[i] = int32(hash) & int32(r.Partitions-1)
 		}
 	}
-	if len(r.salted) > 0 {
-		for i, hash := range hashes {
-			if !r.maybeSalted[hash>>saltedShift] {
-				continue
-			}
-			if number, ok := r.salted[hash]; ok {
-				numbers[i] = number
-			}
-		}
-	}
-	r.placeVoids(void, numbers)
+	r.salter.isolate(hashes, numbers)
+	r.placeUnmatchable(unmatchable, numbers)
 	if r.distinctScope != nil {
 		err = r.dropRepeats(numbers)
 	}
-	r.sketch.add(hashes, numbers, void)
+	r.sketch.add(hashes, numbers, unmatchable)
 	return numbers, err
 }
 
-// placeVoids drops the rows that a null keeps from matching or, if the join keeps them, deals them out.
-func (r *router) placeVoids(void []bool, numbers []int32) {
+// placeUnmatchable drops the rows that a null keeps from matching or, if the join keeps them, deals them out.
+func (r *router) placeUnmatchable(unmatchable []bool, numbers []int32) {
 	keep := r.Spec.Sides[r.Side].Keep == KeepUnmatched
 	if keep && r.given != nil {
 		return
 	}
 	if r.morsel != r.worker.Morsel {
-		r.morsel, r.voids = r.worker.Morsel, r.worker.Morsel
+		r.morsel, r.dealt = r.worker.Morsel, r.worker.Morsel
 	}
-	for i, is := range void {
+	for i, is := range unmatchable {
 		if is && keep {
-			numbers[i], r.voids = int32(r.voids&(r.Partitions-1)), r.voids+1
+			numbers[i], r.dealt = int32(r.dealt&(r.Partitions-1)), r.dealt+1
 		} else if is {
 			numbers[i] = shuffle.Drop
 		}
@@ -125,7 +116,8 @@ const recentKeys = 16 << 10
 
 // dropRepeats drops the rows whose key was seen lately, so that a hot key of a semi join's right side stays small.
 func (r *router) dropRepeats(numbers []int32) error {
-	if r.rowsSeen += len(numbers); r.rowsSeen <= 0 {
+	r.rowsSeen += len(numbers)
+	if r.rowsSeen <= 0 {
 		return nil
 	}
 	if r.distinct == nil {
@@ -154,17 +146,4 @@ func (r *router) dropRepeats(numbers []int32) error {
 		r.distinct, r.rowsSeen = nil, -rest
 	}
 	return nil
-}
-
-// Watch returns a sink that only notes heavy keys and sizes, for a side that is to be read again.
-func (e *Exchange) Watch() exec.Sink { return watchSink{e} }
-
-type watchSink struct{ *Exchange }
-
-func (s watchSink) Open(w *exec.Worker) (exec.Consumer, error) {
-	route, err := s.NewRouter(w)
-	return exec.PushFunc(func(batch *vector.Batch) error {
-		_, err := route(batch)
-		return err
-	}), err
 }

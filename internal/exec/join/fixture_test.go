@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/keel/keel/cluster"
 	"github.com/keel/keel/eventlog"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/frame"
@@ -146,6 +147,9 @@ type recorder struct {
 	events []eventlog.Event
 }
 
+// onCluster stands among the keys of settings for a cluster in this process.
+const onCluster = "on a cluster"
+
 // start returns an engine with the settings, given as keys and values in turn.
 func start(t *testing.T, settings ...string) *recorder {
 	t.Helper()
@@ -157,7 +161,11 @@ func start(t *testing.T, settings ...string) *recorder {
 			r.events = append(r.events, event)
 		})}
 	for setting := range slices.Chunk(settings, 2) {
-		options = append(options, frame.WithSetting(setting[0], setting[1]))
+		if setting[0] == onCluster {
+			options = append(options, frame.WithCluster(cluster.InProcess()))
+		} else {
+			options = append(options, frame.WithSetting(setting[0], setting[1]))
+		}
 	}
 	var err error
 	if r.Engine, err = frame.NewEngine(options...); err != nil {

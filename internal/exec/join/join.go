@@ -1,14 +1,17 @@
 // Package join pairs the rows of two inputs.
 //
-// Every strategy indexes some rows of one side in a table, and probes
-// that with rows of the other. The probing, and the marks that tell matched rows from the rest, are written once.
-// A strategy only decides which rows meet:
+// Every strategy puts rows of one side, the build side, in a table, and looks up the rows of the other, the probe side.
+// That loop is written once, in probe.go. A strategy only decides which rows meet, and has a file of its name:
 //
-//	[Spec.Broadcast]  one table of a whole side, which all workers probe
-//	[Spec.Iterate]    the same, with the side in chunks and a pass over the other for each
-//	[Spec.Pair]       cells, each a part of one side against a part of the other, by hash or by sort and merge
+//	broadcast.go            one table of the whole build side, which all workers probe
+//	iterative_broadcast.go  the same, with the build side in chunks and a pass over the probe side for each
+//	shuffle_hash.go         both sides are cut by the key's hash, and each pair of parts is joined alone
+//	sort_merge.go           the same, but a pair of parts is sorted and merged
+//	skew_split.go           a partition that is too large is cut, and its other side copied
+//	salted.go               each hot key gets a partition of its own, which is then cut
+//	partition_wise.go       the sides are already partitioned alike, and no row moves
 //
-// Either side may be the indexed one, whatever the type of join.
+// Either side may be the build side, whatever the type of join.
 package join
 
 import (
@@ -92,8 +95,8 @@ type keyReader struct {
 	// exact is set if equal hashes mean equal keys, so that keys are neither kept nor compared.
 	exact bool
 
-	keys []*vector.Vector
-	void []bool
+	keys        []*vector.Vector
+	unmatchable []bool
 }
 
 func (s *Spec) keyReader(job *exec.Job, side int) *keyReader {
@@ -105,18 +108,18 @@ func (s *Spec) keyReader(job *exec.Job, side int) *keyReader {
 
 // read returns the hash of each row, and marks the rows that a null keeps from matching. The marks may be nil.
 // It leaves the flat keys in k.keys.
-func (k *keyReader) read(batch *vector.Batch) (hashes []uint64, void []bool) {
+func (k *keyReader) read(batch *vector.Batch) (hashes []uint64, unmatchable []bool) {
 	for i, position := range k.positions {
 		k.keys[i] = batch.Columns[position].Flat()
 		switch nulls := k.keys[i].Nulls; {
 		case nulls == nil || k.nullSafe[i]:
-		case void == nil:
-			void = nulls[:batch.Len]
+		case unmatchable == nil:
+			unmatchable = nulls[:batch.Len]
 		default:
-			k.void = append(k.void[:0], void...)
-			void = k.void
-			vector.Or(void, nulls)
+			k.unmatchable = append(k.unmatchable[:0], unmatchable...)
+			unmatchable = k.unmatchable
+			vector.Or(unmatchable, nulls)
 		}
 	}
-	return k.hasher.Hash(k.keys, batch.Len), void
+	return k.hasher.Hash(k.keys, batch.Len), unmatchable
 }

@@ -3,6 +3,7 @@ package join
 import (
 	"math"
 
+	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/hashtable"
 	"github.com/keel/keel/internal/kernel"
 	"github.com/keel/keel/internal/scalar"
@@ -76,13 +77,13 @@ func (p *prober) marksTable() bool { return p.spec.Sides[p.table.side].Keep != K
 // lookUp finds, for each row of the batch, the rows of the table that have its key or, if keys collide, its hash.
 func (p *prober) lookUp(t *table, batch *vector.Batch) {
 	p.table, p.batch, p.matches = t, batch, vector.Sized(p.matches, batch.Len)
-	hashes, void := p.keys.read(batch)
+	hashes, unmatchable := p.keys.read(batch)
 	if t.sorted != nil {
 		merge(t, hashes, p.matches)
 	} else {
 		p.finder.Find(&t.index, hashes, p.matches)
 	}
-	for i, is := range void {
+	for i, is := range unmatchable {
 		p.matches[i].Count &= int32(vector.Bit(is)) - 1
 	}
 	if len(t.keys) == 0 || t.colliding.Load() {
@@ -272,4 +273,22 @@ func (p *prober) pairs(n int, whole bool) (picks [2]pick) {
 	}
 	picks[p.table.side] = pick{columns: p.table.columns, rows: p.found[:n]}
 	return picks
+}
+
+// inOrder returns a consumer that calls joinSome for rows that are numbered from 0 as they come. It grows marks that
+// are its own.
+func (p *prober) inOrder(t *table, seen *marks, own, isLast bool) exec.Consumer {
+	var next int64
+	return exec.PushFunc(func(batch *vector.Batch) error {
+		at := place{first: next}
+		if next += int64(batch.Len); seen != nil && own {
+			if err := seen.grow(next); err != nil {
+				return err
+			}
+		}
+		if err := p.worker.Err(); err != nil {
+			return err
+		}
+		return p.joinSome(t, batch, seen, at, isLast)
+	})
 }

@@ -37,7 +37,8 @@ var forcedSplits = []string{
 func varied(r *rand.Rand) (settings []string) {
 	for _, choice := range [][]string{
 		{"keel.test.batchRows", "7"}, {"keel.test.collideHashes", "true"}, {"keel.test.serializeStages", "true"},
-		{broadcastThreshold, "-1"}, {"spark.sql.adaptive.coalescePartitions.enabled", "false", "spark.sql.shuffle.partitions", "13"},
+		{onCluster, ""}, {broadcastThreshold, "-1"},
+		{"spark.sql.adaptive.coalescePartitions.enabled", "false", "spark.sql.shuffle.partitions", "13"},
 	} {
 		if r.IntN(3) == 0 {
 			settings = append(settings, choice...)

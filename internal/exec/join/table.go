@@ -93,21 +93,21 @@ func (t *table) findCollisions(rows []int32, hashes []uint64, first int) {
 type hashList struct {
 	scope  *memory.Scope
 	hashes []uint64
-	// void marks the rows that cannot match.
-	void []bool
+	// unmatchable marks the rows that cannot match.
+	unmatchable []bool
 }
 
-func (h *hashList) add(hashes []uint64, void []bool) (err error) {
+func (h *hashList) add(hashes []uint64, unmatchable []bool) (err error) {
 	first := len(h.hashes)
 	if h.hashes, err = memory.Resize(h.scope, h.hashes, first+len(hashes)); err != nil {
 		return err
 	}
-	if h.void, err = memory.Resize(h.scope, h.void, len(h.hashes)); err != nil {
+	if h.unmatchable, err = memory.Resize(h.scope, h.unmatchable, len(h.hashes)); err != nil {
 		return err
 	}
 	copy(h.hashes[first:], hashes)
-	clear(h.void[first+copy(h.void[first:], void):])
+	clear(h.unmatchable[first+copy(h.unmatchable[first:], unmatchable):])
 	return nil
 }
 
-func (h *hashList) reset() { h.hashes, h.void = h.hashes[:0], h.void[:0] }
+func (h *hashList) reset() { h.hashes, h.unmatchable = h.hashes[:0], h.unmatchable[:0] }

@@ -102,27 +102,41 @@ const (
 
 // Morsels returns a sealed store's rows in morsels of a good size. Partition p of the store is seen as numbers[p],
 // or as p if numbers is nil.
-func (s *Store) Morsels(numbers []int) (morsels []Morsel) {
-	var filled Size
-	for partition, size := range s.sizes {
+func (s *Store) Morsels(numbers []int) []Morsel {
+	list := MorselList{Store: s}
+	for partition := range s.sizes {
 		number := partition
 		if numbers != nil {
 			number = numbers[partition]
 		}
-		if size.Rows == 0 {
-			continue
-		}
-		filled = filled.Plus(size)
-		if last := len(morsels) - 1; last >= 0 && morsels[last].Partition == number && pieces(filled) == 1 {
-			morsels[last].Slices = append(morsels[last].Slices, s.Whole(partition))
-			continue
-		}
-		for _, slice := range s.Whole(partition).Cut(pieces(size)) {
-			morsels = append(morsels, Morsel{Partition: number, Slices: []Slice{slice}})
-		}
-		filled = size
+		list.Add(number, s.Whole(partition))
 	}
-	return morsels
+	return list.Morsels
+}
+
+// MorselList joins small slices of a sealed store into morsels, and cuts large ones.
+type MorselList struct {
+	Store   *Store
+	Morsels []Morsel
+	// filled is the size of the last morsel.
+	filled Size
+}
+
+// Add appends rows that users see in a partition.
+func (l *MorselList) Add(partition int, rows Slice) {
+	size := l.Store.SizeOf(rows)
+	if size.Rows == 0 {
+		return
+	}
+	l.filled = l.filled.Plus(size)
+	if last := len(l.Morsels) - 1; last >= 0 && l.Morsels[last].Partition == partition && pieces(l.filled) == 1 {
+		l.Morsels[last].Slices = append(l.Morsels[last].Slices, rows)
+		return
+	}
+	for _, slice := range rows.Cut(pieces(size)) {
+		l.Morsels = append(l.Morsels, Morsel{Partition: partition, Slices: []Slice{slice}})
+	}
+	l.filled = size
 }
 
 func pieces(size Size) int64 { return 1 + max(size.Rows/morselRows, size.Bytes/morselBytes) }

@@ -15,11 +15,12 @@ import (
 
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/settings"
 	"github.com/keel/keel/types"
 )
 
 // MaxPartitions is the most partitions that a store has.
-const MaxPartitions = 1 << 20
+const MaxPartitions = settings.MaxPartitions
 
 // Options say how a store is used.
 type Options struct {

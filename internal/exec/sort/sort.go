@@ -1,9 +1,9 @@
 // Package sort orders rows of any number, on all cores and within the memory budget.
 //
 // It is a sample sort, with no merging. Rows wait in a
-// [shuffle.Store]. What is too large for one worker's share of memory is cut by ranges of its keys into a further store,
-// until every piece is small enough for a radix sort. A key that many rows share gets a piece to itself, which is in
-// order already. Rows with equal keys keep the order that they had in the store.
+// [shuffle.Store]. What is too large for one worker's share of memory is cut by ranges of its keys into a further
+// store, until every piece is small enough for a radix sort. A key that many rows share gets a piece to itself, which
+// is in order already. Rows with equal keys keep the order that they had in the store.
 package sort
 
 import (
@@ -76,14 +76,7 @@ type piece struct {
 	continues bool
 }
 
-func (p piece) size() (size shuffle.Size) {
-	for _, slice := range p.Slices {
-		if rows, whole := slice.To-slice.From, p.store.Sizes()[slice.Partition]; rows > 0 {
-			size = size.Plus(shuffle.Size{Rows: rows, Bytes: int64(float64(whole.Bytes) * float64(rows) / float64(whole.Rows))})
-		}
-	}
-	return size
-}
+func (p piece) size() shuffle.Size { return p.store.SizeOf(p.Slices...) }
 
 // streamedBytes is the size of a morsel of rows that are only passed on.
 const streamedBytes = 8 << 20
@@ -91,7 +84,7 @@ const streamedBytes = 8 << 20
 // stream returns the piece's rows as morsels, in their stored order.
 func (p piece) stream() (morsels []shuffle.Morsel) {
 	for _, slice := range p.Slices {
-		size := piece{Morsel: shuffle.Morsel{Slices: []shuffle.Slice{slice}}, store: p.store}.size()
+		size := p.store.SizeOf(slice)
 		for _, part := range slice.Cut(1 + size.Bytes/streamedBytes) {
 			morsels = append(morsels, shuffle.Morsel{Partition: p.Partition, Slices: []shuffle.Slice{part}})
 		}

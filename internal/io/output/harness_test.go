@@ -104,10 +104,6 @@ func (c *trial) Open(*exec.Worker) (exec.Reader, error) {
 	}), nil
 }
 
-func (c *trial) Run(job *exec.Job, _ plan.Node, sink exec.Sink) error {
-	return job.Run(exec.Stage{Pipelines: []exec.Pipeline{{Source: c}}, Sink: sink})
-}
-
 func (c *trial) write(t *testing.T) (output.Manifest, error) {
 	t.Helper()
 	if c.key == nil {
@@ -138,7 +134,11 @@ func (c *trial) write(t *testing.T) (output.Manifest, error) {
 	defer cancel()
 	c.cancel = cancel
 	job := scheduler.Start(ctx, "write", config)
-	manifest, err := output.Write(job, c, root, c.Request)
+	manifest, err := output.Write(job, plan.SchemaOf(root.Output()), c.Request, func(pending output.Pending) error {
+		return pending.Stage(func(sink exec.Sink) error {
+			return job.Run(exec.Stage{Pipelines: []exec.Pipeline{{Source: c}}, Sink: sink})
+		})
+	})
 	job.End(err)
 	if used := scheduler.Memory.Used(); used != 0 {
 		t.Errorf("%d bytes are still in use", used)

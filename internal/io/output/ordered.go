@@ -6,9 +6,7 @@ import (
 
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/planning"
 	"github.com/keel/keel/internal/vector"
-	"github.com/keel/keel/plan"
 )
 
 // A morsel with less than both of these shares a block with its neighbours.
@@ -30,10 +28,10 @@ type orderedSink struct {
 	lanes map[int]*lane
 }
 
-func (w *write) runOrdered(runner planning.Runner, root plan.Node) error {
+func (w *write) runOrdered(feed Feed) error {
 	sink := &orderedSink{write: w, waiting: w.job.Memory.Child("rows that wait to be written"), lanes: map[int]*lane{}}
 	defer sink.waiting.Close()
-	return runner.Run(w.job, root, sink)
+	return feed(sink)
 }
 
 func (s *orderedSink) Open(w *exec.Worker) (exec.Consumer, error) {

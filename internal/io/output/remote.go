@@ -4,25 +4,19 @@ import (
 	"cmp"
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/io/commit"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/planning"
 	"github.com/keel/keel/io/storage"
-	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
 
-// Remote is a runner whose tasks stage the files of a write themselves. The client commits those that it is told of, so
-// what a second attempt at a task leaves behind is never seen.
-type Remote interface {
-	Stage(job *exec.Job, root plan.Node, task Task) ([]Staged, error)
-}
-
-// Task is a write that is under way, as plain data.
+// Task is a write that is under way, as plain data, for a task on a cluster to stage its share of the files. The client
+// commits those that it is told of, so what a second attempt at a task leaves behind is never seen.
 type Task struct {
 	Root, Staging string
 	Format        string
@@ -48,15 +42,22 @@ type Staged struct {
 	Rows, Bytes       int64
 }
 
-func (w *write) runRemote(remote Remote, root plan.Node) error {
-	files, err := remote.Stage(w.job, root, Task{
+// Task returns the write as plain data.
+func (p Pending) Task() Task {
+	w := p.write
+	return Task{
 		Root: w.staging.Root, Staging: w.staging.folder, Format: w.Format, Options: w.Options,
 		Levels: list.Map(w.Layout.levels, func(l level) Level { return Level{l.text, l.keys, l.column} }),
-		Keys:   w.Layout.keys, Stored: w.Layout.stored, Sorted: w.Sorted, MaxFileBytes: w.MaxFileBytes, MaxFileRows: w.MaxFileRows,
-	})
-	if err != nil {
-		return err
+		Keys:   w.Layout.keys, Stored: w.Layout.stored, Sorted: w.Sorted,
+		MaxFileBytes: w.MaxFileBytes, MaxFileRows: w.MaxFileRows,
 	}
+}
+
+// Adopt takes in the files that one task staged. Call it for each task in the order of their rows.
+func (p Pending) Adopt(files []Staged) error {
+	w := p.write
+	// Several tasks may have rows of one partition, and each numbers its files from 0.
+	slices.SortStableFunc(files, func(a, b Staged) int { return cmp.Compare(a.Number, b.Number) })
 	for _, file := range files {
 		// Only here can it show that the outputs of two tasks would share a folder.
 		to, err := w.outputs.find(file.Values)
@@ -65,14 +66,17 @@ func (w *write) runRemote(remote Remote, root plan.Node) error {
 		}
 		w.staging.created++
 		w.staging.files = append(w.staging.files, stagedFile{staged: file.Name, folder: to.folder, values: to.values,
-			partition: file.Partition, number: file.Number, rows: file.Rows, bytes: file.Bytes})
+			partition: file.Partition, number: w.staging.created, rows: file.Rows, bytes: file.Bytes})
 	}
 	return nil
 }
 
-// Stage runs a plan, and stages its rows.
-func (t Task) Stage(job *exec.Job, runner planning.Runner, root plan.Node, newFormat func(types.Schema) (Format, error)) (_ []Staged, err error) {
-	w := &write{job: job, schema: plan.SchemaOf(root.Output()), Request: Request{Sorted: t.Sorted, MaxFileBytes: t.MaxFileBytes, MaxFileRows: t.MaxFileRows}}
+// Stage encodes rows of a schema, and stages their files.
+func (t Task) Stage(
+	job *exec.Job, schema types.Schema, feed Feed, newFormat func(types.Schema) (Format, error),
+) (_ []Staged, err error) {
+	w := &write{job: job, schema: schema}
+	w.Request = Request{Sorted: t.Sorted, MaxFileBytes: t.MaxFileBytes, MaxFileRows: t.MaxFileRows}
 	w.Layout.keys, w.Layout.stored = t.Keys, t.Stored
 	w.Layout.levels = list.Map(t.Levels, func(l Level) level { return level{l.Text, l.Keys, l.Column} })
 	if w.format, err = newFormat(list.Pick(w.schema, t.Stored)); err != nil {
@@ -90,7 +94,7 @@ func (t Task) Stage(job *exec.Job, runner planning.Runner, root plan.Node, newFo
 			return nil, fmt.Errorf("an executor does not see the client's %s. A cluster needs S3 or a shared file system: %w", t.Root, err)
 		}
 	}
-	err = w.run(runner, root)
+	err = w.run(feed)
 	files, closeErr := w.staging.finishFiles()
 	return list.Map(files, func(f stagedFile) Staged { return Staged{f.staged, f.values, f.partition, f.number, f.rows, f.bytes} }), cmp.Or(err, closeErr)
 }

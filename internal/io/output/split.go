@@ -7,9 +7,7 @@ import (
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/exec/shuffle"
 	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/planning"
 	"github.com/keel/keel/internal/vector"
-	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
 
@@ -29,14 +27,14 @@ type split struct {
 	streams streams
 }
 
-func (w *write) runSplit(runner planning.Runner, root plan.Node) error {
+func (w *write) runSplit(feed Feed) error {
 	s := &split{write: w, scope: w.job.Memory.Child("encoding files")}
 	defer s.scope.Close()
 	s.streams.size(w)
 	options := shuffle.Options{Purpose: "the split", Unordered: true}
 	s.store = shuffle.New(w.job, append(w.storedTypes(), types.Int), buckets, options)
 	defer s.store.Close()
-	if err := runner.Run(w.job, root, s); err != nil {
+	if err := feed(s); err != nil {
 		return err
 	}
 	s.store.Seal()

@@ -8,8 +8,6 @@ import (
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/io/mounts"
 	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/planning"
-	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
 
@@ -34,7 +32,7 @@ type Request struct {
 	Mode   Mode
 	// NewFormat returns the format of files with the schema.
 	NewFormat func(types.Schema) (Format, error)
-	// Format and Options are what NewFormat was made of, for a [Remote] to make it again.
+	// Format and Options are what NewFormat was made of, for a [Task] to make it again.
 	Format  string
 	Options map[string]string
 	// Sorted says that the rows come in order of the layout's keys, and must stay in their order. Rows with no keys
@@ -73,10 +71,19 @@ type File struct {
 	Rows, Bytes int64
 }
 
-// Write runs an analyzed plan and commits its rows. If it fails or is cancelled, the target is left as it was, unless
-// the error says that the commit had begun. The next job that reads or writes the target then finishes that.
-func Write(job *exec.Job, runner planning.Runner, root plan.Node, request Request) (_ Manifest, err error) {
-	w := &write{job: job, Request: request, schema: plan.SchemaOf(root.Output())}
+// Feed gives all rows of a write to a sink, in one stage.
+type Feed func(exec.Sink) error
+
+// Pending is a write whose target is checked and whose files are not yet committed.
+type Pending struct{ write *write }
+
+// Stage encodes the rows, and stages their files.
+func (p Pending) Stage(feed Feed) error { return p.write.run(feed) }
+
+// Write has fill stage rows of a schema, and commits them. If it fails or is cancelled, the target is left as it was,
+// unless the error says that the commit had begun. The next job that reads or writes the target then finishes that.
+func Write(job *exec.Job, schema types.Schema, request Request, fill func(Pending) error) (_ Manifest, err error) {
+	w := &write{job: job, Request: request, schema: schema}
 	w.MaxFileBytes, w.MaxFileRows = cmp.Or(w.MaxFileBytes, math.MaxInt64), cmp.Or(w.MaxFileRows, math.MaxInt64)
 	if w.format, err = w.NewFormat(list.Pick(w.schema, w.Layout.stored)); err != nil {
 		return Manifest{}, err
@@ -88,11 +95,7 @@ func Write(job *exec.Job, runner planning.Runner, root plan.Node, request Reques
 	}
 	defer func() { err = errors.Join(err, w.staging.close()) }()
 
-	if remote, ok := runner.(Remote); ok {
-		err = w.runRemote(remote, root)
-	} else {
-		err = w.run(runner, root)
-	}
+	err = fill(Pending{w})
 	if err == nil && len(w.Layout.keys) == 0 && w.staging.created == 0 {
 		err = w.writeEmpty()
 	}
@@ -123,11 +126,11 @@ func Write(job *exec.Job, runner planning.Runner, root plan.Node, request Reques
 	return manifest, nil
 }
 
-func (w *write) run(runner planning.Runner, root plan.Node) error {
+func (w *write) run(feed Feed) error {
 	if len(w.Layout.keys) == 0 || w.Sorted {
-		return w.runOrdered(runner, root)
+		return w.runOrdered(feed)
 	}
-	return w.runSplit(runner, root)
+	return w.runSplit(feed)
 }
 
 // writeEmpty stages a file of no rows, from which readers learn the columns.

@@ -38,8 +38,12 @@ func TestBoundsAreEvenAndTheSameOnAnyMachine(t *testing.T) {
 
 func TestRangesHeedDirectionsAndNulls(t *testing.T) {
 	e := startWatched(t)
-	df, v := e.SQL("SELECT * FROM VALUES (2), (NULL), (3), (1) t(v)"), expr.Col("v")
-	for want, key := range map[string]expr.SortKey{"-123": v.Asc(), "123-": v.AscNullsLast(), "321-": v.Desc(), "-321": v.DescNullsFirst()} {
+	df := e.SQL("SELECT * FROM VALUES (2), (NULL), (3), (1) t(v)")
+	v := expr.Col("v")
+	keys := map[string]expr.SortKey{
+		"-123": v.Asc(), "123-": v.AscNullsLast(), "321-": v.Desc(), "-321": v.DescNullsFirst(),
+	}
+	for want, key := range keys {
 		ranges := df.RepartitionByRange(4, key)
 		requireSame(t, "sizes", partitionSizes(t, ranges), []int64{1, 1, 1, 1})
 		requireSame(t, "order", strings.Join(rowsAs[string](t, ranges.Select(e.Expr("coalesce(string(v), '-')"))), ""), want)

@@ -32,7 +32,8 @@ func TestRetainsOfACachedShuffleCostOneShuffleAndOneRead(t *testing.T) {
 
 func TestCachedFramesAnswerAsOthersDo(t *testing.T) {
 	inEachMode(t, func(t *testing.T, e *watched) {
-		for _, df := range []frame.DataFrame{scores(e, 3000), scores(e, 3000).Repartition(5, "team"), scores(e, 3000).OrderBy("name"), scores(e, 0)} {
+		all := scores(e, 3000)
+		for _, df := range []frame.DataFrame{all, all.Repartition(5, "team"), all.OrderBy("name"), scores(e, 0)} {
 			df = df.As("s")
 			cached := df.Cache()
 			for _, query := range []func(frame.DataFrame) frame.DataFrame{
@@ -58,7 +59,8 @@ func TestCacheKeepsItsPartitioning(t *testing.T) {
 	e := startWatched(t)
 	counts := scores(e, 100).Repartition(5, "team").Cache().GroupBy("team").Count()
 	for range 2 {
-		if steps := succeed(counts.Explain(t.Context()))(t); !strings.Contains(steps, "5 partitions (the input is partitioned by the keys)") {
+		steps := succeed(counts.Explain(t.Context()))(t)
+		if !strings.Contains(steps, "5 partitions (the input is partitioned by the keys)") {
 			t.Fatal(steps)
 		}
 		requireSame(t, "partitions", len(partitionSizes(t, counts)), 5)

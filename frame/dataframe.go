@@ -93,7 +93,9 @@ func (df DataFrame) act(ctx context.Context, name string, work func(job *exec.Jo
 }
 
 // inspect does work on the frame's analyzed plan, as one job.
-func (df DataFrame) inspect(ctx context.Context, name string, work func(job *exec.Job, analyzed plan.Node) error) error {
+func (df DataFrame) inspect(
+	ctx context.Context, name string, work func(job *exec.Job, analyzed plan.Node) error,
+) error {
 	if err := df.check(); err != nil {
 		return err
 	}

@@ -27,7 +27,8 @@ func (df DataFrame) Describe(names ...string) DataFrame {
 
 func describe(input plan.Node, all []expr.Column, chosen func(expr.Column) bool) plan.Node {
 	// The columns are renamed by position, since their names may repeat.
-	renamed, header := plan.Alias{Input: input}, []string{"summary"}
+	renamed := plan.Alias{Input: input}
+	header := []string{"summary"}
 	statistics := []string{"count", "mean", "stddev", "min", "max"}
 	rows := list.Map(statistics, func(name string) []expr.Expr { return []expr.Expr{expr.Lit(name)} })
 	for i, c := range all {

@@ -35,7 +35,8 @@ func (b *eventBus) publish(event eventlog.Event) {
 }
 
 func (b *eventBus) addLog(w io.Writer) {
-	lines, failed := json.NewEncoder(w), false
+	lines := json.NewEncoder(w)
+	failed := false
 	lines.SetEscapeHTML(false)
 	b.logged = true
 	b.handlers = append(b.handlers, func(event eventlog.Event) {
@@ -43,7 +44,8 @@ func (b *eventBus) addLog(w io.Writer) {
 			return
 		}
 		if err := lines.Encode(event); err != nil {
-			failed, b.logErr = true, fmt.Errorf("writing the event log: %w", err)
+			failed = true
+			b.logErr = fmt.Errorf("writing the event log: %w", err)
 		}
 	})
 }

@@ -8,7 +8,8 @@ import (
 )
 
 func ExampleDataFrame_Join() {
-	show(payments.Join(accounts, frame.Using("account"), frame.FullJoin).Select("account", "id", "region").OrderBy("account", "id"))
+	joined := payments.Join(accounts, frame.Using("account"), frame.FullJoin)
+	show(joined.Select("account", "id", "region").OrderBy("account", "id"))
 	// Output:
 	// account,id,region
 	// 6,,north

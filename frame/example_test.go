@@ -33,8 +33,9 @@ var (
 	ctx = context.Background()
 	eng = must(frame.NewEngine(frame.WithThreads(2)))
 
-	payments = frame.FromSlice(eng, []Payment{{1, 7, 10, new("rent")}, {2, 7, 30, nil}, {3, 8, 5, new("tea")}, {4, 9, 30, nil}}).
-			ToDF("id", "account", "amount", "note")
+	payments = frame.FromSlice(eng, []Payment{
+		{1, 7, 10, new("rent")}, {2, 7, 30, nil}, {3, 8, 5, new("tea")}, {4, 9, 30, nil},
+	}).ToDF("id", "account", "amount", "note")
 	accounts = frame.FromSlice(eng, []Account{{6, "north"}, {7, "north"}, {8, "south"}}).ToDF("account", "region")
 )
 
@@ -116,7 +117,8 @@ func ExampleFromSlice() {
 		Taken  time.Time `keel:"at"`
 		Values []float64
 	}
-	show(frame.FromSlice(eng, []Reading{{time.Unix(60, 0), []float64{1.5}}}).SelectExpr("minute(at) AS m", "values[0] AS v"))
+	readings := frame.FromSlice(eng, []Reading{{time.Unix(60, 0), []float64{1.5}}})
+	show(readings.SelectExpr("minute(at) AS m", "values[0] AS v"))
 	// Output:
 	// m,v
 	// 1,1.5
@@ -172,7 +174,8 @@ func ExampleFirst() {
 
 func ExampleRows() {
 	for id, err := range frame.Rows[int](ctx, eng.Range(0, 1<<60)) {
-		if check(err); id == 2 {
+		check(err)
+		if id == 2 {
 			break
 		}
 		fmt.Println(id)
@@ -225,7 +228,8 @@ func ExampleDataFrame_Print() {
 
 func ExampleDataFrame_Write() {
 	defer inScratchFolder()()
-	manifest := must(payments.Write(ctx, "out", frame.PartitionBy("account"), frame.SortBy("amount"), frame.Compression("zstd")))
+	manifest := must(payments.Write(ctx, "out",
+		frame.PartitionBy("account"), frame.SortBy("amount"), frame.Compression("zstd")))
 	for _, output := range manifest.Outputs {
 		fmt.Println(output.Folder, output.Rows)
 	}

@@ -10,7 +10,9 @@ import (
 // Explain draws the steps that would run, with the number of partitions of each and the rule that gives it. It reads
 // no rows, so where measured sizes decide, it says so.
 func (df DataFrame) Explain(ctx context.Context) (string, error) {
-	return ask(ctx, df, "Explain", func(job *exec.Job, root plan.Node) (string, error) { return df.engine.runner.Explain(job, root) })
+	return ask(ctx, df, "Explain", func(job *exec.Job, root plan.Node) (string, error) {
+		return df.engine.runner.Explain(job, root)
+	})
 }
 
 // ExplainExtended is Explain, after the logical plan as it was analyzed and as it was optimized.
@@ -46,7 +48,9 @@ func (df DataFrame) PartitionSizes(ctx context.Context) ([]int64, error) {
 }
 
 // ask is act for work that has a result.
-func ask[T any](ctx context.Context, df DataFrame, name string, work func(*exec.Job, plan.Node) (T, error)) (result T, err error) {
+func ask[T any](
+	ctx context.Context, df DataFrame, name string, work func(*exec.Job, plan.Node) (T, error),
+) (result T, err error) {
 	err = df.act(ctx, name, func(job *exec.Job, root plan.Node) (err error) {
 		result, err = work(job, root)
 		return err
@@ -73,7 +77,8 @@ func (e *Engine) explainAnalyzed(job *exec.Job, analyzed plan.Node, mode string)
 	}
 	steps, err := e.runner.Explain(job, optimized)
 	if mode == "EXTENDED" {
-		steps = "== Analyzed Logical Plan ==\n" + plan.Format(analyzed) + "\n== Optimized Logical Plan ==\n" + plan.Format(optimized) +
+		steps = "== Analyzed Logical Plan ==\n" + plan.Format(analyzed) +
+			"\n== Optimized Logical Plan ==\n" + plan.Format(optimized) +
 			"\n== Physical Plan ==\n" + steps
 	}
 	return steps, err

@@ -49,24 +49,33 @@ func (df DataFrame) MapBatches(schema types.Schema, function func(arrow.Record) 
 }
 
 // MapPartitions calls the function with the rows of each partition that has any, and gives what it emits.
-func (df DataFrame) MapPartitions(schema types.Schema, function func(*extend.Task, iter.Seq[arrow.Record]) error) DataFrame {
-	return df.then("MapPartitions", extend.Pipe(df.node, mapper{schema, portable.Box{Value: function}, extend.Needs{WholePartitions: true}}))
+func (df DataFrame) MapPartitions(
+	schema types.Schema, function func(*extend.Task, iter.Seq[arrow.Record]) error,
+) DataFrame {
+	operator := mapper{schema, portable.Box{Value: function}, extend.Needs{WholePartitions: true}}
+	return df.then("MapPartitions", extend.Pipe(df.node, operator))
 }
 
 // MapPartitionsWithIndex is MapPartitions, with all rows of a small frame indexed once by the named columns, as the
 // task's Index. It is a join written by hand: no row of df moves, and the small frame must fit the memory budget.
-func (df DataFrame) MapPartitionsWithIndex(small DataFrame, keys []string, schema types.Schema, function func(*extend.Task, iter.Seq[arrow.Record]) error) DataFrame {
+func (df DataFrame) MapPartitionsWithIndex(
+	small DataFrame, keys []string, schema types.Schema, function func(*extend.Task, iter.Seq[arrow.Record]) error,
+) DataFrame {
 	operator := mapper{schema, portable.Box{Value: function}, extend.Needs{WholePartitions: true}}
-	return df.then("MapPartitionsWithIndex", extend.PipeWithIndex(df.node, operator, small.node, slices.Clone(keys)), small)
+	node := extend.PipeWithIndex(df.node, operator, small.node, slices.Clone(keys))
+	return df.then("MapPartitionsWithIndex", node, small)
 }
 
 // MapGroups calls the function with the rows that share each value of the named columns, and gives what it emits. A
 // group need not fit in memory.
-func (df DataFrame) MapGroups(keys []string, schema types.Schema, function func(*extend.Task, iter.Seq[arrow.Record]) error) DataFrame {
+func (df DataFrame) MapGroups(
+	keys []string, schema types.Schema, function func(*extend.Task, iter.Seq[arrow.Record]) error,
+) DataFrame {
 	if len(keys) == 0 {
 		return df.refuse("MapGroups", badArgument("MapGroups needs a key"))
 	}
-	return df.then("MapGroups", extend.Pipe(df.node, mapper{schema, portable.Box{Value: function}, extend.Needs{GroupBy: slices.Clone(keys)}}))
+	operator := mapper{schema, portable.Box{Value: function}, extend.Needs{GroupBy: slices.Clone(keys)}}
+	return df.then("MapGroups", extend.Pipe(df.node, operator))
 }
 
 var _ = portable.Declare(mapper{}, sinkWriter{})
@@ -115,14 +124,16 @@ func (df DataFrame) CoalesceWith(groups func(partitions int) ([][]int, error)) D
 func (df DataFrame) WriteTo(ctx context.Context, sink extend.Sink) error {
 	w := sinkWriter{portable.Box{Value: sink}}
 	if narrow, ok := sink.(extend.Narrow); ok {
-		df = df.Select(list.Map(narrow.Reads(), func(name string) expr.Expr { return expr.Expr{Kind: expr.KindName, Path: []string{name}} }))
+		named := func(name string) expr.Expr { return expr.Expr{Kind: expr.KindName, Path: []string{name}} }
+		df = df.Select(list.Map(narrow.Reads(), named))
 	}
 	receipts, err := Collect[[]byte](ctx, df.then("WriteTo", extend.Pipe(df.node, w)))
 	if err == nil {
 		err = extension.Guard("the commit of "+w.String(), func() error { return sink.Commit(ctx, receipts) })
 	}
 	if err != nil {
-		err = errors.Join(err, extension.Guard("the abort of "+w.String(), func() error { return sink.Abort(context.WithoutCancel(ctx)) }))
+		abort := func() error { return sink.Abort(context.WithoutCancel(ctx)) }
+		err = errors.Join(err, extension.Guard("the abort of "+w.String(), abort))
 	}
 	return err
 }

@@ -64,8 +64,9 @@ func TestWhichFilesAreRows(t *testing.T) {
 		{files: []string{"t/p=1/base_0000002/a", "t/p=1/delta_0000001_0000001_0000/a"}, path: "t", refusal: "ACID"},
 		{files: []string{"t/base_20240501/a"}, path: "t", want: []string{"t/base_20240501/a"}},
 		{files: []string{"t/a b", "t/failed", "t/_spark_metadata/0:" + commitOfA}, path: "t", want: []string{"t/a b"}},
-		{files: []string{"t/a b", "t/c", "t/_spark_metadata/9.compact:" + commitOfA, `t/_spark_metadata/8:v1` + "\n" + `{"path":"c"}`},
-			path: "t", want: []string{"t/a b"}},
+		{files: []string{
+			"t/a b", "t/c", "t/_spark_metadata/9.compact:" + commitOfA, `t/_spark_metadata/8:v1` + "\n" + `{"path":"c"}`,
+		}, path: "t", want: []string{"t/a b"}},
 
 		{files: []string{"t/a", "t/old/a"}, path: "t", refusal: "recursiveFileLookup"},
 		{files: []string{"t/p=1/a", "t/old/p=1/a"}, path: "t", refusal: "recursiveFileLookup"},
@@ -97,7 +98,8 @@ func TestFilesAreChosenByTheirTime(t *testing.T) {
 	requireNoError(t, os.Chtimes(root+"/early", noon, noon.Add(-time.Hour)))
 	requireNoError(t, os.Chtimes(root+"/late", noon, noon.Add(time.Hour)))
 	for option, want := range map[string]string{"modifiedAfter": "late", "modifiedBefore": "early"} {
-		requireSame(t, option, rowsAs[string](t, linesOf(e.Engine, root, map[string]string{option: "2024-05-01T21:00:00"})), []string{want})
+		lines := linesOf(e.Engine, root, map[string]string{option: "2024-05-01T21:00:00"})
+		requireSame(t, option, rowsAs[string](t, lines), []string{want})
 	}
 }
 
@@ -126,7 +128,8 @@ func TestFolderNamesGiveBackTheirValues(t *testing.T) {
 		root := t.TempDir()
 		succeed(e.SQL("SELECT 1 AS id, "+value+" AS k").Write(t.Context(), root+"/t", frame.PartitionBy("k")))(t)
 		for _, path := range []string{root, root + "/t", root + "/t/*"} {
-			requireSame(t, value, rowsAs[string](t, e.ReadParquet(path).Select(e.Expr("typeof(k) || ' ' || string(k)"))), []string{want})
+			typed := e.ReadParquet(path).Select(e.Expr("typeof(k) || ' ' || string(k)"))
+			requireSame(t, value, rowsAs[string](t, typed), []string{want})
 		}
 	}
 	nested := t.TempDir()
@@ -134,7 +137,8 @@ func TestFolderNamesGiveBackTheirValues(t *testing.T) {
 	requireSame(t, "from below", rowsAs[string](t, e.ReadParquet(nested+"/y=2024").Select("k")), []string{"007"})
 	others := tree(t, "k=007/a")
 	requireSame(t, "inferred", rowsAs[int32](t, e.Read("text", nil, others).Select("k")), []int32{7})
-	requireSame(t, "hinted", rowsAs[string](t, e.Read("text", map[string]string{"schemaHints": "k string"}, others).Select("k")), []string{"007"})
+	hinted := e.Read("text", map[string]string{"schemaHints": "k string"}, others)
+	requireSame(t, "hinted", rowsAs[string](t, hinted.Select("k")), []string{"007"})
 }
 
 // meddling is the local store, which calls a function once, just before it lists a folder or opens a file.
@@ -211,13 +215,15 @@ func TestACommitDuringAListingIsSeenWhole(t *testing.T) {
 			t.Error(err)
 		}
 	}}
-	requireSame(t, "rows", rowsAs[string](t, linesOf(engineOn(t, store), root, nil)), []string{"new in 1", "new in 2", "old"})
+	lines := linesOf(engineOn(t, store), root, nil)
+	requireSame(t, "rows", rowsAs[string](t, lines), []string{"new in 1", "new in 2", "old"})
 }
 
 func TestAnInsertDuringAListingIsSeenWhole(t *testing.T) {
 	warehouse := "spark.sql.warehouse.dir=" + t.TempDir()
 	writer := startWatched(t, warehouse)
-	requireNoError(t, writer.Exec(t.Context(), "CREATE TABLE t (v int, k int) PARTITIONED BY (k); INSERT INTO t VALUES (1, 1)"))
+	requireNoError(t, writer.Exec(t.Context(),
+		"CREATE TABLE t (v int, k int) PARTITIONED BY (k); INSERT INTO t VALUES (1, 1)"))
 	reader := engineOn(t, &meddling{before: "/k=1", meddle: func() {
 		if err := writer.Exec(t.Context(), "INSERT INTO t VALUES (2, 1), (3, 2)"); err != nil {
 			t.Error(err)
@@ -250,7 +256,8 @@ func TestAFolderThatIsAlwaysAppendedToCanBeRead(t *testing.T) {
 		}
 	}
 	add()
-	counts := engineOn(t, busy{folder: root + "/k=1", happen: add}).ReadParquet(root).GroupBy("k").Agg(expr.Count("*").As("n"))
+	reader := engineOn(t, busy{folder: root + "/k=1", happen: add})
+	counts := reader.ReadParquet(root).GroupBy("k").Agg(expr.Count("*").As("n"))
 	if got := rowsAs[int64](t, counts.Select("n")); len(got) != 3 || slices.Min(got) != slices.Max(got) {
 		t.Errorf("the partitions have %v rows", got)
 	}
@@ -263,7 +270,8 @@ func (readOnly) Create(context.Context, string) (storage.Writer, error) { return
 
 func TestAReaderFinishesAKilledCommitOrRefuses(t *testing.T) {
 	halfDone := map[string]string{
-		"k=1/old": "old", "k=1/new": "new 1", "k=2/old": "old", "_keel-write-killed/2": "new 2", "_keel-commit/_keel-write-killed": "",
+		"k=1/old": "old", "k=1/new": "new 1", "k=2/old": "old",
+		"_keel-write-killed/2": "new 2", "_keel-commit/_keel-write-killed": "",
 		"_keel-write-killed/_commit": `{"version":1,"moves":[{"from":"_keel-write-killed/1","to":"k=1/new"},` +
 			`{"from":"_keel-write-killed/2","to":"k=2/new"}],"removals":[{"name":"k=1/old"},{"name":"k=2/old"}]}`,
 	}

@@ -44,7 +44,8 @@ func (df DataFrame) GroupingSets(sets ...[]any) Grouped {
 		exprs := columns(set)
 		for _, key := range exprs {
 			if identity := key.Unaliased().String(); !seen[identity] {
-				keys, seen[identity] = append(keys, key), true
+				keys = append(keys, key)
+				seen[identity] = true
 			}
 		}
 		return expr.Expr{Kind: expr.KindCall, Name: "tuple", Args: list.Map(exprs, expr.Expr.Unaliased)}

@@ -62,17 +62,17 @@ type JoinStrategy string
 const (
 	// AutoStrategy lets the engine choose, and choose again as it learns the sizes. It is the default.
 	AutoStrategy = JoinStrategy(plan.AutoStrategy)
-	// Broadcast indexes the smaller side once, for all workers to probe.
+	// Broadcast builds one hash table of the smaller side, for all workers to probe.
 	Broadcast = JoinStrategy(plan.Broadcast)
-	// ShuffleHash partitions both sides by the key, and indexes one partition at a time.
+	// ShuffleHash partitions both sides by the key, and builds a hash table of one partition at a time.
 	ShuffleHash = JoinStrategy(plan.ShuffleHash)
 	// SortMerge partitions and sorts both sides by the key.
 	SortMerge = JoinStrategy(plan.SortMerge)
 	// Salted spreads each hot key over as many tasks as its weight calls for.
 	Salted = JoinStrategy(plan.Salted)
-	// IterativeBroadcast indexes the smaller side in chunks that fit the budget, and reads the larger for each.
+	// IterativeBroadcast broadcasts the smaller side in chunks that fit the budget, and reads the larger once for each.
 	IterativeBroadcast = JoinStrategy(plan.IterativeBroadcast)
-	// BroadcastMapPartitions indexes the smaller side once, and maps each partition of the larger over it.
+	// BroadcastMapPartitions builds one hash table of the smaller side, and probes it with each partition of the larger.
 	BroadcastMapPartitions = JoinStrategy(plan.BroadcastMapPartitions)
 )
 
@@ -112,7 +112,8 @@ func (df DataFrame) Join(right DataFrame, condition JoinCondition, options ...Jo
 	if len(condition.using) == 0 && condition.on == nil && !condition.natural {
 		return df.refuse("Join", badArgument("the condition is empty: to pair all rows, use CrossJoin"))
 	}
-	return df.join("Join", right, plan.Join{Using: condition.using, Condition: condition.on, Natural: condition.natural}, options)
+	node := plan.Join{Using: condition.using, Condition: condition.on, Natural: condition.natural}
+	return df.join("Join", right, node, options)
 }
 
 // CrossJoin pairs every row of df with every row of right.

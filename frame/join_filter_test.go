@@ -15,8 +15,8 @@ func withFacts(t *testing.T, e *watched) {
 		t.Fatal(err)
 	}
 	other := t.TempDir()
-	wide := e.SQL("SELECT if(id IN (0, 1500, 1501), 7, 1) j, CASE WHEN id = 0 THEN -5e18BD WHEN j = 7 THEN 5e18BD ELSE 1 END::bigint v, " +
-		"sign(id) part FROM range(2000)")
+	wide := e.SQL("SELECT if(id IN (0, 1500, 1501), 7, 1) j, " +
+		"CASE WHEN id = 0 THEN -5e18BD WHEN j = 7 THEN 5e18BD ELSE 1 END::bigint v, sign(id) part FROM range(2000)")
 	succeed(wide.Write(t.Context(), other, frame.PartitionBy("part")))(t)
 	if err := e.ReadParquet(other).CreateOrReplaceTempView("wide"); err != nil {
 		t.Fatal(err)
@@ -43,7 +43,8 @@ func TestAJoinsKeysPruneTheOtherSide(t *testing.T) {
 		{"(SELECT *, row_number() OVER (ORDER BY id) n FROM facts) JOIN " + days + " USING (day) WHERE n > 7000", 1000, 20},
 		// Every group has 20 rows, and every id has a match, so neither of these may divide by zero.
 		{"(SELECT k, 1 / (count(*) DIV 20) r FROM facts GROUP BY k) JOIN range(0, 900, 300) ON k = id WHERE r > 0", 3, 20},
-		{"(SELECT a.k, 1 / int(b.id IS NOT NULL) r FROM facts a LEFT JOIN facts b ON a.k = b.id) JOIN range(900) ON k = id WHERE r > 0", 18000, 20},
+		{"(SELECT a.k, 1 / int(b.id IS NOT NULL) r FROM facts a LEFT JOIN facts b ON a.k = b.id) " +
+			"JOIN range(900) ON k = id WHERE r > 0", 18000, 20},
 		// The key 7 has -5e18 in a file that the key 1 rules out, and then 5e18 twice among many rows of the key 1.
 		{"(SELECT j, sum(v) t FROM wide GROUP BY j) JOIN range(1, 2) ON j = id WHERE t > 0", 1, 20},
 		{"facts JOIN range(4100, 5100) USING (id)", 1000, 2},
@@ -53,7 +54,9 @@ func TestAJoinsKeysPruneTheOtherSide(t *testing.T) {
 	}
 	for name, settings := range map[string][]string{
 		"broadcast": nil,
-		"spilled":   {"keel.test.forceSpill=true", "keel.test.serializeStages=true", "spark.sql.autoBroadcastJoinThreshold=-1"},
+		"spilled": {
+			"keel.test.forceSpill=true", "keel.test.serializeStages=true", "spark.sql.autoBroadcastJoinThreshold=-1",
+		},
 		"iterative": {"keel.test.forceSpill=true", "keel.join.strategy=iterative-broadcast"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -17,14 +17,16 @@ import (
 func (e *Engine) FromMatrix(m mat.Matrix, names ...string) DataFrame {
 	rows, columns := m.Dims()
 	if len(names) != columns {
-		return e.failed(badArgument("the matrix has %s, and there are %s", list.Count(columns, "column"), list.Count(len(names), "name")))
+		return e.failed(badArgument("the matrix has %s, and there are %s",
+			list.Count(columns, "column"), list.Count(len(names), "name")))
 	}
 	var schema types.Schema
 	batch := &vector.Batch{Len: rows}
 	for c, name := range names {
 		column := vector.New(types.Double)
 		vector.Wrap(column, mat.Col(nil, c, m), nil)
-		schema, batch.Columns = append(schema, types.Field{Name: name, Type: types.Double}), append(batch.Columns, column)
+		schema = append(schema, types.Field{Name: name, Type: types.Double})
+		batch.Columns = append(batch.Columns, column)
 	}
 	return e.inMemory("FromMatrix", schema, []*vector.Batch{batch}, nil)
 }

@@ -14,7 +14,8 @@ import (
 // FillNa puts the value in place of null and NaN, in the named columns or, with no names, in all. As in Spark, it
 // passes over a column of another kind: a number fills only numeric columns, and is cast to their types.
 func (df DataFrame) FillNa(value any, names ...string) DataFrame {
-	filler, names := expr.Lit(value), slices.Clone(names)
+	filler := expr.Lit(value)
+	names = slices.Clone(names)
 	if filler.Kind != expr.KindLiteral || !filler.Value.Valid || filler.Type.IsNested() {
 		return df.refuse("FillNa", badArgument("it takes a plain value, such as 0 or \"unknown\", and not %v", value))
 	}
@@ -51,7 +52,8 @@ func isMissing(c expr.Column) expr.Expr {
 
 // choose returns a test for the columns that have the names, all of which must be in use. No names stand for all.
 func choose(all []expr.Column, names []string) (_ func(expr.Column) bool, err error) {
-	known, wanted := list.Map(all, func(c expr.Column) string { return c.Name }), map[string]bool{}
+	known := list.Map(all, func(c expr.Column) string { return c.Name })
+	wanted := map[string]bool{}
 	for _, name := range names {
 		wanted[strings.ToLower(name)] = true
 		isNamed := func(other string) bool { return strings.EqualFold(other, name) }

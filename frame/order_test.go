@@ -38,8 +38,11 @@ func TestOrderByIsStable(t *testing.T) {
 			requireSame(t, fmt.Sprint("page ", page), append([]score{}, got...), want[page[0]:min(page[0]+page[1], 20_000)])
 		}
 		requireSame(t, "by a computed key", rowsAs[score](t, df.OrderBy(expr.Col("team").Mod(7), "name")),
-			sortedScores(rows, func(a, b score) int { return cmp.Or(cmp.Compare(a.Team%7, b.Team%7), cmp.Compare(a.Name, b.Name)) }))
-		requireSame(t, "a union", rowsAs[score](t, df.Union(sorted).OrderBy(expr.Col("points").Desc())), sortedScores(slices.Concat(rows, want), byPointsDown))
+			sortedScores(rows, func(a, b score) int {
+				return cmp.Or(cmp.Compare(a.Team%7, b.Team%7), cmp.Compare(a.Name, b.Name))
+			}))
+		union := df.Union(sorted).OrderBy(expr.Col("points").Desc())
+		requireSame(t, "a union", rowsAs[score](t, union), sortedScores(slices.Concat(rows, want), byPointsDown))
 		requireSame(t, "no rows", len(rowsAs[score](t, df.Filter(expr.Col("id").Lt(0)).OrderBy("name"))), 0)
 
 		first := int64(0)
@@ -54,7 +57,8 @@ func TestOrderByIsStable(t *testing.T) {
 
 func TestSortWithinPartitions(t *testing.T) {
 	inEachMode(t, func(t *testing.T, e *watched) {
-		for _, df := range []frame.DataFrame{scores(e, 5000), scores(e, 5000).Repartition(5, "team"), scores(e, 5000).RepartitionByRange(3, "name")} {
+		all := scores(e, 5000)
+		for _, df := range []frame.DataFrame{all, all.Repartition(5, "team"), all.RepartitionByRange(3, "name")} {
 			var want []score
 			rest := rowsAs[score](t, df)
 			for _, size := range partitionSizes(t, df) {
@@ -88,12 +92,15 @@ func TestFilterOnRankDropsRowsBeforeTheSort(t *testing.T) {
 			seen, ranks, points := map[int64]int{}, map[int64]int{}, map[int64]int64{}
 			var want []int64
 			for _, row := range rows {
-				if seen[row.Team]++; function == "row_number" || seen[row.Team] == 1 || points[row.Team] != row.Points {
-					if ranks[row.Team]++; function == "rank" {
+				seen[row.Team]++
+				if function == "row_number" || seen[row.Team] == 1 || points[row.Team] != row.Points {
+					ranks[row.Team]++
+					if function == "rank" {
 						ranks[row.Team] = seen[row.Team]
 					}
 				}
-				if points[row.Team] = row.Points; ranks[row.Team] <= 3 {
+				points[row.Team] = row.Points
+				if ranks[row.Team] <= 3 {
 					want = append(want, row.ID)
 				}
 			}

@@ -33,7 +33,9 @@ func (e *Engine) OrganizedTable(path string) OrganizedTable { return OrganizedTa
 
 // Organize stores the rows as an organized table, in a folder that is empty or missing. A key that is null or repeats
 // is an error. It takes the option [Overwrite], which makes the rows the next version of a table that exists.
-func (df DataFrame) Organize(ctx context.Context, path string, layout table.Layout, options ...WriteOption) (table.Result, error) {
+func (df DataFrame) Organize(
+	ctx context.Context, path string, layout table.Layout, options ...WriteOption,
+) (table.Result, error) {
 	o := newTarget(path, options)
 	hasOthers := o.Format != "" || len(o.Options) > 0 || o.HasLayout()
 	if o.Mode != output.FailIfPresent && o.Mode != output.Overwrite || hasOthers {
@@ -58,7 +60,9 @@ func (e *Engine) analyzeForStoring(job *exec.Job, node plan.Node) (plan.Node, er
 }
 
 // onTable does work on a table as one job, once the frames that it uses are known to be sound.
-func onTable[T any](ctx context.Context, t OrganizedTable, name string, work func(*organized.Table) (T, error), frames ...DataFrame) (result T, _ error) {
+func onTable[T any](
+	ctx context.Context, t OrganizedTable, name string, work func(*organized.Table) (T, error), frames ...DataFrame,
+) (result T, _ error) {
 	if t.engine == nil {
 		return result, errNoEngine
 	}
@@ -125,25 +129,35 @@ func (t OrganizedTable) Apply(ctx context.Context, changes DataFrame, feed table
 
 // Merge is SQL's MERGE INTO. In its expressions the table is called "target", and the source "source" unless its last
 // step is [DataFrame.As]. Two rows of the source that match one of the table are an error.
-func (t OrganizedTable) Merge(ctx context.Context, source DataFrame, on expr.Expr, clauses ...table.Clause) (table.Result, error) {
+func (t OrganizedTable) Merge(
+	ctx context.Context, source DataFrame, on expr.Expr, clauses ...table.Clause,
+) (table.Result, error) {
 	return onTable(ctx, t, "Merge", func(files *organized.Table) (table.Result, error) {
 		return files.Merge("target", source.node, on, clauses)
 	}, source)
 }
 
 // Update sets columns of the rows for which the condition is true.
-func (t OrganizedTable) Update(ctx context.Context, condition expr.Expr, values map[string]expr.Expr) (table.Result, error) {
-	return onTable(ctx, t, "Update", func(files *organized.Table) (table.Result, error) { return files.Update("target", condition, values) })
+func (t OrganizedTable) Update(
+	ctx context.Context, condition expr.Expr, values map[string]expr.Expr,
+) (table.Result, error) {
+	return onTable(ctx, t, "Update", func(files *organized.Table) (table.Result, error) {
+		return files.Update("target", condition, values)
+	})
 }
 
 // Delete removes the rows for which the condition is true.
 func (t OrganizedTable) Delete(ctx context.Context, condition expr.Expr) (table.Result, error) {
-	return onTable(ctx, t, "Delete", func(files *organized.Table) (table.Result, error) { return files.Delete("target", condition) })
+	return onTable(ctx, t, "Delete", func(files *organized.Table) (table.Result, error) {
+		return files.Delete("target", condition)
+	})
 }
 
 // Verify reads the files and checks them against the data map. What is wrong is in the report, and is no error.
 func (t OrganizedTable) Verify(ctx context.Context, check table.Check) (table.Report, error) {
-	return onTable(ctx, t, "Verify", func(files *organized.Table) (table.Report, error) { return files.Verify(check, nil) })
+	return onTable(ctx, t, "Verify", func(files *organized.Table) (table.Report, error) {
+		return files.Verify(check, nil)
+	})
 }
 
 // VerifyAgainst is Verify, and then compares each partition's checksum with that of a source's rows in the table's
@@ -171,7 +185,9 @@ func (t OrganizedTable) Restore(ctx context.Context, version int64) (table.Resul
 // Vacuum expires the versions that were replaced longer ago than the retention, and deletes the files that only they
 // need. A scan that is still reading such a version fails.
 func (t OrganizedTable) Vacuum(ctx context.Context, retention time.Duration) (table.Vacuumed, error) {
-	return onTable(ctx, t, "Vacuum", func(files *organized.Table) (table.Vacuumed, error) { return files.Vacuum(retention) })
+	return onTable(ctx, t, "Vacuum", func(files *organized.Table) (table.Vacuumed, error) {
+		return files.Vacuum(retention)
+	})
 }
 
 // Rebuild makes a lost or damaged data map anew from the footers of the files. History starts again from there.

@@ -11,8 +11,8 @@ import (
 	"github.com/keel/keel/types"
 )
 
-// readLike has a plan that only reads files read them exactly, and with a table's types where they have none of their
-// own and the user hints at none.
+// readLike prepares a plan that only reads files for storing in a table. Values are read exactly, and a format with
+// no types of its own, such as CSV, takes the table's for the columns that the user gave no hint for.
 func readLike(source plan.Node, model *organized.Table) (plan.Node, error) {
 	read, ok := source.(plan.Read)
 	if !ok {
@@ -30,7 +30,8 @@ func readLike(source plan.Node, model *organized.Table) (plan.Node, error) {
 		}
 	}
 	for i, field := range slices.Concat(own, schema) {
-		if i < len(own) || !slices.ContainsFunc(own, func(f types.Field) bool { return strings.EqualFold(f.Name, field.Name) }) {
+		sameName := func(f types.Field) bool { return strings.EqualFold(f.Name, field.Name) }
+		if i < len(own) || !slices.ContainsFunc(own, sameName) {
 			hints = append(hints, sql.QuoteName(field.Name)+" "+sql.Column{Type: field.Type}.TypeText())
 		}
 	}

@@ -98,7 +98,8 @@ func TestRowsReachThePartitionsOfTheirRule(t *testing.T) {
 func TestBadPartitionersAreRefused(t *testing.T) {
 	e, id := startWatched(t), expr.Col("id")
 	custom := func(assign func([]int32) error) partitioner.Partitioner {
-		return partitioner.Custom(2, partitioner.AssignerFunc(func(_ arrow.Record, numbers []int32) error { return assign(numbers) }), id)
+		assigner := partitioner.AssignerFunc(func(_ arrow.Record, numbers []int32) error { return assign(numbers) })
+		return partitioner.Custom(2, assigner, id)
 	}
 	for class, all := range map[string][]partitioner.Partitioner{
 		"PARTITION_NUMBER_OUT_OF_RANGE": {
@@ -133,7 +134,8 @@ func TestRetain(t *testing.T) {
 	requireSame(t, "none", len(partitionSizes(t, ids.Retain())), 0)
 	requireSame(t, "none, sorted", len(rowsAs[int64](t, ids.Retain().OrderBy("id"))), 0)
 	requireSame(t, "none, sorted within", len(rowsAs[int64](t, ids.Retain().SortWithinPartitions("id"))), 0)
-	written := succeed(e.Range(0, 100).PartitionWith(partitioner.Direct(50, expr.Col("id").Mod(10))).Retain(3, 40).Write(t.Context(), t.TempDir()))(t)
+	retained := e.Range(0, 100).PartitionWith(partitioner.Direct(50, expr.Col("id").Mod(10))).Retain(3, 40)
+	written := succeed(retained.Write(t.Context(), t.TempDir()))(t)
 	requireSame(t, "files", len(written.Outputs[0].Files), 1)
 	for class, df := range map[string]frame.DataFrame{
 		"PARTITION_NUMBER_OUT_OF_RANGE": ids.Retain(4), "DUPLICATE_PARTITION_NUMBER": ids.Retain(1, 1),
@@ -147,7 +149,9 @@ func TestRetain(t *testing.T) {
 func TestRetainsOfAllPartitionsGiveEachRowOnce(t *testing.T) {
 	const rows = 60_000
 	e := startWatched(t, "spark.sql.shuffle.partitions=3", "keel.threads=3")
-	plain := e.RangeBy(0, rows, 1, 5).WithColumn("key", e.Expr("hash(id) % 50000")).WithColumn("text", e.Expr("repeat('x', 300 + int(id % 9))"))
+	plain := e.RangeBy(0, rows, 1, 5).
+		WithColumn("key", e.Expr("hash(id) % 50000")).
+		WithColumn("text", e.Expr("repeat('x', 300 + int(id % 9))"))
 	inputs := map[string]frame.DataFrame{
 		"plain": plain, "shuffled": plain.Repartition(0, "key"),
 		"grouped": plain.GroupBy("id").Agg(expr.Max("key").As("key"), expr.Max("text").As("text")),
@@ -157,7 +161,8 @@ func TestRetainsOfAllPartitionsGiveEachRowOnce(t *testing.T) {
 	for name, input := range inputs {
 		for how, df := range map[string]frame.DataFrame{
 			"as it is": input, "in turn": input.Repartition(3), "by range": input.RepartitionByRange(3, "key"),
-			"sorted": input.OrderBy("key"), "organized": input.PartitionWith(partitioner.Organized(rows/3, expr.Col("key").Asc())),
+			"sorted":    input.OrderBy("key"),
+			"organized": input.PartitionWith(partitioner.Organized(rows/3, expr.Col("key").Asc())),
 		} {
 			t.Run(name+", "+how, func(t *testing.T) {
 				var ids []int64

@@ -44,7 +44,9 @@ func (e *Engine) withPivotValues(pivot plan.Pivot) plan.Node {
 				"If that is meant, give them to Pivot", pivot.For[0], mostPivotValues)
 		}
 		found := pivot
-		found.Values = list.Map(rows, func(row []types.Value) expr.Expr { return expr.Expr{Type: schema[0].Type, Value: row[0]} })
+		found.Values = list.Map(rows, func(row []types.Value) expr.Expr {
+			return expr.Expr{Type: schema[0].Type, Value: row[0]}
+		})
 		return found, nil
 	})
 }
@@ -53,7 +55,8 @@ func (e *Engine) withPivotValues(pivot plan.Pivot) plan.Node {
 // name in nameColumn, and the value, even if it is null, in valueColumn. With no values, it takes all other columns.
 func (df DataFrame) Unpivot(ids []string, nameColumn, valueColumn string, values ...any) DataFrame {
 	return df.then("Unpivot", plan.Unpivot{
-		Input: df.node, Keep: list.Map(ids, expr.Col), NameColumn: nameColumn, ValueColumns: []string{valueColumn}, IncludeNulls: true,
+		Input: df.node, Keep: list.Map(ids, expr.Col),
+		NameColumn: nameColumn, ValueColumns: []string{valueColumn}, IncludeNulls: true,
 		Groups: list.Map(columns(values), func(value expr.Expr) plan.UnpivotGroup {
 			return plan.UnpivotGroup{Values: []expr.Expr{value}}
 		}),

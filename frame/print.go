@@ -34,7 +34,8 @@ func (df DataFrame) Show(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	rows, footer := slices.Concat(parts...), ""
+	rows := slices.Concat(parts...)
+	footer := ""
 	if len(rows) > shownRows {
 		rows, footer = rows[:shownRows], fmt.Sprintf("only showing top %d rows\n", shownRows)
 	}
@@ -108,20 +109,23 @@ func (df DataFrame) printTable(ctx context.Context, w io.Writer) error {
 			table = new(render.NewTable(header, held, 0))
 			text = table.AppendHeader(text)
 		}
-		text, held = table.AppendRows(text, held), nil
+		text = table.AppendRows(text, held)
+		held = nil
 		return text
 	}
-	for rows, err := range stream(ctx, df, "Print", func(job *exec.Job, schema types.Schema) (converter[[][]string], error) {
+	convert := func(job *exec.Job, schema types.Schema) (converter[[][]string], error) {
 		header = namesOf(schema)
 		return toCells(job), nil
-	}) {
+	}
+	for rows, err := range stream(ctx, df, "Print", convert) {
 		if err != nil {
 			return err
 		}
 		for _, cell := range slices.Concat(rows...) {
 			heldBytes += perCell + len(cell)
 		}
-		if held = append(held, rows...); heldBytes+perCell*len(held) < measuredBytes {
+		held = append(held, rows...)
+		if heldBytes+perCell*len(held) < measuredBytes {
 			continue
 		}
 		if _, err := w.Write(draw()); err != nil {
@@ -147,7 +151,8 @@ func (df DataFrame) printText(ctx context.Context, w io.Writer, footer string, f
 			return err
 		}
 		if header != nil {
-			text, header = append(header, text...), nil
+			text = append(header, text...)
+			header = nil
 		}
 		if _, err := w.Write(text); err != nil {
 			return err
@@ -173,21 +178,23 @@ func (df DataFrame) printJSONL(ctx context.Context, w io.Writer) error {
 }
 
 func (df DataFrame) printHTML(ctx context.Context, w io.Writer) error {
-	return df.printText(ctx, w, "</table>\n", func(job *exec.Job, schema types.Schema) ([]byte, func(*vector.Batch) []byte) {
+	format := func(job *exec.Job, schema types.Schema) ([]byte, func(*vector.Batch) []byte) {
 		header := render.AppendHTML([]byte("<table>\n"), [][]string{namesOf(schema)}, "th")
 		return header, func(batch *vector.Batch) []byte {
 			return render.AppendHTML(nil, render.Cells(batch, job.Settings.Zone), "td")
 		}
-	})
+	}
+	return df.printText(ctx, w, "</table>\n", format)
 }
 
 func (df DataFrame) printArrow(ctx context.Context, w io.Writer) error {
 	var schema *arrow.Schema
 	var out *ipc.Writer
-	for record, err := range stream(ctx, df, "Print", func(job *exec.Job, columns types.Schema) (converter[arrow.Record], error) {
+	convert := func(job *exec.Job, columns types.Schema) (converter[arrow.Record], error) {
 		schema = arrowconv.ExportSchema(columns, job.Settings.Zone)
 		return toArrow(job, columns)
-	}) {
+	}
+	for record, err := range stream(ctx, df, "Print", convert) {
 		if err != nil {
 			return err
 		}

@@ -27,17 +27,21 @@ func (r randomPlan) query(depth int) string {
 	input := func() string { return "(" + r.query(r.IntN(2)*(depth-1)/2+(depth-1)/2) + ")" }
 	switch r.IntN(10) {
 	case 0:
-		return "SELECT * FROM " + input() + " WHERE " + r.oneOf("k > 20", "s <> 'b'", "v % 3 = 0 OR k IS NULL", "k IN (1, 5, 77)", "v < 0")
+		condition := r.oneOf("k > 20", "s <> 'b'", "v % 3 = 0 OR k IS NULL", "k IN (1, 5, 77)", "v < 0")
+		return "SELECT * FROM " + input() + " WHERE " + condition
 	case 1:
-		return "SELECT " + r.oneOf("k % 7", "v", "nullif(k, 1)", "k * 1000003") + " % 100000000 k, " + r.oneOf("s", "upper(s)") + " s, v FROM " + input()
+		k := r.oneOf("k % 7", "v", "nullif(k, 1)", "k * 1000003")
+		return "SELECT " + k + " % 100000000 k, " + r.oneOf("s", "upper(s)") + " s, v FROM " + input()
 	case 2:
-		return "SELECT k, " + r.oneOf("max(s) s, sum(v) % 1000", "min(s) s, count(DISTINCT v)", "max(s) s, bigint(median(v))") + " v FROM " + input() + " GROUP BY k"
+		aggregates := r.oneOf("max(s) s, sum(v) % 1000", "min(s) s, count(DISTINCT v)", "max(s) s, bigint(median(v))")
+		return "SELECT k, " + aggregates + " v FROM " + input() + " GROUP BY k"
 	case 3:
 		return "SELECT k, s, count(*) v FROM " + input() + " GROUP BY " + r.oneOf("k, s", "ROLLUP (k, s)")
 	case 4:
 		return input() + r.oneOf(" UNION ALL ", " UNION ", " INTERSECT ", " EXCEPT ALL ") + input()
 	case 5:
-		return "SELECT k, s, bigint(" + r.oneOf("rank()", "sum(v)") + " OVER (PARTITION BY " + r.oneOf("k", "s") + " ORDER BY v)) % 1000 v FROM " + input()
+		call := r.oneOf("rank()", "sum(v)") + " OVER (PARTITION BY " + r.oneOf("k", "s") + " ORDER BY v)"
+		return "SELECT k, s, bigint(" + call + ") % 1000 v FROM " + input()
 	case 6:
 		return "SELECT * FROM " + input() + " ORDER BY v DESC, k, s LIMIT " + r.oneOf("3", "200")
 	case 7:
@@ -46,19 +50,22 @@ func (r randomPlan) query(depth int) string {
 	// One side has few rows for each key, so that joins of joins stay small.
 	sides := []string{input(), "(SELECT k, s, min(v) v FROM " + input() + " GROUP BY k, s)"}
 	r.Shuffle(2, func(i, j int) { sides[i], sides[j] = sides[j], sides[i] })
-	return "SELECT " + r.oneOf("a.k", "b.k", "coalesce(a.k, b.k)") + " k, " + r.oneOf("a.s", "b.s") + " s, nvl(a.v, 0) - nvl(b.v, 1) v FROM " +
+	k := r.oneOf("a.k", "b.k", "coalesce(a.k, b.k)")
+	return "SELECT " + k + " k, " + r.oneOf("a.s", "b.s") + " s, nvl(a.v, 0) - nvl(b.v, 1) v FROM " +
 		sides[0] + " a " + r.oneOf("INNER", "INNER", "LEFT", "RIGHT", "FULL") + " JOIN " + sides[1] + " b ON " + r.condition()
 }
 
 func (r randomPlan) condition() string {
-	return r.oneOf("a.k = b.k", "a.k = b.k", "a.k <=> b.k") + r.oneOf("", "", " AND a.s = b.s", " AND a.s <=> b.s", " AND a.v > b.v")
+	equality := r.oneOf("a.k = b.k", "a.k = b.k", "a.k <=> b.k")
+	return equality + r.oneOf("", "", " AND a.s = b.s", " AND a.s <=> b.s", " AND a.v > b.v")
 }
 
 // To replay a failure: go test ./frame -run RandomPlans -plans.seed SEED -plans.count 1
 func TestRandomPlansGiveTheSameRowsHoweverTheyRun(t *testing.T) {
 	// The reference has no optimizer, no filters from joins, and one thread.
 	engines := []*watched{
-		startWatched(t, "keel.test.optimize=false", "spark.sql.adaptive.enabled=false", "spark.sql.shuffle.partitions=1", "keel.threads=1"),
+		startWatched(t, "keel.test.optimize=false", "spark.sql.adaptive.enabled=false",
+			"spark.sql.shuffle.partitions=1", "keel.threads=1"),
 		startWatched(t),
 		startWatched(t, "keel.threads=5", "keel.test.batchRows=7", "keel.join.strategy=sort-merge"),
 		startWatched(t, "keel.memory=32MiB", "keel.test.forceSpill=true", "keel.join.strategy=shuffle-hash"),
@@ -73,7 +80,8 @@ func TestRandomPlansGiveTheSameRowsHoweverTheyRun(t *testing.T) {
 			rows = 12
 		}
 		table := engines[0].SQL(fmt.Sprintf(
-			"SELECT if(id %% 11 > 0, %s, NULL) k, get(array('a', 'b', 'c'), int(id %% 4)) s, id * 37 %% 101 v FROM range(%d)", keys, rows))
+			"SELECT if(id %% 11 > 0, %s, NULL) k, get(array('a', 'b', 'c'), int(id %% 4)) s, "+
+				"id * 37 %% 101 v FROM range(%d)", keys, rows))
 		succeed(table.Write(t.Context(), folder, frame.MaxRowsPerFile(250)))(t)
 		for _, e := range engines {
 			if err := e.ReadParquet(folder).CreateOrReplaceTempView(name); err != nil {
@@ -90,11 +98,14 @@ func TestRandomPlansGiveTheSameRowsHoweverTheyRun(t *testing.T) {
 		var want []string
 		for i, e := range engines {
 			got, err := frame.Collect[string](t.Context(), e.SQL(query))
-			if slices.Sort(got); i == 0 {
+			slices.Sort(got)
+			if i == 0 {
 				want = got
 			}
-			if e.effort(); err != nil || !slices.Equal(got, want) {
-				t.Fatalf("seed %d, engine %d: got %d rows and the error %v, want %d rows, of\n%s", seed, i, len(got), err, len(want), query)
+			e.effort()
+			if err != nil || !slices.Equal(got, want) {
+				t.Fatalf("seed %d, engine %d: got %d rows and the error %v, want %d rows, of\n%s",
+					seed, i, len(got), err, len(want), query)
 			}
 		}
 	}

@@ -71,8 +71,10 @@ func TestOnlyJobsWithParametersLoseTheirConstants(t *testing.T) {
 func TestPasswordsAreNeverRecorded(t *testing.T) {
 	const url = "postgres://ann:qzjwvk@db.invalid/shop?sslpassword=qzjwvk&token=qzjwvk"
 	e := startWatched(t)
-	ctx := frame.Named(t.Context(), "load "+url, map[string]string{"source": url, "db_password": "qzjwvk", "api_key": "qzjwvk",
-		"repository": "https://qzjwvk@git.invalid/shop", "connection": "password='a qzjwvk'"})
+	ctx := frame.Named(t.Context(), "load "+url, map[string]string{
+		"source": url, "db_password": "qzjwvk", "api_key": "qzjwvk",
+		"repository": "https://qzjwvk@git.invalid/shop", "connection": "password='a qzjwvk'",
+	})
 	query := "SELECT '" + url + "' FROM range(1) WHERE length(aes_encrypt(string(id), 'qzjwvk0123456789')) > 0"
 	requireSame(t, "the result", succeed(frame.Collect[string](ctx, e.SQL(query)))(t), []string{url})
 	for _, script := range []string{

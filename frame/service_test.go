@@ -35,19 +35,22 @@ func failsWith(err error, class string) error {
 // chores are what a service's callers do with n rows. Each returns an error if it did not end as it should.
 var chores = []func(ctx context.Context, e *frame.Engine, n int64) error{
 	func(ctx context.Context, e *frame.Engine, n int64) error {
-		return answers(ctx, e, fmt.Sprintf("SELECT count(s) FROM range(%d) FULL JOIN (SELECT id, string(id) s FROM range(%[1]d)) USING (id)", n), n)
+		query := "SELECT count(s) FROM range(%d) FULL JOIN (SELECT id, string(id) s FROM range(%[1]d)) USING (id)"
+		return answers(ctx, e, fmt.Sprintf(query, n), n)
 	},
 	func(ctx context.Context, e *frame.Engine, n int64) error {
 		return answers(ctx, e, fmt.Sprintf("SELECT count(DISTINCT 'key' || id DIV 2) FROM range(%d)", 2*n), n)
 	},
 	func(ctx context.Context, e *frame.Engine, n int64) error {
-		return answers(ctx, e, fmt.Sprintf("SELECT max(id + n) FROM (SELECT id, row_number() OVER (ORDER BY id DESC) n FROM range(%d))", n), n)
+		query := "SELECT max(id + n) FROM (SELECT id, row_number() OVER (ORDER BY id DESC) n FROM range(%d))"
+		return answers(ctx, e, fmt.Sprintf(query, n), n)
 	},
 	func(ctx context.Context, e *frame.Engine, n int64) error {
 		return answers(ctx, e, fmt.Sprintf("SELECT count(*) FROM stored WHERE id < %d", n), min(n, storedRows))
 	},
 	func(ctx context.Context, e *frame.Engine, n int64) error {
-		return failsWith(answers(ctx, e, fmt.Sprintf("SELECT count(DISTINCT 1 / (id - %d)) FROM range(%d)", n-1, n), 0), "DIVIDE_BY_ZERO")
+		query := fmt.Sprintf("SELECT count(DISTINCT 1 / (id - %d)) FROM range(%d)", n-1, n)
+		return failsWith(answers(ctx, e, query, 0), "DIVIDE_BY_ZERO")
 	},
 	func(ctx context.Context, e *frame.Engine, n int64) error {
 		ctx, cancel := context.WithCancel(ctx)
@@ -125,7 +128,8 @@ func TestAServiceLeaksNothing(t *testing.T) {
 		runtime.GC()
 		var stats runtime.MemStats
 		runtime.ReadMemStats(&stats)
-		return holdings{budgetInUse.Load(), int64(len(descriptors)), int64(len(succeed(os.ReadDir(spills))(t)))}, stats.HeapAlloc
+		files := succeed(os.ReadDir(spills))(t)
+		return holdings{budgetInUse.Load(), int64(len(descriptors)), int64(len(files))}, stats.HeapAlloc
 	}
 	serve(t, e, 100, 10)
 	before, heapBefore := held()

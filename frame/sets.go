@@ -27,7 +27,8 @@ func (df DataFrame) union(name string, union plan.Union, others []DataFrame) Dat
 	if len(others) == 0 {
 		return df
 	}
-	union.Parts = slices.Concat([]plan.Node{df.node}, list.Map(others, func(other DataFrame) plan.Node { return other.node }))
+	nodes := list.Map(others, func(other DataFrame) plan.Node { return other.node })
+	union.Parts = slices.Concat([]plan.Node{df.node}, nodes)
 	return df.then(name, union, others...)
 }
 

@@ -58,14 +58,17 @@ func (df DataFrame) Skew(ctx context.Context, keys ...any) (profile SkewProfile,
 	var named, groups []any
 	for i, key := range columns(keys) {
 		name := "key" + strconv.Itoa(i)
-		named, groups = append(named, key.Unaliased().As(name)), append(groups, expr.Col(name))
+		named = append(named, key.Unaliased().As(name))
+		groups = append(groups, expr.Col(name))
 	}
 	if len(named) == 0 {
 		df = df.refuse("Skew", badArgument("it needs a key"))
 	}
 	counts := df.Select(named...).GroupBy(groups...).Agg(expr.Count("*"), expr.Call("hash", groups...))
 	err = counts.act(ctx, "Skew", func(job *exec.Job, root plan.Node) error {
-		tally := &skewTally{job: job, partitionRows: make([]int64, job.Settings.ShufflePartitions), keysWithRows: map[int64]int64{}}
+		tally := &skewTally{
+			job: job, partitionRows: make([]int64, job.Settings.ShufflePartitions), keysWithRows: map[int64]int64{},
+		}
 		err := df.engine.runner.Run(job, root, tally)
 		profile = tally.profile()
 		return err
@@ -123,7 +126,8 @@ func (t *skewTally) profile() SkewProfile {
 	for i := range p.Top {
 		p.Top[i].Share = float64(p.Top[i].Rows) / float64(p.Rows)
 	}
-	p.Partitions, p.StragglerRows = len(t.partitionRows), slices.Max(t.partitionRows)
+	p.Partitions = len(t.partitionRows)
+	p.StragglerRows = slices.Max(t.partitionRows)
 	p.Straggler = slices.Index(t.partitionRows, p.StragglerRows)
 	p.MedianRows = slices.Sorted(slices.Values(t.partitionRows))[p.Partitions/2]
 
@@ -145,12 +149,15 @@ func (p SkewProfile) String() string {
 	percent := func(rows int64) string { return fmt.Sprintf("%.1f%%", 100*float64(rows)/float64(p.Rows)) }
 	rows := list.Map(p.Top, func(key KeyShare) []string {
 		quoted := strconv.QuoteToGraphic(strings.Join(key.Key, ", "))
-		return []string{quoted[1 : len(quoted)-1], strconv.FormatInt(key.Rows, 10), percent(key.Rows), strconv.Itoa(key.Partition)}
+		count := strconv.FormatInt(key.Rows, 10)
+		return []string{quoted[1 : len(quoted)-1], count, percent(key.Rows), strconv.Itoa(key.Partition)}
 	})
 	table := render.NewTable([]string{"key", "rows", "share", "partition"}, rows, 60)
 	text := fmt.Appendf(nil, "%s, %s, %s with a null key (%s), Gini coefficient %.3f\n", list.Count(p.Rows, "row"),
 		list.Count(p.Distinct, "distinct key"), list.Count(p.Nulls, "row"), percent(p.Nulls), p.Gini)
 	text = table.AppendRule(table.AppendRows(table.AppendHeader(text), rows))
-	return string(fmt.Appendf(text, "Of %s by hash, the largest would be number %d, with %s (%s). The median one would have %d.\n",
-		list.Count(p.Partitions, "partition"), p.Straggler, list.Count(p.StragglerRows, "row"), percent(p.StragglerRows), p.MedianRows))
+	return string(fmt.Appendf(text,
+		"Of %s by hash, the largest would be number %d, with %s (%s). The median one would have %d.\n",
+		list.Count(p.Partitions, "partition"), p.Straggler,
+		list.Count(p.StragglerRows, "row"), percent(p.StragglerRows), p.MedianRows))
 }

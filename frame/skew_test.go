@@ -15,7 +15,8 @@ func TestSkewProfilesAKey(t *testing.T) {
 	}
 	defer engine.Close()
 	// The key 1 has 600 rows, null 200, the key 2 has 100, and 100 more keys have one each.
-	df := engine.SQL("SELECT int(CASE WHEN id < 600 THEN 1 WHEN id < 800 THEN NULL WHEN id < 900 THEN 2 ELSE id END) AS k FROM range(1000)")
+	df := engine.SQL("SELECT int(CASE WHEN id < 600 THEN 1 WHEN id < 800 THEN NULL WHEN id < 900 THEN 2 ELSE id END) " +
+		"AS k FROM range(1000)")
 	p, err := df.Skew(t.Context(), "k")
 	if err != nil {
 		t.Fatal(err)
@@ -24,8 +25,13 @@ func TestSkewProfilesAKey(t *testing.T) {
 		t.Fatalf("got %+v", p)
 	}
 	// In Spark, pmod(hash(1), 200) is 43 and pmod(hash(2), 200) is 174.
-	for i, want := range []frame.KeyShare{{Key: []string{"1"}, Rows: 600, Share: 0.6, Partition: 43}, {Key: []string{"2"}, Rows: 100, Share: 0.1, Partition: 174}} {
-		if got := p.Top[i]; !slices.Equal(got.Key, want.Key) || got.Rows != want.Rows || got.Share != want.Share || got.Partition != want.Partition {
+	for i, want := range []frame.KeyShare{
+		{Key: []string{"1"}, Rows: 600, Share: 0.6, Partition: 43},
+		{Key: []string{"2"}, Rows: 100, Share: 0.1, Partition: 174},
+	} {
+		got := p.Top[i]
+		if !slices.Equal(got.Key, want.Key) || got.Rows != want.Rows || got.Share != want.Share ||
+			got.Partition != want.Partition {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	}

@@ -65,7 +65,8 @@ func (p Parts) Close() {
 
 // Parts runs the frame once, and returns its parts as frames, which may be used until they are closed.
 func (s Split) Parts(ctx context.Context) (result Parts, err error) {
-	e, keys := s.df.engine, list.Map(s.keys, expr.Expr.Unaliased)
+	e := s.df.engine
+	keys := list.Map(s.keys, expr.Expr.Unaliased)
 	withKeys := s.df.then("SplitBy", write.WithKeys(s.df.node, keys))
 	err = withKeys.inspect(ctx, "SplitBy", func(job *exec.Job, analyzed plan.Node) error {
 		keyed, err := write.FindKeys(analyzed, keys)

@@ -28,7 +28,8 @@ func TestSplitWritesEachPartInOnePass(t *testing.T) {
 			if spent := e.effort(); options == nil && len(spent.stages) != 2 {
 				t.Fatalf("the split ran the stages %q", spent.stages)
 			}
-			requireSame(t, "outputs and rows", [2]int64{int64(len(written.Outputs)), written.Rows}, [2]int64{int64(len(want)), 6000})
+			requireSame(t, "outputs", len(written.Outputs), len(want))
+			requireSame(t, "rows", written.Rows, 6000)
 			for _, output := range written.Outputs {
 				folder := fmt.Sprintf("%d/t%d", output.Values["points"], output.Values["third"])
 				requireSame(t, "folder", output.Folder, root+"/"+folder)
@@ -55,8 +56,10 @@ func TestAnyValueIsASafeFolder(t *testing.T) {
 		ID  int64
 	}
 	rows := []row{{}}
-	for i, key := range []string{"", "a", "/", "..", ".", "../x", "/etc", "%", "%2F", "%null", "a=b", " ", "a b", "я", "_x", ".x", "_SUCCESS", "*", "a\nb", "null",
-		"a._COPYING_", "a_$folder$", "_$folder$"} {
+	for i, key := range []string{
+		"", "a", "/", "..", ".", "../x", "/etc", "%", "%2F", "%null", "a=b", " ", "a b", "я", "_x", ".x", "_SUCCESS",
+		"*", "a\nb", "null", "a._COPYING_", "a_$folder$", "_$folder$",
+	} {
 		rows = append(rows, row{&key, int64(i + 1)})
 	}
 	e, root := startWatched(t, "keel.files.emptyPartitionIsNull=true"), t.TempDir()
@@ -64,7 +67,8 @@ func TestAnyValueIsASafeFolder(t *testing.T) {
 	written := succeed(df.SplitBy("key").Write(t.Context(), root+"/plain/{key}"))(t)
 	requireSame(t, "folders and _SUCCESS", len(succeed(os.ReadDir(root+"/plain"))(t)), len(rows)+1)
 	for _, output := range written.Outputs {
-		if name := filepath.Base(output.Folder); filepath.Dir(output.Folder) != filepath.Join(root, "plain") || strings.ContainsAny(name[:1], "_.") {
+		name := filepath.Base(output.Folder)
+		if filepath.Dir(output.Folder) != filepath.Join(root, "plain") || strings.ContainsAny(name[:1], "_.") {
 			t.Errorf("%q is written to %s", output.Values["Key"], output.Folder)
 		}
 	}
@@ -126,9 +130,12 @@ func TestPartsAreFramesOverOnePass(t *testing.T) {
 func TestSplitIntoThousandsWithinASmallBudget(t *testing.T) {
 	const rows, outputs = 1_500_000, 2500
 	e, root := startWatched(t, "keel.memory=24MiB"), t.TempDir()
-	df := e.Range(0, rows).Select("id", e.Expr("if(id % 2 = 0, 0, pmod(hash(id), 2500))").As("n"), e.Expr("xxhash64(id)").As("noise"))
+	df := e.Range(0, rows).
+		Select("id", e.Expr("if(id % 2 = 0, 0, pmod(hash(id), 2500))").As("n"), e.Expr("xxhash64(id)").As("noise"))
 	written := succeed(df.SplitBy("n").Write(t.Context(), root+"/n={n}"))(t)
-	if len(written.Outputs) != outputs || e.effort().spilled == 0 || slices.ContainsFunc(written.Outputs, func(o frame.Output) bool { return len(o.Files) != 1 }) {
+	hasSeveralFiles := func(o frame.Output) bool { return len(o.Files) != 1 }
+	if len(written.Outputs) != outputs || e.effort().spilled == 0 ||
+		slices.ContainsFunc(written.Outputs, hasSeveralFiles) {
 		t.Fatalf("there are %d outputs, one has several files, or nothing was spilled", len(written.Outputs))
 	}
 	sums := []expr.Expr{expr.Count("*"), e.Expr("sum(hash(id, bigint(n), noise))")}
@@ -154,7 +161,8 @@ func TestTheHourThatComesTwice(t *testing.T) {
 		folders = append(folders, filepath.Base(output.Folder))
 	}
 	slices.Sort(folders)
-	requireSame(t, "folders", folders, []string{"2024-10-27 02%3A00%3A00", "2024-10-27 02%3A00%3A00+0100", "2024-10-27 03%3A00%3A00"})
+	requireSame(t, "folders", folders,
+		[]string{"2024-10-27 02%3A00%3A00", "2024-10-27 02%3A00%3A00+0100", "2024-10-27 03%3A00%3A00"})
 	_, err := hours.Filter(e.Expr("id = 1")).Write(t.Context(), root+"/b", frame.PartitionBy("hour"))
 	requireErrorClass(t, err, "INVALID_FOLDER_NAME")
 }
@@ -163,7 +171,8 @@ func TestBlanksAndNullsAreSortedTogether(t *testing.T) {
 	e, root := startWatched(t, "keel.files.emptyPartitionIsNull=true"), t.TempDir()
 	df := e.SQL("SELECT id, array('', NULL, '__HIVE_DEFAULT_PARTITION__', 'A')[int(id % 4)] AS key FROM range(8)")
 	succeed(df.Write(t.Context(), root, frame.PartitionBy("key"), frame.SortBy("id")))(t)
-	requireSame(t, "ids", rowsAs[int64](t, e.ReadParquet(root+"/key=__HIVE_DEFAULT_PARTITION__")), []int64{0, 1, 2, 4, 5, 6})
+	nullKey := e.ReadParquet(root + "/key=__HIVE_DEFAULT_PARTITION__")
+	requireSame(t, "ids", rowsAs[int64](t, nullKey), []int64{0, 1, 2, 4, 5, 6})
 }
 
 func TestNoFolderPassesForAColumn(t *testing.T) {

@@ -26,7 +26,9 @@ func (df DataFrame) SaveAsTable(ctx context.Context, name string, options ...Wri
 		Format:   o.Format, Options: o.Options, PartitionBy: o.PartitionBy, Query: df.node,
 	})
 	if fault.HasClass(err, "TABLE_OR_VIEW_ALREADY_EXISTS") && o.Mode != output.FailIfPresent {
-		_, err = session.Run(ctx, sql.Insert{Table: table, Query: df.node, ByName: true, Overwrite: o.Mode == output.OverwriteLeaves, OnlyWritten: true})
+		_, err = session.Run(ctx, sql.Insert{
+			Table: table, Query: df.node, ByName: true, Overwrite: o.Mode == output.OverwriteLeaves, OnlyWritten: true,
+		})
 	}
 	return err
 }
@@ -44,7 +46,8 @@ func (df DataFrame) InsertInto(ctx context.Context, name string, options ...Writ
 	}
 	_, err = df.engine.library.session.Run(ctx, sql.Insert{
 		Table: table, Query: df.node,
-		Overwrite: o.Mode == output.Overwrite || o.Mode == output.OverwriteLeaves, OnlyWritten: o.Mode == output.OverwriteLeaves,
+		Overwrite:   o.Mode == output.Overwrite || o.Mode == output.OverwriteLeaves,
+		OnlyWritten: o.Mode == output.OverwriteLeaves,
 	})
 	return err
 }

@@ -39,11 +39,14 @@ func TestAJournalOfVersion1IsFinished(t *testing.T) {
 	e, root := startWatched(t), t.TempDir()
 	err := os.CopyFS(root, fstest.MapFS{
 		"_keel-write-killed/_commit": {Data: succeed(os.ReadFile(stored + "journal-1.json"))(t)},
-		"_keel-write-killed/0":       {Data: []byte("staged")}, "old.txt": {Data: []byte("old")}, "old/a.txt": {Data: []byte("old")},
+		"_keel-write-killed/0":       {Data: []byte("staged")},
+		"old.txt":                    {Data: []byte("old")},
+		"old/a.txt":                  {Data: []byte("old")},
 	})
 	if err != nil {
 		t.Fatal(err)
 	}
 	succeed(e.SQL("SELECT 'appended'").Write(t.Context(), root, frame.Append(), frame.Format("text")))(t)
-	requireSame(t, "lines", rowsAs[string](t, e.Read("text", nil, root+"/**/*.txt").OrderBy("value")), []string{"appended", "staged"})
+	lines := e.Read("text", nil, root+"/**/*.txt").OrderBy("value")
+	requireSame(t, "lines", rowsAs[string](t, lines), []string{"appended", "staged"})
 }

@@ -73,7 +73,8 @@ func TestNothingIsAppendedToAnotherSystemsTable(t *testing.T) {
 }
 
 func TestAnOverwriteTakesSideFilesAndLeavesOtherHiddenOnes(t *testing.T) {
-	root := tree(t, "p=1/000000_0", "p=1/.000000_0.crc", "p=1/_SUCCESS", "p=2/a.csv.gz", "_metadata", "_notes.md", ".env", "_temporary/0/a")
+	root := tree(t, "p=1/000000_0", "p=1/.000000_0.crc", "p=1/_SUCCESS", "p=2/a.csv.gz",
+		"_metadata", "_notes.md", ".env", "_temporary/0/a")
 	succeed(startWatched(t).Range(0, 1).Write(t.Context(), root, frame.Overwrite()))(t)
 	requireSame(t, "files", filesIn(t, root), []string{".env", "_SUCCESS", "_notes.md", "_temporary/0/a", "new"})
 	requireSame(t, "entries", len(succeed(os.ReadDir(root))(t)), 5)
@@ -86,16 +87,19 @@ func TestAPartitionIsWhatReadersTakeForOne(t *testing.T) {
 		// left is nil if the write is refused.
 		old, left []string
 	}{
-		{"1", []string{"m=01/s=a%20b/old", "m=01/s=c/old", "m=2/s=a b/old"}, []string{"m=01/s=c/old", "m=1/s=a b/new", "m=2/s=a b/old"}},
+		{"1", []string{"m=01/s=a%20b/old", "m=01/s=c/old", "m=2/s=a b/old"},
+			[]string{"m=01/s=c/old", "m=1/s=a b/new", "m=2/s=a b/old"}},
 		{"1", []string{"M=1/s=a b/old"}, []string{"m=1/s=a b/new"}},
 		{"'1'", []string{"m=01/s=a b/old"}, []string{"_keel-column-m.string", "m=01/s=a b/old", "m=1/s=a b/new"}},
-		{"1", []string{"_keel-column-m.string:", "m=01/s=a b/old"}, []string{"_keel-column-m.string", "m=01/s=a b/old", "m=1/s=a b/new"}},
+		{"1", []string{"_keel-column-m.string:", "m=01/s=a b/old"},
+			[]string{"_keel-column-m.string", "m=01/s=a b/old", "m=1/s=a b/new"}},
 		{"DATE '2024-01-01'", []string{"m=2024/s=a b/old", "m=2024-01-01 copy/s=a b/old"},
 			[]string{"m=2024-01-01 copy/s=a b/old", "m=2024-01-01/s=a b/new", "m=2024/s=a b/old"}},
 		{"1", []string{"m=001/s=a b/old", "m=01/s=a b/old"}, nil},
 	} {
 		root := tree(t, c.old...)
-		_, err := e.SQL("SELECT 0 AS id, "+c.value+" AS m, 'a b' AS s").Write(t.Context(), root, frame.PartitionBy("m", "s"), frame.OverwritePartitions())
+		df := e.SQL("SELECT 0 AS id, " + c.value + " AS m, 'a b' AS s")
+		_, err := df.Write(t.Context(), root, frame.PartitionBy("m", "s"), frame.OverwritePartitions())
 		if c.left == nil {
 			requireErrorClass(t, err, "INVALID_FOLDER_NAME")
 			requireSame(t, "files", filesIn(t, root), c.old)
@@ -118,7 +122,8 @@ func (u unmoving) Rename(ctx context.Context, from, to string) error {
 func TestAFailedAppendLeavesTheMarkOfAType(t *testing.T) {
 	root := tree(t, "_keel-column-zip.string:", "zip=007/old")
 	before := filesIn(t, root)
-	_, err := engineOn(t, unmoving{}).SQL("SELECT 1 AS id, '007' AS zip").Write(t.Context(), root, frame.PartitionBy("zip"), frame.Append())
+	df := engineOn(t, unmoving{}).SQL("SELECT 1 AS id, '007' AS zip")
+	_, err := df.Write(t.Context(), root, frame.PartitionBy("zip"), frame.Append())
 	if !errors.Is(err, os.ErrPermission) || !slices.Equal(filesIn(t, root), before) {
 		t.Errorf("got %v, and %q are left", err, filesIn(t, root))
 	}
@@ -127,7 +132,8 @@ func TestAFailedAppendLeavesTheMarkOfAType(t *testing.T) {
 func TestATruncateThatIsRefusedEmptiesNoPartition(t *testing.T) {
 	warehouse := t.TempDir()
 	e := startWatched(t, "spark.sql.warehouse.dir="+warehouse)
-	requireNoError(t, e.Exec(t.Context(), "CREATE TABLE t (v int, d int, h int) PARTITIONED BY (d, h); INSERT INTO t VALUES (1, 1, 1), (2, 1, 2)"))
+	requireNoError(t, e.Exec(t.Context(),
+		"CREATE TABLE t (v int, d int, h int) PARTITIONED BY (d, h); INSERT INTO t VALUES (1, 1, 1), (2, 1, 2)"))
 	requireNoError(t, os.WriteFile(warehouse+"/t/d=1/h=2/README.md", nil, 0o666))
 	requireErrorClass(t, e.Exec(t.Context(), "TRUNCATE TABLE t PARTITION (d = 1)"), "UNSUPPORTED_OVERWRITE.PATH")
 	requireSame(t, "rows", rowsAs[int32](t, e.SQL("SELECT v FROM t ORDER BY v")), []int32{1, 2})

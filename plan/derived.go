@@ -51,10 +51,12 @@ func (w Window) Output() []expr.Column {
 }
 
 func (w Window) String() string {
-	return "Window [" + list.Join(w.Calls) + "]" + list.Labelled("by", w.PartitionBy) + list.Labelled("ordered by", w.OrderBy)
+	return "Window [" + list.Join(w.Calls) + "]" +
+		list.Labelled("by", w.PartitionBy) + list.Labelled("ordered by", w.OrderBy)
 }
 
-// Expand gives each row once for each of Projections, which have an expression for each of Columns.
+// Expand gives each row once for each of Projections, which have an expression for each of Columns. For ROLLUP(a, b)
+// they keep a and b, only a, and neither.
 type Expand struct {
 	Input       Node
 	Projections [][]expr.Expr

@@ -72,7 +72,7 @@ const (
 // JoinHint is the user's choice of strategy. The zero JoinHint is no choice.
 type JoinHint struct {
 	Strategy JoinStrategy
-	// Side is the input that the hint names: the skewed one for Salted, and otherwise the one to index.
+	// Side is the input that the hint names: the skewed one for Salted, and otherwise the build side.
 	Side Side
 	// HotKeys are the keys to salt, each a constant expression for every equality of the join in turn.
 	HotKeys [][]expr.Expr

@@ -110,7 +110,8 @@ func (r Retain) Numbers(partitions int) (numbers []int, count int, err error) {
 		for _, partition := range group {
 			switch {
 			case partition < 0 || partition >= partitions:
-				err = cmp.Or(err, fault.New("PARTITION_NUMBER_OUT_OF_RANGE", "cannot retain partition %d: there are %s, numbered from 0",
+				err = cmp.Or(err, fault.New("PARTITION_NUMBER_OUT_OF_RANGE",
+					"cannot retain partition %d: there are %s, numbered from 0",
 					partition, list.Count(partitions, "partition")))
 			case numbers[partition] >= 0:
 				err = cmp.Or(err, fault.New("DUPLICATE_PARTITION_NUMBER", "partition %d is retained twice", partition))

@@ -31,7 +31,8 @@ func Check(p partitioner.Partitioner, keyTypes []types.Type) error {
 		return fault.New(classInvalid, "%s needs a key", p)
 	case p.Method == partitioner.MethodOrganized && p.Rows < 1:
 		return fault.New(classInvalid, "%s needs at least 1 row in a partition, not %d", p, p.Rows)
-	case p.Method == partitioner.MethodCustom && p.Assigner == nil, p.Method == partitioner.MethodBounds && p.Bounds == nil:
+	case p.Method == partitioner.MethodCustom && p.Assigner == nil,
+		p.Method == partitioner.MethodBounds && p.Bounds == nil:
 		return fault.New(classInvalid, "%s was given nil for its rule", p)
 	case p.Method == partitioner.MethodBounds:
 		return checkBounds(p, keyTypes)
@@ -73,7 +74,8 @@ func byHash(count uint32) Func {
 	hasher := sparkhash.NewMurmur3()
 	// A remainder by two multiplications (Lemire, Kaser and Kurz, 2019). It is of the hash plus 2³¹, which is never
 	// negative; shift takes that addend out again.
-	inverse, shift := math.MaxUint64/uint64(count)+1, int32(1<<31%count)
+	inverse := math.MaxUint64/uint64(count) + 1
+	shift := int32(1 << 31 % count)
 	return func(keys []*vector.Vector, rows int) ([]int32, error) {
 		numbers = vector.Sized(numbers, rows)
 		hasher.Hash(numbers, keys)
@@ -86,7 +88,8 @@ func byHash(count uint32) Func {
 	}
 }
 
-// inTurn starts each input partition where Spark does, so the partitions have the sizes that Spark's have.
+// inTurn is round-robin partitioning. It starts each input partition where Spark does, so the partitions have the
+// sizes that Spark's have.
 func inTurn(count int32, position *function.Position) Func {
 	var numbers []int32
 	partition, last := -1, int32(0)
@@ -98,7 +101,8 @@ func inTurn(count int32, position *function.Position) Func {
 		}
 		numbers = vector.Sized(numbers, rows)
 		for i := range numbers {
-			if last++; last == count {
+			last++
+			if last == count {
 				last = 0
 			}
 			numbers[i] = last

@@ -110,7 +110,9 @@ func TestSavedBoundsOfAnyTypePlaceRowsAsAPlainSearchDoes(t *testing.T) {
 			var keys, others []*vector.Vector
 			rows := 1 + r.IntN(300)
 			for i := range 1 + r.IntN(3) {
-				order = append(order, expr.SortKey{Expr: expr.Col(fmt.Sprint("k", i)), Descending: r.IntN(2) == 0, NullsFirst: r.IntN(2) == 0})
+				order = append(order, expr.SortKey{
+					Expr: expr.Col(fmt.Sprint("k", i)), Descending: r.IntN(2) == 0, NullsFirst: r.IntN(2) == 0,
+				})
 				keyType := r.KeyType(r.IntN(3))
 				keys, others = append(keys, r.Vector(keyType, rows)), append(others, r.Vector(keyType, 100))
 			}

@@ -14,7 +14,8 @@ import (
 	"github.com/keel/keel/types"
 )
 
-// ranges places rows by bounds. It searches a table with a row for each partition: its group's values and its cut.
+// ranges places rows by bounds. It searches a table with a row for each partition: its group's values and its cut,
+// which is its upper bound. The cuts 10 and 20 make three partitions, and the key 15 goes to the second.
 type ranges struct {
 	*sortkey.Locator
 	bounds  *partitioner.Bounds
@@ -97,7 +98,9 @@ func checkBounds(p partitioner.Partitioner, keyTypes []types.Type) error {
 	}
 	for i, t := range keyTypes {
 		// Numbers of different widths have the same normalized keys, unless they are nested.
-		if want := columns[i].Type; !sameOrder(t, want) && !(t.IsIntegral() && want.IsIntegral()) && !(t.IsFloating() && want.IsFloating()) {
+		want := columns[i].Type
+		areLikeNumbers := t.IsIntegral() && want.IsIntegral() || t.IsFloating() && want.IsFloating()
+		if !sameOrder(t, want) && !areLikeNumbers {
 			return fault.New(classMismatch, "the bounds are for %s of type %s, but %s is of type %s. Cast it",
 				columns[i].Name, want, p.Keys[i].Expr.DefaultName(), t)
 		}

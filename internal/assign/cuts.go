@@ -52,7 +52,9 @@ func canonical(t types.Type, value types.Value) types.Value {
 func (s *Sampler) Bounds() (partitioner.Bounds, error) {
 	columns := make([]partitioner.Column, len(s.keyTypes))
 	for i, key := range s.by.Keys {
-		columns[i] = partitioner.Column{Name: NameOf(key.Expr), Type: s.keyTypes[i], Descending: key.Descending, NullsFirst: key.NullsFirst}
+		columns[i] = partitioner.Column{
+			Name: NameOf(key.Expr), Type: s.keyTypes[i], Descending: key.Descending, NullsFirst: key.NullsFirst,
+		}
 	}
 	sample, err := s.sort(sortkey.OrdersOf(s.by.Keys), s.sample.Batch())
 	if err != nil {
@@ -85,7 +87,9 @@ func (s sorted) cutInto(count int) (cuts [][]types.Value) {
 	target, last := step, -1
 	for i := 0; i < len(s.rows) && len(cuts) < count-1; i++ {
 		if float64(i+1) >= target && (last < 0 || s.compare(i, last) > 0) {
-			cuts, last, target = append(cuts, s.values(i)), i, target+step
+			cuts = append(cuts, s.values(i))
+			last = i
+			target += step
 		}
 	}
 	return cuts
@@ -97,7 +101,9 @@ func (s *Sampler) organize(sample sorted) ([]partitioner.Group, error) {
 	if err != nil {
 		return nil, err
 	}
-	organized, rest, partitions := make([]partitioner.Group, len(groups.rows)), sample.rows, int64(0)
+	organized := make([]partitioner.Group, len(groups.rows))
+	rest := sample.rows
+	partitions := int64(0)
 	for i, group := range groups.rows {
 		parts := (s.census.counts[group]-1)/s.by.Rows + 1
 		if partitions += parts; partitions > maxPartitions {
@@ -107,7 +113,8 @@ func (s *Sampler) organize(sample sorted) ([]partitioner.Group, error) {
 			return sortkey.Compare(groups.orders, sample.keys, int(rest[j]), groups.keys, int(group)) > 0
 		})
 		members := sorted{sample.orders[last:], sample.keys[last:], rest[:n]}
-		organized[i], rest = partitioner.Group{Values: groups.values(i), Cuts: members.cutEvenly(int(parts))}, rest[n:]
+		organized[i] = partitioner.Group{Values: groups.values(i), Cuts: members.cutEvenly(int(parts))}
+		rest = rest[n:]
 	}
 	return organized, nil
 }
@@ -131,6 +138,7 @@ func (s sorted) cutEvenly(count int) (cuts [][]types.Value) {
 		if end == n {
 			return cuts
 		}
-		cuts, from = append(cuts, s.values(end-1)), end
+		cuts = append(cuts, s.values(end-1))
+		from = end
 	}
 }

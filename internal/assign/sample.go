@@ -30,8 +30,9 @@ const (
 
 // Sampler finds the bounds of a range or an organized partitioner, in one pass over the keys.
 //
-// Each row draws a lot from its position. The sample is the rows whose lot is at most a limit, which halves whenever
-// they are too many. So it is the same whichever workers read the morsels, and in whatever order.
+// Each row draws a lot: a pseudo-random number that depends only on the row's position. The sample is the rows whose
+// lot is at most a limit, which halves whenever they are too many. So it is the same whichever workers read the
+// morsels, and in whatever order.
 type Sampler struct {
 	by       partitioner.Partitioner
 	keyTypes []types.Type
@@ -81,7 +82,8 @@ func (s *sample) add(batch *vector.Batch, rows []int32) error {
 
 // bytesAt measures a value alone, where a builder's size would depend on the order of its rows.
 func bytesAt(v *vector.Vector, row int) int {
-	size, span := v.Layout().Width(), vector.Span{Start: int32(row), Len: 1}
+	size := v.Layout().Width()
+	span := vector.Span{Start: int32(row), Len: 1}
 	switch {
 	case v.IsNull(row):
 		return size

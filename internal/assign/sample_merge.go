@@ -29,7 +29,8 @@ func (s *Sampler) ShareAmong(tasks int) {
 func (s *Sampler) Export() Sample {
 	exported := Sample{Limit: s.limit.Load(), Keys: valuesOf(s.sample.Batch())}
 	if s.census.groups != nil {
-		exported.Groups, exported.Counts = valuesOf(s.census.groups.Keys()), slices.Clone(s.census.counts)
+		exported.Groups = valuesOf(s.census.groups.Keys())
+		exported.Counts = slices.Clone(s.census.counts)
 	}
 	return exported
 }
@@ -59,7 +60,8 @@ func (s *Sampler) Merge(other Sample) error {
 			return err
 		}
 	}
-	columnTypes, rows := append(slices.Clip(s.keyTypes), types.Long), len(other.Keys[0])
+	columnTypes := append(slices.Clip(s.keyTypes), types.Long)
+	rows := len(other.Keys[0])
 	for from := 0; from < rows; from += vector.BatchRows {
 		batch := batchOf(columnTypes, other.Keys, from, min(from+vector.BatchRows, rows))
 		lots := vector.Values[uint64](batch.Columns[len(s.keyTypes)])

@@ -62,7 +62,8 @@ func (s *Snapshot) Forget(lost *Rows) {
 func (s *Snapshot) Rows(job *exec.Job, fill func() (*Rows, error)) (*Rows, error) {
 	for {
 		s.cache.set.mu.Lock()
-		rows, other := s.hold(job), s.filling
+		rows := s.hold(job)
+		other := s.filling
 		if rows == nil && other == nil {
 			s.filling = make(chan struct{})
 		}

@@ -19,7 +19,8 @@ type admission struct {
 	wholeTaken bool
 	smallTaken int
 	waiting    []chan int64
-	// awaiting counts the jobs that wait for their callers, and parked those of them that have for a stall or longer.
+	// awaiting counts the jobs that wait for their callers to take rows. parked counts those of them that have waited
+	// for a stall or longer.
 	awaiting, parked atomic.Int64
 }
 
@@ -31,7 +32,8 @@ const (
 )
 
 func newAdmission(threads int, limit int64) *admission {
-	spare, least := limit/8*3, int64(threads)*leastSharePerThread
+	spare := limit / 8 * 3
+	least := int64(threads) * leastSharePerThread
 	a := &admission{whole: limit, mostSmall: int(min(int64(max(3, threads)), spare/least))}
 	a.small = max(spare/int64(max(a.mostSmall, 1)), 1)
 	return a
@@ -49,7 +51,8 @@ func (a *admission) enter(ctx context.Context, isStalled func(time.Duration) boo
 		a.mu.Lock()
 		place := slices.Index(a.waiting, turn)
 		if place >= 0 && ctx.Err() != nil || place == 0 && a.mustMakeRoom(hasWaited, isStalled) {
-			a.waiting, a.smallTaken = slices.Delete(a.waiting, place, place+1), a.smallTaken+1
+			a.waiting = slices.Delete(a.waiting, place, place+1)
+			a.smallTaken++
 			turn <- a.small
 		}
 		a.mu.Unlock()
@@ -81,7 +84,8 @@ func (w *Worker) AwaitCaller(wait func() error) error {
 		a.awaiting.Add(1)
 		timer := time.AfterFunc(stall, func() { a.parked.Add(1) })
 		defer func() {
-			if a.awaiting.Add(-1); !timer.Stop() {
+			a.awaiting.Add(-1)
+			if !timer.Stop() {
 				a.parked.Add(-1)
 			}
 		}()

@@ -30,7 +30,8 @@ type RemoteStage struct {
 
 // RunRemote logs a stage that run has others do. Run returns the times and reports of its tasks.
 func (j *Job) RunRemote(stage RemoteStage, run func() (tasks []eventlog.Event, err error)) error {
-	id, started := j.stages.Add(1), time.Now().UnixMicro()
+	id := j.stages.Add(1)
+	started := time.Now().UnixMicro()
 	j.emit(eventlog.Event{Event: "stage_start", Stage: id, Name: stage.Name, StartMicros: started, Tasks: stage.Tasks,
 		Joins: stage.Joins, Steps: stage.Steps, Grant: &stage.Grant})
 	tasks, err := run()

@@ -1,8 +1,8 @@
 // Package exec runs pipelines on all cores, within the memory budget.
 //
-// A pipeline pushes batches from a [Source] through [Operator]s into a
-// [Sink]. These three are shared by all workers and hold only shared state; each worker opens its own [Reader] and
-// [Consumer]s, which therefore need no locks. Only the scheduler starts goroutines.
+// A pipeline pushes batches from a [Source] through [Operator]s into a [Sink]. These three are shared by all workers
+// and hold only shared state; each worker opens its own [Reader] and [Consumer]s, which therefore need no locks. Only
+// the scheduler starts goroutines.
 //
 // A batch is borrowed until Push returns, and holds between 1 and Settings.BatchRows rows. Memory that was taken
 // from [Worker.Memory] is freed when the stage ends, whether or not it failed.
@@ -15,7 +15,8 @@ import (
 	"github.com/keel/keel/internal/vector"
 )
 
-// Source is where a pipeline's rows come from, in morsels that workers read independently.
+// Source is where a pipeline's rows come from. It is divided into morsels, such as the row groups of Parquet files,
+// which workers read independently.
 type Source interface {
 	// Morsels returns the partition of each morsel. The morsels of a partition are in the order of its rows.
 	Morsels() []int

@@ -48,7 +48,8 @@ func (f *flattened) Open(w *Worker) (Reader, error) {
 		for i := range views {
 			views[i].Morsel, views[i].Partition = number, m.partitions[i]
 		}
-		out, readingStep = to, clock.enter(f.Step, 0)
+		out = to
+		readingStep = clock.enter(f.Step, 0)
 		defer clock.enter(readingStep, 0)
 		return reader.Read(m.index, head)
 	}), err

@@ -111,8 +111,10 @@ func (s *Scheduler) Start(ctx context.Context, name string, config settings.Sett
 	j.ctx, j.cancel = context.WithCancel(ctx)
 	j.Conceal(secretsOf(ctx)...)
 	given, _ := ctx.Value(titleKey{}).(title)
-	j.emit(eventlog.Event{Event: "job_start", Name: cmp.Or(given.name, name), Labels: given.labels, StartMicros: j.started.UnixMicro(),
-		Grant: &eventlog.Grant{Threads: cap(s.cores), MemoryLimitBytes: j.budget}})
+	j.emit(eventlog.Event{
+		Event: "job_start", Name: cmp.Or(given.name, name), Labels: given.labels, StartMicros: j.started.UnixMicro(),
+		Grant: &eventlog.Grant{Threads: cap(s.cores), MemoryLimitBytes: j.budget},
+	})
 	return j
 }
 

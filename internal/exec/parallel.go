@@ -38,7 +38,8 @@ func (j *Job) IO(n int, work func(ctx context.Context, i int) error) error {
 				return err
 			}
 			err := contain(func() error { return work(ctx, i) })
-			if <-j.scheduler.io; err != nil {
+			<-j.scheduler.io
+			if err != nil {
 				return err
 			}
 		}

@@ -15,7 +15,9 @@ import (
 
 // Run runs a stage on all of the engine's cores, and returns the first error.
 func (j *Job) Run(stage Stage) error {
-	r := &stageRun{Stage: stage, job: j, id: j.stages.Add(1), waves: map[int]chan struct{}{}, measured: slices.Clone(stage.Steps)}
+	r := &stageRun{
+		Stage: stage, job: j, id: j.stages.Add(1), waves: map[int]chan struct{}{}, measured: slices.Clone(stage.Steps),
+	}
 	r.morsels, r.tasks = schedule(stage)
 	for _, t := range r.tasks {
 		if t.after > 0 && r.waves[t.after] == nil {
@@ -75,7 +77,8 @@ func (r *stageRun) work(ctx context.Context) (err error) {
 	scope := r.job.Memory.Child("a worker")
 	defer scope.Close()
 	defer func() { err = t.exit(err) }()
-	w.sinkView.Memory, w.clock = scope, r.newClock(w.sinkView.Report)
+	w.sinkView.Memory = scope
+	w.clock = r.newClock(w.sinkView.Report)
 	t.clock = w.clock
 	defer r.addUp(w.clock)
 	for i := int(r.taken.Add(1) - 1); i < len(r.tasks); i = int(r.taken.Add(1) - 1) {
@@ -150,7 +153,8 @@ func (w *stageWorker) timed(work func() error) error {
 		return err
 	}
 	report := *view.Report
-	report.Partition, report.MemoryBytes = view.Partition, view.Memory.Pool().Used()
+	report.Partition = view.Partition
+	report.MemoryBytes = view.Memory.Pool().Used()
 	report.SpilledBytes += w.run.job.unreportedSpill.Swap(0)
 	w.run.job.emit(eventlog.Event{Event: "task", Stage: w.run.id, StartMicros: started, EndMicros: time.Now().UnixMicro(),
 		TaskReport: &report})

@@ -34,7 +34,8 @@ func stageOf(source exec.Source, sink exec.Sink) exec.Stage {
 
 // oneRowEach gives each morsel a single row.
 func oneRowEach(morsels int) exec.Source {
-	return exectest.Generated{Count: morsels, Read: func(_ int, out exec.Consumer) error { return out.Push(&vector.Batch{Len: 1}) }}
+	read := func(_ int, out exec.Consumer) error { return out.Push(&vector.Batch{Len: 1}) }
+	return exectest.Generated{Count: morsels, Read: read}
 }
 
 var endless = exectest.Generated{Count: 8, Read: func(_ int, out exec.Consumer) (err error) {
@@ -52,7 +53,8 @@ func TestEachMorselIsReadOnceAndAllCoresWork(t *testing.T) {
 	var together sync.WaitGroup
 	together.Add(threads)
 	exectest.Run(t, startJob(t, threads), exectest.Sink(func(w *exec.Worker, _ *vector.Batch) error {
-		if reads[w.Morsel].Add(1); w.Morsel < threads {
+		reads[w.Morsel].Add(1)
+		if w.Morsel < threads {
 			together.Done()
 			together.Wait()
 		}
@@ -81,7 +83,8 @@ func TestJobsShareTheCores(t *testing.T) {
 		jobs.Go(func() {
 			job := scheduler.Start(t.Context(), "", settings.Default())
 			err := job.Run(stageOf(oneRowEach(500), sink))
-			if job.End(err); err != nil {
+			job.End(err)
+			if err != nil {
 				t.Error(err)
 			}
 		})
@@ -114,7 +117,8 @@ func TestCancellingStopsAnEndlessStage(t *testing.T) {
 		cancel()
 		return nil
 	})))
-	if job.End(err); !errors.Is(err, context.Canceled) {
+	job.End(err)
+	if !errors.Is(err, context.Canceled) {
 		t.Errorf("got the error %v", err)
 	}
 }
@@ -174,8 +178,10 @@ func TestEventsAccountForEveryRow(t *testing.T) {
 	var rowsIn, rowsOut int64
 	scheduler := exec.NewScheduler(1, 1<<20)
 	scheduler.OnEvent = func(event eventlog.Event) {
-		if kinds = append(kinds, event.Event); event.TaskReport != nil {
-			rowsIn, rowsOut = rowsIn+event.RowsIn, rowsOut+event.RowsOut
+		kinds = append(kinds, event.Event)
+		if event.TaskReport != nil {
+			rowsIn += event.RowsIn
+			rowsOut += event.RowsOut
 		}
 	}
 	job := scheduler.Start(t.Context(), "", settings.Default())

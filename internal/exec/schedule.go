@@ -62,7 +62,8 @@ func inOrder(pipelines []Pipeline, a, b *morsel) int {
 
 func appendMorsels(morsels []morsel, number int, pipeline Pipeline) []morsel {
 	for index, partition := range pipeline.Source.Morsels() {
-		partitions, wanted := append(make([]int, 0, len(pipeline.Operators)+2), partition), true
+		partitions := append(make([]int, 0, len(pipeline.Operators)+2), partition)
+		wanted := true
 		for _, operator := range pipeline.Operators {
 			partitions = append(partitions, partition)
 			if r, ok := operator.(Renumberer); ok && wanted {

@@ -42,7 +42,9 @@ func (j *Job) Conceal(values ...string) {
 	defer j.secretsMu.Unlock()
 	j.secrets = slices.Concat(j.secrets, list.Map(values, newSecret))
 	// One value may hold another.
-	slices.SortFunc(j.secrets, func(a, b secret) int { return cmp.Or(len(b.value)-len(a.value), strings.Compare(a.value, b.value)) })
+	slices.SortFunc(j.secrets, func(a, b secret) int {
+		return cmp.Or(len(b.value)-len(a.value), strings.Compare(a.value, b.value))
+	})
 	j.secrets = slices.CompactFunc(j.secrets, func(a, b secret) bool { return a.value == b.value })
 }
 
@@ -71,13 +73,15 @@ func (c censor) event(e eventlog.Event) eventlog.Event {
 	if e.Labels != nil {
 		labels := map[string]string{}
 		for key, value := range e.Labels {
-			if labels[key] = c.text(value); fault.NamesSecret(key) {
+			labels[key] = c.text(value)
+			if fault.NamesSecret(key) {
 				labels[key] = hidden
 			}
 		}
 		e.Labels = labels
 	}
-	if e.Steps = slices.Clone(e.Steps); len(e.Joins) > 0 {
+	e.Steps = slices.Clone(e.Steps)
+	if len(e.Joins) > 0 {
 		e.Joins = list.Map(e.Joins, c.join)
 	}
 	for i, step := range e.Steps {
@@ -88,7 +92,8 @@ func (c censor) event(e eventlog.Event) eventlog.Event {
 
 func (c censor) join(report eventlog.JoinReport) eventlog.JoinReport {
 	if len(c) > 0 {
-		report.Reason, report.HotKeys = c.label(report.Reason), slices.Clone(report.HotKeys)
+		report.Reason = c.label(report.Reason)
+		report.HotKeys = slices.Clone(report.HotKeys)
 		for i := range report.HotKeys {
 			report.HotKeys[i].Key = hidden
 		}
@@ -144,7 +149,8 @@ var (
 
 // label also removes the constants from a step of a plan.
 func (c censor) label(label string) string {
-	if label = c.text(label); len(c) == 0 {
+	label = c.text(label)
+	if len(c) == 0 {
 		return label
 	}
 	if before, _, hasKeys := strings.Cut(label, HotKeysFollow); hasKeys {

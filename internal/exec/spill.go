@@ -8,7 +8,8 @@ import (
 // ReserveSpill counts bytes that are about to be spilled, and refuses them if the engine's spill files would
 // outgrow their cap.
 func (j *Job) ReserveSpill(bytes int64) error {
-	onDisk, limit := j.scheduler.onDisk.Add(bytes), j.Settings.SpillLimit
+	onDisk := j.scheduler.onDisk.Add(bytes)
+	limit := j.Settings.SpillLimit
 	if limit > 0 && onDisk > limit {
 		j.ReleaseSpill(bytes)
 		return fault.New("SPILL_LIMIT_EXCEEDED", "the job needs more than the %s of disk that keel.spill.limit allows. "+

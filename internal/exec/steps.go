@@ -43,7 +43,8 @@ func (c *stepClock) charge() {
 		return
 	}
 	now := time.Since(c.job.started)
-	c.busy[c.current], c.since = c.busy[c.current]+now-c.since, now
+	c.busy[c.current] += now - c.since
+	c.since = now
 	if c.job.unreportedSpill.Load() != 0 {
 		spilled := c.job.unreportedSpill.Swap(0)
 		c.steps[c.current].SpilledBytes += spilled

@@ -1,5 +1,5 @@
-// Package layout records by which rule a write shared its rows among files, so that a join of two datasets that follow
-// one rule needs no exchange.
+// Package layout records by which rule a write divided its rows among files, such as 8 buckets by the hash of id, or
+// a folder for each id % 4. A join of two datasets that follow one rule needs no exchange.
 package layout
 
 import (
@@ -85,7 +85,8 @@ func Match(records []Record, files []File) (groupings []Grouping, _ error) {
 			return nil, fmt.Errorf("%s has changed", file.Name)
 		}
 		delete(listed, name)
-		if entries[i] = e; records[e.record].Replaces {
+		entries[i] = e
+		if records[e.record].Replaces {
 			replaced[path.Dir(name)] = e.record
 		}
 	}

@@ -50,7 +50,9 @@ const longestRule = 16 << 10
 
 // RuleOf states a computed column as a rule over the stored ones. Definitions gives the expression of each column that
 // is computed.
-func RuleOf(column expr.Column, stored []expr.Column, definitions map[expr.ID]expr.Expr, zone *time.Location) (Rule, error) {
+func RuleOf(
+	column expr.Column, stored []expr.Column, definitions map[expr.ID]expr.Expr, zone *time.Location,
+) (Rule, error) {
 	s := speller{stored: map[expr.ID]expr.Column{}, definitions: definitions, builtins: function.NewRegistry()}
 	for _, c := range stored {
 		if original := s.original(c.Ref()); original.Kind == expr.KindColumn && c.ID != column.ID {

@@ -26,7 +26,8 @@ func Annotations(job *exec.Job, root plan.Node) annotation.Columns {
 	if !annotation.Possible(types.Struct(plan.SchemaOf(output)...)) {
 		return nil
 	}
-	found, columns := treesOf(job, root), annotation.Columns{}
+	found := treesOf(job, root)
+	columns := annotation.Columns{}
 	for _, column := range output {
 		tree := found[column.ID]
 		if namesake, ok := columns[column.Name]; ok {

@@ -39,7 +39,8 @@ func (s stored) add(e expr.Expr) {
 }
 
 func holdsTimes(t types.Type) bool {
-	return slices.ContainsFunc([]types.Kind{types.KindTimestamp, types.KindTimestampNTZ, types.KindDayTimeInterval}, t.Contains)
+	kinds := []types.Kind{types.KindTimestamp, types.KindTimestampNTZ, types.KindDayTimeInterval}
+	return slices.ContainsFunc(kinds, t.Contains)
 }
 
 // mark goes from the top down, so that all uses of a column are seen before its scan.

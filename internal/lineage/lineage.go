@@ -38,9 +38,11 @@ func definitions(node plan.Node) (_ map[expr.ID][]expr.Expr, known bool) {
 		}
 	case plan.Generate:
 		for i, item := range n.Items {
-			defined[item.ID] = []expr.Expr{{Kind: expr.KindCall, Name: partOf, Type: item.Type, Args: []expr.Expr{n.Collection, expr.Lit(i)}}}
+			args := []expr.Expr{n.Collection, expr.Lit(i)}
+			defined[item.ID] = []expr.Expr{{Kind: expr.KindCall, Name: partOf, Type: item.Type, Args: args}}
 		}
-	case plan.Filter, plan.Sort, plan.Limit, plan.Sample, plan.Join, plan.Repartition, plan.Coalesce, plan.Retain, plan.Shared:
+	case plan.Filter, plan.Sort, plan.Limit, plan.Sample, plan.Join,
+		plan.Repartition, plan.Coalesce, plan.Retain, plan.Shared:
 	default:
 		return nil, false
 	}

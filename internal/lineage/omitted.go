@@ -40,18 +40,23 @@ func (WithOmitted) String() string { return "WithOmitted" }
 
 // Analyze implements [plan.Analyzable].
 func (w WithOmitted) Analyze(analysis plan.Analysis) (plan.Node, error) {
-	t := trace{job: planning.JobOf(analysis), omitted: analysis.NewColumn("omitted", types.String), names: map[expr.ID]string{}}
+	t := trace{
+		job: planning.JobOf(analysis), omitted: analysis.NewColumn("omitted", types.String), names: map[expr.ID]string{},
+	}
 	node, ok := t.carry(w.Input)
 	if !ok {
 		return w.Input, t.err
 	}
-	listed, columns := expr.Call("split", t.omitted.Ref(), expr.Lit(t.end)), []any{expr.Lit(nil).Cast(types.String)}
+	listed := expr.Call("split", t.omitted.Ref(), expr.Lit(t.end))
+	columns := []any{expr.Lit(nil).Cast(types.String)}
 	for _, column := range w.Input.Output() {
 		if name, ok := t.names[column.ID]; ok {
-			columns = append(columns, expr.When(expr.Call("array_contains", listed, expr.Lit(name)), strings.ToLower(column.Name)))
+			isListed := expr.Call("array_contains", listed, expr.Lit(name))
+			columns = append(columns, expr.When(isListed, strings.ToLower(column.Name)))
 		}
 	}
-	names, err := analysis.Resolve(expr.When(t.omitted.Ref().IsNotNull(), expr.Call("array_compact", expr.Call("array", columns...))).As(OmittedColumn))
+	compacted := expr.Call("array_compact", expr.Call("array", columns...))
+	names, err := analysis.Resolve(expr.When(t.omitted.Ref().IsNotNull(), compacted).As(OmittedColumn))
 	return plan.Project{Input: node, Exprs: append(algebra.Refs(w.Input.Output()), names)}, err
 }
 
@@ -79,7 +84,8 @@ func (t *trace) carry(node plan.Node) (_ plan.Node, ok bool) {
 		for i, column := range n.Columns {
 			t.names[column.ID] = schema[n.Fields[i]].Name
 		}
-		n.Columns, n.Fields = append(slices.Clip(n.Columns), t.omitted), append(slices.Clip(n.Fields), len(schema)-1)
+		n.Columns = append(slices.Clip(n.Columns), t.omitted)
+		n.Fields = append(slices.Clip(n.Fields), len(schema)-1)
 		return n, true
 	case plan.Project:
 		n.Input, ok = t.carry(n.Input)

@@ -13,7 +13,8 @@ import (
 
 // Inferred is a dataset of text whose types were inferred.
 type Inferred interface {
-	// IsRespelled reports whether a column's values, cast to strings, may differ from the text that they were read from.
+	// IsRespelled reports whether a column's values, cast to strings, may differ from the text that they were read from,
+	// as the double 1.5 does from "1.50".
 	IsRespelled(field int) bool
 }
 
@@ -22,8 +23,10 @@ func CheckText(root plan.Node, column expr.Column, to types.Field) error {
 	if !assignment.LosesText(column.Type, to.Type) || !IsRespelled(root, column) {
 		return nil
 	}
-	return fault.New("INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_SAFELY_CAST", "`%[1]s` was inferred to be %[2]s, so the column `%[3]s` would not "+
-		"get the text of the file. Read it with the option schemaHints='%[1]s %[4]s', or CAST it", column.Name, column.Type, to.Name, to.Type)
+	return fault.New("INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_SAFELY_CAST",
+		"`%[1]s` was inferred to be %[2]s, so the column `%[3]s` would not get the text of the file. "+
+			"Read it with the option schemaHints='%[1]s %[4]s', or CAST it",
+		column.Name, column.Type, to.Name, to.Type)
 }
 
 // IsRespelled reports whether a column of a plan comes unchanged from text, with a type that inference chose for it.

@@ -7,7 +7,7 @@ import (
 	"github.com/keel/keel/internal/vector"
 )
 
-// Expand gives each batch once for each of Projections.
+// Expand gives each batch once for each of Projections, as grouping sets need: ROLLUP(a, b) has three.
 type Expand struct {
 	Input       []expr.Column
 	Projections [][]expr.Expr

@@ -57,8 +57,10 @@ func (g *generator) Push(batch *vector.Batch) error {
 			span = vector.Span{Len: int32(vector.Bit(g.Outer))}
 		}
 		for position := range span.Len {
-			g.rows, g.items = append(g.rows, int32(row)), append(g.items, span.Start+position)
-			g.positions, g.missing = append(g.positions, position), append(g.missing, missing)
+			g.rows = append(g.rows, int32(row))
+			g.items = append(g.items, span.Start+position)
+			g.positions = append(g.positions, position)
+			g.missing = append(g.missing, missing)
 			if len(g.rows) == g.batchRows {
 				if err := g.flush(batch, collections); err != nil {
 					return err

@@ -44,12 +44,15 @@ func (r *Range) Morsels() []int {
 
 // Open implements [exec.Source].
 func (r *Range) Open(w *exec.Worker) (exec.Reader, error) {
-	batch, morsels := vector.NewBatch([]types.Type{types.Long}), r.Partitions*r.morselsPerPartition()
+	batch := vector.NewBatch([]types.Type{types.Long})
+	morsels := r.Partitions * r.morselsPerPartition()
 	return exec.ReadFunc(func(morsel int, out exec.Consumer) error {
-		for row, end := share(r.Rows, morsel, morsels), share(r.Rows, morsel+1, morsels); row < end; row += uint64(batch.Len) {
+		end := share(r.Rows, morsel+1, morsels)
+		for row := share(r.Rows, morsel, morsels); row < end; row += uint64(batch.Len) {
 			batch.Len = int(min(end-row, uint64(w.Job.Settings.BatchRows)))
 			batch.Columns[0].Reset(batch.Len)
-			values, first := vector.Values[int64](batch.Columns[0]), r.Start+int64(row)*r.Step
+			values := vector.Values[int64](batch.Columns[0])
+			first := r.Start + int64(row)*r.Step
 			for i := range values {
 				values[i] = first + int64(i)*r.Step
 			}

@@ -46,7 +46,8 @@ func (t *Table) orderText(v *version, changes plan.Node, name string) (plan.Node
 			text = expr.Call("concat", sequence.Cast(types.TimestampNTZ).Cast(types.String), expr.Lit("Z"))
 		}
 		micros := expr.Call("unix_micros", text.Cast(types.Timestamp)).Cast(types.Decimal(20, 0))
-		nanos := expr.Call("rpad", expr.Call("regexp_extract", sequence, `\.\d{6}(\d{1,3})`), 3, expr.Lit("0")).Cast(types.Int)
+		lastDigits := expr.Call("regexp_extract", sequence, `\.\d{6}(\d{1,3})`)
+		nanos := expr.Call("rpad", lastDigits, 3, expr.Lit("0")).Cast(types.Int)
 		return selecting(changes, append(v.columns(), op, micros.Mul(1000).Add(nanos).As("sequence"), omitted)...), nil
 	case disorderly:
 		return nil, fault.New("INVALID_CHANGE_FEED.TEXT_SEQUENCE",

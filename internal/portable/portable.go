@@ -42,7 +42,8 @@ func Register(value any) (err error) {
 		}()
 		gob.Register(value)
 	case closureName.MatchString(nameOf(value)):
-		return fmt.Errorf("%s is a closure or a bound method, whose variables cannot travel; only a top-level function can", nameOf(value))
+		return fmt.Errorf(
+			"%s is a closure or a bound method, whose variables cannot travel; only a top-level function can", nameOf(value))
 	default:
 		funcs.Store(nameOf(value), value)
 	}
@@ -107,7 +108,8 @@ func hiddenField(t reflect.Type) string {
 		t = t.Elem()
 	}
 	for i := 0; t.Kind() == reflect.Struct && i < t.NumField(); i++ {
-		if field := t.Field(i); !field.IsExported() || field.Type.Kind() == reflect.Func || field.Type.Kind() == reflect.Chan {
+		field := t.Field(i)
+		if !field.IsExported() || field.Type.Kind() == reflect.Func || field.Type.Kind() == reflect.Chan {
 			return field.Name
 		}
 	}

@@ -25,8 +25,10 @@ func runOnStored(t *testing.T, sample string, cases ...queryCase) {
 func TestCatalogOfVersion1Opens(t *testing.T) {
 	runOnStored(t, "catalog-v1",
 		queryCase{sql: "INSERT INTO shop.orders (id, code, region) VALUES (3, 'c', 'north')"},
-		queryCase{sql: "SHOW PARTITIONS shop.orders", answer: []string{"partition string", "region=east", "region=north", "region=west"}},
-		queryCase{sql: "SELECT id, double(total) FROM shop.doubled", answer: []string{"id int | ? double", "1 | 20.5", "2 | 8.0", "3 | 3.0"}},
+		queryCase{sql: "SHOW PARTITIONS shop.orders",
+			answer: []string{"partition string", "region=east", "region=north", "region=west"}},
+		queryCase{sql: "SELECT id, double(total) FROM shop.doubled",
+			answer: []string{"id int | ? double", "1 | 20.5", "2 | 8.0", "3 | 3.0"}},
 		queryCase{sql: "SELECT DISTINCT length(code) FROM shop.orders", answer: []string{"? int", "3"}})
 }
 
@@ -40,7 +42,8 @@ func TestATableOfVersion1IsOverwrittenOnlyAsTheSettingSays(t *testing.T) {
 			queryCase{sql: "SET " + key + "=" + mode}, queryCase{sql: "RESET " + key}, refused,
 			queryCase{sql: "SET " + key + "=" + mode}, overwrite,
 			queryCase{sql: "SELECT id FROM shop.orders", answer: ids})
-		runOnStored(t, "catalog-v1", queryCase{sql: "ALTER TABLE shop.orders SET SERDEPROPERTIES (partitionOverwriteMode '" + mode + "')"},
+		runOnStored(t, "catalog-v1",
+			queryCase{sql: "ALTER TABLE shop.orders SET SERDEPROPERTIES (partitionOverwriteMode '" + mode + "')"},
 			overwrite, queryCase{sql: "SELECT id FROM shop.orders", answer: ids})
 	}
 }

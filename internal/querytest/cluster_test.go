@@ -11,7 +11,8 @@ import (
 	"github.com/keel/keel/frame"
 )
 
-var clusterFiles = flag.String("cluster.files", "s[eu][tb]*", "a glob of the files to run on the cluster, where each stage takes most of a second")
+var clusterFiles = flag.String("cluster.files", "s[eu][tb]*",
+	"a glob of the files to run on the cluster, where each stage takes most of a second")
 
 func TestQueriesOnACluster(t *testing.T) {
 	address := os.Getenv("KEEL_TEST_CLUSTER")

@@ -26,36 +26,50 @@ var (
 var edges = [][]string{
 	{"1", "0", "-1", "2", "3", "37", "64", "-40", "400", "2147483647", "-2147483648", "int(NULL)"},
 	{
-		"'a'", "''", "' '", "'日本é'", "'1'", "'-1e400'", "'%'", `'\\'`, "'('", "'(a)|(b)'", "'$9'", "'%1$s %2$d %.99f'", "string(x'ff00c3')", "string(NULL)",
-		"'2024-02-29 23:59:59'", "'yyyy-MM-dd z'", "'[['", "'UTC'", "'SECOND'", "'year'", "'utf-16'", "'hex'", "'S9,9.9'", "'#,#.#'", "'GCM'", "'0123456789abcdef'",
+		"'a'", "''", "' '", "'日本é'", "'1'", "'-1e400'", "'%'", `'\\'`, "'('", "'(a)|(b)'", "'$9'", "'%1$s %2$d %.99f'",
+		"string(x'ff00c3')", "string(NULL)",
+		"'2024-02-29 23:59:59'", "'yyyy-MM-dd z'", "'[['", "'UTC'", "'SECOND'", "'year'", "'utf-16'", "'hex'",
+		"'S9,9.9'", "'#,#.#'", "'GCM'", "'0123456789abcdef'",
 		`'{"a":[1,{"b":null}]}'`, "'$.a[*].b'", "'$['", "'a int, b array<date>'", "'http://u@h:1/p?q=%zz#f'", "'QUERY'",
 	},
 	{"1L", "0L", "-1L", "9223372036854775807L", "-9223372036854775808L", "bigint(NULL)"},
 	{"1Y", "-128Y", "127Y"},
-	{"0.5D", "0D", "-0D", "1D", "-1.5D", "1e308", "4.9e-324", "double('NaN')", "double('inf')", "double('-inf')", "double(NULL)"},
+	{"0.5D", "0D", "-0D", "1D", "-1.5D", "1e308", "4.9e-324",
+		"double('NaN')", "double('inf')", "double('-inf')", "double(NULL)"},
 	{"1F", "float('NaN')", "-3.4e38F"},
 	{"0.5", "0.0", "-9.9", strings.Repeat("9", 38), "-0." + strings.Repeat("9", 38), "decimal(NULL)"},
 	{"true", "false", "boolean(NULL)"},
 	{"NULL"},
 	{"x'00'", "x''", "x'ffc328'", "binary('0123456789abcdef')"},
-	{"DATE'2024-02-29'", "DATE'0001-01-01'", "date_from_unix_date(2147483647)", "date_from_unix_date(-2147483648)", "date(NULL)"},
-	{"TIMESTAMP'2024-03-10 02:30:00'", "timestamp_micros(9223372036854775807L)", "timestamp_micros(-9223372036854775808L)", "TIMESTAMP_NTZ'1969-12-31 23:59:59.9'"},
-	{"INTERVAL '1' DAY", "INTERVAL '0' SECOND", "INTERVAL '-0.000001' SECOND", "INTERVAL '-106751991 04:00:54.775808' DAY TO SECOND"},
+	{"DATE'2024-02-29'", "DATE'0001-01-01'",
+		"date_from_unix_date(2147483647)", "date_from_unix_date(-2147483648)", "date(NULL)"},
+	{"TIMESTAMP'2024-03-10 02:30:00'",
+		"timestamp_micros(9223372036854775807L)", "timestamp_micros(-9223372036854775808L)",
+		"TIMESTAMP_NTZ'1969-12-31 23:59:59.9'"},
+	{"INTERVAL '1' DAY", "INTERVAL '0' SECOND", "INTERVAL '-0.000001' SECOND",
+		"INTERVAL '-106751991 04:00:54.775808' DAY TO SECOND"},
 	{"INTERVAL '1' YEAR", "INTERVAL '0' MONTH", "INTERVAL '-2147483648' MONTH"},
-	{"array(1, NULL, 1)", "array()", "array(NULL)", "cast(NULL AS array<int>)", "array(0.5D, double('NaN'))", "array('a', '', NULL)"},
+	{"array(1, NULL, 1)", "array()", "array(NULL)", "cast(NULL AS array<int>)",
+		"array(0.5D, double('NaN'))", "array('a', '', NULL)"},
 	{"array(array(1), NULL, array())", "array(map(1, 2))"},
 	{"array(struct(1, 'a'), NULL)", "array(struct(NULL, NULL))"},
-	{"map('a', 1, 'b', NULL)", "map()", "cast(NULL AS map<string, int>)", "map(array(1), map(1, NULL))", "map('mode', 'FAILFAST')"},
+	{"map('a', 1, 'b', NULL)", "map()", "cast(NULL AS map<string, int>)",
+		"map(array(1), map(1, NULL))", "map('mode', 'FAILFAST')"},
 	{"named_struct('a', 1, 'b', NULL)", "struct()", "cast(NULL AS struct<a: int>)", "struct(array(struct(1)))"},
 }
 
 const firstCollection = 14
 
-var lambdas = []string{"x -> x", "x -> NULL", "x -> x IS NULL", "(x, y) -> y", "(x, y) -> x", "(x, y) -> x < y", "(x, y) -> -1", "(x, y, z) -> z"}
+var lambdas = []string{
+	"x -> x", "x -> NULL", "x -> x IS NULL",
+	"(x, y) -> y", "(x, y) -> x", "(x, y) -> x < y", "(x, y) -> -1", "(x, y, z) -> z",
+}
 
 var castTargets = []string{
-	"boolean", "tinyint", "bigint", "float", "decimal(38, 38)", "decimal(5, 0)", "string", "binary", "date", "timestamp", "timestamp_ntz",
-	"interval day", "interval second", "interval year", "array<string>", "map<int, date>", "struct<a: string, b: int>", "void",
+	"boolean", "tinyint", "bigint", "float", "decimal(38, 38)", "decimal(5, 0)", "string", "binary",
+	"date", "timestamp", "timestamp_ntz",
+	"interval day", "interval second", "interval year",
+	"array<string>", "map<int, date>", "struct<a: string, b: int>", "void",
 }
 
 // edgeCaller makes calls of one function.
@@ -79,7 +93,8 @@ func (c edgeCaller) takes(kinds []int) bool {
 		return len(kinds) > 0 && len(kinds) <= 2 && kinds[0] >= firstCollection
 	}
 	text := fmt.Sprint(err)
-	return !strings.Contains(text, "WRONG_NUM_ARGS") && (!strings.Contains(text, "DATATYPE_MISMATCH") || strings.Contains(text, "NON_FOLDABLE"))
+	return !strings.Contains(text, "WRONG_NUM_ARGS") &&
+		(!strings.Contains(text, "DATATYPE_MISMATCH") || strings.Contains(text, "NON_FOLDABLE"))
 }
 
 // anyTypes gives positions in edges. Mostly they are of types that the function takes.
@@ -146,7 +161,8 @@ func TestNoArgumentCrashesAFunction(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		c.samples = append(c.samples, function.Arg{Type: schema[0].Type, Constant: func() (types.Value, bool) { return types.Value{}, false }})
+		notConstant := func() (types.Value, bool) { return types.Value{}, false }
+		c.samples = append(c.samples, function.Arg{Type: schema[0].Type, Constant: notConstant})
 	}
 	for i, name := range c.registry.Names() {
 		if strings.Contains(strings.TrimSuffix(name, withinGroup), " ") {

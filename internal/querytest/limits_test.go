@@ -37,11 +37,17 @@ func TestGeneratedSQLRuns(t *testing.T) {
 	}
 	engine := newEngine(t)
 	for name, c := range map[string]struct{ sql, answer string }{
-		"IN list":         {"SELECT count(*) FROM range(99990, 100010) WHERE id IN (" + numbered(100_000, "%d", ",") + ")", "10"},
-		"IN list of text": {"SELECT count(*) FROM range(99990, 100010) WHERE string(id) NOT IN (" + numbered(100_000, "'%d'", ",") + ")", "10"},
-		"UNION ALL":       {"SELECT sum(n) FROM (" + numbered(1000, "SELECT %d AS n", " UNION ALL ") + ")", "499500"},
-		"UNION":           {"SELECT count(*) FROM (" + numbered(1000, "SELECT %d %% 7 AS n", " UNION ") + ")", "7"},
-		"CASE":            {"SELECT sum(CASE " + numbered(2000, "WHEN id = %[1]d THEN %[1]d", " ") + " END) FROM range(1998, 2002)", "3997"},
+		"IN list": {
+			"SELECT count(*) FROM range(99990, 100010) WHERE id IN (" + numbered(100_000, "%d", ",") + ")", "10",
+		},
+		"IN list of text": {
+			"SELECT count(*) FROM range(99990, 100010) WHERE string(id) NOT IN (" + numbered(100_000, "'%d'", ",") + ")", "10",
+		},
+		"UNION ALL": {"SELECT sum(n) FROM (" + numbered(1000, "SELECT %d AS n", " UNION ALL ") + ")", "499500"},
+		"UNION":     {"SELECT count(*) FROM (" + numbered(1000, "SELECT %d %% 7 AS n", " UNION ") + ")", "7"},
+		"CASE": {
+			"SELECT sum(CASE " + numbered(2000, "WHEN id = %[1]d THEN %[1]d", " ") + " END) FROM range(1998, 2002)", "3997",
+		},
 		"OR chain":        {"SELECT count(*) FROM range(4990, 5010) WHERE " + numbered(5000, "id = %d", " OR "), "10"},
 		"deep sum":        {"SELECT " + nested("(1 + ", "id", ")", 1000) + " FROM range(1)", "1000"},
 		"deep subqueries": {nested("SELECT id + 1 AS id FROM (", "SELECT id FROM range(1)", ")", 500), "500"},

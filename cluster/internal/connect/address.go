@@ -26,7 +26,8 @@ const defaultPort = "15002"
 func parseAddress(text string) (a address, _ error) {
 	place, parameters, _ := strings.Cut(text, ";")
 	u, err := url.Parse(place)
-	if err != nil || u.Scheme != "sc" || u.Hostname() == "" || u.User != nil || strings.Trim(u.Path, "/")+u.RawQuery != "" {
+	if err != nil || u.Scheme != "sc" || u.Hostname() == "" || u.User != nil ||
+		strings.Trim(u.Path, "/")+u.RawQuery != "" {
 		return a, errors.New("the address of a cluster is sc://HOST:PORT, which /;use_ssl=true;token=TOKEN may follow")
 	}
 	a = address{host: net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPort)), user: "keel", headers: metadata.MD{}}

@@ -114,16 +114,22 @@ func (c *Client) AddFile(ctx context.Context, name string, content []byte) error
 	}
 	chunks := slices.Collect(slices.Chunk(content, chunkBytes))
 	for i, data := range chunks {
-		request := &Upload{Session: c.session, User: &User{Id: c.user}, Chunk: &Upload_Chunk{Data: data, Crc: int64(crc32.ChecksumIEEE(data))}}
+		chunk := &Upload_Chunk{Data: data, Crc: int64(crc32.ChecksumIEEE(data))}
+		request := &Upload{Session: c.session, User: &User{Id: c.user}}
 		if i == 0 {
-			request.Begin, request.Chunk = &Upload_Begin{Name: "files/" + name, Bytes: int64(len(content)), Chunks: int64(len(chunks)), First: request.Chunk}, nil
+			request.Begin = &Upload_Begin{
+				Name: "files/" + name, Bytes: int64(len(content)), Chunks: int64(len(chunks)), First: chunk,
+			}
+		} else {
+			request.Chunk = chunk
 		}
 		if stream.SendMsg(request) != nil {
 			break // the answer says why
 		}
 	}
 	var answer Uploaded
-	if err = cmp.Or(stream.CloseSend(), stream.RecvMsg(&answer)); err == nil && (len(answer.Files) != 1 || !answer.Files[0].Intact) {
+	err = cmp.Or(stream.CloseSend(), stream.RecvMsg(&answer))
+	if err == nil && (len(answer.Files) != 1 || !answer.Files[0].Intact) {
 		err = errors.New("the program arrived damaged")
 	}
 	return c.explain(ctx, err)

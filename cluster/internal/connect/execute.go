@@ -38,11 +38,13 @@ func (c *Client) Run(ctx context.Context, plan *Plan, use func(arrow.Record) err
 		Options: []*Execute_Option{{Reattach: &Execute_Option_Reattach{Reattachable: true}}}}
 	broken := e.read(ctx, "ExecutePlan", start)
 	for heard := time.Now(); !e.complete && e.refusal == nil; {
-		isLost := status.Code(broken) == codes.Unavailable || status.Code(broken) == codes.Internal && strings.Contains(broken.Error(), "INVALID_CURSOR.DISCONNECTED")
+		isLost := status.Code(broken) == codes.Unavailable ||
+			status.Code(broken) == codes.Internal && strings.Contains(broken.Error(), "INVALID_CURSOR.DISCONNECTED")
 		switch {
 		case broken == nil: // the server ends a stream now and then, and expects it to be taken up again
 			heard = time.Now()
-		case e.last == nil && strings.Contains(broken.Error(), "INVALID_HANDLE.OPERATION_NOT_FOUND"): // the plan never arrived
+		case e.last == nil && strings.Contains(broken.Error(), "INVALID_HANDLE.OPERATION_NOT_FOUND"):
+			// The plan never arrived.
 			broken = e.read(ctx, "ExecutePlan", start)
 			continue
 		case !isLost || time.Since(heard) > patience:
@@ -54,7 +56,9 @@ func (c *Client) Run(ctx context.Context, plan *Plan, use func(arrow.Record) err
 			}
 		}
 		before := e.last
-		if broken = e.read(ctx, "ReattachExecute", &Reattach{Session: c.session, User: user, Operation: e.id, LastResponse: e.last}); e.last != before {
+		reattach := &Reattach{Session: c.session, User: user, Operation: e.id, LastResponse: e.last}
+		broken = e.read(ctx, "ReattachExecute", reattach)
+		if e.last != before {
 			heard = time.Now()
 		}
 	}
@@ -94,7 +98,8 @@ func (e *execution) read(ctx context.Context, method string, request proto.Messa
 		}
 		// The server keeps what it has sent until it is told that this will not be asked for again.
 		if unreleased > 32<<20 {
-			e.tidy(ctx, "ReleaseExecute", &Release{Session: e.session, User: &User{Id: e.user}, Operation: e.id, Until: &Release_Until{Response: response.Id}})
+			until := &Release_Until{Response: response.Id}
+			e.tidy(ctx, "ReleaseExecute", &Release{Session: e.session, User: &User{Id: e.user}, Operation: e.id, Until: until})
 			unreleased = 0
 		}
 	}

@@ -17,7 +17,8 @@ func column(name string) *Expression { return &Expression{Column: &Expression_Co
 // Shuffled sends each row to the partition whose number is in a column.
 func (r *Relation) Shuffled(partitions int, by string) *Relation {
 	number := &Expression{PartitionNumber: &Expression_PartitionNumber{Number: column(by)}}
-	return &Relation{Repartition: &Relation_Repartition{Input: r, By: []*Expression{number}, Partitions: int32(partitions)}}
+	repartition := &Relation_Repartition{Input: r, By: []*Expression{number}, Partitions: int32(partitions)}
+	return &Relation{Repartition: repartition}
 }
 
 // Python is a function from an iterator of Arrow batches to another, as Spark's mapInArrow takes it.
@@ -35,8 +36,9 @@ type Python struct {
 // Mapped passes each partition through a Python function.
 func (r *Relation) Mapped(p Python) *Relation {
 	const mapInArrow = 207
-	function := &Function{Name: "keel", Deterministic: true, Arguments: list.Map(p.Inputs, column), Python: &Function_Python{
-		Output: &Type{Unparsed: &Type_Unparsed{Text: p.Output}}, EvalType: mapInArrow, Pickle: p.pickle(), Version: p.Version}}
+	output := &Type{Unparsed: &Type_Unparsed{Text: p.Output}}
+	python := &Function_Python{Output: output, EvalType: mapInArrow, Pickle: p.pickle(), Version: p.Version}
+	function := &Function{Name: "keel", Deterministic: true, Arguments: list.Map(p.Inputs, column), Python: python}
 	return &Relation{MapPartitions: &Relation_MapPartitions{Input: r, Function: function}}
 }
 

@@ -18,7 +18,8 @@ type BuildSide struct {
 	Side int
 	// Store holds its rows, which an [Exchange] routed by Keel's own hash. Each is read once.
 	Store *shuffle.Store
-	// Partition is where the rows go that the join keeps of this side alone.
+	// Partition is where the build rows go that the join gives with no partner, such as the unmatched ones of an outer
+	// join.
 	Partition int
 	// Task is set if other processes probe copies of the same rows.
 	Task *Task
@@ -82,8 +83,8 @@ func (c probeConsumer) Flush() error {
 	return nil
 }
 
-// leftovers returns the pipeline, if one is needed, that gives the rows that the join keeps of a table alone. The table
-// holds so many rows, of the chunk of that number.
+// leftovers returns the pipeline, if one is needed, that gives the build rows that the join keeps with no partner
+// (see [Keep]). It is for the hash table of one chunk of the build side.
 func (s *Spec) leftovers(build BuildSide, t *table, chunk, rows int) []exec.Pipeline {
 	settle := exec.Pipeline{Source: &tableSource{s, t, rows, build.Partition}, AfterEarlier: true}
 	switch task := build.Task; {

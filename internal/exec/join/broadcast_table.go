@@ -49,10 +49,12 @@ func (l *loader) allocate() error {
 	sizes := list.Map(l.regions, func(region shuffle.Slice) int { return int(region.To - region.From) })
 	l.rows = 0
 	for _, rows := range sizes {
-		l.firsts, l.rows = append(l.firsts, l.rows), l.rows+rows
+		l.firsts = append(l.firsts, l.rows)
+		l.rows += rows
 	}
 	columnTypes := l.store.Types()
-	l.columns, l.growing = make([]*vector.Vector, len(columnTypes)), make([]*vector.Builder, len(columnTypes))
+	l.columns = make([]*vector.Vector, len(columnTypes))
+	l.growing = make([]*vector.Builder, len(columnTypes))
 	for _, c := range l.stored {
 		var err error
 		if columnTypes[c].IsNested() {
@@ -63,7 +65,8 @@ func (l *loader) allocate() error {
 		}
 	}
 	l.noteKeys(l.spec.keyReader(l.job, l.side))
-	if l.marks.scope = l.scope; l.spec.Sides[l.side].Keep != KeepNone {
+	l.marks.scope = l.scope
+	if l.spec.Sides[l.side].Keep != KeepNone {
 		if err := l.marks.grow(int64(l.rows)); err != nil {
 			return err
 		}
@@ -96,8 +99,10 @@ func newColumn(scope *memory.Scope, t types.Type, rows int, nullable bool) (*vec
 func (l *loader) fill(from, to int) error {
 	scratch := l.scope.Child("the join's hash table")
 	defer scratch.Close()
-	reader, keys := l.store.NewReader(scratch), l.spec.keyReader(l.job, l.side)
-	hashes, text := hashList{scope: scratch}, memory.Arena{Scope: l.scope}
+	reader := l.store.NewReader(scratch)
+	keys := l.spec.keyReader(l.job, l.side)
+	hashes := hashList{scope: scratch}
+	text := memory.Arena{Scope: l.scope}
 	for region := from; region < to; region++ {
 		hashes.reset()
 		err := reader.Read(exec.PushFunc(func(batch *vector.Batch) error {

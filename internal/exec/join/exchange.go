@@ -11,7 +11,7 @@ import (
 	"github.com/keel/keel/internal/vector"
 )
 
-// Exchange routes the rows of one side to partitions, and notes its heavy keys as they pass.
+// Exchange shuffles the rows of one side into partitions, and counts its most frequent keys as they pass.
 type Exchange struct {
 	Spec Spec
 	Side int
@@ -61,11 +61,11 @@ type router struct {
 	salter  *salter
 	numbers []int32
 
-	// dealt counts the rows with null keys of the morsel at hand, so that they go to each partition in turn.
-	morsel, dealt int
+	// nextUnmatchable counts the morsel's rows with null keys, which go to the partitions round-robin.
+	morsel, nextUnmatchable int
 
-	// distinct holds recent keys, if their repeats are of no use. It has seen rowsSeen rows, and rests while that is
-	// negative.
+	// distinct holds recent keys, if only the first row of a key matters. It has seen rowsSeen rows, and is bypassed
+	// while that is negative.
 	distinctScope *memory.Scope
 	distinct      *hashtable.Groups
 	rowsSeen      int
@@ -94,18 +94,20 @@ func (r *router) route(batch *vector.Batch) (numbers []int32, err error) {
 	return numbers, err
 }
 
-// placeUnmatchable drops the rows that a null keeps from matching or, if the join keeps them, deals them out.
+// placeUnmatchable drops the rows that a null keeps from matching or, if the join keeps them, spreads them
+// round-robin.
 func (r *router) placeUnmatchable(unmatchable []bool, numbers []int32) {
 	keep := r.Spec.Sides[r.Side].Keep == KeepUnmatched
 	if keep && r.given != nil {
 		return
 	}
 	if r.morsel != r.worker.Morsel {
-		r.morsel, r.dealt = r.worker.Morsel, r.worker.Morsel
+		r.morsel, r.nextUnmatchable = r.worker.Morsel, r.worker.Morsel
 	}
 	for i, is := range unmatchable {
 		if is && keep {
-			numbers[i], r.dealt = int32(r.dealt&(r.Partitions-1)), r.dealt+1
+			numbers[i] = int32(r.nextUnmatchable & (r.Partitions - 1))
+			r.nextUnmatchable++
 		} else if is {
 			numbers[i] = shuffle.Drop
 		}

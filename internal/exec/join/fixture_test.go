@@ -66,7 +66,9 @@ func matchers() []matcher {
 		{"string", sameS, func(l, r row) bool { return equal(l.S, r.S) }},
 		{"two keys", sameS.And(sameK), func(l, r row) bool { return equal(l.K, r.K) && equal(l.S, r.S) }},
 		{"condition", sameK.And(less), func(l, r row) bool { return equal(l.K, r.K) && l.V < r.V }},
-		{"null-safe", expr.Col("l.K").EqNullSafe(expr.Col("r.K")), func(l, r row) bool { return equal(l.K, r.K) || l.K == nil && r.K == nil }},
+		{"null-safe", expr.Col("l.K").EqNullSafe(expr.Col("r.K")), func(l, r row) bool {
+			return equal(l.K, r.K) || l.K == nil && r.K == nil
+		}},
 		{"computed", expr.Col("l.K").Add(1).Eq(expr.Col("r.K")).And(less), func(l, r row) bool {
 			return l.K != nil && equal(new(*l.K+1), r.K) && l.V < r.V
 		}},
@@ -83,7 +85,9 @@ var joinTypes = map[string]frame.JoinType{"inner": frame.InnerJoin, "left": fram
 type pair struct{ left, right int64 }
 
 func sortPairs(pairs []pair) []pair {
-	slices.SortFunc(pairs, func(a, b pair) int { return cmp.Or(cmp.Compare(a.left, b.left), cmp.Compare(a.right, b.right)) })
+	slices.SortFunc(pairs, func(a, b pair) int {
+		return cmp.Or(cmp.Compare(a.left, b.left), cmp.Compare(a.right, b.right))
+	})
 	return pairs
 }
 
@@ -99,7 +103,8 @@ func nestedLoop(left, right []row, m matcher, how frame.JoinType) (pairs []pair)
 				}
 			}
 		}
-		if matched && how == frame.SemiJoin || !matched && (how == frame.LeftJoin || how == frame.FullJoin || how == frame.AntiJoin) {
+		keepsUnmatched := how == frame.LeftJoin || how == frame.FullJoin || how == frame.AntiJoin
+		if matched && how == frame.SemiJoin || !matched && keepsUnmatched {
 			pairs = append(pairs, pair{l.ID, 0})
 		}
 	}
@@ -114,7 +119,10 @@ func nestedLoop(left, right []row, m matcher, how frame.JoinType) (pairs []pair)
 // collectPairs runs a join of frames called l and r, and checks that each side's nested column came with its ID.
 func collectPairs(t *testing.T, joined frame.DataFrame, how frame.JoinType) (pairs []pair) {
 	t.Helper()
-	columns := []any{expr.Col("l.ID").As("left"), expr.Col("l.Notes").As("leftNotes"), expr.Col("r.ID").As("right"), expr.Col("r.Notes").As("rightNotes")}
+	columns := []any{
+		expr.Col("l.ID").As("left"), expr.Col("l.Notes").As("leftNotes"),
+		expr.Col("r.ID").As("right"), expr.Col("r.Notes").As("rightNotes"),
+	}
 	if how == frame.SemiJoin || how == frame.AntiJoin {
 		columns[2], columns[3] = expr.Lit(int64(0)).As("right"), expr.Col("l.Notes").As("rightNotes")
 	}

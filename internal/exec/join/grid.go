@@ -8,9 +8,10 @@ import (
 	"github.com/keel/keel/internal/vector"
 )
 
-// Grid says which rows of two sources meet in which task. Each side is cut into parts, and a cell joins one part of
-// each. Every pair of rows that can match is in exactly one cell. A partition that is not split is one cell; one whose
-// left side is cut in three is three cells, which share the part of the right side.
+// Grid divides a join into tasks. Picture the left side's parts as the rows of a grid and the right side's as its
+// columns: a cell is the task that joins one part of each. Every pair of rows that can match is in exactly one cell.
+// A partition that is not split is one cell; one whose left side is cut in three is three cells, which share the part
+// of the right side.
 type Grid struct {
 	Parts [2][]Part
 	Cells []Cell
@@ -31,8 +32,9 @@ type Cell struct {
 	Parts     [2]int
 }
 
-// LatePart is a part that is in several cells, and whose rows the join may keep alone. None of those cells can tell
-// that a row has no match, so they share its marks, and a later task gives the rows, in Partition.
+// LatePart is a part that is in several cells, and whose rows the join may give with no partner, as an outer join
+// does. None of those cells can tell that a row has no match, so they share its marks, and a later task gives the
+// rows, in Partition.
 type LatePart struct{ Side, Part, Partition int }
 
 // LateParts returns the parts of which some rows are given only after all cells have run.
@@ -180,7 +182,8 @@ func (l *lateSource) Open(w *exec.Worker) (exec.Reader, error) {
 	return exec.ReadFunc(func(morsel int, out exec.Consumer) error {
 		o.begin(out)
 		side := l.parts[morsel].Side
-		in, next := inputOf(side, l.parts[morsel].Part), int64(0)
+		in := inputOf(side, l.parts[morsel].Part)
+		next := int64(0)
 		return in.read(exec.PushFunc(func(batch *vector.Batch) error {
 			matched := o.unmatched(batch.Len)
 			in.shared.load(matched, place{first: next})

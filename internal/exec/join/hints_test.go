@@ -30,7 +30,8 @@ func TestNamedHotKeysAreTheOnesSalted(t *testing.T) {
 			}
 		}
 		warned := strings.Join(r.warnings, "")
-		if strings.Join(salted, " ") != c.salted || !strings.Contains(warned, c.warning) || len(r.warnings) != min(len(c.warning), 1) {
+		wantWarnings := min(len(c.warning), 1)
+		if strings.Join(salted, " ") != c.salted || !strings.Contains(warned, c.warning) || len(r.warnings) != wantWarnings {
 			t.Errorf("%s salted %s and warned %q, want %s and %q", c.hint, salted, r.warnings, c.salted, c.warning)
 		}
 	}
@@ -57,7 +58,8 @@ func TestAHintIsFollowedOrSaysWhyNot(t *testing.T) {
 		{"SELECT /*+ MERGE(b), BROADCAST(b) */ * FROM a JOIN b USING (id)", merged, "BROADCAST(b) is ignored", 10},
 	} {
 		e := start(t)
-		rows, err := e.SQL("WITH a AS (SELECT id FROM range(1000)), b AS (SELECT id FROM range(10)) " + c.query).Count(t.Context())
+		with := "WITH a AS (SELECT id FROM range(1000)), b AS (SELECT id FROM range(10)) "
+		rows, err := e.SQL(with + c.query).Count(t.Context())
 		var strategies, warnings []string
 		for _, event := range e.events {
 			for _, join := range event.Joins {

@@ -75,7 +75,7 @@ func (s Spec) Report(
 	return report, nil
 }
 
-// spell finds a row of a partition that has a key. The key is heavy, so that takes no time.
+// spell returns a key as text, from a row of the partition that has it. The key is frequent, so one is soon found.
 func (s *Spec) spell(job *exec.Job, side int, store *shuffle.Store, hash uint64, partition int) (string, error) {
 	scope := job.Memory.Child("a join's keys")
 	defer scope.Close()

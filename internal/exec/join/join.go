@@ -1,7 +1,8 @@
 // Package join pairs the rows of two inputs.
 //
-// Every strategy puts rows of one side, the build side, in a table, and looks up the rows of the other, the probe side.
-// That loop is written once, in probe.go. A strategy only decides which rows meet, and has a file of its name:
+// Every strategy puts rows of one side, the build side, in a hash table, and looks up the rows of the other, the
+// probe side. That loop is written once, in probe.go. A strategy only decides which rows are joined in which task,
+// and has a file of its name:
 //
 //	broadcast.go            one table of the whole build side, which all workers probe
 //	iterative_broadcast.go  the same, with the build side in chunks and a pass over the probe side for each
@@ -47,7 +48,8 @@ type Side struct {
 	Keep Keep
 }
 
-// Keep says which rows of a side the join gives alone, with nulls for the other side.
+// Keep says which rows of a side the join gives with no partner, and so with nulls for the other side. A left outer
+// join has Pairs, and keeps the unmatched rows of the left side.
 type Keep uint8
 
 // An outer or anti join keeps unmatched rows, and a semi join matched ones.
@@ -61,7 +63,7 @@ func other(side int) int { return 1 - side }
 
 func (s Side) types() []types.Type { return scalar.TypesOf(s.Columns) }
 
-// onlyExistence reports whether all that matters of a side is which keys it has.
+// onlyExistence reports whether all that matters of a side is which keys it has, as of a semi join's right side.
 func (s *Spec) onlyExistence(side int) bool {
 	return !s.Pairs && s.Condition == nil && s.Sides[side].Keep == KeepNone
 }

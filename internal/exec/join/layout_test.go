@@ -34,7 +34,8 @@ func inHiveFolders(key expr.Expr) writer {
 func splitBy(key expr.Expr) writer {
 	return func(t *testing.T, df frame.DataFrame, folder string, options ...frame.WriteOption) {
 		t.Helper()
-		if _, err := df.SplitBy("V", key.As("p")).Write(t.Context(), folder+"/{V}/{p}", append(options, frame.RecordLayout())...); err != nil {
+		recorded := append(options, frame.RecordLayout())
+		if _, err := df.SplitBy("V", key.As("p")).Write(t.Context(), folder+"/{V}/{p}", recorded...); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -71,10 +72,12 @@ func (s *stored) join(t *testing.T, m matcher, how frame.JoinType) run {
 
 func TestDatasetsLaidOutAlikeJoinWithNoExchange(t *testing.T) {
 	for name, writers := range map[string][2]writer{
-		"buckets":                   {writing(frame.BucketBy(5, "K")), writing(frame.BucketBy(5, "k"))},
-		"sorted buckets in folders": {writing(frame.BucketBy(5, "K"), frame.PartitionBy("V")), writing(frame.BucketBy(5, "K"), frame.SortBy("S"))},
-		"an expression":             {inHiveFolders(byFour), splitBy(byFour)},
-		"sparse groups":             {inHiveFolders(expr.Col("K").Mod(170)), inHiveFolders(expr.Col("K").Mod(170))},
+		"buckets": {writing(frame.BucketBy(5, "K")), writing(frame.BucketBy(5, "k"))},
+		"sorted buckets in folders": {
+			writing(frame.BucketBy(5, "K"), frame.PartitionBy("V")), writing(frame.BucketBy(5, "K"), frame.SortBy("S")),
+		},
+		"an expression": {inHiveFolders(byFour), splitBy(byFour)},
+		"sparse groups": {inHiveFolders(expr.Col("K").Mod(170)), inHiveFolders(expr.Col("K").Mod(170))},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := store(t, writers[0], writers[1])
@@ -135,7 +138,8 @@ func TestALayoutThatNoLongerHoldsIsIgnoredWithAWarning(t *testing.T) {
 		"was added": func(t *testing.T, s *stored) error {
 			added := []row{{ID: 1000, K: new(int64(5)), Notes: []string{"note 1000"}}}
 			s.rows[0] = append(s.rows[0], added...)
-			_, err := frame.FromSlice(s.Engine, added).WithColumn("p", expr.Lit(0)).Write(t.Context(), s.folders[0], frame.PartitionBy("p"), frame.Append())
+			df := frame.FromSlice(s.Engine, added).WithColumn("p", expr.Lit(0))
+			_, err := df.Write(t.Context(), s.folders[0], frame.PartitionBy("p"), frame.Append())
 			return err
 		},
 		"is gone": func(t *testing.T, s *stored) error {
@@ -152,7 +156,8 @@ func TestALayoutThatNoLongerHoldsIsIgnoredWithAWarning(t *testing.T) {
 			}
 			s.lastRun()
 			r := s.join(t, matchers()[0], frame.FullJoin)
-			if r.require(t, "shuffle-hash", 2); len(r.warnings) != 1 || !strings.Contains(r.warnings[0], warning) {
+			r.require(t, "shuffle-hash", 2)
+			if len(r.warnings) != 1 || !strings.Contains(r.warnings[0], warning) {
 				t.Errorf("got warnings %q", r.warnings)
 			}
 		})

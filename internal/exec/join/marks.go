@@ -35,7 +35,8 @@ func (m *marks) set(row int64) bool {
 	return true
 }
 
-// place says which rows of a side a batch holds: first plus each offset, or those from first on if offsets is nil.
+// place gives the numbers, within their side, of a batch's rows. With first 100, the offsets {0, 5} are the rows 100
+// and 105, and nil offsets are 100, 101 and so on.
 type place struct {
 	first   int64
 	offsets []int32

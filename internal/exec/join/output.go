@@ -7,7 +7,7 @@ import (
 	"github.com/keel/keel/types"
 )
 
-// pick is rows of one side. The zero pick is nulls.
+// pick selects the rows of one side for a batch of output. The zero pick gives nulls.
 type pick struct {
 	columns []*vector.Vector
 	// rows is nil for all rows of the columns as they are.
@@ -31,14 +31,16 @@ func (s *Spec) newView(columns []expr.Column) *view {
 	v := &view{batch: vector.Batch{Columns: make([]*vector.Vector, len(columns))}}
 	for _, column := range columns {
 		side, position := s.locate(column)
-		v.parts = append(v.parts, viewPart{side, position, vector.New(column.Type), vector.NewConstant(column.Type, types.Value{})})
+		nulls := vector.NewConstant(column.Type, types.Value{})
+		v.parts = append(v.parts, viewPart{side, position, vector.New(column.Type), nulls})
 	}
 	return v
 }
 
 func (v *view) of(picks [2]pick, n int) *vector.Batch {
 	for i, part := range v.parts {
-		p, column := &picks[part.side], part.picked
+		p := &picks[part.side]
+		column := part.picked
 		switch {
 		case p.columns == nil:
 			column = part.null.Repeat(n)
@@ -91,7 +93,7 @@ func (o *output) unmatched(n int) []bool {
 	return o.matched
 }
 
-// settle gives those rows of a batch that their side keeps, now that it is known which have matched.
+// settle gives the rows of a batch that their side's [Keep] asks for, now that it is known which have matched.
 func (o *output) settle(side int, batch *vector.Batch, matched []bool) error {
 	keep := o.spec.Sides[side].Keep
 	if keep == KeepNone {
@@ -107,7 +109,8 @@ func (o *output) settle(side int, batch *vector.Batch, matched []bool) error {
 
 // settleTable is settle for the rows of a table from from up to to.
 func (o *output) settleTable(t *table, from, to int) error {
-	want, most := o.spec.Sides[t.side].Keep == KeepMatched, o.worker.Job.Settings.BatchRows
+	want := o.spec.Sides[t.side].Keep == KeepMatched
+	most := o.worker.Job.Settings.BatchRows
 	o.rows = vector.Sized(o.rows, most)
 	for row := from; row < to; {
 		n := 0

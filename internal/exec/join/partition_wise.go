@@ -21,7 +21,8 @@ func (s Spec) Align(job *exec.Job, sources [2]exec.Source, sizes [2]shuffle.Size
 	for side, source := range sources {
 		members[side] = make([][]int, partitions)
 		for morsel, partition := range source.Morsels() {
-			members[side][partition], counts[side] = append(members[side][partition], morsel), morsel+1
+			members[side][partition] = append(members[side][partition], morsel)
+			counts[side] = morsel + 1
 		}
 	}
 	sizeOf := func(side int, morsels []int) shuffle.Size {
@@ -38,7 +39,8 @@ func (s Spec) Align(job *exec.Job, sources [2]exec.Source, sizes [2]shuffle.Size
 			continue
 		}
 		small := vector.Bit(s.TableBytes(1, pair[1]) <= s.TableBytes(0, pair[0]))
-		large, pieces := other(small), [][]int{members[other(small)][p]}
+		large := other(small)
+		pieces := [][]int{members[other(small)][p]}
 		// Cells cannot share the marks of a part whose size is only estimated.
 		if split && s.Sides[small].Keep == KeepNone && len(pieces[0]) > 1 {
 			outweighs := 4 * s.TableBytes(small, pair[small]) / max(s.TableBytes(large, sizeOf(large, pieces[0][:1])), 1)

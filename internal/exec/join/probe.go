@@ -10,7 +10,7 @@ import (
 	"github.com/keel/keel/internal/vector"
 )
 
-// prober looks up rows of one side in tables of the other, for one worker.
+// prober looks up rows of the probe side in hash tables of the build side, for one worker.
 type prober struct {
 	*output
 	side      int
@@ -19,7 +19,7 @@ type prober struct {
 	condition *scalar.Predicate
 	tested    *view
 
-	// The batch at hand, and the table that it meets.
+	// The current probe batch, and the table that it probes.
 	table   *table
 	batch   *vector.Batch
 	matches []hashtable.Match
@@ -29,7 +29,8 @@ type prober struct {
 }
 
 func (s *Spec) newProber(out *output, side int) (_ *prober, err error) {
-	w, tested := out.worker, s.tested()
+	w := out.worker
+	tested := s.tested()
 	p := &prober{output: out, side: side, keys: s.keyReader(w.Job, side), tested: s.newView(tested),
 		own: make([]int32, w.Job.Settings.BatchRows), found: make([]int32, w.Job.Settings.BatchRows)}
 	if s.Condition != nil {
@@ -38,7 +39,7 @@ func (s *Spec) newProber(out *output, side int) (_ *prober, err error) {
 	return p, err
 }
 
-// joinAll joins a batch with the only table that it will meet.
+// joinAll joins a probe batch with the only table that it will probe.
 func (p *prober) joinAll(t *table, batch *vector.Batch) error {
 	p.lookUp(t, batch)
 	if p.spec.Pairs && p.spec.Sides[p.side].Keep == KeepUnmatched && t.unique && t.rows > 0 && !p.filters() {
@@ -76,7 +77,9 @@ func (p *prober) marksTable() bool { return p.spec.Sides[p.table.side].Keep != K
 
 // lookUp finds, for each row of the batch, the rows of the table that have its key or, if keys collide, its hash.
 func (p *prober) lookUp(t *table, batch *vector.Batch) {
-	p.table, p.batch, p.matches = t, batch, vector.Sized(p.matches, batch.Len)
+	p.table = t
+	p.batch = batch
+	p.matches = vector.Sized(p.matches, batch.Len)
 	hashes, unmatchable := p.keys.read(batch)
 	if t.sorted != nil {
 		merge(t, hashes, p.matches)
@@ -89,7 +92,7 @@ func (p *prober) lookUp(t *table, batch *vector.Batch) {
 	if len(t.keys) == 0 || t.colliding.Load() {
 		return
 	}
-	// All rows of a hash have one key, so the first speaks for them.
+	// All rows of a hash have one key, so it is enough to compare the first.
 	n := p.firstCandidates()
 	for i, different := range p.differing(n) {
 		if different {
@@ -220,7 +223,8 @@ func (p *prober) expand(from, to int32, matched []bool) error {
 			}
 			taken := copy(found[n:], rows)
 			vector.Fill(own[n:n+taken], int32(i))
-			rows, n = rows[taken:], n+taken
+			rows = rows[taken:]
+			n += taken
 		}
 	}
 	return p.accept(n, false, matched)
@@ -231,7 +235,8 @@ func (p *prober) expand(from, to int32, matched []bool) error {
 func (p *prober) accept(n int, whole bool, matched []bool) error {
 	if p.table.colliding.Load() {
 		p.rows = vector.Where(p.rows, p.differing(n), false)
-		n, whole = p.keepPairs(p.rows), false
+		n = p.keepPairs(p.rows)
+		whole = false
 	}
 	if p.condition != nil && n > 0 {
 		if err := p.worker.Err(); err != nil {
@@ -281,7 +286,8 @@ func (p *prober) inOrder(t *table, seen *marks, own, isLast bool) exec.Consumer 
 	var next int64
 	return exec.PushFunc(func(batch *vector.Batch) error {
 		at := place{first: next}
-		if next += int64(batch.Len); seen != nil && own {
+		next += int64(batch.Len)
+		if seen != nil && own {
 			if err := seen.grow(next); err != nil {
 				return err
 			}

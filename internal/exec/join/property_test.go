@@ -52,9 +52,12 @@ func varied(r *rand.Rand) (settings []string) {
 
 func TestEveryStrategyAgreesWithANestedLoop(t *testing.T) {
 	const partitionWise = "partition-wise"
-	strategies := []frame.JoinStrategy{frame.AutoStrategy, frame.Broadcast, frame.ShuffleHash, frame.SortMerge, frame.Salted,
-		frame.IterativeBroadcast, frame.BroadcastMapPartitions, partitionWise}
-	pressures := [][]string{forcedSplits, {"keel.test.forceSpill", "true"}, append([]string{"keel.test.forceSpill", "true"}, forcedSplits...), nil}
+	strategies := []frame.JoinStrategy{
+		frame.AutoStrategy, frame.Broadcast, frame.ShuffleHash, frame.SortMerge, frame.Salted,
+		frame.IterativeBroadcast, frame.BroadcastMapPartitions, partitionWise,
+	}
+	forcedSpill := []string{"keel.test.forceSpill", "true"}
+	pressures := [][]string{forcedSplits, forcedSpill, slices.Concat(forcedSpill, forcedSplits), nil}
 	seed := uint64(0)
 	for _, strategy := range strategies {
 		for _, skew := range slices.Sorted(maps.Keys(skews)) {
@@ -73,7 +76,8 @@ func TestEveryStrategyAgreesWithANestedLoop(t *testing.T) {
 						}
 						got := collectPairs(t, left.As("l").Join(right.As("r"), frame.On(m.on), options...), joinTypes[how])
 						if want := nestedLoop(leftRows, rightRows, m, joinTypes[how]); !slices.Equal(got, want) {
-							t.Errorf("with %q, %+v gave %d rows, want %d, or other ones", settings, e.lastRun().JoinReport, len(got), len(want))
+							t.Errorf("with %q, %+v gave %d rows, want %d, or other ones",
+								settings, e.lastRun().JoinReport, len(got), len(want))
 						}
 					})
 				}

@@ -16,7 +16,8 @@ import (
 // A runtime filter lets the probe side's scan use what the build side turned out to hold. If 20 accounts pass a filter,
 // their keys become a condition by which the scan of payments skips row groups, and a set by which it drops rows.
 
-// KeySet tells of most values that one key of a side does not have them. It never says so of one that the key has.
+// KeySet is an approximate set of the values of one join key. Like a Bloom filter, it may pass a value that the key
+// does not have, and never rejects one that it has.
 type KeySet struct {
 	// Values lists all that are not null, if Listed is set.
 	Values []types.Value
@@ -48,13 +49,15 @@ func mostBits(rows int64) int64 { return max(rangeAdvantage*bitsPerKey*rows, sma
 func (s Spec) KeySet(job *exec.Job, side int, store *shuffle.Store, key int) (*KeySet, error) {
 	scope := job.Memory.Child("a join's keys")
 	defer scope.Close()
-	column, reader := s.Sides[side].Keys[key], store.NewReader(scope)
+	column := s.Sides[side].Keys[key]
+	reader := store.NewReader(scope)
 	keyType := store.Types()[column]
 	each := func(visit func(*vector.Vector) error) error {
 		return readPresent(job, store, reader, column, visit)
 	}
 	set := &KeySet{Low: math.MaxInt64, High: math.MinInt64, HasNull: s.NullSafe[key] && store.HasNulls(column)}
-	distinct, isInteger := hashtable.NewGroups(scope, []types.Type{keyType}, false), vector.LayoutOf(keyType) <= vector.Int64
+	distinct := hashtable.NewGroups(scope, []types.Type{keyType}, false)
+	isInteger := vector.LayoutOf(keyType) <= vector.Int64
 	probe := &keyProbe{KeySet: set}
 	err := each(func(values *vector.Vector) (err error) {
 		if distinct.Len() <= mostListed {
@@ -62,7 +65,9 @@ func (s Spec) KeySet(job *exec.Job, side int, store *shuffle.Store, key int) (*K
 		}
 		if isInteger {
 			low, high := simd.Extremes(probe.integers(values))
-			set.Low, set.High, set.HasRange = min(set.Low, low), max(set.High, high), true
+			set.Low = min(set.Low, low)
+			set.High = max(set.High, high)
+			set.HasRange = true
 		}
 		return err
 	})
@@ -79,13 +84,16 @@ func (s Spec) KeySet(job *exec.Job, side int, store *shuffle.Store, key int) (*K
 	if span := uint64(set.High - set.Low); set.HasRange && span < uint64(mostBits(rows)) {
 		set.Words = make([]uint64, (span+1)/64+1) // the last bit is for all beyond the range
 	} else {
-		set.Words, set.Hashed = make([]uint64, 1<<bits.Len64(uint64(rows*bitsPerKey/64))), true
+		set.Words = make([]uint64, 1<<bits.Len64(uint64(rows*bitsPerKey/64)))
+		set.Hashed = true
 	}
 	return set, each(probe.add)
 }
 
 // readPresent visits the values of a column that are not null.
-func readPresent(job *exec.Job, store *shuffle.Store, reader *shuffle.Reader, column int, visit func(*vector.Vector) error) error {
+func readPresent(
+	job *exec.Job, store *shuffle.Store, reader *shuffle.Reader, column int, visit func(*vector.Vector) error,
+) error {
 	parts := make([]shuffle.Slice, len(store.Sizes()))
 	for partition := range parts {
 		parts[partition] = store.Whole(partition)
@@ -106,7 +114,7 @@ func readPresent(job *exec.Job, store *shuffle.Store, reader *shuffle.Reader, co
 	}), parts...)
 }
 
-// keyProbe is one worker's way into a set.
+// keyProbe tests values against a [KeySet], for one worker.
 type keyProbe struct {
 	*KeySet
 	hasher kernel.Hasher
@@ -187,7 +195,9 @@ const sampledRows = 32
 
 // Open implements [exec.Operator].
 func (f *KeyFilter) Open(_ *exec.Worker, next exec.Consumer) (exec.Consumer, error) {
-	probe, kept, sample := &keyProbe{KeySet: f.Set}, vector.NewBatch(f.Types), vector.New(f.Types[f.Column])
+	probe := &keyProbe{KeySet: f.Set}
+	kept := vector.NewBatch(f.Types)
+	sample := vector.New(f.Types[f.Column])
 	var rows []int32
 	return exec.PushFunc(func(batch *vector.Batch) error {
 		keys := batch.Columns[f.Column].Flat()

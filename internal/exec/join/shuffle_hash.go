@@ -50,8 +50,8 @@ func (s *Spec) newCellJoiner(w *exec.Worker, merge bool, chained int) (_ *cellJo
 	return j, nil
 }
 
-// join builds a table of the smaller input, and probes with the other. The round counts how often the rows were
-// divided, and is 0 if that is of no more use.
+// join builds a hash table of the smaller input, and probes with the other. The round counts how often the rows were
+// repartitioned, and is 0 if that is of no more use.
 func (j *cellJoiner) join(inputs [2]input, round int) error {
 	bytes := [2]int64{j.spec.TableBytes(0, inputs[0].size), j.spec.TableBytes(1, inputs[1].size)}
 	side := vector.Bit(bytes[1] <= bytes[0])
@@ -63,7 +63,8 @@ func (j *cellJoiner) join(inputs [2]input, round int) error {
 		if j.chunk != nil {
 			j.chunk.scope.Close()
 		}
-		j.chunk, j.held = j.spec.newChunk(j.worker, side), -1
+		j.chunk = j.spec.newChunk(j.worker, side)
+		j.held = -1
 	}
 	m := cellRun{cellJoiner: j, build: build, probing: probing, seen: marks{scope: j.worker.Memory}}
 	defer m.seen.free()
@@ -114,7 +115,8 @@ func (m *cellRun) joinChunk(isLast bool) error {
 }
 
 func (m *cellRun) probe(isLast bool) (err error) {
-	t, p := &m.chunk.table, m.probers[other(m.chunk.side)]
+	t := &m.chunk.table
+	p := m.probers[other(m.chunk.side)]
 	keep := m.spec.Sides[p.side].Keep
 	seen, own := m.probing.shared, m.probing.shared == nil
 	if own && keep != KeepNone && (m.first > 0 || !isLast) {
@@ -143,8 +145,8 @@ func (m *cellRun) probe(isLast bool) (err error) {
 
 const divisions = 32
 
-// divide cuts both inputs by a further hash of their keys, and joins the pieces. That keeps the work in step with the
-// rows, where chunks would read one side again and again.
+// divide repartitions both inputs by a further hash of their keys, and joins the pieces, as a Grace hash join does.
+// That keeps the work linear in the rows, where chunks would read the probe side again and again.
 func (j *cellJoiner) divide(inputs [2]input, round int) error {
 	scope := j.worker.Memory.Child("a join's partitions")
 	defer scope.Close()
@@ -165,7 +167,8 @@ func (j *cellJoiner) divide(inputs [2]input, round int) error {
 			read := func(out exec.Consumer) error { return readers[side].Read(out, store.Whole(piece)) }
 			inputs[side] = input{read: read, size: store.Sizes()[piece], part: -1}
 		}
-		rows, next := inputs[0].size.Rows+inputs[1].size.Rows, round+1
+		rows := inputs[0].size.Rows + inputs[1].size.Rows
+		next := round + 1
 		if rows == 0 {
 			continue
 		}
@@ -212,10 +215,13 @@ type chunk struct {
 }
 
 func (s *Spec) newChunk(w *exec.Worker, side int) *chunk {
-	scope, columnTypes := w.Memory.Child("the join's hash table"), s.Sides[side].types()
+	scope := w.Memory.Child("the join's hash table")
+	columnTypes := s.Sides[side].types()
 	c := &chunk{scope: scope, keeps: s.Sides[side].Keep != KeepNone, reader: s.keyReader(w.Job, side),
 		stored: s.stored(w.Job, side), hashes: hashList{scope: scope}}
-	c.side, c.columns, c.marks.scope = side, make([]*vector.Vector, len(columnTypes)), scope
+	c.side = side
+	c.columns = make([]*vector.Vector, len(columnTypes))
+	c.marks.scope = scope
 	for i, position := range c.stored {
 		c.builders = append(c.builders, vector.NewBuilder(scope, columnTypes[position]))
 		c.columns[position] = c.builders[i].Vector()

@@ -16,8 +16,8 @@ const (
 	sketchStride = 8
 )
 
-// sketch finds heavy keys in fixed memory, for one worker. Each slot holds a majority vote among the keys that fall
-// in it, so a key's count is short by about the rows of the other keys there.
+// sketch finds heavy hitters, the most frequent keys, in fixed memory, for one worker. Each slot holds a majority
+// vote among the keys that fall in it, so a key's count is short by about the rows of the other keys there.
 type sketch struct {
 	slots         [sketchSlots]slot
 	rows, batches int64
@@ -35,12 +35,14 @@ func (s *sketch) add(hashes []uint64, partitions []int32, unmatchable []bool) {
 		// Moving the first row keeps the sample out of step with data that repeats.
 		first, stride = int(s.batches%sketchStride), sketchStride
 	}
-	s.rows, s.batches = s.rows+int64(len(hashes)), s.batches+1
+	s.rows += int64(len(hashes))
+	s.batches++
 	for i := first; i < len(hashes); i += stride {
 		if partitions[i] < 0 || unmatchable != nil && unmatchable[i] {
 			continue
 		}
-		held, weight := &s.slots[hashes[i]%sketchSlots], int64(stride)
+		held := &s.slots[hashes[i]%sketchSlots]
+		weight := int64(stride)
 		switch {
 		case held.hash == hashes[i] && held.rows > 0:
 			held.rows += weight
@@ -99,7 +101,8 @@ func (e *Exchange) HeavyKeys() (heavy HeavyKeys) {
 	return heavy
 }
 
-// Summarize is HeavyKeys for a task, whose client cannot read its store. It keeps the heaviest, and spells a few.
+// Summarize is HeavyKeys for a task, whose client cannot read its store. It keeps the heaviest, and adds the text of
+// a few.
 func (e *Exchange) Summarize(job *exec.Job, store *shuffle.Store) (_ HeavyKeys, err error) {
 	const mostKept, rarestSpelled = 256, 1000
 	all := e.HeavyKeys()

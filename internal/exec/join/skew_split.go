@@ -30,7 +30,7 @@ const (
 	pairBytes = 16
 )
 
-// Division is the cells of two sides that were exchanged alike. It is plain data.
+// Division is the plan of a shuffled join's tasks: which pieces of the two sides each cell joins. It is plain data.
 type Division struct {
 	Cells []Cell
 	// Work estimates what each cell costs, in bytes.
@@ -130,7 +130,7 @@ func (s Spec) Divide(sides [2]Exchanged, how Dividing) Division {
 // IsEven reports whether no key of a side is hot, so that none of its partitions would need splitting.
 func (s Spec) IsEven(side Exchanged) bool { return len(s.hotKeys([2]HeavyKeys{side.Heavy, {}})) == 0 }
 
-// canGive reports whether so many rows of each side can give any.
+// canGive reports whether the join can give any row, with so many on each side.
 func (s *Spec) canGive(sizes [2]shuffle.Size) bool {
 	for side, size := range sizes {
 		if size.Rows > 0 && (sizes[other(side)].Rows > 0 || s.Sides[side].Keep == KeepUnmatched) {
@@ -160,7 +160,8 @@ func (d *divider) sizes(p int) [2]shuffle.Size {
 func (d *divider) cuts(p int, force bool) (cuts [2]int64) {
 	sizes := d.sizes(p)
 	small := vector.Bit(sizes[1].Bytes <= sizes[0].Bytes)
-	large, byWork := other(small), d.work.pieces(p, force)
+	large := other(small)
+	byWork := d.work.pieces(p, force)
 	multiplies := d.work.amounts[p] > 2*pairBytes*max(sizes[0].Rows, sizes[1].Rows)
 	if !multiplies && d.spec.TableBytes(small, sizes[small]) > cellBytes(d.Settings, d.Process) {
 		// Both sides are large with different keys. Cutting would repeat one; the cell divides them by key instead.
@@ -184,7 +185,8 @@ func (d *divider) addPart(side int, pieces ...shuffle.Piece) int {
 // addWhole puts a partition in the open cell, or else in a new one.
 func (d *divider) addWhole(p int) {
 	if !d.Split || !d.hasRoom(p) {
-		d.open, d.openSizes = len(d.Cells), [2]shuffle.Size{}
+		d.open = len(d.Cells)
+		d.openSizes = [2]shuffle.Size{}
 		d.Cells = append(d.Cells, Cell{d.Numbers[p], [2]int{d.addPart(0), d.addPart(1)}})
 		d.Work = append(d.Work, 0)
 	}

@@ -26,7 +26,8 @@ type merger struct {
 }
 
 func newMerger(scope *memory.Scope, limit int64) *merger {
-	return &merger{scope: scope, limit: limit, sorter: sortkey.NewSorter(scope, []sortkey.Order{{}}), words: vector.New(types.Long)}
+	sorter := sortkey.NewSorter(scope, []sortkey.Order{{}})
+	return &merger{scope: scope, limit: limit, sorter: sorter, words: vector.New(types.Long)}
 }
 
 func (m *merger) order(hashes []uint64) ([]int32, error) {
@@ -48,7 +49,8 @@ func (m *merger) sortTable(c *chunk) error {
 	c.sorted, c.repeats = c.sorted[:0], c.repeats[:0]
 	for _, row := range order {
 		if !c.hashes.unmatchable[row] {
-			c.sorted, c.repeats = append(c.sorted, int64(c.hashes.hashes[row])), append(c.repeats, row)
+			c.sorted = append(c.sorted, int64(c.hashes.hashes[row]))
+			c.repeats = append(c.repeats, row)
 		}
 	}
 	c.findCollisions(c.repeats, c.hashes.hashes, 0)
@@ -57,9 +59,12 @@ func (m *merger) sortTable(c *chunk) error {
 
 // probe sorts the input in runs that fit, and merges each with the table. The rest is as in [prober.inOrder].
 func (m *merger) probe(p *prober, t *table, in input, seen *marks, own, isLast bool) error {
-	scope, columnTypes := m.scope.Child("the join's sorted rows"), p.spec.Sides[p.side].types()
+	scope := m.scope.Child("the join's sorted rows")
+	columnTypes := p.spec.Sides[p.side].types()
 	defer scope.Close()
-	run, hashes, sorted := vector.NewBatchBuilder(scope, columnTypes), hashList{scope: scope}, vector.NewBatch(columnTypes)
+	run := vector.NewBatchBuilder(scope, columnTypes)
+	hashes := hashList{scope: scope}
+	sorted := vector.NewBatch(columnTypes)
 	var first int64
 	flush := func() error {
 		order, err := m.order(hashes.hashes)
@@ -103,7 +108,8 @@ func merge(t *table, hashes []uint64, matches []hashtable.Match) {
 			from = gallop(t.sorted, to, func(h int64) bool { return h >= int64(hash) })
 			to = gallop(t.sorted, from, func(h int64) bool { return h > int64(hash) })
 		}
-		if matches[i] = (hashtable.Match{Start: int32(from), Count: int32(to - from)}); to-from == 1 {
+		matches[i] = hashtable.Match{Start: int32(from), Count: int32(to - from)}
+		if to-from == 1 {
 			matches[i].Start = t.repeats[from]
 		}
 	}

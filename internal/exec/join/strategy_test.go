@@ -11,7 +11,8 @@ import (
 
 // Half of the facts have key 0, a quarter key 1, and the rest keys of their own, of which the dimension has 2,500.
 const (
-	facts     = "(SELECT CASE WHEN id % 2 = 0 THEN 0 WHEN id % 4 = 1 THEN 1 ELSE id END AS k, id AS v FROM range(200000)) f"
+	facts = "(SELECT CASE WHEN id % 2 = 0 THEN 0 WHEN id % 4 = 1 THEN 1 ELSE id END AS k, id AS v " +
+		"FROM range(200000)) f"
 	dimension = "(SELECT id AS k, id AS w FROM range(10000)) d"
 
 	innerRows = 150_000 + 2_500
@@ -24,7 +25,8 @@ func count(t *testing.T, e *recorder, hint, from string, want int64) run {
 	if hint != "" {
 		hint = "/*+ " + hint + " */"
 	}
-	got, err := frame.First[struct{ N, Gap int64 }](t.Context(), e.SQL("SELECT "+hint+" count(*) AS n, max(v - w) AS gap FROM "+from))
+	df := e.SQL("SELECT " + hint + " count(*) AS n, max(v - w) AS gap FROM " + from)
+	got, err := frame.First[struct{ N, Gap int64 }](t.Context(), df)
 	if err != nil || got.N != want {
 		t.Fatalf("got %d rows and error %v, want %d rows", got.N, err, want)
 	}
@@ -72,7 +74,8 @@ func TestSkewedPartitionsAreSplit(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := count(t, start(t, broadcastThreshold, "-1"), "", c.from, c.rows)
-			if r.require(t, "shuffle-hash", 2); r.largestShare() > 0.05 {
+			r.require(t, "shuffle-hash", 2)
+			if r.largestShare() > 0.05 {
 				t.Errorf("one task gave %.0f%% of the rows", 100*r.largestShare())
 			}
 		})
@@ -107,16 +110,20 @@ func TestOnlyHotKeysAreSaltedEachByItsWeight(t *testing.T) {
 
 func TestAnIterativeBroadcastMakesAPassForEachChunk(t *testing.T) {
 	// The dimension is 10,000 rows of two bigints.
-	r := count(t, start(t, "keel.join.strategy", "iterative-broadcast", broadcastThreshold, "45000"), "", fullJoin, fullRows)
-	if r.require(t, "iterative-broadcast", 0); r.Passes != 4 {
+	e := start(t, "keel.join.strategy", "iterative-broadcast", broadcastThreshold, "45000")
+	r := count(t, e, "", fullJoin, fullRows)
+	r.require(t, "iterative-broadcast", 0)
+	if r.Passes != 4 {
 		t.Errorf("got %d passes, want 4", r.Passes)
 	}
 }
 
 func TestMapPartitionsTakesEachPartitionWhole(t *testing.T) {
 	large := "(SELECT id % 20000 AS k, id AS v FROM range(0, 2000000, 1, 5)) f"
-	r := count(t, start(t, "keel.join.strategy", "broadcast-map-partitions"), "", large+" JOIN "+dimension+" ON f.k = d.k", 1_000_000)
-	if r.require(t, "broadcast-map-partitions", 0); !slices.Equal(r.joined, slices.Repeat([]int64{200_000}, 5)) {
+	e := start(t, "keel.join.strategy", "broadcast-map-partitions")
+	r := count(t, e, "", large+" JOIN "+dimension+" ON f.k = d.k", 1_000_000)
+	r.require(t, "broadcast-map-partitions", 0)
+	if !slices.Equal(r.joined, slices.Repeat([]int64{200_000}, 5)) {
 		t.Errorf("the tasks gave %d rows, want 200,000 for each of 5 partitions", r.joined)
 	}
 }
@@ -126,14 +133,18 @@ func TestSidesThatArePartitionedAlikeAreNotExchangedAgain(t *testing.T) {
 		return fmt.Sprintf("(SELECT /*+ REPARTITION(%d, k) */ * FROM %s) %s", n, side, name)
 	}
 	e := start(t, broadcastThreshold, "-1")
-	count(t, e, "", partitioned(6, facts, "f")+" FULL JOIN "+partitioned(6, dimension, "d")+" ON f.k = d.k", fullRows).require(t, "partition-wise", 2)
-	count(t, e, "", partitioned(6, facts, "f")+" FULL JOIN "+partitioned(7, dimension, "d")+" ON f.k = d.k", fullRows).require(t, "shuffle-hash", 4)
+	alike := partitioned(6, facts, "f") + " FULL JOIN " + partitioned(6, dimension, "d") + " ON f.k = d.k"
+	count(t, e, "", alike, fullRows).require(t, "partition-wise", 2)
+	unlike := partitioned(6, facts, "f") + " FULL JOIN " + partitioned(7, dimension, "d") + " ON f.k = d.k"
+	count(t, e, "", unlike, fullRows).require(t, "shuffle-hash", 4)
 }
 
 func TestHintsChooseTheStrategy(t *testing.T) {
 	e := start(t, "keel.join.strategy", "salted")
-	for hint, strategy := range map[string]string{"BROADCAST": "broadcast", "MERGE": "sort-merge", "SHUFFLE_HASH": "shuffle-hash",
-		"ITERATIVE_BROADCAST": "iterative-broadcast", "BROADCAST_MAP_PARTITIONS": "broadcast-map-partitions"} {
+	for hint, strategy := range map[string]string{
+		"BROADCAST": "broadcast", "MERGE": "sort-merge", "SHUFFLE_HASH": "shuffle-hash",
+		"ITERATIVE_BROADCAST": "iterative-broadcast", "BROADCAST_MAP_PARTITIONS": "broadcast-map-partitions",
+	} {
 		if r := count(t, e, hint+"(d)", fullJoin, fullRows); r.Strategy != strategy || r.warnings != nil {
 			t.Errorf("%s ran as %s, with warnings %q", hint, r.Strategy, r.warnings)
 		}
@@ -142,11 +153,15 @@ func TestHintsChooseTheStrategy(t *testing.T) {
 
 func TestOneKeyLargerThanTheBudgetOnTheIndexedSide(t *testing.T) {
 	// The key 0 has 48 MB on the right, and 2 rows on the left.
-	const from = "(SELECT id % 50 AS k, id AS v FROM range(100)) f FULL JOIN (SELECT id * 0 AS k, id AS w FROM range(3000000)) d ON f.k = d.k"
-	for _, hint := range []string{"", "BROADCAST(d)", "MERGE(d)", "SHUFFLE_HASH(d)", "SKEW(d)", "ITERATIVE_BROADCAST(d)", "BROADCAST_MAP_PARTITIONS(d)"} {
+	const from = "(SELECT id % 50 AS k, id AS v FROM range(100)) f " +
+		"FULL JOIN (SELECT id * 0 AS k, id AS w FROM range(3000000)) d ON f.k = d.k"
+	for _, hint := range []string{
+		"", "BROADCAST(d)", "MERGE(d)", "SHUFFLE_HASH(d)", "SKEW(d)", "ITERATIVE_BROADCAST(d)", "BROADCAST_MAP_PARTITIONS(d)",
+	} {
 		t.Run(hint, func(t *testing.T) {
 			r := count(t, start(t, "keel.memory", "16MiB"), hint, from, 2*3_000_000+98)
-			if needsToFit := strings.HasPrefix(hint, "BROADCAST"); needsToFit != strings.Contains(strings.Join(r.warnings, ""), "memory budget") {
+			needsToFit := strings.HasPrefix(hint, "BROADCAST")
+			if needsToFit != strings.Contains(strings.Join(r.warnings, ""), "memory budget") {
 				t.Errorf("got warnings %q", r.warnings)
 			}
 			if hint != "" && r.spilled == 0 {

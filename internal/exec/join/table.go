@@ -12,7 +12,7 @@ import (
 	"github.com/keel/keel/internal/vector"
 )
 
-// table is rows of one side, ready to be probed.
+// table is rows of the build side, ready to be probed.
 type table struct {
 	side, rows int
 	// columns are flat, and nil where nothing reads them.
@@ -29,7 +29,7 @@ type table struct {
 	// colliding is set if two different keys have one hash.
 	colliding atomic.Bool
 
-	// marks are kept if the side's rows are.
+	// marks says which rows have matched, if the side's [Keep] needs to know.
 	marks marks
 }
 

@@ -8,8 +8,8 @@ import (
 
 // Task is one process's part in a join that several run.
 //
-// Where tasks have copies of the same rows, none of them can tell that such a row has no match. So each reports its
-// marks, the client merges them, and a task of a later wave gives the rows that the join keeps alone.
+// Where tasks have copies of the same rows, none of them can tell that such a row has no match. So each reports which
+// rows matched, the client merges those marks, and a later task gives the rows that the join keeps with no partner.
 type Task struct {
 	// Units says what the task does. In a [Grid] they number the cells, and after those the [Spec.LateParts]. In a
 	// broadcast there is one if the task is the later one, and otherwise none.

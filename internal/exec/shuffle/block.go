@@ -11,7 +11,7 @@ import (
 
 // A block is its columns one after another, unpadded. A column is a byte that says whether null marks follow, the
 // marks, and then by layout: the values; 32-bit lengths and the strings' bytes; 32-bit lengths and the lists'
-// children; or the struct's children.
+// children; or the struct's children. So the strings "a" and "bc" are the byte 0, the lengths 1 and 2, and "abc".
 const lengthSize = 4
 
 // encoder writes rows of flat columns as blocks.
@@ -26,7 +26,8 @@ type encoder struct {
 // encodedSize returns the most bytes that the rows take.
 func (e *encoder) encodedSize(columns []*vector.Vector, rows []int32) (size int) {
 	for _, v := range columns {
-		if size++; v.Nulls != nil {
+		size++
+		if v.Nulls != nil {
 			size += len(rows)
 		}
 		switch v.Layout() {
@@ -37,7 +38,9 @@ func (e *encoder) encodedSize(columns []*vector.Vector, rows []int32) (size int)
 				size += lengthSize + len(values[row])
 			}
 		case vector.List:
-			e.withElements(v, rows, func(elements []int32) { size += lengthSize*len(rows) + e.encodedSize(v.Children, elements) })
+			e.withElements(v, rows, func(elements []int32) {
+				size += lengthSize*len(rows) + e.encodedSize(v.Children, elements)
+			})
 		case vector.Struct:
 			size += e.encodedSize(v.Children, rows)
 		default:
@@ -51,15 +54,18 @@ func (e *encoder) encodedSize(columns []*vector.Vector, rows []int32) (size int)
 func (e *encoder) withElements(lists *vector.Vector, rows []int32, use func(elements []int32)) {
 	var elements []int32
 	if last := len(e.spare) - 1; last >= 0 {
-		elements, e.spare = e.spare[last][:0], e.spare[:last]
+		elements = e.spare[last][:0]
+		e.spare = e.spare[:last]
 	}
 	spans := vector.Values[vector.Span](lists)
 	for _, row := range rows {
-		span, first := spans[row], len(elements)
+		span := spans[row]
+		first := len(elements)
 		elements = slices.Grow(elements, int(span.Len))[:first+int(span.Len)]
 		vector.Sequence(elements[first:], int(span.Start), int(span.Len))
 	}
-	if use(elements); cap(elements) <= largestPage {
+	use(elements)
+	if cap(elements) <= largestPage {
 		e.spare = append(e.spare, elements)
 	}
 }
@@ -97,7 +103,9 @@ func (e *encoder) appendStrings(out []byte, lengths []int32, values []string, ro
 	texts, end := e.texts, len(out)
 	for i, row := range rows {
 		s := values[row]
-		texts[i], lengths[i], end = s, int32(len(s)), end+len(s)
+		texts[i] = s
+		lengths[i] = int32(len(s))
+		end += len(s)
 	}
 	simd.PrefetchTexts(texts)
 	simd.Concat(out[len(out):end], texts)
@@ -121,7 +129,8 @@ func (e *encoder) appendValues(out []byte, v *vector.Vector, rows []int32) []byt
 	if e.windows[v.Layout()] == nil {
 		e.windows[v.Layout()] = vector.New(v.Type)
 	}
-	window, first := e.windows[v.Layout()], len(out)
+	window := e.windows[v.Layout()]
+	first := len(out)
 	out = out[:first+v.Layout().Width()*len(rows)]
 	if len(rows) > 0 {
 		window.WrapBytes(out[first:], len(rows), nil)
@@ -150,14 +159,16 @@ func newDecoder(v *vector.Vector) *decoder {
 func (d *decoder) decode(data []byte, n int) []byte {
 	var nulls []bool
 	hasNulls := data[0] == 1
-	if data = data[1:]; hasNulls {
+	data = data[1:]
+	if hasNulls {
 		nulls, data = memory.Reinterpret[bool](data[:n]), data[n:]
 	}
 	switch layout := d.vector.Layout(); layout {
 	case vector.String:
 		lengths := memory.Reinterpret[uint32](data[:lengthSize*n])
 		data = data[lengthSize*n:]
-		text, end := memory.View(data), 0
+		text := memory.View(data)
+		end := 0
 		d.strings = vector.Sized(d.strings, n)
 		for i, length := range lengths {
 			d.strings[i] = text[end : end+int(length)]
@@ -173,7 +184,8 @@ func (d *decoder) decode(data []byte, n int) []byte {
 			elements += length
 		}
 		vector.Wrap(d.vector, d.spans, nulls)
-		data, n = data[lengthSize*n:], int(elements)
+		data = data[lengthSize*n:]
+		n = int(elements)
 	default:
 		d.vector.WrapBytes(data, n, nulls)
 		data = data[layout.Width()*n:]

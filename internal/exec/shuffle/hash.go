@@ -10,7 +10,8 @@ import (
 // ByHash returns a router by Keel's own hash of the first few columns, for partitions that no user sees. Their number
 // is a power of two. Rows that share a partition in one round are spread again by the next.
 func ByHash(job *exec.Job, columns, partitions, round int) Router {
-	hasher, keys := kernel.Hasher{Collide: job.Settings.CollideHashes}, make([]*vector.Vector, columns)
+	hasher := kernel.Hasher{Collide: job.Settings.CollideHashes}
+	keys := make([]*vector.Vector, columns)
 	var numbers []int32
 	return func(batch *vector.Batch) ([]int32, error) {
 		for i := range keys {

@@ -111,7 +111,8 @@ func (ps *pages) nextToSpill() *page {
 	defer ps.mu.Unlock()
 	for n := len(ps.spillable); n > 0 && !ps.closed; n-- {
 		p := ps.spillable[n-1]
-		if ps.spillable = ps.spillable[:n-1]; p.bytes != nil {
+		ps.spillable = ps.spillable[:n-1]
+		if p.bytes != nil {
 			p.pins++
 			ps.spilling.Add(1)
 			return p
@@ -124,7 +125,8 @@ func (ps *pages) spill(p *page) (freed int64, err error) {
 	defer ps.spilling.Done()
 	start, ends, err := ps.file.write(p.bytes, p.ends)
 	ps.mu.Lock()
-	if p.diskStart, p.diskEnds = start, ends; err != nil {
+	p.diskStart, p.diskEnds = start, ends
+	if err != nil {
 		ps.spillable = append(ps.spillable, p)
 	}
 	ps.mu.Unlock()

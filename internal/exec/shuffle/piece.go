@@ -14,7 +14,7 @@ type Rows interface {
 }
 
 // Piece is one of Count parts of a partition, which are about equal. It names rows without saying where they lie: a
-// store cuts a partition into ranges, and a cluster deals out its blocks.
+// store cuts a partition into ranges of rows, and a cluster divides its blocks among the pieces.
 type Piece struct{ Partition, Index, Count int }
 
 // AllOf returns the piece that is a whole partition.

@@ -91,13 +91,15 @@ func (r *Reader) Start(slice Slice) {
 	r.Release()
 	first := r.store.first[slice.Partition]
 	blocks := r.store.blocks[first:r.store.first[slice.Partition+1]]
-	r.rest, r.next = slice, first+sort.Search(len(blocks), func(i int) bool { return blocks[i].end > slice.From })
+	r.rest = slice
+	r.next = first + sort.Search(len(blocks), func(i int) bool { return blocks[i].end > slice.From })
 }
 
 // Next returns the next rows, which are valid until the next call, or nil at the end of the slice.
 func (r *Reader) Next() (*vector.Batch, error) {
 	if r.row == r.end {
-		if r.Release(); r.rest.From >= r.rest.To {
+		r.Release()
+		if r.rest.From >= r.rest.To {
 			return nil, nil
 		}
 		if err := r.load(&r.store.blocks[r.next]); err != nil {
@@ -132,7 +134,8 @@ func (r *Reader) load(b *block) error {
 	}
 	first := b.end - int64(b.rows)
 	r.row, r.end = int(r.rest.From-first), int(min(r.rest.To, b.end)-first)
-	r.rest.From, r.taken = b.end, int64(r.end-r.row)
+	r.rest.From = b.end
+	r.taken = int64(r.end - r.row)
 	return nil
 }
 

@@ -36,7 +36,8 @@ func checksum(data []byte) uint32 { return crc32.Checksum(data, crc32.MakeTable(
 func (f *spillFile) write(blocks []byte, ends []uint32) (start int64, diskEnds []uint32, err error) {
 	buffer := spillBuffers.Get().(*[]byte)
 	defer spillBuffers.Put(buffer)
-	out, worthwhile := (*buffer)[:0], true
+	out := (*buffer)[:0]
+	worthwhile := true
 	diskEnds = make([]uint32, 0, len(ends))
 	for i := range ends {
 		from, to := span(ends, uint16(i))
@@ -44,7 +45,7 @@ func (f *spillFile) write(blocks []byte, ends []uint32) (start int64, diskEnds [
 		if worthwhile {
 			out = slices.Grow(out, s2.MaxEncodedLen(int(to-from))+checksumSize)
 			out = out[:first+len(s2.Encode(out[first:cap(out)], blocks[from:to]))]
-			// A page's blocks are alike, so one that hardly shrinks speaks for the rest.
+			// A page's blocks are alike, so if one hardly shrinks, the rest are not compressed.
 			worthwhile = len(out)-first < int(to-from)*3/4
 		}
 		if !worthwhile {

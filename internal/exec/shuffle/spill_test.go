@@ -46,7 +46,8 @@ func TestAFullDiskIsNamed(t *testing.T) {
 	f := &spillFile{job: exectest.Start(t, settings.Default()), file: full}
 	defer f.close()
 	_, _, err = f.write([]byte("rows"), []uint32{4})
-	if !fault.HasClass(err, "SPILL_FAILED") || !errors.Is(err, syscall.ENOSPC) || !strings.Contains(err.Error(), f.folder()) {
+	if !fault.HasClass(err, "SPILL_FAILED") || !errors.Is(err, syscall.ENOSPC) ||
+		!strings.Contains(err.Error(), f.folder()) {
 		t.Fatalf("got the error %v", err)
 	}
 }

@@ -1,7 +1,7 @@
 // Package shuffle holds rows by partition, in memory while the budget allows and on disk beyond that.
 //
-// Exchanges, joins, aggregates, sorts, splits and caches all keep their
-// rows in a [Store], so spilling is written once. A store is written, sealed, and then read.
+// Exchanges, joins, aggregates, sorts, splits and caches all keep their rows in a [Store], so spilling is written
+// once. A store is written, sealed, and then read.
 //
 // A [Writer] gathers a run of rows, and lays it out as one block or more for each partition. Blocks are packed into
 // pages, and a page is what is spilled: its blocks are compressed and checksummed one by one, so that a partition
@@ -184,7 +184,8 @@ func (s Slice) Cut(pieces int64) []Slice {
 	from := s.From
 	for i := range cut {
 		to := from + (s.To-from)/int64(len(cut)-i)
-		cut[i], from = Slice{Partition: s.Partition, From: from, To: to}, to
+		cut[i] = Slice{Partition: s.Partition, From: from, To: to}
+		from = to
 	}
 	return cut
 }

@@ -141,7 +141,8 @@ func TestSpillHasACapThatClosingAStoreGivesBack(t *testing.T) {
 	job.Settings.SpillLimit = 16 << 20
 	for _, morsels := range []int{60, 20, 20} {
 		store, err := fill(job, numbered(morsels, simd.Mix))
-		if store.Close(); (morsels == 60) != fault.HasClass(err, "SPILL_LIMIT_EXCEEDED") || morsels < 60 && err != nil {
+		store.Close()
+		if (morsels == 60) != fault.HasClass(err, "SPILL_LIMIT_EXCEEDED") || morsels < 60 && err != nil {
 			t.Fatalf("%d morsels gave the error %v", morsels, err)
 		}
 	}
@@ -167,7 +168,8 @@ func BenchmarkShuffle(b *testing.B) {
 				if err != nil {
 					b.Fatal(err)
 				}
-				exectest.Run(b, job, exectest.Sink(func(*exec.Worker, *vector.Batch) error { return nil }), store.Source(store.Morsels(nil)))
+				discard := exectest.Sink(func(*exec.Worker, *vector.Batch) error { return nil })
+				exectest.Run(b, job, discard, store.Source(store.Morsels(nil)))
 				store.Close()
 			}
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*morsels*morselRows), "ns/row")

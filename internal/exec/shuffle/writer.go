@@ -86,7 +86,8 @@ func (w *Writer) Write(batch *vector.Batch, partitions []int32) (err error) {
 		w.scratch[kept], w.partitions[first+kept] = int32(row), partition
 		kept += vector.Bit(partition >= 0)
 	}
-	if w.partitions = w.partitions[:first+kept]; kept == batch.Len {
+	w.partitions = w.partitions[:first+kept]
+	if kept == batch.Len {
 		err = w.run.Append(batch)
 	} else {
 		err = w.run.AppendRows(batch, w.scratch[:kept])
@@ -151,7 +152,7 @@ func (w *Writer) Finish() (err error) {
 	return err
 }
 
-// cut sorts the run by partition, by counting, and turns it into blocks.
+// cut sorts the run by partition, with a counting sort, and turns it into blocks.
 func (w *Writer) cut() (err error) {
 	if w.run.Len() == 0 {
 		return nil
@@ -203,12 +204,15 @@ func (w *Writer) addBlocks(columns []*vector.Vector, rows []int32, partition int
 		}
 		p, first := w.page, len(w.page.bytes)
 		p.bytes = w.encoder.encode(p.bytes, columns, rows[:n])
-		w.blocks, err = w.store.appendBlocks(w.blocks, block{page: w.pageNumber, index: uint16(len(p.ends)), partition: int32(partition),
-			morsel: int32(w.morsel), rows: uint16(n)})
+		w.blocks, err = w.store.appendBlocks(w.blocks, block{
+			page: w.pageNumber, index: uint16(len(p.ends)),
+			partition: int32(partition), morsel: int32(w.morsel), rows: uint16(n),
+		})
 		if err != nil {
 			return err
 		}
-		p.ends, p.unread = append(p.ends, uint32(len(p.bytes))), p.unread+int64(n)
+		p.ends = append(p.ends, uint32(len(p.bytes)))
+		p.unread += int64(n)
 		w.written += int64(len(p.bytes) - first)
 		for i, column := range columns {
 			w.nullable[i] = w.nullable[i] || column.Nulls != nil
@@ -239,7 +243,8 @@ func (w *Writer) finishPage() error {
 	}
 	blocks := len(w.page.ends)
 	w.store.pages.finish(w.page)
-	if w.page = nil; w.store.job.Settings.ForceSpill {
+	w.page = nil
+	if w.store.job.Settings.ForceSpill {
 		if _, err := w.store.pages.Spill(math.MaxInt64); err != nil {
 			return err
 		}

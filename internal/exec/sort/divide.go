@@ -41,14 +41,16 @@ func newDivider(s Sort, job *exec.Job, store *shuffle.Store, pieces []piece) *di
 	threads := int64(job.Threads())
 	// Growing buffers hold up to three times their content, and the store and the sink need room too.
 	share := job.Budget() / (8 * threads)
-	if d.limit = min(share, largestPiece); threads > 1 {
+	d.limit = min(share, largestPiece)
+	if threads > 1 {
 		d.limit = min(d.limit, max(total/(2*threads), 2*goodPiece))
 	}
 	if job.Settings.ForceSpill {
 		d.limit = min(d.limit, max(total/32, forcedPiece))
 	}
 	// More ranges than a writer's buffer has room for would make blocks too small to be worth spilling.
-	d.target, d.fanOut = max(1, min(d.limit/2, goodPiece)), min(max(share/(16<<10), 16), 1024)
+	d.target = max(1, min(d.limit/2, goodPiece))
+	d.fanOut = min(max(share/(16<<10), 16), 1024)
 	return d
 }
 
@@ -77,7 +79,8 @@ func (d *divider) divide() ([]piece, error) {
 		}
 		next, err := d.distribute(store, divisions)
 		store.ReadOften()
-		if scope.Close(); err != nil {
+		scope.Close()
+		if err != nil {
 			return nil, err
 		}
 		d.replace(divisions, next)
@@ -138,7 +141,8 @@ func (d *divider) replace(divisions []*division, store *shuffle.Store) {
 	var pieces []piece
 	kept := 0
 	for _, division := range divisions {
-		pieces, kept = append(pieces, d.pieces[kept:division.index]...), division.index+1
+		pieces = append(pieces, d.pieces[kept:division.index]...)
+		kept = division.index + 1
 		continues := division.continues
 		for i, isolated := range division.isolated {
 			slice := store.Whole(division.first + i)

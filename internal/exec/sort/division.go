@@ -40,7 +40,8 @@ func (d *division) chooseCuts(job *exec.Job, keep *memory.Scope, ranges int64) e
 	if err := d.sample(job, scope, sample, count); err != nil {
 		return err
 	}
-	orders, columns := ordersOf(d.keys), sample.Batch().Columns
+	orders := ordersOf(d.keys)
+	columns := sample.Batch().Columns
 	order, err := sortkey.NewSorter(scope, orders).Sort(columns, sample.Len())
 	if err != nil {
 		return err
@@ -69,7 +70,8 @@ func (d *division) chooseCuts(job *exec.Job, keep *memory.Scope, ranges int64) e
 }
 
 func (d *division) addRange(isolated bool) {
-	d.ranges, d.isolated = append(d.ranges, int32(len(d.isolated))), append(d.isolated, isolated)
+	d.ranges = append(d.ranges, int32(len(d.isolated)))
+	d.isolated = append(d.isolated, isolated)
 }
 
 // sample takes the keys of one row from each of count equal stretches of the piece.
@@ -77,7 +79,9 @@ func (d *division) sample(job *exec.Job, scope *memory.Scope, sample *vector.Bat
 	reader := d.store.NewReader(scope)
 	defer reader.Release()
 	var keys []*vector.Vector
-	rest, passed, rows := d.Slices, int64(0), d.size().Rows
+	rest := d.Slices
+	passed := int64(0)
+	rows := d.size().Rows
 	for i := range count {
 		from, to := rows*i/count, rows*(i+1)/count
 		row := from + int64(simd.Mix(uint64(i+1))%uint64(to-from))
@@ -120,7 +124,8 @@ func (r *router) route(d *division, batch *vector.Batch) (_ []int32, err error) 
 		return nil, err
 	}
 	// High exceeds Low by one for a row that equals a cut, and otherwise equals it.
-	partitions, first := r.locator.Low, int32(d.first)
+	partitions := r.locator.Low
+	first := int32(d.first)
 	for row, high := range r.locator.High {
 		partitions[row] = first + d.ranges[partitions[row]+high]
 	}

@@ -1,9 +1,9 @@
 // Package sort orders rows of any number, on all cores and within the memory budget.
 //
-// It is a sample sort, with no merging. Rows wait in a
-// [shuffle.Store]. What is too large for one worker's share of memory is cut by ranges of its keys into a further
-// store, until every piece is small enough for a radix sort. A key that many rows share gets a piece to itself, which
-// is in order already. Rows with equal keys keep the order that they had in the store.
+// It is a sample sort, with no merging. Rows wait in a [shuffle.Store]. What is too large for one worker's share of
+// memory is range-partitioned by sampled keys, called cuts, into a further store, until every piece is small enough
+// for a radix sort. A key that many rows share gets a piece to itself, which is in order already. Rows with equal
+// keys keep the order that they had in the store.
 package sort
 
 import (
@@ -23,7 +23,9 @@ type Key struct {
 }
 
 func ordersOf(keys []Key) []sortkey.Order {
-	return list.Map(keys, func(k Key) sortkey.Order { return sortkey.Order{Descending: k.Descending, NullsFirst: k.NullsFirst} })
+	return list.Map(keys, func(k Key) sortkey.Order {
+		return sortkey.Order{Descending: k.Descending, NullsFirst: k.NullsFirst}
+	})
 }
 
 // flatKeys returns, in columns, the batch's keys as flat vectors.
@@ -140,7 +142,8 @@ func (s *Sorted) Renumber(numbers []int) (count int) {
 	last := -1
 	for i, pieces := range s.morsels {
 		if numbers[i] != last && !pieces[0].continues {
-			last, count = numbers[i], count+1
+			last = numbers[i]
+			count++
 		}
 		pieces[0].Partition = count - 1
 	}
@@ -154,7 +157,8 @@ func (s *Sorted) Morsels() []int {
 
 // Open implements [exec.Source].
 func (s *Sorted) Open(w *exec.Worker) (exec.Reader, error) {
-	scope, columnTypes := w.Memory.Child("the sort"), s.morsels[0][0].store.Types()
+	scope := w.Memory.Child("the sort")
+	columnTypes := s.morsels[0][0].store.Types()
 	return &reader{
 		Sorted: s, worker: w, readers: map[*shuffle.Store]*shuffle.Reader{},
 		rows: vector.NewBatchBuilder(scope, columnTypes), sorter: sortkey.NewSorter(scope, ordersOf(s.keys)),

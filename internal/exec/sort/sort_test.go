@@ -46,7 +46,9 @@ func randomTable(r *testkit.Random) (tab table) {
 
 func (tab table) compare(keys []sort.Key, a, b exectest.Row) int {
 	for _, key := range keys {
-		if order := testkit.CompareDirected(tab.types[key.Column], a[key.Column], b[key.Column], key.Descending, key.NullsFirst); order != 0 {
+		column := key.Column
+		order := testkit.CompareDirected(tab.types[column], a[column], b[column], key.Descending, key.NullsFirst)
+		if order != 0 {
 			return order
 		}
 	}

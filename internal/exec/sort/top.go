@@ -21,7 +21,8 @@ type Top struct {
 
 // Open implements [exec.Operator].
 func (t *Top) Open(w *exec.Worker, next exec.Consumer) (exec.Consumer, error) {
-	scope, orders := w.Memory.Child("the top rows"), ordersOf(t.Keys)
+	scope := w.Memory.Child("the top rows")
+	orders := ordersOf(t.Keys)
 	c := &topRows{
 		Top: t, worker: w, next: next, scope: scope, orders: orders,
 		best: vector.NewBatchBuilder(scope, t.Types), spare: vector.NewBatchBuilder(scope, t.Types),
@@ -97,7 +98,8 @@ func (t *topRows) choose(batch *vector.Batch) error {
 			rows = append(rows, int32(row))
 		}
 	}
-	if t.rows = rows; err != nil || len(rows) == 0 {
+	t.rows = rows
+	if err != nil || len(rows) == 0 {
 		return err
 	}
 	t.candidates.Select(batch, rows)
@@ -130,7 +132,9 @@ func (t *topRows) trim() error {
 	for i, row := range order {
 		fresh[i] = t.fresh[row]
 	}
-	if t.best, t.spare, t.fresh = t.spare, t.best, fresh; len(order) < t.Count {
+	t.best, t.spare = t.spare, t.best
+	t.fresh = fresh
+	if len(order) < t.Count {
 		return nil
 	}
 	return t.raiseBar()

@@ -83,7 +83,8 @@ func (t Task) Stage(
 		return nil, err
 	}
 	w.outputs = newOutputs(job, &w.Layout, w.schema)
-	w.staging = &staging{folder: t.Staging, attempt: strings.ToLower(rand.Text()[:12]) + "-", open: map[int]storage.Writer{}}
+	attempt := strings.ToLower(rand.Text()[:12]) + "-"
+	w.staging = &staging{folder: t.Staging, attempt: attempt, open: map[int]storage.Writer{}}
 	store, folder, err := dataset.LibraryOf(job).Stores.Find(t.Root)
 	if err != nil {
 		return nil, err
@@ -91,10 +92,14 @@ func (t Task) Stage(
 	w.staging.Folder = commit.At(job, store, folder)
 	if _, hasFolders := w.staging.Store.(storage.FolderMaker); hasFolders {
 		if _, err := w.staging.Store.Stat(job.Context(), w.staging.Path(t.Staging)); err != nil {
-			return nil, fmt.Errorf("an executor does not see the client's %s. A cluster needs S3 or a shared file system: %w", t.Root, err)
+			return nil, fmt.Errorf("an executor does not see the client's %s. A cluster needs S3 or a shared file system: %w",
+				t.Root, err)
 		}
 	}
 	err = w.run(feed)
 	files, closeErr := w.staging.finishFiles()
-	return list.Map(files, func(f stagedFile) Staged { return Staged{f.staged, f.values, f.partition, f.number, f.rows, f.bytes} }), cmp.Or(err, closeErr)
+	staged := list.Map(files, func(f stagedFile) Staged {
+		return Staged{f.staged, f.values, f.partition, f.number, f.rows, f.bytes}
+	})
+	return staged, cmp.Or(err, closeErr)
 }

@@ -15,7 +15,8 @@ import (
 // asOneFile returns the target of a write to standard output.
 func (o Target) asOneFile() (Target, error) {
 	if o.HasLayout() {
-		return o, badArgument("standard output is one file, which cannot be split, partitioned, bucketed or sorted by a write")
+		return o, badArgument(
+			"standard output is one file, which cannot be split, partitioned, bucketed or sorted by a write")
 	}
 	options := map[string]string{}
 	maps.Copy(options, o.Options)

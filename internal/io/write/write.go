@@ -52,7 +52,8 @@ type Buckets struct {
 // the sort.
 func (o Target) keys() []expr.Expr {
 	named := func(name string) expr.Expr { return expr.Expr{Kind: expr.KindName, Path: []string{name}} }
-	return slices.Concat(list.Map(o.SplitBy, expr.Expr.Unaliased), list.Map(o.PartitionBy, named), algebra.KeyExprs(o.SortBy))
+	splitKeys := list.Map(o.SplitBy, expr.Expr.Unaliased)
+	return slices.Concat(splitKeys, list.Map(o.PartitionBy, named), algebra.KeyExprs(o.SortBy))
 }
 
 // HasLayout reports whether the target says anything of how the files are cut or sorted.
@@ -143,7 +144,9 @@ func (Resolved) Output() []expr.Column { return nil }
 
 func (r Resolved) String() string {
 	modes := map[output.Mode]string{
-		output.Append: ", appending", output.Overwrite: ", overwriting", output.OverwriteLeaves: ", overwriting the folders that get rows",
+		output.Append:          ", appending",
+		output.Overwrite:       ", overwriting",
+		output.OverwriteLeaves: ", overwriting the folders that get rows",
 	}
 	return "Write " + r.Request.Format + " to " + fault.HidePasswords(r.path) +
 		list.Labelled("folders by", list.Pick(r.Input.Output(), r.FolderKeys)) + modes[r.Request.Mode]

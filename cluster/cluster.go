@@ -86,8 +86,9 @@ type dispatcher struct {
 }
 
 func newDispatcher(job *exec.Job, e executors, cores int, leastTaskBytes int64) *dispatcher {
-	d := &dispatcher{job: job, executors: e, capacity: physical.Capacity{
-		Process: exec.Resources{Budget: job.Settings.ClusterTaskMemory, Threads: 1}, Cores: cores, LeastTaskBytes: leastTaskBytes}}
+	eachTask := exec.Resources{Budget: job.Settings.ClusterTaskMemory, Threads: 1}
+	d := &dispatcher{job: job, executors: e,
+		capacity: physical.Capacity{Process: eachTask, Cores: cores, LeastTaskBytes: leastTaskBytes}}
 	// Spark computes lost blocks again from those that they were made of, so none is dropped before the job ends.
 	job.Defer(func() {
 		kept := d.scratch

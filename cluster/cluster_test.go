@@ -56,10 +56,11 @@ func TestJoins(t *testing.T) {
 	p.exec(t, "SET spark.sql.autoBroadcastJoinThreshold=-1")
 	const on = " JOIN r ON l.k = r.k AND (id + rid) % 4 > 1"
 	for name, query := range map[string]string{
-		"shuffled":                   "SELECT * FROM l LEFT" + on,
-		"salted":                     "SELECT /*+ SKEW(l) */ * FROM l FULL" + on,
-		"broadcast":                  "SELECT /*+ BROADCAST(r) */ * FROM l FULL" + on,
-		"broadcast beside a shuffle": "SELECT /*+ BROADCAST(r) */ * FROM (SELECT /*+ REPARTITION(3, id) */ * FROM l) l RIGHT" + on,
+		"shuffled":  "SELECT * FROM l LEFT" + on,
+		"salted":    "SELECT /*+ SKEW(l) */ * FROM l FULL" + on,
+		"broadcast": "SELECT /*+ BROADCAST(r) */ * FROM l FULL" + on,
+		"broadcast beside a shuffle": "SELECT /*+ BROADCAST(r) */ * " +
+			"FROM (SELECT /*+ REPARTITION(3, id) */ * FROM l) l RIGHT" + on,
 	} {
 		t.Run(name, func(t *testing.T) { requireSameRows(t, p.remote.SQL(query), p.local.SQL(query)) })
 	}
@@ -67,7 +68,8 @@ func TestJoins(t *testing.T) {
 
 func TestPartitionsAreThoseOfOneMachine(t *testing.T) {
 	p := startPairOn(t, cluster.InProcess())
-	p.exec(t, "SET spark.sql.shuffle.partitions=5; SET spark.sql.autoBroadcastJoinThreshold=-1; SET spark.default.parallelism=2")
+	p.exec(t, "SET spark.sql.shuffle.partitions=5; SET spark.sql.autoBroadcastJoinThreshold=-1")
+	p.exec(t, "SET spark.default.parallelism=2")
 	const hashed = "(SELECT /*+ REPARTITION(4, id) */ id FROM l)"
 	for _, query := range []string{
 		"SELECT * FROM l JOIN r ON id = rid",

@@ -41,7 +41,8 @@ func depthOf(t types.Type) (depth int) {
 
 func checkDepth(columnTypes []types.Type) error {
 	if slices.ContainsFunc(columnTypes, func(t types.Type) bool { return depthOf(t) > mostDepth }) {
-		return fault.New("CANNOT_RUN_ON_CLUSTER", "a column is nested more than %d deep, which is the limit on a cluster", mostDepth)
+		return fault.New("CANNOT_RUN_ON_CLUSTER",
+			"a column is nested more than %d deep, which is the limit on a cluster", mostDepth)
 	}
 	return nil
 }

@@ -72,7 +72,8 @@ func TestABlockSendsOnlyTheBitsThatVary(t *testing.T) {
 	v.Reset(rows)
 	values, nulls := vector.Values[int64](v), v.OwnNulls()
 	for i := range values {
-		if values[i], nulls[i] = int64(r.IntN(1024)-512), i%8 == 0; nulls[i] {
+		values[i], nulls[i] = int64(r.IntN(1024)-512), i%8 == 0
+		if nulls[i] {
 			values[i] = r.Int64()
 		}
 	}
@@ -91,5 +92,6 @@ func TestTheDeepestTypeThatIsAllowedSurvives(t *testing.T) {
 	for checkDepth([]types.Type{types.Array(deepest)}) == nil {
 		deepest = types.Array(deepest)
 	}
-	requireRoundTrip(t, newEncoder(schemaOf(deepest)), newDecoder(schemaOf(deepest)), testkit.Batch(testkit.Vector(deepest, nil)))
+	schema := schemaOf(deepest)
+	requireRoundTrip(t, newEncoder(schema), newDecoder(schema), testkit.Batch(testkit.Vector(deepest, nil)))
 }

@@ -52,8 +52,10 @@ func TestTLSIsNeverDowngraded(t *testing.T) {
 		})
 		engine := must(frame.NewEngine(frame.WithCluster(cluster.Spark(address + parameters))))
 		_, err := engine.Range(0, 10).Count(t.Context())
-		if check(t, engine.Close()); err == nil || strings.Contains(err.Error(), "secret") || handshakes.Load() == 0 || others.Load() > 0 {
-			t.Errorf("%s: %d handshakes, %d plain connections, and the error %v", parameters, handshakes.Load(), others.Load(), err)
+		check(t, engine.Close())
+		if err == nil || strings.Contains(err.Error(), "secret") || handshakes.Load() == 0 || others.Load() > 0 {
+			t.Errorf("%s: %d handshakes, %d plain connections, and the error %v",
+				parameters, handshakes.Load(), others.Load(), err)
 		}
 	}
 }
@@ -74,7 +76,8 @@ func TestABrokenStreamIsTakenUpAgain(t *testing.T) {
 	engine := must(frame.NewEngine(frame.WithCluster(cluster.Spark(address))))
 	defer engine.Close()
 	const query = "SELECT id, md5(string(id)) FROM range(0, 400000, 1, 8)"
-	if requireSameRows(t, engine.SQL(query), p.local.SQL(query)); breaks.Load() == 0 {
+	requireSameRows(t, engine.SQL(query), p.local.SQL(query))
+	if breaks.Load() == 0 {
 		t.Error("no connection broke")
 	}
 }
@@ -147,11 +150,13 @@ func TestCancellingStopsTheExecutors(t *testing.T) {
 		}
 		cancel()
 	}()
-	if err := p.remote.Exec(ctx, "SELECT heartbeat(id, '"+path+"') FROM range(0, 1, 1, 1)"); !errors.Is(err, context.Canceled) {
+	query := "SELECT heartbeat(id, '" + path + "') FROM range(0, 1, 1, 1)"
+	if err := p.remote.Exec(ctx, query); !errors.Is(err, context.Canceled) {
 		t.Fatalf("got %v", err)
 	}
 	for before, seconds := -1, 0; before != beats(); seconds++ {
-		if before = beats(); seconds == 60 {
+		before = beats()
+		if seconds == 60 {
 			t.Fatal("the task goes on")
 		}
 		time.Sleep(time.Second)
@@ -161,11 +166,13 @@ func TestCancellingStopsTheExecutors(t *testing.T) {
 
 func TestAClosureIsRefusedWithTheCure(t *testing.T) {
 	p := startPair(t)
-	mapped := p.remote.SQL("SELECT id FROM l").MapBatches(extend.SchemaOf[total](), func(record arrow.Record) (arrow.Record, error) {
+	ids := p.remote.SQL("SELECT id FROM l")
+	mapped := ids.MapBatches(extend.SchemaOf[total](), func(record arrow.Record) (arrow.Record, error) {
 		t.Error("the closure ran on the client")
 		return record, nil
 	})
-	if _, err := mapped.Count(t.Context()); err == nil || !strings.Contains(err.Error(), t.Name()) || !strings.Contains(err.Error(), "extend.Portable") {
+	_, err := mapped.Count(t.Context())
+	if err == nil || !strings.Contains(err.Error(), t.Name()) || !strings.Contains(err.Error(), "extend.Portable") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -48,7 +48,8 @@ func toPlanes[T wideInteger](p *planes, v *vector.Vector) (_ arrow.Field, _ arro
 	p.distances, p.bytes = distances, p.bytes[:width*len(values)]
 	fold(p.bytes[len(p.bytes)-len(values):], lastBits)
 	field := arrow.Field{Type: &arrow.FixedSizeBinaryType{ByteWidth: width}, Nullable: true,
-		Metadata: arrow.NewMetadata([]string{leastKey, bitsKey}, []string{strconv.FormatInt(int64(least), 10), strconv.Itoa(lastBits)})}
+		Metadata: arrow.NewMetadata([]string{leastKey, bitsKey},
+			[]string{strconv.FormatInt(int64(least), 10), strconv.Itoa(lastBits)})}
 	validity, nulls := arrowconv.Validity(v)
 	buffers := []*arrowmemory.Buffer{validity, arrowmemory.NewBufferBytes(p.bytes)}
 	return field, array.MakeFromData(array.NewData(field.Type, v.Len, buffers, nil, nulls, 0)), nil

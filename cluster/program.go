@@ -17,7 +17,8 @@ import (
 
 // goPlatforms has Go's name for what Python calls a system and a machine.
 var goPlatforms = map[string]string{
-	"Linux/x86_64": "linux/amd64", "Linux/aarch64": "linux/arm64", "Darwin/arm64": "darwin/arm64", "Darwin/x86_64": "darwin/amd64",
+	"Linux/x86_64": "linux/amd64", "Linux/aarch64": "linux/arm64",
+	"Darwin/arm64": "darwin/arm64", "Darwin/x86_64": "darwin/amd64",
 }
 
 // programFor returns the binary at a path, or else this program's own, if it is for the executors' platform.
@@ -42,8 +43,10 @@ func programFor(path string, platforms []string) (_ []byte, err error) {
 	for _, platform := range platforms {
 		if wanted := cmp.Or(goPlatforms[platform], platform); wanted != built["GOOS"]+"/"+built["GOARCH"] {
 			system, machine, _ := strings.Cut(wanted, "/")
-			return nil, fault.New("CLUSTER_PLATFORM_MISMATCH", "the executors run %s, and %s is for %s/%s. Build the same program with "+
-				"CGO_ENABLED=0 GOOS=%s GOARCH=%s, and name it in the setting keel.cluster.binary", wanted, path, built["GOOS"], built["GOARCH"], system, machine)
+			return nil, fault.New("CLUSTER_PLATFORM_MISMATCH",
+				"the executors run %s, and %s is for %s/%s. Build the same program with "+
+					"CGO_ENABLED=0 GOOS=%s GOARCH=%s, and name it in the setting keel.cluster.binary",
+				wanted, path, built["GOOS"], built["GOARCH"], system, machine)
 		}
 	}
 	return loadedPart(program), nil

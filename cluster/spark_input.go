@@ -71,7 +71,8 @@ func shuffledInput(tasks int, routes []route) *connect.Relation {
 // selects returns the queries for the route's blocks under its port, with more columns after theirs.
 func (r route) selects(more string) []string {
 	return list.Map(r.from.kept, func(view string) string {
-		return fmt.Sprintf("SELECT %d, part, bucket, producer, turn, data%s FROM %s WHERE port = %d", r.port, more, view, rowsPort)
+		return fmt.Sprintf("SELECT %d, part, bucket, producer, turn, data%s FROM %s WHERE port = %d",
+			r.port, more, view, rowsPort)
 	})
 }
 

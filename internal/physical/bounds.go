@@ -36,7 +36,9 @@ func (r Runner) Bounds(job *exec.Job, n plan.Repartition) (partitioner.Bounds, e
 }
 
 // repartitionByRange is repartition for a partitioner that needs bounds, and has its count.
-func (p *planner) repartitionByRange(n plan.Repartition, by partitioner.Partitioner, rule string, wanted []int) (stream, error) {
+func (p *planner) repartitionByRange(
+	n plan.Repartition, by partitioner.Partitioner, rule string, wanted []int,
+) (stream, error) {
 	if err := assign.Check(by, keyTypes(by)); err != nil {
 		return stream{}, err
 	}

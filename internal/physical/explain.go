@@ -37,7 +37,8 @@ type measure struct {
 }
 
 func measureOf(step eventlog.Step) measure {
-	return measure{Time: time.Duration(step.BusyMicros) * time.Microsecond, Memory: step.MemoryBytes, Spilled: step.SpilledBytes}
+	busy := time.Duration(step.BusyMicros) * time.Microsecond
+	return measure{Time: busy, Memory: step.MemoryBytes, Spilled: step.SpilledBytes}
 }
 
 func (m measure) plus(other measure) measure {

@@ -128,7 +128,8 @@ func (p *planner) count(n plan.Range) (stream, error) {
 		source.Partitions, rule = 0, "the range is empty"
 	}
 	const mostRows = 1 << 50 // more would overflow a cost
-	step := sourceStep{Plain: source, Partitions: source.Partitions, Bytes: 8 * int64(min(source.Rows, mostRows)), Spread: true}
+	bytes := 8 * int64(min(source.Rows, mostRows))
+	step := sourceStep{Plain: source, Partitions: source.Partitions, Bytes: bytes, Spread: true}
 	return leaf(n.String(), step, n.Output()).counted(source.Partitions, rule), nil
 }
 

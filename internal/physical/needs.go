@@ -79,7 +79,7 @@ func (p *planner) group(s stream, n needs) (stream, error) {
 		return s.sortedInPlace(label, order, withinMorsels), nil
 	case carry(s.by, n.groups) != nil:
 	case p.merging() || assign.Check(by, keyTypes(by)) != nil:
-		return p.groupByOwnHash("Exchange by "+list.Join(n.groups)+", and sort into groups", s, order)
+		return p.groupByOwnHash(label+", after an exchange by "+list.Join(n.groups), s, order)
 	default:
 		rows, err := p.exchange(s, by, nil)
 		if err != nil {
@@ -97,7 +97,8 @@ func (p *planner) group(s stream, n needs) (stream, error) {
 // groupByOwnHash is group for partitions that no user can tell from Spark's.
 func (p *planner) groupByOwnHash(label string, s stream, order sort.Sort) (stream, error) {
 	groups := list.Map(order.Keys[:order.GroupKeys], func(key sort.Key) int { return key.Column })
-	rows, err := p.fill("shuffle for a window", s, exchangeSink{Partitions: p.hashPartitions(), Purpose: forSort, Hashed: groups})
+	to := exchangeSink{Partitions: p.hashPartitions(), Purpose: forSort, Hashed: groups}
+	rows, err := p.fill("shuffle for a window", s, to)
 	if err != nil {
 		return s, err
 	}

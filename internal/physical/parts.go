@@ -141,7 +141,8 @@ func (p *planner) readPart(n plan.Scan, part Part) (stream, error) {
 	}
 	rows := part.Of.rows
 	if p.stages.hasLost(rows) {
-		return stream{}, fault.New("PARTS_CLOSED", "the frame is a part of a split whose rows ended with the cluster's session")
+		return stream{}, fault.New("PARTS_CLOSED",
+			"the frame is a part of a split whose rows ended with the cluster's session")
 	}
 	stored := list.Map(rows.Types(), func(t types.Type) expr.Column { return p.newColumn("stored", t) })
 	s := leaf(n.String(), piecesStep{[][]shuffle.Piece{{shuffle.AllOf(part.Number)}}}, stored)

@@ -91,7 +91,8 @@ type partsSink struct {
 
 func (s *partsSink) Open(w *exec.Worker) (exec.Consumer, error) {
 	groups := hashtable.NewGroups(w.Memory.Child("the list of parts"), s.numbering.keyTypes, w.Job.Settings.CollideHashes)
-	return &partsConsumer{partsSink: s, Writer: s.store.NewWriter(w), groups: groups, numberColumn: vector.New(types.Int)}, nil
+	return &partsConsumer{partsSink: s, Writer: s.store.NewWriter(w), groups: groups,
+		numberColumn: vector.New(types.Int)}, nil
 }
 
 type partsConsumer struct {

@@ -57,7 +57,7 @@ func planOf(t *testing.T, script string) string {
 	}
 	folder := filepath.ToSlash(t.TempDir())
 	text := explain(t, start(t, settings...), views+strings.ReplaceAll(script, "$DIR", folder))
-	if entries, _ := os.ReadDir(folder); slices.ContainsFunc(entries, func(e os.DirEntry) bool { return e.Name() == "out" }) {
+	if _, err := os.Stat(folder + "/out"); err == nil {
 		t.Errorf("%s made its target", script)
 	}
 	return strings.TrimSpace(noise.ReplaceAllString(strings.ReplaceAll(text, folder, "$DIR"), ""))
@@ -66,7 +66,8 @@ func planOf(t *testing.T, script string) string {
 func TestExplainAnalyzeGivesEachStepItsFigures(t *testing.T) {
 	const query = views + `EXPLAIN ANALYZE SELECT k % 7, max(x), max(repeat('a very long name ', 20) || id)
 		FROM f JOIN a USING (k) WHERE id % 10 < 3 GROUP BY 1`
-	for _, settings := range [][]string{nil, {onCluster}, {"keel.join.strategy=shuffle-hash", "keel.test.forceSpill=true"}} {
+	spilling := []string{"keel.join.strategy=shuffle-hash", "keel.test.forceSpill=true"}
+	for _, settings := range [][]string{nil, {onCluster}, spilling} {
 		text := explain(t, start(t, settings...), query)
 		for _, want := range []string{
 			`Aggregate .*\(7 rows, estimated 7; [\d.]+ ms, [\d.]+ .?i?B`,
@@ -77,7 +78,7 @@ func TestExplainAnalyzeGivesEachStepItsFigures(t *testing.T) {
 				t.Errorf("%v: no line matches %s in\n%s", settings, want, text)
 			}
 		}
-		if spills := len(settings) == 2; strings.Contains(text, ", spilled ") != spills {
+		if spills := slices.Equal(settings, spilling); strings.Contains(text, ", spilled ") != spills {
 			t.Errorf("%v: the spill is wrong in\n%s", settings, text)
 		}
 		for line := range strings.Lines(text) {

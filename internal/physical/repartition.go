@@ -29,7 +29,9 @@ func (p *planner) repartition(n plan.Repartition, wanted []int) (stream, error) 
 }
 
 // exchanged starts the stage after a repartition, which the partitioner by carried out.
-func (p *planner) exchanged(n plan.Repartition, by partitioner.Partitioner, rule string, rows *input, earlier stream) stream {
+func (p *planner) exchanged(
+	n plan.Repartition, by partitioner.Partitioner, rule string, rows *input, earlier stream,
+) stream {
 	label, sizes := "Exchange "+n.By.String(), rows.rows.Sizes()
 	switch {
 	case n.Rebalance && p.adaptive():

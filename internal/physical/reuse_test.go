@@ -16,7 +16,8 @@ var ways = [][]string{
 	{"keel.join.strategy=shuffle-hash", "keel.test.forceSpill=true", "spark.sql.adaptive.skewJoin.enabled=false"},
 	{"keel.join.strategy=shuffle-hash", "spark.sql.adaptive.enabled=false", "spark.sql.shuffle.partitions=11"},
 	{"spark.sql.autoBroadcastJoinThreshold=1", "spark.sql.adaptive.advisoryPartitionSizeInBytes=512",
-		"spark.sql.adaptive.skewJoin.skewedPartitionThresholdInBytes=0", "spark.sql.adaptive.skewJoin.skewedPartitionFactor=1"},
+		"spark.sql.adaptive.skewJoin.skewedPartitionThresholdInBytes=0",
+		"spark.sql.adaptive.skewJoin.skewedPartitionFactor=1"},
 }
 
 // steps builds a query step by step. In the reference each step is cached, so that the next knows nothing of its rows.
@@ -94,7 +95,8 @@ func TestReusedExchangesAndSortsGiveTheSameRows(t *testing.T) {
 		number := int(seed) % len(engines)
 		got, plan := s.run(t, engines[number], false)
 		if !slices.Equal(got, want) {
-			t.Fatalf("seed %d, engine %d: got %d rows, want %d, of\n%s", seed, number, len(got), len(want), strings.Join(s.texts, "\n"))
+			t.Fatalf("seed %d, engine %d: got %d rows, want %d, of\n%s",
+				seed, number, len(got), len(want), strings.Join(s.texts, "\n"))
 		}
 		chained += strings.Count(plan, "already hashed")
 	}

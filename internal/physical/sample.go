@@ -30,7 +30,29 @@ func (p *planner) sampleScan(narrow plan.Node, by partitioner.Partitioner) (part
 	if err != nil {
 		return partitioner.Bounds{}, err
 	}
-	return p.sample(s, sampleSink{By: by})
+	return p.sample(s, sampleSink{By: by, FirstMorsels: firstMorsels(s)})
+}
+
+// firstMorsels counts the morsels before each partition of a stream that only filters and projects a source.
+func firstMorsels(s stream) []int {
+	nodes := s.root.all()
+	scan := nodes[len(nodes)-1]
+	step, ok := scan.Step.(sourceStep)
+	if !ok {
+		return nil
+	}
+	source := scan.source
+	if step.Plain != nil {
+		source = step.Plain
+	}
+	firsts := make([]int, s.partitions+1)
+	for _, partition := range source.Morsels() {
+		firsts[partition+1]++
+	}
+	for partition := range s.partitions {
+		firsts[partition+1] += firsts[partition]
+	}
+	return firsts
 }
 
 // sampleComputed finds bounds for rows that may come in another order each time. The stream stays fit to run.
@@ -86,10 +108,24 @@ func (p *planner) sample(s stream, to sampleSink) (partitioner.Bounds, error) {
 // sampleSink draws a sample of a partitioner's keys, in which a row's lot comes from its position.
 type sampleSink struct {
 	By partitioner.Partitioner
-	// Firsts, if set, has the position of each morsel's first row. Otherwise that comes from its place in its partition.
-	Firsts []uint64
+	// One of these may be set. Firsts has the position of each morsel's first row. FirstMorsels has the number of each
+	// partition's first morsel, by which a task that reads only some gives them the positions that one machine does.
+	Firsts       []uint64
+	FirstMorsels []int
 	// sampler is the planner's. Another process has its own, and reports what that found.
 	sampler *assign.Sampler
+}
+
+// positionOf returns that of the first row of a worker's morsel.
+func (s sampleSink) positionOf(w *exec.Worker) uint64 {
+	const morselBits = 40
+	switch {
+	case s.Firsts != nil:
+		return s.Firsts[w.Morsel]
+	case s.FirstMorsels != nil:
+		return uint64(s.FirstMorsels[w.Partition]+w.Sequence) << morselBits
+	}
+	return simd.Mix(uint64(w.Partition)<<32 | uint64(w.Sequence))
 }
 
 func (s sampleSink) run(r *stageRun, feed output.Feed) error {
@@ -116,12 +152,12 @@ type sampling struct {
 
 func (s sampling) Open(w *exec.Worker) (exec.Consumer, error) {
 	keys, err := w.Job.Env().CompileAll(s.By.Exprs(), s.columns, &w.Position)
-	return &sampleFeed{Feed: s.sampler.NewFeed(w.Memory), firsts: s.Firsts, worker: w, keys: keys}, err
+	return &sampleFeed{Feed: s.sampler.NewFeed(w.Memory), sink: s.sampleSink, worker: w, keys: keys}, err
 }
 
 type sampleFeed struct {
 	*assign.Feed
-	firsts []uint64
+	sink   sampleSink
 	worker *exec.Worker
 	keys   *scalar.Projection
 	// row counts the rows of the morsel so far.
@@ -133,11 +169,7 @@ func (f *sampleFeed) Push(batch *vector.Batch) error {
 	if err != nil {
 		return err
 	}
-	first := simd.Mix(uint64(f.worker.Partition)<<32 | uint64(f.worker.Sequence))
-	if f.firsts != nil {
-		first = f.firsts[f.worker.Morsel]
-	}
-	first += f.row
+	first := f.sink.positionOf(f.worker) + f.row
 	f.row += uint64(batch.Len)
 	return f.Add(keys, batch.Len, first)
 }

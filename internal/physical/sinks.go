@@ -91,10 +91,12 @@ func (e exchangeSink) run(r *stageRun, feed output.Feed) (err error) {
 		route = byOwnHash(e.Hashed, e.Partitions)
 	}
 	if j := e.Join; j != nil {
-		side = &join.Exchange{Spec: j.Spec, Side: j.Side, Partitions: e.Partitions - len(j.Salted), Route: route, Salted: j.Salted}
+		side = &join.Exchange{Spec: j.Spec, Side: j.Side, Partitions: e.Partitions - len(j.Salted),
+			Route: route, Salted: j.Salted}
 		route = side.NewRouter
 	}
-	store := shuffle.New(r.job, e.types(r.Columns), e.Partitions, shuffle.Options{Purpose: e.Purpose, Gathered: e.Gathered})
+	options := shuffle.Options{Purpose: e.Purpose, Gathered: e.Gathered}
+	store := shuffle.New(r.job, e.types(r.Columns), e.Partitions, options)
 	to := store.Sink(route)
 	if e.Aggregate != nil {
 		to = e.Aggregate.Partial(store, route)

@@ -35,7 +35,8 @@ func (p *planner) sort(n plan.Sort) (stream, error) {
 func (p *planner) withSortKeys(s stream, keys []expr.SortKey) (_ stream, order sort.Sort, err error) {
 	s, positions, err := p.extend(s, algebra.KeyExprs(keys))
 	for i, position := range positions {
-		order.Keys = append(order.Keys, sort.Key{Column: position, Descending: keys[i].Descending, NullsFirst: keys[i].NullsFirst})
+		key := sort.Key{Column: position, Descending: keys[i].Descending, NullsFirst: keys[i].NullsFirst}
+		order.Keys = append(order.Keys, key)
 	}
 	return s, order, err
 }

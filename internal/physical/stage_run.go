@@ -185,7 +185,8 @@ func listSteps(sink string, root *node, nested bool) listing {
 		l.places[n] = len(l.steps)
 		if n.Label != "" || len(n.Inputs) == 0 {
 			depth++
-			l.steps = append(l.steps, eventlog.Step{Label: cmp.Or(n.String(), "Read the rows of an earlier stage"), Depth: depth})
+			label := cmp.Or(n.String(), "Read the rows of an earlier stage")
+			l.steps = append(l.steps, eventlog.Step{Label: label, Depth: depth})
 		}
 		if _, isStage := n.Step.(sortInPlaceStep); nested || !isStage {
 			for _, below := range n.Inputs {

@@ -61,7 +61,9 @@ func inOrder(pipelines []Pipeline, a, b *morsel) int {
 }
 
 func appendMorsels(morsels []morsel, number int, pipeline Pipeline) []morsel {
-	for index, partition := range pipeline.Source.Morsels() {
+	sourcePartitions := pipeline.Source.Morsels()
+	morsels = slices.Grow(morsels, len(sourcePartitions))
+	for index, partition := range sourcePartitions {
 		partitions := append(make([]int, 0, len(pipeline.Operators)+2), partition)
 		wanted := true
 		for _, operator := range pipeline.Operators {

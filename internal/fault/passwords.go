@@ -1,6 +1,9 @@
 package fault
 
-import "regexp"
+import (
+	"regexp"
+	"strings"
+)
 
 var (
 	passwordBeforeHost = regexp.MustCompile(`(://[^/:\s]*:)\S*@`)
@@ -13,8 +16,15 @@ var (
 
 // HidePasswords returns a text without the passwords and tokens of the URLs in it.
 func HidePasswords(text string) string {
-	text = tokenBeforeHost.ReplaceAllString(passwordBeforeHost.ReplaceAllString(text, "${1}***@"), "${1}***@")
-	return passwordParameter.ReplaceAllString(text, "${1}***")
+	// Every event passes through here, and few have the characters that the patterns need.
+	if strings.Contains(text, "://") {
+		text = passwordBeforeHost.ReplaceAllString(text, "${1}***@")
+		text = tokenBeforeHost.ReplaceAllString(text, "${1}***@")
+	}
+	if strings.Contains(text, "=") {
+		text = passwordParameter.ReplaceAllString(text, "${1}***")
+	}
+	return text
 }
 
 // NamesSecret reports whether a setting, an option or a label of that name holds a secret.

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/keel/keel/internal/lazy"
 	"github.com/keel/keel/types"
@@ -14,11 +15,19 @@ import (
 type Registry struct {
 	scalars    map[string]Scalar
 	aggregates map[string]Aggregate
+	// isShared is set while the maps are those of builtins, which must not change.
+	isShared bool
 }
 
 // NewRegistry returns a registry of the built-in functions.
 func NewRegistry() *Registry {
-	r := &Registry{scalars: map[string]Scalar{}, aggregates: map[string]Aggregate{}}
+	r := builtins()
+	return &r
+}
+
+// builtins is built once, since that would be much of the cost of starting an engine.
+var builtins = sync.OnceValue(func() Registry {
+	r := Registry{scalars: map[string]Scalar{}, aggregates: map[string]Aggregate{}, isShared: true}
 	for _, f := range builtinScalars() {
 		for _, name := range f.Names {
 			r.scalars[name] = f
@@ -30,6 +39,13 @@ func NewRegistry() *Registry {
 		}
 	}
 	return r
+})
+
+// unshare gives the registry maps of its own, to which a user's function can be added.
+func (r *Registry) unshare() {
+	if r.isShared {
+		*r = Registry{scalars: maps.Clone(r.scalars), aggregates: maps.Clone(r.aggregates)}
+	}
 }
 
 // Scalar looks up a scalar function.
@@ -56,6 +72,7 @@ const TablePrefix = "rows of "
 func (r *Registry) AddScalar(f Scalar) error {
 	err := r.checkNew(f.Names[0])
 	if err == nil {
+		r.unshare()
 		r.scalars[f.Names[0]] = f
 	}
 	return err
@@ -65,6 +82,7 @@ func (r *Registry) AddScalar(f Scalar) error {
 func (r *Registry) AddAggregate(f Aggregate) error {
 	err := r.checkNew(f.Names[0])
 	if err == nil {
+		r.unshare()
 		r.aggregates[f.Names[0]] = f
 	}
 	return err

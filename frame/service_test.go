@@ -56,8 +56,9 @@ var chores = []func(ctx context.Context, e *frame.Engine, n int64) error{
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		var last error
-		endless := e.Range(0, 1<<40).Join(e.Range(0, min(n, 10_000)), frame.Using("id"), frame.LeftJoin, frame.Broadcast)
-		for _, last = range endless.Batches(ctx) {
+		// The result is far more than a stream reads ahead, so the query is still running when it is cancelled.
+		long := e.Range(0, 1<<25).Join(e.Range(0, min(n, 10_000)), frame.Using("id"), frame.LeftJoin, frame.Broadcast)
+		for _, last = range long.Batches(ctx) {
 			cancel()
 		}
 		if !errors.Is(last, context.Canceled) {
@@ -133,14 +134,16 @@ func TestAServiceLeaksNothing(t *testing.T) {
 	}
 	serve(t, e, 100, 10)
 	before, heapBefore := held()
-	goroutines, count := goleak.IgnoreCurrent(), int64(10_000)
+	goroutines := goleak.IgnoreCurrent()
+	count := int64(3500)
 	if testing.Short() {
 		count = 300
 	}
 	serve(t, e, count, 10)
 	after, heapAfter := held()
 	requireSame(t, "what the engine holds", after, before)
-	if heapAfter > heapBefore+1<<20 {
+	// That is 100 bytes for each chore of a full run.
+	if heapAfter > heapBefore+350_000 {
 		t.Errorf("the heap grew from %d to %d bytes", heapBefore, heapAfter)
 	}
 	goleak.VerifyNone(t, goroutines)

@@ -171,9 +171,11 @@ func TestNoArgumentCrashesAFunction(t *testing.T) {
 		c.name, c.Random = name, &testkit.Random{Rand: rand.New(rand.NewPCG(*edgeSeed, uint64(i)))}
 		var accepted [][]int
 		for range *edgeCalls {
-			kinds := c.anyTypes()
+			var kinds []int
 			if len(accepted) > 0 && c.IntN(2) == 0 {
 				kinds = testkit.OneOf(c.Random, accepted...)
+			} else {
+				kinds = c.anyTypes()
 			}
 			query := c.query(kinds)
 			if name == "sequence" && strings.Contains(query, "timestamp_micros") {

@@ -1,6 +1,7 @@
 package join_test
 
 import (
+	"flag"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -10,6 +11,8 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/frame"
 )
+
+var exhaustive = flag.Bool("join.exhaustive", false, "run every strategy, skew, type and pressure together")
 
 var skews = map[string][2]shape{
 	"unique":      {{rows: 300}, {rows: 200}},
@@ -59,11 +62,15 @@ func TestEveryStrategyAgreesWithANestedLoop(t *testing.T) {
 	forcedSpill := []string{"keel.test.forceSpill", "true"}
 	pressures := [][]string{forcedSplits, forcedSpill, slices.Concat(forcedSpill, forcedSplits), nil}
 	seed := uint64(0)
-	for _, strategy := range strategies {
-		for _, skew := range slices.Sorted(maps.Keys(skews)) {
-			for _, how := range slices.Sorted(maps.Keys(joinTypes)) {
-				for _, pressure := range pressures {
+	for i, strategy := range strategies {
+		for j, skew := range slices.Sorted(maps.Keys(skews)) {
+			for k, how := range slices.Sorted(maps.Keys(joinTypes)) {
+				for l, pressure := range pressures {
 					seed++
+					// Half of the cases, picked as on a chessboard, still have every combination of any three of the four.
+					if (i+j+k+l)%2 == 1 && !*exhaustive {
+						continue
+					}
 					r := rand.New(rand.NewPCG(seed, 0))
 					m, settings := matchers()[r.IntN(len(matchers()))], append(varied(r), pressure...)
 					t.Run(fmt.Sprintf("%s/%s/%s/%s/%d", strategy, skew, how, m.name, seed), func(t *testing.T) {

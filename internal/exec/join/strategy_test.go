@@ -151,7 +151,7 @@ func TestHintsChooseTheStrategy(t *testing.T) {
 	}
 }
 
-func TestOneKeyLargerThanTheBudgetOnTheIndexedSide(t *testing.T) {
+func TestOneKeyLargerThanTheBudgetOnTheBuildSide(t *testing.T) {
 	// The key 0 has 48 MB on the right, and 2 rows on the left.
 	const from = "(SELECT id % 50 AS k, id AS v FROM range(100)) f " +
 		"FULL JOIN (SELECT id * 0 AS k, id AS w FROM range(3000000)) d ON f.k = d.k"

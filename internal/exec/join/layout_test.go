@@ -34,8 +34,8 @@ func inHiveFolders(key expr.Expr) writer {
 func splitBy(key expr.Expr) writer {
 	return func(t *testing.T, df frame.DataFrame, folder string, options ...frame.WriteOption) {
 		t.Helper()
-		recorded := append(options, frame.RecordLayout())
-		if _, err := df.SplitBy("V", key.As("p")).Write(t.Context(), folder+"/{V}/{p}", recorded...); err != nil {
+		options = append(slices.Clip(options), frame.RecordLayout())
+		if _, err := df.SplitBy("V", key.As("p")).Write(t.Context(), folder+"/{V}/{p}", options...); err != nil {
 			t.Fatal(err)
 		}
 	}

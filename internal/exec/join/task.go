@@ -24,7 +24,8 @@ type Marks map[int][]uint32
 // Merge sets the bits that are set in other.
 func (m Marks) Merge(other Marks) {
 	for number, words := range other {
-		merged := append(m[number], make([]uint32, max(len(words)-len(m[number]), 0))...)
+		merged := m[number]
+		merged = append(merged, make([]uint32, max(len(words)-len(merged), 0))...)
 		for i, word := range words {
 			merged[i] |= word
 		}

@@ -4,7 +4,6 @@ import (
 	"errors"
 
 	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/io/sqlio"
 )
 
 // Error is a failure caused by a query or its data. Its field Class is Spark's error class where Spark has one, such
@@ -71,4 +70,4 @@ func badArgument(format string, args ...any) error {
 
 // HidePasswords returns text without the passwords of any database URLs in it. The engine's own errors, plans and logs
 // have none already; this is for a program's messages that quote what its user typed.
-func HidePasswords(text string) string { return sqlio.HidePasswords(text) }
+func HidePasswords(text string) string { return fault.HidePasswords(text) }

@@ -33,13 +33,6 @@ func Analyze(job *exec.Job, catalog planning.Catalog, root plan.Node) (plan.Node
 	return root, a.err
 }
 
-// Constant evaluates an expression that reads no column, and returns it as a literal.
-func Constant(job *exec.Job, catalog planning.Catalog, e expr.Expr) (expr.Expr, error) {
-	a := newAnalyzer(job, catalog)
-	value := a.constant(e, "NON_FOLDABLE_ARGUMENT", "the value")
-	return value, a.err
-}
-
 type analyzer struct {
 	job *exec.Job
 	env scalar.Env

@@ -7,8 +7,8 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/keel/keel/internal/evolve"
 	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/spelling"
 	"github.com/keel/keel/types"
 )
 
@@ -100,7 +100,7 @@ func (t Tree) ReadAs(held, wanted types.Type) Tree {
 		return Tree{Kind: t.Kind.Of(wanted)}
 	}
 	parts := make([]Tree, len(wanted.Fields))
-	for i, at := range evolve.Match(wanted.Fields, held.Fields) {
+	for i, at := range spelling.MatchFields(wanted.Fields, held.Fields) {
 		part, partType := Tree{}, types.Void
 		if at >= 0 {
 			part, partType = t.Part(at), held.Fields[at].Type

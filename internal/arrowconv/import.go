@@ -11,9 +11,10 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
 
+	"github.com/keel/keel/internal/calendar"
 	"github.com/keel/keel/internal/decimal"
-	"github.com/keel/keel/internal/evolve"
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/kernel"
 	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
@@ -74,7 +75,7 @@ func HasNanoseconds(t types.Type, from arrow.Array) bool {
 		return false
 	}
 	_, err := Importer{Exact: true}.Column(t, from)
-	return errors.Is(err, evolve.ErrNanoseconds)
+	return errors.Is(err, calendar.ErrNanoseconds)
 }
 
 func countsNanoseconds(t arrow.DataType) bool {
@@ -201,7 +202,7 @@ func (im Importer) importScalars(v *vector.Vector, from arrow.Array, rows []int3
 	case *array.Int64:
 		fill(v, rows, from.Value)
 	case *array.Float16:
-		fill(v, rows, func(row int) float32 { return evolve.FromFloat16(from.Value(row).Uint16()) })
+		fill(v, rows, func(row int) float32 { return kernel.FromFloat16(from.Value(row).Uint16()) })
 	case *array.Float32:
 		fill(v, rows, from.Value)
 	case *array.Float64:
@@ -280,7 +281,7 @@ func importMicros[T ~int32 | ~int64](
 ) error {
 	hasNanoseconds := func(row int32) bool { return row != noRow && value(int(row))%1000 != 0 }
 	if exact && unit == arrow.Nanosecond && slices.ContainsFunc(rows, hasNanoseconds) {
-		return evolve.ErrNanoseconds
+		return calendar.ErrNanoseconds
 	}
 	factor := unit.Multiplier().Microseconds()
 	return fillChecked(v, rows, func(row int) (int64, bool) {

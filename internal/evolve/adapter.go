@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/spelling"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
 )
@@ -21,7 +22,8 @@ type Adapter struct {
 
 // NewAdapter matches the wanted columns to those that a file holds.
 func NewAdapter(wanted, held types.Schema) (*Adapter, error) {
-	a := &Adapter{Positions: Match(wanted, held), wanted: wanted, converters: make([]Converter, len(wanted))}
+	a := &Adapter{Positions: spelling.MatchFields(wanted, held), wanted: wanted,
+		converters: make([]Converter, len(wanted))}
 	a.batch.Columns = make([]*vector.Vector, len(wanted))
 	for i, at := range a.Positions {
 		var ok bool

@@ -6,6 +6,7 @@ import (
 	"math/bits"
 
 	"github.com/keel/keel/internal/decimal"
+	"github.com/keel/keel/internal/spelling"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
 )
@@ -58,16 +59,6 @@ func Value(value types.Value, from, to types.Type) (types.Value, bool) {
 	return types.Value{}, false
 }
 
-// FromFloat16 widens the bits of a 16-bit float. Arrow's library misreads the subnormal ones.
-func FromFloat16(stored uint16) float32 {
-	half := uint32(stored)
-	sign, magnitude := half>>15<<31, half&0x7fff<<13
-	if half&0x7c00 == 0x7c00 {
-		return math.Float32frombits(sign | 0xff<<23 | magnitude)
-	}
-	return math.Float32frombits(sign|magnitude) * 0x1p112 // the difference of the exponents' biases
-}
-
 func allNull(v *vector.Vector, n int) *vector.Vector {
 	v.Reset(n)
 	vector.Fill(v.OwnNulls(), true)
@@ -83,7 +74,7 @@ func isRelabelled(from, to types.Type) bool {
 }
 
 func nestedConverter(from types.Type, out *vector.Vector) (_ Converter, ok bool) {
-	positions, parts := Match(out.Type.Fields, from.Fields), make([]Converter, len(out.Type.Fields))
+	positions, parts := spelling.MatchFields(out.Type.Fields, from.Fields), make([]Converter, len(out.Type.Fields))
 	absent := make([]*vector.Vector, len(parts))
 	for i, field := range out.Type.Fields {
 		if positions[i] < 0 {

@@ -4,10 +4,10 @@ package evolve
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/keel/keel/internal/coerce"
 	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/spelling"
 	"github.com/keel/keel/types"
 )
 
@@ -28,7 +28,7 @@ func (m *Merger) Add(file string, schema types.Schema) error {
 		return nil
 	}
 	m.last = schema
-	for i, at := range Match(schema, m.merged) {
+	for i, at := range spelling.MatchFields(schema, m.merged) {
 		field := schema[i]
 		if at < 0 {
 			m.merged = append(m.merged, field)
@@ -46,31 +46,6 @@ func (m *Merger) Add(file string, schema types.Schema) error {
 		}
 	}
 	return nil
-}
-
-// Match returns the position of each wanted field among the held ones, or -1. A name in the same case is preferred,
-// and no field is matched twice.
-func Match(wanted, held []types.Field) []int {
-	positions, taken := slices.Repeat([]int{-1}, len(wanted)), make([]bool, len(held))
-	for _, spell := range []func(string) string{strings.Clone, strings.ToLower} {
-		free := map[string][]int{}
-		for i, field := range held {
-			if !taken[i] {
-				name := spell(field.Name)
-				free[name] = append(free[name], i)
-			}
-		}
-		for i, field := range wanted {
-			if name := spell(field.Name); positions[i] < 0 && len(free[name]) > 0 {
-				positions[i], free[name] = free[name][0], free[name][1:]
-				taken[positions[i]] = true
-			}
-		}
-		if !slices.Contains(positions, -1) {
-			break
-		}
-	}
-	return positions
 }
 
 // Widen returns the type in which values of both types are read.
@@ -96,7 +71,7 @@ func Widen(a, b types.Type) (types.Type, bool) {
 
 func widenNested(a, b types.Type) (_ types.Type, ok bool) {
 	fields := slices.Clone(a.Fields)
-	for i, at := range Match(b.Fields, a.Fields) {
+	for i, at := range spelling.MatchFields(b.Fields, a.Fields) {
 		if at < 0 {
 			fields = append(fields, b.Fields[i])
 		} else if fields[at].Type, ok = Widen(fields[at].Type, b.Fields[i].Type); !ok {

@@ -1,8 +1,6 @@
 package evolve
 
 import (
-	"errors"
-
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/types"
 )
@@ -12,10 +10,6 @@ const (
 	FallbackOption = "fallbackTypes"
 	TruncateOption = "truncateNanoseconds"
 )
-
-// ErrNanoseconds is a reader's error for a time that must be exact, and is not a whole number of microseconds.
-var ErrNanoseconds = errors.New("it has nanoseconds, and Keel would store only the microseconds. " +
-	"To accept that, give the input the option " + TruncateOption + "=true")
 
 // Unsupported refuses a column that is of a type that Keel lacks. What it is completes "column `c` is".
 func Unsupported(column, what string, fallback types.Type) error {

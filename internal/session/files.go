@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
-	"path"
 	"path/filepath"
 	"strings"
 
 	"github.com/keel/keel/internal/catalog"
+	"github.com/keel/keel/internal/io/folderops"
 	"github.com/keel/keel/internal/io/mounts"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/io/storage"
@@ -65,16 +65,10 @@ func (c command) deleteFolder(folder string) error {
 // makeFolder makes the folders above it too. It does nothing on a store that has no empty folders.
 func (c command) makeFolder(folder string) error {
 	store, name, err := c.session.host.Files().Stores.Find(folder)
-	maker, ok := store.(storage.FolderMaker)
-	if !ok {
-		return err
+	if _, keepsFolders := store.(storage.FolderMaker); keepsFolders {
+		_, err = folderops.Make(c.job.Context(), store, name)
 	}
-	if err = maker.MakeFolder(c.job.Context(), name); errors.Is(err, fs.ErrNotExist) && path.Dir(name) != name {
-		if err = c.makeFolder(strings.TrimSuffix(folder, name) + path.Dir(name)); err == nil {
-			err = maker.MakeFolder(c.job.Context(), name)
-		}
-	}
-	return unless(errors.Is(err, fs.ErrExist), err)
+	return err
 }
 
 // deleteIfEmpty is only tidiness, so it cannot fail.

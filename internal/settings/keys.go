@@ -8,7 +8,6 @@ import (
 
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/spelling"
-	"github.com/keel/keel/internal/vector"
 )
 
 // The keys that are fixed once an engine has started.
@@ -70,7 +69,7 @@ func (s *Settings) fields() map[string]field {
 		"keel.cluster.taskMemory": size(&s.ClusterTaskMemory, 1<<20),
 		"keel.cluster.binary":     plainText(&s.ClusterBinary),
 
-		"keel.test.batchRows":       count(&s.BatchRows, 1, vector.BatchRows),
+		"keel.test.batchRows":       count(&s.BatchRows, 1, MostBatchRows),
 		"keel.test.optimize":        flag(&s.Optimize),
 		"keel.test.collideHashes":   flag(&s.CollideHashes),
 		"keel.test.serializeStages": flag(&s.SerializeStages),

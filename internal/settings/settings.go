@@ -7,11 +7,13 @@ import (
 	"time"
 
 	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/vector"
 )
 
 // Unset is the value of a byte threshold that the user left alone, and that therefore follows the memory budget.
 const Unset int64 = math.MinInt64
+
+// MostBatchRows is the usual length of a batch: a few columns of it fit the first-level cache.
+const MostBatchRows = 1024
 
 // Settings is plain data. A job works on its own copy.
 type Settings struct {
@@ -104,7 +106,7 @@ func Default() Settings {
 		ClusterTaskMemory:      1 << 30,
 		Warehouse:              "keel-warehouse",
 		Substitute:             true,
-		BatchRows:              vector.BatchRows,
+		BatchRows:              MostBatchRows,
 		Optimize:               true,
 	}
 }

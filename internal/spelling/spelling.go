@@ -1,4 +1,4 @@
-// Package spelling finds the names that a mistyped one may have meant.
+// Package spelling matches names that differ in case, and finds those that a mistyped one may have meant.
 package spelling
 
 import (

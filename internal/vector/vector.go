@@ -21,11 +21,12 @@ import (
 	"unsafe"
 
 	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/settings"
 	"github.com/keel/keel/types"
 )
 
-// BatchRows is the usual length of a batch: a few columns of it fit the first-level cache.
-const BatchRows = 1024
+// BatchRows is the usual length of a batch.
+const BatchRows = settings.MostBatchRows
 
 // Batch is a run of rows. It may have no columns, and still a length.
 type Batch struct {

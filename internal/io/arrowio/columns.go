@@ -12,6 +12,7 @@ import (
 	"github.com/keel/keel/internal/evolve"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/spelling"
 	"github.com/keel/keel/types"
 )
 
@@ -87,7 +88,7 @@ func (x *index) fields() types.Schema {
 
 // checkSupported refuses the first wanted column whose type Keel lacks.
 func (x *index) checkSupported(wanted types.Schema, fallback bool) error {
-	for _, at := range evolve.Match(wanted, x.fields()) {
+	for _, at := range spelling.MatchFields(wanted, x.fields()) {
 		if at < 0 {
 			continue
 		}

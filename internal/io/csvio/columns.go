@@ -3,13 +3,13 @@ package csvio
 import (
 	"slices"
 
-	"github.com/keel/keel/internal/evolve"
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/internal/cells"
 	"github.com/keel/keel/internal/io/internal/textfile"
 	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/spelling"
 	"github.com/keel/keel/types"
 )
 
@@ -25,7 +25,7 @@ func (o *readOptions) match(text textfile.Text, findings cells.Findings) (l layo
 	}
 	l = *kept
 	held := l.columns()
-	positions = evolve.Match(findings.Columns, held)
+	positions = spelling.MatchFields(findings.Columns, held)
 	mustMatch := declared != nil && l.header != nil && o.enforced == "false"
 	if mustMatch && (!inPlace(positions) || slices.Contains(positions, -1)) {
 		return l, nil, fault.New("MALFORMED_RECORD_IN_PARSING",

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/keel/keel/internal/evolve"
 	"github.com/keel/keel/internal/io/internal/cells"
 	"github.com/keel/keel/internal/io/internal/textfile"
 	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/spelling"
 	"github.com/keel/keel/types"
 )
 
@@ -182,7 +182,7 @@ func (s *sniffer) namesDeclared(r row) bool { return namesMost(r.cells, s.declar
 
 // namesMost reports whether most of a row's cells are names of the columns, or most of those are in it.
 func namesMost(row []string, columns types.Schema) bool {
-	found := len(list.Filter(evolve.Match(columns, named(row)), func(at int) bool { return at >= 0 }))
+	found := len(list.Filter(spelling.MatchFields(columns, named(row)), func(at int) bool { return at >= 0 }))
 	filled := len(list.Filter(row, func(cell string) bool { return cell != "" }))
 	return 2*found > min(len(columns), filled) && (found > 1 || len(columns) == 1 || len(row) == 1)
 }

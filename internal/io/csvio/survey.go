@@ -5,7 +5,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/keel/keel/internal/evolve"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/internal/cells"
@@ -13,6 +12,7 @@ import (
 	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/spelling"
 	"github.com/keel/keel/types"
 )
 
@@ -155,7 +155,7 @@ func (s *surveyor) merge(name string, found *sample) error {
 	}
 	s.all.rows += found.rows
 	s.all.bytes += found.bytes
-	for i, at := range evolve.Match(found.columns, s.all.columns) {
+	for i, at := range spelling.MatchFields(found.columns, s.all.columns) {
 		if at >= 0 {
 			s.all.guesses[at].Merge(&found.guesses[i])
 		} else {
@@ -180,7 +180,7 @@ func (s *surveyor) decide() cells.Findings {
 	for i := range s.all.guesses {
 		custom.Add(&s.all.guesses[i])
 	}
-	hinted := evolve.Match(s.Hints, f.Columns)
+	hinted := spelling.MatchFields(s.Hints, f.Columns)
 	for i := range f.Columns {
 		column, remark := &f.Columns[i], ""
 		if at := slices.Index(hinted, i); at >= 0 {

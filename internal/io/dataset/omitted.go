@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keel/keel/internal/evolve"
 	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/spelling"
 	"github.com/keel/keel/types"
 )
 
@@ -62,7 +62,7 @@ func (d *Dataset) WithOmitted(job *exec.Job) (_ exec.Dataset, end string, err er
 
 // lacking returns the names of the wanted fields that are not held, or are structs that are held in part.
 func lacking(wanted, held []types.Field) (names []string) {
-	for i, at := range evolve.Match(wanted, held) {
+	for i, at := range spelling.MatchFields(wanted, held) {
 		isStruct := at >= 0 && wanted[i].Type.Kind == types.KindStruct && held[at].Type.Kind == types.KindStruct
 		if at < 0 || isStruct && lacking(wanted[i].Type.Fields, held[at].Type.Fields) != nil {
 			names = append(names, wanted[i].Name)

@@ -4,16 +4,15 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"path"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/io/commit"
+	"github.com/keel/keel/internal/io/folderops"
 	"github.com/keel/keel/internal/io/mounts"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/types"
@@ -87,37 +86,9 @@ func (s *staging) begin(c change) error {
 }
 
 func (s *staging) makeRoot(folder string) error {
-	entry, err := s.Store.Stat(s.Ctx, folder)
-	if err == nil && !entry.IsFolder {
-		return fault.New("PATH_ALREADY_EXISTS", "%s is a file, and a write makes a folder of files", folder)
-	}
-	maker, ok := s.Store.(storage.FolderMaker)
-	if !errors.Is(err, fs.ErrNotExist) {
-		return err
-	} else if !ok {
-		return nil
-	}
-	if parent := parentOf(folder); parent != folder {
-		if err := s.makeRoot(parent); err != nil {
-			return err
-		}
-	}
-	if err = maker.MakeFolder(s.Ctx, folder); errors.Is(err, fs.ErrExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	s.made = append(s.made, folder)
-	if renamer, ok := s.Store.(storage.Renamer); ok {
-		return renamer.Sync(s.Ctx, parentOf(folder))
-	}
-	return nil
-}
-
-// parentOf is [path.Dir] that leaves a URL's double slash alone.
-func parentOf(name string) string {
-	parent, _ := path.Split(strings.TrimRight(name, "/"))
-	return cmp.Or(parent, ".")
+	made, err := folderops.Make(s.Ctx, s.Store, folder)
+	s.made = append(s.made, made...)
+	return err
 }
 
 // create starts a file, which must be given to finish.

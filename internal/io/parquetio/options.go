@@ -8,6 +8,7 @@ import (
 	"github.com/keel/keel/internal/evolve"
 	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/io/parquetio/internal/meta"
+	"github.com/keel/keel/internal/spelling"
 	"github.com/keel/keel/types"
 )
 
@@ -60,7 +61,7 @@ func checkSupported(node *meta.Node, wanted types.Type) error {
 	if node.Unsupported != "" {
 		return evolve.Unsupported(node.Path, node.Unsupported, node.Type)
 	}
-	for i, at := range evolve.Match(wanted.Fields, node.Type.Fields) {
+	for i, at := range spelling.MatchFields(wanted.Fields, node.Type.Fields) {
 		if at < 0 {
 			continue
 		}

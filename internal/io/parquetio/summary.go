@@ -11,10 +11,10 @@ import (
 	"github.com/parquet-go/parquet-go/bloom"
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/keel/keel/internal/evolve"
 	"github.com/keel/keel/internal/io/parquetio/internal/decode"
 	"github.com/keel/keel/internal/io/parquetio/internal/meta"
 	"github.com/keel/keel/internal/skip"
+	"github.com/keel/keel/internal/spelling"
 	"github.com/keel/keel/types"
 )
 
@@ -36,7 +36,7 @@ func (s *summary) leaf(column skip.Column) *meta.Node {
 	}
 	for _, name := range column.Fields {
 		field := slices.IndexFunc(wanted.Fields, func(f types.Field) bool { return strings.EqualFold(f.Name, name) })
-		at := evolve.Match(wanted.Fields, node.Type.Fields)[field]
+		at := spelling.MatchFields(wanted.Fields, node.Type.Fields)[field]
 		if at < 0 {
 			return nil
 		}

@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"github.com/keel/keel/internal/calendar"
-	"github.com/keel/keel/internal/evolve"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/io/option"
+	"github.com/keel/keel/internal/spelling"
 	"github.com/keel/keel/types"
 )
 
@@ -35,7 +35,7 @@ func readRanges(set *option.Set, schema types.Schema, zone *time.Location) (r ra
 			maxPartitions))
 		return r
 	}
-	r.field = evolve.Match(types.Schema{{Name: column}}, schema)[0]
+	r.field = spelling.MatchFields(types.Schema{{Name: column}}, schema)[0]
 	if r.field < 0 || !schema[r.field].Type.IsNumeric() && !schema[r.field].Type.IsDatetime() {
 		set.Refuse("partitionColumn", "a number, a date or a timestamp among "+schema.String(), column)
 		return r

@@ -24,9 +24,6 @@ func Serves(format string, paths []string) bool {
 	return strings.EqualFold(format, Format) || len(paths) == 1 && postgresURL.MatchString(paths[0])
 }
 
-// HidePasswords returns a text without the passwords of the URLs in it.
-func HidePasswords(text string) string { return fault.HidePasswords(text) }
-
 // server says how to reach a database.
 type server struct {
 	driver, address string

@@ -6,12 +6,12 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/keel/keel/internal/evolve"
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/lazy"
 	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/spelling"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -55,7 +55,7 @@ func Open(job *exec.Job, paths []string, options map[string]string, hints types.
 		return nil, s.explain(job.Context(), t.name, err)
 	}
 	t.schema = list.Map(columns, func(c *sql.ColumnType) types.Field { return types.Field{Name: c.Name()} })
-	for i, at := range evolve.Match(t.schema, hints) {
+	for i, at := range spelling.MatchFields(t.schema, hints) {
 		var hint types.Type
 		if at >= 0 {
 			hint = hints[at].Type

@@ -20,7 +20,7 @@ func fitsScale(number string, scale int) bool {
 }
 
 // exactFloat refuses a number whose digits its nearest float does not give back, such as 16777217 or 1e40 in 32 bits.
-func exactFloat[F float32 | float64](s *spelling, parse func(string) (F, bool), bits int) func(string) (F, bool) {
+func exactFloat[F float32 | float64](s *valueParser, parse func(string) (F, bool), bits int) func(string) (F, bool) {
 	alwaysKept, leastNormal := 15, 0x1p-1022
 	if bits == 32 {
 		alwaysKept, leastNormal = 6, 0x1p-126
@@ -50,27 +50,27 @@ func significantDigits(number string) string {
 }
 
 // exactDate refuses a time of day other than midnight.
-func (s *spelling) exactDate(text string) (int32, bool) {
+func (s *valueParser) exactDate(text string) (int32, bool) {
 	date, ok := s.date(text)
 	if !ok || len(text) == len("2024-03-04") && isISO(text) {
 		return date, ok
 	}
-	local := spelling{Style: s.Style, rules: s.rules, t: types.TimestampNTZ}
+	local := valueParser{Style: s.Style, rules: s.rules, t: types.TimestampNTZ}
 	moment, ok := local.exactTimestamp(text)
 	return date, ok && moment%calendar.Day == 0
 }
 
-func (s *spelling) exactTimestamp(text string) (int64, bool) {
+func (s *valueParser) exactTimestamp(text string) (int64, bool) {
 	moment, ok := s.timestamp(text)
 	return moment, ok && !isBelowMicros(text)
 }
 
 // exactLocal refuses a time that names a zone, since that would be dropped.
-func (s *spelling) exactLocal() func(string) (int64, bool) {
-	in := func(zone *time.Location) *spelling {
+func (s *valueParser) exactLocal() func(string) (int64, bool) {
+	in := func(zone *time.Location) *valueParser {
 		rules := *s.rules
 		rules.Zone = zone
-		return &spelling{s.Style, &rules, types.Timestamp}
+		return &valueParser{s.Style, &rules, types.Timestamp}
 	}
 	here, there := in(time.UTC), in(time.FixedZone("", 3600))
 	hasPattern := s.rules.Local != nil || s.rules.Timestamp != nil

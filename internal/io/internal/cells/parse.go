@@ -51,8 +51,8 @@ func each[T any](parse func(string) (T, bool)) parser {
 	}
 }
 
-// spelling reads the values of one column.
-type spelling struct {
+// valueParser reads the values of one column.
+type valueParser struct {
 	Style
 	rules *Rules
 	t     types.Type
@@ -60,7 +60,7 @@ type spelling struct {
 
 func newParser(t types.Type, style Style, rules *Rules) parser {
 	style.Marks, style.Order = cmp.Or(style.Marks, rules.Marks), cmp.Or(style.Order, rules.Order)
-	s := &spelling{style, rules, t}
+	s := &valueParser{style, rules, t}
 	switch t.Kind {
 	case types.KindBoolean:
 		return each(s.boolean)
@@ -120,7 +120,7 @@ func narrow[T int8 | int16 | int32](parse func(string) (int64, bool)) func(strin
 	}
 }
 
-func (s *spelling) boolean(text string) (value, ok bool) {
+func (s *valueParser) boolean(text string) (value, ok bool) {
 	if value, ok = parseBoolean(text); ok || s.Inferred {
 		return value, ok
 	}
@@ -134,7 +134,7 @@ func (s *spelling) boolean(text string) (value, ok bool) {
 }
 
 // number returns a number without its marks, unless the column's inferred type would change it.
-func (s *spelling) number(text string) (string, bool) {
+func (s *valueParser) number(text string) (string, bool) {
 	text, ok := s.Marks.plain(s.rules.usualWord(text))
 	if !ok || !s.Inferred {
 		return text, ok
@@ -150,7 +150,7 @@ func (s *spelling) number(text string) (string, bool) {
 	return text, ok && !(found.Precise && s.t.Kind == types.KindDouble)
 }
 
-func (s *spelling) integer(text string) (int64, bool) {
+func (s *valueParser) integer(text string) (int64, bool) {
 	if n, ok := quickInteger(text); ok {
 		return n, true
 	}
@@ -166,7 +166,7 @@ func (s *spelling) integer(text string) (int64, bool) {
 	return n, ok && err == nil
 }
 
-func (s *spelling) double(text string) (float64, bool) {
+func (s *valueParser) double(text string) (float64, bool) {
 	if f, ok := quickDouble(text); ok && s.Marks != DecimalComma && s.rules.NotFinite == nil {
 		return f, true
 	}
@@ -176,21 +176,21 @@ func (s *spelling) double(text string) (float64, bool) {
 	return 0, false
 }
 
-func (s *spelling) float(text string) (float32, bool) {
+func (s *valueParser) float(text string) (float32, bool) {
 	text, isNumber := s.number(text)
 	f, ok := parseFloat(text, 32)
 	return float32(f), ok && isNumber
 }
 
-func (s *spelling) decimal(text string) (decimal.Int128, bool) {
+func (s *valueParser) decimal(text string) (decimal.Int128, bool) {
 	text, ok := s.number(text)
 	n, err := decimal.Parse(text, s.t.Scale)
 	return n, ok && err == nil && n.Fits(s.t.Precision) && (!s.rules.Exact || fitsScale(text, s.t.Scale))
 }
 
-func (s *spelling) interval(text string) (int64, bool) { return calendar.ParseInterval(text, s.t) }
+func (s *valueParser) interval(text string) (int64, bool) { return calendar.ParseInterval(text, s.t) }
 
-func (s *spelling) date(text string) (int32, bool) {
+func (s *valueParser) date(text string) (int32, bool) {
 	if s.rules.Date != nil {
 		if local, ok := s.rules.Date.ReadLocal(text); ok {
 			return int32(calendar.FloorDiv(local, calendar.Day)), true
@@ -207,7 +207,7 @@ func (s *spelling) date(text string) (int32, bool) {
 	return date, ok && strings.Count(text, "-") >= 2
 }
 
-func (s *spelling) timestamp(text string) (int64, bool) {
+func (s *valueParser) timestamp(text string) (int64, bool) {
 	isLocal := s.t.Kind == types.KindTimestampNTZ
 	for _, pattern := range [...]*calendar.Pattern{s.rules.Local, s.rules.Timestamp, s.rules.Date} {
 		if !matches(pattern, text) {
@@ -235,7 +235,7 @@ func (s *spelling) timestamp(text string) (int64, bool) {
 	return 0, false
 }
 
-func (s *spelling) binaries(out *vector.Vector, texts []string, nulls []bool, from int) int {
+func (s *valueParser) binaries(out *vector.Vector, texts []string, nulls []bool, from int) int {
 	decode, values := hex.AppendDecode, vector.Values[string](out)
 	if s.rules.Base64 {
 		decode = base64.StdEncoding.AppendDecode

@@ -6,13 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keel/keel/internal/evolve"
 	"github.com/keel/keel/internal/exec"
 	"github.com/keel/keel/internal/fault"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/internal/textfile"
 	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/internal/scalar"
+	"github.com/keel/keel/internal/spelling"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -43,7 +43,7 @@ func NewTable(request *dataset.Request, rules *Rules) (*Table, error) {
 	}
 	wanted := request.Columns
 	fields := plan.SchemaOf(wanted)
-	t := &Table{Findings: findings, Fields: evolve.Match(fields, findings.Columns), mode: rules.Mode}
+	t := &Table{Findings: findings, Fields: spelling.MatchFields(fields, findings.Columns), mode: rules.Mode}
 	t.batch, t.kept = vector.NewBatch(scalar.TypesOf(wanted)), vector.NewBatch(scalar.TypesOf(wanted))
 	for i, field := range fields {
 		var style Style
@@ -174,7 +174,7 @@ func (c *Column) advice(text string) string {
 
 // Hint gives columns the types that the user asked for. A hint for a column that the files lack does nothing.
 func (f *Findings) Hint(hints types.Schema) {
-	for i, at := range evolve.Match(hints, f.Columns) {
+	for i, at := range spelling.MatchFields(hints, f.Columns) {
 		if at >= 0 {
 			f.Columns[at].Type, f.Styles[at] = hints[i].Type, Style{}
 		}

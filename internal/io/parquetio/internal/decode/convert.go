@@ -9,9 +9,10 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/keel/keel/internal/calendar"
 	"github.com/keel/keel/internal/decimal"
-	"github.com/keel/keel/internal/evolve"
 	"github.com/keel/keel/internal/io/parquetio/internal/meta"
+	"github.com/keel/keel/internal/kernel"
 	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
@@ -76,7 +77,7 @@ func Bound(leaf *meta.Node, plain []byte) (types.Value, bool) {
 
 func (v *values) convert(leaf *meta.Node, src stored) error {
 	if leaf.Exact && hasNanoseconds(leaf, src.bytes) {
-		return evolve.ErrNanoseconds
+		return calendar.ErrNanoseconds
 	}
 	switch layout := v.Layout(); {
 	case v.Type.Kind == types.KindVoid:
@@ -184,7 +185,7 @@ func fromInt96(dst []int64, src []byte) {
 
 func fromFloat16(dst []float32, src []byte) {
 	for i := range dst {
-		dst[i] = evolve.FromFloat16(binary.LittleEndian.Uint16(src[2*i:]))
+		dst[i] = kernel.FromFloat16(binary.LittleEndian.Uint16(src[2*i:]))
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/array"
 	"github.com/apache/arrow/go/v15/arrow/ipc"
 
-	"github.com/keel/keel/internal/arrowconv"
+	"github.com/keel/keel/internal/kernel/arrowconv"
 	"github.com/keel/keel/types"
 )
 

@@ -17,14 +17,14 @@ import (
 
 	"github.com/keel/keel/cluster/internal/connect"
 	"github.com/keel/keel/eventlog"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/shuffle"
 	"github.com/keel/keel/frame"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/exec/shuffle"
-	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/host"
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/physical"
-	"github.com/keel/keel/internal/settings"
+	"github.com/keel/keel/internal/physical/host"
 	"github.com/keel/keel/types"
 )
 

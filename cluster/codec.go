@@ -13,11 +13,11 @@ import (
 	"github.com/klauspost/compress/s2"
 
 	"github.com/keel/keel/cluster/internal/connect"
-	"github.com/keel/keel/internal/arrowconv"
-	"github.com/keel/keel/internal/exec/shuffle"
-	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec/shuffle"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/kernel/arrowconv"
 	"github.com/keel/keel/types"
 )
 

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/testkit"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/testing/testkit"
 	"github.com/keel/keel/types"
 )
 

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/keel/keel/exec"
 	"github.com/keel/keel/frame"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/host"
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/physical"
+	"github.com/keel/keel/internal/physical/host"
 )
 
 // InProcess returns a cluster that needs no Spark, for tests. Each task is encoded, gets its rows as blocks and runs in

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/exec/shuffle"
-	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/shuffle"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/physical"
-	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
 )
 

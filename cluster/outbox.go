@@ -3,9 +3,9 @@ package cluster
 import (
 	"cmp"
 
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/exec/shuffle"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/shuffle"
+	"github.com/keel/keel/exec/vector"
 )
 
 // A block ends at the first batch that takes it to either size.

@@ -10,9 +10,9 @@ import (
 	arrowmemory "github.com/apache/arrow/go/v15/arrow/memory"
 	"github.com/parquet-go/parquet-go/encoding/bytestreamsplit"
 
-	"github.com/keel/keel/internal/arrowconv"
-	"github.com/keel/keel/internal/simd"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/simd"
+	"github.com/keel/keel/internal/kernel/arrowconv"
 )
 
 // A column of wide integers travels as their distances from the least, in planes: all first bytes, then all second

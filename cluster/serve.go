@@ -18,7 +18,7 @@ import (
 
 	"github.com/keel/keel/cluster/internal/connect"
 	"github.com/keel/keel/frame"
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/base/fault"
 )
 
 var serving atomic.Bool

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/keel/keel/cluster/internal/connect"
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/base/list"
 )
 
 // mostBroadcastBytes bounds what is given to Spark to broadcast, which its driver holds in its heap.

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/keel/keel/eventlog"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/shuffle"
 	"github.com/keel/keel/frame"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/exec/shuffle"
-	"github.com/keel/keel/internal/host"
+	"github.com/keel/keel/internal/physical/host"
 	"github.com/keel/keel/types"
 )
 

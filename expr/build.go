@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keel/keel/internal/native"
+	native "github.com/keel/keel/internal/kernel/goconv"
 	"github.com/keel/keel/types"
 )
 

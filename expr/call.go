@@ -4,7 +4,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/base/list"
 )
 
 // Call applies the SQL function of that name to values. A column needs [Col], since a string is text:

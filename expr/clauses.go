@@ -3,7 +3,7 @@ package expr
 import (
 	"strings"
 
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/base/list"
 )
 
 // Clauses are the parts of a call that SQL writes after its arguments.

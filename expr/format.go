@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/keel/keel/internal/display"
+	display "github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/types"
 )
 

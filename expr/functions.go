@@ -1,6 +1,6 @@
 package expr
 
-import "github.com/keel/keel/internal/list"
+import "github.com/keel/keel/internal/base/list"
 
 // This file names the functions that frames use most. All others are reached with [Call].
 

@@ -4,7 +4,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/base/list"
 )
 
 // PartitionBy returns the window of the rows that share their values of the columns. With none, it is all rows.

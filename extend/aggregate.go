@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/keel/keel/internal/extension"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/function"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/native"
-	"github.com/keel/keel/internal/vector"
+	native "github.com/keel/keel/internal/kernel/goconv"
+	extension "github.com/keel/keel/internal/physical/usercode"
 	"github.com/keel/keel/types"
 )
 

@@ -10,7 +10,7 @@
 package extend
 
 import (
-	"github.com/keel/keel/internal/extension"
+	extension "github.com/keel/keel/internal/physical/usercode"
 	"github.com/keel/keel/plan"
 )
 

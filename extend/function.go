@@ -9,12 +9,12 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 
-	"github.com/keel/keel/internal/arrowconv"
-	"github.com/keel/keel/internal/extension"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/function"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/native"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/internal/kernel/arrowconv"
+	native "github.com/keel/keel/internal/kernel/goconv"
+	extension "github.com/keel/keel/internal/physical/usercode"
 	"github.com/keel/keel/types"
 )
 

@@ -6,12 +6,12 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/extension"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/memory"
+	extension "github.com/keel/keel/internal/physical/usercode"
 	"github.com/keel/keel/types"
 )
 

@@ -10,10 +10,10 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
 
-	"github.com/keel/keel/internal/arrowconv"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/native"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/kernel/arrowconv"
+	native "github.com/keel/keel/internal/kernel/goconv"
 	"github.com/keel/keel/types"
 )
 

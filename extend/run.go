@@ -8,12 +8,12 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 
-	"github.com/keel/keel/internal/arrowconv"
-	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/function/scalar"
 	"github.com/keel/keel/internal/kernel"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/scalar"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/internal/kernel/arrowconv"
 	"github.com/keel/keel/plan"
 )
 

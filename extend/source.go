@@ -7,13 +7,13 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 
+	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/algebra"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/extension"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/portable"
-	"github.com/keel/keel/internal/settings"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/settings"
+	"github.com/keel/keel/internal/logical/algebra"
+	"github.com/keel/keel/internal/physical/portable"
+	extension "github.com/keel/keel/internal/physical/usercode"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )

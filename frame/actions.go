@@ -8,12 +8,12 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/arrowconv"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/native"
-	"github.com/keel/keel/internal/planning"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/internal/kernel/arrowconv"
+	native "github.com/keel/keel/internal/kernel/goconv"
+	planning "github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )

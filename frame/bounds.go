@@ -3,8 +3,8 @@ package frame
 import (
 	"context"
 
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/partitioner"
 	"github.com/keel/keel/plan"
 )

@@ -1,6 +1,6 @@
 package frame
 
-import "github.com/keel/keel/internal/cache"
+import "github.com/keel/keel/internal/logical/cache"
 
 // Cache returns a frame that keeps its rows. The first action that needs them runs df, and all later ones, on this
 // frame or on those built from it, read what that left: in memory while the budget allows, and on disk beyond that.

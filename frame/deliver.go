@@ -7,11 +7,11 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/inmemory"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/planning"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/io/inmemory"
+	planning "github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )

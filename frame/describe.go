@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/derive"
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/logical/derive"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )

@@ -6,12 +6,12 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/keel/keel/internal/cache"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/extension"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/io/mounts"
+	"github.com/keel/keel/internal/logical/cache"
 	"github.com/keel/keel/internal/physical"
-	"github.com/keel/keel/internal/settings"
+	extension "github.com/keel/keel/internal/physical/usercode"
 )
 
 // Engine runs queries. Many goroutines may use one at once, and their queries share its cores and its memory budget.

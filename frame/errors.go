@@ -3,7 +3,7 @@ package frame
 import (
 	"errors"
 
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/base/fault"
 )
 
 // Error is a failure caused by a query or its data. Its field Class is Spark's error class where Spark has one, such

@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/keel/keel/eventlog"
-	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/exec"
 )
 
 const warningEvent = "warning"

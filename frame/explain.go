@@ -3,7 +3,7 @@ package frame
 import (
 	"context"
 
-	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/exec"
 	"github.com/keel/keel/plan"
 )
 

@@ -10,9 +10,9 @@ import (
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/extend"
-	"github.com/keel/keel/internal/extension"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/portable"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/physical/portable"
+	extension "github.com/keel/keel/internal/physical/usercode"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/plan"
 )
 

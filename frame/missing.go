@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/derive"
-	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/spelling"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/spelling"
+	"github.com/keel/keel/internal/logical/derive"
 )
 
 // FillNa puts the value in place of null and NaN, in the named columns or, with no names, in all. As in Spark, it

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/keel/keel/eventlog"
-	"github.com/keel/keel/internal/extension"
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/io/mounts"
-	"github.com/keel/keel/internal/settings"
+	extension "github.com/keel/keel/internal/physical/usercode"
 	"github.com/keel/keel/io/storage"
 )
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keel/keel/internal/organized"
-	"github.com/keel/keel/internal/sql"
+	sql "github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/table/organized"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )

@@ -3,7 +3,7 @@ package frame
 import (
 	"slices"
 
-	"github.com/keel/keel/internal/settings"
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/partitioner"
 	"github.com/keel/keel/plan"
 )

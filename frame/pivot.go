@@ -2,10 +2,10 @@ package frame
 
 import (
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/derive"
-	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/planning"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
+	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical/derive"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )

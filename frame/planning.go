@@ -1,13 +1,13 @@
 package frame
 
 import (
-	"github.com/keel/keel/internal/analyzer"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/host"
-	"github.com/keel/keel/internal/inmemory"
+	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/io/dataset"
+	"github.com/keel/keel/internal/io/inmemory"
+	"github.com/keel/keel/internal/logical/analyzer"
 	"github.com/keel/keel/internal/physical"
-	"github.com/keel/keel/internal/portable"
+	"github.com/keel/keel/internal/physical/host"
+	"github.com/keel/keel/internal/physical/portable"
 	"github.com/keel/keel/plan"
 )
 

@@ -11,11 +11,11 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/ipc"
 
-	"github.com/keel/keel/internal/arrowconv"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/render"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/io/render"
+	"github.com/keel/keel/internal/kernel/arrowconv"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )

@@ -4,11 +4,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/formats"
 	"github.com/keel/keel/internal/io/sqlio"
-	"github.com/keel/keel/internal/sql"
+	sql "github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/plan"
 )
 

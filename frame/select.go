@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/plan"
 )
 

@@ -3,7 +3,7 @@ package frame
 import (
 	"slices"
 
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/plan"
 )
 

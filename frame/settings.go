@@ -5,8 +5,8 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/settings"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/settings"
 )
 
 // configuration is an engine's settings. A copy is independent of the original.

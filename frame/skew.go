@@ -10,12 +10,12 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/display"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/render"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/io/render"
+	display "github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/plan"
 )
 

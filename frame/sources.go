@@ -6,9 +6,9 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
 
-	"github.com/keel/keel/internal/inmemory"
-	"github.com/keel/keel/internal/native"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/io/inmemory"
+	native "github.com/keel/keel/internal/kernel/goconv"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )

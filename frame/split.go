@@ -4,13 +4,13 @@ import (
 	"context"
 	"slices"
 
+	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/write"
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/kernel/sortkey"
 	"github.com/keel/keel/internal/physical"
-	"github.com/keel/keel/internal/sortkey"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )

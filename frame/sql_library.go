@@ -3,16 +3,16 @@ package frame
 import (
 	"context"
 
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/cache"
-	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/output"
-	"github.com/keel/keel/internal/organized"
-	"github.com/keel/keel/internal/planning"
-	"github.com/keel/keel/internal/session"
-	"github.com/keel/keel/internal/settings"
-	"github.com/keel/keel/internal/vector"
+	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical/cache"
+	"github.com/keel/keel/internal/sql/session"
+	"github.com/keel/keel/internal/table/organized"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )

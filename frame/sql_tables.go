@@ -3,10 +3,10 @@ package frame
 import (
 	"context"
 
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/io/write"
-	"github.com/keel/keel/internal/sql"
+	sql "github.com/keel/keel/internal/sql/parser"
 )
 
 // SaveAsTable stores the rows as a new table in the warehouse. The name is spelled as in SQL. [PartitionBy], [Format]

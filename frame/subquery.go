@@ -2,7 +2,7 @@ package frame
 
 import (
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/derive"
+	"github.com/keel/keel/internal/logical/derive"
 	"github.com/keel/keel/plan"
 )
 

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/io/write"
 )

@@ -3,11 +3,11 @@ package frame
 import (
 	"time"
 
-	"github.com/keel/keel/internal/display"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/output"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/native"
-	"github.com/keel/keel/internal/vector"
+	native "github.com/keel/keel/internal/kernel/goconv"
+	display "github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/types"
 )
 

@@ -16,9 +16,9 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/extend"
 	"github.com/keel/keel/frame"
-	"github.com/keel/keel/internal/display"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/native"
+	"github.com/keel/keel/internal/base/list"
+	native "github.com/keel/keel/internal/kernel/goconv"
+	display "github.com/keel/keel/internal/kernel/textconv"
 )
 
 // Run returns what an operator makes of some records, as frame.Collect gives it, for the caller to check.

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/keel/keel/eventlog"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/memory"
 )
 
 // finding is one thing worth knowing about a job, in plain words.

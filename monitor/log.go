@@ -15,7 +15,7 @@ import (
 	"slices"
 
 	"github.com/keel/keel/eventlog"
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/base/list"
 )
 
 // logVersion is the latest version of the event log that can be read.

@@ -10,8 +10,8 @@ import (
 	"io"
 	"slices"
 
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/memory"
 )
 
 //go:embed page.html

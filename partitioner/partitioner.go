@@ -10,7 +10,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/base/list"
 )
 
 // Method is how a partitioner decides.

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/base/list"
 )
 
 // The nodes of this file are made only by analysis and optimization.

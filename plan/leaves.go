@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
 )
 
 // Table is a table or view of the catalog. Analysis replaces it.

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/base/list"
 )
 
 // The nodes of this file speak of names, so analysis replaces them all.

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/partitioner"
 )
 

@@ -11,7 +11,7 @@ package plan
 
 import (
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/types"
 )
 

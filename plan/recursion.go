@@ -2,7 +2,7 @@ package plan
 
 import (
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/base/list"
 )
 
 // Recursion gives the rows of First, and then those of Next, again and again until a round gives none.

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/base/list"
 )
 
 // Project computes columns. After analysis, each expression is a column or an alias.

@@ -2,7 +2,7 @@ package plan
 
 import (
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/base/list"
 )
 
 // The nodes of this file change which columns a frame has. Analysis replaces them all.

@@ -4,7 +4,7 @@ import (
 	"maps"
 
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/clause"
+	"github.com/keel/keel/internal/table/clause"
 )
 
 // Clause is one WHEN clause of a merge. Start it with [WhenMatched], [WhenNotMatched] or [WhenNotMatchedBySource], and

@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/memory"
 )
 
 func builtinAggregates() []Aggregate {

@@ -5,10 +5,10 @@ import (
 	"math/bits"
 	"unsafe"
 
-	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/sparkhash"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/memory"
+	"github.com/keel/keel/internal/kernel/sparkhash"
 	"github.com/keel/keel/types"
 )
 

@@ -4,10 +4,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/keel/keel/internal/coerce"
-	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/sortkey"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/function/coerce"
+	"github.com/keel/keel/internal/kernel/sortkey"
 	"github.com/keel/keel/types"
 )
 

@@ -1,10 +1,10 @@
 package function
 
 import (
-	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/hashtable"
-	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/memory"
+	"github.com/keel/keel/internal/kernel/hashtable"
 	"github.com/keel/keel/types"
 )
 

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/keel/keel/internal/coerce"
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/internal/kernel"
-	"github.com/keel/keel/internal/sortkey"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/internal/kernel/sortkey"
 	"github.com/keel/keel/types"
 )
 

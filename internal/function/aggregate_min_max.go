@@ -1,9 +1,9 @@
 package function
 
 import (
-	"github.com/keel/keel/internal/decimal"
-	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/decimal"
+	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/types"
 )
 

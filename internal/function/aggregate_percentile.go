@@ -5,11 +5,11 @@ import (
 	"math"
 	"slices"
 
-	"github.com/keel/keel/internal/decimal"
-	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/sortkey"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/decimal"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/kernel/sortkey"
 	"github.com/keel/keel/types"
 )
 

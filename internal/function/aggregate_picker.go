@@ -3,10 +3,10 @@ package function
 import (
 	"strings"
 
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/kernel"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
 )
 

@@ -4,9 +4,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/types"
 )
 

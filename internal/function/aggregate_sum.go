@@ -3,11 +3,11 @@ package function
 import (
 	"strings"
 
-	"github.com/keel/keel/internal/decimal"
-	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/simd"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/decimal"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/memory"
+	"github.com/keel/keel/internal/base/simd"
 	"github.com/keel/keel/types"
 )
 

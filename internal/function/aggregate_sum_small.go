@@ -1,9 +1,9 @@
 package function
 
 import (
-	"github.com/keel/keel/internal/decimal"
-	"github.com/keel/keel/internal/simd"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/decimal"
+	"github.com/keel/keel/internal/base/simd"
 )
 
 // rowsPerCarry is how many integers of 32 bits a packed sum can take without overflowing.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/keel/keel/internal/decimal"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/decimal"
 	"github.com/keel/keel/types"
 )
 

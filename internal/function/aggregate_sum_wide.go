@@ -1,10 +1,10 @@
 package function
 
 import (
-	"github.com/keel/keel/internal/decimal"
-	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/simd"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/decimal"
+	"github.com/keel/keel/internal/base/memory"
+	"github.com/keel/keel/internal/base/simd"
 	"github.com/keel/keel/types"
 )
 

@@ -4,11 +4,11 @@ import (
 	"math"
 	"slices"
 
+	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/coerce"
-	"github.com/keel/keel/internal/decimal"
-	"github.com/keel/keel/internal/simd"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/internal/base/decimal"
+	"github.com/keel/keel/internal/base/simd"
+	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/types"
 )
 

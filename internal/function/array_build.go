@@ -4,11 +4,11 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/coerce"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/internal/kernel"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
 )
 

@@ -4,10 +4,10 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/keel/keel/internal/coerce"
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/internal/kernel"
-	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
 )
 

@@ -3,7 +3,7 @@ package function
 import (
 	"slices"
 
-	"github.com/keel/keel/internal/lazy"
+	"github.com/keel/keel/internal/base/lazy"
 )
 
 // family is the functions under one heading of the manual.

@@ -7,12 +7,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/keel/keel/internal/calendar"
-	"github.com/keel/keel/internal/coerce"
-	"github.com/keel/keel/internal/decimal"
-	"github.com/keel/keel/internal/display"
-	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/calendar"
+	"github.com/keel/keel/internal/base/decimal"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/function/coerce"
+	display "github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/types"
 )
 

@@ -3,10 +3,10 @@ package function
 import (
 	"math"
 
-	"github.com/keel/keel/internal/calendar"
-	"github.com/keel/keel/internal/coerce"
-	"github.com/keel/keel/internal/decimal"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/calendar"
+	"github.com/keel/keel/internal/base/decimal"
+	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/types"
 )
 

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keel/keel/internal/coerce"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/simd"
+	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/internal/kernel"
-	"github.com/keel/keel/internal/simd"
-	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
 )
 

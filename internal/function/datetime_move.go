@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/calendar"
-	"github.com/keel/keel/internal/decimal"
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/base/calendar"
+	"github.com/keel/keel/internal/base/decimal"
+	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/types"
 )
 

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/calendar"
+	"github.com/keel/keel/internal/base/calendar"
 	"github.com/keel/keel/types"
 )
 

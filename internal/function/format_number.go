@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/keel/keel/internal/coerce"
-	"github.com/keel/keel/internal/decimal"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/decimal"
+	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/types"
 )
 

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/lazy"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/lazy"
 	"github.com/keel/keel/types"
 )
 

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/decimal"
-	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/internal/base/decimal"
+	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/types"
 )
 

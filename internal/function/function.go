@@ -22,9 +22,9 @@ package function
 import (
 	"time"
 
+	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/types"
 )
 

@@ -1,8 +1,8 @@
 package function
 
 import (
-	"github.com/keel/keel/internal/jsontext"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/function/jsontext"
 	"github.com/keel/keel/types"
 )
 

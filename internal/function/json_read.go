@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/keel/keel/internal/calendar"
-	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/jsontext"
+	"github.com/keel/keel/internal/base/calendar"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/function/jsontext"
 	"github.com/keel/keel/types"
 )
 

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/jsontext"
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/function/jsontext"
 	"github.com/keel/keel/types"
 )
 

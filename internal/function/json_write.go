@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/keel/keel/internal/display"
-	"github.com/keel/keel/internal/jsontext"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/function/jsontext"
+	display "github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/types"
 )
 

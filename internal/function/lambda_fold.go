@@ -1,9 +1,9 @@
 package function
 
 import (
-	"github.com/keel/keel/internal/coerce"
-	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/types"
 )
 

@@ -4,9 +4,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/types"
 )
 

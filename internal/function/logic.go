@@ -3,10 +3,10 @@ package function
 import (
 	"math"
 
+	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/coerce"
-	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/types"
 )
 

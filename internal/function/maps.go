@@ -2,8 +2,8 @@ package function
 
 import (
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/coerce"
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/types"
 )
 

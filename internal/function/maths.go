@@ -3,9 +3,9 @@ package function
 import (
 	"math"
 
+	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/precise"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/internal/function/precise"
 	"github.com/keel/keel/types"
 )
 

@@ -5,12 +5,12 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/coerce"
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/internal/kernel"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
 )
 

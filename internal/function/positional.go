@@ -1,7 +1,7 @@
 package function
 
 import (
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/types"
 )
 

@@ -6,11 +6,11 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/coerce"
-	"github.com/keel/keel/internal/simd"
-	"github.com/keel/keel/internal/sparkhash"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/internal/base/simd"
+	"github.com/keel/keel/internal/function/coerce"
+	"github.com/keel/keel/internal/kernel/sparkhash"
 	"github.com/keel/keel/types"
 )
 

@@ -3,11 +3,11 @@ package function
 import (
 	"strings"
 
+	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/regex"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/function/regex"
 	"github.com/keel/keel/types"
 )
 

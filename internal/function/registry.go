@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/keel/keel/internal/lazy"
+	"github.com/keel/keel/internal/base/lazy"
 	"github.com/keel/keel/types"
 )
 

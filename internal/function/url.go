@@ -6,7 +6,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/types"
 )
 

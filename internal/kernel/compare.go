@@ -8,8 +8,8 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/keel/keel/internal/decimal"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/decimal"
 )
 
 // Compare orders row i of a against row j of b, both flat and of one type, with null least.

@@ -1,9 +1,9 @@
 package kernel
 
 import (
-	"github.com/keel/keel/internal/decimal"
-	"github.com/keel/keel/internal/simd"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/decimal"
+	"github.com/keel/keel/internal/base/simd"
 )
 
 // MarkDifferent sets different[k] where row aRows[k] of a differs from row bRows[k] of b, and leaves the other marks.

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/kernel"
-	"github.com/keel/keel/internal/testkit"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/internal/testing/testkit"
 	"github.com/keel/keel/types"
 )
 

@@ -1,8 +1,8 @@
 package physical
 
 import (
-	"github.com/keel/keel/internal/exec/shuffle"
-	"github.com/keel/keel/internal/settings"
+	"github.com/keel/keel/exec/shuffle"
+	"github.com/keel/keel/internal/base/settings"
 )
 
 // Adaptive execution merges the small partitions of an exchange, and on request cuts the large ones.

@@ -3,13 +3,13 @@ package physical
 import (
 	"slices"
 
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/aggregate"
+	"github.com/keel/keel/exec/shuffle"
+	assign "github.com/keel/keel/exec/shuffle/placement"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/algebra"
-	"github.com/keel/keel/internal/assign"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/exec/aggregate"
-	"github.com/keel/keel/internal/exec/shuffle"
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/partitioner"
 	"github.com/keel/keel/plan"
 )

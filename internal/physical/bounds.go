@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/operator"
+	assign "github.com/keel/keel/exec/shuffle/placement"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/assign"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/operator"
-	"github.com/keel/keel/internal/scalar"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/function/scalar"
 	"github.com/keel/keel/partitioner"
 	"github.com/keel/keel/plan"
 )

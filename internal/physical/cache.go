@@ -1,9 +1,9 @@
 package physical
 
 import (
-	"github.com/keel/keel/internal/cache"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/exec/shuffle"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/shuffle"
+	"github.com/keel/keel/internal/logical/cache"
 	"github.com/keel/keel/types"
 )
 

@@ -2,10 +2,10 @@ package physical
 
 import (
 	"github.com/keel/keel/eventlog"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/exec/join"
-	"github.com/keel/keel/internal/exec/shuffle"
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/join"
+	"github.com/keel/keel/exec/shuffle"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/types"
 )
 

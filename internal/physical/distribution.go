@@ -4,10 +4,10 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/keel/keel/exec/shuffle"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/algebra"
-	"github.com/keel/keel/internal/exec/shuffle"
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/partitioner"
 )
 

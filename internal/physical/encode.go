@@ -5,13 +5,13 @@ import (
 	"encoding/gob"
 	"errors"
 
-	"github.com/keel/keel/internal/exec/join"
-	"github.com/keel/keel/internal/exec/shuffle"
-	"github.com/keel/keel/internal/exec/sort"
-	"github.com/keel/keel/internal/exec/window"
-	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/operator"
-	"github.com/keel/keel/internal/portable"
+	"github.com/keel/keel/exec/join"
+	"github.com/keel/keel/exec/operator"
+	"github.com/keel/keel/exec/shuffle"
+	"github.com/keel/keel/exec/sort"
+	"github.com/keel/keel/exec/window"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/physical/portable"
 	"github.com/keel/keel/plan"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/keel/keel/internal/portable"
+	"github.com/keel/keel/internal/physical/portable"
 )
 
 // gob drops unexported fields in silence, so each one in a shipped type must be known to be of no use on an executor.

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"math/bits"
 
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/shuffle"
+	assign "github.com/keel/keel/exec/shuffle/placement"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/assign"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/exec/shuffle"
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/partitioner"
 )
 

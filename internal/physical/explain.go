@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/keel/keel/eventlog"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/operator"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/operator"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/memory"
 )
 
 func (n *node) String() string { return strings.Join(append([]string{n.Label}, n.Details...), "; ") }

@@ -1,11 +1,11 @@
 package physical
 
 import (
-	"github.com/keel/keel/internal/algebra"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/planning"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/list"
+	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/plan"
 )
 

@@ -3,9 +3,9 @@ package physical
 import (
 	"slices"
 
+	"github.com/keel/keel/exec/operator"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/algebra"
-	"github.com/keel/keel/internal/operator"
+	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/plan"
 )
 

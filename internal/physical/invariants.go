@@ -4,15 +4,15 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/shuffle"
+	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/algebra"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/exec/shuffle"
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/kernel"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/sortkey"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/internal/kernel/sortkey"
+	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/partitioner"
 )
 

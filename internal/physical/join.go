@@ -4,14 +4,14 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/keel/keel/exec/join"
+	"github.com/keel/keel/exec/shuffle"
+	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/exec/join"
-	"github.com/keel/keel/internal/exec/shuffle"
-	"github.com/keel/keel/internal/hashtable"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/settings"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/memory"
+	"github.com/keel/keel/internal/base/settings"
+	"github.com/keel/keel/internal/kernel/hashtable"
 	"github.com/keel/keel/plan"
 )
 

@@ -4,10 +4,10 @@ import (
 	"fmt"
 
 	"github.com/keel/keel/eventlog"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/exec/join"
-	"github.com/keel/keel/internal/hashtable"
-	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/join"
+	"github.com/keel/keel/internal/base/memory"
+	"github.com/keel/keel/internal/kernel/hashtable"
 	"github.com/keel/keel/plan"
 )
 

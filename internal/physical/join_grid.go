@@ -1,10 +1,10 @@
 package physical
 
 import (
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/exec/join"
-	"github.com/keel/keel/internal/exec/shuffle"
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/join"
+	"github.com/keel/keel/exec/shuffle"
+	"github.com/keel/keel/internal/base/list"
 )
 
 // partsStep gives each part of a join's side as one morsel, even if it is empty.

@@ -3,11 +3,11 @@ package physical
 import (
 	"slices"
 
+	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/layout"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/scalar"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/function/scalar"
+	"github.com/keel/keel/internal/io/layout"
 	"github.com/keel/keel/plan"
 )
 

@@ -4,11 +4,11 @@ import (
 	"slices"
 
 	"github.com/keel/keel/eventlog"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/join"
+	"github.com/keel/keel/exec/shuffle"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/exec/join"
-	"github.com/keel/keel/internal/exec/shuffle"
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/partitioner"
 	"github.com/keel/keel/plan"
 )

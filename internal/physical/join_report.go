@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/keel/keel/eventlog"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/base/list"
 )
 
 // finish labels the join's step, and reports its strategy.

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/keel/keel/exec/join"
+	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/exec/join"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )

@@ -4,12 +4,12 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/keel/keel/exec/join"
+	"github.com/keel/keel/exec/shuffle"
+	assign "github.com/keel/keel/exec/shuffle/placement"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/algebra"
-	"github.com/keel/keel/internal/assign"
-	"github.com/keel/keel/internal/exec/join"
-	"github.com/keel/keel/internal/exec/shuffle"
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/partitioner"
 	"github.com/keel/keel/plan"
 )

@@ -3,10 +3,10 @@ package physical
 import (
 	"math"
 
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/exec/sort"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/operator"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/operator"
+	"github.com/keel/keel/exec/sort"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )

@@ -3,11 +3,11 @@ package physical
 import (
 	"slices"
 
+	"github.com/keel/keel/exec"
+	assign "github.com/keel/keel/exec/shuffle/placement"
+	"github.com/keel/keel/exec/sort"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/assign"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/exec/sort"
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/partitioner"
 	"github.com/keel/keel/plan"
 )

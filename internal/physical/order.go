@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/algebra"
+	"github.com/keel/keel/internal/logical/algebra"
 )
 
 // ordering is what a stream is known to be sorted by. The zero ordering claims nothing.

@@ -13,7 +13,7 @@
 package physical
 
 import (
-	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/exec"
 	"github.com/keel/keel/plan"
 )
 

@@ -1,7 +1,7 @@
 package physical
 
 import (
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/plan"
 )
 

@@ -2,7 +2,7 @@ package physical
 
 import (
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/algebra"
+	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/partitioner"
 	"github.com/keel/keel/plan"
 )

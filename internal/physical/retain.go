@@ -3,7 +3,7 @@ package physical
 import (
 	"slices"
 
-	"github.com/keel/keel/internal/exec/shuffle"
+	"github.com/keel/keel/exec/shuffle"
 	"github.com/keel/keel/plan"
 )
 

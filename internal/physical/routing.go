@@ -3,13 +3,13 @@ package physical
 import (
 	"slices"
 
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/shuffle"
+	assign "github.com/keel/keel/exec/shuffle/placement"
+	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/assign"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/exec/shuffle"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/portable"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/physical/portable"
 	"github.com/keel/keel/partitioner"
 	"github.com/keel/keel/types"
 )

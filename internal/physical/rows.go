@@ -3,11 +3,11 @@ package physical
 import (
 	"slices"
 
+	"github.com/keel/keel/exec/operator"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/algebra"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/operator"
-	"github.com/keel/keel/internal/scalar"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/function/scalar"
+	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/plan"
 )
 

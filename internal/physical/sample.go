@@ -3,14 +3,14 @@ package physical
 import (
 	"slices"
 
+	"github.com/keel/keel/exec"
+	assign "github.com/keel/keel/exec/shuffle/placement"
+	"github.com/keel/keel/exec/sort"
+	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/assign"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/exec/sort"
+	"github.com/keel/keel/internal/base/simd"
+	"github.com/keel/keel/internal/function/scalar"
 	"github.com/keel/keel/internal/io/output"
-	"github.com/keel/keel/internal/scalar"
-	"github.com/keel/keel/internal/simd"
-	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/partitioner"
 	"github.com/keel/keel/plan"
 )

@@ -3,14 +3,14 @@ package physical
 import (
 	"sync"
 
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/aggregate"
+	"github.com/keel/keel/exec/join"
+	"github.com/keel/keel/exec/shuffle"
+	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/exec/aggregate"
-	"github.com/keel/keel/internal/exec/join"
-	"github.com/keel/keel/internal/exec/shuffle"
+	"github.com/keel/keel/internal/function/scalar"
 	"github.com/keel/keel/internal/io/output"
-	"github.com/keel/keel/internal/scalar"
-	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
 )
 

@@ -4,11 +4,11 @@ import (
 	"maps"
 
 	"github.com/keel/keel/eventlog"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/join"
+	"github.com/keel/keel/exec/shuffle"
+	assign "github.com/keel/keel/exec/shuffle/placement"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/assign"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/exec/join"
-	"github.com/keel/keel/internal/exec/shuffle"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/types"
 )

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/keel/keel/eventlog"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/exec/shuffle"
-	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/shuffle"
+	"github.com/keel/keel/internal/base/memory"
 )
 
 // localRunner runs stages in this process, on all of its cores.

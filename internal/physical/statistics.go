@@ -1,10 +1,10 @@
 package physical
 
 import (
+	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/optimize"
-	"github.com/keel/keel/internal/planning"
+	planning "github.com/keel/keel/internal/logical"
+	optimize "github.com/keel/keel/internal/logical/optimizer"
 	"github.com/keel/keel/plan"
 )
 

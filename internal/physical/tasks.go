@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/exec/join"
-	"github.com/keel/keel/internal/exec/shuffle"
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/join"
+	"github.com/keel/keel/exec/shuffle"
+	"github.com/keel/keel/internal/base/list"
 )
 
 // On a cluster no worker can take the next morsel from a common list, so a stage's work is dealt out before it runs.

@@ -3,8 +3,8 @@ package physical
 import (
 	"slices"
 
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/plan"
 )
 

@@ -4,12 +4,12 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/formats"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/io/write"
-	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )

@@ -21,7 +21,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/base/fault"
 )
 
 //go:generate protoc --go_out=. --go_opt=paths=source_relative connect.proto

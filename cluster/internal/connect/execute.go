@@ -17,7 +17,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/keel/keel/internal/arrowconv"
+	"github.com/keel/keel/internal/kernel/arrowconv"
 )
 
 // patience is how long a server may be out of reach before a plan fails.

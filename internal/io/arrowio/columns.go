@@ -7,12 +7,12 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/ipc"
 
-	"github.com/keel/keel/internal/annotation"
-	"github.com/keel/keel/internal/arrowconv"
-	"github.com/keel/keel/internal/evolve"
-	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/spelling"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/spelling"
+	"github.com/keel/keel/internal/io/evolve"
+	"github.com/keel/keel/internal/kernel/annotation"
+	"github.com/keel/keel/internal/kernel/arrowconv"
 	"github.com/keel/keel/types"
 )
 

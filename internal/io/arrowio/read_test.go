@@ -12,14 +12,14 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/ipc"
 	arrowmemory "github.com/apache/arrow/go/v15/arrow/memory"
 
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/io/arrowio"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/mounts"
-	"github.com/keel/keel/internal/settings"
-	"github.com/keel/keel/internal/testkit"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/internal/testing/testkit"
 	"github.com/keel/keel/plan"
 )
 

@@ -9,14 +9,14 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/ipc"
 	flatbuffers "github.com/google/flatbuffers/go"
 
-	"github.com/keel/keel/internal/annotation"
-	"github.com/keel/keel/internal/arrowconv"
-	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/io/output"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/internal/kernel/annotation"
+	"github.com/keel/keel/internal/kernel/arrowconv"
 	"github.com/keel/keel/types"
 )
 

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/io/folderops"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/io/folderops"
 	"github.com/keel/keel/internal/io/mounts"
 	"github.com/keel/keel/io/storage"

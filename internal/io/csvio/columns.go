@@ -3,13 +3,13 @@ package csvio
 import (
 	"slices"
 
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/internal/cells"
 	"github.com/keel/keel/internal/io/internal/textfile"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/spelling"
 	"github.com/keel/keel/types"
 )
 

@@ -3,10 +3,10 @@ package csvio
 import (
 	"strings"
 
+	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/io/internal/cells"
 	"github.com/keel/keel/internal/io/internal/textfile"
-	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/render"
+	"github.com/keel/keel/internal/io/render"
 )
 
 // This file refuses the rows that could be read in two ways, both of them valid. It does so as they are read, since a

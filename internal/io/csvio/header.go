@@ -8,10 +8,10 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/io/internal/cells"
 	"github.com/keel/keel/internal/io/internal/textfile"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/spelling"
 	"github.com/keel/keel/types"
 )
 

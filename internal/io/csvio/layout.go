@@ -9,9 +9,9 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/io/internal/textfile"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/memory"
 	"github.com/keel/keel/types"
 )
 

@@ -3,7 +3,7 @@ package csvio
 import (
 	"encoding/binary"
 
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec/vector"
 )
 
 // mark returns a bit for each byte of the text, set if the byte is special. The bit after the text is set too.

@@ -7,14 +7,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/internal/cells"
 	"github.com/keel/keel/internal/io/internal/textfile"
 	"github.com/keel/keel/internal/io/option"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/vector"
 )
 
 // Reader is the [dataset.Format] of CSV files. Its pieces are ranges of bytes.

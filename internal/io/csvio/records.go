@@ -5,10 +5,10 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/io/internal/cells"
 	"github.com/keel/keel/internal/io/internal/textfile"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/memory"
 )
 
 // records gives the rows of a file, all of one width, without those that are empty or dropped.

@@ -6,8 +6,8 @@ import (
 	"math/bits"
 	"strings"
 
+	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/io/internal/textfile"
-	"github.com/keel/keel/internal/memory"
 )
 
 // maxColumns is Spark's limit.

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/lazy"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/internal/textfile"
-	"github.com/keel/keel/internal/lazy"
-	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/types"
 )
 

@@ -5,14 +5,14 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/memory"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/internal/cells"
 	"github.com/keel/keel/internal/io/internal/textfile"
 	"github.com/keel/keel/internal/io/option"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/spelling"
 	"github.com/keel/keel/types"
 )
 

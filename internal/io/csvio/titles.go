@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/io/internal/cells"
 )
 

@@ -3,15 +3,15 @@ package csvio
 import (
 	"cmp"
 
-	"github.com/keel/keel/internal/calendar"
-	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/calendar"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/internal/cells"
 	"github.com/keel/keel/internal/io/internal/textfile"
 	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/io/output"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/render"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/internal/io/render"
 	"github.com/keel/keel/types"
 )
 

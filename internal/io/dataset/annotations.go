@@ -1,8 +1,8 @@
 package dataset
 
 import (
-	"github.com/keel/keel/internal/annotation"
-	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/kernel/annotation"
 	"github.com/keel/keel/types"
 )
 

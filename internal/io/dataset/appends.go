@@ -4,7 +4,7 @@ import (
 	"path"
 	"regexp"
 
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/base/list"
 )
 
 // writeInName finds the ID that all files of one of Keel's writes have in their names.

@@ -5,12 +5,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/keel/keel/internal/calendar"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/base/calendar"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/marks"
 	"github.com/keel/keel/internal/io/option"
-	"github.com/keel/keel/internal/list"
 )
 
 // choosingOptions are those that leave out some of a folder's files, or of its columns.

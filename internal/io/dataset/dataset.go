@@ -10,10 +10,10 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/mounts"
-	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/types"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/exec"
 	"github.com/keel/keel/types"
 )
 

@@ -8,9 +8,9 @@ import (
 	"os"
 	"sync/atomic"
 
+	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/types"
 )

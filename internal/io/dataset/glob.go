@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/marks"
-	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/io/storage"
 )
 

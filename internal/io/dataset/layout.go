@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/layout"
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/io/layout"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"

@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/folderops"
-	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/spelling"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/types"
 )
 

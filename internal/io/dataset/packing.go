@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/settings"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/memory"
+	"github.com/keel/keel/internal/base/settings"
 )
 
 // maxSplits bounds the work of planning when spark.sql.files.maxPartitionBytes is tiny.

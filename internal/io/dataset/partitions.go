@@ -6,15 +6,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/function"
-	"github.com/keel/keel/internal/hive"
+	"github.com/keel/keel/internal/function/scalar"
+	"github.com/keel/keel/internal/io/hive"
 	"github.com/keel/keel/internal/io/marks"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/scalar"
-	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
 )
 

@@ -5,8 +5,8 @@ import (
 	"encoding/gob"
 	"fmt"
 
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/types"
 )

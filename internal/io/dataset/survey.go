@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/keel/keel/internal/evolve"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/io/evolve"
 	"github.com/keel/keel/types"
 )
 

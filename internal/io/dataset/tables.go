@@ -12,10 +12,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/marks"
 	"github.com/keel/keel/internal/io/mounts"
-	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/io/storage"
 )
 

@@ -3,7 +3,7 @@ package folderops
 import (
 	"sync/atomic"
 
-	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/exec"
 )
 
 // parallelCalls is how many calls to the store [Each] has under way.

@@ -5,7 +5,7 @@ import (
 	"io"
 	"math"
 
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/io/storage"
 )
 

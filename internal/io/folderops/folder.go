@@ -11,7 +11,7 @@ import (
 	"io/fs"
 	"path"
 
-	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/exec"
 	"github.com/keel/keel/io/storage"
 )
 

@@ -7,9 +7,9 @@ import (
 	"os"
 	"testing"
 
-	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/io/folderops"
-	"github.com/keel/keel/internal/settings"
 	"github.com/keel/keel/io/storage"
 )
 

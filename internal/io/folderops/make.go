@@ -8,7 +8,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/io/storage"
 )
 

@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keel/keel/internal/annotation"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/arrowio"
 	"github.com/keel/keel/internal/io/csvio"
 	"github.com/keel/keel/internal/io/dataset"
@@ -21,7 +21,7 @@ import (
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/io/parquetio"
 	"github.com/keel/keel/internal/io/textio"
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/kernel/annotation"
 	"github.com/keel/keel/types"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/text/encoding"
 
-	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/internal/cells"
 	"github.com/keel/keel/internal/io/internal/textfile"

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/io/internal/cells"
 	"github.com/keel/keel/internal/io/internal/textfile"
-	"github.com/keel/keel/internal/memory"
 )
 
 // isDocument reports whether a file is an array, or has objects of several lines, and so cannot be cut at any line.

@@ -1,7 +1,7 @@
 package jsonio
 
 import (
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/internal/cells"
 	"github.com/keel/keel/internal/io/internal/textfile"

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/keel/keel/internal/display"
-	"github.com/keel/keel/internal/hive"
+	"github.com/keel/keel/internal/io/hive"
+	display "github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/types"
 )

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/keel/keel/internal/hive"
+	"github.com/keel/keel/internal/io/hive"
 	"github.com/keel/keel/io/storage"
 )
 

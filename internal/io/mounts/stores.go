@@ -4,7 +4,7 @@ package mounts
 import (
 	"strings"
 
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/io/storage"
 )
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/spelling"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/spelling"
 )
 
 // Use is the reading or the writing of one format.

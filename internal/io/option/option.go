@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/base/fault"
 )
 
 // Set holds options by their names in lower case. It remembers the first mistake, and which names were asked for.

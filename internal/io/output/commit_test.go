@@ -15,7 +15,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/io/mounts"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/io/storage"

@@ -5,8 +5,8 @@
 package output
 
 import (
-	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/memory"
 )
 
 // Format writes rows of one schema. A file is its header, any blocks in any order, and its footer, so that all

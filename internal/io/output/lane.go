@@ -3,9 +3,9 @@ package output
 import (
 	"sync"
 
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/memory"
 )
 
 // parcel is what a morsel has to write: blocks, and then any rows that were too few for one.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/hive"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/io/hive"
 	"github.com/keel/keel/types"
 )
 

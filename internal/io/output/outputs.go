@@ -8,12 +8,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/keel/keel/internal/display"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/hive"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/memory"
+	"github.com/keel/keel/internal/io/hive"
 	"github.com/keel/keel/internal/io/marks"
-	"github.com/keel/keel/internal/memory"
+	display "github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/types"
 )
 

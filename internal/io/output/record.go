@@ -3,9 +3,9 @@ package output
 import (
 	"strconv"
 
-	"github.com/keel/keel/internal/hive"
-	"github.com/keel/keel/internal/layout"
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/io/hive"
+	"github.com/keel/keel/internal/io/layout"
 )
 
 // Recorded is a rule that the files of a write follow.

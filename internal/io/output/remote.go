@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/commit"
 	"github.com/keel/keel/internal/io/dataset"
-	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/types"
 )

@@ -3,7 +3,7 @@ package output
 import (
 	"errors"
 
-	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/io/folderops"
 	"github.com/keel/keel/internal/io/mounts"
 	"github.com/keel/keel/io/storage"

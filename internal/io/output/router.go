@@ -1,9 +1,9 @@
 package output
 
 import (
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/hashtable"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/kernel/hashtable"
 	"github.com/keel/keel/types"
 )
 

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/memory"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/io/commit"
 	"github.com/keel/keel/internal/io/folderops"
 	"github.com/keel/keel/internal/io/mounts"

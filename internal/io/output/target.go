@@ -12,12 +12,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/io/commit"
+	"github.com/keel/keel/internal/io/layout"
 	"github.com/keel/keel/internal/io/marks"
 	"github.com/keel/keel/internal/io/mounts"
-	"github.com/keel/keel/internal/layout"
 	"github.com/keel/keel/io/storage"
 )
 

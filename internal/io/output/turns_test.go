@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/io/mounts"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/io/storage"

@@ -4,9 +4,9 @@ import (
 	"path"
 	"strings"
 
-	"github.com/keel/keel/internal/display"
-	"github.com/keel/keel/internal/hive"
+	"github.com/keel/keel/internal/io/hive"
 	"github.com/keel/keel/internal/io/marks"
+	display "github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/types"
 )

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"math"
 
-	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/mounts"
-	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/types"
 )
 

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/io/mounts"
-	"github.com/keel/keel/internal/testkit"
+	"github.com/keel/keel/internal/testing/testkit"
 	"github.com/keel/keel/types"
 )
 

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/io/parquetio/internal/meta"
-	"github.com/keel/keel/internal/testkit"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/internal/testing/testkit"
 	"github.com/keel/keel/types"
 )
 

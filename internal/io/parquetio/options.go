@@ -5,10 +5,10 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/keel/keel/internal/evolve"
+	"github.com/keel/keel/internal/base/spelling"
+	"github.com/keel/keel/internal/io/evolve"
 	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/io/parquetio/internal/meta"
-	"github.com/keel/keel/internal/spelling"
 	"github.com/keel/keel/types"
 )
 

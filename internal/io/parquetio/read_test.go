@@ -13,12 +13,12 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress"
 
-	"github.com/keel/keel/internal/arrowconv"
-	"github.com/keel/keel/internal/calendar"
-	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/testkit"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/calendar"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/kernel/arrowconv"
+	"github.com/keel/keel/internal/testing/testkit"
 	"github.com/keel/keel/types"
 )
 

@@ -7,14 +7,14 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/keel/keel/internal/evolve"
-	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/memory"
+	"github.com/keel/keel/internal/io/evolve"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/io/parquetio/internal/decode"
 	"github.com/keel/keel/internal/io/parquetio/internal/meta"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
 )
 

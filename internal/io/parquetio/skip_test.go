@@ -7,8 +7,8 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
-	"github.com/keel/keel/internal/testkit"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/testing/testkit"
 	"github.com/keel/keel/types"
 )
 

@@ -11,10 +11,10 @@ import (
 	"github.com/parquet-go/parquet-go/bloom"
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/io/parquetio/internal/decode"
 	"github.com/keel/keel/internal/io/parquetio/internal/meta"
-	"github.com/keel/keel/internal/skip"
-	"github.com/keel/keel/internal/spelling"
+	"github.com/keel/keel/internal/io/skip"
 	"github.com/keel/keel/types"
 )
 

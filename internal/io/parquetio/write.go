@@ -8,11 +8,11 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/keel/keel/internal/annotation"
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/io/parquetio/internal/encode"
-	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/kernel/annotation"
 	"github.com/keel/keel/types"
 )
 

@@ -9,9 +9,9 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/io/parquetio/internal/encode"
-	"github.com/keel/keel/internal/memory"
 )
 
 // CanCopy reports whether the file with this footer stores the columns exactly as w does.

@@ -10,11 +10,11 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/keel/keel/internal/annotation"
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/parquetio/internal/encode"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/internal/kernel/annotation"
 	"github.com/keel/keel/types"
 )
 

@@ -4,10 +4,10 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/keel/keel/internal/calendar"
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/base/calendar"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/io/option"
-	"github.com/keel/keel/internal/spelling"
 	"github.com/keel/keel/types"
 )
 

@@ -9,10 +9,10 @@ import (
 	"unicode/utf8"
 
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/calendar"
-	"github.com/keel/keel/internal/display"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/scalar"
+	"github.com/keel/keel/internal/base/calendar"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/function/scalar"
+	display "github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )

@@ -6,11 +6,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/keel/keel/internal/calendar"
-	"github.com/keel/keel/internal/decimal"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/calendar"
+	"github.com/keel/keel/internal/base/decimal"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/types"
 )
 

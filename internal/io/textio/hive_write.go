@@ -6,14 +6,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/keel/keel/internal/display"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/internal/textfile"
 	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/io/output"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/vector"
+	display "github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/types"
 )
 

@@ -5,15 +5,15 @@ package textio
 import (
 	"golang.org/x/text/encoding"
 
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/internal/cells"
 	"github.com/keel/keel/internal/io/internal/textfile"
 	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/io/output"
-	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
 )
 

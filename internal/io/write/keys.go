@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/output"
-	"github.com/keel/keel/internal/list"
 	"github.com/keel/keel/plan"
 )
 

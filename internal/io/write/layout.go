@@ -3,13 +3,13 @@ package write
 import (
 	"slices"
 
+	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/algebra"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/io/layout"
 	"github.com/keel/keel/internal/io/output"
-	"github.com/keel/keel/internal/layout"
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/partitioner"
 	"github.com/keel/keel/plan"
 )

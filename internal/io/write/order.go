@@ -2,12 +2,12 @@ package write
 
 import (
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/algebra"
-	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/hive"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/function/scalar"
+	"github.com/keel/keel/internal/io/hive"
 	"github.com/keel/keel/internal/io/output"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/scalar"
+	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )

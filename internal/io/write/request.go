@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/formats"
 	"github.com/keel/keel/internal/io/output"
-	"github.com/keel/keel/internal/settings"
 	"github.com/keel/keel/types"
 )
 

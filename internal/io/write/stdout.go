@@ -6,7 +6,7 @@ import (
 	"os"
 	"strconv"
 
-	"github.com/keel/keel/internal/exec"
+	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/io/mounts"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/plan"

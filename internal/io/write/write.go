@@ -7,16 +7,16 @@ package write
 import (
 	"slices"
 
+	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/algebra"
-	"github.com/keel/keel/internal/annotation"
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/mounts"
 	"github.com/keel/keel/internal/io/output"
-	"github.com/keel/keel/internal/lineage"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/planning"
+	"github.com/keel/keel/internal/kernel/annotation"
+	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical/algebra"
+	"github.com/keel/keel/internal/logical/lineage"
 	"github.com/keel/keel/partitioner"
 	"github.com/keel/keel/plan"
 )

@@ -5,9 +5,9 @@ import (
 	"sort"
 	"time"
 
-	"github.com/keel/keel/internal/display"
+	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/io/internal/textfile"
-	"github.com/keel/keel/internal/vector"
+	display "github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/types"
 )
 

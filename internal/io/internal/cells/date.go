@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/keel/keel/internal/calendar"
+	"github.com/keel/keel/internal/base/calendar"
 )
 
 // Order says which of the day and the month comes first in a date such as 03/04/2024.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/keel/keel/internal/calendar"
+	"github.com/keel/keel/internal/base/calendar"
 	"github.com/keel/keel/types"
 )
 

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/keel/keel/internal/calendar"
+	"github.com/keel/keel/internal/base/calendar"
+	"github.com/keel/keel/internal/base/lazy"
 	"github.com/keel/keel/internal/io/internal/textfile"
-	"github.com/keel/keel/internal/lazy"
 	"github.com/keel/keel/types"
 )
 

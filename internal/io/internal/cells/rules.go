@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/keel/keel/internal/calendar"
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/base/calendar"
+	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/types"

@@ -4,10 +4,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/keel/keel/internal/calendar"
-	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/list"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/calendar"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/types"
 )
 

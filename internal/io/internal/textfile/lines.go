@@ -6,7 +6,7 @@ import (
 	"iter"
 	"strconv"
 
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/io/dataset"
 )
 

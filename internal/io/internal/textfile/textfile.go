@@ -21,11 +21,11 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/keel/keel/internal/exec"
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/option"
-	"github.com/keel/keel/internal/memory"
 )
 
 const (

@@ -9,11 +9,11 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding"
 
-	"github.com/keel/keel/internal/fault"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/io/output"
-	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/vector"
 )
 
 // Speller appends the lines of a batch of flat columns.

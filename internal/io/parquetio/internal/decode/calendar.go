@@ -3,9 +3,9 @@ package decode
 import (
 	"time"
 
-	"github.com/keel/keel/internal/calendar"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/calendar"
 	"github.com/keel/keel/internal/io/parquetio/internal/meta"
-	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
 )
 

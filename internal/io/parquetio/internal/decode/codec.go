@@ -15,7 +15,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
 
-	"github.com/keel/keel/internal/simd"
+	"github.com/keel/keel/internal/base/simd"
 )
 
 var errWrongSize = errors.New("it is not of the size that its header claims")

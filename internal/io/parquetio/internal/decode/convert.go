@@ -9,12 +9,12 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/keel/keel/internal/calendar"
-	"github.com/keel/keel/internal/decimal"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/calendar"
+	"github.com/keel/keel/internal/base/decimal"
+	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/io/parquetio/internal/meta"
 	"github.com/keel/keel/internal/kernel"
-	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
 )
 

@@ -7,9 +7,9 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/io/parquetio/internal/meta"
-	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/vector"
 )
 
 // stored is values of a physical type: byte arrays in texts, and all others one after another in padded bytes.

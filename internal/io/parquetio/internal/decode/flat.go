@@ -1,6 +1,6 @@
 package decode
 
-import "github.com/keel/keel/internal/vector"
+import "github.com/keel/keel/exec/vector"
 
 // largePage is the size from which a page of strings ends a batch, rather than have its strings copied.
 const largePage = 256 << 10

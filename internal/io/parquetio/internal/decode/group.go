@@ -8,9 +8,9 @@ package decode
 import (
 	"io"
 
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/io/parquetio/internal/meta"
-	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/vector"
 )
 
 // batchBytes is about the most that a batch takes, unless one row is larger.

@@ -8,9 +8,9 @@ import (
 
 	"github.com/parquet-go/bitpack"
 
-	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/simd"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/memory"
+	"github.com/keel/keel/internal/base/simd"
 )
 
 // padding is the capacity that every page has beyond its length, so that decoders can load whole words.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/io/parquetio/internal/meta"
-	"github.com/keel/keel/internal/vector"
 )
 
 // plainDictionary is what older writers call both a dictionary's encoding and that of the pages that use it.

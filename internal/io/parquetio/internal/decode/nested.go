@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/io/parquetio/internal/meta"
-	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/vector"
 	"github.com/keel/keel/types"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/io/parquetio/internal/meta"
-	"github.com/keel/keel/internal/memory"
 )
 
 const (

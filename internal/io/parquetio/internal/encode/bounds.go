@@ -9,8 +9,8 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/simd"
+	"github.com/keel/keel/internal/base/memory"
+	"github.com/keel/keel/internal/base/simd"
 )
 
 // longestBound is the most bytes of a string that statistics keep.

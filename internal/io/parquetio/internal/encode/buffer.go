@@ -1,6 +1,6 @@
 package encode
 
-import "github.com/keel/keel/internal/memory"
+import "github.com/keel/keel/internal/base/memory"
 
 // slack is the spare capacity that every buffer keeps, so that its last item can be moved as whole words.
 const slack = 32

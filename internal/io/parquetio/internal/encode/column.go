@@ -7,13 +7,13 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/keel/keel/internal/annotation"
-	"github.com/keel/keel/internal/calendar"
-	"github.com/keel/keel/internal/decimal"
-	"github.com/keel/keel/internal/fault"
-	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/simd"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/calendar"
+	"github.com/keel/keel/internal/base/decimal"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/memory"
+	"github.com/keel/keel/internal/base/simd"
+	"github.com/keel/keel/internal/kernel/annotation"
 )
 
 const (

@@ -5,9 +5,9 @@ import (
 	"hash/maphash"
 	"math/bits"
 
-	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/simd"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/memory"
+	"github.com/keel/keel/internal/base/simd"
 )
 
 const (

@@ -3,9 +3,9 @@ package encode
 import (
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/keel/keel/internal/annotation"
-	"github.com/keel/keel/internal/memory"
-	"github.com/keel/keel/internal/vector"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/memory"
+	"github.com/keel/keel/internal/kernel/annotation"
 	"github.com/keel/keel/types"
 )
 

@@ -3,7 +3,7 @@ package encode
 import (
 	"testing"
 
-	"github.com/keel/keel/internal/testkit"
+	"github.com/keel/keel/internal/testing/testkit"
 )
 
 func TestWithFewerInstructions(t *testing.T) { testkit.RerunWithFewerInstructions(t, ".") }

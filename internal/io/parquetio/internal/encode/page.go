@@ -7,7 +7,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/base/memory"
 )
 
 // endPage compresses the page under way, as a version 1 data page.

@@ -7,7 +7,7 @@ import (
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/keel/keel/internal/annotation"
+	"github.com/keel/keel/internal/kernel/annotation"
 	"github.com/keel/keel/types"
 )
 

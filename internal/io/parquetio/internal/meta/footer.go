@@ -14,7 +14,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/keel/keel/internal/memory"
+	"github.com/keel/keel/internal/base/memory"
 )
 
 const (

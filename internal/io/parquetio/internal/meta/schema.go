@@ -8,8 +8,8 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/keel/keel/internal/annotation"
-	"github.com/keel/keel/internal/list"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/kernel/annotation"
 	"github.com/keel/keel/types"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/keel/keel/internal/calendar"
+	"github.com/keel/keel/internal/base/calendar"
 	"github.com/keel/keel/types"
 )
 

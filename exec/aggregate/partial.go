@@ -1,0 +1,193 @@
+package aggregate
+
+import (
+	"slices"
+
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/shuffle"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/simd"
+	"github.com/keel/keel/internal/function"
+	"github.com/keel/keel/internal/function/scalar"
+	"github.com/keel/keel/internal/kernel/hashtable"
+)
+
+const (
+	largestPartialTable = 64 << 20
+	// A table of at most fewGroups is emptied after each morsel. That costs little, and makes sums of floats the same
+	// whichever worker took which morsel.
+	fewGroups = 4 << 10
+	// At trialGroups, a table that has merged almost no rows is given up.
+	trialGroups = 128 << 10
+	// Where equal keys come together, a table is emptied at clusteredGroups. Fewer may well come round again in the
+	// next file.
+	clusteredGroups = 200 << 10
+	// A table that was given up is tried again after this many rows, in case the data has changed.
+	retryRows = 8 << 20
+)
+
+// Partial returns the sink of the first stage. It folds rows into states, and writes those to the store by the router.
+func (s Spec) Partial(store *shuffle.Store, newRouter func(*exec.Worker) (shuffle.Router, error)) exec.Sink {
+	return partialSink{Spec: s, store: store, next: store.Sink(newRouter)}
+}
+
+type partialSink struct {
+	Spec
+	store *shuffle.Store
+	next  exec.Sink
+}
+
+func (s partialSink) Open(w *exec.Worker) (exec.Consumer, error) {
+	calls, err := s.bind(w.Job)
+	if err != nil {
+		return nil, err
+	}
+	p := &partial{
+		ordered: slices.ContainsFunc(calls, func(c function.BoundAggregate) bool { return c.Ordered }),
+		growing: slices.ContainsFunc(calls, func(c function.BoundAggregate) bool { return c.KeepsRows }),
+		limit:   min(w.Job.Budget()/int64(8*w.Job.Threads()), largestPartialTable),
+		table: newTable(w, typesOf(s.Keys), s.store.Types(),
+			list.Map(calls, func(c function.BoundAggregate) newAccumulator { return c.NewPartial })),
+	}
+	p.direct = hashtable.NewDirect(w.Memory.Child("an aggregate's table"), p.keyTypes, p.limit/2)
+	if w.Job.Settings.ForceSpill {
+		p.limit = 0
+	}
+	compile := func(exprs []expr.Expr) (*scalar.Projection, error) {
+		return w.Job.Env().CompileAll(exprs, s.Input, &w.Position)
+	}
+	if p.keyExprs, err = compile(s.Keys); err != nil {
+		return nil, err
+	}
+	p.args, err = list.TryMap(s.Calls, func(call expr.Expr) (*scalar.Projection, error) {
+		return compile(call.Unaliased().Args)
+	})
+	if err != nil {
+		return nil, err
+	}
+	next, err := s.next.Open(w)
+	p.next, _ = next.(stateWriter)
+	return p, err
+}
+
+type stateWriter interface {
+	exec.Consumer
+	exec.Flusher
+	exec.Finisher
+}
+
+type partial struct {
+	*table
+	keyExprs         *scalar.Projection
+	args             []*scalar.Projection
+	next             stateWriter
+	ordered, growing bool
+	limit            int64
+
+	// folded counts the rows in the table. passing counts the rows that are still to bypass it, each as its own state.
+	folded, passing int
+	ownGroups       []int32
+}
+
+func (p *partial) Push(batch *vector.Batch) error {
+	if p.passing > 0 {
+		return p.pass(batch)
+	}
+	keys, err := p.keyExprs.Eval(batch)
+	if err != nil {
+		return err
+	}
+	before := p.len
+	groups, err := p.assign(keys.Columns, batch.Len)
+	if err != nil {
+		return err
+	}
+	if err := p.update(groups, batch); err != nil {
+		return err
+	}
+	p.folded += batch.Len
+	merging := float64(p.folded) / float64(p.len) // rows per group
+	full := p.scope.Held() > p.limit
+	futile := before < trialGroups && p.len >= trialGroups && merging < 1.02 || full && p.len > fewGroups && merging < 1.3
+	if futile {
+		p.passing = retryRows
+	}
+	if futile || full || p.keepsRows() || p.len > clusteredGroups && merging > 1.5 && areRecent(groups, before) {
+		return p.empty()
+	}
+	return nil
+}
+
+// areRecent reports whether a fair batch has only groups that are new, or that the batch before it may have made.
+func areRecent(groups []int32, known int) bool {
+	if len(groups) < vector.BatchRows/4 {
+		return false
+	}
+	oldest, _ := simd.Extremes(groups)
+	return int(oldest) >= known-len(groups)
+}
+
+// keepsRows reports whether the states grow with every row, as a median's do. Keeping those saves nothing, and they are
+// far quicker to put in order while they fit the cache.
+func (p *partial) keepsRows() bool {
+	const cacheBytes, bytesPerRow, rowsPerGroup = 2 << 20, 8, 32
+	return p.growing && p.folded > rowsPerGroup*p.len && p.scope.Held() > max(cacheBytes, bytesPerRow*int64(p.folded))
+}
+
+func (p *partial) update(groups []int32, batch *vector.Batch) error {
+	for i, accumulator := range p.accumulators {
+		args, err := p.args[i].EvalFlat(batch)
+		if err != nil {
+			return err
+		}
+		if err := accumulator.Update(groups, args, batch.Len); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// pass makes each row a group of its own.
+func (p *partial) pass(batch *vector.Batch) error {
+	keys, err := p.keyExprs.EvalFlat(batch)
+	if err != nil {
+		return err
+	}
+	p.passing -= batch.Len
+	p.ownGroups = vector.Sequence(p.ownGroups, 0, batch.Len)
+	if err := p.grow(batch.Len); err != nil {
+		return err
+	}
+	if err := p.update(p.ownGroups, batch); err != nil {
+		return err
+	}
+	defer p.resetAccumulators()
+	return p.emit(keys, p.next.Push)
+}
+
+func (p *partial) empty() error {
+	if p.folded == 0 {
+		return nil
+	}
+	p.folded = 0
+	defer p.reset()
+	return p.emit(p.keys(), p.next.Push)
+}
+
+func (p *partial) Flush() error {
+	if p.ordered || p.len <= fewGroups {
+		if err := p.empty(); err != nil {
+			return err
+		}
+	}
+	return p.next.Flush()
+}
+
+func (p *partial) Finish() error {
+	if err := p.empty(); err != nil {
+		return err
+	}
+	return p.next.Finish()
+}

@@ -1,0 +1,128 @@
+package join
+
+import (
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/types"
+)
+
+// pick selects the rows of one side for a batch of output. The zero pick gives nulls.
+type pick struct {
+	columns []*vector.Vector
+	// rows is nil for all rows of the columns as they are.
+	rows []int32
+	// missing marks rows that are null instead. It is only for flat columns.
+	missing []bool
+}
+
+// view shows columns of both sides as one batch, and moves no value.
+type view struct {
+	parts []viewPart
+	batch vector.Batch
+}
+
+type viewPart struct {
+	side, position int
+	picked, null   *vector.Vector
+}
+
+func (s *Spec) newView(columns []expr.Column) *view {
+	v := &view{batch: vector.Batch{Columns: make([]*vector.Vector, len(columns))}}
+	for _, column := range columns {
+		side, position := s.locate(column)
+		nulls := vector.NewConstant(column.Type, types.Value{})
+		v.parts = append(v.parts, viewPart{side, position, vector.New(column.Type), nulls})
+	}
+	return v
+}
+
+func (v *view) of(picks [2]pick, n int) *vector.Batch {
+	for i, part := range v.parts {
+		p := &picks[part.side]
+		column := part.picked
+		switch {
+		case p.columns == nil:
+			column = part.null.Repeat(n)
+		case p.rows == nil:
+			column = p.columns[part.position]
+		case p.missing != nil:
+			column.SetDictionary(p.columns[part.position], p.rows, p.missing)
+		default:
+			column.Select(p.columns[part.position], p.rows)
+		}
+		v.batch.Columns[i] = column
+	}
+	v.batch.Len = n
+	return &v.batch
+}
+
+// output gives the rows of a join, for one worker.
+type output struct {
+	spec   *Spec
+	worker *exec.Worker
+	next   exec.Consumer
+	view   *view
+
+	matched []bool
+	rows    []int32
+}
+
+func (s *Spec) newOutput(w *exec.Worker) *output {
+	return &output{spec: s, worker: w, view: s.newView(s.Output)}
+}
+
+// begin starts a task, which counts as one that joins even if it gives nothing.
+func (o *output) begin(next exec.Consumer) {
+	o.next = next
+	o.worker.CountJoined(0)
+}
+
+func (o *output) push(picks [2]pick, n int) error {
+	if n == 0 {
+		return nil
+	}
+	o.worker.CountJoined(n)
+	return o.next.Push(o.view.of(picks, n))
+}
+
+// unmatched returns scratch marks for n rows, none of them set.
+func (o *output) unmatched(n int) []bool {
+	o.matched = vector.Sized(o.matched, n)
+	clear(o.matched)
+	return o.matched
+}
+
+// settle gives the rows of a batch that their side's [Keep] asks for, now that it is known which have matched.
+func (o *output) settle(side int, batch *vector.Batch, matched []bool) error {
+	keep := o.spec.Sides[side].Keep
+	if keep == KeepNone {
+		return nil
+	}
+	var picks [2]pick
+	picks[side].columns = batch.Columns
+	if o.rows = vector.Where(o.rows, matched, keep == KeepMatched); len(o.rows) < batch.Len {
+		picks[side].rows = o.rows
+	}
+	return o.push(picks, len(o.rows))
+}
+
+// settleTable is settle for the rows of a table from from up to to.
+func (o *output) settleTable(t *table, from, to int) error {
+	want := o.spec.Sides[t.side].Keep == KeepMatched
+	most := o.worker.Job.Settings.BatchRows
+	o.rows = vector.Sized(o.rows, most)
+	for row := from; row < to; {
+		n := 0
+		for ; row < to && n < most; row++ {
+			o.rows[n] = int32(row)
+			n += vector.Bit(t.marks.has(int64(row)) == want)
+		}
+		var picks [2]pick
+		picks[t.side] = pick{columns: t.columns, rows: o.rows[:n]}
+		if err := o.push(picks, n); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,126 @@
+package settings
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/spelling"
+)
+
+// The keys that are fixed once an engine has started.
+const (
+	MemoryKey  = "keel.memory"
+	ThreadsKey = "keel.threads"
+)
+
+// ClassUnknownKey is the error class of a key that Keel does not have.
+const ClassUnknownKey = "SQL_CONF_NOT_FOUND"
+
+const (
+	// MaxPartitions is the most partitions that a frame may be asked to have, and that a shuffle can make.
+	MaxPartitions = 1 << 20
+
+	maxThreads  = 4096
+	leastMemory = 1 << 20
+)
+
+// OverwriteModeKey says whether an overwrite replaces the partitions that get no rows.
+const OverwriteModeKey = "spark.sql.sources.partitionOverwriteMode"
+
+func (s *Settings) fields() map[string]field {
+	return map[string]field{
+		MemoryKey:           size(&s.MemoryLimit, leastMemory),
+		ThreadsKey:          count(&s.Threads, 1, maxThreads),
+		"keel.spill.folder": plainText(&s.SpillFolder),
+		"keel.spill.limit":  size(&s.SpillLimit, 0),
+		"keel.join.strategy": oneOf(&s.JoinStrategy, "auto", "broadcast", "shuffle-hash", "sort-merge", "salted",
+			"iterative-broadcast", "broadcast-map-partitions"),
+		"keel.merge.omittedIsNull": flag(&s.OmittedIsNull),
+		"keel.csv.escapeFormulas":  flag(&s.EscapeFormulas),
+
+		"spark.default.parallelism":         orAuto(&s.DefaultParallelism, 0, count(&s.DefaultParallelism, 1, MaxPartitions)),
+		"spark.sql.shuffle.partitions":      count(&s.ShufflePartitions, 1, MaxPartitions),
+		"spark.sql.files.maxPartitionBytes": size(&s.MaxPartitionBytes, 1),
+		"spark.sql.files.openCostInBytes":   size(&s.OpenCostBytes, 0),
+		"spark.sql.files.maxRecordsPerFile": count(&s.MaxRecordsPerFile, 0, math.MaxInt64),
+
+		"spark.sql.autoBroadcastJoinThreshold":                        threshold(&s.BroadcastThreshold, -1),
+		"spark.sql.adaptive.enabled":                                  flag(&s.Adaptive),
+		"spark.sql.adaptive.coalescePartitions.enabled":               flag(&s.CoalescePartitions),
+		"spark.sql.adaptive.advisoryPartitionSizeInBytes":             threshold(&s.AdvisoryPartitionBytes, 1),
+		"spark.sql.adaptive.skewJoin.enabled":                         flag(&s.SkewJoin),
+		"spark.sql.adaptive.skewJoin.skewedPartitionFactor":           factor(&s.SkewFactor),
+		"spark.sql.adaptive.skewJoin.skewedPartitionThresholdInBytes": threshold(&s.SkewThresholdBytes, 0),
+
+		"keel.files.emptyPartitionIsNull":     flag(&s.EmptyPartitionIsNull),
+		"keel.files.maxBytesPerFile":          size(&s.MaxBytesPerFile, 1),
+		"spark.sql.parquet.compression.codec": oneOf(&s.Compression, "snappy", "zstd", "gzip", "uncompressed", "none"),
+		OverwriteModeKey:                      noted(either(&s.DynamicOverwrite, "static", "dynamic"), &s.OverwriteModeIsSet),
+		"spark.sql.session.timeZone":          zone(&s.Zone),
+		"spark.sql.warehouse.dir":             plainText(&s.Warehouse),
+		"spark.sql.variable.substitute":       flag(&s.Substitute),
+		"spark.sql.cteRecursionLevelLimit":    count(&s.RecursionRounds, -1, math.MaxInt32),
+		"spark.sql.ansi.enabled":              only("true"),
+		"spark.sql.caseSensitive":             only("false"),
+
+		"keel.cluster.taskMemory": size(&s.ClusterTaskMemory, 1<<20),
+		"keel.cluster.binary":     plainText(&s.ClusterBinary),
+
+		"keel.test.batchRows":       count(&s.BatchRows, 1, MostBatchRows),
+		"keel.test.optimize":        flag(&s.Optimize),
+		"keel.test.collideHashes":   flag(&s.CollideHashes),
+		"keel.test.serializeStages": flag(&s.SerializeStages),
+		"keel.test.textBytes":       size(&s.TextBytes, 0),
+		"keel.test.forceSpill":      flag(&s.ForceSpill),
+	}
+}
+
+// find ignores case and the space around the key.
+func (s *Settings) find(key string) (field, error) {
+	fields := s.fields()
+	for name, f := range fields {
+		if strings.EqualFold(name, strings.TrimSpace(key)) {
+			return f, nil
+		}
+	}
+	nearest := spelling.Nearest(key, slices.Sorted(maps.Keys(fields)), 1)[0]
+	class := ClassUnknownKey
+	// Settings of other programs are let pass, but a misspelt one of Spark's would leave a default in force.
+	if spelling.IsSlip(key, nearest) && !strings.HasPrefix(nearest, "keel.") {
+		class = "INVALID_CONF_KEY"
+	}
+	return field{}, fault.New(class, "Keel has no setting %q; the nearest is %s", key, nearest)
+}
+
+// Set changes one setting. On an error it changes nothing.
+func (s *Settings) Set(key, value string) error {
+	f, err := s.find(key)
+	if err != nil {
+		return err
+	}
+	if err := f.set(strings.TrimSpace(value)); err != nil {
+		return fault.New("INVALID_CONF_VALUE", "%s cannot be %q: it must be %w", key, value, err)
+	}
+	return nil
+}
+
+// Get returns one setting, as text that Set accepts.
+func (s *Settings) Get(key string) (string, error) {
+	f, err := s.find(key)
+	if err != nil {
+		return "", err
+	}
+	return f.get(), nil
+}
+
+// All returns every setting by its key.
+func (s *Settings) All() map[string]string {
+	all := map[string]string{}
+	for key, f := range s.fields() {
+		all[key] = f.get()
+	}
+	return all
+}

@@ -1,0 +1,126 @@
+package scalar
+
+import (
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/function"
+)
+
+// kernelCall runs a kernel on flat arguments. Where they are all constant but for one small dictionary, it runs
+// once for each entry of that, and the result has the same codes: upper(city) over three cities makes three strings.
+type kernelCall struct {
+	args   *Projection
+	kernel function.Kernel
+	strict bool
+	// everyRow rules out computing a value once for several rows.
+	everyRow     bool
+	repeaters    []repeater
+	flat         []*vector.Vector
+	out, encoded *vector.Vector
+}
+
+func (c compiler) kernelCall(e expr.Expr, bound function.Bound) (Evaluator, error) {
+	given := e.Args[:len(e.Args)-bound.Consumed]
+	args, err := c.env.CompileAll(given, c.input, c.position)
+	if err != nil {
+		return nil, err
+	}
+	k := &kernelCall{
+		args: args, kernel: bound.KernelFor(c.position), strict: bound.Form == function.Strict,
+		everyRow:  bound.Positional || bound.Sequential,
+		repeaters: make([]repeater, len(given)), flat: make([]*vector.Vector, len(given)),
+		out: vector.New(e.Type), encoded: vector.New(e.Type),
+	}
+	for i, arg := range given {
+		k.repeaters[i].isLiteral = arg.Kind == expr.KindLiteral
+	}
+	return k, nil
+}
+
+func (k *kernelCall) Eval(batch *vector.Batch) (*vector.Vector, error) {
+	args, err := k.args.Eval(batch)
+	if err != nil {
+		return nil, err
+	}
+	if dictionary, ok := k.shortcut(args); ok {
+		if k.runDistinct(args, dictionary) == nil {
+			return k.encoded, nil
+		}
+		// The entry that failed may be one that no row has.
+		k.everyRow = true
+	}
+	for i, arg := range args.Columns {
+		if arg.Encoding == vector.Constant && arg.Nulls == nil {
+			k.flat[i] = k.repeaters[i].repeat(arg.Base, batch.Len)
+		} else {
+			k.flat[i] = arg.Flat()
+		}
+	}
+	return k.out, k.run(batch.Len)
+}
+
+// shortcut reports whether the arguments have few different rows, and returns the one that is not constant, if any.
+func (k *kernelCall) shortcut(args *vector.Batch) (dictionary *vector.Vector, ok bool) {
+	if k.everyRow || args.Len < 2 {
+		return nil, false
+	}
+	for _, arg := range args.Columns {
+		isSmallDictionary := arg.Encoding == vector.Dictionary && 2*arg.Base.Len <= arg.Len
+		switch {
+		case arg.Encoding == vector.Constant && arg.Nulls == nil:
+		case isSmallDictionary && dictionary == nil && (k.strict || arg.Nulls == nil):
+			dictionary = arg
+		default:
+			return nil, false
+		}
+	}
+	return dictionary, true
+}
+
+func (k *kernelCall) runDistinct(args *vector.Batch, dictionary *vector.Vector) error {
+	n := 1
+	if dictionary != nil {
+		n = dictionary.Base.Len
+	}
+	for i, arg := range args.Columns {
+		k.flat[i] = arg.Base
+		if arg != dictionary {
+			k.flat[i] = k.repeaters[i].repeat(arg.Base, n)
+		}
+	}
+	if dictionary == nil {
+		k.encoded.SetConstant(k.out, args.Len)
+	} else {
+		k.encoded.SetDictionary(k.out, dictionary.Codes, dictionary.Nulls)
+	}
+	return k.run(n)
+}
+
+func (k *kernelCall) run(n int) error {
+	k.out.Reset(n)
+	if k.strict {
+		for _, arg := range k.flat {
+			k.out.AddNulls(arg.Nulls)
+		}
+	}
+	return k.kernel(k.out, k.flat)
+}
+
+// repeater makes flat copies of a constant. Those of a literal are made once, and serve batches of any length.
+type repeater struct {
+	isLiteral    bool
+	copies, view *vector.Vector
+	zeros        []int32
+}
+
+func (r *repeater) repeat(base *vector.Vector, n int) *vector.Vector {
+	if r.copies == nil {
+		r.copies, r.view = vector.New(base.Type), vector.New(base.Type)
+	}
+	if !r.isLiteral || r.copies.Len < n {
+		r.zeros = vector.Sized(r.zeros, n)
+		r.copies.Gather(base, r.zeros)
+	}
+	r.view.View(r.copies, 0, n)
+	return r.view
+}

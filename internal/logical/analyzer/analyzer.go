@@ -1,0 +1,213 @@
+// Package analyzer checks a plan, gives its columns IDs and types, and expresses it in the few kinds of step that the
+// optimizer and the planner know.
+//
+// It makes one pass, inputs first. The first error is kept, and every later step then gives an empty answer, so only
+// code that would index into such an answer looks for errors.
+package analyzer
+
+import (
+	"math/rand/v2"
+
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/function/scalar"
+	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical/cache"
+	"github.com/keel/keel/plan"
+	"github.com/keel/keel/types"
+)
+
+// maxSteps bounds a plan, in which each use of a view, a frame or a WITH query counts anew.
+const maxSteps = 200_000
+
+// Analyze returns the analyzed plan. The catalog may be nil if the plan names no data.
+func Analyze(job *exec.Job, catalog planning.Catalog, root plan.Node) (plan.Node, error) {
+	a := newAnalyzer(job, catalog)
+	result := a.relation(root)
+	if a.err != nil {
+		return nil, a.err
+	}
+	a.warnOfWaitingHints()
+	root = a.nameFiles(result.exact())
+	return root, a.err
+}
+
+type analyzer struct {
+	job *exec.Job
+	env scalar.Env
+	context
+
+	// charLengths holds the columns that a table declares as CHAR.
+	charLengths map[expr.ID]int
+	// tablePlans and datasets let each use of a name or a path see the same files, listed once.
+	tablePlans map[tableKey]plan.Node
+	datasets   map[string]plan.Dataset
+
+	usesFileNames bool
+	// waiting are the hints that no join has taken yet.
+	waiting []*waitingHint
+
+	lastID expr.ID
+	steps  int
+	// seed is the state from which calls such as rand() get their seeds.
+	seed uint64
+	// origin is the place of the innermost expression under analysis that has one.
+	origin expr.Origin
+	err    error
+}
+
+// context is what a query inherits from those around it. A view starts with an empty one.
+type context struct {
+	catalog planning.Catalog
+	tables  *commonTable
+	// outer is set within a subquery.
+	outer *correlation
+	// hints are those of the nearest SELECT that name a relation.
+	hints []*relationHint
+	// expansions counts the views and functions that are being expanded.
+	expansions int
+}
+
+func newAnalyzer(job *exec.Job, catalog planning.Catalog) *analyzer {
+	return &analyzer{
+		job: job, env: job.Env(), context: context{catalog: catalog}, seed: rand.Uint64(),
+		tablePlans: map[tableKey]plan.Node{}, datasets: map[string]plan.Dataset{},
+	}
+}
+
+func (a *analyzer) nextSeed() uint64 {
+	source := rand.NewPCG(a.seed, 0)
+	a.seed = source.Uint64()
+	return source.Uint64()
+}
+
+func (a *analyzer) restore(saved context) { a.context = saved }
+
+// at makes errors point to the origin, until the returned origin is given to leave.
+func (a *analyzer) at(origin expr.Origin) (previous expr.Origin) {
+	previous = a.origin
+	if origin != (expr.Origin{}) {
+		a.origin = origin
+	}
+	return previous
+}
+
+func (a *analyzer) leave(previous expr.Origin) { a.origin = previous }
+
+func (a *analyzer) report(err error) {
+	if a.err == nil && err != nil {
+		a.err = fault.At(a.origin.Line, a.origin.Column, err)
+	}
+}
+
+func (a *analyzer) fail(class, format string, args ...any) {
+	if a.err == nil {
+		a.report(fault.New(class, format, args...))
+	}
+}
+
+func (a *analyzer) failAt(origin expr.Origin, class, format string, args ...any) {
+	defer a.leave(a.at(origin))
+	a.fail(class, format, args...)
+}
+
+func (a *analyzer) newColumn(name string, t types.Type) expr.Column {
+	a.lastID++
+	return expr.Column{ID: a.lastID, Name: name, Type: t}
+}
+
+// define makes e a new column.
+func (a *analyzer) define(name string, e expr.Expr) expr.Expr {
+	return a.columnFor(name, e).Define(e)
+}
+
+func (a *analyzer) relation(node plan.Node) relation {
+	a.steps++
+	if a.steps > maxSteps {
+		a.fail("PLAN_TOO_LARGE", "the query has more than %d steps, counting each use of a view, a frame or a WITH query; "+
+			"cache or write out the parts that it uses many times", maxSteps)
+	}
+	a.report(a.job.Context().Err())
+	var r relation
+	if a.err == nil {
+		r = a.step(node)
+	}
+	if a.err != nil {
+		return relation{node: plan.Values{}}
+	}
+	return r
+}
+
+func (a *analyzer) step(node plan.Node) relation {
+	switch n := node.(type) {
+	case plan.Table:
+		return a.table(n)
+	case plan.Read:
+		return a.read(n)
+	case plan.Scan:
+		return a.scan(n.Dataset)
+	case plan.Range:
+		return a.numbers(n)
+	case plan.Values:
+		return a.values(n)
+	case plan.TableFunction:
+		return a.tableFunction(n.Call)
+	case plan.With:
+		return a.with(n)
+	case recursiveUnion:
+		return a.recursiveUnion(n)
+	case plan.Alias:
+		return a.alias(n)
+	case plan.Select:
+		return a.selection(n)
+	case plan.Project:
+		return a.selection(plan.Select{Input: n.Input, Exprs: n.Exprs})
+	case plan.WithColumn:
+		return a.withColumn(n)
+	case plan.Drop:
+		return a.drop(n)
+	case plan.Rename:
+		return a.rename(n)
+	case plan.Filter:
+		return a.filter(n)
+	case plan.Join:
+		return a.join(n)
+	case plan.LateralView:
+		return a.lateralView(n)
+	case plan.Union:
+		return a.union(n)
+	case plan.SetOperation:
+		return a.setOperation(n)
+	case plan.Distinct:
+		return a.distinct(a.relation(n.Input), n.On)
+	case plan.Pivot:
+		return a.pivot(n)
+	case plan.Unpivot:
+		return a.unpivot(n)
+	case plan.Sort:
+		return a.sort(n)
+	case plan.Slice:
+		return a.slice(n)
+	case plan.Limit:
+		return a.limit(a.relation(n.Input), n)
+	case plan.Sample:
+		return a.sample(n)
+	case plan.Repartition:
+		return a.repartition(a.relation(n.Input), n)
+	case plan.Coalesce:
+		return a.coalesce(a.relation(n.Input), n.Count)
+	case plan.Retain:
+		return a.retain(n)
+	case plan.Hinted:
+		return a.hinted(n)
+	case *cache.Cache:
+		return a.cached(n)
+	case planning.Scoped:
+		return a.scoped(n)
+	case plan.Analyzable:
+		return a.extension(n)
+	}
+	a.report(fault.Internal("the step %q cannot be analyzed", node))
+	return relation{}
+}

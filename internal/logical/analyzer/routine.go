@@ -1,0 +1,124 @@
+package analyzer
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/function/coerce"
+	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical/algebra"
+	"github.com/keel/keel/plan"
+	"github.com/keel/keel/types"
+)
+
+// routine returns the function of that name that was written in SQL, or nil.
+func (a *analyzer) routine(name string) *planning.Routine {
+	catalog, ok := a.catalog.(planning.RoutineCatalog)
+	if !ok {
+		return nil
+	}
+	routine, err := catalog.Routine(a.job, strings.Split(name, "."))
+	a.report(err)
+	return routine
+}
+
+func (a *analyzer) scalarRoutine(call expr.Expr, routine *planning.Routine, s *scope) expr.Expr {
+	if routine.Query != nil {
+		a.fail("NOT_A_SCALAR_FUNCTION", "%s gives a table, so it belongs in FROM", quote(call.Name))
+	}
+	parameters := a.parameters(call, routine, s)
+	defer a.restore(a.expand(quote(call.Name), routine.Catalog))
+	body := a.resolve(routine.Body, parameters)
+	if routine.Returns.Kind == types.KindVoid {
+		return body
+	}
+	return a.cast(body, routine.Returns)
+}
+
+func (a *analyzer) tableRoutine(call expr.Expr, routine *planning.Routine) relation {
+	if routine.Query == nil {
+		a.fail("NOT_A_TABLE_FUNCTION", "%s gives a value, not a table", quote(call.Name))
+	}
+	parameters := a.parameters(call, routine, over(nil))
+	saved := a.expand(quote(call.Name), routine.Catalog)
+	r, c := a.correlated(routine.Query, parameters)
+	a.restore(saved)
+	outer, arguments := a.lowerSubqueries(oneRow(), c.arguments)
+	if len(arguments) > 0 {
+		r.node = a.applyLateral(outer, a.newApplication(outer, r.exact(), c.parameters, arguments), plan.InnerJoin, nil)
+	}
+	if routine.Columns != nil && len(routine.Columns) != len(r.columns()) {
+		a.fail("USER_DEFINED_FUNCTIONS.RETURN_COLUMN_COUNT_MISMATCH", "%s is declared to return %s, and its query gives %d",
+			quote(call.Name), list.Count(len(routine.Columns), "column"), len(r.columns()))
+	}
+	if routine.Columns != nil && a.err == nil {
+		r = a.renameAll(r, list.Map(routine.Columns, func(f types.Field) string { return f.Name }), call.Name)
+		r = relationOf(a.castColumns(r.exact(), list.Map(routine.Columns, func(f types.Field) types.Type { return f.Type })))
+	}
+	return qualify(r, strings.Split(call.Name, "."), false)
+}
+
+// parameters returns the scope of a routine's body, in which each parameter stands for its argument.
+func (a *analyzer) parameters(call expr.Expr, routine *planning.Routine, s *scope) *scope {
+	given := a.matchArguments(call, routine.Params)
+	body := &scope{values: algebra.Substitution{}}
+	for i, parameter := range routine.Params {
+		var value expr.Expr
+		switch {
+		case given[i] != nil:
+			value = a.resolve(*given[i], s)
+		case parameter.Default != nil:
+			// A default sees the names that the body does, and so cannot call its own function either.
+			saved := a.expand(quote(call.Name), routine.Catalog)
+			value = a.resolve(*parameter.Default, over(nil))
+			a.restore(saved)
+		case !slices.ContainsFunc(call.Args, func(arg expr.Expr) bool { return algebra.IsCall(arg, "=>") }):
+			a.fail("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "%s needs a value for its parameter %s",
+				quote(call.Name), quote(parameter.Name))
+		default:
+			a.fail("REQUIRED_PARAMETER_NOT_FOUND", "%s needs a value for its parameter %s",
+				quote(call.Name), quote(parameter.Name))
+		}
+		if !coerce.Castable(value.Type, parameter.Type) {
+			a.fail("DATATYPE_MISMATCH.CAST_WITHOUT_SUGGESTION", "the parameter %s of %s is %s, and %s is %s",
+				quote(parameter.Name), quote(call.Name), parameter.Type, value.DefaultName(), value.Type)
+		}
+		column := a.newColumn(parameter.Name, parameter.Type)
+		body.names = append(body.names, attribute{Column: column, qualifier: strings.Split(call.Name, ".")})
+		body.values[column.ID] = a.env.Fold(a.cast(value, parameter.Type))
+	}
+	return body
+}
+
+// matchArguments returns the argument of each parameter, which may be given by position or by name.
+func (a *analyzer) matchArguments(call expr.Expr, parameters []planning.Parameter) []*expr.Expr {
+	given, named := make([]*expr.Expr, len(parameters)), false
+	for i, arg := range call.Args {
+		switch {
+		case algebra.IsCall(arg, "=>"):
+			name := arg.Args[0].Value.Text
+			named = true
+			arg = arg.Args[1]
+			i = slices.IndexFunc(parameters, func(p planning.Parameter) bool { return strings.EqualFold(p.Name, name) })
+			if i < 0 {
+				a.fail("UNRECOGNIZED_PARAMETER_NAME", "%s has no parameter called %s", quote(call.Name), quote(name))
+			} else if given[i] != nil {
+				a.fail("DUPLICATE_ROUTINE_PARAMETER_ASSIGNMENT", "the parameter %s of %s is given twice",
+					quote(name), quote(call.Name))
+			}
+		case named:
+			a.fail("UNEXPECTED_POSITIONAL_ARGUMENT", "in a call of %s, the arguments after a named one need names too",
+				quote(call.Name))
+		case i >= len(parameters):
+			a.fail("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "%s takes %s, not %d",
+				quote(call.Name), list.Count(len(parameters), "argument"), len(call.Args))
+		}
+		if a.err != nil {
+			break
+		}
+		given[i] = &arg
+	}
+	return given
+}

@@ -1,0 +1,301 @@
+package analyzer
+
+import (
+	"slices"
+
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/logical/algebra"
+	"github.com/keel/keel/partitioner"
+	"github.com/keel/keel/plan"
+)
+
+// selection is a SELECT whose clauses are resolved. Its steps run in this order: the aggregate, HAVING, generators,
+// windows, the results, DISTINCT, hints, DISTRIBUTE BY and ORDER BY.
+type selection struct {
+	input      *scope
+	results    []result
+	generators []generator
+	// late are the columns that the SELECT itself defines: its aliases, and what it generates.
+	late algebra.Set
+	// definitions gives the values of the aliases.
+	definitions algebra.Substitution
+	having      []expr.Expr
+	// arrangement is the keys of DISTRIBUTE BY, and then those of ORDER BY.
+	arrangement []expr.Expr
+}
+
+func (a *analyzer) selection(n plan.Select) relation {
+	return a.selectFrom(a.underHints(n.Hints, n.Input), n)
+}
+
+func (a *analyzer) selectFrom(input relation, n plan.Select) relation {
+	input, n = a.timeWindows(input, n)
+	s := a.resolveResults(n.Exprs, &scope{names: input.names, windows: n.Windows})
+	return a.finishSelection(input, s, n)
+}
+
+func (a *analyzer) finishSelection(input relation, s *selection, n plan.Select) relation {
+	grouping := a.resolveGrouping(n, s)
+	if n.Having != nil {
+		s.having = []expr.Expr{a.resolveHaving(*n.Having, s, grouping)}
+	}
+	order := a.resolveOrder(n, s)
+	s.arrangement = append(a.resolveAll(n.DistributeBy, s.resultScope()), algebra.KeyExprs(order)...)
+	s.arrangement = list.Map(s.arrangement, s.overResults)
+	if a.err != nil {
+		return relation{}
+	}
+
+	r := relation{node: input.node, hint: input.hint}
+	aggregates := len(n.GroupBy) > 0 || n.GroupByAll || n.Having != nil || s.holdsAggregate()
+	if aggregates {
+		r.node = a.aggregate(r.node, grouping, s)
+	} else {
+		s.rewrite(a.refuseGrouping)
+	}
+	for _, condition := range s.having {
+		r.node = a.where(r.node, condition)
+	}
+	if n.Distinct {
+		s.arrangement = list.Map(s.arrangement, s.overResults)
+		a.requireOnlyResults(s)
+	}
+	r.node, r.names = a.computeResults(r.node, s), s.names()
+	if n.Distinct {
+		r = a.distinct(r, nil)
+	}
+	r = a.applyPartitionHints(r, n.Hints)
+	if keys := s.arrangement[:len(n.DistributeBy)]; len(keys) > 0 {
+		r.node = a.repartitioned(r.node, plan.Repartition{By: partitioner.Hash(0, keys...)})
+	}
+	r.node = a.sorted(r.node, withExprs(order, s.arrangement[len(n.DistributeBy):]), n.WithinPartitions)
+	if !aggregates && !n.Distinct && !n.Ordinals && len(n.Hints)+len(n.DistributeBy)+len(s.generators) == 0 {
+		r.beneath = input.scope()
+	}
+	return r
+}
+
+func newSelection(input *scope) *selection {
+	return &selection{input: input, late: algebra.Set{}, definitions: algebra.Substitution{}}
+}
+
+// resolveResults lets each result use the aliases before it, where the input has no column of that name.
+func (a *analyzer) resolveResults(exprs []expr.Expr, input *scope) *selection {
+	s := newSelection(input)
+	aliases := &scope{ambiguity: "AMBIGUOUS_LATERAL_COLUMN_ALIAS"}
+	visible := &scope{names: input.names, next: aliases, windows: input.windows}
+	given := algebra.Set{}
+	for _, e := range exprs {
+		start := len(s.results)
+		for _, r := range a.resolveResult(e, s, visible) {
+			if r.ID == 0 || given[r.ID] {
+				r.Column = a.columnFor(r.Name, r.value)
+			}
+			given[r.ID] = true
+			s.add(r)
+		}
+		if e.Kind == expr.KindAlias {
+			for _, r := range s.results[start:] {
+				aliases.names = append(aliases.names, r.attribute)
+			}
+		}
+	}
+	return s
+}
+
+func (s *selection) add(r result) {
+	if r.value.Kind != expr.KindColumn || r.value.ID != r.ID {
+		s.late[r.ID], s.definitions[r.ID] = true, r.value
+	}
+	s.results = append(s.results, r)
+}
+
+// resolveResult returns the columns of one item of a SELECT. Those that are not columns of the input have no ID yet.
+func (a *analyzer) resolveResult(e expr.Expr, s *selection, visible *scope) []result {
+	if e.Kind == expr.KindStar {
+		return a.star(e, visible)
+	}
+	if isGenerator(e.Unaliased()) {
+		return a.generatedResults(e, s, visible)
+	}
+	r := result{value: a.resolve(e, visible)}
+	r.Name = resultName(e)
+	if e.Kind == expr.KindName && r.value.Kind == expr.KindColumn {
+		if i := slices.IndexFunc(s.input.names, func(attr attribute) bool { return attr.ID == r.value.ID }); i >= 0 {
+			r.qualifier, r.ofTable = s.input.names[i].qualifier, s.input.names[i].ofTable
+			if r.Name == r.value.Name {
+				r.Column = r.value.Column()
+			}
+		}
+	}
+	return []result{r}
+}
+
+func (s *selection) names() names {
+	return list.Map(s.results, func(r result) attribute { return r.attribute })
+}
+
+// inline replaces the aliases in e by what they stand for.
+func (s *selection) inline(e expr.Expr) expr.Expr {
+	return algebra.Replace(e, func(node expr.Expr) (expr.Expr, bool) {
+		if value, ok := s.definitions[node.ID]; ok && node.Kind == expr.KindColumn {
+			return s.inline(value), true
+		}
+		return node, false
+	})
+}
+
+// resultScope tries the names of the results, and then those of the input. Two results that are the same column
+// are not ambiguous.
+func (s *selection) resultScope() *scope {
+	results := s.input.then(s.names())
+	results.values, results.inAggregates = algebra.Substitution{}, s.input
+	for _, r := range s.results {
+		if r.value.Kind == expr.KindColumn {
+			results.values[r.ID] = r.value
+		}
+	}
+	return results
+}
+
+// overResults makes e read the results, where it would compute one of them again.
+func (s *selection) overResults(e expr.Expr) expr.Expr {
+	return algebra.Replace(e, func(node expr.Expr) (expr.Expr, bool) {
+		i := slices.IndexFunc(s.results, func(r result) bool { return r.value.SameAs(node) })
+		if i >= 0 && node.Kind != expr.KindLiteral {
+			return s.results[i].Ref(), true
+		}
+		return node, node.Kind == expr.KindAggregate || node.Kind == expr.KindWindow || isGrouping(node)
+	})
+}
+
+func (a *analyzer) resolveHaving(e expr.Expr, s *selection, g grouping) expr.Expr {
+	keys := algebra.Set{}
+	for _, key := range g.keys {
+		keys[key.ID] = key.Kind == expr.KindColumn
+	}
+	visible := s.resultScope().then(list.Filter(s.input.names, func(attr attribute) bool { return keys[attr.ID] }))
+	visible.inAggregates = s.input
+	condition := s.inline(a.resolve(e, visible))
+	for node := range condition.Nodes() {
+		if node.Kind == expr.KindWindow {
+			a.requireRowValue(node, "", "HAVING")
+		}
+	}
+	if s.late.Touches(condition) {
+		a.fail("UNSUPPORTED_GENERATOR.OUTSIDE_SELECT", "HAVING cannot read what a generator gives")
+	}
+	return a.condition(condition, "DATATYPE_MISMATCH.FILTER_NOT_BOOLEAN", "HAVING")
+}
+
+func (a *analyzer) resolveOrder(n plan.Select, s *selection) []expr.SortKey {
+	if len(n.OrderBy) == 0 {
+		return nil
+	}
+	visible := s.resultScope()
+	if n.OrderByAll {
+		if _, _, isColumn := a.find([]string{"all"}, visible, nil); !isColumn {
+			return list.Map(s.results, func(r result) expr.SortKey {
+				key := n.OrderBy[0]
+				key.Expr = r.Ref()
+				return key
+			})
+		}
+	}
+	return algebra.MapKeys(n.OrderBy, func(e expr.Expr) expr.Expr {
+		if n.Ordinals && isOrdinal(e) {
+			return a.resultAt(e, s, "ORDER_BY_POS_OUT_OF_RANGE", "ORDER BY").Ref()
+		}
+		return a.resolve(e, visible)
+	})
+}
+
+func isOrdinal(e expr.Expr) bool {
+	return e.Kind == expr.KindLiteral && e.Type.Equal(expr.Lit(0).Type) && e.Value.Valid
+}
+
+func (a *analyzer) resultAt(ordinal expr.Expr, s *selection, class, clause string) result {
+	if position := ordinal.Value.Low; 1 <= position && position <= int64(len(s.results)) {
+		return s.results[position-1]
+	}
+	a.failAt(ordinal.Origin, class, "%s %s names no result: they are numbered from 1 to %d",
+		clause, ordinal, len(s.results))
+	return result{}
+}
+
+// rewrite replaces each expression that is computed after the aggregate.
+func (s *selection) rewrite(f func(expr.Expr) expr.Expr) {
+	for i := range s.results {
+		s.results[i].value = f(s.results[i].value)
+	}
+	for i := range s.generators {
+		s.generators[i].Collection = f(s.generators[i].Collection)
+	}
+	s.having, s.arrangement = list.Map(s.having, f), list.Map(s.arrangement, f)
+}
+
+func (s *selection) holdsAggregate() bool {
+	return slices.ContainsFunc(s.results, func(r result) bool { return algebra.Holds(r.value, expr.KindAggregate) }) ||
+		slices.ContainsFunc(s.generators, func(g generator) bool { return algebra.Holds(g.Collection, expr.KindAggregate) })
+}
+
+// refuseGrouping checks an expression of a SELECT that does not aggregate.
+func (a *analyzer) refuseGrouping(e expr.Expr) expr.Expr {
+	for node := range e.Nodes() {
+		if node.Kind == expr.KindAggregate || isGrouping(node) {
+			a.requireRowValue(node, "UNSUPPORTED_EXPR_FOR_OPERATOR", "a query that does not aggregate")
+		}
+	}
+	return e
+}
+
+func (a *analyzer) requireOnlyResults(s *selection) {
+	results := algebra.SetOf(s.names().columns())
+	for _, key := range s.arrangement {
+		for node := range key.Nodes() {
+			if node.Kind == expr.KindColumn && !results[node.ID] && !a.isOuter(node.ID) {
+				a.failAt(node.Origin, "UNRESOLVED_COLUMN.WITH_SUGGESTION",
+					"SELECT DISTINCT can be ordered only by its results, and %s is not one. The nearest are %s",
+					quote(node.Name), s.names().nearest([]string{node.Name}))
+			}
+		}
+	}
+}
+
+// computeResults gives the results, and the other columns that the arrangement reads.
+func (a *analyzer) computeResults(node plan.Node, s *selection) plan.Node {
+	for _, g := range s.generators {
+		g.Collection = s.inline(g.Collection)
+		node = a.generate(node, g)
+	}
+	var projection []expr.Expr
+	pending := algebra.Set{}
+	for _, r := range s.results {
+		if pending.Touches(r.value) {
+			node, projection = a.lowerDefinitions(node, projection)
+			node = algebra.Extend(node, list.Filter(projection, func(e expr.Expr) bool { return pending[e.ID] })...)
+			projection = list.Map(projection, func(e expr.Expr) expr.Expr { return e.Column().Ref() })
+			clear(pending)
+		}
+		if definition := r.definition(); definition.Kind == expr.KindAlias {
+			pending[r.ID] = true
+		}
+		projection = append(projection, r.definition())
+	}
+	node, projection = a.lowerDefinitions(node, projection)
+	return reach(plan.Project{Input: node, Exprs: projection}, s.arrangement...)
+}
+
+func (a *analyzer) lowerDefinitions(node plan.Node, definitions []expr.Expr) (plan.Node, []expr.Expr) {
+	node, values := a.lower(node, list.Map(definitions, expr.Expr.Unaliased))
+	for i, definition := range definitions {
+		values[i] = definition.Column().Define(values[i])
+	}
+	return node, values
+}
+
+// lower moves the subqueries and window functions of the expressions into steps over the node.
+func (a *analyzer) lower(node plan.Node, exprs []expr.Expr) (plan.Node, []expr.Expr) {
+	return a.lowerWindows(a.lowerSubqueries(node, exprs))
+}

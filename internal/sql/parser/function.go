@@ -1,0 +1,57 @@
+package sql
+
+import (
+	"github.com/keel/keel/expr"
+	planning "github.com/keel/keel/internal/logical"
+)
+
+func (p *parser) function(c Creation, first int) Statement {
+	if p.at("AS") {
+		p.refuse("functions of a Java class; write CREATE FUNCTION name(…) RETURN …")
+	}
+	function := CreateFunction{Creation: c}
+	if c.Temporary {
+		p.routine(&function)
+	} else {
+		p.storedText(func() { p.routine(&function) })
+	}
+	function.Text = p.textSince(first)
+	return function
+}
+
+func (p *parser) routine(function *CreateFunction) {
+	routine := &function.Routine
+	routine.Params = optionalParenList(p, func() planning.Parameter {
+		parameter := planning.Parameter{Name: p.identifier(), Type: p.dataType()}
+		p.clauses(map[string]func(){
+			"DEFAULT": func() { parameter.Default = new(p.expr()) },
+			"COMMENT": func() { p.stringLiteral() },
+		})
+		return parameter
+	})
+	givesTable := p.accept("RETURNS", "TABLE")
+	if givesTable && p.at("(") {
+		routine.Columns = parenList(p, p.field)
+	} else if !givesTable && p.accept("RETURNS") {
+		routine.Returns = p.dataType()
+	}
+	// Keel reads these traits from the body.
+	declared := func() {}
+	p.clauses(map[string]func(){
+		"LANGUAGE SQL": declared, "DETERMINISTIC": declared, "NOT DETERMINISTIC": declared, "CONTAINS SQL": declared,
+		"READS SQL DATA": declared, "COMMENT": func() { function.Comment = p.stringLiteral() },
+	})
+	if p.at("LANGUAGE") {
+		p.refuse("functions in LANGUAGE %s", p.peek(1).key)
+	}
+	p.refuseAny("SPECIFIC", "SQL SECURITY", "RETURNS NULL", "CALLED ON NULL INPUT", "NO SQL", "MODIFIES SQL DATA")
+	p.expect("RETURN")
+	switch origin := p.origin(); {
+	case givesTable:
+		routine.Query = p.query()
+	case p.startsQuery(p.next):
+		routine.Body = expr.Expr{Kind: expr.KindSubquery, Name: "scalar", Query: p.query(), Origin: origin}
+	default:
+		routine.Body = p.expr()
+	}
+}

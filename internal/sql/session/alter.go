@@ -1,0 +1,214 @@
+package session
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/io/option"
+	"github.com/keel/keel/internal/io/output"
+	"github.com/keel/keel/internal/sql/catalog"
+	sql "github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/table/organized"
+	tables "github.com/keel/keel/table"
+)
+
+func (c command) drop(s sql.Drop) error {
+	switch s.Kind {
+	case "VARIABLE":
+		return c.dropVariable(s)
+	case "FUNCTION":
+		return c.dropFunction(s)
+	case "DATABASE":
+		return c.dropDatabase(s)
+	}
+	if key := temporaryKey(s.Name); c.state.views[key] != nil {
+		return c.session.alter(func(next *state) error {
+			next.views = without(next.views, key)
+			return nil
+		})
+	}
+	t, err := c.findStored(s.Name)
+	if err != nil {
+		return unless(s.IfExists && fault.HasClass(err, "TABLE_OR_VIEW_NOT_FOUND"), err)
+	}
+	if t.kind() != s.Kind {
+		return fault.New("WRONG_COMMAND_FOR_OBJECT_TYPE", "%s is a %s: write DROP %s", t, strings.ToLower(t.kind()), t.kind())
+	}
+	var dropped *catalog.Table
+	err = c.updateDatabase(t.database, func(database *catalog.Database) error {
+		dropped = nil // an earlier attempt may have set it
+		if err := t.checkCurrent(database); err != nil {
+			return skipIf(s.IfExists, err)
+		}
+		dropped = database.Tables[t.name]
+		delete(database.Tables, t.name)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return c.deleteData(dropped)
+}
+
+func (t table) kind() string {
+	if t.View != nil {
+		return "VIEW"
+	}
+	return "TABLE"
+}
+
+// rename leaves the files where they are, which makes it atomic on any store.
+func (c command) rename(s sql.Rename) error {
+	if view := c.state.views[temporaryKey(s.From)]; view != nil {
+		return c.renameTemporary(s, view)
+	}
+	t, err := c.findStored(s.From)
+	if err != nil {
+		return err
+	}
+	c.database = t.database
+	to, _, err := c.placeForNew(s.To)
+	if err != nil {
+		return err
+	}
+	return c.update(func(contents *catalog.Contents) error {
+		source, err := databaseIn(contents, t.database)
+		if err != nil {
+			return err
+		}
+		destination, err := databaseIn(contents, to.database)
+		if err != nil {
+			return err
+		}
+		if destination.Tables[to.name] != nil {
+			return fault.New("TABLE_OR_VIEW_ALREADY_EXISTS", "%s exists", to)
+		}
+		destination.Tables[to.name] = source.Tables[t.name]
+		err = t.checkCurrent(source)
+		delete(source.Tables, t.name)
+		return err
+	})
+}
+
+func (c command) addColumns(s sql.AddColumns) error {
+	t, err := c.findTable(s.Table)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(s.Columns, func(column sql.Column) bool { return column.Default != "" || column.NotNull }) {
+		return fault.Unsupported("adding a column with a DEFAULT or NOT NULL, since the rows that exist have null there")
+	}
+	if t.Format == organizedFormat {
+		added := table{columns: s.Columns}.schema()
+		return c.changeOrganized(t, func(files *organized.Table) (tables.Result, error) { return files.AddColumns(added) })
+	}
+	return c.updateTable(t, func(entry *catalog.Table) error {
+		entry.Columns = slices.Insert(entry.Columns, len(entry.Columns)-entry.PartitionColumns, storedColumns(s.Columns)...)
+		changed, err := newTable(t.storedName, entry)
+		if err != nil {
+			return err
+		}
+		return checkDistinct(columnNames(changed.columns))
+	})
+}
+
+func (c command) setProperties(s sql.SetProperties) error {
+	if c.state.views[temporaryKey(s.Table)] != nil {
+		return fault.New("EXPECT_PERMANENT_VIEW_NOT_TEMP", "%s is temporary, so it has no properties",
+			sql.QuoteName(s.Table...))
+	}
+	t, err := c.findStored(s.Table)
+	if err != nil {
+		return err
+	}
+	if s.Options != nil && (t.View != nil || t.Format == organizedFormat) {
+		return fault.Unsupported("SERDEPROPERTIES for a view or an organized table")
+	} else if err := option.CheckNames(s.Options); err != nil {
+		return err
+	}
+	return c.updateTable(t, func(entry *catalog.Table) error {
+		for key, value := range s.Options {
+			entry.Options = with(entry.Options, key, value)
+		}
+		if entry.Properties == nil {
+			entry.Properties = map[string]string{}
+		}
+		maps.Copy(entry.Properties, s.Set)
+		unset := map[string]string{}
+		for _, key := range s.Unset {
+			unset[key] = ""
+			delete(entry.Properties, key)
+		}
+		for key := range sql.SerDeProperties(entry.Format, unset) {
+			delete(entry.Options, key)
+		}
+		for key, value := range sql.SerDeProperties(entry.Format, s.Set) {
+			entry.Options = with(entry.Options, key, value)
+		}
+		if comment, ok := entry.Properties["comment"]; ok {
+			entry.Comment = comment
+			delete(entry.Properties, "comment")
+		}
+		return nil
+	})
+}
+
+// setLocation makes the table external, since the files that it now points at are not the catalog's to delete.
+func (c command) setLocation(s sql.SetLocation) error {
+	t, err := c.findTable(s.Table)
+	if err != nil {
+		return err
+	}
+	location, err := absolute(s.Location)
+	if err != nil {
+		return err
+	}
+	return c.updateTable(t, func(entry *catalog.Table) (err error) {
+		// As in Spark, the partitions that exist stay where they are.
+		for key := range entry.Partitions {
+			if entry.Partitions[key], err = absolute(c.folderOf(table{Table: entry}, key)); err != nil {
+				return err
+			}
+		}
+		entry.Location, entry.External = location, true
+		return nil
+	})
+}
+
+func (c command) truncate(s sql.Truncate) error {
+	t, err := c.findTable(s.Table)
+	if err != nil {
+		return err
+	}
+	if t.Format == organizedFormat && s.Partition == nil {
+		return c.changeOrganized(t, func(files *organized.Table) (tables.Result, error) {
+			return files.Replace(valuesResult(t.schema(), nil).Rows)
+		})
+	}
+	if t.External {
+		return fault.New("UNSUPPORTED_FEATURE.TABLE_OPERATION",
+			"%s is external, so its files are not the catalog's to delete", t)
+	}
+	partitions, err := c.matching(t, s.Partition)
+	if err != nil {
+		return err
+	}
+	if len(partitions) == 0 && s.Partition != nil {
+		return errNoPartition(t)
+	}
+	for _, p := range partitions {
+		if t.Partitions[p.key] != "" {
+			return fault.New("UNSUPPORTED_FEATURE.TABLE_OPERATION",
+				"the partition %s has a LOCATION of its own, so its files are not the catalog's to delete: drop the partition",
+				p.key)
+		}
+	}
+	folders := list.Map(partitions, func(p partition) string { return p.key })
+	if s.Partition == nil {
+		folders = append(folders, ".")
+	}
+	return output.Clear(c.job, c.session.host.Files().Stores, c.locate(t.Location), folders)
+}

@@ -1,0 +1,164 @@
+package session
+
+import (
+	"context"
+	"reflect"
+
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/base/fault"
+	sql "github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/plan"
+	"github.com/keel/keel/types"
+)
+
+// command is a statement under way: its job, and the names that it started with.
+type command struct {
+	scope
+	job *exec.Job
+	// intercept, if set, is given the plan of a write in place of running it. Its error ends the statement.
+	intercept func(plan.Node) error
+}
+
+func (s *Session) command(ctx context.Context, name string, work func(command) error) error {
+	return s.host.Job(ctx, name, func(job *exec.Job) error { return work(command{scope: s.scope(), job: job}) })
+}
+
+// Run runs a statement other than a query, as one job.
+func (s *Session) Run(ctx context.Context, statement sql.Statement) (result Result, err error) {
+	err = s.command(ctx, reflect.TypeOf(statement).Name(), func(c command) (err error) {
+		for _, run := range []func(command) (Result, error){reporter(statement), rowChanger(statement)} {
+			if run != nil {
+				result, err = run(c)
+				return err
+			}
+		}
+		err = c.change(statement)
+		c.invalidate(statement, err == nil)
+		return err
+	})
+	return result, err
+}
+
+// reporter returns how to run a statement that only reports, such as SHOW or EXPLAIN, and nil for any other.
+func reporter(statement sql.Statement) func(command) (Result, error) {
+	switch s := statement.(type) {
+	case sql.Explain:
+		return on(s, command.explain)
+	case sql.Show:
+		return on(s, command.show)
+	case sql.ShowColumns:
+		return on(s, command.showColumns)
+	case sql.ShowPartitions:
+		return on(s, command.showPartitions)
+	case sql.ShowProperties:
+		return on(s, command.showProperties)
+	case sql.ShowCreate:
+		return on(s, command.showCreate)
+	case sql.ShowCurrent:
+		return on(s, command.showCurrent)
+	case sql.Describe:
+		return on(s, command.describe)
+	case sql.DescribeQuery:
+		return on(s, command.describeQuery)
+	case sql.DescribeDatabase:
+		return on(s, command.describeDatabase)
+	case sql.DescribeFunction:
+		return on(s, command.describeFunction)
+	case sql.Set:
+		if s.Value == nil {
+			return on(s, command.showSettings)
+		}
+	}
+	return nil
+}
+
+func on[S any](statement S, run func(command, S) (Result, error)) func(command) (Result, error) {
+	return func(c command) (Result, error) { return run(c, statement) }
+}
+
+func (c command) change(statement sql.Statement) error {
+	switch s := statement.(type) {
+	case sql.Set:
+		return c.set(s)
+	case sql.Reset:
+		return c.reset(s)
+	case sql.Declare:
+		return c.declare(s)
+	case sql.SetVariables:
+		return c.setVariables(s)
+	case sql.Use:
+		return c.use(s)
+	case sql.CreateDatabase:
+		return c.createDatabase(s)
+	case sql.CreateTable:
+		return c.createTable(s)
+	case sql.CreateView:
+		return c.createView(s)
+	case sql.CreateFunction:
+		return c.createFunction(s)
+	case sql.Insert:
+		return c.insert(s)
+	case sql.InsertDirectory:
+		return c.insertDirectory(s)
+	case sql.Drop:
+		return c.drop(s)
+	case sql.Truncate:
+		return c.truncate(s)
+	case sql.Rename:
+		return c.rename(s)
+	case sql.AddColumns:
+		return c.addColumns(s)
+	case sql.SetProperties:
+		return c.setProperties(s)
+	case sql.SetLocation:
+		return c.setLocation(s)
+	case sql.AddPartitions:
+		return c.addPartitions(s)
+	case sql.DropPartitions:
+		return c.dropPartitions(s)
+	case sql.Repair:
+		return c.repair(s)
+	case sql.Analyze:
+		return c.analyze(s)
+	case sql.Cache:
+		return c.cache(s)
+	case sql.Uncache:
+		return c.uncache(s)
+	case sql.Refresh:
+		_, err := c.findAny(s.Table)
+		return err
+	case sql.Several:
+		for _, insert := range s {
+			if err := c.change(insert); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return fault.Internal("nothing runs the statement %T", statement)
+}
+
+func (c command) schemaOf(query plan.Node) (types.Schema, error) {
+	analyzed, err := c.session.host.Analyze(c.job, c.bind(query))
+	if err != nil {
+		return nil, err
+	}
+	return plan.SchemaOf(analyzed.Output()), nil
+}
+
+func (c command) collect(query plan.Node) (types.Schema, [][]types.Value, error) {
+	return c.session.host.Collect(c.job, c.bind(query))
+}
+
+// evaluate returns the value of an expression that reads no column, as a literal.
+func (c command) evaluate(e expr.Expr) (expr.Expr, error) {
+	schema, rows, err := c.collect(oneRow(e))
+	if err != nil {
+		return expr.Expr{}, err
+	}
+	if len(rows) != 1 || len(schema) != 1 {
+		return expr.Expr{}, fault.New("NON_FOLDABLE_ARGUMENT", "%s is not one value", e)
+	}
+	return literal(schema[0].Type, rows[0][0]), nil
+}

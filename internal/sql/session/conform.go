@@ -1,0 +1,148 @@
+package session
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/function/assignment"
+	"github.com/keel/keel/internal/logical/lineage"
+	sql "github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/plan"
+	"github.com/keel/keel/types"
+)
+
+// conform returns an insert's query with the table's columns and types, except those that have a static value.
+func (c command) conform(in insertion) (plan.Node, error) {
+	t := in.table
+	wanted := slices.Concat(t.columns[:len(t.columns)-t.PartitionColumns], in.dynamic)
+	names, given := columnNames(wanted), in.Columns
+	if given == nil {
+		given = names
+	}
+	for _, name := range in.Columns {
+		if indexOfName(columnNames(t.columns), name) < 0 {
+			return nil, fault.New("UNRESOLVED_COLUMN.WITH_SUGGESTION", "%s has no column %s, only %s",
+				t, sql.QuoteName(name), quotedList(names))
+		}
+	}
+	defaults, err := list.TryMap(wanted, c.defaultOf)
+	if err != nil {
+		return nil, err
+	}
+	query := withDefaults(in.Query, func(position int) (expr.Expr, bool) {
+		if in.ByName || position >= len(given) || indexOfName(names, given[position]) < 0 {
+			return expr.Expr{}, false
+		}
+		return defaults[indexOfName(names, given[position])], true
+	})
+	return reshape{c.bind(query), func(rows plan.Node) (results []expr.Expr, err error) {
+		given, input := given, rows.Output()
+		if in.ByName {
+			given = list.Map(input, func(column expr.Column) string { return column.Name })
+		}
+		if err := checkGiven(t, given, names, len(input)); err != nil {
+			return nil, err
+		}
+		for i, column := range wanted {
+			value := fitLength(defaults[i].Cast(column.Type), column)
+			if position := indexOfName(given, column.Name); position >= 0 {
+				if err := lineage.CheckText(rows, input[position], types.Field{Name: column.Name, Type: column.Type}); err != nil {
+					return nil, err
+				}
+				if value, err = assign(input[position].Ref(), input[position].Type, column, in.ByName); err != nil {
+					return nil, err
+				}
+			}
+			results = append(results, refuseNull(value, column).As(column.Name))
+		}
+		return results, nil
+	}}, nil
+}
+
+func checkGiven(t table, given, wanted []string, count int) error {
+	if count != len(given) {
+		class := "INSERT_COLUMN_ARITY_MISMATCH.NOT_ENOUGH_DATA_COLUMNS"
+		if count > len(given) {
+			class = "INSERT_COLUMN_ARITY_MISMATCH.TOO_MANY_DATA_COLUMNS"
+		}
+		return fault.New(class, "the query gives %s, and %s takes %d here: %s",
+			list.Count(count, "column"), t, len(given), quotedList(given))
+	}
+	if extra := list.Filter(given, func(name string) bool { return indexOfName(wanted, name) < 0 }); len(extra) > 0 {
+		return fault.New("INCOMPATIBLE_DATA_FOR_TABLE.EXTRA_COLUMNS", "%s takes %s here, and not %s",
+			t, quotedList(wanted), quotedList(extra))
+	}
+	return checkDistinct(given)
+}
+
+func (c command) defaultOf(column sql.Column) (expr.Expr, error) {
+	if column.Default == "" {
+		return expr.Lit(nil), nil
+	}
+	return sql.ParseExpr(column.Default, sql.Env{Zone: c.job.Settings.Zone})
+}
+
+// withDefaults replaces the word DEFAULT where it is a whole result of the query, or a whole item of its VALUES.
+func withDefaults(query plan.Node, defaultAt func(position int) (expr.Expr, bool)) plan.Node {
+	replace := func(row []expr.Expr) []expr.Expr {
+		row = slices.Clone(row)
+		for i, e := range row {
+			if e.Kind == expr.KindStar {
+				break
+			}
+			if e.Kind == expr.KindName && len(e.Path) == 1 && strings.EqualFold(e.Path[0], "DEFAULT") {
+				if value, ok := defaultAt(i); ok {
+					row[i] = value
+				}
+			}
+		}
+		return row
+	}
+	switch node := query.(type) {
+	case plan.Values:
+		node.Rows = list.Map(node.Rows, replace)
+		return node
+	case plan.Select:
+		node.Exprs = replace(node.Exprs)
+		return node
+	case plan.Alias, plan.With:
+		return node.WithInputs(withDefaults(node.Inputs()[0], defaultAt))
+	}
+	return query
+}
+
+func assign(value expr.Expr, from types.Type, column sql.Column, byName bool) (expr.Expr, error) {
+	value, err := assignment.Convert(value, from, types.Field{Name: column.Name, Type: column.Type}, byName)
+	return fitLength(value, column), err
+}
+
+func refuseNull(value expr.Expr, column sql.Column) expr.Expr {
+	if !column.NotNull {
+		return value
+	}
+	return expr.When(value.IsNull(), assignment.Raise(classNull, expr.Lit(nullMessage(column)))).Otherwise(value)
+}
+
+const classNull = "NOT_NULL_ASSERT_VIOLATION"
+
+func nullMessage(column sql.Column) string {
+	return "the column " + sql.QuoteName(column.Name) + " is NOT NULL, and a row has null there"
+}
+
+// fitLength pads a CHAR, and lets spaces, but nothing else, be cut off a CHAR or a VARCHAR.
+func fitLength(value expr.Expr, column sql.Column) expr.Expr {
+	if column.Length == 0 {
+		return value
+	}
+	fitted := expr.Call("substr", value, 1, column.Length)
+	if column.Padded {
+		fitted = expr.Call("rpad", value, column.Length)
+	}
+	message := fmt.Sprintf("a value is too long for the %s column %s", column.TypeText(), sql.QuoteName(column.Name))
+	tooLong := expr.Call("length", expr.Call("rtrim", value)).Gt(column.Length)
+	return expr.When(tooLong, assignment.Raise("EXCEED_LIMIT_LENGTH", expr.Lit(message))).Otherwise(fitted)
+}

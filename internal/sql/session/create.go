@@ -1,0 +1,301 @@
+package session
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/io/dataset"
+	"github.com/keel/keel/internal/io/option"
+	"github.com/keel/keel/internal/io/output"
+	"github.com/keel/keel/internal/sql/catalog"
+	sql "github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/io/storage"
+	"github.com/keel/keel/plan"
+)
+
+func newID() string { return strings.ToLower(rand.Text()[:12]) }
+
+// createTable writes the rows of a query before it adds the table to the catalog, so that no one sees the table
+// without them.
+func (c command) createTable(s sql.CreateTable) error {
+	if s.Temporary {
+		return c.createViewOfFiles(s)
+	}
+	place, database, err := c.placeForNew(s.Name)
+	if err != nil {
+		return err
+	}
+	if err := checkVacant(database, place, s.Creation, false); err != nil {
+		return unlessUnchanged(err)
+	}
+	t, err := c.define(place, s)
+	if err != nil {
+		return err
+	}
+	if !t.External {
+		if t.Location, err = c.freeFolder(t, database); err != nil {
+			return err
+		}
+	}
+	var written output.Manifest
+	if t.Format == organizedFormat {
+		if err := c.organize(t, s); err != nil {
+			return err
+		}
+	} else if s.Query != nil {
+		if written, err = c.fill(t, s); err != nil {
+			return err
+		}
+	}
+	var replaced *catalog.Table
+	entered := false
+	err = c.update(func(contents *catalog.Contents) error {
+		database, err := databaseIn(contents, place.database)
+		if err == nil {
+			err = checkVacant(database, place, s.Creation, false)
+		}
+		if entered = err == nil; entered {
+			replaced = database.Tables[place.name]
+			database.Tables[place.name] = t.Table
+		}
+		return err
+	})
+	switch {
+	case !entered && !t.External:
+		return errors.Join(err, c.deleteWritten(written))
+	case err != nil || replaced == nil || overlap(c.locate(replaced.Location), c.locate(t.Location)):
+		return err
+	}
+	return c.deleteData(replaced)
+}
+
+// overlap reports whether one folder is the other or lies within it. In doubt it says so.
+func overlap(a, b string) bool {
+	a, errA := absolute(a)
+	b, errB := absolute(b)
+	return errA != nil || errB != nil || strings.HasPrefix(a+"/", b+"/") || strings.HasPrefix(b+"/", a+"/")
+}
+
+// deleteWritten spares the folder, which the process that won the table's name may be using.
+func (c command) deleteWritten(written output.Manifest) (err error) {
+	for _, o := range written.Outputs {
+		for _, file := range o.Files {
+			err = errors.Join(err, c.deleteFolder(file.Path))
+		}
+	}
+	return err
+}
+
+func (c command) placeForNew(name []string) (storedName, *catalog.Database, error) {
+	place, err := c.qualify(name)
+	if err == nil {
+		err = checkName(place.name)
+	}
+	if err != nil {
+		return place, nil, err
+	}
+	database, err := c.findDatabase(place.database)
+	return place, database, err
+}
+
+// checkVacant returns [catalog.Unchanged] if the name is taken and the statement says IF NOT EXISTS.
+func checkVacant(database *catalog.Database, place storedName, s sql.Creation, isView bool) error {
+	switch old := database.Tables[place.name]; {
+	case old == nil:
+		return nil
+	case !s.Replace:
+		return skipIf(s.IfNotExists, fault.New("TABLE_OR_VIEW_ALREADY_EXISTS",
+			"%s exists: drop it, or write OR REPLACE or IF NOT EXISTS", place))
+	case isView && old.View == nil:
+		return fault.New("EXPECT_VIEW_NOT_TABLE.NO_ALTERNATIVE", "%s is a table, which a view cannot replace", place)
+	case !isView && old.View != nil:
+		return fault.New("EXPECT_TABLE_NOT_VIEW.NO_ALTERNATIVE", "%s is a view, which a table cannot replace", place)
+	}
+	return nil
+}
+
+// freeFolder names a managed table's folder after it, unless that one holds something or is another table's.
+func (c command) freeFolder(t table, database *catalog.Database) (string, error) {
+	location := t.name
+	if folder := databaseFolder(t.database, database); folder != "" {
+		location = storage.Join(folder, t.name)
+	}
+	contents, err := c.load()
+	if err != nil {
+		return "", err
+	}
+	taken, err := c.exists(c.locate(location))
+	for _, database := range contents.Databases {
+		for _, other := range database.Tables {
+			taken = taken || path.Base(other.Location) == t.name && overlap(c.locate(other.Location), c.locate(location))
+		}
+	}
+	if taken || location == "_catalog" {
+		location += "-" + t.ID
+	}
+	return location, err
+}
+
+func (c command) fill(t table, s sql.CreateTable) (output.Manifest, error) {
+	to := c.target(t, c.locate(t.Location), t.partitionColumns())
+	if s.Replace && t.External {
+		to.Mode = output.Overwrite
+	}
+	written, err := c.write(plan.Select{Input: c.bind(s.Query), Exprs: list.Map(columnNames(t.columns), columnNamed)}, to)
+	for _, p := range c.writtenPartitions(t, nil, written) {
+		t.Partitions[p.key] = ""
+	}
+	return written, err
+}
+
+// define returns the entry of a new table, which has a location only if it is external.
+func (c command) define(place storedName, s sql.CreateTable) (_ table, err error) {
+	mayBeHive := false
+	if s.Like != nil && s.Format == "" {
+		model, _ := c.findAny(s.Like) // withColumns reports one that is missing
+		mayBeHive = model.Table != nil && model.MayBeHive
+	}
+	if s.Format == organizedFormat {
+		if s, err = c.asOrganized(s); err != nil {
+			return table{}, err
+		}
+	}
+	if s, err = c.withColumns(s); err != nil {
+		return table{}, err
+	}
+	entry := &catalog.Table{
+		ID: newID(), Comment: s.Comment, Properties: s.Properties, Format: cmp.Or(s.Format, "parquet"), Options: s.Options,
+		External: s.Location != "", PartitionColumns: len(s.PartitionBy), Partitions: map[string]string{},
+		MayBeHive: mayBeHive,
+	}
+	if formats := c.session.host.Files().Formats; formats[entry.Format] == nil && entry.Format != organizedFormat {
+		return table{}, fault.Unsupported("tables in the format %s. It has %s",
+			entry.Format, list.Join(slices.Sorted(maps.Keys(formats))))
+	}
+	if entry.Format != organizedFormat {
+		if err := option.CheckNames(entry.Options); err != nil {
+			return table{}, err
+		}
+	}
+	_, isStated := entry.Options[catalog.OverwriteMode]
+	if !isStated && len(s.PartitionBy) > 0 && (s.IsHive || s.Format == "hivetext") {
+		entry.Options = with(entry.Options, catalog.OverwriteMode, "dynamic")
+	}
+	if entry.External {
+		if entry.Location, err = absolute(s.Location); err != nil {
+			return table{}, err
+		}
+	}
+	columns, err := partitionsLast(s.Columns, s.PartitionBy)
+	if err == nil {
+		err = c.checkDefaults(columns)
+	}
+	if err == nil && s.Buckets != nil {
+		entry.Buckets = &catalog.Buckets{Count: s.Buckets.Count, By: s.Buckets.By, SortBy: s.Buckets.SortBy}
+		_, err = positionsOf(columns[:len(columns)-len(s.PartitionBy)], slices.Concat(s.Buckets.By, s.Buckets.SortBy))
+	}
+	entry.Columns = storedColumns(columns)
+	return table{place, entry, columns}, err
+}
+
+// withColumns takes the columns that a statement does not list from its query, its model or its files.
+func (c command) withColumns(s sql.CreateTable) (sql.CreateTable, error) {
+	switch {
+	case s.Query != nil:
+		schema, err := c.schemaOf(s.Query)
+		s.Columns = columnsOf(schema)
+		return s, err
+	case s.Like != nil:
+		model, err := c.findAny(s.Like)
+		if err != nil {
+			return s, err
+		}
+		s.Columns, s.PartitionBy = model.columns, columnNames(model.partitionColumns())
+		if s.Format == "" {
+			s.Format, s.Options = model.Format, model.Options
+		}
+		if b := model.Buckets; b != nil {
+			s.Buckets = &sql.Buckets{Count: b.Count, By: b.By, SortBy: b.SortBy}
+		}
+	case s.Columns == nil && s.Location == "":
+		return s, fault.New("UNABLE_TO_INFER_SCHEMA", "a table needs columns, a query, or a LOCATION that has files")
+	case s.Columns == nil:
+		spec := dataset.Spec{Format: s.Format, Paths: []string{s.Location}, Options: s.Options}
+		files, err := c.session.host.Files().Open(c.job, spec)
+		if err != nil {
+			return s, err
+		}
+		found := columnNames(columnsOf(files.PartitionColumns()))
+		if s.PartitionBy != nil && !slices.EqualFunc(s.PartitionBy, found, strings.EqualFold) {
+			return s, fault.New("CONFLICTING_PARTITION_COLUMN_NAMES", "the folders in %s are partitioned by [%s]",
+				s.Location, quotedList(found))
+		}
+		s.Columns, s.PartitionBy = columnsOf(files.Schema()), found
+	}
+	return s, nil
+}
+
+func positionsOf(columns []sql.Column, names []string) ([]int, error) {
+	all := columnNames(columns)
+	return list.TryMap(names, func(name string) (int, error) {
+		if position := indexOfName(all, name); position >= 0 {
+			return position, nil
+		}
+		return 0, fault.New("COLUMN_NOT_DEFINED_IN_TABLE", "%s is not among the columns %s",
+			sql.QuoteName(name), quotedList(all))
+	})
+}
+
+func partitionsLast(columns []sql.Column, partitionBy []string) ([]sql.Column, error) {
+	if err := cmp.Or(checkDistinct(columnNames(columns)), checkDistinct(partitionBy)); err != nil {
+		return nil, err
+	}
+	positions, err := positionsOf(columns, partitionBy)
+	if err != nil {
+		return nil, err
+	}
+	if len(positions) == len(columns) {
+		return nil, fault.New("ALL_PARTITION_COLUMNS_NOT_ALLOWED", "a table needs a column that it is not partitioned by")
+	}
+	ordered := list.Filter(columns, func(column sql.Column) bool { return indexOfName(partitionBy, column.Name) < 0 })
+	for _, column := range list.Pick(columns, positions) {
+		ordered = append(ordered, column)
+		if column.Type.IsNested() {
+			return nil, fault.New("INVALID_PARTITION_COLUMN_DATA_TYPE", "%s is of type %s, which cannot name a folder",
+				sql.QuoteName(column.Name), column.Type)
+		}
+	}
+	return ordered, nil
+}
+
+func (c command) checkDefaults(columns []sql.Column) error {
+	for _, column := range columns {
+		if column.Default == "" {
+			continue
+		}
+		value, err := c.defaultOf(column)
+		if err == nil {
+			value, err = c.evaluate(value)
+		}
+		if err == nil {
+			value, err = assign(value, value.Type, column, false)
+		}
+		if err == nil {
+			_, err = c.evaluate(value)
+		}
+		if _, isMistake := errors.AsType[*fault.Error](err); isMistake {
+			return fault.New("INVALID_DEFAULT_VALUE.DATA_TYPE", "%s cannot be the default of %s: %w",
+				column.Default, sql.QuoteName(column.Name), err)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}

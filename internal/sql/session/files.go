@@ -1,0 +1,87 @@
+package session
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"strings"
+
+	"github.com/keel/keel/internal/io/folderops"
+	"github.com/keel/keel/internal/io/mounts"
+	"github.com/keel/keel/internal/io/output"
+	"github.com/keel/keel/internal/sql/catalog"
+	"github.com/keel/keel/io/storage"
+)
+
+func (c command) warehouse() string { return cmp.Or(c.job.Settings.Warehouse, ".") }
+
+func isAbsolute(location string) bool {
+	return mounts.Scheme(location) != "" || filepath.IsAbs(location)
+}
+
+// absolute makes a LOCATION mean the same from any working directory.
+func absolute(location string) (string, error) {
+	if location = mounts.Plain(location); mounts.Scheme(location) != "" {
+		return strings.TrimSuffix(location, "/"), nil
+	}
+	location, err := filepath.Abs(location)
+	return filepath.ToSlash(location), err
+}
+
+// locate returns the path of a location as the catalog stores it.
+func (c command) locate(location string) string {
+	if isAbsolute(location) {
+		return location
+	}
+	return storage.Join(c.warehouse(), location)
+}
+
+func (c command) exists(location string) (bool, error) {
+	store, name, err := c.session.host.Files().Stores.Find(location)
+	if err == nil {
+		_, err = store.Stat(c.job.Context(), name)
+	}
+	return err == nil, unless(errors.Is(err, fs.ErrNotExist), err)
+}
+
+// list returns nothing for a folder that is missing.
+func (c command) list(folder string) (entries []storage.Entry, err error) {
+	store, name, err := c.session.host.Files().Stores.Find(folder)
+	if err == nil {
+		entries, err = store.List(c.job.Context(), name)
+	}
+	return entries, unless(errors.Is(err, fs.ErrNotExist), err)
+}
+
+func (c command) deleteFolder(folder string) error {
+	store, name, err := c.session.host.Files().Stores.Find(folder)
+	if err != nil {
+		return err
+	}
+	return output.Remove(c.job, store, name)
+}
+
+// makeFolder makes the folders above it too. It does nothing on a store that has no empty folders.
+func (c command) makeFolder(folder string) error {
+	store, name, err := c.session.host.Files().Stores.Find(folder)
+	if _, keepsFolders := store.(storage.FolderMaker); keepsFolders {
+		_, err = folderops.Make(c.job.Context(), store, name)
+	}
+	return err
+}
+
+// deleteIfEmpty is only tidiness, so it cannot fail.
+func (c command) deleteIfEmpty(folder string) {
+	if store, name, err := c.session.host.Files().Stores.Find(folder); err == nil {
+		_ = store.Delete(c.job.Context(), name)
+	}
+}
+
+// deleteData deletes the files of a table that the catalog no longer has, if they were the catalog's.
+func (c command) deleteData(t *catalog.Table) error {
+	if t == nil || t.External || t.View != nil {
+		return nil
+	}
+	return c.deleteFolder(c.locate(t.Location))
+}

@@ -1,0 +1,196 @@
+package session
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
+	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/sql/catalog"
+	sql "github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/plan"
+)
+
+// function is a function written in SQL.
+type function struct {
+	sql.CreateFunction
+	// name has a database if the function is stored.
+	name string
+	// database is the one that was current when it was made.
+	database string
+}
+
+// Routine implements [planning.RoutineCatalog].
+func (s scope) Routine(job *exec.Job, name []string) (*planning.Routine, error) {
+	f, err := command{scope: s, job: job}.findFunction(name)
+	if f == nil {
+		return nil, err
+	}
+	if err := s.refuseCycle(f.name); err != nil {
+		return nil, err
+	}
+	routine := f.Routine
+	routine.Catalog = s.inside("function "+f.name, f.database, !f.Temporary)
+	return &routine, nil
+}
+
+func (s scope) refuseCycle(function string) error {
+	if slices.Contains(s.within, "function "+function) {
+		return fault.New("CYCLIC_FUNCTION_REFERENCE", "the function %s would call itself", function)
+	}
+	return nil
+}
+
+// findFunction returns nil if there is no such function.
+func (c command) findFunction(name []string) (*function, error) {
+	if f := c.state.functions[temporaryKey(name)]; f != nil && c.defining {
+		return nil, errTemporary("function", name)
+	} else if f != nil && !c.stored {
+		return f, nil
+	}
+	place, err := c.qualify(name)
+	if err != nil {
+		return nil, err
+	}
+	contents, err := c.load()
+	if err != nil || contents.Databases[place.database] == nil {
+		return nil, err
+	}
+	stored, ok := contents.Databases[place.database].Functions[place.name]
+	if !ok {
+		return nil, nil
+	}
+	// Parsing evaluates what IDENTIFIER is given, which may call this function too.
+	if err := c.refuseCycle(place.String()); err != nil {
+		return nil, err
+	}
+	c.within = append(slices.Clip(c.within), "function "+place.String())
+	env := sql.Env{Zone: c.job.Settings.Zone, Now: time.Now(), Constant: c.evaluate}
+	statement, err := sql.Parse(sql.Whole(stored.Text), env)
+	if fault.HasClass(err, "CYCLIC_FUNCTION_REFERENCE") {
+		return nil, err
+	}
+	definition, ok := statement.(sql.CreateFunction)
+	if !ok {
+		return nil, fault.New("CORRUPT_CATALOG", "the text of the function %s defines none: %v", place, err)
+	}
+	return &function{definition, place.String(), stored.Database}, nil
+}
+
+func (c command) isBuiltIn(name string) bool {
+	_, isScalar := c.job.Functions.Scalar(name)
+	_, isAggregate := c.job.Functions.Aggregate(name)
+	return isScalar || isAggregate
+}
+
+func errFunctionExists(s sql.CreateFunction) error {
+	return fault.New("ROUTINE_ALREADY_EXISTS", "the function %s exists: write CREATE OR REPLACE", sql.QuoteName(s.Name...))
+}
+
+func (c command) createFunction(s sql.CreateFunction) error {
+	if !s.Temporary {
+		return c.createStoredFunction(s)
+	}
+	f := &function{s, temporaryKey(s.Name), c.database}
+	if err := checkTemporaryName(s.Name); err != nil {
+		return err
+	}
+	if c.isBuiltIn(f.name) {
+		return fault.New("ROUTINE_ALREADY_EXISTS", "%s is a built-in function, which cannot be replaced", f.name)
+	}
+	if err := c.checkFunction(f); err != nil {
+		return err
+	}
+	return c.session.alter(func(next *state) error {
+		if next.functions[f.name] != nil && !s.Replace {
+			return unless(s.IfNotExists, errFunctionExists(s))
+		}
+		next.functions = with(next.functions, f.name, f)
+		return nil
+	})
+}
+
+func (c command) createStoredFunction(s sql.CreateFunction) error {
+	place, _, err := c.placeForNew(s.Name)
+	if err != nil {
+		return err
+	}
+	if err := c.checkFunction(&function{s, place.String(), c.database}); err != nil {
+		return err
+	}
+	if c.isBuiltIn(place.name) {
+		c.job.Warn(place.name + " is also a built-in function, so call this one as " + place.String())
+	}
+	return c.updateDatabase(place.database, func(database *catalog.Database) error {
+		if _, exists := database.Functions[place.name]; exists && !s.Replace {
+			return skipIf(s.IfNotExists, errFunctionExists(s))
+		}
+		database.Functions[place.name] = catalog.Function{Text: s.Text, Database: c.database}
+		return nil
+	})
+}
+
+// trial is a catalog in which every function is the one that is being defined.
+type trial struct {
+	scope
+	routine planning.Routine
+}
+
+func (t trial) Routine(*exec.Job, []string) (*planning.Routine, error) { return &t.routine, nil }
+
+// checkFunction analyzes a call of the function, so that a mistake in it shows where it is defined.
+func (c command) checkFunction(f *function) error {
+	params := f.Routine.Params
+	for i, param := range params {
+		sameName := func(other planning.Parameter) bool { return strings.EqualFold(other.Name, param.Name) }
+		if slices.ContainsFunc(params[:i], sameName) {
+			return fault.New("DUPLICATE_ROUTINE_PARAMETER_NAMES", "two parameters are named %s", sql.QuoteName(param.Name))
+		}
+		if i > 0 && param.Default == nil && params[i-1].Default != nil {
+			return fault.New("USER_DEFINED_FUNCTIONS.NOT_A_VALID_DEFAULT_PARAMETER_POSITION",
+				"%s needs a DEFAULT, since it follows a parameter that has one", sql.QuoteName(param.Name))
+		}
+	}
+	required := list.Filter(params, func(param planning.Parameter) bool { return param.Default == nil })
+	nulls := list.Map(required, func(param planning.Parameter) expr.Expr { return expr.Lit(nil).Cast(param.Type) })
+	call := expr.Expr{Kind: expr.KindCall, Name: "new function", Args: nulls}
+	query := oneRow(call)
+	if f.Routine.Query != nil {
+		query = plan.TableFunction{Call: call}
+	}
+	body := c.inside("function "+f.name, f.database, !f.Temporary)
+	routine := f.Routine
+	body.defining = !f.Temporary
+	routine.Catalog = body
+	_, err := c.schemaOf(planning.Scoped{Input: query, Catalog: trial{c.scope, routine}})
+	return err
+}
+
+func (c command) dropFunction(s sql.Drop) error {
+	if s.Temporary {
+		key := temporaryKey(s.Name)
+		return c.session.alter(func(next *state) error {
+			if next.functions[key] == nil {
+				return unless(s.IfExists, fault.New("ROUTINE_NOT_FOUND", "there is no temporary function %s", key))
+			}
+			next.functions = without(next.functions, key)
+			return nil
+		})
+	}
+	place, err := c.qualify(s.Name)
+	if err != nil {
+		return err
+	}
+	return c.update(func(contents *catalog.Contents) error {
+		database := contents.Databases[place.database]
+		if database == nil || database.Functions[place.name].Text == "" {
+			return skipIf(s.IfExists, fault.New("UNRESOLVED_ROUTINE", "the catalog has no function %s", place))
+		}
+		delete(database.Functions, place.name)
+		return nil
+	})
+}

@@ -1,0 +1,228 @@
+package session
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/spelling"
+	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/sql/catalog"
+	sql "github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/plan"
+)
+
+// catalogName is Spark's name for the one catalog.
+const catalogName = "spark_catalog"
+
+// scope is the names that a query sees. It implements [planning.Catalog].
+type scope struct {
+	session *Session
+	state   *state
+	// database holds what a name of one part means.
+	database string
+	// stored is set in the body of a stored view or function, which sees nothing temporary. While that is being
+	// defined, a temporary name is an error, where later it is passed over.
+	stored, defining bool
+	// replacing is set while the new query of a view is checked.
+	replacing bool
+	// within lists the views and functions whose bodies enclose the query.
+	within []string
+}
+
+func (s scope) bind(query plan.Node) plan.Node { return planning.Scoped{Input: query, Catalog: s} }
+
+// inside returns the scope of the body of a view or a function.
+func (s scope) inside(what, database string, stored bool) scope {
+	s.database, s.stored, s.defining = database, stored, false
+	s.within = append(slices.Clip(s.within), what)
+	return s
+}
+
+// Open implements [planning.Catalog].
+func (s scope) Open(job *exec.Job, read plan.Read) (exec.Dataset, error) {
+	s.session.caches.note(job, "", read.Paths...)
+	return s.session.host.Open(job, read)
+}
+
+// Table implements [planning.Catalog].
+func (s scope) Table(job *exec.Job, name []string) (plan.Node, error) {
+	c := command{scope: s, job: job}
+	if view, ok := s.state.views[temporaryKey(name)]; ok && s.defining {
+		return nil, errTemporary("view", name)
+	} else if ok && !s.stored {
+		key := temporaryKey(name)
+		return c.cachedOr(key, view, func() (plan.Node, error) { return c.temporaryViewPlan(key, view) })
+	}
+	if len(name) == 2 && c.isFormat(name[0]) && !c.hasDatabase(name[0]) {
+		return plan.Read{Format: strings.ToLower(name[0]), Paths: name[1:]}, nil
+	}
+	t, err := c.findStored(name)
+	if err != nil {
+		return nil, err
+	}
+	return c.cachedOr(t.cacheKey(), nil, func() (plan.Node, error) { return c.storedPlan(t) })
+}
+
+func (c command) cachedOr(key string, view *temporaryView, uncached func() (plan.Node, error)) (plan.Node, error) {
+	c.session.caches.note(c.job, key)
+	// A cache would hide from a new definition that it is made of itself.
+	if entry := c.session.caches.find(key, view); entry != nil && !c.replacing {
+		return entry.Cache, nil
+	}
+	return uncached()
+}
+
+func (c command) storedPlan(t table) (plan.Node, error) {
+	if t.View != nil {
+		return c.storedViewPlan(t)
+	}
+	c.session.caches.note(c.job, t.cacheKey(), c.locate(t.Location))
+	return c.tablePlan(t)
+}
+
+func errTemporary(kind string, name []string) error {
+	return fault.New("INVALID_TEMP_OBJ_REFERENCE", "what the catalog stores cannot use the temporary %s %s",
+		kind, sql.QuoteName(name...))
+}
+
+// isFormat also knows the formats that Spark has and Keel lacks, so that they are refused by name.
+func (c command) isFormat(name string) bool {
+	name = strings.ToLower(name)
+	_, known := c.session.host.Files().Formats[name]
+	return known || slices.Contains([]string{"avro", "csv", "delta", "json", "orc", "text", "xml"}, name)
+}
+
+func (c command) hasDatabase(name string) bool {
+	contents, err := c.load()
+	return err == nil && contents.Databases[strings.ToLower(name)] != nil
+}
+
+// temporaryKey is the key of a temporary view or function.
+func temporaryKey(name []string) string { return sql.QuoteName(list.Map(name, strings.ToLower)...) }
+
+// storedName is the place of a table, a view or a function in the catalog, in lower case.
+type storedName struct{ database, name string }
+
+func (n storedName) String() string { return sql.QuoteName(n.database, n.name) }
+
+func withoutCatalog(name []string, parts int) []string {
+	if len(name) == parts+1 && strings.EqualFold(name[0], catalogName) {
+		name = name[1:]
+	}
+	return list.Map(name, strings.ToLower)
+}
+
+func (s scope) qualify(name []string) (storedName, error) {
+	switch parts := withoutCatalog(name, 2); len(parts) {
+	case 1:
+		return storedName{s.database, parts[0]}, nil
+	case 2:
+		return storedName{parts[0], parts[1]}, nil
+	}
+	return storedName{}, fault.New("REQUIRES_SINGLE_PART_NAMESPACE", "%s has too many parts: write database.name",
+		sql.QuoteName(name...))
+}
+
+func (c command) catalog() (catalog.Catalog, error) {
+	store, folder, err := c.session.host.Files().Stores.Find(c.warehouse())
+	return catalog.New(store, folder), err
+}
+
+func (c command) load() (*catalog.Contents, error) {
+	stored, err := c.catalog()
+	if err != nil {
+		return nil, err
+	}
+	return stored.Load(c.job.Context())
+}
+
+func (c command) update(change func(*catalog.Contents) error) error {
+	stored, err := c.catalog()
+	if err != nil {
+		return err
+	}
+	return stored.Update(c.job.Context(), change)
+}
+
+// findStored finds a table or a view of the catalog.
+func (c command) findStored(name []string) (table, error) {
+	place, err := c.qualify(name)
+	if err != nil {
+		return table{}, err
+	}
+	contents, err := c.load()
+	if err != nil {
+		return table{}, err
+	}
+	database := contents.Databases[place.database]
+	if database != nil && database.Tables[place.name] != nil {
+		t, err := newTable(place, database.Tables[place.name])
+		if err == nil && t.Format == organizedFormat {
+			t = c.withOwnColumns(t)
+		}
+		return t, err
+	}
+	var known []string
+	if database != nil {
+		known = slices.Collect(maps.Keys(database.Tables))
+	}
+	if len(name) == 1 && !c.stored {
+		known = slices.AppendSeq(known, maps.Keys(c.state.views))
+	}
+	hint := ""
+	switch {
+	case len(name) > 1 && (strings.ContainsAny(place.name, "/.") || c.isFormat(place.name)),
+		strings.ContainsAny(name[0], "/."):
+		hint = ". A file is read as parquet.`path`"
+	case database == nil:
+		hint = ", nor a database " + sql.QuoteName(place.database)
+	case len(known) > 0:
+		hint = ". The nearest are " + list.Join(spelling.Nearest(place.name, slices.Sorted(slices.Values(known)), 3))
+	}
+	return table{}, fault.New("TABLE_OR_VIEW_NOT_FOUND", "there is no table or view %s%s", sql.QuoteName(name...), hint)
+}
+
+// findTable finds a table for a statement that a view will not do for.
+func (c command) findTable(name []string) (t table, err error) {
+	_, isView := c.state.views[temporaryKey(name)]
+	if !isView {
+		t, err = c.findStored(name)
+	}
+	if err == nil && (isView || t.View != nil) {
+		err = fault.New("EXPECT_TABLE_NOT_VIEW.NO_ALTERNATIVE", "%s is a view, and this statement needs a table",
+			sql.QuoteName(name...))
+	}
+	return t, err
+}
+
+// updateTable changes the entry of a table, which must still be the one that was found.
+func (c command) updateTable(t table, change func(*catalog.Table) error) error {
+	return c.updateDatabase(t.database, func(database *catalog.Database) error {
+		if err := t.checkCurrent(database); err != nil {
+			return err
+		}
+		return change(database.Tables[t.name])
+	})
+}
+
+func (t table) checkCurrent(database *catalog.Database) error {
+	if current := database.Tables[t.name]; current == nil || current.ID != t.ID {
+		return fault.New("CONCURRENT_CATALOG_CHANGE", "%s was dropped, renamed or replaced while this statement ran", t)
+	}
+	return nil
+}
+
+// skipIf turns an error that IF EXISTS or IF NOT EXISTS excuses into the signal to leave the catalog alone.
+func skipIf(excused bool, err error) error {
+	if excused {
+		return catalog.Unchanged
+	}
+	return err
+}
+
+func unlessUnchanged(err error) error { return unless(errors.Is(err, catalog.Unchanged), err) }

@@ -1,0 +1,160 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/logical/algebra"
+	sql "github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/plan"
+)
+
+// Arguments are the literals that the markers :name and ? stand for.
+type Arguments struct {
+	Named      map[string]expr.Expr
+	Positional []expr.Expr
+}
+
+// Result is what a statement gives.
+type Result struct {
+	// Rows is a plan that has not run, or nil.
+	Rows plan.Node
+	// Text is set if Rows is one value of many lines, such as a plan.
+	Text string
+}
+
+// Script runs the statements of a script in order, and gives each result to use before it reads the next statement.
+// It stops at the first error.
+func (s *Session) Script(
+	ctx context.Context, script string, args Arguments, use func(result Result, last bool) error,
+) error {
+	sources := sql.Split(script)
+	if len(sources) == 0 {
+		return errNoStatement
+	}
+	if len(sources) > 1 && len(args.Positional) > 0 {
+		return fault.New("INVALID_QUERY_MIXED_QUERY_PARAMETERS",
+			"a script of several statements takes its parameters by name, as :name")
+	}
+	for i, source := range sources {
+		result, err := s.runSource(ctx, source, args, 0)
+		if err == nil {
+			err = use(result, i == len(sources)-1)
+		}
+		if err != nil && len(sources) > 1 {
+			return fmt.Errorf("in the statement at line %d: %w", source.Start.Line, err)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var errNoStatement = fault.New("PARSE_EMPTY_STATEMENT", "there is no statement, only spaces or comments")
+
+func (s *Session) runSource(ctx context.Context, source sql.Source, args Arguments, depth int) (Result, error) {
+	if err := ctx.Err(); err != nil {
+		return Result{}, err
+	}
+	names := s.scope()
+	statement, secrets, err := s.parse(ctx, source, args)
+	if err != nil {
+		return Result{}, err
+	}
+	defer s.keepSecrets(names.state, secrets)
+	ctx = exec.WithSecrets(ctx, secrets)
+	var result Result
+	switch statement := statement.(type) {
+	case sql.Query:
+		result.Rows = names.bind(statement.Plan)
+	case sql.ExecuteImmediate:
+		result, err = s.executeImmediate(ctx, statement, depth)
+	default:
+		result, err = s.Run(ctx, statement)
+	}
+	result.Rows = concealing(result.Rows, secrets)
+	return result, err
+}
+
+// Query returns the plan of one statement that changes nothing.
+func (s *Session) Query(text string, args Arguments) (plan.Node, error) {
+	sources := sql.Split(text)
+	if len(sources) == 0 {
+		return nil, errNoStatement
+	} else if len(sources) > 1 {
+		err := fault.New("PARSE_SYNTAX_ERROR", "a query is one statement: run a script with Exec or Script")
+		return nil, sql.At(sources[1].Start, err)
+	}
+	statement, secrets, err := s.parse(context.Background(), sources[0], args)
+	if err != nil {
+		return nil, err
+	}
+	names := s.scope()
+	if query, ok := statement.(sql.Query); ok {
+		return concealing(names.bind(query.Plan), secrets), nil
+	}
+	tell := reporter(statement)
+	if tell == nil {
+		return nil, fault.New("NOT_A_QUERY", "the statement changes something, so it must be run with Exec or Script")
+	}
+	return algebra.Deferred(func(job *exec.Job) (plan.Node, error) {
+		job.Conceal(secrets...)
+		result, err := tell(command{scope: names, job: job})
+		return result.Rows, err
+	}), nil
+}
+
+// Table returns the plan of a table or a view, whose name is spelled as in SQL.
+func (s *Session) Table(name string) (plan.Node, error) {
+	parts, err := sql.ParseName(name)
+	return s.scope().bind(plan.Table{Name: parts}), err
+}
+
+// ParseExpr reads one expression.
+func (s *Session) ParseExpr(text string) (expr.Expr, error) {
+	return sql.ParseExpr(text, s.env(context.Background(), Arguments{}))
+}
+
+// parse also returns the secrets that logs must conceal: the values of the arguments, and what it computed from them.
+func (s *Session) parse(
+	ctx context.Context, source sql.Source, args Arguments,
+) (_ sql.Statement, secrets []string, err error) {
+	if s.host.Configuration().Substitute {
+		source, err = sql.Substitute(source, func(key string) (string, bool) {
+			value, err := s.host.Get(key)
+			return value, err == nil
+		})
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	secrets = args.secrets()
+	env := s.env(exec.WithSecrets(ctx, secrets), args)
+	if len(secrets) > 0 {
+		evaluate := env.Constant
+		env.Constant = func(e expr.Expr) (expr.Expr, error) {
+			value, err := evaluate(e)
+			secrets = append(secrets, value.DefaultName())
+			return value, err
+		}
+	}
+	statement, err := sql.Parse(source, env)
+	return statement, secrets, err
+}
+
+func (s *Session) env(ctx context.Context, args Arguments) sql.Env {
+	return sql.Env{
+		Zone: s.host.Configuration().Zone, Now: time.Now(), Named: args.Named, Positional: args.Positional,
+		Constant: func(e expr.Expr) (value expr.Expr, err error) {
+			err = s.command(ctx, "constant", func(c command) error {
+				value, err = c.evaluate(e)
+				return err
+			})
+			return value, err
+		},
+	}
+}

@@ -1,0 +1,98 @@
+package session
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/sql/catalog"
+	sql "github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/types"
+)
+
+func (c command) showCreate(s sql.ShowCreate) (Result, error) {
+	if c.state.views[temporaryKey(s.Table)] != nil {
+		return Result{}, fault.New("EXPECT_PERMANENT_VIEW_NOT_TEMP",
+			"%s is temporary, so the catalog has no statement for it", sql.QuoteName(s.Table...))
+	}
+	t, err := c.findStored(s.Table)
+	if err != nil {
+		return Result{}, err
+	}
+	name := t.String()
+	if t.View == nil {
+		name = catalogName + "." + name
+	}
+	lines := []string{"CREATE " + t.kind() + " " + name + " " + block(list.Map(t.columns, t.columnDefinition))}
+	add := func(present bool, line string) {
+		if present {
+			lines = append(lines, line)
+		}
+	}
+	add(t.View == nil, "USING "+t.Format)
+	add(len(t.Options) > 0, "OPTIONS "+propertyBlock(t.Options))
+	add(t.PartitionColumns > 0, "PARTITIONED BY ("+quotedList(columnNames(t.partitionColumns()))+")")
+	if b := t.Buckets; b != nil {
+		add(true, "CLUSTERED BY ("+quotedList(b.By)+")")
+		add(b.SortBy != nil, "SORTED BY ("+quotedList(b.SortBy)+")")
+		add(true, fmt.Sprintf("INTO %d BUCKETS", b.Count))
+	}
+	add(t.Comment != "", "COMMENT "+sql.QuoteString(t.Comment))
+	add(t.External, "LOCATION "+sql.QuoteString(t.Location))
+	add(len(t.Properties) > 0, "TBLPROPERTIES "+propertyBlock(t.Properties))
+	if t.View != nil {
+		add(true, "WITH SCHEMA COMPENSATION\nAS "+t.View.Text)
+	}
+	add(t.MayBeHive && t.Options[catalog.OverwriteMode] == "", "-- An earlier release made it, perhaps with STORED AS")
+	if t.Statistics != nil {
+		summary, err := c.summarizeStatistics(t)
+		if err != nil {
+			return Result{}, err
+		}
+		add(true, "-- Statistics: "+summary)
+	}
+	return textResult("createtab_stmt", strings.Join(lines, "\n")+"\n"), nil
+}
+
+func block(items []string) string { return "(\n  " + strings.Join(items, ",\n  ") + ")" }
+
+func propertyBlock(properties map[string]string) string {
+	properties = withoutSecrets(properties)
+	return block(list.Map(slices.Sorted(maps.Keys(properties)), func(key string) string {
+		return sql.QuoteString(key) + " = " + sql.QuoteString(properties[key])
+	}))
+}
+
+func (t table) columnDefinition(column sql.Column) string {
+	text := sql.QuoteName(column.Name)
+	if t.View == nil && column.Length > 0 {
+		text += " " + strings.ToUpper(column.TypeText())
+	} else if t.View == nil {
+		text += " " + typeDefinition(column.Type)
+	}
+	if column.NotNull {
+		text += " NOT NULL"
+	}
+	if column.Default != "" {
+		text += " DEFAULT " + column.Default
+	}
+	if column.Comment != "" {
+		text += " COMMENT " + sql.QuoteString(column.Comment)
+	}
+	return text
+}
+
+func typeDefinition(t types.Type) string {
+	if !t.IsNested() {
+		return strings.ToUpper(t.String())
+	}
+	return strings.ToUpper(t.Kind.String()) + "<" + list.Join(list.Map(t.Fields, func(field types.Field) string {
+		if t.Kind == types.KindStruct {
+			return sql.QuoteName(field.Name) + ": " + typeDefinition(field.Type)
+		}
+		return typeDefinition(field.Type)
+	})) + ">"
+}

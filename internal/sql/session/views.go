@@ -1,0 +1,243 @@
+package session
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/base/calendar"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/sql/catalog"
+	sql "github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/plan"
+)
+
+// temporaryView is a query whose names are looked up at each use.
+type temporaryView struct {
+	query    plan.Node
+	database string
+	// results are the names that the query gave to the columns. A view that has none takes whatever columns it gives.
+	results []string
+	columns []sql.Column
+	// files is set for a view that can be inserted into.
+	files *sql.CreateTable
+}
+
+// SetView makes a plan a temporary view, in place of any of that name.
+func (s *Session) SetView(name string, query plan.Node) error {
+	if name == "" {
+		return fault.New("INVALID_TEMP_VIEW_NAME", "a view's name must not be empty")
+	}
+	names := s.scope()
+	defer s.caches.forget(temporaryKey([]string{name}))
+	view := &temporaryView{query: names.bind(query), database: names.database}
+	return s.enterView(sql.Creation{Name: []string{name}, Replace: true}, view)
+}
+
+func (s *Session) enterView(creation sql.Creation, view *temporaryView) error {
+	key := temporaryKey(creation.Name)
+	return s.alter(func(next *state) error {
+		if next.views[key] != nil && !creation.Replace {
+			return unless(creation.IfNotExists, fault.New("TEMP_TABLE_OR_VIEW_ALREADY_EXISTS",
+				"the temporary view %s exists: write CREATE OR REPLACE", key))
+		}
+		next.views = with(next.views, key, view)
+		return nil
+	})
+}
+
+func checkTemporaryName(name []string) error {
+	if len(name) > 1 {
+		return fault.New("TEMP_VIEW_NAME_TOO_MANY_NAME_PARTS",
+			"what is temporary is in no database, so %s cannot be its name", sql.QuoteName(name...))
+	}
+	return nil
+}
+
+func (c command) createViewOfFiles(s sql.CreateTable) error {
+	if err := checkTemporaryName(s.Name); err != nil {
+		return err
+	}
+	read := plan.Read{Format: s.Format, Options: s.Options}
+	if s.Location != "" {
+		read.Paths = []string{s.Location}
+	}
+	if s.Columns != nil {
+		read.Options = with(read.Options, "schema", list.Join(list.Map(s.Columns, func(column sql.Column) string {
+			return sql.QuoteName(column.Name) + " " + column.TypeText()
+		})))
+	}
+	if s.PartitionBy != nil || s.Buckets != nil {
+		return fault.Unsupported("PARTITIONED BY or CLUSTERED BY in a temporary view, which finds its partitions itself")
+	}
+	if _, err := c.schemaOf(read); err != nil {
+		return err
+	}
+	view := &temporaryView{query: read, database: c.database}
+	if s.Location != "" {
+		view.files = &s
+	}
+	return c.session.enterView(s.Creation, view)
+}
+
+func (c command) createView(s sql.CreateView) error {
+	if !s.Temporary {
+		return c.createStoredView(s)
+	}
+	if err := checkTemporaryName(s.Name); err != nil {
+		return err
+	}
+	if s.Global {
+		s.Name = []string{globalViews, s.Name[0]}
+	}
+	if key := temporaryKey(s.Name); s.Replace && c.state.views[key] != nil {
+		c.scope = c.inside("view "+key, c.database, false)
+	}
+	results, columns, err := c.viewColumns(s)
+	if err != nil {
+		return err
+	}
+	view := &temporaryView{query: s.Query, database: c.database, results: results, columns: columns}
+	return c.session.enterView(s.Creation, view)
+}
+
+func (c command) createStoredView(s sql.CreateView) error {
+	place, database, err := c.placeForNew(s.Name)
+	if err != nil {
+		return err
+	}
+	if err := checkVacant(database, place, s.Creation, true); err != nil {
+		return unlessUnchanged(err)
+	}
+	c.scope = c.inside("view "+place.String(), c.database, true)
+	c.defining = true
+	results, columns, err := c.viewColumns(s)
+	if err != nil {
+		return err
+	}
+	return c.updateDatabase(place.database, func(database *catalog.Database) error {
+		err := checkVacant(database, place, s.Creation, true)
+		database.Tables[place.name] = &catalog.Table{
+			ID: newID(), Columns: storedColumns(columns), Comment: s.Comment, Properties: s.Properties,
+			View: &catalog.View{Text: s.Text, Database: c.database, Zone: c.job.Settings.Zone.String(), Results: results},
+		}
+		return err
+	})
+}
+
+func (c command) viewColumns(s sql.CreateView) (results []string, columns []sql.Column, _ error) {
+	c.replacing = s.Replace
+	schema, err := c.schemaOf(s.Query)
+	if err != nil {
+		return nil, nil, err
+	}
+	columns = columnsOf(schema)
+	results = columnNames(columns)
+	if s.Columns != nil && len(s.Columns) != len(columns) {
+		class := "CREATE_VIEW_COLUMN_ARITY_MISMATCH.NOT_ENOUGH_DATA_COLUMNS"
+		if len(columns) > len(s.Columns) {
+			class = "CREATE_VIEW_COLUMN_ARITY_MISMATCH.TOO_MANY_DATA_COLUMNS"
+		}
+		return nil, nil, fault.New(class, "the view names %s, and its query gives %d",
+			list.Count(len(s.Columns), "column"), len(columns))
+	}
+	for i, named := range s.Columns {
+		columns[i].Name, columns[i].Comment = named.Name, named.Comment
+	}
+	return results, columns, checkDistinct(columnNames(columns))
+}
+
+func (c command) temporaryViewPlan(key string, view *temporaryView) (plan.Node, error) {
+	// A frame keeps the names that it was made with, so it may well be made of the view that it replaces.
+	if view.results == nil {
+		return view.query, nil
+	}
+	return c.viewPlan(key, view, false)
+}
+
+func (c command) storedViewPlan(t table) (plan.Node, error) {
+	zone, err := calendar.ParseZone(t.View.Zone)
+	if err != nil {
+		zone = c.job.Settings.Zone
+	}
+	// Parsing evaluates what IDENTIFIER is given, which may read this view too.
+	if err := c.refuseRecursiveView(t.String()); err != nil {
+		return nil, err
+	}
+	parsing := c
+	parsing.within = append(slices.Clip(c.within), "view "+t.String())
+	statement, err := sql.Parse(sql.Whole(t.View.Text), sql.Env{Zone: zone, Now: time.Now(), Constant: parsing.evaluate})
+	query, ok := statement.(sql.Query)
+	if !ok {
+		return nil, fault.New("INVALID_VIEW_TEXT", "the text of the view %s is no query: %v", t, err)
+	}
+	view := &temporaryView{query: query.Plan, database: t.View.Database, results: t.View.Results, columns: t.columns}
+	return c.viewPlan(t.String(), view, true)
+}
+
+func (s scope) refuseRecursiveView(name string) error {
+	if slices.Contains(s.within, "view "+name) {
+		return fault.New("RECURSIVE_VIEW", "the view %s would be made of itself", name)
+	}
+	return nil
+}
+
+// viewPlan finds the view's columns among the query's by name, so that a SELECT * still works when its table grows.
+func (c command) viewPlan(name string, view *temporaryView, stored bool) (plan.Node, error) {
+	if err := c.refuseRecursiveView(name); err != nil {
+		return nil, err
+	}
+	body := c.inside("view "+name, view.database, stored).bind(view.query)
+	return reshape{body, func(rows plan.Node) (results []expr.Expr, _ error) {
+		input := rows.Output()
+		byName := map[string][]expr.Column{}
+		for _, column := range input {
+			byName[strings.ToLower(column.Name)] = append(byName[strings.ToLower(column.Name)], column)
+		}
+		for i, column := range view.columns {
+			key := strings.ToLower(view.results[i])
+			if len(byName[key]) == 0 {
+				return nil, fault.New("INCOMPATIBLE_VIEW_SCHEMA_CHANGE",
+					"the query of %s no longer gives the column %s: make the view anew", name, sql.QuoteName(view.results[i]))
+			}
+			value := byName[key][0].Ref()
+			byName[key] = byName[key][1:]
+			if stored && !value.Type.Equal(column.Type) {
+				value = value.Cast(column.Type)
+			}
+			results = append(results, value.As(column.Name))
+		}
+		return results, nil
+	}}, nil
+}
+
+func (c command) renameTemporary(s sql.Rename, view *temporaryView) error {
+	if len(s.From) == 2 {
+		s.To = []string{globalViews, s.To[len(s.To)-1]}
+	} else if err := checkTemporaryName(s.To); err != nil {
+		return err
+	}
+	return c.session.alter(func(next *state) error {
+		if next.views[temporaryKey(s.To)] != nil {
+			return fault.New("TABLE_OR_VIEW_ALREADY_EXISTS", "%s exists", sql.QuoteName(s.To...))
+		}
+		next.views = with(without(next.views, temporaryKey(s.From)), temporaryKey(s.To), view)
+		return nil
+	})
+}
+
+// findAny finds a table or a view. A temporary view has only columns, and no database.
+func (c command) findAny(name []string) (table, error) {
+	view := c.state.views[temporaryKey(name)]
+	if view == nil {
+		return c.findStored(name)
+	}
+	schema, err := c.schemaOf(plan.Table{Name: name})
+	t := table{storedName{name: name[len(name)-1]}, &catalog.Table{}, columnsOf(schema)}
+	for i := range min(len(view.columns), len(t.columns)) {
+		t.columns[i].Comment = view.columns[i].Comment
+	}
+	return t, err
+}

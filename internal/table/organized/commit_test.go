@@ -1,0 +1,184 @@
+package organized_test
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/frame"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/io/storage"
+	"github.com/keel/keel/table"
+)
+
+var errBroken = errors.New("the disk is broken")
+
+func TestAFailureAtAnyOperationLeavesTheOldTableOrTheNew(t *testing.T) {
+	rows, layout := accounts(40), table.Layout{Key: []string{"id"}, PartitionBy: []string{"day"}, RowsPerFile: 10}
+	changes := []change{{account{ID: 2, Day: 7}, "U", 0}, {account{ID: 40, Day: 2}, "D", 0}}
+	changed := slices.Concat(rows[:1], rows[2:20], rows[21:], []account{changes[0].account})
+	healthy := start(t, frame.WithStore("", hooked{before: func(string, string) error { return nil }}))
+	apply := func(engine *frame.Engine, path string) error {
+		how := table.Feed{OpColumn: "op", BatchID: "b"}
+		_, err := engine.OrganizedTable(path).Apply(t.Context(), feed(engine, changes...), how)
+		return err
+	}
+	_, pristine := newOrganized(t, healthy, rows, layout)
+	// After a kill no later operation takes effect, not even one that cleans up.
+	for _, killed := range []bool{false, true} {
+		var untilFailure atomic.Int64 // counts the operations down, to 0 at the one that fails
+		faulty := start(t, frame.WithStore("", hooked{before: func(string, string) error {
+			if left := untilFailure.Add(-1); left == 0 || killed && left < 0 {
+				return errBroken
+			}
+			return nil
+		}}))
+		for failAt, reached := int64(1), true; reached; failAt += 1 + 6*int64(vector.Bit(testing.Short())) {
+			path := filepath.ToSlash(t.TempDir())
+			if err := os.CopyFS(path, os.DirFS(pristine)); err != nil {
+				t.Fatal(err)
+			}
+			untilFailure.Store(failAt)
+			failure := apply(faulty, path)
+			reached = untilFailure.Load() <= 0
+
+			tbl := healthy.OrganizedTable(path)
+			got := rowsOf(t, tbl.Read())
+			if isNew := slices.Equal(got, spell(changed)); failure == nil || isNew {
+				requireRows(t, got, spell(changed))
+				if failure != nil && !fault.HasClass(failure, "TABLE_COMMIT") {
+					t.Fatalf("operation %d: the change was made, and its error does not say that it may be: %v", failAt, failure)
+				}
+			} else {
+				requireRows(t, got, spell(rows))
+			}
+			requireRows(t, rowsOf(t, outside(healthy, path)), got)
+			if err := apply(healthy, path); err != nil {
+				t.Fatalf("after a failure at operation %d: %v", failAt, err)
+			}
+			requireRows(t, rowsOf(t, tbl.Read()), spell(changed))
+			requireSound(t, tbl)
+		}
+	}
+}
+
+// deposit adds 1 to the balance of account 0.
+func deposit(t *testing.T, tbl frame.OrganizedTable) {
+	values := map[string]expr.Expr{"balance": expr.Col("balance").Add(1)}
+	if _, err := tbl.Update(t.Context(), expr.Col("id").Eq(0), values); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestRacingWritersLoseNothing(t *testing.T) {
+	const writers = 5
+	tbl, path := newOrganized(t, start(t), accounts(20), byID(10))
+	var racing sync.WaitGroup
+	for range writers {
+		racing.Go(func() { deposit(t, start(t).OrganizedTable(path)) })
+	}
+	racing.Wait()
+	want := accounts(20)
+	want[0].Balance = writers
+	requireRows(t, rowsOf(t, tbl.Read()), spell(want))
+	requireSound(t, tbl)
+}
+
+// slowCopies is a store with no renames, on which something happens just before a data file is copied into its place.
+type slowCopies struct {
+	storage.Store
+	meanwhile func()
+}
+
+func (s slowCopies) Create(ctx context.Context, name string) (storage.Writer, error) {
+	if strings.HasSuffix(name, ".parquet") {
+		s.meanwhile()
+	}
+	return s.Store.Create(ctx, name)
+}
+
+func TestASlowCopyBringsBackNoFileThatWasReplaced(t *testing.T) {
+	engine := start(t)
+	tbl, path := newOrganized(t, engine, accounts(5), byID(10))
+	slow := slowCopies{storage.Local{}, sync.OnceFunc(func() { deposit(t, tbl) })}
+	deposit(t, start(t, frame.WithStore("", slow)).OrganizedTable(path))
+
+	want := accounts(5)
+	want[0].Balance += 2
+	requireRows(t, rowsOf(t, tbl.Read()), spell(want))
+	requireRows(t, rowsOf(t, outside(engine, path)), spell(want))
+	requireSound(t, tbl)
+}
+
+func TestAScanKeepsItsVersionWhileItsFilesAreReplaced(t *testing.T) {
+	tbl, path := newOrganized(t, start(t), accounts(40), byID(10))
+	var once sync.Once
+	reader := start(t, frame.WithStore("", hooked{before: func(operation, name string) (err error) {
+		if operation == "open" && strings.HasSuffix(name, ".parquet") {
+			once.Do(func() { _, err = tbl.Delete(t.Context(), expr.Lit(true)) })
+		}
+		return err
+	}}))
+	requireRows(t, rowsOf(t, reader.ReadParquet(path)), spell(accounts(40)))
+	requireRows(t, rowsOf(t, reader.ReadParquet(path)), nil)
+	requireRows(t, rowsOf(t, outside(reader, path)), nil)
+}
+
+func TestABatchIsAppliedOnce(t *testing.T) {
+	engine := start(t)
+	tbl, _ := newOrganized(t, engine, accounts(4), byID(10))
+	insert := func(id int64) (table.Result, error) {
+		how := table.Feed{OpColumn: "op", BatchID: "monday"}
+		return tbl.Apply(t.Context(), feed(engine, change{account{ID: id}, "I", 0}), how)
+	}
+	if first, again := must(insert(1))(t), must(insert(1))(t); first.Replayed || !again.Replayed || again.Version != 2 {
+		t.Errorf("got %+v, and then %+v", first, again)
+	}
+	_, err := insert(3)
+	requireError(t, err, "BATCH_ID_REUSED", "monday")
+	must(tbl.Restore(t.Context(), 1))(t)
+	if r := must(insert(1))(t); r.Replayed || r.Inserted != 1 {
+		t.Errorf("after a restore took the batch back, got %+v", r)
+	}
+}
+
+func TestVacuumKeepsWhatIsWithinTheRetention(t *testing.T) {
+	tbl, _ := newOrganized(t, start(t), accounts(4), byID(10))
+	must(tbl.Delete(t.Context(), expr.Col("id").Eq(2)))(t)
+	if freed := must(tbl.Vacuum(t.Context(), time.Hour))(t); freed.Files != 0 || freed.Oldest != 1 {
+		t.Errorf("freed %+v", freed)
+	}
+	requireRows(t, rowsOf(t, tbl.ReadVersion(1)), spell(accounts(4)))
+	if freed := must(tbl.Vacuum(t.Context(), 0))(t); freed.Files != 1 || freed.Oldest != 2 {
+		t.Errorf("freed %+v", freed)
+	}
+	_, err := tbl.Restore(t.Context(), 1)
+	requireError(t, err, "TABLE_VERSION_NOT_FOUND", "from 2 to 3")
+}
+
+func TestOtherWritesKeepTheMapTrueOrAreRefused(t *testing.T) {
+	engine, ctx := start(t), t.Context()
+	tbl, path := newOrganized(t, engine, accounts(8), byDay())
+	extra := []account{{ID: 1, Day: 9}}
+	more := frame.FromSlice(engine, extra)
+	must(more.Write(ctx, path, frame.Append()))(t)
+	requireRows(t, rowsOf(t, tbl.Read()), spell(append(accounts(8), extra...)))
+	_, err := more.Write(ctx, path, frame.Append())
+	requireError(t, err, "DUPLICATE_TABLE_KEY", "ID=1")
+	_, err = more.Write(ctx, path+"/Day=0", frame.Overwrite())
+	requireError(t, err, "ORGANIZED_TABLE_WRITE", path)
+	_, err = more.SplitBy(expr.Lit("accounts").As("name")).Write(ctx, filepath.Dir(path)+"/{name}", frame.Append())
+	requireError(t, err, "ORGANIZED_TABLE_WRITE", path)
+	must(more.Write(ctx, path, frame.Overwrite()))(t)
+	requireRows(t, rowsOf(t, tbl.Read()), spell(extra))
+	requireSound(t, tbl)
+}

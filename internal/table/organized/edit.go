@@ -1,0 +1,237 @@
+package organized
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/plan"
+	"github.com/keel/keel/table"
+	"github.com/keel/keel/types"
+)
+
+// unit is what an edit does to one file.
+type unit struct {
+	numbered
+	removed int64
+	added   tally
+	// run is 0 for a file that is patched, or dropped if no row is left. Files that split or merge have their rows cut
+	// into files anew, and those that are cut together share a run: the number of one of them, plus one.
+	run int
+}
+
+func (u *unit) rowsAfter() int64 { return u.Rows - u.removed + u.added.Rows }
+
+// editing is an edit on its way into a version.
+type editing struct {
+	*Table
+	*version
+	// removals has the address of each row to remove. additions has the rows to add, each with its home: the number of
+	// the file that it goes to.
+	removals, additions plan.Node
+	units               []*unit
+	// groups are those that have no file yet, and fresh is all rows that go to them.
+	groups []tuple
+	fresh  tally
+	result table.Result
+}
+
+// change is how an edit is to be committed.
+type change struct {
+	operation string
+	batch     *batch
+	dryRun    bool
+	// widened is set if the edit's shape has more columns than the table had.
+	widened bool
+}
+
+// edit applies an edit, which must give the same rows each time that it is read.
+func (t *Table) edit(base *version, rows plan.Node, how change) (table.Result, error) {
+	removals := selecting(where(rows, fileNumber.IsNotNull()), fileNumber, rowNumber, adds)
+	e := &editing{Table: t, version: base, removals: removals}
+	err := t.refuseNulls(base.shape, where(rows, adds))
+	if err != nil {
+		return table.Result{}, err
+	}
+	if e.additions, err = t.routed(base, selecting(where(rows, adds), base.columns()...), base.position); err != nil {
+		return table.Result{}, err
+	}
+	if err := e.count(); err != nil {
+		return table.Result{}, err
+	}
+	if err := e.balance(); err != nil {
+		return table.Result{}, err
+	}
+	if err := e.describe(); err != nil {
+		return table.Result{}, err
+	}
+	if how.dryRun || len(e.units)+len(e.groups) == 0 && how.batch == nil && !how.widened {
+		return e.result, nil
+	}
+	d := t.newDraft(base, base.shape, how.operation)
+	defer d.close()
+	d.record.Batch = how.batch
+	written, err := e.write(d)
+	if err != nil {
+		return table.Result{}, err
+	}
+	replaced := list.Map(e.units, func(u *unit) numbered { return u.numbered })
+	if d.root.Shards, err = base.replacing(replaced, written, d.addShard); err != nil {
+		return table.Result{}, err
+	}
+	d.root.Touched = e.touchedGroups()
+	d.root.TouchedSome = true
+	return d.commit(base.shape, written, list.Map(replaced, func(f numbered) dataFile { return *f.dataFile }), e.result)
+}
+
+// count finds how many rows each file loses and gains.
+func (e *editing) count() error {
+	byFile := map[int]*unit{}
+	unitOf := func(number types.Value) *unit {
+		if byFile[int(number.Low)] == nil {
+			byFile[int(number.Low)] = &unit{numbered: numbered{number: int(number.Low)}}
+		}
+		return byFile[int(number.Low)]
+	}
+	losses, err := e.collect(grouping(e.removals, []expr.Expr{fileNumber}, expr.Count("*"), expr.Call("count_if", adds)))
+	if err != nil {
+		return err
+	}
+	for _, row := range losses {
+		removed, updated := row[1].Low, row[2].Low
+		unitOf(row[0]).removed = removed
+		e.result.Updated += updated
+		e.result.Deleted += removed - updated
+	}
+	gains, err := e.collect(grouping(e.hashed(e.additions), append([]expr.Expr{home}, e.group.columns()...), counting...))
+	if err != nil {
+		return err
+	}
+	e.result.Inserted = -e.result.Updated
+	for _, row := range gains {
+		added := tallyOf(row)
+		e.result.Inserted += added.Rows
+		if row[0].Low != newGroup {
+			unitOf(row[0]).added = added
+			continue
+		}
+		group := row[1 : len(row)-2]
+		if err := e.checkFolders(group); err != nil {
+			return err
+		}
+		e.groups = append(e.groups, group)
+		e.result.FilesWritten += e.filesFor(added.Rows)
+		e.fresh.add(added)
+	}
+	slices.SortFunc(e.groups, e.group.compare)
+	for _, number := range slices.Sorted(maps.Keys(byFile)) {
+		u := byFile[number]
+		if u.dataFile, err = e.file(number); err != nil {
+			return err
+		}
+		e.units = append(e.units, u)
+	}
+	return nil
+}
+
+func (s *shape) filesFor(rows int64) int { return int(ceilDiv(rows, s.Layout.RowsPerFile)) }
+
+// balance marks the files that are to be split, and the neighbours that are to be merged. Those that the edit left
+// alone become units too.
+func (e *editing) balance() error {
+	usual := e.Layout.RowsPerFile
+	isSmall := func(u *unit) bool { return 2*u.rowsAfter() < usual }
+	byFile := map[int]*unit{}
+	for _, u := range e.units {
+		byFile[u.number] = u
+	}
+	for _, u := range slices.Clone(e.units) {
+		if 2*u.rowsAfter() > 3*usual {
+			u.run = u.number + 1
+		}
+		if !isSmall(u) || u.run > 0 {
+			continue
+		}
+		// A run takes in changed neighbours for as long as they are small, and ends at the first unchanged one.
+		members := []*unit{u}
+		for _, direction := range []int{-1, 1} {
+			for number := u.number + direction; 0 <= number && number < e.fileCount(); number += direction {
+				file, err := e.file(number)
+				if err != nil {
+					return err
+				}
+				neighbour, isChanged := byFile[number]
+				if !isChanged {
+					neighbour = &unit{numbered: numbered{file, number}}
+				}
+				if !isSmall(neighbour) || neighbour.run > 0 || !file.group().equal(u.group()) {
+					break
+				}
+				members = append(members, neighbour)
+				if !isChanged {
+					break
+				}
+			}
+		}
+		if members = list.Filter(members, func(m *unit) bool { return m.rowsAfter() > 0 }); len(members) > 1 {
+			for _, m := range members {
+				m.run = members[0].number + 1
+				if byFile[m.number] == nil {
+					byFile[m.number] = m
+					e.units = append(e.units, m)
+				}
+			}
+		}
+	}
+	slices.SortFunc(e.units, func(a, b *unit) int { return a.number - b.number })
+	return nil
+}
+
+// describe fills in the result as far as it is known before anything is written.
+func (e *editing) describe() error {
+	r, runs := &e.result, map[int]int64{}
+	r.Version = e.Number
+	r.FilesRewritten = len(e.units)
+	r.FilesKept = e.fileCount() - len(e.units)
+	for _, u := range e.units {
+		r.Rewritten = append(r.Rewritten, u.Path)
+		if u.run > 0 {
+			runs[u.run] += u.rowsAfter()
+		} else if u.rowsAfter() > 0 {
+			r.FilesWritten++
+		}
+	}
+	for _, rows := range runs {
+		r.FilesWritten += e.filesFor(rows)
+	}
+	if len(e.group.at) == 0 {
+		return nil
+	}
+	r.PartitionsCreated = list.Map(e.groups, e.partitionName)
+	for first, end := 0, 0; first < len(e.units); first = end {
+		group, isEmptied := e.units[first].group(), true
+		for end = first; end < len(e.units) && e.units[end].group().equal(group); end++ {
+			isEmptied = isEmptied && e.units[end].rowsAfter() == 0 && e.units[end].number-e.units[first].number == end-first
+		}
+		for _, beside := range []int{e.units[first].number - 1, e.units[end-1].number + 1} {
+			if isEmptied && 0 <= beside && beside < e.fileCount() {
+				file, err := e.file(beside)
+				if err != nil {
+					return err
+				}
+				isEmptied = !file.group().equal(group)
+			}
+		}
+		if isEmptied {
+			r.PartitionsEmptied = append(r.PartitionsEmptied, e.partitionName(group))
+		}
+	}
+	return nil
+}
+
+func (e *editing) touchedGroups() []tuple {
+	groups := append(list.Map(e.units, func(u *unit) tuple { return u.group() }), e.groups...)
+	slices.SortFunc(groups, e.group.compare)
+	return slices.CompactFunc(groups, tuple.equal)
+}

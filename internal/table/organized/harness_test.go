@@ -1,0 +1,193 @@
+package organized_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"github.com/keel/keel/frame"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/io/storage"
+	"github.com/keel/keel/table"
+)
+
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(400) // these tests hold little and run many small jobs, so the collector would never rest
+	goleak.VerifyTestMain(m)
+}
+
+type account struct {
+	ID      int64
+	Day     int32
+	Region  *string
+	Rank    *int64
+	Balance int64
+	Notes   []string
+}
+
+type change struct {
+	account
+	Op  string
+	Seq int
+}
+
+func must[T any](value T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return value
+	}
+}
+
+func start(t testing.TB, options ...frame.Option) *frame.Engine {
+	engine := must(frame.NewEngine(append([]frame.Option{frame.WithThreads(2)}, options...)...))(t)
+	t.Cleanup(func() { _ = engine.Close() })
+	return engine
+}
+
+// accounts returns n rows with the even ids, in four days.
+func accounts(n int) []account {
+	rows := make([]account, n)
+	for i := range rows {
+		rows[i] = account{ID: int64(2 * i), Day: int32(4 * i / n), Balance: int64(i)}
+	}
+	return rows
+}
+
+func newOrganized(
+	t testing.TB, engine *frame.Engine, rows []account, layout table.Layout,
+) (frame.OrganizedTable, string) {
+	t.Helper()
+	path := filepath.ToSlash(filepath.Join(t.TempDir(), "accounts"))
+	must(frame.FromSlice(engine, rows).Organize(t.Context(), path, layout))(t)
+	return engine.OrganizedTable(path), path
+}
+
+func byID(rows int64) table.Layout { return table.Layout{Key: []string{"id"}, RowsPerFile: rows} }
+
+func byDay() table.Layout { return table.Layout{Key: []string{"id"}, PartitionBy: []string{"day"}} }
+
+func feed(engine *frame.Engine, changes ...change) frame.DataFrame {
+	return frame.FromSlice(engine, changes).Drop("seq")
+}
+
+var byOp = table.Feed{OpColumn: "op"}
+
+func spell(rows []account) []string {
+	return slices.Sorted(slices.Values(list.Map(rows, func(a account) string {
+		text, _ := json.Marshal(a) // an account holds nothing that JSON cannot
+		return string(text)
+	})))
+}
+
+func rowsOf(t testing.TB, df frame.DataFrame) []string {
+	t.Helper()
+	return spell(must(frame.Collect[account](t.Context(), df))(t))
+}
+
+// outside reads a table as a program does that knows nothing of its map.
+func outside(engine *frame.Engine, path string) frame.DataFrame {
+	return engine.Read("parquet", map[string]string{"basePath": path}, path+"/**/*.parquet")
+}
+
+func requireRows(t testing.TB, got, want []string) {
+	t.Helper()
+	for i := range max(len(got), len(want)) {
+		if i >= len(got) || i >= len(want) || got[i] != want[i] {
+			t.Fatalf("got %d rows, want %d; from the first that differs:\n got %.300s\nwant %.300s",
+				len(got), len(want), fmt.Sprint(got[i:]), fmt.Sprint(want[i:]))
+		}
+	}
+}
+
+func requireSound(t testing.TB, tbl frame.OrganizedTable) {
+	t.Helper()
+	if report := must(tbl.Verify(t.Context(), table.Check{}))(t); len(report.Problems) > 0 {
+		t.Fatal(report.Problems)
+	}
+}
+
+func requireError(t testing.TB, err error, class, text string) {
+	t.Helper()
+	if !fault.HasClass(err, class) || !strings.Contains(err.Error(), text) {
+		t.Fatalf("got the error %v, want one of class %s that has %q", err, class, text)
+	}
+}
+
+// hooked is the local file system, with a call before each operation that can make it fail. It saves the
+// time of most syncs, since no test cuts the power.
+type hooked struct {
+	storage.Local
+	before func(operation, name string) error
+}
+
+func call[T any](h hooked, operation, name string, do func() (T, error)) (result T, err error) {
+	if err := h.before(operation, name); err != nil {
+		return result, err
+	}
+	return do()
+}
+
+func (h hooked) do(operation, name string, do func() error) error {
+	_, err := call(h, operation, name, func() (any, error) { return nil, do() })
+	return err
+}
+
+func (h hooked) Stat(ctx context.Context, name string) (storage.Entry, error) {
+	return call(h, "stat", name, func() (storage.Entry, error) { return h.Local.Stat(ctx, name) })
+}
+
+func (h hooked) List(ctx context.Context, name string) ([]storage.Entry, error) {
+	return call(h, "list", name, func() ([]storage.Entry, error) { return h.Local.List(ctx, name) })
+}
+
+func (h hooked) Open(ctx context.Context, name string) (storage.Reader, error) {
+	return call(h, "open", name, func() (storage.Reader, error) { return h.Local.Open(ctx, name) })
+}
+
+func (h hooked) Create(ctx context.Context, name string) (storage.Writer, error) {
+	writer, err := call(h, "create", name, func() (storage.Writer, error) { return h.Local.Create(ctx, name) })
+	return hookedWriter{writer, h, name}, err
+}
+
+func (h hooked) CreateIfAbsent(ctx context.Context, name string, content []byte) error {
+	if err := h.do("propose", name, func() error { return h.Local.CreateIfAbsent(ctx, name, content) }); err != nil {
+		return err
+	}
+	return h.before("answer", name) // a request may take effect, and its answer be lost
+}
+
+func (h hooked) Delete(ctx context.Context, name string) error {
+	return h.do("delete", name, func() error { return h.Local.Delete(ctx, name) })
+}
+
+func (h hooked) Rename(ctx context.Context, from, to string) error {
+	return h.do("rename", from, func() error { return h.Local.Rename(ctx, from, to) })
+}
+
+func (h hooked) Sync(_ context.Context, name string) error { return h.before("sync", name) }
+
+type hookedWriter struct {
+	storage.Writer
+	hooked
+	name string
+}
+
+func (w hookedWriter) Write(p []byte) (int, error) {
+	return call(w.hooked, "write", w.name, func() (int, error) { return w.Writer.Write(p) })
+}
+
+func (w hookedWriter) Close() error {
+	return errors.Join(w.before("close", w.name), w.Writer.(storage.Pauser).Pause())
+}

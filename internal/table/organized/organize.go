@@ -1,0 +1,187 @@
+package organized
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/io/output"
+	"github.com/keel/keel/internal/kernel/annotation"
+	"github.com/keel/keel/internal/logical/lineage"
+	"github.com/keel/keel/io/storage"
+	"github.com/keel/keel/plan"
+	"github.com/keel/keel/table"
+	"github.com/keel/keel/types"
+)
+
+// Organize makes the table of a plan's rows. With overwrite, it makes the next version of one that exists.
+func (t *Table) Organize(source plan.Node, layout table.Layout, overwrite bool) (table.Result, error) {
+	analyzed, err := t.engine.Analyze(t.job, source)
+	if err != nil {
+		return table.Result{}, err
+	}
+	layout.Compression = cmp.Or(layout.Compression, t.job.Settings.Compression)
+	s, err := newShape(plan.SchemaOf(analyzed.Output()), lineage.Annotations(t.job, analyzed), layout)
+	if err != nil {
+		return table.Result{}, err
+	}
+	renamed := make([]expr.Expr, len(s.schema))
+	for at, field := range s.schema {
+		renamed[at] = named(field.Name).As(columnName(at))
+	}
+	rows, err := t.inRuns(s, selecting(source, renamed...), layout.BoundsOf)
+	if err != nil {
+		return table.Result{}, err
+	}
+	if t.isExplained() {
+		return table.Result{}, t.interceptFill(rows)
+	}
+	existed, err := t.dir.Exists(".")
+	if err != nil {
+		return table.Result{}, err
+	}
+	vacant := func() (*version, error) { return t.vacant(overwrite) }
+	result, err := t.change(vacant, func(base *version) (table.Result, error) {
+		return t.fill(base, s, rows)
+	})
+	if err != nil && !existed && t.dir.KeepsEmptyFolders() {
+		_ = t.dir.Uncancelled().Remove(".") // it stays if it holds anything
+	}
+	return result, err
+}
+
+// Replace makes a plan's rows the next version, with the table's columns and layout.
+func (t *Table) Replace(source plan.Node) (table.Result, error) {
+	return t.change(t.current, func(base *version) (table.Result, error) {
+		_, rows, err := t.readFeed(base, source, table.Feed{})
+		if err != nil {
+			return table.Result{}, err
+		}
+		if t.isExplained() {
+			return table.Result{}, t.interceptFill(rows)
+		}
+		return t.fill(base, base.shape, selecting(rows, all, expr.Lit(0).As("run")))
+	})
+}
+
+// inRuns keeps the rows apart that would be in different files of a model table, if there is one.
+func (t *Table) inRuns(s *shape, rows plan.Node, model string) (plan.Node, error) {
+	if model == "" {
+		return selecting(rows, all, expr.Lit(0).As("run")), nil
+	}
+	other, err := t.engine.At(t.job, model)
+	if err != nil {
+		return nil, err
+	}
+	v, err := other.versionAt(0)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.EqualFunc(s.position.types(), v.position.types(), types.Type.Equal) {
+		return nil, badLayout("the bounds of %s are of (%s), and cannot serve for (%s)",
+			model, v.position.fields, s.position.fields)
+	}
+	rows, err = t.routed(v, rows, s.position)
+	return selecting(rows, all, home.As("run")), err
+}
+
+// vacant returns the version that a new table follows.
+func (t *Table) vacant(overwrite bool) (*version, error) {
+	switch exists, err := t.Exists(); {
+	case err != nil:
+		return nil, err
+	case exists && overwrite:
+		return t.current()
+	case exists:
+		return nil, fault.New("PATH_ALREADY_EXISTS",
+			"%s is an organized table already. To replace its rows, choose to overwrite (--overwrite)", t.dir.Root)
+	}
+	if err := output.CheckTarget(t.job, t.dir.Store, t.dir.Root); err != nil {
+		return nil, err
+	}
+	entries, err := t.dir.List(".")
+	if slices.ContainsFunc(entries, func(entry storage.Entry) bool { return entry.Name != ownFolder }) {
+		return nil, fault.New("PATH_ALREADY_EXISTS",
+			"%s holds other files, and a new organized table needs an empty folder", t.dir.Root)
+	}
+	return &version{dataMap: newDataMap(t.folder, nil)}, err
+}
+
+func (t *Table) fill(base *version, s *shape, rows plan.Node) (table.Result, error) {
+	d := t.newDraft(base, s, "organize")
+	defer d.close()
+	files, err := d.writeNew(t, s, rows)
+	if err != nil {
+		return table.Result{}, err
+	}
+	if d.root.Shards, err = s.cutShards(files, d.addShard); err != nil {
+		return table.Result{}, err
+	}
+	// The staged files are checked rather than the source, which may not give the same rows twice.
+	staged := &version{shape: s, dataMap: newDataMap(t.folder, d.root.Shards)}
+	keys := staged.rowsOf(list.Map(files, func(f dataFile) numbered { return numbered{dataFile: &f} }))
+	if err := t.refuseNullKeys(s, keys); err != nil {
+		return table.Result{}, err
+	}
+	if err := t.refuseNulls(s, keys); err != nil {
+		return table.Result{}, err
+	}
+	if err := t.refuseRepeatedKeys(s, keys); err != nil {
+		return table.Result{}, err
+	}
+	old, err := base.allFiles()
+	if err != nil {
+		return table.Result{}, err
+	}
+	d.root.Touched, d.root.TouchedSome = nil, false
+	return d.commit(s, files, old, table.Result{Inserted: sumOf(files).Rows, Deleted: base.Rows, FilesRewritten: len(old)})
+}
+
+// Describe returns the columns and the layout of the last version.
+func (t *Table) Describe() (types.Schema, table.Layout, error) {
+	v, err := t.versionAt(0)
+	if err != nil {
+		return nil, table.Layout{}, err
+	}
+	return v.schema, v.Layout, nil
+}
+
+// AddColumns gives the table more columns, which are null in the rows that it has.
+func (t *Table) AddColumns(columns types.Schema) (table.Result, error) {
+	return t.change(t.current, func(base *version) (table.Result, error) {
+		widened, err := base.widened(columns, nil)
+		if err != nil {
+			return table.Result{}, err
+		}
+		d := t.newDraft(base, widened.shape, "add columns")
+		defer d.close()
+		return d.commit(widened.shape, nil, nil, table.Result{FilesKept: base.fileCount()})
+	})
+}
+
+// widenedBy returns the version as it reads with more columns, which a plan gives.
+func (t *Table) widenedBy(v *version, columns types.Schema, source plan.Node) (*version, error) {
+	analyzed, err := t.engine.Analyze(t.job, source)
+	if err != nil {
+		return nil, err
+	}
+	return v.widened(columns, lineage.Annotations(t.job, analyzed))
+}
+
+// widened returns the version as it reads with more columns.
+func (v *version) widened(columns types.Schema, annotations annotation.Columns) (*version, error) {
+	all := annotation.Columns{}
+	maps.Copy(all, v.Annotations)
+	for _, column := range columns {
+		if tree, ok := annotations[column.Name]; ok {
+			all[column.Name] = tree
+		}
+	}
+	s, err := newShape(slices.Concat(v.schema, columns), all, v.Layout)
+	widened := *v
+	widened.shape = s
+	return &widened, err
+}

@@ -1,0 +1,43 @@
+package organized
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/types"
+)
+
+// storedSchema is a schema as JSON.
+type storedSchema types.Schema
+
+type storedField struct {
+	Name      string       `json:"name"`
+	Kind      string       `json:"kind"`
+	Precision int          `json:"precision,omitempty"`
+	Scale     int          `json:"scale,omitempty"`
+	Fields    storedSchema `json:"fields,omitempty"`
+}
+
+func (s storedSchema) MarshalJSON() ([]byte, error) {
+	return json.Marshal(list.Map(s, func(f types.Field) storedField {
+		return storedField{f.Name, f.Type.Kind.String(), f.Type.Precision, f.Type.Scale, f.Type.Fields}
+	}))
+}
+
+func (s *storedSchema) UnmarshalJSON(data []byte) (err error) {
+	var fields []storedField
+	if err := json.Unmarshal(data, &fields); err != nil {
+		return err
+	}
+	*s, err = list.TryMap(fields, func(f storedField) (types.Field, error) {
+		for kind := range types.KindStruct + 1 {
+			if kind.String() == f.Kind {
+				t := types.Type{Kind: kind, Precision: f.Precision, Scale: f.Scale, Fields: f.Fields}
+				return types.Field{Name: f.Name, Type: t}, nil
+			}
+		}
+		return types.Field{}, fmt.Errorf("the type %s is unknown", f.Kind)
+	})
+	return err
+}

@@ -1,0 +1,91 @@
+// Package organized reads, changes and checks the tables that package table describes. Each has a data map beside it.
+//
+// Every change, whatever verb asked for it, becomes an edit: rows to add, and the addresses of rows to remove. An
+// address is the number of a file and of a row in it. A file that keeps a usual size is patched by one task. The rows
+// of those that split or merge are cut into files anew. All work on rows is a plan for the engine's runner, and one
+// commit swaps the files.
+//
+// The data map lists each file with its range of rows. It has two levels: a root, which lists shards, and the shards,
+// which each list a few hundred files. So a small change reads and writes little of it.
+package organized
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/io/dataset"
+	"github.com/keel/keel/internal/io/marks"
+	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical/cache"
+	"github.com/keel/keel/plan"
+	"github.com/keel/keel/table"
+)
+
+// Engine is what a table needs of the engine that it is used from.
+type Engine struct {
+	Runner planning.Runner
+	Caches *cache.Set
+	// Analyze checks a plan and resolves its names.
+	Analyze func(job *exec.Job, root plan.Node) (plan.Node, error)
+	// Intercept, if set, is given the plan that finds a change's rows, and no plan runs. Its error ends the change.
+	Intercept func(plan.Node) error
+}
+
+// Table is a folder that holds an organized table, or is about to, as one job sees it. The plans that its methods take
+// are not yet analyzed.
+type Table struct {
+	folder
+	engine Engine
+}
+
+// At returns the table at a path, and reads nothing.
+func (e Engine) At(job *exec.Job, path string) (*Table, error) {
+	if path == "" {
+		return nil, fault.New("INVALID_PARAMETER_VALUE", "the path of the table is empty")
+	}
+	store, name, err := dataset.LibraryOf(job).Stores.Find(path)
+	if trimmed := strings.TrimRight(name, "/"); trimmed != "" {
+		name = trimmed
+	}
+	return &Table{folderAt(job, store, name), e}, err
+}
+
+// Exists reports whether the folder holds an organized table.
+func (t *Table) Exists() (bool, error) { return marks.IsOrganized(t.dir.Ctx, t.dir.Store, t.dir.Root) }
+
+// attempts is how many other writers a change can lose to before it fails.
+const attempts = 10
+
+// errOvertaken reports that another writer has made the version that a change was to make.
+var errOvertaken = errors.New("another writer came first")
+
+// change runs work on the current version, and again on a newer one whenever another writer comes first.
+func (t *Table) change(
+	current func() (*version, error), work func(base *version) (table.Result, error),
+) (table.Result, error) {
+	for range attempts {
+		base, err := current()
+		if err != nil {
+			return table.Result{}, err
+		}
+		result, err := work(base)
+		if !errors.Is(err, errOvertaken) && !t.failedByRace(base, err) {
+			return result, err
+		}
+		t.job.Warn("another writer changed " + t.dir.Root + " first, so the change starts again")
+	}
+	return table.Result{}, fault.New("CONCURRENT_TABLE_CHANGE",
+		"other writers changed %s first %d times in a row, so this change was not made", t.dir.Root, attempts)
+}
+
+// failedByRace reports whether an error may be another writer's doing, as when the winner clears what the loser staged.
+func (t *Table) failedByRace(base *version, err error) bool {
+	if err == nil || errors.Is(err, context.Canceled) || fault.HasClass(err, classCommit) {
+		return false
+	}
+	overtaken, _ := t.dir.Exists(versionName(base.Number + 1))
+	return overtaken
+}

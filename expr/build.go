@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	native "github.com/keel/keel/internal/kernel/goconv"
+	"github.com/keel/keel/internal/kernel/goconv"
 	"github.com/keel/keel/types"
 )
 
@@ -49,7 +49,7 @@ func Lit(value any) Expr {
 	if n, ok := value.(int); ok && n == int(int32(n)) {
 		value = int32(n)
 	}
-	t, v, err := native.Value(value)
+	t, v, err := goconv.Value(value)
 	if err != nil {
 		return invalid("%v", err)
 	}

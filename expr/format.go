@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	display "github.com/keel/keel/internal/kernel/textconv"
+	"github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/types"
 )
 
@@ -89,7 +89,7 @@ func (p printer) name(e Expr) string {
 }
 
 func (p printer) literal(e Expr) string {
-	text := display.Value(e.Type, e.Value, time.UTC)
+	text := textconv.Value(e.Type, e.Value, time.UTC)
 	switch kind := e.Type.Kind; {
 	case !e.Value.Valid:
 		return "NULL"

@@ -9,8 +9,8 @@ import (
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/function"
-	native "github.com/keel/keel/internal/kernel/goconv"
-	extension "github.com/keel/keel/internal/physical/usercode"
+	"github.com/keel/keel/internal/kernel/goconv"
+	"github.com/keel/keel/internal/physical/usercode"
 	"github.com/keel/keel/types"
 )
 
@@ -28,35 +28,35 @@ type Aggregator[In, State, Out any] interface {
 
 // Aggregate makes an aggregator callable by name, from SQL and through expr.Call, in groups and in windows.
 func Aggregate[In, State, Out any](name string, aggregator Aggregator[In, State, Out]) Extension {
-	fields := native.Fields(reflect.TypeFor[In]())
+	fields := goconv.Fields(reflect.TypeFor[In]())
 	a := goAggregate[In, State, Out]{Aggregator: aggregator, name: "the aggregate " + name, fields: fields}
 	paramTypes := list.Map(a.fields, func(f reflect.StructField) reflect.Type { return f.Type })
 	if len(a.fields) == 0 {
 		paramTypes = []reflect.Type{reflect.TypeFor[In]()}
 	}
-	columns, err := list.TryMap(append(paramTypes, reflect.TypeFor[State](), reflect.TypeFor[Out]()), native.ColumnOf)
+	columns, err := list.TryMap(append(paramTypes, reflect.TypeFor[State](), reflect.TypeFor[Out]()), goconv.ColumnOf)
 	if err != nil {
-		return extension.Aggregate(name, nil, err)
+		return usercode.Aggregate(name, nil, err)
 	}
 	a.params, a.state, a.result = columns[:len(paramTypes)], columns[len(paramTypes)], columns[len(paramTypes)+1]
-	if lost := native.LostField(reflect.TypeFor[State]()); lost != "" {
+	if lost := goconv.LostField(reflect.TypeFor[State]()); lost != "" {
 		err = fmt.Errorf("the state's field %s must be exported, or it would be lost between workers", lost)
 	}
-	return extension.Aggregate(name, a.bind, err)
+	return usercode.Aggregate(name, a.bind, err)
 }
 
 type goAggregate[In, State, Out any] struct {
 	Aggregator[In, State, Out]
 	name          string
 	fields        []reflect.StructField
-	params        []native.Column
-	state, result native.Column
+	params        []goconv.Column
+	state, result goconv.Column
 }
 
 func (a goAggregate[In, State, Out]) bind(c function.Call) (function.BoundAggregate, error) {
 	signature, signatureErr := c.Signature(function.Bound{}, a.result.Type, typesOf(a.params)...)
 	readArgs, argsErr := arguments(a.params, c.Zone)
-	readState, stateErr := arguments([]native.Column{a.state}, c.Zone)
+	readState, stateErr := arguments([]goconv.Column{a.state}, c.Zone)
 	return function.BoundAggregate{
 		Args: signature.Args, State: a.state.Type, Result: a.result.Type,
 		NewPartial: func(scope *memory.Scope) function.Accumulator {
@@ -91,7 +91,7 @@ type accumulator[State any] struct {
 	read   func([]*vector.Vector, int, []reflect.Value) (bool, error)
 	fold   func(*State, []reflect.Value) error
 	finish func(State) (any, error)
-	out    native.Column
+	out    goconv.Column
 	// growing states are taken to gain a little with each row, so that the table that holds them is emptied in time.
 	growing bool
 	states  []State
@@ -108,7 +108,7 @@ func (a *accumulator[State]) Update(groups []int32, columns []*vector.Vector, n 
 	if err := a.scope.Reserve(int64(n * bytesPerRow * vector.Bit(a.growing))); err != nil {
 		return err
 	}
-	return extension.Guard(a.name, func() error {
+	return usercode.Guard(a.name, func() error {
 		args := make([]reflect.Value, len(columns))
 		for row := range n {
 			group := int32(0)
@@ -128,7 +128,7 @@ func (a *accumulator[State]) Update(groups []int32, columns []*vector.Vector, n 
 }
 
 func (a *accumulator[State]) Emit(out *vector.Vector, from, to int) error {
-	return extension.Guard(a.name, func() error {
+	return usercode.Guard(a.name, func() error {
 		results, err := list.TryMap(a.states[from:to], func(state State) (reflect.Value, error) {
 			result, err := a.finish(state)
 			return reflect.ValueOf(result), err

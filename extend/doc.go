@@ -10,19 +10,19 @@
 package extend
 
 import (
-	extension "github.com/keel/keel/internal/physical/usercode"
+	"github.com/keel/keel/internal/physical/usercode"
 	"github.com/keel/keel/plan"
 )
 
 // Extension is a function or a rule for an engine.
-type Extension = extension.Extension
+type Extension = usercode.Extension
 
 // Rule rewrites single steps of each analyzed plan, inputs first, before the built-in rules run. It returns the step
 // as it is, or one with the same columns, such as [Replace] makes.
 func Rule(name string, rewrite func(step plan.Node) (plan.Node, error)) Extension {
-	return extension.Rule(name, rewrite)
+	return usercode.Rule(name, rewrite)
 }
 
 // Portable lets operators, sources, sinks and partitioners run on a cluster. A value is a top-level function, or stands
 // for all values of its type, whose fields must be exported.
-func Portable(values ...any) Extension { return extension.Portable(values) }
+func Portable(values ...any) Extension { return usercode.Portable(values) }

@@ -13,8 +13,8 @@ import (
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/function"
 	"github.com/keel/keel/internal/kernel/arrowconv"
-	native "github.com/keel/keel/internal/kernel/goconv"
-	extension "github.com/keel/keel/internal/physical/usercode"
+	"github.com/keel/keel/internal/kernel/goconv"
+	"github.com/keel/keel/internal/physical/usercode"
 	"github.com/keel/keel/types"
 )
 
@@ -24,7 +24,7 @@ import (
 // A parameter that can be nil gets nil for null. A null in any other gives null, with no call.
 func Scalar(name string, function any) Extension {
 	f, err := newGoFunction(name, function)
-	return extension.Scalar(name, f.bind, err)
+	return usercode.Scalar(name, f.bind, err)
 }
 
 // TableFunction is [Scalar] for a function that returns a slice of structs, which are rows. It serves in FROM, LATERAL
@@ -34,7 +34,7 @@ func TableFunction(name string, rows any) Extension {
 	if t := f.result.Type; err == nil && (t.Kind != types.KindArray || t.Fields[0].Type.Kind != types.KindStruct) {
 		err = fmt.Errorf("a table function returns a slice of structs, not %s", t)
 	}
-	return extension.Scalar(function.TablePrefix+name, f.bind, err)
+	return usercode.Scalar(function.TablePrefix+name, f.bind, err)
 }
 
 // Kernel is [Scalar] for a function over Arrow arrays of one length, nulls included. It is several times faster.
@@ -42,7 +42,7 @@ func Kernel(
 	name string, args []types.Type, result types.Type, kernel func(args []arrow.Array) (arrow.Array, error),
 ) Extension {
 	inputs := list.Map(args, func(t types.Type) types.Field { return types.Field{Name: "argument", Type: t} })
-	return extension.Scalar(name, func(c function.Call) (function.Bound, error) {
+	return usercode.Scalar(name, func(c function.Call) (function.Bound, error) {
 		schema := arrowconv.ExportSchema(inputs, c.Zone)
 		return bound(c, args, result, func(columns []*vector.Vector, rows int) (*vector.Vector, error) {
 			record, err := arrowconv.Export(schema, &vector.Batch{Columns: columns, Len: rows})
@@ -66,14 +66,14 @@ func Kernel(
 
 // Pure promises that a scalar or a table function gives the same result for the same arguments. The optimizer may then
 // compute it once for a constant or a repeated call, and move filters across it.
-func Pure(function Extension) Extension { return extension.Pure(function) }
+func Pure(function Extension) Extension { return usercode.Pure(function) }
 
 // computation gives a function's values for so many rows of its arguments.
 type computation func(args []*vector.Vector, rows int) (*vector.Vector, error)
 
 func bound(c function.Call, args []types.Type, result types.Type, compute computation) (function.Bound, error) {
 	kernel := func(out *vector.Vector, args []*vector.Vector) error {
-		return extension.Guard("the function "+strings.TrimPrefix(c.Name, function.TablePrefix), func() error {
+		return usercode.Guard("the function "+strings.TrimPrefix(c.Name, function.TablePrefix), func() error {
 			values, err := compute(args, out.Len)
 			if err == nil {
 				out.View(values, 0, values.Len)
@@ -88,8 +88,8 @@ func bound(c function.Call, args []types.Type, result types.Type, compute comput
 type goFunction struct {
 	name   string
 	value  reflect.Value
-	params []native.Column
-	result native.Column
+	params []goconv.Column
+	result goconv.Column
 }
 
 func newGoFunction(name string, value any) (f goFunction, err error) {
@@ -100,22 +100,22 @@ func newGoFunction(name string, value any) (f goFunction, err error) {
 		return f, fmt.Errorf(
 			"it must be a function with fixed parameters that returns a value, or a value and an error, not %T", value)
 	}
-	if f.params, err = list.TryMap(slices.Collect(t.Ins()), native.ColumnOf); err == nil {
-		f.result, err = native.ColumnOf(t.Out(0))
+	if f.params, err = list.TryMap(slices.Collect(t.Ins()), goconv.ColumnOf); err == nil {
+		f.result, err = goconv.ColumnOf(t.Out(0))
 	}
 	return f, err
 }
 
-func typesOf(columns []native.Column) []types.Type {
-	return list.Map(columns, func(c native.Column) types.Type { return c.Type })
+func typesOf(columns []goconv.Column) []types.Type {
+	return list.Map(columns, func(c goconv.Column) types.Type { return c.Type })
 }
 
 // rowReader reads one row of some vectors into Go values. It is false if the row has a null for a type that has no nil.
 type rowReader func(columns []*vector.Vector, row int, values []reflect.Value) (bool, error)
 
 // arguments returns the reader of a function's arguments.
-func arguments(params []native.Column, zone *time.Location) (rowReader, error) {
-	decoders, err := list.TryMap(params, func(c native.Column) (func(*vector.Vector, int) (reflect.Value, error), error) {
+func arguments(params []goconv.Column, zone *time.Location) (rowReader, error) {
+	decoders, err := list.TryMap(params, func(c goconv.Column) (func(*vector.Vector, int) (reflect.Value, error), error) {
 		return c.NewDecoder("argument", zone)
 	})
 	return func(columns []*vector.Vector, row int, values []reflect.Value) (_ bool, err error) {

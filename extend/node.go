@@ -15,10 +15,10 @@ import (
 	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/internal/function/scalar"
 	"github.com/keel/keel/internal/kernel/arrowconv"
-	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/internal/physical/portable"
-	extension "github.com/keel/keel/internal/physical/usercode"
+	"github.com/keel/keel/internal/physical/usercode"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -54,11 +54,11 @@ type piped struct {
 
 	// These are set by analysis. Kept are the input's columns that pass through, under the IDs that they had.
 	Columns, Kept []expr.Column
-	Arrangement   planning.Needs
+	Arrangement   logical.Needs
 }
 
 func (p piped) Output() []expr.Column { return p.Columns }
-func (p piped) Needs() planning.Needs { return p.Arrangement }
+func (p piped) Needs() logical.Needs  { return p.Arrangement }
 func (p piped) Passes() []expr.Column { return p.Kept }
 func (p piped) String() string        { return "Pipe " + p.Operated.Name() }
 func (p piped) name() string          { return "the operator " + p.Operated.Name() }
@@ -85,7 +85,7 @@ func (p piped) Analyze(analysis plan.Analysis) (plan.Node, error) {
 }
 
 func (p piped) resolved(columnsOf func(types.Schema) ([]expr.Column, error)) (plan.Node, error) {
-	err := extension.Guard(p.name(), func() error {
+	err := usercode.Guard(p.name(), func() error {
 		operator, ok := p.Operated.Value.(Operator)
 		if !ok {
 			return errors.New("it is nil")
@@ -126,7 +126,7 @@ func (p *piped) arrange(operator Operator) error {
 			return fmt.Errorf("rows cannot be grouped or sorted by `%s`, which is of type %s", column.Name, column.Type)
 		}
 	}
-	p.Arrangement = planning.Needs{
+	p.Arrangement = logical.Needs{
 		Together:        algebra.Refs(groups),
 		Order:           slices.Clone(needs.OrderBy),
 		WholePartitions: needs.WholePartitions && len(groups) == 0,

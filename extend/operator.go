@@ -11,7 +11,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/memory"
-	extension "github.com/keel/keel/internal/physical/usercode"
+	"github.com/keel/keel/internal/physical/usercode"
 	"github.com/keel/keel/types"
 )
 
@@ -109,7 +109,7 @@ func (t *Task) perform(name string, run func() error) error {
 	defer t.scope.Reset()
 	t.Partition = t.worker.Partition
 	t.stopped, t.blamed = nil, false
-	err := extension.Guard(name, func() error {
+	err := usercode.Guard(name, func() error {
 		err := run()
 		if !t.blamed {
 			return err

@@ -13,7 +13,7 @@ import (
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/kernel/arrowconv"
-	native "github.com/keel/keel/internal/kernel/goconv"
+	"github.com/keel/keel/internal/kernel/goconv"
 	"github.com/keel/keel/types"
 )
 
@@ -62,7 +62,7 @@ func Rows[T any](record arrow.Record) ([]T, error) {
 	if err != nil {
 		return nil, err
 	}
-	decode, err := native.NewDecoder[T](schema, time.UTC)
+	decode, err := goconv.NewDecoder[T](schema, time.UTC)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +75,7 @@ func Rows[T any](record arrow.Record) ([]T, error) {
 
 // Emit is [Task.Emit] for Go values, whose columns are those of [SchemaOf].
 func Emit[T any](task *Task, rows ...T) error {
-	schema, batches, err := native.Encode(rows)
+	schema, batches, err := goconv.Encode(rows)
 	for i := 0; err == nil && i < len(batches); i++ {
 		var record arrow.Record
 		if record, err = arrowconv.Export(arrowconv.ExportSchema(schema, time.UTC), batches[i]); err == nil {
@@ -88,6 +88,6 @@ func Emit[T any](task *Task, rows ...T) error {
 // SchemaOf returns the columns of a Go type: a struct's exported fields, or else one called "value". It returns nothing
 // for a type that has no SQL type.
 func SchemaOf[T any]() types.Schema {
-	schema, _, _ := native.Encode[T](nil)
+	schema, _, _ := goconv.Encode[T](nil)
 	return schema
 }

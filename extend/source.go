@@ -13,7 +13,7 @@ import (
 	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/internal/physical/portable"
-	extension "github.com/keel/keel/internal/physical/usercode"
+	"github.com/keel/keel/internal/physical/usercode"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -40,7 +40,7 @@ type Request struct {
 func Scan(source Source) plan.Node {
 	return algebra.Deferred(func(*exec.Job) (plan.Node, error) {
 		d := &sourced{Source: portable.Box{Value: source}}
-		return plan.Scan{Dataset: d}, extension.Guard(d.String(), func() error {
+		return plan.Scan{Dataset: d}, usercode.Guard(d.String(), func() error {
 			d.schema = source.Schema()
 			return nil
 		})
@@ -60,7 +60,7 @@ const assumedRows, assumedRowBytes = 1 << 20, 64
 
 func (d *sourced) Scan(job *exec.Job, request plan.ScanRequest) (exec.Scan, error) {
 	r := &reading{Source: d.Source, Request: Request{list.Pick(d.schema, request.Fields), request.Filters}}
-	err := extension.Guard(d.String(), func() (err error) {
+	err := usercode.Guard(d.String(), func() (err error) {
 		r.Count, err = portable.As[Source](d.Source).Partitions(job.Context(), r.Request)
 		if r.Count < 0 || r.Count > settings.MaxPartitions {
 			return fmt.Errorf("it has %d partitions, and may have up to %d", r.Count, settings.MaxPartitions)

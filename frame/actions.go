@@ -12,8 +12,8 @@ import (
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/kernel/arrowconv"
-	native "github.com/keel/keel/internal/kernel/goconv"
-	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/kernel/goconv"
+	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -39,7 +39,7 @@ func collect[T any](ctx context.Context, df DataFrame, name string) (rows []T, e
 }
 
 // collectPlan is Collect for an optimized plan, within a job.
-func collectPlan[T any](job *exec.Job, runner planning.Runner, root plan.Node) ([]T, error) {
+func collectPlan[T any](job *exec.Job, runner logical.Runner, root plan.Node) ([]T, error) {
 	decode, err := toGo[T](job, plan.SchemaOf(root.Output()))
 	if err != nil {
 		return nil, err
@@ -49,7 +49,7 @@ func collectPlan[T any](job *exec.Job, runner planning.Runner, root plan.Node) (
 }
 
 func toGo[T any](job *exec.Job, schema types.Schema) (converter[[]T], error) {
-	return native.NewDecoder[T](schema, job.Settings.Zone)
+	return goconv.NewDecoder[T](schema, job.Settings.Zone)
 }
 
 // First returns the frame's first row, as [Collect] would, or [ErrNoRows].

@@ -11,7 +11,7 @@ import (
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/inmemory"
-	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -29,7 +29,7 @@ func (convert converter[T]) apply(batch *vector.Batch) (T, *vector.Batch, error)
 }
 
 // gather runs an optimized plan, and returns all that convert makes of its batches, in order.
-func gather[T any](job *exec.Job, runner planning.Runner, root plan.Node, convert converter[T]) (all []T, err error) {
+func gather[T any](job *exec.Job, runner logical.Runner, root plan.Node, convert converter[T]) (all []T, err error) {
 	sink := &gatherer[T]{convert: convert, byMorsel: map[int][]T{}}
 	if err := runner.Run(job, root, sink); err != nil {
 		return nil, err

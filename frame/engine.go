@@ -11,7 +11,7 @@ import (
 	"github.com/keel/keel/internal/io/mounts"
 	"github.com/keel/keel/internal/logical/cache"
 	"github.com/keel/keel/internal/physical"
-	extension "github.com/keel/keel/internal/physical/usercode"
+	"github.com/keel/keel/internal/physical/usercode"
 )
 
 // Engine runs queries. Many goroutines may use one at once, and their queries share its cores and its memory budget.
@@ -24,7 +24,7 @@ type Engine struct {
 	library    *library
 	caches     cache.Set
 	events     *eventBus
-	extensions extension.Set
+	extensions usercode.Set
 
 	// life is cancelled by Close.
 	life    context.Context

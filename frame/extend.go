@@ -12,7 +12,7 @@ import (
 	"github.com/keel/keel/extend"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/physical/portable"
-	extension "github.com/keel/keel/internal/physical/usercode"
+	"github.com/keel/keel/internal/physical/usercode"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -112,7 +112,7 @@ func (m mapper) Run(task *extend.Task, input iter.Seq[arrow.Record]) error {
 // old partitions of each new one. Each is used at most once, and no work is done for those that are left out.
 func (df DataFrame) CoalesceWith(groups func(partitions int) ([][]int, error)) DataFrame {
 	return df.then("CoalesceWith", plan.Retain{Input: df.node, Groups: func(partitions int) (made [][]int, _ error) {
-		err := extension.Guard("the coalescer", func() (err error) {
+		err := usercode.Guard("the coalescer", func() (err error) {
 			made, err = groups(partitions)
 			return err
 		})
@@ -129,11 +129,11 @@ func (df DataFrame) WriteTo(ctx context.Context, sink extend.Sink) error {
 	}
 	receipts, err := Collect[[]byte](ctx, df.then("WriteTo", extend.Pipe(df.node, w)))
 	if err == nil {
-		err = extension.Guard("the commit of "+w.String(), func() error { return sink.Commit(ctx, receipts) })
+		err = usercode.Guard("the commit of "+w.String(), func() error { return sink.Commit(ctx, receipts) })
 	}
 	if err != nil {
 		abort := func() error { return sink.Abort(context.WithoutCancel(ctx)) }
-		err = errors.Join(err, extension.Guard("the abort of "+w.String(), abort))
+		err = errors.Join(err, usercode.Guard("the abort of "+w.String(), abort))
 	}
 	return err
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/keel/keel/eventlog"
 	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/io/mounts"
-	extension "github.com/keel/keel/internal/physical/usercode"
+	"github.com/keel/keel/internal/physical/usercode"
 	"github.com/keel/keel/io/storage"
 )
 
@@ -20,7 +20,7 @@ type setup struct {
 	settings   []setting
 	stores     mounts.Stores
 	events     *eventBus
-	extensions extension.Set
+	extensions usercode.Set
 	cluster    Cluster
 }
 

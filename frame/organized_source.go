@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	sql "github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/internal/table/organized"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -25,14 +25,14 @@ func readLike(source plan.Node, model *organized.Table) (plan.Node, error) {
 	var hints []string
 	var own types.Schema
 	if text := read.Options["schemahints"]; text != "" {
-		if own, err = sql.ParseSchema(text); err != nil {
+		if own, err = parser.ParseSchema(text); err != nil {
 			return nil, err
 		}
 	}
 	for i, field := range slices.Concat(own, schema) {
 		sameName := func(f types.Field) bool { return strings.EqualFold(f.Name, field.Name) }
 		if i < len(own) || !slices.ContainsFunc(own, sameName) {
-			hints = append(hints, sql.QuoteName(field.Name)+" "+sql.Column{Type: field.Type}.TypeText())
+			hints = append(hints, parser.QuoteName(field.Name)+" "+parser.Column{Type: field.Type}.TypeText())
 		}
 	}
 	options := map[string]string{"exactvalues": "true"}

@@ -4,7 +4,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
-	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/logical/derive"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -35,7 +35,7 @@ func (e *Engine) withPivotValues(pivot plan.Pivot) plan.Node {
 	return derive.Plan(func(analysis plan.Analysis) (plan.Node, error) {
 		distinct := plan.Select{Input: pivot.Input, Exprs: []expr.Expr{pivot.For[0].As("value")}, Distinct: true}
 		sorted := plan.Sort{Input: plan.Limit{Input: distinct, Count: mostPivotValues + 1}, Keys: sortKeys([]any{"value"})}
-		schema, rows, err := e.library.Collect(planning.JobOf(analysis), sorted)
+		schema, rows, err := e.library.Collect(logical.JobOf(analysis), sorted)
 		if err != nil {
 			return nil, err
 		}

@@ -8,7 +8,7 @@ import (
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/formats"
 	"github.com/keel/keel/internal/io/sqlio"
-	sql "github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/plan"
 )
 
@@ -47,16 +47,16 @@ func (e *Engine) files() dataset.Library {
 	return dataset.Library{Stores: e.stores, OrganizedVersion: e.organizedVersion, Formats: formats.Readers()}
 }
 
-// Open implements [planning.Catalog].
+// Open implements [logical.Catalog].
 func (l *library) Open(job *exec.Job, read plan.Read) (_ exec.Dataset, err error) {
 	spec := dataset.Spec{Format: read.Format, Paths: read.Paths, Options: read.Options}
 	if text, ok := read.Options["schema"]; ok {
-		if spec.Schema, err = sql.ParseSchema(text); err != nil {
+		if spec.Schema, err = parser.ParseSchema(text); err != nil {
 			return nil, err
 		}
 	}
 	if text, ok := read.Options["schemahints"]; ok {
-		if spec.Hints, err = sql.ParseSchema(text); err != nil {
+		if spec.Hints, err = parser.ParseSchema(text); err != nil {
 			return nil, err
 		}
 	}

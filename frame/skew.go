@@ -15,7 +15,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/render"
-	display "github.com/keel/keel/internal/kernel/textconv"
+	"github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/plan"
 )
 
@@ -108,7 +108,7 @@ func (t *skewTally) Push(batch *vector.Batch) error {
 		t.keysWithRows[rows]++
 		if len(t.Top) < topKeys || largerKeyFirst(key, t.Top[topKeys-1]) < 0 {
 			key.Key = list.Map(keys, func(column *vector.Vector) string {
-				return string(display.Append(nil, column, row, t.job.Settings.Zone))
+				return string(textconv.Append(nil, column, row, t.job.Settings.Zone))
 			})
 			place, _ := slices.BinarySearchFunc(t.Top, key, largerKeyFirst)
 			t.Top = slices.Insert(t.Top, place, key)[:min(len(t.Top)+1, topKeys)]

@@ -8,7 +8,7 @@ import (
 
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/io/inmemory"
-	native "github.com/keel/keel/internal/kernel/goconv"
+	"github.com/keel/keel/internal/kernel/goconv"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -32,7 +32,7 @@ func (e *Engine) RangeBy(start, end, step int64, partitions int) DataFrame {
 // A struct gives a column for each exported field. The tag `keel:"name"` names the column, and `keel:"-"` leaves the
 // field out. Any other type gives one column, "value". A nil pointer, slice or map is null.
 func FromSlice[T any](e *Engine, rows []T) DataFrame {
-	schema, batches, err := native.Encode(rows)
+	schema, batches, err := goconv.Encode(rows)
 	return e.inMemory("FromSlice", schema, batches, err)
 }
 

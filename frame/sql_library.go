@@ -9,7 +9,7 @@ import (
 	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/output"
-	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/logical/cache"
 	"github.com/keel/keel/internal/sql/session"
 	"github.com/keel/keel/internal/table/organized"
@@ -17,7 +17,7 @@ import (
 	"github.com/keel/keel/types"
 )
 
-// library joins an engine to its session: it is the engine's [planning.Catalog], and the session's [session.Host].
+// library joins an engine to its session: it is the engine's [logical.Catalog], and the session's [session.Host].
 type library struct {
 	engine  *Engine
 	session *session.Session
@@ -37,7 +37,7 @@ func (l *library) Variable(name []string) (expr.Expr, bool) {
 	return l.session.Catalog().Variable(name)
 }
 
-func (l *library) Routine(job *exec.Job, name []string) (*planning.Routine, error) {
+func (l *library) Routine(job *exec.Job, name []string) (*logical.Routine, error) {
 	return l.session.Catalog().Routine(job, name)
 }
 

@@ -6,7 +6,7 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/io/write"
-	sql "github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/sql/parser"
 )
 
 // SaveAsTable stores the rows as a new table in the warehouse. The name is spelled as in SQL. [PartitionBy], [Format]
@@ -21,12 +21,12 @@ func (df DataFrame) SaveAsTable(ctx context.Context, name string, options ...Wri
 		return err
 	}
 	session := df.engine.library.session
-	_, err = session.Run(ctx, sql.CreateTable{
-		Creation: sql.Creation{Name: table, Replace: o.Mode == output.Overwrite},
+	_, err = session.Run(ctx, parser.CreateTable{
+		Creation: parser.Creation{Name: table, Replace: o.Mode == output.Overwrite},
 		Format:   o.Format, Options: o.Options, PartitionBy: o.PartitionBy, Query: df.node,
 	})
 	if fault.HasClass(err, "TABLE_OR_VIEW_ALREADY_EXISTS") && o.Mode != output.FailIfPresent {
-		_, err = session.Run(ctx, sql.Insert{
+		_, err = session.Run(ctx, parser.Insert{
 			Table: table, Query: df.node, ByName: true, Overwrite: o.Mode == output.OverwriteLeaves, OnlyWritten: true,
 		})
 	}
@@ -44,7 +44,7 @@ func (df DataFrame) InsertInto(ctx context.Context, name string, options ...Writ
 	if o.Format != "" || o.Options != nil || o.PartitionBy != nil {
 		return badArgument("InsertInto writes in the table's own format and partitions, and takes no options for them")
 	}
-	_, err = df.engine.library.session.Run(ctx, sql.Insert{
+	_, err = df.engine.library.session.Run(ctx, parser.Insert{
 		Table: table, Query: df.node,
 		Overwrite:   o.Mode == output.Overwrite || o.Mode == output.OverwriteLeaves,
 		OnlyWritten: o.Mode == output.OverwriteLeaves,
@@ -59,5 +59,5 @@ func (df DataFrame) checkTableWrite(name string, o write.Target) ([]string, erro
 	if len(o.SortBy) > 0 {
 		return nil, badArgument("a table takes no SortBy: sort the frame with OrderBy")
 	}
-	return sql.ParseName(name)
+	return parser.ParseName(name)
 }

@@ -6,8 +6,8 @@ import (
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/output"
-	native "github.com/keel/keel/internal/kernel/goconv"
-	display "github.com/keel/keel/internal/kernel/textconv"
+	"github.com/keel/keel/internal/kernel/goconv"
+	"github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/types"
 )
 
@@ -56,7 +56,7 @@ func keyValues(schema types.Schema, keys *vector.Batch, zone *time.Location) []m
 	}
 	for i, column := range keys.Columns {
 		var values [][]any
-		decode, err := native.NewDecoder[[]any](schema[i:i+1], zone)
+		decode, err := goconv.NewDecoder[[]any](schema[i:i+1], zone)
 		if err == nil {
 			values, err = decode(&vector.Batch{Columns: keys.Columns[i : i+1], Len: keys.Len})
 		}
@@ -64,7 +64,7 @@ func keyValues(schema types.Schema, keys *vector.Batch, zone *time.Location) []m
 			if err == nil {
 				rows[row][schema[i].Name] = values[row][0]
 			} else {
-				rows[row][schema[i].Name] = string(display.Append(nil, column, row, zone))
+				rows[row][schema[i].Name] = string(textconv.Append(nil, column, row, zone))
 			}
 		}
 	}

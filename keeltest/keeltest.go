@@ -17,8 +17,8 @@ import (
 	"github.com/keel/keel/extend"
 	"github.com/keel/keel/frame"
 	"github.com/keel/keel/internal/base/list"
-	native "github.com/keel/keel/internal/kernel/goconv"
-	display "github.com/keel/keel/internal/kernel/textconv"
+	"github.com/keel/keel/internal/kernel/goconv"
+	"github.com/keel/keel/internal/kernel/textconv"
 )
 
 // Run returns what an operator makes of some records, as frame.Collect gives it, for the caller to check.
@@ -84,8 +84,8 @@ func Run[T any](t testing.TB, operator extend.Operator, records ...arrow.Record)
 // spell returns the rows in an order of their own, and with the values behind their pointers.
 func spell[T any](rows []T) []string {
 	spelled := list.Map(rows, func(row T) string {
-		if t, value, err := native.Value(row); err == nil {
-			return display.Value(t, value, time.UTC)
+		if t, value, err := goconv.Value(row); err == nil {
+			return textconv.Value(t, value, time.UTC)
 		}
 		return fmt.Sprint(row)
 	})

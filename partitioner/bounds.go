@@ -10,7 +10,7 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/kernel/sortkey"
-	display "github.com/keel/keel/internal/kernel/textconv"
+	"github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/types"
 )
 
@@ -103,7 +103,7 @@ func names(columns []Column) string {
 func spell(columns []Column, key []types.Value) string {
 	parts := make([]string, len(key))
 	for i, value := range key {
-		parts[i] = display.Value(columns[i].Type, value, time.UTC)
+		parts[i] = textconv.Value(columns[i].Type, value, time.UTC)
 	}
 	return tuple(parts)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/keel/keel/exec/shuffle"
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/list"
-	display "github.com/keel/keel/internal/kernel/textconv"
+	"github.com/keel/keel/internal/kernel/textconv"
 )
 
 // hotKey is a key that holds a large share of either side, or of the pairs.
@@ -87,7 +87,7 @@ func (s *Spec) spell(job *exec.Job, side int, store *shuffle.Store, hash uint64,
 		if row < 0 {
 			return nil
 		}
-		text = display.Key(keys.keys, row, job.Settings.Zone)
+		text = textconv.Key(keys.keys, row, job.Settings.Zone)
 		return exec.ErrEnough
 	}), store.Whole(partition))
 	if errors.Is(err, exec.ErrEnough) {

@@ -12,7 +12,7 @@ import (
 	"github.com/keel/keel/internal/base/decimal"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/function/coerce"
-	display "github.com/keel/keel/internal/kernel/textconv"
+	"github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/types"
 )
 
@@ -83,7 +83,7 @@ func (c caster) between(from, to types.Type) Bound {
 
 func (c caster) toString(out vec, args []vec) error {
 	return orFail.eachText(out, args, func(text []byte, i int) ([]byte, error) {
-		return display.Append(text, args[0], i, c.zone), nil
+		return textconv.Append(text, args[0], i, c.zone), nil
 	})
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/keel/keel/internal/base/calendar"
 	"github.com/keel/keel/internal/base/decimal"
 	"github.com/keel/keel/internal/base/fault"
-	display "github.com/keel/keel/internal/kernel/textconv"
+	"github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/types"
 )
 
@@ -105,7 +105,7 @@ func (f recordFormat) appendScalar(text []byte, v vec, row int) []byte {
 	case types.KindBinary:
 		return base64.StdEncoding.AppendEncode(text, bytesOf(vector.Values[string](v)[row]))
 	}
-	return display.Append(text, v, row, f.zone)
+	return textconv.Append(text, v, row, f.zone)
 }
 
 // readText reads a type that both formats may hold as text.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/function/jsontext"
-	display "github.com/keel/keel/internal/kernel/textconv"
+	"github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/types"
 )
 
@@ -121,5 +121,5 @@ func heldText(v vec, row int) string {
 	case t.Kind == types.KindDecimal:
 		return string(appendJavaDecimal(nil, digitsAt(v, row), t.Scale))
 	}
-	return string(display.Append(nil, v, row, time.UTC))
+	return string(textconv.Append(nil, v, row, time.UTC))
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/fault"
-	display "github.com/keel/keel/internal/kernel/textconv"
+	"github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/types"
 )
 
@@ -61,7 +61,7 @@ func (p policy) reject(out vec, args []vec, row int, err error) error {
 }
 
 func quoted(v vec, row int) string {
-	text := display.Append(nil, v, row, time.UTC)
+	text := textconv.Append(nil, v, row, time.UTC)
 	if v.Type.Kind == types.KindString || v.Type.Kind == types.KindBinary {
 		return fmt.Sprintf("%.200q", text)
 	}

@@ -1,4 +1,4 @@
-package planning
+package logical
 
 import (
 	"github.com/keel/keel/exec"

@@ -1,6 +1,6 @@
-// Package planning holds what the parts of the engine ask of plans and of each other, beyond what users see in package
+// Package logical holds what the parts of the engine ask of plans and of each other, beyond what users see in package
 // plan.
-package planning
+package logical
 
 import (
 	"github.com/keel/keel/exec"

@@ -6,7 +6,7 @@ import (
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/exec/aggregate"
 	"github.com/keel/keel/exec/shuffle"
-	assign "github.com/keel/keel/exec/shuffle/placement"
+	"github.com/keel/keel/exec/shuffle/placement"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/logical/algebra"
@@ -65,7 +65,7 @@ func (p *planner) groupRule(input stream, keys []expr.Expr) (*partitioner.Partit
 		return by, "the input is partitioned by the keys"
 	}
 	by := partitioner.Hash(p.job.Settings.ShufflePartitions, algebra.Refs(list.Map(keys, expr.Expr.Column))...)
-	if p.merging() || assign.Check(by, keyTypes(by)) != nil {
+	if p.merging() || placement.Check(by, keyTypes(by)) != nil {
 		return nil, ""
 	}
 	return &by, byShuffleSetting

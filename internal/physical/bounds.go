@@ -6,7 +6,7 @@ import (
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/exec/operator"
-	assign "github.com/keel/keel/exec/shuffle/placement"
+	"github.com/keel/keel/exec/shuffle/placement"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/function/scalar"
@@ -22,7 +22,7 @@ func (r Runner) Bounds(job *exec.Job, n plan.Repartition) (partitioner.Bounds, e
 	}
 	by := n.By
 	by.Count = cmp.Or(by.Count, job.Settings.ShufflePartitions)
-	if err := assign.Check(by, keyTypes(by)); err != nil {
+	if err := placement.Check(by, keyTypes(by)); err != nil {
 		return partitioner.Bounds{}, err
 	}
 	if narrow, ok := narrowed(n.Input, by.Exprs()); ok {
@@ -39,7 +39,7 @@ func (r Runner) Bounds(job *exec.Job, n plan.Repartition) (partitioner.Bounds, e
 func (p *planner) repartitionByRange(
 	n plan.Repartition, by partitioner.Partitioner, rule string, wanted []int,
 ) (stream, error) {
-	if err := assign.Check(by, keyTypes(by)); err != nil {
+	if err := placement.Check(by, keyTypes(by)); err != nil {
 		return stream{}, err
 	}
 	s, by, err := p.planKeys(n.Input, by)

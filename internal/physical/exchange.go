@@ -6,7 +6,7 @@ import (
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/exec/shuffle"
-	assign "github.com/keel/keel/exec/shuffle/placement"
+	"github.com/keel/keel/exec/shuffle/placement"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/partitioner"
@@ -49,10 +49,10 @@ func (o *outcome) asInput() *input {
 // exchange runs a stream into the partitions of a partitioner, as a [routingRule] takes it. If wanted is not nil, the
 // other partitions stay empty.
 func (p *planner) exchange(s stream, by partitioner.Partitioner, wanted []int) (_ *input, err error) {
-	if err := cmp.Or(checkCount(by.Count), assign.Check(by, keyTypes(by))); err != nil {
+	if err := cmp.Or(checkCount(by.Count), placement.Check(by, keyTypes(by))); err != nil {
 		return nil, err
 	}
-	if assign.IsSequential(by) || anyHas(by.Exprs(), expr.Sequential) {
+	if placement.IsSequential(by) || anyHas(by.Exprs(), expr.Sequential) {
 		if s, err = p.inSequence(s); err != nil {
 			return nil, err
 		}

@@ -4,13 +4,13 @@ import (
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/list"
-	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/plan"
 )
 
 // execute plans a node that brings its own operator.
-func (p *planner) execute(n planning.Executable) (stream, error) {
+func (p *planner) execute(n logical.Executable) (stream, error) {
 	first, asked := n.Inputs()[0], n.Needs()
 	others, err := list.TryMap(n.Inputs()[1:], func(other plan.Node) (heldRows, error) { return p.holding(other, "") })
 	if err != nil {
@@ -26,7 +26,7 @@ func (p *planner) execute(n planning.Executable) (stream, error) {
 	}
 	// The operator needs only the columns of its inputs, so their plans do not travel with it.
 	alone := algebra.MapInputs(n, func(input plan.Node) plan.Node { return algebra.Empty(input.Output()) })
-	s = s.keeping(first.Output()).through(n.String(), executableStep{alone.(planning.Executable)})
+	s = s.keeping(first.Output()).through(n.String(), executableStep{alone.(logical.Executable)})
 	for _, other := range others {
 		s.root.Reads = append(s.root.Reads, other.asInput())
 		s.root.earlier = append(s.root.earlier, other.filled.root)
@@ -36,7 +36,7 @@ func (p *planner) execute(n planning.Executable) (stream, error) {
 }
 
 // executableStep passes rows through a node's own operator, which gets all rows of the node's other inputs.
-type executableStep struct{ Node planning.Executable }
+type executableStep struct{ Node logical.Executable }
 
 func (e executableStep) open(r *stageRun, n *node) ([]exec.Pipeline, error) {
 	pipelines, err := r.open(n.Inputs[0])

@@ -6,7 +6,7 @@ import (
 
 	"github.com/keel/keel/exec/join"
 	"github.com/keel/keel/exec/shuffle"
-	assign "github.com/keel/keel/exec/shuffle/placement"
+	"github.com/keel/keel/exec/shuffle/placement"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/logical/algebra"
@@ -58,7 +58,7 @@ func (j *joining) exchangeSide(number int, to exchangeSink, salted []uint64) err
 // sparkRule returns the rule by which Spark would shuffle a side, or nil if no user can tell whether Keel does too.
 func (j *joining) sparkRule(side int) *partitioner.Partitioner {
 	by := partitioner.Hash(j.job.Settings.ShufflePartitions, algebra.Refs(j.keyColumns(side))...)
-	if j.merging() || j.asked == plan.Salted || assign.Check(by, keyTypes(by)) != nil {
+	if j.merging() || j.asked == plan.Salted || placement.Check(by, keyTypes(by)) != nil {
 		return nil
 	}
 	return &by

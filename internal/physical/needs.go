@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/keel/keel/exec"
-	assign "github.com/keel/keel/exec/shuffle/placement"
+	"github.com/keel/keel/exec/shuffle/placement"
 	"github.com/keel/keel/exec/sort"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
@@ -78,7 +78,7 @@ func (p *planner) group(s stream, n needs) (stream, error) {
 	case isTogether:
 		return s.sortedInPlace(label, order, withinMorsels), nil
 	case carry(s.by, n.groups) != nil:
-	case p.merging() || assign.Check(by, keyTypes(by)) != nil:
+	case p.merging() || placement.Check(by, keyTypes(by)) != nil:
 		return p.groupByOwnHash(label+", after an exchange by "+list.Join(n.groups), s, order)
 	default:
 		rows, err := p.exchange(s, by, nil)

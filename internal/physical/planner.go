@@ -11,9 +11,9 @@ import (
 	"github.com/keel/keel/internal/base/invariants"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/io/write"
-	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/logical/cache"
-	optimize "github.com/keel/keel/internal/logical/optimizer"
+	"github.com/keel/keel/internal/logical/optimizer"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -32,7 +32,7 @@ const (
 // planner plans and runs one plan.
 type planner struct {
 	job       *exec.Job
-	optimizer optimize.Optimizer
+	optimizer optimizer.Optimizer
 	mode      mode
 	// stages runs the plan's stages, with the capacity. Client runs one in this process, even on a cluster.
 	stages   stageRunner
@@ -144,7 +144,7 @@ func (p *planner) planNode(node plan.Node) (stream, error) {
 		return p.write(n)
 	case Described:
 		return p.described(n)
-	case planning.Executable:
+	case logical.Executable:
 		return p.execute(n)
 	}
 	return stream{}, fault.Internal("the step %q cannot be run", node)

@@ -5,7 +5,7 @@ import (
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/exec/shuffle"
-	assign "github.com/keel/keel/exec/shuffle/placement"
+	"github.com/keel/keel/exec/shuffle/placement"
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
@@ -65,7 +65,7 @@ func (r *routingRule) newRouter(w *exec.Worker) (shuffle.Router, error) {
 	if err != nil {
 		return nil, err
 	}
-	partitionsOf, err := assign.New(by, keyTypes(by), &w.Position)
+	partitionsOf, err := placement.New(by, keyTypes(by), &w.Position)
 	kept := r.kept()
 	return func(batch *vector.Batch) ([]int32, error) {
 		flat, err := keys.EvalFlat(batch)

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/keel/keel/exec"
-	assign "github.com/keel/keel/exec/shuffle/placement"
+	"github.com/keel/keel/exec/shuffle/placement"
 	"github.com/keel/keel/exec/sort"
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
@@ -64,7 +64,7 @@ func (p *planner) sampleComputed(s stream, by partitioner.Partitioner) (partitio
 	exprs, keys := make([]expr.Expr, len(by.Keys)), make([]sort.Key, len(by.Keys))
 	by.Keys = slices.Clone(by.Keys)
 	for i, key := range by.Keys {
-		column := p.newColumn(assign.NameOf(key.Expr), key.Expr.Type)
+		column := p.newColumn(placement.NameOf(key.Expr), key.Expr.Type)
 		exprs[i] = column.Define(key.Expr.Unaliased())
 		keys[i].Column, by.Keys[i].Expr = i, column.Ref()
 	}
@@ -92,7 +92,7 @@ func (p *planner) sampleComputed(s stream, by partitioner.Partitioner) (partitio
 func (p *planner) sample(s stream, to sampleSink) (partitioner.Bounds, error) {
 	scope := p.job.Memory.Child("the sample of the keys")
 	defer scope.Close()
-	to.sampler = assign.NewSampler(scope, to.By, keyTypes(to.By))
+	to.sampler = placement.NewSampler(scope, to.By, keyTypes(to.By))
 	result, err := p.peek("sample the keys", s, to)
 	if err != nil {
 		return partitioner.Bounds{}, err
@@ -113,7 +113,7 @@ type sampleSink struct {
 	Firsts       []uint64
 	FirstMorsels []int
 	// sampler is the planner's. Another process has its own, and reports what that found.
-	sampler *assign.Sampler
+	sampler *placement.Sampler
 }
 
 // positionOf returns that of the first row of a worker's morsel.
@@ -134,14 +134,14 @@ func (s sampleSink) run(r *stageRun, feed output.Feed) error {
 	}
 	scope := r.job.Memory.Child("the sample of the keys")
 	defer scope.Close()
-	s.sampler = assign.NewSampler(scope, s.By, keyTypes(s.By))
+	s.sampler = placement.NewSampler(scope, s.By, keyTypes(s.By))
 	if r.task != nil {
 		s.sampler.ShareAmong(r.task.siblings)
 	}
 	if err := feed(sampling{s, r.Columns}); err != nil {
 		return err
 	}
-	r.outcome.Samples = []assign.Sample{s.sampler.Export()}
+	r.outcome.Samples = []placement.Sample{s.sampler.Export()}
 	return nil
 }
 
@@ -156,7 +156,7 @@ func (s sampling) Open(w *exec.Worker) (exec.Consumer, error) {
 }
 
 type sampleFeed struct {
-	*assign.Feed
+	*placement.Feed
 	sink   sampleSink
 	worker *exec.Worker
 	keys   *scalar.Projection

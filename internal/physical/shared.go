@@ -66,7 +66,7 @@ func (h heldRows) WithInputs(...plan.Node) plan.Node { return h }
 func (h heldRows) Output() []expr.Column             { return h.columns }
 func (h heldRows) String() string                    { return h.label }
 
-// Size implements [planning.Sized].
+// Size implements [logical.Sized].
 func (h heldRows) Size() (rows, bytes int64) {
 	total := h.rows.rows.Total()
 	return total.Rows, total.Bytes

@@ -7,7 +7,7 @@ import (
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/exec/join"
 	"github.com/keel/keel/exec/shuffle"
-	assign "github.com/keel/keel/exec/shuffle/placement"
+	"github.com/keel/keel/exec/shuffle/placement"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/types"
@@ -110,7 +110,7 @@ func (s *stage) inputs() (all []*input) {
 type outcome struct {
 	Counts  map[int]int64
 	Heavy   join.HeavyKeys
-	Samples []assign.Sample
+	Samples []placement.Sample
 	// Files has those of each task that staged its own.
 	Files map[int][]output.Staged
 

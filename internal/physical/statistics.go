@@ -3,17 +3,17 @@ package physical
 import (
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
-	planning "github.com/keel/keel/internal/logical"
-	optimize "github.com/keel/keel/internal/logical/optimizer"
+	"github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical/optimizer"
 	"github.com/keel/keel/plan"
 )
 
 // NewOptimizer returns an optimizer with a job's settings, which measures scans by their datasets' metadata.
-func NewOptimizer(job *exec.Job) optimize.Optimizer {
-	return optimize.Optimizer{Settings: &job.Settings, Env: job.Env(), Statistics: metadata{job}}
+func NewOptimizer(job *exec.Job) optimizer.Optimizer {
+	return optimizer.Optimizer{Settings: &job.Settings, Env: job.Env(), Statistics: metadata{job}}
 }
 
-// metadata implements [optimize.Statistics].
+// metadata implements [optimizer.Statistics].
 type metadata struct{ job *exec.Job }
 
 func (m metadata) Measure(n plan.Scan) *plan.ScanEstimate {
@@ -32,8 +32,8 @@ func (m metadata) Measure(n plan.Scan) *plan.ScanEstimate {
 			estimate.Profiles[n.Columns[i].ID] = profile
 		}
 	}
-	if measured, ok := n.Dataset.(planning.Measured); ok {
-		optimize.UseCounts(estimate, n, measured.Statistics())
+	if measured, ok := n.Dataset.(logical.Measured); ok {
+		optimizer.UseCounts(estimate, n, measured.Statistics())
 	}
 	return estimate
 }

@@ -1,5 +1,5 @@
-// Package assign applies partitioners to batches.
-package assign
+// Package placement applies partitioners to batches.
+package placement
 
 import (
 	"math"

@@ -1,4 +1,4 @@
-package assign_test
+package placement_test
 
 import (
 	"encoding/json"
@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	assign "github.com/keel/keel/exec/shuffle/placement"
+	"github.com/keel/keel/exec/shuffle/placement"
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
@@ -24,10 +24,10 @@ func typesOf(keys []*vector.Vector) []types.Type {
 
 func partitionsOf(t testing.TB, by partitioner.Partitioner, keys ...*vector.Vector) []int32 {
 	t.Helper()
-	if err := assign.Check(by, typesOf(keys)); err != nil {
+	if err := placement.Check(by, typesOf(keys)); err != nil {
 		t.Fatal(err)
 	}
-	number, err := assign.New(by, typesOf(keys), nil)
+	number, err := placement.New(by, typesOf(keys), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -58,8 +58,8 @@ func sampled(t testing.TB, r *testkit.Random, by partitioner.Partitioner, keys .
 	defer pool.Trim()
 	scope := pool.NewScope("the test")
 	defer scope.Close()
-	sampler := assign.NewSampler(scope, by, typesOf(keys))
-	feeds := []*assign.Feed{sampler.NewFeed(scope), sampler.NewFeed(scope)}
+	sampler := placement.NewSampler(scope, by, typesOf(keys))
+	feeds := []*placement.Feed{sampler.NewFeed(scope), sampler.NewFeed(scope)}
 	all, batch, size := testkit.Batch(keys...), vector.NewBatch(typesOf(keys)), 50+r.IntN(900)
 	for _, i := range r.Perm((all.Len + size - 1) / size) {
 		batch.View(all, i*size, min((i+1)*size, all.Len))

@@ -1,4 +1,4 @@
-package assign
+package placement
 
 import (
 	"slices"
@@ -9,7 +9,7 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/kernel/sortkey"
-	display "github.com/keel/keel/internal/kernel/textconv"
+	"github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/partitioner"
 	"github.com/keel/keel/types"
 )
@@ -78,7 +78,7 @@ func (r *ranges) enterGroups(groups []*vector.Vector) error {
 		default:
 			values := make([]string, len(groups))
 			for i, v := range groups {
-				values[i] = r.bounds.GroupBy[i].Name + " = " + display.Value(v.Type, v.Value(row), time.UTC)
+				values[i] = r.bounds.GroupBy[i].Name + " = " + textconv.Value(v.Type, v.Value(row), time.UTC)
 			}
 			return fault.New("PARTITION_GROUP_NOT_IN_BOUNDS",
 				"the bounds have no group for %s. Set their Rest to give such rows a partition", strings.Join(values, ", "))

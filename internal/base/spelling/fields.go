@@ -7,8 +7,8 @@ import (
 	"github.com/keel/keel/types"
 )
 
-// MatchFields returns the position of each wanted field among the held ones, or -1. A name in the same case is preferred,
-// and no field is matched twice.
+// MatchFields returns the position of each wanted field among the held ones, or -1. A name in the same case is
+// preferred, and no field is matched twice.
 func MatchFields(wanted, held []types.Field) []int {
 	positions, taken := slices.Repeat([]int{-1}, len(wanted)), make([]bool, len(held))
 	for _, spell := range []func(string) string{strings.Clone, strings.ToLower} {

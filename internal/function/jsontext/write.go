@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode/utf16"
 
-	display "github.com/keel/keel/internal/kernel/textconv"
+	"github.com/keel/keel/internal/kernel/textconv"
 )
 
 // AppendString spells a string in quotes.
@@ -35,9 +35,9 @@ func appendString(text []byte, s string, pairs bool) []byte {
 // AppendFloat spells a number of 32 or 64 bits, in quotes unless it is finite.
 func AppendFloat(text []byte, f float64, bitSize int) []byte {
 	if math.IsNaN(f) || math.IsInf(f, 0) {
-		return append(display.AppendFloat(append(text, '"'), f, bitSize), '"')
+		return append(textconv.AppendFloat(append(text, '"'), f, bitSize), '"')
 	}
-	return display.AppendFloat(text, f, bitSize)
+	return textconv.AppendFloat(text, f, bitSize)
 }
 
 // Float returns the double that is nearest to a number.

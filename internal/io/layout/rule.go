@@ -10,7 +10,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/function"
-	display "github.com/keel/keel/internal/kernel/textconv"
+	"github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/types"
 )
 
@@ -104,7 +104,7 @@ func (s *speller) spell(e expr.Expr) error {
 		}
 		value := "null"
 		if e.Value.Valid {
-			value = strconv.Quote(display.Value(e.Type, e.Value, time.UTC))
+			value = strconv.Quote(textconv.Value(e.Type, e.Value, time.UTC))
 		}
 		s.text.WriteString(e.Type.String() + " " + value)
 		return nil

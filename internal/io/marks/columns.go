@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/keel/keel/internal/io/hive"
-	display "github.com/keel/keel/internal/kernel/textconv"
+	"github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/types"
 )
@@ -73,7 +73,7 @@ func PartitionType(texts []string, recorded []types.Type, zone *time.Location) t
 	differs := func(other types.Type) bool { return !other.Equal(t) }
 	changes := func(text string) bool {
 		value, ok := hive.ParseValue(text, t, zone)
-		return !ok || t.Kind != types.KindBinary && display.Value(t, value, zone) != text
+		return !ok || t.Kind != types.KindBinary && textconv.Value(t, value, zone) != text
 	}
 	if slices.ContainsFunc(recorded, differs) || slices.ContainsFunc(texts, changes) {
 		return types.String

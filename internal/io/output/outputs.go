@@ -13,7 +13,7 @@ import (
 	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/io/hive"
 	"github.com/keel/keel/internal/io/marks"
-	display "github.com/keel/keel/internal/kernel/textconv"
+	"github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/types"
 )
 
@@ -151,7 +151,7 @@ func (o *outputs) text(key int, value types.Value) string {
 	case t.Kind == types.KindString || t.Kind == types.KindBinary:
 		return value.Text
 	default:
-		return display.Value(t, value, o.job.Settings.Zone)
+		return textconv.Value(t, value, o.job.Settings.Zone)
 	}
 }
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/keel/keel/internal/io/hive"
 	"github.com/keel/keel/internal/io/marks"
-	display "github.com/keel/keel/internal/kernel/textconv"
+	"github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/types"
 )
@@ -39,7 +39,7 @@ func (o *outputs) respeller(entries []storage.Entry, depth int, recorded types.S
 	}
 	spell := func(text string, t types.Type) string {
 		if value, ok := hive.ParseValue(text, t, zone); ok && value.Valid && t.Kind != types.KindBinary {
-			text = display.Value(t, value, zone)
+			text = textconv.Value(t, value, zone)
 		}
 		return l.text[0] + hive.Escape(text)
 	}

@@ -18,7 +18,7 @@ import (
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/mounts"
 	"github.com/keel/keel/internal/io/parquetio"
-	sql "github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/internal/testing/testkit"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/plan"
@@ -81,7 +81,7 @@ func (r *reading) run(t testing.TB, skipping bool) (got result, err error) {
 	defer job.End(nil)
 	spec := dataset.Spec{Files: []storage.Entry{{Name: fileName, Size: int64(len(r.content))}}, Options: r.options}
 	if r.schema != "" {
-		spec.Schema = must(sql.ParseSchema(r.schema))
+		spec.Schema = must(parser.ParseSchema(r.schema))
 	}
 	var format dataset.Format = parquetio.Reader{}
 	if r.tiny {
@@ -100,7 +100,7 @@ func (r *reading) run(t testing.TB, skipping bool) (got result, err error) {
 	}
 	filter := expr.Lit(true)
 	if r.filter != "" {
-		filter = resolve(job, must(sql.ParseExpr(r.filter, sql.Env{Zone: config.Zone})), request.Columns)
+		filter = resolve(job, must(parser.ParseExpr(r.filter, parser.Env{Zone: config.Zone})), request.Columns)
 	}
 	if skipping {
 		request.Filters = []expr.Expr{filter}

@@ -11,7 +11,7 @@ import (
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/calendar"
 	"github.com/keel/keel/internal/base/memory"
-	display "github.com/keel/keel/internal/kernel/textconv"
+	"github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/types"
 )
 
@@ -130,7 +130,7 @@ func (c *CSV) appendValue(text []byte, v *vector.Vector, row int) []byte {
 		return appendPlain(text, v, row, c.Zone)
 	}
 	start := len(text)
-	text = display.Append(text, v, row, c.Zone)
+	text = textconv.Append(text, v, row, c.Zone)
 	if c.DecimalComma && v.Type.IsNumeric() {
 		if point := bytes.IndexByte(text[start:], '.'); point >= 0 {
 			text[start+point] = ','

@@ -10,7 +10,7 @@ import (
 
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/calendar"
-	display "github.com/keel/keel/internal/kernel/textconv"
+	"github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/types"
 )
 
@@ -56,7 +56,7 @@ func (j JSON) appendValue(text []byte, v *vector.Vector, row int) []byte {
 	case kind == types.KindArray || kind == types.KindMap:
 		return j.appendCollection(text, v, row)
 	case kind == types.KindBoolean || v.Type.IsNumeric() && isFinite(v, row):
-		return display.Append(text, v, row, j.Zone)
+		return textconv.Append(text, v, row, j.Zone)
 	}
 	return append(appendPlain(append(text, '"'), v, row, j.Zone), '"')
 }
@@ -67,9 +67,9 @@ func appendPlain(text []byte, v *vector.Vector, row int, zone *time.Location) []
 		return base64.StdEncoding.AppendEncode(text, []byte(vector.Values[string](v)[row]))
 	}
 	if v.Type.Kind != types.KindTimestamp && v.Type.Kind != types.KindTimestampNTZ {
-		return display.Append(text, v, row, zone)
+		return textconv.Append(text, v, row, zone)
 	}
-	text = display.Append(text, v, row, zone)
+	text = textconv.Append(text, v, row, zone)
 	text[bytes.LastIndexByte(text, ' ')] = 'T'
 	if v.Type.Kind == types.KindTimestampNTZ {
 		return text

@@ -14,7 +14,7 @@ import (
 	"github.com/rivo/uniseg"
 
 	"github.com/keel/keel/exec/vector"
-	display "github.com/keel/keel/internal/kernel/textconv"
+	"github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/types"
 )
 
@@ -40,7 +40,7 @@ func appendCell(text []byte, v *vector.Vector, row int, zone *time.Location) []b
 	case v.Type.Kind == types.KindBinary:
 		return fmt.Appendf(text, "[% X]", vector.Values[string](v)[row])
 	case !v.Type.IsNested():
-		return display.Append(text, v, row, zone)
+		return textconv.Append(text, v, row, zone)
 	}
 	brackets, separator := "{}", ", "
 	switch v.Type.Kind {

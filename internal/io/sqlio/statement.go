@@ -12,7 +12,7 @@ import (
 	"github.com/keel/keel/internal/base/calendar"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/function/scalar"
-	display "github.com/keel/keel/internal/kernel/textconv"
+	"github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -180,7 +180,7 @@ func (s *statement) bind(t types.Type, value types.Value) string {
 	case types.KindString:
 		arg, cast = value.Text, "text"
 	case types.KindDecimal:
-		arg, cast = display.Value(t, value, time.UTC), "numeric"
+		arg, cast = textconv.Value(t, value, time.UTC), "numeric"
 	case types.KindDate:
 		arg, cast = time.UnixMicro(value.Low*calendar.Day).UTC(), "date"
 	case types.KindTimestamp:

@@ -13,7 +13,7 @@ import (
 	"github.com/keel/keel/internal/io/internal/textfile"
 	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/io/output"
-	display "github.com/keel/keel/internal/kernel/textconv"
+	"github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/types"
 )
 
@@ -65,7 +65,7 @@ func (w hiveWriter) appendValue(text []byte, v *vector.Vector, row, level int) (
 	case kind == types.KindBinary:
 		return w.escapeFrom(base64.StdEncoding.AppendEncode(text, []byte(vector.Values[string](v)[row])), len(text), level)
 	case !v.Type.IsNested():
-		return w.escapeFrom(display.Append(text, v, row, w.zone), len(text), level)
+		return w.escapeFrom(textconv.Append(text, v, row, w.zone), len(text), level)
 	}
 	span := vector.Values[vector.Span](v)[row]
 	for item := int(span.Start); item < int(span.Start+span.Len) && err == nil; item++ {

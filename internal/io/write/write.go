@@ -14,7 +14,7 @@ import (
 	"github.com/keel/keel/internal/io/mounts"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/kernel/annotation"
-	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/internal/logical/lineage"
 	"github.com/keel/keel/partitioner"
@@ -74,7 +74,7 @@ func (u unresolved) String() string                           { return "Write to
 
 // Analyze implements [plan.Analyzable].
 func (u unresolved) Analyze(analysis plan.Analysis) (_ plan.Node, err error) {
-	job, to, input := planning.JobOf(analysis), u.to, u.input
+	job, to, input := logical.JobOf(analysis), u.to, u.input
 	if to.Path == mounts.Standard {
 		if to, err = to.asOneFile(); err != nil {
 			return nil, err

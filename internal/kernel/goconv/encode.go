@@ -1,4 +1,4 @@
-package native
+package goconv
 
 import (
 	"fmt"

@@ -1,4 +1,4 @@
-package native_test
+package goconv_test
 
 import (
 	"database/sql"
@@ -10,7 +10,7 @@ import (
 
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/fault"
-	native "github.com/keel/keel/internal/kernel/goconv"
+	"github.com/keel/keel/internal/kernel/goconv"
 	"github.com/keel/keel/internal/testing/testkit"
 	"github.com/keel/keel/types"
 )
@@ -44,7 +44,7 @@ func TestStructsSurviveARoundTrip(t *testing.T) {
 	for range vector.BatchRows {
 		rows = append(rows, full, everything{})
 	}
-	schema, batches, err := native.Encode(rows)
+	schema, batches, err := goconv.Encode(rows)
 	const want = "id bigint, Seen timestamp, Big decimal(20,0), Name string, Note string, Raw binary, Digest binary, " +
 		"Wait interval day to second, Path array<struct<X:float,Y:float>>, Home struct<X:float,Y:float>, " +
 		"Tags map<string,array<tinyint>>"
@@ -65,7 +65,7 @@ func TestStructsSurviveARoundTrip(t *testing.T) {
 }
 
 func decode[T any](schema types.Schema, batch *vector.Batch) ([]T, error) {
-	decoder, err := native.NewDecoder[T](schema, time.UTC)
+	decoder, err := goconv.NewDecoder[T](schema, time.UTC)
 	if err != nil {
 		return nil, err
 	}
@@ -143,14 +143,14 @@ func TestValuesWithoutASQLTypeAreRefused(t *testing.T) {
 		"null key":          map[*int]int{nil: 1},
 		"outside the range": time.Date(300_000, 1, 1, 0, 0, 0, 0, time.UTC),
 	} {
-		if _, _, err := native.Value(value); err == nil || !strings.Contains(err.Error(), advice) {
+		if _, _, err := goconv.Value(value); err == nil || !strings.Contains(err.Error(), advice) {
 			t.Errorf("%T gave %v, want %q", value, err, advice)
 		}
 	}
 }
 
 func TestMapEntriesAreInOrderOfTheirKeys(t *testing.T) {
-	typ, value, err := native.Value(map[int]string{3: "c", -1: "a", 2: "b"})
+	typ, value, err := goconv.Value(map[int]string{3: "c", -1: "a", 2: "b"})
 	if got := testkit.GoValue(typ, value); err != nil || !testkit.Same(got, []any{-1, "a", 2, "b", 3, "c"}) {
 		t.Errorf("got %v, %v", got, err)
 	}

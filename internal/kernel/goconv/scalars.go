@@ -1,4 +1,4 @@
-package native
+package goconv
 
 import (
 	"math"
@@ -9,7 +9,7 @@ import (
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/decimal"
 	"github.com/keel/keel/internal/base/fault"
-	display "github.com/keel/keel/internal/kernel/textconv"
+	"github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/types"
 )
 
@@ -19,7 +19,7 @@ const secondsPerDay = 24 * 60 * 60
 func (d decoders) scalar(name string, from types.Type, to reflect.Type) decoder {
 	overflow := func(v *vector.Vector, row int) error {
 		return fault.New("CAST_OVERFLOW", "column %s has the value %s, which the Go type %s cannot hold",
-			name, display.Value(from, v.Value(row), d.zone), to)
+			name, textconv.Value(from, v.Value(row), d.zone), to)
 	}
 	zero := reflect.Zero(to)
 	isText := from.Kind == types.KindString || from.Kind == types.KindBinary

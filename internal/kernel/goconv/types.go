@@ -1,5 +1,5 @@
-// Package native converts between Go's values and Keel's.
-package native
+// Package goconv converts between Go's values and Keel's.
+package goconv
 
 import (
 	"reflect"

@@ -1,5 +1,5 @@
-// Package display spells values as Spark does when it casts them to strings.
-package display
+// Package textconv spells values as Spark does when it casts them to strings.
+package textconv
 
 import (
 	"bytes"

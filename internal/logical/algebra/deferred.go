@@ -3,7 +3,7 @@ package algebra
 import (
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
-	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/plan"
 )
 
@@ -23,7 +23,7 @@ func (Deferred) String() string { return "Command" }
 
 // Analyze implements [plan.Analyzable].
 func (d Deferred) Analyze(analysis plan.Analysis) (plan.Node, error) {
-	node, err := d(planning.JobOf(analysis))
+	node, err := d(logical.JobOf(analysis))
 	if err != nil {
 		return nil, err
 	}

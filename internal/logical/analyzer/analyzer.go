@@ -12,7 +12,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/function/scalar"
-	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/logical/cache"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -22,7 +22,7 @@ import (
 const maxSteps = 200_000
 
 // Analyze returns the analyzed plan. The catalog may be nil if the plan names no data.
-func Analyze(job *exec.Job, catalog planning.Catalog, root plan.Node) (plan.Node, error) {
+func Analyze(job *exec.Job, catalog logical.Catalog, root plan.Node) (plan.Node, error) {
 	a := newAnalyzer(job, catalog)
 	result := a.relation(root)
 	if a.err != nil {
@@ -59,7 +59,7 @@ type analyzer struct {
 
 // context is what a query inherits from those around it. A view starts with an empty one.
 type context struct {
-	catalog planning.Catalog
+	catalog logical.Catalog
 	tables  *commonTable
 	// outer is set within a subquery.
 	outer *correlation
@@ -69,7 +69,7 @@ type context struct {
 	expansions int
 }
 
-func newAnalyzer(job *exec.Job, catalog planning.Catalog) *analyzer {
+func newAnalyzer(job *exec.Job, catalog logical.Catalog) *analyzer {
 	return &analyzer{
 		job: job, env: job.Env(), context: context{catalog: catalog}, seed: rand.Uint64(),
 		tablePlans: map[tableKey]plan.Node{}, datasets: map[string]plan.Dataset{},
@@ -203,7 +203,7 @@ func (a *analyzer) step(node plan.Node) relation {
 		return a.hinted(n)
 	case *cache.Cache:
 		return a.cached(n)
-	case planning.Scoped:
+	case logical.Scoped:
 		return a.scoped(n)
 	case plan.Analyzable:
 		return a.extension(n)

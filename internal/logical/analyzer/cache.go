@@ -3,7 +3,7 @@ package analyzer
 import (
 	"slices"
 
-	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/logical/cache"
 	"github.com/keel/keel/internal/logical/lineage"
 )
@@ -12,7 +12,7 @@ import (
 func (a *analyzer) cached(c *cache.Cache) relation {
 	snapshot, dropped := c.Snapshot()
 	if snapshot == nil {
-		r := a.scoped(planning.Scoped{Input: c.Source, Catalog: a.catalog})
+		r := a.scoped(logical.Scoped{Input: c.Source, Catalog: a.catalog})
 		r.beneath = nil
 		if dropped || a.err != nil {
 			return r

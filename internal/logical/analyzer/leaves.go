@@ -9,7 +9,7 @@ import (
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/internal/function/scalar"
-	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -40,7 +40,7 @@ func (a *analyzer) catalogTable(name []string) relation {
 }
 
 type tableKey struct {
-	catalog planning.Catalog
+	catalog logical.Catalog
 	name    string
 }
 
@@ -56,7 +56,7 @@ func (a *analyzer) tablePlan(name []string) (node plan.Node, err error) {
 }
 
 // expand enters the body of a view or a function, which sees nothing of the query that uses it.
-func (a *analyzer) expand(name string, catalog planning.Catalog) (saved context) {
+func (a *analyzer) expand(name string, catalog logical.Catalog) (saved context) {
 	if catalog == nil {
 		catalog = a.catalog
 	}
@@ -68,7 +68,7 @@ func (a *analyzer) expand(name string, catalog planning.Catalog) (saved context)
 	return saved
 }
 
-func (a *analyzer) scoped(n planning.Scoped) relation {
+func (a *analyzer) scoped(n logical.Scoped) relation {
 	defer a.restore(a.context)
 	a.context = context{catalog: n.Catalog, expansions: a.expansions}
 	return a.relation(n.Input)

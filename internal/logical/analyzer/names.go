@@ -7,7 +7,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/spelling"
-	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/plan"
 )
@@ -172,7 +172,7 @@ func (a *analyzer) name(path []string, s *scope) expr.Expr {
 	if len(path) == 1 && strings.EqualFold(path[0], "grouping__id") { // Hive's spelling
 		return a.groupingCall(expr.Call("grouping_id"), s)
 	}
-	if variables, has := a.catalog.(planning.VariableCatalog); has {
+	if variables, has := a.catalog.(logical.VariableCatalog); has {
 		for end := len(path); end > 0; end-- {
 			if value, ok = variables.Variable(path[:end]); ok {
 				for _, field := range path[end:] {

@@ -7,15 +7,15 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/function/coerce"
-	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
 
 // routine returns the function of that name that was written in SQL, or nil.
-func (a *analyzer) routine(name string) *planning.Routine {
-	catalog, ok := a.catalog.(planning.RoutineCatalog)
+func (a *analyzer) routine(name string) *logical.Routine {
+	catalog, ok := a.catalog.(logical.RoutineCatalog)
 	if !ok {
 		return nil
 	}
@@ -24,7 +24,7 @@ func (a *analyzer) routine(name string) *planning.Routine {
 	return routine
 }
 
-func (a *analyzer) scalarRoutine(call expr.Expr, routine *planning.Routine, s *scope) expr.Expr {
+func (a *analyzer) scalarRoutine(call expr.Expr, routine *logical.Routine, s *scope) expr.Expr {
 	if routine.Query != nil {
 		a.fail("NOT_A_SCALAR_FUNCTION", "%s gives a table, so it belongs in FROM", quote(call.Name))
 	}
@@ -37,7 +37,7 @@ func (a *analyzer) scalarRoutine(call expr.Expr, routine *planning.Routine, s *s
 	return a.cast(body, routine.Returns)
 }
 
-func (a *analyzer) tableRoutine(call expr.Expr, routine *planning.Routine) relation {
+func (a *analyzer) tableRoutine(call expr.Expr, routine *logical.Routine) relation {
 	if routine.Query == nil {
 		a.fail("NOT_A_TABLE_FUNCTION", "%s gives a value, not a table", quote(call.Name))
 	}
@@ -61,7 +61,7 @@ func (a *analyzer) tableRoutine(call expr.Expr, routine *planning.Routine) relat
 }
 
 // parameters returns the scope of a routine's body, in which each parameter stands for its argument.
-func (a *analyzer) parameters(call expr.Expr, routine *planning.Routine, s *scope) *scope {
+func (a *analyzer) parameters(call expr.Expr, routine *logical.Routine, s *scope) *scope {
 	given := a.matchArguments(call, routine.Params)
 	body := &scope{values: algebra.Substitution{}}
 	for i, parameter := range routine.Params {
@@ -93,7 +93,7 @@ func (a *analyzer) parameters(call expr.Expr, routine *planning.Routine, s *scop
 }
 
 // matchArguments returns the argument of each parameter, which may be given by position or by name.
-func (a *analyzer) matchArguments(call expr.Expr, parameters []planning.Parameter) []*expr.Expr {
+func (a *analyzer) matchArguments(call expr.Expr, parameters []logical.Parameter) []*expr.Expr {
 	given, named := make([]*expr.Expr, len(parameters)), false
 	for i, arg := range call.Args {
 		switch {
@@ -101,7 +101,7 @@ func (a *analyzer) matchArguments(call expr.Expr, parameters []planning.Paramete
 			name := arg.Args[0].Value.Text
 			named = true
 			arg = arg.Args[1]
-			i = slices.IndexFunc(parameters, func(p planning.Parameter) bool { return strings.EqualFold(p.Name, name) })
+			i = slices.IndexFunc(parameters, func(p logical.Parameter) bool { return strings.EqualFold(p.Name, name) })
 			if i < 0 {
 				a.fail("UNRECOGNIZED_PARAMETER_NAME", "%s has no parameter called %s", quote(call.Name), quote(name))
 			} else if given[i] != nil {

@@ -4,14 +4,14 @@ import (
 	"slices"
 
 	"github.com/keel/keel/expr"
-	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/types"
 )
 
 // schemaCall resolves a call such as from_json, whose second argument spells its type. Like a cast, it then holds the
 // type itself.
 func (a *analyzer) schemaCall(e expr.Expr, s *scope) expr.Expr {
-	parser, ok := a.catalog.(planning.TypeCatalog)
+	parser, ok := a.catalog.(logical.TypeCatalog)
 	if !ok {
 		a.fail("UNRESOLVED_ROUTINE", "%s cannot be used outside a session", e.Name)
 		return expr.Expr{}

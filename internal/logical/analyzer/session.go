@@ -2,7 +2,7 @@ package analyzer
 
 import (
 	"github.com/keel/keel/expr"
-	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical"
 )
 
 // sessionFunctions tell of the session. Each is the catalog's variable system.<value>.
@@ -15,7 +15,7 @@ func (a *analyzer) sessionFunction(call expr.Expr) expr.Expr {
 	if len(call.Args) > 0 {
 		a.fail("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "%s takes no arguments", call.Name)
 	}
-	if variables, ok := a.catalog.(planning.VariableCatalog); ok {
+	if variables, ok := a.catalog.(logical.VariableCatalog); ok {
 		if value, ok := variables.Variable([]string{"system", sessionFunctions[call.Name]}); ok {
 			return value
 		}

@@ -118,7 +118,7 @@ func (s Scan) Output() []expr.Column { return s.Columns }
 
 func (s Scan) String() string { return "Cached [" + list.Join(s.Columns) + "]" }
 
-// Prune implements [planning.Prunable].
+// Prune implements [logical.Prunable].
 func (s Scan) Prune(keep []expr.Column) plan.Node {
 	s.Fields = list.Map(keep, func(c expr.Column) int { return s.Fields[scalar.IndexOf(s.Columns, c.ID)] })
 	s.Columns = keep

@@ -7,7 +7,7 @@ import (
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
-	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -41,7 +41,7 @@ func (WithOmitted) String() string { return "WithOmitted" }
 // Analyze implements [plan.Analyzable].
 func (w WithOmitted) Analyze(analysis plan.Analysis) (plan.Node, error) {
 	t := trace{
-		job: planning.JobOf(analysis), omitted: analysis.NewColumn("omitted", types.String), names: map[expr.ID]string{},
+		job: logical.JobOf(analysis), omitted: analysis.NewColumn("omitted", types.String), names: map[expr.ID]string{},
 	}
 	node, ok := t.carry(w.Input)
 	if !ok {

@@ -1,4 +1,4 @@
-package optimize
+package optimizer
 
 import (
 	"math"
@@ -6,7 +6,7 @@ import (
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
-	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/internal/logical/cache"
 	"github.com/keel/keel/plan"
@@ -155,7 +155,7 @@ func (x estimator) step(node plan.Node) estimate {
 		return x.union(n)
 	case cache.Scan:
 		return x.cached(n)
-	case planning.Sized:
+	case logical.Sized:
 		rows, bytes := n.Size()
 		return unrelated(float64(rows), node.Output()).weighing(float64(bytes))
 	}

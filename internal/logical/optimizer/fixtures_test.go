@@ -1,4 +1,4 @@
-package optimize
+package optimizer
 
 import (
 	"fmt"
@@ -9,7 +9,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/logical/analyzer"
-	sql "github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/internal/testing/exectest"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -78,11 +78,11 @@ func analyze(t *testing.T, query string) (plan.Node, Optimizer) {
 	config := settings.Default()
 	config.Threads, config.MemoryLimit = 1, 1<<30
 	job := exectest.Start(t, config)
-	statement, err := sql.Parse(sql.Whole(query), sql.Env{Zone: config.Zone})
+	statement, err := parser.Parse(parser.Whole(query), parser.Env{Zone: config.Zone})
 	if err != nil {
 		t.Fatalf("%s: %v", query, err)
 	}
-	root, err := analyzer.Analyze(job, tables, statement.(sql.Query).Plan)
+	root, err := analyzer.Analyze(job, tables, statement.(parser.Query).Plan)
 	if err != nil {
 		t.Fatalf("%s: %v", query, err)
 	}

@@ -1,10 +1,10 @@
-package optimize
+package optimizer
 
 import (
 	"slices"
 
 	"github.com/keel/keel/expr"
-	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -55,7 +55,7 @@ func (r *remembered) Measure(scan plan.Scan) *plan.ScanEstimate {
 }
 
 // UseCounts puts what ANALYZE TABLE counted in the place of guesses.
-func UseCounts(m *plan.ScanEstimate, n plan.Scan, statistics planning.Statistics) {
+func UseCounts(m *plan.ScanEstimate, n plan.Scan, statistics logical.Statistics) {
 	if m.Rows > 0 {
 		scale := float64(statistics.Rows) / float64(m.Rows)
 		m.Rows = statistics.Rows

@@ -1,4 +1,4 @@
-package optimize
+package optimizer
 
 import (
 	"github.com/keel/keel/expr"

@@ -1,11 +1,11 @@
-// Package optimize rewrites analyzed plans into ones that give the same rows with less work.
+// Package optimizer rewrites analyzed plans into ones that give the same rows with less work.
 //
 // Each rule has a file of its name here, and one in testdata that shows plans before and after it. A rule goes by
 // column IDs, and keeps three promises:
 //   - An expression that can fail never sees a row that a guard would have kept from it.
 //   - An expression that depends on where a row is, such as rand(), sees the same rows.
 //   - Beneath a Retain, each partition holds the same rows.
-package optimize
+package optimizer
 
 import (
 	"context"

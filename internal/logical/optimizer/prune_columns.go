@@ -1,11 +1,11 @@
-package optimize
+package optimizer
 
 import (
 	"slices"
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
-	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/plan"
 )
@@ -70,7 +70,7 @@ func prune(node plan.Node, needed algebra.Set) plan.Node {
 		return pruneInputs(n, needed, narrowed)
 	case plan.Filter, plan.Limit, plan.Coalesce, plan.Retain:
 		return pruneInputs(n, needed, prune)
-	case planning.Prunable:
+	case logical.Prunable:
 		return n.Prune(list.Filter(node.Output(), needed.Has))
 	}
 	return algebra.MapInputs(node, func(input plan.Node) plan.Node { return exactly(input, input.Output()) })

@@ -1,4 +1,4 @@
-package optimize
+package optimizer
 
 import (
 	"slices"
@@ -6,7 +6,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/function/scalar"
-	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/partitioner"
 	"github.com/keel/keel/plan"
@@ -44,7 +44,7 @@ func (p pusher) push(node plan.Node, conditions []expr.Expr) plan.Node {
 		return p.join(n, conditions)
 	case plan.Union:
 		return p.union(n, conditions)
-	case planning.Permeable:
+	case logical.Permeable:
 		passed := algebra.SetOf(n.Passes())
 		moved, kept := divide(conditions, func(e expr.Expr) bool { return !p.pinned && passed.Covers(e) && isSafe(e) })
 		inputs := slices.Clone(node.Inputs())

@@ -1,4 +1,4 @@
-package optimize
+package optimizer
 
 import (
 	"slices"
@@ -24,7 +24,7 @@ func (u use) WithInputs(...plan.Node) plan.Node { return u }
 func (u use) Output() []expr.Column             { return u.columns }
 func (use) String() string                      { return "Use" }
 
-// Prune implements [planning.Prunable].
+// Prune implements [logical.Prunable].
 func (u use) Prune(keep []expr.Column) plan.Node {
 	u.columns = keep
 	return u

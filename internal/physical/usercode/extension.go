@@ -1,5 +1,5 @@
-// Package extension is what an engine keeps of the functions and rules that its user adds.
-package extension
+// Package usercode is what an engine keeps of the functions and rules that its user adds.
+package usercode
 
 import (
 	"cmp"

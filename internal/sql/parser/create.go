@@ -1,9 +1,9 @@
-package sql
+package parser
 
 import (
 	"strings"
 
-	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/plan"
 )
 
@@ -57,7 +57,7 @@ type CreateView struct {
 // CreateFunction defines a function in SQL.
 type CreateFunction struct {
 	Creation
-	Routine planning.Routine
+	Routine logical.Routine
 	// Text is the whole statement.
 	Text string
 }

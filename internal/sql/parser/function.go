@@ -1,8 +1,8 @@
-package sql
+package parser
 
 import (
 	"github.com/keel/keel/expr"
-	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical"
 )
 
 func (p *parser) function(c Creation, first int) Statement {
@@ -21,8 +21,8 @@ func (p *parser) function(c Creation, first int) Statement {
 
 func (p *parser) routine(function *CreateFunction) {
 	routine := &function.Routine
-	routine.Params = optionalParenList(p, func() planning.Parameter {
-		parameter := planning.Parameter{Name: p.identifier(), Type: p.dataType()}
+	routine.Params = optionalParenList(p, func() logical.Parameter {
+		parameter := logical.Parameter{Name: p.identifier(), Type: p.dataType()}
 		p.clauses(map[string]func(){
 			"DEFAULT": func() { parameter.Default = new(p.expr()) },
 			"COMMENT": func() { p.stringLiteral() },

@@ -1,11 +1,11 @@
-// Package sql turns Spark SQL text into plans that are not yet analyzed, and into statements for a session to run.
+// Package parser turns Spark SQL text into plans that are not yet analyzed, and into statements for a session to run.
 //
 // [Split] cuts a script into the text of each statement, and [Parse] reads one. A script is parsed a statement at a
 // time, because a later one may depend on the variables and settings of an earlier one.
 //
 // The parser descends recursively and never backtracks. Its first error moves it to the end of the input, so every
 // loop ends by itself and only the entry points look for errors.
-package sql
+package parser
 
 import (
 	"time"

@@ -10,12 +10,12 @@ import (
 	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/sql/catalog"
-	sql "github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/internal/table/organized"
 	tables "github.com/keel/keel/table"
 )
 
-func (c command) drop(s sql.Drop) error {
+func (c command) drop(s parser.Drop) error {
 	switch s.Kind {
 	case "VARIABLE":
 		return c.dropVariable(s)
@@ -61,7 +61,7 @@ func (t table) kind() string {
 }
 
 // rename leaves the files where they are, which makes it atomic on any store.
-func (c command) rename(s sql.Rename) error {
+func (c command) rename(s parser.Rename) error {
 	if view := c.state.views[temporaryKey(s.From)]; view != nil {
 		return c.renameTemporary(s, view)
 	}
@@ -93,12 +93,12 @@ func (c command) rename(s sql.Rename) error {
 	})
 }
 
-func (c command) addColumns(s sql.AddColumns) error {
+func (c command) addColumns(s parser.AddColumns) error {
 	t, err := c.findTable(s.Table)
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(s.Columns, func(column sql.Column) bool { return column.Default != "" || column.NotNull }) {
+	if slices.ContainsFunc(s.Columns, func(column parser.Column) bool { return column.Default != "" || column.NotNull }) {
 		return fault.Unsupported("adding a column with a DEFAULT or NOT NULL, since the rows that exist have null there")
 	}
 	if t.Format == organizedFormat {
@@ -115,10 +115,10 @@ func (c command) addColumns(s sql.AddColumns) error {
 	})
 }
 
-func (c command) setProperties(s sql.SetProperties) error {
+func (c command) setProperties(s parser.SetProperties) error {
 	if c.state.views[temporaryKey(s.Table)] != nil {
 		return fault.New("EXPECT_PERMANENT_VIEW_NOT_TEMP", "%s is temporary, so it has no properties",
-			sql.QuoteName(s.Table...))
+			parser.QuoteName(s.Table...))
 	}
 	t, err := c.findStored(s.Table)
 	if err != nil {
@@ -142,10 +142,10 @@ func (c command) setProperties(s sql.SetProperties) error {
 			unset[key] = ""
 			delete(entry.Properties, key)
 		}
-		for key := range sql.SerDeProperties(entry.Format, unset) {
+		for key := range parser.SerDeProperties(entry.Format, unset) {
 			delete(entry.Options, key)
 		}
-		for key, value := range sql.SerDeProperties(entry.Format, s.Set) {
+		for key, value := range parser.SerDeProperties(entry.Format, s.Set) {
 			entry.Options = with(entry.Options, key, value)
 		}
 		if comment, ok := entry.Properties["comment"]; ok {
@@ -157,7 +157,7 @@ func (c command) setProperties(s sql.SetProperties) error {
 }
 
 // setLocation makes the table external, since the files that it now points at are not the catalog's to delete.
-func (c command) setLocation(s sql.SetLocation) error {
+func (c command) setLocation(s parser.SetLocation) error {
 	t, err := c.findTable(s.Table)
 	if err != nil {
 		return err
@@ -178,7 +178,7 @@ func (c command) setLocation(s sql.SetLocation) error {
 	})
 }
 
-func (c command) truncate(s sql.Truncate) error {
+func (c command) truncate(s parser.Truncate) error {
 	t, err := c.findTable(s.Table)
 	if err != nil {
 		return err

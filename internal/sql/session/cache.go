@@ -8,10 +8,10 @@ import (
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
-	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/internal/logical/cache"
-	sql "github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/plan"
 )
 
@@ -96,7 +96,7 @@ func (s cacheSource) WithInputs(...plan.Node) plan.Node { return s }
 
 func (s cacheSource) Analyze(analysis plan.Analysis) (plan.Node, error) {
 	cs := s.caches
-	job := planning.JobOf(analysis)
+	job := logical.JobOf(analysis)
 	cs.mu.Lock()
 	outer := cs.analyzing[job]
 	cs.analyzing = with(cs.analyzing, job, append(slices.Clip(outer), s.entry))
@@ -120,9 +120,9 @@ func (c command) cacheKey(name []string) string {
 	return temporaryKey(name)
 }
 
-func (c command) cache(s sql.Cache) error {
+func (c command) cache(s parser.Cache) error {
 	if s.Query != nil {
-		view := sql.CreateView{Creation: sql.Creation{Name: s.Table, Temporary: true}, Query: s.Query}
+		view := parser.CreateView{Creation: parser.Creation{Name: s.Table, Temporary: true}, Query: s.Query}
 		if err := c.createView(view); err != nil {
 			return err
 		}
@@ -163,7 +163,7 @@ func (c command) cache(s sql.Cache) error {
 	return err
 }
 
-func (c command) uncache(s sql.Uncache) error {
+func (c command) uncache(s parser.Uncache) error {
 	if s.Table != nil && c.state.views[temporaryKey(s.Table)] == nil {
 		if _, err := c.findStored(s.Table); err != nil {
 			return unless(s.IfExists, err)
@@ -175,32 +175,33 @@ func (c command) uncache(s sql.Uncache) error {
 
 // invalidate refreshes or drops the caches that a statement made stale, even if it failed. A kind of statement that
 // is not listed here makes all caches stale.
-func (c command) invalidate(statement sql.Statement, succeeded bool) {
+func (c command) invalidate(statement parser.Statement, succeeded bool) {
 	switch s := statement.(type) {
-	case sql.Set, sql.Reset, sql.Use, sql.Declare, sql.SetVariables, sql.Cache, sql.Uncache, sql.Analyze,
-		sql.SetProperties, sql.CreateDatabase:
-	case sql.Several:
+	case parser.Set, parser.Reset, parser.Use, parser.Declare, parser.SetVariables,
+		parser.Cache, parser.Uncache, parser.Analyze,
+		parser.SetProperties, parser.CreateDatabase:
+	case parser.Several:
 		for _, insert := range s {
 			c.invalidate(insert, succeeded)
 		}
-	case sql.InsertDirectory:
+	case parser.InsertDirectory:
 		root, _, _ := strings.Cut(s.Path, "/{")
 		c.session.caches.refresh(func(entry *cached) bool { return entry.reads(root) })
-	case sql.Insert:
+	case parser.Insert:
 		c.changed(s.Table)
-	case sql.Refresh:
+	case parser.Refresh:
 		c.changed(s.Table)
-	case sql.CreateView:
+	case parser.CreateView:
 		c.redefined(s.Creation, s.Global, succeeded)
-	case sql.CreateTable:
+	case parser.CreateTable:
 		c.redefined(s.Creation, false, succeeded)
-	case sql.CreateFunction:
+	case parser.CreateFunction:
 		c.session.caches.refresh(func(*cached) bool { return s.Replace })
-	case sql.Rename:
+	case parser.Rename:
 		if succeeded {
 			c.session.caches.forget(c.cacheKey(s.From))
 		}
-	case sql.Drop:
+	case parser.Drop:
 		if s.Kind == "DATABASE" && succeeded {
 			prefix := catalogName + "." + c.databaseName(s.Name) + "."
 			isWithin := func(key string) bool { return strings.HasPrefix(key, prefix) }
@@ -242,7 +243,7 @@ func (c command) changed(name []string) {
 	})
 }
 
-func (c command) redefined(s sql.Creation, global, succeeded bool) {
+func (c command) redefined(s parser.Creation, global, succeeded bool) {
 	switch place, err := c.qualify(s.Name); {
 	case !succeeded || !s.Replace || err != nil:
 	case global:

@@ -7,7 +7,7 @@ import (
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
-	sql "github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -25,7 +25,7 @@ func (s *Session) command(ctx context.Context, name string, work func(command) e
 }
 
 // Run runs a statement other than a query, as one job.
-func (s *Session) Run(ctx context.Context, statement sql.Statement) (result Result, err error) {
+func (s *Session) Run(ctx context.Context, statement parser.Statement) (result Result, err error) {
 	err = s.command(ctx, reflect.TypeOf(statement).Name(), func(c command) (err error) {
 		for _, run := range []func(command) (Result, error){reporter(statement), rowChanger(statement)} {
 			if run != nil {
@@ -41,31 +41,31 @@ func (s *Session) Run(ctx context.Context, statement sql.Statement) (result Resu
 }
 
 // reporter returns how to run a statement that only reports, such as SHOW or EXPLAIN, and nil for any other.
-func reporter(statement sql.Statement) func(command) (Result, error) {
+func reporter(statement parser.Statement) func(command) (Result, error) {
 	switch s := statement.(type) {
-	case sql.Explain:
+	case parser.Explain:
 		return on(s, command.explain)
-	case sql.Show:
+	case parser.Show:
 		return on(s, command.show)
-	case sql.ShowColumns:
+	case parser.ShowColumns:
 		return on(s, command.showColumns)
-	case sql.ShowPartitions:
+	case parser.ShowPartitions:
 		return on(s, command.showPartitions)
-	case sql.ShowProperties:
+	case parser.ShowProperties:
 		return on(s, command.showProperties)
-	case sql.ShowCreate:
+	case parser.ShowCreate:
 		return on(s, command.showCreate)
-	case sql.ShowCurrent:
+	case parser.ShowCurrent:
 		return on(s, command.showCurrent)
-	case sql.Describe:
+	case parser.Describe:
 		return on(s, command.describe)
-	case sql.DescribeQuery:
+	case parser.DescribeQuery:
 		return on(s, command.describeQuery)
-	case sql.DescribeDatabase:
+	case parser.DescribeDatabase:
 		return on(s, command.describeDatabase)
-	case sql.DescribeFunction:
+	case parser.DescribeFunction:
 		return on(s, command.describeFunction)
-	case sql.Set:
+	case parser.Set:
 		if s.Value == nil {
 			return on(s, command.showSettings)
 		}
@@ -77,58 +77,58 @@ func on[S any](statement S, run func(command, S) (Result, error)) func(command) 
 	return func(c command) (Result, error) { return run(c, statement) }
 }
 
-func (c command) change(statement sql.Statement) error {
+func (c command) change(statement parser.Statement) error {
 	switch s := statement.(type) {
-	case sql.Set:
+	case parser.Set:
 		return c.set(s)
-	case sql.Reset:
+	case parser.Reset:
 		return c.reset(s)
-	case sql.Declare:
+	case parser.Declare:
 		return c.declare(s)
-	case sql.SetVariables:
+	case parser.SetVariables:
 		return c.setVariables(s)
-	case sql.Use:
+	case parser.Use:
 		return c.use(s)
-	case sql.CreateDatabase:
+	case parser.CreateDatabase:
 		return c.createDatabase(s)
-	case sql.CreateTable:
+	case parser.CreateTable:
 		return c.createTable(s)
-	case sql.CreateView:
+	case parser.CreateView:
 		return c.createView(s)
-	case sql.CreateFunction:
+	case parser.CreateFunction:
 		return c.createFunction(s)
-	case sql.Insert:
+	case parser.Insert:
 		return c.insert(s)
-	case sql.InsertDirectory:
+	case parser.InsertDirectory:
 		return c.insertDirectory(s)
-	case sql.Drop:
+	case parser.Drop:
 		return c.drop(s)
-	case sql.Truncate:
+	case parser.Truncate:
 		return c.truncate(s)
-	case sql.Rename:
+	case parser.Rename:
 		return c.rename(s)
-	case sql.AddColumns:
+	case parser.AddColumns:
 		return c.addColumns(s)
-	case sql.SetProperties:
+	case parser.SetProperties:
 		return c.setProperties(s)
-	case sql.SetLocation:
+	case parser.SetLocation:
 		return c.setLocation(s)
-	case sql.AddPartitions:
+	case parser.AddPartitions:
 		return c.addPartitions(s)
-	case sql.DropPartitions:
+	case parser.DropPartitions:
 		return c.dropPartitions(s)
-	case sql.Repair:
+	case parser.Repair:
 		return c.repair(s)
-	case sql.Analyze:
+	case parser.Analyze:
 		return c.analyze(s)
-	case sql.Cache:
+	case parser.Cache:
 		return c.cache(s)
-	case sql.Uncache:
+	case parser.Uncache:
 		return c.uncache(s)
-	case sql.Refresh:
+	case parser.Refresh:
 		_, err := c.findAny(s.Table)
 		return err
-	case sql.Several:
+	case parser.Several:
 		for _, insert := range s {
 			if err := c.change(insert); err != nil {
 				return err

@@ -10,7 +10,7 @@ import (
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/function/assignment"
 	"github.com/keel/keel/internal/logical/lineage"
-	sql "github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -26,7 +26,7 @@ func (c command) conform(in insertion) (plan.Node, error) {
 	for _, name := range in.Columns {
 		if indexOfName(columnNames(t.columns), name) < 0 {
 			return nil, fault.New("UNRESOLVED_COLUMN.WITH_SUGGESTION", "%s has no column %s, only %s",
-				t, sql.QuoteName(name), quotedList(names))
+				t, parser.QuoteName(name), quotedList(names))
 		}
 	}
 	defaults, err := list.TryMap(wanted, c.defaultOf)
@@ -79,11 +79,11 @@ func checkGiven(t table, given, wanted []string, count int) error {
 	return checkDistinct(given)
 }
 
-func (c command) defaultOf(column sql.Column) (expr.Expr, error) {
+func (c command) defaultOf(column parser.Column) (expr.Expr, error) {
 	if column.Default == "" {
 		return expr.Lit(nil), nil
 	}
-	return sql.ParseExpr(column.Default, sql.Env{Zone: c.job.Settings.Zone})
+	return parser.ParseExpr(column.Default, parser.Env{Zone: c.job.Settings.Zone})
 }
 
 // withDefaults replaces the word DEFAULT where it is a whole result of the query, or a whole item of its VALUES.
@@ -115,12 +115,12 @@ func withDefaults(query plan.Node, defaultAt func(position int) (expr.Expr, bool
 	return query
 }
 
-func assign(value expr.Expr, from types.Type, column sql.Column, byName bool) (expr.Expr, error) {
+func assign(value expr.Expr, from types.Type, column parser.Column, byName bool) (expr.Expr, error) {
 	value, err := assignment.Convert(value, from, types.Field{Name: column.Name, Type: column.Type}, byName)
 	return fitLength(value, column), err
 }
 
-func refuseNull(value expr.Expr, column sql.Column) expr.Expr {
+func refuseNull(value expr.Expr, column parser.Column) expr.Expr {
 	if !column.NotNull {
 		return value
 	}
@@ -129,12 +129,12 @@ func refuseNull(value expr.Expr, column sql.Column) expr.Expr {
 
 const classNull = "NOT_NULL_ASSERT_VIOLATION"
 
-func nullMessage(column sql.Column) string {
-	return "the column " + sql.QuoteName(column.Name) + " is NOT NULL, and a row has null there"
+func nullMessage(column parser.Column) string {
+	return "the column " + parser.QuoteName(column.Name) + " is NOT NULL, and a row has null there"
 }
 
 // fitLength pads a CHAR, and lets spaces, but nothing else, be cut off a CHAR or a VARCHAR.
-func fitLength(value expr.Expr, column sql.Column) expr.Expr {
+func fitLength(value expr.Expr, column parser.Column) expr.Expr {
 	if column.Length == 0 {
 		return value
 	}
@@ -142,7 +142,7 @@ func fitLength(value expr.Expr, column sql.Column) expr.Expr {
 	if column.Padded {
 		fitted = expr.Call("rpad", value, column.Length)
 	}
-	message := fmt.Sprintf("a value is too long for the %s column %s", column.TypeText(), sql.QuoteName(column.Name))
+	message := fmt.Sprintf("a value is too long for the %s column %s", column.TypeText(), parser.QuoteName(column.Name))
 	tooLong := expr.Call("length", expr.Call("rtrim", value)).Gt(column.Length)
 	return expr.When(tooLong, assignment.Raise("EXCEED_LIMIT_LENGTH", expr.Lit(message))).Otherwise(fitted)
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/sql/catalog"
-	sql "github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/plan"
 )
@@ -24,7 +24,7 @@ func newID() string { return strings.ToLower(rand.Text()[:12]) }
 
 // createTable writes the rows of a query before it adds the table to the catalog, so that no one sees the table
 // without them.
-func (c command) createTable(s sql.CreateTable) error {
+func (c command) createTable(s parser.CreateTable) error {
 	if s.Temporary {
 		return c.createViewOfFiles(s)
 	}
@@ -106,7 +106,7 @@ func (c command) placeForNew(name []string) (storedName, *catalog.Database, erro
 }
 
 // checkVacant returns [catalog.Unchanged] if the name is taken and the statement says IF NOT EXISTS.
-func checkVacant(database *catalog.Database, place storedName, s sql.Creation, isView bool) error {
+func checkVacant(database *catalog.Database, place storedName, s parser.Creation, isView bool) error {
 	switch old := database.Tables[place.name]; {
 	case old == nil:
 		return nil
@@ -143,7 +143,7 @@ func (c command) freeFolder(t table, database *catalog.Database) (string, error)
 	return location, err
 }
 
-func (c command) fill(t table, s sql.CreateTable) (output.Manifest, error) {
+func (c command) fill(t table, s parser.CreateTable) (output.Manifest, error) {
 	to := c.target(t, c.locate(t.Location), t.partitionColumns())
 	if s.Replace && t.External {
 		to.Mode = output.Overwrite
@@ -156,7 +156,7 @@ func (c command) fill(t table, s sql.CreateTable) (output.Manifest, error) {
 }
 
 // define returns the entry of a new table, which has a location only if it is external.
-func (c command) define(place storedName, s sql.CreateTable) (_ table, err error) {
+func (c command) define(place storedName, s parser.CreateTable) (_ table, err error) {
 	mayBeHive := false
 	if s.Like != nil && s.Format == "" {
 		model, _ := c.findAny(s.Like) // withColumns reports one that is missing
@@ -206,7 +206,7 @@ func (c command) define(place storedName, s sql.CreateTable) (_ table, err error
 }
 
 // withColumns takes the columns that a statement does not list from its query, its model or its files.
-func (c command) withColumns(s sql.CreateTable) (sql.CreateTable, error) {
+func (c command) withColumns(s parser.CreateTable) (parser.CreateTable, error) {
 	switch {
 	case s.Query != nil:
 		schema, err := c.schemaOf(s.Query)
@@ -222,7 +222,7 @@ func (c command) withColumns(s sql.CreateTable) (sql.CreateTable, error) {
 			s.Format, s.Options = model.Format, model.Options
 		}
 		if b := model.Buckets; b != nil {
-			s.Buckets = &sql.Buckets{Count: b.Count, By: b.By, SortBy: b.SortBy}
+			s.Buckets = &parser.Buckets{Count: b.Count, By: b.By, SortBy: b.SortBy}
 		}
 	case s.Columns == nil && s.Location == "":
 		return s, fault.New("UNABLE_TO_INFER_SCHEMA", "a table needs columns, a query, or a LOCATION that has files")
@@ -242,18 +242,18 @@ func (c command) withColumns(s sql.CreateTable) (sql.CreateTable, error) {
 	return s, nil
 }
 
-func positionsOf(columns []sql.Column, names []string) ([]int, error) {
+func positionsOf(columns []parser.Column, names []string) ([]int, error) {
 	all := columnNames(columns)
 	return list.TryMap(names, func(name string) (int, error) {
 		if position := indexOfName(all, name); position >= 0 {
 			return position, nil
 		}
 		return 0, fault.New("COLUMN_NOT_DEFINED_IN_TABLE", "%s is not among the columns %s",
-			sql.QuoteName(name), quotedList(all))
+			parser.QuoteName(name), quotedList(all))
 	})
 }
 
-func partitionsLast(columns []sql.Column, partitionBy []string) ([]sql.Column, error) {
+func partitionsLast(columns []parser.Column, partitionBy []string) ([]parser.Column, error) {
 	if err := cmp.Or(checkDistinct(columnNames(columns)), checkDistinct(partitionBy)); err != nil {
 		return nil, err
 	}
@@ -264,18 +264,18 @@ func partitionsLast(columns []sql.Column, partitionBy []string) ([]sql.Column, e
 	if len(positions) == len(columns) {
 		return nil, fault.New("ALL_PARTITION_COLUMNS_NOT_ALLOWED", "a table needs a column that it is not partitioned by")
 	}
-	ordered := list.Filter(columns, func(column sql.Column) bool { return indexOfName(partitionBy, column.Name) < 0 })
+	ordered := list.Filter(columns, func(column parser.Column) bool { return indexOfName(partitionBy, column.Name) < 0 })
 	for _, column := range list.Pick(columns, positions) {
 		ordered = append(ordered, column)
 		if column.Type.IsNested() {
 			return nil, fault.New("INVALID_PARTITION_COLUMN_DATA_TYPE", "%s is of type %s, which cannot name a folder",
-				sql.QuoteName(column.Name), column.Type)
+				parser.QuoteName(column.Name), column.Type)
 		}
 	}
 	return ordered, nil
 }
 
-func (c command) checkDefaults(columns []sql.Column) error {
+func (c command) checkDefaults(columns []parser.Column) error {
 	for _, column := range columns {
 		if column.Default == "" {
 			continue
@@ -292,7 +292,7 @@ func (c command) checkDefaults(columns []sql.Column) error {
 		}
 		if _, isMistake := errors.AsType[*fault.Error](err); isMistake {
 			return fault.New("INVALID_DEFAULT_VALUE.DATA_TYPE", "%s cannot be the default of %s: %w",
-				column.Default, sql.QuoteName(column.Name), err)
+				column.Default, parser.QuoteName(column.Name), err)
 		} else if err != nil {
 			return err
 		}

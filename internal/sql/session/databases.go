@@ -10,7 +10,7 @@ import (
 	"github.com/keel/keel/internal/base/lazy"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/sql/catalog"
-	sql "github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/sql/parser"
 )
 
 // globalViews is the database of global temporary views.
@@ -22,7 +22,7 @@ var plainName = lazy.Regexp(`^\w{1,128}$`)
 func checkName(name string) error {
 	if !plainName().MatchString(name) {
 		return fault.New("INVALID_SCHEMA_OR_RELATION_NAME", "%s cannot be a name, which has up to 128 letters, digits and _",
-			sql.QuoteName(name))
+			parser.QuoteName(name))
 	}
 	return nil
 }
@@ -35,7 +35,7 @@ func (s scope) databaseName(name []string) string {
 	if name = withoutCatalog(name, 1); len(name) == 1 {
 		return name[0]
 	}
-	return sql.QuoteName(name...)
+	return parser.QuoteName(name...)
 }
 
 func databaseIn(contents *catalog.Contents, name string) (*catalog.Database, error) {
@@ -43,7 +43,7 @@ func databaseIn(contents *catalog.Contents, name string) (*catalog.Database, err
 		return database, nil
 	}
 	return nil, fault.New("SCHEMA_NOT_FOUND", "there is no database %s; there are %s",
-		sql.QuoteName(name), list.Join(slices.Sorted(maps.Keys(contents.Databases))))
+		parser.QuoteName(name), list.Join(slices.Sorted(maps.Keys(contents.Databases))))
 }
 
 func (c command) findDatabase(name string) (*catalog.Database, error) {
@@ -72,7 +72,7 @@ func databaseFolder(name string, database *catalog.Database) string {
 	return cmp.Or(database.Location, name+".db")
 }
 
-func (c command) createDatabase(s sql.CreateDatabase) (err error) {
+func (c command) createDatabase(s parser.CreateDatabase) (err error) {
 	name := c.databaseName(s.Name)
 	database := catalog.NewDatabase()
 	if err := checkName(name); err != nil {
@@ -96,7 +96,7 @@ func (c command) createDatabase(s sql.CreateDatabase) (err error) {
 	})
 }
 
-func (c command) dropDatabase(s sql.Drop) error {
+func (c command) dropDatabase(s parser.Drop) error {
 	name := c.databaseName(s.Name)
 	if name == catalog.DefaultDatabase {
 		return fault.New("UNSUPPORTED_FEATURE.DROP_DATABASE", "the default database cannot be dropped")
@@ -124,7 +124,7 @@ func (c command) dropDatabase(s sql.Drop) error {
 	return err
 }
 
-func (c command) use(s sql.Use) error {
+func (c command) use(s parser.Use) error {
 	name := c.databaseName(s.Database)
 	if _, err := c.findDatabase(name); err != nil {
 		return unless(name == catalogName, err)

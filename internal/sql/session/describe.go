@@ -10,19 +10,19 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/sql/catalog"
-	sql "github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/types"
 )
 
-func describedType(column sql.Column) string {
+func describedType(column parser.Column) string {
 	if column.Length > 0 {
 		return column.TypeText()
 	}
 	return column.Type.String()
 }
 
-func describeColumns(columns []sql.Column) [][]types.Value {
-	return list.Map(columns, func(column sql.Column) []types.Value {
+func describeColumns(columns []parser.Column) [][]types.Value {
+	return list.Map(columns, func(column parser.Column) []types.Value {
 		comment := types.Value{Valid: column.Comment != "", Text: column.Comment}
 		return append(texts(column.Name, describedType(column)), comment)
 	})
@@ -32,12 +32,12 @@ func description(rows [][]types.Value) Result {
 	return stringsResult(rows, "col_name", "data_type", "comment")
 }
 
-func (c command) describeQuery(s sql.DescribeQuery) (Result, error) {
+func (c command) describeQuery(s parser.DescribeQuery) (Result, error) {
 	schema, err := c.schemaOf(s.Query)
 	return description(describeColumns(columnsOf(schema))), err
 }
 
-func (c command) describe(s sql.Describe) (Result, error) {
+func (c command) describe(s parser.Describe) (Result, error) {
 	t, err := c.findAny(s.Table)
 	if err != nil {
 		return Result{}, err
@@ -57,7 +57,7 @@ func (c command) describe(s sql.Describe) (Result, error) {
 		}
 		rows = append(append(rows, texts("", "", ""), texts("# Detailed Table Information", "", "")), details...)
 	}
-	defaulted := list.Filter(t.columns, func(column sql.Column) bool { return column.Default != "" })
+	defaulted := list.Filter(t.columns, func(column parser.Column) bool { return column.Default != "" })
 	if len(defaulted) > 0 {
 		rows = append(rows, texts("", "", ""), texts("# Column Default Values", "", ""))
 		for _, column := range defaulted {
@@ -122,12 +122,12 @@ func (c command) details(t table) (rows [][]types.Value, err error) {
 	return rows, err
 }
 
-func describeColumn(t table, s sql.Describe) (Result, error) {
+func describeColumn(t table, s parser.Describe) (Result, error) {
 	const unknown = "NULL"
 	position := indexOfName(columnNames(t.columns), s.Column)
 	if position < 0 {
 		return Result{}, fault.New("UNRESOLVED_COLUMN.WITH_SUGGESTION", "there is no column %s, only %s",
-			sql.QuoteName(s.Column), quotedList(columnNames(t.columns)))
+			parser.QuoteName(s.Column), quotedList(columnNames(t.columns)))
 	}
 	column := t.columns[position]
 	rows := [][]types.Value{
@@ -160,7 +160,7 @@ func describeColumn(t table, s sql.Describe) (Result, error) {
 	return stringsResult(rows, "info_name", "info_value"), nil
 }
 
-func (c command) describeDatabase(s sql.DescribeDatabase) (Result, error) {
+func (c command) describeDatabase(s parser.DescribeDatabase) (Result, error) {
 	name := c.databaseName(s.Name)
 	database, err := c.findDatabase(name)
 	if err != nil {
@@ -177,7 +177,7 @@ func (c command) describeDatabase(s sql.DescribeDatabase) (Result, error) {
 	return stringsResult(rows, "info_name", "info_value"), err
 }
 
-func (c command) describeFunction(s sql.DescribeFunction) (Result, error) {
+func (c command) describeFunction(s parser.DescribeFunction) (Result, error) {
 	name := temporaryKey(s.Name)
 	if doc := c.docOf(strings.ToLower(strings.Join(s.Name, "."))); doc != "" {
 		return column([]string{"Function: " + name, "Usage: " + doc}, "function_desc"), nil

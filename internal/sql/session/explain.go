@@ -4,11 +4,11 @@ import (
 	"errors"
 
 	"github.com/keel/keel/internal/base/fault"
-	sql "github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/plan"
 )
 
-func (c command) explain(s sql.Explain) (Result, error) {
+func (c command) explain(s parser.Explain) (Result, error) {
 	root, err := c.planOf(s)
 	if err != nil {
 		return Result{}, err
@@ -21,8 +21,8 @@ func (c command) explain(s sql.Explain) (Result, error) {
 var errPlanned = errors.New("the statement has made its plan")
 
 // planOf returns the plan of a query, or else runs a statement up to its write and returns the plan of that.
-func (c command) planOf(s sql.Explain) (root plan.Node, err error) {
-	if query, ok := s.Statement.(sql.Query); ok {
+func (c command) planOf(s parser.Explain) (root plan.Node, err error) {
+	if query, ok := s.Statement.(parser.Query); ok {
 		return query.Plan, nil
 	}
 	if !writesOnce(s.Statement) {
@@ -49,11 +49,11 @@ func (c command) planOf(s sql.Explain) (root plan.Node, err error) {
 	return nil, err
 }
 
-func writesOnce(statement sql.Statement) bool {
+func writesOnce(statement parser.Statement) bool {
 	switch s := statement.(type) {
-	case sql.Insert, sql.InsertDirectory, sql.Merge, sql.Update, sql.Delete:
+	case parser.Insert, parser.InsertDirectory, parser.Merge, parser.Update, parser.Delete:
 		return true
-	case sql.CreateTable:
+	case parser.CreateTable:
 		return s.Query != nil && !s.Temporary
 	}
 	return false

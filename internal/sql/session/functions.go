@@ -9,23 +9,23 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
-	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/sql/catalog"
-	sql "github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/plan"
 )
 
 // function is a function written in SQL.
 type function struct {
-	sql.CreateFunction
+	parser.CreateFunction
 	// name has a database if the function is stored.
 	name string
 	// database is the one that was current when it was made.
 	database string
 }
 
-// Routine implements [planning.RoutineCatalog].
-func (s scope) Routine(job *exec.Job, name []string) (*planning.Routine, error) {
+// Routine implements [logical.RoutineCatalog].
+func (s scope) Routine(job *exec.Job, name []string) (*logical.Routine, error) {
 	f, err := command{scope: s, job: job}.findFunction(name)
 	if f == nil {
 		return nil, err
@@ -69,12 +69,12 @@ func (c command) findFunction(name []string) (*function, error) {
 		return nil, err
 	}
 	c.within = append(slices.Clip(c.within), "function "+place.String())
-	env := sql.Env{Zone: c.job.Settings.Zone, Now: time.Now(), Constant: c.evaluate}
-	statement, err := sql.Parse(sql.Whole(stored.Text), env)
+	env := parser.Env{Zone: c.job.Settings.Zone, Now: time.Now(), Constant: c.evaluate}
+	statement, err := parser.Parse(parser.Whole(stored.Text), env)
 	if fault.HasClass(err, "CYCLIC_FUNCTION_REFERENCE") {
 		return nil, err
 	}
-	definition, ok := statement.(sql.CreateFunction)
+	definition, ok := statement.(parser.CreateFunction)
 	if !ok {
 		return nil, fault.New("CORRUPT_CATALOG", "the text of the function %s defines none: %v", place, err)
 	}
@@ -87,11 +87,12 @@ func (c command) isBuiltIn(name string) bool {
 	return isScalar || isAggregate
 }
 
-func errFunctionExists(s sql.CreateFunction) error {
-	return fault.New("ROUTINE_ALREADY_EXISTS", "the function %s exists: write CREATE OR REPLACE", sql.QuoteName(s.Name...))
+func errFunctionExists(s parser.CreateFunction) error {
+	return fault.New("ROUTINE_ALREADY_EXISTS", "the function %s exists: write CREATE OR REPLACE",
+		parser.QuoteName(s.Name...))
 }
 
-func (c command) createFunction(s sql.CreateFunction) error {
+func (c command) createFunction(s parser.CreateFunction) error {
 	if !s.Temporary {
 		return c.createStoredFunction(s)
 	}
@@ -114,7 +115,7 @@ func (c command) createFunction(s sql.CreateFunction) error {
 	})
 }
 
-func (c command) createStoredFunction(s sql.CreateFunction) error {
+func (c command) createStoredFunction(s parser.CreateFunction) error {
 	place, _, err := c.placeForNew(s.Name)
 	if err != nil {
 		return err
@@ -137,26 +138,26 @@ func (c command) createStoredFunction(s sql.CreateFunction) error {
 // trial is a catalog in which every function is the one that is being defined.
 type trial struct {
 	scope
-	routine planning.Routine
+	routine logical.Routine
 }
 
-func (t trial) Routine(*exec.Job, []string) (*planning.Routine, error) { return &t.routine, nil }
+func (t trial) Routine(*exec.Job, []string) (*logical.Routine, error) { return &t.routine, nil }
 
 // checkFunction analyzes a call of the function, so that a mistake in it shows where it is defined.
 func (c command) checkFunction(f *function) error {
 	params := f.Routine.Params
 	for i, param := range params {
-		sameName := func(other planning.Parameter) bool { return strings.EqualFold(other.Name, param.Name) }
+		sameName := func(other logical.Parameter) bool { return strings.EqualFold(other.Name, param.Name) }
 		if slices.ContainsFunc(params[:i], sameName) {
-			return fault.New("DUPLICATE_ROUTINE_PARAMETER_NAMES", "two parameters are named %s", sql.QuoteName(param.Name))
+			return fault.New("DUPLICATE_ROUTINE_PARAMETER_NAMES", "two parameters are named %s", parser.QuoteName(param.Name))
 		}
 		if i > 0 && param.Default == nil && params[i-1].Default != nil {
 			return fault.New("USER_DEFINED_FUNCTIONS.NOT_A_VALID_DEFAULT_PARAMETER_POSITION",
-				"%s needs a DEFAULT, since it follows a parameter that has one", sql.QuoteName(param.Name))
+				"%s needs a DEFAULT, since it follows a parameter that has one", parser.QuoteName(param.Name))
 		}
 	}
-	required := list.Filter(params, func(param planning.Parameter) bool { return param.Default == nil })
-	nulls := list.Map(required, func(param planning.Parameter) expr.Expr { return expr.Lit(nil).Cast(param.Type) })
+	required := list.Filter(params, func(param logical.Parameter) bool { return param.Default == nil })
+	nulls := list.Map(required, func(param logical.Parameter) expr.Expr { return expr.Lit(nil).Cast(param.Type) })
 	call := expr.Expr{Kind: expr.KindCall, Name: "new function", Args: nulls}
 	query := oneRow(call)
 	if f.Routine.Query != nil {
@@ -166,11 +167,11 @@ func (c command) checkFunction(f *function) error {
 	routine := f.Routine
 	body.defining = !f.Temporary
 	routine.Catalog = body
-	_, err := c.schemaOf(planning.Scoped{Input: query, Catalog: trial{c.scope, routine}})
+	_, err := c.schemaOf(logical.Scoped{Input: query, Catalog: trial{c.scope, routine}})
 	return err
 }
 
-func (c command) dropFunction(s sql.Drop) error {
+func (c command) dropFunction(s parser.Drop) error {
 	if s.Temporary {
 		key := temporaryKey(s.Name)
 		return c.session.alter(func(next *state) error {

@@ -14,12 +14,12 @@ import (
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/io/write"
 	"github.com/keel/keel/internal/sql/catalog"
-	sql "github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
 
-func (c command) insertDirectory(s sql.InsertDirectory) error {
+func (c command) insertDirectory(s parser.InsertDirectory) error {
 	to := write.Target{
 		Path: s.Path, Mode: output.Append, Format: s.Format, Options: s.Options,
 		PartitionBy: s.PartitionBy, SplitBy: s.SplitBy,
@@ -42,7 +42,7 @@ func (c command) write(rows plan.Node, to write.Target) (output.Manifest, error)
 }
 
 // target says how to write a table's rows to a folder of it. What replaces what is the caller's to say, in the mode.
-func (c command) target(t table, folder string, partitionBy []sql.Column) write.Target {
+func (c command) target(t table, folder string, partitionBy []parser.Column) write.Target {
 	to := write.Target{
 		Path: folder, Format: t.Format, PartitionBy: columnNames(partitionBy), Options: map[string]string{}, IsTable: true,
 	}
@@ -61,17 +61,17 @@ func (c command) target(t table, folder string, partitionBy []sql.Column) write.
 
 // insertion is an insert whose table and partition clause have been checked.
 type insertion struct {
-	sql.Insert
+	parser.Insert
 	table table
 	// static has the values that the clause gives to the first partition columns. The query gives the others.
 	static  []types.Value
-	dynamic []sql.Column
+	dynamic []parser.Column
 	// touched are the partitions that the clause matches.
 	touched []partition
 	mode    output.Mode
 }
 
-func (c command) insert(s sql.Insert) error {
+func (c command) insert(s parser.Insert) error {
 	in, err := c.checkInsert(s)
 	if err != nil || s.IfNotExists && len(in.touched) > 0 {
 		return err
@@ -108,7 +108,7 @@ func (c command) insert(s sql.Insert) error {
 	return c.register(in, c.writtenPartitions(t, in.static, written))
 }
 
-func (c command) checkInsert(s sql.Insert) (in insertion, err error) {
+func (c command) checkInsert(s parser.Insert) (in insertion, err error) {
 	if view := c.state.views[temporaryKey(s.Table)]; view != nil && view.files != nil {
 		in.table, err = c.define(storedName{"session", s.Table[0]}, *view.files)
 		if err == nil {
@@ -139,7 +139,7 @@ func (c command) checkInsert(s sql.Insert) (in insertion, err error) {
 	in.dynamic = in.table.partitionColumns()[len(in.static):]
 	if slices.ContainsFunc(selected[len(in.static):], func(value *types.Value) bool { return value != nil }) {
 		return in, fault.New("INVALID_PARTITION_OPERATION.STATIC_AFTER_DYNAMIC",
-			"%s needs a value, since a partition column after it has one", sql.QuoteName(in.dynamic[0].Name))
+			"%s needs a value, since a partition column after it has one", parser.QuoteName(in.dynamic[0].Name))
 	}
 	for i, value := range in.static {
 		if column := in.table.partitionColumns()[i]; column.NotNull && !value.Valid {

@@ -11,7 +11,7 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/output"
-	sql "github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/internal/table/organized"
 	"github.com/keel/keel/plan"
 	tables "github.com/keel/keel/table"
@@ -32,23 +32,25 @@ func (c command) tables() organized.Engine {
 }
 
 // rowChanger returns how to run a statement that changes rows of an organized table, and nil for any other.
-func rowChanger(statement sql.Statement) func(command) (Result, error) {
+func rowChanger(statement parser.Statement) func(command) (Result, error) {
 	switch s := statement.(type) {
-	case sql.Merge:
+	case parser.Merge:
 		return changing(s.Target, func(t *organized.Table) (tables.Result, error) {
 			return t.Merge(s.Alias, s.Source, s.On, s.Clauses)
 		})
-	case sql.Update:
+	case parser.Update:
 		return changing(s.Target, func(t *organized.Table) (tables.Result, error) {
 			return t.Update(s.Alias, s.Where, s.Values)
 		})
-	case sql.Delete:
+	case parser.Delete:
 		return changing(s.Target, func(t *organized.Table) (tables.Result, error) { return t.Delete(s.Alias, s.Where) })
 	}
 	return nil
 }
 
-func changing(target sql.Target, change func(*organized.Table) (tables.Result, error)) func(command) (Result, error) {
+func changing(
+	target parser.Target, change func(*organized.Table) (tables.Result, error),
+) func(command) (Result, error) {
 	return func(c command) (Result, error) {
 		path, err := c.organizedPath(target.Table)
 		if err != nil {
@@ -93,7 +95,7 @@ func (c command) organizedPath(name []string) (string, error) {
 	}
 	return "", fault.New("UNSUPPORTED_FEATURE.TABLE_OPERATION",
 		"only the rows of an organized table can be changed, and %s is none. "+
-			"keel organize or CREATE TABLE … USING organized makes one", sql.QuoteName(name...))
+			"keel organize or CREATE TABLE … USING organized makes one", parser.QuoteName(name...))
 }
 
 func changesNothing(project plan.Project) bool {
@@ -103,19 +105,20 @@ func changesNothing(project plan.Project) bool {
 }
 
 // organize makes the files of a new table of the catalog, unless it only names some that exist.
-func (c command) organize(t table, s sql.CreateTable) error {
+func (c command) organize(t table, s parser.CreateTable) error {
 	files, err := c.tables().At(c.job, c.locate(t.Location))
 	if err != nil {
 		return err
 	}
-	notNull := columnNames(list.Filter(t.columns, func(column sql.Column) bool { return column.NotNull }))
+	notNull := columnNames(list.Filter(t.columns, func(column parser.Column) bool { return column.NotNull }))
 	if exists, err := files.Exists(); err != nil {
 		return err
 	} else if exists && s.Query == nil && !s.Replace {
 		_, layout, err := files.Describe()
 		for _, name := range notNull {
 			if err == nil && indexOfName(slices.Concat(layout.Key, layout.NotNull), name) < 0 {
-				err = fault.Unsupported("adding NOT NULL to the column %s of an organized table that exists", sql.QuoteName(name))
+				err = fault.Unsupported("adding NOT NULL to the column %s of an organized table that exists",
+					parser.QuoteName(name))
 			}
 		}
 		return err
@@ -165,8 +168,8 @@ func layoutOf(options map[string]string) (layout tables.Layout, err error) {
 }
 
 // asOrganized moves a statement's partition columns to its options, and finds the columns of a table that exists.
-func (c command) asOrganized(s sql.CreateTable) (sql.CreateTable, error) {
-	if s.Buckets != nil || slices.ContainsFunc(s.Columns, func(column sql.Column) bool { return column.Length > 0 }) {
+func (c command) asOrganized(s parser.CreateTable) (parser.CreateTable, error) {
+	if s.Buckets != nil || slices.ContainsFunc(s.Columns, func(column parser.Column) bool { return column.Length > 0 }) {
 		return s, fault.Unsupported("buckets, CHAR or VARCHAR in an organized table")
 	}
 	if len(s.PartitionBy) > 0 {

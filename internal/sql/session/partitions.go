@@ -13,9 +13,9 @@ import (
 	"github.com/keel/keel/internal/io/hive"
 	"github.com/keel/keel/internal/io/marks"
 	"github.com/keel/keel/internal/io/output"
-	display "github.com/keel/keel/internal/kernel/textconv"
+	"github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/internal/sql/catalog"
-	sql "github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/types"
 )
@@ -51,14 +51,14 @@ func errNoPartition(t table) error {
 	return fault.New("PARTITIONS_NOT_FOUND", "%s has no such partition; SHOW PARTITIONS lists those that it has", t)
 }
 
-func (c command) selectionOf(t table, clause sql.Partition) (selection, error) {
+func (c command) selectionOf(t table, clause parser.Partition) (selection, error) {
 	columns := t.partitionColumns()
 	selected := make(selection, t.PartitionColumns)
 	for _, given := range clause {
 		i := indexOfName(columnNames(columns), given.Column)
 		if i < 0 {
 			return nil, fault.New("PARTITIONS_NOT_FOUND", "%s is not among the partition columns of %s, which are [%s]",
-				sql.QuoteName(given.Column), t, quotedList(columnNames(columns)))
+				parser.QuoteName(given.Column), t, quotedList(columnNames(columns)))
 		}
 		if given.Value == nil {
 			continue
@@ -67,7 +67,7 @@ func (c command) selectionOf(t table, clause sql.Partition) (selection, error) {
 		if text := given.Value.Value.Text; given.Value.Type.Kind == types.KindString && (text == "" || text == hive.Null) {
 			if text == "" && !c.job.Settings.EmptyPartitionIsNull {
 				return nil, fault.New("INVALID_PARTITION_VALUE", "the value of %s is empty. For the partition of null, write NULL",
-					sql.QuoteName(given.Column))
+					parser.QuoteName(given.Column))
 			}
 			continue
 		}
@@ -89,7 +89,7 @@ func (c command) keyOf(t table, values []types.Value) string {
 		if !value.Valid {
 			text = hive.Null
 		} else if column.Type.Kind != types.KindBinary {
-			text = display.Value(column.Type, value, c.job.Settings.Zone)
+			text = textconv.Value(column.Type, value, c.job.Settings.Zone)
 		}
 		folders[i] = hive.Escape(column.Name) + "=" + hive.Escape(text)
 	}
@@ -128,7 +128,7 @@ func (c command) partitionsOf(t table) ([]partition, error) {
 	return list.TryMap(keys, func(key string) (partition, error) { return c.parsePartition(t, key) })
 }
 
-func (c command) matching(t table, clause sql.Partition) ([]partition, error) {
+func (c command) matching(t table, clause parser.Partition) ([]partition, error) {
 	selected, err := c.selectionOf(t, clause)
 	if err != nil {
 		return nil, err
@@ -180,7 +180,7 @@ func (c command) updatePartitions(t table, change func(current table) error) err
 	})
 }
 
-func (c command) addPartitions(s sql.AddPartitions) error {
+func (c command) addPartitions(s parser.AddPartitions) error {
 	t, err := c.findPartitioned(s.Table, "NOT_A_PARTITIONED_TABLE")
 	if err != nil {
 		return err
@@ -213,7 +213,7 @@ func (c command) addPartitions(s sql.AddPartitions) error {
 }
 
 // namedPartition keeps the spelling of a value in quotes, so that month='01' finds the folder month=01.
-func (c command) namedPartition(t table, clause sql.Partition) (partition, error) {
+func (c command) namedPartition(t table, clause parser.Partition) (partition, error) {
 	selected, err := c.selectionOf(t, clause)
 	if err != nil {
 		return partition{}, err
@@ -234,14 +234,14 @@ func (c command) namedPartition(t table, clause sql.Partition) (partition, error
 	return c.parsePartition(t, strings.Join(folders, "/"))
 }
 
-func (c command) dropPartitions(s sql.DropPartitions) error {
+func (c command) dropPartitions(s parser.DropPartitions) error {
 	t, err := c.findPartitioned(s.Table, "NOT_A_PARTITIONED_TABLE")
 	if err != nil {
 		return err
 	}
 	var dropped []partition
 	for _, clause := range s.Partitions {
-		if slices.ContainsFunc(clause, func(given sql.PartitionValue) bool { return given.Value == nil }) {
+		if slices.ContainsFunc(clause, func(given parser.PartitionValue) bool { return given.Value == nil }) {
 			return fault.New("INVALID_SQL_SYNTAX.EMPTY_PARTITION_VALUE", "each column of a partition to drop needs a value")
 		}
 		found, err := c.matching(t, clause)
@@ -265,7 +265,7 @@ func (c command) dropPartitions(s sql.DropPartitions) error {
 	return c.deletePartitionData(t, dropped)
 }
 
-func (c command) repair(s sql.Repair) error {
+func (c command) repair(s parser.Repair) error {
 	t, err := c.findPartitioned(s.Table, "NOT_A_PARTITIONED_TABLE")
 	if err != nil {
 		return err
@@ -331,7 +331,7 @@ func (c command) discover(t table) ([]string, error) {
 				if name, _, _ := hive.ParseFolder(folder); strings.EqualFold(name, column.Name) {
 					below = append(below, path.Join(key, folder))
 				} else {
-					c.job.Warn(entry.Name + " is left out, since the partitions at its depth are of " + sql.QuoteName(column.Name))
+					c.job.Warn(entry.Name + " is left out, since the partitions at its depth are of " + parser.QuoteName(column.Name))
 				}
 			}
 		}

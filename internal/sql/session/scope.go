@@ -10,16 +10,16 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/spelling"
-	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/sql/catalog"
-	sql "github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/plan"
 )
 
 // catalogName is Spark's name for the one catalog.
 const catalogName = "spark_catalog"
 
-// scope is the names that a query sees. It implements [planning.Catalog].
+// scope is the names that a query sees. It implements [logical.Catalog].
 type scope struct {
 	session *Session
 	state   *state
@@ -34,7 +34,7 @@ type scope struct {
 	within []string
 }
 
-func (s scope) bind(query plan.Node) plan.Node { return planning.Scoped{Input: query, Catalog: s} }
+func (s scope) bind(query plan.Node) plan.Node { return logical.Scoped{Input: query, Catalog: s} }
 
 // inside returns the scope of the body of a view or a function.
 func (s scope) inside(what, database string, stored bool) scope {
@@ -43,13 +43,13 @@ func (s scope) inside(what, database string, stored bool) scope {
 	return s
 }
 
-// Open implements [planning.Catalog].
+// Open implements [logical.Catalog].
 func (s scope) Open(job *exec.Job, read plan.Read) (exec.Dataset, error) {
 	s.session.caches.note(job, "", read.Paths...)
 	return s.session.host.Open(job, read)
 }
 
-// Table implements [planning.Catalog].
+// Table implements [logical.Catalog].
 func (s scope) Table(job *exec.Job, name []string) (plan.Node, error) {
 	c := command{scope: s, job: job}
 	if view, ok := s.state.views[temporaryKey(name)]; ok && s.defining {
@@ -87,7 +87,7 @@ func (c command) storedPlan(t table) (plan.Node, error) {
 
 func errTemporary(kind string, name []string) error {
 	return fault.New("INVALID_TEMP_OBJ_REFERENCE", "what the catalog stores cannot use the temporary %s %s",
-		kind, sql.QuoteName(name...))
+		kind, parser.QuoteName(name...))
 }
 
 // isFormat also knows the formats that Spark has and Keel lacks, so that they are refused by name.
@@ -103,12 +103,12 @@ func (c command) hasDatabase(name string) bool {
 }
 
 // temporaryKey is the key of a temporary view or function.
-func temporaryKey(name []string) string { return sql.QuoteName(list.Map(name, strings.ToLower)...) }
+func temporaryKey(name []string) string { return parser.QuoteName(list.Map(name, strings.ToLower)...) }
 
 // storedName is the place of a table, a view or a function in the catalog, in lower case.
 type storedName struct{ database, name string }
 
-func (n storedName) String() string { return sql.QuoteName(n.database, n.name) }
+func (n storedName) String() string { return parser.QuoteName(n.database, n.name) }
 
 func withoutCatalog(name []string, parts int) []string {
 	if len(name) == parts+1 && strings.EqualFold(name[0], catalogName) {
@@ -125,7 +125,7 @@ func (s scope) qualify(name []string) (storedName, error) {
 		return storedName{parts[0], parts[1]}, nil
 	}
 	return storedName{}, fault.New("REQUIRES_SINGLE_PART_NAMESPACE", "%s has too many parts: write database.name",
-		sql.QuoteName(name...))
+		parser.QuoteName(name...))
 }
 
 func (c command) catalog() (catalog.Catalog, error) {
@@ -180,11 +180,11 @@ func (c command) findStored(name []string) (table, error) {
 		strings.ContainsAny(name[0], "/."):
 		hint = ". A file is read as parquet.`path`"
 	case database == nil:
-		hint = ", nor a database " + sql.QuoteName(place.database)
+		hint = ", nor a database " + parser.QuoteName(place.database)
 	case len(known) > 0:
 		hint = ". The nearest are " + list.Join(spelling.Nearest(place.name, slices.Sorted(slices.Values(known)), 3))
 	}
-	return table{}, fault.New("TABLE_OR_VIEW_NOT_FOUND", "there is no table or view %s%s", sql.QuoteName(name...), hint)
+	return table{}, fault.New("TABLE_OR_VIEW_NOT_FOUND", "there is no table or view %s%s", parser.QuoteName(name...), hint)
 }
 
 // findTable finds a table for a statement that a view will not do for.
@@ -195,7 +195,7 @@ func (c command) findTable(name []string) (t table, err error) {
 	}
 	if err == nil && (isView || t.View != nil) {
 		err = fault.New("EXPECT_TABLE_NOT_VIEW.NO_ALTERNATIVE", "%s is a view, and this statement needs a table",
-			sql.QuoteName(name...))
+			parser.QuoteName(name...))
 	}
 	return t, err
 }

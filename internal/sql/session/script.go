@@ -9,7 +9,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/logical/algebra"
-	sql "github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/plan"
 )
 
@@ -32,7 +32,7 @@ type Result struct {
 func (s *Session) Script(
 	ctx context.Context, script string, args Arguments, use func(result Result, last bool) error,
 ) error {
-	sources := sql.Split(script)
+	sources := parser.Split(script)
 	if len(sources) == 0 {
 		return errNoStatement
 	}
@@ -56,7 +56,7 @@ func (s *Session) Script(
 
 var errNoStatement = fault.New("PARSE_EMPTY_STATEMENT", "there is no statement, only spaces or comments")
 
-func (s *Session) runSource(ctx context.Context, source sql.Source, args Arguments, depth int) (Result, error) {
+func (s *Session) runSource(ctx context.Context, source parser.Source, args Arguments, depth int) (Result, error) {
 	if err := ctx.Err(); err != nil {
 		return Result{}, err
 	}
@@ -69,9 +69,9 @@ func (s *Session) runSource(ctx context.Context, source sql.Source, args Argumen
 	ctx = exec.WithSecrets(ctx, secrets)
 	var result Result
 	switch statement := statement.(type) {
-	case sql.Query:
+	case parser.Query:
 		result.Rows = names.bind(statement.Plan)
-	case sql.ExecuteImmediate:
+	case parser.ExecuteImmediate:
 		result, err = s.executeImmediate(ctx, statement, depth)
 	default:
 		result, err = s.Run(ctx, statement)
@@ -82,19 +82,19 @@ func (s *Session) runSource(ctx context.Context, source sql.Source, args Argumen
 
 // Query returns the plan of one statement that changes nothing.
 func (s *Session) Query(text string, args Arguments) (plan.Node, error) {
-	sources := sql.Split(text)
+	sources := parser.Split(text)
 	if len(sources) == 0 {
 		return nil, errNoStatement
 	} else if len(sources) > 1 {
 		err := fault.New("PARSE_SYNTAX_ERROR", "a query is one statement: run a script with Exec or Script")
-		return nil, sql.At(sources[1].Start, err)
+		return nil, parser.At(sources[1].Start, err)
 	}
 	statement, secrets, err := s.parse(context.Background(), sources[0], args)
 	if err != nil {
 		return nil, err
 	}
 	names := s.scope()
-	if query, ok := statement.(sql.Query); ok {
+	if query, ok := statement.(parser.Query); ok {
 		return concealing(names.bind(query.Plan), secrets), nil
 	}
 	tell := reporter(statement)
@@ -110,21 +110,21 @@ func (s *Session) Query(text string, args Arguments) (plan.Node, error) {
 
 // Table returns the plan of a table or a view, whose name is spelled as in SQL.
 func (s *Session) Table(name string) (plan.Node, error) {
-	parts, err := sql.ParseName(name)
+	parts, err := parser.ParseName(name)
 	return s.scope().bind(plan.Table{Name: parts}), err
 }
 
 // ParseExpr reads one expression.
 func (s *Session) ParseExpr(text string) (expr.Expr, error) {
-	return sql.ParseExpr(text, s.env(context.Background(), Arguments{}))
+	return parser.ParseExpr(text, s.env(context.Background(), Arguments{}))
 }
 
 // parse also returns the secrets that logs must conceal: the values of the arguments, and what it computed from them.
 func (s *Session) parse(
-	ctx context.Context, source sql.Source, args Arguments,
-) (_ sql.Statement, secrets []string, err error) {
+	ctx context.Context, source parser.Source, args Arguments,
+) (_ parser.Statement, secrets []string, err error) {
 	if s.host.Configuration().Substitute {
-		source, err = sql.Substitute(source, func(key string) (string, bool) {
+		source, err = parser.Substitute(source, func(key string) (string, bool) {
 			value, err := s.host.Get(key)
 			return value, err == nil
 		})
@@ -142,12 +142,12 @@ func (s *Session) parse(
 			return value, err
 		}
 	}
-	statement, err := sql.Parse(source, env)
+	statement, err := parser.Parse(source, env)
 	return statement, secrets, err
 }
 
-func (s *Session) env(ctx context.Context, args Arguments) sql.Env {
-	return sql.Env{
+func (s *Session) env(ctx context.Context, args Arguments) parser.Env {
+	return parser.Env{
 		Zone: s.host.Configuration().Zone, Now: time.Now(), Named: args.Named, Positional: args.Positional,
 		Constant: func(e expr.Expr) (value expr.Expr, err error) {
 			err = s.command(ctx, "constant", func(c command) error {

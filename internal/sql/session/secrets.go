@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/keel/keel/exec"
-	display "github.com/keel/keel/internal/kernel/textconv"
+	"github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/plan"
 )
@@ -14,7 +14,7 @@ import (
 // secrets returns the arguments as a column's name or a message would spell them.
 func (a Arguments) secrets() (values []string) {
 	for _, value := range slices.AppendSeq(slices.Clone(a.Positional), maps.Values(a.Named)) {
-		values = append(values, display.Value(value.Type, value.Value, time.UTC), value.DefaultName())
+		values = append(values, textconv.Value(value.Type, value.Value, time.UTC), value.DefaultName())
 	}
 	return values
 }

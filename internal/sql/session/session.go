@@ -13,7 +13,7 @@ import (
 	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/output"
-	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/logical/cache"
 	"github.com/keel/keel/internal/sql/catalog"
 	"github.com/keel/keel/internal/table/organized"
@@ -69,9 +69,9 @@ func New(host Host) *Session {
 
 // Catalog is all that analysis may ask of a session.
 type Catalog interface {
-	planning.Catalog
-	planning.VariableCatalog
-	planning.RoutineCatalog
+	logical.Catalog
+	logical.VariableCatalog
+	logical.RoutineCatalog
 }
 
 // Catalog returns the names of this moment.

@@ -6,25 +6,25 @@ import (
 	"strings"
 
 	"github.com/keel/keel/internal/base/fault"
-	sql "github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/types"
 )
 
-func (c command) set(s sql.Set) error {
+func (c command) set(s parser.Set) error {
 	if _, isVariable := c.variable(strings.Split(s.Key, ".")); isVariable {
 		return fault.New("UNSUPPORTED_FEATURE.SET_VARIABLE_USING_SET", "%s is a variable: write SET VAR %[1]s = …", s.Key)
 	}
 	return c.session.host.Set(s.Key, *s.Value)
 }
 
-func (c command) reset(s sql.Reset) error {
+func (c command) reset(s parser.Reset) error {
 	if s.Key == "" {
 		return c.session.host.Reset()
 	}
 	return c.session.host.Reset(s.Key)
 }
 
-func (c command) showSettings(s sql.Set) (Result, error) {
+func (c command) showSettings(s parser.Set) (Result, error) {
 	all := c.session.host.Settings()
 	if s.Key != "" {
 		value, err := c.session.host.Get(s.Key)

@@ -9,7 +9,7 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/sql/catalog"
-	sql "github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/types"
 )
 
@@ -28,7 +28,7 @@ func column(names []string, title string) Result {
 	return stringsResult(list.Map(names, func(name string) []types.Value { return texts(name) }), title)
 }
 
-func (c command) show(s sql.Show) (Result, error) {
+func (c command) show(s parser.Show) (Result, error) {
 	contents, err := c.load()
 	if err != nil {
 		return Result{}, err
@@ -50,7 +50,7 @@ func (c command) show(s sql.Show) (Result, error) {
 	return c.showTables(s, name, database)
 }
 
-func (c command) showTables(s sql.Show, name string, database *catalog.Database) (Result, error) {
+func (c command) showTables(s parser.Show, name string, database *catalog.Database) (Result, error) {
 	var stored, global, temporary []string
 	for key, t := range database.Tables {
 		if s.Kind == "TABLES" || t.View != nil {
@@ -58,7 +58,7 @@ func (c command) showTables(s sql.Show, name string, database *catalog.Database)
 		}
 	}
 	for key := range c.state.views {
-		if parts, _ := sql.ParseName(key); len(parts) == 1 {
+		if parts, _ := parser.ParseName(key); len(parts) == 1 {
 			temporary = append(temporary, parts[0])
 		} else if len(parts) == 2 && name == globalViews {
 			global = append(global, parts[1])
@@ -83,7 +83,7 @@ func (c command) showTables(s sql.Show, name string, database *catalog.Database)
 	return valuesResult(schema, rows), nil
 }
 
-func (c command) showFunctions(s sql.Show, name string, database *catalog.Database) (Result, error) {
+func (c command) showFunctions(s parser.Show, name string, database *catalog.Database) (Result, error) {
 	var all, stored []string
 	if s.Kind != "USER FUNCTIONS" {
 		all = list.Filter(c.job.Functions.Names(), func(name string) bool { return c.docOf(name) != "" })
@@ -98,7 +98,7 @@ func (c command) showFunctions(s sql.Show, name string, database *catalog.Databa
 	}
 	stored, err = namesLike(stored, s.Pattern)
 	for _, function := range stored {
-		all = append(all, sql.QuoteName(catalogName, name, function))
+		all = append(all, parser.QuoteName(catalogName, name, function))
 	}
 	return column(slices.Compact(slices.Sorted(slices.Values(all))), "function"), err
 }
@@ -112,12 +112,12 @@ func (c command) docOf(name string) string {
 	return f.Doc
 }
 
-func (c command) showColumns(s sql.ShowColumns) (Result, error) {
+func (c command) showColumns(s parser.ShowColumns) (Result, error) {
 	t, err := c.findAny(s.Table)
 	return column(columnNames(t.columns), "col_name"), err
 }
 
-func (c command) showPartitions(s sql.ShowPartitions) (Result, error) {
+func (c command) showPartitions(s parser.ShowPartitions) (Result, error) {
 	t, err := c.findPartitioned(s.Table, "INVALID_PARTITION_OPERATION.PARTITION_SCHEMA_IS_EMPTY")
 	if err != nil {
 		return Result{}, err
@@ -126,7 +126,7 @@ func (c command) showPartitions(s sql.ShowPartitions) (Result, error) {
 	return column(list.Map(partitions, func(p partition) string { return p.key }), "partition"), err
 }
 
-func (c command) showProperties(s sql.ShowProperties) (Result, error) {
+func (c command) showProperties(s parser.ShowProperties) (Result, error) {
 	t, err := c.findAny(s.Table)
 	if err != nil {
 		return Result{}, err
@@ -142,7 +142,7 @@ func (c command) showProperties(s sql.ShowProperties) (Result, error) {
 	return stringsResult(sortedPairs(withoutSecrets(properties)), "key", "value"), nil
 }
 
-func (c command) showCurrent(sql.ShowCurrent) (Result, error) {
+func (c command) showCurrent(parser.ShowCurrent) (Result, error) {
 	return stringsResult([][]types.Value{texts(catalogName, c.database)}, "catalog", "namespace"), nil
 }
 

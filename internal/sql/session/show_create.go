@@ -9,14 +9,14 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/sql/catalog"
-	sql "github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/types"
 )
 
-func (c command) showCreate(s sql.ShowCreate) (Result, error) {
+func (c command) showCreate(s parser.ShowCreate) (Result, error) {
 	if c.state.views[temporaryKey(s.Table)] != nil {
 		return Result{}, fault.New("EXPECT_PERMANENT_VIEW_NOT_TEMP",
-			"%s is temporary, so the catalog has no statement for it", sql.QuoteName(s.Table...))
+			"%s is temporary, so the catalog has no statement for it", parser.QuoteName(s.Table...))
 	}
 	t, err := c.findStored(s.Table)
 	if err != nil {
@@ -40,8 +40,8 @@ func (c command) showCreate(s sql.ShowCreate) (Result, error) {
 		add(b.SortBy != nil, "SORTED BY ("+quotedList(b.SortBy)+")")
 		add(true, fmt.Sprintf("INTO %d BUCKETS", b.Count))
 	}
-	add(t.Comment != "", "COMMENT "+sql.QuoteString(t.Comment))
-	add(t.External, "LOCATION "+sql.QuoteString(t.Location))
+	add(t.Comment != "", "COMMENT "+parser.QuoteString(t.Comment))
+	add(t.External, "LOCATION "+parser.QuoteString(t.Location))
 	add(len(t.Properties) > 0, "TBLPROPERTIES "+propertyBlock(t.Properties))
 	if t.View != nil {
 		add(true, "WITH SCHEMA COMPENSATION\nAS "+t.View.Text)
@@ -62,12 +62,12 @@ func block(items []string) string { return "(\n  " + strings.Join(items, ",\n  "
 func propertyBlock(properties map[string]string) string {
 	properties = withoutSecrets(properties)
 	return block(list.Map(slices.Sorted(maps.Keys(properties)), func(key string) string {
-		return sql.QuoteString(key) + " = " + sql.QuoteString(properties[key])
+		return parser.QuoteString(key) + " = " + parser.QuoteString(properties[key])
 	}))
 }
 
-func (t table) columnDefinition(column sql.Column) string {
-	text := sql.QuoteName(column.Name)
+func (t table) columnDefinition(column parser.Column) string {
+	text := parser.QuoteName(column.Name)
 	if t.View == nil && column.Length > 0 {
 		text += " " + strings.ToUpper(column.TypeText())
 	} else if t.View == nil {
@@ -80,7 +80,7 @@ func (t table) columnDefinition(column sql.Column) string {
 		text += " DEFAULT " + column.Default
 	}
 	if column.Comment != "" {
-		text += " COMMENT " + sql.QuoteString(column.Comment)
+		text += " COMMENT " + parser.QuoteString(column.Comment)
 	}
 	return text
 }
@@ -91,7 +91,7 @@ func typeDefinition(t types.Type) string {
 	}
 	return strings.ToUpper(t.Kind.String()) + "<" + list.Join(list.Map(t.Fields, func(field types.Field) string {
 		if t.Kind == types.KindStruct {
-			return sql.QuoteName(field.Name) + ": " + typeDefinition(field.Type)
+			return parser.QuoteName(field.Name) + ": " + typeDefinition(field.Type)
 		}
 		return typeDefinition(field.Type)
 	})) + ">"

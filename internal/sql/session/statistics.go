@@ -17,9 +17,9 @@ import (
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/hive"
-	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/sql/catalog"
-	sql "github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -30,7 +30,7 @@ const (
 	maxHeavyKeys            = 16
 )
 
-func (c command) analyze(s sql.Analyze) error {
+func (c command) analyze(s parser.Analyze) error {
 	if s.Table != nil {
 		t, err := c.findTable(s.Table)
 		if err != nil {
@@ -65,7 +65,7 @@ func fingerprint(files *dataset.Dataset) (digest string, bytes int64) {
 	return hex.EncodeToString(hash.Sum(nil)[:16]), bytes
 }
 
-func (c command) measure(t table, s sql.Analyze) error {
+func (c command) measure(t table, s parser.Analyze) error {
 	columns, err := measurable(t, s)
 	if err != nil {
 		return err
@@ -100,27 +100,29 @@ func (c command) measure(t table, s sql.Analyze) error {
 	})
 }
 
-func measurable(t table, s sql.Analyze) ([]sql.Column, error) {
+func measurable(t table, s parser.Analyze) ([]parser.Column, error) {
 	if s.AllColumns {
-		return list.Filter(t.columns, func(column sql.Column) bool { return !column.Type.IsNested() }), nil
+		return list.Filter(t.columns, func(column parser.Column) bool { return !column.Type.IsNested() }), nil
 	}
 	names := columnNames(t.columns)
-	return list.TryMap(s.Columns, func(name string) (sql.Column, error) {
+	return list.TryMap(s.Columns, func(name string) (parser.Column, error) {
 		position := indexOfName(names, name)
 		if position < 0 {
-			return sql.Column{}, fault.New("COLUMN_NOT_FOUND", "%s has no column %s, only %s",
-				t, sql.QuoteName(name), quotedList(names))
+			return parser.Column{}, fault.New("COLUMN_NOT_FOUND", "%s has no column %s, only %s",
+				t, parser.QuoteName(name), quotedList(names))
 		}
 		if column := t.columns[position]; column.Type.IsNested() {
 			return column, fault.New("UNSUPPORTED_FEATURE.ANALYZE_UNSUPPORTED_COLUMN_TYPE",
-				"%s is of type %s, which has no statistics", sql.QuoteName(name), column.Type)
+				"%s is of type %s, which has no statistics", parser.QuoteName(name), column.Type)
 		}
 		return t.columns[position], nil
 	})
 }
 
 // measureColumn counts the rows of each value, which makes all figures exact.
-func (c command) measureColumn(scan plan.Node, column sql.Column, tableRows int64) (catalog.ColumnStatistics, error) {
+func (c command) measureColumn(
+	scan plan.Node, column parser.Column, tableRows int64,
+) (catalog.ColumnStatistics, error) {
 	var s catalog.ColumnStatistics
 	value, rows, source := columnNamed("value"), columnNamed("rows"), columnNamed(column.Name)
 	counts := plan.Select{
@@ -183,13 +185,13 @@ func (c command) summarizeStatistics(t table) (string, error) {
 }
 
 // measuredFiles is the files of a table, with statistics that are still true of them. It implements
-// [planning.Measured].
+// [logical.Measured].
 type measuredFiles struct {
 	*dataset.Dataset
-	statistics planning.Statistics
+	statistics logical.Statistics
 }
 
-func (m measuredFiles) Statistics() planning.Statistics { return m.statistics }
+func (m measuredFiles) Statistics() logical.Statistics { return m.statistics }
 
 func (c command) withStatistics(t table, files *dataset.Dataset) exec.Dataset {
 	if t.Statistics == nil || t.Statistics.Rows == nil {
@@ -198,7 +200,7 @@ func (c command) withStatistics(t table, files *dataset.Dataset) exec.Dataset {
 	if digest, _ := fingerprint(files); digest != t.Statistics.Fingerprint {
 		return files
 	}
-	statistics := planning.Statistics{Rows: *t.Statistics.Rows, Columns: map[int]planning.ColumnStatistics{}}
+	statistics := logical.Statistics{Rows: *t.Statistics.Rows, Columns: map[int]logical.ColumnStatistics{}}
 	for field, column := range t.columns {
 		stored, ok := t.Statistics.Columns[strings.ToLower(column.Name)]
 		if !ok {
@@ -210,10 +212,10 @@ func (c command) withStatistics(t table, files *dataset.Dataset) exec.Dataset {
 			}
 			return value
 		}
-		statistics.Columns[field] = planning.ColumnStatistics{
+		statistics.Columns[field] = logical.ColumnStatistics{
 			Distinct: stored.Distinct, Nulls: stored.Nulls, Min: parse(stored.Min), Max: parse(stored.Max),
-			Heavy: list.Map(stored.Heavy, func(key catalog.HeavyKey) planning.HeavyValue {
-				return planning.HeavyValue{Value: parse(&key.Value), Rows: key.Rows}
+			Heavy: list.Map(stored.Heavy, func(key catalog.HeavyKey) logical.HeavyValue {
+				return logical.HeavyValue{Value: parse(&key.Value), Rows: key.Rows}
 			}),
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/sql/catalog"
-	sql "github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -20,12 +20,12 @@ import (
 type table struct {
 	storedName
 	*catalog.Table
-	columns []sql.Column
+	columns []parser.Column
 }
 
 func newTable(name storedName, entry *catalog.Table) (table, error) {
-	columns, err := list.TryMap(entry.Columns, func(stored catalog.Column) (sql.Column, error) {
-		column, err := sql.ParseColumnType(stored.Type)
+	columns, err := list.TryMap(entry.Columns, func(stored catalog.Column) (parser.Column, error) {
+		column, err := parser.ParseColumnType(stored.Type)
 		if err != nil {
 			return column, fault.New("CORRUPT_CATALOG", "the column %s of %s has the type %q", stored.Name, name, stored.Type)
 		}
@@ -36,22 +36,22 @@ func newTable(name storedName, entry *catalog.Table) (table, error) {
 	return table{name, entry, columns}, err
 }
 
-func storedColumns(columns []sql.Column) []catalog.Column {
-	return list.Map(columns, func(c sql.Column) catalog.Column {
+func storedColumns(columns []parser.Column) []catalog.Column {
+	return list.Map(columns, func(c parser.Column) catalog.Column {
 		return catalog.Column{Name: c.Name, Type: c.TypeText(), Default: c.Default, Comment: c.Comment, NotNull: c.NotNull}
 	})
 }
 
-func columnsOf(schema types.Schema) []sql.Column {
-	return list.Map(schema, func(f types.Field) sql.Column { return sql.Column{Name: f.Name, Type: f.Type} })
+func columnsOf(schema types.Schema) []parser.Column {
+	return list.Map(schema, func(f types.Field) parser.Column { return parser.Column{Name: f.Name, Type: f.Type} })
 }
 
-func columnNames(columns []sql.Column) []string {
-	return list.Map(columns, func(c sql.Column) string { return c.Name })
+func columnNames(columns []parser.Column) []string {
+	return list.Map(columns, func(c parser.Column) string { return c.Name })
 }
 
 func quotedList(names []string) string {
-	return list.Join(list.Map(names, func(name string) string { return sql.QuoteName(name) }))
+	return list.Join(list.Map(names, func(name string) string { return parser.QuoteName(name) }))
 }
 
 func indexOfName(names []string, name string) int {
@@ -62,7 +62,7 @@ func checkDistinct(names []string) error {
 	seen := make(map[string]bool, len(names))
 	for _, name := range names {
 		if seen[strings.ToLower(name)] {
-			return fault.New("COLUMN_ALREADY_EXISTS", "two columns are named %s", sql.QuoteName(name))
+			return fault.New("COLUMN_ALREADY_EXISTS", "two columns are named %s", parser.QuoteName(name))
 		}
 		seen[strings.ToLower(name)] = true
 	}
@@ -70,10 +70,12 @@ func checkDistinct(names []string) error {
 }
 
 func (t table) schema() types.Schema {
-	return list.Map(t.columns, func(c sql.Column) types.Field { return types.Field{Name: c.Name, Type: c.Type} })
+	return list.Map(t.columns, func(c parser.Column) types.Field { return types.Field{Name: c.Name, Type: c.Type} })
 }
 
-func (t table) partitionColumns() []sql.Column { return t.columns[len(t.columns)-t.PartitionColumns:] }
+func (t table) partitionColumns() []parser.Column {
+	return t.columns[len(t.columns)-t.PartitionColumns:]
+}
 
 // open lists a table's files. A write adds its partitions to the catalog before it commits. So if the listing may have
 // seen only part of a write, the catalog has changed since t was read, and open lists again.
@@ -140,11 +142,11 @@ func (c command) tablePlan(t table) (plan.Node, error) {
 		return nil, err
 	}
 	scan := plan.Scan{Dataset: c.withStatistics(t, files)}
-	if !slices.ContainsFunc(t.columns, func(column sql.Column) bool { return column.Padded }) {
+	if !slices.ContainsFunc(t.columns, func(column parser.Column) bool { return column.Padded }) {
 		return scan, nil
 	}
 	onChars := func(input plan.Node, function string) plan.Node {
-		return plan.Select{Input: input, Exprs: list.Map(t.columns, func(column sql.Column) expr.Expr {
+		return plan.Select{Input: input, Exprs: list.Map(t.columns, func(column parser.Column) expr.Expr {
 			if column.Padded {
 				return expr.Call(function, columnNamed(column.Name), column.Length).As(column.Name)
 			}

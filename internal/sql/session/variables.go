@@ -11,7 +11,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
-	sql "github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -32,10 +32,10 @@ func (s scope) variable(name []string) (variable, bool) {
 	return v, ok && exists && !s.stored
 }
 
-// ParseType implements [planning.TypeCatalog].
-func (scope) ParseType(text string) (types.Type, error) { return sql.ParseTypeOrSchema(text) }
+// ParseType implements [logical.TypeCatalog].
+func (scope) ParseType(text string) (types.Type, error) { return parser.ParseTypeOrSchema(text) }
 
-// Variable implements [planning.VariableCatalog].
+// Variable implements [logical.VariableCatalog].
 func (s scope) Variable(name []string) (expr.Expr, bool) {
 	switch strings.Join(name, ".") {
 	case "system.current_database":
@@ -49,7 +49,7 @@ func (s scope) Variable(name []string) (expr.Expr, bool) {
 	return v.value, ok
 }
 
-func (c command) declare(s sql.Declare) error {
+func (c command) declare(s parser.Declare) error {
 	if s.Type != nil {
 		s.Default = s.Default.Cast(*s.Type)
 	}
@@ -63,11 +63,11 @@ func (c command) declare(s sql.Declare) error {
 			key, ok := variableKey(name)
 			if !ok {
 				return fault.New("UNRESOLVED_VARIABLE", "%s cannot be a variable, which only session may qualify",
-					sql.QuoteName(name...))
+					parser.QuoteName(name...))
 			}
 			if _, exists := next.variables[key]; exists && !s.Replace {
 				return fault.New("VARIABLE_ALREADY_EXISTS", "the variable %s exists: write DECLARE OR REPLACE",
-					sql.QuoteName(name...))
+					parser.QuoteName(name...))
 			}
 			next.variables = with(next.variables, key, variable{value, s.Default})
 		}
@@ -75,14 +75,14 @@ func (c command) declare(s sql.Declare) error {
 	})
 }
 
-func (c command) setVariables(s sql.SetVariables) error {
+func (c command) setVariables(s parser.SetVariables) error {
 	keys := make([]string, len(s.Names))
 	for i, name := range s.Names {
 		if _, ok := c.variable(name); !ok {
-			return fault.New("UNRESOLVED_VARIABLE", "there is no variable %s: DECLARE it first", sql.QuoteName(name...))
+			return fault.New("UNRESOLVED_VARIABLE", "there is no variable %s: DECLARE it first", parser.QuoteName(name...))
 		}
 		if keys[i], _ = variableKey(name); slices.Contains(keys[:i], keys[i]) {
-			return fault.New("DUPLICATE_ASSIGNMENTS", "the variable %s is set twice", sql.QuoteName(name...))
+			return fault.New("DUPLICATE_ASSIGNMENTS", "the variable %s is set twice", parser.QuoteName(name...))
 		}
 	}
 	typed := reshape{s.Query, func(rows plan.Node) (results []expr.Expr, _ error) {
@@ -118,9 +118,9 @@ func (c command) setVariables(s sql.SetVariables) error {
 	})
 }
 
-func (c command) dropVariable(s sql.Drop) error {
+func (c command) dropVariable(s parser.Drop) error {
 	if _, exists := c.variable(s.Name); !exists {
-		return unless(s.IfExists, fault.New("VARIABLE_NOT_FOUND", "there is no variable %s", sql.QuoteName(s.Name...)))
+		return unless(s.IfExists, fault.New("VARIABLE_NOT_FOUND", "there is no variable %s", parser.QuoteName(s.Name...)))
 	}
 	key, _ := variableKey(s.Name)
 	return c.session.alter(func(next *state) error {
@@ -140,7 +140,7 @@ func unless(excused bool, err error) error {
 // maxExecutions ends a string that executes itself.
 const maxExecutions = 100
 
-func (s *Session) executeImmediate(ctx context.Context, e sql.ExecuteImmediate, depth int) (Result, error) {
+func (s *Session) executeImmediate(ctx context.Context, e parser.ExecuteImmediate, depth int) (Result, error) {
 	if depth == maxExecutions {
 		return Result{}, fault.New("NESTED_EXECUTE_IMMEDIATE",
 			"EXECUTE IMMEDIATE may nest %d levels deep at most", maxExecutions)
@@ -171,8 +171,8 @@ func (s *Session) executeImmediate(ctx context.Context, e sql.ExecuteImmediate, 
 			args.Named[argument.DefaultName()] = value
 		}
 	}
-	source := sql.Whole(text.Value.Text)
-	if sources := sql.Split(source.Text); len(sources) == 1 {
+	source := parser.Whole(text.Value.Text)
+	if sources := parser.Split(source.Text); len(sources) == 1 {
 		source = sources[0]
 	}
 	if e.Into == nil {
@@ -182,10 +182,10 @@ func (s *Session) executeImmediate(ctx context.Context, e sql.ExecuteImmediate, 
 	if err != nil {
 		return Result{}, err
 	}
-	query, ok := statement.(sql.Query)
+	query, ok := statement.(parser.Query)
 	if !ok {
 		return Result{}, fault.New("INVALID_STATEMENT_FOR_EXECUTE_INTO", "INTO needs a query to take its values from")
 	}
 	defer s.keepSecrets(s.scope().state, secrets)
-	return s.Run(exec.WithSecrets(ctx, secrets), sql.SetVariables{Names: e.Into, Query: query.Plan})
+	return s.Run(exec.WithSecrets(ctx, secrets), parser.SetVariables{Names: e.Into, Query: query.Plan})
 }

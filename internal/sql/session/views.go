@@ -10,7 +10,7 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/sql/catalog"
-	sql "github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/plan"
 )
 
@@ -20,9 +20,9 @@ type temporaryView struct {
 	database string
 	// results are the names that the query gave to the columns. A view that has none takes whatever columns it gives.
 	results []string
-	columns []sql.Column
+	columns []parser.Column
 	// files is set for a view that can be inserted into.
-	files *sql.CreateTable
+	files *parser.CreateTable
 }
 
 // SetView makes a plan a temporary view, in place of any of that name.
@@ -33,10 +33,10 @@ func (s *Session) SetView(name string, query plan.Node) error {
 	names := s.scope()
 	defer s.caches.forget(temporaryKey([]string{name}))
 	view := &temporaryView{query: names.bind(query), database: names.database}
-	return s.enterView(sql.Creation{Name: []string{name}, Replace: true}, view)
+	return s.enterView(parser.Creation{Name: []string{name}, Replace: true}, view)
 }
 
-func (s *Session) enterView(creation sql.Creation, view *temporaryView) error {
+func (s *Session) enterView(creation parser.Creation, view *temporaryView) error {
 	key := temporaryKey(creation.Name)
 	return s.alter(func(next *state) error {
 		if next.views[key] != nil && !creation.Replace {
@@ -51,12 +51,12 @@ func (s *Session) enterView(creation sql.Creation, view *temporaryView) error {
 func checkTemporaryName(name []string) error {
 	if len(name) > 1 {
 		return fault.New("TEMP_VIEW_NAME_TOO_MANY_NAME_PARTS",
-			"what is temporary is in no database, so %s cannot be its name", sql.QuoteName(name...))
+			"what is temporary is in no database, so %s cannot be its name", parser.QuoteName(name...))
 	}
 	return nil
 }
 
-func (c command) createViewOfFiles(s sql.CreateTable) error {
+func (c command) createViewOfFiles(s parser.CreateTable) error {
 	if err := checkTemporaryName(s.Name); err != nil {
 		return err
 	}
@@ -65,8 +65,8 @@ func (c command) createViewOfFiles(s sql.CreateTable) error {
 		read.Paths = []string{s.Location}
 	}
 	if s.Columns != nil {
-		read.Options = with(read.Options, "schema", list.Join(list.Map(s.Columns, func(column sql.Column) string {
-			return sql.QuoteName(column.Name) + " " + column.TypeText()
+		read.Options = with(read.Options, "schema", list.Join(list.Map(s.Columns, func(column parser.Column) string {
+			return parser.QuoteName(column.Name) + " " + column.TypeText()
 		})))
 	}
 	if s.PartitionBy != nil || s.Buckets != nil {
@@ -82,7 +82,7 @@ func (c command) createViewOfFiles(s sql.CreateTable) error {
 	return c.session.enterView(s.Creation, view)
 }
 
-func (c command) createView(s sql.CreateView) error {
+func (c command) createView(s parser.CreateView) error {
 	if !s.Temporary {
 		return c.createStoredView(s)
 	}
@@ -103,7 +103,7 @@ func (c command) createView(s sql.CreateView) error {
 	return c.session.enterView(s.Creation, view)
 }
 
-func (c command) createStoredView(s sql.CreateView) error {
+func (c command) createStoredView(s parser.CreateView) error {
 	place, database, err := c.placeForNew(s.Name)
 	if err != nil {
 		return err
@@ -127,7 +127,7 @@ func (c command) createStoredView(s sql.CreateView) error {
 	})
 }
 
-func (c command) viewColumns(s sql.CreateView) (results []string, columns []sql.Column, _ error) {
+func (c command) viewColumns(s parser.CreateView) (results []string, columns []parser.Column, _ error) {
 	c.replacing = s.Replace
 	schema, err := c.schemaOf(s.Query)
 	if err != nil {
@@ -168,8 +168,9 @@ func (c command) storedViewPlan(t table) (plan.Node, error) {
 	}
 	parsing := c
 	parsing.within = append(slices.Clip(c.within), "view "+t.String())
-	statement, err := sql.Parse(sql.Whole(t.View.Text), sql.Env{Zone: zone, Now: time.Now(), Constant: parsing.evaluate})
-	query, ok := statement.(sql.Query)
+	env := parser.Env{Zone: zone, Now: time.Now(), Constant: parsing.evaluate}
+	statement, err := parser.Parse(parser.Whole(t.View.Text), env)
+	query, ok := statement.(parser.Query)
 	if !ok {
 		return nil, fault.New("INVALID_VIEW_TEXT", "the text of the view %s is no query: %v", t, err)
 	}
@@ -200,7 +201,7 @@ func (c command) viewPlan(name string, view *temporaryView, stored bool) (plan.N
 			key := strings.ToLower(view.results[i])
 			if len(byName[key]) == 0 {
 				return nil, fault.New("INCOMPATIBLE_VIEW_SCHEMA_CHANGE",
-					"the query of %s no longer gives the column %s: make the view anew", name, sql.QuoteName(view.results[i]))
+					"the query of %s no longer gives the column %s: make the view anew", name, parser.QuoteName(view.results[i]))
 			}
 			value := byName[key][0].Ref()
 			byName[key] = byName[key][1:]
@@ -213,7 +214,7 @@ func (c command) viewPlan(name string, view *temporaryView, stored bool) (plan.N
 	}}, nil
 }
 
-func (c command) renameTemporary(s sql.Rename, view *temporaryView) error {
+func (c command) renameTemporary(s parser.Rename, view *temporaryView) error {
 	if len(s.From) == 2 {
 		s.To = []string{globalViews, s.To[len(s.To)-1]}
 	} else if err := checkTemporaryName(s.To); err != nil {
@@ -221,7 +222,7 @@ func (c command) renameTemporary(s sql.Rename, view *temporaryView) error {
 	}
 	return c.session.alter(func(next *state) error {
 		if next.views[temporaryKey(s.To)] != nil {
-			return fault.New("TABLE_OR_VIEW_ALREADY_EXISTS", "%s exists", sql.QuoteName(s.To...))
+			return fault.New("TABLE_OR_VIEW_ALREADY_EXISTS", "%s exists", parser.QuoteName(s.To...))
 		}
 		next.views = with(without(next.views, temporaryKey(s.From)), temporaryKey(s.To), view)
 		return nil

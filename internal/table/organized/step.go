@@ -11,7 +11,7 @@ import (
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/io/dataset"
-	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/physical/portable"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -61,9 +61,9 @@ func (s step) Analyze(analysis plan.Analysis) (plan.Node, error) {
 	return s, nil
 }
 
-func (s step) Needs() planning.Needs {
+func (s step) Needs() logical.Needs {
 	_, isTask := s.Work.(task)
-	return planning.Needs{WholePartitions: isTask}
+	return logical.Needs{WholePartitions: isTask}
 }
 
 func (s step) Operator(*exec.Job, *memory.Scope, []*vector.Batch) (exec.Operator, error) {

@@ -18,7 +18,7 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/marks"
-	planning "github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/logical/cache"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/table"
@@ -26,7 +26,7 @@ import (
 
 // Engine is what a table needs of the engine that it is used from.
 type Engine struct {
-	Runner planning.Runner
+	Runner logical.Runner
 	Caches *cache.Set
 	// Analyze checks a plan and resolves its names.
 	Analyze func(job *exec.Job, root plan.Node) (plan.Node, error)

@@ -14,7 +14,7 @@ import (
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/kernel"
-	display "github.com/keel/keel/internal/kernel/textconv"
+	"github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/types"
 )
 
@@ -83,7 +83,7 @@ func (c columnSet) spell(values tuple) string {
 	return strings.Join(parts, ", ")
 }
 
-func spellValue(t types.Type, value types.Value) string { return display.Value(t, value, time.UTC) }
+func spellValue(t types.Type, value types.Value) string { return textconv.Value(t, value, time.UTC) }
 
 func (t tuple) equal(other tuple) bool { return slices.EqualFunc(t, other, types.Value.Equal) }
 

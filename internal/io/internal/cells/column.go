@@ -7,7 +7,7 @@ import (
 
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/io/internal/textfile"
-	display "github.com/keel/keel/internal/kernel/textconv"
+	"github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/types"
 )
 
@@ -177,7 +177,7 @@ func (c *Column) repeatedKey(span vector.Span) (key string, found bool) {
 		if keys.Type.Kind == types.KindString {
 			c.keys = append(c.keys, keys.Texts[at])
 		} else {
-			c.keys = append(c.keys, string(display.Append(nil, keys.out, at, time.UTC)))
+			c.keys = append(c.keys, string(textconv.Append(nil, keys.out, at, time.UTC)))
 		}
 	}
 	slices.Sort(c.keys)

@@ -3,6 +3,7 @@ package keel_test
 import (
 	"bytes"
 	"encoding/json"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -12,21 +13,30 @@ import (
 
 const module = "github.com/keel/keel/"
 
-// layers lists folders from the top down. A package belongs to the longest that holds it, and may depend only on its
-// own layer and those below, even by way of the helpers under internal/, which belong to none.
+// layers lists folders from the top down, as docs/architecture.md does. A package belongs to the longest that holds it,
+// and may depend only on its own layer and those below.
 var layers = [][]string{
 	{"cmd", "examples", "bench", "docs"},
-	{"cluster", "monitor", "keeltest"},
+	{"internal/testing"},
+	{"cluster", "monitor", "keeltest", "io"},
 	{"frame"},
-	{"internal/sql/session"},
-	{"internal/sql/parser", "internal/sql/catalog"},
-	{"internal/table/organized", "extend"},
-	{"internal/physical", "internal/physical/host"},
-	{"internal/io", "io"},
-	{"plan", "internal/logical", "internal/logical/analyzer", "internal/logical/optimizer"},
+	{"extend"},
+	{"internal/sql"},
+	{"internal/table"},
+	{"internal/physical"},
+	{"internal/io"},
+	{"internal/logical"},
+	{"exec/join"},
+	{"exec/aggregate", "exec/sort", "exec/window", "exec/operator"},
+	{"exec/shuffle"},
 	{"exec"},
-	{"partitioner", "table", "eventlog"},
+	{"plan"},
+	{"partitioner", "table", "internal/table/clause", "eventlog", "io/storage"},
+	{"internal/function"},
 	{"expr"},
+	{"internal/kernel"},
+	{"exec/vector"},
+	{"internal/base"},
 	{"types"},
 }
 
@@ -73,7 +83,7 @@ func layerOf(path string) int {
 func TestImportsPointDown(t *testing.T) {
 	for _, p := range packages(t) {
 		layer := layerOf(p.ImportPath)
-		if layer < 0 && strings.HasPrefix(p.ImportPath, module) && !within(p.ImportPath, "internal") {
+		if layer < 0 && strings.HasPrefix(p.ImportPath, module) {
 			t.Errorf("%s is in no layer", p.ImportPath)
 		}
 		for _, dep := range p.Deps {
@@ -81,6 +91,13 @@ func TestImportsPointDown(t *testing.T) {
 				t.Errorf("%s depends on %s, which is above it", p.ImportPath, dep)
 			}
 		}
+	}
+}
+
+func TestInternalHasFewChildren(t *testing.T) {
+	const most = 12
+	if children, err := os.ReadDir("internal"); err != nil || len(children) > most {
+		t.Errorf("internal has %d children, and may have %d: %v", len(children), most, err)
 	}
 }
 

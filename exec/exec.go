@@ -6,6 +6,8 @@
 //
 // A batch is borrowed until Push returns, and holds between 1 and Settings.BatchRows rows. Memory that was taken
 // from [Worker.Memory] is freed when the stage ends, whether or not it failed.
+//
+// This package is the engine's own, and its names may change in any release.
 package exec
 
 import (

@@ -3,6 +3,8 @@
 // In the partial stage each worker folds its rows into a hash table of its own, and flushes the groups' states to a
 // [shuffle.Store] whenever that is full. The final stage merges the states of each partition. For avg(x) by k, a state
 // is the row (k, sum, count). States are ordinary columns, so the store spills them like any other rows.
+//
+// This package is the engine's own, and its names may change in any release.
 package aggregate
 
 import (

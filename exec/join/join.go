@@ -13,6 +13,8 @@
 //	partition_wise.go       the sides are already partitioned alike, and no row moves
 //
 // Either side may be the build side, whatever the type of join.
+//
+// This package is the engine's own, and its names may change in any release.
 package join
 
 import (

@@ -1,4 +1,6 @@
 // Package operator holds the sources and operators that need no store. Their exported fields are plain data.
+//
+// This package is the engine's own, and its names may change in any release.
 package operator
 
 import (

@@ -6,6 +6,8 @@
 // A [Writer] gathers a run of rows, and lays it out as one block or more for each partition. Blocks are packed into
 // pages, and a page is what is spilled: its blocks are compressed and checksummed one by one, so that a partition
 // can be read without its neighbours.
+//
+// This package is the engine's own, and its names may change in any release.
 package shuffle
 
 import (

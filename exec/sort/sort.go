@@ -4,6 +4,8 @@
 // memory is range-partitioned by sampled keys, called cuts, into a further store, until every piece is small enough
 // for a radix sort. A key that many rows share gets a piece to itself, which is in order already. Rows with equal
 // keys keep the order that they had in the store.
+//
+// This package is the engine's own, and its names may change in any release.
 package sort
 
 import (

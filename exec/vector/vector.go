@@ -13,6 +13,8 @@
 //
 // The value under a null is arbitrary but safe to read: a readable string, a span within the children, a code within
 // the base. So kernels that cannot fail ignore nulls.
+//
+// This package is the engine's own, and its names may change in any release.
 package vector
 
 import (

@@ -5,6 +5,7 @@ import (
 
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/function/scalar"
 	"github.com/keel/keel/internal/kernel/sortkey"
 )
 
@@ -82,7 +83,7 @@ type valueEdge struct {
 }
 
 func (c *consumer) newValueEdge(target expr.Expr, isEnd bool) *valueEdge {
-	orders := sortkey.OrdersOf(c.OrderBy[:1])
+	orders := scalar.OrdersOf(c.OrderBy[:1])
 	return &valueEdge{
 		cursor: c.buffer.newCursor(), key: c.argument(c.OrderBy[0].Expr), target: c.argument(target),
 		orders: orders, isEnd: isEnd,

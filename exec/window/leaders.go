@@ -9,6 +9,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/memory"
+	"github.com/keel/keel/internal/function/scalar"
 	"github.com/keel/keel/internal/kernel/hashtable"
 	"github.com/keel/keel/internal/kernel/sortkey"
 	"github.com/keel/keel/types"
@@ -34,7 +35,7 @@ func (l *Leaders) Open(w *exec.Worker, next exec.Consumer) (exec.Consumer, error
 	c := &leading{
 		Leaders: l, worker: w, next: next, scope: w.Memory.Child("a window's leading rows"),
 		partitionBy: list.Map(l.Window.PartitionBy, l.Window.argument), orderBy: l.Window.argument(l.Window.OrderBy[0].Expr),
-		summarizer: sortkey.NewSummarizer(sortkey.OrdersOf(l.Window.OrderBy)[0]),
+		summarizer: sortkey.NewSummarizer(scalar.OrdersOf(l.Window.OrderBy)[0]),
 		kept:       vector.NewBatch(list.Map(l.Window.Input, func(c expr.Column) types.Type { return c.Type })),
 	}
 	c.forget()

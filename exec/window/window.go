@@ -6,6 +6,8 @@
 //
 // In this package a partition is the rows that are equal in PARTITION BY, and peers are those of them that are
 // equal in ORDER BY too.
+//
+// This package is the engine's own, and its names may change in any release.
 package window
 
 import (

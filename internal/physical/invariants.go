@@ -10,6 +10,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/function/scalar"
 	"github.com/keel/keel/internal/kernel"
 	"github.com/keel/keel/internal/kernel/sortkey"
 	"github.com/keel/keel/internal/logical/algebra"
@@ -134,7 +135,7 @@ func (c *checker) order(w *exec.Worker) (exec.PushFunc, error) {
 
 // isSorted compares each row with the one before it, and the batch with the other morsels that the order reaches.
 func (c *checker) isSorted(w *exec.Worker, keys []*vector.Vector, rows int) bool {
-	orders := sortkey.OrdersOf(c.Order.Keys)
+	orders := scalar.OrdersOf(c.Order.Keys)
 	for row := 1; row < rows; row++ {
 		if sortkey.Compare(orders, keys, row-1, keys, row) > 0 {
 			return false

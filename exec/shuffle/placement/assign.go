@@ -1,4 +1,6 @@
 // Package placement applies partitioners to batches.
+//
+// This package is the engine's own, and its names may change in any release.
 package placement
 
 import (

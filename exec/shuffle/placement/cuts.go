@@ -7,6 +7,7 @@ import (
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/function/scalar"
 	"github.com/keel/keel/internal/kernel/sortkey"
 	"github.com/keel/keel/partitioner"
 	"github.com/keel/keel/types"
@@ -56,7 +57,7 @@ func (s *Sampler) Bounds() (partitioner.Bounds, error) {
 			Name: NameOf(key.Expr), Type: s.keyTypes[i], Descending: key.Descending, NullsFirst: key.NullsFirst,
 		}
 	}
-	sample, err := s.sort(sortkey.OrdersOf(s.by.Keys), s.sample.Batch())
+	sample, err := s.sort(scalar.OrdersOf(s.by.Keys), s.sample.Batch())
 	if err != nil {
 		return partitioner.Bounds{}, err
 	}

@@ -20,7 +20,6 @@ import (
 	"unsafe"
 
 	"github.com/keel/keel/exec/vector"
-	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/decimal"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/memory"
@@ -28,11 +27,6 @@ import (
 
 // Order is the direction of one key column.
 type Order struct{ Descending, NullsFirst bool }
-
-// OrdersOf returns the directions of the keys.
-func OrdersOf(keys []expr.SortKey) []Order {
-	return list.Map(keys, func(key expr.SortKey) Order { return Order{key.Descending, key.NullsFirst} })
-}
 
 const (
 	// nullDepth is the number of the word that tells nulls from values, which comes before a value's first word.

@@ -12,7 +12,8 @@ import (
 )
 
 // A stream's distribution says which rows lie together. Users see one kind: the partitioner that its partitions follow.
-// The other is within partitions, and is known only after a shuffled join: see [hashing].
+// Once small partitions are merged, all that is left of that is that equal keys lie together. A third kind is within
+// partitions, and is known only after a shuffled join: see [hashing].
 
 // carry restates a rule over the columns that the expressions define. It returns nil if they do not decide it.
 func carry(by *partitioner.Partitioner, defined []expr.Expr) *partitioner.Partitioner {
@@ -121,7 +122,7 @@ func (h *hashing) carry(defined []expr.Expr) *hashing {
 	carried := *h
 	carried.Keys = nil
 	for _, key := range h.Keys {
-		if restated := restatePrefix(key, defined); len(restated) == len(key) {
+		if restated := restateAll(key, defined); restated != nil {
 			carried.Keys = append(carried.Keys, restated)
 		}
 	}
@@ -136,6 +137,19 @@ func (h *hashing) isBy(columns []expr.Column) bool {
 	return h != nil && slices.ContainsFunc(h.Keys, func(key []expr.Expr) bool {
 		return slices.EqualFunc(key, algebra.Refs(columns), expr.Expr.SameAs)
 	})
+}
+
+// keepsTogether reports whether rows that are equal in the groups lie in one partition.
+func (s stream) keepsTogether(groups []expr.Expr) bool {
+	return carry(s.by, groups) != nil || restateAll(s.together, groups) != nil
+}
+
+// restateAll restates expressions, or returns nil if the definitions do not decide them all.
+func restateAll(exprs, defined []expr.Expr) []expr.Expr {
+	if restated := restatePrefix(exprs, defined); len(restated) == len(exprs) {
+		return restated
+	}
+	return nil
 }
 
 // restatePrefix restates expressions, up to the first that the definitions do not decide.

@@ -19,7 +19,7 @@ func (p *planner) expand(n plan.Expand) (stream, error) {
 		return s, err
 	}
 	s = s.then(n.String(), &operator.Expand{Input: s.columns, Projections: n.Projections})
-	s.columns, s.by = n.Columns, nil
+	s.columns, s.by, s.together = n.Columns, nil, nil
 	return s, nil
 }
 

@@ -77,7 +77,7 @@ func (p *planner) group(s stream, n needs) (stream, error) {
 		s, rule = s.asOne(), "a window without PARTITION BY has one"
 	case isTogether:
 		return s.sortedInPlace(label, order, withinMorsels), nil
-	case carry(s.by, n.groups) != nil:
+	case s.keepsTogether(n.groups):
 	case p.merging() || placement.Check(by, keyTypes(by)) != nil:
 		return p.groupByOwnHash(label+", after an exchange by "+list.Join(n.groups), s, order)
 	default:

@@ -40,7 +40,11 @@ func (p *planner) exchanged(
 		return p.countedBySize(s, max(len(groups), 1), "adaptive execution evens them out")
 	case n.By.Count == 0 && n.By.Method != partitioner.MethodOrganized && p.merging():
 		numbers, count := p.merged(sizes)
-		return p.countedBySize(reading(label, readStep{Numbers: numbers}, rows, earlier), count, byMerging)
+		s := p.countedBySize(reading(label, readStep{Numbers: numbers}, rows, earlier), count, byMerging)
+		if by.Method == partitioner.MethodHash {
+			s.together = restateAll(by.Exprs(), algebra.Refs(s.columns))
+		}
+		return s
 	}
 	s := reading(label, readStep{Spread: true}, rows, earlier).counted(by.Count, rule)
 	if by.Method != partitioner.MethodRoundRobin {

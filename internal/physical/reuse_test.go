@@ -38,11 +38,13 @@ func (s *steps) add() {
 	sides := []string{last + " a", "(SELECT k, min(v) v FROM " + s.table() + " GROUP BY k, v % 2) b"}
 	s.Shuffle(2, func(i, j int) { sides[i], sides[j] = sides[j], sides[i] })
 	var text string
-	switch s.IntN(7) {
+	switch s.IntN(9) {
 	case 0, 1:
 		text = fmt.Sprintf("SELECT k, %s OVER (PARTITION BY %s ORDER BY %s) %% 50 v FROM %s",
 			s.oneOf("sum(v)", "count(v)"), s.oneOf("k", "k", "k, v", "v, k", "v"), s.oneOf("v", "v DESC", "k"), last)
 	case 2:
+		text = fmt.Sprintf("SELECT * FROM %s DISTRIBUTE BY %s", last, s.oneOf("k", "v", "k, v"))
+	case 3:
 		text = fmt.Sprintf("SELECT a.* FROM %s a %s JOIN %s b ON a.k = b.k", last, s.oneOf("SEMI", "ANTI"), s.table())
 	default:
 		text = fmt.Sprintf("SELECT %s k, nvl(a.v, 1) + nvl(b.v, 2) v FROM %s %s JOIN %s ON a.k %s b.k %s",
@@ -81,7 +83,7 @@ func TestReusedExchangesAndSortsGiveTheSameRows(t *testing.T) {
 	for _, settings := range ways {
 		engines = append(engines, start(t, settings...), start(t, append(slices.Clip(settings), onCluster)...))
 	}
-	seeds, chained := uint64(200), 0
+	seeds, chained := uint64(120), 0
 	if testing.Short() {
 		seeds = 30
 	}

@@ -22,6 +22,8 @@ type stream struct {
 	adaptive bool
 	// by is the rule that the partitions follow, over the stream's columns, or nil if none is known.
 	by *partitioner.Partitioner
+	// together, if set, are expressions whose equal values lie in one partition, though by no rule that is known.
+	together []expr.Expr
 	// hashed, if set, says which keys each morsel holds.
 	hashed *hashing
 	order  ordering
@@ -75,6 +77,7 @@ func (s stream) thenInPlace(label string, operator exec.Operator) stream {
 func (s stream) defining(exprs []expr.Expr) stream {
 	s.columns = list.Map(exprs, expr.Expr.Column)
 	s.by, s.hashed, s.order = carry(s.by, exprs), s.hashed.carry(exprs), s.order.carry(exprs)
+	s.together = restateAll(s.together, exprs)
 	return s
 }
 
@@ -83,7 +86,7 @@ func (s stream) giving(columns []expr.Column) stream { return s.defining(algebra
 
 // counted sets the number of partitions, and has the top step show the rule that gave it.
 func (s stream) counted(partitions int, rule string) stream {
-	s.partitions, s.by = partitions, nil
+	s.partitions, s.by, s.together = partitions, nil, nil
 	s.root.Details = append(s.root.Details, fmt.Sprintf("%s (%s)", list.Count(partitions, "partition"), rule))
 	return s
 }
@@ -94,7 +97,7 @@ func (p *planner) countedBySize(s stream, partitions int, rule string) stream {
 	if !p.isDry() {
 		return s.counted(partitions, rule)
 	}
-	s.partitions, s.by = partitions, nil
+	s.partitions, s.by, s.together = partitions, nil, nil
 	s.root.Details = append(s.root.Details, "partitions decided when it runs ("+rule+")")
 	return s
 }
@@ -114,6 +117,7 @@ func reading(label string, first step, rows *input, earlier stream) stream {
 // partitionedLike gives the stream the partitions of another that has its columns.
 func (s stream) partitionedLike(other stream) stream {
 	s.partitions, s.adaptive, s.by = other.partitions, other.adaptive, other.by
+	s.together = other.together
 	return s
 }
 

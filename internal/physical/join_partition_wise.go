@@ -77,7 +77,7 @@ func (a alignedStep) open(r *stageRun, n *node) ([]exec.Pipeline, error) {
 func (alignedStep) shares(n *node, c Capacity) []share {
 	shares := wholePartitions(slices.Concat(n.Inputs[0].shares(c), n.Inputs[1].shares(c)))
 	for i, s := range shares {
-		shares[i].units = append(s.units, unit{n, s.partition})
+		shares[i].units = append(shares[i].units, unit{n, s.partition})
 	}
 	return shares
 }

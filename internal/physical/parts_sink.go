@@ -1,6 +1,7 @@
 package physical
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/keel/keel/exec"
@@ -17,7 +18,8 @@ const partBuckets = 1024
 // cutAsKeysCome cuts rows in one pass, in which the workers number each key when they first meet it. The store has a
 // partition for each part, and after the given columns one with the part's number.
 func (p *planner) cutAsKeysCome(s stream, columns int, keys []int) (shuffle.Rows, *vector.Batch, error) {
-	stored, options := append(s.types()[:columns], types.Int), shuffle.Options{Purpose: "the parts of a split"}
+	stored := slices.Concat(s.types()[:columns], []types.Type{types.Int})
+	options := shuffle.Options{Purpose: "the parts of a split"}
 	store, numbers := shuffle.New(p.job, stored, partBuckets, options), newNumbering(p.job, list.Pick(s.types(), keys))
 	if err := p.deliver(s, &partsSink{store: store, numbering: numbers, columns: columns, keys: keys}); err != nil {
 		return nil, nil, err

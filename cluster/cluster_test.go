@@ -114,6 +114,21 @@ func TestParts(t *testing.T) {
 	})
 }
 
+func TestACoalescedWriteIsOneFile(t *testing.T) {
+	p := startPairOn(t, cluster.InProcess())
+	for _, query := range []string{
+		"SELECT DISTINCT id FROM l",
+		"SELECT /*+ BROADCAST(r) */ id, rid FROM l FULL JOIN r ON id = rid + 15000",
+	} {
+		folder := t.TempDir()
+		written := must(p.remote.SQL(query).Coalesce(1).Write(t.Context(), folder))
+		if files := written.Outputs[0].Files; len(files) != 1 {
+			t.Errorf("%s: got %d files", query, len(files))
+		}
+		requireSameRows(t, p.local.ReadParquet(folder), p.local.SQL(query))
+	}
+}
+
 func TestASortedWriteKeepsItsOrder(t *testing.T) {
 	p := startPairOn(t, cluster.InProcess())
 	must(p.remote.Table("l").Write(t.Context(), p.folder+"/sorted", frame.SortBy("s"), frame.MaxRowsPerFile(3000)))

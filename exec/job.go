@@ -58,6 +58,8 @@ type Job struct {
 	Functions *function.Registry
 	// Memory holds what outlives a stage, and is freed when the job ends.
 	Memory *memory.Scope
+	// Task is the number of the cluster's task that the job is, if it is one.
+	Task int
 
 	ctx       context.Context
 	cancel    context.CancelFunc

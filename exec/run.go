@@ -74,6 +74,7 @@ func (r *stageRun) prepare(pipeline int) error {
 func (r *stageRun) work(ctx context.Context) (err error) {
 	t := &thread{ctx: ctx, scheduler: r.job.scheduler}
 	w := &stageWorker{run: r, sinkView: &Worker{Job: r.job, Report: &eventlog.TaskReport{}, thread: t}}
+	w.sinkView.Task = r.job.Task
 	scope := r.job.Memory.Child("a worker")
 	defer scope.Close()
 	defer func() { err = t.exit(err) }()

@@ -131,6 +131,8 @@ type Position struct {
 	Partition int
 	// Morsel numbers the morsels of a stage in order, from 0.
 	Morsel int
+	// Task numbers the tasks of a stage on a cluster, each of which counts its own morsels. It is 0 on one machine.
+	Task int
 }
 
 // Kernel fills out from flat arguments of the same length. Out has been reset, and for a Strict call has its null

@@ -111,7 +111,7 @@ func (f randomFunction) seeded(byPartition bool) binder {
 					stream = &sparkDraws{Random: sparkhash.NewRandom(seed.Low + int64(position.Partition))}
 				} else if !byPartition && (stream == nil || *position != last) {
 					place := simd.Mix(uint64(position.Partition)<<40 ^ uint64(position.Morsel))
-					stream = rand.New(rand.NewPCG(uint64(seed.Low), place))
+					stream = rand.New(rand.NewPCG(uint64(seed.Low), place+uint64(position.Task)))
 				}
 				last = *position
 				return run(out, args)

@@ -55,6 +55,9 @@ func (p *planner) planSnapshot(snapshot *cache.Snapshot) (stream, error) {
 	if err != nil {
 		return stream{}, err
 	}
+	// The snapshot was optimized alone, so its shared parts are numbered apart from those of the plan that reads it.
+	defer func(outer map[int]heldRows) { p.sharedRows = outer }(p.sharedRows)
+	p.sharedRows = map[int]heldRows{}
 	return p.planExact(root, true)
 }
 

@@ -106,9 +106,9 @@ func (c clusterRunner) runWave(w work, result *outcome) error {
 // taskRun is a task in the process that runs it.
 type taskRun struct {
 	task
-	// number counts the stage's earlier tasks, and siblings all tasks of this one's wave.
-	number, siblings int
-	marks            map[int]join.Marks
+	// siblings counts the tasks of its wave.
+	siblings int
+	marks    map[int]join.Marks
 }
 
 // RunTask runs the task of a wave that has the number, and returns its result for the client.
@@ -117,7 +117,8 @@ func (r Runner) RunTask(job *exec.Job, wave []byte, number int, executor Executo
 	if err := decode(wave, &w); err != nil {
 		return nil, err
 	}
-	t := &taskRun{task: w.Tasks[number], number: w.FirstTask + number, siblings: len(w.Tasks), marks: w.Marks}
+	t := &taskRun{task: w.Tasks[number], siblings: len(w.Tasks), marks: w.Marks}
+	job.Task = w.FirstTask + number
 	for i, in := range w.Stage.inputs() {
 		if in.rows, in.pieces, err = executor.Receive(i, in.Types, in.Partitions, t.Reads[i]); err != nil {
 			return nil, err

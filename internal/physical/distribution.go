@@ -100,6 +100,8 @@ func sharedRule(parts []stream, columns []expr.Column) (shared *partitioner.Part
 type hashing struct {
 	// Keys are lists of columns, each of which holds the join's key. A row with a null in one may lie anywhere.
 	Keys [][]expr.Expr
+	// Whole is set if all rows of a key lie in one morsel: no partition was split, and no row is given unmatched.
+	Whole bool
 	// Partitions is the number that the exchange has. BySpark is set if it used Spark's hash, and not Keel's own.
 	Partitions int
 	BySpark    bool
@@ -130,6 +132,11 @@ func (h *hashing) carry(defined []expr.Expr) *hashing {
 		return nil
 	}
 	return &carried
+}
+
+// keepsTogether reports whether rows that are equal in the groups lie in one morsel.
+func (h *hashing) keepsTogether(groups []expr.Expr) bool {
+	return h != nil && h.Whole && slices.ContainsFunc(h.Keys, func(key []expr.Expr) bool { return includes(groups, key) })
 }
 
 // isBy reports whether the columns hold the key.

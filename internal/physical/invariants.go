@@ -39,6 +39,8 @@ type checker struct {
 	label string
 	// rereading is set if a morsel may come more than once.
 	rereading bool
+	// inTask is set on a cluster, where a task may number only its own cells.
+	inTask bool
 
 	mu sync.Mutex
 	// ends has the first and the last keys of each morsel, and morselOf the morsel of each group's hash.
@@ -51,8 +53,9 @@ type morselEnds struct {
 	first, last []*vector.Vector
 }
 
-func (c *claims) newChecker(label string, rereading bool) *checker {
-	return &checker{claims: c, label: label, rereading: rereading, ends: map[int]*morselEnds{}, morselOf: map[uint64]int{}}
+func (c *claims) newChecker(label string, r *stageRun) *checker {
+	return &checker{claims: c, label: label, rereading: r.rereading, inTask: r.task != nil,
+		ends: map[int]*morselEnds{}, morselOf: map[uint64]int{}}
 }
 
 func (c *checker) fail(claim string) error {
@@ -90,7 +93,7 @@ func (c *checker) partitions(w *exec.Worker) (exec.PushFunc, error) {
 
 // hashes checks the first key. A morsel is known by its number only where a later join reads it.
 func (c *checker) hashes(w *exec.Worker) (exec.PushFunc, error) {
-	if c.Hashed == nil || !c.rereading || c.Hashed.BySpark {
+	if c.Hashed == nil || !c.rereading || c.inTask || c.Hashed.BySpark {
 		return passes, nil
 	}
 	keys, err := w.Job.Env().CompileAll(c.Hashed.Keys[0], c.Columns, &w.Position)

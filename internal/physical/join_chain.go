@@ -23,6 +23,8 @@ func (j *joining) hashingOf(division join.Division) *hashing {
 		return nil // salted keys do not lie where their hash says
 	}
 	h := j.newHashing(left)
+	h.Whole = len(division.Splits) == 0 &&
+		j.spec.Sides[0].Keep != join.KeepUnmatched && j.spec.Sides[1].Keep != join.KeepUnmatched
 	for _, cell := range division.Cells {
 		morsel := hashedMorsel{Partition: cell.Partition}
 		for side, part := range cell.Parts {

@@ -64,7 +64,7 @@ func (p *planner) meets(s stream, n needs) bool {
 // group brings each group's rows together, unless they are, and sorts them.
 func (p *planner) group(s stream, n needs) (stream, error) {
 	const label = "Sort into groups"
-	isTogether := s.order.keepsTogether(n.groups)
+	isTogether := s.order.keepsTogether(n.groups) || s.hashed.keepsTogether(n.groups)
 	s, order, err := p.withSortKeys(s, slices.Concat(list.Map(n.groups, expr.Expr.Asc), n.order))
 	if err != nil {
 		return s, err

@@ -39,6 +39,7 @@ func (p *planner) coalesce(n plan.Coalesce) (stream, error) {
 		return stream{}, checkCount(n.Count)
 	}
 	s, err := p.plan(n.Input)
+	s.coalesced = true
 	if err != nil || s.partitions <= n.Count {
 		return s, err
 	}

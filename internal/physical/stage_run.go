@@ -109,7 +109,7 @@ func (r *stageRun) open(n *node) ([]exec.Pipeline, error) {
 		return nil, err
 	}
 	if n.Claims != nil {
-		pipelines = appendOperators(pipelines, n.Claims.newChecker(n.shown().Label, r.rereading))
+		pipelines = appendOperators(pipelines, n.Claims.newChecker(n.shown().Label, r))
 	}
 	if r.Measures && n.Label != "" {
 		pipelines = r.meters.watch(n, pipelines)

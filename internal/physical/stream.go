@@ -20,6 +20,8 @@ type stream struct {
 	partitions int
 	// adaptive is set if the sizes of earlier stages decide the number of partitions.
 	adaptive bool
+	// coalesced is set if the user bounded their number, and so the files of a write.
+	coalesced bool
 	// by is the rule that the partitions follow, over the stream's columns, or nil if none is known.
 	by *partitioner.Partitioner
 	// together, if set, are expressions whose equal values lie in one partition, though by no rule that is known.
@@ -117,7 +119,7 @@ func reading(label string, first step, rows *input, earlier stream) stream {
 // partitionedLike gives the stream the partitions of another that has its columns.
 func (s stream) partitionedLike(other stream) stream {
 	s.partitions, s.adaptive, s.by = other.partitions, other.adaptive, other.by
-	s.together = other.together
+	s.together, s.coalesced = other.together, other.coalesced
 	return s
 }
 
@@ -125,6 +127,7 @@ func (s stream) partitionedLike(other stream) stream {
 func (s stream) absorb(other stream) stream {
 	s.traits |= other.traits
 	s.adaptive = s.adaptive || other.adaptive
+	s.coalesced = s.coalesced || other.coalesced
 	s.tableBytes += other.tableBytes
 	return s
 }

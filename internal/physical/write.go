@@ -75,8 +75,12 @@ func (p *planner) arrangeForWrite(n write.Resolved) (stream, error) {
 	case !p.isDistributed():
 	case len(n.FolderKeys) > 0 && n.Order == nil:
 		return p.gatherOutputs(s, n.FolderKeys)
-	case !s.adaptive:
-		s = p.inWholePartitions(s) // each is one file
+	case !s.adaptive || s.coalesced:
+		// Each partition is one file, so one task must have it, and in one wave.
+		if s.traits&interleaved != 0 {
+			s, err = p.without(s, lateRows)
+		}
+		return p.inWholePartitions(s), err
 	}
 	return s, nil
 }
@@ -106,14 +110,10 @@ func (w writeSink) run(r *stageRun, feed output.Feed) (err error) {
 	if w.pending != nil {
 		return w.pending.Stage(feed)
 	}
-	number := 0
-	if r.task != nil {
-		number = r.task.number
-	}
 	newFormat := func(stored types.Schema) (output.Format, error) {
 		return formats.NewWriter(r.job, w.Task.Format, w.Task.Options, stored)
 	}
-	r.outcome.Files[number], err = w.Task.Stage(r.job, plan.SchemaOf(r.Columns), feed, newFormat)
+	r.outcome.Files[r.job.Task], err = w.Task.Stage(r.job, plan.SchemaOf(r.Columns), feed, newFormat)
 	return err
 }
 

@@ -3,8 +3,18 @@
 //	expr.Col("amount").Mul(1.2).Gt(100).And(expr.Col("region").In("north", "west"))
 //
 // Where a function here takes a column, a string is a column's name. Where it takes a value, a string is text.
-// Either may be an [Expr], so [Col] and [Lit] say it the other way. [Call] reaches any of Keel's SQL functions. It
-// takes values, and refuses a string that may have been meant as a column.
+// Either may be an [Expr], so [Col] and [Lit] say it the other way.
+//
+// The common SQL functions have typed constructors, such as [Upper], [DateAdd] and [Transform]:
+//
+//	expr.DateFormat(expr.DateAdd("paid", 30), "yyyy-MM")
+//
+// A parameter's type says what it takes. A [ColumnOrName] is read from each row. A plain string or number is a
+// constant, such as a pattern or a length. Where a string could mean either, the type is Expr. A lambda is a Go func,
+// which is called once, to build an expression.
+//
+// [Call] reaches any of Keel's SQL functions, with any arguments. It takes values, and refuses a string that may have
+// been meant as a column.
 //
 // Building never fails: a mistake is reported when the frame that holds it is analyzed.
 package expr

@@ -2,7 +2,8 @@ package expr
 
 import "github.com/keel/keel/internal/base/list"
 
-// This file names the functions that frames use most. All others are reached with [Call].
+// This file has the builders that are written by hand. Those in functions_*.go are made from the registry of
+// internal/function, and all other functions are reached with [Call].
 
 func callOnColumns(function string, columns ...any) Expr {
 	return Expr{Kind: KindCall, Name: function, Args: list.Map(columns, columnOf)}

@@ -13,7 +13,8 @@ const defaultPattern = "yyyy-MM-dd HH:mm:ss"
 func datetimeTextScalars() []Scalar {
 	x, y := argument(0), argument(1)
 	return []Scalar{
-		define("date_format(timestamp, pattern): the timestamp as text.", taking(2, 2, bindDateFormat)),
+		define("date_format(timestamp, pattern): the timestamp as text, in a pattern such as 'yyyy-MM-dd HH:mm'.",
+			taking(2, 2, bindDateFormat)),
 		define("from_unixtime(seconds[, pattern]): the time so many seconds after 1970 began, as text.",
 			defaulting(1, bindFromUnixTime, defaultPattern)),
 		define("to_timestamp(x[, pattern]): x read as a timestamp.", timestampReader(types.Timestamp), "to_timestamp_ltz"),

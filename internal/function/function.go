@@ -17,6 +17,7 @@
 // which aggregate_count.go is the simplest.
 //
 // Then add queries to testdata/queries, and run this package's tests with -update to write docs/functions.md.
+// That also writes the typed constructors of package expr, for the functions in constructors_table_test.go.
 package function
 
 import (

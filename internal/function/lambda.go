@@ -14,7 +14,7 @@ import (
 
 func lambdaScalars() []Scalar {
 	return []Scalar{
-		higherOrder("transform(array, (x[, i]) -> y): what the lambda makes of each element.",
+		higherOrder("transform(array, (x[, i]) -> y): what the lambda makes of each element x, whose index i is from 0.",
 			1, elementAndIndex, onArray(2, bindTransform)),
 		higherOrder("filter(array, (x[, i]) -> condition): the elements for which the condition holds.",
 			1, elementAndIndex, onArray(2, bindFilter)),

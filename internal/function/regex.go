@@ -25,7 +25,7 @@ func regexScalars() []Scalar {
 		define("regexp_extract(s, pattern[, group]): a group of the first match, the first unless given, "+
 			"or '' if there is no match.",
 			defaulting(2, matching(extractingGroup, s, s, s, n), 1)),
-		define("regexp_extract_all(s, pattern[, group]): that group of every match.",
+		define("regexp_extract_all(s, pattern[, group]): an array with a group of each match.",
 			defaulting(2, matching(extractingGroups, types.Array(s), s, s, n), 1)),
 		define("regexp_replace(s, pattern, new[, start]): s with every match replaced. "+
 			"In new, $1 or ${name} stands for a group.",

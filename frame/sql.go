@@ -47,7 +47,9 @@ func (e *Engine) Script(ctx context.Context, script string, use func(Result) err
 		if !hasRows {
 			result.Rows = plan.Filter{Input: plan.Values{Rows: [][]expr.Expr{{}}}, Condition: expr.Lit(false)}
 		}
-		return use(Result{Frame: e.source("SQL", result.Rows), HasRows: hasRows, Text: result.Text, Last: last})
+		return use(Result{
+			Frame: e.source("SQL", result.Rows), HasRows: hasRows, Text: result.Text, Affected: result.Affected, Last: last,
+		})
 	})
 }
 
@@ -58,6 +60,9 @@ type Result struct {
 	HasRows bool
 	// Text repeats a frame that is one value of many lines, such as a plan, and is otherwise empty.
 	Text string
+	// Affected counts the rows that INSERT or CREATE TABLE AS wrote, or that UPDATE, DELETE or MERGE changed. It is nil
+	// for any other statement.
+	Affected *int64
 	// Last marks the script's last statement.
 	Last bool
 }

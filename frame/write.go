@@ -6,6 +6,7 @@ import (
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/io/output"
+	"github.com/keel/keel/internal/io/sqlio"
 	"github.com/keel/keel/internal/io/write"
 )
 
@@ -14,6 +15,8 @@ import (
 //
 // The files appear only once all are complete, and _SUCCESS after them. A write that fails or is cancelled leaves the
 // folder as it was. It is safe to overwrite the frame's own input.
+//
+// A postgres:// URL is written as by [DataFrame.WriteDatabase], and its manifest has only Rows.
 func (df DataFrame) Write(ctx context.Context, path string, options ...WriteOption) (Manifest, error) {
 	return df.write(ctx, newTarget(path, options))
 }
@@ -23,6 +26,11 @@ func (df DataFrame) write(ctx context.Context, to write.Target) (manifest Manife
 		return Manifest{}, err
 	}
 	err = df.engine.job(ctx, "Write", func(job *exec.Job) error {
+		if sqlio.Serves(to.Format, []string{to.Path}) {
+			written, err := df.writeToURL(job, to)
+			manifest = newManifest(df.engine, written, job.Settings.Zone)
+			return err
+		}
 		written, isOrganized, err := df.engine.tables().Write(job, df.node, to)
 		if !isOrganized {
 			written, err = df.then("Write", write.To(df.node, to)).runWrite(job)

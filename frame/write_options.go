@@ -22,7 +22,7 @@ func newTarget(path string, options []WriteOption) write.Target {
 
 // Overwrite replaces the rows that the folder holds, and refuses a folder that holds anything else. With a path
 // template, or with [PartitionBy] when spark.sql.sources.partitionOverwriteMode is dynamic, it replaces only the
-// folders that get new files.
+// folders that get new files. In a database, it replaces the rows of the table.
 func Overwrite() WriteOption { return func(o *write.Target) { o.Mode = output.Overwrite } }
 
 // OverwritePartitions replaces only the folders that get new files, as Spark's dynamic overwrite does.
@@ -30,7 +30,7 @@ func OverwritePartitions() WriteOption {
 	return func(o *write.Target) { o.Mode = output.OverwriteLeaves }
 }
 
-// Append adds files to those that the folder holds.
+// Append adds files to those that the folder holds, or rows to the table of a database.
 func Append() WriteOption { return func(o *write.Target) { o.Mode = output.Append } }
 
 // PartitionBy writes Hive folders, name=value, for the columns, and leaves those out of the files. Each folder gets

@@ -56,11 +56,14 @@ var (
 	}}
 	ReadingArrow    = Use{"reading Arrow", nil}
 	WritingArrow    = Use{"writing Arrow", nil}
-	ReadingDatabase = Use{"reading a database", map[string]string{
-		"connectionProvider": never, "customSchema": never, "keytab": never, "preferTimestampNTZ": "true",
-		"prepareQuery": never, "principal": never, "sessionInitStatement": never,
-	}}
+	ReadingDatabase = Use{"reading a database", databaseLacks}
+	WritingDatabase = Use{"writing a database", databaseLacks}
 )
+
+var databaseLacks = map[string]string{
+	"connectionProvider": never, "customSchema": never, "keytab": never, "preferTimestampNTZ": "true",
+	"prepareQuery": never, "principal": never, "sessionInitStatement": never,
+}
 
 var hiveLacks = map[string]string{
 	"escapeChar": never, "hive.serialization.decode.binary.as.base64": "true",

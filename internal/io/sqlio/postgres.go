@@ -15,7 +15,9 @@ import (
 
 var (
 	// ownOptions may also be parameters of a PostgreSQL URL, which the driver then does not see.
-	ownOptions = []string{"table", "dbtable", "query", "partitioncolumn", "lowerbound", "upperbound", "numpartitions"}
+	ownOptions = []string{
+		"table", "dbtable", "query", "partitioncolumn", "lowerbound", "upperbound", "numpartitions", "batchsize",
+	}
 
 	// driverNames has the driver's name for each property of PostgreSQL's JDBC driver that it honours. As in Spark,
 	// a property is a parameter of the URL or an option.

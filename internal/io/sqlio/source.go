@@ -1,5 +1,5 @@
-// Package sqlio reads a table or a query of a database through database/sql, as Spark's JDBC source does. Programs use
-// it through a frame, and import a driver themselves.
+// Package sqlio reads and writes the tables of a database through database/sql, as Spark's JDBC source does. Programs
+// use it through a frame, and import a driver themselves.
 package sqlio
 
 import (
@@ -104,11 +104,16 @@ func (s *server) explain(ctx context.Context, what string, err error) error {
 	if err == nil || ctx.Err() != nil {
 		return ctx.Err()
 	}
+	return fault.New("FAILED_JDBC", "cannot read %s: %s", what, s.hide(err))
+}
+
+// hide returns an error's text without the server's secrets.
+func (s *server) hide(err error) string {
 	message := fault.HidePasswords(strings.ReplaceAll(err.Error(), s.address, s.place))
 	for _, secret := range s.secrets {
 		if secret != "" {
 			message = strings.ReplaceAll(message, secret, "***")
 		}
 	}
-	return fault.New("FAILED_JDBC", "cannot read %s: %s", what, message)
+	return message
 }

@@ -63,11 +63,10 @@ func joined(conditions []string, word string) string {
 }
 
 func (t *table) column(field int) string {
-	quote := `"`
 	if t.driver == "mysql" {
-		quote = "`"
+		return mysql.quote(t.schema[field].Name)
 	}
-	return quote + strings.ReplaceAll(t.schema[field].Name, quote, quote+quote) + quote
+	return standard.quote(t.schema[field].Name)
 }
 
 // condition returns "" for a filter that cannot be sent.
@@ -154,8 +153,7 @@ func (t *table) comparesAlike(field int, operator string, value types.Value) boo
 		return false
 	case held.Kind == types.KindString:
 		return (operator == "=" || operator == "IN") && (t.ownTypes[field] == "TEXT" || t.ownTypes[field] == "VARCHAR") &&
-			utf8.ValidString(value.Text) && !strings.Contains(value.Text, "\x00") &&
-			(t.isUnicode || utf8.RuneCountInString(value.Text) == len(value.Text))
+			isText(value.Text) && (t.isUnicode || utf8.RuneCountInString(value.Text) == len(value.Text))
 	case held.IsIntegral():
 		return true
 	case !t.isPostgres():

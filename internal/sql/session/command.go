@@ -18,6 +18,19 @@ type command struct {
 	job *exec.Job
 	// intercept, if set, is given the plan of a write in place of running it. Its error ends the statement.
 	intercept func(plan.Node) error
+	// outcome, if set, is where the statement counts the rows that it affects.
+	outcome *Result
+}
+
+// affect counts rows that the statement wrote or deleted.
+func (c command) affect(rows int64) {
+	if c.outcome == nil {
+		return
+	}
+	if c.outcome.Affected != nil {
+		rows += *c.outcome.Affected
+	}
+	c.outcome.Affected = &rows
 }
 
 func (s *Session) command(ctx context.Context, name string, work func(command) error) error {
@@ -33,6 +46,7 @@ func (s *Session) Run(ctx context.Context, statement parser.Statement) (result R
 				return err
 			}
 		}
+		c.outcome = &result
 		err = c.change(statement)
 		c.invalidate(statement, err == nil)
 		return err

@@ -63,14 +63,21 @@ func (c command) conform(in insertion) (plan.Node, error) {
 	}}, nil
 }
 
+func checkArity(target string, given []string, count int) error {
+	if count == len(given) {
+		return nil
+	}
+	class := "INSERT_COLUMN_ARITY_MISMATCH.NOT_ENOUGH_DATA_COLUMNS"
+	if count > len(given) {
+		class = "INSERT_COLUMN_ARITY_MISMATCH.TOO_MANY_DATA_COLUMNS"
+	}
+	return fault.New(class, "the query gives %s, and %s takes %d here: %s",
+		list.Count(count, "column"), target, len(given), quotedList(given))
+}
+
 func checkGiven(t table, given, wanted []string, count int) error {
-	if count != len(given) {
-		class := "INSERT_COLUMN_ARITY_MISMATCH.NOT_ENOUGH_DATA_COLUMNS"
-		if count > len(given) {
-			class = "INSERT_COLUMN_ARITY_MISMATCH.TOO_MANY_DATA_COLUMNS"
-		}
-		return fault.New(class, "the query gives %s, and %s takes %d here: %s",
-			list.Count(count, "column"), t, len(given), quotedList(given))
+	if err := checkArity(t.String(), given, count); err != nil {
+		return err
 	}
 	if extra := list.Filter(given, func(name string) bool { return indexOfName(wanted, name) < 0 }); len(extra) > 0 {
 		return fault.New("INCOMPATIBLE_DATA_FOR_TABLE.EXTRA_COLUMNS", "%s takes %s here, and not %s",

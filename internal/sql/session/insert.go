@@ -12,6 +12,7 @@ import (
 	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/function/assignment"
 	"github.com/keel/keel/internal/io/output"
+	"github.com/keel/keel/internal/io/sqlio"
 	"github.com/keel/keel/internal/io/write"
 	"github.com/keel/keel/internal/sql/catalog"
 	"github.com/keel/keel/internal/sql/parser"
@@ -31,7 +32,14 @@ func (c command) insertDirectory(s parser.InsertDirectory) error {
 	return err
 }
 
-func (c command) write(rows plan.Node, to write.Target) (output.Manifest, error) {
+func (c command) write(rows plan.Node, to write.Target) (written output.Manifest, _ error) {
+	defer func() { c.affect(written.Rows) }()
+	if sqlio.Serves(to.Format, []string{to.Path}) {
+		if c.intercept != nil {
+			return output.Manifest{}, c.intercept(rows)
+		}
+		return c.session.host.WriteDatabase(c.job, rows, to)
+	}
 	if written, isOrganized, err := c.tables().Write(c.job, rows, to); isOrganized {
 		return written, err
 	}
@@ -72,8 +80,12 @@ type insertion struct {
 }
 
 func (c command) insert(s parser.Insert) error {
+	if read, ok := c.databaseRead(s.Table); ok {
+		return c.insertDatabase(s, read)
+	}
 	in, err := c.checkInsert(s)
 	if err != nil || s.IfNotExists && len(in.touched) > 0 {
+		c.affect(0)
 		return err
 	}
 	t := in.table

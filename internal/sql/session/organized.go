@@ -71,7 +71,9 @@ func changing(
 		row := []int64{
 			r.Version, r.Inserted, r.Updated, r.Deleted, int64(r.FilesKept), int64(r.FilesRewritten), r.BytesWritten,
 		}
-		return valuesResult(schema, [][]types.Value{list.Map(row, types.IntValue)}), err
+		result := valuesResult(schema, [][]types.Value{list.Map(row, types.IntValue)})
+		result.Affected = new(r.Inserted + r.Updated + r.Deleted)
+		return result, err
 	}
 }
 
@@ -132,7 +134,10 @@ func (c command) organize(t table, s parser.CreateTable) error {
 	if rows == nil {
 		rows = valuesResult(t.schema(), nil).Rows
 	}
-	_, err = files.Organize(rows, layout, s.Replace)
+	result, err := files.Organize(rows, layout, s.Replace)
+	if s.Query != nil {
+		c.affect(result.Inserted)
+	}
 	return err
 }
 
@@ -233,7 +238,8 @@ func (c command) insertOrganized(in insertion, rows plan.Node) error {
 		rows = plan.WithColumn{Input: rows, Name: column.Name, Expr: literal(column.Type, value)}
 		within = within.And(columnNamed(column.Name).EqNullSafe(literal(column.Type, value)))
 	}
-	return c.changeOrganized(in.table, func(files *organized.Table) (tables.Result, error) {
+	return c.changeOrganized(in.table, func(files *organized.Table) (result tables.Result, _ error) {
+		defer func() { c.affect(result.Inserted) }()
 		switch {
 		case in.mode == output.Append:
 			return files.Insert(rows)

@@ -25,6 +25,8 @@ type Result struct {
 	Rows plan.Node
 	// Text is set if Rows is one value of many lines, such as a plan.
 	Text string
+	// Affected counts the rows that were inserted, updated or deleted. It is nil if the statement is not of that kind.
+	Affected *int64
 }
 
 // Script runs the statements of a script in order, and gives each result to use before it reads the next statement.

@@ -13,6 +13,7 @@ import (
 	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/output"
+	"github.com/keel/keel/internal/io/write"
 	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/logical/cache"
 	"github.com/keel/keel/internal/sql/catalog"
@@ -31,6 +32,8 @@ type Host interface {
 	Explain(job *exec.Job, root plan.Node, mode string) (string, error)
 	// Write runs a plan that ends in a write.
 	Write(job *exec.Job, root plan.Node) (output.Manifest, error)
+	// WriteDatabase writes rows to the table that a URL names.
+	WriteDatabase(job *exec.Job, rows plan.Node, to write.Target) (output.Manifest, error)
 	Cache(source plan.Node) *cache.Cache
 	Files() dataset.Library
 	Tables() organized.Engine

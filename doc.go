@@ -10,6 +10,7 @@
 //   - io/s3store and io/storage: S3, and any other store
 //   - cluster: running on Spark's executors
 //   - eventlog and monitor: what jobs did, and a report of it
+//   - sqldriver: a driver for database/sql
 //
 // A program that uses what the manual, the packages' examples and the folder examples show keeps working from release
 // to release, or CHANGELOG.md gives its upgrade step. Any other exported name may change.

@@ -18,7 +18,7 @@ const module = "github.com/keel/keel/"
 var layers = [][]string{
 	{"cmd", "examples", "bench", "docs"},
 	{"internal/testing"},
-	{"cluster", "monitor", "keeltest", "io"},
+	{"cluster", "monitor", "sqldriver", "keeltest", "io"},
 	{"frame"},
 	{"extend"},
 	{"internal/sql"},

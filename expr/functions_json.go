@@ -8,5 +8,11 @@ func GetJSONObject[C ColumnOrName](json C, path string) Expr {
 	return call("get_json_object", columnOf(json), path)
 }
 
+// FromJSON is SQL's from_json(json, schema[, options]): the struct, array or map of a schema such as 'id int, tags
+// array<string>'. To give options, use [Call].
+func FromJSON[C ColumnOrName](json C, schema string) Expr {
+	return call("from_json", columnOf(json), schema)
+}
+
 // ToJSON is SQL's to_json(x[, options]): a struct, an array or a map as JSON. To give options, use [Call].
 func ToJSON[C ColumnOrName](x C) Expr { return call("to_json", columnOf(x)) }

@@ -209,6 +209,7 @@ func TestLambdas(t *testing.T) {
 func TestJSONAndHashes(t *testing.T) {
 	checkSelected(t, []spelling{
 		{expr.GetJSONObject("doc", "$.id"), "get_json_object(doc, '$.id')"},
+		{expr.FromJSON("doc", "id int"), "from_json(doc, 'id int')"},
 		{expr.ToJSON("m"), "to_json(m)"},
 		{expr.Hash([]string{"n", "s"}...), "hash(n, s)"},
 		{expr.XXHash64("n", "s"), "xxhash64(n, s)"},

@@ -11,6 +11,7 @@ import (
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/logical/cache"
+	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/internal/sql/session"
 	"github.com/keel/keel/internal/table/organized"
 	"github.com/keel/keel/plan"
@@ -40,6 +41,8 @@ func (l *library) Variable(name []string) (expr.Expr, bool) {
 func (l *library) Routine(job *exec.Job, name []string) (*logical.Routine, error) {
 	return l.session.Catalog().Routine(job, name)
 }
+
+func (l *library) ParseType(text string) (types.Type, error) { return parser.ParseTypeOrSchema(text) }
 
 func (l *library) Job(ctx context.Context, name string, work func(*exec.Job) error) error {
 	return l.engine.job(ctx, name, work)

@@ -140,6 +140,7 @@ var constructors = map[string][]constructor{
 	},
 	"json": {
 		typed("GetJSONObject", "get_json_object", goColumn, goString),
+		typed("FromJSON", "from_json", goColumn, goString),
 		typed("ToJSON", "to_json", goColumn),
 	},
 	"hashes": {

@@ -49,7 +49,14 @@ func collectPlan[T any](job *exec.Job, runner logical.Runner, root plan.Node) ([
 }
 
 func toGo[T any](job *exec.Job, schema types.Schema) (converter[[]T], error) {
-	return goconv.NewDecoder[T](schema, job.Settings.Zone)
+	decoder, err := goconv.NewDecoder[T](schema, job.Settings.Zone)
+	return func(batch *vector.Batch) ([]T, error) {
+		rows := make([]T, batch.Len)
+		if err := decoder.Decode(rows, batch); err != nil {
+			return nil, err
+		}
+		return rows, nil
+	}, err
 }
 
 // First returns the frame's first row, as [Collect] would, or [ErrNoRows].

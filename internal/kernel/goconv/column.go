@@ -5,64 +5,107 @@ import (
 	"time"
 
 	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/types"
 )
 
-// Column converts between one Go type and vectors of its SQL type.
+// Column converts between one Go type and vectors of a SQL type.
 type Column struct {
 	Type types.Type
 	// Nullable is set if the Go type can stand for null.
 	Nullable bool
 
-	goType reflect.Type
-	encode func([]reflect.Value) (*vector.Vector, error)
+	goType, sliceType reflect.Type
+	codec             codec
 }
 
 // ColumnOf fails for a Go type that has no SQL type.
 func ColumnOf(goType reflect.Type) (Column, error) {
-	e, err := encoderOf(goType, nil)
-	kind := goType.Kind()
-	nullable := kind == reflect.Pointer || kind == reflect.Slice || kind == reflect.Map || isSQLNull(goType)
-	return Column{Type: e.typ, Nullable: nullable, goType: goType, encode: e.encode}, err
-}
-
-// Encode returns a new vector of the values, among which the zero reflect.Value is null.
-func (c Column) Encode(values []reflect.Value) (*vector.Vector, error) { return c.encode(values) }
-
-// NewDecoder returns a function that copies one row of a flat vector into a new Go value.
-func (c Column) NewDecoder(
-	name string, zone *time.Location,
-) (func(v *vector.Vector, row int) (reflect.Value, error), error) {
-	decode, err := decoders{zone}.column(name, c.Type, c.goType)
-	return func(v *vector.Vector, row int) (reflect.Value, error) {
-		value := reflect.New(c.goType).Elem()
-		return value, decode(v, row, value)
-	}, err
-}
-
-// Fields returns the names and Go types of the columns that a struct stands for, or nothing for any other type.
-func Fields(goType reflect.Type) (fields []reflect.StructField) {
-	if isRecord(goType) {
-		for _, m := range membersOf(goType) {
-			fields = append(fields, reflect.StructField{Name: m.name, Type: m.typ, Index: m.index})
-		}
+	c, err := codecOf(goType)
+	if err != nil {
+		return Column{}, err
 	}
-	return fields
+	sliceType := reflect.SliceOf(goType)
+	return Column{Type: c.typ, Nullable: holdsNull(goType), goType: goType, sliceType: sliceType, codec: c}, nil
 }
 
-// LostField returns a field, at any depth, that a value of the type loses on its way through a vector.
-func LostField(goType reflect.Type) string {
-	switch kind := goType.Kind(); {
-	case kind == reflect.Pointer || kind == reflect.Slice || kind == reflect.Array || kind == reflect.Map:
-		return LostField(goType.Elem())
-	case isRecord(goType):
-		for field := range goType.Fields() {
-			if !field.IsExported() && !field.Anonymous || field.Tag.Get("keel") == "-" {
-				return field.Name
-			} else if lost := LostField(field.Type); lost != "" {
-				return lost
-			}
-		}
+// As returns the column of the same Go type as another SQL type, such as a time.Time as a date.
+func (c Column) As(t types.Type) (Column, error) {
+	if t.Equal(c.codec.typ) {
+		c.Type = t
+		return c, nil
 	}
-	return ""
+	other, err := compile(c.goType, t, nil)
+	if err != nil {
+		return Column{}, err
+	}
+	if !other.typ.Equal(t) {
+		return Column{}, cannotStand(c.goType, t)
+	}
+	c.Type, c.codec = t, other
+	return c, nil
+}
+
+// TakesAnyDecimal reports whether the Go type holds a decimal of any precision and scale, so that an argument needs no
+// cast.
+func (c Column) TakesAnyDecimal() bool { return false }
+
+// IsPlain reports whether a slice of the Go type lies as the vector's values do, so that [vector.Values] gives one.
+func (c Column) IsPlain() bool { return c.codec.plain }
+
+// ColumnDecoder copies vectors into Go values, for one goroutine.
+type ColumnDecoder struct {
+	sliceType reflect.Type
+	decode    decoder
+	scratch   scratch
+}
+
+// NewDecoder returns a decoder whose errors give the name. With borrow, the strings that it gives may view the vector.
+func (c Column) NewDecoder(name string, zone *time.Location, borrow bool) (*ColumnDecoder, error) {
+	decode, err := decoders{zone: zone, borrow: borrow}.value(name, c.Type, c.goType)
+	if err != nil {
+		return nil, err
+	}
+	return &ColumnDecoder{sliceType: c.sliceType, decode: decode}, nil
+}
+
+// Decode overwrites dst, a slice of the Go type with a value for each row of v, which has any encoding. A null row
+// gives the zero value, also if the column is not Nullable: it is for the caller to pass over those.
+func (d *ColumnDecoder) Decode(dst any, v *vector.Vector) error {
+	slice := reflect.ValueOf(dst)
+	if reflect.TypeOf(dst) != d.sliceType || slice.Len() != v.Len {
+		return fault.Internal("a %T is not a %s of %d values", dst, d.sliceType, v.Len)
+	}
+	slice.Clear()
+	if v.Len == 0 || v.Type.Kind == types.KindVoid {
+		return nil
+	}
+	d.scratch.reset()
+	flat, rows := d.scratch.open(v, v.Len)
+	rows, _ = d.scratch.skipNulls(flat, rows)
+	return d.decode(&d.scratch, cellsOfSlice(slice), flat, rows)
+}
+
+// ColumnEncoder turns Go values into vectors, for one goroutine.
+type ColumnEncoder struct {
+	sliceType reflect.Type
+	encode    encoder
+}
+
+// NewEncoder returns an encoder with buffers of its own.
+func (c Column) NewEncoder() *ColumnEncoder {
+	return &ColumnEncoder{c.sliceType, c.codec.open(viewing)}
+}
+
+// Encode returns a slice of the Go type as a flat vector. It may view the slice and all that it holds, and the next
+// call reuses it.
+func (e *ColumnEncoder) Encode(values any) (*vector.Vector, error) {
+	if reflect.TypeOf(values) != e.sliceType {
+		return nil, fault.Internal("a %T is not a %s", values, e.sliceType)
+	}
+	v, err := e.encode(source{cells: cellsOfSlice(reflect.ValueOf(values))})
+	if err != nil {
+		return nil, err
+	}
+	return v, nil
 }

@@ -2,304 +2,162 @@ package goconv
 
 import (
 	"fmt"
-	"math"
 	"reflect"
 	"slices"
-	"time"
+	"sync"
 
 	"github.com/keel/keel/exec/vector"
-	"github.com/keel/keel/internal/base/decimal"
-	"github.com/keel/keel/internal/base/list"
-	"github.com/keel/keel/internal/kernel"
 	"github.com/keel/keel/types"
 )
+
+// Encoder turns Go values into batches, for one goroutine. A struct, or a pointer to one, gives a column for each
+// field. Any other type gives one column, called "value".
+type Encoder[T any] struct {
+	typ    types.Type
+	encode encoder
+	batch  vector.Batch
+}
+
+// NewEncoder fails for a Go type that has no SQL type.
+func NewEncoder[T any]() (*Encoder[T], error) {
+	c, err := rowCodecOf(reflect.TypeFor[T]())
+	if err != nil {
+		return nil, err
+	}
+	return &Encoder[T]{typ: c.typ, encode: c.open(viewing)}, nil
+}
+
+// Schema returns the columns of the batches.
+func (e *Encoder[T]) Schema() types.Schema {
+	if e.typ.Kind == types.KindStruct {
+		return cloneType(e.typ).Fields
+	}
+	return types.Schema{{Name: "value", Type: cloneType(e.typ)}}
+}
+
+// cloneType keeps a cached type from a program that changes the schema that it was given.
+func cloneType(t types.Type) types.Type {
+	t.Fields = slices.Clone(t.Fields)
+	for i, field := range t.Fields {
+		t.Fields[i].Type = cloneType(field.Type)
+	}
+	return t
+}
+
+// Encode returns any number of rows as flat columns. They may view the rows, and the next call reuses them.
+func (e *Encoder[T]) Encode(rows []T) (*vector.Batch, error) {
+	v, err := e.encode(source{cells: cellsOf(rows)})
+	if err != nil {
+		return nil, err
+	}
+	e.batch.Len = len(rows)
+	if e.typ.Kind == types.KindStruct {
+		e.batch.Columns = append(e.batch.Columns[:0], v.Children...)
+	} else {
+		e.batch.Columns = append(e.batch.Columns[:0], v)
+	}
+	return &e.batch, nil
+}
+
+// Encode copies rows into new batches, with the columns that an [Encoder] gives.
+func Encode[T any](rows []T) (types.Schema, []*vector.Batch, error) {
+	c, err := rowCodecOf(reflect.TypeFor[T]())
+	if err != nil {
+		return nil, nil, err
+	}
+	var batches []*vector.Batch
+	for chunk := range slices.Chunk(rows, vector.BatchRows) {
+		e := Encoder[T]{typ: c.typ, encode: c.open(copying)}
+		batch, err := e.Encode(chunk)
+		if err != nil {
+			return nil, nil, err
+		}
+		batches = append(batches, new(*batch)) // lets go of the encoder, which points into the rows
+	}
+	return (&Encoder[T]{typ: c.typ}).Schema(), batches, nil
+}
 
 // Value converts one Go value.
 func Value(value any) (types.Type, types.Value, error) {
 	if value == nil {
 		return types.Void, types.Value{}, nil
 	}
-	v, err := encodeAll(reflect.TypeOf(value), []reflect.Value{reflect.ValueOf(value)})
+	goType := reflect.TypeOf(value)
+	cell := allocator(goType)(1)
+	valueAt(goType, cell.base).Set(reflect.ValueOf(value))
+	c, err := codecOf(goType)
 	if err != nil {
 		return types.Void, types.Value{}, err
 	}
-	return v.Type, v.Value(0), nil
-}
-
-// Encode copies rows into batches. A struct, or a pointer to one, gives a column for each field. Any other type
-// gives one column, called "value".
-func Encode[T any](rows []T) (types.Schema, []*vector.Batch, error) {
-	goType := reflect.TypeFor[T]()
-	e, err := encoderOf(goType, nil)
+	v, err := c.open(viewing)(source{cells: cell})
 	if err != nil {
-		return nil, nil, err
+		return types.Void, types.Value{}, err
 	}
-	schema := types.Schema{{Name: "value", Type: e.typ}}
-	if e.typ.Kind == types.KindStruct {
-		schema = e.typ.Fields
-	}
-	var batches []*vector.Batch
-	var values []reflect.Value
-	for chunk := range slices.Chunk(rows, vector.BatchRows) {
-		values = appendElements(values[:0], reflect.ValueOf(chunk))
-		v, err := e.encode(values)
-		if err != nil {
-			return nil, nil, err
+	return cloneType(c.typ), v.Value(0), nil
+}
+
+// mode says whether a vector may view memory that the program can change later.
+type mode bool
+
+const (
+	viewing mode = true
+	copying mode = false
+)
+
+// encoder returns a flat vector of the values, which it reuses.
+type encoder func(src source) (*vector.Vector, error)
+
+// codec is what is compiled for a Go type. It is never changed, and each encoder that it opens has buffers of its own.
+type codec struct {
+	typ  types.Type
+	open func(mode) encoder
+	// plain is set if a slice of the Go type lies as the vector's values do.
+	plain bool
+}
+
+var (
+	codecOf    = cached(func(t reflect.Type) (codec, error) { return compile(t, types.Void, nil) })
+	rowCodecOf = codecOf
+)
+
+// cached returns a function that computes its result once for each type.
+func cached[T any](compute func(reflect.Type) (T, error)) func(reflect.Type) (T, error) {
+	var results sync.Map
+	return func(t reflect.Type) (T, error) {
+		if result, ok := results.Load(t); ok {
+			return result.(T), nil
 		}
-		batch := &vector.Batch{Columns: []*vector.Vector{v}, Len: len(chunk)}
-		if e.typ.Kind == types.KindStruct {
-			batch.Columns = v.Children
+		result, err := compute(t)
+		if err == nil {
+			results.Store(t, result)
 		}
-		batches = append(batches, batch)
+		return result, err
 	}
-	return schema, batches, nil
 }
 
-func encodeAll(t reflect.Type, values []reflect.Value) (*vector.Vector, error) {
-	e, err := encoderOf(t, nil)
-	if err != nil {
-		return nil, err
-	}
-	return e.encode(values)
-}
-
-// encoder makes a new vector of Go values of one type, among which the zero reflect.Value is null.
-type encoder struct {
-	typ    types.Type
-	encode func(values []reflect.Value) (*vector.Vector, error)
-}
-
-func encoderOf(t reflect.Type, enclosing []reflect.Type) (encoder, error) {
+// compile returns the codec of a Go type as the wanted SQL type, or as its own if that is void. A wanted type that is
+// not nested applies to the elements of a slice, and to the values of a map.
+func compile(t reflect.Type, want types.Type, enclosing []reflect.Type) (codec, error) {
 	if slices.Contains(enclosing, t) {
-		return encoder{}, fmt.Errorf("the Go type %s contains itself, which no SQL type can", t)
+		return codec{}, fmt.Errorf("the Go type %s contains itself, which no SQL type can", t)
 	}
 	enclosing = append(enclosing, t)
 	switch kind := t.Kind(); {
-	case t == durationType:
-		return leaf(types.DayTimeInterval, func(v reflect.Value) int64 { return time.Duration(v.Int()).Microseconds() }), nil
-	case isTime(t):
-		return fallibleLeaf(types.Timestamp, microsOf), nil
-	case isBytes(t):
-		return leaf(types.Binary, bytesOf), nil
 	case isSQLNull(t):
-		return nullable(t.Field(0).Type, enclosing, func(v reflect.Value) reflect.Value {
-			if !v.Field(1).Bool() {
-				return reflect.Value{}
-			}
-			return v.Field(0)
-		})
+		return sqlNullCodec(t, want, enclosing)
 	case kind == reflect.Pointer:
-		return nullable(t.Elem(), enclosing, reflect.Value.Elem)
-	case kind == reflect.Slice || kind == reflect.Array:
-		element, err := encoderOf(t.Elem(), enclosing)
-		return arrayEncoder(element), err
+		inner, err := compile(t.Elem(), want, enclosing)
+		return pointerCodec(inner), err
+	case (kind == reflect.Slice || kind == reflect.Array) && !isBytes(t):
+		return arrayCodec(t, want, enclosing)
 	case kind == reflect.Map:
-		return mapEncoder(t, enclosing)
-	case kind == reflect.Struct:
-		return structEncoder(t, enclosing)
+		return mapCodec(t, want, enclosing)
+	case isRecord(t):
+		return structCodec(t, want, enclosing)
 	}
-	if e, ok := basicEncoders[t.Kind()]; ok {
-		return e, nil
-	}
-	return encoder{}, fmt.Errorf("the Go type %s has no SQL type", t)
+	return scalarCodec(t, want)
 }
 
-// An unsigned integer takes the next wider type, as it does when Spark reads one from Parquet.
-var basicEncoders = map[reflect.Kind]encoder{
-	reflect.Bool:    leaf(types.Boolean, reflect.Value.Bool),
-	reflect.Int8:    leaf(types.Byte, signed[int8]),
-	reflect.Int16:   leaf(types.Short, signed[int16]),
-	reflect.Int32:   leaf(types.Int, signed[int32]),
-	reflect.Int64:   leaf(types.Long, signed[int64]),
-	reflect.Int:     leaf(types.Long, signed[int64]),
-	reflect.Uint8:   leaf(types.Short, unsigned[int16]),
-	reflect.Uint16:  leaf(types.Int, unsigned[int32]),
-	reflect.Uint32:  leaf(types.Long, unsigned[int64]),
-	reflect.Uint64:  leaf(types.Decimal(20, 0), unsignedDigits),
-	reflect.Uint:    leaf(types.Decimal(20, 0), unsignedDigits),
-	reflect.Float32: leaf(types.Float, func(v reflect.Value) float32 { return float32(v.Float()) }),
-	reflect.Float64: leaf(types.Double, reflect.Value.Float),
-	reflect.String:  leaf(types.String, reflect.Value.String),
-}
-
-func signed[T int8 | int16 | int32 | int64](v reflect.Value) T { return T(v.Int()) }
-
-func unsigned[T int16 | int32 | int64](v reflect.Value) T { return T(v.Uint()) }
-
-func unsignedDigits(v reflect.Value) decimal.Int128 { return decimal.Int128{Low: v.Uint()} }
-
-func bytesOf(v reflect.Value) string {
-	if v.Kind() == reflect.Array && !v.CanAddr() {
-		addressable := reflect.New(v.Type()).Elem()
-		addressable.Set(v)
-		v = addressable
-	}
-	return string(v.Bytes())
-}
-
-func microsOf(v reflect.Value) (int64, error) {
-	if v.Type() != timeType {
-		v = v.Convert(timeType)
-	}
-	t, _ := reflect.TypeAssert[time.Time](v)
-	if t.Before(time.UnixMicro(math.MinInt64)) || t.After(time.UnixMicro(math.MaxInt64)) {
-		return 0, fmt.Errorf("the time %s is outside the range of a timestamp", t)
-	}
-	return t.UnixMicro(), nil
-}
-
-// newVector returns a vector for the values with its nulls marked. A nil slice or map is null.
-func newVector(t types.Type, values []reflect.Value) *vector.Vector {
-	v := vector.New(t)
-	v.Reset(len(values))
-	for row, value := range values {
-		if kind := value.Kind(); kind == reflect.Invalid || (kind == reflect.Slice || kind == reflect.Map) && value.IsNil() {
-			v.OwnNulls()[row] = true
-		}
-	}
-	return v
-}
-
-func leaf[T any](t types.Type, read func(reflect.Value) T) encoder {
-	return fallibleLeaf(t, func(v reflect.Value) (T, error) { return read(v), nil })
-}
-
-func fallibleLeaf[T any](t types.Type, read func(reflect.Value) (T, error)) encoder {
-	return encoder{t, func(values []reflect.Value) (v *vector.Vector, err error) {
-		v = newVector(t, values)
-		out := vector.Values[T](v)
-		for row := 0; row < len(values) && err == nil; row++ {
-			if !v.IsNull(row) {
-				out[row], err = read(values[row])
-			}
-		}
-		return v, err
-	}}
-}
-
-// parts returns a part of each value, and null for null.
-func parts(values []reflect.Value, part func(reflect.Value) reflect.Value) []reflect.Value {
-	return list.Map(values, func(v reflect.Value) reflect.Value {
-		if !v.IsValid() {
-			return v
-		}
-		return part(v)
-	})
-}
-
-func nullable(inner reflect.Type, enclosing []reflect.Type, unwrap func(reflect.Value) reflect.Value) (encoder, error) {
-	e, err := encoderOf(inner, enclosing)
-	encode := func(values []reflect.Value) (*vector.Vector, error) { return e.encode(parts(values, unwrap)) }
-	return encoder{e.typ, encode}, err
-}
-
-func appendElements(elements []reflect.Value, slice reflect.Value) []reflect.Value {
-	for i := range slice.Len() {
-		elements = append(elements, slice.Index(i))
-	}
-	return elements
-}
-
-// newList returns a vector of arrays or maps with its spans set, for the caller to give it children.
-func newList(t types.Type, values []reflect.Value) (*vector.Vector, error) {
-	v, total := newVector(t, values), 0
-	for row, value := range values {
-		if v.IsNull(row) {
-			continue
-		}
-		if value.Len() > vector.MaxRows-total {
-			return nil, fmt.Errorf("one column in memory holds at most %d values", vector.MaxRows)
-		}
-		vector.Values[vector.Span](v)[row] = vector.Span{Start: int32(total), Len: int32(value.Len())}
-		total += value.Len()
-	}
-	return v, nil
-}
-
-func arrayEncoder(element encoder) encoder {
-	t := types.Array(element.typ)
-	return encoder{t, func(values []reflect.Value) (*vector.Vector, error) {
-		v, err := newList(t, values)
-		if err != nil {
-			return nil, err
-		}
-		var elements []reflect.Value
-		for _, value := range list.Filter(values, reflect.Value.IsValid) {
-			elements = appendElements(elements, value)
-		}
-		v.Children[0], err = element.encode(elements)
-		return v, err
-	}}
-}
-
-func mapEncoder(goType reflect.Type, enclosing []reflect.Type) (encoder, error) {
-	key, err := encoderOf(goType.Key(), enclosing)
-	if err != nil {
-		return encoder{}, err
-	}
-	item, err := encoderOf(goType.Elem(), enclosing)
-	t := types.Map(key.typ, item.typ)
-	return encoder{t, func(values []reflect.Value) (*vector.Vector, error) {
-		v, err := newList(t, values)
-		if err != nil {
-			return nil, err
-		}
-		var keys, items []reflect.Value
-		for _, value := range list.Filter(values, reflect.Value.IsValid) {
-			for k, item := range value.Seq2() {
-				keys, items = append(keys, k), append(items, item)
-			}
-		}
-		if v.Children[0], err = key.encode(keys); err != nil {
-			return nil, err
-		}
-		if v.Children[0].Nulls != nil {
-			return nil, fmt.Errorf("a %s has a null key, which a SQL map cannot", goType)
-		}
-		if v.Children[1], err = item.encode(items); err != nil {
-			return nil, err
-		}
-		sortEntries(v)
-		return v, nil
-	}}, err
-}
-
-// sortEntries puts each map's entries in the order of their keys, since Go's order changes from run to run.
-func sortEntries(maps *vector.Vector) {
-	keys := maps.Children[0]
-	order := vector.Sequence(nil, 0, keys.Len)
-	byKey := func(a, b int32) int { return kernel.Compare(keys, int(a), keys, int(b)) }
-	for _, span := range vector.Values[vector.Span](maps) {
-		slices.SortFunc(order[span.Start:][:span.Len], byKey)
-	}
-	for i, child := range maps.Children {
-		maps.Children[i] = vector.New(child.Type)
-		maps.Children[i].Gather(child, order)
-	}
-}
-
-func structEncoder(goType reflect.Type, enclosing []reflect.Type) (encoder, error) {
-	members := membersOf(goType)
-	if len(members) == 0 && goType.NumField() > 0 {
-		return encoder{}, fmt.Errorf("the Go type %s has no exported field", goType)
-	}
-	t, encoders := types.Struct(), make([]encoder, len(members))
-	for i, m := range members {
-		var err error
-		if encoders[i], err = encoderOf(m.typ, enclosing); err != nil {
-			return encoder{}, fmt.Errorf("field %s: %w", m.name, err)
-		}
-		t.Fields = append(t.Fields, types.Field{Name: m.name, Type: encoders[i].typ})
-	}
-	return encoder{t, func(values []reflect.Value) (v *vector.Vector, err error) {
-		v = vector.New(t)
-		v.WrapBytes(nil, len(values), newVector(types.Boolean, values).Nulls)
-		for i, m := range members {
-			fields := parts(values, func(v reflect.Value) reflect.Value { return v.FieldByIndex(m.index) })
-			if v.Children[i], err = encoders[i].encode(fields); err != nil {
-				return nil, fmt.Errorf("field %s: %w", m.name, err)
-			}
-		}
-		return v, nil
-	}}, nil
+func cannotStand(t reflect.Type, want types.Type) error {
+	return fmt.Errorf("the Go type %s cannot stand for the SQL type %s", t, want)
 }

@@ -69,7 +69,8 @@ func decode[T any](schema types.Schema, batch *vector.Batch) ([]T, error) {
 	if err != nil {
 		return nil, err
 	}
-	return decoder(batch)
+	rows := make([]T, batch.Len)
+	return rows, decoder.Decode(rows, batch)
 }
 
 func decodeOne[T any](t types.Type, value any) (any, error) {

@@ -26,6 +26,7 @@ var layers = [][]string{
 	{"internal/physical"},
 	{"internal/io"},
 	{"internal/logical"},
+	{"exec/custom"},
 	{"exec/join"},
 	{"exec/aggregate", "exec/sort", "exec/window", "exec/operator"},
 	{"exec/shuffle"},

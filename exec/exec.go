@@ -7,7 +7,8 @@
 // A batch is borrowed until Push returns, and holds between 1 and Settings.BatchRows rows. Memory that was taken
 // from [Worker.Memory] is freed when the stage ends, whether or not it failed.
 //
-// This package is the engine's own, and its names may change in any release.
+// Package custom, below this one, puts your own operators in a plan. The names that docs/engine-operators.md and the
+// examples show are kept from release to release, and the others here may change.
 package exec
 
 import (
@@ -114,3 +115,12 @@ type ReadFunc func(morsel int, out Consumer) error
 
 // Read calls f.
 func (f ReadFunc) Read(morsel int, out Consumer) error { return f(morsel, out) }
+
+// OpenFunc makes a function an [Operator].
+func OpenFunc(open func(w *Worker, next Consumer) (Consumer, error)) Operator { return &openFunc{open} }
+
+type openFunc struct {
+	open func(*Worker, Consumer) (Consumer, error)
+}
+
+func (o *openFunc) Open(w *Worker, next Consumer) (Consumer, error) { return o.open(w, next) }

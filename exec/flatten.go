@@ -57,10 +57,11 @@ func (f *flattened) Open(w *Worker) (Reader, error) {
 
 // checked keeps empty batches, and all batches of a stage that has failed, from a consumer.
 func checked(w *Worker, consumer Consumer) Consumer {
+	borrower := w.Job.lending(consumer)
 	return PushFunc(func(batch *vector.Batch) error {
 		if err := w.Err(); err != nil || batch.Len == 0 {
 			return err
 		}
-		return lend(batch, consumer)
+		return borrower.Push(batch)
 	})
 }

@@ -10,9 +10,7 @@ import (
 
 	"github.com/keel/keel/eventlog"
 	"github.com/keel/keel/internal/base/memory"
-	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/function"
-	"github.com/keel/keel/internal/function/scalar"
 )
 
 // concurrentIO bounds the blocking calls that one engine has under way, and so its open files.
@@ -20,8 +18,8 @@ const concurrentIO = 16
 
 // Scheduler holds what all jobs of an engine share: its cores, its memory budget and its event log.
 type Scheduler struct {
-	Memory    *memory.Pool
-	Functions *function.Registry
+	Memory    *Pool
+	Functions *Functions
 	// OnEvent, if set, is told what jobs do. It is called from many goroutines.
 	OnEvent func(eventlog.Event)
 	// MeasureSteps has the rows, time and spill of each step counted.
@@ -34,7 +32,8 @@ type Scheduler struct {
 	// coreReleased is when a core last fell idle, in Unix nanoseconds.
 	coreReleased atomic.Int64
 	// onDisk is the bytes in all spill files.
-	onDisk atomic.Int64
+	onDisk  atomic.Int64
+	workers goroutineSet
 }
 
 // NewScheduler returns a scheduler that computes on at most the given number of threads at a time.
@@ -54,10 +53,10 @@ func NewScheduler(threads int, memoryLimit int64) *Scheduler {
 
 // Job is one action on a frame, or one SQL statement: the stages that it runs, one after another, and their memory.
 type Job struct {
-	Settings  settings.Settings
-	Functions *function.Registry
+	Settings  Settings
+	Functions *Functions
 	// Memory holds what outlives a stage, and is freed when the job ends.
-	Memory *memory.Scope
+	Memory *Scope
 	// Task is the number of the cluster's task that the job is, if it is one.
 	Task int
 
@@ -100,7 +99,7 @@ func (s *Scheduler) isStalled(while time.Duration) bool {
 }
 
 // Start begins a job, which the caller must end. It waits while other jobs have all shares of the budget.
-func (s *Scheduler) Start(ctx context.Context, name string, config settings.Settings) *Job {
+func (s *Scheduler) Start(ctx context.Context, name string, config Settings) *Job {
 	j := &Job{
 		Settings:  config,
 		Functions: s.Functions,
@@ -124,8 +123,8 @@ func (s *Scheduler) Start(ctx context.Context, name string, config settings.Sett
 func (j *Job) Context() context.Context { return j.ctx }
 
 // Env returns what the job's expressions are typed and evaluated in.
-func (j *Job) Env() scalar.Env {
-	return scalar.Env{Functions: j.Functions, Zone: j.Settings.Zone, Now: j.started}
+func (j *Job) Env() Env {
+	return Env{Functions: j.Functions, Zone: j.Settings.Zone, Now: j.started}
 }
 
 // Threads returns the most workers that a stage has.

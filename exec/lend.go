@@ -2,7 +2,6 @@ package exec
 
 import (
 	"slices"
-	"unsafe"
 
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/invariants"
@@ -10,39 +9,24 @@ import (
 	"github.com/keel/keel/types"
 )
 
-// lend pushes a batch that the consumer must not keep. Under [invariants.Enabled] the consumer gets a copy, which is
-// overwritten afterwards, so that one which does keep it gives wrong rows every time and not only now and then.
-func lend(batch *vector.Batch, consumer Consumer) error {
-	if !invariants.Enabled {
-		return consumer.Push(batch)
+// Poisons reports whether what is lent must be overwritten after use, as tests ask with keel.test.poisonBatches. Code
+// that keeps a borrowed batch then gives wrong rows every time, and not only now and then.
+func (j *Job) Poisons() bool { return invariants.Enabled || j.Settings.PoisonBatches }
+
+// lending returns the consumer behind what [Job.Poisons] asks for.
+func (j *Job) lending(consumer Consumer) Consumer {
+	if !j.Poisons() {
+		return consumer
 	}
+	return PushFunc(func(batch *vector.Batch) error { return pushPoisoned(batch, consumer) })
+}
+
+// pushPoisoned pushes a copy of a batch, and then overwrites the copy.
+func pushPoisoned(batch *vector.Batch, consumer Consumer) error {
 	copied := vector.NewBatchBuilder(nil, list.Map(batch.Columns, func(v *vector.Vector) types.Type { return v.Type }))
 	if err := copied.Append(batch); err != nil {
 		return err
 	}
-	defer poison(slices.Clone(copied.Batch().Columns))
+	defer vector.Poison(slices.Clone(copied.Batch().Columns))
 	return consumer.Push(copied.Batch())
-}
-
-func poison(columns []*vector.Vector) {
-	const pattern = 0x5b
-	for _, column := range columns {
-		switch layout := column.Layout(); {
-		case layout == vector.String:
-			for _, text := range vector.Values[string](column) {
-				bytes := unsafe.Slice(unsafe.StringData(text), len(text))
-				for i := range bytes {
-					bytes[i] = pattern
-				}
-			}
-		case layout.IsFixed():
-			for i := range column.Bytes() {
-				column.Bytes()[i] = pattern
-			}
-		}
-		for row := range column.Nulls {
-			column.Nulls[row] = !column.Nulls[row]
-		}
-		poison(column.Children)
-	}
 }

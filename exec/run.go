@@ -72,7 +72,8 @@ func (r *stageRun) prepare(pipeline int) error {
 
 // work is the life of one worker.
 func (r *stageRun) work(ctx context.Context) (err error) {
-	t := &thread{ctx: ctx, scheduler: r.job.scheduler}
+	defer r.job.scheduler.workers.join()()
+	t := &thread{ctx: context.WithValue(ctx, schedulerKey{}, r.job.scheduler), scheduler: r.job.scheduler}
 	w := &stageWorker{run: r, sinkView: &Worker{Job: r.job, Report: &eventlog.TaskReport{}, thread: t}}
 	w.sinkView.Task = r.job.Task
 	scope := r.job.Memory.Child("a worker")
@@ -170,7 +171,7 @@ func (w *stageWorker) read(number int) error {
 	}
 	for i, view := range w.chain.views {
 		view.Morsel, view.Partition, view.previous = number, m.partitions[i], m.previous[i]
-		view.Sequence, view.LastOfPartition = m.sequence, m.lastOfPartition
+		view.Sequence, view.LastOfPartition = m.sequence, !m.continued[i]
 	}
 	if w.run.needsRows(m.pipeline) {
 		if err := w.chain.reader.Read(m.index, w.chain.head); err != nil && !errors.Is(err, ErrEnough) {
@@ -252,13 +253,14 @@ func (c *chain) add(r *stageRun, owner Operator, consumer Consumer, rows *int64)
 			return flusher.Flush()
 		})
 	}
+	borrower := r.job.lending(consumer)
 	return PushFunc(func(batch *vector.Batch) error {
 		if err := c.views[0].Err(); err != nil || batch.Len == 0 {
 			return err
 		}
 		*rows += int64(batch.Len)
 		left := c.clock.enter(step, batch.Len)
-		err := lend(batch, consumer)
+		err := borrower.Push(batch)
 		c.clock.enter(left, 0)
 		if errors.Is(err, ErrEnough) {
 			r.satisfied.Store(owner, true)

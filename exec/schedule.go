@@ -8,10 +8,11 @@ import (
 // morsel is one piece of a source, on its way through a pipeline.
 type morsel struct {
 	pipeline, index int
-	// partitions and previous have an entry for the source, for each operator and for the sink.
+	// These have an entry for the source, for each operator and for the sink. Continued is set where a later morsel
+	// brings more rows of the partition.
 	partitions, previous []int
+	continued            []bool
 	sequence             int
-	lastOfPartition      bool
 }
 
 func (m *morsel) finalPartition() int { return m.partitions[len(m.partitions)-1] }
@@ -79,24 +80,28 @@ func appendMorsels(morsels []morsel, number int, pipeline Pipeline) []morsel {
 	return morsels
 }
 
-// link tells each morsel which one goes before it through each operator, and whether it ends its partition.
+// link tells each morsel which one goes before it through each operator, and whether its partition goes on after it.
 func link(morsels []morsel, pipelines []Pipeline) {
 	passed := map[Operator]int{}
 	last := map[int]int{}
 	for i := range morsels {
 		m := &morsels[i]
 		m.previous = append(make([]int, 0, len(m.partitions)), -1)
-		for _, operator := range pipelines[m.pipeline].Operators {
-			m.previous = append(m.previous, passed[operator]-1)
+		m.continued = make([]bool, len(m.partitions))
+		for place, operator := range pipelines[m.pipeline].Operators {
+			previous := passed[operator] - 1
+			m.previous = append(m.previous, previous)
 			passed[operator] = i + 1
+			// Each pipeline has consumers of its own, which must end what they began.
+			if previous >= 0 && morsels[previous].pipeline == m.pipeline {
+				morsels[previous].continued[place+1] = morsels[previous].partitions[place+1] == m.partitions[place+1]
+			}
 		}
 		m.previous = append(m.previous, i-1)
 		if earlier, ok := last[m.finalPartition()]; ok {
 			m.sequence = morsels[earlier].sequence + 1
+			morsels[earlier].continued[len(morsels[earlier].continued)-1] = true
 		}
 		last[m.finalPartition()] = i
-	}
-	for _, i := range last {
-		morsels[i].lastOfPartition = true
 	}
 }

@@ -6,20 +6,19 @@ import (
 	"time"
 
 	"github.com/keel/keel/eventlog"
-	"github.com/keel/keel/internal/base/memory"
-	"github.com/keel/keel/internal/function"
 )
 
 // Worker is what a reader or consumer knows of the goroutine that calls it. The scheduler keeps it current.
 type Worker struct {
 	Job *Job
 	// Memory is freed when the worker is done with the pipeline or, for a sink, with the stage.
-	Memory *memory.Scope
+	Memory *Scope
 	// Position is that of the morsel being read.
-	function.Position
+	Position
 	// Sequence counts the earlier morsels of the stage that end in the same partition.
 	Sequence int
-	// LastOfPartition is set if no later morsel of the stage ends in the same partition.
+	// LastOfPartition is set for a sink if no later morsel brings it rows of the same partition, and for an operator if
+	// the next one does not.
 	LastOfPartition bool
 	// Report holds the counts of the task being run, to which operators add.
 	Report *eventlog.TaskReport

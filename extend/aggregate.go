@@ -28,17 +28,13 @@ type Aggregator[In, State, Out any] interface {
 
 // Aggregate makes an aggregator callable by name, from SQL and through expr.Call, in groups and in windows.
 func Aggregate[In, State, Out any](name string, aggregator Aggregator[In, State, Out]) Extension {
-	fields := goconv.Fields(reflect.TypeFor[In]())
-	a := goAggregate[In, State, Out]{Aggregator: aggregator, name: "the aggregate " + name, fields: fields}
-	paramTypes := list.Map(a.fields, func(f reflect.StructField) reflect.Type { return f.Type })
-	if len(a.fields) == 0 {
-		paramTypes = []reflect.Type{reflect.TypeFor[In]()}
-	}
-	columns, err := list.TryMap(append(paramTypes, reflect.TypeFor[State](), reflect.TypeFor[Out]()), goconv.ColumnOf)
+	a := goAggregate[In, State, Out]{Aggregator: aggregator, name: "the aggregate " + name}
+	goTypes := []reflect.Type{reflect.TypeFor[In](), reflect.TypeFor[State](), reflect.TypeFor[Out]()}
+	columns, err := list.TryMap(goTypes, goconv.ColumnOf)
 	if err != nil {
 		return usercode.Aggregate(name, nil, err)
 	}
-	a.params, a.state, a.result = columns[:len(paramTypes)], columns[len(paramTypes)], columns[len(paramTypes)+1]
+	a.input, a.state, a.result = columns[0], columns[1], columns[2]
 	if lost := goconv.LostField(reflect.TypeFor[State]()); lost != "" {
 		err = fmt.Errorf("the state's field %s must be exported, or it would be lost between workers", lost)
 	}
@@ -47,99 +43,85 @@ func Aggregate[In, State, Out any](name string, aggregator Aggregator[In, State,
 
 type goAggregate[In, State, Out any] struct {
 	Aggregator[In, State, Out]
-	name          string
-	fields        []reflect.StructField
-	params        []goconv.Column
-	state, result goconv.Column
+	name                 string
+	input, state, result goconv.Column
 }
 
-func (a goAggregate[In, State, Out]) bind(c function.Call) (function.BoundAggregate, error) {
-	signature, signatureErr := c.Signature(function.Bound{}, a.result.Type, typesOf(a.params)...)
-	readArgs, argsErr := arguments(a.params, c.Zone)
-	readState, stateErr := arguments([]goconv.Column{a.state}, c.Zone)
+func (a goAggregate[In, State, Out]) bind(
+	c function.Call, options usercode.Options,
+) (_ function.BoundAggregate, err error) {
+	if a.result, err = returned(a.result, c, options); err != nil {
+		return function.BoundAggregate{}, err
+	}
+	params, err := paramsOf(reflect.TypeFor[In](), a.input)
+	if err == nil {
+		params, err = takingDecimals(params, c)
+	}
+	if err != nil {
+		return function.BoundAggregate{}, err
+	}
+	signature, err := c.Signature(function.Bound{}, a.result.Type, typesOf(params)...)
 	return function.BoundAggregate{
 		Args: signature.Args, State: a.state.Type, Result: a.result.Type,
 		NewPartial: func(scope *memory.Scope) function.Accumulator {
-			growing := a.state.Type.Contains(types.KindArray) || a.state.Type.Contains(types.KindMap)
-			return &accumulator[State]{name: a.name, scope: scope, read: readArgs, out: a.state, growing: growing,
-				fold:   func(state *State, args []reflect.Value) error { return a.Add(state, a.input(args)) },
-				finish: func(state State) (any, error) { return state, nil }}
+			p := newAccumulator[In, State](a.name, scope, params, a.state, c.Zone)
+			p.fold, p.emit = a.addAll, p.emitStates
+			p.isGrowing = a.state.Type.Contains(types.KindArray) || a.state.Type.Contains(types.KindMap)
+			p.startErr = cmp.Or(p.startErr, p.readArguments(a.input, c.Zone))
+			return p
 		},
 		NewFinal: func(scope *memory.Scope) function.Accumulator {
-			return &accumulator[State]{name: a.name, scope: scope, read: readState, out: a.result,
-				fold:   func(state *State, args []reflect.Value) error { return a.Merge(state, args[0].Interface().(State)) },
-				finish: func(state State) (any, error) { return a.Result(state) }}
+			f := newAccumulator[State, State](a.name, scope, []goconv.Column{a.state}, a.state, c.Zone)
+			f.fold, f.emit = a.mergeAll, a.newResulter()
+			f.startErr = cmp.Or(f.startErr, f.readOne(c.Zone))
+			return f
 		},
-	}, cmp.Or(signatureErr, argsErr, stateErr)
+	}, err
 }
 
-func (a goAggregate[In, State, Out]) input(args []reflect.Value) (value In) {
-	whole := reflect.ValueOf(&value).Elem()
-	if len(a.fields) == 0 {
-		whole.Set(args[0])
+// paramsOf returns the parameters that a Go type stands for: a struct's fields, or else itself.
+func paramsOf(goType reflect.Type, whole goconv.Column) ([]goconv.Column, error) {
+	fields := goconv.Fields(goType)
+	if len(fields) == 0 {
+		return []goconv.Column{whole}, nil
 	}
-	for i, field := range a.fields {
-		whole.FieldByIndex(field.Index).Set(args[i])
-	}
-	return value
-}
-
-// accumulator keeps states in Go's heap, and counts them against the budget.
-type accumulator[State any] struct {
-	name   string
-	scope  *memory.Scope
-	read   func([]*vector.Vector, int, []reflect.Value) (bool, error)
-	fold   func(*State, []reflect.Value) error
-	finish func(State) (any, error)
-	out    goconv.Column
-	// growing states are taken to gain a little with each row, so that the table that holds them is emptied in time.
-	growing bool
-	states  []State
-}
-
-func (a *accumulator[State]) Grow(n int) error {
-	more := max(n-len(a.states), 0)
-	a.states = append(a.states, make([]State, more)...)
-	return a.scope.Reserve(2 * int64(more) * int64(reflect.TypeFor[State]().Size()))
-}
-
-func (a *accumulator[State]) Update(groups []int32, columns []*vector.Vector, n int) error {
-	const bytesPerRow = 16
-	if err := a.scope.Reserve(int64(n * bytesPerRow * vector.Bit(a.growing))); err != nil {
-		return err
-	}
-	return usercode.Guard(a.name, func() error {
-		args := make([]reflect.Value, len(columns))
-		for row := range n {
-			group := int32(0)
-			if groups != nil {
-				group = groups[row]
-			}
-			ok, err := a.read(columns, row, args)
-			if ok {
-				err = a.fold(&a.states[group], args)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-func (a *accumulator[State]) Emit(out *vector.Vector, from, to int) error {
-	return usercode.Guard(a.name, func() error {
-		results, err := list.TryMap(a.states[from:to], func(state State) (reflect.Value, error) {
-			result, err := a.finish(state)
-			return reflect.ValueOf(result), err
-		})
-		if err != nil {
-			return err
-		}
-		values, err := a.out.Encode(results)
+	params := make([]goconv.Column, len(fields))
+	for i, field := range fields {
+		untagged, err := goconv.ColumnOf(field.Type)
 		if err == nil {
-			out.View(values, 0, values.Len)
+			params[i], err = untagged.As(whole.Type.Fields[i].Type)
 		}
-		return err
-	})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return params, nil
+}
+
+func (a goAggregate[In, State, Out]) addAll(states []State, groups []int32, values []In) (err error) {
+	for i := 0; i < len(values) && err == nil; i++ {
+		err = a.Aggregator.Add(&states[groups[i]], values[i])
+	}
+	return err
+}
+
+func (a goAggregate[In, State, Out]) mergeAll(states []State, groups []int32, others []State) (err error) {
+	for i := 0; i < len(others) && err == nil; i++ {
+		err = a.Aggregator.Merge(&states[groups[i]], others[i])
+	}
+	return err
+}
+
+func (a goAggregate[In, State, Out]) newResulter() func([]State) (*vector.Vector, error) {
+	encoder := a.result.NewEncoder()
+	var results []Out
+	return func(states []State) (_ *vector.Vector, err error) {
+		results = vector.Sized(results, len(states))
+		for i, state := range states {
+			if results[i], err = a.Result(state); err != nil {
+				return nil, err
+			}
+		}
+		return encoder.Encode(results)
+	}
 }

@@ -1,12 +1,13 @@
 // Package extend adds your own code to Keel: functions, operators, sources, sinks and optimizer rules.
 //
-// Use it when the built-in verbs cannot say what you need. They are faster where they can: your code gets copies of the
-// rows, as Go values or Arrow records, and the optimizer moves nothing across it unless it opts in.
+// It is the easy way: your code gets Go values or Arrow records, which stay valid as long as you hold them, and the
+// optimizer moves nothing across it unless it opts in. Package custom, on which it is built, lends the engine's own
+// batches instead.
 //
 // Functions and rules are an [Extension], which frame.WithExtensions gives to an engine. An [Operator], a [Source] or a
 // [Sink] goes straight to a frame's Pipe, FromSource or WriteTo. All are called from many goroutines at once. An error
 // or a panic fails the query with the extension's name, and harms no other. Your code holds one of the engine's
-// threads, so it must not run an action on the same engine. docs/custom-operators.md is the guide.
+// threads, so an action that it runs on the same engine is refused. docs/custom-operators.md is the guide.
 package extend
 
 import (

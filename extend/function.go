@@ -2,18 +2,10 @@ package extend
 
 import (
 	"fmt"
-	"reflect"
-	"slices"
 	"strings"
-	"time"
-
-	"github.com/apache/arrow/go/v15/arrow"
 
 	"github.com/keel/keel/exec/vector"
-	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/function"
-	"github.com/keel/keel/internal/kernel/arrowconv"
-	"github.com/keel/keel/internal/kernel/goconv"
 	"github.com/keel/keel/internal/physical/usercode"
 	"github.com/keel/keel/types"
 )
@@ -22,133 +14,69 @@ import (
 // types that frames convert, and it may return an error too.
 //
 // A parameter that can be nil gets nil for null. A null in any other gives null, with no call.
-func Scalar(name string, function any) Extension {
-	f, err := newGoFunction(name, function)
+//
+// A function from one or two of int, int64, float64 and string to one of those or a bool is called directly, and any
+// other through reflection, which is slower. [Func1] and its kin call any function directly.
+func Scalar(name string, function any) Extension { return scalar(name, function, directLoop(function)) }
+
+func scalar(name string, function any, run loop) Extension {
+	f, err := newGoFunction(function, run)
 	return usercode.Scalar(name, f.bind, err)
 }
 
 // TableFunction is [Scalar] for a function that returns a slice of structs, which are rows. It serves in FROM, LATERAL
 // and LATERAL VIEW, and through an engine's TableFunction. For more rows than fit in memory, write a [Source].
 func TableFunction(name string, rows any) Extension {
-	f, err := newGoFunction(name, rows)
+	f, err := newGoFunction(rows, nil)
 	if t := f.result.Type; err == nil && (t.Kind != types.KindArray || t.Fields[0].Type.Kind != types.KindStruct) {
 		err = fmt.Errorf("a table function returns a slice of structs, not %s", t)
 	}
 	return usercode.Scalar(function.TablePrefix+name, f.bind, err)
 }
 
-// Kernel is [Scalar] for a function over Arrow arrays of one length, nulls included. It is several times faster.
-func Kernel(
-	name string, args []types.Type, result types.Type, kernel func(args []arrow.Array) (arrow.Array, error),
-) Extension {
-	inputs := list.Map(args, func(t types.Type) types.Field { return types.Field{Name: "argument", Type: t} })
-	return usercode.Scalar(name, func(c function.Call) (function.Bound, error) {
-		schema := arrowconv.ExportSchema(inputs, c.Zone)
-		return bound(c, args, result, func(columns []*vector.Vector, rows int) (*vector.Vector, error) {
-			record, err := arrowconv.Export(schema, &vector.Batch{Columns: columns, Len: rows})
-			if err != nil {
-				return nil, err
-			}
-			values, err := kernel(record.Columns())
-			if err != nil {
-				return nil, err
-			} else if values == nil || values.Len() != rows {
-				return nil, fmt.Errorf("it must give a value for each of its %d rows", rows)
-			}
-			batch, err := importAs(types.Schema{{Name: "result", Type: result}}, recordOf("result", values))
-			if err != nil {
-				return nil, err
-			}
-			return batch.Columns[0], nil
-		})
-	}, nil)
+// Pure promises that a scalar or a table function gives the same result for the same arguments. It is then computed
+// once for a constant, for a repeated call and for each value of a dictionary, and filters move across it.
+func Pure(function Extension) Extension {
+	return usercode.With(function, func(o *usercode.Options) { o.Pure = true })
 }
 
-// Pure promises that a scalar or a table function gives the same result for the same arguments. The optimizer may then
-// compute it once for a constant or a repeated call, and move filters across it.
-func Pure(function Extension) Extension { return usercode.Pure(function) }
+// Borrowing promises that a scalar or a table function, or a [Kernel], neither keeps nor changes its arguments. Their
+// strings, bytes and arrays are then lent to it, and not copied. It may return them, or parts of them.
+func Borrowing(function Extension) Extension {
+	return usercode.With(function, func(o *usercode.Options) { o.Borrows = true })
+}
 
-// computation gives a function's values for so many rows of its arguments.
+// Returning gives a function or an aggregate another SQL type than its Go result has by itself, such as decimal(12,2)
+// for a [types.BigDecimal], or date for a time.Time.
+func Returning(result types.Type, function Extension) Extension {
+	return usercode.With(function, func(o *usercode.Options) { o.Result = &result })
+}
+
+// computation gives a function's values for so many rows of flat arguments. They are flat, and valid until the next
+// call. It serves one worker.
 type computation func(args []*vector.Vector, rows int) (*vector.Vector, error)
 
-func bound(c function.Call, args []types.Type, result types.Type, compute computation) (function.Bound, error) {
-	kernel := func(out *vector.Vector, args []*vector.Vector) error {
-		return usercode.Guard("the function "+strings.TrimPrefix(c.Name, function.TablePrefix), func() error {
-			values, err := compute(args, out.Len)
-			if err == nil {
-				out.View(values, 0, values.Len)
-			}
-			return err
-		})
-	}
-	opaque := function.Bound{Form: function.NullAware, Fallible: true, Positional: true, Kernel: kernel}
-	return c.Signature(opaque, result, args...)
-}
-
-type goFunction struct {
-	name   string
-	value  reflect.Value
-	params []goconv.Column
-	result goconv.Column
-}
-
-func newGoFunction(name string, value any) (f goFunction, err error) {
-	f = goFunction{name: name, value: reflect.ValueOf(value)}
-	t := reflect.TypeOf(value)
-	isFunction := t != nil && t.Kind() == reflect.Func && !t.IsVariadic()
-	if !isFunction || t.NumOut() != 1 && (t.NumOut() != 2 || t.Out(1) != reflect.TypeFor[error]()) {
-		return f, fmt.Errorf(
-			"it must be a function with fixed parameters that returns a value, or a value and an error, not %T", value)
-	}
-	if f.params, err = list.TryMap(slices.Collect(t.Ins()), goconv.ColumnOf); err == nil {
-		f.result, err = goconv.ColumnOf(t.Out(0))
-	}
-	return f, err
-}
-
-func typesOf(columns []goconv.Column) []types.Type {
-	return list.Map(columns, func(c goconv.Column) types.Type { return c.Type })
-}
-
-// rowReader reads one row of some vectors into Go values. It is false if the row has a null for a type that has no nil.
-type rowReader func(columns []*vector.Vector, row int, values []reflect.Value) (bool, error)
-
-// arguments returns the reader of a function's arguments.
-func arguments(params []goconv.Column, zone *time.Location) (rowReader, error) {
-	decoders, err := list.TryMap(params, func(c goconv.Column) (func(*vector.Vector, int) (reflect.Value, error), error) {
-		return c.NewDecoder("argument", zone)
-	})
-	return func(columns []*vector.Vector, row int, values []reflect.Value) (_ bool, err error) {
-		for i, decode := range decoders {
-			if columns[i].IsNull(row) && !params[i].Nullable {
-				return false, nil
-			} else if values[i], err = decode(columns[i], row); err != nil {
-				return false, err
-			}
+// bound returns a user's function as the evaluator runs it.
+func bound(
+	c function.Call, options usercode.Options, args []types.Type, result types.Type, start func() (computation, error),
+) (function.Bound, error) {
+	name := "the function " + strings.TrimPrefix(c.Name, function.TablePrefix)
+	newKernel := func(*function.Position) function.Kernel {
+		compute, startErr := start()
+		return func(out *vector.Vector, args []*vector.Vector) error {
+			return usercode.Guard(name, func() error {
+				if startErr != nil {
+					return startErr
+				}
+				values, err := compute(args, out.Len)
+				if err == nil {
+					out.View(values, 0, values.Len)
+				}
+				return err
+			})
 		}
-		return true, nil
-	}, err
-}
-
-func (f goFunction) bind(c function.Call) (function.Bound, error) {
-	read, err := arguments(f.params, c.Zone)
-	if err != nil {
-		return function.Bound{}, err
 	}
-	return bound(c, typesOf(f.params), f.result.Type, func(columns []*vector.Vector, rows int) (*vector.Vector, error) {
-		args, results := make([]reflect.Value, len(columns)), make([]reflect.Value, rows)
-		for row := range results {
-			if ok, err := read(columns, row, args); err != nil {
-				return nil, err
-			} else if !ok {
-				continue
-			}
-			returned := f.value.Call(args)
-			if len(returned) == 2 && !returned[1].IsNil() {
-				return nil, returned[1].Interface().(error)
-			}
-			results[row] = returned[0]
-		}
-		return f.result.Encode(results)
-	})
+	return c.Signature(function.Bound{
+		Form: function.NullAware, Fallible: true, Costly: true, Positional: !options.Pure, NewKernel: newKernel,
+	}, result, args...)
 }

@@ -13,7 +13,7 @@ func TestASeparateModuleNeedsNothingInternal(t *testing.T) {
 	}
 	const keel = "github.com/keel/keel"
 	folder := t.TempDir()
-	for _, name := range []string{"../go.mod", "../go.sum", "outside_test.go"} {
+	for _, name := range []string{"../go.mod", "../go.sum", "outside_test.go", "steps_test.go"} {
 		must(0, os.WriteFile(filepath.Join(folder, filepath.Base(name)), must(os.ReadFile(name))(t), 0o666))(t)
 	}
 	root := must(filepath.Abs(".."))(t)

@@ -2,7 +2,6 @@ package extend
 
 import (
 	"context"
-	"fmt"
 	"iter"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -10,8 +9,6 @@ import (
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
-	"github.com/keel/keel/internal/base/settings"
-	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/internal/physical/portable"
 	"github.com/keel/keel/internal/physical/usercode"
 	"github.com/keel/keel/plan"
@@ -37,40 +34,18 @@ type Request struct {
 }
 
 // Scan returns the step of a plan that reads a source.
-func Scan(source Source) plan.Node {
-	return algebra.Deferred(func(*exec.Job) (plan.Node, error) {
-		d := &sourced{Source: portable.Box{Value: source}}
-		return plan.Scan{Dataset: d}, usercode.Guard(d.String(), func() error {
-			d.schema = source.Schema()
-			return nil
-		})
-	})
-}
+func Scan(source Source) plan.Node { return usercode.Scan(sourced{portable.Box{Value: source}}) }
 
-type sourced struct {
-	Source portable.Box
-	schema types.Schema
-}
+// sourced makes an [exec.Dataset] of a source.
+type sourced struct{ portable.Box }
 
-func (d *sourced) Schema() types.Schema { return d.schema }
-func (d *sourced) String() string       { return "the source " + d.Source.Name() }
+func (d sourced) String() string       { return d.Name() }
+func (d sourced) Schema() types.Schema { return d.Value.(Source).Schema() }
 
-// A source's size is unknown until it has run, so it is taken to be this large for each partition.
-const assumedRows, assumedRowBytes = 1 << 20, 64
-
-func (d *sourced) Scan(job *exec.Job, request plan.ScanRequest) (exec.Scan, error) {
-	r := &reading{Source: d.Source, Request: Request{list.Pick(d.schema, request.Fields), request.Filters}}
-	err := usercode.Guard(d.String(), func() (err error) {
-		r.Count, err = portable.As[Source](d.Source).Partitions(job.Context(), r.Request)
-		if r.Count < 0 || r.Count > settings.MaxPartitions {
-			return fmt.Errorf("it has %d partitions, and may have up to %d", r.Count, settings.MaxPartitions)
-		}
-		return err
-	})
-	rows := int64(r.Count) * assumedRows
-	return exec.Scan{
-		Source: r, Partitions: r.Count, Rule: "as the source says", Rows: rows, Bytes: rows * assumedRowBytes,
-	}, err
+func (d sourced) Scan(job *exec.Job, request plan.ScanRequest) (_ exec.Scan, err error) {
+	r := &reading{Source: d.Box, Request: Request{list.Pick(d.Schema(), request.Fields), request.Filters}}
+	r.Count, err = d.Value.(Source).Partitions(job.Context(), r.Request)
+	return exec.Scan{Source: r, Partitions: r.Count}, err
 }
 
 // reading is a planned reading of a source, as plain data.
@@ -79,9 +54,6 @@ type reading struct {
 	Request Request
 	Count   int
 }
-
-// Ship implements [exec.Shipper].
-func (r *reading) Ship() (receiver string, data []byte, err error) { return portable.Ship(r) }
 
 func (r *reading) Morsels() []int {
 	partitions := make([]int, r.Count)
@@ -92,19 +64,23 @@ func (r *reading) Morsels() []int {
 }
 
 func (r *reading) Open(w *exec.Worker) (exec.Reader, error) {
-	name := "the source " + r.Source.Name()
-	task := newTask(w, name, r.Request.Columns, nil)
+	task := newTask(w, "the source "+r.Source.Name(), r.Request.Columns, nil)
+	task.byName = true
 	return exec.ReadFunc(func(morsel int, out exec.Consumer) error {
-		task.next, task.byName = out, true
-		return task.perform(name, func() error {
+		task.out.next, task.stopped = out, nil
+		err := task.perform(func() error {
 			task.Partition = morsel
 			return portable.As[Source](r.Source).Read(task, r.Request)
 		})
+		if err != nil {
+			return err
+		}
+		return task.out.flush()
 	}), nil
 }
 
-// Sink stores rows somewhere that Keel does not know, all or none of them. It may also be a [fmt.Stringer], [Arranged]
-// or [Narrow].
+// Sink stores rows somewhere that Keel does not know, all or none of them. It may also be a [fmt.Stringer], [Arranged],
+// [Narrow], a [Borrower] or [Encoded].
 type Sink interface {
 	// Write stages the rows of one partition or group where no reader sees them, and returns what Commit needs to know.
 	// On a cluster it may be called twice for the same rows, and only one call's receipt is used.

@@ -108,6 +108,14 @@ func (df DataFrame) Count(ctx context.Context) (int64, error) {
 	return counts[0], nil
 }
 
+// Run computes all columns of all rows, and keeps none. It is for a frame that ends in a sink, and for timing one.
+func (df DataFrame) Run(ctx context.Context) error {
+	return df.act(ctx, "Run", func(job *exec.Job, root plan.Node) error {
+		_, err := df.engine.runner.PartitionSizes(job, root)
+		return err
+	})
+}
+
 // IsEmpty reports whether the frame has no rows. It stops at the first that it finds.
 func (df DataFrame) IsEmpty(ctx context.Context) (bool, error) {
 	rows, err := collect[bool](ctx, df.Limit(1).Select(expr.Lit(true)), "IsEmpty")

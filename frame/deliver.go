@@ -63,6 +63,12 @@ const readAhead = 16 << 20
 // The job runs beside the loop, a bounded distance ahead, and has ended when the loop does.
 func stream[T any](ctx context.Context, df DataFrame, name string, start conversion[T]) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
+		var none T
+		// The job's own check could not tell who started its goroutine's parent.
+		if df.check() == nil && df.engine.scheduler.IsWorker(ctx) {
+			yield(none, errNestedAction)
+			return
+		}
 		ctx, cancel := context.WithCancel(ctx)
 		items := make(chan T, 4)
 		var outcome error
@@ -87,7 +93,6 @@ func stream[T any](ctx context.Context, df DataFrame, name string, start convers
 			}
 		}
 		if outcome != nil {
-			var none T
 			yield(none, outcome)
 		}
 	}

@@ -108,6 +108,9 @@ func (e *Engine) onClose(cleanup func()) {
 
 // job does work as one job, under the settings of this moment. A panic in work fails only the job.
 func (e *Engine) job(ctx context.Context, name string, work func(*exec.Job) error) (err error) {
+	if e.scheduler.IsWorker(ctx) {
+		return errNestedAction
+	}
 	config, err := e.admit()
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/physical/usercode"
 )
 
 // Error is a failure caused by a query or its data. Its field Class is Spark's error class where Spark has one, such
@@ -56,8 +57,18 @@ const (
 )
 
 // ErrCommitInterrupted is the class of a write that failed after its commit began. The next job on that folder
-// finishes the commit, so an append that is simply run again adds its rows twice.
+// finishes the commit, so an append that is simply run again adds its rows twice. Of a database it means that
+// the commit was not confirmed, and may have happened.
 const ErrCommitInterrupted ErrorClass = "COMMIT_INTERRUPTED"
+
+// Failures of your own functions and operators.
+const (
+	ErrExtensionFailed ErrorClass = usercode.ClassFailed // it wraps the error that your code returned
+	ErrNestedAction    ErrorClass = "NESTED_ACTION"      // your code ran an action on the engine that was running it
+)
+
+var errNestedAction = fault.New(string(ErrNestedAction), "code that the engine is running cannot run an action on it, "+
+	"which might wait for ever. Run the action first, join with its frame, or use a second engine")
 
 // ErrClosed is the error of an action that its engine's Close refused or interrupted.
 var ErrClosed = errors.New("the engine is closed")

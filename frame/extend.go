@@ -8,6 +8,8 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/custom"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/extend"
 	"github.com/keel/keel/internal/base/list"
@@ -27,6 +29,12 @@ func (e *Engine) FromSource(source extend.Source) DataFrame {
 	return e.source("FromSource", extend.Scan(source))
 }
 
+// FromDataset returns the rows of your own source, which gives the engine's own batches. For a cluster, list the type of
+// the [exec.Source] that it plans in [extend.Portable].
+func (e *Engine) FromDataset(dataset exec.Dataset) DataFrame {
+	return e.source("FromDataset", usercode.Scan(dataset))
+}
+
 // TableFunction returns the rows of a call, such as of an [extend.TableFunction]. The arguments are as for [expr.Call].
 // On the right of a [DataFrame.LateralJoin] they may read the columns of the left.
 func (e *Engine) TableFunction(name string, args ...any) DataFrame {
@@ -36,6 +44,13 @@ func (e *Engine) TableFunction(name string, args ...any) DataFrame {
 // Pipe passes the rows through your own operator.
 func (df DataFrame) Pipe(operator extend.Operator) DataFrame {
 	return df.then("Pipe", extend.Pipe(df.node, operator))
+}
+
+// Apply returns what your own step makes of this frame and any others. A step that is a sink gives no rows: use
+// [DataFrame.Run].
+func (df DataFrame) Apply(step custom.Step, others ...DataFrame) DataFrame {
+	inputs := list.Map(others, func(other DataFrame) plan.Node { return other.node })
+	return df.then("Apply", extend.Apply(step, df.node, inputs...), others...)
 }
 
 // Transform puts your own node, a [plan.Analyzable], on top of the frame's plan.
@@ -67,7 +82,7 @@ func (df DataFrame) MapPartitionsWithIndex(
 }
 
 // MapGroups calls the function with the rows that share each value of the named columns, and gives what it emits. A
-// group need not fit in memory.
+// group need not fit in memory. For many small ones, [extend.Groups] is quicker.
 func (df DataFrame) MapGroups(
 	keys []string, schema types.Schema, function func(*extend.Task, iter.Seq[arrow.Record]) error,
 ) DataFrame {
@@ -150,6 +165,18 @@ func (w sinkWriter) Needs() (needs extend.Needs) {
 	}
 	needs.WholePartitions = true
 	return needs
+}
+
+func (w sinkWriter) Borrows() bool {
+	borrower, ok := w.Sink.Value.(extend.Borrower)
+	return ok && borrower.Borrows()
+}
+
+func (w sinkWriter) Dictionaries() []string {
+	if encoded, ok := w.Sink.Value.(extend.Encoded); ok {
+		return encoded.Dictionaries()
+	}
+	return nil
 }
 
 func (w sinkWriter) Run(task *extend.Task, input iter.Seq[arrow.Record]) error {

@@ -38,24 +38,40 @@ func FromSlice[T any](e *Engine, rows []T) DataFrame {
 
 // FromRecords returns a frame over a copy of Arrow records, which must all have one schema.
 func (e *Engine) FromRecords(records ...arrow.Record) DataFrame {
-	if len(records) == 0 {
-		return e.failed(badArgument("FromRecords needs a record, for its schema"))
-	}
-	stream, err := array.NewRecordReader(records[0].Schema(), records)
-	if err != nil {
-		return e.failed(badArgument("the records of FromRecords differ in their schemas"))
-	}
-	defer stream.Release()
-	return e.FromRecordReader(stream)
+	return e.overRecords("FromRecords", records, inmemory.FromRecords)
+}
+
+// WrapRecords is FromRecords without the copy: numbers, times and the bytes of strings are read where they lie, and
+// dictionaries stay encoded. The records must not be changed or released while the frame is in use.
+func (e *Engine) WrapRecords(records ...arrow.Record) DataFrame {
+	return e.overRecords("WrapRecords", records, inmemory.Wrap)
 }
 
 // FromRecordReader reads a stream of Arrow records to its end, and returns a frame over a copy of them.
 func (e *Engine) FromRecordReader(stream array.RecordReader) DataFrame {
-	rows, err := inmemory.FromRecords(stream)
-	if err != nil {
-		return e.failed(fmt.Errorf("FromRecords: %w", err))
+	return e.overStream("FromRecords", stream, inmemory.FromRecords)
+}
+
+type recordsReader = func(array.RecordReader) (*inmemory.Dataset, error)
+
+func (e *Engine) overRecords(name string, records []arrow.Record, read recordsReader) DataFrame {
+	if len(records) == 0 {
+		return e.failed(badArgument("%s needs a record, for its schema", name))
 	}
-	return e.source("FromRecords", plan.Scan{Dataset: rows})
+	stream, err := array.NewRecordReader(records[0].Schema(), records)
+	if err != nil {
+		return e.failed(badArgument("the records of %s differ in their schemas", name))
+	}
+	defer stream.Release()
+	return e.overStream(name, stream, read)
+}
+
+func (e *Engine) overStream(name string, stream array.RecordReader, read recordsReader) DataFrame {
+	rows, err := read(stream)
+	if err != nil {
+		return e.failed(fmt.Errorf("%s: %w", name, err))
+	}
+	return e.source(name, plan.Scan{Dataset: rows})
 }
 
 func (e *Engine) inMemory(name string, schema types.Schema, batches []*vector.Batch, err error) DataFrame {

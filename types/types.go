@@ -165,3 +165,12 @@ func (s Schema) String() string {
 	}
 	return strings.Join(parts, ", ")
 }
+
+// Types returns the type of each column.
+func (s Schema) Types() []Type {
+	all := make([]Type, len(s))
+	for i, field := range s {
+		all[i] = field.Type
+	}
+	return all
+}

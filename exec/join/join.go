@@ -12,9 +12,9 @@
 //	salted.go               each hot key gets a partition of its own, which is then cut
 //	partition_wise.go       the sides are already partitioned alike, and no row moves
 //
-// Either side may be the build side, whatever the type of join.
+// Either side may be the build side, whatever the type of join. A join of your own can use an [Index].
 //
-// This package is the engine's own, and its names may change in any release.
+// Names that docs/engine-operators.md and the examples do not show may change in any release.
 package join
 
 import (

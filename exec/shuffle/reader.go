@@ -30,13 +30,21 @@ type Reader struct {
 }
 
 // NewReader returns a reader whose buffers belong to the scope.
-func (s *Store) NewReader(scope *memory.Scope) *Reader {
+func (s *Store) NewReader(scope *exec.Scope) *Reader {
 	r := &Reader{store: s, scope: scope, block: vector.NewBatch(s.columnTypes), view: vector.NewBatch(s.columnTypes),
 		gathered: vector.NewBatchBuilder(nil, s.columnTypes)}
 	for _, column := range r.block.Columns {
 		r.decoders = append(r.decoders, newDecoder(column))
 	}
 	return r
+}
+
+// Load copies the slices of a sealed store into one batch of flat columns, which belongs to the scope.
+func (s *Store) Load(scope *exec.Scope, slices ...Slice) (*vector.Batch, error) {
+	buffers := scope.Child("rows that are read")
+	defer buffers.Close()
+	rows := vector.NewBatchBuilder(scope, s.columnTypes)
+	return rows.Batch(), s.NewReader(buffers).Read(exec.PushFunc(rows.Append), slices...)
 }
 
 // Read pushes the rows of the slices, and returns the first error that out does.

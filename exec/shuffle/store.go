@@ -7,7 +7,7 @@
 // pages, and a page is what is spilled: its blocks are compressed and checksummed one by one, so that a partition
 // can be read without its neighbours.
 //
-// This package is the engine's own, and its names may change in any release.
+// Names that docs/engine-operators.md and the examples do not show may change in any release.
 package shuffle
 
 import (
@@ -34,7 +34,7 @@ type Options struct {
 	// Gathered says that rows are only brought together for all workers to share, which tasks do not report as a shuffle.
 	Gathered bool
 	// Owner, if set, lets the store outlive its job. It must then be closed before the scope is.
-	Owner *memory.Scope
+	Owner *exec.Scope
 }
 
 // Store is rows in partitions. It is safe for concurrent use.

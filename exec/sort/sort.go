@@ -5,7 +5,7 @@
 // for a radix sort. A key that many rows share gets a piece to itself, which is in order already. Rows with equal
 // keys keep the order that they had in the store.
 //
-// This package is the engine's own, and its names may change in any release.
+// Names that docs/engine-operators.md and the examples do not show may change in any release.
 package sort
 
 import (

@@ -135,8 +135,11 @@ func (b *Builder) copyStrings(dst []string, src *Vector) error {
 	return CloneStrings(dst, values, &b.text)
 }
 
+// Arena holds the bytes of many strings that share a lifetime, in its Scope or else in Go's heap.
+type Arena = memory.Arena
+
 // CloneStrings sets dst to copies of the values, whose bytes the arena holds.
-func CloneStrings(dst, values []string, arena *memory.Arena) error {
+func CloneStrings(dst, values []string, arena *Arena) error {
 	bytes, err := arena.Take(simd.TextSize(values))
 	if err != nil {
 		return err

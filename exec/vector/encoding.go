@@ -33,7 +33,7 @@ func (v *Vector) Select(src *Vector, rows []int32) {
 	switch {
 	case src.Encoding == Constant:
 		v.SetConstant(src.Base, len(rows))
-	case src.Encoding == Flat || src.flatIsFresh:
+	case src.Encoding == Flat || src.flatIsFresh && !src.hasFewTexts():
 		v.SetDictionary(src.Flat(), rows, nil)
 		return
 	default:
@@ -44,6 +44,13 @@ func (v *Vector) Select(src *Vector, rows []int32) {
 	if src.Nulls != nil {
 		gather(v.unfilledNulls(), src.Nulls, rows)
 	}
+}
+
+// hasFewTexts reports whether a dictionary is worth keeping although its flat form is at hand: its base is within the
+// cache, and later steps may work once for each entry.
+func (v *Vector) hasFewTexts() bool {
+	const mostEntries = 16 << 10
+	return v.layout == String && v.Base.seal != 0 && v.Base.Len <= mostEntries
 }
 
 // Select makes b the given rows of src, which has the same column types.

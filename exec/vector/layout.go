@@ -1,6 +1,9 @@
 package vector
 
-import "github.com/keel/keel/types"
+import (
+	"github.com/keel/keel/internal/base/decimal"
+	"github.com/keel/keel/types"
+)
 
 // Layout is how a type's values lie in memory. Kernels are written per layout, and operators know none.
 type Layout uint8
@@ -14,7 +17,7 @@ const (
 	Int64                 // int64: bigint, timestamps, day-time interval, decimals of up to 18 digits
 	Float32               // float32
 	Float64               // float64
-	Int128                // decimal.Int128: wider decimals
+	Int128                // Digits: wider decimals
 	String                // string: string and binary
 	List                  // Span into the children: an array's elements, or a map's keys and values
 	Struct                // no values of its own, and one child per field
@@ -65,3 +68,6 @@ func (l Layout) Width() int { return widths[l] }
 
 // IsFixed reports whether a value is wholly held in its Width bytes.
 func (l Layout) IsFixed() bool { return l < String }
+
+// Digits is a decimal of the layout [Int128], without its point. Its fields are Low and High.
+type Digits = decimal.Int128

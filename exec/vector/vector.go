@@ -14,7 +14,7 @@
 // The value under a null is arbitrary but safe to read: a readable string, a span within the children, a code within
 // the base. So kernels that cannot fail ignore nulls.
 //
-// This package is the engine's own, and its names may change in any release.
+// Names that docs/engine-operators.md and the examples do not show may change in any release.
 package vector
 
 import (
@@ -44,6 +44,9 @@ func NewBatch(columnTypes []types.Type) *Batch {
 	}
 	return b
 }
+
+// BatchOf returns an empty batch with the columns of a schema.
+func BatchOf(schema types.Schema) *Batch { return NewBatch(schema.Types()) }
 
 // Encoding is how a vector finds the value of a row.
 type Encoding uint8
@@ -160,6 +163,9 @@ var seals atomic.Uint64
 
 // Seal promises that a flat vector keeps its values until it is reset, so that a [Memo] may cache facts about its rows.
 func (v *Vector) Seal() { v.seal = seals.Add(1) }
+
+// Sealed returns a number that only this sealing of this vector has, or 0 if it is not sealed.
+func (v *Vector) Sealed() uint64 { return v.seal }
 
 // OwnNulls returns Nulls for writing. It first gives v marks of its own, if it has none or shares another vector's.
 func (v *Vector) OwnNulls() []bool {

@@ -98,6 +98,8 @@ type Bound struct {
 	Fallible bool
 	// Positional marks a kernel whose result depends on where a row is, and not only on the arguments.
 	Positional bool
+	// Costly marks a kernel that is worth running only once for each value of a dictionary, over all of its batches.
+	Costly bool
 	// Sequential marks a positional kernel that must see each partition whole and in order.
 	Sequential bool
 

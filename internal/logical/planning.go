@@ -4,9 +4,7 @@ package logical
 
 import (
 	"github.com/keel/keel/exec"
-	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/plan"
 )
 
@@ -16,31 +14,18 @@ type Runner interface {
 	Run(job *exec.Job, root plan.Node, sink exec.Sink) error
 }
 
-// Executable is an analyzed node that passes the rows of its first input through an operator. Package extend makes one
-// of a user's operator. To run on a cluster it must be plain data that [encoding/gob] can write.
+// Executable is an analyzed node of Keel's own that passes the rows of its one input through an operator.
 type Executable interface {
 	plan.Node
-	// Needs says how the rows must reach the operator. The planner adds what exchanges and sorts are missing.
-	Needs() Needs
-	// Operator is called once for each run, with all rows of the other inputs and with memory that lasts as long. Its
-	// batches have the first input's columns, and it gives those of Output.
-	Operator(job *exec.Job, scope *memory.Scope, others []*vector.Batch) (exec.Operator, error)
+	// Operator returns plain data, of a type that is declared to package portable. With whole partitions, one worker gets
+	// all rows of a partition, in order.
+	Operator() (_ exec.Operator, needsWholePartitions bool)
 }
 
 // Permeable is a node beneath which filters may be moved.
 type Permeable interface {
 	// Passes returns the columns of its first input that a filter may read to be moved there.
 	Passes() []expr.Column
-}
-
-// Needs is what an [Executable] asks of its input. Its expressions are analyzed ones.
-type Needs struct {
-	// Together brings the rows that are equal in these into one morsel, one after another.
-	Together []expr.Expr
-	// Order sorts the rows that are together or, if none are, those of each partition.
-	Order []expr.SortKey
-	// WholePartitions gives all rows of a partition to one worker, in order.
-	WholePartitions bool
 }
 
 // Sized is a node that knows about how much it gives.

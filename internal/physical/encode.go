@@ -18,7 +18,8 @@ import (
 // These are the steps and sinks, and the operators and sources that those hold.
 var _ = portable.Declare(
 	applyStep{}, sourceStep{}, readStep{}, piecesStep{}, limitStep{}, unionStep{}, wholeStep{}, finalStep{},
-	sortStep{}, sortInPlaceStep{}, broadcastStep{}, partsStep{}, gridStep{}, alignedStep{}, executableStep{},
+	sortStep{}, sortInPlaceStep{}, broadcastStep{}, partsStep{}, gridStep{}, alignedStep{},
+	customOperatorStep{}, customSourceStep{}, customSink{},
 	countSink{}, exchangeSink{}, watchSink{}, sampleSink{}, writeSink{},
 	&operator.Project{}, &operator.Filter{}, &shuffle.Renumber{}, &operator.Range{}, &operator.Values{},
 	&operator.Expand{}, &operator.Generate{}, &join.KeyFilter{}, &sort.Top{}, &window.Window{}, &window.Leaders{},

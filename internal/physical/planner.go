@@ -14,6 +14,7 @@ import (
 	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/logical/cache"
 	"github.com/keel/keel/internal/logical/optimizer"
+	"github.com/keel/keel/internal/physical/usercode"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -146,6 +147,8 @@ func (p *planner) planNode(node plan.Node) (stream, error) {
 		return p.described(n)
 	case logical.Executable:
 		return p.execute(n)
+	case usercode.Step:
+		return p.custom(n)
 	}
 	return stream{}, fault.Internal("the step %q cannot be run", node)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/function/scalar"
+	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/plan"
 )
@@ -84,6 +85,22 @@ func (p *planner) filter(n plan.Filter) (stream, error) {
 func (p *planner) filtered(s stream, n plan.Filter) (stream, error) {
 	s, err := p.readyFor(s, n.Condition)
 	return s.thenInPlace(n.String(), &operator.Filter{Input: s.columns, Condition: n.Condition}), err
+}
+
+// execute plans a node that brings its own operator.
+func (p *planner) execute(n logical.Executable) (stream, error) {
+	input := n.Inputs()[0]
+	own, needsWholePartitions := n.Operator()
+	s, err := p.plan(input)
+	if err == nil {
+		s, err = p.provide(s, needs{inSequence: needsWholePartitions})
+	}
+	if err != nil {
+		return s, err
+	}
+	s = s.keeping(input.Output()).then(n.String(), own)
+	s.traits |= stateful
+	return s.giving(n.Output()), nil
 }
 
 // columnsRead returns those of the columns that any of the expressions reads.

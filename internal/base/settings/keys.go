@@ -74,6 +74,7 @@ func (s *Settings) fields() map[string]field {
 		"keel.test.collideHashes":   flag(&s.CollideHashes),
 		"keel.test.serializeStages": flag(&s.SerializeStages),
 		"keel.test.textBytes":       size(&s.TextBytes, 0),
+		"keel.test.poisonBatches":   flag(&s.PoisonBatches),
 		"keel.test.forceSpill":      flag(&s.ForceSpill),
 	}
 }

@@ -79,6 +79,8 @@ type Settings struct {
 	CollideHashes   bool
 	SerializeStages bool
 	ForceSpill      bool
+	// PoisonBatches overwrites what was lent, once the borrower is done with it.
+	PoisonBatches bool
 	// TextBytes is the size of the blocks and the pieces in which text is read, or 0 for the usual ones.
 	TextBytes int64
 }

@@ -17,6 +17,8 @@ type kernelCall struct {
 	repeaters    []repeater
 	flat         []*vector.Vector
 	out, encoded *vector.Vector
+	// memo is set for a costly call that has one argument besides literals.
+	memo *callMemo
 }
 
 func (c compiler) kernelCall(e expr.Expr, bound function.Bound) (Evaluator, error) {
@@ -34,6 +36,9 @@ func (c compiler) kernelCall(e expr.Expr, bound function.Bound) (Evaluator, erro
 	for i, arg := range given {
 		k.repeaters[i].isLiteral = arg.Kind == expr.KindLiteral
 	}
+	if bound.Costly && !k.everyRow {
+		k.memo = newCallMemo(e.Type, given)
+	}
 	return k, nil
 }
 
@@ -41,6 +46,9 @@ func (k *kernelCall) Eval(batch *vector.Batch) (*vector.Vector, error) {
 	args, err := k.args.Eval(batch)
 	if err != nil {
 		return nil, err
+	}
+	if k.memo != nil && k.memo.suits(args) {
+		return k.encoded, k.runMissing(args)
 	}
 	if dictionary, ok := k.shortcut(args); ok {
 		if k.runDistinct(args, dictionary) == nil {

@@ -32,7 +32,7 @@ type Dataset struct {
 	rounded []int
 }
 
-// New takes over batches of flat columns, of any length.
+// New takes over batches of any length, whose columns are flat or are dictionaries with a sealed base.
 func New(schema types.Schema, batches []*vector.Batch) *Dataset {
 	d := &Dataset{schema: schema, batches: batches}
 	for _, batch := range batches {
@@ -80,9 +80,13 @@ func (d *Dataset) Scan(job *exec.Job, request plan.ScanRequest) (exec.Scan, erro
 	return scan, nil
 }
 
-// SizeOf returns about how many bytes flat columns hold.
+// SizeOf returns about how many bytes the columns hold when they are flat.
 func SizeOf(columns []*vector.Vector) (size int64) {
 	for _, v := range columns {
+		if v.Encoding != vector.Flat {
+			size += SizeOf([]*vector.Vector{v.Base}) * int64(v.Len) / int64(v.Base.Len)
+			continue
+		}
 		size += int64(v.Len*v.Layout().Width()) + SizeOf(v.Children)
 		if v.Layout() == vector.String {
 			for _, s := range vector.Values[string](v) {
@@ -106,13 +110,13 @@ func (s *source) Morsels() []int {
 
 func (s *source) Open(w *exec.Worker) (exec.Reader, error) {
 	d := s.data
-	view := vector.NewBatch(list.Map(d.schema, func(field types.Field) types.Type { return field.Type }))
+	view := vector.BatchOf(d.schema)
 	return exec.ReadFunc(func(index int, out exec.Consumer) error {
 		m := s.morsels[index]
 		for row := m.First; row < m.End; row += view.Len {
 			i := sort.SearchInts(d.ends, row+1)
 			start := d.ends[i] - d.batches[i].Len
-			view.View(d.batches[i], row-start, min(row+w.Job.Settings.BatchRows, m.End, d.ends[i])-start)
+			view.Slice(d.batches[i], row-start, min(row+w.Job.Settings.BatchRows, m.End, d.ends[i])-start)
 			if err := out.Push(view); err != nil {
 				return err
 			}
@@ -132,8 +136,10 @@ func (s *source) Ship() (receiver string, data []byte, err error) {
 	}
 	schema := arrowconv.ExportSchema(s.data.schema, time.UTC)
 	stream := ipc.NewWriter(&out, ipc.WithSchema(schema))
+	view := vector.BatchOf(s.data.schema)
 	for _, batch := range s.data.batches {
-		record, err := arrowconv.Export(schema, batch)
+		view.Slice(batch, 0, batch.Len) // a dictionary caches its flat form, so the dataset's own must not be asked
+		record, err := arrowconv.Export(schema, view)
 		if err != nil {
 			return "", nil, err
 		}

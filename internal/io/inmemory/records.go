@@ -3,15 +3,33 @@ package inmemory
 import (
 	"slices"
 
+	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
 
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/kernel/arrowconv"
+	"github.com/keel/keel/types"
 )
 
-// FromRecords copies all records of a stream, and remembers which columns lost nanoseconds on the way.
-func FromRecords(stream array.RecordReader) (*Dataset, error) {
+// FromRecords copies all records of a stream.
+func FromRecords(stream array.RecordReader) (*Dataset, error) { return read(stream, arrowconv.Import) }
+
+// Wrap is FromRecords without the copy, for records that outlive the dataset. Their dictionaries stay encoded.
+func Wrap(stream array.RecordReader) (*Dataset, error) {
+	var wrapper *arrowconv.RecordWrapper
+	return read(stream, func(schema types.Schema, record arrow.Record) (*vector.Batch, error) {
+		if wrapper == nil {
+			wrapper = arrowconv.NewRecordWrapper(schema)
+		}
+		return wrapper.WrapForGood(record)
+	})
+}
+
+// read remembers which columns lost nanoseconds on the way.
+func read(
+	stream array.RecordReader, convert func(types.Schema, arrow.Record) (*vector.Batch, error),
+) (*Dataset, error) {
 	schema, err := arrowconv.ImportSchema(stream.Schema())
 	if err != nil {
 		return nil, err
@@ -25,7 +43,7 @@ func FromRecords(stream array.RecordReader) (*Dataset, error) {
 				rounded = append(rounded, i)
 			}
 		}
-		batch, err := arrowconv.Import(schema, record)
+		batch, err := convert(schema, record)
 		if err != nil {
 			return nil, err
 		}

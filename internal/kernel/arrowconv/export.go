@@ -2,6 +2,7 @@ package arrowconv
 
 import (
 	"math"
+	"slices"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
@@ -12,12 +13,13 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/memory"
+	"github.com/keel/keel/internal/base/simd"
 	"github.com/keel/keel/types"
 )
 
 // Export copies a batch into a record. The schema is what [ExportSchema] gave for the batch's columns.
 func Export(schema *arrow.Schema, batch *vector.Batch) (arrow.Record, error) {
-	columns, err := exportAll(schema.Fields(), batch.Columns)
+	columns, err := new(buffers).exportAll(schema.Fields(), batch.Columns)
 	if err != nil {
 		return nil, err
 	}
@@ -26,7 +28,7 @@ func Export(schema *arrow.Schema, batch *vector.Batch) (arrow.Record, error) {
 
 // ExportColumn is [Export] for one column.
 func ExportColumn(t arrow.DataType, v *vector.Vector) (arrow.Array, error) {
-	data, err := export(t, v.Flat())
+	data, err := new(buffers).export(t, v.Flat())
 	if err != nil {
 		return nil, err
 	}
@@ -44,15 +46,15 @@ func Validity(v *vector.Vector) (valid *arrowmemory.Buffer, nulls int) {
 	return bitmap(v.Nulls, false), nulls
 }
 
-func exportAll(fields []arrow.Field, columns []*vector.Vector) (all []arrow.ArrayData, err error) {
+func (b *buffers) exportAll(fields []arrow.Field, columns []*vector.Vector) (all []arrow.ArrayData, err error) {
 	all = make([]arrow.ArrayData, len(columns))
 	for i := 0; i < len(columns) && err == nil; i++ {
-		all[i], err = export(fields[i].Type, columns[i].Flat())
+		all[i], err = b.export(fields[i].Type, columns[i].Flat())
 	}
 	return all, err
 }
 
-func export(t arrow.DataType, v *vector.Vector) (data arrow.ArrayData, err error) {
+func (b *buffers) export(t arrow.DataType, v *vector.Vector) (data arrow.ArrayData, err error) {
 	if v.Type.Kind == types.KindVoid {
 		return array.NewNull(v.Len).Data(), nil
 	}
@@ -60,34 +62,34 @@ func export(t arrow.DataType, v *vector.Vector) (data arrow.ArrayData, err error
 		return nil, err
 	}
 	valid, nulls := Validity(v)
-	buffers := []*arrowmemory.Buffer{valid}
+	parts := []*arrowmemory.Buffer{valid}
 	var children []arrow.ArrayData
 	switch v.Layout() {
 	case vector.Bool:
-		buffers = append(buffers, bitmap(vector.Values[bool](v), true))
+		parts = append(parts, bitmap(vector.Values[bool](v), true))
 	case vector.String:
 		if fixed, ok := t.(*arrow.FixedSizeBinaryType); ok {
 			var bytes *arrowmemory.Buffer
 			bytes, err = exportFixedBinary(v, fixed.ByteWidth)
-			buffers = append(buffers, bytes)
+			parts = append(parts, bytes)
 			break
 		}
 		var offsets, text *arrowmemory.Buffer
-		offsets, text, err = exportStrings(v)
-		buffers = append(buffers, offsets, text)
+		offsets, text, err = b.exportStrings(v)
+		parts = append(parts, offsets, text)
 	case vector.List:
 		var offsets *arrowmemory.Buffer
-		offsets, children, err = exportLists(t, v)
-		buffers = append(buffers, offsets)
+		offsets, children, err = b.exportLists(t, v)
+		parts = append(parts, offsets)
 	case vector.Struct:
-		children, err = exportAll(t.(*arrow.StructType).Fields(), v.Children)
+		children, err = b.exportAll(t.(*arrow.StructType).Fields(), v.Children)
 	default:
-		buffers = append(buffers, exportFixed(v))
+		parts = append(parts, b.exportFixed(v))
 	}
 	if err != nil {
 		return nil, err
 	}
-	return array.NewData(t, v.Len, buffers, children, nulls, 0), nil
+	return array.NewData(t, v.Len, parts, children, nulls, 0), nil
 }
 
 func bufferOf[T any](values []T) *arrowmemory.Buffer {
@@ -103,15 +105,16 @@ func bitmap(marks []bool, want bool) *arrowmemory.Buffer {
 	return bufferOf(bits)
 }
 
-// exportFixed zeroes what lies under nulls, which could otherwise be another query's data.
-func exportFixed(v *vector.Vector) *arrowmemory.Buffer {
+// exportFixed zeroes what lies under the nulls of a copy, which could otherwise be another query's data.
+func (b *buffers) exportFixed(v *vector.Vector) *arrowmemory.Buffer {
 	var bytes []byte
-	if v.Type.Kind == types.KindDecimal && v.Layout() == vector.Int64 {
+	switch {
+	case v.Type.Kind == types.KindDecimal && v.Layout() == vector.Int64:
 		bytes = memory.Reinterpret[byte](list.Map(vector.Values[int64](v), decimal.FromInt64))
-	} else {
-		words := make([]uint64, (len(v.Bytes())+7)/8) // for alignment
-		bytes = memory.Reinterpret[byte](words)
-		bytes = bytes[:copy(bytes, v.Bytes())]
+	case b.lends:
+		return bufferOf(v.Bytes())
+	default:
+		bytes = cloneAligned(v.Bytes())
 	}
 	for row, null := range v.Nulls {
 		if null {
@@ -120,6 +123,15 @@ func exportFixed(v *vector.Vector) *arrowmemory.Buffer {
 		}
 	}
 	return bufferOf(bytes)
+}
+
+// cloneAligned spares the zeroing of memory that is about to be filled.
+func cloneAligned(values []byte) []byte {
+	if len(values)%8 == 0 {
+		return memory.Reinterpret[byte](slices.Clone(memory.Reinterpret[uint64](values)))
+	}
+	bytes := memory.Reinterpret[byte](make([]uint64, len(values)/8+1))
+	return bytes[:copy(bytes, values)]
 }
 
 // offsetsOf returns where each row's content starts, and then where the last one's ends. A null has none.
@@ -138,12 +150,16 @@ func offsetsOf[T any](v *vector.Vector, length func(T) int) ([]int32, error) {
 	return offsets, nil
 }
 
-func exportStrings(v *vector.Vector) (offsetBuffer, textBuffer *arrowmemory.Buffer, err error) {
+func (b *buffers) exportStrings(v *vector.Vector) (offsetBuffer, textBuffer *arrowmemory.Buffer, err error) {
 	offsets, err := offsetsOf(v, func(s string) int { return len(s) })
 	if err != nil {
 		return nil, nil, err
 	}
-	text := make([]byte, offsets[v.Len])
+	text := b.text(int(offsets[v.Len]))
+	if v.Nulls == nil {
+		simd.Concat(text, vector.Values[string](v))
+		return bufferOf(offsets), bufferOf(text), nil
+	}
 	for row, s := range vector.Values[string](v) {
 		copy(text[offsets[row]:offsets[row+1]], s)
 	}
@@ -165,7 +181,7 @@ func exportFixedBinary(v *vector.Vector, width int) (*arrowmemory.Buffer, error)
 	return bufferOf(bytes), nil
 }
 
-func exportLists(t arrow.DataType, v *vector.Vector) (*arrowmemory.Buffer, []arrow.ArrayData, error) {
+func (b *buffers) exportLists(t arrow.DataType, v *vector.Vector) (*arrowmemory.Buffer, []arrow.ArrayData, error) {
 	offsets, err := offsetsOf(v, func(span vector.Span) int { return int(span.Len) })
 	if err != nil {
 		return nil, nil, err
@@ -181,6 +197,6 @@ func exportLists(t arrow.DataType, v *vector.Vector) (*arrowmemory.Buffer, []arr
 	}
 	gathered := vector.New(source.Type)
 	gathered.Gather(source, elements)
-	child, err := export(t.(arrow.ListLikeType).Elem(), gathered)
+	child, err := b.export(t.(arrow.ListLikeType).Elem(), gathered)
 	return bufferOf(offsets), []arrow.ArrayData{child}, err
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -93,30 +92,33 @@ func countsNanoseconds(t arrow.DataType) bool {
 }
 
 func (im Importer) importColumn(t types.Type, from arrow.Array, n int) (*vector.Vector, error) {
-	if from.NullN() == 0 {
-		switch from := from.(type) {
-		case *array.Int32:
-			return copyOf(t, from.Int32Values()[:n]), nil
-		case *array.Int64:
-			return copyOf(t, from.Int64Values()[:n]), nil
-		case *array.Float64:
-			return copyOf(t, from.Float64Values()[:n]), nil
-		}
+	v, err := im.view(t, from, n)
+	if err != nil || !liesAsVector(from.DataType()) && !holdsText(t) {
+		return v, err
 	}
-	return im.importRows(t, from, vector.Sequence(nil, 0, n))
+	copied := vector.NewBuilder(nil, t)
+	return copied.Vector(), copied.Append(v)
 }
 
-func copyOf[T any](t types.Type, values []T) *vector.Vector {
-	v := vector.New(t)
-	v.Reset(len(values))
-	copy(vector.Values[T](v), values)
-	return v
+// view returns a flat vector that may share the array's memory.
+func (im Importer) view(t types.Type, from arrow.Array, n int) (*vector.Vector, error) {
+	if _, isDictionary := from.(*array.Dictionary); isDictionary {
+		return im.importRows(t, from, vector.Sequence(nil, 0, n))
+	}
+	w := NewWrapper(t)
+	w.Importer = im
+	return w.Wrap(from, n)
+}
+
+func holdsText(t types.Type) bool {
+	return t.Contains(types.KindString) || t.Contains(types.KindBinary)
 }
 
 // noRow stands for a row that is null whatever the array holds, such as a field of a null struct.
 const noRow = -1
 
-// importRows copies the given rows of an array. It sets those that are null to noRow.
+// importRows converts the given rows of an array, and leaves the bytes of strings where they are. It sets
+// those that are null to noRow.
 func (im Importer) importRows(t types.Type, from arrow.Array, rows []int32) (*vector.Vector, error) {
 	if extension, ok := from.(array.ExtensionArray); ok {
 		return im.importRows(t, extension.Storage(), rows)
@@ -220,9 +222,9 @@ func (im Importer) importScalars(v *vector.Vector, from arrow.Array, rows []int3
 	case *array.Uint64:
 		fill(v, rows, func(row int) decimal.Int128 { return decimal.Int128{Low: from.Value(row)} })
 	case interface{ Value(int) string }:
-		fill(v, rows, func(row int) string { return strings.Clone(from.Value(row)) })
+		fill(v, rows, from.Value)
 	case interface{ Value(int) []byte }:
-		fill(v, rows, func(row int) string { return strings.Clone(memory.View(from.Value(row))) })
+		fill(v, rows, func(row int) string { return memory.View(from.Value(row)) })
 	case *array.Decimal128:
 		return importDecimals(v, from, rows)
 	case *array.Date64:

@@ -1,7 +1,7 @@
-// Package arrowconv copies rows between Keel's vectors and Arrow's arrays.
+// Package arrowconv moves rows between Keel's vectors and Arrow's arrays.
 //
-// It never shares memory in either direction: a record that it makes lies in Go's heap and stays valid for as long
-// as it is held, and a record that it has read may be released or changed.
+// [Export] and [Import] copy: a record that is made lies in Go's heap and stays valid for as long as it is held, and
+// one that was read may be released or changed. A [Wrapper] and an [Exporter] that lends share memory instead.
 package arrowconv
 
 import (

@@ -35,6 +35,11 @@ func Register(value any) (err error) {
 	case value == nil:
 		return errors.New("nil cannot be made portable")
 	case !isFunc(value):
+		if holder, ok := value.(Holder); ok {
+			if err := Register(holder.Held()); err != nil {
+				return err
+			}
+		}
 		defer func() {
 			if cause := recover(); cause != nil {
 				err = fmt.Errorf("%T cannot be made portable: %v", value, cause)
@@ -49,6 +54,9 @@ func Register(value any) (err error) {
 	}
 	return nil
 }
+
+// Holder is a value of Keel's that holds a user's function, and is registered together with it.
+type Holder interface{ Held() any }
 
 // ErrNotPortable is within the error of encoding a [Box] whose value cannot travel.
 var ErrNotPortable = errors.New("not portable")
@@ -93,7 +101,9 @@ func (b Box) GobEncode() ([]byte, error) {
 			b.Name(), ErrNotPortable, field)
 	}
 	var out bytes.Buffer
-	if err := gob.NewEncoder(&out).Encode(w); err != nil {
+	if err := gob.NewEncoder(&out).Encode(w); errors.Is(err, ErrNotPortable) {
+		return nil, err // that of a box within this one
+	} else if err != nil {
 		return nil, fmt.Errorf("%s is %w. Give a value of its type to the engine with extend.Portable (%w)",
 			b.Name(), ErrNotPortable, err)
 	}

@@ -1,39 +1,46 @@
-// Package usercode is what an engine keeps of the functions and rules that its user adds.
+// Package usercode is what an engine keeps of the functions, rules and steps that its user adds, and the guard that
+// they run under.
 package usercode
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"strings"
 
 	"github.com/keel/keel/internal/base/fault"
-	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/function"
 	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/internal/physical/portable"
 	"github.com/keel/keel/plan"
+	"github.com/keel/keel/types"
 )
 
 // Extension is one addition to an engine.
 type Extension struct {
 	name      string
-	scalar    func(function.Call) (function.Bound, error)
-	aggregate func(function.Call) (function.BoundAggregate, error)
+	scalar    func(function.Call, Options) (function.Bound, error)
+	aggregate func(function.Call, Options) (function.BoundAggregate, error)
+	options   Options
 	rule      func(plan.Node) (plan.Node, error)
 	portable  []any
 	err       error
 }
 
+// Options is what a function has opted in to.
+type Options struct {
+	Pure, Borrows bool
+	// Result, if set, is the function's SQL type, in place of the one that its Go type gives.
+	Result *types.Type
+}
+
 // Scalar adds a scalar function.
-func Scalar(name string, bind func(function.Call) (function.Bound, error), err error) Extension {
+func Scalar(name string, bind func(function.Call, Options) (function.Bound, error), err error) Extension {
 	return Extension{name: name, scalar: bind, err: err}
 }
 
 // Aggregate adds an aggregate function.
-func Aggregate(name string, bind func(function.Call) (function.BoundAggregate, error), err error) Extension {
+func Aggregate(name string, bind func(function.Call, Options) (function.BoundAggregate, error), err error) Extension {
 	return Extension{name: name, aggregate: bind, err: err}
 }
 
@@ -45,16 +52,15 @@ func Rule(name string, rewrite func(plan.Node) (plan.Node, error)) Extension {
 // Portable lets the values travel.
 func Portable(values []any) Extension { return Extension{name: "Portable", portable: values} }
 
-// Pure returns a scalar function whose result the optimizer may take to depend on its arguments alone.
-func Pure(e Extension) Extension {
-	bind := e.scalar
-	if bind == nil {
-		e.err = cmp.Or(e.err, errors.New("only a scalar or a table function can be pure"))
-	}
-	e.scalar = func(c function.Call) (function.Bound, error) {
-		bound, err := bind(c)
-		bound.Positional = false
-		return bound, err
+// With returns a function with other options.
+func With(e Extension, change func(*Options)) Extension {
+	change(&e.options)
+	switch {
+	case e.scalar != nil:
+	case e.options.Pure || e.options.Borrows:
+		e.err = cmp.Or(e.err, errors.New("only a scalar or a table function can be pure, or borrow"))
+	case e.aggregate == nil:
+		e.err = cmp.Or(e.err, errors.New("only a function has a result"))
 	}
 	return e
 }
@@ -69,9 +75,11 @@ func (s Set) Register(registry *function.Registry) error {
 		switch {
 		case err != nil:
 		case e.scalar != nil:
-			err = registry.AddScalar(function.Scalar{Names: names, Bind: e.scalar})
+			bind := func(c function.Call) (function.Bound, error) { return e.scalar(c, e.options) }
+			err = registry.AddScalar(function.Scalar{Names: names, Bind: bind})
 		case e.aggregate != nil:
-			err = registry.AddAggregate(function.Aggregate{Names: names, Bind: e.aggregate})
+			bind := func(c function.Call) (function.BoundAggregate, error) { return e.aggregate(c, e.options) }
+			err = registry.AddAggregate(function.Aggregate{Names: names, Bind: bind})
 		}
 		for _, value := range e.portable {
 			err = cmp.Or(err, portable.Register(value))
@@ -105,19 +113,3 @@ func (s Set) Rewrite(root plan.Node) (_ plan.Node, err error) {
 	}
 	return root, err
 }
-
-// Guard runs a user's code, and puts its name to an error or a panic.
-func Guard(name string, run func() error) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fault.New(ClassFailed, "%s panicked: %v\n%s", name, cause, debug.Stack())
-		}
-	}()
-	if err = run(); err == nil || errors.Is(err, context.Canceled) || fault.HasClass(err, memory.ClassOverBudget) {
-		return err
-	}
-	return fault.New(ClassFailed, "%s failed: %w", name, err)
-}
-
-// ClassFailed is the class of an error in a user's code.
-const ClassFailed = "EXTENSION_FAILED"

@@ -9,9 +9,7 @@ import (
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
-	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/io/dataset"
-	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/physical/portable"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -42,7 +40,7 @@ type (
 	}
 )
 
-var _ = portable.Declare(step{}, hashing{}, placing{}, routing{}, rewriting{}, inspecting{})
+var _ = portable.Declare(&operator{}, hashing{}, placing{}, routing{}, rewriting{}, inspecting{})
 
 func (s step) Inputs() []plan.Node   { return []plan.Node{s.Input} }
 func (s step) Output() []expr.Column { return s.Columns }
@@ -61,23 +59,20 @@ func (s step) Analyze(analysis plan.Analysis) (plan.Node, error) {
 	return s, nil
 }
 
-func (s step) Needs() logical.Needs {
+// Operator implements [logical.Executable].
+func (s step) Operator() (_ exec.Operator, needsWholePartitions bool) {
 	_, isTask := s.Work.(task)
-	return logical.Needs{WholePartitions: isTask}
+	return &operator{s.Work}, isTask
 }
 
-func (s step) Operator(*exec.Job, *memory.Scope, []*vector.Batch) (exec.Operator, error) {
-	return &operator{s.Work}, nil
-}
-
-type operator struct{ work }
+type operator struct{ Work work }
 
 func (o *operator) Open(w *exec.Worker, next exec.Consumer) (exec.Consumer, error) {
-	if t, ok := o.work.(task); ok {
+	if t, ok := o.Work.(task); ok {
 		return t.open(w, next)
 	}
-	mark, err := o.work.(marker).newMarker()
-	marks, marked := vector.New(o.gives().Type), &vector.Batch{}
+	mark, err := o.Work.(marker).newMarker()
+	marks, marked := vector.New(o.Work.gives().Type), &vector.Batch{}
 	return exec.PushFunc(func(batch *vector.Batch) error {
 		marks.Reset(batch.Len)
 		if err := mark(batch, marks); err != nil {

@@ -1,0 +1,186 @@
+package extend_test
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"iter"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/extend"
+	"github.com/keel/keel/frame"
+)
+
+// mixed has nulls in each column, at different rows.
+const mixed = `SELECT nullif(id % 7, 3) AS n, nullif(id % 5, 0) / 2 AS x, nullif(repeat('ab', id % 4), 'ab') AS s,
+	nullif(id % 3 = 0, id % 11 = 0) AS b FROM range(200)`
+
+func TestEachFormOfFunctionAgreesWithSQL(t *testing.T) {
+	type label string
+	engine, _ := start(t, frame.WithSetting("keel.test.batchRows", "16"), frame.WithExtensions(
+		extend.Scalar("direct", func(n int64, s string) string { return fmt.Sprint(n, s) }),
+		extend.Scalar("reflected", func(n int8, s label) (label, error) { return label(fmt.Sprint(n)) + s, nil }),
+		extend.Scalar("none", func() int32 { return 7 }),
+		extend.Func1("one", func(x float64) float64 { return -x }),
+		extend.Func2("two", func(n *int, s sql.NullString) *int {
+			if s.Valid {
+				return n
+			}
+			return new(-1)
+		}),
+		extend.TryFunc3("three", func(n int, s string, b *bool) ([]string, error) {
+			if b == nil {
+				return nil, nil
+			}
+			return []string{s, fmt.Sprint(n)}, nil
+		}),
+		extend.Func4("four", func(n int64, x float64, s []byte, b bool) bool { return b && x < float64(int(n)+len(s)) }),
+		extend.Borrowing(extend.Func1("tail", func(s string) string { return s[len(s)/2:] })),
+	))
+	for own, builtIn := range map[string]string{
+		"direct(n, s)":                  "concat(n, s)",
+		"reflected(tinyint(n), s)":      "concat(n, s)",
+		"none()":                        "7",
+		"one(x)":                        "-x",
+		"one(NULL)":                     "NULL",
+		"two(n, s)":                     "if(s IS NULL, -1, n)",
+		"three(n, s, b)":                "if(n + length(s) + int(b) IS NULL, NULL, array(s, string(n)))",
+		"four(n, x, binary(s), b)":      "if(n + x + int(b) IS NULL, NULL, b AND x < n + length(nvl(s, '')))",
+		"concat(tail(s), tail(s || n))": "concat(substr(s, length(s) div 2 + 1), substr(s || n, length(s || n) div 2 + 1))",
+	} {
+		query := fmt.Sprintf("SELECT '%s', count_if(%[1]s <=> %s) FROM (%s)", own, builtIn, mixed)
+		expect(t, engine.SQL(query), fmt.Sprintf("[%s 200]", own))
+	}
+}
+
+func TestATypedFunctionsErrorIsTheQuerys(t *testing.T) {
+	errOdd := errors.New("it is odd")
+	_, sales := start(t, frame.WithExtensions(extend.TryFunc1("half", func(n int) (int, error) {
+		if n == 7 {
+			return 0, errOdd
+		}
+		return n / 2, nil
+	})))
+	if err := sales.SelectExpr("half(amount)").Run(t.Context()); !errors.Is(err, errOdd) {
+		t.Errorf("got the error %v", err)
+	}
+}
+
+func TestArgumentsStayValidWhileTheyAreHeld(t *testing.T) {
+	var held sync.Map
+	engine, _ := start(t, frame.WithSetting("keel.test.poisonBatches", "true"), frame.WithExtensions(
+		extend.Func3("hold", func(id int, s string, b []byte) bool { held.Store(id, []any{s, b}); return true })))
+	must(0, engine.Range(0, 9).SelectExpr("id", "string(id) AS s").SelectExpr("hold(id, s, binary(s))").Run(t.Context()))(t)
+	for id := range 9 {
+		if got, _ := held.Load(id); fmt.Sprintf("%s", got) != fmt.Sprintf("[%d %[1]d]", id) {
+			t.Errorf("row %d now holds %q", id, got)
+		}
+	}
+}
+
+func TestAPureFunctionRunsOnceForEachValueOfADictionary(t *testing.T) {
+	const rows, values = 60_000, 3_000
+	var calls atomic.Int64
+	shout := func(city *string, mark string) (string, error) {
+		calls.Add(1)
+		if city == nil {
+			return mark, nil
+		} else if *city == "city 7" {
+			return "", errors.New("a filter has removed it")
+		}
+		return *city + mark, nil
+	}
+	engine, _ := start(t, frame.WithSetting("keel.test.batchRows", "1024"),
+		frame.WithExtensions(extend.Pure(extend.TryFunc2("shout", shout))))
+	path := filepath.Join(t.TempDir(), "cities")
+	cities := engine.RangeBy(0, rows, 1, 1).SelectExpr(fmt.Sprintf("concat('city ', nullif(id %% %d, 1)) AS city", values))
+	must(cities.Write(t.Context(), path))(t)
+	expect(t, engine.ReadParquet(path).Filter(expr.Col("city").IsNull().Or(expr.Col("city").Ne("city 7"))).
+		SelectExpr("count_if(shout(city, '!') = concat(nvl(city, ''), '!'))"), fmt.Sprintf("[%d]", rows-rows/values))
+	if got := calls.Load(); got > values {
+		t.Errorf("it was called %d times for %d values", got, values)
+	}
+}
+
+// longest keeps the longest text whose weight is not null, and of those the greatest.
+type (
+	longest  struct{}
+	sentence struct {
+		Text   string
+		Weight *int
+		Skip   bool
+	}
+)
+
+func (longest) Add(kept *string, s sentence) error {
+	if s.Weight == nil || s.Skip {
+		return nil
+	}
+	return longest{}.Merge(kept, s.Text)
+}
+
+func (longest) Merge(kept *string, other string) error {
+	if len(other) > len(*kept) || len(other) == len(*kept) && other > *kept {
+		*kept = other
+	}
+	return nil
+}
+
+func (longest) Result(kept string) (string, error) { return kept, nil }
+
+func TestAnAggregateOfTextAgreesWithSQL(t *testing.T) {
+	engine, _ := start(t, frame.WithSetting("keel.test.batchRows", "1024"),
+		frame.WithExtensions(extend.Aggregate("longest", longest{})))
+	expect(t, engine.SQL(`SELECT count(*), count_if(own = builtIn) FROM (
+		SELECT longest(text, weight, skip) AS own,
+			nvl(substr(max(if(weight IS NULL OR skip, NULL, concat(length(text), text))), 4), '') AS builtIn
+		FROM (SELECT id % 5000 AS k, if(id % 13 = 0, NULL, repeat(md5(string(id)), 5 + id % 7)) AS text,
+			nullif(id % 3, 0) AS weight, id % 11 = 0 AS skip FROM range(0, 60000, 1, 1))
+		GROUP BY k)`), "[5000 5000]")
+}
+
+func TestAnActionOnTheSameEngineIsRefused(t *testing.T) {
+	var engine *frame.Engine
+	other, _ := start(t)
+	count := func(e *frame.Engine) (int64, error) { return e.Range(0, 5).Count(t.Context()) }
+	aside := func(work func() (int64, error)) (n int64, err error) {
+		var running sync.WaitGroup
+		running.Go(func() { n, err = work() })
+		running.Wait()
+		return n, err
+	}
+	stream := func() (int64, error) {
+		for n, err := range frame.Rows[int64](t.Context(), engine.Range(0, 5)) {
+			return n, err
+		}
+		return 0, nil
+	}
+	engine, sales := start(t, frame.WithThreads(1), frame.WithExtensions(
+		extend.Scalar("within", func() (int64, error) { return count(engine) }),
+		extend.Scalar("aside", func() (int64, error) { return aside(stream) }),
+		extend.Scalar("elsewhere", func() (int64, error) { return count(other) })))
+	mapped := func(work func(*extend.Task) (int64, error)) frame.DataFrame {
+		return sales.MapPartitions(nil, func(task *extend.Task, _ iter.Seq[arrow.Record]) error {
+			_, err := aside(func() (int64, error) { return work(task) })
+			return err
+		})
+	}
+	for i, df := range []frame.DataFrame{
+		sales.SelectExpr("within()"), sales.SelectExpr("aside()"),
+		mapped(func(*extend.Task) (int64, error) { return count(engine) }),
+		mapped(func(task *extend.Task) (int64, error) {
+			return aside(func() (int64, error) { return sales.Count(task.Context()) })
+		}),
+	} {
+		if err := df.Run(t.Context()); !errors.Is(err, frame.ErrNestedAction) {
+			t.Errorf("query %d gives the error %v", i, err)
+		}
+	}
+	expect(t, sales.SelectExpr("sum(elsewhere())"), "[50]")
+}

@@ -39,6 +39,7 @@ var layers = [][]string{
 	{"exec/vector"},
 	{"internal/base"},
 	{"types"},
+	{"internal/base/decimal"},
 }
 
 type goPackage struct {

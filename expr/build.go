@@ -41,6 +41,7 @@ func Col(name string) Expr {
 
 // Lit makes a literal of a Go value: nil, a bool, a number, a string, a []byte, a time.Time, a time.Duration, or a
 // slice, map, struct or pointer of those. As in SQL, an int is of type int if it fits, and otherwise a bigint.
+// A [types.BigDecimal] has its own precision and scale. A driver.Valuer or an encoding.TextMarshaler is what it gives.
 // An Expr is returned as it is.
 func Lit(value any) Expr {
 	if e, ok := value.(Expr); ok {

@@ -26,6 +26,10 @@ var ErrNoRows = errors.New("the frame has no rows")
 // T is a struct, whose fields are filled from the columns of their names (ignoring case and underscores, or as the tag
 // `keel:"name"` says); or []any or map[string]any, for all columns; or the type of the frame's only column.
 // A null needs a pointer, a slice, a map, an any or a [database/sql.Null]. A value that does not fit is an error.
+//
+// A decimal is exact as a [types.BigDecimal], and a string in an any. A type that implements [database/sql.Scanner] or
+// [encoding.TextUnmarshaler] reads itself. The strings, pointers and slices of nearby rows share their allocations, so
+// clone the few that outlive the rest. The manual's docs/go-values.md lists all conversions.
 func Collect[T any](ctx context.Context, df DataFrame) ([]T, error) {
 	return collect[T](ctx, df, "Collect")
 }

@@ -31,6 +31,11 @@ func (e *Engine) RangeBy(start, end, step int64, partitions int) DataFrame {
 //
 // A struct gives a column for each exported field. The tag `keel:"name"` names the column, and `keel:"-"` leaves the
 // field out. Any other type gives one column, "value". A nil pointer, slice or map is null.
+//
+// A tag may also give the SQL type, as in `keel:"amount,decimal(12,2)"` or `keel:",date"`. Without one, a
+// [types.BigDecimal] is a decimal(38,18), and a decimal that does not fit exactly is an error. A type that implements
+// [database/sql/driver.Valuer] or [encoding.TextMarshaler] writes itself. The manual's docs/go-values.md lists all
+// conversions.
 func FromSlice[T any](e *Engine, rows []T) DataFrame {
 	schema, batches, err := goconv.Encode(rows)
 	return e.inMemory("FromSlice", schema, batches, err)

@@ -22,11 +22,16 @@ type Column struct {
 // ColumnOf fails for a Go type that has no SQL type.
 func ColumnOf(goType reflect.Type) (Column, error) {
 	c, err := codecOf(goType)
-	if err != nil {
+	if err != nil && !readsItself(behindNulls(goType)) {
 		return Column{}, err
 	}
+	if err != nil { // it can still be an argument
+		c = leaf(types.String, func(*vector.Vector, source, mode) error { return err })
+	}
+	nullable := holdsNull(goType) || zeroIsNull(goType)
 	sliceType := reflect.SliceOf(goType)
-	return Column{Type: c.typ, Nullable: holdsNull(goType), goType: goType, sliceType: sliceType, codec: c}, nil
+	c.plain = c.plain && !readsItself(goType)
+	return Column{Type: cloneType(c.typ), Nullable: nullable, goType: goType, sliceType: sliceType, codec: c}, nil
 }
 
 // As returns the column of the same Go type as another SQL type, such as a time.Time as a date.
@@ -42,43 +47,79 @@ func (c Column) As(t types.Type) (Column, error) {
 	if !other.typ.Equal(t) {
 		return Column{}, cannotStand(c.goType, t)
 	}
+	other.plain = other.plain && !readsItself(c.goType)
 	c.Type, c.codec = t, other
 	return c, nil
 }
 
 // TakesAnyDecimal reports whether the Go type holds a decimal of any precision and scale, so that an argument needs no
 // cast.
-func (c Column) TakesAnyDecimal() bool { return false }
+func (c Column) TakesAnyDecimal() bool {
+	return c.goType != nil && isDecimal(core(behindNulls(c.goType)))
+}
+
+// Takes reports whether an argument of another SQL type is to be decoded as it is, with no cast. Besides decimals,
+// that serves the types that convert through methods: a cast to string would spoil the 16 bytes of a UUID.
+func (c Column) Takes(t types.Type) bool {
+	if c.TakesAnyDecimal() {
+		return t.Kind == types.KindDecimal || t.IsIntegral()
+	}
+	if !c.adapts() {
+		return false
+	}
+	_, err := decoders{zone: time.UTC}.value("", t, c.goType)
+	return err == nil
+}
+
+func (c Column) adapts() bool { return c.TakesAnyDecimal() || hasMethods(leafOf(c.goType)) }
 
 // IsPlain reports whether a slice of the Go type lies as the vector's values do, so that [vector.Values] gives one.
 func (c Column) IsPlain() bool { return c.codec.plain }
 
 // ColumnDecoder copies vectors into Go values, for one goroutine.
 type ColumnDecoder struct {
-	sliceType reflect.Type
-	decode    decoder
-	scratch   scratch
+	column   Column
+	name     string
+	decoders decoders
+	// adapts is set if a vector may be of any type that the column takes.
+	adapts  bool
+	decode  decoder
+	scratch scratch
 }
 
 // NewDecoder returns a decoder whose errors give the name. With borrow, the strings that it gives may view the vector.
 func (c Column) NewDecoder(name string, zone *time.Location, borrow bool) (*ColumnDecoder, error) {
-	decode, err := decoders{zone: zone, borrow: borrow}.value(name, c.Type, c.goType)
-	if err != nil {
+	d := &ColumnDecoder{column: c, name: name, decoders: decoders{zone, borrow}, adapts: c.adapts()}
+	// A Go type that adapts may not read the type that it writes, and still read the one that comes.
+	if err := d.compile(c.Type); err != nil && !d.adapts {
 		return nil, err
 	}
-	return &ColumnDecoder{sliceType: c.sliceType, decode: decode}, nil
+	return d, nil
+}
+
+func (d *ColumnDecoder) compile(from types.Type) error {
+	decode, err := d.decoders.value(d.name, from, d.column.goType)
+	if err == nil {
+		d.column.Type, d.decode = from, decode
+	}
+	return err
 }
 
 // Decode overwrites dst, a slice of the Go type with a value for each row of v, which has any encoding. A null row
 // gives the zero value, also if the column is not Nullable: it is for the caller to pass over those.
 func (d *ColumnDecoder) Decode(dst any, v *vector.Vector) error {
 	slice := reflect.ValueOf(dst)
-	if reflect.TypeOf(dst) != d.sliceType || slice.Len() != v.Len {
-		return fault.Internal("a %T is not a %s of %d values", dst, d.sliceType, v.Len)
+	if reflect.TypeOf(dst) != d.column.sliceType || slice.Len() != v.Len {
+		return fault.Internal("a %T is not a %s of %d values", dst, d.column.sliceType, v.Len)
 	}
 	slice.Clear()
 	if v.Len == 0 || v.Type.Kind == types.KindVoid {
 		return nil
+	}
+	if d.decode == nil || d.adapts && !v.Type.Equal(d.column.Type) {
+		if err := d.compile(v.Type); err != nil {
+			return err
+		}
 	}
 	d.scratch.reset()
 	flat, rows := d.scratch.open(v, v.Len)

@@ -71,17 +71,22 @@ type decoders struct {
 	borrow bool
 }
 
-func (d decoders) row(schema types.Schema, to reflect.Type) (recordDecoder, error) {
+func (d decoders) row(schema types.Schema, to reflect.Type) (decode recordDecoder, err error) {
 	switch {
 	case isRecord(to) || to == anyRow || to == anyRecord:
-		return d.record("", schema, to)
+		decode, err = d.record("", schema, to)
 	case to.Kind() == reflect.Pointer && isRecord(to.Elem()):
-		return d.recordPointer(schema, to)
+		decode, err = d.recordPointer(schema, to)
 	case len(schema) != 1:
 		return nil, fault.New("UNSUPPORTED_DESERIALIZER.FIELD_NUMBER_MISMATCH",
 			"the Go type %s holds one column, and the frame has %d: use a struct or []any", to, len(schema))
+	default:
+		return d.onlyColumn(schema[0], to)
 	}
-	return d.onlyColumn(schema[0], to)
+	if err != nil && len(schema) == 1 && readsItself(behindNulls(to)) {
+		return d.onlyColumn(schema[0], to)
+	}
+	return decode, err
 }
 
 func (d decoders) onlyColumn(field types.Field, to reflect.Type) (recordDecoder, error) {
@@ -92,14 +97,19 @@ func (d decoders) onlyColumn(field types.Field, to reflect.Type) (recordDecoder,
 // column is value, for rows that may be null.
 func (d decoders) column(name string, from types.Type, to reflect.Type) (decoder, error) {
 	decode, err := d.value(name, from, to)
-	nullable := holdsNull(to)
+	nullable, scans := holdsNull(to), implements(to, scannerType)
 	return func(s *scratch, dst cells, v *vector.Vector, rows []int32) error {
 		if len(rows) == 0 {
 			return nil
 		}
 		present, hasNull := s.skipNulls(v, rows)
 		if hasNull && !nullable {
-			return nullRefused(name, to)
+			if !scans {
+				return nullRefused(name, to)
+			}
+			if err := scanNulls(name, to, dst, rows, present); err != nil {
+				return err
+			}
 		}
 		return decode(s, dst, v, present)
 	}, err
@@ -112,15 +122,29 @@ func nullRefused(name string, to reflect.Type) error {
 
 // value returns a decoder for rows that are not null.
 func (d decoders) value(name string, from types.Type, to reflect.Type) (decoder, error) {
-	switch kind := to.Kind(); {
+	switch {
 	case from.Kind == types.KindVoid:
 		return func(*scratch, cells, *vector.Vector, []int32) error { return nil }, nil // every row is null
 	case isPointer(to):
 		return d.pointer(name, from, to)
 	case isSQLNull(to):
 		return d.sqlNull(name, from, to)
-	case kind == reflect.Interface && to.NumMethod() == 0:
+	case to.Kind() == reflect.Interface && to.NumMethod() == 0:
 		return d.boxed(name, from)
+	}
+	decode, err := d.underlying(name, from, to)
+	if own := d.byMethods(name, from, to, err == nil); own != nil {
+		return own, nil
+	}
+	return decode, err
+}
+
+// underlying is value, with no regard for the methods of the Go type.
+func (d decoders) underlying(name string, from types.Type, to reflect.Type) (decoder, error) {
+	embedded, isWrapper := wrapped(to)
+	switch kind := to.Kind(); {
+	case isWrapper && from.Kind != types.KindStruct:
+		return d.wrapper(name, from, embedded)
 	case from.Kind == types.KindArray && kind == reflect.Slice:
 		return d.slice(name, from, to)
 	case from.Kind == types.KindArray && kind == reflect.Array:

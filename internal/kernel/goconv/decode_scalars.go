@@ -41,6 +41,8 @@ func (d decoders) scalar(name string, from types.Type, to reflect.Type) decoder 
 		}
 	case isTime(to):
 		return d.timeDecoder(from)
+	case isDecimal(to):
+		return bigDecimalDecoder(from)
 	case from.Kind == types.KindBoolean && kind == reflect.Bool:
 		return decodeSame[bool]
 	case isWhole && integerDecoders[kind] != nil:

@@ -2,6 +2,7 @@ package goconv
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/keel/keel/internal/base/fault"
@@ -23,7 +24,13 @@ func (d decoders) record(prefix string, fields []types.Field, to reflect.Type) (
 	}
 	var parts []fieldDecoder
 	for _, m := range membersOf(to) {
+		if m.want.Kind != types.KindVoid && slices.ContainsFunc(fields, func(f types.Field) bool { return f.Name == m.tag }) {
+			m.name = m.tag // the column's own name ends as if in a type
+		}
 		position, err := match(m.name, fields, to)
+		if m.optional && fault.HasClass(err, "UNRESOLVED_COLUMN") {
+			continue
+		}
 		if err != nil {
 			return nil, err
 		}

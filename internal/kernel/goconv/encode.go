@@ -77,25 +77,6 @@ func Encode[T any](rows []T) (types.Schema, []*vector.Batch, error) {
 	return (&Encoder[T]{typ: c.typ}).Schema(), batches, nil
 }
 
-// Value converts one Go value.
-func Value(value any) (types.Type, types.Value, error) {
-	if value == nil {
-		return types.Void, types.Value{}, nil
-	}
-	goType := reflect.TypeOf(value)
-	cell := allocator(goType)(1)
-	valueAt(goType, cell.base).Set(reflect.ValueOf(value))
-	c, err := codecOf(goType)
-	if err != nil {
-		return types.Void, types.Value{}, err
-	}
-	v, err := c.open(viewing)(source{cells: cell})
-	if err != nil {
-		return types.Void, types.Value{}, err
-	}
-	return cloneType(c.typ), v.Value(0), nil
-}
-
 // mode says whether a vector may view memory that the program can change later.
 type mode bool
 
@@ -117,8 +98,19 @@ type codec struct {
 
 var (
 	codecOf    = cached(func(t reflect.Type) (codec, error) { return compile(t, types.Void, nil) })
-	rowCodecOf = codecOf
+	rowCodecOf = cached(compileRow)
 )
+
+func compileRow(t reflect.Type) (codec, error) {
+	switch {
+	case isRow(t):
+		return structCodec(t, types.Void, []reflect.Type{t})
+	case t.Kind() == reflect.Pointer && isRow(t.Elem()):
+		inner, err := compileRow(t.Elem())
+		return pointerCodec(inner), err
+	}
+	return codecOf(t)
+}
 
 // cached returns a function that computes its result once for each type.
 func cached[T any](compute func(reflect.Type) (T, error)) func(reflect.Type) (T, error) {
@@ -142,7 +134,18 @@ func compile(t reflect.Type, want types.Type, enclosing []reflect.Type) (codec, 
 		return codec{}, fmt.Errorf("the Go type %s contains itself, which no SQL type can", t)
 	}
 	enclosing = append(enclosing, t)
+	if want.Kind == types.KindDecimal && !isValidDecimal(want) {
+		return codec{}, fmt.Errorf("%s needs a precision from 1 to %d, and no larger a scale", want, types.MaxPrecision)
+	}
+	writer := writerOf(t, want)
+	embedded, isWrapper := wrapped(t)
 	switch kind := t.Kind(); {
+	case writer == valuerType:
+		return valuerCodec(t, want)
+	case writer == marshalerType:
+		return textCodec(t, want)
+	case isWrapper && want.Kind != types.KindStruct:
+		return wrapperCodec(embedded, want, enclosing)
 	case isSQLNull(t):
 		return sqlNullCodec(t, want, enclosing)
 	case kind == reflect.Pointer:

@@ -77,7 +77,7 @@ func structCodec(goType reflect.Type, want types.Type, enclosing []reflect.Type)
 	}
 	t, codecs := types.Struct(), make([]codec, len(members))
 	for i, m := range members {
-		wanted := types.Void
+		wanted := m.want
 		if want.Kind == types.KindStruct {
 			wanted = want.Fields[i].Type
 		}

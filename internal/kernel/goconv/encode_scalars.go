@@ -1,6 +1,7 @@
 package goconv
 
 import (
+	"database/sql/driver"
 	"fmt"
 	"math"
 	"reflect"
@@ -32,6 +33,7 @@ var basicCodecs = map[reflect.Kind]codec{
 
 func scalarCodec(t reflect.Type, want types.Type) (codec, error) {
 	c, ok := basicCodecs[t.Kind()]
+	isWhole := want.IsIntegral() || isValidDecimal(want) && want.Scale == 0
 	switch {
 	case t == durationType:
 		c = leaf(types.DayTimeInterval, encodeDurations)
@@ -39,12 +41,20 @@ func scalarCodec(t reflect.Type, want types.Type) (codec, error) {
 		c = leaf(want, encodeTimes)
 	case isTime(t):
 		c = leaf(types.Timestamp, encodeTimes)
+	case isDecimal(t) && isValidDecimal(want):
+		c = leaf(want, encodeDecimals)
+	case isDecimal(t):
+		c = leaf(defaultDecimal, encodeDecimals)
 	case isBytes(t) && want.Kind == types.KindString:
 		c = bytesCodec(t, want)
 	case isBytes(t):
 		c = bytesCodec(t, types.Binary)
 	case t.Kind() == reflect.String && want.Kind == types.KindBinary:
 		c = sameCodec[string](want)
+	case t.Kind() == reflect.String && isValidDecimal(want):
+		c = storingCodec(t, want, func(p reflect.Value) (driver.Value, error) { return p.Elem().String(), nil })
+	case integerDecoders[t.Kind()] != nil && ok && isWhole && !want.Equal(c.typ):
+		c = storingCodec(t, want, integerValue)
 	case !ok:
 		return codec{}, fmt.Errorf("the Go type %s has no SQL type", t)
 	}

@@ -18,56 +18,9 @@ var (
 	durationType = reflect.TypeFor[time.Duration]()
 )
 
-// member is a field of a Go struct that stands for a column.
-type member struct {
-	name   string
-	index  []int
-	offset uintptr
-	typ    reflect.Type
-}
-
-// membersOf lists a struct's exported fields, with those of embedded structs in their place. The tag `keel:"name"`
-// renames a field, and `keel:"-"` leaves it out.
-func membersOf(t reflect.Type) (members []member) {
-	var whole []int // the last field that was taken or left out as one, whose own fields are not promoted
-	for _, field := range reflect.VisibleFields(t) {
-		if whole != nil && len(field.Index) > len(whole) && slices.Equal(field.Index[:len(whole)], whole) {
-			continue
-		}
-		if isFlattened(field) {
-			continue
-		}
-		name := field.Tag.Get("keel")
-		whole = field.Index
-		if !field.IsExported() || name == "-" {
-			continue
-		}
-		if name == "" {
-			name = field.Name
-		}
-		members = append(members, member{name: name, index: field.Index, offset: offsetOf(t, field.Index), typ: field.Type})
-	}
-	return members
-}
-
-// isFlattened reports whether a field is an embedded struct whose own fields take its place.
-func isFlattened(field reflect.StructField) bool {
-	return field.Anonymous && field.Tag.Get("keel") == "" && isRecord(field.Type)
-}
-
-// offsetOf returns where a field lies in a struct, through the structs that it embeds.
-func offsetOf(t reflect.Type, index []int) (offset uintptr) {
-	for _, i := range index {
-		field := t.Field(i)
-		offset += field.Offset
-		t = field.Type
-	}
-	return offset
-}
-
-// isRecord reports whether t is a struct that stands for several columns.
+// isRecord reports whether t is a struct that, but for its methods, stands for several columns.
 func isRecord(t reflect.Type) bool {
-	return t.Kind() == reflect.Struct && !isTime(t) && !isSQLNull(t)
+	return t.Kind() == reflect.Struct && !isTime(t) && !isDecimal(t) && !isSQLNull(t)
 }
 
 func isTime(t reflect.Type) bool { return t.Kind() == reflect.Struct && t.ConvertibleTo(timeType) }
@@ -84,13 +37,28 @@ func isBytes(t reflect.Type) bool {
 // isPointer reports whether t is a pointer that leads to something, unlike type P *P.
 func isPointer(t reflect.Type) bool {
 	var seen []reflect.Type
-	for ; t.Kind() == reflect.Pointer; t = t.Elem() {
+	for t.Kind() == reflect.Pointer {
 		if slices.Contains(seen, t) {
 			return false
 		}
 		seen = append(seen, t)
+		t = t.Elem()
+		for isSQLNull(t) {
+			t = t.Field(0).Type
+		}
 	}
 	return len(seen) > 0
+}
+
+// behindNulls returns the type that pointers and sql.Null make nullable.
+func behindNulls(t reflect.Type) reflect.Type {
+	switch {
+	case isPointer(t):
+		return behindNulls(t.Elem())
+	case isSQLNull(t):
+		return behindNulls(t.Field(0).Type)
+	}
+	return t
 }
 
 // holdsNull reports whether the zero value of t stands for null.

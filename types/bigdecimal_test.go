@@ -26,7 +26,7 @@ func TestParseBigDecimal(t *testing.T) {
 		"." + zeros + "1": "overflow",
 		nines + ".1":      "overflow",
 		"1e2000000000":    "overflow", "1e-2000000000": "overflow",
-		"": "syntax", ".": "syntax", "--1": "syntax", "1e": "syntax", "1.2.3": "syntax", "NaN": "syntax", " 1": "syntax",
+		"": "syntax", ".": "syntax", "--1": "syntax", "1e": "syntax", "1.2.3": "syntax", "NaN": "syntax", "1_0": "syntax",
 	} {
 		d, err := types.ParseBigDecimal(text)
 		got := d.String() + " " + d.Type().String()

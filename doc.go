@@ -7,6 +7,7 @@
 //   - partitioner: which partition a row goes to
 //   - table: the layouts, feeds and results of organized tables
 //   - extend, plan and keeltest: your own functions, operators and rules, and their tests
+//   - exec/custom, and the rest of exec: operators over the engine's own batches
 //   - io/s3store and io/storage: S3, and any other store
 //   - cluster: running on Spark's executors
 //   - eventlog and monitor: what jobs did, and a report of it

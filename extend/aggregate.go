@@ -54,12 +54,10 @@ func (a goAggregate[In, State, Out]) bind(
 		return function.BoundAggregate{}, err
 	}
 	params, err := paramsOf(reflect.TypeFor[In](), a.input)
-	if err == nil {
-		params, err = takingDecimals(params, c)
-	}
 	if err != nil {
 		return function.BoundAggregate{}, err
 	}
+	params = sparingCasts(params, c)
 	signature, err := c.Signature(function.Bound{}, a.result.Type, typesOf(params)...)
 	return function.BoundAggregate{
 		Args: signature.Args, State: a.state.Type, Result: a.result.Type,

@@ -66,9 +66,7 @@ func reflectedLoop(function reflect.Value) loop {
 }
 
 func (f goFunction) bind(c function.Call, options usercode.Options) (_ function.Bound, err error) {
-	if f.params, err = takingDecimals(f.params, c); err != nil {
-		return function.Bound{}, err
-	}
+	f.params = sparingCasts(f.params, c)
 	if f.result, err = returned(f.result, c, options); err != nil {
 		return function.Bound{}, err
 	}
@@ -77,15 +75,16 @@ func (f goFunction) bind(c function.Call, options usercode.Options) (_ function.
 	})
 }
 
-// takingDecimals gives each parameter that holds any decimal the type of its argument, so that no cast rounds it.
-func takingDecimals(params []goconv.Column, c function.Call) (_ []goconv.Column, err error) {
+// sparingCasts gives a parameter the type of its argument where its Go type reads that as it is. A cast would round a
+// decimal, and spoil the bytes of a UUID.
+func sparingCasts(params []goconv.Column, c function.Call) []goconv.Column {
 	params = slices.Clone(params)
-	for i := 0; i < min(len(params), len(c.Args)) && err == nil; i++ {
-		if given := c.Args[i].Type; given.Kind == types.KindDecimal && params[i].TakesAnyDecimal() {
-			params[i], err = params[i].As(given)
+	for i := range min(len(params), len(c.Args)) {
+		if given := c.Args[i].Type; given.Kind != types.KindVoid && params[i].Takes(given) {
+			params[i].Type = given
 		}
 	}
-	return params, err
+	return params
 }
 
 // returned is a function's result, as its options say.

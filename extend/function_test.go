@@ -9,12 +9,15 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/google/uuid"
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/extend"
 	"github.com/keel/keel/frame"
+	"github.com/keel/keel/types"
 )
 
 // mixed has nulls in each column, at different rows.
@@ -106,6 +109,31 @@ func TestAPureFunctionRunsOnceForEachValueOfADictionary(t *testing.T) {
 	if got := calls.Load(); got > values {
 		t.Errorf("it was called %d times for %d values", got, values)
 	}
+}
+
+func TestDecimalsLoseNothing(t *testing.T) {
+	ofJanuary := func(day int) time.Time { return time.Date(2020, 1, day, 0, 0, 0, 0, time.UTC) }
+	same := func(d types.BigDecimal) types.BigDecimal { return d }
+	engine, _ := start(t, frame.WithExtensions(
+		extend.Func1("spell", types.BigDecimal.String),
+		extend.Func1("same", same),
+		extend.Returning(types.Decimal(12, 2), extend.Func1("money", same)),
+		extend.Returning(types.Date, extend.Func1("of_january", ofJanuary)),
+	))
+	const wide, fine = "12345678901234567890123456789012345678", "0.12345678901234567890123456789012345678"
+	expect(t, engine.SQL("SELECT spell("+wide+"), spell("+fine+"), typeof(money(1.5)), money(1.5), string(of_january(2))"),
+		"["+wide+" "+fine+" decimal(12,2) 1.50 2020-01-02]")
+	for _, lossy := range []string{"same(" + wide + ")", "same(" + fine + ")", "money(1.505)"} {
+		if err := engine.SQL("SELECT " + lossy).Run(t.Context()); !errors.Is(err, frame.ErrExtensionFailed) {
+			t.Errorf("%s gives the error %v", lossy, err)
+		}
+	}
+}
+
+func TestAUUIDIsReadFromTextAndFromBytes(t *testing.T) {
+	engine, _ := start(t, frame.WithExtensions(extend.Func1("same", func(id uuid.UUID) uuid.UUID { return id })))
+	const id = "00ff1020-3040-5060-7080-90a0b0c0d0e0"
+	expect(t, engine.SQL("SELECT same(?), same(unhex(replace(?, '-'))), same(NULL)", id, id), "["+id+" "+id+" <nil>]")
 }
 
 // longest keeps the longest text whose weight is not null, and of those the greatest.

@@ -52,16 +52,16 @@ func (c Column) As(t types.Type) (Column, error) {
 	return c, nil
 }
 
-// TakesAnyDecimal reports whether the Go type holds a decimal of any precision and scale, so that an argument needs no
+// takesAnyDecimal reports whether the Go type holds a decimal of any precision and scale, so that an argument needs no
 // cast.
-func (c Column) TakesAnyDecimal() bool {
+func (c Column) takesAnyDecimal() bool {
 	return c.goType != nil && isDecimal(core(behindNulls(c.goType)))
 }
 
 // Takes reports whether an argument of another SQL type is to be decoded as it is, with no cast. Besides decimals,
 // that serves the types that convert through methods: a cast to string would spoil the 16 bytes of a UUID.
 func (c Column) Takes(t types.Type) bool {
-	if c.TakesAnyDecimal() {
+	if c.takesAnyDecimal() {
 		return t.Kind == types.KindDecimal || t.IsIntegral()
 	}
 	if !c.adapts() {
@@ -71,7 +71,7 @@ func (c Column) Takes(t types.Type) bool {
 	return err == nil
 }
 
-func (c Column) adapts() bool { return c.TakesAnyDecimal() || hasMethods(leafOf(c.goType)) }
+func (c Column) adapts() bool { return c.takesAnyDecimal() || hasMethods(leafOf(c.goType)) }
 
 // IsPlain reports whether a slice of the Go type lies as the vector's values do, so that [vector.Values] gives one.
 func (c Column) IsPlain() bool { return c.codec.plain }

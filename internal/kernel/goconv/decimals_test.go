@@ -49,7 +49,7 @@ func TestDecimalsOfAnyTypeSurvive(t *testing.T) {
 		precision := 1 + r.IntN(38)
 		v := r.Vector(types.Decimal(precision, r.IntN(precision+1)), 20)
 		values := make([]*types.BigDecimal, v.Len)
-		if err := decoder.Decode(values, r.Encode(v)); err != nil || !column.TakesAnyDecimal() {
+		if err := decoder.Decode(values, r.Encode(v)); err != nil || !column.Takes(v.Type) {
 			t.Fatalf("seed %d: %v", seed, err)
 		}
 		for row, value := range values {

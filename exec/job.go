@@ -34,6 +34,10 @@ type Scheduler struct {
 	// onDisk is the bytes in all spill files.
 	onDisk  atomic.Int64
 	workers goroutineSet
+
+	// See [Job.ExpectGarbage].
+	ballasting sync.Once
+	ballast    []byte
 }
 
 // NewScheduler returns a scheduler that computes on at most the given number of threads at a time.

@@ -81,6 +81,7 @@ func (g grouping[In, Out]) narrow(input types.Schema) (types.Schema, error) {
 func (g grouping[In, Out]) open(
 	w *exec.Worker, next exec.Consumer, input types.Schema, keys []int,
 ) (exec.Consumer, error) {
+	w.Job.ExpectGarbage()
 	decoder, decoderErr := goconv.NewDecoder[In](input, w.Job.Settings.Zone)
 	encoder, err := goconv.NewEncoder[Out]()
 	return &grouper[In, Out]{function: portable.As[func([]In) ([]Out, error)](g.Function), next: next,

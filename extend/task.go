@@ -52,6 +52,7 @@ type emitted struct {
 }
 
 func newTask(w *exec.Worker, name string, schema types.Schema, next exec.Consumer) *Task {
+	w.Job.ExpectGarbage()
 	return &Task{name: name, worker: w, scope: w.Memory.Child(name), schema: schema,
 		out: gatherer{next: next, held: vector.NewBatchBuilder(nil, schema.Types())}}
 }

@@ -124,6 +124,9 @@ func (e *Engine) job(ctx context.Context, name string, work func(*exec.Job) erro
 	defer context.AfterFunc(e.life, cancel)()
 
 	job := e.scheduler.Start(exec.WithSecrets(e.files().Within(ctx), e.library.session.Secrets()), name, config)
+	if len(e.extensions) > 0 {
+		job.ExpectGarbage()
+	}
 	err = job.Start(func() error { return work(job) })()
 	if errors.Is(err, context.Canceled) && e.life.Err() != nil {
 		err = ErrClosed

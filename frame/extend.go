@@ -60,14 +60,23 @@ func (df DataFrame) Transform(node func(input plan.Node) plan.Node) DataFrame {
 
 // MapBatches gives the record that the function makes of each record. Its columns must have the schema's types.
 func (df DataFrame) MapBatches(schema types.Schema, function func(arrow.Record) (arrow.Record, error)) DataFrame {
-	return df.then("MapBatches", extend.Pipe(df.node, mapper{Output: schema, Function: portable.Box{Value: function}}))
+	return df.then("MapBatches", extend.Pipe(df.node, newMapper(schema, function, extend.Needs{})))
+}
+
+// MapBorrowedBatches is MapBatches for a function that neither keeps nor changes its record, which is then lent to it
+// and not copied. The record that it returns may share the memory of that one.
+func (df DataFrame) MapBorrowedBatches(
+	schema types.Schema, function func(arrow.Record) (arrow.Record, error),
+) DataFrame {
+	operator := mapper{Output: schema, Function: portable.Box{Value: function}, IsBorrower: true}
+	return df.then("MapBorrowedBatches", extend.Pipe(df.node, operator))
 }
 
 // MapPartitions calls the function with the rows of each partition that has any, and gives what it emits.
 func (df DataFrame) MapPartitions(
 	schema types.Schema, function func(*extend.Task, iter.Seq[arrow.Record]) error,
 ) DataFrame {
-	operator := mapper{schema, portable.Box{Value: function}, extend.Needs{WholePartitions: true}}
+	operator := newMapper(schema, function, extend.Needs{WholePartitions: true})
 	return df.then("MapPartitions", extend.Pipe(df.node, operator))
 }
 
@@ -76,7 +85,7 @@ func (df DataFrame) MapPartitions(
 func (df DataFrame) MapPartitionsWithIndex(
 	small DataFrame, keys []string, schema types.Schema, function func(*extend.Task, iter.Seq[arrow.Record]) error,
 ) DataFrame {
-	operator := mapper{schema, portable.Box{Value: function}, extend.Needs{WholePartitions: true}}
+	operator := newMapper(schema, function, extend.Needs{WholePartitions: true})
 	node := extend.PipeWithIndex(df.node, operator, small.node, slices.Clone(keys))
 	return df.then("MapPartitionsWithIndex", node, small)
 }
@@ -89,7 +98,7 @@ func (df DataFrame) MapGroups(
 	if len(keys) == 0 {
 		return df.refuse("MapGroups", badArgument("MapGroups needs a key"))
 	}
-	operator := mapper{schema, portable.Box{Value: function}, extend.Needs{GroupBy: slices.Clone(keys)}}
+	operator := newMapper(schema, function, extend.Needs{GroupBy: slices.Clone(keys)})
 	return df.then("MapGroups", extend.Pipe(df.node, operator))
 }
 
@@ -100,10 +109,16 @@ type mapper struct {
 	Output      types.Schema
 	Function    portable.Box
 	Arrangement extend.Needs
+	IsBorrower  bool
+}
+
+func newMapper(output types.Schema, function any, needs extend.Needs) mapper {
+	return mapper{Output: output, Function: portable.Box{Value: function}, Arrangement: needs}
 }
 
 func (m mapper) String() string                            { return m.Function.Name() }
 func (m mapper) Needs() extend.Needs                       { return m.Arrangement }
+func (m mapper) Borrows() bool                             { return m.IsBorrower }
 func (m mapper) Schema(types.Schema) (types.Schema, error) { return m.Output, nil }
 
 func (m mapper) Run(task *extend.Task, input iter.Seq[arrow.Record]) error {

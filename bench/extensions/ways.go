@@ -42,6 +42,8 @@ func ways(facts, pairs frame.DataFrame) []way {
 		{add, "an exec operator", 1.1, total(facts.Apply(addVectors{})), added},
 		{add, "Kernel", 1.5, sumOf("add_arrays(a, b)"), added},
 		{add, "MapBatches", 1.5, total(both.MapBatches(extend.SchemaOf[result](), addRecord)), added},
+		{add, "Kernel, borrowing", 1.5, sumOf("add_borrowed(a, b)"), added},
+		{add, "MapBorrowedBatches", 1.5, total(both.MapBorrowedBatches(extend.SchemaOf[result](), addRecord)), added},
 		{add, "Scalar", 2, sumOf("add_scalars(a, b)"), added},
 		{add, "Func2", 2, sumOf("add_typed(a, b)"), added},
 		{add, "Rows and Emit", 4, total(both.Pipe(addStructs{})), added},
@@ -63,6 +65,7 @@ func functions() []extend.Extension {
 	add := func(a, b int64) int64 { return a + b }
 	return []extend.Extension{
 		extend.Kernel("add_arrays", []types.Type{types.Long, types.Long}, types.Long, addArrays),
+		extend.Borrowing(extend.Kernel("add_borrowed", []types.Type{types.Long, types.Long}, types.Long, addArrays)),
 		extend.Scalar("add_scalars", add),
 		extend.Func2("add_typed", add),
 		extend.Scalar("has_ab", func(text string) bool { return strings.Contains(text, "AB") }),

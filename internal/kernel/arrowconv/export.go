@@ -2,7 +2,6 @@ package arrowconv
 
 import (
 	"math"
-	"slices"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
@@ -114,7 +113,7 @@ func (b *buffers) exportFixed(v *vector.Vector) *arrowmemory.Buffer {
 	case b.lends:
 		return bufferOf(v.Bytes())
 	default:
-		bytes = cloneAligned(v.Bytes())
+		bytes = b.copyOf(v.Bytes())
 	}
 	for row, null := range v.Nulls {
 		if null {
@@ -123,15 +122,6 @@ func (b *buffers) exportFixed(v *vector.Vector) *arrowmemory.Buffer {
 		}
 	}
 	return bufferOf(bytes)
-}
-
-// cloneAligned spares the zeroing of memory that is about to be filled.
-func cloneAligned(values []byte) []byte {
-	if len(values)%8 == 0 {
-		return memory.Reinterpret[byte](slices.Clone(memory.Reinterpret[uint64](values)))
-	}
-	bytes := memory.Reinterpret[byte](make([]uint64, len(values)/8+1))
-	return bytes[:copy(bytes, values)]
 }
 
 // offsetsOf returns where each row's content starts, and then where the last one's ends. A null has none.

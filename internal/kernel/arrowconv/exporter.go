@@ -2,7 +2,9 @@ package arrowconv
 
 import (
 	"slices"
+	"strings"
 	"time"
+	"unsafe"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
@@ -46,7 +48,8 @@ func NewExporter(schema types.Schema, zone *time.Location, options ExportOptions
 			fields[i].Type = &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: fields[i].Type}
 		}
 	}
-	return &Exporter{schema: arrow.NewSchema(fields, nil), fields: fields, buffers: buffers{lends: options.Lend, poisons: options.Poison},
+	return &Exporter{schema: arrow.NewSchema(fields, nil), fields: fields,
+		buffers:      buffers{lends: options.Lend, poisons: options.Poison, mostSlabBytes: 256 << 10},
 		dictionaries: make([]exportedDictionary, len(fields))}
 }
 
@@ -56,7 +59,7 @@ func (e *Exporter) Record(batch *vector.Batch) (arrow.Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	return array.NewRecord(e.schema, columns, int64(batch.Len)), nil
+	return &record{e.schema, columns, int64(batch.Len)}, nil
 }
 
 // Arrays returns the columns of a batch.
@@ -120,6 +123,8 @@ type buffers struct {
 	lends, poisons bool
 	lentText       memory.Arena
 	toPoison       [][]byte
+	slab           strings.Builder
+	mostSlabBytes  int
 }
 
 // text returns room for the bytes of strings, which do not lie side by side in a vector.
@@ -133,4 +138,20 @@ func (b *buffers) text(n int) []byte {
 		b.toPoison = append(b.toPoison, bytes)
 	}
 	return bytes
+}
+
+// copyOf returns an aligned copy. An allocation for each column would cost more than the copying, so they share slabs.
+// A slab is a strings.Builder, which alone does not zero the memory that it is about to fill.
+func (b *buffers) copyOf(values []byte) []byte {
+	const alignment = 8
+	var padding [alignment]byte
+	padded := (len(values) + alignment - 1) / alignment * alignment
+	if last := b.slab.Cap(); padded > last-b.slab.Len() {
+		b.slab.Reset()
+		b.slab.Grow(max(padded, min(2*last, b.mostSlabBytes)))
+	}
+	start := b.slab.Len()
+	b.slab.Write(values)
+	b.slab.Write(padding[:padded-len(values)])
+	return unsafe.Slice(unsafe.StringData(b.slab.String()[start:]), len(values))
 }

@@ -163,11 +163,11 @@ var (
 	opaqueType    = regexp.MustCompile(`\bopaque\.\w+`)
 )
 
-// spell writes a type without what may change freely: the names of parameters, and of the engine's own types.
+// spell writes a type without what may change freely: the names of parameters, and of internal types.
 func spell(t types.Type) string {
 	text := types.TypeString(t, func(pkg *types.Package) string {
 		folder := strings.TrimPrefix(pkg.Path(), module)
-		if isInternal(pkg.Path()) || strings.HasPrefix(folder+"/", "exec/") {
+		if isInternal(pkg.Path()) {
 			return "opaque"
 		}
 		return folder
@@ -205,8 +205,8 @@ func (a api) usedByPrograms(t *testing.T, snippets []byte) map[types.Object]bool
 	info := &types.Info{Uses: map[*ast.Ident]types.Object{}}
 	for program, files := range programs {
 		config := types.Config{Importer: a.importer, Error: func(err error) {
-			// That example is a module of its own, with imports that this one lacks.
-			if !strings.Contains(program, "arrowv18") {
+			// These are modules of their own, with imports that this one lacks.
+			if !strings.Contains(program, "arrowv18") && !strings.HasSuffix(program, "asof_test") {
 				t.Error(err)
 			}
 		}}
@@ -241,6 +241,7 @@ func mentionedInProse(manual map[string]string) map[string]bool {
 	for _, text := range manual {
 		for line := range strings.Lines(fenced.ReplaceAllString(text, "")) {
 			for _, span := range codeSpan.FindAllString(line, -1) {
+				mentioned[strings.Trim(span, "`")] = true
 				for _, match := range goName.FindAllStringSubmatch(span, -1) {
 					mentioned[match[0]], mentioned[match[2]] = true, true
 				}

@@ -98,14 +98,14 @@ func paramsOf(goType reflect.Type, whole goconv.Column) ([]goconv.Column, error)
 
 func (a goAggregate[In, State, Out]) addAll(states []State, groups []int32, values []In) (err error) {
 	for i := 0; i < len(values) && err == nil; i++ {
-		err = a.Aggregator.Add(&states[groups[i]], values[i])
+		err = a.Add(&states[groups[i]], values[i])
 	}
 	return err
 }
 
 func (a goAggregate[In, State, Out]) mergeAll(states []State, groups []int32, others []State) (err error) {
 	for i := 0; i < len(others) && err == nil; i++ {
-		err = a.Aggregator.Merge(&states[groups[i]], others[i])
+		err = a.Merge(&states[groups[i]], others[i])
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -79,7 +80,8 @@ func TestArgumentsStayValidWhileTheyAreHeld(t *testing.T) {
 	var held sync.Map
 	engine, _ := start(t, frame.WithSetting("keel.test.poisonBatches", "true"), frame.WithExtensions(
 		extend.Func3("hold", func(id int, s string, b []byte) bool { held.Store(id, []any{s, b}); return true })))
-	must(0, engine.Range(0, 9).SelectExpr("id", "string(id) AS s").SelectExpr("hold(id, s, binary(s))").Run(t.Context()))(t)
+	rows := frame.FromSlice(engine, strings.Split("012345678", ""))
+	must(0, rows.SelectExpr("hold(int(value), value, binary(value))").Run(t.Context()))(t)
 	for id := range 9 {
 		if got, _ := held.Load(id); fmt.Sprintf("%s", got) != fmt.Sprintf("[%d %[1]d]", id) {
 			t.Errorf("row %d now holds %q", id, got)

@@ -25,7 +25,7 @@ func TestGroupsOfAnySizeAgreeWithSQL(t *testing.T) {
 		Key    *string
 		Amount int64
 	}
-	sum := func(rows []member) ([]member, error) {
+	sum := func(rows []member) ([]member, error) { //nolint:unparam // Groups takes this signature
 		total := member{Key: rows[0].Key}
 		for _, row := range rows {
 			total.Amount += row.Amount

@@ -77,7 +77,8 @@ func (t *Task) Reserve(bytes int64) error {
 }
 
 // Emit passes a record's rows on, and is done with it when it returns. Its columns must have the declared types, in
-// order, and may be dictionaries. After an error, which may only mean that the query has enough rows, return that error.
+// order, and may be dictionaries. After an error, which may only mean that the query has enough rows, return that
+// error.
 func (t *Task) Emit(record arrow.Record) error {
 	if t.stopped == nil {
 		t.stopped = t.emitRecord(record)

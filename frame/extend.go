@@ -29,8 +29,8 @@ func (e *Engine) FromSource(source extend.Source) DataFrame {
 	return e.source("FromSource", extend.Scan(source))
 }
 
-// FromDataset returns the rows of your own source, which gives the engine's own batches. For a cluster, list the type of
-// the [exec.Source] that it plans in [extend.Portable].
+// FromDataset returns the rows of your own source, which gives the engine's own batches. For a cluster, list the type
+// of the [exec.Source] that it plans in [extend.Portable].
 func (e *Engine) FromDataset(dataset exec.Dataset) DataFrame {
 	return e.source("FromDataset", usercode.Scan(dataset))
 }

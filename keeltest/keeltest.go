@@ -19,9 +19,9 @@ import (
 // Query returns the rows of a query that has your own steps, sources or functions, as frame.Collect gives them, for the
 // caller to check. The options are those of its engines.
 //
-// It fails the test unless the query gives the same rows from batches of one row, with spilling, on several workers, and
-// when all that is lent is overwritten after use; and unless it stops under a limit, and leaves no goroutine behind. Do
-// not run it beside other tests.
+// It fails the test unless the query gives the same rows from batches of one row, with spilling, on several workers,
+// and when all that is lent is overwritten after use; and unless it stops under a limit, and leaves no goroutine
+// behind. Do not run it beside other tests.
 func Query[T any](t testing.TB, build func(*frame.Engine) frame.DataFrame, options ...frame.Option) []T {
 	t.Helper()
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())

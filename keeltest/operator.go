@@ -40,7 +40,9 @@ func Run[T any](t testing.TB, operator extend.Operator, records ...arrow.Record)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	_, err := q.run(ctx, func(e *frame.Engine) frame.DataFrame { return pipe(e.FromRecords(records...), operator, cancel) })
+	_, err := q.run(ctx, func(e *frame.Engine) frame.DataFrame {
+		return pipe(e.FromRecords(records...), operator, cancel)
+	})
 	survives("when cancelled", err)
 	return q.want
 }

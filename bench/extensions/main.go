@@ -1,5 +1,6 @@
 // Extensions times each way of adding code to Keel, beside the built-in that does the same work. It makes its data as
-// Parquet in a temporary folder, checks that each way gives the built-in's answer, and prints the ratios of whole queries.
+// Parquet in a temporary folder, checks that each way gives the built-in's answer, and prints the ratios of whole
+// queries.
 //
 //	go run ./bench/extensions
 package main

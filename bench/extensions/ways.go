@@ -75,25 +75,25 @@ func functions() []extend.Extension {
 
 type addVectors struct{}
 
-func (addVectors) Plan([]types.Schema) (custom.Plan, error) {
-	output := extend.SchemaOf[result]()
-	open := func(_ *exec.Worker, next exec.Consumer) (exec.Consumer, error) {
-		out := vector.BatchOf(output)
-		return exec.PushFunc(func(batch *vector.Batch) error {
-			a, b, c := batch.Columns[0], batch.Columns[1], out.Columns[0]
-			out.Len = batch.Len
-			c.Reset(batch.Len)
-			c.AddNulls(a.Nulls)
-			c.AddNulls(b.Nulls)
-			addInto(vector.Values[int64](c), vector.Values[int64](a), vector.Values[int64](b))
-			return next.Push(out)
-		}), nil
-	}
+func (a addVectors) Plan([]types.Schema) (custom.Plan, error) {
 	return custom.Plan{
-		Output:   output,
+		Output:   extend.SchemaOf[result](),
 		Needs:    []custom.Needs{{Columns: []string{"a", "b"}}},
-		Operator: func(custom.Run) (exec.Operator, error) { return exec.OpenFunc(open), nil },
+		Operator: func(custom.Run) (exec.Operator, error) { return a, nil },
 	}, nil
+}
+
+func (addVectors) Open(_ *exec.Worker, next exec.Consumer) (exec.Consumer, error) {
+	out := vector.BatchOf(extend.SchemaOf[result]())
+	return exec.PushFunc(func(batch *vector.Batch) error {
+		a, b, c := batch.Columns[0], batch.Columns[1], out.Columns[0]
+		out.Len = batch.Len
+		c.Reset(batch.Len)
+		c.AddNulls(a.Nulls)
+		c.AddNulls(b.Nulls)
+		addInto(vector.Values[int64](c), vector.Values[int64](a), vector.Values[int64](b))
+		return next.Push(out)
+	}), nil
 }
 
 func addInto(sums, a, b []int64) {

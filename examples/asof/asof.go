@@ -7,8 +7,8 @@
 //
 // The planner brings both sides of a key to one partition, and sorts the right side. Each task then loads some right
 // rows into an index, and looks some left rows up in it. A hot key does no harm on either side. Many left rows are
-// shared among tasks that each load the same right rows. Many right rows are cut into chunks that fit in memory, and each
-// left row goes to the one chunk that can hold its match.
+// shared among tasks that each load the same right rows. Many right rows are cut into chunks that fit in memory, and
+// each left row goes to the one chunk that can hold its match.
 package asof
 
 import (

@@ -89,7 +89,9 @@ func (p *cutPartition) chunkOf(order []*vector.Vector, row int) int32 {
 
 // route runs a stage that puts the left rows of the cut partitions in a store with a partition for each chunk. The
 // store spills when memory is short, and is closed with the job.
-func (l layout) route(job *exec.Job, left *shuffle.Store, large map[int]*cutPartition, chunks int) (*shuffle.Store, error) {
+func (l layout) route(
+	job *exec.Job, left *shuffle.Store, large map[int]*cutPartition, chunks int,
+) (*shuffle.Store, error) {
 	morsels := shuffle.MorselList{Store: left}
 	for partition := range left.Sizes() {
 		if large[partition] != nil {

@@ -56,9 +56,7 @@ func (p *planner) storeInputs(n usercode.Step, from int) (stored storedInputs, e
 		if len(asked.OrderBy) > 0 {
 			keys := slices.Concat(list.Map(asked.GroupBy, expr.Expr.Asc), asked.OrderBy)
 			drawn += ", sorted by " + list.Join(keys)
-			order.Keys = list.Map(keys, func(key expr.SortKey) sort.Key {
-				return sort.Key{Column: scalar.IndexOf(s.columns, key.Expr.ID), Descending: key.Descending, NullsFirst: key.NullsFirst}
-			})
+			order.Keys = list.Map(keys, s.sortKeyOf)
 		}
 		stored.rows = append(stored.rows, rows)
 		stored.sorts = append(stored.sorts, order)
@@ -66,6 +64,12 @@ func (p *planner) storeInputs(n usercode.Step, from int) (stored storedInputs, e
 			&node{Label: drawn, earlier: []*node{s.root}, measured: measure{Rows: rows.rows.Total().Rows}})
 	}
 	return stored, nil
+}
+
+// sortKeyOf takes a key that is one of the stream's columns.
+func (s stream) sortKeyOf(key expr.SortKey) sort.Key {
+	column := scalar.IndexOf(s.columns, key.Expr.ID)
+	return sort.Key{Column: column, Descending: key.Descending, NullsFirst: key.NullsFirst}
 }
 
 // stores returns the rows that a node reads, each in its order.

@@ -91,8 +91,7 @@ func (e *Exporter) column(position int, v *vector.Vector) (_ arrow.ArrayData, er
 	}
 	// A large base that is not sealed would be copied for each batch, so its rows are their own dictionary.
 	const mostValues = 1 << 17
-	isEncoded := v.Encoding == vector.Dictionary && (v.Base.Len <= v.Len || v.Base.Sealed() != 0 && v.Base.Len <= mostValues)
-	if !isEncoded {
+	if v.Encoding != vector.Dictionary || v.Base.Len > v.Len && (v.Base.Sealed() == 0 || v.Base.Len > mostValues) {
 		flat := v.Flat()
 		v = vector.New(v.Type)
 		v.SetDictionary(flat, vector.Sequence(nil, 0, flat.Len), nil)

@@ -7,9 +7,9 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/array"
 )
 
-// record is an [arrow.Record] whose columns are known to suit its schema. Arrow's own compares their types by reflection
-// whenever it is made or sliced, which is most of the cost of a small group. It lies in Go's heap, and counts no
-// references.
+// record is an [arrow.Record] whose columns are known to suit its schema. Arrow's own compares their types by
+// reflection whenever it is made or sliced, which is most of the cost of a small group. It lies in Go's heap, and
+// counts no references.
 type record struct {
 	schema  *arrow.Schema
 	columns []arrow.Array

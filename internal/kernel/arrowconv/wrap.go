@@ -14,8 +14,8 @@ import (
 )
 
 // Wrapper makes vectors over the memory of Arrow's arrays, for one worker. Values that lie as a vector's do and the
-// bytes of strings are not copied, and a dictionary stays one. A vector is valid until the next call, and as long as its
-// array is.
+// bytes of strings are not copied, and a dictionary stays one. A vector is valid until the next call, and as long as
+// its array is.
 type Wrapper struct {
 	Importer
 	t       types.Type
@@ -135,8 +135,7 @@ type RecordWrapper struct {
 
 // NewRecordWrapper returns a wrapper of records whose schema [ImportSchema] gives as this one.
 func NewRecordWrapper(schema types.Schema) *RecordWrapper {
-	columns := list.Map(schema.Types(), NewWrapper)
-	return &RecordWrapper{schema: schema, columns: columns, batch: vector.Batch{Columns: make([]*vector.Vector, len(schema))}}
+	return &RecordWrapper{schema, list.Map(schema.Types(), NewWrapper), *vector.BatchOf(schema)}
 }
 
 // Wrap returns the rows of a record.

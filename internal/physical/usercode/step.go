@@ -150,7 +150,7 @@ func (s *Step) arrange(all []custom.Needs) (err error) {
 	s.Needs = make([]Needs, len(s.From))
 	for i, needs := range all {
 		if needs.Columns != nil {
-			read, err := LookUp(s.From[i].Output(), needs.Columns)
+			read, err := lookUp(s.From[i].Output(), needs.Columns)
 			if err != nil {
 				return err
 			}
@@ -164,8 +164,9 @@ func (s *Step) arrange(all []custom.Needs) (err error) {
 }
 
 func resolve(needs custom.Needs, columns []expr.Column) (Needs, error) {
-	groups, groupsErr := LookUp(columns, needs.GroupBy)
-	sorted, err := LookUp(columns, list.Map(needs.OrderBy, func(key expr.SortKey) string { return key.Expr.DefaultName() }))
+	groups, groupsErr := lookUp(columns, needs.GroupBy)
+	sortNames := list.Map(needs.OrderBy, func(key expr.SortKey) string { return key.Expr.DefaultName() })
+	sorted, err := lookUp(columns, sortNames)
 	if err = cmp.Or(groupsErr, err); err != nil {
 		return Needs{}, err
 	}
@@ -199,8 +200,8 @@ func (s Step) checkGroups() error {
 }
 
 func (s *Step) keep(names []string) (err error) {
-	given, givenErr := LookUp(s.Columns, names)
-	s.Kept, err = LookUp(s.From[0].Output(), names)
+	given, givenErr := lookUp(s.Columns, names)
+	s.Kept, err = lookUp(s.From[0].Output(), names)
 	if err = cmp.Or(err, givenErr); err != nil {
 		return err
 	}
@@ -214,8 +215,8 @@ func (s *Step) keep(names []string) (err error) {
 	return nil
 }
 
-// LookUp returns the column of each name.
-func LookUp(columns []expr.Column, names []string) ([]expr.Column, error) {
+// lookUp returns the column of each name.
+func lookUp(columns []expr.Column, names []string) ([]expr.Column, error) {
 	positions, err := custom.Positions(plan.SchemaOf(columns), names...)
 	return list.Pick(columns, positions), err
 }

@@ -6,13 +6,16 @@ import (
 	"iter"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
+	"github.com/apache/arrow/go/v15/arrow/memory"
 
+	"github.com/keel/keel/cluster"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/extend"
 	"github.com/keel/keel/frame"
@@ -154,4 +157,21 @@ func TestDictionariesCrossBothWays(t *testing.T) {
 		t.Errorf("nine batches had %d dictionaries, and then %d", first.count(), second.count())
 	}
 	expect(t, counts(cities.Pipe(encoded{&sync.Map{}})), want)
+}
+
+func TestWrappedRecordsGiveTheRowsThatCopiesDo(t *testing.T) {
+	cities := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: arrow.BinaryTypes.String}
+	schema := arrow.NewSchema([]arrow.Field{
+		{Name: "city", Type: cities}, {Name: "n", Type: arrow.PrimitiveTypes.Int64}, {Name: "s", Type: cities.ValueType},
+	}, nil)
+	record, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema, strings.NewReader(
+		`[{"city": "a", "n": 1}, {"city": "b", "s": "x"}, {"n": 3, "s": ""}, {"city": "a", "n": 4, "s": "yz"}]`))
+	must(0, err)(t)
+	for _, options := range [][]frame.Option{nil, {frame.WithCluster(cluster.InProcess())}} {
+		engine, _ := start(t, options...)
+		for _, from := range []func(...arrow.Record) frame.DataFrame{engine.FromRecords, engine.WrapRecords} {
+			expect(t, from(record.NewSlice(0, 3), record.NewSlice(3, 3), record.NewSlice(3, 4)),
+				"[<nil> 3 ][a 1 <nil>][a 4 yz][b <nil> x]")
+		}
+	}
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 
 	"github.com/keel/keel/internal/base/fault"
-	"github.com/keel/keel/internal/physical/usercode"
 )
 
 // Error is a failure caused by a query or its data. Its field Class is Spark's error class where Spark has one, such
@@ -63,8 +62,8 @@ const ErrCommitInterrupted ErrorClass = "COMMIT_INTERRUPTED"
 
 // Failures of your own functions and operators.
 const (
-	ErrExtensionFailed ErrorClass = usercode.ClassFailed // it wraps the error that your code returned
-	ErrNestedAction    ErrorClass = "NESTED_ACTION"      // your code ran an action on the engine that was running it
+	ErrExtensionFailed ErrorClass = "EXTENSION_FAILED" // it wraps the error that your code returned
+	ErrNestedAction    ErrorClass = "NESTED_ACTION"    // your code ran an action on the engine that was running it
 )
 
 var errNestedAction = fault.New(string(ErrNestedAction), "code that the engine is running cannot run an action on it, "+

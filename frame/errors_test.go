@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/keel/keel/extend"
 	"github.com/keel/keel/frame"
 )
 
@@ -71,6 +72,13 @@ func TestTheEngineRaisesEachClassThatHasAConstant(t *testing.T) {
 		frame.ErrPathAlreadyExists: func(t *testing.T, e *frame.Engine, root string) error {
 			_, err := e.Range(0, 1).Write(t.Context(), root)
 			return err
+		},
+		frame.ErrExtensionFailed: func(t *testing.T, e *frame.Engine, _ string) error {
+			return e.Range(0, 1).Pipe(nil).Run(t.Context())
+		},
+		frame.ErrNestedAction: func(t *testing.T, e *frame.Engine, _ string) error {
+			nested := func([]int64) ([]int64, error) { return frame.Collect[int64](t.Context(), e.Range(0, 1)) }
+			return e.Range(0, 1).Apply(extend.Groups([]string{"id"}, nested)).Run(t.Context())
 		},
 		frame.ErrCommitInterrupted: func(t *testing.T, _ *frame.Engine, _ string) error {
 			const journal = `{"version":1,"moves":[{"from":"_keel-write-killed/1","to":"new"}]}`

@@ -30,8 +30,8 @@ type accumulator[Value, State any] struct {
 	groups  []int32
 	// isGrowing states are taken to gain a little with each row, so that the table that holds them is emptied in time.
 	isGrowing bool
-	// untilRepack counts down the bytes that are read, if states can hold text.
-	holdsText   bool
+	// untilRepack counts down the bytes that are read, if states can keep parts of them.
+	canKeep     bool
 	untilRepack int64
 }
 
@@ -42,7 +42,7 @@ func newAccumulator[Value, State any](
 ) *accumulator[Value, State] {
 	a := &accumulator[Value, State]{name: name, scope: scope, present: presentRows{params: params},
 		encoder: state.NewEncoder(), untilRepack: leastBetweenRepacks,
-		holdsText: state.Type.Contains(types.KindString) || state.Type.Contains(types.KindBinary)}
+		canKeep: state.Type.Contains(types.KindString) || !goconv.IsSelfContained(reflect.TypeFor[State]())}
 	a.decoder, a.startErr = state.NewDecoder("state", zone, false)
 	return a
 }
@@ -98,7 +98,7 @@ func (a *accumulator[Value, State]) Update(groups []int32, args []*vector.Vector
 		if err != nil {
 			return err
 		}
-		if err := a.fold(a.states, a.groupsOf(groups, present, n), values); err != nil || !a.holdsText {
+		if err := a.fold(a.states, a.groupsOf(groups, present, n), values); err != nil || !a.canKeep {
 			return err
 		}
 		a.untilRepack -= inmemory.SizeOf(args)
@@ -125,8 +125,8 @@ func (a *accumulator[Value, State]) groupsOf(groups []int32, present, n int) []i
 	return a.groups
 }
 
-// repack copies the states. The strings of a batch are allocated together, so states that each keep one of them would
-// otherwise keep all of the input in memory.
+// repack copies the states. The strings and slices of a batch are allocated together, so states that each keep one
+// would otherwise keep all of the input in memory.
 func (a *accumulator[Value, State]) repack() error {
 	var copies []State
 	a.untilRepack = leastBetweenRepacks

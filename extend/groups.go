@@ -20,8 +20,9 @@ import (
 )
 
 // Groups returns a step, for a frame's Apply, that calls a function with the rows of each group and gives the rows that
-// it returns. The rows share the values of the columns keys, and come sorted by order. They are Go values as a frame's
-// Collect gives them, and the function may keep or change them. Columns that In has no field for are not read.
+// it returns. The rows share the values of the columns keys, and come sorted by the columns of order. They are Go
+// values as a frame's Collect gives them, and the function may keep or change them. Columns that In has no field for
+// are not read.
 //
 // It is far quicker than MapGroups over many small groups, and each group must fit the memory budget. For a cluster,
 // list the step itself in [Portable].

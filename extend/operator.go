@@ -40,8 +40,9 @@ type Narrow interface{ Reads() []string }
 // those columns are then applied before it.
 type Transparent interface{ Keeps() []string }
 
-// Borrower is an operator or a sink that is done with each record, and with its strings, before it takes the next, and
-// changes none. If Borrows is true they are lent to it, and not copied. keeltest.Run fails one that breaks the promise.
+// Borrower is an operator or a sink that changes no record, and is done with each, its strings included, by the end of
+// the loop's body. If Borrows is true they are lent to it, and not copied. keeltest.Run fails one that breaks the
+// promise.
 type Borrower interface{ Borrows() bool }
 
 // Encoded is an operator or a sink that takes some columns as Arrow dictionaries, with int32 indices. Where the engine

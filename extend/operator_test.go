@@ -165,7 +165,8 @@ func TestWrappedRecordsGiveTheRowsThatCopiesDo(t *testing.T) {
 		{Name: "city", Type: cities}, {Name: "n", Type: arrow.PrimitiveTypes.Int64}, {Name: "s", Type: cities.ValueType},
 	}, nil)
 	record, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema, strings.NewReader(
-		`[{"city": "a", "n": 1}, {"city": "b", "s": "x"}, {"n": 3, "s": ""}, {"city": "a", "n": 4, "s": "yz"}]`))
+		`[{"city": "a", "n": 1, "s": null}, {"city": "b", "n": null, "s": "x"},
+		{"city": null, "n": 3, "s": ""}, {"city": "a", "n": 4, "s": "yz"}]`))
 	must(0, err)(t)
 	for _, options := range [][]frame.Option{nil, {frame.WithCluster(cluster.InProcess())}} {
 		engine, _ := start(t, options...)

@@ -213,6 +213,7 @@ func TestStepsHereAndOnACluster(t *testing.T) {
 			expect(t, sales.Apply(known{}, shops.Limit(0)), "")
 			expect(t, sales.Apply(lastHalf{}).Coalesce(1).Select("amount"), "[2][3][4][7][8][9]")
 			expect(t, sales.Filter(expr.Col("amount").Gt(1)).Apply(sizes{}, shops), "[3 3][5 3]")
+			expect(t, sales.Filter(expr.Col("amount").Gt(6)).Apply(sizes{}, shops), "[0 3][3 3]")
 			expect(t, sales.Apply(digits), "[0 9630][1 741][2 852]")
 
 			sink := sales.Apply(adder{})
@@ -232,6 +233,27 @@ func TestAKeptOrderSparesTheNextSort(t *testing.T) {
 	if drawn := must(ranked.Explain(t.Context()))(t); strings.Count(drawn, "Sort") != 1 {
 		t.Errorf("want one sort, got\n%s", drawn)
 	}
+}
+
+func TestGroupsCanComeInWholePartitions(t *testing.T) {
+	counter := planned{Output: extend.SchemaOf[int](),
+		Needs: []custom.Needs{{GroupBy: []string{"id"}, WholePartitions: true}},
+		Operator: streaming(func(w *exec.Worker, next exec.Consumer) (exec.Consumer, error) {
+			var rows int64
+			return consumer{func(batch *vector.Batch) error {
+				rows += int64(batch.Len)
+				return nil
+			}, func() error {
+				if !w.LastOfPartition {
+					return nil
+				}
+				count := vector.FromValues(types.Long, types.IntValue(rows))
+				rows = 0
+				return next.Push(&vector.Batch{Columns: []*vector.Vector{count}, Len: 1})
+			}}, nil
+		})}
+	engine, _ := start(t, frame.WithThreads(4), frame.WithSetting("keel.test.batchRows", "1024"))
+	expect(t, engine.Range(0, 1_000_000).Apply(counter).SelectExpr("sum(value)"), "[1000000]")
 }
 
 // planned is a step with a fixed plan.
@@ -255,6 +277,7 @@ func TestABadStepFailsByName(t *testing.T) {
 	longer := func(batch *vector.Batch) *vector.Batch { return &vector.Batch{Columns: batch.Columns, Len: 9} }
 	byShop := []custom.Needs{{GroupBy: []string{"shop"}}, {GroupBy: []string{"shop"}}}
 	named := sales.SelectExpr("'a' AS shop")
+	byField := extend.Groups([]string{"shop"}, shopTotal, expr.Col("s.amount").Asc())
 	stray := func(custom.Run) (exec.Source, error) { return constants{Rows: make([][2]int64, 3)}, nil }
 	for want, df := range map[string]frame.DataFrame{
 		"<nil> failed: it is nil":               sales.Apply(nil),
@@ -264,6 +287,7 @@ func TestABadStepFailsByName(t *testing.T) {
 		"a batch of 9 rows":                     sales.Apply(pushing(schema, longer)),
 		"planned panicked: runtime error":       sales.Apply(pushing(schema, nil)),
 		"a morsel in partition 2":               sales.Apply(planned{Source: stray}),
+		"s.amount, which is not a plain column": sales.SelectExpr("*", "struct(-amount AS amount) AS s").Apply(byField),
 		"it has needs of 2 inputs":              sales.Apply(planned{Source: stray, Needs: byShop}),
 		"must have the same types":              sales.Apply(planned{Source: stray, Needs: byShop}, named),
 		"only a Source can have a second input": sales.Apply(planned{Operator: streaming(nil), Needs: byShop}, sales),

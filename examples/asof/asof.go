@@ -26,7 +26,8 @@ import (
 )
 
 // Join gives each left row once, followed by the right side's other columns. Those are null if no right row matches,
-// as none does a null key or time. Of right rows with one key and one time, the last matches.
+// as none does a null key or time. Of right rows with one key and one time, the last matches. A right
+// column whose name the left has too ends in _right.
 type Join struct {
 	// By names the key and On the time, in both inputs. The time is a timestamp or a bigint.
 	By []string
@@ -111,6 +112,10 @@ func (j Join) layOut(inputs []types.Schema) (layout, error) {
 	l := layout{left: left, right: right, output: slices.Clone(inputs[0])}
 	for position, field := range inputs[1] {
 		if position != right.time && !slices.Contains(right.keys, position) {
+			isTaken := func(left types.Field) bool { return strings.EqualFold(left.Name, field.Name) }
+			if slices.ContainsFunc(inputs[0], isTaken) {
+				field.Name += "_right"
+			}
 			l.added, l.output = append(l.added, position), append(l.output, field)
 		}
 	}

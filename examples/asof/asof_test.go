@@ -168,3 +168,14 @@ func TestAHotKeyAtTenTimesTheBudget(t *testing.T) {
 			spilled, mostMemory, slices.Max(joinedByTask))
 	}
 }
+
+func TestAColumnThatBothSidesHave(t *testing.T) {
+	engine := newEngine(t)
+	side := func(price int) frame.DataFrame {
+		return engine.SQL("SELECT 'OAK' AS symbol, 1L AS at, ? AS price", price)
+	}
+	type prices struct{ Price, PriceRight int }
+	if got, err := frame.First[prices](t.Context(), side(3).Apply(bySymbol, side(4))); got != (prices{3, 4}) {
+		t.Errorf("got %v and %v", got, err)
+	}
+}

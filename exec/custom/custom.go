@@ -45,8 +45,8 @@ type Plan struct {
 	// Operator has the first input stream through it, and gets each further one whole.
 	Operator func(Run) (exec.Operator, error)
 	// Source starts when all inputs are stored, and may run stages of its own with [exec.Job.Run]. The first input and
-	// those with GroupBy have the same partitions, and each morsel is in the one that its rows come from. On a cluster,
-	// those of other tasks are empty.
+	// those with GroupBy have the same partitions, and each morsel is in the one that its rows come from. A cluster deals
+	// the partitions out: a task finds those of other tasks empty, and its morsels in them are not read.
 	Source func(Run) (exec.Source, error)
 	// Sink takes all rows of its one input, and gives none. If it is also an [exec.Finisher], Finish is called once they
 	// have all been taken. On a cluster each task has a sink of its own, and a task may run twice.

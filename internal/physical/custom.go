@@ -1,8 +1,6 @@
 package physical
 
 import (
-	"slices"
-
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/exec/custom"
 	"github.com/keel/keel/exec/operator"
@@ -159,34 +157,26 @@ func (c customSourceStep) sizes(inputs []*input) []shuffle.Size {
 }
 
 func (c customSourceStep) open(r *stageRun, n *node) ([]exec.Pipeline, error) {
-	// A task cannot tell an empty partition from another task's, so none is read anywhere.
-	numbers := slices.Clone(c.Numbers)
-	for partition, size := range c.sizes(n.Reads) {
-		if size.Rows == 0 {
-			numbers[partition] = shuffle.Dropped
-		}
-	}
 	stores, err := c.Sorts.stores(r, n)
 	if err != nil {
 		return nil, err
 	}
 	source, err := c.Node.StartSource(r.customRun(n, c.Node, stores))
-	return appendOperators([]exec.Pipeline{{Source: source}}, &shuffle.Renumber{Numbers: numbers}), err
+	return appendOperators(r.onlyUnits(n, source, len(c.Numbers)), &shuffle.Renumber{Numbers: c.Numbers}), err
 }
 
 func (c customSourceStep) shares(n *node, capacity Capacity) (shares []share) {
 	first := n.Reads[0]
 	taskBytes := first.rows.Total().Bytes/int64(capacity.tasksFor(first.rows.Total().Bytes)) + 1
-	for partition, size := range c.sizes(n.Reads) {
-		if size.Rows == 0 {
-			continue
-		}
+	// Even an empty partition is some task's, since the source may give rows in it.
+	for partition, size := range first.rows.Sizes() {
 		pieces := 1
 		if c.Node.RowByRow {
-			pieces += int(first.rows.Sizes()[partition].Bytes / taskBytes)
+			pieces += int(size.Bytes / taskBytes)
 		}
 		for _, piece := range shuffle.PiecesOf(partition, pieces) {
 			own := shareOf(c.Numbers[partition], first, piece)
+			own.units = []unit{{n, partition}}
 			for i, other := range n.Reads[1:] {
 				if c.isPartitioned(i + 1) {
 					own.absorb(shareOf(own.partition, other, shuffle.AllOf(partition)))

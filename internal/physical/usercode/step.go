@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/keel/keel/exec/custom"
 	"github.com/keel/keel/expr"
@@ -149,6 +150,11 @@ func kindOf(declared custom.Plan, inputs int) (Kind, error) {
 func (s *Step) arrange(all []custom.Needs) (err error) {
 	s.Needs = make([]Needs, len(s.From))
 	for i, needs := range all {
+		for _, key := range needs.OrderBy {
+			if !isPlainColumn(key.Expr, s.Offered[i]) {
+				return fmt.Errorf("it is sorted by %s, which is not a plain column. Make it one with WithColumn", key.Expr)
+			}
+		}
 		if needs.Columns != nil {
 			read, err := lookUp(s.From[i].Output(), needs.Columns)
 			if err != nil {
@@ -161,6 +167,18 @@ func (s *Step) arrange(all []custom.Needs) (err error) {
 		}
 	}
 	return nil
+}
+
+// isPlainColumn tells a column, perhaps after its table's name, from a struct's field and from what is computed.
+func isPlainColumn(key expr.Expr, among types.Schema) bool {
+	if key.Kind != expr.KindName || len(key.Path) == 0 {
+		return key.Kind == expr.KindColumn
+	}
+	return !slices.ContainsFunc(among, func(column types.Field) bool {
+		return slices.ContainsFunc(key.Path[:len(key.Path)-1], func(part string) bool {
+			return strings.EqualFold(part, column.Name)
+		})
+	})
 }
 
 func resolve(needs custom.Needs, columns []expr.Column) (Needs, error) {
@@ -179,7 +197,7 @@ func resolve(needs custom.Needs, columns []expr.Column) (Needs, error) {
 	for i, column := range sorted {
 		order[i].Expr = column.Ref()
 	}
-	return Needs{algebra.Refs(groups), order, needs.WholePartitions && len(groups) == 0}, nil
+	return Needs{algebra.Refs(groups), order, needs.WholePartitions}, nil
 }
 
 // checkGroups refuses further inputs whose groups could not meet those of the first.

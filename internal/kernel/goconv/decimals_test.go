@@ -76,7 +76,7 @@ func TestTagsGiveTypes(t *testing.T) {
 		Text   string     `keel:",decimal(5,1)"`
 		Small  int        `keel:",smallint"`
 		Comma  string     `keel:"last, first"`
-		Place  string     `keel:"city,date"`
+		Place  string     `keel:"city,date,"`
 	}
 	day := time.Date(1960, 2, 29, 0, 0, 0, 0, time.UTC)
 	roundTrip(t, "amount decimal(12,2), Rates array<decimal(3,3)>, fee, net decimal(4,0), Wide decimal(38,18), Day date, "+

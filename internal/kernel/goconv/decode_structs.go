@@ -24,15 +24,12 @@ func (d decoders) record(prefix string, fields []types.Field, to reflect.Type) (
 	}
 	var parts []fieldDecoder
 	for _, m := range membersOf(to) {
-		if m.want.Kind != types.KindVoid && slices.ContainsFunc(fields, func(f types.Field) bool { return f.Name == m.tag }) {
-			m.name = m.tag // the column's own name ends as if in a type
-		}
-		position, err := match(m.name, fields, to)
-		if m.optional && fault.HasClass(err, "UNRESOLVED_COLUMN") {
-			continue
-		}
+		position, err := m.locate(fields, to)
 		if err != nil {
 			return nil, err
+		}
+		if position < 0 {
+			continue
 		}
 		decode, err := d.column(prefix+fields[position].Name, fields[position].Type, m.typ)
 		if err != nil {
@@ -64,6 +61,21 @@ func (d decoders) recordPointer(schema types.Schema, to reflect.Type) (recordDec
 		}
 		return decode(s, slab, from)
 	}, err
+}
+
+// locate returns the position of a member's column, or -1 if it is optional and has none.
+func (m member) locate(fields []types.Field, owner reflect.Type) (int, error) {
+	if m.tag != "" && slices.ContainsFunc(fields, func(f types.Field) bool { return f.Name == m.tag }) {
+		return match(m.tag, fields, owner) // even if the column's own name ends as if in a type
+	}
+	if m.tagErr != nil {
+		return 0, m.tagErr
+	}
+	position, err := match(m.name, fields, owner)
+	if m.optional && fault.HasClass(err, "UNRESOLVED_COLUMN") {
+		return -1, nil
+	}
+	return position, err
 }
 
 // match finds the column for a Go field: by its exact name, else ignoring case, else ignoring underscores too.

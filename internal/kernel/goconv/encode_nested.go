@@ -77,6 +77,9 @@ func structCodec(goType reflect.Type, want types.Type, enclosing []reflect.Type)
 	}
 	t, codecs := types.Struct(), make([]codec, len(members))
 	for i, m := range members {
+		if m.tagErr != nil {
+			return codec{}, m.tagErr
+		}
 		wanted := m.want
 		if want.Kind == types.KindStruct {
 			wanted = want.Fields[i].Type

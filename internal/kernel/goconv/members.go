@@ -1,12 +1,14 @@
 package goconv
 
 import (
+	"fmt"
 	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/types"
 )
 
@@ -19,6 +21,8 @@ type member struct {
 	// tag is the whole tag, and want the SQL type that it gives, or void.
 	tag  string
 	want types.Type
+	// tagErr is set if the tag's type is misspelt.
+	tagErr error
 	// optional is set for an embedded struct that is a column only by its methods. It may have been embedded for other
 	// ends, so it needs no column to be read from.
 	optional bool
@@ -32,19 +36,19 @@ func membersOf(t reflect.Type) (members []member) {
 		if whole != nil && len(field.Index) > len(whole) && slices.Equal(field.Index[:len(whole)], whole) {
 			continue
 		}
-		if isFlattened(field) {
+		offset, isWithin := offsetOf(t, field.Index)
+		if isFlattened(field) || !isWithin {
 			continue
 		}
 		whole = field.Index
-		m := member{index: field.Index, typ: field.Type, tag: field.Tag.Get("keel")}
+		m := member{index: field.Index, offset: offset, typ: field.Type, tag: field.Tag.Get("keel")}
 		if !field.IsExported() || m.tag == "-" {
 			continue
 		}
-		m.name, m.want = parseTag(m.tag, field.Type)
+		m.name, m.want, m.tagErr = parseTag(m.tag)
 		if m.name == "" {
 			m.name = field.Name
 		}
-		m.offset = offsetOf(t, field.Index)
 		m.optional = field.Anonymous && m.tag == "" && isRecord(field.Type)
 		members = append(members, m)
 	}
@@ -57,53 +61,68 @@ func isFlattened(field reflect.StructField) bool {
 		(!hasMethods(field.Type) || len(membersOf(field.Type)) > 0)
 }
 
-// offsetOf returns where a field lies in a struct, through the structs that it embeds.
-func offsetOf(t reflect.Type, index []int) (offset uintptr) {
+// offsetOf returns where a field lies in a struct, through the structs that it embeds. It fails for one that is
+// promoted through a pointer.
+func offsetOf(t reflect.Type, index []int) (offset uintptr, ok bool) {
 	for _, i := range index {
+		if t.Kind() != reflect.Struct {
+			return 0, false
+		}
 		field := t.Field(i)
 		offset += field.Offset
 		t = field.Type
 	}
-	return offset
+	return offset, true
 }
 
-// parseTag splits a tag into a name and a type. A name may hold commas, so what follows the last is a type only if it
-// spells one that the field could be.
-func parseTag(tag string, goType reflect.Type) (name string, want types.Type) {
-	name, want = cutType(tag)
-	if want.Kind == types.KindVoid || name == "" {
-		return name, want
+// parseTag splits a tag at its last comma that no bracket encloses. As in "last, first", a comma and a space are part
+// of the name unless a type follows.
+func parseTag(tag string) (name string, want types.Type, _ error) {
+	comma, depth := -1, 0
+	for i, r := range tag {
+		switch {
+		case r == '(':
+			depth++
+		case r == ')':
+			depth--
+		case r == ',' && depth == 0:
+			comma = i
+		}
 	}
-	leaf := leafOf(goType)
-	if _, err := scalarCodec(leaf, want); err != nil && !isDecimal(leaf) && !hasMethods(leaf) {
-		return tag, types.Void
+	if comma < 0 {
+		return tag, types.Void, nil
 	}
-	return name, want
+	name, rest := tag[:comma], tag[comma+1:]
+	if want, ok := taggedType(strings.ToLower(strings.TrimSpace(rest))); ok || rest == "" {
+		return name, want, nil
+	}
+	if rest[0] == ' ' {
+		return tag, types.Void, nil
+	}
+	return name, types.Void, fmt.Errorf("the tag %q gives the type %q, which is none of decimal(p,s), %s. "+
+		"If that is part of the name, end the tag with a comma", tag, rest, list.Join(taggable))
 }
 
 var (
-	decimalTag = regexp.MustCompile(`^(.*),decimal\((\d+)(?:, ?(\d+))?\)$`)
+	decimalTag = regexp.MustCompile(`^decimal\( *(\d+) *(?:, *(\d+) *)?\)$`)
 	taggable   = []types.Type{
 		types.Boolean, types.Byte, types.Short, types.Int, types.Long, types.Float, types.Double, types.String,
 		types.Binary, types.Date, types.Timestamp, types.TimestampNTZ,
 	}
 )
 
-func cutType(tag string) (name string, t types.Type) {
-	if !strings.Contains(tag, ",") {
-		return tag, types.Void
-	}
-	if parts := decimalTag.FindStringSubmatch(tag); parts != nil {
-		precision, _ := strconv.Atoi(parts[2]) // too many digits give the largest int, which is refused later
-		scale, _ := strconv.Atoi(parts[3])
-		return parts[1], types.Decimal(precision, scale)
+func taggedType(text string) (_ types.Type, ok bool) {
+	if parts := decimalTag.FindStringSubmatch(text); parts != nil {
+		precision, _ := strconv.Atoi(parts[1]) // too many digits give the largest int, which is refused later
+		scale, _ := strconv.Atoi(parts[2])
+		return types.Decimal(precision, scale), true
 	}
 	for _, t := range taggable {
-		if name, ok := strings.CutSuffix(tag, ","+t.String()); ok {
-			return name, t
+		if text == t.String() {
+			return t, true
 		}
 	}
-	return tag, types.Void
+	return types.Void, false
 }
 
 // leafOf returns the type that a field's tag is about: what lies behind its pointers, slices and maps.

@@ -12,8 +12,9 @@ func Reads(schema types.Schema, goType reflect.Type) (positions []int, _ error) 
 	if goType.Kind() == reflect.Pointer {
 		goType = goType.Elem()
 	}
-	if isRecord(goType) {
-		return list.TryMap(membersOf(goType), func(m member) (int, error) { return match(m.name, schema, goType) })
+	if isRecord(goType) && (len(schema) != 1 || !readsItself(goType)) {
+		positions, err := list.TryMap(membersOf(goType), func(m member) (int, error) { return m.locate(schema, goType) })
+		return list.Filter(positions, func(position int) bool { return position >= 0 }), err
 	}
 	for position := range schema {
 		positions = append(positions, position)

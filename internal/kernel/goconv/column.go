@@ -2,6 +2,7 @@ package goconv
 
 import (
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/keel/keel/exec/vector"
@@ -17,6 +18,7 @@ type Column struct {
 
 	goType, sliceType reflect.Type
 	codec             codec
+	isState           bool
 }
 
 // ColumnOf fails for a Go type that has no SQL type.
@@ -28,10 +30,23 @@ func ColumnOf(goType reflect.Type) (Column, error) {
 	if err != nil { // it can still be an argument
 		c = leaf(types.String, func(*vector.Vector, source, mode) error { return err })
 	}
+	return newColumn(goType, c), nil
+}
+
+// RowOf is [ColumnOf], but a struct that has [Fields] stands for those, whatever its methods.
+func RowOf(goType reflect.Type) (Column, error) {
+	c, err := rowCodecOf(goType)
+	if err != nil && !isRow(goType) {
+		return ColumnOf(goType)
+	}
+	return newColumn(goType, c), err
+}
+
+func newColumn(goType reflect.Type, c codec) Column {
 	nullable := holdsNull(goType) || zeroIsNull(goType)
 	sliceType := reflect.SliceOf(goType)
 	c.plain = c.plain && !readsItself(goType)
-	return Column{Type: cloneType(c.typ), Nullable: nullable, goType: goType, sliceType: sliceType, codec: c}, nil
+	return Column{Type: cloneType(c.typ), Nullable: nullable, goType: goType, sliceType: sliceType, codec: c}
 }
 
 // As returns the column of the same Go type as another SQL type, such as a time.Time as a date.
@@ -40,7 +55,7 @@ func (c Column) As(t types.Type) (Column, error) {
 		c.Type = t
 		return c, nil
 	}
-	other, err := compile(c.goType, t, nil)
+	other, err := compile(c.goType, t, place{})
 	if err != nil {
 		return Column{}, err
 	}
@@ -52,26 +67,44 @@ func (c Column) As(t types.Type) (Column, error) {
 	return c, nil
 }
 
-// takesAnyDecimal reports whether the Go type holds a decimal of any precision and scale, so that an argument needs no
-// cast.
-func (c Column) takesAnyDecimal() bool {
-	return c.goType != nil && isDecimal(core(behindNulls(c.goType)))
-}
-
-// Takes reports whether an argument of another SQL type is to be decoded as it is, with no cast. Besides decimals,
-// that serves the types that convert through methods: a cast to string would spoil the 16 bytes of a UUID.
+// Takes reports whether an argument of another SQL type is to be decoded as it is, with no cast. That serves decimals,
+// which a cast would round, and the types that convert through methods: a cast to string would spoil the 16 bytes of
+// a UUID.
 func (c Column) Takes(t types.Type) bool {
-	if c.takesAnyDecimal() {
-		return t.Kind == types.KindDecimal || t.IsIntegral()
-	}
-	if !c.adapts() {
+	if !c.adapts() || !namesAgree(t, c.codec.typ) {
 		return false
 	}
 	_, err := decoders{zone: time.UTC}.value("", t, c.goType)
 	return err == nil
 }
 
-func (c Column) adapts() bool { return c.takesAnyDecimal() || hasMethods(leafOf(c.goType)) }
+func (c Column) adapts() bool { return c.goType != nil && adapts(c.goType, nil) }
+
+// adapts reports whether a decimal, or a type that converts itself, lies anywhere in t.
+func adapts(t reflect.Type, enclosing []reflect.Type) bool {
+	if slices.Contains(enclosing, t) {
+		return false
+	}
+	within := func(part reflect.Type) bool { return adapts(part, append(enclosing, t)) }
+	switch kind := t.Kind(); {
+	case isDecimal(t) || hasMethods(t):
+		return true
+	case isSQLNull(t):
+		return within(t.Field(0).Type)
+	case kind == reflect.Map:
+		return within(t.Key()) || within(t.Elem())
+	case kind == reflect.Pointer || kind == reflect.Slice || kind == reflect.Array:
+		return within(t.Elem())
+	}
+	return isRecord(t) && slices.ContainsFunc(membersOf(t), func(m member) bool { return within(m.typ) })
+}
+
+// namesAgree reports whether a decoder, which goes by name, pairs the fields of structs as a cast does by position.
+func namesAgree(a, b types.Type) bool {
+	return a.Kind != b.Kind || slices.EqualFunc(a.Fields, b.Fields, func(a, b types.Field) bool {
+		return loosely(a.Name) == loosely(b.Name) && namesAgree(a.Type, b.Type)
+	})
+}
 
 // IsPlain reports whether a slice of the Go type lies as the vector's values do, so that [vector.Values] gives one.
 func (c Column) IsPlain() bool { return c.codec.plain }
@@ -89,7 +122,7 @@ type ColumnDecoder struct {
 
 // NewDecoder returns a decoder whose errors give the name. With borrow, the strings that it gives may view the vector.
 func (c Column) NewDecoder(name string, zone *time.Location, borrow bool) (*ColumnDecoder, error) {
-	d := &ColumnDecoder{column: c, name: name, decoders: decoders{zone, borrow}, adapts: c.adapts()}
+	d := &ColumnDecoder{column: c, name: name, decoders: decoders{zone, borrow, c.isState}, adapts: c.adapts()}
 	// A Go type that adapts may not read the type that it writes, and still read the one that comes.
 	if err := d.compile(c.Type); err != nil && !d.adapts {
 		return nil, err

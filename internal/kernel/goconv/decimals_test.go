@@ -115,7 +115,7 @@ func TestDecimalLiteralsAndRefusals(t *testing.T) {
 		{types.BigDecimal{}, "decimal(1,0) 0"},
 		{new(dec("1e30")), "decimal(31,0) 1" + strings.Repeat("0", 30)},
 		{wrapper{dec("-0.05")}, "decimal(2,2) -0.05"},
-		{(*types.BigDecimal)(nil), "decimal(38,18) null"},
+		{(*types.BigDecimal)(nil), "decimal(1,0) null"},
 		{[]types.BigDecimal{dec("100"), dec("0.25")}, "array<decimal(5,2)> [100.00, 0.25]"},
 		{[]types.BigDecimal{dec("1e37"), dec("0.5")}, "0.5 does not fit decimal(38,0) exactly"},
 		{price{dec("1.2300")}, "{1.23}"},
@@ -139,5 +139,30 @@ func TestDecimalsAllocateNothing(t *testing.T) {
 	var in, out any = rows, slices.Clone(rows)
 	if got := testing.AllocsPerRun(10, func() { must(0, decoder.Decode(out, must(encoder.Encode(in)))) }); got > 0 {
 		t.Errorf("it allocates %v times", got)
+	}
+}
+
+func TestAnArgumentThatHoldsDecimalsIsNotCast(t *testing.T) {
+	type priced struct{ UnitPrice types.BigDecimal }
+	const text = "0.12345678901234567890123"
+	fine := types.Decimal(23, 23)
+	for goType, given := range map[reflect.Type]types.Type{
+		reflect.TypeFor[types.BigDecimal]():         types.String,
+		reflect.TypeFor[*types.BigDecimal]():        types.Double,
+		reflect.TypeFor[map[types.BigDecimal]int](): types.Map(fine, types.Int),
+		reflect.TypeFor[[]priced]():                 types.Array(types.Struct(types.Field{Name: "unit_price", Type: fine})),
+	} {
+		if !must(goconv.ColumnOf(goType)).Takes(given) {
+			t.Errorf("%s is cast for a %s", given, goType)
+		}
+	}
+	decoder, got := must(must(goconv.ColumnOf(reflect.TypeFor[priced]())).NewDecoder("c", time.UTC, true)), []priced{{}}
+	err := decoder.Decode(got, testkit.Vector(types.Struct(types.Field{Name: "unit_price", Type: fine}), []any{text}))
+	if err != nil || got[0].UnitPrice.String() != text {
+		t.Errorf("got %v, %v", got, err)
+	}
+	swapped := types.Struct(types.Field{Name: "b", Type: fine}, types.Field{Name: "a", Type: fine})
+	if must(goconv.ColumnOf(reflect.TypeFor[struct{ A, B types.BigDecimal }]())).Takes(swapped) {
+		t.Error("fields go by name, where other structs' go by position")
 	}
 }

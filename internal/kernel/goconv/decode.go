@@ -69,6 +69,8 @@ type decoders struct {
 	zone *time.Location
 	// borrow lets strings view the vector.
 	borrow bool
+	// inState is set within an aggregate's state. See [StateOf].
+	inState bool
 }
 
 func (d decoders) row(schema types.Schema, to reflect.Type) (decode recordDecoder, err error) {
@@ -131,6 +133,8 @@ func (d decoders) value(name string, from types.Type, to reflect.Type) (decoder,
 		return d.sqlNull(name, from, to)
 	case to.Kind() == reflect.Interface && to.NumMethod() == 0:
 		return d.boxed(name, from)
+	case d.inState && !needsMethods(to):
+		return d.underlying(name, from, storedAs(to))
 	}
 	decode, err := d.underlying(name, from, to)
 	if own := d.byMethods(name, from, to, err == nil); own != nil {
@@ -143,7 +147,7 @@ func (d decoders) value(name string, from types.Type, to reflect.Type) (decoder,
 func (d decoders) underlying(name string, from types.Type, to reflect.Type) (decoder, error) {
 	embedded, isWrapper := wrapped(to)
 	switch kind := to.Kind(); {
-	case isWrapper && from.Kind != types.KindStruct:
+	case isWrapper && (from.Kind != types.KindStruct || d.inState):
 		return d.wrapper(name, from, embedded)
 	case from.Kind == types.KindArray && kind == reflect.Slice:
 		return d.slice(name, from, to)

@@ -80,7 +80,6 @@ func (m member) locate(fields []types.Field, owner reflect.Type) (int, error) {
 
 // match finds the column for a Go field: by its exact name, else ignoring case, else ignoring underscores too.
 func match(name string, fields []types.Field, owner reflect.Type) (int, error) {
-	loosely := func(s string) string { return strings.ReplaceAll(strings.ToLower(s), "_", "") }
 	for _, fold := range []func(string) string{strings.Clone, strings.ToLower, loosely} {
 		var found []int
 		for i, field := range fields {
@@ -100,3 +99,5 @@ func match(name string, fields []types.Field, owner reflect.Type) (int, error) {
 	return 0, fault.New("UNRESOLVED_COLUMN.WITH_SUGGESTION", "field %s of %s has no column; the nearest are [%s]",
 		name, owner, list.Join(spelling.Nearest(name, names, 3)))
 }
+
+func loosely(name string) string { return strings.ReplaceAll(strings.ToLower(name), "_", "") }

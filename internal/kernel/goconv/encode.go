@@ -97,14 +97,14 @@ type codec struct {
 }
 
 var (
-	codecOf    = cached(func(t reflect.Type) (codec, error) { return compile(t, types.Void, nil) })
+	codecOf    = cached(func(t reflect.Type) (codec, error) { return compile(t, types.Void, place{}) })
 	rowCodecOf = cached(compileRow)
 )
 
 func compileRow(t reflect.Type) (codec, error) {
 	switch {
 	case isRow(t):
-		return structCodec(t, types.Void, []reflect.Type{t})
+		return structCodec(t, types.Void, place{enclosing: []reflect.Type{t}})
 	case t.Kind() == reflect.Pointer && isRow(t.Elem()):
 		inner, err := compileRow(t.Elem())
 		return pointerCodec(inner), err
@@ -127,17 +127,30 @@ func cached[T any](compute func(reflect.Type) (T, error)) func(reflect.Type) (T,
 	}
 }
 
+// place is where a Go type is met.
+type place struct {
+	enclosing []reflect.Type
+	// inState is set within an aggregate's state. See [StateOf].
+	inState bool
+}
+
 // compile returns the codec of a Go type as the wanted SQL type, or as its own if that is void. A wanted type that is
 // not nested applies to the elements of a slice, and to the values of a map.
-func compile(t reflect.Type, want types.Type, enclosing []reflect.Type) (codec, error) {
-	if slices.Contains(enclosing, t) {
+func compile(t reflect.Type, want types.Type, where place) (codec, error) {
+	if slices.Contains(where.enclosing, t) {
 		return codec{}, fmt.Errorf("the Go type %s contains itself, which no SQL type can", t)
 	}
-	enclosing = append(enclosing, t)
+	where.enclosing = append(where.enclosing, t)
 	if want.Kind == types.KindDecimal && !isValidDecimal(want) {
 		return codec{}, fmt.Errorf("%s needs a precision from 1 to %d, and no larger a scale", want, types.MaxPrecision)
 	}
 	writer := writerOf(t, want)
+	if where.inState && !needsMethods(t) {
+		t, writer = storedAs(t), nil
+		if !needsMethods(leafOf(t)) {
+			want = types.Void
+		}
+	}
 	embedded, isWrapper := wrapped(t)
 	switch kind := t.Kind(); {
 	case writer == valuerType:
@@ -145,18 +158,19 @@ func compile(t reflect.Type, want types.Type, enclosing []reflect.Type) (codec, 
 	case writer == marshalerType:
 		return textCodec(t, want)
 	case isWrapper && want.Kind != types.KindStruct:
-		return wrapperCodec(embedded, want, enclosing)
+		return wrapperCodec(embedded, want, where)
 	case isSQLNull(t):
-		return sqlNullCodec(t, want, enclosing)
+		return sqlNullCodec(t, want, where)
 	case kind == reflect.Pointer:
-		inner, err := compile(t.Elem(), want, enclosing)
+		inner, err := compile(t.Elem(), want, where)
 		return pointerCodec(inner), err
-	case (kind == reflect.Slice || kind == reflect.Array) && !isBytes(t):
-		return arrayCodec(t, want, enclosing)
+	case (kind == reflect.Slice || kind == reflect.Array) && !isBytes(t),
+		isBytes(t) && want.Kind != types.KindBinary && !where.inState && writerOf(t.Elem(), want) != nil:
+		return arrayCodec(t, want, where)
 	case kind == reflect.Map:
-		return mapCodec(t, want, enclosing)
+		return mapCodec(t, want, where)
 	case isRecord(t):
-		return structCodec(t, want, enclosing)
+		return structCodec(t, want, where)
 	}
 	return scalarCodec(t, want)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/kernel"
 	"github.com/keel/keel/types"
@@ -75,11 +76,11 @@ func (l lists) locate(addresses []address, src *source, size uintptr) []address 
 	return addresses
 }
 
-func arrayCodec(goType reflect.Type, want types.Type, enclosing []reflect.Type) (codec, error) {
+func arrayCodec(goType reflect.Type, want types.Type, where place) (codec, error) {
 	if want.Kind == types.KindArray {
 		want = want.Fields[0].Type
 	}
-	element, err := compile(goType.Elem(), want, enclosing)
+	element, err := compile(goType.Elem(), want, where)
 	t, reader, size := types.Array(element.typ), listReader(goType), goType.Elem().Size()
 	packs := size > 0 && isPointerFree(goType.Elem())
 	return codec{typ: t, open: func(mode mode) encoder {
@@ -110,16 +111,16 @@ func arrayCodec(goType reflect.Type, want types.Type, enclosing []reflect.Type) 
 	}}, err
 }
 
-func mapCodec(goType reflect.Type, want types.Type, enclosing []reflect.Type) (codec, error) {
+func mapCodec(goType reflect.Type, want types.Type, where place) (codec, error) {
 	wantKey := types.Void
 	if want.Kind == types.KindMap {
 		wantKey, want = want.Fields[0].Type, want.Fields[1].Type
 	}
-	key, err := compile(goType.Key(), wantKey, enclosing)
+	key, err := compile(goType.Key(), wantKey, where)
 	if err != nil {
 		return codec{}, err
 	}
-	item, err := compile(goType.Elem(), want, enclosing)
+	item, err := compile(goType.Elem(), want, where)
 	t := types.Map(key.typ, item.typ)
 	allocateKeys, allocateItems := allocator(goType.Key()), allocator(goType.Elem())
 	return codec{typ: t, open: func(mode mode) encoder {
@@ -145,6 +146,9 @@ func mapCodec(goType reflect.Type, want types.Type, enclosing []reflect.Type) (c
 			}
 			order = sortEntries(order, keys, vector.Values[vector.Span](out))
 			out.Children[0].Gather(keys, order)
+			if !where.inState && repeatsKey(out) {
+				return nil, fault.New("DUPLICATED_MAP_KEY", "two keys of a %s are the same %s", goType, key.typ)
+			}
 			out.Children[1].Gather(items, order)
 			return out, nil
 		}
@@ -196,4 +200,17 @@ func sortEntries(order []int32, keys *vector.Vector, spans []vector.Span) []int3
 		slices.SortFunc(order[span.Start:][:span.Len], byKey)
 	}
 	return order
+}
+
+// repeatsKey looks in sorted maps for keys that only Go tells apart, such as the decimals 1.5 and 1.50.
+func repeatsKey(maps *vector.Vector) bool {
+	keys := maps.Children[0]
+	for _, span := range vector.Values[vector.Span](maps) {
+		for i := int(span.Start) + 1; i < int(span.Start+span.Len); i++ {
+			if kernel.Compare(keys, i-1, keys, i) == 0 {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -61,8 +61,8 @@ func textCodec(t reflect.Type, want types.Type) (codec, error) {
 }
 
 // wrapperCodec writes a struct as the one field that it embeds.
-func wrapperCodec(field reflect.StructField, want types.Type, enclosing []reflect.Type) (codec, error) {
-	inner, err := compile(field.Type, want, enclosing)
+func wrapperCodec(field reflect.StructField, want types.Type, where place) (codec, error) {
+	inner, err := compile(field.Type, want, where)
 	return codec{typ: inner.typ, open: func(mode mode) encoder {
 		encode := inner.open(mode)
 		return func(src source) (*vector.Vector, error) { return encode(src.field(field.Offset)) }

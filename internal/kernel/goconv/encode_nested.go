@@ -46,8 +46,8 @@ func pointerCodec(inner codec) codec {
 	}}
 }
 
-func sqlNullCodec(t reflect.Type, want types.Type, enclosing []reflect.Type) (codec, error) {
-	inner, err := compile(t.Field(0).Type, want, enclosing)
+func sqlNullCodec(t reflect.Type, want types.Type, where place) (codec, error) {
+	inner, err := compile(t.Field(0).Type, want, where)
 	validAt := t.Field(1).Offset
 	return codec{typ: inner.typ, open: func(mode mode) encoder {
 		encode := inner.open(mode)
@@ -67,7 +67,7 @@ func sqlNullCodec(t reflect.Type, want types.Type, enclosing []reflect.Type) (co
 	}}, err
 }
 
-func structCodec(goType reflect.Type, want types.Type, enclosing []reflect.Type) (codec, error) {
+func structCodec(goType reflect.Type, want types.Type, where place) (codec, error) {
 	members := membersOf(goType)
 	if len(members) == 0 && goType.NumField() > 0 {
 		return codec{}, fmt.Errorf("the Go type %s has no exported field", goType)
@@ -85,7 +85,7 @@ func structCodec(goType reflect.Type, want types.Type, enclosing []reflect.Type)
 			wanted = want.Fields[i].Type
 		}
 		var err error
-		if codecs[i], err = compile(m.typ, wanted, enclosing); err != nil {
+		if codecs[i], err = compile(m.typ, wanted, where); err != nil {
 			return codec{}, fmt.Errorf("field %s: %w", m.name, err)
 		}
 		t.Fields = append(t.Fields, types.Field{Name: m.name, Type: codecs[i].typ})

@@ -74,6 +74,11 @@ type shouted int
 
 func (s shouted) MarshalText() ([]byte, error) { return fmt.Appendf(nil, "%d!", int(s)), nil }
 
+// grade is as small as a byte.
+type grade uint8
+
+func (g grade) MarshalText() ([]byte, error) { return []byte{'A' + byte(g)}, nil }
+
 type stamp struct{ time.Time }
 
 var someID = uuid.MustParse("30313233-3435-3637-3839-616263646566") // its bytes spell 0123456789abcdef
@@ -190,6 +195,8 @@ func TestWritingByMethods(t *testing.T) {
 		{fickle{int32(3)}, "bigint 3"},
 		{fickle{}, "void null"},
 		{shouted(3), "string 3!"},
+		{[]grade{0, 1}, "array<string> [A, B]"},
+		{map[types.BigDecimal]int{dec("1.5"): 1, dec("1.50"): 2}, "DUPLICATED_MAP_KEY"},
 		{suit(9), "panicked"},
 		{struct{ F fickle }{}, "give it in a tag"},
 		{tagged{fickle{3}}, "{3.0}"},
@@ -218,12 +225,6 @@ func TestArgumentsThatConvertThemselves(t *testing.T) {
 	}
 	if must(goconv.ColumnOf(reflect.TypeFor[doubled]())).IsPlain() {
 		t.Error("a Scanner is plain")
-	}
-	type state struct {
-		Kept shouted `keel:",bigint"`
-	}
-	if goconv.LostField(reflect.TypeFor[[]shouted]()) == "" || goconv.LostField(reflect.TypeFor[state]()) != "" {
-		t.Error("a type that only marshals is lost, unless it is stored as its number")
 	}
 }
 

@@ -23,7 +23,7 @@ func Value(value any) (types.Type, types.Value, error) {
 	}
 	c, err := codecOf(goType)
 	if err == nil && isDecimal(core(leafOf(goType))) {
-		c, err = compile(goType, narrowestDecimal(whole), nil)
+		c, err = compile(goType, narrowestDecimal(whole), place{})
 	}
 	if err != nil {
 		return types.Void, types.Value{}, err
@@ -63,17 +63,13 @@ func valuerValue(goType reflect.Type, v reflect.Value) (types.Type, types.Value,
 	return valuedType(goType), types.Value{}, nil
 }
 
-// narrowestDecimal returns the type that holds all the decimals in v, or void if there are none.
+// narrowestDecimal returns the type that holds all the decimals in v. With none it is as narrow as can be, since a wide
+// null would round what it is combined with.
 func narrowestDecimal(v reflect.Value) types.Type {
-	found, whole, scale := false, 0, 0
-	visitDecimals(v, func(n decimal.Number) {
-		found, whole, scale = true, max(whole, n.Precision()-n.Scale), max(scale, n.Scale)
-	})
-	if !found {
-		return types.Void
-	}
+	whole, scale := 0, 0
+	visitDecimals(v, func(n decimal.Number) { whole, scale = max(whole, n.Precision()-n.Scale), max(scale, n.Scale) })
 	scale = min(scale, types.MaxPrecision-whole) // what that drops must be zeros, or encoding fails
-	return types.Decimal(whole+scale, scale)
+	return types.Decimal(max(whole+scale, 1), scale)
 }
 
 func visitDecimals(v reflect.Value, visit func(decimal.Number)) {

@@ -1,17 +1,24 @@
 package sqldriver
 
 import (
+	"cmp"
 	"database/sql/driver"
-	"fmt"
+	"errors"
 	"reflect"
+	"regexp"
+	"strings"
+	"time"
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/frame"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/kernel/goconv"
+	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/types"
 )
 
-// arguments returns a statement's arguments as an engine takes them.
-func arguments(args []driver.NamedValue) []any {
+// arguments returns a script's arguments as an engine takes them.
+func arguments(script string, args []driver.NamedValue) ([]any, error) {
 	values := make([]any, len(args))
 	for i, arg := range args {
 		values[i] = arg.Value
@@ -19,66 +26,91 @@ func arguments(args []driver.NamedValue) []any {
 			values[i] = frame.Param{Name: arg.Name, Value: arg.Value}
 		}
 	}
-	return values
+	return values, refuseSurplus(script, args)
 }
 
-// literalOf converts an argument as a frame does, once its Valuers have had their say.
-func literalOf(value any) (expr.Expr, error) {
-	value, err := valueOf(value)
-	if err != nil {
-		return expr.Expr{}, err
+var namedMarker = regexp.MustCompile(`:(\w+)`)
+
+// refuseSurplus fails for an argument that the script can be read without. An engine ignores one, as Spark does, but
+// the users of database/sql expect an error.
+func refuseSurplus(script string, args []driver.NamedValue) error {
+	if len(args) == 0 || strings.Contains(script, "${") { // a variable may hold a marker
+		return nil
 	}
-	if slice := reflect.ValueOf(value); slice.Kind() == reflect.Slice && hidesItsType(slice.Type().Elem()) {
-		if value, err = typedSlice(slice); err != nil {
+	env := parser.Env{
+		Zone: time.UTC, Named: map[string]expr.Expr{},
+		Constant: func(expr.Expr) (expr.Expr, error) { return expr.Expr{}, errors.ErrUnsupported },
+	}
+	for _, arg := range args {
+		if arg.Name == "" {
+			env.Positional = append(env.Positional, expr.Lit(arg.Value))
+		} else {
+			env.Named[arg.Name] = expr.Lit(arg.Value)
+		}
+	}
+	if fewer, n := env, len(env.Positional); n > 0 {
+		fewer.Positional = env.Positional[:n-1]
+		if parses(script, fewer) {
+			return invalidArgument("there is no marker ? for value number %d", n)
+		}
+	}
+	marked := map[string]bool{}
+	for _, marker := range namedMarker.FindAllStringSubmatch(script, -1) {
+		marked[marker[1]] = true
+	}
+	for _, arg := range args {
+		if arg.Name == "" || marked[arg.Name] {
+			continue
+		}
+		delete(env.Named, arg.Name)
+		if parses(script, env) {
+			return invalidArgument("there is no marker :%s", arg.Name)
+		}
+	}
+	return nil
+}
+
+func parses(script string, env parser.Env) bool {
+	for _, source := range parser.Split(script) {
+		if _, err := parser.Parse(source, env); err != nil {
+			return false
+		}
+	}
+	return true
+}
+
+// literalOf converts an argument as a frame does. It also takes a []any whose elements are of one type.
+func literalOf(value any) (_ expr.Expr, err error) {
+	if elements, ok := value.([]any); ok {
+		if value, err = typedSlice(elements); err != nil {
 			return expr.Expr{}, err
 		}
 	}
-	switch literal := expr.Lit(value); literal.Kind {
-	case expr.KindLiteral:
-		return literal, nil
-	case expr.KindInvalid:
-		return expr.Expr{}, invalidArgument("%s", literal.Name)
-	}
-	return expr.Expr{}, invalidArgument("an expression is not a value")
-}
-
-// valueOf asks a Valuer for its value, unless a frame takes it for a decimal, which a Valuer can only give as text.
-func valueOf(value any) (any, error) {
-	if _, isValuer := value.(driver.Valuer); !isValuer {
-		return value, nil
-	}
 	literal := expr.Lit(value)
-	isDecimal := literal.Type.Kind == types.KindDecimal && literal.Value.Valid
-	// A frame takes any 64-bit unsigned integer for a decimal too, whatever it stands for.
-	if isDecimal && !reflect.Indirect(reflect.ValueOf(value)).CanUint() {
-		return value, nil
+	if literal.Kind == expr.KindLiteral {
+		return literal, nil
 	}
-	return driver.DefaultParameterConverter.ConvertValue(value)
+	if _, isExpr := value.(expr.Expr); isExpr {
+		return expr.Expr{}, invalidArgument("an expression is not a value")
+	}
+	_, _, cause := goconv.Value(value) // an Expr keeps only the text of a Valuer's error
+	return expr.Expr{}, invalidArgument("%w", cmp.Or(cause, errors.New(literal.Name)))
 }
 
-// hidesItsType reports whether the SQL type of a Go type's values is known only from each value.
-func hidesItsType(t reflect.Type) bool {
-	return t.Kind() == reflect.Interface || t.Implements(reflect.TypeFor[driver.Valuer]())
-}
-
-// typedSlice returns the values of a slice's elements as a slice of pointers to their one type.
-func typedSlice(slice reflect.Value) (any, error) {
-	if slice.IsNil() {
+// typedSlice returns the elements as a slice of pointers to their one type.
+func typedSlice(elements []any) (any, error) {
+	if elements == nil {
 		return nil, nil
 	}
 	var typed reflect.Value
-	for i := range slice.Len() {
-		value, err := valueOf(slice.Index(i).Interface())
-		if err != nil {
-			return nil, err
-		}
+	for i, value := range elements {
 		if value == nil {
 			continue
 		}
 		element := reflect.New(reflect.TypeOf(value))
 		element.Elem().Set(reflect.ValueOf(value))
 		if !typed.IsValid() {
-			typed = reflect.MakeSlice(reflect.SliceOf(element.Type()), slice.Len(), slice.Len())
+			typed = reflect.MakeSlice(reflect.SliceOf(element.Type()), len(elements), len(elements))
 		}
 		if first := typed.Type().Elem(); first != element.Type() {
 			return nil, invalidArgument("an array has one type, and the slice holds %s and %T", first.Elem(), value)
@@ -86,12 +118,12 @@ func typedSlice(slice reflect.Value) (any, error) {
 		typed.Index(i).Set(element)
 	}
 	if !typed.IsValid() {
-		nulls := types.NestedValue(make([]types.Value, slice.Len())...)
+		nulls := types.NestedValue(make([]types.Value, len(elements))...)
 		return expr.Expr{Kind: expr.KindLiteral, Type: types.Array(types.Void), Value: nulls}, nil
 	}
 	return typed.Interface(), nil
 }
 
 func invalidArgument(format string, args ...any) error {
-	return &frame.Error{Class: "INVALID_SQL_ARG", Message: fmt.Sprintf(format, args...)}
+	return fault.New("INVALID_SQL_ARG", format, args...)
 }

@@ -27,8 +27,12 @@ var _ interface {
 
 // QueryContext runs a script, and returns the rows of its last statement.
 func (c *conn) QueryContext(ctx context.Context, script string, args []driver.NamedValue) (driver.Rows, error) {
+	values, err := arguments(script, args)
+	if err != nil {
+		return nil, err
+	}
 	var cursor *frame.Cursor[[]any]
-	err := c.engine.Script(ctx, script, func(r frame.Result) (err error) {
+	err = c.engine.Script(ctx, script, func(r frame.Result) (err error) {
 		if !r.Last {
 			return r.Discard(ctx)
 		}
@@ -36,7 +40,7 @@ func (c *conn) QueryContext(ctx context.Context, script string, args []driver.Na
 			cursor, err = frame.OpenCursor[[]any](ctx, r.Frame)
 		}
 		return err
-	}, arguments(args)...)
+	}, values...)
 	if err != nil {
 		return nil, err
 	}
@@ -48,14 +52,18 @@ func (c *conn) QueryContext(ctx context.Context, script string, args []driver.Na
 
 // ExecContext runs a script, queries included.
 func (c *conn) ExecContext(ctx context.Context, script string, args []driver.NamedValue) (driver.Result, error) {
+	values, err := arguments(script, args)
+	if err != nil {
+		return nil, err
+	}
 	var total result
-	err := c.engine.Script(ctx, script, func(r frame.Result) error {
+	err = c.engine.Script(ctx, script, func(r frame.Result) error {
 		if r.Affected != nil {
 			total.affected += *r.Affected
 			total.isCounted = true
 		}
 		return r.Discard(ctx)
-	}, arguments(args)...)
+	}, values...)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math"
 	"reflect"
 	"testing"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/frame"
+	"github.com/keel/keel/types"
 )
 
 type ticket uint64
@@ -41,8 +43,13 @@ func TestArgumentsKeepTheirTypes(t *testing.T) {
 		{moment, "timestamp 2024-03-04 04:06:07.000008"},
 		{[]string{"a", "b"}, "array<string> [a, b]"}, {map[string]bool{"a": true}, "map<string,boolean> {a -> true}"},
 		{[]any{"a", nil}, "array<string> [a, null]"}, {[]any{}, "array<void> []"}, {[]any(nil), "void null"},
-		{sql.NullInt64{Int64: 3, Valid: true}, "bigint 3"}, {sql.NullString{}, "void null"},
-		{ticket(4), "string T-4"}, {new(ticket(4)), "string T-4"}, {(*ticket)(nil), "void null"},
+		{sql.NullInt64{Int64: 3, Valid: true}, "bigint 3"}, {sql.NullString{}, "string null"},
+		{sql.NullInt32{Int32: 3, Valid: true}, "int 3"}, {[]uuid.UUID{}, "array<string> []"},
+		{sql.Null[time.Duration]{V: time.Hour, Valid: true}, "interval day to second INTERVAL '0 01:00:00' DAY TO SECOND"},
+		{sql.Null[slog.Level]{V: slog.LevelWarn, Valid: true}, "string WARN"},
+		{sql.Null[[]string]{V: []string{"a"}, Valid: true}, "array<string> [a]"},
+		{[]any{must(types.ParseBigDecimal("1.50")), nil}, "array<decimal(3,2)> [1.50, null]"},
+		{ticket(4), "string T-4"}, {new(ticket(4)), "string T-4"}, {(*ticket)(nil), "string null"},
 		{[]ticket{1, 2}, "array<string> [T-1, T-2]"},
 		{uuid.MustParse(id), "string " + id}, {expr.Lit(int8(1)), "tinyint 1"},
 	} {
@@ -64,6 +71,30 @@ func TestBadArguments(t *testing.T) {
 	requireIs(t, query(sql.Named("a", 1), sql.Named("a", 2)), frame.ErrorClass("INVALID_SQL_ARG"))
 	requireIs(t, query(), frame.ErrorClass("UNBOUND_SQL_PARAMETER"))
 	requireIs(t, query(broken{}), errBroken)
+}
+
+func TestANullDecimalRoundsNothing(t *testing.T) {
+	const fine = "0.123456789012345678901234567890"
+	requireValue(t, newDB(t), fine, "SELECT nvl(?, "+fine+")", sql.Null[types.BigDecimal]{})
+}
+
+func TestSurplusArgumentsAreRefused(t *testing.T) {
+	db := newDB(t)
+	for script, args := range map[string][]any{
+		"SELECT 1":               {1},
+		"SELECT ?":               {1, 2},
+		"SELECT '?' -- ?":        {1},
+		"SELECT :a":              {sql.Named("a", 1), 2},
+		"SELECT :id2":            {sql.Named("id2", 1), sql.Named("id", 2)},
+		"SELECT :a; SELECT :b+1": {sql.Named("a", 1), sql.Named("b", 2), sql.Named("c", 3)},
+	} {
+		_, err := db.ExecContext(t.Context(), script, args...)
+		requireIs(t, err, frame.ErrorClass("INVALID_SQL_ARG"))
+		requireIs(t, db.QueryRowContext(t.Context(), script, args...).Err(), frame.ErrorClass("INVALID_SQL_ARG"))
+	}
+	requireValue(t, db, 3, "SELECT :a; SELECT :`b` + :c", sql.Named("a", 0), sql.Named("b", 1), sql.Named("c", 2))
+	requireValue(t, db, 0, "SELECT IDENTIFIER(?) FROM range(?)", "id", 1)
+	requireValue(t, db, 1, "EXECUTE IMMEDIATE 'SELECT ?' USING ?", 1)
 }
 
 func TestColumnsAndTheirValues(t *testing.T) {

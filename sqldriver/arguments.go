@@ -48,7 +48,8 @@ func refuseSurplus(script string, args []driver.NamedValue) error {
 			env.Named[arg.Name] = expr.Lit(arg.Value)
 		}
 	}
-	if fewer, n := env, len(env.Positional); n > 0 {
+	if n := len(env.Positional); n > 0 {
+		fewer := env
 		fewer.Positional = env.Positional[:n-1]
 		if parses(script, fewer) {
 			return invalidArgument("there is no marker ? for value number %d", n)

@@ -84,7 +84,7 @@ func TestAStateComesBackAsItWas(t *testing.T) {
 
 func TestARowHasItsFieldsWhateverItsMethods(t *testing.T) {
 	for goType, want := range map[reflect.Type]string{
-		reflect.TypeFor[corner]():         "struct<X:bigint,Y:bigint>",
+		reflect.TypeFor[corner]():        "struct<X:bigint,Y:bigint>",
 		reflect.TypeFor[uuid.NullUUID](): "string",
 	} {
 		if got := must(goconv.RowOf(goType)).Type.String(); got != want {

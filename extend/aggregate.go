@@ -6,7 +6,6 @@ import (
 	"reflect"
 
 	"github.com/keel/keel/exec/vector"
-	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/function"
 	"github.com/keel/keel/internal/kernel/goconv"
@@ -29,12 +28,14 @@ type Aggregator[In, State, Out any] interface {
 // Aggregate makes an aggregator callable by name, from SQL and through expr.Call, in groups and in windows.
 func Aggregate[In, State, Out any](name string, aggregator Aggregator[In, State, Out]) Extension {
 	a := goAggregate[In, State, Out]{Aggregator: aggregator, name: "the aggregate " + name}
-	goTypes := []reflect.Type{reflect.TypeFor[In](), reflect.TypeFor[State](), reflect.TypeFor[Out]()}
-	columns, err := list.TryMap(goTypes, goconv.ColumnOf)
+	var inputErr, stateErr, resultErr error
+	a.input, inputErr = goconv.RowOf(reflect.TypeFor[In]())
+	a.state, stateErr = goconv.StateOf(reflect.TypeFor[State]())
+	a.result, resultErr = goconv.ColumnOf(reflect.TypeFor[Out]())
+	err := cmp.Or(inputErr, stateErr, resultErr)
 	if err != nil {
 		return usercode.Aggregate(name, nil, err)
 	}
-	a.input, a.state, a.result = columns[0], columns[1], columns[2]
 	if lost := goconv.LostField(reflect.TypeFor[State]()); lost != "" {
 		err = fmt.Errorf("the state's field %s must be exported, or it would be lost between workers", lost)
 	}

@@ -2,10 +2,12 @@ package extend
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/function"
+	"github.com/keel/keel/internal/kernel/goconv"
 	"github.com/keel/keel/internal/physical/usercode"
 	"github.com/keel/keel/types"
 )
@@ -28,10 +30,25 @@ func scalar(name string, function any, run loop) Extension {
 // and LATERAL VIEW, and through an engine's TableFunction. For more rows than fit in memory, write a [Source].
 func TableFunction(name string, rows any) Extension {
 	f, err := newGoFunction(rows, nil)
+	if err == nil && f.result.Type.Kind == types.KindArray {
+		f.result, err = asRows(f.result, f.signature.Out(0))
+	}
 	if t := f.result.Type; err == nil && (t.Kind != types.KindArray || t.Fields[0].Type.Kind != types.KindStruct) {
 		err = fmt.Errorf("a table function returns a slice of structs, not %s", t)
 	}
 	return usercode.Scalar(function.TablePrefix+name, f.bind, err)
+}
+
+// asRows gives the elements of a slice a column for each field, whatever their methods.
+func asRows(result goconv.Column, slice reflect.Type) (goconv.Column, error) {
+	if slice.Kind() != reflect.Slice {
+		return result, nil
+	}
+	row, err := goconv.RowOf(slice.Elem())
+	if err != nil {
+		return result, err
+	}
+	return result.As(types.Array(row.Type))
 }
 
 // Pure promises that a scalar or a table function gives the same result for the same arguments. It is then computed

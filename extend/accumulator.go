@@ -7,6 +7,7 @@ import (
 
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/memory"
+	"github.com/keel/keel/internal/function"
 	"github.com/keel/keel/internal/io/inmemory"
 	"github.com/keel/keel/internal/kernel/goconv"
 	"github.com/keel/keel/internal/physical/usercode"
@@ -19,7 +20,7 @@ type accumulator[Value, State any] struct {
 	name     string
 	scope    *memory.Scope
 	startErr error
-	present  presentRows
+	params   []goconv.Column
 	read     func(args []*vector.Vector, n int) ([]Value, error)
 	fold     func(states []State, groups []int32, values []Value) error
 	emit     func(states []State) (*vector.Vector, error)
@@ -27,7 +28,6 @@ type accumulator[Value, State any] struct {
 	states  []State
 	encoder *goconv.ColumnEncoder
 	decoder *goconv.ColumnDecoder
-	groups  []int32
 	// isGrowing states are taken to gain a little with each row, so that the table that holds them is emptied in time.
 	isGrowing bool
 	// untilRepack counts down the bytes that are read, if states can keep parts of them.
@@ -40,7 +40,7 @@ const leastBetweenRepacks = 4 << 20
 func newAccumulator[Value, State any](
 	name string, scope *memory.Scope, params []goconv.Column, state goconv.Column, zone *time.Location,
 ) *accumulator[Value, State] {
-	a := &accumulator[Value, State]{name: name, scope: scope, present: presentRows{params: params},
+	a := &accumulator[Value, State]{name: name, scope: scope, params: params,
 		encoder: state.NewEncoder(), untilRepack: leastBetweenRepacks,
 		canKeep: state.Type.Contains(types.KindString) || !goconv.IsSelfContained(reflect.TypeFor[State]())}
 	a.decoder, a.startErr = state.NewDecoder("state", zone, false)
@@ -49,7 +49,7 @@ func newAccumulator[Value, State any](
 
 // readOne has each value made of the one argument.
 func (a *accumulator[Value, State]) readOne(zone *time.Location) error {
-	only, err := newArgument(a.present.params[0], reflect.TypeFor[Value](), zone, false)
+	only, err := newArgument(a.params[0], reflect.TypeFor[Value](), zone, false)
 	a.read = func(args []*vector.Vector, _ int) ([]Value, error) {
 		values, err := only.read(args[0])
 		return values.([]Value), err
@@ -63,7 +63,7 @@ func (a *accumulator[Value, State]) readArguments(whole goconv.Column, zone *tim
 		return a.readOne(zone)
 	}
 	schema := slices.Clone(whole.Type.Fields)
-	for i, param := range a.present.params {
+	for i, param := range a.params {
 		schema[i].Type = param.Type
 	}
 	decoder, err := goconv.NewDecoder[Value](schema, zone)
@@ -93,12 +93,11 @@ func (a *accumulator[Value, State]) Update(groups []int32, args []*vector.Vector
 		if a.startErr != nil {
 			return a.startErr
 		}
-		args, present := a.present.of(args, n)
-		values, err := a.read(args, present)
+		values, err := a.read(args, n)
 		if err != nil {
 			return err
 		}
-		if err := a.fold(a.states, a.groupsOf(groups, present, n), values); err != nil || !a.canKeep {
+		if err := a.fold(a.states, function.RowGroups(groups, n), values); err != nil || !a.canKeep {
 			return err
 		}
 		a.untilRepack -= inmemory.SizeOf(args)
@@ -107,22 +106,6 @@ func (a *accumulator[Value, State]) Update(groups []int32, args []*vector.Vector
 		}
 		return a.repack()
 	})
-}
-
-// groupsOf returns the groups of the rows that are present, out of n.
-func (a *accumulator[Value, State]) groupsOf(groups []int32, present, n int) []int32 {
-	if groups != nil && present == n {
-		return groups
-	}
-	a.groups = vector.Sized(a.groups, present)
-	if groups == nil {
-		clear(a.groups)
-		return a.groups
-	}
-	for i, row := range a.present.rows {
-		a.groups[i] = groups[row]
-	}
-	return a.groups
 }
 
 // repack copies the states. The strings and slices of a batch are allocated together, so states that each keep one

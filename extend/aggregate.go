@@ -67,13 +67,13 @@ func (a goAggregate[In, State, Out]) bind(
 			p.fold, p.emit = a.addAll, p.emitStates
 			p.isGrowing = a.state.Type.Contains(types.KindArray) || a.state.Type.Contains(types.KindMap)
 			p.startErr = cmp.Or(p.startErr, p.readArguments(a.input, c.Zone))
-			return p
+			return function.SkippingNulls(p, nullable(p.params))
 		},
 		NewFinal: func(scope *memory.Scope) function.Accumulator {
 			f := newAccumulator[State, State](a.name, scope, []goconv.Column{a.state}, a.state, c.Zone)
 			f.fold, f.emit = a.mergeAll, a.newResulter()
 			f.startErr = cmp.Or(f.startErr, f.readOne(c.Zone))
-			return f
+			return function.SkippingNulls(f, nullable(f.params))
 		},
 	}, err
 }

@@ -105,7 +105,7 @@ func typesOf(columns []goconv.Column) []types.Type {
 // caller is one worker's part of a Go function.
 type caller struct {
 	goFunction
-	present   presentRows
+	filter    function.NullFilter
 	arguments []*argument
 	values    []any
 	results   scratch
@@ -115,7 +115,8 @@ type caller struct {
 }
 
 func (f goFunction) start(zone *time.Location, borrows bool) (computation, error) {
-	c := &caller{goFunction: f, present: presentRows{params: f.params}, values: make([]any, len(f.params)),
+	c := &caller{goFunction: f, filter: function.NullFilter{MayBeNull: nullable(f.params)},
+		values:  make([]any, len(f.params)),
 		results: scratch{element: f.signature.Out(0)}, encoder: f.result.NewEncoder(), spread: vector.New(f.result.Type)}
 	for i, param := range f.params {
 		a, err := newArgument(param, f.signature.In(i), zone, borrows)
@@ -127,70 +128,47 @@ func (f goFunction) start(zone *time.Location, borrows bool) (computation, error
 	return c.compute, nil
 }
 
-func (c *caller) compute(args []*vector.Vector, rows int) (_ *vector.Vector, err error) {
-	args, called := c.present.of(args, rows)
-	if called == 0 {
+func (c *caller) compute(args []*vector.Vector, rows int) (*vector.Vector, error) {
+	nulls := c.filter.NullRows(args, rows)
+	if nulls == nil {
+		return c.callEach(args, rows)
+	}
+	present, args := c.filter.Without(nulls, args)
+	if len(present) == 0 {
 		c.spread.Reset(rows)
-		vector.Fill(c.spread.OwnNulls(), true)
+		c.spread.AddNulls(nulls)
 		return c.spread, nil
 	}
+	results, err := c.callEach(args, len(present))
+	if err != nil {
+		return nil, err
+	}
+	c.places = vector.Sized(c.places, rows)
+	clear(c.places)
+	for place, row := range present {
+		c.places[row] = int32(place)
+	}
+	c.spread.Gather(results, c.places)
+	c.spread.AddNulls(nulls)
+	return c.spread, nil
+}
+
+func (c *caller) callEach(args []*vector.Vector, rows int) (_ *vector.Vector, err error) {
 	for i, a := range c.arguments {
 		if c.values[i], err = a.read(args[i]); err != nil {
 			return nil, err
 		}
 	}
-	results := c.results.sized(called)
+	results := c.results.sized(rows)
 	if err := c.run(c.values, results); err != nil {
 		return nil, err
 	}
-	encoded, err := c.encoder.Encode(results)
-	if err != nil || called == rows {
-		return encoded, err
-	}
-	c.places = vector.Sized(c.places, rows)
-	clear(c.places)
-	for place, row := range c.present.rows {
-		c.places[row] = int32(place)
-	}
-	c.spread.Gather(encoded, c.places)
-	c.spread.AddNulls(c.present.absent)
-	return c.spread, nil
+	return c.encoder.Encode(results)
 }
 
-// presentRows leaves out the rows that have a null for a parameter that cannot hold one.
-type presentRows struct {
-	params []goconv.Column
-	// absent marks those rows, and rows lists the others. Both are set only if some are left out.
-	absent []bool
-	rows   []int32
-	picked []*vector.Vector
-}
-
-// of returns the arguments of the other rows, and their number.
-func (p *presentRows) of(args []*vector.Vector, n int) ([]*vector.Vector, int) {
-	p.absent = vector.Sized(p.absent, n)
-	clear(p.absent)
-	mayHaveNulls := false
-	for i, arg := range args {
-		if arg.Nulls != nil && !p.params[i].Nullable {
-			vector.Or(p.absent, arg.Nulls)
-			mayHaveNulls = true
-		}
-	}
-	if !mayHaveNulls {
-		return args, n
-	}
-	p.rows = vector.Where(p.rows, p.absent, false)
-	if len(p.rows) == n {
-		return args, n
-	}
-	if p.picked == nil {
-		p.picked = list.Map(typesOf(p.params), vector.New)
-	}
-	for i, arg := range args {
-		p.picked[i].Gather(arg, p.rows)
-	}
-	return p.picked, len(p.rows)
+// nullable tells the parameters that can hold a null. A row with a null for any other is left out.
+func nullable(params []goconv.Column) func(arg int) bool {
+	return func(arg int) bool { return params[arg].Nullable }
 }
 
 // argument turns the flat columns of one parameter into slices.

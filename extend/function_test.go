@@ -45,11 +45,13 @@ func TestEachFormOfFunctionAgreesWithSQL(t *testing.T) {
 			return []string{s, fmt.Sprint(n)}, nil
 		}),
 		extend.Func4("four", func(n int64, x float64, s []byte, b bool) bool { return b && x < float64(int(n)+len(s)) }),
+		extend.TryFunc4("four_ints", func(a, b, c, d int) (int, error) { return 1000*a + 100*b + 10*c + d, nil }),
 		extend.Borrowing(extend.Func1("tail", func(s string) string { return s[len(s)/2:] })),
 	))
 	for own, builtIn := range map[string]string{
 		"direct(n, s)":                  "concat(n, s)",
 		"reflected(tinyint(n), s)":      "concat(n, s)",
+		"four_ints(1, n, 3, length(s))": "1030 + 100 * n + length(s)",
 		"none()":                        "7",
 		"one(x)":                        "-x",
 		"one(NULL)":                     "NULL",

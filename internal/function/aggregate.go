@@ -1,7 +1,6 @@
 package function
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/keel/keel/exec/vector"
@@ -49,8 +48,8 @@ func emitPerGroup[S, T any](out *vector.Vector, states []S, finish func(*S) (T, 
 
 var zeroGroups [vector.BatchRows]int32
 
-// rowGroups returns the group of each of n rows, also where groups is nil because all are in group 0.
-func rowGroups(groups []int32, n int) []int32 {
+// RowGroups returns the group of each of n rows, also where groups is nil because all are in group 0.
+func RowGroups(groups []int32, n int) []int32 {
 	switch {
 	case groups != nil:
 		return groups[:n]
@@ -58,64 +57,6 @@ func rowGroups(groups []int32, n int) []int32 {
 		return zeroGroups[:n]
 	}
 	return make([]int32, n)
-}
-
-// nullSkipper hides from an accumulator the rows in which a checked argument is null, so that its loops need no test.
-type nullSkipper struct {
-	Accumulator
-	from, to int
-
-	nulls        []bool
-	rows, groups []int32
-	args         []*vector.Vector
-}
-
-// skippingNulls checks the arguments from from to to.
-func skippingNulls(inner Accumulator, from, to int) Accumulator {
-	return &nullSkipper{Accumulator: inner, from: from, to: to}
-}
-
-func (s *nullSkipper) Update(groups []int32, args []*vector.Vector, n int) error {
-	nulls := s.nullRows(args[s.from:s.to], n)
-	if nulls == nil {
-		return s.Accumulator.Update(groups, args, n)
-	}
-	if s.rows = vector.Where(s.rows, nulls, false); len(s.rows) == 0 {
-		return nil
-	}
-	for i, arg := range args {
-		if i == len(s.args) {
-			s.args = append(s.args, vector.New(arg.Type))
-		}
-		s.args[i].Gather(arg, s.rows)
-		if s.from <= i && i < s.to {
-			s.args[i].Nulls = nil
-		}
-	}
-	if groups != nil {
-		s.groups = vector.Sized(s.groups, len(s.rows))
-		for i, row := range s.rows {
-			s.groups[i] = groups[row]
-		}
-		groups = s.groups
-	}
-	return s.Accumulator.Update(groups, s.args, len(s.rows))
-}
-
-// nullRows marks the rows in which any of the arguments is null. It returns nil if there are none.
-func (s *nullSkipper) nullRows(args []*vector.Vector, n int) (nulls []bool) {
-	for _, arg := range args {
-		switch {
-		case bytes.IndexByte(memory.Reinterpret[byte](arg.Nulls), 1) < 0:
-		case nulls == nil:
-			nulls = arg.Nulls[:n]
-		default:
-			s.nulls = append(s.nulls[:0], nulls...)
-			nulls = s.nulls
-			vector.Or(nulls, arg.Nulls)
-		}
-	}
-	return nulls
 }
 
 // fieldReader gives an accumulator the fields of a struct as its arguments.

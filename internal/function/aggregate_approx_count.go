@@ -69,7 +69,7 @@ type sketcher struct {
 func (s *sketcher) Update(groups []int32, args []vec, n int) error {
 	s.hashes = vector.Sized(s.hashes, n)
 	s.hasher.Hash(s.hashes, args)
-	for i, group := range rowGroups(groups, n) {
+	for i, group := range RowGroups(groups, n) {
 		hash := uint64(s.hashes[i])
 		register := &s.of(int(group))[hash>>(64-s.indexBits)]
 		*register = max(*register, byte(bits.LeadingZeros64(hash<<s.indexBits|1<<(s.indexBits-1))+1))
@@ -88,7 +88,7 @@ func (s *sketcher) Emit(out vec, from, to int) error {
 type sketchMerger struct{ sketches }
 
 func (m *sketchMerger) Update(groups []int32, args []vec, n int) error {
-	for row, group := range rowGroups(groups, n) {
+	for row, group := range RowGroups(groups, n) {
 		if args[0].IsNull(row) {
 			continue
 		}

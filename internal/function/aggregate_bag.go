@@ -91,7 +91,7 @@ func (b *rowBag) Update(groups []int32, args []vec, n int) error {
 	if err := b.log.Append(&vector.Batch{Columns: args, Len: n}); err != nil {
 		return err
 	}
-	return b.link(rowGroups(groups, n))
+	return b.link(RowGroups(groups, n))
 }
 
 func (b *rowBag) Emit(out vec, from, to int) error {
@@ -108,7 +108,7 @@ type countedBag struct {
 }
 
 func (b *countedBag) Update(groups []int32, args []vec, n int) error {
-	vector.Wrap(b.groups, rowGroups(groups, n), nil)
+	vector.Wrap(b.groups, RowGroups(groups, n), nil)
 	entries, err := b.table.Assign([]vec{b.groups, args[0]}, n)
 	if err != nil {
 		return err
@@ -206,7 +206,7 @@ type bagMerger struct {
 
 func (m *bagMerger) Update(groups []int32, args []vec, n int) error {
 	arrays := args[0]
-	for row, group := range rowGroups(groups, n) {
+	for row, group := range RowGroups(groups, n) {
 		span := spanAt(arrays, row)
 		for entry := range span.Len {
 			m.rows = append(m.rows, span.Start+entry)

@@ -34,7 +34,7 @@ type counts struct{ perGroup[int64] }
 
 func (c *counts) Update(groups []int32, args []*vector.Vector, n int) error {
 	values, totals := vector.Values[int64](args[0])[:n], c.states
-	for i, group := range rowGroups(groups, n) {
+	for i, group := range RowGroups(groups, n) {
 		totals[group] += values[i]
 	}
 	return nil
@@ -48,13 +48,13 @@ func (c *counts) Emit(out *vector.Vector, from, to int) error {
 
 type rowCounter struct {
 	counts
-	skipper nullSkipper
+	filter NullFilter
 }
 
 func (c *rowCounter) Update(groups []int32, args []*vector.Vector, n int) error {
 	totals := c.states
 	simd.Prefetch(totals, groups)
-	switch nulls := c.skipper.nullRows(args, n); {
+	switch nulls := c.filter.NullRows(args, n); {
 	case groups == nil:
 		totals[0] += int64(n - bytes.Count(memory.Reinterpret[byte](nulls), []byte{1}))
 	case nulls == nil:

@@ -52,7 +52,7 @@ func (b *thriftyBag) Update(groups []int32, args []vec, n int) error {
 	isLong := func(group int32) bool { return b.rows.states[group].length >= longGroup }
 	isNotOne := func(weight int64) bool { return weight != 1 }
 	isWeighed := len(args) > 1 && slices.ContainsFunc(vector.Values[int64](args[1])[:n], isNotOne)
-	if !isWeighed && !slices.ContainsFunc(rowGroups(groups, n), isLong) {
+	if !isWeighed && !slices.ContainsFunc(RowGroups(groups, n), isLong) {
 		return b.rows.Update(groups, args[:1], n)
 	}
 	if err := b.count([]types.Type{args[0].Type, types.Long}); err != nil {

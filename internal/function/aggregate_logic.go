@@ -54,7 +54,7 @@ func newBitReduction[T integer](scope *memory.Scope, name string) Accumulator {
 	// a|b is a^b with the common bits put back, and a&b is the common bits alone.
 	differing, common := -T(vector.Bit(name != "bit_and")), -T(vector.Bit(name != "bit_xor"))
 	return newReduction(scope, func(states []running[T], groups []int32, values []T) {
-		for i, group := range rowGroups(groups, len(values)) {
+		for i, group := range RowGroups(groups, len(values)) {
 			state, value := &states[group], values[i]
 			if state.seen {
 				value = (state.value^value)&differing | state.value&value&common

@@ -110,7 +110,7 @@ func integerExtremes[T int8 | int16 | int32 | int64](scope *memory.Scope, greate
 
 func floatExtremes[T float32 | float64](scope *memory.Scope, greatest bool) Accumulator {
 	return newReduction(scope, func(states []running[T], groups []int32, values []T) {
-		for i, group := range rowGroups(groups, len(values)) {
+		for i, group := range RowGroups(groups, len(values)) {
 			state := &states[group]
 			low, high := values[i], state.value
 			if greatest {
@@ -126,7 +126,7 @@ func floatExtremes[T float32 | float64](scope *memory.Scope, greatest bool) Accu
 
 func wideExtremes(scope *memory.Scope, greatest bool) Accumulator {
 	return newReduction(scope, func(states []running[decimal.Int128], groups []int32, values []decimal.Int128) {
-		for i, group := range rowGroups(groups, len(values)) {
+		for i, group := range RowGroups(groups, len(values)) {
 			if state := &states[group]; !state.seen || state.value.Less(values[i]) == greatest {
 				*state = running[decimal.Int128]{values[i], true}
 			}

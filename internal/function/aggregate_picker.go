@@ -72,7 +72,7 @@ func (p *picker) Update(groups []int32, args []*vector.Vector, n int) error {
 	args = args[:len(p.columns)]
 	replaces := p.contest(args, p.log.Batch().Columns)
 	p.changed = p.changed[:0]
-	for row, group := range rowGroups(groups, n) {
+	for row, group := range RowGroups(groups, n) {
 		if pick := p.states[group]; pick == 0 || replaces(row, pick) {
 			p.states[group] = ^int32(row)
 			if pick >= 0 {

@@ -176,7 +176,7 @@ type momentAdder[S moments | comoments] struct {
 }
 
 func (m *momentAdder[S]) Update(groups []int32, args []vec, n int) error {
-	m.add(m.states, rowGroups(groups, n), args)
+	m.add(m.states, RowGroups(groups, n), args)
 	return nil
 }
 
@@ -203,7 +203,7 @@ type momentMerger[S moments | comoments] struct {
 func (m *momentMerger[S]) Update(groups []int32, args []vec, n int) error {
 	incoming := make([]S, 1)
 	doubles := doublesOf(incoming)
-	for row, group := range rowGroups(groups, n) {
+	for row, group := range RowGroups(groups, n) {
 		for i, field := range args {
 			doubles[i] = vector.Values[float64](field)[row]
 		}

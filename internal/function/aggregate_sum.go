@@ -98,7 +98,7 @@ func addCounts[T any](tallies []tally[T], groups []int32, args []*vector.Vector,
 		return
 	}
 	counts := vector.Values[int64](args[1])[:n]
-	for i, group := range rowGroups(groups, n) {
+	for i, group := range RowGroups(groups, n) {
 		tallies[group].count += counts[i] - 1
 	}
 }
@@ -196,7 +196,7 @@ func (s *exactSums) Update(groups []int32, args []*vector.Vector, n int) error {
 	case vector.Int64:
 		sumIntegers(s.states, groups, vector.Values[int64](v)[:n])
 	default:
-		sumPartialSums(s.states, rowGroups(groups, n), vector.Values[decimal.Int128](v))
+		sumPartialSums(s.states, RowGroups(groups, n), vector.Values[decimal.Int128](v))
 	}
 	addCounts(s.states, groups, args, n)
 	return nil

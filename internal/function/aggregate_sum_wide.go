@@ -46,7 +46,7 @@ func totalWords(states *vector.Vector) (low, middle, high []int64) {
 func (s *wideSums) Update(groups []int32, args []*vector.Vector, n int) error {
 	simd.Prefetch(s.states, groups)
 	if s.final {
-		s.addStates(rowGroups(groups, n), args[0])
+		s.addStates(RowGroups(groups, n), args[0])
 	} else {
 		sumDecimals(s.states, groups, vector.Values[decimal.Int128](args[0])[:n])
 	}

@@ -5,8 +5,6 @@ import (
 
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/invariants"
-	"github.com/keel/keel/internal/base/list"
-	"github.com/keel/keel/types"
 )
 
 // Poisons reports whether what is lent must be overwritten after use, as tests ask with keel.test.poisonBatches. Code
@@ -23,7 +21,7 @@ func (j *Job) lending(consumer Consumer) Consumer {
 
 // pushPoisoned pushes a copy of a batch, and then overwrites the copy.
 func pushPoisoned(batch *vector.Batch, consumer Consumer) error {
-	copied := vector.NewBatchBuilder(nil, list.Map(batch.Columns, func(v *vector.Vector) types.Type { return v.Type }))
+	copied := vector.NewBatchBuilder(nil, vector.TypesOf(batch.Columns))
 	if err := copied.Append(batch); err != nil {
 		return err
 	}

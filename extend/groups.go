@@ -51,7 +51,7 @@ func (g grouping[In, Out]) Plan(inputs []types.Schema) (custom.Plan, error) {
 	}
 	keys, keysErr := custom.Positions(input, g.Keys...)
 	output, _, err := goconv.Encode[Out](nil)
-	names := list.Map(input, func(f types.Field) string { return f.Name })
+	names := input.Names()
 	if len(input) == len(inputs[0]) {
 		names = nil // which lets two columns have one name
 	}
@@ -109,8 +109,8 @@ func (g *grouper[In, Out]) Push(batch *vector.Batch) error {
 	if err != nil {
 		return err
 	}
-	rows := make([]In, batch.Len)
-	if err := g.decoder.Decode(rows, batch); err != nil {
+	rows, err := g.decoder.Rows(batch)
+	if err != nil {
 		return err
 	}
 	if len(starts) == 0 {

@@ -1,7 +1,6 @@
 package extend
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -43,13 +42,10 @@ func (x *Index) Lookup(keys ...arrow.Array) ([][]int32, error) {
 
 func (x *Index) wrap(keys []arrow.Array) ([]*vector.Vector, error) {
 	fields := list.Map(keys, func(a arrow.Array) arrow.Field { return arrow.Field{Name: "key", Type: a.DataType()} })
-	given, err := arrowconv.ImportSchema(arrow.NewSchema(fields, nil))
-	if err = cmp.Or(err, checkTypes(given, x.keys)); err != nil {
-		return nil, err
-	}
+	err := checkFields(fields, x.keys)
 	columns := make([]*vector.Vector, len(keys))
 	for i := 0; i < len(keys) && err == nil; i++ {
-		columns[i], err = arrowconv.NewWrapper(given[i].Type).Wrap(keys[i], keys[i].Len())
+		columns[i], err = arrowconv.NewWrapper(x.keys[i].Type).Wrap(keys[i], keys[i].Len())
 	}
 	return columns, err
 }

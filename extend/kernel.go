@@ -57,8 +57,7 @@ func (k *kernelCaller) compute(args []*vector.Vector, rows int) (*vector.Vector,
 		return nil, fmt.Errorf("it must give a value for each of its %d rows", rows)
 	}
 	if t := values.DataType(); t != k.checked {
-		given, err := arrowconv.ImportSchema(arrow.NewSchema([]arrow.Field{{Name: "result", Type: t}}, nil))
-		if err = cmp.Or(err, checkTypes(given, k.result)); err != nil {
+		if err := checkFields([]arrow.Field{{Name: "result", Type: t}}, k.result); err != nil {
 			return nil, err
 		}
 		k.checked = t
@@ -69,6 +68,15 @@ func (k *kernelCaller) compute(args []*vector.Vector, rows int) (*vector.Vector,
 	}
 	k.copied.Reset()
 	return k.copied.Vector(), k.copied.Append(wrapped)
+}
+
+// checkFields is checkTypes for Arrow's columns.
+func checkFields(fields []arrow.Field, declared types.Schema) error {
+	given, err := arrowconv.ImportSchema(arrow.NewSchema(fields, nil))
+	if err != nil {
+		return err
+	}
+	return checkTypes(given, declared)
 }
 
 func checkTypes(given, declared types.Schema) error {

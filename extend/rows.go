@@ -28,11 +28,7 @@ func Rows[T any](record arrow.Record) ([]T, error) {
 	if err != nil {
 		return nil, err
 	}
-	rows := make([]T, batch.Len)
-	if err := reader.decoder.Decode(rows, batch); err != nil {
-		return nil, err
-	}
-	return rows, nil
+	return reader.decoder.Rows(batch)
 }
 
 // rowsReaders has a pool of [rowsReader] for each Go type, since [Rows] may be called for each group of two rows.

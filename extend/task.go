@@ -150,15 +150,11 @@ func (t *Task) locateFields(fields []arrow.Field) (emitted, error) {
 	if err != nil {
 		return found, err
 	}
-	given, err := arrowconv.ImportSchema(arrow.NewSchema(list.Pick(fields, found.positions), nil))
-	if err != nil {
-		return found, err
-	}
-	return found, checkTypes(given, t.schema)
+	return found, checkFields(list.Pick(fields, found.positions), t.schema)
 }
 
 func (t *Task) locateColumns(given types.Schema) (emitted, error) {
-	found, err := t.locate(list.Map(given, func(f types.Field) string { return f.Name }))
+	found, err := t.locate(given.Names())
 	if err != nil {
 		return found, err
 	}

@@ -54,13 +54,7 @@ func collectPlan[T any](job *exec.Job, runner logical.Runner, root plan.Node) ([
 
 func toGo[T any](job *exec.Job, schema types.Schema) (converter[[]T], error) {
 	decoder, err := goconv.NewDecoder[T](schema, job.Settings.Zone)
-	return func(batch *vector.Batch) ([]T, error) {
-		rows := make([]T, batch.Len)
-		if err := decoder.Decode(rows, batch); err != nil {
-			return nil, err
-		}
-		return rows, nil
-	}, err
+	return decoder.Rows, err
 }
 
 // First returns the frame's first row, as [Collect] would, or [ErrNoRows].
@@ -113,8 +107,10 @@ func (df DataFrame) Count(ctx context.Context) (int64, error) {
 }
 
 // Run computes all columns of all rows, and keeps none. It is for a frame that ends in a sink, and for timing one.
-func (df DataFrame) Run(ctx context.Context) error {
-	return df.act(ctx, "Run", func(job *exec.Job, root plan.Node) error {
+func (df DataFrame) Run(ctx context.Context) error { return df.discard(ctx, "Run") }
+
+func (df DataFrame) discard(ctx context.Context, name string) error {
+	return df.act(ctx, name, func(job *exec.Job, root plan.Node) error {
 		_, err := df.engine.runner.PartitionSizes(job, root)
 		return err
 	})

@@ -13,7 +13,6 @@ import (
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/exec/vector"
-	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/render"
 	"github.com/keel/keel/internal/kernel/arrowconv"
 	"github.com/keel/keel/plan"
@@ -27,7 +26,7 @@ func (df DataFrame) Show(ctx context.Context) error {
 	var header []string
 	var parts [][][]string
 	err := df.Limit(shownRows+1).act(ctx, "Show", func(job *exec.Job, root plan.Node) (err error) {
-		header = namesOf(plan.SchemaOf(root.Output()))
+		header = plan.SchemaOf(root.Output()).Names()
 		parts, err = gather(job, df.engine.runner, root, toCells(job))
 		return err
 	})
@@ -89,10 +88,6 @@ func (df DataFrame) Print(ctx context.Context, w io.Writer, format PrintFormat) 
 	return out.Flush()
 }
 
-func namesOf(schema types.Schema) []string {
-	return list.Map(schema, func(field types.Field) string { return field.Name })
-}
-
 func toCells(job *exec.Job) converter[[][]string] {
 	return func(batch *vector.Batch) ([][]string, error) { return render.Cells(batch, job.Settings.Zone), nil }
 }
@@ -114,7 +109,7 @@ func (df DataFrame) printTable(ctx context.Context, w io.Writer) error {
 		return text
 	}
 	convert := func(job *exec.Job, schema types.Schema) (converter[[][]string], error) {
-		header = namesOf(schema)
+		header = schema.Names()
 		return toCells(job), nil
 	}
 	for rows, err := range stream(ctx, df, "Print", convert) {
@@ -165,7 +160,7 @@ func (df DataFrame) printText(ctx context.Context, w io.Writer, footer string, f
 func (df DataFrame) printCSV(ctx context.Context, w io.Writer) error {
 	return df.printText(ctx, w, "", func(job *exec.Job, schema types.Schema) ([]byte, func(*vector.Batch) []byte) {
 		csv := render.CSV{Zone: job.Settings.Zone, EscapeFormulas: job.Settings.EscapeFormulas, MarkNullRows: true}
-		return csv.AppendHeader(nil, namesOf(schema)), func(batch *vector.Batch) []byte { return csv.Append(nil, batch) }
+		return csv.AppendHeader(nil, schema.Names()), func(batch *vector.Batch) []byte { return csv.Append(nil, batch) }
 	})
 }
 
@@ -179,7 +174,7 @@ func (df DataFrame) printJSONL(ctx context.Context, w io.Writer) error {
 
 func (df DataFrame) printHTML(ctx context.Context, w io.Writer) error {
 	format := func(job *exec.Job, schema types.Schema) ([]byte, func(*vector.Batch) []byte) {
-		header := render.AppendHTML([]byte("<table>\n"), [][]string{namesOf(schema)}, "th")
+		header := render.AppendHTML([]byte("<table>\n"), [][]string{schema.Names()}, "th")
 		return header, func(batch *vector.Batch) []byte {
 			return render.AppendHTML(nil, render.Cells(batch, job.Settings.Zone), "td")
 		}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/sql/session"
@@ -72,10 +71,7 @@ func (r Result) Discard(ctx context.Context) error {
 	if !r.HasRows {
 		return nil
 	}
-	return r.Frame.act(ctx, "Exec", func(job *exec.Job, root plan.Node) error {
-		_, err := r.Frame.engine.runner.PartitionSizes(job, root)
-		return err
-	})
+	return r.Frame.discard(ctx, "Exec")
 }
 
 // Param is the value of the marker :Name in SQL text. Value is anything that [expr.Lit] takes.

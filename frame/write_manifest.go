@@ -55,10 +55,10 @@ func keyValues(schema types.Schema, keys *vector.Batch, zone *time.Location) []m
 		rows[row] = map[string]any{}
 	}
 	for i, column := range keys.Columns {
-		values := make([][]any, keys.Len)
+		var values [][]any
 		decoder, err := goconv.NewDecoder[[]any](schema[i:i+1], zone)
 		if err == nil {
-			err = decoder.Decode(values, &vector.Batch{Columns: keys.Columns[i : i+1], Len: keys.Len})
+			values, err = decoder.Rows(&vector.Batch{Columns: keys.Columns[i : i+1], Len: keys.Len})
 		}
 		for row := range rows {
 			if err == nil {

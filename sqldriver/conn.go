@@ -5,6 +5,7 @@ import (
 	"database/sql/driver"
 
 	"github.com/keel/keel/frame"
+	"github.com/keel/keel/internal/base/fault"
 )
 
 // conn has no state of its own, so it may have several results open, and never goes bad.
@@ -82,7 +83,7 @@ func (c *conn) PrepareContext(_ context.Context, script string) (driver.Stmt, er
 }
 
 func (*conn) Begin() (driver.Tx, error) {
-	return nil, unsupported("transactions: each statement commits by itself")
+	return nil, fault.Unsupported("transactions: each statement commits by itself")
 }
 
 func (c *conn) BeginTx(context.Context, driver.TxOptions) (driver.Tx, error) { return c.Begin() }
@@ -107,13 +108,9 @@ type result struct {
 
 func (r result) RowsAffected() (int64, error) {
 	if !r.isCounted {
-		return 0, unsupported("RowsAffected for a statement other than INSERT, UPDATE, DELETE, MERGE and CREATE TABLE AS")
+		return 0, fault.Unsupported("RowsAffected for a statement other than INSERT, UPDATE, DELETE, MERGE and CREATE TABLE AS")
 	}
 	return r.affected, nil
 }
 
-func (result) LastInsertId() (int64, error) { return 0, unsupported("LastInsertId") }
-
-func unsupported(what string) error {
-	return &frame.Error{Class: string(frame.ErrUnsupportedFeature), Message: "Keel does not support " + what}
-}
+func (result) LastInsertId() (int64, error) { return 0, fault.Unsupported("LastInsertId") }

@@ -50,13 +50,7 @@ func (r *rows) Close() error {
 	return nil
 }
 
-func (r *rows) Columns() []string {
-	names := make([]string, len(r.schema))
-	for i, column := range r.schema {
-		names[i] = column.Name
-	}
-	return names
-}
+func (r *rows) Columns() []string { return r.schema.Names() }
 
 // ColumnTypeDatabaseTypeName leaves out a type's parameters, as database/sql asks.
 func (r *rows) ColumnTypeDatabaseTypeName(i int) string {

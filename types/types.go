@@ -174,3 +174,12 @@ func (s Schema) Types() []Type {
 	}
 	return all
 }
+
+// Names returns the name of each column.
+func (s Schema) Names() []string {
+	all := make([]string, len(s))
+	for i, field := range s {
+		all[i] = field.Name
+	}
+	return all
+}

@@ -78,15 +78,11 @@ func (j Join) Plan(inputs []types.Schema) (custom.Plan, error) {
 	if err != nil {
 		return custom.Plan{}, err
 	}
-	var leftNames []string
-	for _, field := range inputs[0] {
-		leftNames = append(leftNames, field.Name)
-	}
 	return custom.Plan{
 		Output: l.output,
 		Needs:  []custom.Needs{{GroupBy: j.By}, {GroupBy: j.By, OrderBy: []expr.SortKey{expr.Col(j.On).Asc()}}},
 		// A window by the key after the join then needs no exchange, and a filter of left rows runs before it.
-		Keeps:    leftNames,
+		Keeps:    inputs[0].Names(),
 		RowByRow: true,
 		Source: func(run custom.Run) (exec.Source, error) {
 			tasks, err := l.divide(run.Job, run.Inputs[0], run.Inputs[1])

@@ -6,11 +6,9 @@ import (
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/exec/vector"
-	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/kernel"
 	"github.com/keel/keel/internal/kernel/hashtable"
-	"github.com/keel/keel/types"
 )
 
 // Index leads from a key to the rows of a batch that have it, for joins that users write. It is the hash table of the
@@ -33,7 +31,7 @@ func NewIndex(scope *exec.Scope, keys ...*vector.Vector) (*Index, error) {
 		return nil, err
 	}
 	defer memory.Free(scope, keyOfRow)
-	groups := hashtable.NewGroups(scope, typesOf(keys), false)
+	groups := hashtable.NewGroups(scope, vector.TypesOf(keys), false)
 	err = inParts(rows, func(part *vector.Batch, first int) error {
 		numbers, err := groups.Assign(part.Columns, part.Len)
 		copy(keyOfRow[first:], numbers)
@@ -49,13 +47,9 @@ func NewIndex(scope *exec.Scope, keys ...*vector.Vector) (*Index, error) {
 	return x, x.hashKeys(scope, groups.Keys())
 }
 
-func typesOf(columns []*vector.Vector) []types.Type {
-	return list.Map(columns, func(v *vector.Vector) types.Type { return v.Type })
-}
-
 // inParts keeps scratch space, which the budget does not count, to the size of a batch.
 func inParts(rows *vector.Batch, work func(part *vector.Batch, first int) error) error {
-	part := vector.NewBatch(typesOf(rows.Columns))
+	part := vector.NewBatch(vector.TypesOf(rows.Columns))
 	for first := 0; first < rows.Len; first += part.Len {
 		part.View(rows, first, min(first+vector.BatchRows, rows.Len))
 		if err := work(part, first); err != nil {
@@ -131,7 +125,7 @@ type Finder struct {
 // the types of the index's, in any encoding, and the numbers are valid until the next call.
 func (f *Finder) Find(x *Index, keys ...*vector.Vector) ([]int32, error) {
 	if !slices.EqualFunc(keys, x.keys, func(a, b *vector.Vector) bool { return a.Type.Equal(b.Type) }) {
-		return nil, fmt.Errorf("the index has keys of the types %v, not %v", typesOf(x.keys), typesOf(keys))
+		return nil, fmt.Errorf("the index has keys of the types %v, not %v", vector.TypesOf(x.keys), vector.TypesOf(keys))
 	}
 	f.flat = f.flat[:0]
 	for _, key := range keys {

@@ -22,6 +22,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/types"
@@ -47,6 +48,11 @@ func NewBatch(columnTypes []types.Type) *Batch {
 
 // BatchOf returns an empty batch with the columns of a schema.
 func BatchOf(schema types.Schema) *Batch { return NewBatch(schema.Types()) }
+
+// TypesOf returns the type of each column.
+func TypesOf(columns []*Vector) []types.Type {
+	return list.Map(columns, func(v *Vector) types.Type { return v.Type })
+}
 
 // Encoding is how a vector finds the value of a row.
 type Encoding uint8

@@ -56,7 +56,10 @@ func (p *planner) storeInputs(n usercode.Step, from int) (stored storedInputs, e
 		if len(asked.OrderBy) > 0 {
 			keys := slices.Concat(list.Map(asked.GroupBy, expr.Expr.Asc), asked.OrderBy)
 			drawn += ", sorted by " + list.Join(keys)
-			order.Keys = list.Map(keys, s.sortKeyOf)
+			// The keys are plain columns, so the stream gains none.
+			if _, order, err = p.withSortKeys(s, keys); err != nil {
+				return stored, err
+			}
 		}
 		stored.rows = append(stored.rows, rows)
 		stored.sorts = append(stored.sorts, order)
@@ -64,12 +67,6 @@ func (p *planner) storeInputs(n usercode.Step, from int) (stored storedInputs, e
 			&node{Label: drawn, earlier: []*node{s.root}, measured: measure{Rows: rows.rows.Total().Rows}})
 	}
 	return stored, nil
-}
-
-// sortKeyOf takes a key that is one of the stream's columns.
-func (s stream) sortKeyOf(key expr.SortKey) sort.Key {
-	column := scalar.IndexOf(s.columns, key.Expr.ID)
-	return sort.Key{Column: column, Descending: key.Descending, NullsFirst: key.NullsFirst}
 }
 
 // stores returns the rows that a node reads, each in its order.

@@ -11,7 +11,6 @@ import (
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/exec/vector"
-	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/io/output"
@@ -42,7 +41,7 @@ func NewWriter(job *exec.Job, schema types.Schema, options map[string]string) (o
 	annotations, err := annotation.FromOption(set.Text(annotation.Option, ""))
 	set.Fail(err)
 	w := &writer{
-		columns: list.Map(schema, func(f types.Field) types.Type { return f.Type }),
+		columns: schema.Types(),
 		schema:  arrowconv.ExportAnnotated(schema, annotations, job.Settings.Zone), isStream: set.Bool("stream", false),
 	}
 	w.options = []ipc.Option{ipc.WithSchema(w.schema)}

@@ -6,7 +6,6 @@ import (
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/calendar"
-	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/internal/cells"
 	"github.com/keel/keel/internal/io/internal/textfile"
 	"github.com/keel/keel/internal/io/option"
@@ -41,7 +40,7 @@ func NewWriter(job *exec.Job, schema types.Schema, options map[string]string) (o
 		header = append(header, '\n')
 	}
 	if set.Bool("header", true) {
-		header = csv.AppendHeader(header, list.Map(schema, func(f types.Field) string { return f.Name }))
+		header = csv.AppendHeader(header, schema.Names())
 	}
 	extension := "." + cmp.Or(set.Choice("extension", "csv", "tsv"), "csv")
 	format, err := textfile.NewWriter(set, extension, header, func(text []byte, batch *vector.Batch) ([]byte, error) {

@@ -10,7 +10,6 @@ import (
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/calendar"
 	"github.com/keel/keel/internal/base/decimal"
-	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/types"
 )
 
@@ -58,7 +57,7 @@ type gatherer struct {
 }
 
 func newGatherer(columns types.Schema, batchRows int) *gatherer {
-	columnTypes := list.Map(columns, func(f types.Field) types.Type { return f.Type })
+	columnTypes := columns.Types()
 	g := &gatherer{batch: vector.NewBatch(columnTypes), view: vector.NewBatch(columnTypes), batchRows: batchRows}
 	for _, column := range g.batch.Columns {
 		g.targets = append(g.targets, target{g, column})

@@ -103,7 +103,7 @@ func (im Importer) importColumn(t types.Type, from arrow.Array, n int) (*vector.
 // view returns a flat vector that may share the array's memory.
 func (im Importer) view(t types.Type, from arrow.Array, n int) (*vector.Vector, error) {
 	if _, isDictionary := from.(*array.Dictionary); isDictionary {
-		return im.importRows(t, from, vector.Sequence(nil, 0, n))
+		return im.importFirst(t, from, n)
 	}
 	w := NewWrapper(t)
 	w.Importer = im
@@ -116,6 +116,11 @@ func holdsText(t types.Type) bool {
 
 // noRow stands for a row that is null whatever the array holds, such as a field of a null struct.
 const noRow = -1
+
+// importFirst is importRows for the first n.
+func (im Importer) importFirst(t types.Type, from arrow.Array, n int) (*vector.Vector, error) {
+	return im.importRows(t, from, vector.Sequence(nil, 0, n))
+}
 
 // importRows converts the given rows of an array, and leaves the bytes of strings where they are. It sets
 // those that are null to noRow.

@@ -53,7 +53,7 @@ func (w *Wrapper) Wrap(from arrow.Array, n int) (*vector.Vector, error) {
 	case *array.Dictionary:
 		return w.wrapDictionary(from, n)
 	default:
-		return w.importRows(w.t, from, vector.Sequence(nil, 0, n))
+		return w.importFirst(w.t, from, n)
 	}
 	return w.out, nil
 }
@@ -98,7 +98,7 @@ func (w *Wrapper) wrapDictionary(from *array.Dictionary, n int) (*vector.Vector,
 		// Copying a dictionary pays only if it comes again, or is no larger than its rows.
 		w.dictionary, w.base = values, nil
 		if values.Len() > n {
-			return w.importRows(w.t, from, vector.Sequence(nil, 0, n))
+			return w.importFirst(w.t, from, n)
 		}
 	}
 	if w.base == nil {
@@ -106,7 +106,7 @@ func (w *Wrapper) wrapDictionary(from *array.Dictionary, n int) (*vector.Vector,
 		if err != nil || base.Len == 0 {
 			// The value that failed may be one that no row has.
 			w.dictionary = nil
-			return w.importRows(w.t, from, vector.Sequence(nil, 0, n))
+			return w.importFirst(w.t, from, n)
 		}
 		w.base = base
 		w.base.Seal()

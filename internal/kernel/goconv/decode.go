@@ -42,6 +42,15 @@ func (d *Decoder[T]) Decode(dst []T, batch *vector.Batch) error {
 	return d.decode(s, cellsOf(dst), columns{vectors: batch.Columns})
 }
 
+// Rows is Decode into a new slice.
+func (d *Decoder[T]) Rows(batch *vector.Batch) ([]T, error) {
+	rows := make([]T, batch.Len)
+	if err := d.Decode(rows, batch); err != nil {
+		return nil, err
+	}
+	return rows, nil
+}
+
 // decoder stores row rows[i] of a flat vector in cell i, which holds its zero value. The row may be skipped.
 type decoder func(s *scratch, dst cells, v *vector.Vector, rows []int32) error
 

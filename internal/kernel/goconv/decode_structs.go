@@ -95,7 +95,7 @@ func match(name string, fields []types.Field, owner reflect.Type) (int, error) {
 			return found[0], nil
 		}
 	}
-	names := list.Map(fields, func(field types.Field) string { return field.Name })
+	names := types.Schema(fields).Names()
 	return 0, fault.New("UNRESOLVED_COLUMN.WITH_SUGGESTION", "field %s of %s has no column; the nearest are [%s]",
 		name, owner, list.Join(spelling.Nearest(name, names, 3)))
 }

@@ -54,8 +54,8 @@ func (a *analyzer) tableRoutine(call expr.Expr, routine *logical.Routine) relati
 			quote(call.Name), list.Count(len(routine.Columns), "column"), len(r.columns()))
 	}
 	if routine.Columns != nil && a.err == nil {
-		r = a.renameAll(r, list.Map(routine.Columns, func(f types.Field) string { return f.Name }), call.Name)
-		r = relationOf(a.castColumns(r.exact(), list.Map(routine.Columns, func(f types.Field) types.Type { return f.Type })))
+		r = a.renameAll(r, routine.Columns.Names(), call.Name)
+		r = relationOf(a.castColumns(r.exact(), routine.Columns.Types()))
 	}
 	return qualify(r, strings.Split(call.Name, "."), false)
 }

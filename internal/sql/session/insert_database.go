@@ -5,13 +5,11 @@ import (
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
-	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/io/sqlio"
 	"github.com/keel/keel/internal/io/write"
 	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/plan"
-	"github.com/keel/keel/types"
 )
 
 // databaseRead returns the source of a temporary view that was made USING jdbc.
@@ -39,7 +37,7 @@ func (c command) insertDatabase(s parser.Insert, read plan.Read) error {
 		if err != nil {
 			return err
 		}
-		names = list.Map(schema, func(field types.Field) string { return field.Name })
+		names = schema.Names()
 	}
 	rows := c.bind(s.Query)
 	if !s.ByName {

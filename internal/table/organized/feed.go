@@ -87,7 +87,7 @@ func (t *Table) readFeed(v *version, source plan.Node, feed table.Feed) (*versio
 		}
 	}
 	control = append(control, lineage.OmittedColumn)
-	lacking := omittedOf(schema, names(v.schema)...)
+	lacking := omittedOf(schema, v.schema.Names()...)
 	extra := list.Filter(schema, func(f types.Field) bool {
 		isControl := slices.ContainsFunc(control, func(name string) bool { return strings.EqualFold(name, f.Name) })
 		return fieldNamed(v.schema, f.Name) < 0 && !isControl
@@ -143,7 +143,7 @@ func (s *shape) conform(schema types.Schema, isDelete *expr.Expr, omittedIsNull 
 			continue
 		} else if position < 0 {
 			const class = "INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_FIND_DATA"
-			given := list.Filter(names(schema), func(name string) bool { return name != lineage.OmittedColumn })
+			given := list.Filter(schema.Names(), func(name string) bool { return name != lineage.OmittedColumn })
 			message := fmt.Sprintf("the table's column `%s` is missing: there are only %s", field.Name, list.Join(given))
 			if isDelete == nil || slices.Contains(s.key.at, at) {
 				return nil, fault.New(class, "%s", message)

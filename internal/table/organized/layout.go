@@ -61,13 +61,9 @@ func fieldNamed(schema types.Schema, name string) int {
 	return slices.IndexFunc(schema, func(f types.Field) bool { return strings.EqualFold(f.Name, name) })
 }
 
-func names(schema types.Schema) []string {
-	return list.Map(schema, func(f types.Field) string { return f.Name })
-}
-
 func noSuchColumn(name string, schema types.Schema) error {
 	return fault.New("UNRESOLVED_COLUMN.WITH_SUGGESTION",
-		"there is no column `%s`. The columns are %s", name, list.Join(names(schema)))
+		"there is no column `%s`. The columns are %s", name, list.Join(schema.Names()))
 }
 
 // checkNames refuses columns that cannot be told apart.

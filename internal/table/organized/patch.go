@@ -45,7 +45,7 @@ type patch struct {
 }
 
 func newPatch(w *exec.Worker, writer *fileWriter, old *fileReader, scope *memory.Scope) (p *patch, err error) {
-	stored := typesOf(writer.schema[:writer.stored])
+	stored := writer.schema[:writer.stored].Types()
 	p = &patch{
 		fileWriter: writer,
 		worker:     w,

@@ -48,7 +48,7 @@ func (r rewriting) open(w *exec.Worker, next exec.Consumer) (exec.Consumer, erro
 		fileWriter: f.newFileWriter(s, w.Memory.Child("encoding files")),
 		worker:     w,
 		next:       next,
-		piece:      vector.NewBatch(typesOf(s.schema[:s.stored])),
+		piece:      vector.NewBatch(s.schema[:s.stored].Types()),
 		patching:   w.Memory.Child("changing a table's file"),
 	}
 	w.AtExit(func() error {

@@ -248,7 +248,7 @@ func (s *snapshot) Align(
 	}
 	sides[0].count, sides[1].count = count, count
 	pays := count > 0 && (len(members) <= mostAlignedFiles*count || count >= 4*job.Threads())
-	return [2]plan.Dataset{&sides[0], &sides[1]}, "ranges of " + list.Join(names(s.position.fields[:n])), pays
+	return [2]plan.Dataset{&sides[0], &sides[1]}, "ranges of " + list.Join(s.position.fields[:n].Names()), pays
 }
 
 // Map returns the data map of the last version as rows, one for each file.

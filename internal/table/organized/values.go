@@ -43,11 +43,7 @@ type columnSet struct {
 	fields types.Schema
 }
 
-func (c columnSet) types() []types.Type { return typesOf(c.fields) }
-
-func typesOf(schema types.Schema) []types.Type {
-	return list.Map(schema, func(f types.Field) types.Type { return f.Type })
-}
+func (c columnSet) types() []types.Type { return c.fields.Types() }
 
 // compare orders tuples by as many leading values as the shorter has.
 func (c columnSet) compare(a, b tuple) int {

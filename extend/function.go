@@ -57,8 +57,8 @@ func Pure(function Extension) Extension {
 	return usercode.With(function, func(o *usercode.Options) { o.Pure = true })
 }
 
-// Borrowing promises that a scalar or a table function, or a [Kernel], neither keeps nor changes its arguments. Their
-// strings, bytes and arrays are then lent to it, and not copied. It may return them, or parts of them.
+// Borrowing promises that a scalar or a table function, or a [Kernel], neither keeps nor changes its arguments. Strings
+// and Arrow's arrays are then lent to it, and not copied. It may return them, or parts of them.
 func Borrowing(function Extension) Extension {
 	return usercode.With(function, func(o *usercode.Options) { o.Borrows = true })
 }

@@ -44,11 +44,6 @@ type runner struct {
 }
 
 func (r *runner) Push(batch *vector.Batch) (err error) {
-	if r.resume != nil && r.task.Partition != r.task.worker.Partition {
-		if err := r.finish(); err != nil {
-			return err
-		}
-	}
 	if r.starts, err = r.groups.Starts(batch); err != nil {
 		return err
 	}

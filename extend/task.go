@@ -26,12 +26,11 @@ type Task struct {
 	// Index is set for an operator that was given one.
 	Index *Index
 
-	name     string
-	worker   *exec.Worker
-	scope    *exec.Scope
-	reserved int64
-	schema   types.Schema
-	out      gatherer
+	name   string
+	worker *exec.Worker
+	scope  *exec.Scope
+	schema types.Schema
+	out    gatherer
 	// byName lets what is emitted have more columns, in any order.
 	byName bool
 	// stopped is why no more rows are taken, which the task's own error cannot hide.
@@ -64,16 +63,10 @@ func (t *Task) Context() context.Context { return t.worker.Context() }
 // make room, and fails if it cannot. A negative number gives bytes back.
 func (t *Task) Reserve(bytes int64) error {
 	if bytes < 0 {
-		freed := min(-bytes, t.reserved)
-		t.scope.Unreserve(freed)
-		t.reserved -= freed
+		t.scope.Unreserve(min(-bytes, t.scope.Held()))
 		return nil
 	}
-	err := t.scope.Reserve(bytes)
-	if err == nil {
-		t.reserved += bytes
-	}
-	return err
+	return t.scope.Reserve(bytes)
 }
 
 // Emit passes a record's rows on, and is done with it when it returns. Its columns must have the declared types, in
@@ -183,9 +176,8 @@ func (t *Task) locate(names []string) (found emitted, _ error) {
 func (t *Task) perform(run func() error) error {
 	t.Partition = t.worker.Partition
 	err := usercode.Guard(t.name, run)
-	if t.reserved > 0 {
-		t.scope.Unreserve(t.reserved)
-		t.reserved = 0
+	if t.scope.Held() > 0 { // a reset goes to the pool that all workers share, and there may be one for each small group
+		t.scope.Reset()
 	}
 	return cmp.Or(t.stopped, err)
 }

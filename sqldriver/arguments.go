@@ -5,13 +5,13 @@ import (
 	"database/sql/driver"
 	"errors"
 	"reflect"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/frame"
 	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/lazy"
 	"github.com/keel/keel/internal/kernel/goconv"
 	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/types"
@@ -29,7 +29,7 @@ func arguments(script string, args []driver.NamedValue) ([]any, error) {
 	return values, refuseSurplus(script, args)
 }
 
-var namedMarker = regexp.MustCompile(`:(\w+)`)
+var namedMarker = lazy.Regexp(`:(\w+)`)
 
 // refuseSurplus fails for an argument that the script can be read without. An engine ignores one, as Spark does, but
 // the users of database/sql expect an error.
@@ -56,7 +56,7 @@ func refuseSurplus(script string, args []driver.NamedValue) error {
 		}
 	}
 	marked := map[string]bool{}
-	for _, marker := range namedMarker.FindAllStringSubmatch(script, -1) {
+	for _, marker := range namedMarker().FindAllStringSubmatch(script, -1) {
 		marked[marker[1]] = true
 	}
 	for _, arg := range args {

@@ -108,7 +108,8 @@ type result struct {
 
 func (r result) RowsAffected() (int64, error) {
 	if !r.isCounted {
-		return 0, fault.Unsupported("RowsAffected for a statement other than INSERT, UPDATE, DELETE, MERGE and CREATE TABLE AS")
+		return 0, fault.Unsupported(
+			"RowsAffected for a statement other than INSERT, UPDATE, DELETE, MERGE and CREATE TABLE AS")
 	}
 	return r.affected, nil
 }

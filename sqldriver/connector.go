@@ -14,10 +14,10 @@ import (
 	"errors"
 	"maps"
 	"net/url"
-	"regexp"
 	"slices"
 
 	"github.com/keel/keel/frame"
+	"github.com/keel/keel/internal/base/lazy"
 )
 
 // Registering on import is the convention of database/sql.
@@ -46,7 +46,7 @@ func (Driver) Open(name string) (driver.Conn, error) {
 }
 
 // An engine takes a key with no dot for a script's variable, so "memory=2g" would set no limit and say nothing.
-var settingKey = regexp.MustCompile(`^[\w-]+(\.[\w-]+)+$`)
+var settingKey = lazy.Regexp(`^[\w-]+(\.[\w-]+)+$`)
 
 func startEngine(name string) (*frame.Engine, error) {
 	// It does not quote the name, which may be another database's, with a password.
@@ -60,7 +60,7 @@ func startEngine(name string) (*frame.Engine, error) {
 	}
 	var options []frame.Option
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
-		if !settingKey.MatchString(key) || len(settings[key]) > 1 || settings.Get(key) == "" {
+		if !settingKey().MatchString(key) || len(settings[key]) > 1 || settings.Get(key) == "" {
 			return nil, malformed
 		}
 		options = append(options, frame.WithSetting(key, settings.Get(key)))

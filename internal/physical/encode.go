@@ -12,7 +12,6 @@ import (
 	"github.com/keel/keel/exec/window"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/physical/portable"
-	"github.com/keel/keel/plan"
 )
 
 // These are the steps and sinks, and the operators and sources that those hold.
@@ -23,7 +22,6 @@ var _ = portable.Declare(
 	countSink{}, exchangeSink{}, watchSink{}, sampleSink{}, writeSink{},
 	&operator.Project{}, &operator.Filter{}, &shuffle.Renumber{}, &operator.Range{}, &operator.Values{},
 	&operator.Expand{}, &operator.Generate{}, &join.KeyFilter{}, &sort.Top{}, &window.Window{}, &window.Leaders{},
-	plan.Values{},
 )
 
 func encode(value any) ([]byte, error) {

@@ -3,11 +3,11 @@ package goconv
 import (
 	"fmt"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/keel/keel/internal/base/lazy"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/types"
 )
@@ -104,7 +104,7 @@ func parseTag(tag string) (name string, want types.Type, _ error) {
 }
 
 var (
-	decimalTag = regexp.MustCompile(`^decimal\( *(\d+) *(?:, *(\d+) *)?\)$`)
+	decimalTag = lazy.Regexp(`^decimal\( *(\d+) *(?:, *(\d+) *)?\)$`)
 	taggable   = []types.Type{
 		types.Boolean, types.Byte, types.Short, types.Int, types.Long, types.Float, types.Double, types.String,
 		types.Binary, types.Date, types.Timestamp, types.TimestampNTZ,
@@ -112,7 +112,7 @@ var (
 )
 
 func taggedType(text string) (_ types.Type, ok bool) {
-	if parts := decimalTag.FindStringSubmatch(text); parts != nil {
+	if parts := decimalTag().FindStringSubmatch(text); parts != nil {
 		precision, _ := strconv.Atoi(parts[1]) // too many digits give the largest int, which is refused later
 		scale, _ := strconv.Atoi(parts[2])
 		return types.Decimal(precision, scale), true

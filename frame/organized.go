@@ -2,15 +2,9 @@ package frame
 
 import (
 	"context"
-	"strconv"
-	"strings"
-	"time"
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/base/fault"
-	"github.com/keel/keel/internal/io/dataset"
-	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/internal/logical/lineage"
@@ -85,14 +79,6 @@ func onTable[T any](
 // with.
 func (t OrganizedTable) Read() DataFrame { return t.ReadVersion(0) }
 
-// ReadVersion returns the rows of a version that no vacuum has expired. Versions count from 1, and 0 is the last.
-func (t OrganizedTable) ReadVersion(version int64) DataFrame {
-	return t.frame("Read", func(files *organized.Table) (plan.Node, error) {
-		rows, err := files.Open(version)
-		return plan.Scan{Dataset: rows}, err
-	})
-}
-
 // Files returns the data map, with a row for each file: its path, partition, first and last value of the ordering
 // column, first_key and last_key, rows, bytes and checksum.
 func (t OrganizedTable) Files() DataFrame { return t.frame("Files", (*organized.Table).Map) }
@@ -119,6 +105,9 @@ func (t OrganizedTable) Layout(ctx context.Context) (table.Layout, error) {
 // come straight from their files are read with the table's types.
 func (t OrganizedTable) Apply(ctx context.Context, changes DataFrame, feed table.Feed) (table.Result, error) {
 	return onTable(ctx, t, "Apply", func(files *organized.Table) (table.Result, error) {
+		if feed.Format != "" {
+			return files.Apply(changes.node, feed)
+		}
 		source, err := readLike(changes.node, files)
 		if err != nil {
 			return table.Result{}, err
@@ -172,24 +161,6 @@ func (t OrganizedTable) VerifyAgainst(ctx context.Context, source DataFrame, che
 	}, source)
 }
 
-// History returns the versions that can be read and restored, the oldest first.
-func (t OrganizedTable) History(ctx context.Context) ([]table.Commit, error) {
-	return onTable(ctx, t, "History", (*organized.Table).History)
-}
-
-// Restore makes a new version with the rows of an earlier one.
-func (t OrganizedTable) Restore(ctx context.Context, version int64) (table.Result, error) {
-	return onTable(ctx, t, "Restore", func(files *organized.Table) (table.Result, error) { return files.Restore(version) })
-}
-
-// Vacuum expires the versions that were replaced longer ago than the retention, and deletes the files that only they
-// need. A scan that is still reading such a version fails.
-func (t OrganizedTable) Vacuum(ctx context.Context, retention time.Duration) (table.Vacuumed, error) {
-	return onTable(ctx, t, "Vacuum", func(files *organized.Table) (table.Vacuumed, error) {
-		return files.Vacuum(retention)
-	})
-}
-
 // Rebuild makes a lost or damaged data map anew from the footers of the files. History starts again from there.
 // A sound table is left as it is, and one whose files are not those of its last version is refused.
 func (t OrganizedTable) Rebuild(ctx context.Context) (table.Result, error) {
@@ -208,28 +179,4 @@ func (e *Engine) organizedVersion(job *exec.Job, folder string) (int64, error) {
 		return 0, err
 	}
 	return files.Settle()
-}
-
-// openOrganized returns nil if a read is not of an organized table as a whole.
-func (e *Engine) openOrganized(job *exec.Job, read plan.Read) (exec.Dataset, error) {
-	text, travels := read.Options["versionasof"]
-	var files *organized.Table
-	isParquet := read.Format == "" || strings.EqualFold(read.Format, "parquet")
-	if len(read.Paths) == 1 && isParquet && read.Options["schema"] == "" && !dataset.ChoosesFiles(read.Options) {
-		files = e.tables().Find(job, read.Paths[0])
-	}
-	version, err := strconv.ParseInt(text, 10, 64)
-	if travels && (files == nil || err != nil || version < 1) {
-		return nil, fault.New("INVALID_OPTIONS", "the option versionAsOf takes the number of a version of an organized table")
-	} else if files == nil {
-		return nil, nil
-	}
-	options := option.NewSet(read.Options)
-	options.Lookup("versionAsOf")
-	if _, ok := options.Lookup("timestampAsOf"); ok {
-		return nil, fault.Unsupported("the option timestampAsOf. keel history shows which version to give as versionAsOf")
-	} else if err := options.Finish(option.ReadingParquet); err != nil {
-		return nil, err
-	}
-	return files.Open(version)
 }

@@ -50,6 +50,9 @@ func (e *Engine) files() dataset.Library {
 // Open implements [logical.Catalog].
 func (l *library) Open(job *exec.Job, read plan.Read) (_ exec.Dataset, err error) {
 	spec := dataset.Spec{Format: read.Format, Paths: read.Paths, Options: read.Options}
+	if read.Files != nil {
+		spec.Paths, spec.Files = nil, read.Files
+	}
 	if text, ok := read.Options["schema"]; ok {
 		if spec.Schema, err = parser.ParseSchema(text); err != nil {
 			return nil, err

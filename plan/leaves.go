@@ -7,6 +7,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/io/storage"
 )
 
 // Table is a table or view of the catalog. Analysis replaces it.
@@ -31,6 +32,8 @@ type Read struct {
 	// Format names the file format, or is empty to have the engine choose.
 	Format string
 	Paths  []string
+	// Files take the place of Paths where those were listed already. Each is read up to its Size.
+	Files []storage.Entry
 	// Options are the format's own, with keys in lower case.
 	Options map[string]string
 }

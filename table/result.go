@@ -9,6 +9,10 @@ type Result struct {
 	Inserted int64 `json:"inserted"`
 	Updated  int64 `json:"updated"`
 	Deleted  int64 `json:"deleted"`
+	// Skipped is the changes that were no newer than what the table remembers of their keys.
+	Skipped int64 `json:"skipped,omitempty"`
+	// FilesTaken is the files of the feed that were new to the table.
+	FilesTaken int `json:"files_taken,omitempty"`
 	// FilesKept stay as they are. FilesRewritten leave the table, and FilesWritten take their place.
 	FilesKept      int `json:"files_kept"`
 	FilesRewritten int `json:"files_rewritten"`
@@ -30,7 +34,8 @@ type Result struct {
 type Commit struct {
 	Result
 	Time time.Time `json:"time"`
-	// Operation is "organize", "merge", "insert", "update", "delete", "add columns", "restore", "vacuum" or "rebuild".
+	// Operation is "organize", "adopt", "merge", "insert", "overwrite", "update", "delete", "restore" or "rebuild", or
+	// one that changes no row: "add columns", "change columns", "optimize", "checksum", "expire sequences" or "vacuum".
 	Operation string `json:"operation"`
 	BatchID   string `json:"batch_id,omitempty"`
 	// Rows is the number that the table had in this version.

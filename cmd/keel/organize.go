@@ -74,6 +74,7 @@ func newMergeCommand() *cobra.Command {
 	}
 	var feed table.Feed
 	flags := cmd.Flags()
+	flags.StringVar((*string)(&feed.Format), "feed", "", "read the changes as `TOOL` writes them: debezium, dms or delta")
 	flags.StringVar(&feed.OpColumn, "op-column", "",
 		"read what each row does from `COL`: I, U, D, insert, update or delete")
 	flags.StringVar(&feed.SequenceColumn, "sequence-column", "", "let the change of a key with the greatest `COL` win")
@@ -85,8 +86,8 @@ func newMergeCommand() *cobra.Command {
 	flags.BoolVar(&feed.DryRun, "dry-run", false, "check the feed and list the files that would be rewritten")
 	job, format, input := addJobFlags(cmd), addSummaryFlag(cmd), addInputFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if feed.OpColumn == "" && !feed.Upsert {
-			return misuse("give --op-column or --upsert")
+		if feed.Format == "" && feed.OpColumn == "" && !feed.Upsert {
+			return misuse("give --feed, --op-column or --upsert")
 		}
 		if err := job.keepOutOf(args...); err != nil {
 			return err

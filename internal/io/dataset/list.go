@@ -18,6 +18,12 @@ import (
 // listings is how often a folder is listed before the writes that keep changing it fail the read.
 const listings = 20
 
+// List returns the files that a dataset would have, and opens none.
+func (l Library) List(job *exec.Job, spec Spec) ([]storage.Entry, error) {
+	files, _, err := l.list(job, spec)
+	return (&Dataset{files: files}).Files(), err
+}
+
 // list finds the files of each path or partition in turn, each one's in the order of their names. It also returns the
 // types that writes have recorded for the columns in the names of folders.
 func (l Library) list(job *exec.Job, spec Spec) (files []*file, recorded types.Schema, err error) {

@@ -10,6 +10,7 @@ import (
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/function/assignment"
 	"github.com/keel/keel/internal/logical/lineage"
+	feeds "github.com/keel/keel/internal/table/feed"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/table"
 	"github.com/keel/keel/types"
@@ -29,10 +30,20 @@ var op, sequence, firstOp = named("op"), named("sequence"), named("first")
 
 // Apply merges a change feed into the table.
 func (t *Table) Apply(source plan.Node, feed table.Feed) (table.Result, error) {
-	if feed.OpColumn == "" && !feed.Upsert {
+	if feed.Format != "" {
+		schema, layout, err := t.Describe()
+		if err != nil {
+			return table.Result{}, err
+		}
+		changes, err := feeds.Read(t.feedEngine(), feed.Format, source, feeds.Target{Schema: schema, Key: layout.Key})
+		if err != nil || changes.Rows == nil {
+			return table.Result{}, err
+		}
+		source, feed.OpColumn, feed.SequenceColumn, feed.Upsert = changes.Rows, feeds.OpColumn, feeds.SequenceColumn, true
+	} else if feed.OpColumn == "" && !feed.Upsert {
 		return table.Result{}, fault.New("INVALID_PARAMETER_VALUE", "a feed needs an op column, unless it is an upsert")
 	}
-	if feed.OmittedIsNull = feed.OmittedIsNull || t.job.Settings.OmittedIsNull; !feed.OmittedIsNull {
+	if feed.OmittedIsNull = feed.OmittedIsNull || t.job.Settings.OmittedIsNull; !feed.OmittedIsNull && feed.Format == "" {
 		source = lineage.WithOmitted{Input: source}
 	}
 	return t.change(t.current, func(base *version) (table.Result, error) {
@@ -237,4 +248,18 @@ func (t *Table) address(v *version, net plan.Node, upsert bool) (plan.Node, erro
 	existing := where(edit, firstOp.Eq("I").And(fileNumber.IsNotNull()))
 	return edit, t.refuseKeys(v.shape, existing, "INVALID_CHANGE_FEED.EXISTING_KEY",
 		"the feed inserts keys that the table has (an upsert allows that)")
+}
+
+func (t *Table) feedEngine() feeds.Engine {
+	return feeds.Engine{
+		Job: t.job, SchemaOf: t.schemaOf,
+		Collect: func(node plan.Node) ([][]types.Value, error) {
+			rows, err := t.collect(node)
+			return list.Map(rows, func(row tuple) []types.Value { return row }), err
+		},
+		Hold: func(node plan.Node) (plan.Node, error) {
+			held, _, err := t.hold(node)
+			return held, err
+		},
+	}
 }

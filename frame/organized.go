@@ -40,6 +40,12 @@ func (df DataFrame) Organize(
 	}, df)
 }
 
+// Adopt makes a folder of Parquet files an organized table, in place. It reads their footers and the layout's columns, and
+// changes no file. The layout's partitions are those of the folders. A key that is null or repeats is an error.
+func (t OrganizedTable) Adopt(ctx context.Context, layout table.Layout) (table.Result, error) {
+	return onTable(ctx, t, "Adopt", func(files *organized.Table) (table.Result, error) { return files.Adopt(layout) })
+}
+
 func (e *Engine) tables() organized.Engine {
 	return organized.Engine{Runner: e.runner, Caches: &e.caches, Analyze: e.analyzeForStoring}
 }
@@ -80,7 +86,7 @@ func onTable[T any](
 func (t OrganizedTable) Read() DataFrame { return t.ReadVersion(0) }
 
 // Files returns the data map, with a row for each file: its path, partition, first and last value of the ordering
-// column, first_key and last_key, rows, bytes and checksum.
+// column, first_key and last_key, rows, bytes, checksum, and whether it is loose.
 func (t OrganizedTable) Files() DataFrame { return t.frame("Files", (*organized.Table).Map) }
 
 func (t OrganizedTable) frame(name string, build func(*organized.Table) (plan.Node, error)) DataFrame {
@@ -108,7 +114,7 @@ func (t OrganizedTable) Apply(ctx context.Context, changes DataFrame, feed table
 		if feed.Format != "" {
 			return files.Apply(changes.node, feed)
 		}
-		source, err := readLike(changes.node, files)
+		source, err := readLike(changes.node, files, feed)
 		if err != nil {
 			return table.Result{}, err
 		}
@@ -153,7 +159,7 @@ func (t OrganizedTable) Verify(ctx context.Context, check table.Check) (table.Re
 // types. A value that those cannot hold is an error.
 func (t OrganizedTable) VerifyAgainst(ctx context.Context, source DataFrame, check table.Check) (table.Report, error) {
 	return onTable(ctx, t, "Verify", func(files *organized.Table) (table.Report, error) {
-		rows, err := readLike(source.node, files)
+		rows, err := readLike(source.node, files, table.Feed{})
 		if err != nil {
 			return table.Report{}, err
 		}

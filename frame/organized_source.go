@@ -5,15 +5,17 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/internal/table/organized"
 	"github.com/keel/keel/plan"
+	"github.com/keel/keel/table"
 	"github.com/keel/keel/types"
 )
 
 // readLike prepares a plan that only reads files for storing in a table. Values are read exactly, and a format with
 // no types of its own, such as CSV, takes the table's for the columns that the user gave no hint for.
-func readLike(source plan.Node, model *organized.Table) (plan.Node, error) {
+func readLike(source plan.Node, model *organized.Table, feed table.Feed) (plan.Node, error) {
 	read, ok := source.(plan.Read)
 	if !ok {
 		return source, nil
@@ -29,7 +31,7 @@ func readLike(source plan.Node, model *organized.Table) (plan.Node, error) {
 			return nil, err
 		}
 	}
-	for i, field := range slices.Concat(own, schema) {
+	for i, field := range slices.Concat(own, asInFeed(schema, feed)) {
 		sameName := func(f types.Field) bool { return strings.EqualFold(f.Name, field.Name) }
 		if i < len(own) || !slices.ContainsFunc(own, sameName) {
 			hints = append(hints, parser.QuoteName(field.Name)+" "+parser.Column{Type: field.Type}.TypeText())
@@ -40,4 +42,22 @@ func readLike(source plan.Node, model *organized.Table) (plan.Node, error) {
 	options["schemahints"] = strings.Join(hints, ", ")
 	read.Options = options
 	return read, nil
+}
+
+// asInFeed returns a table's columns under the feed's names and, if that may widen them, with room for any digits.
+func asInFeed(schema types.Schema, feed table.Feed) types.Schema {
+	return list.Map(schema, func(field types.Field) types.Field {
+		for from, to := range feed.RenameColumns {
+			if strings.EqualFold(from, field.Name) {
+				field.Name = to
+				break
+			}
+		}
+		if feed.WidenColumns && field.Type.IsIntegral() {
+			field.Type = types.Long
+		} else if feed.WidenColumns && field.Type.Kind == types.KindDecimal {
+			field.Type = types.Decimal(types.MaxPrecision, field.Type.Scale)
+		}
+		return field
+	})
 }

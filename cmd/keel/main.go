@@ -41,6 +41,7 @@ func newRootCommand() *cobra.Command {
 		newSplitCommand(),
 		newSkewCommand(),
 		newOrganizeCommand(),
+		newAdoptCommand(),
 		newMergeCommand(),
 		newVerifyCommand(),
 		newHistoryCommand(),

@@ -70,12 +70,8 @@ func (g *RowGroups) Open(w *exec.Worker, scope *memory.Scope, number int, column
 // Copy is [Writer.CopyRowGroup] of one of the row groups. It fails with [errors.ErrUnsupported] if the file has other
 // columns than w writes.
 func (g *RowGroups) Copy(w *Writer, scope *memory.Scope, number int) (output.Block, error) {
-	if g.whole == nil {
-		whole, err := readWholeFooter(g.file, g.footer.DataEnd, g.size)
-		if err != nil {
-			return output.Block{}, err
-		}
-		g.whole = whole
+	if err := g.readWhole(); err != nil {
+		return output.Block{}, err
 	}
 	if !w.CanCopy(g.whole) {
 		return output.Block{}, errors.ErrUnsupported
@@ -83,12 +79,19 @@ func (g *RowGroups) Copy(w *Writer, scope *memory.Scope, number int) (output.Blo
 	return w.CopyRowGroup(scope, g.file, g.whole, number)
 }
 
-func readWholeFooter(file io.ReaderAt, start, size int64) (*format.FileMetaData, error) {
+func (g *RowGroups) readWhole() error {
+	if g.whole != nil {
+		return nil
+	}
 	const trailer = 4 + len(fileMark)
-	encoded := make([]byte, int(size-start)-trailer)
-	if err := meta.ReadAt(file, encoded, start); err != nil {
-		return nil, err
+	encoded := make([]byte, int(g.size-g.footer.DataEnd)-trailer)
+	if err := meta.ReadAt(g.file, encoded, g.footer.DataEnd); err != nil {
+		return err
 	}
 	footer := new(format.FileMetaData)
-	return footer, thrift.Unmarshal(new(thrift.CompactProtocol), encoded, footer)
+	if err := thrift.Unmarshal(new(thrift.CompactProtocol), encoded, footer); err != nil {
+		return err
+	}
+	g.whole = footer
+	return nil
 }

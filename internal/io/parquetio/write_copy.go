@@ -33,17 +33,34 @@ func (w *Writer) CopyRowGroup(
 	if !w.CanCopy(footer) || len(group.Columns) != len(w.tree.leaves) {
 		return output.Block{}, errors.New("a row group cannot be copied into a file with other columns")
 	}
-	index := groupIndex{rows: group.NumRows}
-	var starts []int64
+	return assemble(scope, group.NumRows, chunksOf(file, footer, group.Columns))
+}
+
+// placedChunk is a column chunk, and where its bytes are.
+type placedChunk struct {
+	encode.Chunk
+	file  io.ReaderAt
+	start int64
+}
+
+func chunksOf(file io.ReaderAt, footer *format.FileMetaData, columns []format.ColumnChunk) (chunks []placedChunk) {
+	for i := range columns {
+		start, chunk := copiedChunk(&columns[i].MetaData, footer.CreatedBy == createdBy)
+		chunks = append(chunks, placedChunk{chunk, file, start})
+	}
+	return chunks
+}
+
+// assemble reads chunks into one block.
+func assemble(scope *memory.Scope, rows int64, chunks []placedChunk) (output.Block, error) {
+	index := groupIndex{rows: rows}
 	var size int64
-	for i := range group.Columns {
-		start, chunk := copiedChunk(&group.Columns[i].MetaData, footer.CreatedBy == createdBy)
+	for i, chunk := range chunks {
 		// Reading the last byte proves the size before memory is taken for it.
-		if n, _ := file.ReadAt(make([]byte, 1), start+chunk.Size-1); n == 0 || chunk.Size <= chunk.DictionarySize {
-			return output.Block{}, fmt.Errorf("column %d of row group %d lies outside the file", i, number)
+		if n, _ := chunk.file.ReadAt(make([]byte, 1), chunk.start+chunk.Size-1); n == 0 || chunk.Size <= chunk.DictionarySize {
+			return output.Block{}, fmt.Errorf("column %d of a row group lies outside the file", i)
 		}
-		starts = append(starts, start)
-		index.chunks = append(index.chunks, chunk)
+		index.chunks = append(index.chunks, chunk.Chunk)
 		size += chunk.Size
 	}
 	data, err := memory.Alloc[byte](scope, int(size))
@@ -51,14 +68,14 @@ func (w *Writer) CopyRowGroup(
 		return output.Block{}, err
 	}
 	rest := data
-	for i, chunk := range index.chunks {
-		if n, err := file.ReadAt(rest[:chunk.Size], starts[i]); int64(n) < chunk.Size {
+	for _, chunk := range chunks {
+		if n, err := chunk.file.ReadAt(rest[:chunk.Size], chunk.start); int64(n) < chunk.Size {
 			memory.Free(scope, data)
 			return output.Block{}, err
 		}
 		rest = rest[chunk.Size:]
 	}
-	return output.Block{Data: data, Rows: group.NumRows, Index: index}, nil
+	return output.Block{Data: data, Rows: rows, Index: index}, nil
 }
 
 func copiedChunk(meta *format.ColumnMetaData, ours bool) (start int64, chunk encode.Chunk) {

@@ -2,14 +2,10 @@ package organized
 
 import (
 	"bytes"
-	"crypto/rand"
 	"errors"
-	"fmt"
 	"io/fs"
 	"path"
 	"slices"
-	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/keel/keel/internal/base/fault"
@@ -29,19 +25,6 @@ import (
 // is far behind. A version is installed before the next is begun. After that, whatever is still staged for it or for an
 // earlier one belongs to a writer that is dead or has lost, and can be deleted.
 
-// draft is a version that is being staged.
-type draft struct {
-	folder
-	base   *version
-	record commitRecord
-	root   rootRecord
-	ids    atomic.Int64
-	// shards are the parts of the map that are to be written, by ID.
-	shards map[string][]dataFile
-	// proposed is set once the version may exist, after which nothing staged may be deleted.
-	proposed bool
-}
-
 // journal lists the moves that install a version.
 type journal struct {
 	Added   []placedFile `json:"added"`
@@ -56,47 +39,21 @@ type placedFile struct {
 
 func journalName(writer string) string { return stagedName(writer + "-journal") }
 
-// newDraft starts the version after base, with the same files so far. The caller must close it.
-func (f folder) newDraft(base *version, s *shape, operation string) *draft {
-	const randomLetters = 12
-	number := base.Number + 1
-	d := &draft{folder: f, base: base, shards: map[string][]dataFile{}}
-	d.record = commitRecord{Number: number, Operation: operation, Oldest: max(base.Oldest, 1), Undone: base.Undone,
-		Writer: fmt.Sprintf("%06d-%s", number, strings.ToLower(rand.Text()[:randomLetters]))}
-	d.root = rootRecord{definition: s.definition, Shards: base.entries, Placeholder: base.placeholder,
-		Touched: base.touched, TouchedSome: base.touchedSome}
-	return d
-}
-
-func (d *draft) newID() string { return fmt.Sprintf("%s-%06d", d.record.Writer, d.ids.Add(1)) }
-
-// addShard notes a shard to be written, and returns its ID.
-func (d *draft) addShard(files []dataFile) string {
-	id := d.newID()
-	d.shards[id] = files
-	return id
-}
-
-// close deletes what was staged for a version that was not made.
-func (d *draft) close() {
-	if d.proposed {
-		return
-	}
-	f := d.uncancelled()
-	if err := f.dir.RemoveAll(path.Join(stagedFolder, d.record.Writer)); err == nil && d.base.Number == 0 {
-		f.dir.RemoveIfEmpty(stagedFolder)
-	}
-}
-
-// commit makes the version, whose root is complete but for the placeholder.
-func (d *draft) commit(s *shape, added, removed []dataFile, result table.Result) (table.Result, error) {
+// commit makes the version, whose root is complete but for its shape and its files of no rows.
+func (d *draft) commit(s *shape, result table.Result) (table.Result, error) {
+	added, removed := d.added, d.removed
+	d.root.definition = s.definition
 	result.FilesWritten = len(added)
 	for i := range added {
 		result.BytesWritten += added[i].Bytes
 	}
-	if old := d.base.placeholder; old != nil {
+	if old := d.base.Placeholder; old != nil {
 		removed = append(slices.Clip(removed), *old)
 		d.root.Placeholder = nil
+	}
+	if len(added)+len(removed) > 0 {
+		removed = slices.Concat(removed, d.base.Empty)
+		d.root.Empty = nil
 	}
 	files := 0
 	for _, shard := range d.root.Shards {
@@ -119,6 +76,10 @@ func (d *draft) commit(s *shape, added, removed []dataFile, result table.Result)
 	}
 	result.Version = d.record.Number
 	d.record.Time = time.Now().UTC()
+	if !d.record.Time.After(d.base.Time) { // times must rise with the numbers, whatever the writers' clocks say
+		d.record.Time = d.base.Time.Add(time.Microsecond)
+	}
+	d.record.Remembers = d.root.Sequences.Ordering != "" || len(d.root.Taken.Runs) > 0
 	d.record.Result = result
 	d.record.Result.Rewritten = nil
 	if err := d.propose(); err != nil {
@@ -148,8 +109,9 @@ func (d *draft) stage(added, removed []dataFile) (journal, error) {
 		moves.Map = append(moves.Map, id)
 		records[stagedName(id)] = files
 	}
-	records[journalName(d.record.Writer)] = moves
 	names := append(list.Map(moves.Map, stagedName), journalName(d.record.Writer))
+	moves.Map = append(moves.Map, d.parts...)
+	records[journalName(d.record.Writer)] = moves
 	write := func(name string) error { return d.writeRecord(name, records[name]) }
 	if err := folderops.Each(d.job, names, write); err != nil {
 		return moves, err

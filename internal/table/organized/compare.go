@@ -102,9 +102,7 @@ func (c *comparison) sums(rows plan.Node) ([]groupSum, error) {
 const explained = 10
 
 func (c *comparison) differences(ours, theirs []groupSum) (problems []table.Problem, _ error) {
-	groups := list.Map(slices.Concat(ours, theirs), func(s groupSum) tuple { return s.group })
-	slices.SortFunc(groups, c.group.compare)
-	groups = slices.CompactFunc(groups, tuple.equal)
+	groups := c.group.sorted(list.Map(slices.Concat(ours, theirs), func(s groupSum) tuple { return s.group }))
 	sums := make([][2]tally, len(groups))
 	for side, all := range [][]groupSum{ours, theirs} {
 		for _, s := range all {
@@ -137,7 +135,7 @@ func (c *comparison) differences(ours, theirs []groupSum) (problems []table.Prob
 func (c *comparison) differingKeys(group tuple) (text string, _ error) {
 	within := expr.Lit(true)
 	for i, column := range c.group.columns() {
-		within = within.And(column.EqNullSafe(expr.Expr{Type: c.group.fields[i].Type, Value: group[i]}))
+		within = within.And(column.EqNullSafe(literal(c.group.fields[i].Type, group[i])))
 	}
 	keys, own, other := c.key.columns(), named("own"), named("other")
 	side := func(rows plan.Node, name string) plan.Node {

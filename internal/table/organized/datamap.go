@@ -2,13 +2,13 @@ package organized
 
 import (
 	"context"
+	"iter"
 	"path"
 	"slices"
 	"sort"
 	"sync"
 
 	"github.com/keel/keel/exec/shuffle"
-	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 )
 
@@ -41,6 +41,12 @@ type dataFile struct {
 	Path  string `json:"path"`
 	Bytes int64  `json:"bytes"`
 	extent
+	// Loose marks a file whose range of positions may overlap others. No new row is routed to it.
+	Loose bool `json:"loose,omitempty"`
+	// Foreign marks a loose file that another program wrote: its rows are in no order, and its footer has no note.
+	Foreign bool `json:"foreign,omitempty"`
+	// Unsummed marks a foreign file that has no checksum yet.
+	Unsummed bool `json:"unsummed,omitempty"`
 }
 
 func (f *dataFile) group() tuple { return f.First[:len(f.First)-1] }
@@ -61,10 +67,12 @@ type shardEntry struct {
 	// Low and High bound each of the zone's columns on its own.
 	Low  tuple `json:"low"`
 	High tuple `json:"high"`
+	// Loose is set if the shard's files are, which holds for all of them or none.
+	Loose bool `json:"loose,omitempty"`
 }
 
-// dataMap lists a version's files in order of position, and numbers them so from 0. It reads a shard when one of its
-// files is first wanted, and is safe for concurrent use.
+// dataMap lists a version's files, and numbers them from 0: the tidy ones in order of position, and then the loose ones.
+// It reads a shard when one of its files is first wanted, and is safe for concurrent use.
 type dataMap struct {
 	folder  folder
 	entries []shardEntry
@@ -94,6 +102,13 @@ func (f folder) readShard(entry shardEntry) (files []dataFile, err error) {
 }
 
 func (m *dataMap) fileCount() int { return m.starts[len(m.entries)] }
+
+// tidyShards returns how many shards come before the loose ones.
+func (m *dataMap) tidyShards() int {
+	return sort.Search(len(m.entries), func(shard int) bool { return m.entries[shard].Loose })
+}
+
+func (m *dataMap) hasLooseFiles() bool { return m.tidyShards() < len(m.entries) }
 
 func (m *dataMap) shardOf(number int) int { return sort.SearchInts(m.starts, number+1) - 1 }
 
@@ -136,91 +151,42 @@ func (m *dataMap) filesOf(shards []int) ([]numbered, error) {
 // allFiles returns a copy of each entry.
 func (m *dataMap) allFiles() ([]dataFile, error) {
 	files, err := m.filesOf(m.allShards())
-	return list.Map(files, func(f numbered) dataFile { return *f.dataFile }), err
+	return entriesOf(files), err
 }
 
-// shardWriter stores a shard that lists the files, and returns its ID.
-type shardWriter func(files []dataFile) (id string)
+func entriesOf(files []numbered) []dataFile {
+	return list.Map(files, func(f numbered) dataFile { return *f.dataFile })
+}
 
-// replacing returns the shards of a map that is v's without the removed files and with the added ones. Only the shards
-// that list a change are made anew, and write stores those.
-func (v *version) replacing(removed []numbered, added []dataFile, write shardWriter) ([]shardEntry, error) {
-	s, m := v.shape, v.dataMap
-	shards := max(len(v.entries), 1)
-	changed := make([]bool, shards)
-	gone := map[string]bool{}
-	come := make([][]dataFile, shards)
-	for _, file := range removed {
-		changed[m.shardOf(file.number)] = true
-		gone[file.ID] = true
+func pathsOf(files []dataFile) []string {
+	return list.Map(files, func(f dataFile) string { return f.Path })
+}
+
+func idsOf(files []dataFile) map[string]bool {
+	ids := make(map[string]bool, len(files))
+	for i := range files {
+		ids[files[i].ID] = true
 	}
-	for _, file := range added {
-		shard := sort.Search(shards-1, func(i int) bool { return s.position.compare(m.entries[i].Last, file.First) >= 0 })
-		changed[shard] = true
-		come[shard] = append(come[shard], file)
-	}
-	var entries []shardEntry
-	var run []dataFile
-	for shard := range shards {
-		if shard < len(m.entries) && !changed[shard] {
-			entries = append(entries, m.entries[shard])
+	return ids
+}
+
+// holdsGroup reports whether one of some shards lists a file of a group, apart from those whose numbers are excepted.
+func (v *version) holdsGroup(shards []int, group tuple, excepted map[int]bool) (bool, error) {
+	for _, shard := range shards {
+		if v.group.compare(v.entries[shard].First, group) > 0 || v.group.compare(v.entries[shard].Last, group) < 0 {
 			continue
 		}
-		run = append(run, come[shard]...)
-		if shard < len(m.entries) {
-			files, err := m.shards[shard]()
-			if err != nil {
-				return nil, err
-			}
-			run = append(run, list.Filter(files, func(f dataFile) bool { return !gone[f.ID] })...)
+		files, err := v.shards[shard]()
+		if err != nil {
+			return false, err
 		}
-		if shard+1 == shards || !changed[shard+1] {
-			cut, err := s.cutShards(run, write)
-			if err != nil {
-				return nil, err
-			}
-			entries = append(entries, cut...)
-			run = nil
-		}
-	}
-	for i := 1; i < len(entries); i++ {
-		if s.position.compare(entries[i-1].Last, entries[i].First) >= 0 {
-			return nil, fault.Internal("two shards of the map would overlap at %s", s.position.spell(entries[i].First))
-		}
-	}
-	return entries, nil
-}
-
-// cutShards sorts files, and lists them in shards of equal size.
-func (s *shape) cutShards(files []dataFile, write shardWriter) (entries []shardEntry, _ error) {
-	slices.SortFunc(files, func(a, b dataFile) int { return s.position.compare(a.First, b.First) })
-	for i := 1; i < len(files); i++ {
-		if s.position.compare(files[i-1].Last, files[i].First) >= 0 {
-			return nil, fault.New(classDamaged+".OVERLAP", "the ranges of %s and %s overlap, at %s",
-				files[i-1].Path, files[i].Path, s.position.spell(files[i].First))
-		}
-	}
-	for left := max(len(files)/shardFiles, 1); len(files) > 0; left-- {
-		shard := files[:len(files)/left]
-		entry := shardEntry{ID: write(shard), Files: len(shard)}
-		entry.Low, entry.High = s.zoneOf(&shard[0])
-		for i := range shard {
-			s.extend(&entry.extent, shard[i].extent)
-			entry.Bytes += shard[i].Bytes
-			low, high := s.zoneOf(&shard[i])
-			for c, field := range s.zone.fields {
-				if compareValues(field.Type, low[c], entry.Low[c]) < 0 {
-					entry.Low[c] = low[c]
-				}
-				if compareValues(field.Type, high[c], entry.High[c]) > 0 {
-					entry.High[c] = high[c]
-				}
+		for i := range files {
+			if !excepted[v.starts[shard]+i] && files[i].group().equal(group) {
+				return true, nil
 			}
 		}
-		entries = append(entries, entry)
-		files = files[len(shard):]
 	}
-	return entries, nil
+	return false, nil
 }
 
 // zoneOf returns the bounds of each of the zone's columns in a file.
@@ -232,4 +198,22 @@ func (s *shape) zoneOf(file *dataFile) (low, high tuple) {
 		low, high = append(low, file.KeyFirst[at]), append(high, file.KeyLast[at])
 	}
 	return low, high
+}
+
+// chains cuts files, which are sorted by their first positions, wherever no range reaches across. It gives the index of
+// the first of each piece, and the one after its last.
+func (s *shape) chains(files int, file func(i int) *dataFile) iter.Seq2[int, int] {
+	return func(yield func(first, end int) bool) {
+		for first, end := 0, 0; first < files; first = end {
+			reach := file(first).Last
+			for end = first + 1; end < files && s.position.compare(file(end).First, reach) <= 0; end++ {
+				if s.position.compare(file(end).Last, reach) > 0 {
+					reach = file(end).Last
+				}
+			}
+			if !yield(first, end) {
+				return
+			}
+		}
+	}
 }

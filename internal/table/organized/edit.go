@@ -16,8 +16,8 @@ type unit struct {
 	numbered
 	removed int64
 	added   tally
-	// run is 0 for a file that is patched, or dropped if no row is left. Files that split or merge have their rows cut
-	// into files anew, and those that are cut together share a run: the number of one of them, plus one.
+	// run is 0 for a file that is patched, or dropped if no row is left. Files that are foreign, split or merge have
+	// their rows cut into files anew, and those that are cut together share a run: the number of one of them, plus one.
 	run int
 }
 
@@ -31,59 +31,33 @@ type editing struct {
 	// the file that it goes to.
 	removals, additions plan.Node
 	units               []*unit
-	// groups are those that have no file yet, and fresh is all rows that go to them.
+	// groups are those that have no tidy file yet, and fresh is all rows that go to them.
 	groups []tuple
 	fresh  tally
 	result table.Result
 }
 
-// change is how an edit is to be committed.
-type change struct {
-	operation string
-	batch     *batch
-	dryRun    bool
-	// widened is set if the edit's shape has more columns than the table had.
-	widened bool
-}
-
-// edit applies an edit, which must give the same rows each time that it is read.
-func (t *Table) edit(base *version, rows plan.Node, how change) (table.Result, error) {
+// edit finds out what an edit does to a version. The edit must give the same rows each time that it is read.
+func (t *Table) edit(base *version, rows plan.Node) (*editing, error) {
 	removals := selecting(where(rows, fileNumber.IsNotNull()), fileNumber, rowNumber, adds)
 	e := &editing{Table: t, version: base, removals: removals}
 	err := t.refuseNulls(base.shape, where(rows, adds))
 	if err != nil {
-		return table.Result{}, err
+		return nil, err
 	}
 	if e.additions, err = t.routed(base, selecting(where(rows, adds), base.columns()...), base.position); err != nil {
-		return table.Result{}, err
+		return nil, err
 	}
 	if err := e.count(); err != nil {
-		return table.Result{}, err
+		return nil, err
 	}
 	if err := e.balance(); err != nil {
-		return table.Result{}, err
+		return nil, err
 	}
-	if err := e.describe(); err != nil {
-		return table.Result{}, err
-	}
-	if how.dryRun || len(e.units)+len(e.groups) == 0 && how.batch == nil && !how.widened {
-		return e.result, nil
-	}
-	d := t.newDraft(base, base.shape, how.operation)
-	defer d.close()
-	d.record.Batch = how.batch
-	written, err := e.write(d)
-	if err != nil {
-		return table.Result{}, err
-	}
-	replaced := list.Map(e.units, func(u *unit) numbered { return u.numbered })
-	if d.root.Shards, err = base.replacing(replaced, written, d.addShard); err != nil {
-		return table.Result{}, err
-	}
-	d.root.Touched = e.touchedGroups()
-	d.root.TouchedSome = true
-	return d.commit(base.shape, written, list.Map(replaced, func(f numbered) dataFile { return *f.dataFile }), e.result)
+	return e, e.describe()
 }
+
+func (e *editing) isEmpty() bool { return len(e.units)+len(e.groups) == 0 }
 
 // count finds how many rows each file loses and gains.
 func (e *editing) count() error {
@@ -140,23 +114,23 @@ func (s *shape) filesFor(rows int64) int { return int(ceilDiv(rows, s.Layout.Row
 // balance marks the files that are to be split, and the neighbours that are to be merged. Those that the edit left
 // alone become units too.
 func (e *editing) balance() error {
-	usual := e.Layout.RowsPerFile
+	usual, tidyFiles := e.Layout.RowsPerFile, e.starts[e.tidyShards()]
 	isSmall := func(u *unit) bool { return 2*u.rowsAfter() < usual }
 	byFile := map[int]*unit{}
 	for _, u := range e.units {
 		byFile[u.number] = u
 	}
 	for _, u := range slices.Clone(e.units) {
-		if 2*u.rowsAfter() > 3*usual {
+		if 2*u.rowsAfter() > 3*usual || u.Foreign && u.rowsAfter() > 0 {
 			u.run = u.number + 1
 		}
-		if !isSmall(u) || u.run > 0 {
+		if !isSmall(u) || u.run > 0 || u.Loose {
 			continue
 		}
 		// A run takes in changed neighbours for as long as they are small, and ends at the first unchanged one.
 		members := []*unit{u}
 		for _, direction := range []int{-1, 1} {
-			for number := u.number + direction; 0 <= number && number < e.fileCount(); number += direction {
+			for number := u.number + direction; 0 <= number && number < tidyFiles; number += direction {
 				file, err := e.file(number)
 				if err != nil {
 					return err
@@ -208,30 +182,38 @@ func (e *editing) describe() error {
 	if len(e.group.at) == 0 {
 		return nil
 	}
-	r.PartitionsCreated = list.Map(e.groups, e.partitionName)
-	for first, end := 0, 0; first < len(e.units); first = end {
-		group, isEmptied := e.units[first].group(), true
-		for end = first; end < len(e.units) && e.units[end].group().equal(group); end++ {
-			isEmptied = isEmptied && e.units[end].rowsAfter() == 0 && e.units[end].number-e.units[first].number == end-first
+	loose := e.allShards()[e.tidyShards():]
+	for _, group := range e.groups {
+		existed, err := e.holdsGroup(loose, group, nil)
+		if err != nil {
+			return err
+		} else if !existed {
+			r.PartitionsCreated = append(r.PartitionsCreated, e.partitionName(group))
 		}
-		for _, beside := range []int{e.units[first].number - 1, e.units[end-1].number + 1} {
-			if isEmptied && 0 <= beside && beside < e.fileCount() {
-				file, err := e.file(beside)
-				if err != nil {
-					return err
-				}
-				isEmptied = !file.group().equal(group)
-			}
+	}
+	return e.findEmptied()
+}
+
+func (e *editing) findEmptied() error {
+	var groups []tuple
+	dropped := map[int]bool{}
+	for _, u := range e.units {
+		if u.rowsAfter() == 0 {
+			dropped[u.number] = true
+			groups = append(groups, u.group())
 		}
-		if isEmptied {
-			r.PartitionsEmptied = append(r.PartitionsEmptied, e.partitionName(group))
+	}
+	shards := e.allShards()
+	for _, group := range e.group.sorted(groups) {
+		if _, gains := slices.BinarySearchFunc(e.groups, group, e.group.compare); gains {
+			continue
+		}
+		stays, err := e.holdsGroup(shards, group, dropped)
+		if err != nil {
+			return err
+		} else if !stays {
+			e.result.PartitionsEmptied = append(e.result.PartitionsEmptied, e.partitionName(group))
 		}
 	}
 	return nil
-}
-
-func (e *editing) touchedGroups() []tuple {
-	groups := append(list.Map(e.units, func(u *unit) tuple { return u.group() }), e.groups...)
-	slices.SortFunc(groups, e.group.compare)
-	return slices.CompactFunc(groups, tuple.equal)
 }

@@ -1,6 +1,8 @@
 package organized
 
 import (
+	"slices"
+
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
@@ -9,21 +11,41 @@ import (
 	"github.com/keel/keel/types"
 )
 
-// write stages the files of an edit, and checks that their rows and checksums add up.
-func (e *editing) write(d *draft) ([]dataFile, error) {
+// write stages the files of an edit, checks that their rows and checksums add up, and puts them in the draft.
+func (e *editing) write(d *draft) error {
 	patched, err := e.patchFiles(d, list.Filter(e.units, func(u *unit) bool { return u.run == 0 && u.rowsAfter() > 0 }))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	recut, err := e.recutFiles(d, list.Filter(e.units, func(u *unit) bool { return u.run > 0 }))
-	return append(patched, recut...), err
+	tidy, err := e.recutFiles(d, list.Filter(e.units, func(u *unit) bool { return u.run > 0 && !u.Loose }), e.fresh)
+	if err != nil {
+		return err
+	}
+	loose, err := e.recutFiles(d, list.Filter(e.units, func(u *unit) bool { return u.run > 0 && u.Loose }), tally{})
+	if err != nil {
+		return err
+	}
+	d.root.Touched = e.group.sorted(append(list.Map(e.units, func(u *unit) tuple { return u.group() }), e.groups...))
+	d.root.TouchedSome = true
+	return d.swap(e.version, filesOfUnits(e.units), slices.Concat(patched, tidy, loosened(loose)))
 }
 
-// numbering returns a plan that gives each unit's file, in the column key, a number in the column run.
-func numbering(key expr.Expr, units []*unit, number func(i int) int) plan.Node {
-	rows := make([]tuple, len(units))
-	for i, u := range units {
-		rows[i] = tuple{types.IntValue(int64(u.number)), types.IntValue(int64(number(i)))}
+func filesOfUnits(units []*unit) []numbered {
+	return list.Map(units, func(u *unit) numbered { return u.numbered })
+}
+
+func loosened(files []dataFile) []dataFile {
+	for i := range files {
+		files[i].Loose = true
+	}
+	return files
+}
+
+// numbering returns a plan that gives each file, in the column key, a number in the column run.
+func numbering(key expr.Expr, files []numbered, number func(i int) int) plan.Node {
+	rows := make([]tuple, len(files))
+	for i, file := range files {
+		rows[i] = tuple{types.IntValue(int64(file.number)), types.IntValue(int64(number(i)))}
 	}
 	return constants(types.Schema{{Name: key.Path[0], Type: types.Int}, {Name: "run", Type: types.Int}}, rows)
 }
@@ -32,16 +54,15 @@ func (e *editing) patchFiles(d *draft, units []*unit) ([]dataFile, error) {
 	if len(units) == 0 {
 		return nil, nil
 	}
-	inTurn := func(i int) int { return i }
+	files, inTurn := filesOfUnits(units), func(i int) int { return i }
 	nulls := list.Map(e.schema, func(f types.Field) expr.Expr { return null(f.Type) })
-	added := joining(e.additions, numbering(home, units, inTurn), plan.InnerJoin, home)
-	removed := joining(e.removals, numbering(fileNumber, units, inTurn), plan.InnerJoin, fileNumber)
+	added := joining(e.additions, numbering(home, files, inTurn), plan.InnerJoin, home)
+	removed := joining(e.removals, numbering(fileNumber, files, inTurn), plan.InnerJoin, fileNumber)
 	input := plan.Union{Parts: []plan.Node{
 		selecting(added, append(e.columns(), null(types.Long).As("row"), run)...),
 		selecting(removed, append(nulls, rowNumber, run)...),
 	}}
-	old := list.Map(units, func(u *unit) dataFile { return *u.dataFile })
-	written, err := d.writeFiles(e.Table, e.shape, input, partitioner.Direct(len(units), run), old)
+	written, err := d.writeFiles(e.Table, e.shape, input, partitioner.Direct(len(units), run), entriesOf(files))
 	if err != nil {
 		return nil, err
 	}
@@ -54,27 +75,27 @@ func (e *editing) patchFiles(d *draft, units []*unit) ([]dataFile, error) {
 		want.subtract(tally{u.removed, w.Removed.Checksum})
 		want.add(u.added)
 		e.result.RowGroupsCopied += w.Copied
+		w.File.Loose = u.Loose
 		return w.File, e.checkSum(w.File.tally, want, u.Path)
 	})
 }
 
-// recutFiles writes the rows of the files that split or merge, and those of new groups.
-func (e *editing) recutFiles(d *draft, units []*unit) ([]dataFile, error) {
-	if len(units)+len(e.groups) == 0 {
-		return nil, nil
+// recutFiles writes the rows of some units anew. If fresh counts rows, it also writes those of the new groups.
+func (e *editing) recutFiles(d *draft, units []*unit, fresh tally) ([]dataFile, error) {
+	var parts []plan.Node
+	if fresh.Rows > 0 {
+		ofNewGroups := where(e.additions, home.Eq(newGroup))
+		parts = append(parts, selecting(ofNewGroups, append(e.columns(), expr.Lit(0).Cast(types.Int).As("run"))...))
 	}
-	want := e.fresh
-	ofNewGroups := where(e.additions, home.Eq(newGroup))
-	parts := []plan.Node{selecting(ofNewGroups, append(e.columns(), expr.Lit(0).Cast(types.Int).As("run"))...)}
+	old, want := filesOfUnits(units), fresh
 	if len(units) > 0 {
-		old := e.rowsOf(list.Map(units, func(u *unit) numbered { return u.numbered }))
-		kept := joining(old, e.removals, plan.AntiJoin, fileNumber, rowNumber)
+		kept := joining(e.rowsOf(old), e.removals, plan.AntiJoin, fileNumber, rowNumber)
 		withRun := func(rows plan.Node, file expr.Expr) plan.Node {
-			runs := numbering(file, units, func(i int) int { return units[i].run })
+			runs := numbering(file, old, func(i int) int { return units[i].run })
 			return selecting(joining(rows, runs, plan.InnerJoin, file), append(e.columns(), run)...)
 		}
 		parts = append(parts, withRun(e.additions, home), withRun(kept, fileNumber))
-		removed, err := e.tallyRemoved(list.Filter(units, func(u *unit) bool { return u.removed > 0 }))
+		removed, err := e.tallyRemoved(units)
 		if err != nil {
 			return nil, err
 		}
@@ -84,21 +105,37 @@ func (e *editing) recutFiles(d *draft, units []*unit) ([]dataFile, error) {
 			want.add(u.added)
 		}
 	}
+	if len(parts) == 0 {
+		return nil, nil
+	}
 	written, err := d.writeNew(e.Table, e.shape, plan.Union{Parts: parts})
 	if err != nil {
 		return nil, err
 	}
-	return written, e.checkSum(sumOf(written), want, "the files that were split or merged")
+	return written, e.checkRecut(written, want, old)
 }
 
-func (e *editing) tallyRemoved(units []*unit) (tally, error) {
-	old := e.rowsOf(list.Map(units, func(u *unit) numbered { return u.numbered }))
+// tallyRemoved reads no file that has no checksum to subtract from.
+func (e *editing) tallyRemoved(units []*unit) (sum tally, _ error) {
+	var summed []numbered
+	for _, u := range units {
+		if u.Unsummed {
+			sum.Rows += u.removed
+		} else if u.removed > 0 {
+			summed = append(summed, u.numbered)
+		}
+	}
+	if len(summed) == 0 {
+		return sum, nil
+	}
+	old := e.rowsOf(summed)
 	removed := selecting(joining(old, e.removals, plan.SemiJoin, fileNumber, rowNumber), e.columns()...)
-	sums, err := e.collect(grouping(e.hashed(removed), nil, counting...))
+	sums, err := e.aggregate(e.hashed(removed), counting...)
 	if err != nil {
 		return tally{}, err
 	}
-	return tallyOf(sums[0]), nil
+	sum.add(tallyOf(sums))
+	return sum, nil
 }
 
 func sumOf(files []dataFile) (sum tally) {
@@ -106,6 +143,15 @@ func sumOf(files []dataFile) (sum tally) {
 		sum.add(files[i].tally)
 	}
 	return sum
+}
+
+// checkRecut checks files whose rows come from old ones. If one of those has no checksum, only their rows are counted.
+func (t *Table) checkRecut(written []dataFile, want tally, old []numbered) error {
+	got := sumOf(written)
+	if slices.ContainsFunc(old, func(f numbered) bool { return f.Unsummed }) {
+		want.Checksum = got.Checksum
+	}
+	return t.checkSum(got, want, "the files that were cut anew")
 }
 
 func (t *Table) checkSum(got, want tally, of string) error {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/keel/keel/exec"
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/io/output"
@@ -19,6 +20,9 @@ import (
 
 // noteKey is the key, in a data file's footer, of its [fileNote].
 const noteKey = "keel.table"
+
+// noteFormat is the version of a [fileNote].
+const noteFormat = 1
 
 // fileNote makes a file describe itself, so that a change can copy its row groups unread, and the map can be rebuilt.
 type fileNote struct {
@@ -142,7 +146,7 @@ func (w *fileWriter) finish() (dataFile, storage.Writer, error) {
 	if err := w.endRowGroup(); err != nil {
 		return dataFile{}, nil, err
 	}
-	note, err := json.Marshal(fileNote{formatVersion, w.definition, w.notes})
+	note, err := json.Marshal(fileNote{noteFormat, w.definition, w.notes})
 	if err == nil {
 		err = w.put(w.writer.WithMetadata(noteKey, string(note)).Footer(w.indexes))
 	}
@@ -175,7 +179,7 @@ func (d *draft) writePlaceholder(s *shape) (*dataFile, error) {
 	return &file, out.Close()
 }
 
-// fileReader is an open data file.
+// fileReader is an open data file. A foreign one has no note.
 type fileReader struct {
 	io.Closer
 	*parquetio.RowGroups
@@ -192,7 +196,7 @@ func (f folder) openFile(file *dataFile) (_ *fileReader, err error) {
 	if _, isLocal := f.dir.Store.(storage.Local); !isLocal {
 		r.readAhead = 1 << 20
 	}
-	if r.RowGroups, err = parquetio.OpenRowGroups(reader, file.Bytes); err == nil {
+	if r.RowGroups, err = parquetio.OpenRowGroups(reader, file.Bytes); err == nil && !file.Foreign {
 		err = r.readNote()
 	}
 	if err != nil {
@@ -201,10 +205,46 @@ func (f folder) openFile(file *dataFile) (_ *fileReader, err error) {
 	return r, nil
 }
 
+// openOwnFile opens a file that is to be copied by its note.
+func (f folder) openOwnFile(s *shape, file *dataFile) (*fileReader, error) {
+	r, err := f.openFile(file)
+	if err == nil && r.note.extent(s).tally != file.tally {
+		return nil, errors.Join(errors.New("it is not the file that the map describes; keel verify tells more"), r.Close())
+	}
+	return r, err
+}
+
+// sum reads a row group, and returns its tally. It passes the rows on, unless use is nil.
+func (r *fileReader) sum(
+	w *exec.Worker, scope *memory.Scope, s *shape, number int, use func(*vector.Batch) error,
+) (sum tally, _ error) {
+	next, err := r.Open(w, scope, number, s.schema[:s.stored], r.readAhead)
+	if err != nil {
+		return sum, err
+	}
+	hasher := newRowHasher(s.schema[:s.stored])
+	for {
+		batch, err := next()
+		if batch == nil {
+			return sum, err
+		}
+		sum.add(hasher.tally(batch))
+		if use != nil {
+			if err := use(batch); err != nil {
+				return sum, err
+			}
+		}
+	}
+}
+
+func errRowGroupSum(number int, got, want tally) error {
+	return fmt.Errorf("row group %d has the checksum %s, and the map says %s", number, got.Checksum, want.Checksum)
+}
+
 func (r *fileReader) readNote() error {
 	switch err := json.Unmarshal([]byte(r.Metadata(noteKey)), &r.note); {
-	case r.note.Format > formatVersion:
-		return fmt.Errorf("it has format %d, and this Keel reads up to %d", r.note.Format, formatVersion)
+	case r.note.Format > noteFormat:
+		return fmt.Errorf("it has format %d, and this Keel reads up to %d", r.note.Format, noteFormat)
 	case err != nil:
 		return errors.New("its footer does not describe a file of an organized table")
 	case !slices.EqualFunc(r.Rows(), r.note.RowGroups, func(rows int64, note groupNote) bool { return rows == note.Rows }):

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"time"
@@ -38,7 +39,7 @@ func (f folder) commitsUpTo(last commitRecord) ([]commitRecord, error) {
 	})
 }
 
-// Restore makes a new version with the rows, columns and layout of an earlier one.
+// Restore makes a new version with the rows, columns, layout and memories of an earlier one.
 func (t *Table) Restore(number int64) (table.Result, error) {
 	return t.change(t.current, func(base *version) (table.Result, error) {
 		old, err := t.earlier(base.commitRecord, number)
@@ -53,10 +54,11 @@ func (t *Table) Restore(number int64) (table.Result, error) {
 		if err != nil {
 			return table.Result{}, err
 		}
-		d := t.newDraft(base, old.shape, "restore")
+		d := t.newDraft(base, "restore")
 		defer d.close()
 		d.record.Undone = append(slices.Clip(old.Undone), [2]int64{number + 1, base.Number})
 		d.root.Touched, d.root.TouchedSome = nil, false
+		d.root.memories = old.memories
 		isPresent, isWanted := idsOf(present), idsOf(files)
 		var returning []*dataFile
 		for i := range files {
@@ -74,22 +76,13 @@ func (t *Table) Restore(number int64) (table.Result, error) {
 		if err != nil {
 			return table.Result{}, fmt.Errorf("copying the files of version %d: %w", number, err)
 		}
-		added := list.Map(returning, func(f *dataFile) dataFile { return *f })
+		d.added = list.Map(returning, func(f *dataFile) dataFile { return *f })
 		if d.root.Shards, err = old.cutShards(files, d.addShard); err != nil {
 			return table.Result{}, err
 		}
-		removed := list.Filter(present, func(f dataFile) bool { return !isWanted[f.ID] })
-		result := table.Result{FilesKept: len(present) - len(removed), FilesRewritten: len(removed)}
-		return d.commit(old.shape, added, removed, result)
+		d.removed = list.Filter(present, func(f dataFile) bool { return !isWanted[f.ID] })
+		return d.commit(old.shape, table.Result{FilesKept: len(present) - len(d.removed), FilesRewritten: len(d.removed)})
 	})
-}
-
-func idsOf(files []dataFile) map[string]bool {
-	ids := make(map[string]bool, len(files))
-	for i := range files {
-		ids[files[i].ID] = true
-	}
-	return ids
 }
 
 // Vacuum expires the versions that were replaced longer ago than the retention, and deletes what only they need.
@@ -112,10 +105,10 @@ func (t *Table) Vacuum(retention time.Duration) (table.Vacuumed, error) {
 			return table.Result{}, err
 		}
 		// The expiry is itself a commit, so that it cannot cross a restore.
-		d := t.newDraft(base, base.shape, "vacuum")
+		d := t.newDraft(base, "vacuum")
 		defer d.close()
 		d.record.Oldest = kept[0].Number
-		return d.commit(base.shape, nil, nil, table.Result{FilesKept: base.fileCount()})
+		return d.commit(base.shape, table.Result{FilesKept: base.fileCount()})
 	})
 	if err != nil {
 		return table.Vacuumed{}, err
@@ -123,25 +116,37 @@ func (t *Table) Vacuum(retention time.Duration) (table.Vacuumed, error) {
 	return t.deleteUnused(kept)
 }
 
-// deleteUnused deletes what none of the versions needs, and no later one made.
-func (t *Table) deleteUnused(versions []commitRecord) (table.Vacuumed, error) {
+// neededBy returns the IDs of the files and the parts of the map that some versions need.
+func (t *Table) neededBy(versions []commitRecord) (map[string]bool, error) {
 	needed := map[string]bool{}
 	for _, commit := range versions {
 		v, err := t.load(commit)
 		if err != nil {
-			return table.Vacuumed{}, err
-		}
-		files, err := v.filesOf(list.Filter(v.allShards(), func(shard int) bool { return !needed[v.entries[shard].ID] }))
-		if err != nil {
-			return table.Vacuumed{}, err
+			return nil, err
 		}
 		needed[rootID(commit.Writer)] = true
-		for _, entry := range v.entries {
-			needed[entry.ID] = true
+		shards := slices.Clip(v.entries)
+		for _, l := range v.ledgers() {
+			shards = append(shards, slices.Concat(l.Runs...)...)
 		}
-		for _, file := range files {
-			needed[file.ID] = true
+		shards = list.Filter(shards, func(shard shardEntry) bool { return !needed[shard.ID] })
+		files, err := newDataMap(t.folder, shards).allFiles()
+		if err != nil {
+			return nil, err
 		}
+		for _, shard := range shards {
+			needed[shard.ID] = true
+		}
+		maps.Copy(needed, idsOf(files))
+	}
+	return needed, nil
+}
+
+// deleteUnused deletes what none of the versions needs, and no later one made.
+func (t *Table) deleteUnused(versions []commitRecord) (table.Vacuumed, error) {
+	needed, err := t.neededBy(versions)
+	if err != nil {
+		return table.Vacuumed{}, err
 	}
 	freed := table.Vacuumed{Oldest: versions[0].Number}
 	for _, name := range []string{retainedFolder, mapFolder} {

@@ -32,6 +32,10 @@ type definition struct {
 	Annotations annotation.Columns `json:"annotations,omitempty"`
 }
 
+func (d definition) shape() (*shape, error) {
+	return newShape(types.Schema(d.Columns), d.Annotations, d.Layout)
+}
+
 // shape is a definition that has been checked, and what follows from it.
 type shape struct {
 	definition
@@ -60,6 +64,12 @@ func badLayout(format string, args ...any) error {
 func fieldNamed(schema types.Schema, name string) int {
 	return slices.IndexFunc(schema, func(f types.Field) bool { return strings.EqualFold(f.Name, name) })
 }
+
+func indexOfName(names []string, name string) int {
+	return slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
+}
+
+func hasName(names []string, name string) bool { return indexOfName(names, name) >= 0 }
 
 func noSuchColumn(name string, schema types.Schema) error {
 	return fault.New("UNRESOLVED_COLUMN.WITH_SUGGESTION",

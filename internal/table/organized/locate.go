@@ -62,8 +62,7 @@ func reached[T any](t *Table, rows plan.Node, by columnSet, items []T, spanOf fu
 	if len(ends) == 0 {
 		return items, nil
 	}
-	slices.SortFunc(ends, by.compare)
-	ends = slices.CompactFunc(ends, func(a, b tuple) bool { return by.compare(a, b) == 0 })
+	ends = by.sorted(ends)
 	among := cuts{At: leading(by.fields, len(by.at)).at, Types: by.types(), Tuples: ends}
 	placed := step{Input: selecting(rows, by.columns()...), Work: placing{among}}
 	found, err := t.collect(grouping(placed, []expr.Expr{named("place")}))
@@ -90,9 +89,8 @@ const fewShards = 4
 
 // filesOfReachedShards returns the files of the shards whose spans hold the values of at least one row.
 func (t *Table) filesOfReachedShards(
-	v *version, rows plan.Node, by columnSet, spanOf func(shard int) span,
+	v *version, shards []int, rows plan.Node, by columnSet, spanOf func(shard int) span,
 ) ([]numbered, error) {
-	shards := v.allShards()
 	if len(shards) > fewShards {
 		var err error
 		if shards, err = reached(t, rows, by, shards, spanOf); err != nil {
@@ -127,20 +125,20 @@ func (t *Table) candidates(v *version, rows plan.Node, known []int) ([]numbered,
 			return span{low[c : c+1], high[c : c+1]}
 		}
 	}
-	files, err := t.filesOfReachedShards(v, rows, by, ofShard)
+	files, err := t.filesOfReachedShards(v, v.allShards(), rows, by, ofShard)
 	if err != nil {
 		return nil, err
 	}
 	return reached(t, rows, by, files, ofFile)
 }
 
-// newGroup is the home of a row whose group has no file.
+// newGroup is the home of a row whose group has no tidy file.
 const newGroup = -1
 
 var home = named("home")
 
-// routing marks a row with its home: the number of the last file of its group that starts at or before it, or else of
-// the group's first. So whatever files gain, their ranges stay disjoint.
+// routing marks a row with its home: the number of the last tidy file of its group that starts at or before it, or else
+// of the group's first. So whatever those files gain, their ranges stay disjoint.
 type routing struct {
 	// Cuts are the first and the last position of each of the files that have the Numbers.
 	Cuts    cuts
@@ -175,11 +173,12 @@ func (r routing) newMarker() (markFunc, error) {
 // routed returns the rows with their homes in a version. Position is their columns that stand for the version's.
 func (t *Table) routed(v *version, rows plan.Node, position columnSet) (plan.Node, error) {
 	// A row between two shards may belong to a file of either.
-	files, err := t.filesOfReachedShards(v, rows, position, func(shard int) (s span) {
+	tidy := v.allShards()[:v.tidyShards()]
+	files, err := t.filesOfReachedShards(v, tidy, rows, position, func(shard int) (s span) {
 		if shard > 0 {
 			s.low = v.entries[shard-1].Last
 		}
-		if shard+1 < len(v.entries) {
+		if shard+1 < len(tidy) {
 			s.high = v.entries[shard+1].First
 		}
 		return s

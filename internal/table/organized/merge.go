@@ -96,7 +96,7 @@ func (t *Table) alter(operation, name string, condition expr.Expr, only clause.P
 // Insert adds rows, whose columns are matched by name.
 func (t *Table) Insert(source plan.Node) (table.Result, error) {
 	return t.change(t.current, func(v *version) (table.Result, error) {
-		_, rows, err := t.readFeed(v, source, table.Feed{})
+		rows, err := t.conformed(v.shape, source)
 		if err != nil {
 			return table.Result{}, err
 		}
@@ -258,7 +258,18 @@ func (m merging) apply(operation string, edit plan.Node, clauses []clause.Parts)
 	if err := m.refuseTakenKeys(edit); err != nil {
 		return table.Result{}, err
 	}
-	return m.edit(m.version, edit, change{operation: operation})
+	e, err := m.edit(m.version, edit)
+	if err != nil {
+		return table.Result{}, err
+	} else if e.isEmpty() {
+		return e.result, nil
+	}
+	d := m.newDraft(m.version, operation)
+	defer d.close()
+	if err := e.write(d); err != nil {
+		return table.Result{}, err
+	}
+	return d.commit(m.shape, e.result)
 }
 
 func (m merging) refuseSecondMatches(edit plan.Node) error {

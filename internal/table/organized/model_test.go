@@ -19,6 +19,8 @@ import (
 type model struct {
 	*testkit.Random
 	rows map[int64]account
+	// clock is the last sequence that was given out.
+	clock *int
 }
 
 func (m model) random(id int64) account {
@@ -40,8 +42,9 @@ func (m model) changes(sequenced bool) (all []change) {
 	width := testkit.OneOf[int64](m.Random, 10, 100, 500)
 	deletes := testkit.OneOf(m.Random, 0.1, 0.5, 1)
 	seen := map[int64]bool{}
-	for seq := range testkit.OneOf(m.Random, 1, 5, 300) {
-		id := (first + m.Int64N(width)) % 500
+	for range testkit.OneOf(m.Random, 1, 5, 300) {
+		*m.clock++
+		id, seq := (first+m.Int64N(width))%500, *m.clock
 		if seen[id] && !sequenced {
 			continue
 		}
@@ -123,7 +126,7 @@ func TestRandomHistoriesMatchAModel(t *testing.T) {
 		for seed := range 3 - 2*vector.Bit(testing.Short()) {
 			t.Run(fmt.Sprint(name, seed), func(t *testing.T) {
 				t.Parallel()
-				m := model{testkit.NewRandom(seed + len(name)), map[int64]account{}}
+				m := model{testkit.NewRandom(seed + len(name)), map[int64]account{}, new(0)}
 				engine := start(t, frame.WithSetting("keel.test.batchRows", []string{"1024", "5", "64"}[seed]),
 					frame.WithSetting("keel.test.forceSpill", fmt.Sprint(seed == 2)),
 					frame.WithStore("", hooked{before: func(string, string) error { return nil }}))

@@ -2,14 +2,11 @@ package organized
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
-	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/output"
-	"github.com/keel/keel/internal/kernel/annotation"
 	"github.com/keel/keel/internal/logical/lineage"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/plan"
@@ -56,7 +53,7 @@ func (t *Table) Organize(source plan.Node, layout table.Layout, overwrite bool) 
 // Replace makes a plan's rows the next version, with the table's columns and layout.
 func (t *Table) Replace(source plan.Node) (table.Result, error) {
 	return t.change(t.current, func(base *version) (table.Result, error) {
-		_, rows, err := t.readFeed(base, source, table.Feed{})
+		rows, err := t.conformed(base.shape, source)
 		if err != nil {
 			return table.Result{}, err
 		}
@@ -105,39 +102,49 @@ func (t *Table) vacant(overwrite bool) (*version, error) {
 	entries, err := t.dir.List(".")
 	if slices.ContainsFunc(entries, func(entry storage.Entry) bool { return entry.Name != ownFolder }) {
 		return nil, fault.New("PATH_ALREADY_EXISTS",
-			"%s holds other files, and a new organized table needs an empty folder", t.dir.Root)
+			"%s holds other files, and a new organized table needs an empty folder. keel adopt takes files as they are", t.dir.Root)
 	}
 	return &version{dataMap: newDataMap(t.folder, nil)}, err
 }
 
 func (t *Table) fill(base *version, s *shape, rows plan.Node) (table.Result, error) {
-	d := t.newDraft(base, s, "organize")
+	d := t.newDraft(base, "organize")
 	defer d.close()
 	files, err := d.writeNew(t, s, rows)
-	if err != nil {
-		return table.Result{}, err
+	if err == nil {
+		err = d.swapAll(s, files)
 	}
-	if d.root.Shards, err = s.cutShards(files, d.addShard); err != nil {
+	if err != nil {
 		return table.Result{}, err
 	}
 	// The staged files are checked rather than the source, which may not give the same rows twice.
-	staged := &version{shape: s, dataMap: newDataMap(t.folder, d.root.Shards)}
-	keys := staged.rowsOf(list.Map(files, func(f dataFile) numbered { return numbered{dataFile: &f} }))
-	if err := t.refuseNullKeys(s, keys); err != nil {
+	if err := t.refuseBadRows(d.soFar(s)); err != nil {
 		return table.Result{}, err
 	}
-	if err := t.refuseNulls(s, keys); err != nil {
-		return table.Result{}, err
+	if base.Number > 0 && !s.hasKeyOf(base.shape) {
+		d.root.Sequences = sequences{}
 	}
-	if err := t.refuseRepeatedKeys(s, keys); err != nil {
-		return table.Result{}, err
-	}
-	old, err := base.allFiles()
-	if err != nil {
+	if err := t.refitSequences(d, s); err != nil {
 		return table.Result{}, err
 	}
 	d.root.Touched, d.root.TouchedSome = nil, false
-	return d.commit(s, files, old, table.Result{Inserted: sumOf(files).Rows, Deleted: base.Rows, FilesRewritten: len(old)})
+	return d.commit(s, table.Result{Inserted: sumOf(files).Rows, Deleted: base.Rows, FilesRewritten: base.fileCount()})
+}
+
+// refuseBadRows checks the keys and the NOT NULL columns of all rows.
+func (t *Table) refuseBadRows(v *version) error {
+	files, err := v.filesOf(v.allShards())
+	if err != nil {
+		return err
+	}
+	rows := v.rowsOf(files)
+	if err := t.refuseNullKeys(v.shape, rows); err != nil {
+		return err
+	}
+	if err := t.refuseNulls(v.shape, rows); err != nil {
+		return err
+	}
+	return t.refuseRepeatedKeys(v.shape, rows)
 }
 
 // Describe returns the columns and the layout of the last version.
@@ -147,41 +154,4 @@ func (t *Table) Describe() (types.Schema, table.Layout, error) {
 		return nil, table.Layout{}, err
 	}
 	return v.schema, v.Layout, nil
-}
-
-// AddColumns gives the table more columns, which are null in the rows that it has.
-func (t *Table) AddColumns(columns types.Schema) (table.Result, error) {
-	return t.change(t.current, func(base *version) (table.Result, error) {
-		widened, err := base.widened(columns, nil)
-		if err != nil {
-			return table.Result{}, err
-		}
-		d := t.newDraft(base, widened.shape, "add columns")
-		defer d.close()
-		return d.commit(widened.shape, nil, nil, table.Result{FilesKept: base.fileCount()})
-	})
-}
-
-// widenedBy returns the version as it reads with more columns, which a plan gives.
-func (t *Table) widenedBy(v *version, columns types.Schema, source plan.Node) (*version, error) {
-	analyzed, err := t.engine.Analyze(t.job, source)
-	if err != nil {
-		return nil, err
-	}
-	return v.widened(columns, lineage.Annotations(t.job, analyzed))
-}
-
-// widened returns the version as it reads with more columns.
-func (v *version) widened(columns types.Schema, annotations annotation.Columns) (*version, error) {
-	all := annotation.Columns{}
-	maps.Copy(all, v.Annotations)
-	for _, column := range columns {
-		if tree, ok := annotations[column.Name]; ok {
-			all[column.Name] = tree
-		}
-	}
-	s, err := newShape(slices.Concat(v.schema, columns), all, v.Layout)
-	widened := *v
-	widened.shape = s
-	return &widened, err
 }

@@ -15,7 +15,7 @@ func (t *Table) ReplacePartitions(source plan.Node, condition expr.Expr, onlyWri
 		return table.Result{}, err
 	}
 	return t.change(t.current, func(v *version) (table.Result, error) {
-		_, rows, err := t.readFeed(v, source, table.Feed{})
+		rows, err := t.conformed(v.shape, source)
 		if err != nil {
 			return table.Result{}, err
 		}

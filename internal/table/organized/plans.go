@@ -50,6 +50,8 @@ func (s *shape) columns() []expr.Expr { return leading(s.schema, len(s.schema)).
 
 func null(t types.Type) expr.Expr { return expr.Lit(nil).Cast(t) }
 
+func literal(t types.Type, value types.Value) expr.Expr { return expr.Expr{Type: t, Value: value} }
+
 func selecting(input plan.Node, exprs ...expr.Expr) plan.Node {
 	return plan.Select{Input: input, Exprs: exprs}
 }
@@ -129,13 +131,28 @@ func (t *Table) hold(node plan.Node) (held plan.Node, rows int64, err error) {
 	if t.isExplained() {
 		return node, 0, nil
 	}
-	kept := t.engine.Caches.New(node)
-	t.job.Defer(kept.Drop)
-	counted, err := t.collect(grouping(kept, nil, expr.Count("*")))
+	held = t.kept(node)
+	counted, err := t.aggregate(held, expr.Count("*"))
 	if err != nil {
 		return nil, 0, err
 	}
-	return kept, counted[0][0].Low, nil
+	return held, counted[0].Low, nil
+}
+
+// kept is hold for a plan that runs when it is first read.
+func (t *Table) kept(node plan.Node) plan.Node {
+	kept := t.engine.Caches.New(node)
+	t.job.Defer(kept.Drop)
+	return kept
+}
+
+// aggregate returns the one row of some aggregates over all rows.
+func (t *Table) aggregate(rows plan.Node, aggregates ...expr.Expr) (tuple, error) {
+	found, err := t.collect(grouping(rows, nil, aggregates...))
+	if err != nil {
+		return nil, err
+	}
+	return found[0], nil
 }
 
 const sampleKeys = 5

@@ -2,18 +2,16 @@ package organized
 
 import (
 	"context"
-	"errors"
 	"path"
 	"reflect"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/io/marks"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/table"
-	"github.com/keel/keel/types"
 )
 
 // dataEntries lists all that an outside reader takes for the table's data, a level of folders at a time.
@@ -29,8 +27,8 @@ func (f folder) dataEntries() (files []storage.Entry, _ error) {
 		}
 		folders = nil
 		for _, entry := range slices.Concat(listed...) {
-			switch name := path.Base(entry.Name); {
-			case name[0] == '.' || name[0] == '_' && !strings.Contains(name, "="):
+			switch {
+			case !marks.IsData(path.Base(entry.Name)):
 			case entry.IsFolder:
 				folders = append(folders, entry.Name)
 			default:
@@ -56,55 +54,112 @@ func (t *Table) Rebuild(asFound bool) (table.Result, error) {
 	case err == nil && !asFound: // the map is sound, so it is the files that are wrong
 		return table.Result{}, errOtherFiles("%s is %s", t.dir.Path(report.Problems[0].Where), report.Problems[0].Kind)
 	}
-	return t.change(t.lastNumber, func(base *version) (table.Result, error) {
-		entries, err := t.dataEntries()
-		if err != nil {
-			return table.Result{}, err
-		} else if len(entries) == 0 {
-			return table.Result{}, fault.New("NOT_AN_ORGANIZED_TABLE", "%s has no data files to rebuild a map from", t.dir.Root)
+	return t.change(t.lastNumber, func(base *version) (table.Result, error) { return t.rebuild(base, asFound) })
+}
+
+func (t *Table) rebuild(base *version, asFound bool) (table.Result, error) {
+	d := t.newDraft(base, "rebuild")
+	defer d.close()
+	d.record.Oldest = d.record.Number
+	s, files, err := t.describeFolder(d)
+	if err != nil {
+		return table.Result{}, err
+	}
+	switch rows := sumOf(files).Rows; {
+	case asFound || base.Number == 0:
+	case base.Writer == "":
+		return table.Result{}, errOtherFiles("the record of the last version is damaged, so files may be missing")
+	case rows != base.Rows:
+		return table.Result{}, errOtherFiles(
+			"the files hold %d rows and the last version had %d, so some are missing or too many", rows, base.Rows)
+	}
+	if base.Remembers {
+		var areSound bool
+		d.root.memories, areSound = t.memoriesOf(base.commitRecord)
+		if !areSound && !asFound {
+			return table.Result{}, errOtherFiles("the sequences or the feed files that the table remembers are lost, " +
+				"so late and repeated changes would be applied")
 		}
-		files, notes := make([]dataFile, len(entries)), make([]fileNote, len(entries))
-		err = t.job.IO(len(entries), func(_ context.Context, i int) (err error) {
-			if files[i], notes[i], err = t.describeFile(entries[i]); err != nil {
-				return fault.New(classDamaged+".FILE",
-					"the map cannot be rebuilt while %s is in the table: %w", t.dir.Path(entries[i].Name), err)
-			}
-			return nil
-		})
-		if err != nil {
-			return table.Result{}, err
+	}
+	d.removed = list.Filter(files, func(f dataFile) bool { return f.Rows == 0 })
+	files = list.Filter(files, func(f dataFile) bool { return f.Rows > 0 })
+	// A footer does not say whether its file is loose. If the keys are sound, overlapping files can be.
+	s.sortFiles(files)
+	for first, end := range s.chains(len(files), func(i int) *dataFile { return &files[i] }) {
+		if end-first > 1 {
+			loosened(files[first:end])
 		}
-		// Columns are only ever added, so the file with the most has them all.
-		widest := slices.MaxFunc(notes, func(a, b fileNote) int { return len(a.Columns) - len(b.Columns) })
-		s, err := newShape(types.Schema(widest.Columns), widest.Annotations, widest.Layout)
-		if err != nil {
-			return table.Result{}, err
+	}
+	if d.root.Shards, err = s.cutShards(files, d.addShard); err != nil {
+		return table.Result{}, err
+	}
+	if v := d.soFar(s); v.hasLooseFiles() {
+		if err := t.refuseBadRows(v); err != nil {
+			return table.Result{}, fault.New(classDamaged+".OVERLAP", "the ranges of the files overlap, and %w", err)
 		}
-		for i, note := range notes {
-			if !reflect.DeepEqual(note.Layout, widest.Layout) {
-				return table.Result{}, fault.New(classDamaged+".FILE",
-					"%s has another layout than other files of the table", t.dir.Path(files[i].Path))
-			}
-			files[i].extent = note.extent(s)
+	}
+	return d.commit(s, table.Result{FilesKept: len(files)})
+}
+
+// memoriesOf returns a version's, unless a part of them is lost.
+func (t *Table) memoriesOf(commit commitRecord) (_ memories, areSound bool) {
+	v, err := t.load(commit)
+	if err != nil {
+		return memories{}, false
+	}
+	if problems, err := t.inspectLedgers(v.memories); err != nil || len(problems) > 0 {
+		return memories{}, false
+	}
+	return v.memories, true
+}
+
+// describeFolder returns the entries of all data files, and the shape that their footers give.
+func (t *Table) describeFolder(d *draft) (*shape, []dataFile, error) {
+	entries, err := t.dataEntries()
+	if err != nil {
+		return nil, nil, err
+	}
+	files, notes := make([]dataFile, len(entries)), make([]*fileNote, len(entries))
+	err = t.job.IO(len(entries), func(_ context.Context, i int) (err error) {
+		if files[i], notes[i], err = t.describeFile(entries[i]); err != nil {
+			return fault.New(classDamaged+".FILE",
+				"the map cannot be rebuilt while %s is in the table: %w", t.dir.Path(entries[i].Name), err)
 		}
-		switch rows := sumOf(files).Rows; {
-		case asFound || base.Number == 0:
-		case base.Writer == "":
-			return table.Result{}, errOtherFiles("the record of the last version is damaged, so files may be missing")
-		case rows != base.Rows:
-			return table.Result{}, errOtherFiles(
-				"the files hold %d rows and the last version had %d, so some are missing or too many", rows, base.Rows)
-		}
-		d := t.newDraft(base, s, "rebuild")
-		defer d.close()
-		d.record.Oldest = d.record.Number
-		empty := list.Filter(files, func(f dataFile) bool { return f.Rows == 0 })
-		filled := list.Filter(files, func(f dataFile) bool { return f.Rows > 0 })
-		if d.root.Shards, err = s.cutShards(filled, d.addShard); err != nil {
-			return table.Result{}, err
-		}
-		return d.commit(s, nil, empty, table.Result{FilesKept: len(files) - len(empty)})
+		return nil
 	})
+	if err != nil {
+		return nil, nil, err
+	}
+	own := list.Filter(notes, func(note *fileNote) bool { return note != nil })
+	if len(own) == 0 {
+		return nil, nil, fault.New("NOT_AN_ORGANIZED_TABLE", "%s has no file that Keel wrote, to rebuild a map from. "+
+			"With no folder _keel in it, keel adopt makes a table of other files", t.dir.Root)
+	}
+	// Only an added column leaves files as they are, so the file with the most columns has them all.
+	widest := slices.MaxFunc(own, func(a, b *fileNote) int { return len(a.Columns) - len(b.Columns) })
+	s, err := widest.shape()
+	if err != nil {
+		return nil, nil, err
+	}
+	var described []dataFile
+	var foreign []storage.Entry
+	for i, note := range notes {
+		switch {
+		case note == nil:
+			foreign = append(foreign, entries[i])
+		case !reflect.DeepEqual(note.Layout, widest.Layout):
+			return nil, nil, fault.New(classDamaged+".FILE",
+				"%s has another layout than other files of the table", t.dir.Path(files[i].Path))
+		default:
+			files[i].extent = note.extent(s)
+			described = append(described, files[i])
+		}
+	}
+	if len(foreign) == 0 {
+		return s, described, nil
+	}
+	adopted, err := t.survey(d, s, foreign)
+	return s, append(described, adopted...), err
 }
 
 func errOtherFiles(format string, args ...any) error {
@@ -134,15 +189,21 @@ func (t *Table) lastNumber() (*version, error) {
 	return &version{commitRecord: commit, dataMap: newDataMap(t.folder, nil)}, err
 }
 
-func (t *Table) describeFile(entry storage.Entry) (dataFile, fileNote, error) {
+// describeFile returns no note for a file that another program wrote.
+func (t *Table) describeFile(entry storage.Entry) (dataFile, *fileNote, error) {
 	match := idInName.FindStringSubmatch(entry.Name)
 	if match == nil {
-		return dataFile{}, fileNote{}, errors.New("it is not named as a file of an organized table is")
+		return dataFile{}, nil, nil
 	}
-	file := dataFile{ID: match[1], Path: entry.Name, Bytes: entry.Size}
+	file := dataFile{ID: match[1], Path: entry.Name, Bytes: entry.Size, Foreign: true}
 	reader, err := t.openFile(&file)
 	if err != nil {
-		return file, fileNote{}, err
+		return file, nil, err
 	}
-	return file, reader.note, reader.Close()
+	defer reader.Close()
+	if reader.Metadata(noteKey) == "" { // a restore gives an adopted file such a name
+		return file, nil, nil
+	}
+	file.Foreign = false
+	return file, &reader.note, reader.readNote()
 }

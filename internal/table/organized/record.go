@@ -12,8 +12,9 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 )
 
-// formatVersion is that of all that a table stores.
-const formatVersion = 1
+// formatVersion is that of a table's records. Version 2 only added fields, so a record of version 1 reads as it is. The
+// number keeps out a Keel that would drop those fields.
+const formatVersion = 2
 
 const (
 	classDamaged = "TABLE_DAMAGED"

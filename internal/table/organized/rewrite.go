@@ -104,15 +104,12 @@ func (c *rewriter) begin(first *vector.Batch) error {
 		}
 		return c.start(c.folder, c.Writer, number, group)
 	}
-	old, err := c.openFile(&c.Old[number])
+	old, err := c.openOwnFile(c.shape, &c.Old[number])
 	if err != nil {
 		return err
 	}
 	if c.patch, err = newPatch(c.worker, c.fileWriter, old, c.patching); err != nil {
 		return err
-	}
-	if old.note.extent(c.shape).tally != c.Old[number].tally {
-		return errors.New("it is not the file that the map describes; keel verify tells more")
 	}
 	return c.start(c.folder, c.Writer, number, c.Old[number].group())
 }

@@ -195,7 +195,9 @@ func (s *snapshot) Estimate(job *exec.Job, request plan.ScanRequest) (rows, byte
 
 // SortedBy implements [layout.Ranged].
 func (s *snapshot) SortedBy() []int {
-	if !s.sortedByOrder() {
+	if s.hasLooseFiles() {
+		return nil
+	} else if !s.sortedByOrder() {
 		return s.group.at
 	}
 	return slices.Concat(s.group.at, s.sorting.at[:s.ascending()])
@@ -209,7 +211,7 @@ func (s *snapshot) Align(
 	job *exec.Job, with plan.Dataset, isKey func(own, other int) bool,
 ) (both [2]plan.Dataset, by string, ok bool) {
 	other, ok := with.(*snapshot)
-	if !ok || s.chosen || other.chosen || s.addressed || other.addressed {
+	if !ok || s.chosen || other.chosen || s.addressed || other.addressed || s.hasLooseFiles() || other.hasLooseFiles() {
 		return both, "", false
 	}
 	n := 0
@@ -264,11 +266,16 @@ func (t *Table) Map() (plan.Node, error) {
 		{Name: "first", Type: order}, {Name: "last", Type: order},
 		{Name: "first_key", Type: key}, {Name: "last_key", Type: key},
 		{Name: "rows", Type: types.Long}, {Name: "bytes", Type: types.Long}, {Name: "checksum", Type: types.String},
+		{Name: "loose", Type: types.Boolean},
 	}
 	rows := list.Map(files, func(f numbered) tuple {
+		sum := types.TextValue(f.Checksum.String())
+		if f.Unsummed {
+			sum = types.Value{}
+		}
 		return tuple{types.TextValue(f.Path), types.NestedValue(f.group()...), f.First[len(f.First)-1], f.Last[len(f.Last)-1],
 			types.NestedValue(f.KeyFirst...), types.NestedValue(f.KeyLast...),
-			types.IntValue(f.Rows), types.IntValue(f.Bytes), types.TextValue(f.Checksum.String())}
+			types.IntValue(f.Rows), types.IntValue(f.Bytes), sum, types.BoolValue(f.Loose)}
 	})
 	if len(v.group.at) == 0 {
 		return plan.Drop{Input: constants(schema, rows), Columns: []expr.Expr{named("partition")}}, err

@@ -40,7 +40,7 @@ type (
 	}
 )
 
-var _ = portable.Declare(&operator{}, hashing{}, placing{}, routing{}, rewriting{}, inspecting{})
+var _ = portable.Declare(&operator{}, hashing{}, placing{}, routing{}, rewriting{}, inspecting{}, recasting{})
 
 func (s step) Inputs() []plan.Node   { return []plan.Node{s.Input} }
 func (s step) Output() []expr.Column { return s.Columns }
@@ -108,6 +108,26 @@ func outcomes[T any](t *Table, input plan.Node, w work) ([]T, error) {
 	})
 }
 
+// outcomesOfFiles runs a task that is given the numbers of some files, each in a partition of its own.
+func outcomesOfFiles[T any](t *Table, files int, w work) ([]T, error) {
+	if files == 0 {
+		return nil, nil
+	}
+	return outcomes[T](t, plan.Range{End: int64(files), Step: 1, Partitions: files}, w)
+}
+
+// forEachNumber is the consumer of such a task.
+func forEachNumber(do func(number int) error) exec.Consumer {
+	return exec.PushFunc(func(batch *vector.Batch) error {
+		for _, number := range vector.Values[int64](batch.Columns[0].Flat()) {
+			if err := do(int(number)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
 // place is what a task knows of its table.
 type place struct {
 	Root       string
@@ -119,7 +139,7 @@ func (p place) resolve(w *exec.Worker) (folder, *shape, error) {
 	if err != nil {
 		return folder{}, nil, err
 	}
-	s, err := newShape(types.Schema(p.Definition.Columns), p.Definition.Annotations, p.Definition.Layout)
+	s, err := p.Definition.shape()
 	return folderAt(w.Job, store, p.Root), s, err
 }
 

@@ -6,7 +6,10 @@
 // commit swaps the files.
 //
 // The data map lists each file with its range of rows. It has two levels: a root, which lists shards, and the shards,
-// which each list a few hundred files. So a small change reads and writes little of it.
+// which each list a few hundred files. So a small change reads and writes little of it. The ranges of tidy files are
+// disjoint. Adopted files are loose: they may overlap, and so can only lose rows, until an optimize makes them tidy.
+//
+// Beside the map a table keeps ledgers, of the last sequence of each changed key and of the feed files that it took.
 package organized
 
 import (

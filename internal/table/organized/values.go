@@ -18,7 +18,7 @@ import (
 	"github.com/keel/keel/types"
 )
 
-// tuple is the values of some columns, none of them nested.
+// tuple is the values of some columns. Those that are compared are not nested.
 type tuple []types.Value
 
 func tupleAt(columns []*vector.Vector, row int) tuple {
@@ -45,14 +45,20 @@ type columnSet struct {
 
 func (c columnSet) types() []types.Type { return c.fields.Types() }
 
-// compare orders tuples by as many leading values as the shorter has.
+// compare orders tuples by as many leading values as both and the set have.
 func (c columnSet) compare(a, b tuple) int {
-	for i := range min(len(a), len(b)) {
+	for i := range min(len(a), len(b), len(c.fields)) {
 		if order := compareValues(c.fields[i].Type, a[i], b[i]); order != 0 {
 			return order
 		}
 	}
 	return 0
+}
+
+// sorted sorts tuples, and leaves out those that repeat.
+func (c columnSet) sorted(tuples []tuple) []tuple {
+	slices.SortFunc(tuples, c.compare)
+	return slices.CompactFunc(tuples, func(a, b tuple) bool { return c.compare(a, b) == 0 })
 }
 
 // widen stretches the range from low to high, which are nil while it is empty, over another.
@@ -88,12 +94,15 @@ type rawBytes struct {
 	Base64 []byte `json:"base64"`
 }
 
-// MarshalJSON writes each value as it is held, so that none needs its type: as null, as text, or as a 128-bit integer.
+// MarshalJSON writes each value as it is held, so that none needs its type: as null, as text, as a 128-bit integer,
+// or as a list of such.
 func (t tuple) MarshalJSON() ([]byte, error) {
 	return json.Marshal(list.Map(t, func(value types.Value) any {
 		switch {
 		case !value.Valid:
 			return nil
+		case len(value.Items) > 0:
+			return tuple(value.Items)
 		case !utf8.ValidString(value.Text):
 			return rawBytes{[]byte(value.Text)}
 		case value.Text != "":
@@ -123,6 +132,10 @@ func parseValue(item json.RawMessage) (types.Value, error) {
 		var text string
 		err := json.Unmarshal(item, &text)
 		return types.TextValue(text), err
+	case '[':
+		var items tuple
+		err := json.Unmarshal(item, &items)
+		return types.NestedValue(items...), err
 	case '{':
 		var raw rawBytes
 		err := json.Unmarshal(item, &raw)

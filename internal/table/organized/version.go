@@ -9,7 +9,6 @@ import (
 
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/table"
-	"github.com/keel/keel/types"
 )
 
 // commitRecord is what makes a version exist. It is small, and is never deleted: a writer that slept for long could
@@ -26,6 +25,8 @@ type commitRecord struct {
 	Rows int64 `json:"rows"`
 	// Oldest is the first version that no vacuum has expired.
 	Oldest int64 `json:"oldest"`
+	// Remembers tells a rebuild that a lost map held [memories].
+	Remembers bool `json:"remembers,omitempty"`
 	// Undone are the ranges of versions, ends included, whose changes restores took back.
 	Undone [][2]int64 `json:"undone,omitempty"`
 }
@@ -34,21 +35,36 @@ type commitRecord struct {
 type rootRecord struct {
 	definition
 	Shards []shardEntry `json:"shards"`
+	carried
+}
+
+// carried is what a version takes over from the one before it, unless its change says otherwise.
+type carried struct {
 	// Placeholder is a file of no rows, which gives other readers the columns of a table that has none.
 	Placeholder *dataFile `json:"placeholder,omitempty"`
+	// Empty are adopted files of no rows. They stay until a change moves files.
+	Empty []dataFile `json:"empty,omitempty"`
 	// Touched are the groups in which the last change of rows rewrote or added files. It counts only with TouchedSome.
 	Touched     []tuple `json:"touched,omitempty"`
 	TouchedSome bool    `json:"touched_some,omitempty"`
+	memories
 }
+
+// memories are what a table knows of its feeds, and its data files do not tell.
+type memories struct {
+	Sequences sequences `json:"sequences,omitzero"`
+	// Taken lists the files of feeds that were merged as new ones.
+	Taken ledger `json:"taken,omitzero"`
+}
+
+func (m memories) ledgers() []ledger { return []ledger{m.Sequences.Keys, m.Taken} }
 
 // version is a table as one commit left it. Version 0 is a folder that holds no table yet, and has no shape.
 type version struct {
 	commitRecord
 	*shape
 	*dataMap
-	placeholder *dataFile
-	touched     []tuple
-	touchedSome bool
+	carried
 }
 
 func versionName(number int64) string { return fmt.Sprintf("%s/%020d", versionsFolder, number) }
@@ -105,11 +121,11 @@ func (f folder) load(commit commitRecord) (*version, error) {
 	if err := f.readRecord(&root, mapNames(rootID(commit.Writer))...); err != nil {
 		return nil, err
 	}
-	s, err := newShape(types.Schema(root.Columns), root.Annotations, root.Layout)
+	s, err := root.shape()
 	if err != nil {
 		return nil, err
 	}
-	return &version{commit, s, newDataMap(f, root.Shards), root.Placeholder, root.Touched, root.TouchedSome}, nil
+	return &version{commit, s, newDataMap(f, root.Shards), root.carried}, nil
 }
 
 // lastCommit returns the table's last commit, after finishing it if its writer did not. A reader needs no more than the
@@ -121,7 +137,7 @@ func (f folder) lastCommit(toWrite bool) (commitRecord, error) {
 	}
 	if number == 0 {
 		return commitRecord{}, fault.New("NOT_AN_ORGANIZED_TABLE",
-			"%s is not an organized table. keel organize makes one", f.dir.Root)
+			"%s is not an organized table. keel organize or keel adopt makes one", f.dir.Root)
 	}
 	commit, err := f.readCommit(number)
 	if err != nil {

@@ -1,0 +1,81 @@
+package organized
+
+import (
+	"slices"
+
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/io/evolve"
+	"github.com/keel/keel/internal/logical/lineage"
+	"github.com/keel/keel/plan"
+	"github.com/keel/keel/types"
+)
+
+// renaming returns the feed's new names that the table does not have yet, so that the same options serve again.
+func (a *applying) renaming() (reshaping, error) {
+	s := a.draft.base.shape
+	changes := ColumnChanges{Renamed: map[string]string{}}
+	for from, to := range a.RenameColumns {
+		if fieldNamed(s.schema, from) >= 0 || fieldNamed(s.schema, to) < 0 {
+			changes.Renamed[from] = to
+		}
+	}
+	return s.reshaped(changes)
+}
+
+// reshaping adds to a renaming what else the source does to the table's columns, as far as it is allowed to.
+func (a *applying) reshaping(renaming reshaping, source plan.Node, schema types.Schema) (r reshaping, err error) {
+	s, changes := renaming.to, renaming.ColumnChanges
+	given, err := a.dataColumns(schema, s)
+	if err != nil {
+		return r, err
+	}
+	a.added = s.lacking(given)
+	if len(a.added) > 0 && !a.AddColumns {
+		return r, errExtraColumn(a.added[0])
+	}
+	// A column whose flag is true changes, and is named in the changes as the table has it now.
+	var flags []expr.Expr
+	var effects []func()
+	for at, field := range s.schema {
+		old, position := renaming.from.schema[renaming.sources[at]].Name, fieldNamed(given, field.Name)
+		if position < 0 && a.DropColumns && !slices.Contains(s.key.at, at) {
+			flags = append(flags, isWrite(a.opOfChange())) // deletes say nothing of the columns
+			effects = append(effects, func() { changes.Dropped = append(changes.Dropped, old) })
+		} else if position >= 0 && a.WidenColumns {
+			wider, ok := evolve.Widen(field.Type, given[position].Type)
+			if ok && !wider.Equal(field.Type) && holdsAll(wider, field.Type) {
+				flags = append(flags, outgrows(given[position], field.Type))
+				effects = append(effects, func() { changes.Widened = append(changes.Widened, types.Field{Name: old, Type: wider}) })
+			}
+		}
+	}
+	if len(flags) > 0 {
+		found, err := a.table.aggregate(source, list.Map(flags, func(e expr.Expr) expr.Expr { return expr.Call("bool_or", e) })...)
+		if err != nil {
+			return r, err
+		}
+		for i, flag := range found {
+			if flag.Bool() {
+				effects[i]()
+			}
+		}
+	}
+	if r, err = renaming.from.reshaped(changes); err != nil || len(a.added) == 0 {
+		return r, err
+	}
+	analyzed, err := a.table.engine.Analyze(a.table.job, source)
+	if err != nil {
+		return r, err
+	}
+	return r.adding(a.added, lineage.Annotations(a.table.job, analyzed))
+}
+
+// outgrows is true for a value that a type cannot hold. A nested one is judged by its type alone.
+func outgrows(field types.Field, t types.Type) expr.Expr {
+	value := named(field.Name)
+	if t.IsNested() {
+		return value.IsNotNull()
+	}
+	return expr.Not(value.TryCast(t).TryCast(field.Type).EqNullSafe(value))
+}

@@ -1,0 +1,193 @@
+package organized
+
+import (
+	"slices"
+
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/plan"
+	"github.com/keel/keel/types"
+)
+
+// judging finds the net effect of a feed's changes on a version.
+//
+// Each change is joined with the address of its key's row, and with what is remembered of the key. A change is fresh if
+// it is newer than that. A window then goes through each key's changes in order, and the last one decides. So the same
+// changes give the same rows however they are cut into batches, and in whatever order those come.
+type judging struct {
+	*applying
+	*version
+	changes plan.Node
+	// rewritesAll is set if a change of columns gave the version new files.
+	rewritesAll bool
+
+	// order is nil if the feed has no sequence, or no change.
+	order *sequenceOrder
+	// isLate is set if no change is newer than all that the table has seen. It is found only for a drop of columns.
+	isLate bool
+	// truncation is the sequence of the feed's last one, or null.
+	truncation types.Value
+	// kept has the positions of the columns that are settled one by one, since some change leaves them as they are.
+	kept []int
+
+	// judged is the edit, with what is to be remembered of each key.
+	judged plan.Node
+	// records is the number of keys that took a change, and greatest the greatest sequence.
+	records  int64
+	greatest types.Value
+}
+
+var (
+	// stored is the sequence in a row of the table, where that is one of its columns.
+	stored = named("stored")
+	fresh  = named("fresh")
+	isLast = named("last")
+	// decides marks the last change of each key that takes any.
+	decides = named("decides")
+	skipped = named("skipped")
+)
+
+// newJudging runs the changes, and puts their sequences in the form that the table remembers.
+func (a *applying) newJudging(changes plan.Node, columns reshaping) (*judging, error) {
+	j := &judging{applying: a, changes: changes, rewritesAll: columns.rewrites()}
+	t, s := a.table, columns.to
+	lacksKey := anyOf(s.key.columns(), expr.Expr.IsNull).And(expr.Not(isTruncation()))
+	found, err := t.aggregate(changes, expr.Count("*"), expr.Call("count_if", lacksKey), expr.Call("count_if", isTruncation()))
+	switch {
+	case err != nil:
+		return nil, err
+	case found[1].Low > 0:
+		return nil, t.refuseNullKeys(s, where(changes, lacksKey))
+	case found[0].Low == 0 || a.SequenceColumn == "":
+		return j, nil
+	}
+	known := a.draft.root.Sequences.renamed(columns.Renamed)
+	if j.order, err = a.orderOf(changes, s, known); err != nil {
+		return nil, err
+	}
+	j.changes = j.order.normalized(changes)
+	if found[2].Low > 0 || len(columns.Dropped) > 0 {
+		late := expr.Max(sequence).Le(known.literal(known.Greatest).Cast(j.order.valueType))
+		if found, err = t.aggregate(j.changes, expr.Max(expr.When(isTruncation(), sequence)), late); err != nil {
+			return nil, err
+		}
+		j.truncation, j.isLate = found[0], found[1].Bool()
+	}
+	return j, nil
+}
+
+// judge returns the edit that the changes make, or refuses them.
+func (j *judging) judge() (plan.Node, error) {
+	rows, err := j.located()
+	if err != nil {
+		return nil, err
+	}
+	rows = j.withHistory(j.withFreshness(rows))
+	rules := j.rules()
+	isNeeded := isLast.Or(skipped).Or(problem.IsNotNull())
+	j.judged = j.table.kept(where(selecting(rows, append(j.outcome(), firstBroken(rules).As("problem"))...), isNeeded))
+	sums := []expr.Expr{expr.Min(problem), expr.Call("count_if", skipped), expr.Call("count_if", decides)}
+	if j.order != nil {
+		m := j.order.known
+		sums = append(sums, expr.Greatest(expr.Max(sequence), m.literal(m.Greatest), m.literal(m.Cleared)))
+	}
+	found, err := j.table.aggregate(j.judged, sums...)
+	if err != nil {
+		return nil, err
+	} else if found[0].Valid {
+		return nil, j.refuse(rules[found[0].Low], where(j.judged, problem.Eq(found[0].Low)))
+	}
+	j.result.Skipped, j.records = found[1].Low, found[2].Low
+	if j.order != nil {
+		j.greatest = found[3]
+	}
+	return selecting(where(j.judged, decides), append(j.columns(), fileNumber, rowNumber, adds)...), nil
+}
+
+// located returns the changes with what is remembered of their keys, and with the rows that those have now. Of the files
+// that may hold them it reads only the keys, unless columns are kept.
+func (j *judging) located() (rows plan.Node, err error) {
+	rows = j.changes
+	wanted := append(j.key.columns(), fileNumber, rowNumber)
+	if j.order != nil {
+		if rows, err = j.recalled(); err != nil {
+			return nil, err
+		}
+		if j.order.stored != nil {
+			wanted = append(wanted, j.order.stored.As("stored"))
+		}
+	}
+	if err := j.findKept(rows); err != nil {
+		return nil, err
+	}
+	if len(j.kept) > 0 {
+		for at := range j.schema {
+			wanted = append(wanted, column(at).As(oldName(at)))
+		}
+	}
+	files, err := j.table.candidates(j.version, j.changes, j.key.at)
+	rows = joining(rows, selecting(j.rowsOf(files), wanted...), plan.LeftJoin, j.key.columns()...)
+	if j.order != nil && j.order.stored == nil {
+		rows = selecting(rows, all, null(j.order.valueType).As("stored"))
+	}
+	return rows, err
+}
+
+// What a change knows of the other changes of its key. Its predecessor is the change before it, fresh or not.
+var (
+	predecessorOp = named("op before")
+	// previous is the predecessor's op if that is fresh, and otherwise null.
+	previous = named("previous")
+	// isTied is true if the predecessor has the same sequence, and isCopy if it also has the same content.
+	isTied, isCopy = named("tied"), named("copy")
+	// isPaired is true from a delete on, for the changes of its sequence.
+	isPaired = named("paired")
+	// isEarliest is true if no change of the batch has a lower sequence.
+	isEarliest = named("earliest")
+	// followsDeletes is true if the two changes before are deletes, of which only the second has this one's sequence.
+	followsDeletes = named("follows deletes")
+)
+
+func (j *judging) history() expr.Window {
+	// D sorts before I, so an old image comes before its new one.
+	return expr.Window{PartitionBy: j.key.columns(), OrderBy: []expr.SortKey{sequence.Asc(), op.Asc()}}
+}
+
+func (j *judging) withHistory(rows plan.Node) plan.Node {
+	earlier := func(e expr.Expr, by int) expr.Expr { return expr.Lag(e, by).Over(j.history()) }
+	before := earlier(op, 1)
+	columns := []expr.Expr{all, expr.Lead(op, 1).Over(j.history()).IsNull().As("last"), before.As("op before")}
+	if j.order == nil {
+		return selecting(rows, slices.Concat(columns, j.winners(), []expr.Expr{
+			before.As("previous"), before.IsNotNull().As("tied"), expr.Lit(false).As("copy"), before.Eq("D").As("paired"),
+			expr.Lit(true).As("earliest"), expr.Lit(false).As("follows deletes"),
+		})...)
+	}
+	lastDelete := expr.Call("last", expr.When(op.Eq("D"), sequence), true).Over(j.history())
+	return selecting(rows, slices.Concat(columns, j.winners(), []expr.Expr{
+		expr.When(earlier(fresh, 1), before).As("previous"),
+		earlier(sequence, 1).EqNullSafe(sequence).As("tied"),
+		before.Eq(op).And(op.Eq("D").Or(earlier(rowHash, 1).Eq(rowHash))).As("copy"),
+		lastDelete.EqNullSafe(sequence).As("paired"),
+		expr.First(sequence).Over(j.history()).Eq(sequence).As("earliest"),
+		before.Eq("D").And(earlier(op, 2).Eq("D")).And(earlier(sequence, 2).Ne(sequence)).As("follows deletes"),
+	})...)
+}
+
+// outcome returns the columns of the judged changes. Those of an edit count only where the change decides.
+func (j *judging) outcome() []expr.Expr {
+	columns := j.columns()
+	takesAny, exists, isSkipped := fresh, op.Ne("D"), expr.Not(fresh)
+	if len(j.kept) > 0 {
+		columns = list.Map(leading(j.schema, len(j.schema)).at, j.settled)
+		takesAny = fresh.Or(j.anyKept(func(at int) expr.Expr { return winner(at).IsNotNull() }))
+		exists = expr.When(fresh, exists).Otherwise(fileNumber.IsNotNull())
+		isSkipped = expr.Not(j.anyKept(j.sets)).And(isSkipped)
+	}
+	columns = append(columns, fileNumber, rowNumber, exists.As("adds"), isLast, isLast.And(takesAny).As("decides"),
+		isSkipped.As("skipped"), omitted, unavailable)
+	if j.order != nil {
+		columns = append(columns, j.record()...)
+	}
+	return columns
+}

@@ -1,0 +1,144 @@
+package organized
+
+import (
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/plan"
+	"github.com/keel/keel/types"
+)
+
+// recalled returns the changes, each with its key's entry. A truncation becomes a delete of each key that the table has.
+func (j *judging) recalled() (_ plan.Node, err error) {
+	o := j.order
+	if o.known, err = j.draft.root.Sequences.fitted(j.shape, o.valueType); err != nil {
+		return nil, err
+	}
+	o.known.Ordering, o.known.Kind = j.ordering, o.kind
+	if j.truncation.Valid {
+		if err := j.truncate(); err != nil {
+			return nil, err
+		}
+	}
+	m, key := o.known, j.set(j.Layout.Key)
+	keys := plan.Alias{Input: selecting(j.changes, key.columns()...), Columns: types.Schema(m.Keys.Columns)[:m.Keys.Keys].Names()}
+	entries, err := j.draft.lookUp(j.table, m.Keys, keys)
+	if err != nil {
+		return nil, err
+	}
+	ofColumns := null(types.Array(o.valueType))
+	if entries == nil {
+		return selecting(j.changes, all, null(o.valueType).As("known sequence"), null(types.String).As("known op"),
+			null(types.Long).As("known hash"), ofColumns.As("known columns")), nil
+	} else if len(m.Columns) > 0 {
+		ofColumns = m.entry(entryColumns)
+	}
+	columns := []expr.Expr{
+		m.entry(entrySequence).As("known sequence"), m.entry(entryOp).As("known op"), ofColumns.As("known columns"),
+		expr.When(m.entry(entryVersion).Ge(m.HashedFrom), m.entry(entryHash)).As("known hash"),
+	}
+	for i, at := range key.at {
+		columns = append(columns, column(i).As(columnName(at)))
+	}
+	return joining(j.changes, selecting(entries, columns...), plan.LeftJoin, key.columns()...), nil
+}
+
+func (j *judging) truncate() error {
+	m, at := &j.order.known, literal(j.order.valueType, j.truncation)
+	j.changes = where(j.changes, expr.Not(isTruncation()))
+	found, err := j.table.aggregate(plan.Range{Step: 1}, at.Le(m.literal(m.Cleared)))
+	if err != nil || found[0].Bool() {
+		j.truncation = types.Value{} // it was applied before
+		return err
+	}
+	m.Cleared = storedValue(j.truncation)
+	files, err := j.filesOf(j.allShards())
+	if err != nil {
+		return err
+	}
+	schema, err := j.table.schemaOf(j.changes)
+	if err != nil {
+		return err
+	}
+	deletion := list.Map(schema, func(f types.Field) expr.Expr { return null(f.Type) })
+	for _, at := range j.key.at {
+		deletion[at] = column(at)
+	}
+	deletion[fieldNamed(schema, "op")], deletion[fieldNamed(schema, "sequence")] = expr.Lit("D"), at
+	j.changes = j.table.kept(plan.Union{Parts: []plan.Node{j.changes, selecting(j.rowsOf(files), deletion...)}})
+	return nil
+}
+
+// isCleared is true for a change from before the last truncation.
+func (o *sequenceOrder) isCleared() expr.Expr {
+	return sequence.Lt(o.known.literal(o.known.Cleared)).EqNullSafe(true)
+}
+
+// completesDelete is true for an insert whose delete came in an earlier batch.
+func completesDelete() expr.Expr {
+	return sequence.Eq(knownSequence).And(op.Eq("I")).And(knownOp.Eq("D")).EqNullSafe(true)
+}
+
+func (j *judging) withFreshness(rows plan.Node) plan.Node {
+	if j.order == nil {
+		return selecting(rows, all, expr.Lit(true).As("fresh"))
+	}
+	if j.order.kind == textKind {
+		// Text of another form is in no order with the change's.
+		rows = plan.WithColumn{Input: rows, Name: "stored", Expr: expr.When(formOf(stored).Eq(formOf(sequence)), stored)}
+	}
+	// A row's own sequence may be that of the change that deletes it, so a change is stale only if it is older.
+	isStale := sequence.Le(knownSequence).And(expr.Not(completesDelete())).Or(sequence.Lt(stored)).Or(j.order.isCleared())
+	return selecting(rows, all, expr.Not(isStale.EqNullSafe(true)).As("fresh"))
+}
+
+// sequenceRules refuse the changes that cannot be placed among those that were applied.
+func (j *judging) sequenceRules() []rule {
+	isRepeat := knownOp.In("I", "U", opReplace).And(knownHash.IsNull().Or(knownHash.Eq(rowHash)))
+	deleted := []any{"D", opVainDelete, opReplace}
+	if j.Format != "" {
+		deleted = append(deleted, "I")
+	}
+	isRepeat = expr.When(op.Eq("D"), knownOp.In(deleted...)).Otherwise(isRepeat.Or(completesDelete()))
+	isUnknown := fresh.And(knownSequence.IsNull()).And(stored.IsNull()).
+		Or(j.anyKept(func(at int) expr.Expr { return j.sets(at).And(j.setAt(at).IsNull()).And(expr.Not(fresh)) }))
+	m := j.order.known
+	return []rule{
+		{sequence.Eq(knownSequence).And(expr.Not(isRepeat)), classRepeated,
+			"these keys took a different change with the same sequence in an earlier merge, so neither is known to be the last"},
+		{sequence.Le(m.literal(m.Expired)).And(isUnknown), "INVALID_CHANGE_FEED.EXPIRED_SEQUENCE",
+			"the table has expired its sequences up to " + j.order.spell(m.Expired) +
+				", so it cannot tell whether these keys have had newer changes than the feed's"},
+	}
+}
+
+// record returns the columns of the entry that a key has after its last change.
+func (j *judging) record() []expr.Expr {
+	isVain := op.Eq("D").And(fileNumber.IsNull()).And(isEarliest).And(j.Format == "")
+	kind := expr.When(op.Eq("I").And(isPaired.Or(completesDelete())), opReplace).When(isVain, opVainDelete).Otherwise(op)
+	ifFresh := func(own, known expr.Expr) expr.Expr { return expr.When(fresh, own).Otherwise(known) }
+	newest := ifFresh(sequence, knownSequence)
+	return []expr.Expr{
+		newest.As("sequence"), ifFresh(kind, knownOp).As("op"), ifFresh(rowHash, knownHash).As("hash"),
+		j.sequencesOfColumns(newest).As("of columns"),
+	}
+}
+
+func (j *judging) hasMemories() bool { return j.order != nil && (j.records > 0 || j.truncation.Valid) }
+
+// remember stages the entries of the keys that took a change.
+func (j *judging) remember() error {
+	m := j.order.known
+	m.Columns = j.columnsToRemember()
+	m, err := m.fitted(j.shape, j.order.valueType)
+	if err != nil {
+		return err
+	}
+	m.Greatest = storedValue(j.greatest)
+	columns := append(j.set(j.Layout.Key).columns(), sequence, op, rowHash, literal(types.Long, types.IntValue(j.draft.record.Number)))
+	if len(m.Columns) > 0 {
+		columns = append(columns, named("of columns"))
+	}
+	m.Keys, err = j.draft.enter(j.table, m.Keys, selecting(where(j.judged, decides), columns...), j.records)
+	j.draft.root.Sequences = m
+	return err
+}

@@ -1,0 +1,71 @@
+package organized
+
+import (
+	"fmt"
+
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/plan"
+)
+
+// rule is a condition on which a change is refused, and its whole feed with it.
+type rule struct {
+	broken         expr.Expr
+	class, message string
+}
+
+// problem is the number of the first rule that a change breaks, or null.
+var problem = named("problem")
+
+const classRepeated = "INVALID_CHANGE_FEED.REPEATED_KEY"
+
+func firstBroken(rules []rule) expr.Expr {
+	var cases []expr.Expr
+	for i, r := range rules {
+		cases = append(cases, r.broken, expr.Lit(i))
+	}
+	return expr.Expr{Kind: expr.KindCall, Name: "case", Args: cases}
+}
+
+func (j *judging) rules() []rule {
+	completesPair := predecessorOp.Eq("D").And(op.Eq("I"))
+	clash := rule{isTied.And(expr.Not(completesPair.Or(isCopy))), classRepeated,
+		"these keys come more than once in the feed, and no sequence column says which change is the last"}
+	if j.order != nil {
+		clash.message = "these keys have different changes with the same sequence"
+	}
+	rules := []rule{clash}
+	if j.order != nil {
+		rules = append(rules, j.sequenceRules()...)
+	}
+	rules = append(rules, j.omissionRules()...)
+	isAbsent, opens := fileNumber.IsNull(), fresh.And(previous.IsNull())
+	switch {
+	case j.Format != "": // a tool's delete and insert of one sequence always come in that order
+		return rules
+	case j.Upsert:
+		rules = append(rules, rule{op.Eq("I").And(previous.Eq("D")).And(isEarliest).And(isAbsent), classRepeated,
+			"the feed both deletes and inserts keys that the table lacks, and no sequence says which came last"})
+	default:
+		rules = append(rules,
+			rule{opens.And(op.Ne("I")).And(isAbsent), "INVALID_CHANGE_FEED.MISSING_KEY",
+				"the feed updates or deletes keys that the table lacks (an upsert allows that)"},
+			rule{opens.And(op.Eq("I")).And(expr.Not(isAbsent)), "INVALID_CHANGE_FEED.EXISTING_KEY",
+				"the feed inserts keys that the table has (an upsert allows that)"})
+	}
+	// After an earlier delete, a delete and an insert of one sequence can only have come the other way round.
+	return append(rules, rule{op.Eq("I").And(isTied).And(followsDeletes), classRepeated, clash.message})
+}
+
+// refuse returns the error for the changes that break a rule.
+func (j *judging) refuse(r rule, changes plan.Node) error {
+	about := map[string]expr.Expr{classOmitted: omitted, classUnavailable: expr.Call("array_join", unavailable, expr.Lit("`, `"))}
+	if name, ok := about[r.class]; ok {
+		first, err := j.table.collect(plan.Limit{Input: selecting(changes, name), Count: 1})
+		if err != nil {
+			return err
+		}
+		changes = where(changes, name.Eq(expr.Lit(first[0][0].Text)))
+		r.message = fmt.Sprintf(r.message, first[0][0].Text)
+	}
+	return j.table.refuseKeys(j.shape, changes, r.class, r.message)
+}

@@ -1,0 +1,121 @@
+package organized
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/plan"
+	"github.com/keel/keel/types"
+)
+
+// A partial change leaves some columns as they are, so each of those is settled on its own: it takes the value of the
+// newest change that sets it, and a delete sets all to null. For a key whose last change was partial, the table remembers
+// the sequence that last set each such column. If a title is set at 700, and then a body comes from 600, the row has both.
+
+// oldName is what a judged change calls a column of the row that the table has.
+func oldName(at int) string { return "old" + strconv.Itoa(at) }
+
+// winner is the newest change so far that sets a kept column, as its op, sequence and value, or else null.
+func winner(at int) expr.Expr { return named("winner" + strconv.Itoa(at)) }
+
+// findKept finds the columns that a change leaves as they are, and those that a late change may still set.
+func (j *judging) findKept(recalled plan.Node) error {
+	var names []string
+	if j.mayKeep {
+		listed := selecting(where(j.changes, isWrite(op)), expr.Explode(keeps).As("name"))
+		found, err := j.table.collect(grouping(listed, []expr.Expr{named("name")}))
+		if err != nil {
+			return err
+		}
+		names = list.Map(found, func(row tuple) string { return row[0].Text })
+	}
+	if j.order != nil && len(j.order.known.Columns) > 0 {
+		found, err := j.table.aggregate(recalled, expr.Call("bool_or", knownColumns.IsNotNull().And(sequence.Lt(knownSequence))))
+		if err != nil {
+			return err
+		} else if found[0].Bool() || len(names) > 0 {
+			names = append(names, j.order.known.Columns...)
+		}
+	}
+	for at, field := range j.schema {
+		if hasName(names, field.Name) && !slices.Contains(j.key.at, at) {
+			j.kept = append(j.kept, at)
+		}
+	}
+	return nil
+}
+
+func (j *judging) anyKept(test func(at int) expr.Expr) expr.Expr {
+	return anyOf(list.Map(j.kept, test), func(e expr.Expr) expr.Expr { return e })
+}
+
+// setAt is the sequence that last set a kept column before this batch, or null if none is known.
+func (j *judging) setAt(at int) expr.Expr {
+	whole := expr.Greatest(knownSequence, stored)
+	if i := indexOfName(j.order.known.Columns, j.schema[at].Name); i >= 0 {
+		isListed := expr.Call("size", knownColumns).Gt(i).And(whole.Eq(knownSequence))
+		return expr.When(isListed, expr.Call("get", knownColumns, i)).Otherwise(whole)
+	}
+	return whole
+}
+
+// sets is true if a change gives a kept column a value that is newer than the table's.
+func (j *judging) sets(at int) expr.Expr {
+	gives := op.Eq("D").Or(expr.Not(lists(keeps, j.schema[at])))
+	if j.order == nil {
+		return gives
+	}
+	since := j.setAt(at)
+	// The second half of a delete and an insert has the sequence of the first.
+	completes := sequence.Eq(since).And(sequence.Lt(knownSequence)).And(op.Eq("I")).
+		And(named(oldName(at)).IsNull()).And(column(at).IsNotNull())
+	isNewer := since.IsNull().Or(sequence.Gt(since)).Or(completes).And(expr.Not(j.order.isCleared()))
+	return gives.And(fresh.Or(isNewer)).EqNullSafe(true)
+}
+
+func (j *judging) winners() []expr.Expr {
+	return list.Map(j.kept, func(at int) expr.Expr {
+		change := expr.Struct(op, sequence, expr.When(op.Ne("D"), column(at)).As("value"))
+		return expr.Call("last", expr.When(j.sets(at), change), true).Over(j.history()).As(winner(at).Path[0])
+	})
+}
+
+// settled returns the value that a column has after its key's last change.
+func (j *judging) settled(at int) expr.Expr {
+	old := named(oldName(at))
+	switch {
+	case slices.Contains(j.key.at, at):
+		return column(at)
+	case slices.Contains(j.kept, at):
+		return expr.When(winner(at).IsNull(), old).Otherwise(winner(at).GetField("value")).As(columnName(at))
+	}
+	return expr.When(fresh, column(at)).Otherwise(old).As(columnName(at))
+}
+
+// columnsToRemember returns the names of the columns whose sequences are remembered apart, with those of this batch.
+func (j *judging) columnsToRemember() []string {
+	names := slices.Clip(j.order.known.Columns)
+	for _, at := range j.kept {
+		if !hasName(names, j.schema[at].Name) {
+			names = append(names, j.schema[at].Name)
+		}
+	}
+	return names
+}
+
+// sequencesOfColumns returns the sequence that last set each of those columns, or null if the newest set them all.
+func (j *judging) sequencesOfColumns(newest expr.Expr) expr.Expr {
+	if len(j.kept) == 0 {
+		return null(types.Array(j.order.valueType))
+	}
+	each := list.Map(j.columnsToRemember(), func(name string) expr.Expr {
+		if at := fieldNamed(j.schema, name); slices.Contains(j.kept, at) {
+			return expr.Coalesce(winner(at).GetField("sequence"), j.setAt(at))
+		}
+		return newest
+	})
+	differ := anyOf(each, func(e expr.Expr) expr.Expr { return expr.Not(e.EqNullSafe(newest)) })
+	return expr.When(differ, expr.Expr{Kind: expr.KindCall, Name: "array", Args: each})
+}

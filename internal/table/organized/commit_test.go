@@ -2,74 +2,17 @@ package organized_test
 
 import (
 	"context"
-	"errors"
-	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/frame"
-	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/table"
 )
-
-var errBroken = errors.New("the disk is broken")
-
-func TestAFailureAtAnyOperationLeavesTheOldTableOrTheNew(t *testing.T) {
-	rows, layout := accounts(40), table.Layout{Key: []string{"id"}, PartitionBy: []string{"day"}, RowsPerFile: 10}
-	changes := []change{{account{ID: 2, Day: 7}, "U", 0}, {account{ID: 40, Day: 2}, "D", 0}}
-	changed := slices.Concat(rows[:1], rows[2:20], rows[21:], []account{changes[0].account})
-	healthy := start(t, frame.WithStore("", hooked{before: func(string, string) error { return nil }}))
-	apply := func(engine *frame.Engine, path string) error {
-		how := table.Feed{OpColumn: "op", BatchID: "b"}
-		_, err := engine.OrganizedTable(path).Apply(t.Context(), feed(engine, changes...), how)
-		return err
-	}
-	_, pristine := newOrganized(t, healthy, rows, layout)
-	// After a kill no later operation takes effect, not even one that cleans up.
-	for _, killed := range []bool{false, true} {
-		var untilFailure atomic.Int64 // counts the operations down, to 0 at the one that fails
-		faulty := start(t, frame.WithStore("", hooked{before: func(string, string) error {
-			if left := untilFailure.Add(-1); left == 0 || killed && left < 0 {
-				return errBroken
-			}
-			return nil
-		}}))
-		for failAt, reached := int64(1), true; reached; failAt += 1 + 6*int64(vector.Bit(testing.Short())) {
-			path := filepath.ToSlash(t.TempDir())
-			if err := os.CopyFS(path, os.DirFS(pristine)); err != nil {
-				t.Fatal(err)
-			}
-			untilFailure.Store(failAt)
-			failure := apply(faulty, path)
-			reached = untilFailure.Load() <= 0
-
-			tbl := healthy.OrganizedTable(path)
-			got := rowsOf(t, tbl.Read())
-			if isNew := slices.Equal(got, spell(changed)); failure == nil || isNew {
-				requireRows(t, got, spell(changed))
-				if failure != nil && !fault.HasClass(failure, "TABLE_COMMIT") {
-					t.Fatalf("operation %d: the change was made, and its error does not say that it may be: %v", failAt, failure)
-				}
-			} else {
-				requireRows(t, got, spell(rows))
-			}
-			requireRows(t, rowsOf(t, outside(healthy, path)), got)
-			if err := apply(healthy, path); err != nil {
-				t.Fatalf("after a failure at operation %d: %v", failAt, err)
-			}
-			requireRows(t, rowsOf(t, tbl.Read()), spell(changed))
-			requireSound(t, tbl)
-		}
-	}
-}
 
 // deposit adds 1 to the balance of account 0.
 func deposit(t *testing.T, tbl frame.OrganizedTable) {

@@ -191,3 +191,8 @@ func (w hookedWriter) Write(p []byte) (int, error) {
 func (w hookedWriter) Close() error {
 	return errors.Join(w.before("close", w.name), w.Writer.(storage.Pauser).Pause())
 }
+
+// unsynced gives an engine a hooked store that never fails.
+func unsynced() frame.Option {
+	return frame.WithStore("", hooked{before: func(string, string) error { return nil }})
+}

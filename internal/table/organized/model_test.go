@@ -129,7 +129,7 @@ func TestRandomHistoriesMatchAModel(t *testing.T) {
 				m := model{testkit.NewRandom(seed + len(name)), map[int64]account{}, new(0)}
 				engine := start(t, frame.WithSetting("keel.test.batchRows", []string{"1024", "5", "64"}[seed]),
 					frame.WithSetting("keel.test.forceSpill", fmt.Sprint(seed == 2)),
-					frame.WithStore("", hooked{before: func(string, string) error { return nil }}))
+					unsynced())
 				for range 300 {
 					id := m.Int64N(500)
 					m.rows[id] = m.random(id)

@@ -1,6 +1,7 @@
 package organized
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/keel/keel/internal/base/fault"
@@ -25,7 +26,9 @@ func (t *Table) Optimize(how table.Optimization) (total table.Result, _ error) {
 	}
 	for steps := 0; how.Steps == 0 || steps < how.Steps; steps++ {
 		r, err := t.change(t.current, func(base *version) (table.Result, error) { return t.optimizeStep(base, how) })
-		if err != nil {
+		if err != nil && steps > 0 {
+			return total, fmt.Errorf("the steps up to version %d are kept, and the next failed: %w", total.Version, err)
+		} else if err != nil {
 			return total, err
 		}
 		total.Version = r.Version

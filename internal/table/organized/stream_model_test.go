@@ -1,0 +1,61 @@
+package organized_test
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/keel/keel/frame"
+	"github.com/keel/keel/internal/table/organized"
+	"github.com/keel/keel/table"
+)
+
+var streams = flag.Int("streams", 6, "the number of random streams to try")
+
+func TestBatchesInAnyOrderGiveTheSourcesRows(t *testing.T) {
+	organized.Shrink(t, 3, 4)
+	for seed := range *streams {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			ctx := t.Context()
+			engine := start(t, unsynced(), frame.WithSetting("keel.test.forceSpill", fmt.Sprint(seed%5 == 4)),
+				frame.WithSetting("keel.test.batchRows", []string{"1024", "5"}[seed/2%2]))
+			s := newStream(t, engine, seed)
+			must(s.table.Adopt(ctx, byID([]int64{4, 10, 100}[s.IntN(3)])))(t)
+			versions := map[int64]received{1: s.clone()}
+			for range 24 {
+				var r table.Result
+				switch s.IntN(12) {
+				case 0, 1:
+					r = must(s.changeColumns(t))(t)
+				case 2:
+					r = must(s.table.Optimize(ctx, table.Optimization{Steps: 1}))(t)
+				case 3:
+					numbers := slices.Sorted(maps.Keys(versions))
+					earlier := numbers[s.IntN(len(numbers))]
+					r, s.received = must(s.table.Restore(ctx, earlier))(t), versions[earlier].clone()
+				case 4:
+					requireSound(t, s.table)
+					continue
+				default:
+					r = must(s.merge(t))(t)
+				}
+				if _, ok := versions[r.Version]; !ok {
+					versions[r.Version] = s.clone()
+				}
+				requireRows(t, s.rowsIn(t, s.table.Read()), s.expected())
+			}
+			must(s.table.Vacuum(ctx, 0))(t)
+			requireSound(t, s.table)
+			must(s.table.Optimize(ctx, table.Optimization{}))(t)
+			if loose := must(s.table.Files().Filter(engine.Expr("loose")).Count(ctx))(t); loose > 0 {
+				t.Errorf("%d files are loose after an optimize", loose)
+			}
+			must(s.merge(t))(t)
+			requireRows(t, s.rowsIn(t, s.table.Read()), s.expected())
+			requireSound(t, s.table)
+		})
+	}
+}

@@ -1,6 +1,7 @@
 package s3store_test
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"maps"
@@ -21,12 +22,38 @@ type mockBucket struct {
 	objects  map[string]string
 	region   string
 	isPublic bool
+	// transferred counts the bytes of objects that came or went over the network.
+	transferred int
+
+	uploads map[string]mockUpload
+	started int
+	// writers has the mark of each object that an upload in parts made.
+	writers map[string]string
+	// beforePart, if set, is called before each part is copied.
+	beforePart func()
+	// losesCompletions answers with an error when it has completed an upload.
+	losesCompletions bool
+}
+
+const writerHeader = "X-Amz-Meta-Keel-Writer"
+
+func etag(content string) string { return fmt.Sprintf(`"%x"`, sha256.Sum256([]byte(content))) }
+
+// counting adds the bytes of a response to a sum.
+type counting struct {
+	http.ResponseWriter
+	sum *int
+}
+
+func (c counting) Write(p []byte) (int, error) {
+	*c.sum += len(p)
+	return c.ResponseWriter.Write(p)
 }
 
 // newBucket points the SDK at a new bucket, and keeps it from looking anywhere else.
 func newBucket(t *testing.T, objects map[string]string) *mockBucket {
 	t.Helper()
-	b := &mockBucket{objects: objects, region: "us-east-1"}
+	b := &mockBucket{objects: objects, region: "us-east-1", uploads: map[string]mockUpload{}, writers: map[string]string{}}
 	server := httptest.NewServer(b)
 	t.Cleanup(server.Close)
 	nowhere := filepath.Join(t.TempDir(), "none")
@@ -60,13 +87,18 @@ func (b *mockBucket) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusMovedPermanently)
 	case key == "":
 		b.list(w, r.URL.Query())
+	case r.URL.Query().Has("uploads"):
+		b.startUpload(w, r)
+	case r.URL.Query().Has("uploadId"):
+		b.continueUpload(w, r, key)
 	case isRead && !exists && r.Header.Get("If-Match") != "": // as SeaweedFS answers, where S3 says that it is missing
 		w.WriteHeader(http.StatusPreconditionFailed)
 	case isRead && !exists:
 		w.WriteHeader(http.StatusNotFound)
 	case isRead:
-		w.Header().Set("ETag", fmt.Sprintf(`"%x"`, content))
-		http.ServeContent(w, r, "", time.Unix(1, 0), strings.NewReader(content))
+		w.Header().Set("ETag", etag(content))
+		w.Header().Set(writerHeader, b.writers[key])
+		http.ServeContent(counting{w, &b.transferred}, r, "", time.Unix(1, 0), strings.NewReader(content))
 	case r.Method == http.MethodDelete:
 		delete(b.objects, key)
 	case exists && r.Header.Get("If-None-Match") == "*":
@@ -81,6 +113,7 @@ func (b *mockBucket) put(w http.ResponseWriter, r *http.Request, key string) {
 	if source == "" {
 		body, _ := io.ReadAll(r.Body)
 		b.objects[key] = string(body)
+		b.transferred += len(body)
 	} else if content, ok := b.objects[strings.TrimPrefix(source, "b/")]; ok {
 		b.objects[key] = content
 		fmt.Fprint(w, "<CopyObjectResult></CopyObjectResult>")

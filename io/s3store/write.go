@@ -5,12 +5,9 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"io/fs"
 	"net/http"
-	"net/url"
 	"os"
-	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/feature/s3/transfermanager"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -18,11 +15,8 @@ import (
 	"github.com/keel/keel/io/storage"
 )
 
-// The limits are S3's.
 const (
-	leastPart  = 5 << 20
-	mostCopied = 5 << 30
-
+	leastPart   = 5 << 20 // S3's limit
 	partsAtOnce = 3
 	largeUpload = 1 << 20
 	contentType = "application/octet-stream"
@@ -99,22 +93,22 @@ func (w *writer) Close() error {
 		Metadata: map[string]string{writerKey: w.mark},
 	})
 	// If the response to the last step was lost, its second try found no upload to complete.
-	if err != nil && w.isStored(w.ctx) {
+	if err != nil && w.hasMark(w.ctx, w.mark) {
 		return nil
 	}
 	return w.explain(w.url, err)
 }
 
-// isStored reports whether the object under the key is this writer's.
-func (w *writer) isStored(ctx context.Context) bool {
-	found, _, err := w.head(ctx)
-	return err == nil && found.Metadata[writerKey] == w.mark
+// hasMark reports whether the object under the key is that of the writer with the mark.
+func (o object) hasMark(ctx context.Context, mark string) bool {
+	found, _, err := o.head(ctx)
+	return err == nil && found.Metadata[writerKey] == mark
 }
 
 func (w *writer) Abort() {
 	_ = w.Pause()
 	_ = os.Remove(w.draft)
-	if ctx := context.WithoutCancel(w.ctx); w.mark != "" && w.isStored(ctx) {
+	if ctx := context.WithoutCancel(w.ctx); w.mark != "" && w.hasMark(ctx, w.mark) {
 		_ = w.deleteKeys(ctx, w.key)
 	}
 }
@@ -159,32 +153,4 @@ func (s *Store) CreateIfAbsent(ctx context.Context, name string, content []byte)
 		}
 		_ = pause(ctx, attempt) // a rival's put was under way, and may have failed too
 	}
-}
-
-// Copy implements [storage.Copier].
-func (s *Store) Copy(ctx context.Context, from storage.Entry, to string) error {
-	source, err := s.find(ctx, from.Name)
-	if err != nil {
-		return err
-	}
-	target, err := s.find(ctx, to)
-	if err != nil {
-		return err
-	}
-	if from.Size > mostCopied || *source.name != *target.name {
-		return errors.ErrUnsupported
-	}
-	for _, key := range spellings(source.key) {
-		// Not every server takes a plus for a space.
-		escaped := strings.ReplaceAll(url.QueryEscape(*source.name+"/"+key), "+", "%20")
-		request := &s3.CopyObjectInput{Bucket: target.name, Key: &target.key, CopySource: &escaped}
-		_, err = target.client.CopyObject(ctx, request)
-		if !isMissing(err) {
-			break
-		}
-	}
-	if status(err) == http.StatusNotImplemented {
-		return errors.ErrUnsupported
-	}
-	return source.explain(from.Name, err)
 }

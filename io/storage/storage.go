@@ -37,7 +37,8 @@ type Renamer interface {
 	Sync(ctx context.Context, folder string) error
 }
 
-// Copier is a store that can copy a file without sending its content here and back.
+// Copier is a store that can copy a file without sending its content here and back. A store that wraps another
+// should have it too, or every move and restore passes through this process.
 type Copier interface {
 	// Copy replaces any file of the new name, or fails with [errors.ErrUnsupported] where it cannot copy this file.
 	Copy(ctx context.Context, from Entry, to string) error

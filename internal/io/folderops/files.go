@@ -51,23 +51,6 @@ func (f Folder) WriteIfAbsent(name string, content []byte) error {
 	return f.Store.CreateIfAbsent(f.Ctx, f.Path(name), content)
 }
 
-// Copy reads a file of a known size, which may move from each of the names in from to the next, and writes it anew.
-func (f Folder) Copy(to string, size int64, from ...string) error {
-	source, err := f.Open(from...)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	return f.create(to, func(file io.Writer) error {
-		buffer := make([]byte, min(size+1, 1<<20))
-		n, err := io.CopyBuffer(file, io.NewSectionReader(source, 0, size), buffer)
-		if err == nil && n < size {
-			return io.ErrUnexpectedEOF
-		}
-		return err
-	})
-}
-
 // create leaves no file if fill fails.
 func (f Folder) create(name string, fill func(io.Writer) error) error {
 	file, err := f.Store.Create(f.Ctx, f.Path(name))

@@ -68,6 +68,41 @@ func TestAMoveCanBeRepeated(t *testing.T) {
 	}
 }
 
+// copying copies within itself, and refuses to be read. If movesTo is set, the file moves there under its first copy.
+type copying struct {
+	storage.Store
+	movesTo *string
+}
+
+func (copying) Open(context.Context, string) (storage.Reader, error) { return nil, errors.New("read") }
+
+func (c copying) Copy(ctx context.Context, from storage.Entry, to string) error {
+	if next := *c.movesTo; next != "" {
+		*c.movesTo = ""
+		return errors.Join(storage.Local{}.Rename(ctx, from.Name, next), errors.New("the source has changed"))
+	}
+	return os.Link(from.Name, to)
+}
+
+func TestACopyStaysInTheStoreAndFollowsItsFile(t *testing.T) {
+	store := copying{storage.Local{}, new("")}
+	f := folderWith(t, store, []byte("keel"), "second")
+	*store.movesTo = f.Path("third")
+	if err := f.Copy("to", 4, "first", "second", "third"); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := os.ReadFile(f.Path("to")); string(got) != "keel" || err != nil {
+		t.Fatalf("the copy is %q, %v", got, err)
+	}
+	if err := f.Copy("other", 4, "first", "second"); !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("a missing file gives %v", err)
+	}
+	if err := f.Copy("other", 5, "third"); err == nil {
+		t.Error("a file that was cut short is copied")
+	}
+	requireExists(t, f, "other", false)
+}
+
 func TestRemoveAllFollowsNoLink(t *testing.T) {
 	f := folderWith(t, storage.Local{}, nil, "old/1", "old/deep/2", "kept/3")
 	if err := os.Symlink(f.Path("kept"), f.Path("old/link")); err != nil {

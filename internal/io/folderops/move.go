@@ -42,7 +42,7 @@ func (f Folder) moveOnce(entry storage.Entry, from, to string) error {
 		err = copier.Copy(f.Ctx, entry, f.Path(to))
 	}
 	if errors.Is(err, errors.ErrUnsupported) {
-		err = f.Copy(to, entry.Size, from)
+		err = f.copyThrough(to, entry.Size, from)
 	}
 	if err != nil {
 		return err

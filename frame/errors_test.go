@@ -63,6 +63,9 @@ func TestTheEngineRaisesEachClassThatHasAConstant(t *testing.T) {
 		frame.ErrNotNullViolation:         "CREATE TABLE t (a int NOT NULL); INSERT INTO t VALUES (NULL)",
 		frame.ErrMergeCardinalityViolation: organized +
 			"MERGE INTO o USING range(2) s ON o.id > s.id - 1 WHEN MATCHED THEN UPDATE SET id = 1",
+		frame.ErrTableVersionNotFound: organized + "SELECT * FROM o VERSION AS OF 2",
+		frame.ErrIncompatibleTableChanges: organized +
+			"ALTER TABLE o ADD COLUMN a int; RESTORE o TO VERSION AS OF 1; SELECT * FROM table_changes('o', 1)",
 		frame.ErrUserRaised:            "SELECT raise_error('no')",
 		frame.ErrUnableToAcquireMemory: "SELECT size(collect_list(id)) FROM range(100000000)",
 		frame.ErrSpillFailed:           "SET keel.spill.folder=`$/bad.parquet/spill`;" + spill,

@@ -42,6 +42,14 @@ func (l *library) Routine(job *exec.Job, name []string) (*logical.Routine, error
 	return l.session.Catalog().Routine(job, name)
 }
 
+func (l *library) History(job *exec.Job, table logical.TableName, feature string) (logical.History, error) {
+	return l.session.Catalog().History(job, table, feature)
+}
+
+func (l *library) ParseTableName(text string) (logical.TableName, error) {
+	return l.session.Catalog().ParseTableName(text)
+}
+
 func (l *library) ParseType(text string) (types.Type, error) { return parser.ParseTypeOrSchema(text) }
 
 func (l *library) Job(ctx context.Context, name string, work func(*exec.Job) error) error {

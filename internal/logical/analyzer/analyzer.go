@@ -143,6 +143,10 @@ func (a *analyzer) step(node plan.Node) relation {
 	switch n := node.(type) {
 	case plan.Table:
 		return a.table(n)
+	case logical.TimeTravel:
+		return a.timeTravel(n)
+	case logical.TableVersions:
+		return a.tableVersions(n)
 	case plan.Read:
 		return a.read(n)
 	case plan.Scan:

@@ -213,6 +213,9 @@ func (a *analyzer) tableFunction(call expr.Expr) relation {
 	if routine := a.routine(call.Name); routine != nil {
 		return a.tableRoutine(call, routine)
 	}
+	if call.Name == "table_changes" || call.Name == "table_changes_by_path" {
+		return a.tableChanges(call)
+	}
 	a.fail("UNRESOLVABLE_TABLE_VALUED_FUNCTION", "there is no function called %s that gives a table", quote(call.Name))
 	return relation{}
 }

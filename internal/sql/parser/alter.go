@@ -133,6 +133,12 @@ func (p *parser) alter() Statement {
 			return AddColumns{Table: name, Columns: parenList(p, p.columnDefinition)}
 		}
 		return AddColumns{Table: name, Columns: commaList(p, p.columnDefinition)}
+	case p.accept("RENAME", "COLUMN"):
+		return p.renameColumn(name)
+	case p.accept("DROP", "COLUMNS") || p.accept("DROP", "COLUMN"):
+		return p.dropColumns(name)
+	case p.atAny("ALTER", "CHANGE"):
+		return p.retypeColumns(name, p.take().key)
 	case p.at("ADD", "PARTITION") || p.at("ADD", "IF", "NOT", "EXISTS", "PARTITION"):
 		return p.addPartitions(name)
 	case p.at("DROP", "PARTITION") || p.at("DROP", "IF", "EXISTS", "PARTITION"):

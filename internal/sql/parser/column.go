@@ -28,11 +28,7 @@ func (p *parser) columnDefinition() Column {
 		p.refuse("table constraints")
 	}
 	column := Column{Name: p.identifier()}
-	first := p.next
-	p.columnType(&column)
-	if slices.ContainsFunc(p.tokens[first:p.next], func(t token) bool { return t.is("NOT") }) {
-		p.refuse("NOT NULL for a field inside a column")
-	}
+	p.plainColumnType(&column)
 	p.clauses(map[string]func(){
 		"NOT NULL": func() { column.NotNull = true },
 		"COMMENT":  func() { column.Comment = p.stringLiteral() },
@@ -40,6 +36,15 @@ func (p *parser) columnDefinition() Column {
 	})
 	p.refuseAny("GENERATED", "PRIMARY KEY", "UNIQUE", "REFERENCES", "CHECK", "CONSTRAINT")
 	return column
+}
+
+// plainColumnType is columnType for a type that is to be stored, and so cannot promise what no write would check.
+func (p *parser) plainColumnType(column *Column) {
+	first := p.next
+	p.columnType(column)
+	if slices.ContainsFunc(p.tokens[first:p.next], func(t token) bool { return t.is("NOT") }) {
+		p.refuse("NOT NULL for a field inside a column")
+	}
 }
 
 func (p *parser) columnType(column *Column) {

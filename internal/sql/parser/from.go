@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -76,6 +77,8 @@ func (p *parser) relation() plan.Node {
 			return plan.Alias{Input: node}
 		}
 		return p.aliased(node)
+	case p.at("(") && p.atDescribeHistory(1) && !p.peek(3).is(joinWords...):
+		return p.aliased(inParens(p, p.describeHistory))
 	case p.at("("):
 		return p.aliased(p.sampled(inParens(p, func() plan.Node { return p.joins(p.relation()) })))
 	case p.at("VALUES") && !p.endsItemNext() && !p.peek(1).is(".", "AS", "WHERE"):
@@ -91,12 +94,14 @@ func (p *parser) relation() plan.Node {
 	if p.at("(") {
 		return p.aliased(p.sampled(p.retained(plan.TableFunction{Call: p.tableCall(origin, name)})))
 	}
-	p.refuseAny("VERSION AS OF", "TIMESTAMP AS OF",
-		"FOR VERSION", "FOR TIMESTAMP", "FOR SYSTEM_VERSION", "FOR SYSTEM_TIME")
+	var table plan.Node = plan.Table{Name: name, Origin: origin}
+	if p.atAsOf() {
+		table = logical.TimeTravel{Table: plan.Table{Name: name, Origin: origin}, AsOf: p.asOf()}
+	}
 	if p.at("WITH", "(") {
 		p.refuse("options after a table's name; give them to CREATE TEMPORARY VIEW … USING")
 	}
-	return p.aliased(p.sampled(p.retained(plan.Table{Name: name, Origin: origin})))
+	return p.aliased(p.sampled(p.retained(table)))
 }
 
 func (p *parser) table() plan.Node {
@@ -115,6 +120,9 @@ func (p *parser) atTableAlias() bool {
 }
 
 func (p *parser) aliased(node plan.Node) plan.Node {
+	if p.atAsOf() {
+		p.refuse("time travel on anything but a table's name, which the clause must follow at once")
+	}
 	if !p.atTableAlias() {
 		return node
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/table"
 )
@@ -42,6 +43,9 @@ func (Delete) statement() {}
 
 func (p *parser) target() Target {
 	t := Target{Table: p.name()}
+	if p.atAsOf() {
+		p.refuse("changing an earlier version of a table. RESTORE makes it the last")
+	}
 	if p.accept("AS") || p.peek(0).isName() && !p.atAny("SET", "USING", "WHERE") {
 		t.Alias = p.identifier()
 	} else if len(t.Table) > 0 {
@@ -114,6 +118,8 @@ func (p *parser) merge(scope func(plan.Node) plan.Node) Statement {
 		name = source.Name
 	case plan.Table:
 		name = strings.Join(source.Name[max(len(source.Name)-1, 0):], "")
+	case logical.TimeTravel:
+		name = source.Name[len(source.Name)-1]
 	}
 	p.expect("ON")
 	merge.Source = plan.Alias{Input: scope(source), Name: name}

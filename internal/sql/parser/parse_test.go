@@ -60,7 +60,7 @@ func TestErrorsGiveClassAndPlace(t *testing.T) {
 		{"SELECT 1 /* open", "UNCLOSED_BRACKETED_COMMENT", "line 1, column 10"},
 		{"SELECT 128Y", "INVALID_NUMERIC_LITERAL_RANGE", "line 1, column 8"},
 		{"SELECT :x", "UNBOUND_SQL_PARAMETER", "line 1, column 8"},
-		{"SELECT a FROM t VERSION AS OF 1", "UNSUPPORTED_FEATURE", "line 1, column 17"},
+		{"OPTIMIZE t ZORDER BY a", "UNSUPPORTED_FEATURE", "line 1, column 12"},
 	} {
 		_, err := Parse(Whole(c.text), Env{})
 		if !fault.HasClass(err, c.class) || !strings.Contains(err.Error(), c.place) {

@@ -111,6 +111,9 @@ func (p *parser) pattern() string {
 }
 
 func (p *parser) describe() Statement {
+	if p.atDescribeHistory(0) {
+		return DescribeHistory{p.describeHistory()}
+	}
 	p.take()
 	// A word that ends the statement is the table's name.
 	keyword := func(keys ...string) bool {

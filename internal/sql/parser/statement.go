@@ -55,6 +55,12 @@ func (p *parser) statement() Statement {
 		return p.repair()
 	case "ANALYZE":
 		return p.analyze()
+	case "RESTORE":
+		return p.restore()
+	case "OPTIMIZE":
+		return p.optimize()
+	case "VACUUM":
+		return p.vacuum()
 	case "SHOW":
 		return p.show()
 	case "DESC", "DESCRIBE":

@@ -94,16 +94,18 @@ func (c command) rename(s parser.Rename) error {
 }
 
 func (c command) addColumns(s parser.AddColumns) error {
-	t, err := c.findTable(s.Table)
-	if err != nil {
-		return err
-	}
 	if slices.ContainsFunc(s.Columns, func(column parser.Column) bool { return column.Default != "" || column.NotNull }) {
 		return fault.Unsupported("adding a column with a DEFAULT or NOT NULL, since the rows that exist have null there")
 	}
-	if t.Format == organizedFormat {
-		added := table{columns: s.Columns}.schema()
-		return c.changeOrganized(t, func(files *organized.Table) (tables.Result, error) { return files.AddColumns(added) })
+	files, notOrganized := c.findForAltering(s.Table, "ADD COLUMNS")
+	if notOrganized == nil {
+		return c.addOrganizedColumns(files, s.Columns)
+	}
+	t, err := c.findTable(s.Table)
+	if err != nil {
+		return err
+	} else if t.Format == organizedFormat {
+		return notOrganized
 	}
 	return c.updateTable(t, func(entry *catalog.Table) error {
 		entry.Columns = slices.Insert(entry.Columns, len(entry.Columns)-entry.PartitionColumns, storedColumns(s.Columns)...)

@@ -40,7 +40,8 @@ func (s *Session) command(ctx context.Context, name string, work func(command) e
 // Run runs a statement other than a query, as one job.
 func (s *Session) Run(ctx context.Context, statement parser.Statement) (result Result, err error) {
 	err = s.command(ctx, reflect.TypeOf(statement).Name(), func(c command) (err error) {
-		for _, run := range []func(command) (Result, error){reporter(statement), rowChanger(statement)} {
+		ways := []func(command) (Result, error){reporter(statement), rowChanger(statement), maintainer(statement)}
+		for _, run := range ways {
 			if run != nil {
 				result, err = run(c)
 				return err
@@ -73,6 +74,8 @@ func reporter(statement parser.Statement) func(command) (Result, error) {
 		return on(s, command.showCurrent)
 	case parser.Describe:
 		return on(s, command.describe)
+	case parser.DescribeHistory:
+		return on(s, command.describeHistory)
 	case parser.DescribeQuery:
 		return on(s, command.describeQuery)
 	case parser.DescribeDatabase:
@@ -123,6 +126,12 @@ func (c command) change(statement parser.Statement) error {
 		return c.rename(s)
 	case parser.AddColumns:
 		return c.addColumns(s)
+	case parser.RenameColumn:
+		return c.renameColumn(s)
+	case parser.DropColumns:
+		return c.dropColumns(s)
+	case parser.RetypeColumns:
+		return c.retypeColumns(s)
 	case parser.SetProperties:
 		return c.setProperties(s)
 	case parser.SetLocation:

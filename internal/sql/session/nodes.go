@@ -51,6 +51,12 @@ func stringsResult(rows [][]types.Value, names ...string) Result {
 	return valuesResult(schema, rows)
 }
 
+// countsResult is one row, with a bigint for each name.
+func countsResult(names []string, counts ...int64) Result {
+	schema := list.Map(names, func(name string) types.Field { return types.Field{Name: name, Type: types.Long} })
+	return valuesResult(schema, [][]types.Value{list.Map(counts, types.IntValue)})
+}
+
 func textResult(name, text string) Result {
 	result := stringsResult([][]types.Value{texts(text)}, name)
 	result.Text = text

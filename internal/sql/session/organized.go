@@ -67,11 +67,8 @@ func changing(
 		c.changed(target.Table)
 		c.session.caches.refresh(func(entry *cached) bool { return entry.reads(path) })
 		names := []string{"version", "inserted", "updated", "deleted", "files_kept", "files_rewritten", "bytes_written"}
-		schema := list.Map(names, func(name string) types.Field { return types.Field{Name: name, Type: types.Long} })
-		row := []int64{
-			r.Version, r.Inserted, r.Updated, r.Deleted, int64(r.FilesKept), int64(r.FilesRewritten), r.BytesWritten,
-		}
-		result := valuesResult(schema, [][]types.Value{list.Map(row, types.IntValue)})
+		result := countsResult(names,
+			r.Version, r.Inserted, r.Updated, r.Deleted, int64(r.FilesKept), int64(r.FilesRewritten), r.BytesWritten)
 		result.Affected = new(r.Inserted + r.Updated + r.Deleted)
 		return result, err
 	}
@@ -82,6 +79,16 @@ func (c command) organizedPath(name []string) (string, error) {
 	if t, err := c.findTable(name); err == nil && t.Format == organizedFormat {
 		return c.locate(t.Location), nil
 	}
+	path, err := c.pathBehind(name)
+	if err == nil && path == "" {
+		err = fault.New(classTableOperation, "only the rows of an organized table can be changed, and %s is none. "+
+			"keel organize or CREATE TABLE … USING organized makes one", parser.QuoteName(name...))
+	}
+	return path, err
+}
+
+// pathBehind returns the folder of the organized table whose last version a name reads as it is, or else "".
+func (c command) pathBehind(name []string) (string, error) {
 	c.replacing = true // to see through a cache
 	node, err := c.session.host.Analyze(c.job, c.bind(plan.Table{Name: name}))
 	if err != nil {
@@ -90,14 +97,9 @@ func (c command) organizedPath(name []string) (string, error) {
 	for project, ok := node.(plan.Project); ok && changesNothing(project); project, ok = node.(plan.Project) {
 		node = project.Input
 	}
-	if scan, ok := node.(plan.Scan); ok {
-		if path, ok := organized.PathOf(scan.Dataset); ok {
-			return path, nil
-		}
-	}
-	return "", fault.New("UNSUPPORTED_FEATURE.TABLE_OPERATION",
-		"only the rows of an organized table can be changed, and %s is none. "+
-			"keel organize or CREATE TABLE … USING organized makes one", parser.QuoteName(name...))
+	scan, _ := node.(plan.Scan)
+	path, _ := organized.PathOf(scan.Dataset)
+	return path, nil
 }
 
 func changesNothing(project plan.Project) bool {
@@ -184,43 +186,46 @@ func (c command) asOrganized(s parser.CreateTable) (parser.CreateTable, error) {
 	if s.Columns != nil || s.Query != nil || s.Location == "" {
 		return s, nil
 	}
-	schema, err := c.organizedSchema(s.Location)
+	schema, _, err := c.describeOrganized(s.Location)
 	s.Columns = columnsOf(schema)
 	return s, err
 }
 
-func (c command) organizedSchema(location string) (types.Schema, error) {
+func (c command) describeOrganized(location string) (types.Schema, tables.Layout, error) {
 	files, err := c.tables().At(c.job, location)
 	if err != nil {
-		return nil, err
+		return nil, tables.Layout{}, err
 	}
-	schema, _, err := files.Describe()
-	return schema, err
+	return files.Describe()
 }
 
-// withOwnColumns gives an organized table the columns that it has now. One that cannot be read can still be dropped.
+// withOwnColumns gives an organized table the columns that it has now, in its options too. One that cannot be read can
+// still be dropped.
 func (c command) withOwnColumns(t table) table {
-	if schema, err := c.organizedSchema(c.locate(t.Location)); err == nil {
-		declared := t.columns
-		t.columns = columnsOf(schema)
-		for i, column := range t.columns {
-			if at := indexOfName(columnNames(declared), column.Name); at >= 0 {
-				t.columns[i].Default = declared[at].Default
-				t.columns[i].Comment = declared[at].Comment
-				t.columns[i].NotNull = declared[at].NotNull
-			}
-		}
+	if schema, layout, err := c.describeOrganized(c.locate(t.Location)); err == nil {
+		entry := *t.Table
+		entry.Options = withLayout(entry.Options, layout)
+		t.Table, t.columns = &entry, asDeclared(schema, layout, t.columns)
 	}
 	return t
 }
 
+// asDeclared returns an organized table's columns, each with what the first declaration of its name says of it.
+func asDeclared(schema types.Schema, layout tables.Layout, declared []parser.Column) []parser.Column {
+	columns, names := columnsOf(schema), columnNames(declared)
+	for i, column := range columns {
+		if at := indexOfName(names, column.Name); at >= 0 {
+			columns[i].Default, columns[i].Comment = declared[at].Default, declared[at].Comment
+			columns[i].NotNull = declared[at].NotNull && indexOfName(layout.Key, column.Name) >= 0
+		}
+		columns[i].NotNull = columns[i].NotNull || indexOfName(layout.NotNull, column.Name) >= 0
+	}
+	return columns
+}
+
 // withOwnPartitions gives an organized table the partition columns that it has now, which are its last.
 func (c command) withOwnPartitions(t table) (table, error) {
-	files, err := c.tables().At(c.job, c.locate(t.Location))
-	if err != nil {
-		return t, err
-	}
-	_, layout, err := files.Describe()
+	_, layout, err := c.describeOrganized(c.locate(t.Location))
 	entry := *t.Table
 	entry.PartitionColumns = len(layout.PartitionBy)
 	t.Table = &entry

@@ -75,6 +75,7 @@ type Catalog interface {
 	logical.Catalog
 	logical.VariableCatalog
 	logical.RoutineCatalog
+	logical.HistoryCatalog
 }
 
 // Catalog returns the names of this moment.

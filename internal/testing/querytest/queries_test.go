@@ -109,7 +109,7 @@ func runFile(t *testing.T, path string, settings map[string]string, isOnCluster 
 }
 
 // changesRows matches the statements whose result, which has file sizes, a case may leave out.
-var changesRows = regexp.MustCompile(`^(MERGE|UPDATE|DELETE) `)
+var changesRows = regexp.MustCompile(`^(MERGE|UPDATE|DELETE|RESTORE|OPTIMIZE|VACUUM) `)
 
 // check returns how the engine's answer differs from the recorded one.
 func check(t *testing.T, engine *frame.Engine, c queryCase) string {

@@ -1,0 +1,172 @@
+package organized
+
+import (
+	"math"
+	"slices"
+
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/logical/algebra"
+	"github.com/keel/keel/internal/physical/portable"
+	"github.com/keel/keel/plan"
+	"github.com/keel/keel/types"
+)
+
+// The columns that follow the table's own in its changes, under Delta's names.
+const changeTypeField, commitVersionField, commitTimeField = "_change_type", "_commit_version", "_commit_timestamp"
+
+var commitsSchema = types.Schema{
+	{Name: "commit", Type: types.Int},
+	{Name: commitVersionField, Type: types.Long}, {Name: commitTimeField, Type: types.Timestamp},
+}
+
+// image is the rows of one side of the comparison, by the prefix of its columns' names.
+type image string
+
+const preimage, postimage image = "old ", "new "
+
+func (i image) column(at int) expr.Expr { return named(string(i) + columnName(at)) }
+
+// commit is null in a joined row that this side has no part in.
+func (i image) commit() expr.Expr { return named(string(i) + "commit") }
+
+// rows returns the plan of the changes. However many versions there are, it has one join, by version and key.
+func (c *changedFiles) rows() (plan.Node, error) {
+	schema := c.final.schema
+	for _, name := range []string{changeTypeField, commitVersionField, commitTimeField} {
+		if fieldNamed(schema, name) >= 0 {
+			return nil, fault.New("COLUMN_ALREADY_EXISTS",
+				"the changes of a table have a column `%s`, and so does this table. Rename its column", name)
+		}
+	}
+	keys := []plan.JoinKey{{Left: preimage.commit(), Right: postimage.commit()}}
+	for _, at := range c.final.key.at {
+		keys = append(keys, plan.JoinKey{Left: preimage.column(at), Right: postimage.column(at)})
+	}
+	pairs := plan.Join{Left: c.side(preimage, c.left), Right: c.side(postimage, c.came), Type: plan.FullJoin, Keys: keys}
+
+	kinds := func(names ...any) expr.Expr {
+		return expr.Array(list.Map(names, func(n any) any { return expr.Lit(n) })...)
+	}
+	kindsOfPair := expr.If(preimage.commit().IsNull(), kinds("insert"),
+		expr.If(postimage.commit().IsNull(), kinds("delete"), kinds("update_preimage", "update_postimage")))
+	changes := plan.LateralView{
+		Input: differing(pairs, schema), Call: expr.Explode(kindsOfPair), Columns: []string{changeTypeField},
+	}
+
+	kind := named(changeTypeField)
+	isOld := kind.Eq(expr.Lit("delete")).Or(kind.Eq(expr.Lit("update_preimage")))
+	var results []expr.Expr
+	for at, field := range schema {
+		results = append(results, expr.If(isOld, preimage.column(at), postimage.column(at)).As(field.Name))
+	}
+	dated := plan.Join{Left: changes, Right: constants(commitsSchema, c.commits), Keys: []plan.JoinKey{
+		{Left: expr.Coalesce(preimage.commit(), postimage.commit()), Right: named("commit")},
+	}}
+	return selecting(dated, append(results, kind, named(commitVersionField), named(commitTimeField))...), nil
+}
+
+// side returns the rows of the files, with the columns of the final version.
+func (c *changedFiles) side(i image, sets []fileSet) plan.Node {
+	var schema types.Schema
+	for at, field := range c.final.schema {
+		schema = append(schema, types.Field{Name: i.column(at).Path[0], Type: field.Type})
+	}
+	schema = append(schema, types.Field{Name: i.commit().Path[0], Type: types.Int})
+	if len(sets) == 0 {
+		return constants(schema, nil)
+	}
+	parts := list.Map(sets, func(set fileSet) plan.Node {
+		values := list.Map(c.final.schema, func(field types.Field) expr.Expr {
+			if at := fieldNamed(set.reader.schema, field.Name); at >= 0 {
+				return column(at).Cast(field.Type)
+			}
+			return null(field.Type)
+		})
+		rows := selecting(inNoOrder(set.reader.rowsOf(set.files)), append(values, fileNumber)...)
+		return plan.Alias{Input: rows, Columns: schema.Names()}
+	})
+	if len(parts) == 1 {
+		return parts[0]
+	}
+	return plan.Union{Parts: parts}
+}
+
+// inNoOrder keeps the planner from taking the files of several versions for the sorted files of one.
+func inNoOrder(node plan.Node) plan.Node {
+	if scan, ok := node.(plan.Scan); ok {
+		return plan.Scan{Dataset: unsorted{scan.Dataset.(exec.Dataset)}}
+	}
+	return algebra.MapInputs(node, inNoOrder)
+}
+
+// unsorted hides all that a dataset can do besides being read.
+type unsorted struct{ exec.Dataset }
+
+// differing leaves out the pairs of a row and its mere copy.
+func differing(pairs plan.Node, schema types.Schema) plan.Node {
+	differs := preimage.commit().IsNull().Or(postimage.commit().IsNull())
+	// SQL's equality takes -0.0 for 0.0, and has none for maps.
+	var inexact types.Schema
+	var operands []expr.Expr
+	for at, field := range schema {
+		old, now := preimage.column(at), postimage.column(at)
+		if slices.ContainsFunc([]types.Kind{types.KindFloat, types.KindDouble, types.KindMap}, field.Type.Contains) {
+			inexact = append(inexact, field)
+			operands = append(operands, old.As("first "+columnName(at)), now.As("second "+columnName(at)))
+		} else {
+			differs = differs.Or(expr.Not(old.EqNullSafe(now)))
+		}
+	}
+	if len(inexact) == 0 {
+		return where(pairs, differs)
+	}
+	marked := step{Input: selecting(pairs, append(operands, all)...), Work: contrasting{inexact}}
+	return where(marked, differs.Or(named("differs")))
+}
+
+// contrasting marks the rows that differ in any pair of their leading columns. It has a field for each pair.
+type contrasting struct{ Fields types.Schema }
+
+var _ = portable.Declare(contrasting{})
+
+func (contrasting) String() string     { return "Compare old and new values exactly" }
+func (contrasting) gives() types.Field { return types.Field{Name: "differs", Type: types.Boolean} }
+
+func (c contrasting) newMarker() (markFunc, error) { //nolint:unparam // other markers can fail
+	return func(batch *vector.Batch, marks *vector.Vector) error {
+		differs := vector.Values[bool](marks)
+		clear(differs)
+		for i, field := range c.Fields {
+			old, now := batch.Columns[2*i], batch.Columns[2*i+1]
+			for row := range differs {
+				differs[row] = differs[row] || !identical(field.Type, old.Value(row), now.Value(row))
+			}
+		}
+		return nil
+	}, nil
+}
+
+// identical is [types.Value.Equal], except that one NaN is as good as another.
+func identical(t types.Type, a, b types.Value) bool {
+	switch {
+	case !a.Valid || !b.Valid:
+		return a.Valid == b.Valid
+	case t.IsFloating() && math.IsNaN(a.Float()):
+		return math.IsNaN(b.Float())
+	case !t.IsNested():
+		return a.Equal(b)
+	case len(a.Items) != len(b.Items):
+		return false
+	}
+	for i := range a.Items {
+		// The items of an array or a map take its fields in turn.
+		if !identical(t.Fields[i%len(t.Fields)].Type, a.Items[i], b.Items[i]) {
+			return false
+		}
+	}
+	return true
+}

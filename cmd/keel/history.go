@@ -32,7 +32,7 @@ func newHistoryCommand() *cobra.Command {
 				return err
 			}
 			shown := frame.FromSlice(engine, commits).SelectExpr(
-				"Version AS version", "date_trunc('second', Time) AS time", "Operation AS operation", "BatchID AS batch",
+				"Version AS version", "Time AS time", "Operation AS operation", "BatchID AS batch",
 				"Inserted AS inserted", "Updated AS updated", "Deleted AS deleted", "Rows AS rows")
 			return shown.Print(ctx, cmd.OutOrStdout(), frame.PrintTable)
 		})
@@ -69,15 +69,23 @@ func newVacuumCommand() *cobra.Command {
 		Use:   "vacuum TABLE",
 		Short: "Delete the files that only expired versions of an organized table need",
 		Example: `  keel vacuum tables/accounts
-  keel vacuum tables/accounts --retain 24h`,
+  keel vacuum tables/accounts --retain 1d12h --retain-sequences 90d`,
 		Args: arguments("TABLE"),
 	}
-	retention := cmd.Flags().Duration("retain", 7*24*time.Hour,
-		"keep the versions that were replaced within `DURATION`, such as 48h")
+	retention, sequences := durationFlag(7*day), durationFlag(0)
+	cmd.Flags().Var(&retention, "retain", "keep the versions that were replaced within `DURATION`, such as 7d or 48h")
+	cmd.Flags().Var(&sequences, "retain-sequences",
+		"first forget the sequences that merges applied longer ago than `DURATION`; without it, all are kept")
 	job, format := addJobFlags(cmd), addSummaryFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return job.run(cmd, func(ctx context.Context, engine *frame.Engine) error {
-			v, err := engine.OrganizedTable(args[0]).Vacuum(ctx, *retention)
+			target := engine.OrganizedTable(args[0])
+			if cmd.Flags().Changed("retain-sequences") {
+				if _, err := target.ExpireSequences(ctx, time.Duration(sequences)); err != nil {
+					return err
+				}
+			}
+			v, err := target.Vacuum(ctx, time.Duration(retention))
 			if err != nil {
 				return err
 			}

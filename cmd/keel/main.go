@@ -46,6 +46,7 @@ func newRootCommand() *cobra.Command {
 		newVerifyCommand(),
 		newHistoryCommand(),
 		newRestoreCommand(),
+		newOptimizeCommand(),
 		newVacuumCommand(),
 		newReportCommand(),
 	)

@@ -1,0 +1,72 @@
+package docs
+
+import (
+	"encoding/json"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// stock makes the table $t with a file for each row. Its folders need escapes, and one is that of null.
+const stock = `CREATE TABLE $t USING organized PARTITIONED BY (shop) OPTIONS (key 'id', rowsPerFile 1) LOCATION '$t'
+	AS SELECT * FROM VALUES (1, 10, 'a'), (2, 20, 'a'), (3, 30, 'b/c d'), (4, 40, NULL), (5, 50, 'gone') v(id, n, shop);
+	MERGE INTO $t t USING VALUES (2, 21), (5, NULL), (6, 60) s(id, n) ON t.id = s.id
+	WHEN MATCHED AND s.n IS NULL THEN DELETE WHEN MATCHED THEN UPDATE SET n = s.n
+	WHEN NOT MATCHED THEN INSERT (id, n, shop) VALUES (s.id, s.n, 'b/c d');`
+
+// readerCases has, for each table, the arguments of the commands that make it and the rows that it then has.
+var readerCases = map[string]struct {
+	commands [][]string
+	rows     []string
+}{
+	// Neither the first file nor the last has the new column.
+	"added": {
+		[][]string{{"sql", stock + "ALTER TABLE $t ADD COLUMN note string; UPDATE $t SET note = 'x' WHERE id = 2"}},
+		[]string{
+			"id=1 n=10 note=None shop=a", "id=2 n=21 note=x shop=a", "id=3 n=30 note=None shop=b/c d",
+			"id=4 n=40 note=None shop=None", "id=6 n=60 note=None shop=b/c d",
+		},
+	},
+}
+
+func TestOtherReadersOpenATable(t *testing.T) {
+	python := os.Getenv("KEEL_TEST_READERS")
+	if python == "" && os.Getenv("KEEL_REQUIRE_SERVERS") != "1" || testing.Short() {
+		t.Skip("this needs KEEL_TEST_READERS, a Python with Spark, DuckDB, pyarrow and Polars, and is not short")
+	} else if python == "" {
+		t.Fatal("KEEL_TEST_READERS must name a Python with Spark, DuckDB, pyarrow and Polars, as .ci/run does")
+	}
+	folder, tables := t.TempDir(), slices.Sorted(maps.Keys(readerCases))
+	keel := filepath.Join(folder, "keel")
+	run(t, ".", "go", "build", "-o", keel, "../cmd/keel")
+	for name, c := range readerCases {
+		for _, command := range c.commands {
+			var args []string
+			for _, arg := range command {
+				args = append(args, strings.ReplaceAll(arg, "$t", name))
+			}
+			run(t, folder, keel, args...)
+		}
+	}
+
+	script, page := must(filepath.Abs("testdata/readers.py"))(t), must(filepath.Abs("other-readers.md"))(t)
+	cmd := exec.CommandContext(t.Context(), python, append([]string{script, page}, tables...)...)
+	var stderr strings.Builder
+	cmd.Dir, cmd.Stderr = folder, &stderr
+	output, err := cmd.Output()
+	var got map[string]map[string][]string
+	if err != nil || json.Unmarshal(output, &got) != nil {
+		t.Fatalf("%v\n%s%s", err, output, &stderr)
+	}
+	for _, reader := range []string{"Spark", "DuckDB", "pyarrow", "Polars"} {
+		for _, name := range tables {
+			if rows, want := got[reader][name], readerCases[name].rows; !slices.Equal(rows, want) {
+				t.Errorf("%s reads the table %s as\n%q, want\n%q", reader, name, rows, want)
+			}
+		}
+	}
+}

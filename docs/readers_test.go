@@ -31,6 +31,25 @@ var readerCases = map[string]struct {
 			"id=4 n=40 note=None shop=None", "id=6 n=60 note=None shop=b/c d",
 		},
 	},
+	"changed": {
+		[][]string{{"sql", stock + `ALTER TABLE $t ADD COLUMN phone string; UPDATE $t SET phone = '555' WHERE id < 3;
+			ALTER TABLE $t RENAME COLUMN n TO units; ALTER TABLE $t DROP COLUMN phone;
+			ALTER TABLE $t ALTER COLUMN units TYPE bigint; UPDATE $t SET units = 5000000000 WHERE id = 2`}},
+		[]string{
+			"id=1 shop=a units=10", "id=2 shop=a units=5000000000", "id=3 shop=b/c d units=30", "id=4 shop=None units=40",
+			"id=6 shop=b/c d units=60",
+		},
+	},
+	"adopted": {
+		[][]string{
+			{"sql", `CREATE TABLE $t (id int, n int, shop string) USING parquet PARTITIONED BY (shop) LOCATION '$t';
+				INSERT INTO $t VALUES (3, 30, 'a'), (1, 10, 'a'), (4, 40, 'b'); INSERT INTO $t VALUES (2, 20, 'a')`},
+			{"adopt", "$t", "--key", "id"},
+			{"sql", "MERGE INTO parquet.`$t` t USING VALUES (1, 11, 'a'), (5, 50, 'b') s(id, n, shop) ON t.id = s.id " +
+				"WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"},
+		},
+		[]string{"id=1 n=11 shop=a", "id=2 n=20 shop=a", "id=3 n=30 shop=a", "id=4 n=40 shop=b", "id=5 n=50 shop=b"},
+	},
 }
 
 func TestOtherReadersOpenATable(t *testing.T) {

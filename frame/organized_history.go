@@ -70,7 +70,7 @@ func (t OrganizedTable) RestoreAsOf(ctx context.Context, at time.Time) (table.Re
 	})
 }
 
-// Optimize rewrites the files that are too small or too large, or whose ranges overlap. It changes no row.
+// Optimize joins small files, and rewrites adopted ones so that no ranges overlap. It changes no row.
 func (t OrganizedTable) Optimize(ctx context.Context, optimization table.Optimization) (table.Result, error) {
 	return onTable(ctx, t, "Optimize", func(files *organized.Table) (table.Result, error) {
 		return files.Optimize(optimization)

@@ -12,7 +12,7 @@ import (
 func newOptimizeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "optimize TABLE",
-		Short: "Rewrite the files of an organized table that are small, large or overlapping",
+		Short: "Join the small files of an organized table, and sort those that were adopted",
 		Example: `  keel optimize tables/payments
   keel optimize tables/payments --where "day >= '2024-05-01'" --steps 10`,
 		Args: arguments("TABLE"),

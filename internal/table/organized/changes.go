@@ -11,7 +11,6 @@ import (
 
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
-	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -182,24 +181,6 @@ func obstacle(before, after *version) string {
 	return ""
 }
 
-// holdsAll reports whether a cast to the wide type keeps every value of the narrow one.
-func holdsAll(wide, narrow types.Type) bool {
-	switch {
-	case wide.IsNested():
-		return wide.Kind == narrow.Kind && slices.EqualFunc(wide.Fields, narrow.Fields, func(w, n types.Field) bool {
-			return strings.EqualFold(w.Name, n.Name) && holdsAll(w.Type, n.Type)
-		})
-	case wide.IsIntegral():
-		return narrow.IsIntegral() && narrow.Kind <= wide.Kind
-	case wide.Kind == types.KindDouble:
-		return narrow.IsFloating() || narrow.IsIntegral() && narrow.Kind != types.KindLong
-	case wide.Kind == types.KindDecimal && narrow.IsNumeric() && !narrow.IsFloating():
-		n := coerce.AsDecimal(narrow)
-		return wide.Scale >= n.Scale && wide.Precision-wide.Scale >= n.Precision-n.Scale
-	}
-	return wide.Equal(narrow) || wide.Kind == types.KindTimestampNTZ && narrow.Kind == types.KindDate
-}
-
 // swap is the files that left with a version, and those that came.
 type swap struct{ left, came []numbered }
 
@@ -222,10 +203,7 @@ func shardsNotIn(v, other *version) []int {
 }
 
 func filesNotIn(files, others []numbered) []numbered {
-	shared := make(map[string]bool, len(others))
-	for _, file := range others {
-		shared[file.ID] = true
-	}
+	shared := idsOf(entriesOf(others))
 	return list.Filter(files, func(file numbered) bool { return !shared[file.ID] })
 }
 

@@ -46,53 +46,77 @@ func (c *changedFiles) rows() (plan.Node, error) {
 	for _, at := range c.final.key.at {
 		keys = append(keys, plan.JoinKey{Left: preimage.column(at), Right: postimage.column(at)})
 	}
-	pairs := plan.Join{Left: c.side(preimage, c.left), Right: c.side(postimage, c.came), Type: plan.FullJoin, Keys: keys}
+	left, err := c.side(preimage, c.left)
+	if err != nil {
+		return nil, err
+	}
+	came, err := c.side(postimage, c.came)
+	if err != nil {
+		return nil, err
+	}
+	return c.changesOf(differing(plan.Join{Left: left, Right: came, Type: plan.FullJoin, Keys: keys}, schema)), nil
+}
 
-	kinds := func(names ...any) expr.Expr {
-		return expr.Array(list.Map(names, func(n any) any { return expr.Lit(n) })...)
-	}
-	kindsOfPair := expr.If(preimage.commit().IsNull(), kinds("insert"),
-		expr.If(postimage.commit().IsNull(), kinds("delete"), kinds("update_preimage", "update_postimage")))
-	changes := plan.LateralView{
-		Input: differing(pairs, schema), Call: expr.Explode(kindsOfPair), Columns: []string{changeTypeField},
-	}
+// changesOf makes one row of each pair that has one side, and two of each that has both.
+func (c *changedFiles) changesOf(pairs plan.Node) plan.Node {
+	kinds := expr.If(preimage.commit().IsNull(), expr.Lit([]string{"insert"}),
+		expr.If(postimage.commit().IsNull(), expr.Lit([]string{"delete"}),
+			expr.Lit([]string{"update_preimage", "update_postimage"})))
+	changes := plan.LateralView{Input: pairs, Call: expr.Explode(kinds), Columns: []string{changeTypeField}}
 
 	kind := named(changeTypeField)
 	isOld := kind.Eq(expr.Lit("delete")).Or(kind.Eq(expr.Lit("update_preimage")))
 	var results []expr.Expr
-	for at, field := range schema {
+	for at, field := range c.final.schema {
 		results = append(results, expr.If(isOld, preimage.column(at), postimage.column(at)).As(field.Name))
 	}
 	dated := plan.Join{Left: changes, Right: constants(commitsSchema, c.commits), Keys: []plan.JoinKey{
 		{Left: expr.Coalesce(preimage.commit(), postimage.commit()), Right: named("commit")},
 	}}
-	return selecting(dated, append(results, kind, named(commitVersionField), named(commitTimeField))...), nil
+	return selecting(dated, append(results, kind, named(commitVersionField), named(commitTimeField))...)
 }
 
 // side returns the rows of the files, with the columns of the final version.
-func (c *changedFiles) side(i image, sets []fileSet) plan.Node {
+func (c *changedFiles) side(i image, sets []fileSet) (plan.Node, error) {
 	var schema types.Schema
 	for at, field := range c.final.schema {
 		schema = append(schema, types.Field{Name: i.column(at).Path[0], Type: field.Type})
 	}
 	schema = append(schema, types.Field{Name: i.commit().Path[0], Type: types.Int})
 	if len(sets) == 0 {
-		return constants(schema, nil)
+		return constants(schema, nil), nil
 	}
-	parts := list.Map(sets, func(set fileSet) plan.Node {
-		values := list.Map(c.final.schema, func(field types.Field) expr.Expr {
-			if at := fieldNamed(set.reader.schema, field.Name); at >= 0 {
-				return column(at).Cast(field.Type)
-			}
-			return null(field.Type)
-		})
-		rows := selecting(inNoOrder(set.reader.rowsOf(set.files)), append(values, fileNumber)...)
-		return plan.Alias{Input: rows, Columns: schema.Names()}
+	parts, err := list.TryMap(sets, func(set fileSet) (plan.Node, error) {
+		rows, err := set.rowsAs(c.final.schema)
+		return plan.Alias{Input: rows, Columns: schema.Names()}, err
 	})
 	if len(parts) == 1 {
-		return parts[0]
+		return parts[0], err
 	}
-	return plan.Union{Parts: parts}
+	return plan.Union{Parts: parts}, err
+}
+
+// rowsAs returns the rows with the columns of a later version, and then the number of each row's file.
+func (set fileSet) rowsAs(schema types.Schema) (_ plan.Node, err error) {
+	reader := *set.reader
+	read := slices.Clone(reader.schema)
+	var values []expr.Expr
+	for _, field := range schema {
+		at := fieldNamed(read, field.Name)
+		if at < 0 {
+			values = append(values, null(field.Type))
+			continue
+		}
+		// A scan can give a struct more fields, and a cast cannot.
+		if field.Type.IsNested() {
+			read[at].Type = field.Type
+		}
+		values = append(values, column(at).Cast(field.Type))
+	}
+	if reader.shape, err = newShape(read, reader.Annotations, reader.Layout); err != nil {
+		return nil, err
+	}
+	return selecting(inNoOrder(reader.rowsOf(set.files)), append(values, fileNumber)...), nil
 }
 
 // inNoOrder keeps the planner from taking the files of several versions for the sorted files of one.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -204,4 +205,44 @@ func TestATimeFindsTheVersionThatWasTheNewest(t *testing.T) {
 	requireError(t, err, "TABLE_VERSION_NOT_FOUND", "before the earliest version")
 	must(tbl.RestoreAsOf(ctx, second))(t)
 	requireRows(t, rowsOf(t, tbl.Read()), spell(rows[1:]))
+}
+
+func TestChangesOfAnAdoptedFolder(t *testing.T) {
+	engine, ctx := start(t), t.Context()
+	path, rows := filepath.ToSlash(t.TempDir())+"/adopted", accounts(40)
+	// Each file has rows from all over the table, in no order.
+	shuffled := frame.FromSlice(engine, rows).OrderBy(expr.Call("hash", expr.Col("id")))
+	for part := range 3 {
+		must(shuffled.Filter(engine.Expr(fmt.Sprint("id % 3 = ", part))).Write(ctx, path, frame.Append()))(t)
+	}
+	tbl := engine.OrganizedTable(path)
+	must(tbl.Adopt(ctx, byID(8)))(t)
+	want := list.Map(rows, func(a account) changedAccount { return changedAccount{a, "insert", 1} })
+	for i, between := range []func(){
+		func() { requireSound(t, tbl) }, // which gives the files their checksums, in a version
+		func() { must(tbl.Optimize(ctx, table.Optimization{}))(t) },
+		func() { must(tbl.ExpireSequences(ctx, 0))(t) },
+	} {
+		between()
+		version := must(tbl.Delete(ctx, expr.Col("id").Eq(rows[i].ID)))(t).Version
+		want = append(want, changedAccount{rows[i], "delete", version})
+	}
+	version := must(tbl.Restore(ctx, 1))(t).Version
+	for _, back := range rows[:3] {
+		want = append(want, changedAccount{back, "insert", version})
+	}
+	requireRows(t, changesOf(t, tbl.Changes(1, 0)), spellChanges(want))
+}
+
+func TestChangesFollowColumnsThatGoChanges(t *testing.T) {
+	engine, ctx := start(t), t.Context()
+	tbl, _ := newOrganized(t, engine, accounts(2), byID(2))
+	must(tbl.DropColumns(ctx, "region", "rank", "notes"))(t)
+	must(tbl.RenameColumn(ctx, "balance", "total"))(t)
+	must(tbl.Delete(ctx, expr.Col("id").Eq(2)))(t)
+	must(tbl.WidenColumn(ctx, "day", types.Decimal(12, 2)))(t)
+	_, err := tbl.Changes(1, 0).Count(ctx)
+	requireError(t, err, "INCOMPATIBLE_TABLE_CHANGES", "Start from version 3, or end at version 2")
+	spelled := tbl.Changes(3, 0).SelectExpr("concat_ws(' ', id, day, total, _change_type)")
+	requireRows(t, must(frame.Collect[string](ctx, spelled))(t), []string{"2 2.00 1 delete"})
 }

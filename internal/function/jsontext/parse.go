@@ -69,6 +69,9 @@ func (p *Parser) Parse(text string) (_ Value, ok bool) {
 	return p.nodes, ok
 }
 
+// Rest returns what follows the value that was parsed last.
+func (p *Parser) Rest() string { return p.rest }
+
 // peek skips white space, and returns the next byte or 0.
 func (p *Parser) peek() byte {
 	for ; p.rest != ""; p.rest = p.rest[1:] {

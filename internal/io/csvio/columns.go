@@ -80,5 +80,22 @@ func (Reader) Held(job *exec.Job, file dataset.File, request *dataset.Request) (
 	return held, err
 }
 
+// FirstRow returns the cells of a file's first row, be it a header or not, without the spaces around them.
+func FirstRow(job *exec.Job, file dataset.File, given map[string]string) ([]string, error) {
+	options, err := newReadOptions(withSettled(given, map[string]string{"header": "false"}), job.Settings.Zone)
+	if err != nil {
+		return nil, err
+	}
+	text, err := textfile.Open(job, file, options.encoding)
+	if err != nil {
+		return nil, err
+	}
+	l, err := options.layoutOf(text, nil)
+	if err != nil || l == nil {
+		return nil, err
+	}
+	return l.top, nil
+}
+
 // Respelled implements [dataset.Respeller].
 func (Reader) Respelled(findings []byte) []string { return cells.Respelled(findings) }

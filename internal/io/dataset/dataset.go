@@ -75,7 +75,9 @@ type Dataset struct {
 	schema     types.Schema
 	// partitionFields gives the position in schema of each partition column.
 	partitionFields []int
-	wholeFolder     bool
+	// counting has the position in schema of the one of those that numbers the rows instead, if there is one.
+	counting    []int
+	wholeFolder bool
 }
 
 // keptShare is the part of the memory budget, as a divisor, that a dataset's footers may take.
@@ -158,6 +160,16 @@ func (d *Dataset) Files() []storage.Entry {
 }
 
 func (d *Dataset) String() string { return d.formatName + " " + d.name }
+
+// Inspect calls look on many files at once, without making a dataset of them.
+func Inspect[T any](job *exec.Job, entries []storage.Entry, look func(File) (T, error)) ([]T, error) {
+	files, _, err := LibraryOf(job).list(job, Spec{Files: entries})
+	if err != nil {
+		return nil, err
+	}
+	shareRoom(job, files)
+	return eachFile(job, files, look)
+}
 
 // eachFile calls work on many files at once.
 func eachFile[T any](job *exec.Job, files []*file, work func(File) (T, error)) ([]T, error) {

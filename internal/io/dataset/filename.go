@@ -13,11 +13,11 @@ import (
 // WithFileNames returns the dataset with one more column, the URL of each row's file.
 func (d *Dataset) WithFileNames() exec.Dataset {
 	field := types.Field{Name: "input_file_name()", Type: types.String}
-	return d.withConstant(field, func(i int) types.Value { return types.TextValue(urlOf(d.files[i].Name)) })
+	return d.WithConstant(field, func(i int) types.Value { return types.TextValue(urlOf(d.files[i].Name)) })
 }
 
-// withConstant returns the dataset with one more column, which has one value in each file.
-func (d *Dataset) withConstant(field types.Field, valueOf func(file int) types.Value) *Dataset {
+// WithConstant returns the dataset with one more column, which has one value in each file.
+func (d *Dataset) WithConstant(field types.Field, valueOf func(file int) types.Value) *Dataset {
 	wider := *d
 	wider.schema = append(slices.Clip(d.schema), field)
 	wider.partitionFields = append(slices.Clip(d.partitionFields), len(d.schema))
@@ -29,6 +29,14 @@ func (d *Dataset) withConstant(field types.Field, valueOf func(file int) types.V
 		}
 	}
 	return &wider
+}
+
+// WithRowNumbers returns the dataset with one more column, a bigint that counts the rows of each file from 0. The
+// format's pieces must be ranges of rows, or whole files.
+func (d *Dataset) WithRowNumbers(name string) *Dataset {
+	wider := d.WithConstant(types.Field{Name: name, Type: types.Long}, func(int) types.Value { return types.Value{} })
+	wider.counting = []int{len(d.schema)}
+	return wider
 }
 
 func urlOf(name string) string {

@@ -50,20 +50,13 @@ func (l Library) ScanListing(job *exec.Job, listing Listing, request plan.ScanRe
 	})
 	shareRoom(job, d.files)
 	if listing.Numbered {
-		at := slices.Index(request.Fields, listing.Constants[len(listing.Constants)-1])
-		request.Filters = filtersOver(slices.Concat(request.Columns[:max(at, 0)], request.Columns[at+1:]), request.Filters)
+		d.counting = listing.Constants[len(listing.Constants)-1:]
 	}
 	scan, err := d.Scan(job, request)
 	if err != nil {
 		return exec.Scan{}, err
 	}
 	s := scan.Source.(*source)
-	for i, c := range s.Constants {
-		if listing.Numbered && c.Position == len(listing.Constants)-1 {
-			s.Constants[i].Counts = true
-			s.Request.Filters = nil // no row of a piece may be skipped
-		}
-	}
 	for i := range s.Pieces {
 		s.Pieces[i].Partition = partitions[s.files[s.Pieces[i].File]]
 	}

@@ -57,7 +57,7 @@ func (d *Dataset) WithOmitted(job *exec.Job) (_ exec.Dataset, end string, err er
 	if err != nil || !slices.ContainsFunc(omitted, func(names types.Value) bool { return names.Valid }) {
 		return nil, "", err
 	}
-	return d.withConstant(field, func(i int) types.Value { return omitted[i] }), OmittedEnd, nil
+	return d.WithConstant(field, func(i int) types.Value { return omitted[i] }), OmittedEnd, nil
 }
 
 // lacking returns the names of the wanted fields that are not held, or are structs that are held in part.

@@ -28,9 +28,12 @@ func (d *Dataset) Scan(job *exec.Job, request plan.ScanRequest) (exec.Scan, erro
 	for i, column := range request.Columns {
 		column.Name = d.schema[request.Fields[i]].Name
 		if position := slices.Index(d.partitionFields, request.Fields[i]); position >= 0 {
-			partitionColumns = append(partitionColumns, column)
-			positions = append(positions, position)
-			s.Constants = append(s.Constants, constant{Column: i, Position: position, Type: column.Type})
+			counts := slices.Contains(d.counting, request.Fields[i])
+			s.Constants = append(s.Constants, constant{Column: i, Position: position, Type: column.Type, Counts: counts})
+			if !counts {
+				partitionColumns = append(partitionColumns, column)
+				positions = append(positions, position)
+			}
 		} else {
 			if slices.Contains(request.Exact, request.Fields[i]) {
 				s.Request.Exact = append(s.Request.Exact, len(s.Request.Columns))
@@ -52,6 +55,9 @@ func (d *Dataset) Scan(job *exec.Job, request plan.ScanRequest) (exec.Scan, erro
 	pieces, err := eachFile(job, files, func(f File) ([]Piece, error) { return d.format.Split(f, &s.Request) })
 	if err != nil {
 		return exec.Scan{}, err
+	}
+	if slices.ContainsFunc(s.Constants, func(c constant) bool { return c.Counts }) {
+		s.Request.Filters = nil // no row of a piece may be skipped
 	}
 	for _, ofFile := range pieces {
 		for _, piece := range ofFile {

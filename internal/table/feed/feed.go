@@ -25,6 +25,8 @@ const Truncate = "T"
 type Target struct {
 	Schema types.Schema
 	Key    []string
+	// PartitionBy names the columns that the table has moved to its end, so that its order may not be the source's.
+	PartitionBy []string
 	// Widens is set if the table may take a wider type from the feed, so that no value is to be refused for its size.
 	Widens bool
 }
@@ -51,5 +53,15 @@ type Changes struct {
 
 // Read returns the changes in a tool's output.
 func Read(engine Engine, format table.FeedFormat, source plan.Node, target Target) (Changes, error) {
-	return Changes{}, fault.Unsupported("the feed %q", format)
+	switch format {
+	case table.Debezium:
+		return readDebezium(engine, source, target)
+	case table.DMS:
+		return readDMS(engine, source, target)
+	case table.Delta:
+		return readDelta(engine, source, target)
+	}
+	return Changes{}, fault.Unsupported("the feed %q. It reads debezium, dms and delta", format)
 }
+
+const classInvalid = "INVALID_CHANGE_FEED"

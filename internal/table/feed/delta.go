@@ -1,0 +1,95 @@
+package feed
+
+import (
+	"slices"
+
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/plan"
+	"github.com/keel/keel/types"
+)
+
+const (
+	changeType      = "_change_type"
+	commitVersion   = "_commit_version"
+	commitTimestamp = "_commit_timestamp"
+	deltaOrdering   = "Delta's versions"
+)
+
+// readDelta takes each row for a whole one. So a column that some file or JSON record lacks is null, as it is in Delta:
+// Spark's JSON leaves nulls out.
+func readDelta(engine Engine, source plan.Node, target Target) (_ Changes, err error) {
+	read, isRead := source.(plan.Read)
+	switch {
+	case isRead && read.Files != nil && len(read.Files) == 0:
+		return Changes{}, nil
+	case isRead:
+		source, err = typedLike(engine, read, target)
+	default:
+		source, err = engine.Hold(source) // it is read more than once
+	}
+	if err != nil {
+		return Changes{}, err
+	}
+	schema, err := engine.SchemaOf(source)
+	if err == nil {
+		err = checkDelta(schema, target)
+	}
+	if err != nil {
+		return Changes{}, err
+	}
+	own := types.Schema{{Name: changeType}, {Name: commitVersion}, {Name: commitTimestamp}}
+	passed := list.Filter(schema.Names(), func(name string) bool { return target.has(name) || fieldNamed(own, name) < 0 })
+
+	// A preimage is a delete only where the update changed the key.
+	kind, identity := named(changeType), append(slices.Clip(target.Key), commitVersion)
+	isPreimage := kind.EqNullSafe(expr.Lit("update_preimage"))
+	postimages := selecting(where(source, kind.Eq(expr.Lit("update_postimage"))), list.Map(identity, named)...)
+	moved := plan.Join{Left: where(source, isPreimage), Right: postimages, Type: plan.AntiJoin, Using: identity}
+	rows := plan.Union{Parts: []plan.Node{where(source, expr.Not(isPreimage)), moved}, ByName: true}
+
+	removes := kind.In("delete", "update_preimage")
+	op := expr.When(removes, expr.Lit("D")).When(kind.In("insert"), expr.Lit("I")).
+		When(kind.In("update_postimage"), expr.Lit("U")).
+		Otherwise(refusing(expr.Lit("the column "+changeType+" holds "), kind,
+			", and takes insert, delete, update_preimage or update_postimage"))
+	version := expr.Coalesce(named(commitVersion).Cast(types.Long),
+		refusing(expr.Lit("the column "+commitVersion+" holds "), named(commitVersion), ""))
+	// A version removes rows before it adds any, also if its files come in different batches.
+	sequence := expr.Call("named_struct", expr.Lit("version"), version,
+		expr.Lit("step"), expr.When(removes, 0).Otherwise(1).Cast(types.Long))
+	columns := append(list.Map(passed, named), op.As(OpColumn), sequence.As(SequenceColumn))
+	return Changes{Rows: selecting(rows, columns...), Ordering: deltaOrdering}, nil
+}
+
+// typedLike has CSV and JSON read exactly, and with the table's types.
+func typedLike(engine Engine, read plan.Read, target Target) (plan.Node, error) {
+	known := target.Schema
+	if !target.has(commitVersion) {
+		known = append(slices.Clip(known), types.Field{Name: commitVersion, Type: types.Long})
+	}
+	hints, err := engine.withHints(read, known)
+	if err != nil {
+		return nil, err
+	}
+	read.Options = without(read.Options)
+	read.Options["schemahints"] = spellColumns(hints)
+	if _, ok := read.Options["exactvalues"]; !ok {
+		read.Options["exactvalues"] = "true"
+	}
+	return read, nil
+}
+
+func checkDelta(schema types.Schema, target Target) error {
+	for _, name := range append([]string{changeType, commitVersion}, target.Key...) {
+		if fieldNamed(schema, name) < 0 {
+			return fault.New(classInvalid, "the feed has no column `%s`, only %s. Delta's feed is the rows that "+
+				"table_changes or readChangeFeed gives, and not the files in _change_data", name, list.Join(schema.Names()))
+		}
+	}
+	if t := schema[fieldNamed(schema, commitVersion)].Type; !t.IsIntegral() {
+		return fault.New(classInvalid, "the column %s is %s, and not a whole number", commitVersion, t)
+	}
+	return nil
+}

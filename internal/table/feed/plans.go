@@ -1,0 +1,61 @@
+package feed
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/function/assignment"
+	"github.com/keel/keel/plan"
+	"github.com/keel/keel/types"
+)
+
+func named(name string) expr.Expr { return expr.Expr{Kind: expr.KindName, Path: []string{name}} }
+
+func selecting(input plan.Node, exprs ...expr.Expr) plan.Node {
+	return plan.Select{Input: input, Exprs: exprs}
+}
+
+func where(input plan.Node, condition expr.Expr) plan.Node {
+	return plan.Filter{Input: input, Condition: condition}
+}
+
+// fieldNamed returns the position of a column, in whatever case, or -1.
+func fieldNamed(schema types.Schema, name string) int {
+	return slices.IndexFunc(schema, func(f types.Field) bool { return strings.EqualFold(f.Name, name) })
+}
+
+func (t Target) has(name string) bool { return fieldNamed(t.Schema, name) >= 0 }
+
+// refusing returns an expression that fails with a message about a value, which may be null.
+func refusing(before expr.Expr, value expr.Expr, after string) expr.Expr {
+	quoted := expr.Coalesce(expr.Call("concat", expr.Lit("'"), value.Cast(types.String), expr.Lit("'")), expr.Lit("null"))
+	return assignment.Raise(classInvalid, expr.Call("concat", before, quoted, expr.Lit(after)))
+}
+
+// parseColumns reads an option that lists columns with their types.
+func (e Engine) parseColumns(text string) (types.Schema, error) {
+	if text == "" {
+		return nil, nil
+	}
+	return e.SchemaOf(plan.Read{Format: "csv", Options: map[string]string{"schema": text}})
+}
+
+// spellColumns is the inverse of parseColumns.
+func spellColumns(schema types.Schema) string {
+	return types.Schema(quoted(types.Struct(schema...)).Fields).String()
+}
+
+func quoted(t types.Type) types.Type {
+	t.Fields = list.Map(t.Fields, func(f types.Field) types.Field {
+		return types.Field{Name: "`" + strings.ReplaceAll(f.Name, "`", "``") + "`", Type: quoted(f.Type)}
+	})
+	return t
+}
+
+// withHints returns the columns of the option schemaHints, and then those others that it does not name.
+func (e Engine) withHints(read plan.Read, others types.Schema) (types.Schema, error) {
+	own, err := e.parseColumns(read.Options["schemahints"])
+	return append(own, list.Filter(others, func(f types.Field) bool { return fieldNamed(own, f.Name) < 0 })...), err
+}

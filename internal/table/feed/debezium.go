@@ -47,12 +47,17 @@ func eventsInFiles(engine Engine, read plan.Read) (plan.Node, error) {
 	if !slices.Contains([]string{"", "json", "jsonl", "text"}, strings.ToLower(read.Format)) {
 		return eventsInColumn(engine, read)
 	}
+	if read.Options["schema"]+read.Options["schemahints"] != "" {
+		return nil, fault.New("INVALID_OPTIONS",
+			"Debezium's events take neither schema nor schemaHints. The option semanticTypes says what their columns hold")
+	}
 	files, err := Files(engine.Job, table.Debezium, read)
 	if err != nil || len(files) == 0 {
 		return nil, err
 	}
 	read.Files, read.Options = files, without(read.Options, folderOptions...)
-	if read.Format == "" && slices.ContainsFunc(files, func(f storage.Entry) bool { return path.Ext(f.Name) == ".parquet" }) {
+	isParquet := func(f storage.Entry) bool { return path.Ext(f.Name) == ".parquet" }
+	if read.Format == "" && slices.ContainsFunc(files, isParquet) {
 		return eventsInColumn(engine, read)
 	}
 	lines, err := dataset.LibraryOf(engine.Job).Open(engine.Job,

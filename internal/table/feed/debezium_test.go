@@ -105,7 +105,9 @@ func TestDebeziumEvents(t *testing.T) {
 					`{"type":"int32","name":"io.debezium.time.Date","field":"day"}`,
 					`{"type":"struct","name":"io.debezium.data.VariableScaleDecimal","field":"rate"}`,
 					`{"type":"int16","field":"none"}`)),
-			want:    []string{"{1, 2, 2024-05-01, 1.500000000000000000, null}", "{2, 6, null, null, null}", "{3, 1, null, null, null}"},
+			want: []string{
+				"{1, 2, 2024-05-01, 1.500000000000000000, null}", "{2, 6, null, null, null}", "{3, 1, null, null, null}",
+			},
 			columns: "id bigint, units int, day date, rate decimal(38,18), none smallint",
 		},
 		"columns are added with no schema": {
@@ -118,15 +120,16 @@ func TestDebeziumEvents(t *testing.T) {
 		"a unit changes within a file": {
 			table: `SELECT 1L id, timestamp_ntz'2000-01-01' seen`,
 			batches: batch(
-				wrapped(change("u", 1, `{"id":1,"seen":1000}`), `{"type":"int64","name":"io.debezium.time.Timestamp","field":"seen"}`),
+				wrapped(change("u", 1, `{"id":1,"seen":1000}`),
+					`{"type":"int64","name":"io.debezium.time.Timestamp","field":"seen"}`),
 				wrapped(change("c", 2, `{"id":2,"seen":1000}`),
 					`{"type":"int64","name":"io.debezium.time.MicroTimestamp","field":"seen"}`)),
 			want: []string{"{1, 1970-01-01 00:00:01}", "{2, 1970-01-01 00:00:00.001}"},
 		},
 		"a schema widens a column": {
 			feed:    table.Feed{WidenColumns: true},
-			batches: batch(wrapped(update, `{"type":"int64","field":"units"}`)),
-			want:    []string{"{1, 7}", "{2, 6}"},
+			batches: batch(wrapped(change("u", 1, `{"id":1,"units":5000000000}`), `{"type":"int64","field":"units"}`)),
+			want:    []string{"{1, 5000000000}", "{2, 6}"},
 			columns: "id bigint, units bigint",
 		},
 		"values widen only the columns that they outgrow": {
@@ -146,7 +149,7 @@ func TestDebeziumEvents(t *testing.T) {
 		"a delete with no row":   {batches: batch(change("d", 1, "null")), refusal: `replica identity`},
 		"a delete with no key":   {batches: batch(change("d", 1, `{"units":5}`)), refusal: "no value for `id`"},
 		"a column twice":         {batches: batch(change("u", 1, `{"id":1,"units":1,"Units":2}`)), refusal: "`Units` twice"},
-		"an extra column":        {batches: batch(change("u", 1, `{"id":1,"units":1,"more":2}`)), refusal: "no column `more`"},
+		"an extra column":        {batches: batch(change("u", 1, `{"id":1,"units":1,"x":2}`)), refusal: "no column `x`"},
 		"a truncate in DDL":      {batches: batch(`{"source":{},"ddl":"truncate table stock"}`), refusal: `may remove rows`},
 		"an unknown connector":   {batches: batch(set("u", `"connector":"mongodb","ord":1`, 1, 1)), refusal: `"mongodb"`},
 		"an event with no place": {batches: batch(set("u", `"connector":"postgresql"`, 1, 1)), refusal: `source.lsn`},

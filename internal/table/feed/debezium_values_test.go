@@ -103,7 +103,8 @@ func TestDebeziumValues(t *testing.T) {
 		{"string", semantic("string", "data.EnumSet"), `"a,b"`, "a,b"},
 		{"string", "", "7", "!does not fit"},
 
-		{"array<date>", literal("array") + `,"items":{` + semantic("int32", "time.Date") + "}", "[0,null]", "[1970-01-01, null]"},
+		{"array<date>", literal("array") + `,"items":{` + semantic("int32", "time.Date") + "}", "[0,null]",
+			"[1970-01-01, null]"},
 		{"array<decimal(9,2)>", "=Decimal(2)", `["B88="]`, "[19.99]"},
 		{"array<int>", "", "[]", "[]"},
 		{"array<int>", "", "1", "!does not fit"},
@@ -112,6 +113,7 @@ func TestDebeziumValues(t *testing.T) {
 		{"struct<x:double,y:double>", "", `{"y":2.0,"x":1.0,"srid":4326}`, "!does not fit"},
 	} {
 		t.Run(c.column+" "+c.value, func(t *testing.T) {
+			t.Parallel()
 			s := story{
 				table: "SELECT 1L id, CAST(NULL AS " + c.column + ") v", feed: table.Feed{Format: table.Debezium}, zone: "+02:00",
 				want: []string{"{1, " + c.want + "}"},

@@ -65,9 +65,9 @@ func readDelta(engine Engine, source plan.Node, target Target) (_ Changes, err e
 
 // typedLike has CSV and JSON read exactly, and with the table's types.
 func typedLike(engine Engine, read plan.Read, target Target) (plan.Node, error) {
-	known := target.Schema
+	known := target.textTypes()
 	if !target.has(commitVersion) {
-		known = append(slices.Clip(known), types.Field{Name: commitVersion, Type: types.Long})
+		known = append(known, types.Field{Name: commitVersion, Type: types.Long})
 	}
 	hints, err := engine.withHints(read, known)
 	if err != nil {

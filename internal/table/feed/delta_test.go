@@ -14,18 +14,20 @@ func TestDelta(t *testing.T) {
 			want:    []string{"{1, 20}"},
 		},
 		"an update changes the key": {
-			batches: []files{csv("1,5,update_preimage,3\n2,5,update_postimage,3\n2,6,update_preimage,3\n3,6,update_postimage,3\n")},
-			want:    []string{"{2, 5}", "{3, 6}"},
+			batches: []files{csv("1,5,update_preimage,3\n2,5,update_postimage,3\n" +
+				"2,6,update_preimage,3\n3,6,update_postimage,3\n")},
+			want: []string{"{2, 5}", "{3, 6}"},
 		},
 		"a version comes in parts": {
 			batches: []files{
-				csv("1,5,delete,3\n2,60,update_postimage,3\n"), csv("1,50,insert,3\n2,6,update_preimage,3\n"), csv("1,5,delete,3\n"),
+				csv("1,5,delete,3\n2,60,update_postimage,3\n"), csv("1,50,insert,3\n2,6,update_preimage,3\n"),
+				csv("1,5,delete,3\n"),
 			},
 			want: []string{"{1, 50}", "{2, 60}"},
 		},
 		"Spark's JSON leaves nulls out": {
 			batches: []files{{"part-0.json": `{"id":1,"_change_type":"update_postimage","_commit_version":1}
-				{"id":2,"units":7,"_change_type":"update_postimage","_commit_version":1,"_commit_timestamp":"2024-05-01T00:00:00Z"}`}},
+				{"id":2,"units":7,"_change_type":"update_postimage","_commit_version":1,"_commit_timestamp":"2024-05-01"}`}},
 			want: []string{"{1, null}", "{2, 7}"},
 		},
 		"text has the table's types": {

@@ -106,7 +106,7 @@ func readDMS(engine Engine, source plan.Node, target Target) (_ Changes, err err
 
 func newDMSReader(engine Engine, read plan.Read, target Target) (_ *dmsReader, err error) {
 	r := &dmsReader{Engine: engine, target: target, format: strings.ToLower(read.Format)}
-	r.options = without(without(read.Options, folderOptions...), "schema", "schemaHints", "mergeSchema")
+	r.options = without(read.Options, append([]string{"schema", "schemaHints", "mergeSchema"}, folderOptions...)...)
 	if r.format != "" && r.format != "csv" && r.format != "parquet" {
 		return nil, fault.New(classInvalid, "DMS writes csv or parquet, and not %s", r.format)
 	}
@@ -116,13 +116,12 @@ func newDMSReader(engine Engine, read plan.Read, target Target) (_ *dmsReader, e
 	if len(r.declared) > 0 && r.isOp(r.declared[0].Name) {
 		r.declared = r.declared[1:]
 	}
-	r.known, err = engine.withHints(read, slices.Concat(r.declared, target.Schema))
+	r.known, err = engine.withHints(read, slices.Concat(r.declared, target.textTypes()))
 	return r, err
 }
 
 func (r *dmsReader) isOp(name string) bool {
-	at := fieldNamed(r.target.Schema, dmsOp)
-	return name == dmsOp || at < 0 && strings.EqualFold(name, dmsOp)
+	return name == dmsOp || !r.target.has(dmsOp) && strings.EqualFold(name, dmsOp)
 }
 
 // group looks at the start or the footer of each file.

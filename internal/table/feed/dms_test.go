@@ -2,6 +2,7 @@ package feed_test
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -65,7 +66,7 @@ func TestDMS(t *testing.T) {
 			}},
 			want: []string{"{1, 11}", "{2, 6}", "{3, 30}"},
 		},
-		"Parquet with a time, and a column op": {
+		"a time in Parquet, and a column op in CSV": {
 			table: `SELECT 1L id, 'a' op`,
 			batches: []files{{
 				load + ".parquet": `SELECT '` + stamp + `' at, 2 id, 'b' op`,
@@ -100,6 +101,14 @@ func TestDMS(t *testing.T) {
 			batches: one(first+".csv", "U,1,b,Anna\n"),
 			want:    []string{"{1, Anna, b}"},
 		},
+		"a column is widened": {
+			feed: table.Feed{WidenColumns: true}, batches: one(first+".csv", "U,1,5000000000\n"),
+			want: []string{"{1, 5000000000}", "{2, 6}"}, columns: "id bigint, units bigint",
+		},
+		"partition columns come last": {
+			table: `SELECT 1L id, 'a' shop, 'Ann' name`, partitionBy: []string{"shop"},
+			batches: one(first+".csv", "U,1,b,Anna\n"), refusal: `partition columns \(shop\).*option schema`,
+		},
 		"no files with rows": {batches: one(load+".csv", ""), want: []string{"{1, 5}", "{2, 6}"}},
 
 		"too few values":       {batches: one(first+".csv", "U,1\n"), refusal: `1 value for the 2 columns.*option schema`},
@@ -111,7 +120,9 @@ func TestDMS(t *testing.T) {
 		"no op":                {batches: one(first+".parquet", stock), refusal: `not Op`},
 		"no key":               {batches: one(first+".parquet", `SELECT 'U' Op, 1 units`), refusal: "no column `id`"},
 		"another name":         {batches: one("changes.csv", "U,1,2\n"), refusal: `changes.csv is not named`},
-		"transactions":         {batches: one("CDC_TXN-20201117153046033.csv", "I,t,s,1,2\n"), refusal: `PreserveTransactions`},
+		"transactions": {
+			batches: one("CDC_TXN-20201117153046033.csv", "I,t,s,1,2\n"), refusal: `PreserveTransactions`,
+		},
 		"a first column of text that the table lacks": {
 			batches: one(first+".csv", "Op,code,id,units\nU,x,1,2\n"), refusal: "no column `code`",
 		},
@@ -129,6 +140,27 @@ func TestDMS(t *testing.T) {
 			refusal: `different tables`,
 		},
 	})
+}
+
+func TestNewFilesOfEachTool(t *testing.T) {
+	const header = "units,_change_type,_commit_version\n"
+	for format, arrivals := range map[table.FeedFormat][2][2]string{
+		table.DMS:      {{"2024/05/01/" + second + ".csv", "U,1,12\n"}, {"2024/05/01/" + first + ".csv", "U,1,11\n"}},
+		table.Debezium: {{"hour=2/a", set("u", lsn(2), 1, 12)}, {"hour=x/deep/a", set("u", lsn(1), 1, 11)}},
+		table.Delta:    {{"id=1/b.csv", header + "12,insert,2\n"}, {"id=1/a.csv", header + "11,insert,1\n"}},
+	} {
+		engine, folder := newEngine(t), t.TempDir()
+		target := organize(t, engine, stock)
+		for skipped, file := range arrivals {
+			check(t, os.CopyFS(folder, os.DirFS(files{file[0]: file[1]}.write(t, engine))))
+			result, err := target.Apply(t.Context(), engine.Read("", nil, folder), table.Feed{Format: format, NewFiles: true})
+			check(t, err)
+			if result.FilesTaken != 1 || result.Skipped != int64(skipped) {
+				t.Errorf("%s: %s gave %+v", format, file[0], result)
+			}
+			requireRows(t, target.Read(), "{1, 12}", "{2, 6}")
+		}
+	}
 }
 
 // The files are large enough to be cut into pieces, or have many row groups.

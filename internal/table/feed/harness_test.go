@@ -99,6 +99,7 @@ func tell(t *testing.T, format table.FeedFormat, stories map[string]story) {
 	for name, s := range stories {
 		s.feed.Format = format
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			s.run(t)
 			s.run(t, frame.WithCluster(cluster.InProcess()))
 		})

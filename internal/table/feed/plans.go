@@ -28,8 +28,20 @@ func fieldNamed(schema types.Schema, name string) int {
 
 func (t Target) has(name string) bool { return fieldNamed(t.Schema, name) >= 0 }
 
+// textTypes returns the columns as CSV and JSON are to give them: with room for any digits, if the table may widen.
+func (t Target) textTypes() types.Schema {
+	return list.Map(t.Schema, func(f types.Field) types.Field {
+		if t.Widens && f.Type.IsIntegral() {
+			f.Type = types.Long
+		} else if t.Widens && f.Type.Kind == types.KindDecimal {
+			f.Type = types.Decimal(types.MaxPrecision, f.Type.Scale)
+		}
+		return f
+	})
+}
+
 // refusing returns an expression that fails with a message about a value, which may be null.
-func refusing(before expr.Expr, value expr.Expr, after string) expr.Expr {
+func refusing(before, value expr.Expr, after string) expr.Expr {
 	quoted := expr.Coalesce(expr.Call("concat", expr.Lit("'"), value.Cast(types.String), expr.Lit("'")), expr.Lit("null"))
 	return assignment.Raise(classInvalid, expr.Call("concat", before, quoted, expr.Lit(after)))
 }

@@ -5,6 +5,7 @@ package debezium
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/keel/keel/internal/base/lazy"
@@ -26,7 +27,7 @@ const schemaStart = `{"schema":`
 // eventReader reads one line after another.
 type eventReader struct {
 	parser jsontext.Parser
-	// schema is the last schema as it was written, and row what it says. Most of a line is its schema, which seldom changes.
+	// schema is the last one as it was written, and row what it says. It is most of a line, and seldom changes.
 	schema string
 	row    *form
 }
@@ -98,7 +99,7 @@ func (e *event) fill(envelope jsontext.Value) error {
 	case e.op == "m": // a message that an application put in PostgreSQL's log
 		e.op = ""
 		return nil
-	case len(e.op) > 1 || !strings.Contains("crudt", e.op):
+	case !slices.Contains([]string{"c", "r", "u", "d", "t"}, e.op):
 		return fmt.Errorf("its op is %q, and not c, r, u, d or t", e.op)
 	}
 	if _, err := connectorNamed(textOf(e.source, "connector")); err != nil {

@@ -1,10 +1,10 @@
 package debezium
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/keel/keel/internal/base/decimal"
-	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/function/jsontext"
 	"github.com/keel/keel/internal/io/evolve"
 	"github.com/keel/keel/types"
@@ -12,12 +12,12 @@ import (
 
 // typeOf returns the type for a value of a column that the table lacks. It is void where nothing tells.
 func typeOf(v jsontext.Value, f *form) types.Type {
-	switch natural := f.naturalType(); {
-	case f != nil && (f.isDigits || f.name == variableScale) && natural.Kind == types.KindVoid && v.Kind() != jsontext.Array,
-		f == nil && isVariableScale(v):
+	natural := f.naturalType()
+	isDecimal := f != nil && (f.isDigits || f.name == variableScale) || f == nil && isVariableScale(v)
+	switch {
+	case isDecimal && natural.Kind == types.KindVoid && v.Kind() != jsontext.Array:
 		return openDecimal(v, f)
-	case natural.Kind != types.KindVoid && !natural.Contains(types.KindVoid) && natural.IsNested() == isNested(v),
-		v.Kind() == jsontext.Null:
+	case v.Kind() == jsontext.Null, !natural.Contains(types.KindVoid) && natural.IsNested() == isNested(v):
 		return natural
 	}
 	switch v.Kind() {
@@ -106,8 +106,10 @@ func (d *decoder) widened(column types.Type, v jsontext.Value, f *form) types.Ty
 func settled(t types.Type) types.Type {
 	if t.Kind == types.KindVoid {
 		return types.String
-	} else if t.IsNested() {
-		t.Fields = list.Map(t.Fields, func(f types.Field) types.Field { return types.Field{Name: f.Name, Type: settled(f.Type)} })
+	}
+	t.Fields = slices.Clone(t.Fields)
+	for i, field := range t.Fields {
+		t.Fields[i].Type = settled(field.Type)
 	}
 	return t
 }

@@ -64,7 +64,8 @@ func (f Feed) Survey(collect func(plan.Node) ([][]types.Value, error)) (Survey, 
 }
 
 func (f Feed) conclude(all *findings) (s Survey, err error) {
-	origins := slices.SortedFunc(maps.Keys(all.origins), func(a, b origin) int { return cmp.Compare(a.String(), b.String()) })
+	byName := func(a, b origin) int { return cmp.Compare(a.String(), b.String()) }
+	origins := slices.SortedFunc(maps.Keys(all.origins), byName)
 	if len(origins) > 1 {
 		return s, fault.New("INVALID_CHANGE_FEED", "the events are of more than one table, such as %s and %s. "+
 			"Give the files of one table's topic", origins[0], origins[1])
@@ -147,7 +148,8 @@ func (all *findings) add(f finding) (isNews bool, _ error) {
 		isNews, all.width = *f.Width < all.width, min(all.width, *f.Width)
 	case f.Column != nil:
 		c := *f.Column
-		known, ok := all.columns[strings.ToLower(c.Name)]
+		folded := strings.ToLower(c.Name)
+		known, ok := all.columns[folded]
 		stated, statedOK := evolve.Widen(known.Stated, c.Stated)
 		inferred, inferredOK := evolve.Widen(known.Inferred, c.Inferred)
 		if !statedOK || !inferredOK {
@@ -155,7 +157,7 @@ func (all *findings) add(f finding) (isNews bool, _ error) {
 				c.Name, known.typeOr(types.Void), c.typeOr(types.Void))
 		}
 		isNews = !ok || !stated.Equal(known.Stated) || !inferred.Equal(known.Inferred) || c.Position > known.Position
-		all.columns[strings.ToLower(c.Name)] = column{max(c.Name, known.Name), max(c.Position, known.Position), stated, inferred}
+		all.columns[folded] = column{max(c.Name, known.Name), max(c.Position, known.Position), stated, inferred}
 	}
 	return isNews, nil
 }

@@ -37,7 +37,7 @@ func readDebezium(engine Engine, source plan.Node, target Target) (_ Changes, er
 	}
 	names := append(survey.Columns.Names(), OpColumn, SequenceColumn)
 	if survey.Omits {
-		names = append(names, lineage.OmittedColumn)
+		names = append(names, lineage.OmittedColumn, UnchangedColumn)
 	}
 	return Changes{Rows: plan.Alias{Input: f.Rows(survey), Columns: names}, Ordering: survey.Ordering}, nil
 }

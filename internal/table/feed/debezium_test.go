@@ -90,7 +90,35 @@ func TestDebeziumEvents(t *testing.T) {
 		"an update that lacks a column which others have": {
 			table:   articles,
 			batches: batch(change("u", 1, `{"id":1,"title":"uno"}`), change("c", 2, `{"id":2,"title":"two","body":"b"}`)),
-			want:    []string{"{1, uno, long}", "{2, two, b}"},
+			refusal: "OMITTED_COLUMN.*`body`.*--drop-columns.*id=1",
+		},
+		"events from before the source had a column": {
+			table: `SELECT 1L id, 'one' title, string(NULL) body`,
+			batches: append(apart(change("u", 1, `{"id":1,"title":"uno"}`)),
+				batch(change("r", 2, `{"id":3,"title":"three"}`), change("c", 3, `{"id":2,"title":"two","body":"b"}`))...),
+			want: []string{"{1, uno, null}", "{2, two, b}", "{3, three, null}"},
+		},
+		"the source drops a column": {
+			table: articles, feed: table.Feed{DropColumns: true},
+			batches: append(batch(change("c", 1, `{"id":2,"title":"two","body":"b"}`), change("u", 2, `{"id":1,"title":"un"}`)),
+				apart(change("u", 3, `{"id":2,"title":"dos"}`))...),
+			want: []string{"{1, un}", "{2, dos}"},
+		},
+		"a column that is left out is null, and a withheld one stays": {
+			table: articles, feed: table.Feed{OmittedIsNull: true},
+			batches: batch(change("u", 1, `{"id":1,"body":`+unavailable+`}`),
+				change("c", 2, `{"id":2,"title":"two","body":`+unavailable+`}`)),
+			want: []string{"{1, null, long}", "{2, two, null}"},
+		},
+		"a withheld value of a key that changed": {
+			table:   articles,
+			batches: batch(change("d", 1, `{"id":1}`), change("c", 1, `{"id":2,"title":"two","body":`+unavailable+`}`)),
+			refusal: "UNAVAILABLE_VALUE.*`body`.*id=2",
+		},
+		"a truncate comes late, and again": {
+			batches: apart(change("c", 3, `{"id":4,"units":4}`), change("t", 2, "null"), change("c", 1, `{"id":3,"units":3}`),
+				change("c", 4, `{"id":1,"units":9}`), change("t", 2, "null")),
+			want: []string{"{1, 9}", "{4, 4}"},
 		},
 		"a placeholder of the user's": {
 			table:   articles,

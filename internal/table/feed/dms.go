@@ -242,8 +242,8 @@ func (r *dmsReader) unite(groups []*dmsGroup, all types.Schema) (plan.Node, erro
 	return union, nil
 }
 
-// lacking returns the names of the table's columns that only other files have. An update leaves those as they are. In a
-// new row, and in a column that is new to the table, there is no value to keep.
+// lacking returns the names of the table's columns that only other files have. A column that is new to the table has
+// no value to lose.
 func (r *dmsReader) lacking(g *dmsGroup, all types.Schema) (names []any) {
 	for _, field := range all {
 		if r.target.has(field.Name) && fieldNamed(g.data, field.Name) < 0 {

@@ -88,7 +88,11 @@ func TestDMS(t *testing.T) {
 			want:    []string{"{1, 11, 2024-05-01}", "{2, 6, null}", "{3, 30, null}"},
 			columns: "id bigint, units int, day date",
 		},
-		"a file lacks a column": {
+		"a file lacks a column that has values": {
+			batches: one(first+".parquet", `SELECT 'U' Op, 1 id`), refusal: "OMITTED_COLUMN.*`units`",
+		},
+		"a file lacks a column that stays": {
+			feed: table.Feed{Partial: true},
 			batches: []files{{
 				first + ".parquet":  `SELECT * FROM VALUES ('U', 1), ('I', 3) t(Op, id)`,
 				second + ".parquet": `SELECT 'U' Op, 2 id, 7 units`,

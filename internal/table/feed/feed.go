@@ -16,6 +16,8 @@ const (
 	// SequenceColumn orders a key's changes, also across batches. It is a number, or a struct that orders by its fields.
 	// An event has the same sequence however often and in whatever batch it is read.
 	SequenceColumn = "sequence of the change"
+	// UnchangedColumn names, in lower case, the columns whose values the source withheld since they did not change.
+	UnchangedColumn = "unchanged by the change"
 )
 
 // Truncate is the op that deletes all rows whose changes came before it.
@@ -43,8 +45,8 @@ type Engine struct {
 
 // Changes is a feed in the form that a table merges.
 type Changes struct {
-	// Rows has the source's columns by name, [OpColumn] and [SequenceColumn]. If some change leaves values as they are, it
-	// also has [lineage.OmittedColumn], with the names of those columns in lower case. It is nil if there is no change.
+	// Rows has the source's columns by name, [OpColumn] and [SequenceColumn]. It may have [UnchangedColumn], and
+	// [lineage.OmittedColumn] for the columns that the source lacked at the time. It is nil if there is no change.
 	Rows plan.Node
 	// Ordering names what the sequence counts, such as "Debezium's PostgreSQL positions". A table stores it, and compares
 	// only sequences of one ordering, so neither it nor the sequence's type may ever change.

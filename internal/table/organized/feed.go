@@ -48,7 +48,7 @@ func (a *applying) decode(source plan.Node, s *shape) (plan.Node, error) {
 			return held, err
 		},
 	}
-	target := feed.Target{Schema: s.schema, Key: s.Layout.Key, Widens: a.WidenColumns}
+	target := feed.Target{Schema: s.schema, Key: s.Layout.Key, PartitionBy: s.Layout.PartitionBy, Widens: a.WidenColumns}
 	changes, err := feed.Read(engine, a.Format, source, target)
 	a.OpColumn, a.SequenceColumn, a.ordering = feed.OpColumn, feed.SequenceColumn, changes.Ordering
 	return changes.Rows, err
@@ -61,7 +61,7 @@ func (a *applying) dataColumns(source types.Schema, s *shape) (types.Schema, err
 			return nil, noSuchColumn(name, source)
 		}
 	}
-	control := []string{a.OpColumn, a.SequenceColumn, lineage.OmittedColumn}
+	control := []string{a.OpColumn, a.SequenceColumn, lineage.OmittedColumn, feed.UnchangedColumn}
 	return list.Filter(source, func(f types.Field) bool {
 		return fieldNamed(s.schema, f.Name) >= 0 || !hasName(control, f.Name)
 	}), nil

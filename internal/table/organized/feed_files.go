@@ -92,13 +92,12 @@ func (a *applying) listFeed(read plan.Read) ([]*feedFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, isLocal := store.(storage.Local)
 	byName := map[string]*feedFile{}
 	var files []*feedFile
 	for _, entry := range entries {
 		f := &feedFile{Entry: entry, store: store, name: fault.HidePasswords(entry.Name)}
 		f.stamp = fmt.Sprint(entry.Size, " ", cmp.Or(entry.Version, entry.Modified.UTC().Format(time.RFC3339Nano)))
-		if isLocal {
+		if mounts.Scheme(entry.Name) == "" {
 			f.name = mounts.Resolved(entry.Name)
 		}
 		if byName[f.name] == nil { // a link to a file is no other file

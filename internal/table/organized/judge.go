@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -179,13 +178,15 @@ func (j *judging) outcome() []expr.Expr {
 	columns := j.columns()
 	takesAny, exists, isSkipped := fresh, op.Ne("D"), expr.Not(fresh)
 	if len(j.kept) > 0 {
-		columns = list.Map(leading(j.schema, len(j.schema)).at, j.settled)
+		for at := range columns {
+			columns[at] = j.settled(at).As(columnName(at))
+		}
 		takesAny = fresh.Or(j.anyKept(func(at int) expr.Expr { return winner(at).IsNotNull() }))
 		exists = expr.When(fresh, exists).Otherwise(fileNumber.IsNotNull())
 		isSkipped = expr.Not(j.anyKept(j.sets)).And(isSkipped)
 	}
 	columns = append(columns, fileNumber, rowNumber, exists.As("adds"), isLast, isLast.And(takesAny).As("decides"),
-		isSkipped.As("skipped"), omitted, unavailable)
+		isSkipped.As("skipped"), j.doubtful().As("doubtful"), unavailable)
 	if j.order != nil {
 		columns = append(columns, j.record()...)
 	}

@@ -45,8 +45,8 @@ func (j *judging) recalled() (_ plan.Node, err error) {
 func (j *judging) truncate() error {
 	m, at := &j.order.known, literal(j.order.valueType, j.truncation)
 	j.changes = where(j.changes, expr.Not(isTruncation()))
-	found, err := j.table.aggregate(plan.Range{Step: 1}, at.Le(m.literal(m.Cleared)))
-	if err != nil || found[0].Bool() {
+	found, err := j.table.collect(selecting(plan.Range{End: 1, Step: 1}, at.Le(m.literal(m.Cleared))))
+	if err != nil || found[0][0].Bool() {
 		j.truncation = types.Value{} // it was applied before
 		return err
 	}

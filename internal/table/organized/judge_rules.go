@@ -58,7 +58,9 @@ func (j *judging) rules() []rule {
 
 // refuse returns the error for the changes that break a rule.
 func (j *judging) refuse(r rule, changes plan.Node) error {
-	about := map[string]expr.Expr{classOmitted: omitted, classUnavailable: expr.Call("array_join", unavailable, expr.Lit("`, `"))}
+	about := map[string]expr.Expr{
+		classOmitted: named("doubtful"), classUnavailable: expr.Call("array_join", unavailable, expr.Lit("`, `")),
+	}
 	if name, ok := about[r.class]; ok {
 		first, err := j.table.collect(plan.Limit{Input: selecting(changes, name), Count: 1})
 		if err != nil {

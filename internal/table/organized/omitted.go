@@ -7,6 +7,7 @@ import (
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/function/assignment"
 	"github.com/keel/keel/internal/logical/lineage"
+	"github.com/keel/keel/internal/table/feed"
 	"github.com/keel/keel/types"
 )
 
@@ -16,26 +17,27 @@ const (
 )
 
 var (
-	// omitted is the name of a column that a change leaves out, where that may mean null or no change. It is null if none.
+	// omitted lists the columns that a change leaves out, where that may mean null or no change.
 	omitted = named("omitted")
-	// keeps lists the columns that a change leaves as they are. unavailable lists those of them that are sure to have a value.
+	// keeps lists the columns that a change leaves as they are, and unavailable those of them that must have a value.
 	keeps, unavailable = named("keeps"), named("unavailable")
 )
 
 func omittedMessage(column, remedy string) string {
 	return "a change leaves out `" + column + "`, in whole or in part, which may mean null or no change. " +
-		"Give the values, or say that they are null (" + remedy + ")"
+		"Give the values, or say that they are null " + remedy
 }
 
 // omissions returns the columns of a change that say what it leaves out: omitted, keeps and unavailable.
 func (a *applying) omissions(source types.Schema, s *shape) []expr.Expr {
 	none := null(types.Array(types.String))
-	listed, withheld := none, none
-	if fieldNamed(source, lineage.OmittedColumn) >= 0 && a.Format != "" {
-		withheld = named(lineage.OmittedColumn)
-	} else if fieldNamed(source, lineage.OmittedColumn) >= 0 {
-		listed = named(lineage.OmittedColumn)
+	namesIn := func(column string) expr.Expr {
+		if fieldNamed(source, column) < 0 {
+			return none
+		}
+		return named(column)
 	}
+	listed, withheld := namesIn(lineage.OmittedColumn), namesIn(feed.UnchangedColumn)
 	var absent, judged []string
 	var partly []expr.Expr
 	for _, field := range s.schema {
@@ -53,19 +55,19 @@ func (a *applying) omissions(source types.Schema, s *shape) []expr.Expr {
 		listed = unionOf(listed, lowerNames(absent))
 	}
 	doubtful, kept := expr.Call("array_intersect", listed, lowerNames(judged)), withheld
-	if a.Partial {
-		doubtful = none
+	switch {
+	case a.OmittedIsNull:
+		doubtful, withheld = none, none
+	case a.Partial && len(partly) > 0:
+		doubtful = expr.Call("array_compact", expr.Expr{Kind: expr.KindCall, Name: "array", Args: partly})
+		kept = expr.Call("array_except", unionOf(listed, withheld), doubtful)
+	case a.Partial, a.Format != "" && a.DropColumns:
+		doubtful, kept = none, unionOf(listed, withheld)
+	case a.Format != "": // the old values tell whether it matters
 		kept = unionOf(listed, withheld)
 	}
-	if a.Partial && len(partly) > 0 {
-		doubtful = expr.Call("array_compact", expr.Expr{Kind: expr.KindCall, Name: "array", Args: partly})
-		kept = expr.Call("array_except", kept, doubtful)
-	}
-	if a.OmittedIsNull {
-		doubtful, withheld = none, none
-	}
-	a.mayKeep = a.Partial || a.Format != "" && fieldNamed(source, lineage.OmittedColumn) >= 0
-	return []expr.Expr{expr.Call("get", doubtful, 0).As("omitted"), kept.As("keeps"), withheld.As("unavailable")}
+	a.mayKeep = a.Partial || a.Format != "" && (len(absent) > 0 || fieldNamed(source, lineage.OmittedColumn) >= 0)
+	return []expr.Expr{doubtful.As("omitted"), kept.As("keeps"), withheld.As("unavailable")}
 }
 
 func lowerName(name string) expr.Expr { return expr.Lit(strings.ToLower(name)) }
@@ -82,24 +84,41 @@ func lists(names expr.Expr, field types.Field) expr.Expr {
 	return expr.Call("array_contains", names, lowerName(field.Name)).EqNullSafe(true)
 }
 
+// doubtful names a column that a change leaves out where null and no change differ. It is null if there is none.
+func (j *judging) doubtful() expr.Expr {
+	if j.Format == "" || j.Partial {
+		return expr.Call("get", omitted, 0)
+	}
+	// A tool sends whole rows, so its event is from before the source had the column, or from after it dropped it.
+	name := null(types.String)
+	for _, at := range j.kept {
+		isLost := lists(omitted, j.schema[at]).And(j.settled(at).IsNotNull())
+		name = expr.Coalesce(expr.When(isLost, lowerName(j.schema[at].Name)), name)
+	}
+	return name
+}
+
 // omissionRules refuse a change that leaves out a value where that has no sure meaning.
 func (j *judging) omissionRules() []rule {
 	// A value can be lost only if there is one: in the table, or from the change before.
 	replaces := expr.When(previous.IsNull(), fileNumber.IsNotNull()).Otherwise(previous.Ne("D"))
-	matters, remedy := isLast.And(fresh), "--omitted-is-null, or that they stay: --partial"
+	matters, remedy := isLast.And(fresh), "(--omitted-is-null) or stay as they are (--partial)"
 	if j.Partial {
-		matters, remedy = fresh.Or(j.anyKept(j.sets)), "--omitted-is-null, since --partial keeps only whole columns"
+		matters, remedy = fresh.Or(j.anyKept(j.sets)), "(--omitted-is-null): --partial keeps only whole columns"
+	} else if j.Format != "" {
+		remedy += ", or that the source has dropped the column (--drop-columns)"
 	}
 	isLost := j.anyKept(func(at int) expr.Expr {
 		isUnknown := expr.When(winner(at).IsNull(), fileNumber.IsNull()).Otherwise(winner(at).GetField("op").Eq("D"))
 		return lists(unavailable, j.schema[at]).And(isUnknown)
 	})
 	return []rule{
-		{omitted.IsNotNull().And(op.Ne("D")).And(replaces).And(matters), classOmitted,
+		{j.doubtful().IsNotNull().And(op.Ne("D")).And(replaces).And(matters), classOmitted,
 			omittedMessage("%s", remedy) + ". Its keys"},
 		{isLast.And(fresh).And(op.Ne("D")).And(isLost), classUnavailable,
 			"the source left out `%s` as unchanged, in rows that the table does not have. Merge their earlier changes " +
-				"with these, have the source send whole rows (REPLICA IDENTITY FULL), or store null (--omitted-is-null). Their keys"},
+				"with these, have the source send whole rows (REPLICA IDENTITY FULL), or store null (--omitted-is-null). " +
+				"Their keys"},
 	}
 }
 
@@ -108,6 +127,6 @@ func unlessOmitted(value expr.Expr, schema types.Schema, name string) expr.Expr 
 	if fieldNamed(schema, lineage.OmittedColumn) < 0 {
 		return value
 	}
-	refusal := assignment.Raise(classOmitted, expr.Lit(omittedMessage(name, "keel.merge.omittedIsNull")))
+	refusal := assignment.Raise(classOmitted, expr.Lit(omittedMessage(name, "(keel.merge.omittedIsNull)")))
 	return expr.When(lists(named(lineage.OmittedColumn), types.Field{Name: name}), refusal).Otherwise(value)
 }

@@ -89,9 +89,9 @@ func (j *judging) settled(at int) expr.Expr {
 	case slices.Contains(j.key.at, at):
 		return column(at)
 	case slices.Contains(j.kept, at):
-		return expr.When(winner(at).IsNull(), old).Otherwise(winner(at).GetField("value")).As(columnName(at))
+		return expr.When(winner(at).IsNull(), old).Otherwise(winner(at).GetField("value"))
 	}
-	return expr.When(fresh, column(at)).Otherwise(old).As(columnName(at))
+	return expr.When(fresh, column(at)).Otherwise(old)
 }
 
 // columnsToRemember returns the names of the columns whose sequences are remembered apart, with those of this batch.

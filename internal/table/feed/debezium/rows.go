@@ -14,7 +14,7 @@ import (
 )
 
 // Rows returns the changes. They have the survey's columns, then the op I, U, D or T, the sequence, and, if the survey
-// found any, the names in lower case of the columns that stay as they are.
+// found any, the names in lower case of the columns that an event lacks, and of those that it withholds as unchanged.
 func (f Feed) Rows(s Survey) plan.Node {
 	return step{Input: f.Events, Work: &decoding{
 		Options: f.Options, Connector: s.connector, Columns: s.Columns, Key: f.Key, Table: f.Schema.Names(), Omits: s.Omits,
@@ -36,7 +36,8 @@ func (d *decoding) gives() types.Schema {
 	c, _ := connectorNamed(d.Connector) // the survey has checked it
 	own := types.Schema{{Name: "op", Type: types.String}, {Name: "sequence", Type: c.sequenceType()}}
 	if d.Omits {
-		own = append(own, types.Field{Name: "omitted", Type: types.Array(types.String)})
+		names := types.Array(types.String)
+		own = append(own, types.Field{Name: "omitted", Type: names}, types.Field{Name: "unchanged", Type: names})
 	}
 	return slices.Concat(d.Columns, own)
 }
@@ -224,19 +225,17 @@ func (b *builder) emit(row image, op string, step int64) {
 	own[0] = append(own[0], types.TextValue(op))
 	own[1] = append(own[1], types.NestedValue(b.sequences[start:]...))
 	if len(own) > 2 {
-		own[2] = append(own[2], b.omitted(row, op))
+		lacks := func(at int) bool { return !row.given[at] && op == "U" && b.columns[at].inTable }
+		withholds := func(at int) bool { return row.isPlaceholder[at] && (op == "I" || op == "U") }
+		own[2], own[3] = append(own[2], b.namesOf(lacks)), append(own[3], b.namesOf(withholds))
 	}
 }
 
-// omitted names the columns that stay as they are. A column that the source did not have at the time is null instead
-// where there is no value to keep: in a new row, or a new column.
-func (b *builder) omitted(row image, op string) types.Value {
-	if op != "I" && op != "U" {
-		return types.Value{}
-	}
+// namesOf returns the names of the columns that pass a test, or null if none does.
+func (b *builder) namesOf(test func(at int) bool) types.Value {
 	var names []types.Value
 	for at, column := range b.columns {
-		if row.isPlaceholder[at] || !row.given[at] && op == "U" && column.inTable {
+		if test(at) {
 			names = append(names, types.TextValue(column.folded))
 		}
 	}

@@ -112,7 +112,9 @@ func TestOtherChangesLeaveTheSequences(t *testing.T) {
 	must(s.Apply(ctx, s.values("id, units", "(3, 70)"), table.Feed{Upsert: true}))(t)
 	must(s.merge(upsertBySeq, late))(t)
 	s.holds("{2, 60} {3, 70}")
-	must(s.values("id, units", "(1L, 1)").Organize(ctx, s.path, byID(5), frame.Overwrite()))(t)
+	must(s.Read().Limit(1).SelectExpr("1L id", "1 units").Organize(ctx, s.path, byID(5), frame.Overwrite()))(t)
+	must(s.Read().Write(ctx, s.path, frame.Overwrite()))(t)
+	must(0, s.engine.Exec(ctx, "INSERT OVERWRITE parquet.`"+s.path+"` SELECT * FROM parquet.`"+s.path+"/`"))(t)
 	must(s.Vacuum(ctx, 0))(t)
 	must(s.merge(upsertBySeq, late))(t)
 	s.holds("{1, 1}")
@@ -120,6 +122,23 @@ func TestOtherChangesLeaveTheSequences(t *testing.T) {
 	must(s.Read().Organize(ctx, s.path, table.Layout{Key: []string{"units", "id"}}, frame.Overwrite()))(t)
 	must(s.merge(upsertBySeq, "('U', 1, 0, 1)"))(t)
 	s.holds("{1, 0} {1, 1}")
+}
+
+func TestATableThatIsLoadedAnewTakesItsFeedAgain(t *testing.T) {
+	s, ctx, inbox := newStock(t, "id, units", "(1, 5)"), t.Context(), t.TempDir()
+	writeLines(t, inbox, "1.csv", "op,id,units,seq", "U,1,6,1")
+	dump := s.values("id, units", "(1, 5)")
+	for _, load := range []func(){
+		func() {},
+		func() { must(dump.Organize(ctx, s.path, byID(5), frame.Overwrite()))(t) },
+		func() { must(dump.Write(ctx, s.path, frame.Overwrite()))(t) },
+		func() { must(s.ReadVersion(1).Write(ctx, s.path, frame.Overwrite()))(t) },
+	} {
+		load()
+		s.holds("{1, 5}")
+		must(s.Apply(ctx, s.engine.ReadCSV(inbox), with(bySeq, func(f *table.Feed) { f.NewFiles = true })))(t)
+		s.holds("{1, 6}")
+	}
 }
 
 func TestAnEventTooOldToJudgeIsRefused(t *testing.T) {

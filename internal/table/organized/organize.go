@@ -7,6 +7,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/io/output"
+	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/internal/logical/lineage"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/plan"
@@ -42,7 +43,7 @@ func (t *Table) Organize(source plan.Node, layout table.Layout, overwrite bool) 
 	}
 	vacant := func() (*version, error) { return t.vacant(overwrite) }
 	result, err := t.change(vacant, func(base *version) (table.Result, error) {
-		return t.fill(base, s, rows)
+		return t.fill(base, s, rows, t.isReadBy(analyzed))
 	})
 	if err != nil && !existed && t.dir.KeepsEmptyFolders() {
 		_ = t.dir.Uncancelled().Remove(".") // it stays if it holds anything
@@ -52,6 +53,10 @@ func (t *Table) Organize(source plan.Node, layout table.Layout, overwrite bool) 
 
 // Replace makes a plan's rows the next version, with the table's columns and layout.
 func (t *Table) Replace(source plan.Node) (table.Result, error) {
+	analyzed, err := t.engine.Analyze(t.job, source)
+	if err != nil {
+		return table.Result{}, err
+	}
 	return t.change(t.current, func(base *version) (table.Result, error) {
 		rows, err := t.conformed(base.shape, source)
 		if err != nil {
@@ -60,8 +65,20 @@ func (t *Table) Replace(source plan.Node) (table.Result, error) {
 		if t.isExplained() {
 			return table.Result{}, t.interceptFill(rows)
 		}
-		return t.fill(base, base.shape, selecting(rows, all, expr.Lit(0).As("run")))
+		return t.fill(base, base.shape, selecting(rows, all, expr.Lit(0).As("run")), t.isReadBy(analyzed))
 	})
+}
+
+// isReadBy reports whether an analyzed plan reads the table's last version, under whatever path.
+func (t *Table) isReadBy(source plan.Node) (isRead bool) {
+	algebra.Walk(source, func(node plan.Node) {
+		scan, _ := node.(plan.Scan)
+		if s, ok := scan.Dataset.(*snapshot); ok && s.isLast {
+			own, err := t.readCommit(s.Number)
+			isRead = isRead || err == nil && own.Writer == s.Writer
+		}
+	})
+	return isRead
 }
 
 // inRuns keeps the rows apart that would be in different files of a model table, if there is one.
@@ -107,7 +124,8 @@ func (t *Table) vacant(overwrite bool) (*version, error) {
 	return &version{dataMap: newDataMap(t.folder, nil)}, err
 }
 
-func (t *Table) fill(base *version, s *shape, rows plan.Node) (table.Result, error) {
+// fill replaces all rows. Unless the new ones are made of the old, they have had none of the changes that were merged.
+func (t *Table) fill(base *version, s *shape, rows plan.Node, isDerived bool) (table.Result, error) {
 	d := t.newDraft(base, "organize")
 	defer d.close()
 	files, err := d.writeNew(t, s, rows)
@@ -121,7 +139,9 @@ func (t *Table) fill(base *version, s *shape, rows plan.Node) (table.Result, err
 	if err := t.refuseBadRows(d.soFar(s)); err != nil {
 		return table.Result{}, err
 	}
-	if base.Number > 0 && !s.hasKeyOf(base.shape) {
+	if !isDerived {
+		d.root.memories = memories{}
+	} else if !s.hasKeyOf(base.shape) {
 		d.root.Sequences = sequences{}
 	}
 	if err := t.refitSequences(d, s); err != nil {

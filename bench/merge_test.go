@@ -73,11 +73,18 @@ func (m mergeBench) organize(name string, rowsPerFile int64) frame.OrganizedTabl
 	return m.eng.OrganizedTable(path)
 }
 
+// These say how many rounds a change's sequence is ahead of its own.
+const (
+	unsequenced = ""
+	inOrder     = "0L"
+	someLate    = "if(pmod(xxhash64(id), 100) = 0, -2L, 0L)"
+)
+
 // timeMerge writes a round's updates of some ids to a file, and returns how long their merge takes.
-func (m mergeBench) timeMerge(target frame.OrganizedTable, ids frame.DataFrame, round int, isSequenced bool) time.Duration {
+func (m mergeBench) timeMerge(target frame.OrganizedTable, ids frame.DataFrame, round int, sequence string) time.Duration {
 	feed, how := m.accounts(ids, round).WithColumn("op", expr.Lit("U")), table.Feed{OpColumn: "op"}
-	if isSequenced {
-		feed, how.SequenceColumn = feed.WithColumn("lsn", expr.Col("id").Add(int64(round)*m.rows)), "lsn"
+	if sequence != unsequenced {
+		feed, how.SequenceColumn = feed.SelectExpr("*", fmt.Sprintf("(%d + %s) * %d + id AS lsn", round, sequence, m.rows)), "lsn"
 	}
 	path := filepath.Join(folder, "feed")
 	written, err := feed.Write(m.Context(), path, frame.Overwrite())
@@ -103,18 +110,21 @@ func BenchmarkSequencedMerge(b *testing.B) {
 		rows = 50_000
 	}
 	for _, c := range []struct {
-		name string
+		name, sequence string
 		// A feed changes one in every few rows, of the table's last part.
 		every, part int64
-	}{{"scattered", 100, 1}, {"clustered", 10, 10}, {"small", 1000, 50}} {
+	}{
+		{"scattered", inOrder, 100, 1}, {"clustered", inOrder, 10, 10}, {"small", inOrder, 1000, 50},
+		{"scattered late", someLate, 100, 1}, {"clustered late", someLate, 10, 10}, {"small late", someLate, 1000, 50},
+	} {
 		b.Run(c.name, func(b *testing.B) {
 			m := newMergeBench(b, rows)
 			plain, sequenced := m.organize("plain", rows/50), m.organize("sequenced", rows/50)
 			var without, with []time.Duration
 			for round := 1; b.Loop(); round++ {
 				ids := m.eng.RangeBy(rows-rows/c.part+int64(round)%c.every, rows, c.every, 1)
-				without = append(without, m.timeMerge(plain, ids, round, false))
-				with = append(with, m.timeMerge(sequenced, ids, round, true))
+				without = append(without, m.timeMerge(plain, ids, round, unsequenced))
+				with = append(with, m.timeMerge(sequenced, ids, round, c.sequence))
 			}
 			b.ReportMetric(milliseconds(without), "ms-without")
 			b.ReportMetric(milliseconds(with), "ms-with")
@@ -134,7 +144,8 @@ func BenchmarkThousandthMerge(b *testing.B) {
 	m := newMergeBench(b, rows)
 	merge := func(target frame.OrganizedTable, round int) time.Duration {
 		start := int64(round*37%(rows/rowsPerFile)*rowsPerFile + round%(rowsPerFile/changes))
-		return m.timeMerge(target, m.eng.RangeBy(start, start/rowsPerFile*rowsPerFile+rowsPerFile, rowsPerFile/changes, 1), round, true)
+		ids := m.eng.RangeBy(start, start/rowsPerFile*rowsPerFile+rowsPerFile, rowsPerFile/changes, 1)
+		return m.timeMerge(target, ids, round, inOrder)
 	}
 	young, old := m.organize("young", rowsPerFile), m.organize("old", rowsPerFile)
 	for round := 1; round < age; round++ {

@@ -81,7 +81,7 @@ func (t *Table) applyTo(base *version, source plan.Node, how table.Feed) (_ tabl
 	if err != nil {
 		return table.Result{}, err
 	}
-	if len(columns.Dropped) > 0 && j.isLate {
+	if len(columns.Dropped) > 0 && j.allLate {
 		// The feed may be older than the columns that it lacks.
 		how.DropColumns, how.Partial = false, true
 		return t.applyTo(base, source, how)

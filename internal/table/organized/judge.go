@@ -1,8 +1,6 @@
 package organized
 
 import (
-	"slices"
-
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -20,10 +18,12 @@ type judging struct {
 	// rewritesAll is set if a change of columns gave the version new files.
 	rewritesAll bool
 
+	// isSimple is set if each key has one change, so that none needs to be put in order.
+	isSimple bool
 	// order is nil if the feed has no sequence, or no change.
 	order *sequenceOrder
-	// isLate is set if no change is newer than all that the table has seen. It is found only for a drop of columns.
-	isLate bool
+	// A change is late unless it is newer than all that the table has seen. Only then can what is remembered outdo it.
+	anyLate, allLate bool
 	// truncation is the sequence of the feed's last one, or null.
 	truncation types.Value
 	// kept has the positions of the columns that are settled one by one, since some change leaves them as they are.
@@ -51,13 +51,18 @@ func (a *applying) newJudging(changes plan.Node, columns reshaping) (*judging, e
 	j := &judging{applying: a, changes: changes, rewritesAll: columns.rewrites()}
 	t, s := a.table, columns.to
 	lacksKey := anyOf(s.key.columns(), expr.Expr.IsNull).And(expr.Not(isTruncation()))
-	found, err := t.aggregate(changes, expr.Count("*"), expr.Call("count_if", lacksKey), expr.Call("count_if", isTruncation()))
-	switch {
-	case err != nil:
+	byKey := grouping(changes, s.key.columns(), expr.Count("*").As("changes"),
+		expr.Call("bool_or", lacksKey).As("keyless"), expr.Call("bool_or", isTruncation()).As("truncates"))
+	found, err := t.aggregate(byKey, expr.Max(named("changes")), expr.Max(named("keyless")), expr.Max(named("truncates")))
+	if err != nil {
 		return nil, err
-	case found[1].Low > 0:
+	}
+	mostOfAKey, isKeyless, truncates := found[0].Low, found[1].Bool(), found[2].Bool()
+	j.isSimple = mostOfAKey <= 1 && !truncates
+	switch {
+	case isKeyless:
 		return nil, t.refuseNullKeys(s, where(changes, lacksKey))
-	case found[0].Low == 0 || a.SequenceColumn == "":
+	case mostOfAKey == 0 || a.SequenceColumn == "":
 		return j, nil
 	}
 	known := a.draft.root.Sequences.renamed(columns.Renamed)
@@ -65,13 +70,12 @@ func (a *applying) newJudging(changes plan.Node, columns reshaping) (*judging, e
 		return nil, err
 	}
 	j.changes = j.order.normalized(changes)
-	if found[2].Low > 0 || len(columns.Dropped) > 0 {
-		late := expr.Max(sequence).Le(known.literal(known.Greatest).Cast(j.order.valueType))
-		if found, err = t.aggregate(j.changes, expr.Max(expr.When(isTruncation(), sequence)), late); err != nil {
-			return nil, err
-		}
-		j.truncation, j.isLate = found[0], found[1].Bool()
+	isLate := known.covers(j.order.valueType)
+	found, err = t.aggregate(j.changes, expr.Max(expr.When(isTruncation(), sequence)), expr.Max(isLate), expr.Min(isLate))
+	if err != nil {
+		return nil, err
 	}
+	j.truncation, j.anyLate, j.allLate = found[0], found[1].Bool(), found[2].Bool()
 	return j, nil
 }
 
@@ -130,47 +134,6 @@ func (j *judging) located() (rows plan.Node, err error) {
 		rows = selecting(rows, all, null(j.order.valueType).As("stored"))
 	}
 	return rows, err
-}
-
-// What a change knows of the other changes of its key. Its predecessor is the change before it, fresh or not.
-var (
-	predecessorOp = named("op before")
-	// previous is the predecessor's op if that is fresh, and otherwise null.
-	previous = named("previous")
-	// isTied is true if the predecessor has the same sequence, and isCopy if it also has the same content.
-	isTied, isCopy = named("tied"), named("copy")
-	// isPaired is true from a delete on, for the changes of its sequence.
-	isPaired = named("paired")
-	// isEarliest is true if no change of the batch has a lower sequence.
-	isEarliest = named("earliest")
-	// followsDeletes is true if the two changes before are deletes, of which only the second has this one's sequence.
-	followsDeletes = named("follows deletes")
-)
-
-func (j *judging) history() expr.Window {
-	// D sorts before I, so an old image comes before its new one.
-	return expr.Window{PartitionBy: j.key.columns(), OrderBy: []expr.SortKey{sequence.Asc(), op.Asc()}}
-}
-
-func (j *judging) withHistory(rows plan.Node) plan.Node {
-	earlier := func(e expr.Expr, by int) expr.Expr { return expr.Lag(e, by).Over(j.history()) }
-	before := earlier(op, 1)
-	columns := []expr.Expr{all, expr.Lead(op, 1).Over(j.history()).IsNull().As("last"), before.As("op before")}
-	if j.order == nil {
-		return selecting(rows, slices.Concat(columns, j.winners(), []expr.Expr{
-			before.As("previous"), before.IsNotNull().As("tied"), expr.Lit(false).As("copy"), before.Eq("D").As("paired"),
-			expr.Lit(true).As("earliest"), expr.Lit(false).As("follows deletes"),
-		})...)
-	}
-	lastDelete := expr.Call("last", expr.When(op.Eq("D"), sequence), true).Over(j.history())
-	return selecting(rows, slices.Concat(columns, j.winners(), []expr.Expr{
-		expr.When(earlier(fresh, 1), before).As("previous"),
-		earlier(sequence, 1).EqNullSafe(sequence).As("tied"),
-		before.Eq(op).And(op.Eq("D").Or(earlier(rowHash, 1).Eq(rowHash))).As("copy"),
-		lastDelete.EqNullSafe(sequence).As("paired"),
-		expr.First(sequence).Over(j.history()).Eq(sequence).As("earliest"),
-		before.Eq("D").And(earlier(op, 2).Eq("D")).And(earlier(sequence, 2).Ne(sequence)).As("follows deletes"),
-	})...)
 }
 
 // outcome returns the columns of the judged changes. Those of an edit count only where the change decides.

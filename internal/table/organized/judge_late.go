@@ -20,8 +20,7 @@ func (j *judging) recalled() (_ plan.Node, err error) {
 		}
 	}
 	m, key := o.known, j.set(j.Layout.Key)
-	keys := plan.Alias{Input: selecting(j.changes, key.columns()...), Columns: types.Schema(m.Keys.Columns)[:m.Keys.Keys].Names()}
-	entries, err := j.draft.lookUp(j.table, m.Keys, keys)
+	entries, err := j.entriesNeeded(key)
 	if err != nil {
 		return nil, err
 	}
@@ -40,6 +39,21 @@ func (j *judging) recalled() (_ plan.Node, err error) {
 		columns = append(columns, column(i).As(columnName(at)))
 	}
 	return joining(j.changes, selecting(entries, columns...), plan.LeftJoin, key.columns()...), nil
+}
+
+// entriesNeeded returns the entries that can matter, or nil. A change that is not late replaces its key's entry unread,
+// unless it keeps columns, whose sequences it must then keep too.
+func (j *judging) entriesNeeded(key columnSet) (plan.Node, error) {
+	m, changes := j.order.known, j.changes
+	switch {
+	case j.mayKeep:
+	case j.anyLate:
+		changes = where(changes, m.covers(j.order.valueType))
+	default:
+		return nil, nil
+	}
+	names := types.Schema(m.Keys.Columns)[:m.Keys.Keys].Names()
+	return j.draft.lookUp(j.table, m.Keys, plan.Alias{Input: selecting(changes, key.columns()...), Columns: names})
 }
 
 func (j *judging) truncate() error {
@@ -73,9 +87,12 @@ func (o *sequenceOrder) isCleared() expr.Expr {
 	return sequence.Lt(o.known.literal(o.known.Cleared)).EqNullSafe(true)
 }
 
+// isAtKnown is true for a change that has the sequence of its key's entry. It is never null, which ends an AND early.
+func isAtKnown() expr.Expr { return sequence.EqNullSafe(knownSequence) }
+
 // completesDelete is true for an insert whose delete came in an earlier batch.
 func completesDelete() expr.Expr {
-	return sequence.Eq(knownSequence).And(op.Eq("I")).And(knownOp.Eq("D")).EqNullSafe(true)
+	return isAtKnown().And(op.Eq("I")).And(knownOp.Eq("D"))
 }
 
 func (j *judging) withFreshness(rows plan.Node) plan.Node {
@@ -87,7 +104,10 @@ func (j *judging) withFreshness(rows plan.Node) plan.Node {
 		rows = plan.WithColumn{Input: rows, Name: "stored", Expr: expr.When(formOf(stored).Eq(formOf(sequence)), stored)}
 	}
 	// A row's own sequence may be that of the change that deletes it, so a change is stale only if it is older.
-	isStale := sequence.Le(knownSequence).And(expr.Not(completesDelete())).Or(sequence.Lt(stored)).Or(j.order.isCleared())
+	isStale := sequence.Lt(stored).Or(j.order.isCleared())
+	if j.anyLate {
+		isStale = isStale.Or(sequence.Lt(knownSequence)).Or(isAtKnown().And(expr.Not(completesDelete())))
+	}
 	return selecting(rows, all, expr.Not(isStale.EqNullSafe(true)).As("fresh"))
 }
 
@@ -99,23 +119,33 @@ func (j *judging) sequenceRules() []rule {
 		deleted = append(deleted, "I")
 	}
 	isRepeat = expr.When(op.Eq("D"), knownOp.In(deleted...)).Otherwise(isRepeat.Or(completesDelete()))
+	rules := []rule{{isAtKnown().And(expr.Not(isRepeat)), classRepeated,
+		"these keys took a different change with the same sequence in an earlier merge, so neither is known to be the last"}}
+	m := j.order.known
+	if !m.Expired.Valid {
+		return rules
+	}
 	isUnknown := fresh.And(knownSequence.IsNull()).And(stored.IsNull()).
 		Or(j.anyKept(func(at int) expr.Expr { return j.sets(at).And(j.setAt(at).IsNull()).And(expr.Not(fresh)) }))
-	m := j.order.known
-	return []rule{
-		{sequence.Eq(knownSequence).And(expr.Not(isRepeat)), classRepeated,
-			"these keys took a different change with the same sequence in an earlier merge, so neither is known to be the last"},
-		{sequence.Le(m.literal(m.Expired)).And(isUnknown), "INVALID_CHANGE_FEED.EXPIRED_SEQUENCE",
-			"the table has expired its sequences up to " + j.order.spell(m.Expired) +
-				", so it cannot tell whether these keys have had newer changes than the feed's"},
-	}
+	return append(rules, rule{sequence.Le(m.literal(m.Expired)).And(isUnknown), "INVALID_CHANGE_FEED.EXPIRED_SEQUENCE",
+		"the table has expired its sequences up to " + j.order.spell(m.Expired) +
+			", so it cannot tell whether these keys have had newer changes than the feed's"})
 }
 
 // record returns the columns of the entry that a key has after its last change.
 func (j *judging) record() []expr.Expr {
+	followsItsDelete := isPaired
+	if j.anyLate {
+		followsItsDelete = isPaired.Or(completesDelete())
+	}
 	isVain := op.Eq("D").And(fileNumber.IsNull()).And(isEarliest).And(j.Format == "")
-	kind := expr.When(op.Eq("I").And(isPaired.Or(completesDelete())), opReplace).When(isVain, opVainDelete).Otherwise(op)
-	ifFresh := func(own, known expr.Expr) expr.Expr { return expr.When(fresh, own).Otherwise(known) }
+	kind := expr.When(op.Eq("I").And(followsItsDelete), opReplace).When(isVain, opVainDelete).Otherwise(op)
+	ifFresh := func(own, known expr.Expr) expr.Expr {
+		if len(j.kept) == 0 { // only a fresh change then makes an entry
+			return own
+		}
+		return expr.When(fresh, own).Otherwise(known)
+	}
 	newest := ifFresh(sequence, knownSequence)
 	return []expr.Expr{
 		newest.As("sequence"), ifFresh(kind, knownOp).As("op"), ifFresh(rowHash, knownHash).As("hash"),

@@ -26,34 +26,43 @@ func firstBroken(rules []rule) expr.Expr {
 	return expr.Expr{Kind: expr.KindCall, Name: "case", Args: cases}
 }
 
-func (j *judging) rules() []rule {
-	completesPair := predecessorOp.Eq("D").And(op.Eq("I"))
-	clash := rule{isTied.And(expr.Not(completesPair.Or(isCopy))), classRepeated,
-		"these keys come more than once in the feed, and no sequence column says which change is the last"}
-	if j.order != nil {
-		clash.message = "these keys have different changes with the same sequence"
+// rules leaves out those that this feed cannot break, since each costs time for every change.
+func (j *judging) rules() (rules []rule) {
+	if !j.isSimple {
+		rules = j.tieRules()
 	}
-	rules := []rule{clash}
-	if j.order != nil {
+	if j.anyLate {
 		rules = append(rules, j.sequenceRules()...)
 	}
 	rules = append(rules, j.omissionRules()...)
-	isAbsent, opens := fileNumber.IsNull(), fresh.And(previous.IsNull())
-	switch {
-	case j.Format != "": // a tool's delete and insert of one sequence always come in that order
+	if j.Upsert {
 		return rules
-	case j.Upsert:
-		rules = append(rules, rule{op.Eq("I").And(previous.Eq("D")).And(isEarliest).And(isAbsent), classRepeated,
+	}
+	isAbsent, opens := fileNumber.IsNull(), fresh.And(previous.IsNull())
+	return append(rules,
+		rule{opens.And(op.Ne("I")).And(isAbsent), "INVALID_CHANGE_FEED.MISSING_KEY",
+			"the feed updates or deletes keys that the table lacks (an upsert allows that)"},
+		rule{opens.And(op.Eq("I")).And(expr.Not(isAbsent)), "INVALID_CHANGE_FEED.EXISTING_KEY",
+			"the feed inserts keys that the table has (an upsert allows that)"})
+}
+
+// tieRules refuse a key's changes whose order is not known.
+func (j *judging) tieRules() []rule {
+	clash := "these keys come more than once in the feed, and no sequence column says which change is the last"
+	if j.order != nil {
+		clash = "these keys have different changes with the same sequence"
+	}
+	completesPair := predecessorOp.Eq("D").And(op.Eq("I"))
+	rules := []rule{{isTied.And(expr.Not(completesPair.Or(isCopy))), classRepeated, clash}}
+	if j.Format != "" { // a tool's delete and insert of one sequence always come in that order
+		return rules
+	}
+	if j.Upsert {
+		rules = append(rules, rule{op.Eq("I").And(previous.Eq("D")).And(isEarliest).And(fileNumber.IsNull()), classRepeated,
 			"the feed both deletes and inserts keys that the table lacks, and no sequence says which came last"})
-	default:
-		rules = append(rules,
-			rule{opens.And(op.Ne("I")).And(isAbsent), "INVALID_CHANGE_FEED.MISSING_KEY",
-				"the feed updates or deletes keys that the table lacks (an upsert allows that)"},
-			rule{opens.And(op.Eq("I")).And(expr.Not(isAbsent)), "INVALID_CHANGE_FEED.EXISTING_KEY",
-				"the feed inserts keys that the table has (an upsert allows that)"})
 	}
 	// After an earlier delete, a delete and an insert of one sequence can only have come the other way round.
-	return append(rules, rule{op.Eq("I").And(isTied).And(followsDeletes), classRepeated, clash.message})
+	return append(rules, rule{op.Eq("I").And(isTied).And(followsDeletes), classRepeated, clash})
 }
 
 // refuse returns the error for the changes that break a rule.

@@ -78,7 +78,7 @@ func (j *judging) sets(at int) expr.Expr {
 func (j *judging) winners() []expr.Expr {
 	return list.Map(j.kept, func(at int) expr.Expr {
 		change := expr.Struct(op, sequence, expr.When(op.Ne("D"), column(at)).As("value"))
-		return expr.Call("last", expr.When(j.sets(at), change), true).Over(j.history()).As(winner(at).Path[0])
+		return j.history().latest(expr.When(j.sets(at), change)).As(winner(at).Path[0])
 	})
 }
 

@@ -86,6 +86,11 @@ func (m sequences) literal(value storedValue) expr.Expr {
 	return literal(m.valueType(), types.Value(value))
 }
 
+// covers is true for a change whose sequence, of the given type, is not beyond all that are remembered.
+func (m sequences) covers(t types.Type) expr.Expr {
+	return sequence.Le(m.literal(m.Greatest).Cast(t))
+}
+
 // fitted returns the memory with the types of a table's key and of a sequence, which can hold the ones that it had.
 func (m sequences) fitted(s *shape, t types.Type) (sequences, error) {
 	for _, value := range []*storedValue{&m.Greatest, &m.Expired, &m.Cleared} {

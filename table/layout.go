@@ -2,7 +2,7 @@
 // without reading.
 //
 // Programs reach tables through package frame, and use this one for layouts, feeds, clauses and results.
-// docs/tables.md describes the verbs and the stored format.
+// docs/tables.md describes the verbs.
 package table
 
 import (

@@ -33,8 +33,30 @@ func TestAVersion1TableOpensWhole(t *testing.T) {
 	if r := must(tbl.Apply(ctx, deletion, table.Feed{OpColumn: "op", BatchID: "first"}))(t); !r.Replayed {
 		t.Errorf("the batch was applied again: %+v", r)
 	}
-	must(tbl.Apply(ctx, original, table.Feed{Upsert: true}))(t)
+	// Its first change makes it one of version 2, which remembers, and still has its past.
+	how := table.Feed{Upsert: true, OpColumn: "op", SequenceColumn: "seq"}
+	must(tbl.Apply(ctx, original.SelectExpr("*", "'U' op", "2 seq"), how))(t)
+	if r := must(tbl.Apply(ctx, deletion.WithColumn("seq", expr.Lit(1)), how))(t); r.Skipped != 1 {
+		t.Errorf("a late change was not skipped: %+v", r)
+	}
+	requireSame(tbl.ReadVersion(1), original)
 	if report := must(tbl.VerifyAgainst(ctx, original, table.Check{}))(t); len(report.Problems) > 0 {
 		t.Error(report.Problems)
 	}
+}
+
+// The stored table was adopted with the ids 1 to 4, each with the title "old" and the body "old", and 3 and 4 in a file
+// that is unchanged. Then it took a partial feed: at 700 the title "new" for 1, and at 710 a delete
+// of 2.
+func TestAVersion2TableOpensWhole(t *testing.T) {
+	s := stock{t: t, engine: start(t), path: filepath.ToSlash(t.TempDir())}
+	must(0, os.CopyFS(s.path, os.DirFS("../../../testdata/formats/table-2")))(t)
+	s.OrganizedTable = s.engine.OrganizedTable(s.path)
+	s.holds("{1, new, old} {3, old, old} {4, old, old}")
+	late := s.values("op, id, title, body, seq", "('U', 1, 'late', 'late', 600), ('U', 2, 'late', 'late', 600)")
+	must(s.Apply(t.Context(), late, upsertBySeq))(t)
+	s.holds("{1, new, late} {3, old, old} {4, old, old}")
+	requireSound(t, s.OrganizedTable)
+	must(s.Restore(t.Context(), 1))(t)
+	s.holds("{1, old, old} {2, old, old} {3, old, old} {4, old, old}")
 }

@@ -62,7 +62,8 @@ func newMergeBench(b *testing.B, rows int64) mergeBench {
 
 func (m mergeBench) accounts(ids frame.DataFrame, round int) frame.DataFrame {
 	return ids.SelectExpr("id", fmt.Sprintf("pmod(xxhash64(id, %d), 1000000) AS balance", round),
-		"concat('owner ', id % 50000) AS owner", "id % 7 AS kind", fmt.Sprintf("pmod(xxhash64(%d, id), 9999) / 7 AS rate", round))
+		"concat('owner ', id % 50000) AS owner", "id % 7 AS kind",
+		fmt.Sprintf("pmod(xxhash64(%d, id), 9999) / 7 AS rate", round))
 }
 
 func (m mergeBench) organize(name string, rowsPerFile int64) frame.OrganizedTable {
@@ -81,10 +82,13 @@ const (
 )
 
 // timeMerge writes a round's updates of some ids to a file, and returns how long their merge takes.
-func (m mergeBench) timeMerge(target frame.OrganizedTable, ids frame.DataFrame, round int, sequence string) time.Duration {
+func (m mergeBench) timeMerge(
+	target frame.OrganizedTable, ids frame.DataFrame, round int, sequence string,
+) time.Duration {
 	feed, how := m.accounts(ids, round).WithColumn("op", expr.Lit("U")), table.Feed{OpColumn: "op"}
 	if sequence != unsequenced {
-		feed, how.SequenceColumn = feed.SelectExpr("*", fmt.Sprintf("(%d + %s) * %d + id AS lsn", round, sequence, m.rows)), "lsn"
+		feed = feed.SelectExpr("*", fmt.Sprintf("(%d + %s) * %d + id AS lsn", round, sequence, m.rows))
+		how.SequenceColumn = "lsn"
 	}
 	path := filepath.Join(folder, "feed")
 	written, err := feed.Write(m.Context(), path, frame.Overwrite())
@@ -133,8 +137,8 @@ func BenchmarkSequencedMerge(b *testing.B) {
 	}
 }
 
-// BenchmarkThousandthMerge times a table's merges from the thousandth on, in turn with another's from the tenth on. Each
-// has a sequence, and changes 20 keys of one file.
+// BenchmarkThousandthMerge times a table's merges from the thousandth on, in turn with another's from the tenth on.
+// Each has a sequence, and changes 20 keys of one file.
 func BenchmarkThousandthMerge(b *testing.B) {
 	const rows, rowsPerFile, changes = 1_000_000, 10_000, 20
 	age := 1000

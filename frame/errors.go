@@ -34,7 +34,7 @@ const (
 	ErrPathAlreadyExists        ErrorClass = "PATH_ALREADY_EXISTS"
 	ErrFailedReadFile           ErrorClass = "FAILED_READ_FILE"
 	ErrTableVersionNotFound     ErrorClass = "TABLE_VERSION_NOT_FOUND"    // it has expired, or never was
-	ErrIncompatibleTableChanges ErrorClass = "INCOMPATIBLE_TABLE_CHANGES" // a range of changes crosses a renamed column, say
+	ErrIncompatibleTableChanges ErrorClass = "INCOMPATIBLE_TABLE_CHANGES" // a range of changes crosses a new key, say
 )
 
 // Values that a query cannot take.

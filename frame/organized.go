@@ -8,6 +8,7 @@ import (
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/internal/logical/lineage"
+	"github.com/keel/keel/internal/sql/session"
 	"github.com/keel/keel/internal/table/organized"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/table"
@@ -40,8 +41,8 @@ func (df DataFrame) Organize(
 	}, df)
 }
 
-// Adopt makes a folder of Parquet files an organized table, in place. It reads their footers and the layout's columns, and
-// changes no file. The layout's partitions are those of the folders. A key that is null or repeats is an error.
+// Adopt makes a folder of Parquet files an organized table, in place. It reads their footers and the layout's columns,
+// and changes no file. The layout's partitions are those of the folders. A key that is null or repeats is an error.
 func (t OrganizedTable) Adopt(ctx context.Context, layout table.Layout) (table.Result, error) {
 	return onTable(ctx, t, "Adopt", func(files *organized.Table) (table.Result, error) { return files.Adopt(layout) })
 }
@@ -111,10 +112,7 @@ func (t OrganizedTable) Layout(ctx context.Context) (table.Layout, error) {
 // come straight from their files are read with the table's types.
 func (t OrganizedTable) Apply(ctx context.Context, changes DataFrame, feed table.Feed) (table.Result, error) {
 	return onTable(ctx, t, "Apply", func(files *organized.Table) (table.Result, error) {
-		if feed.Format != "" {
-			return files.Apply(changes.node, feed)
-		}
-		source, err := readLike(changes.node, files, feed)
+		source, err := session.ReadLike(changes.node, files, feed)
 		if err != nil {
 			return table.Result{}, err
 		}
@@ -159,7 +157,7 @@ func (t OrganizedTable) Verify(ctx context.Context, check table.Check) (table.Re
 // types. A value that those cannot hold is an error.
 func (t OrganizedTable) VerifyAgainst(ctx context.Context, source DataFrame, check table.Check) (table.Report, error) {
 	return onTable(ctx, t, "Verify", func(files *organized.Table) (table.Report, error) {
-		rows, err := readLike(source.node, files, table.Feed{})
+		rows, err := session.ReadLike(source.node, files, table.Feed{})
 		if err != nil {
 			return table.Report{}, err
 		}

@@ -39,5 +39,7 @@ func (t OrganizedTable) WidenColumn(ctx context.Context, name string, to types.T
 func (t OrganizedTable) changeColumns(
 	ctx context.Context, name string, changes organized.ColumnChanges,
 ) (table.Result, error) {
-	return onTable(ctx, t, name, func(files *organized.Table) (table.Result, error) { return files.ChangeColumns(changes) })
+	return onTable(ctx, t, name, func(files *organized.Table) (table.Result, error) {
+		return files.ChangeColumns(changes)
+	})
 }

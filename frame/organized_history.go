@@ -102,7 +102,8 @@ func (e *Engine) openOrganized(job *exec.Job, read plan.Read) (exec.Dataset, err
 	}
 	var files *organized.Table
 	isParquet := read.Format == "" || strings.EqualFold(read.Format, "parquet")
-	if len(read.Paths) == 1 && read.Files == nil && isParquet && read.Options["schema"] == "" && !dataset.ChoosesFiles(read.Options) {
+	isWhole := len(read.Paths) == 1 && read.Files == nil && !dataset.ChoosesFiles(read.Options)
+	if isWhole && isParquet && read.Options["schema"] == "" {
 		files = e.tables().Find(job, read.Paths[0])
 	}
 	if files == nil && moment != nil {

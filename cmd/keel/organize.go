@@ -22,7 +22,8 @@ func addLayoutFlags(cmd *cobra.Command) *layoutFlags {
 		"cut each partition into files by ranges of `COL` (default: the key's first)")
 	flags.StringArrayVar(&l.sortBy, "sort-by", nil, "sort each file's rows by `COL`, or by 'COL desc'; may be repeated")
 	flags.Int64Var(&l.RowsPerFile, "rows-per-file", 1_000_000, "put about `N` rows in a file")
-	flags.StringVar(&l.Compression, "compression", "", "compress with `CODEC`: snappy, zstd, gzip or none (default: snappy)")
+	flags.StringVar(&l.Compression, "compression", "",
+		"compress with `CODEC`: snappy, zstd, gzip or none (default: snappy)")
 	return l
 }
 

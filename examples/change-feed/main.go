@@ -51,8 +51,8 @@ func merge(ctx context.Context, eng *frame.Engine) table.Result {
 	return r
 }
 
-// In the first hour account 7 gets a deposit, 8 is closed and 400000 is opened. A tombstone follows the delete. Only the
-// files that these keys belong in are rewritten.
+// In the first hour account 7 gets a deposit, 8 is closed and 400000 is opened. A tombstone follows the delete. Only
+// the files that these keys belong in are rewritten.
 func firstHour(ctx context.Context, eng *frame.Engine) {
 	deliver("10.jsonl", event("u", 500, 7, 150), event("d", 510, 8, 0), "null", event("c", 520, 400_000, 20))
 	r := merge(ctx, eng)

@@ -100,7 +100,9 @@ func (o object) copyInParts(ctx context.Context, target object) error {
 }
 
 // copyParts sends the request once for each range of the source.
-func (b *bucket) copyParts(ctx context.Context, size int64, each s3.UploadPartCopyInput) ([]types.CompletedPart, error) {
+func (b *bucket) copyParts(
+	ctx context.Context, size int64, each s3.UploadPartCopyInput,
+) ([]types.CompletedPart, error) {
 	partSize := max(copiedPart, (size+mostParts-1)/mostParts)
 	parts := make([]types.CompletedPart, (size+partSize-1)/partSize)
 	group, ctx := errgroup.WithContext(ctx)

@@ -57,7 +57,8 @@ func assemble(scope *memory.Scope, rows int64, chunks []placedChunk) (output.Blo
 	var size int64
 	for i, chunk := range chunks {
 		// Reading the last byte proves the size before memory is taken for it.
-		if n, _ := chunk.file.ReadAt(make([]byte, 1), chunk.start+chunk.Size-1); n == 0 || chunk.Size <= chunk.DictionarySize {
+		n, _ := chunk.file.ReadAt(make([]byte, 1), chunk.start+chunk.Size-1)
+		if n == 0 || chunk.Size <= chunk.DictionarySize {
 			return output.Block{}, fmt.Errorf("column %d of a row group lies outside the file", i)
 		}
 		index.chunks = append(index.chunks, chunk.Chunk)

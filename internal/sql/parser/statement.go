@@ -55,6 +55,10 @@ func (p *parser) statement() Statement {
 		return p.repair()
 	case "ANALYZE":
 		return p.analyze()
+	case "APPLY":
+		return p.applyChanges()
+	case "CONVERT":
+		return p.convert()
 	case "RESTORE":
 		return p.restore()
 	case "OPTIMIZE":

@@ -50,8 +50,8 @@ type versioned struct {
 	stored *table
 }
 
-// findVersioned finds a table by its path, by its name in the catalog, or by a view that only names its folder. Anything
-// else is an error of the class, which says that the feature needs such a table.
+// findVersioned finds a table by its path, by its name in the catalog, or by a view that only names its folder.
+// Anything else is an error of the class, which says that the feature needs such a table.
 func (c command) findVersioned(name logical.TableName, feature, class string) (found versioned, err error) {
 	path, spelled := name.Path, cmp.Or(fault.HidePasswords(name.Path), parser.QuoteName(name.Name...))
 	switch view := c.state.views[temporaryKey(name.Name)]; {
@@ -107,6 +107,10 @@ func (c command) describeHistory(s parser.DescribeHistory) (Result, error) {
 // maintainer returns how to run a statement that changes a table's versions or files, and nil for any other.
 func maintainer(statement parser.Statement) func(command) (Result, error) {
 	switch s := statement.(type) {
+	case parser.Convert:
+		return func(c command) (Result, error) { return c.convert(s) }
+	case parser.ApplyChanges:
+		return maintaining(s.Table, "APPLY CHANGES", func(c command, t versioned) (Result, error) { return c.apply(t, s) })
 	case parser.Restore:
 		return maintaining(s.Table, "RESTORE", func(c command, t versioned) (Result, error) { return c.restore(t, s) })
 	case parser.Optimize:

@@ -24,8 +24,8 @@ import (
 
 const classNotAdoptable = "INVALID_TABLE_LAYOUT.ADOPTION"
 
-// Adopt makes the folder's Parquet files the first version of a table, and changes none of them. It reads their footers,
-// and the columns that the layout names.
+// Adopt makes the folder's Parquet files the first version of a table, and changes none of them. It reads their
+// footers, and the columns that the layout names.
 func (t *Table) Adopt(layout table.Layout) (table.Result, error) {
 	if layout.BoundsOf != "" || len(layout.HiddenPartitionBy) > 0 {
 		return table.Result{}, badLayout("files that exist have no hidden partitions, nor the bounds of another table")
@@ -66,8 +66,8 @@ func (t *Table) unadopted() (*version, error) {
 		return nil, cmp.Or(folderops.UnlessMissing(err), fault.New("PATH_NOT_FOUND", "there is no folder %s", t.dir.Root))
 	}
 	if summary, _ := t.dir.Exists("_metadata"); summary {
-		return nil, fault.New(classNotAdoptable, "%s lists the files, and its readers would miss each change. Delete it first",
-			t.dir.Path("_metadata"))
+		return nil, fault.New(classNotAdoptable,
+			"%s lists the files, and its readers would miss each change. Delete it first", t.dir.Path("_metadata"))
 	}
 	return &version{dataMap: newDataMap(t.folder, nil)}, output.CheckTarget(t.job, t.dir.Store, t.dir.Root)
 }
@@ -77,7 +77,8 @@ func (t *Table) shapeOfFolder(entries []storage.Entry, layout table.Layout) (*sh
 	for _, entry := range entries {
 		for folder := path.Dir(entry.Name); folder != "."; folder = path.Dir(folder) {
 			if !marks.IsPartition(path.Base(folder)) {
-				return nil, fault.New(classNotAdoptable, "%s is a folder that names no partition, as name=value would", t.dir.Path(folder))
+				return nil, fault.New(classNotAdoptable, "%s is a folder that names no partition, as name=value would",
+					t.dir.Path(folder))
 			}
 		}
 	}
@@ -143,7 +144,7 @@ func (t *Table) survey(d *draft, s *shape, entries []storage.Entry) ([]dataFile,
 				t.dir.Path(entry.Name), list.Join(s.group.fields.Names()))
 		}
 		files[i] = dataFile{ID: d.newID(), Path: entry.Name, Bytes: entry.Size, Loose: true, Foreign: true, Unsummed: true}
-		files[i].First = append(group, types.Value{})
+		files[i].First = slices.Concat(group, tuple{{}})
 		files[i].KeyFirst = make(tuple, len(s.key.at))
 		files[i].Last, files[i].KeyLast = files[i].First, files[i].KeyFirst
 		all[i] = numbered{&files[i], i}
@@ -162,8 +163,8 @@ func (t *Table) survey(d *draft, s *shape, entries []storage.Entry) ([]dataFile,
 		if ordered < rows {
 			least = types.Value{}
 		}
-		group := slices.Clip(file.group())
-		file.Rows, file.First, file.Last = rows, append(group, least), append(group, greatest)
+		group := file.group()
+		file.Rows, file.First, file.Last = rows, slices.Concat(group, tuple{least}), slices.Concat(group, tuple{greatest})
 		file.KeyFirst, file.KeyLast = s.fixedKey(group), s.fixedKey(group)
 		if len(key) > 0 {
 			file.KeyFirst, file.KeyLast = append(file.KeyFirst, row[5].Items...), append(file.KeyLast, row[6].Items...)

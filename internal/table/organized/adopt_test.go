@@ -40,7 +40,8 @@ func TestAnAdoptedFolderTakesChanges(t *testing.T) {
 	if count := since(); count("create", "month=")+count("rename", "month=")+count("delete", "month=") > 0 {
 		t.Error("an adoption changed the data")
 	}
-	changes := s.values("op, id, units, note, month", "('U', 9, 91, NULL, '01'), ('D', 3, 0, '', ''), ('I', 2, 20, NULL, '04')")
+	changes := s.values("op, id, units, note, month",
+		"('U', 9, 91, NULL, '01'), ('D', 3, 0, '', ''), ('I', 2, 20, NULL, '04')")
 	r := must(s.Apply(ctx, changes, byOp))(t)
 	if got := fmt.Sprint(r.PartitionsCreated, r.PartitionsEmptied, r.FilesKept); got != "[month=04] [month=02] 1" {
 		t.Errorf("got %+v", r)
@@ -56,7 +57,8 @@ func TestAnAdoptedFolderTakesChanges(t *testing.T) {
 	must(0, os.RemoveAll(s.path+"/_keel/map"))(t)
 	must(s.Rebuild(ctx))(t)
 	must(s.Optimize(ctx, table.Optimization{}))(t)
-	want := s.values("id, units, note, month", "(1, 10, NULL, '01'), (5, 50, 'new', '01'), (9, 91, NULL, '01'), (2, 20, NULL, '04')")
+	want := s.values("id, units, note, month",
+		"(1, 10, NULL, '01'), (5, 50, 'new', '01'), (9, 91, NULL, '01'), (2, 20, NULL, '04')")
 	if report := must(s.VerifyAgainst(ctx, want, table.Check{}))(t); len(report.Problems) > 0 || report.Files != 2 {
 		t.Errorf("got %+v", report)
 	}

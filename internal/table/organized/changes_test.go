@@ -166,7 +166,8 @@ func TestChangesNameTheVersionToStartFrom(t *testing.T) {
 	}
 	must(tbl.Delete(ctx, expr.Col("id").Eq(0)))(t)
 	_, err := tbl.Changes(1, 0).Count(ctx)
-	requireError(t, err, "INCOMPATIBLE_TABLE_CHANGES", "`extra`, so no range of changes can cross it. Start from version 6")
+	requireError(t, err, "INCOMPATIBLE_TABLE_CHANGES",
+		"`extra`, so no range of changes can cross it. Start from version 6")
 	deleted := spellChanges([]changedAccount{{accounts(4)[0], "delete", 6}})
 	requireRows(t, changesOf(t, tbl.Changes(6, 0)), deleted)
 
@@ -185,7 +186,8 @@ func TestATimeFindsTheVersionThatWasTheNewest(t *testing.T) {
 	second := must(tbl.History(ctx))(t)[1].Time
 	requireRows(t, rowsOf(t, tbl.ReadAsOf(second)), spell(rows[1:]))
 	requireRows(t, rowsOf(t, tbl.ReadAsOf(second.Add(-time.Microsecond))), spell(rows))
-	requireRows(t, changesOf(t, tbl.ChangesBetween(second, second)), spellChanges([]changedAccount{{rows[0], "delete", 2}}))
+	requireRows(t, changesOf(t, tbl.ChangesBetween(second, second)),
+		spellChanges([]changedAccount{{rows[0], "delete", 2}}))
 	requireRows(t, changesOf(t, tbl.ChangesBetween(second.Add(time.Microsecond), time.Time{})),
 		spellChanges([]changedAccount{{rows[1], "delete", 3}}))
 

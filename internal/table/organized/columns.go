@@ -69,7 +69,8 @@ func (r reshaping) rewrites() bool { return len(r.Renamed)+len(r.Dropped)+len(r.
 func (s *shape) reshaped(changes ColumnChanges) (r reshaping, err error) {
 	r = reshaping{from: s, to: s, sources: leading(s.schema, len(s.schema)).at}
 	r.Renamed = map[string]string{}
-	for _, name := range slices.Concat(slices.Sorted(maps.Keys(changes.Renamed)), changes.Dropped, changes.Widened.Names()) {
+	renamed := slices.Sorted(maps.Keys(changes.Renamed))
+	for _, name := range slices.Concat(renamed, changes.Dropped, changes.Widened.Names()) {
 		if fieldNamed(s.schema, name) < 0 {
 			return r, noSuchColumn(name, s.schema)
 		}

@@ -54,7 +54,9 @@ func TestAChangeOfColumnsBlessesNoDamage(t *testing.T) {
 }
 
 func TestColumnsThatTheLayoutNeedsStay(t *testing.T) {
-	layout := table.Layout{Key: []string{"id"}, PartitionBy: []string{"day"}, OrderBy: "rank", NotNull: []string{"balance"}}
+	layout := table.Layout{
+		Key: []string{"id"}, PartitionBy: []string{"day"}, OrderBy: "rank", NotNull: []string{"balance"},
+	}
 	tbl, _ := newOrganized(t, start(t), accounts(8), layout)
 	for name, role := range map[string]string{"id": "key", "day": "partitions", "rank": "orders"} {
 		_, err := tbl.DropColumns(t.Context(), name)
@@ -75,7 +77,8 @@ func TestAFeedChangesColumnsWhereItIsAllowedTo(t *testing.T) {
 	header := "op,id,amount,price,note,seq"
 	s.refused("INVALID_CHANGE_FEED.MISSING_KEY", "id=3")(s.mergeFile(how, "a.csv", header, "U,3,5000000000,1.5,new,10"))
 	s.holds("{1, 5, 1.5, x} {2, 6, 2.5, y}")
-	if r := must(s.mergeFile(how, "a.csv", header, "U,1,5000000000,9.5,new,10"))(t); r.Version != 2 || r.FilesWritten != 1 {
+	r := must(s.mergeFile(how, "a.csv", header, "U,1,5000000000,9.5,new,10"))(t)
+	if r.Version != 2 || r.FilesWritten != 1 {
 		t.Errorf("got %+v", r)
 	}
 	s.holds("{1, 5000000000, 9.5, new} {2, 6, 2.5, null}")

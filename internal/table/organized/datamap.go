@@ -71,8 +71,8 @@ type shardEntry struct {
 	Loose bool `json:"loose,omitempty"`
 }
 
-// dataMap lists a version's files, and numbers them from 0: the tidy ones in order of position, and then the loose ones.
-// It reads a shard when one of its files is first wanted, and is safe for concurrent use.
+// dataMap lists a version's files, and numbers them from 0: the tidy ones in order of position, and then the loose
+// ones. It reads a shard when one of its files is first wanted, and is safe for concurrent use.
 type dataMap struct {
 	folder  folder
 	entries []shardEntry

@@ -2,8 +2,8 @@ package organized
 
 import "testing"
 
-// Shrink makes shards, row groups, ledgers' files and the steps of an optimize small for a test, so that a few rows fill
-// many.
+// Shrink makes shards, row groups, ledgers' files and the steps of an optimize small for a test, so that a few rows
+// fill many.
 func Shrink(t *testing.T, files int, rows int64) {
 	lower(t, &shardFiles, files)
 	lower(t, &mostGroupRows, rows)

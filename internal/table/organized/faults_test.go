@@ -101,8 +101,8 @@ func requireHonest(t *testing.T, failure error) {
 	}
 }
 
-// Each step of a stream's story is tried with a fault at each operation. It must then have happened whole or not at all,
-// with what the table remembers: once it has been run again, the stream's old events change nothing.
+// Each step of a stream's story is tried with a fault at each operation. It must then have happened whole or not at
+// all, with what the table remembers: once it has been run again, the stream's old events change nothing.
 func TestAFailureAtAnyOperationOfAStreamLosesNothing(t *testing.T) {
 	ctx, healthy := t.Context(), start(t, unsynced())
 	s := newStream(t, healthy, 2)
@@ -141,7 +141,9 @@ func TestAFailureAtAnyOperationOfAStreamLosesNothing(t *testing.T) {
 			return takingNewFiles(map[string]string{"a": "renamed"})
 		}},
 		{"widen the key", func() work {
-			return onTable(func(tbl frame.OrganizedTable) (table.Result, error) { return tbl.WidenColumn(ctx, "id", types.Long) })
+			return onTable(func(tbl frame.OrganizedTable) (table.Result, error) {
+				return tbl.WidenColumn(ctx, "id", types.Long)
+			})
 		}},
 		{"restore", func() work {
 			s.received = merged

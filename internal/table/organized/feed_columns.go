@@ -51,7 +51,8 @@ func (a *applying) reshaping(renaming reshaping, source plan.Node, schema types.
 		}
 	}
 	if len(flags) > 0 {
-		found, err := a.table.aggregate(source, list.Map(flags, func(e expr.Expr) expr.Expr { return expr.Call("bool_or", e) })...)
+		holdForAny := list.Map(flags, func(e expr.Expr) expr.Expr { return expr.Call("bool_or", e) })
+		found, err := a.table.aggregate(source, holdForAny...)
 		if err != nil {
 			return r, err
 		}

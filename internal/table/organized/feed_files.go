@@ -45,7 +45,9 @@ func (a *applying) newFiles(source plan.Node) (plan.Node, error) {
 		return nil, err
 	}
 	// An empty file may be about to be written.
-	files = list.Filter(files, func(f *feedFile) bool { return f.Size > 0 && (f.known == nil || f.known[1].Text != f.stamp) })
+	files = list.Filter(files, func(f *feedFile) bool {
+		return f.Size > 0 && (f.known == nil || f.known[1].Text != f.stamp)
+	})
 	if err := a.table.job.IO(len(files), func(ctx context.Context, i int) error { return files[i].sum(ctx) }); err != nil {
 		return nil, err
 	}

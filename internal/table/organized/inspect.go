@@ -49,7 +49,8 @@ func (n inspecting) open(w *exec.Worker, next exec.Consumer) (exec.Consumer, err
 
 func problemOf(file *dataFile, err error) table.Problem {
 	if errors.Is(err, fs.ErrNotExist) {
-		return table.Problem{Kind: "missing", Where: file.Path, Detail: "the map lists it with " + list.Count(file.Rows, "row")}
+		detail := "the map lists it with " + list.Count(file.Rows, "row")
+		return table.Problem{Kind: "missing", Where: file.Path, Detail: detail}
 	}
 	return table.Problem{Kind: "damaged", Where: file.Path, Detail: err.Error()}
 }

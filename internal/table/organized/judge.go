@@ -107,8 +107,8 @@ func (j *judging) judge() (plan.Node, error) {
 	return selecting(where(j.judged, decides), append(j.columns(), fileNumber, rowNumber, adds)...), nil
 }
 
-// located returns the changes with what is remembered of their keys, and with the rows that those have now. Of the files
-// that may hold them it reads only the keys, unless columns are kept.
+// located returns the changes with what is remembered of their keys, and with the rows that those have now. Of the
+// files that may hold them it reads only the keys, unless columns are kept.
 func (j *judging) located() (rows plan.Node, err error) {
 	rows = j.changes
 	wanted := append(j.key.columns(), fileNumber, rowNumber)

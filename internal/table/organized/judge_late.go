@@ -7,7 +7,8 @@ import (
 	"github.com/keel/keel/types"
 )
 
-// recalled returns the changes, each with its key's entry. A truncation becomes a delete of each key that the table has.
+// recalled returns the changes, each with its key's entry. A truncation becomes a delete of each key that the table
+// has.
 func (j *judging) recalled() (_ plan.Node, err error) {
 	o := j.order
 	if o.known, err = j.draft.root.Sequences.fitted(j.shape, o.valueType); err != nil {
@@ -164,7 +165,8 @@ func (j *judging) remember() error {
 		return err
 	}
 	m.Greatest = storedValue(j.greatest)
-	columns := append(j.set(j.Layout.Key).columns(), sequence, op, rowHash, literal(types.Long, types.IntValue(j.draft.record.Number)))
+	version := literal(types.Long, types.IntValue(j.draft.record.Number))
+	columns := append(j.set(j.Layout.Key).columns(), sequence, op, rowHash, version)
 	if len(m.Columns) > 0 {
 		columns = append(columns, named("of columns"))
 	}

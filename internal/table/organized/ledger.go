@@ -11,9 +11,9 @@ import (
 	"github.com/keel/keel/types"
 )
 
-// ledger is entries that a table keeps for itself, one for each of some keys. It is a log-structured merge tree: a commit
-// adds a run of Parquet files, sorted by key, and a key's entry is the one in the newest run that has any. Runs of like
-// size are merged, so there are few, and an entry is rewritten only a few times.
+// ledger is entries that a table keeps for itself, one for each of some keys. It is a log-structured merge tree: a
+// commit adds a run of Parquet files, sorted by key, and a key's entry is the one in the newest run that has any. Runs
+// of like size are merged, so there are few, and an entry is rewritten only a few times.
 //
 // The files are parts of the map. They never move once they are in place, so a restore only has to name them again.
 type ledger struct {

@@ -9,9 +9,9 @@ import (
 	"github.com/keel/keel/table"
 )
 
-// An optimize is an external merge sort whose every step is a commit. A step takes the untidy files that start first, as
-// many as its bound allows, and cuts their rows into files anew. A new file is tidy unless it reaches a file that the
-// step left. So many files that all span the table are first cut into narrow ones, and a later step merges those.
+// An optimize is an external merge sort whose every step is a commit. A step takes the untidy files that start first,
+// as many as its bound allows, and cuts their rows into files anew. A new file is tidy unless it reaches a file that
+// the step left. So many files that all span the table are first cut into narrow ones, and a later step merges those.
 
 // stepFiles bounds a step to the rows of as many files of the usual size. Tests lower it.
 var stepFiles int64 = 64
@@ -74,8 +74,8 @@ func (t *Table) optimizeStep(v *version, how table.Optimization) (table.Result, 
 	return d.commit(v.shape, table.Result{FilesKept: v.fileCount() - len(taken), FilesRewritten: len(taken)})
 }
 
-// nextStep picks from files that are sorted by their first positions. Neighbours among those taken share a run, and next
-// is the index of the file after the last.
+// nextStep picks from files that are sorted by their first positions. Neighbours among those taken share a run, and
+// next is the index of the file after the last.
 func (s *shape) nextStep(files []numbered) (taken []numbered, runs []int, next int) {
 	rows, run := int64(0), 0
 	for i, isUntidy := range s.untidy(files) {

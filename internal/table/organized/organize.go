@@ -119,7 +119,8 @@ func (t *Table) vacant(overwrite bool) (*version, error) {
 	entries, err := t.dir.List(".")
 	if slices.ContainsFunc(entries, func(entry storage.Entry) bool { return entry.Name != ownFolder }) {
 		return nil, fault.New("PATH_ALREADY_EXISTS",
-			"%s holds other files, and a new organized table needs an empty folder. keel adopt takes files as they are", t.dir.Root)
+			"%s holds other files, and a new organized table needs an empty folder. keel adopt takes files as they are",
+			t.dir.Root)
 	}
 	return &version{dataMap: newDataMap(t.folder, nil)}, err
 }

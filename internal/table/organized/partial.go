@@ -11,8 +11,9 @@ import (
 )
 
 // A partial change leaves some columns as they are, so each of those is settled on its own: it takes the value of the
-// newest change that sets it, and a delete sets all to null. For a key whose last change was partial, the table remembers
-// the sequence that last set each such column. If a title is set at 700, and then a body comes from 600, the row has both.
+// newest change that sets it, and a delete sets all to null. For a key whose last change was partial, the table
+// remembers the sequence that last set each such column. If a title is set at 700, and then a body comes from 600, the
+// row has both.
 
 // oldName is what a judged change calls a column of the row that the table has.
 func oldName(at int) string { return "old" + strconv.Itoa(at) }
@@ -32,7 +33,8 @@ func (j *judging) findKept(recalled plan.Node) error {
 		names = list.Map(found, func(row tuple) string { return row[0].Text })
 	}
 	if j.order != nil && len(j.order.known.Columns) > 0 {
-		found, err := j.table.aggregate(recalled, expr.Call("bool_or", knownColumns.IsNotNull().And(sequence.Lt(knownSequence))))
+		mayFill := knownColumns.IsNotNull().And(sequence.Lt(knownSequence))
+		found, err := j.table.aggregate(recalled, expr.Call("bool_or", mayFill))
 		if err != nil {
 			return err
 		} else if found[0].Bool() || len(names) > 0 {

@@ -69,7 +69,8 @@ func (t *Table) recastForeign(d *draft, r reshaping, files []numbered) ([]dataFi
 		return nil, err
 	}
 	// A scan can give a struct more fields, and a cast cannot.
-	wider, err := r.from.reshaped(ColumnChanges{Widened: list.Filter(r.Widened, func(f types.Field) bool { return f.Type.IsNested() })})
+	nested := list.Filter(r.Widened, func(f types.Field) bool { return f.Type.IsNested() })
+	wider, err := r.from.reshaped(ColumnChanges{Widened: nested})
 	if err != nil {
 		return nil, err
 	}
@@ -210,8 +211,9 @@ func (c *recaster) addRowGroup(number int, note groupNote) error {
 	}
 	return c.writer.addRowGroup(block, groupNote{
 		extent: extent{
-			tally: sum,
-			First: c.converted(note.First, c.from.position, c.to.position), Last: c.converted(note.Last, c.from.position, c.to.position),
+			tally:    sum,
+			First:    c.converted(note.First, c.from.position, c.to.position),
+			Last:     c.converted(note.Last, c.from.position, c.to.position),
 			KeyFirst: c.converted(note.KeyFirst, c.from.key, c.to.key), KeyLast: c.converted(note.KeyLast, c.from.key, c.to.key),
 		},
 		Start: c.converted(note.Start, c.from.sorting, c.to.sorting),
@@ -219,7 +221,9 @@ func (c *recaster) addRowGroup(number int, note groupNote) error {
 }
 
 // read checks a row group's checksum, passes on its rows with the new columns, and returns their tally.
-func (c *recaster) read(scope *memory.Scope, number int, want tally, use func(*vector.Batch) error) (sum tally, _ error) {
+func (c *recaster) read(
+	scope *memory.Scope, number int, want tally, use func(*vector.Batch) error,
+) (sum tally, _ error) {
 	held := c.from.schema[:c.from.stored]
 	wanted := slices.Clone(c.to.schema[:c.to.stored])
 	for at := range wanted {

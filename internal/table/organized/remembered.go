@@ -161,13 +161,14 @@ func (t *Table) refitSequences(d *draft, s *shape) error {
 
 // hasKeyOf reports whether a table has the key of an earlier shape, perhaps in wider types.
 func (s *shape) hasKeyOf(earlier *shape) bool {
-	return slices.EqualFunc(earlier.set(earlier.Layout.Key).fields, s.set(s.Layout.Key).fields, func(a, b types.Field) bool {
+	was, is := earlier.set(earlier.Layout.Key).fields, s.set(s.Layout.Key).fields
+	return slices.EqualFunc(was, is, func(a, b types.Field) bool {
 		return strings.EqualFold(a.Name, b.Name) && holdsAll(b.Type, a.Type)
 	})
 }
 
-// ExpireSequences forgets the sequences that were applied longer ago than the retention. From then on a change is refused
-// if nothing is remembered of its key, unless it is newer than all that were forgotten.
+// ExpireSequences forgets the sequences that were applied longer ago than the retention. From then on a change is
+// refused if nothing is remembered of its key, unless it is newer than all that were forgotten.
 func (t *Table) ExpireSequences(retention time.Duration) (table.Result, error) {
 	if retention < 0 {
 		return table.Result{}, fault.New("INVALID_PARAMETER_VALUE", "the retention cannot be negative")

@@ -38,8 +38,8 @@ const classOtherSequence = "INVALID_CHANGE_FEED.OTHER_SEQUENCE"
 // sequenceOrder is how a feed's sequences compare with each other, and with those that a table remembers.
 type sequenceOrder struct {
 	kind sequenceKind
-	// value is a change's sequence, and stored a row's, as values of the type that sort as they are meant to. stored is nil
-	// unless the table has a column for it.
+	// value is a change's sequence, and stored a row's, as values of the type that sort as they are meant to. stored is
+	// nil unless the table has a column for it.
 	valueType types.Type
 	value     expr.Expr
 	stored    *expr.Expr
@@ -116,7 +116,8 @@ func (a *applying) agree(o *sequenceOrder, known sequences) error {
 		was, is = fmt.Sprint(was, ", of type ", known.valueType()), fmt.Sprint("values of type ", o.valueType)
 	}
 	return fault.New(classOtherSequence, "the table's changes are ordered by %s, and the feed's by %s, so late ones "+
-		"cannot be told. Give the feed the same sequence or, if the source counts anew, say so (--restart-sequences)", was, is)
+		"cannot be told. Give the feed the same sequence or, if the source counts anew, say so (--restart-sequences)",
+		was, is)
 }
 
 var nanosType = types.Decimal(24, 0)
@@ -138,8 +139,8 @@ func nanosOf(value expr.Expr, t types.Type, kind sequenceKind) expr.Expr {
 	return nanos
 }
 
-// formOf returns text with a 0 for each digit. An identifier may use any letter as one, and a position in a log those of
-// hexadecimal.
+// formOf returns text with a 0 for each digit. An identifier may use any letter as one, and a position in a log those
+// of hexadecimal.
 func formOf(text expr.Expr) expr.Expr {
 	return expr.When(expr.Call("rlike", text, `^[\w-]*$`), expr.Call("regexp_replace", text, `[^_-]`, expr.Lit("0"))).
 		Otherwise(expr.Call("regexp_replace", text, `[0-9a-fA-F]`, expr.Lit("0")))

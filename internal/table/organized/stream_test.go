@@ -38,8 +38,8 @@ type received struct {
 
 func (r received) clone() received { return received{maps.Clone(r.names), maps.Clone(r.events)} }
 
-// stream is a source whose events reach a table late, twice and out of order. It knows nothing of how a table remembers:
-// the rows that it expects are those of the delivered events, replayed in order.
+// stream is a source whose events reach a table late, twice and out of order. It knows nothing of how a table
+// remembers: the rows that it expects are those of the delivered events, replayed in order.
 type stream struct {
 	*testkit.Random
 	received
@@ -155,12 +155,13 @@ func (s *stream) expected() (spelled []string) {
 		if s.storesSequence {
 			text += fmt.Sprint(" at ", sequences[id]-1)
 		}
+		parts := []string{text}
 		for _, column := range slices.Sorted(maps.Keys(s.names)) {
 			if value := row[column]; value != nil {
-				text += fmt.Sprint(" ", s.names[column], "=", *value)
+				parts = append(parts, fmt.Sprint(s.names[column], "=", *value))
 			}
 		}
-		spelled = append(spelled, text)
+		spelled = append(spelled, strings.Join(parts, " "))
 	}
 	slices.Sort(spelled)
 	return spelled

@@ -1,4 +1,4 @@
-package frame
+package session
 
 import (
 	"maps"
@@ -9,15 +9,15 @@ import (
 	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/internal/table/organized"
 	"github.com/keel/keel/plan"
-	"github.com/keel/keel/table"
+	tables "github.com/keel/keel/table"
 	"github.com/keel/keel/types"
 )
 
-// readLike prepares a plan that only reads files for storing in a table. Values are read exactly, and a format with
+// ReadLike prepares a plan that only reads files for storing in a table. Values are read exactly, and a format with
 // no types of its own, such as CSV, takes the table's for the columns that the user gave no hint for.
-func readLike(source plan.Node, model *organized.Table, feed table.Feed) (plan.Node, error) {
+func ReadLike(source plan.Node, model *organized.Table, feed tables.Feed) (plan.Node, error) {
 	read, ok := source.(plan.Read)
-	if !ok {
+	if !ok || feed.Format != "" { // a tool's feed finds its own types
 		return source, nil
 	}
 	schema, _, err := model.Describe()
@@ -45,7 +45,7 @@ func readLike(source plan.Node, model *organized.Table, feed table.Feed) (plan.N
 }
 
 // asInFeed returns a table's columns under the feed's names and, if that may widen them, with room for any digits.
-func asInFeed(schema types.Schema, feed table.Feed) types.Schema {
+func asInFeed(schema types.Schema, feed tables.Feed) types.Schema {
 	return list.Map(schema, func(field types.Field) types.Field {
 		for from, to := range feed.RenameColumns {
 			if strings.EqualFold(from, field.Name) {

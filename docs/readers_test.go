@@ -50,6 +50,20 @@ var readerCases = map[string]struct {
 		},
 		[]string{"id=1 n=11 shop=a", "id=2 n=20 shop=a", "id=3 n=30 shop=a", "id=4 n=40 shop=b", "id=5 n=50 shop=b"},
 	},
+	// Spark writes INT96, and Polars unsigned counts and large strings.
+	"foreign": {
+		[][]string{
+			{"python", `import datetime, os, pyarrow as pa, pyarrow.parquet as pq
+os.mkdir("$t")
+for id in 1, 2:
+    rows = {"id": [id], "at": [datetime.datetime(1969, 7, 20, 20, 17, 40, 5)], "n": pa.array([200], pa.uint8())}
+    rows["text"] = pa.array(["x"], pa.large_string())
+    pq.write_table(pa.table(rows), f"$t/{id}.parquet", use_deprecated_int96_timestamps=True)`},
+			{"adopt", "$t", "--key", "id"},
+			{"sql", "UPDATE parquet.`$t` SET n = 201 WHERE id = 2"},
+		},
+		[]string{"at=1969-07-20 20:17:40.000005 id=1 n=200 text=x", "at=1969-07-20 20:17:40.000005 id=2 n=201 text=x"},
+	},
 }
 
 func TestOtherReadersOpenATable(t *testing.T) {
@@ -59,6 +73,7 @@ func TestOtherReadersOpenATable(t *testing.T) {
 	} else if python == "" {
 		t.Fatal("KEEL_TEST_READERS must name a Python with Spark, DuckDB, pyarrow and Polars, as .ci/run does")
 	}
+	t.Setenv("TZ", "America/New_York") // in UTC, a local time passes for an instant
 	folder, tables := t.TempDir(), slices.Sorted(maps.Keys(readerCases))
 	keel := filepath.Join(folder, "keel")
 	run(t, ".", "go", "build", "-o", keel, "../cmd/keel")
@@ -68,7 +83,11 @@ func TestOtherReadersOpenATable(t *testing.T) {
 			for _, arg := range command {
 				args = append(args, strings.ReplaceAll(arg, "$t", name))
 			}
-			run(t, folder, keel, args...)
+			if args[0] == "python" {
+				run(t, folder, python, "-c", args[1])
+			} else {
+				run(t, folder, keel, args...)
+			}
 		}
 	}
 

@@ -7,6 +7,7 @@ import json
 import os
 import re
 import sys
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -21,12 +22,16 @@ TO_ARROW = {
 }
 
 
+def without_zone(value: object) -> object:
+    return value.astimezone(UTC).replace(tzinfo=None) if isinstance(value, datetime) and value.tzinfo else value
+
+
 def rows_of(reader: str, snippet: str, path: str) -> list[str]:
     """Spells each row with its columns in order of name. Readers guess other types for partitions, so values are text."""
     names: dict[str, Any] = {"path": path}
     exec(snippet, names)
     rows = TO_ARROW[reader](names["table"]).to_pylist()
-    return sorted(" ".join(f"{name}={value}" for name, value in sorted(row.items())) for row in rows)
+    return sorted(" ".join(f"{name}={without_zone(value)}" for name, value in sorted(row.items())) for row in rows)
 
 
 def keep_spark_local() -> None:

@@ -43,7 +43,7 @@ func (Reader) Survey(survey dataset.Survey) (types.Schema, []byte, error) {
 		return nil, nil, err
 	}
 	if len(s.all.columns) == 0 {
-		return nil, nil, fault.New("UNABLE_TO_INFER_SCHEMA", "%s is empty", s.firstName)
+		return nil, nil, fault.New("UNABLE_TO_INFER_SCHEMA", "%s %w", s.firstName, dataset.ErrNoRows)
 	}
 	findings := s.decide()
 	findings.Settled = settled

@@ -25,7 +25,7 @@ func (d *Dataset) WithConstant(field types.Field, valueOf func(file int) types.V
 	for i, f := range d.files {
 		values := append(slices.Clip(f.values), valueOf(i))
 		wider.files[i] = &file{
-			Entry: f.Entry, store: f.store, base: f.base, values: values, elsewhere: f.elsewhere, room: f.room,
+			Entry: f.Entry, store: f.store, base: f.base, values: values, places: f.places, room: f.room,
 		}
 	}
 	return &wider

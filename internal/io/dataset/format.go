@@ -122,8 +122,8 @@ type file struct {
 	walkedFrom int
 	// values are those of the dataset's partition columns.
 	values []types.Value
-	// elsewhere are the names to try when the file is not under its own.
-	elsewhere []string
+	// places are the names to try, in order, for a file that may move.
+	places []string
 
 	kept atomic.Pointer[any]
 	// room is the bytes that all files of the dataset may still keep.

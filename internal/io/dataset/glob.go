@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"cmp"
+	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -15,6 +16,13 @@ import (
 const (
 	wildcards       = "*?[{"
 	maxAlternatives = 10_000
+)
+
+var (
+	// ErrNoMatch is the cause of the error for a glob that matches nothing in a folder that exists.
+	ErrNoMatch = errors.New("nothing matches")
+	// ErrNoRows is the cause of the error for files of text that hold nothing to infer columns from.
+	ErrNoRows = errors.New("is empty")
 )
 
 func isGlob(name string) bool { return strings.ContainsAny(name, wildcards) }

@@ -26,7 +26,7 @@ func guessFormat(job *exec.Job, files []*file) (string, error) {
 	if len(files) == 0 || slices.ContainsFunc(files, func(f *file) bool { return path.Ext(f.Name) == ".parquet" }) {
 		return "parquet", nil
 	}
-	if at := slices.IndexFunc(files, func(f *file) bool { return formatOfName(f.Name) != "" }); at >= 0 {
+	if at := slices.IndexFunc(files, func(f *file) bool { return FormatOfName(f.Name) != "" }); at >= 0 {
 		return sharedFormat(files[at], files)
 	}
 	starts, err := eachFile(job, files[:1], func(f File) ([]byte, error) {
@@ -35,8 +35,8 @@ func guessFormat(job *exec.Job, files []*file) (string, error) {
 	return formatOfContent(starts[0], files[0].isPipe()), err
 }
 
-// formatOfName returns "" if neither the name's extension nor the one before, as in a.csv.gz, is that of a format.
-func formatOfName(name string) string {
+// FormatOfName returns "" if neither the name's extension nor the one before, as in a.csv.gz, is that of a format.
+func FormatOfName(name string) string {
 	name = strings.ToLower(name)
 	compressed := strings.TrimSuffix(name, path.Ext(name))
 	return cmp.Or(formatsByExtension[path.Ext(name)], formatsByExtension[path.Ext(compressed)])
@@ -45,9 +45,9 @@ func formatOfName(name string) string {
 // sharedFormat returns the format of one file, unless the name of another does not bear it out. Nearly any file can be
 // read as text, so the lines of a stray one would pass for rows.
 func sharedFormat(named *file, files []*file) (string, error) {
-	format := formatOfName(named.Name)
+	format := FormatOfName(named.Name)
 	for _, f := range files {
-		if f.Size > 0 && !f.isPipe() && formatOfName(f.Name) != format {
+		if f.Size > 0 && !f.isPipe() && FormatOfName(f.Name) != format {
 			return "", fault.New("UNABLE_TO_INFER_SCHEMA", "%s is %s by its name, and %s is not. "+
 				"Choose the files with a glob or the option pathGlobFilter, or name the format that all of them have",
 				named.Name, format, f.Name)

@@ -2,7 +2,6 @@ package dataset
 
 import (
 	"context"
-	"slices"
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/base/list"
@@ -30,8 +29,8 @@ type Listed struct {
 	storage.Entry
 	// Values are those of the listing's Constants.
 	Values []types.Value
-	// Elsewhere are the names to try, in order, when the file is not under its own.
-	Elsewhere []string
+	// Places are the names to try, in order, for a file that may move.
+	Places []string
 	// Partition is where a scan puts the file's rows. It does not fall from one file to the next.
 	Partition int
 }
@@ -44,7 +43,7 @@ func (l Library) ScanListing(job *exec.Job, listing Listing, request plan.ScanRe
 	}
 	partitions := make(map[*file]int, len(listing.Files))
 	d.files = list.Map(listing.Files, func(listed Listed) *file {
-		f := &file{Entry: listed.Entry, store: listing.Store, values: listed.Values, elsewhere: listed.Elsewhere}
+		f := &file{Entry: listed.Entry, store: listing.Store, values: listed.Values, places: listed.Places}
 		partitions[f] = listed.Partition
 		return f
 	})
@@ -64,8 +63,8 @@ func (l Library) ScanListing(job *exec.Job, listing Listing, request plan.ScanRe
 }
 
 func (f *file) open(ctx context.Context) (storage.Reader, error) {
-	if len(f.elsewhere) == 0 {
+	if len(f.places) == 0 {
 		return f.store.Open(ctx, f.Name)
 	}
-	return folderops.OpenMoving(ctx, f.store, slices.Concat([]string{f.Name}, f.elsewhere))
+	return folderops.OpenMoving(ctx, f.store, f.places)
 }

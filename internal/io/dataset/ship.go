@@ -20,15 +20,15 @@ type shipment struct {
 }
 
 type shippedFile struct {
-	Entry     storage.Entry
-	Values    []types.Value
-	Elsewhere []string
+	Entry  storage.Entry
+	Values []types.Value
+	Places []string
 }
 
 // Ship implements [exec.Shipper]. It sends the names of the files, and none of their content.
 func (s *source) Ship() (receiver string, data []byte, err error) {
 	var out bytes.Buffer
-	files := list.Map(s.files, func(f *file) shippedFile { return shippedFile{f.Entry, f.values, f.elsewhere} })
+	files := list.Map(s.files, func(f *file) shippedFile { return shippedFile{f.Entry, f.values, f.places} })
 	err = gob.NewEncoder(&out).Encode(shipment{s.recipe, files})
 	return ReceiverName, out.Bytes(), err
 }
@@ -48,7 +48,7 @@ func (l Library) Receive(job *exec.Job, data []byte) (_ exec.Source, err error) 
 		if err != nil {
 			return nil, err
 		}
-		s.files = append(s.files, &file{Entry: f.Entry, store: store, values: f.Values, elsewhere: f.Elsewhere})
+		s.files = append(s.files, &file{Entry: f.Entry, store: store, values: f.Values, places: f.Places})
 	}
 	shareRoom(job, s.files)
 	return s, nil

@@ -71,8 +71,10 @@ func (l lister) find(name string) ([]*file, error) {
 		return nil, fault.New("PATH_NOT_FOUND", "%s: %w", name, fs.ErrNotExist)
 	}
 	roots, base, err := l.glob(name)
-	if err == nil && len(roots) == 0 {
-		err = fault.New("PATH_NOT_FOUND", "nothing matches %s", name)
+	if err == nil && base == "" {
+		err = fault.New("PATH_NOT_FOUND", "nothing matches %s, whose folder does not exist", name)
+	} else if err == nil && len(roots) == 0 {
+		err = fault.New("PATH_NOT_FOUND", "%w %s", ErrNoMatch, name)
 	}
 	if err != nil {
 		return nil, err

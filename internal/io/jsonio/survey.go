@@ -39,7 +39,8 @@ func (Reader) Survey(survey dataset.Survey) (types.Schema, []byte, error) {
 	}
 	f := cells.Findings{Columns: all.guess.Fields(options.choices), LineBytes: all.bytes / max(all.rows, 1)}
 	if len(f.Columns) == 0 {
-		return nil, nil, fault.New("UNABLE_TO_INFER_SCHEMA", "%s has no JSON object with a field", lastName)
+		return nil, nil, fault.New("UNABLE_TO_INFER_SCHEMA", "%s %w: it has no JSON object with a field",
+			lastName, dataset.ErrNoRows)
 	}
 	for range f.Columns {
 		f.Styles = append(f.Styles, cells.Style{Inferred: true})

@@ -40,7 +40,7 @@ func (Reader) Annotations(file dataset.File, row types.Type) (annotation.Tree, e
 	if err != nil {
 		return annotation.Tree{}, err
 	}
-	return footer.Root.Annotations().ReadAs(footer.Root.Type, row), nil
+	return footer.Root.Annotations().Without(annotation.Int96).ReadAs(footer.Root.Type, row), nil
 }
 
 func footerOf(file dataset.File) (*meta.File, error) {

@@ -15,6 +15,7 @@ import (
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/io/parquetio/internal/decode"
 	"github.com/keel/keel/internal/io/parquetio/internal/meta"
+	"github.com/keel/keel/internal/kernel/annotation"
 	"github.com/keel/keel/types"
 )
 
@@ -40,6 +41,12 @@ func (g *RowGroups) Rows() []int64 {
 
 // Metadata returns the value that the footer has for a key, or "".
 func (g *RowGroups) Metadata(key string) string { return g.footer.Properties[key] }
+
+// Columns returns the file's columns, and all their annotations. It fails if Keel lacks the type of one.
+func (g *RowGroups) Columns() (types.Schema, annotation.Tree, error) {
+	root := g.footer.Root
+	return root.Type.Fields, root.Annotations(), checkSupported(root, root.Type)
+}
 
 // Open returns a function that gives the next rows of a row group, or nil after the last. They are valid until the next
 // call. A column that the file lacks is null. Buffers are taken from the scope, and read readAhead bytes at a time.

@@ -114,6 +114,10 @@ func elementOf(t types.Type, kind annotation.Kind) (e format.SchemaElement) {
 	case types.KindDate:
 		annotate(&format.DateType{}, deprecated.Date)
 	case types.KindTimestamp:
+		if kind == annotation.Int96 {
+			e.Type = thrift.New(format.Int96)
+			return e
+		}
 		annotate(&format.TimestampType{IsAdjustedToUTC: true, Unit: micros}, deprecated.TimestampMicros)
 	case types.KindTimestampNTZ:
 		annotate(&format.TimestampType{Unit: micros}, deprecated.TimestampMicros)

@@ -22,6 +22,9 @@ const (
 	Time Kind = "time"
 	// TimeUTC marks an interval since midnight in UTC.
 	TimeUTC Kind = "time_utc"
+	// Int96 marks a timestamp in Parquet's old form. Copies do not keep it. A table that has adopted such files does,
+	// since some readers take the two forms for different types.
+	Int96 Kind = "int96"
 	// Any marks a value, nested or not, that is always null, and so agrees with every annotation.
 	Any Kind = "any"
 )
@@ -31,7 +34,8 @@ const UUIDBytes = 16
 
 // Of returns k if it can annotate the type, and otherwise none.
 func (k Kind) Of(t types.Type) Kind {
-	if k == UUID && t.Kind == types.KindBinary || k.IsTime() && t.Kind == types.KindDayTimeInterval {
+	if k == UUID && t.Kind == types.KindBinary || k.IsTime() && t.Kind == types.KindDayTimeInterval ||
+		k == Int96 && t.Kind == types.KindTimestamp {
 		return k
 	}
 	return ""
@@ -40,7 +44,7 @@ func (k Kind) Of(t types.Type) Kind {
 // IsTime reports whether k is a time of day, in UTC or not.
 func (k Kind) IsTime() bool { return k == Time || k == TimeUTC }
 
-// Possible reports whether any part of the type could have an annotation.
+// Possible reports whether any part of the type could have an annotation that a copy keeps.
 func Possible(t types.Type) bool {
 	return t.Contains(types.KindBinary) || t.Contains(types.KindDayTimeInterval)
 }
@@ -92,7 +96,7 @@ func Common(a, b Tree) Tree {
 // ReadAs returns the annotations of a value that a file holds as one type, when it is read as another.
 func (t Tree) ReadAs(held, wanted types.Type) Tree {
 	switch {
-	case !Possible(wanted):
+	case !Possible(wanted) && !wanted.Contains(types.KindTimestamp):
 		return Tree{}
 	case held.Kind == types.KindVoid:
 		return Tree{Kind: Any}
@@ -111,12 +115,15 @@ func (t Tree) ReadAs(held, wanted types.Type) Tree {
 }
 
 // Settled returns the tree without [Any], which no file can say.
-func (t Tree) Settled() Tree {
+func (t Tree) Settled() Tree { return t.Without(Any) }
+
+// Without returns the tree with no annotation of a kind.
+func (t Tree) Without(kind Kind) Tree {
 	switch t.Kind {
-	case Any:
+	case kind:
 		return Tree{}
 	case "":
-		return Nested(list.Map(t.Parts, Tree.Settled)...)
+		return Nested(list.Map(t.Parts, func(part Tree) Tree { return part.Without(kind) })...)
 	}
 	return t
 }

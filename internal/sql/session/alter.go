@@ -9,10 +9,9 @@ import (
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/io/output"
+	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/sql/catalog"
 	"github.com/keel/keel/internal/sql/parser"
-	"github.com/keel/keel/internal/table/organized"
-	tables "github.com/keel/keel/table"
 )
 
 func (c command) drop(s parser.Drop) error {
@@ -181,14 +180,15 @@ func (c command) setLocation(s parser.SetLocation) error {
 }
 
 func (c command) truncate(s parser.Truncate) error {
+	switch t, err := c.findVersioned(logical.TableName{Name: s.Table}, "TRUNCATE", classTableOperation); {
+	case err == nil && s.Partition == nil:
+		return c.truncateOrganized(t)
+	case err != nil && t.stored != nil:
+		return err
+	}
 	t, err := c.findTable(s.Table)
 	if err != nil {
 		return err
-	}
-	if t.Format == organizedFormat && s.Partition == nil {
-		return c.changeOrganized(t, func(files *organized.Table) (tables.Result, error) {
-			return files.Replace(valuesResult(t.schema(), nil).Rows)
-		})
 	}
 	if t.External {
 		return fault.New("UNSUPPORTED_FEATURE.TABLE_OPERATION",

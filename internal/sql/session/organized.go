@@ -74,6 +74,15 @@ func changing(
 	}
 }
 
+func (c command) truncateOrganized(t versioned) error {
+	defer c.session.caches.refresh(func(entry *cached) bool { return entry.reads(t.Location()) })
+	schema, _, err := t.Describe()
+	if err == nil {
+		_, err = t.Replace(valuesResult(schema, nil).Rows)
+	}
+	return err
+}
+
 // organizedPath returns the folder of the organized table that a name stands for as a whole.
 func (c command) organizedPath(name []string) (string, error) {
 	if t, err := c.findTable(name); err == nil && t.Format == organizedFormat {
@@ -243,22 +252,19 @@ func (c command) insertOrganized(in insertion, rows plan.Node) error {
 		rows = plan.WithColumn{Input: rows, Name: column.Name, Expr: literal(column.Type, value)}
 		within = within.And(columnNamed(column.Name).EqNullSafe(literal(column.Type, value)))
 	}
-	return c.changeOrganized(in.table, func(files *organized.Table) (result tables.Result, _ error) {
-		defer func() { c.affect(result.Inserted) }()
-		switch {
-		case in.mode == output.Append:
-			return files.Insert(rows)
-		case in.mode == output.Overwrite && len(in.static) == 0:
-			return files.Replace(rows)
-		}
-		return files.ReplacePartitions(rows, within, in.mode == output.OverwriteLeaves)
-	})
-}
-
-func (c command) changeOrganized(t table, change func(*organized.Table) (tables.Result, error)) error {
-	files, err := c.tables().At(c.job, c.locate(t.Location))
-	if err == nil {
-		_, err = change(files)
+	files, err := c.tables().At(c.job, c.locate(in.table.Location))
+	if err != nil {
+		return err
 	}
+	var result tables.Result
+	switch {
+	case in.mode == output.Append:
+		result, err = files.Insert(rows)
+	case in.mode == output.Overwrite && len(in.static) == 0:
+		result, err = files.Replace(rows)
+	default:
+		result, err = files.ReplacePartitions(rows, within, in.mode == output.OverwriteLeaves)
+	}
+	c.affect(result.Inserted)
 	return err
 }

@@ -44,15 +44,19 @@ func ReadLike(source plan.Node, model *organized.Table, feed tables.Feed) (plan.
 	return read, nil
 }
 
-// asInFeed returns a table's columns under the feed's names and, if that may widen them, with room for any digits.
+// asInFeed returns a table's columns under each name that the feed may have for them and, if that may widen them, with
+// room for any digits.
 func asInFeed(schema types.Schema, feed tables.Feed) types.Schema {
-	return list.Map(schema, func(field types.Field) types.Field {
-		for from, to := range feed.RenameColumns {
-			if strings.EqualFold(from, field.Name) {
-				field.Name = to
-				break
-			}
+	schema = slices.Clone(schema)
+	for from, to := range feed.RenameColumns {
+		switch was, is := indexOfName(schema.Names(), from), indexOfName(schema.Names(), to); {
+		case was >= 0 && is < 0:
+			schema = append(schema, types.Field{Name: to, Type: schema[was].Type})
+		case was < 0 && is >= 0:
+			schema = append(schema, types.Field{Name: from, Type: schema[is].Type})
 		}
+	}
+	return list.Map(schema, func(field types.Field) types.Field {
 		if feed.WidenColumns && field.Type.IsIntegral() {
 			field.Type = types.Long
 		} else if feed.WidenColumns && field.Type.Kind == types.KindDecimal {

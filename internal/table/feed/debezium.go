@@ -22,6 +22,7 @@ func readDebezium(engine Engine, source plan.Node, target Target) (_ Changes, er
 	if f.Options, err = debezium.ReadOptions(read.Options); err != nil {
 		return Changes{}, err
 	}
+	f.Options.Renamed = target.Renamed
 	if isRead {
 		read.Options = without(read.Options, debezium.OptionNames...)
 		f.Events, err = eventsInFiles(engine, read)

@@ -115,6 +115,21 @@ func TestDebeziumEvents(t *testing.T) {
 			batches: batch(change("d", 1, `{"id":1}`), change("c", 1, `{"id":2,"title":"two","body":`+unavailable+`}`)),
 			refusal: "UNAVAILABLE_VALUE.*`body`.*id=2",
 		},
+		"a column is renamed within a file": {
+			feed:    table.Feed{RenameColumns: map[string]string{"Units": "amount"}},
+			batches: batch(change("u", 1, `{"id":1,"units":7}`), change("u", 2, `{"id":2,"amount":8}`)),
+			want:    []string{"{1, 7}", "{2, 8}"}, columns: "id bigint, amount int",
+		},
+		"a new column is withheld before its value comes": {
+			feed: table.Feed{AddColumns: true},
+			batches: apart(change("u", 7, `{"id":1,"units":7,"body":`+unavailable+`}`),
+				change("u", 6, `{"id":1,"units":6,"body":"long"}`)),
+			want: []string{"{1, 7, long}", "{2, 6, null}"},
+		},
+		"another table in a later batch": {
+			batches: apart(update, strings.Replace(change("t", 9, "null"), "stock", "orders", 1)),
+			refusal: `OTHER_SEQUENCE.*shop.stock.*shop.orders`,
+		},
 		"a truncate comes late, and again": {
 			batches: apart(change("c", 3, `{"id":4,"units":4}`), change("t", 2, "null"), change("c", 1, `{"id":3,"units":3}`),
 				change("c", 4, `{"id":1,"units":9}`), change("t", 2, "null")),

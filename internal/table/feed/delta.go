@@ -2,11 +2,15 @@ package feed
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/io/dataset"
+	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/plan"
+	"github.com/keel/keel/table"
 	"github.com/keel/keel/types"
 )
 
@@ -17,8 +21,7 @@ const (
 	deltaOrdering   = "Delta's versions"
 )
 
-// readDelta takes each row for a whole one. So a column that some file or JSON record lacks is null, as it is in Delta:
-// Spark's JSON leaves nulls out.
+// readDelta takes each row for a whole one. So a column that some file lacks is null, as it is in Delta.
 func readDelta(engine Engine, source plan.Node, target Target) (_ Changes, err error) {
 	read, isRead := source.(plan.Read)
 	switch {
@@ -60,7 +63,20 @@ func readDelta(engine Engine, source plan.Node, target Target) (_ Changes, err e
 	sequence := expr.Call("named_struct", expr.Lit("version"), version,
 		expr.Lit("step"), expr.When(removes, 0).Otherwise(1).Cast(types.Long))
 	columns := append(list.Map(passed, named), op.As(OpColumn), sequence.As(SequenceColumn))
+	if isRead && isJSON(engine, read) { // Spark leaves nulls out, so a column may be in no record at all
+		for _, field := range list.Filter(target.Schema, func(f types.Field) bool { return fieldNamed(schema, f.Name) < 0 }) {
+			columns = append(columns, expr.Lit(nil).Cast(field.Type).As(field.Name))
+		}
+	}
 	return Changes{Rows: selecting(rows, columns...), Ordering: deltaOrdering}, nil
+}
+
+func isJSON(engine Engine, read plan.Read) bool {
+	if read.Format != "" {
+		return strings.HasPrefix(strings.ToLower(read.Format), "json")
+	}
+	files, _ := Files(engine.Job, table.Delta, read) // they were just read
+	return slices.ContainsFunc(files, func(f storage.Entry) bool { return dataset.FormatOfName(f.Name) == "json" })
 }
 
 // typedLike has CSV and JSON read exactly, and with the table's types.
@@ -88,7 +104,9 @@ func checkDelta(schema types.Schema, target Target) error {
 				"table_changes or readChangeFeed gives, and not the files in _change_data", name, list.Join(schema.Names()))
 		}
 	}
-	if t := schema[fieldNamed(schema, commitVersion)].Type; !t.IsIntegral() {
+	// The unsigned version of delta-rs is read as a decimal.
+	t := schema[fieldNamed(schema, commitVersion)].Type
+	if !t.IsIntegral() && (t.Kind != types.KindDecimal || t.Scale > 0) {
 		return fault.New(classInvalid, "the column %s is %s, and not a whole number", commitVersion, t)
 	}
 	return nil

@@ -30,6 +30,19 @@ func TestDelta(t *testing.T) {
 				{"id":2,"units":7,"_change_type":"update_postimage","_commit_version":1,"_commit_timestamp":"2024-05-01"}`}},
 			want: []string{"{1, null}", "{2, 7}"},
 		},
+		"a column is null in all of Spark's JSON": {
+			feed:    table.Feed{DropColumns: true},
+			batches: []files{{"part-0.json": `{"id":1,"_change_type":"update_postimage","_commit_version":1}`}},
+			want:    []string{"{1, null}", "{2, 6}"},
+		},
+		"the version is unsigned": {
+			batches: []files{{"a.parquet": `SELECT 1 id, 7 units, 'insert' _change_type, decimal(3) _commit_version`}},
+			want:    []string{"{1, 7}", "{2, 6}"},
+		},
+		"a column is renamed": {
+			feed: table.Feed{RenameColumns: map[string]string{"units": "amount"}}, batches: []files{csv("1,7,insert,3\n")},
+			want: []string{"{1, 7}", "{2, 6}"}, columns: "id bigint, amount int",
+		},
 		"text has the table's types": {
 			table:   "SELECT 1L id, '' units",
 			batches: []files{csv("1,2.000,update_postimage,1\n")},

@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -134,6 +135,9 @@ func (r *dmsReader) group(files []storage.Entry) (groups []*dmsGroup, _ error) {
 	for i, layout := range layouts {
 		if len(layout.columns) == 0 {
 			continue
+		}
+		for at, column := range layout.columns {
+			layout.columns[at].Name = cmp.Or(r.target.Renamed[strings.ToLower(column.Name)], column.Name)
 		}
 		key := fmt.Sprint(layout.isLoad, layout.isCSV, layout.hasHeader, layout.separator, spellColumns(layout.columns))
 		if byLayout[key] == nil {

@@ -3,6 +3,7 @@ package feed_test
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -105,6 +106,11 @@ func TestDMS(t *testing.T) {
 			batches: one(first+".csv", "U,1,b,Anna\n"),
 			want:    []string{"{1, Anna, b}"},
 		},
+		"a column is renamed between two files": {
+			feed:    table.Feed{RenameColumns: map[string]string{"units": "amount"}},
+			batches: []files{{first + ".csv": "Op,id,units\nU,1,7\n", second + ".parquet": `SELECT 'U' Op, 2 id, 8 amount`}},
+			want:    []string{"{1, 7}", "{2, 8}"}, columns: "id bigint, amount int",
+		},
 		"a column is widened": {
 			feed: table.Feed{WidenColumns: true}, batches: one(first+".csv", "U,1,5000000000\n"),
 			want: []string{"{1, 5000000000}", "{2, 6}"}, columns: "id bigint, units bigint",
@@ -165,6 +171,24 @@ func TestNewFilesOfEachTool(t *testing.T) {
 			requireRows(t, target.Read(), "{1, 12}", "{2, 6}")
 		}
 	}
+}
+
+func TestDMSLoadsItsSourceAgain(t *testing.T) {
+	engine, ctx := newEngine(t), t.Context()
+	path := filepath.ToSlash(t.TempDir())
+	folder := filepath.ToSlash(files{load + ".csv": "1,5\n2,6\n", first + ".csv": "U,1,7\n"}.write(t, engine))
+	_, err := engine.SQL(stock).Organize(ctx, path, table.Layout{Key: []string{"id"}})
+	check(t, err)
+	apply := fmt.Sprintf("APPLY CHANGES INTO '%s' FROM '%s' OPTIONS (feed 'dms', newFiles true)", path, folder)
+	check(t, engine.Exec(ctx, apply))
+	check(t, os.WriteFile(filepath.Join(folder, load+".csv"), []byte("1,80\n3,90\n"), 0o666))
+	if err := engine.Exec(ctx, apply); err == nil || !strings.Contains(err.Error(), "TRUNCATE") {
+		t.Fatalf("got the error %v", err)
+	}
+	check(t, os.Remove(filepath.Join(folder, first+".csv")))
+	check(t, engine.Exec(ctx, "TRUNCATE TABLE parquet.`"+path+"`"))
+	check(t, engine.Exec(ctx, apply))
+	requireRows(t, engine.OrganizedTable(path).Read(), "{1, 80}", "{3, 90}")
 }
 
 // The files are large enough to be cut into pieces, or have many row groups.

@@ -29,6 +29,8 @@ type Target struct {
 	Key    []string
 	// PartitionBy names the columns that the table has moved to its end, so that its order may not be the source's.
 	PartitionBy []string
+	// Renamed has the name that a column has now, under an earlier one in lower case.
+	Renamed map[string]string
 	// Widens is set if the table may take a wider type from the feed, so that no value is to be refused for its size.
 	Widens bool
 }

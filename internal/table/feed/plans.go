@@ -30,7 +30,11 @@ func (t Target) has(name string) bool { return fieldNamed(t.Schema, name) >= 0 }
 
 // textTypes returns the columns as CSV and JSON are to give them: with room for any digits, if the table may widen.
 func (t Target) textTypes() types.Schema {
-	return list.Map(t.Schema, func(f types.Field) types.Field {
+	schema := slices.Clone(t.Schema)
+	for from, to := range t.Renamed {
+		schema = append(schema, types.Field{Name: from, Type: schema[fieldNamed(schema, to)].Type})
+	}
+	return list.Map(schema, func(f types.Field) types.Field {
 		if t.Widens && f.Type.IsIntegral() {
 			f.Type = types.Long
 		} else if t.Widens && f.Type.Kind == types.KindDecimal {

@@ -15,9 +15,9 @@ import (
 	"github.com/keel/keel/internal/io/hive"
 	"github.com/keel/keel/internal/io/marks"
 	"github.com/keel/keel/internal/io/output"
-	"github.com/keel/keel/internal/logical/lineage"
+	"github.com/keel/keel/internal/io/parquetio"
+	"github.com/keel/keel/internal/kernel/annotation"
 	"github.com/keel/keel/io/storage"
-	"github.com/keel/keel/plan"
 	"github.com/keel/keel/table"
 	"github.com/keel/keel/types"
 )
@@ -87,10 +87,6 @@ func (t *Table) shapeOfFolder(entries []storage.Entry, layout table.Layout) (*sh
 	if err != nil {
 		return nil, err
 	}
-	analyzed, err := t.engine.Analyze(t.job, plan.Scan{Dataset: files})
-	if err != nil {
-		return nil, err
-	}
 	folders := files.PartitionColumns().Names()
 	if layout.PartitionBy != nil && !slices.EqualFunc(layout.PartitionBy, folders, strings.EqualFold) {
 		return nil, badLayout("the folders of %s name the partitions [%s], and not [%s]",
@@ -104,7 +100,44 @@ func (t *Table) shapeOfFolder(entries []storage.Entry, layout table.Layout) (*sh
 			schema[at].Type = types.String
 		}
 	}
-	return newShape(schema, lineage.Annotations(t.job, analyzed), layout)
+	annotations, err := t.annotationsOf(files, schema)
+	if err != nil {
+		return nil, err
+	}
+	return newShape(schema, annotations, layout)
+}
+
+// annotationsOf returns those on which all files agree. It refuses a file that could not be rewritten whole.
+func (t *Table) annotationsOf(files *dataset.Dataset, schema types.Schema) (annotation.Columns, error) {
+	row := types.Struct(schema...)
+	trees, err := dataset.Inspect(t.job, files.Files(), func(file dataset.File) (annotation.Tree, error) {
+		groups, err := parquetio.OpenRowGroups(file, file.Size)
+		if err != nil {
+			return annotation.Tree{}, err
+		}
+		stored, tree, err := groups.Columns()
+		if err != nil {
+			return tree, fault.New(classNotAdoptable, "a merge could not write its columns as they are: %w", err)
+		}
+		for _, name := range files.PartitionColumns().Names() {
+			at := fieldNamed(stored, name)
+			if at >= 0 && stored[at].Type.IsDatetime() && !stored[at].Type.Equal(schema[fieldNamed(schema, name)].Type) {
+				return tree, fault.New(classNotAdoptable, "its column `%s` is of type %s, and a rewrite would keep only "+
+					"what its folder has under that name", name, stored[at].Type)
+			}
+		}
+		return tree.ReadAs(types.Struct(stored...), row), nil
+	})
+	common, columns := annotation.Tree{Kind: annotation.Any}, annotation.Columns{}
+	for _, tree := range trees {
+		common = annotation.Common(common, tree)
+	}
+	for at, field := range row.Fields {
+		if tree := common.Part(at).Settled(); !tree.IsZero() {
+			columns[field.Name] = tree
+		}
+	}
+	return columns, err
 }
 
 // folderValues returns the text of each partition value in a file's path.
@@ -142,6 +175,10 @@ func (t *Table) survey(d *draft, s *shape, entries []storage.Entry) ([]dataFile,
 		if !fits {
 			return nil, fault.New(classNotAdoptable, "the folders above %s do not give the values of [%s]",
 				t.dir.Path(entry.Name), list.Join(s.group.fields.Names()))
+		}
+		if s.checkFolders(group) != nil {
+			return nil, fault.New(classNotAdoptable, "the folder of %s has an empty value, which readers take for null or for "+
+				"text. Name it with %s for null", t.dir.Path(entry.Name), hive.Null)
 		}
 		files[i] = dataFile{ID: d.newID(), Path: entry.Name, Bytes: entry.Size, Loose: true, Foreign: true, Unsummed: true}
 		files[i].First = slices.Concat(group, tuple{{}})

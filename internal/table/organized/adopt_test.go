@@ -81,8 +81,36 @@ func TestAnAdoptedFileGetsItsChecksumAtItsFirstVerify(t *testing.T) {
 	s.refused("TABLE_DAMAGED", "")(s.RenameColumn(ctx, "units", "amount"))
 }
 
+func TestAnotherFileUnderAnAdoptedNameIsNotTakenForIt(t *testing.T) {
+	s, ctx := plainFolder(t, start(t), ".", "SELECT 1 AS id, 5 AS units"), t.Context()
+	other := plainFolder(t, s.engine, ".", "SELECT 8 AS id, 5 AS units")
+	first := func(s stock) string { return must(filepath.Glob(s.path + "/*.parquet"))(t)[0] }
+	name, own, stray := first(s), must(os.ReadFile(first(s)))(t), must(os.ReadFile(first(other)))(t)
+	must(s.Adopt(ctx, byID(10)))(t)
+	must(0, os.WriteFile(name, stray, 0o666))(t)
+	if report := must(s.Verify(ctx, table.Check{}))(t); len(report.Problems) != 1 {
+		t.Errorf("got %+v", report)
+	}
+	must(0, os.WriteFile(name, own, 0o666))(t)
+	must(s.merge(bySeq, "('U', 1, 6, 1)"))(t)
+	must(0, os.WriteFile(name, stray, 0o666))(t)
+	must(s.Restore(ctx, 1))(t)
+	must(0, os.Remove(name))(t)
+	s.holds("{1, 5}")
+}
+
 func TestAFolderThatCannotBeATableIsLeftAsItWas(t *testing.T) {
 	engine, one := start(t), "SELECT 1 AS id, 5 AS units"
+	inner := plainFolder(t, engine, "a=1", one)
+	must(engine.OrganizedTable(inner.path+"/a=1").Adopt(t.Context(), byID(10)))(t)
+	inner.refused("INVALID_TABLE_LAYOUT.ADOPTION", "another organized table")(inner.Adopt(t.Context(), byID(10)))
+	for text, files := range map[string][]string{
+		"empty value": {"a=", one, "a=x", "SELECT 2 AS id"},
+		"timestamp":   {"a=2024-05-01", "SELECT 1 AS id, TIMESTAMP'2024-05-01 05:00' AS a"},
+	} {
+		s := plainFolder(t, engine, files...)
+		s.refused("INVALID_TABLE_LAYOUT.ADOPTION", text)(s.Adopt(t.Context(), byID(10)))
+	}
 	for class, files := range map[string][]string{
 		"DUPLICATE_TABLE_KEY":                {"a=1", one, "a=2", one},
 		"NULL_TABLE_KEY":                     {".", one, ".", "SELECT 6 AS units"},

@@ -1,10 +1,12 @@
 package organized
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/table/feed"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/table"
@@ -66,6 +68,9 @@ func (t *Table) applyTo(base *version, source plan.Node, how table.Feed) (_ tabl
 		}
 	}
 	columns, rows, err := a.read(rows)
+	if how.NewFiles && errors.Is(err, dataset.ErrNoRows) { // such files wait, as those of no bytes do
+		a.taken, a.result.FilesTaken, err = nil, 0, nil
+	}
 	if err != nil {
 		return table.Result{}, err
 	} else if rows == nil {
@@ -81,7 +86,7 @@ func (t *Table) applyTo(base *version, source plan.Node, how table.Feed) (_ tabl
 	if err != nil {
 		return table.Result{}, err
 	}
-	if len(columns.Dropped) > 0 && j.allLate {
+	if len(columns.Dropped) > 0 && j.allWritesLate {
 		// The feed may be older than the columns that it lacks.
 		how.DropColumns, how.Partial = false, true
 		return t.applyTo(base, source, how)
@@ -109,7 +114,7 @@ func (a *applying) read(source plan.Node) (_ reshaping, changes plan.Node, err e
 	if source, err = a.decode(source, columns.to); err != nil || source == nil {
 		return columns, nil, err
 	}
-	schema, err := a.table.schemaOf(source)
+	source, schema, err := a.withNewNames(source)
 	if err != nil {
 		return columns, nil, err
 	}

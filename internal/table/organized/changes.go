@@ -121,8 +121,9 @@ func (f folder) addOldest(changes *changedFiles, v *version) error {
 		return nil
 	}
 	if v.Number > 1 {
-		return fault.New(classNoVersion, "the changes of version %d of %s are no longer known, since version %d has expired. "+
-			"Start from version %d", v.Number, f.dir.Root, v.Number-1, v.Number+1)
+		return fault.New(classNoVersion,
+			"the changes of version %d of %s are no longer known, since version %d has expired. "+
+				"Start from version %d", v.Number, f.dir.Root, v.Number-1, v.Number+1)
 	}
 	files, err := v.filesOf(v.allShards())
 	changes.add(nil, v, swap{came: files})

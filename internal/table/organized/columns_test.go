@@ -91,3 +91,24 @@ func TestAFeedChangesColumnsWhereItIsAllowedTo(t *testing.T) {
 		t.Errorf("the columns are %s, want %s", got, want)
 	}
 }
+
+func TestChangesFromBeforeARenameKeepTheirColumn(t *testing.T) {
+	s := newStock(t, "id, code, units", "(1, 'a', 1), (2, 'b', 2), (3, 'c', 3)")
+	how := with(partial, func(f *table.Feed) { f.RenameColumns = map[string]string{"code": "Label"} })
+	must(s.mergeFile(how, "a.jsonl", `{"op":"U","id":1,"seq":1,"code":null}`, `{"op":"U","id":2,"seq":5,"label":"new"}`,
+		`{"op":"U","id":3,"seq":6,"units":30}`))(t)
+	s.holds("{1, null, 1} {2, new, 2} {3, c, 30}")
+	must(s.mergeFile(how, "b.csv", "op,id,code,seq", "U,2,old,2", "U,3,007,3"))(t)
+	s.holds("{1, null, 1} {2, new, 2} {3, 007, 30}")
+	s.refused("INVALID_CHANGE_FEED", "both `code`")(s.mergeFile(how, "c.csv", "op,id,code,label,seq", "U,1,x,y,9"))
+	how.RenameColumns = map[string]string{"label": "units", "units": "label"}
+	s.refused("INVALID_PARAMETER_VALUE", "ALTER TABLE")(s.mergeFile(how, "d.csv", "op,id,units,seq", "U,1,1,9"))
+}
+
+func TestAnOldChangeBesideANewDeleteDropsNoColumn(t *testing.T) {
+	s := newStock(t, "id, units", "(1, 5), (2, 6)")
+	how := with(upsertBySeq, func(f *table.Feed) { f.AddColumns, f.DropColumns = true, true })
+	must(s.mergeFile(how, "a.csv", "op,id,units,note,seq", "U,1,7,kept,200"))(t)
+	must(s.mergeFile(how, "b.csv", "op,id,units,seq", "U,1,6,100", "D,2,,300"))(t)
+	s.holds("{1, 7, kept}")
+}

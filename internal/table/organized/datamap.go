@@ -53,7 +53,11 @@ func (f *dataFile) group() tuple { return f.First[:len(f.First)-1] }
 
 // names returns where the file may be. It only ever moves from staged to its path, and from there to retained.
 func (f *dataFile) names() []string {
-	return []string{f.Path, stagedName(f.ID), f.Path, retainedName(f.ID)}
+	names := []string{f.Path, stagedName(f.ID), f.Path, retainedName(f.ID)}
+	if f.Foreign { // the job that wrote it may write another file of that name
+		return slices.Insert(names, 0, retainedName(f.ID))
+	}
+	return names
 }
 
 func retainedName(id string) string { return path.Join(retainedFolder, id) }

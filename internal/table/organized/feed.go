@@ -48,7 +48,9 @@ func (a *applying) decode(source plan.Node, s *shape) (plan.Node, error) {
 			return held, err
 		},
 	}
-	target := feed.Target{Schema: s.schema, Key: s.Layout.Key, PartitionBy: s.Layout.PartitionBy, Widens: a.WidenColumns}
+	target := feed.Target{
+		Schema: s.schema, Key: s.Layout.Key, PartitionBy: s.Layout.PartitionBy, Renamed: a.newNames(), Widens: a.WidenColumns,
+	}
 	changes, err := feed.Read(engine, a.Format, source, target)
 	a.OpColumn, a.SequenceColumn, a.ordering = feed.OpColumn, feed.SequenceColumn, changes.Ordering
 	return changes.Rows, err

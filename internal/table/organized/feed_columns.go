@@ -2,9 +2,12 @@ package organized
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/function/assignment"
 	"github.com/keel/keel/internal/io/evolve"
 	"github.com/keel/keel/internal/logical/lineage"
 	"github.com/keel/keel/plan"
@@ -16,11 +19,65 @@ func (a *applying) renaming() (reshaping, error) {
 	s := a.draft.base.shape
 	changes := ColumnChanges{Renamed: map[string]string{}}
 	for from, to := range a.RenameColumns {
+		if _, isReused := a.newNames()[strings.ToLower(to)]; isReused {
+			return reshaping{}, fault.New("INVALID_PARAMETER_VALUE", "`%s` is both an old and a new name, so nothing tells "+
+				"which column a change means by it. Rename those columns with ALTER TABLE, between two merges", to)
+		}
 		if fieldNamed(s.schema, from) >= 0 || fieldNamed(s.schema, to) < 0 {
 			changes.Renamed[from] = to
 		}
 	}
 	return s.reshaped(changes)
+}
+
+// newNames returns the new names under the old ones in lower case, unless they differ only in case.
+func (a *applying) newNames() map[string]string {
+	names := map[string]string{}
+	for from, to := range a.RenameColumns {
+		if !strings.EqualFold(from, to) {
+			names[strings.ToLower(from)] = to
+		}
+	}
+	return names
+}
+
+// withNewNames gives the changes from before a rename the column's new name. It also returns the columns.
+func (a *applying) withNewNames(source plan.Node) (plan.Node, types.Schema, error) {
+	schema, err := a.table.schemaOf(source)
+	for from, to := range a.newNames() {
+		if err == nil && fieldNamed(schema, from) >= 0 {
+			if source, err = renamedIn(source, schema, from, to); err == nil {
+				schema, err = a.table.schemaOf(source)
+			}
+		}
+	}
+	return source, schema, err
+}
+
+func renamedIn(source plan.Node, schema types.Schema, from, to string) (plan.Node, error) {
+	old, omissions := schema[fieldNamed(schema, from)], named(lineage.OmittedColumn)
+	value, isOmitted := named(old.Name), lists(omissions, old)
+	if at := fieldNamed(schema, to); at >= 0 {
+		earlier, err := assignment.Exactly(value, old.Type, schema[at])
+		if err != nil {
+			return nil, err
+		}
+		both := assignment.Raise("INVALID_CHANGE_FEED",
+			expr.Lit("a change has values for both `"+old.Name+"` and its new name, `"+to+"`"))
+		value = expr.When(named(to).IsNull(), earlier).When(value.IsNull(), named(to)).Otherwise(both)
+		isOmitted = isOmitted.And(lists(omissions, schema[at]))
+	}
+	columns := []expr.Expr{value.As(to)}
+	for _, field := range schema {
+		switch {
+		case field.Name == lineage.OmittedColumn:
+			columns = append(columns, expr.When(isOmitted, expr.Call("array_append", omissions, lowerName(to))).
+				Otherwise(expr.Call("array_remove", omissions, lowerName(to))).As(field.Name))
+		case !hasName([]string{from, to}, field.Name):
+			columns = append(columns, named(field.Name))
+		}
+	}
+	return selecting(source, columns...), nil
 }
 
 // reshaping adds to a renaming what else the source does to the table's columns, as far as it is allowed to.

@@ -3,6 +3,7 @@ package organized
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -17,6 +18,7 @@ import (
 	"github.com/keel/keel/internal/table/feed"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/plan"
+	"github.com/keel/keel/table"
 	"github.com/keel/keel/types"
 )
 
@@ -56,6 +58,9 @@ func (a *applying) newFiles(source plan.Node) (plan.Node, error) {
 		a.taken = append(a.taken, tuple{types.TextValue(f.name), types.TextValue(f.stamp), types.IntValue(f.hash)})
 		switch {
 		case f.known != nil && f.known[2].Low == f.hash:
+		case f.known != nil && a.Format == table.DMS:
+			return nil, fault.New("INVALID_CHANGE_FEED.CHANGED_FILE", "%s has changed since the table took it, so DMS seems to "+
+				"have loaded the source again. Delete the change files from before that, and TRUNCATE the table", f.Name)
 		case f.known != nil && a.Format == "" && a.SequenceColumn == "":
 			return nil, fault.New("INVALID_CHANGE_FEED.CHANGED_FILE", "%s has changed since the table took it, and no "+
 				"sequence column tells its new changes from its old ones. Give it a new name to have all of it applied", f.Name)
@@ -87,7 +92,9 @@ func isFolder(t *Table, path string) bool {
 
 func (a *applying) listFeed(read plan.Read) ([]*feedFile, error) {
 	entries, err := feed.Files(a.table.job, a.Format, read)
-	if err != nil || len(entries) == 0 {
+	if errors.Is(err, dataset.ErrNoMatch) {
+		return nil, nil
+	} else if err != nil || len(entries) == 0 {
 		return nil, err
 	}
 	store, _, err := dataset.LibraryOf(a.table.job).Stores.Find(read.Paths[0])

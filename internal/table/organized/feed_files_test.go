@@ -59,3 +59,21 @@ func TestARefusedFileIsNotTaken(t *testing.T) {
 	must(take(bySeq))(t)
 	s.holds("{1, 5} {2, 2}")
 }
+
+func TestAnIdleInboxIsNoError(t *testing.T) {
+	s, inbox := newStock(t, "id, units", "(1, 5)"), t.TempDir()
+	take := func(glob string) (table.Result, error) {
+		return s.Apply(t.Context(), s.engine.Read("", nil, inbox+glob), table.Feed{OpColumn: "op", NewFiles: true})
+	}
+	must(take("/*.json"))(t)
+	s.refused("PATH_NOT_FOUND", "typo")(take("/typo/*.json"))
+	for _, name := range []string{"a.json", "a.csv"} {
+		writeLines(t, inbox, name)
+		if r := must(take("/" + name))(t); r.FilesTaken != 0 || r.Version != 1 {
+			t.Errorf("a blank %s gave %+v", name, r)
+		}
+	}
+	writeLines(t, inbox, "a.json", `{"op":"U","id":1,"units":6}`)
+	must(take("/*.json"))(t)
+	s.holds("{1, 6}")
+}

@@ -104,16 +104,22 @@ func (w *fileWriter) add(batch *vector.Batch) error {
 
 // extremes returns the least and the greatest values of some columns, in rows that are in the file's order.
 func (s *shape) extremes(set columnSet, batch *vector.Batch) (least, greatest tuple) {
-	columns := set.of(batch)
-	low, high := 0, batch.Len-1
 	if len(set.at) > s.ascending() || !slices.Equal(set.at, s.sorting.at[:len(set.at)]) {
-		orders := slices.Repeat([]sortkey.Order{{NullsFirst: true}}, len(columns))
-		for row := range batch.Len {
-			if sortkey.Compare(orders, columns, row, columns, low) < 0 {
-				low = row
-			} else if sortkey.Compare(orders, columns, row, columns, high) > 0 {
-				high = row
-			}
+		return set.extremes(batch)
+	}
+	columns := set.of(batch)
+	return tupleAt(columns, 0), tupleAt(columns, batch.Len-1)
+}
+
+// extremes takes rows in any order.
+func (c columnSet) extremes(batch *vector.Batch) (least, greatest tuple) {
+	columns, low, high := c.of(batch), 0, 0
+	orders := slices.Repeat([]sortkey.Order{{NullsFirst: true}}, len(columns))
+	for row := range batch.Len {
+		if sortkey.Compare(orders, columns, row, columns, low) < 0 {
+			low = row
+		} else if sortkey.Compare(orders, columns, row, columns, high) > 0 {
+			high = row
 		}
 	}
 	return tupleAt(columns, low), tupleAt(columns, high)

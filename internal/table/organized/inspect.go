@@ -8,6 +8,7 @@ import (
 	"io/fs"
 
 	"github.com/keel/keel/exec"
+	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/memory"
@@ -69,9 +70,13 @@ func (f folder) inspect(w *exec.Worker, s *shape, file *dataFile) (whole tally, 
 	}
 	scope := w.Memory.Child("reading a table's file")
 	defer scope.Close()
+	var checkRows func(*vector.Batch) error
+	if file.Unsummed { // with no checksum, only its bounds can show that it is another file than was adopted
+		checkRows = func(batch *vector.Batch) error { return s.checkBounds(file, batch) }
+	}
 	for number := range reader.Rows() {
 		scope.Reset()
-		sum, err := reader.sum(w, scope, s, number, nil)
+		sum, err := reader.sum(w, scope, s, number, checkRows)
 		if err != nil {
 			return whole, err
 		} else if !file.Foreign && sum != reader.note.RowGroups[number].tally {
@@ -86,6 +91,18 @@ func (f folder) inspect(w *exec.Worker, s *shape, file *dataFile) (whole tally, 
 		return whole, fmt.Errorf("it has the checksum %s, and the map says %s", whole.Checksum, file.Checksum)
 	}
 	return whole, nil
+}
+
+func (s *shape) checkBounds(file *dataFile, batch *vector.Batch) error {
+	exceeds := func(set columnSet, first, last tuple) bool {
+		least, greatest := set.extremes(batch)
+		from := len(first) - len(set.at)
+		return set.compare(least, first[from:]) < 0 || set.compare(greatest, last[from:]) > 0
+	}
+	if exceeds(s.order, file.First, file.Last) || exceeds(s.varyingKey, file.KeyFirst, file.KeyLast) {
+		return errors.New("it has rows outside the range that it had when it was adopted")
+	}
+	return nil
 }
 
 // inspectFiles returns the problems of some files, and the checksums of the sound ones that had none, by ID.

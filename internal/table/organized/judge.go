@@ -1,6 +1,8 @@
 package organized
 
 import (
+	"slices"
+
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -23,7 +25,7 @@ type judging struct {
 	// order is nil if the feed has no sequence, or no change.
 	order *sequenceOrder
 	// A change is late unless it is newer than all that the table has seen. Only then can what is remembered outdo it.
-	anyLate, allLate bool
+	anyLate, allWritesLate bool
 	// truncation is the sequence of the feed's last one, or null.
 	truncation types.Value
 	// kept has the positions of the columns that are settled one by one, since some change leaves them as they are.
@@ -71,11 +73,12 @@ func (a *applying) newJudging(changes plan.Node, columns reshaping) (*judging, e
 	}
 	j.changes = j.order.normalized(changes)
 	isLate := known.covers(j.order.valueType)
-	found, err = t.aggregate(j.changes, expr.Max(expr.When(isTruncation(), sequence)), expr.Max(isLate), expr.Min(isLate))
+	found, err = t.aggregate(j.changes,
+		expr.Max(expr.When(isTruncation(), sequence)), expr.Max(isLate), expr.Min(expr.When(isWrite(op), isLate)))
 	if err != nil {
 		return nil, err
 	}
-	j.truncation, j.anyLate, j.allLate = found[0], found[1].Bool(), found[2].Bool()
+	j.truncation, j.anyLate, j.allWritesLate = found[0], found[1].Bool(), found[2].Bool()
 	return j, nil
 }
 
@@ -130,6 +133,9 @@ func (j *judging) located() (rows plan.Node, err error) {
 	}
 	files, err := j.table.candidates(j.version, j.changes, j.key.at)
 	rows = joining(rows, selecting(j.rowsOf(files), wanted...), plan.LeftJoin, j.key.columns()...)
+	if at := len(j.schema); slices.Contains(j.kept, at) {
+		rows = selecting(rows, all, null(toCome.Type).As(columnName(at)), null(toCome.Type).As(oldName(at)))
+	}
 	if j.order != nil && j.order.stored == nil {
 		rows = selecting(rows, all, null(j.order.valueType).As("stored"))
 	}

@@ -92,8 +92,8 @@ func (j *judging) doubtful() expr.Expr {
 	// A tool sends whole rows, so its event is from before the source had the column, or from after it dropped it.
 	name := null(types.String)
 	for _, at := range j.kept {
-		isLost := lists(omitted, j.schema[at]).And(j.settled(at).IsNotNull())
-		name = expr.Coalesce(expr.When(isLost, lowerName(j.schema[at].Name)), name)
+		isLost := lists(omitted, j.keptField(at)).And(j.settled(at).IsNotNull())
+		name = expr.Coalesce(expr.When(isLost, lowerName(j.keptField(at).Name)), name)
 	}
 	return name
 }
@@ -110,7 +110,7 @@ func (j *judging) omissionRules() []rule {
 	}
 	isLost := j.anyKept(func(at int) expr.Expr {
 		isUnknown := expr.When(winner(at).IsNull(), fileNumber.IsNull()).Otherwise(winner(at).GetField("op").Eq("D"))
-		return lists(unavailable, j.schema[at]).And(isUnknown)
+		return lists(unavailable, j.keptField(at)).And(isUnknown)
 	})
 	return []rule{
 		{j.doubtful().IsNotNull().And(op.Ne("D")).And(replaces).And(matters), classOmitted,

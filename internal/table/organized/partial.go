@@ -3,6 +3,7 @@ package organized
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
@@ -14,6 +15,18 @@ import (
 // newest change that sets it, and a delete sets all to null. For a key whose last change was partial, the table
 // remembers the sequence that last set each such column. If a title is set at 700, and then a body comes from 600, the
 // row has both.
+
+// toCome stands for the columns that the table may gain. A partial change leaves it as it is and a delete sets it, so
+// it tells whether a late change may still set a column that is newer than its key's entry. It is kept at the position
+// after the table's columns, and is always null.
+var toCome = types.Field{Name: "columns to come", Type: types.Boolean}
+
+func (j *judging) keptField(at int) types.Field {
+	if at == len(j.schema) {
+		return toCome
+	}
+	return j.schema[at]
+}
 
 // oldName is what a judged change calls a column of the row that the table has.
 func oldName(at int) string { return "old" + strconv.Itoa(at) }
@@ -32,8 +45,12 @@ func (j *judging) findKept(recalled plan.Node) error {
 		}
 		names = list.Map(found, func(row tuple) string { return row[0].Text })
 	}
+	if j.Partial && j.order != nil {
+		names = append(names, toCome.Name)
+	}
 	if j.order != nil && len(j.order.known.Columns) > 0 {
-		mayFill := knownColumns.IsNotNull().And(sequence.Lt(knownSequence))
+		m := j.order.known
+		mayFill := knownColumns.IsNotNull().And(sequence.Lt(knownSequence)).Or(sequence.Le(m.literal(m.Expired)))
 		found, err := j.table.aggregate(recalled, expr.Call("bool_or", mayFill))
 		if err != nil {
 			return err
@@ -41,8 +58,8 @@ func (j *judging) findKept(recalled plan.Node) error {
 			names = append(names, j.order.known.Columns...)
 		}
 	}
-	for at, field := range j.schema {
-		if hasName(names, field.Name) && !slices.Contains(j.key.at, at) {
+	for at := range len(j.schema) + 1 {
+		if hasName(names, j.keptField(at).Name) && !slices.Contains(j.key.at, at) {
 			j.kept = append(j.kept, at)
 		}
 	}
@@ -55,17 +72,30 @@ func (j *judging) anyKept(test func(at int) expr.Expr) expr.Expr {
 
 // setAt is the sequence that last set a kept column before this batch, or null if none is known.
 func (j *judging) setAt(at int) expr.Expr {
-	whole := expr.Greatest(knownSequence, stored)
-	if i := indexOfName(j.order.known.Columns, j.schema[at].Name); i >= 0 {
-		isListed := expr.Call("size", knownColumns).Gt(i).And(whole.Eq(knownSequence))
-		return expr.When(isListed, expr.Call("get", knownColumns, i)).Otherwise(whole)
+	m, name := j.order.known, j.keptField(at).Name
+	if !hasName(m.Columns, name) {
+		return expr.Greatest(knownSequence, stored)
 	}
-	return whole
+	// A row's own sequence may be that of a partial change whose entry has expired.
+	isExpired := knownSequence.IsNull().And(stored.Le(m.literal(m.Expired)))
+	whole := expr.When(expr.Not(isExpired.EqNullSafe(true)), expr.Greatest(knownSequence, stored))
+	listedOr := func(name string, otherwise expr.Expr) expr.Expr {
+		i := indexOfName(m.Columns, name)
+		isListed := expr.Call("size", knownColumns).Gt(i).And(whole.Eq(knownSequence))
+		return expr.When(isListed, expr.Call("get", knownColumns, i)).Otherwise(otherwise)
+	}
+	if slices.Contains(m.Came, indexOfName(m.Columns, name)) {
+		return listedOr(name, listedOr(toCome.Name, whole))
+	}
+	return listedOr(name, whole)
 }
 
 // sets is true if a change gives a kept column a value that is newer than the table's.
 func (j *judging) sets(at int) expr.Expr {
-	gives := op.Eq("D").Or(expr.Not(lists(keeps, j.schema[at])))
+	gives := op.Eq("D").Or(expr.Not(lists(keeps, j.keptField(at))))
+	if at == len(j.schema) && j.Partial {
+		gives = op.Eq("D")
+	}
 	if j.order == nil {
 		return gives
 	}
@@ -100,8 +130,8 @@ func (j *judging) settled(at int) expr.Expr {
 func (j *judging) columnsToRemember() []string {
 	names := slices.Clip(j.order.known.Columns)
 	for _, at := range j.kept {
-		if !hasName(names, j.schema[at].Name) {
-			names = append(names, j.schema[at].Name)
+		if !hasName(names, j.keptField(at).Name) {
+			names = append(names, j.keptField(at).Name)
 		}
 	}
 	return names
@@ -113,8 +143,10 @@ func (j *judging) sequencesOfColumns(newest expr.Expr) expr.Expr {
 		return null(types.Array(j.order.valueType))
 	}
 	each := list.Map(j.columnsToRemember(), func(name string) expr.Expr {
-		if at := fieldNamed(j.schema, name); slices.Contains(j.kept, at) {
-			return expr.Coalesce(winner(at).GetField("sequence"), j.setAt(at))
+		for _, at := range j.kept {
+			if strings.EqualFold(j.keptField(at).Name, name) {
+				return expr.Coalesce(winner(at).GetField("sequence"), j.setAt(at))
+			}
 		}
 		return newest
 	})

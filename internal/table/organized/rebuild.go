@@ -28,6 +28,8 @@ func (f folder) dataEntries() (files []storage.Entry, _ error) {
 		folders = nil
 		for _, entry := range slices.Concat(listed...) {
 			switch {
+			case path.Base(entry.Name) == ownFolder && entry.Name != ownFolder:
+				return nil, fault.New(classNotAdoptable, "%s holds another organized table, %s", f.dir.Root, path.Dir(entry.Name))
 			case !marks.IsData(path.Base(entry.Name)):
 			case entry.IsFolder:
 				folders = append(folders, entry.Name)

@@ -19,6 +19,7 @@ import (
 // recast stages the table's files with other columns, as a draft's first step, and returns the version so far.
 func (t *Table) recast(d *draft, r reshaping) (*version, error) {
 	if !r.rewrites() {
+		d.root.Sequences = d.root.Sequences.gaining(r)
 		v := *d.base
 		v.shape = r.to
 		return &v, nil
@@ -50,7 +51,7 @@ func (t *Table) recast(d *draft, r reshaping) (*version, error) {
 	for _, name := range r.Dropped {
 		gone[name] = ""
 	}
-	d.root.Sequences = d.root.Sequences.renamed(gone)
+	d.root.Sequences = d.root.Sequences.renamed(gone).gaining(r)
 	err = t.refitSequences(d, r.to)
 	return d.soFar(r.to), err
 }

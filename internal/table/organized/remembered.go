@@ -23,6 +23,8 @@ type sequences struct {
 	Keys ledger `json:"keys,omitzero"`
 	// Columns are those that a partial change has left as they were. One that was dropped since is "".
 	Columns []string `json:"columns,omitempty"`
+	// Came has the positions in Columns of those that were added after a partial change.
+	Came []int `json:"came,omitempty"`
 	// Greatest is of all sequences, and Expired of those that were forgotten. Cleared is that of the last truncation.
 	Greatest storedValue `json:"greatest,omitzero"`
 	Expired  storedValue `json:"expired,omitzero"`
@@ -123,6 +125,17 @@ func (m sequences) renamed(names map[string]string) sequences {
 	return m
 }
 
+// gaining notes the columns that a table gains, which the partial changes so far have left as they were.
+func (m sequences) gaining(r reshaping) sequences {
+	for at, source := range r.sources {
+		if source < 0 && hasName(m.Columns, toCome.Name) {
+			m.Came = append(slices.Clip(m.Came), len(m.Columns))
+			m.Columns = append(slices.Clip(m.Columns), r.to.schema[at].Name)
+		}
+	}
+	return m
+}
+
 func orderingOfColumn(name string) string { return "the column `" + strings.ToLower(name) + "`" }
 
 // refitSequences makes a draft's memory fit the table's new shape, which has the same key.
@@ -135,7 +148,7 @@ func (t *Table) refitSequences(d *draft, s *shape) error {
 		m.HashedFrom = d.record.Number
 	}
 	m.Columns = list.Map(m.Columns, func(name string) string {
-		if fieldNamed(s.schema, name) < 0 {
+		if fieldNamed(s.schema, name) < 0 && name != toCome.Name {
 			return ""
 		}
 		return name

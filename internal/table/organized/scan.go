@@ -66,7 +66,7 @@ func (s *snapshot) Schema() types.Schema {
 
 // Annotations implements [lineage.Annotated].
 func (s *snapshot) Annotations(*exec.Job) annotation.Tree {
-	return s.definition.Annotations.Of(s.schema)
+	return s.definition.Annotations.Of(s.schema).Without(annotation.Int96)
 }
 
 func (s *snapshot) String() string {
@@ -151,8 +151,8 @@ func (s *snapshot) Scan(job *exec.Job, request plan.ScanRequest) (exec.Scan, err
 		listing.Constants = append(slices.Clip(s.group.at), len(s.schema), len(s.schema)+1)
 	}
 	for i, file := range files {
-		names := list.Map(file.names(), s.folder.dir.Path)
-		listed := dataset.Listed{Entry: storage.Entry{Name: names[0], Size: file.Bytes}, Elsewhere: names[1:], Partition: i,
+		entry := storage.Entry{Name: s.folder.dir.Path(file.Path), Size: file.Bytes}
+		listed := dataset.Listed{Entry: entry, Places: list.Map(file.names(), s.folder.dir.Path), Partition: i,
 			Values: append(slices.Clip(file.group()), types.IntValue(int64(file.number)), types.IntValue(0))}
 		if s.partitions != nil {
 			listed.Partition = s.partitions[file.number]

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/keel/keel/cluster"
 	"github.com/keel/keel/frame"
 	"github.com/keel/keel/internal/table/organized"
 	"github.com/keel/keel/table"
@@ -20,8 +21,12 @@ func TestBatchesInAnyOrderGiveTheSourcesRows(t *testing.T) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			ctx := t.Context()
-			engine := start(t, unsynced(), frame.WithSetting("keel.test.forceSpill", fmt.Sprint(seed%5 == 4)),
-				frame.WithSetting("keel.test.batchRows", []string{"1024", "5"}[seed/2%2]))
+			options := []frame.Option{unsynced(), frame.WithSetting("keel.test.forceSpill", fmt.Sprint(seed%5 == 4)),
+				frame.WithSetting("keel.test.batchRows", []string{"1024", "5"}[seed/2%2])}
+			if seed%7 == 1 {
+				options = append(options, frame.WithCluster(cluster.InProcess()))
+			}
+			engine := start(t, options...)
 			s := newStream(t, engine, seed)
 			must(s.table.Adopt(ctx, byID([]int64{4, 10, 100}[s.IntN(3)])))(t)
 			versions := map[int64]received{1: s.clone()}

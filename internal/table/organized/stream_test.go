@@ -205,5 +205,10 @@ func (s *stream) changeColumns(t *testing.T) (table.Result, error) {
 	}
 	s.columns++
 	s.names[s.columns] = fmt.Sprint("n", s.columns)
+	for seq, e := range s.log { // the source has had the column for long, and only events that are still to come show it
+		if s.partial && !s.events[seq] && e.op != "D" && s.IntN(2) == 0 {
+			e.values[s.columns] = new(s.Int64N(100))
+		}
+	}
 	return s.table.AddColumns(ctx, types.Field{Name: s.names[s.columns], Type: types.Int})
 }

@@ -15,9 +15,11 @@ package organized
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/base/calendar"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/marks"
@@ -75,6 +77,9 @@ func (t *Table) change(
 			return table.Result{}, err
 		}
 		result, err := work(base)
+		if errors.Is(err, calendar.ErrNanoseconds) && base.tidyShards() < len(base.entries) {
+			err = fmt.Errorf("%w. If it is an adopted file, UPDATE the column to date_trunc('microsecond', …) first", err)
+		}
 		if !errors.Is(err, errOvertaken) && !t.failedByRace(base, err) {
 			return result, err
 		}

@@ -24,6 +24,8 @@ type Options struct {
 	Types               map[string]string
 	Placeholder         string
 	TruncateNanoseconds bool
+	// Renamed has the name that a column has now, under an earlier one in lower case.
+	Renamed map[string]string
 }
 
 var typedColumn = lazy.Regexp("^\\s*`?(.*?)`?\\s+(\\S+)\\s*$")

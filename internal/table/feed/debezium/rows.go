@@ -188,7 +188,7 @@ func (b *builder) decode(into image, e *event, row jsontext.Value, onlyKey bool)
 		case !ok || onlyKey && !b.columns[at].isKey:
 			continue
 		case into.given[at]:
-			return fmt.Errorf("it has the column `%s` twice, in whatever case", c.name)
+			return fmt.Errorf("it has the column `%s` twice, in whatever case or under whatever name", c.name)
 		case b.placeholder.matches(c.value):
 			into.isPlaceholder[at] = true
 		default:

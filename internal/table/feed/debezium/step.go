@@ -1,6 +1,7 @@
 package debezium
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -57,14 +58,15 @@ type reader struct {
 	placeholder placeholder
 	// named has the forms that the option gives, by the columns' names in lower case.
 	named map[string]*form
-	// lowered remembers the names of columns in lower case.
-	lowered map[string]string
+	// lowered remembers what the table calls columns, in lower case.
+	lowered, renamed map[string]string
 }
 
 func newReader(w *exec.Worker, options Options) *reader {
 	r := &reader{
 		decoder:     decoder{zone: w.Job.Settings.Zone, truncatesNanos: options.TruncateNanoseconds},
 		placeholder: newPlaceholder(options.Placeholder), named: map[string]*form{}, lowered: map[string]string{},
+		renamed: options.Renamed,
 	}
 	for column, name := range options.Types {
 		r.named[column] = namedForm(name)
@@ -98,7 +100,7 @@ func (r *reader) each(batch *vector.Batch, visit func(*event) error) error {
 
 // cell is the value of one column in an event.
 type cell struct {
-	// name is as the event spells it, and folded is that in lower case.
+	// name is as the event spells it, and folded is the table's in lower case.
 	name, folded string
 	value        jsontext.Value
 	form         *form
@@ -109,7 +111,7 @@ func (r *reader) cellsOf(cells []cell, e *event, image jsontext.Value) []cell {
 	for name, value := range image.Items() {
 		folded, ok := r.lowered[name]
 		if !ok {
-			folded = strings.Clone(strings.ToLower(name))
+			folded = strings.Clone(strings.ToLower(cmp.Or(r.renamed[strings.ToLower(name)], name)))
 			r.lowered[strings.Clone(name)] = folded
 		}
 		f := e.row.field(len(cells), name)

@@ -74,7 +74,8 @@ func (f Feed) conclude(all *findings) (s Survey, err error) {
 	if err != nil {
 		return s, err
 	}
-	s = Survey{Ordering: c.ordering, Omits: all.width < len(all.columns), connector: origins[0].Connector}
+	s.Ordering, s.connector = c.ordering+" of "+origins[0].name(), origins[0].Connector
+	s.Omits = all.width < len(all.columns)
 	for _, field := range f.Schema {
 		found, ok := all.columns[strings.ToLower(field.Name)]
 		if ok || slices.ContainsFunc(f.Key, func(name string) bool { return strings.EqualFold(name, field.Name) }) {
@@ -106,10 +107,11 @@ type origin struct {
 	Table     [3]string
 }
 
-func (o origin) String() string {
-	parts := list.Filter(o.Table[:], func(part string) bool { return part != "" })
-	return fmt.Sprintf("%s in %s", strings.Join(parts, "."), o.Connector)
+func (o origin) name() string {
+	return strings.Join(list.Filter(o.Table[:], func(part string) bool { return part != "" }), ".")
 }
+
+func (o origin) String() string { return o.name() + " in " + o.Connector }
 
 type column struct {
 	Name     string
@@ -243,7 +245,7 @@ func (s *surveyor) lookAt(c cell, position int, isAvailable bool) error {
 		found.Stated = s.widened(t, c.value, c.form)
 	case inTable:
 		found.Stated = t
-	case !isAvailable:
+	case !isAvailable && c.form != nil:
 		found.Stated = c.form.naturalType()
 	case c.form != nil:
 		found.Stated = typeOf(c.value, c.form)

@@ -37,7 +37,7 @@ type bounds struct {
 
 // add takes in values in plain form, but with a byte for each boolean. The buffer must have slack.
 func (b *bounds) add(kind format.Type, plain []byte) {
-	if len(plain) == 0 {
+	if len(plain) == 0 || kind == format.Int96 { // which has no order that readers agree on
 		return
 	}
 	if !b.seen {

@@ -88,6 +88,8 @@ func widthOf(kind format.Type) int {
 		return 1
 	case format.Int64, format.Double:
 		return 8
+	case format.Int96:
+		return 12
 	case format.FixedLenByteArray:
 		return DecimalWidth // which is a UUID's too
 	}
@@ -98,7 +100,7 @@ func widthOf(kind format.Type) int {
 func (c *column) start(trial int) {
 	c.dictionary.reset()
 	c.known.Forget()
-	c.indexing = c.Type != format.Boolean && c.Type != format.FixedLenByteArray
+	c.indexing = c.Type != format.Boolean && c.Type != format.FixedLenByteArray && c.Type != format.Int96
 	c.trial = trial
 	c.indexedBytes, c.hasIndexed = 0, false
 	c.dictionaryPage, c.pages = c.dictionaryPage[:0], c.pages[:0]
@@ -197,6 +199,8 @@ func (c *column) addValues(v *vector.Vector) error {
 		return c.addUUIDs(vector.Values[string](v))
 	case c.Annotation.IsTime():
 		return c.addTimes(vector.Values[int64](v))
+	case c.Type == format.Int96:
+		return c.addInt96s(vector.Values[int64](v))
 	case c.Type == format.ByteArray:
 		return c.addStrings(vector.Values[string](v))
 	case c.Type == format.FixedLenByteArray:
@@ -265,6 +269,22 @@ func (c *column) addUUIDs(values []string) error {
 				c.Path[0], annotation.UUIDBytes, len(value))
 		}
 		copy(plain[i*annotation.UUIDBytes:], value)
+	}
+	return nil
+}
+
+// addInt96s writes the nanoseconds of a day, and then its Julian number.
+func (c *column) addInt96s(micros []int64) error {
+	const epochDay = 2440588
+	width := widthOf(format.Int96)
+	plain, err := extend(c.scope, &c.plain, len(micros)*width)
+	if err != nil {
+		return err
+	}
+	for i, value := range micros {
+		day := calendar.FloorDiv(value, calendar.Day)
+		binary.LittleEndian.PutUint64(plain[i*width:], uint64(value-day*calendar.Day)*1000)
+		binary.LittleEndian.PutUint32(plain[i*width+8:], uint32(day+epochDay))
 	}
 	return nil
 }

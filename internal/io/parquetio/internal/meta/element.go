@@ -163,6 +163,9 @@ func (e *element) describeLeaf(n *Node) error {
 	if e.physical == format.FixedLenByteArray {
 		n.Width = e.length
 	}
+	if e.physical == format.Int96 {
+		n.Annotation = annotation.Int96
+	}
 	isInteger := e.physical == format.Int32 || e.physical == format.Int64
 	isBytes := e.physical >= format.ByteArray
 	switch a := e.meaning; {

@@ -81,7 +81,7 @@ func isJSON(engine Engine, read plan.Read) bool {
 
 // typedLike has CSV and JSON read exactly, and with the table's types.
 func typedLike(engine Engine, read plan.Read, target Target) (plan.Node, error) {
-	known := target.textTypes()
+	known := target.TextTypes()
 	if !target.has(commitVersion) {
 		known = append(known, types.Field{Name: commitVersion, Type: types.Long})
 	}

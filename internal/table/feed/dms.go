@@ -117,7 +117,7 @@ func newDMSReader(engine Engine, read plan.Read, target Target) (_ *dmsReader, e
 	if len(r.declared) > 0 && r.isOp(r.declared[0].Name) {
 		r.declared = r.declared[1:]
 	}
-	r.known, err = engine.withHints(read, slices.Concat(r.declared, target.textTypes()))
+	r.known, err = engine.withHints(read, slices.Concat(r.declared, target.TextTypes()))
 	return r, err
 }
 

@@ -28,11 +28,17 @@ func fieldNamed(schema types.Schema, name string) int {
 
 func (t Target) has(name string) bool { return fieldNamed(t.Schema, name) >= 0 }
 
-// textTypes returns the columns as CSV and JSON are to give them: with room for any digits, if the table may widen.
-func (t Target) textTypes() types.Schema {
+// TextTypes returns the columns as CSV and JSON are to give them: under each name that they may have, and with room for
+// any digits if the table may widen.
+func (t Target) TextTypes() types.Schema {
 	schema := slices.Clone(t.Schema)
 	for from, to := range t.Renamed {
-		schema = append(schema, types.Field{Name: from, Type: schema[fieldNamed(schema, to)].Type})
+		switch was, is := fieldNamed(schema, from), fieldNamed(schema, to); {
+		case was >= 0 && is < 0:
+			schema = append(schema, types.Field{Name: to, Type: schema[was].Type})
+		case was < 0 && is >= 0:
+			schema = append(schema, types.Field{Name: from, Type: schema[is].Type})
+		}
 	}
 	return list.Map(schema, func(f types.Field) types.Field {
 		if t.Widens && f.Type.IsIntegral() {

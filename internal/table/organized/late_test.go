@@ -113,7 +113,7 @@ func TestOtherChangesLeaveTheSequences(t *testing.T) {
 	must(s.merge(upsertBySeq, late))(t)
 	s.holds("{2, 60} {3, 70}")
 	must(s.Read().Limit(1).SelectExpr("1L id", "1 units").Organize(ctx, s.path, byID(5), frame.Overwrite()))(t)
-	must(s.Read().Write(ctx, s.path, frame.Overwrite()))(t)
+	must(s.Read().Cache().Write(ctx, s.path, frame.Overwrite()))(t)
 	must(0, s.engine.Exec(ctx, "INSERT OVERWRITE parquet.`"+s.path+"` SELECT * FROM parquet.`"+s.path+"/`"))(t)
 	must(s.Vacuum(ctx, 0))(t)
 	must(s.merge(upsertBySeq, late))(t)

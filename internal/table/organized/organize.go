@@ -8,6 +8,7 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/logical/algebra"
+	"github.com/keel/keel/internal/logical/cache"
 	"github.com/keel/keel/internal/logical/lineage"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/plan"
@@ -72,6 +73,9 @@ func (t *Table) Replace(source plan.Node) (table.Result, error) {
 // isReadBy reports whether an analyzed plan reads the table's last version, under whatever path.
 func (t *Table) isReadBy(source plan.Node) (isRead bool) {
 	algebra.Walk(source, func(node plan.Node) {
+		if cached, ok := node.(cache.Scan); ok {
+			isRead = isRead || t.isReadBy(cached.Snapshot.Plan)
+		}
 		scan, _ := node.(plan.Scan)
 		if s, ok := scan.Dataset.(*snapshot); ok && s.isLast {
 			own, err := t.readCommit(s.Number)

@@ -8,7 +8,6 @@ import (
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/internal/logical/lineage"
-	"github.com/keel/keel/internal/sql/session"
 	"github.com/keel/keel/internal/table/organized"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/table"
@@ -112,11 +111,7 @@ func (t OrganizedTable) Layout(ctx context.Context) (table.Layout, error) {
 // come straight from their files are read with the table's types.
 func (t OrganizedTable) Apply(ctx context.Context, changes DataFrame, feed table.Feed) (table.Result, error) {
 	return onTable(ctx, t, "Apply", func(files *organized.Table) (table.Result, error) {
-		source, err := session.ReadLike(changes.node, files, feed)
-		if err != nil {
-			return table.Result{}, err
-		}
-		return files.Apply(source, feed)
+		return files.Apply(changes.node, feed)
 	}, changes)
 }
 
@@ -157,11 +152,7 @@ func (t OrganizedTable) Verify(ctx context.Context, check table.Check) (table.Re
 // types. A value that those cannot hold is an error.
 func (t OrganizedTable) VerifyAgainst(ctx context.Context, source DataFrame, check table.Check) (table.Report, error) {
 	return onTable(ctx, t, "Verify", func(files *organized.Table) (table.Report, error) {
-		rows, err := session.ReadLike(source.node, files, table.Feed{})
-		if err != nil {
-			return table.Report{}, err
-		}
-		return files.Verify(check, rows)
+		return files.Verify(check, source.node)
 	}, source)
 }
 

@@ -5,6 +5,7 @@ import (
 	"math"
 	"regexp"
 	"strconv"
+	"sync"
 	"time"
 )
 
@@ -13,7 +14,7 @@ const day = 24 * time.Hour
 // durationFlag is a duration as Go spells it, which may start with days: 7d, 1d12h or 90m.
 type durationFlag time.Duration
 
-var leadingDays = regexp.MustCompile(`^(\d+(?:\.\d+)?)d(\d.*)?$`)
+var leadingDays = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d+(?:\.\d+)?)d(\d.*)?$`) })
 
 func (d *durationFlag) Type() string { return "duration" }
 
@@ -26,7 +27,7 @@ func (d *durationFlag) String() string {
 
 func (d *durationFlag) Set(text string) error {
 	days := 0.0
-	if parts := leadingDays.FindStringSubmatch(text); parts != nil {
+	if parts := leadingDays().FindStringSubmatch(text); parts != nil {
 		days, _ = strconv.ParseFloat(parts[1], 64) // too many digits give infinity, which is refused below
 		text = "0s" + parts[2]
 	}

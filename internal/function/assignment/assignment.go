@@ -4,12 +4,12 @@ package assignment
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/types"
 )
@@ -57,7 +57,7 @@ func reorderFields(value expr.Expr, from, to types.Type, path string) (expr.Expr
 		return reordered, types.Map(from.Fields[0].Type, itemType), err
 	}
 	names := namesOf(from.Fields)
-	extra := list.Filter(names, func(name string) bool { return indexOfName(namesOf(to.Fields), name) < 0 })
+	extra := list.Filter(names, func(name string) bool { return spelling.IndexOf(namesOf(to.Fields), name) < 0 })
 	if len(extra) > 0 {
 		return value, from, fault.New("INCOMPATIBLE_DATA_FOR_TABLE.EXTRA_STRUCT_FIELDS", "%s has no field %s",
 			path, list.Join(list.Map(extra, quote)))
@@ -65,7 +65,7 @@ func reorderFields(value expr.Expr, from, to types.Type, path string) (expr.Expr
 	var args []any
 	var fields []types.Field
 	for _, field := range to.Fields {
-		position, below := indexOfName(names, field.Name), path+"."+quote(field.Name)
+		position, below := spelling.IndexOf(names, field.Name), path+"."+quote(field.Name)
 		if position < 0 {
 			return value, from, fault.New("INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_FIND_DATA", "the query gives nothing for %s",
 				below)
@@ -85,8 +85,4 @@ func quote(name string) string { return "`" + strings.ReplaceAll(name, "`", "``"
 
 func namesOf(fields []types.Field) []string {
 	return list.Map(fields, func(f types.Field) string { return f.Name })
-}
-
-func indexOfName(names []string, name string) int {
-	return slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/types"
 )
 
@@ -49,7 +50,7 @@ func partOf(from, to types.Type, part int) int {
 	case from.Kind != to.Kind:
 		return -1
 	case to.Kind == types.KindStruct:
-		return indexOfName(namesOf(from.Fields), to.Fields[part].Name)
+		return spelling.IndexOf(namesOf(from.Fields), to.Fields[part].Name)
 	}
 	return part
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/io/hive"
 	"github.com/keel/keel/types"
 )
@@ -97,16 +98,12 @@ func (t Template) WithHiveFolder(key string) Template {
 func (t Template) Keys() (names []string) {
 	for _, l := range t.levels {
 		for _, key := range l.keys {
-			if indexOfName(names, key) < 0 {
+			if spelling.IndexOf(names, key) < 0 {
 				names = append(names, key)
 			}
 		}
 	}
 	return names
-}
-
-func indexOfName(names []string, name string) int {
-	return slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
 }
 
 // Layout is a template that is bound to the columns of a plan.
@@ -140,7 +137,7 @@ func (t Template) Bind(schema types.Schema, inputs int, keys []int) (Layout, err
 			}
 			continue
 		}
-		if indexOfName(columns, l.column) >= 0 {
+		if spelling.IndexOf(columns, l.column) >= 0 {
 			return Layout{}, fault.New("COLUMN_ALREADY_EXISTS", "two levels of folders are named %s=", l.column)
 		}
 		columns = append(columns, l.column)
@@ -148,7 +145,7 @@ func (t Template) Bind(schema types.Schema, inputs int, keys []int) (Layout, err
 			if !strings.EqualFold(field.Name, l.column) {
 				continue
 			}
-			if position != keys[indexOfName(names, l.keys[0])] {
+			if position != keys[spelling.IndexOf(names, l.keys[0])] {
 				return Layout{}, takenForColumn(l.column)
 			}
 			carried[position] = true
@@ -176,5 +173,7 @@ func takenForColumn(name string) error {
 // output.
 func (t Template) OnlyInHiveFolders(i int) bool {
 	key := t.Keys()[i]
-	return !slices.ContainsFunc(t.levels, func(l level) bool { return l.column == "" && indexOfName(l.keys, key) >= 0 })
+	return !slices.ContainsFunc(t.levels, func(l level) bool {
+		return l.column == "" && spelling.IndexOf(l.keys, key) >= 0
+	})
 }

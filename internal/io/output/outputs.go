@@ -11,6 +11,7 @@ import (
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/memory"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/io/hive"
 	"github.com/keel/keel/internal/io/marks"
 	"github.com/keel/keel/internal/kernel/textconv"
@@ -101,7 +102,7 @@ func (o *outputs) folderOf(values []types.Value) (string, error) {
 	for i, l := range o.levels {
 		parts := []string{l.text[0]}
 		for j, key := range l.keys {
-			k := indexOfName(o.names, key)
+			k := spelling.IndexOf(o.names, key)
 			text := o.text(k, values[k])
 			switch offset := o.repeatedAt(k, values[k]); {
 			case offset != "" && l.column != "":
@@ -176,7 +177,7 @@ func (o *outputs) columnMarks() (names []string) {
 		if l.column == "" {
 			continue
 		}
-		key := indexOfName(o.names, l.keys[0])
+		key := spelling.IndexOf(o.names, l.keys[0])
 		t := o.keys[key].Type
 		// A reader may see any one of the folders alone.
 		isMisread := func(d *destination) bool {

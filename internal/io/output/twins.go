@@ -4,6 +4,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/io/hive"
 	"github.com/keel/keel/internal/io/marks"
 	"github.com/keel/keel/internal/kernel/textconv"
@@ -31,7 +32,7 @@ func (o *outputs) respeller(entries []storage.Entry, depth int, recorded types.S
 			texts = append(texts, text.Text)
 		}
 	}
-	written := o.keys[indexOfName(o.names, l.keys[0])].Type
+	written := o.keys[spelling.IndexOf(o.names, l.keys[0])].Type
 	marked := marks.TypesOf(l.column, recorded)
 	read := written
 	if !isDeclared && written.Kind != types.KindString {

@@ -7,6 +7,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/plan"
 )
@@ -39,7 +40,7 @@ func FindKeys(analyzed plan.Node, keys []expr.Expr) (Keyed, error) {
 		column := all[k.Inputs+i]
 		position := slices.IndexFunc(kept, func(c expr.Column) bool { return c.ID == column.ID })
 		if position < 0 && key.Kind == expr.KindName && len(key.Path) == 1 {
-			position = indexOfName(namesOf(all[:k.Inputs]), key.Path[0])
+			position = spelling.IndexOf(namesOf(all[:k.Inputs]), key.Path[0])
 		}
 		if position < 0 {
 			position, kept = len(kept), append(kept, column)
@@ -61,16 +62,12 @@ func KeyNames(keys []expr.Expr) (names []string, err error) {
 		} else if key.Kind != expr.KindAlias {
 			return nil, badArgument("the key %s is computed, so it needs a name", key)
 		}
-		if indexOfName(names, name) >= 0 {
+		if spelling.IndexOf(names, name) >= 0 {
 			return nil, badArgument("two keys are named `%s`", name)
 		}
 		names = append(names, name)
 	}
 	return names, nil
-}
-
-func indexOfName(names []string, name string) int {
-	return slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
 }
 
 // bindTemplate parses a path that must name all keys and no others, and puts their positions in its order.
@@ -84,7 +81,7 @@ func bindTemplate(path string, keys []expr.Expr, positions []int) (_ output.Temp
 		return template, nil, err
 	}
 	for _, name := range template.Keys() {
-		i := indexOfName(names, name)
+		i := spelling.IndexOf(names, name)
 		if i < 0 {
 			return template, nil, fault.New("INVALID_PATH_TEMPLATE",
 				"the path has {%s}, and the keys are only %s", name, list.Join(names))
@@ -92,7 +89,7 @@ func bindTemplate(path string, keys []expr.Expr, positions []int) (_ output.Temp
 		ordered = append(ordered, positions[i])
 	}
 	for _, name := range names {
-		if indexOfName(template.Keys(), name) < 0 {
+		if spelling.IndexOf(template.Keys(), name) < 0 {
 			return template, nil, fault.New("INVALID_PATH_TEMPLATE", "the path must name each key, as in %s/{%s}",
 				strings.TrimSuffix(path, "/"), name)
 		}

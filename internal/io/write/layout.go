@@ -7,6 +7,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/io/layout"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/logical/algebra"
@@ -41,7 +42,7 @@ func (b Buckets) bind(stored []expr.Column, folderKeys []int) (*partitioner.Part
 	}
 	names := namesOf(stored)
 	columns, err := list.TryMap(b.Columns, func(name string) (expr.Column, error) {
-		switch position := indexOfName(names, name); {
+		switch position := spelling.IndexOf(names, name); {
 		case position < 0:
 			return expr.Column{}, fault.New("UNRESOLVED_COLUMN.WITH_SUGGESTION",
 				"cannot bucket by `%s`: the columns are %s", name, list.Join(names))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/sql/catalog"
 	"github.com/keel/keel/internal/sql/parser"
@@ -32,7 +33,7 @@ func (c command) dropColumns(s parser.DropColumns) error {
 	}
 	if s.IfExists {
 		schema, _, err := t.Describe()
-		s.Columns = list.Filter(s.Columns, func(name string) bool { return indexOfName(schema.Names(), name) >= 0 })
+		s.Columns = list.Filter(s.Columns, func(name string) bool { return spelling.IndexOf(schema.Names(), name) >= 0 })
 		if err != nil || len(s.Columns) == 0 {
 			return err
 		}
@@ -120,7 +121,7 @@ func sameFolder(a, b string) bool {
 func withNewNames(columns []parser.Column, renamed map[string]string) (all []parser.Column) {
 	for from, to := range renamed {
 		var column parser.Column
-		if at := indexOfName(columnNames(columns), from); at >= 0 {
+		if at := spelling.IndexOf(columnNames(columns), from); at >= 0 {
 			column = columns[at]
 		}
 		column.Name = to

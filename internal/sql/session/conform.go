@@ -8,6 +8,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/function/assignment"
 	"github.com/keel/keel/internal/logical/lineage"
 	"github.com/keel/keel/internal/sql/parser"
@@ -24,7 +25,7 @@ func (c command) conform(in insertion) (plan.Node, error) {
 		given = names
 	}
 	for _, name := range in.Columns {
-		if indexOfName(columnNames(t.columns), name) < 0 {
+		if spelling.IndexOf(columnNames(t.columns), name) < 0 {
 			return nil, fault.New("UNRESOLVED_COLUMN.WITH_SUGGESTION", "%s has no column %s, only %s",
 				t, parser.QuoteName(name), quotedList(names))
 		}
@@ -34,10 +35,10 @@ func (c command) conform(in insertion) (plan.Node, error) {
 		return nil, err
 	}
 	query := withDefaults(in.Query, func(position int) (expr.Expr, bool) {
-		if in.ByName || position >= len(given) || indexOfName(names, given[position]) < 0 {
+		if in.ByName || position >= len(given) || spelling.IndexOf(names, given[position]) < 0 {
 			return expr.Expr{}, false
 		}
-		return defaults[indexOfName(names, given[position])], true
+		return defaults[spelling.IndexOf(names, given[position])], true
 	})
 	return reshape{c.bind(query), func(rows plan.Node) (results []expr.Expr, err error) {
 		given, input := given, rows.Output()
@@ -49,7 +50,7 @@ func (c command) conform(in insertion) (plan.Node, error) {
 		}
 		for i, column := range wanted {
 			value := fitLength(defaults[i].Cast(column.Type), column)
-			if position := indexOfName(given, column.Name); position >= 0 {
+			if position := spelling.IndexOf(given, column.Name); position >= 0 {
 				if err := lineage.CheckText(rows, input[position], types.Field{Name: column.Name, Type: column.Type}); err != nil {
 					return nil, err
 				}
@@ -79,7 +80,7 @@ func checkGiven(t table, given, wanted []string, count int) error {
 	if err := checkArity(t.String(), given, count); err != nil {
 		return err
 	}
-	if extra := list.Filter(given, func(name string) bool { return indexOfName(wanted, name) < 0 }); len(extra) > 0 {
+	if extra := list.Filter(given, func(name string) bool { return spelling.IndexOf(wanted, name) < 0 }); len(extra) > 0 {
 		return fault.New("INCOMPATIBLE_DATA_FOR_TABLE.EXTRA_COLUMNS", "%s takes %s here, and not %s",
 			t, quotedList(wanted), quotedList(extra))
 	}

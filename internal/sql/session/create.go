@@ -11,6 +11,7 @@ import (
 
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/io/output"
@@ -245,7 +246,7 @@ func (c command) withColumns(s parser.CreateTable) (parser.CreateTable, error) {
 func positionsOf(columns []parser.Column, names []string) ([]int, error) {
 	all := columnNames(columns)
 	return list.TryMap(names, func(name string) (int, error) {
-		if position := indexOfName(all, name); position >= 0 {
+		if position := spelling.IndexOf(all, name); position >= 0 {
 			return position, nil
 		}
 		return 0, fault.New("COLUMN_NOT_DEFINED_IN_TABLE", "%s is not among the columns %s",
@@ -264,7 +265,9 @@ func partitionsLast(columns []parser.Column, partitionBy []string) ([]parser.Col
 	if len(positions) == len(columns) {
 		return nil, fault.New("ALL_PARTITION_COLUMNS_NOT_ALLOWED", "a table needs a column that it is not partitioned by")
 	}
-	ordered := list.Filter(columns, func(column parser.Column) bool { return indexOfName(partitionBy, column.Name) < 0 })
+	ordered := list.Filter(columns, func(column parser.Column) bool {
+		return spelling.IndexOf(partitionBy, column.Name) < 0
+	})
 	for _, column := range list.Pick(columns, positions) {
 		ordered = append(ordered, column)
 		if column.Type.IsNested() {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/sql/catalog"
 	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/types"
@@ -124,7 +125,7 @@ func (c command) details(t table) (rows [][]types.Value, err error) {
 
 func describeColumn(t table, s parser.Describe) (Result, error) {
 	const unknown = "NULL"
-	position := indexOfName(columnNames(t.columns), s.Column)
+	position := spelling.IndexOf(columnNames(t.columns), s.Column)
 	if position < 0 {
 		return Result{}, fault.New("UNRESOLVED_COLUMN.WITH_SUGGESTION", "there is no column %s, only %s",
 			parser.QuoteName(s.Column), quotedList(columnNames(t.columns)))

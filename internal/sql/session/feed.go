@@ -34,13 +34,10 @@ func (c command) apply(t versioned, s parser.ApplyChanges) (Result, error) {
 	if source == nil {
 		read := plan.Read{Format: ofReader["format"], Paths: []string{s.Path}, Options: ofReader}
 		delete(read.Options, "format")
-		source, err = ReadLike(read, t.Table, feed)
+		source = read
 	} else if len(ofReader) > 0 {
-		err = fault.New("INVALID_OPTIONS", "APPLY CHANGES from a query has no option %s",
+		return Result{}, fault.New("INVALID_OPTIONS", "APPLY CHANGES from a query has no option %s",
 			slices.Min(slices.Collect(maps.Keys(ofReader))))
-	}
-	if err != nil {
-		return Result{}, err
 	}
 	r, err := t.Apply(source, feed)
 	changesColumns := feed.AddColumns || feed.WidenColumns || feed.DropColumns || len(feed.RenameColumns) > 0

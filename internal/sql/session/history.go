@@ -7,6 +7,7 @@ import (
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/logical/analyzer"
 	"github.com/keel/keel/internal/sql/parser"
@@ -157,7 +158,7 @@ func (c command) restore(t versioned, s parser.Restore) (Result, error) {
 	}
 	restored := columnNames(c.withOwnColumns(*t.stored).columns)
 	for _, column := range t.stored.columns {
-		if column.Default != "" && indexOfName(restored, column.Name) < 0 {
+		if column.Default != "" && spelling.IndexOf(restored, column.Name) < 0 {
 			c.job.Warn("the restored version has no column " + parser.QuoteName(column.Name) + ", so its DEFAULT is gone")
 		}
 	}

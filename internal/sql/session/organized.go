@@ -10,6 +10,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/internal/table/organized"
@@ -129,7 +130,7 @@ func (c command) organize(t table, s parser.CreateTable) error {
 	} else if exists && s.Query == nil && !s.Replace {
 		_, layout, err := files.Describe()
 		for _, name := range notNull {
-			if err == nil && indexOfName(slices.Concat(layout.Key, layout.NotNull), name) < 0 {
+			if err == nil && spelling.IndexOf(slices.Concat(layout.Key, layout.NotNull), name) < 0 {
 				err = fault.Unsupported("adding NOT NULL to the column %s of an organized table that exists",
 					parser.QuoteName(name))
 			}
@@ -223,11 +224,11 @@ func (c command) withOwnColumns(t table) table {
 func asDeclared(schema types.Schema, layout tables.Layout, declared []parser.Column) []parser.Column {
 	columns, names := columnsOf(schema), columnNames(declared)
 	for i, column := range columns {
-		if at := indexOfName(names, column.Name); at >= 0 {
+		if at := spelling.IndexOf(names, column.Name); at >= 0 {
 			columns[i].Default, columns[i].Comment = declared[at].Default, declared[at].Comment
-			columns[i].NotNull = declared[at].NotNull && indexOfName(layout.Key, column.Name) >= 0
+			columns[i].NotNull = declared[at].NotNull && spelling.IndexOf(layout.Key, column.Name) >= 0
 		}
-		columns[i].NotNull = columns[i].NotNull || indexOfName(layout.NotNull, column.Name) >= 0
+		columns[i].NotNull = columns[i].NotNull || spelling.IndexOf(layout.NotNull, column.Name) >= 0
 	}
 	return columns
 }

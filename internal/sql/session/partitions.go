@@ -10,6 +10,7 @@ import (
 
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/io/hive"
 	"github.com/keel/keel/internal/io/marks"
 	"github.com/keel/keel/internal/io/output"
@@ -55,7 +56,7 @@ func (c command) selectionOf(t table, clause parser.Partition) (selection, error
 	columns := t.partitionColumns()
 	selected := make(selection, t.PartitionColumns)
 	for _, given := range clause {
-		i := indexOfName(columnNames(columns), given.Column)
+		i := spelling.IndexOf(columnNames(columns), given.Column)
 		if i < 0 {
 			return nil, fault.New("PARTITIONS_NOT_FOUND", "%s is not among the partition columns of %s, which are [%s]",
 				parser.QuoteName(given.Column), t, quotedList(columnNames(columns)))
@@ -226,7 +227,7 @@ func (c command) namedPartition(t table, clause parser.Partition) (partition, er
 	}
 	folders := strings.Split(c.keyOf(t, values), "/")
 	for _, given := range clause {
-		i := indexOfName(names, given.Column)
+		i := spelling.IndexOf(names, given.Column)
 		if given.Value.Type.Kind == types.KindString && values[i].Valid && t.partitionColumns()[i].Type.IsNumeric() {
 			folders[i] = hive.Escape(names[i]) + "=" + hive.Escape(given.Value.Value.Text)
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/hive"
 	"github.com/keel/keel/internal/logical"
@@ -106,7 +107,7 @@ func measurable(t table, s parser.Analyze) ([]parser.Column, error) {
 	}
 	names := columnNames(t.columns)
 	return list.TryMap(s.Columns, func(name string) (parser.Column, error) {
-		position := indexOfName(names, name)
+		position := spelling.IndexOf(names, name)
 		if position < 0 {
 			return parser.Column{}, fault.New("COLUMN_NOT_FOUND", "%s has no column %s, only %s",
 				t, parser.QuoteName(name), quotedList(names))

@@ -54,10 +54,6 @@ func quotedList(names []string) string {
 	return list.Join(list.Map(names, func(name string) string { return parser.QuoteName(name) }))
 }
 
-func indexOfName(names []string, name string) int {
-	return slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
-}
-
 func checkDistinct(names []string) error {
 	seen := make(map[string]bool, len(names))
 	for _, name := range names {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/logical/lineage"
 	"github.com/keel/keel/internal/table/feed/debezium"
@@ -75,7 +76,7 @@ func eventsInColumn(engine Engine, source plan.Node) (plan.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	at := fieldNamed(schema, "value")
+	at := spelling.IndexOfField(schema, "value")
 	if at < 0 || schema[at].Type.Kind != types.KindString && schema[at].Type.Kind != types.KindBinary {
 		return nil, fault.New(classInvalid, "Debezium's events are read from files of JSON lines, "+
 			"or from a column `value` of text or bytes, and the feed has the columns %s", schema)

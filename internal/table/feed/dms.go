@@ -11,6 +11,7 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/lazy"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/function/assignment"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/evolve"
@@ -117,7 +118,7 @@ func newDMSReader(engine Engine, read plan.Read, target Target) (_ *dmsReader, e
 	if len(r.declared) > 0 && r.isOp(r.declared[0].Name) {
 		r.declared = r.declared[1:]
 	}
-	r.known, err = engine.withHints(read, slices.Concat(r.declared, target.TextTypes()))
+	r.known, err = engine.withHints(read, slices.Concat(r.declared, target.textTypes()))
 	return r, err
 }
 
@@ -194,7 +195,7 @@ func (r *dmsReader) open(g *dmsGroup) error {
 		return f.Name != rawOpColumn && (r.target.has(f.Name) || !strings.HasPrefix(strings.ToUpper(f.Name), "AR_H_"))
 	})
 	for _, name := range r.target.Key {
-		if fieldNamed(g.data, name) < 0 {
+		if spelling.IndexOfField(g.data, name) < 0 {
 			return fault.New(classInvalid, "%s has no column `%s`, which is in the table's key. It has only %s",
 				g.files[0].Name, name, list.Join(g.data.Names()))
 		}
@@ -223,7 +224,7 @@ func (r *dmsReader) unite(groups []*dmsGroup, all types.Schema) (plan.Node, erro
 		var columns []expr.Expr
 		for _, field := range all {
 			value := expr.Lit(nil).Cast(field.Type)
-			if at := fieldNamed(g.data, field.Name); at >= 0 {
+			if at := spelling.IndexOfField(g.data, field.Name); at >= 0 {
 				var err error
 				if value, err = assignment.Exactly(named(field.Name), g.data[at].Type, field); err != nil {
 					return nil, err
@@ -250,7 +251,7 @@ func (r *dmsReader) unite(groups []*dmsGroup, all types.Schema) (plan.Node, erro
 // no value to lose.
 func (r *dmsReader) lacking(g *dmsGroup, all types.Schema) (names []any) {
 	for _, field := range all {
-		if r.target.has(field.Name) && fieldNamed(g.data, field.Name) < 0 {
+		if r.target.has(field.Name) && spelling.IndexOfField(g.data, field.Name) < 0 {
 			names = append(names, expr.Lit(strings.ToLower(field.Name)))
 		}
 	}
@@ -267,7 +268,7 @@ func (g *dmsGroup) op() expr.Expr {
 	place := expr.Call("concat", named(fileColumn), expr.Lit(" has the op "))
 	if g.isLoad {
 		return expr.When(raw.IsNull().Or(raw.In("", "I")), expr.Lit("U")).
-			Otherwise(refusing(place, raw, ", and a full load has only I"))
+			Otherwise(Refusing(place, raw, ", and a full load has only I"))
 	}
-	return expr.When(raw.In("I", "U", "D"), raw).Otherwise(refusing(place, raw, ", and a change has I, U or D"))
+	return expr.When(raw.In("I", "U", "D"), raw).Otherwise(Refusing(place, raw, ", and a change has I, U or D"))
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/io/csvio"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/io/storage"
@@ -59,7 +60,7 @@ func (r *dmsReader) csvLayout(file dataset.File, l dmsLayout) (_ dmsLayout, refu
 
 func (r *dmsReader) columnsOf(row []string, isLoad bool) (columns types.Schema, isHeader bool, err error) {
 	cells := list.Map(row, func(name string) types.Field { return types.Field{Name: name} })
-	hasKey := !slices.ContainsFunc(r.target.Key, func(name string) bool { return fieldNamed(cells, name) < 0 })
+	hasKey := !slices.ContainsFunc(r.target.Key, func(name string) bool { return spelling.IndexOfField(cells, name) < 0 })
 	names := len(list.Filter(row, r.target.has))
 	given, _ := strconv.ParseBool(r.options["header"])
 	switch {
@@ -79,7 +80,7 @@ func (r *dmsReader) columnsOf(row []string, isLoad bool) (columns types.Schema, 
 		cells[0].Name = rawOpColumn
 	}
 	for at, cell := range cells {
-		if cell.Name == "" || fieldNamed(cells, cell.Name) != at {
+		if cell.Name == "" || spelling.IndexOfField(cells, cell.Name) != at {
 			return nil, true, fault.New(classInvalid, "its header has a name that is blank or repeated: %s", list.Join(row))
 		}
 	}
@@ -124,7 +125,7 @@ func (r *dmsReader) typeCSV(groups []*dmsGroup) error {
 			column := &g.columns[i]
 			isFirst := i == 0 || i == 1 && g.hasOp()
 			column.Type = types.String
-			if at := fieldNamed(r.known, column.Name); at >= 0 && (!isFirst || r.target.has(column.Name)) {
+			if at := spelling.IndexOfField(r.known, column.Name); at >= 0 && (!isFirst || r.target.has(column.Name)) {
 				column.Type = r.known[at].Type
 			} else if !isFirst {
 				if inferred[g.separator] == nil {
@@ -133,7 +134,7 @@ func (r *dmsReader) typeCSV(groups []*dmsGroup) error {
 						return err
 					}
 				}
-				if at := fieldNamed(inferred[g.separator], column.Name); at >= 0 {
+				if at := spelling.IndexOfField(inferred[g.separator], column.Name); at >= 0 {
 					column.Type = inferred[g.separator][at].Type
 				}
 			}

@@ -1,11 +1,13 @@
 package feed
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/function/assignment"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -21,19 +23,14 @@ func where(input plan.Node, condition expr.Expr) plan.Node {
 	return plan.Filter{Input: input, Condition: condition}
 }
 
-// fieldNamed returns the position of a column, in whatever case, or -1.
-func fieldNamed(schema types.Schema, name string) int {
-	return slices.IndexFunc(schema, func(f types.Field) bool { return strings.EqualFold(f.Name, name) })
-}
+func (t Target) has(name string) bool { return spelling.IndexOfField(t.Schema, name) >= 0 }
 
-func (t Target) has(name string) bool { return fieldNamed(t.Schema, name) >= 0 }
-
-// TextTypes returns the columns as CSV and JSON are to give them: under each name that they may have, and with room for
+// textTypes returns the columns as CSV and JSON are to give them: under each name that they may have, and with room for
 // any digits if the table may widen.
-func (t Target) TextTypes() types.Schema {
+func (t Target) textTypes() types.Schema {
 	schema := slices.Clone(t.Schema)
 	for from, to := range t.Renamed {
-		switch was, is := fieldNamed(schema, from), fieldNamed(schema, to); {
+		switch was, is := spelling.IndexOfField(schema, from), spelling.IndexOfField(schema, to); {
 		case was >= 0 && is < 0:
 			schema = append(schema, types.Field{Name: to, Type: schema[was].Type})
 		case was < 0 && is >= 0:
@@ -50,8 +47,8 @@ func (t Target) TextTypes() types.Schema {
 	})
 }
 
-// refusing returns an expression that fails with a message about a value, which may be null.
-func refusing(before, value expr.Expr, after string) expr.Expr {
+// Refusing returns an expression that fails with a message about a value, which may be null.
+func Refusing(before, value expr.Expr, after string) expr.Expr {
 	quoted := expr.Coalesce(expr.Call("concat", expr.Lit("'"), value.Cast(types.String), expr.Lit("'")), expr.Lit("null"))
 	return assignment.Raise(classInvalid, expr.Call("concat", before, quoted, expr.Lit(after)))
 }
@@ -79,5 +76,21 @@ func quoted(t types.Type) types.Type {
 // withHints returns the columns of the option schemaHints, and then those others that it does not name.
 func (e Engine) withHints(read plan.Read, others types.Schema) (types.Schema, error) {
 	own, err := e.parseColumns(read.Options["schemahints"])
-	return append(own, list.Filter(others, func(f types.Field) bool { return fieldNamed(own, f.Name) < 0 })...), err
+	isUnhinted := func(f types.Field) bool { return spelling.IndexOfField(own, f.Name) < 0 }
+	return append(own, list.Filter(others, isUnhinted)...), err
+}
+
+// ReadLike prepares a plan that only reads files for storing in a table. Values are read exactly, and a format with no
+// types of its own, such as CSV, takes the table's for the columns that the user gave no hint for.
+func (e Engine) ReadLike(source plan.Node, target Target) (plan.Node, error) {
+	read, ok := source.(plan.Read)
+	if !ok {
+		return source, nil
+	}
+	hints, err := e.withHints(read, target.textTypes())
+	options := map[string]string{"exactvalues": "true"}
+	maps.Copy(options, read.Options)
+	options["schemahints"] = spellColumns(hints)
+	read.Options = options
+	return read, err
 }

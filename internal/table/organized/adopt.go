@@ -10,6 +10,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/folderops"
 	"github.com/keel/keel/internal/io/hive"
@@ -96,7 +97,7 @@ func (t *Table) shapeOfFolder(entries []storage.Entry, layout table.Layout) (*sh
 	layout.Compression = cmp.Or(layout.Compression, t.job.Settings.Compression)
 	schema := slices.Clone(files.Schema())
 	for i, name := range folders {
-		if at := fieldNamed(schema, name); !isSpelledAsKeelWould(entries, i, schema[at].Type) {
+		if at := spelling.IndexOfField(schema, name); !isSpelledAsKeelWould(entries, i, schema[at].Type) {
 			schema[at].Type = types.String
 		}
 	}
@@ -120,8 +121,8 @@ func (t *Table) annotationsOf(files *dataset.Dataset, schema types.Schema) (anno
 			return tree, fault.New(classNotAdoptable, "a merge could not write its columns as they are: %w", err)
 		}
 		for _, name := range files.PartitionColumns().Names() {
-			at := fieldNamed(stored, name)
-			if at >= 0 && stored[at].Type.IsDatetime() && !stored[at].Type.Equal(schema[fieldNamed(schema, name)].Type) {
+			at, folder := spelling.IndexOfField(stored, name), schema[spelling.IndexOfField(schema, name)]
+			if at >= 0 && stored[at].Type.IsDatetime() && !stored[at].Type.Equal(folder.Type) {
 				return tree, fault.New(classNotAdoptable, "its column `%s` is of type %s, and a rewrite would keep only "+
 					"what its folder has under that name", name, stored[at].Type)
 			}

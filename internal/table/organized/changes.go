@@ -11,6 +11,7 @@ import (
 
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -165,7 +166,7 @@ func (f folder) addSteps(changes *changedFiles, versions []*version, first int64
 // obstacle says what keeps the rows of a version from being read as rows of the next, or returns "".
 func obstacle(before, after *version) string {
 	for i, old := range before.schema {
-		switch at := fieldNamed(after.schema, old.Name); {
+		switch at := spelling.IndexOfField(after.schema, old.Name); {
 		// A change of columns adds and moves none, so one in another place took the name of another.
 		case at < 0 || at != i && after.Operation == "change columns" && len(after.schema) == len(before.schema):
 			return fmt.Sprintf("renamed or dropped the column `%s`", old.Name)

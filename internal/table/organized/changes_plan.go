@@ -9,18 +9,17 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/internal/physical/portable"
+	"github.com/keel/keel/internal/table/feed"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
 
-// The columns that follow the table's own in its changes, under Delta's names.
-const changeTypeField, commitVersionField, commitTimeField = "_change_type", "_commit_version", "_commit_timestamp"
-
 var commitsSchema = types.Schema{
 	{Name: "commit", Type: types.Int},
-	{Name: commitVersionField, Type: types.Long}, {Name: commitTimeField, Type: types.Timestamp},
+	{Name: feed.CommitVersion, Type: types.Long}, {Name: feed.CommitTimestamp, Type: types.Timestamp},
 }
 
 // image is the rows of one side of the comparison, by the prefix of its columns' names.
@@ -36,8 +35,8 @@ func (i image) commit() expr.Expr { return named(string(i) + "commit") }
 // rows returns the plan of the changes. However many versions there are, it has one join, by version and key.
 func (c *changedFiles) rows() (plan.Node, error) {
 	schema := c.final.schema
-	for _, name := range []string{changeTypeField, commitVersionField, commitTimeField} {
-		if fieldNamed(schema, name) >= 0 {
+	for _, name := range []string{feed.ChangeType, feed.CommitVersion, feed.CommitTimestamp} {
+		if spelling.IndexOfField(schema, name) >= 0 {
 			return nil, fault.New("COLUMN_ALREADY_EXISTS",
 				"the changes of a table have a column `%s`, and so does this table. Rename its column", name)
 		}
@@ -62,9 +61,9 @@ func (c *changedFiles) changesOf(pairs plan.Node) plan.Node {
 	kinds := expr.If(preimage.commit().IsNull(), expr.Lit([]string{"insert"}),
 		expr.If(postimage.commit().IsNull(), expr.Lit([]string{"delete"}),
 			expr.Lit([]string{"update_preimage", "update_postimage"})))
-	changes := plan.LateralView{Input: pairs, Call: expr.Explode(kinds), Columns: []string{changeTypeField}}
+	changes := plan.LateralView{Input: pairs, Call: expr.Explode(kinds), Columns: []string{feed.ChangeType}}
 
-	kind := named(changeTypeField)
+	kind := named(feed.ChangeType)
 	isOld := kind.Eq(expr.Lit("delete")).Or(kind.Eq(expr.Lit("update_preimage")))
 	var results []expr.Expr
 	for at, field := range c.final.schema {
@@ -73,7 +72,7 @@ func (c *changedFiles) changesOf(pairs plan.Node) plan.Node {
 	dated := plan.Join{Left: changes, Right: constants(commitsSchema, c.commits), Keys: []plan.JoinKey{
 		{Left: expr.Coalesce(preimage.commit(), postimage.commit()), Right: named("commit")},
 	}}
-	return selecting(dated, append(results, kind, named(commitVersionField), named(commitTimeField))...)
+	return selecting(dated, append(results, kind, named(feed.CommitVersion), named(feed.CommitTimestamp))...)
 }
 
 // side returns the rows of the files, with the columns of the final version.
@@ -102,7 +101,7 @@ func (set fileSet) rowsAs(schema types.Schema) (_ plan.Node, err error) {
 	read := slices.Clone(reader.schema)
 	var values []expr.Expr
 	for _, field := range schema {
-		at := fieldNamed(read, field.Name)
+		at := spelling.IndexOfField(read, field.Name)
 		if at < 0 {
 			values = append(values, null(field.Type))
 			continue

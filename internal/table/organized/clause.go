@@ -6,6 +6,7 @@ import (
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/function/assignment"
 	"github.com/keel/keel/internal/logical/lineage"
 	"github.com/keel/keel/internal/table/clause"
@@ -51,7 +52,7 @@ func (m merging) copied(value expr.Expr, to types.Field, action clause.Action) (
 	}
 	columns := m.rows.Output()
 	schema := plan.SchemaOf(columns)
-	at := fieldNamed(schema, value.Path[len(value.Path)-1])
+	at := spelling.IndexOfField(schema, value.Path[len(value.Path)-1])
 	if at < 0 {
 		return value, nil
 	}
@@ -74,7 +75,7 @@ func assigned(c clause.Parts, s *shape, source string) (map[int]expr.Expr, error
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Values)) {
-		at := fieldNamed(s.schema, name)
+		at := spelling.IndexOfField(s.schema, name)
 		if at < 0 {
 			return nil, noSuchColumn(name, s.schema)
 		} else if _, twice := values[at]; twice {

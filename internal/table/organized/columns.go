@@ -8,6 +8,7 @@ import (
 
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/kernel/annotation"
 	"github.com/keel/keel/table"
 	"github.com/keel/keel/types"
@@ -71,7 +72,7 @@ func (s *shape) reshaped(changes ColumnChanges) (r reshaping, err error) {
 	r.Renamed = map[string]string{}
 	renamed := slices.Sorted(maps.Keys(changes.Renamed))
 	for _, name := range slices.Concat(renamed, changes.Dropped, changes.Widened.Names()) {
-		if fieldNamed(s.schema, name) < 0 {
+		if spelling.IndexOfField(s.schema, name) < 0 {
 			return r, noSuchColumn(name, s.schema)
 		}
 	}
@@ -115,7 +116,7 @@ func (r *reshaping) changed(old types.Field, changes ColumnChanges) (types.Field
 		}
 		field.Name, r.Renamed[old.Name] = to, to
 	}
-	if at := fieldNamed(changes.Widened, old.Name); at >= 0 && !changes.Widened[at].Type.Equal(old.Type) {
+	if at := spelling.IndexOfField(changes.Widened, old.Name); at >= 0 && !changes.Widened[at].Type.Equal(old.Type) {
 		field.Type = changes.Widened[at].Type
 		if !holdsAll(field.Type, old.Type) {
 			return field, fault.New("NOT_SUPPORTED_CHANGE_COLUMN",

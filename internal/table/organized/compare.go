@@ -7,6 +7,7 @@ import (
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/function/assignment"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/table"
@@ -28,12 +29,14 @@ type comparison struct {
 func (t *Table) compare(v *version, chosen selection, source plan.Node, columns []string) ([]table.Problem, error) {
 	c := comparison{Table: t, version: v, compared: leading(v.schema, v.stored), ours: v.rowsOf(chosen.files)}
 	for _, name := range columns {
-		if fieldNamed(v.schema, name) < 0 {
+		if spelling.IndexOfField(v.schema, name) < 0 {
 			return nil, noSuchColumn(name, v.schema)
 		}
 	}
 	if len(columns) > 0 {
-		c.compared = v.set(list.Filter(columns, func(name string) bool { return fieldNamed(v.schema, name) < v.stored }))
+		c.compared = v.set(list.Filter(columns, func(name string) bool {
+			return spelling.IndexOfField(v.schema, name) < v.stored
+		}))
 	}
 	if err := c.readSource(source, chosen.condition); err != nil {
 		return nil, err
@@ -56,12 +59,14 @@ func (c *comparison) readSource(source plan.Node, condition *expr.Expr) error {
 	if err != nil {
 		return err
 	}
-	c.hasKey = !slices.ContainsFunc(c.key.fields, func(f types.Field) bool { return fieldNamed(schema, f.Name) < 0 })
+	c.hasKey = !slices.ContainsFunc(c.key.fields, func(f types.Field) bool {
+		return spelling.IndexOfField(schema, f.Name) < 0
+	})
 	var cast, renamed []expr.Expr
 	for at, field := range c.schema {
 		isKey := c.hasKey && slices.Contains(c.key.at, at)
 		if isKey || slices.Contains(c.compared.at, at) || slices.Contains(c.group.at, at) {
-			position := fieldNamed(schema, field.Name)
+			position := spelling.IndexOfField(schema, field.Name)
 			if position < 0 {
 				return noSuchColumn(field.Name, schema)
 			}

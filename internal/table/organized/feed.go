@@ -7,6 +7,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/function/assignment"
 	"github.com/keel/keel/internal/logical/lineage"
 	"github.com/keel/keel/internal/table/feed"
@@ -29,15 +30,25 @@ var op, sequence = named("op"), named("sequence")
 
 // decode returns a source whose op and sequence columns the feed's options name. It is nil if there is no change.
 func (a *applying) decode(source plan.Node, s *shape) (plan.Node, error) {
-	if a.Format == "" {
-		a.ordering = orderingOfColumn(a.SequenceColumn)
-		if a.OmittedIsNull {
-			return source, nil
-		}
-		return lineage.WithOmitted{Input: source}, nil
+	engine := a.table.feedEngine()
+	target := feed.Target{
+		Schema: s.schema, Key: s.Layout.Key, PartitionBy: s.Layout.PartitionBy, Renamed: a.newNames(), Widens: a.WidenColumns,
 	}
-	t := a.table
-	engine := feed.Engine{
+	if a.Format != "" {
+		changes, err := feed.Read(engine, a.Format, source, target)
+		a.OpColumn, a.SequenceColumn, a.ordering = feed.OpColumn, feed.SequenceColumn, changes.Ordering
+		return changes.Rows, err
+	}
+	a.ordering = orderingOfColumn(a.SequenceColumn)
+	source, err := engine.ReadLike(source, target)
+	if a.OmittedIsNull {
+		return source, err
+	}
+	return lineage.WithOmitted{Input: source}, err
+}
+
+func (t *Table) feedEngine() feed.Engine {
+	return feed.Engine{
 		Job: t.job, SchemaOf: t.schemaOf,
 		Collect: func(node plan.Node) ([][]types.Value, error) {
 			rows, err := t.collect(node)
@@ -48,24 +59,18 @@ func (a *applying) decode(source plan.Node, s *shape) (plan.Node, error) {
 			return held, err
 		},
 	}
-	target := feed.Target{
-		Schema: s.schema, Key: s.Layout.Key, PartitionBy: s.Layout.PartitionBy, Renamed: a.newNames(), Widens: a.WidenColumns,
-	}
-	changes, err := feed.Read(engine, a.Format, source, target)
-	a.OpColumn, a.SequenceColumn, a.ordering = feed.OpColumn, feed.SequenceColumn, changes.Ordering
-	return changes.Rows, err
 }
 
 // dataColumns returns a source's columns without those that only say how to apply it.
 func (a *applying) dataColumns(source types.Schema, s *shape) (types.Schema, error) {
 	for _, name := range []string{a.OpColumn, a.SequenceColumn} {
-		if name != "" && fieldNamed(source, name) < 0 {
+		if name != "" && spelling.IndexOfField(source, name) < 0 {
 			return nil, noSuchColumn(name, source)
 		}
 	}
 	control := []string{a.OpColumn, a.SequenceColumn, lineage.OmittedColumn, feed.UnchangedColumn}
 	return list.Filter(source, func(f types.Field) bool {
-		return fieldNamed(s.schema, f.Name) >= 0 || !hasName(control, f.Name)
+		return spelling.IndexOfField(s.schema, f.Name) >= 0 || !hasName(control, f.Name)
 	}), nil
 }
 
@@ -86,10 +91,8 @@ func opOf(name string) expr.Expr {
 	for _, o := range opWords {
 		cases = append(cases, expr.Call("upper", expr.Call("trim", text)).In(o.words...), expr.Lit(o.op))
 	}
-	quoted := expr.Coalesce(expr.Call("concat", "'", text, "'"), expr.Lit("null"))
-	message := expr.Call("concat", "the op column `"+name+"` holds ", quoted,
-		", and takes I, U, D, insert, update or delete")
-	cases = append(cases, assignment.Raise("INVALID_CHANGE_FEED", message))
+	cases = append(cases,
+		feed.Refusing(expr.Lit("the op column `"+name+"` holds "), text, ", and takes I, U, D, insert, update or delete"))
 	return expr.Expr{Kind: expr.KindCall, Name: "case", Args: cases}
 }
 
@@ -130,6 +133,11 @@ func (t *Table) conformed(s *shape, source plan.Node) (plan.Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	return s.whole(source, schema)
+}
+
+// whole is conformed for a source whose columns are known.
+func (s *shape) whole(source plan.Node, schema types.Schema) (plan.Node, error) {
 	if extra := s.lacking(schema); len(extra) > 0 {
 		return nil, errExtraColumn(extra[0])
 	}
@@ -139,7 +147,7 @@ func (t *Table) conformed(s *shape, source plan.Node) (plan.Node, error) {
 
 // lacking returns those of some columns that the table does not have.
 func (s *shape) lacking(columns types.Schema) types.Schema {
-	return list.Filter(columns, func(f types.Field) bool { return fieldNamed(s.schema, f.Name) < 0 })
+	return list.Filter(columns, func(f types.Field) bool { return spelling.IndexOfField(s.schema, f.Name) < 0 })
 }
 
 func errExtraColumn(field types.Field) error {
@@ -162,7 +170,7 @@ func (s *shape) conform(
 	}
 	for at, field := range s.schema {
 		var value expr.Expr
-		if position := fieldNamed(schema, field.Name); position >= 0 {
+		if position := spelling.IndexOfField(schema, field.Name); position >= 0 {
 			value, err = assignment.Exactly(named(field.Name), schema[position].Type, field)
 		} else {
 			value, err = absent(at, fault.New(classMissing, "%s", missingColumn(field, schema)))

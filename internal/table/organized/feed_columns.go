@@ -7,6 +7,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/function/assignment"
 	"github.com/keel/keel/internal/io/evolve"
 	"github.com/keel/keel/internal/logical/lineage"
@@ -23,7 +24,7 @@ func (a *applying) renaming() (reshaping, error) {
 			return reshaping{}, fault.New("INVALID_PARAMETER_VALUE", "`%s` is both an old and a new name, so nothing tells "+
 				"which column a change means by it. Rename those columns with ALTER TABLE, between two merges", to)
 		}
-		if fieldNamed(s.schema, from) >= 0 || fieldNamed(s.schema, to) < 0 {
+		if spelling.IndexOfField(s.schema, from) >= 0 || spelling.IndexOfField(s.schema, to) < 0 {
 			changes.Renamed[from] = to
 		}
 	}
@@ -45,7 +46,7 @@ func (a *applying) newNames() map[string]string {
 func (a *applying) withNewNames(source plan.Node) (plan.Node, types.Schema, error) {
 	schema, err := a.table.schemaOf(source)
 	for from, to := range a.newNames() {
-		if err == nil && fieldNamed(schema, from) >= 0 {
+		if err == nil && spelling.IndexOfField(schema, from) >= 0 {
 			if source, err = renamedIn(source, schema, from, to); err == nil {
 				schema, err = a.table.schemaOf(source)
 			}
@@ -55,9 +56,9 @@ func (a *applying) withNewNames(source plan.Node) (plan.Node, types.Schema, erro
 }
 
 func renamedIn(source plan.Node, schema types.Schema, from, to string) (plan.Node, error) {
-	old, omissions := schema[fieldNamed(schema, from)], named(lineage.OmittedColumn)
+	old, omissions := schema[spelling.IndexOfField(schema, from)], named(lineage.OmittedColumn)
 	value, isOmitted := named(old.Name), lists(omissions, old)
-	if at := fieldNamed(schema, to); at >= 0 {
+	if at := spelling.IndexOfField(schema, to); at >= 0 {
 		earlier, err := assignment.Exactly(value, old.Type, schema[at])
 		if err != nil {
 			return nil, err
@@ -95,7 +96,7 @@ func (a *applying) reshaping(renaming reshaping, source plan.Node, schema types.
 	var flags []expr.Expr
 	var effects []func()
 	for at, field := range s.schema {
-		old, position := renaming.from.schema[renaming.sources[at]].Name, fieldNamed(given, field.Name)
+		old, position := renaming.from.schema[renaming.sources[at]].Name, spelling.IndexOfField(given, field.Name)
 		if position < 0 && a.DropColumns && !slices.Contains(s.key.at, at) {
 			flags = append(flags, isWrite(a.opOfChange())) // deletes say nothing of the columns
 			effects = append(effects, func() { changes.Dropped = append(changes.Dropped, old) })

@@ -3,6 +3,7 @@ package organized
 import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -78,7 +79,7 @@ func (j *judging) truncate() error {
 	for _, at := range j.key.at {
 		deletion[at] = column(at)
 	}
-	deletion[fieldNamed(schema, "op")], deletion[fieldNamed(schema, "sequence")] = expr.Lit("D"), at
+	deletion[spelling.IndexOfField(schema, "op")], deletion[spelling.IndexOfField(schema, "sequence")] = expr.Lit("D"), at
 	j.changes = j.table.kept(plan.Union{Parts: []plan.Node{j.changes, selecting(j.rowsOf(files), deletion...)}})
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/io/parquetio"
 	"github.com/keel/keel/internal/kernel/annotation"
 	"github.com/keel/keel/internal/kernel/sortkey"
@@ -61,15 +62,7 @@ func badLayout(format string, args ...any) error {
 	return fault.New("INVALID_TABLE_LAYOUT", format, args...)
 }
 
-func fieldNamed(schema types.Schema, name string) int {
-	return slices.IndexFunc(schema, func(f types.Field) bool { return strings.EqualFold(f.Name, name) })
-}
-
-func indexOfName(names []string, name string) int {
-	return slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
-}
-
-func hasName(names []string, name string) bool { return indexOfName(names, name) >= 0 }
+func hasName(names []string, name string) bool { return spelling.IndexOf(names, name) >= 0 }
 
 func noSuchColumn(name string, schema types.Schema) error {
 	return fault.New("UNRESOLVED_COLUMN.WITH_SUGGESTION",
@@ -79,7 +72,7 @@ func noSuchColumn(name string, schema types.Schema) error {
 // checkNames refuses columns that cannot be told apart.
 func checkNames(schema types.Schema) error {
 	for i, field := range schema {
-		if fieldNamed(schema, field.Name) != i {
+		if spelling.IndexOfField(schema, field.Name) != i {
 			return fault.New("COLUMN_ALREADY_EXISTS", "two columns are named `%s`", field.Name)
 		}
 	}
@@ -98,7 +91,7 @@ func newShape(schema types.Schema, annotations annotation.Columns, layout table.
 	s := &shape{schema: list.Filter(schema, isStored)}
 	s.stored = len(s.schema)
 	for _, name := range layout.PartitionBy {
-		s.schema = append(s.schema, schema[fieldNamed(schema, name)])
+		s.schema = append(s.schema, schema[spelling.IndexOfField(schema, name)])
 	}
 	s.definition = definition{Columns: storedSchema(s.schema), Layout: layout, Annotations: annotations}
 
@@ -138,7 +131,7 @@ func distinct(lists ...[]string) (all []string) {
 }
 
 func (s *shape) set(names []string) columnSet {
-	at := list.Map(names, func(name string) int { return fieldNamed(s.schema, name) })
+	at := list.Map(names, func(name string) int { return spelling.IndexOfField(s.schema, name) })
 	return columnSet{at: at, fields: list.Pick(s.schema, at)}
 }
 
@@ -146,7 +139,7 @@ func (s *shape) set(names []string) columnSet {
 func resolved(l table.Layout, schema types.Schema) (_ table.Layout, err error) {
 	resolve := func(role string, given []string) (names []string) {
 		for _, name := range given {
-			switch at := fieldNamed(schema, name); {
+			switch at := spelling.IndexOfField(schema, name); {
 			case at < 0:
 				err = cmp.Or(err, noSuchColumn(name, schema))
 			case slices.Contains(names, schema[at].Name):
@@ -163,7 +156,7 @@ func resolved(l table.Layout, schema types.Schema) (_ table.Layout, err error) {
 	l.Key = resolve("the key", l.Key)
 	l.NotNull = slices.Clone(l.NotNull)
 	for i, name := range l.NotNull {
-		at := fieldNamed(schema, name)
+		at := spelling.IndexOfField(schema, name)
 		if at < 0 {
 			return l, noSuchColumn(name, schema)
 		}
@@ -187,7 +180,8 @@ func resolved(l table.Layout, schema types.Schema) (_ table.Layout, err error) {
 		return l, badLayout("a file holds from 1 to %d rows, and not %d", mostRowsPerFile, l.RowsPerFile)
 	}
 	for _, name := range group {
-		if t := schema[fieldNamed(schema, name)].Type; t.IsFloating() || t.Kind == types.KindBinary || t.IsInterval() {
+		t := schema[spelling.IndexOfField(schema, name)].Type
+		if t.IsFloating() || t.Kind == types.KindBinary || t.IsInterval() {
 			return l, fault.New("INVALID_PARTITION_COLUMN_DATA_TYPE",
 				"`%s` is of type %s, which cannot name a partition", name, t)
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/function/assignment"
 	"github.com/keel/keel/internal/function/scalar"
 	"github.com/keel/keel/internal/logical/algebra"
@@ -151,7 +152,7 @@ func (m merging) columnOf(e expr.Expr) int {
 	if !isColumnOf(m.name, e) {
 		return -1
 	}
-	return fieldNamed(m.schema, e.Path[len(e.Path)-1])
+	return spelling.IndexOfField(m.schema, e.Path[len(e.Path)-1])
 }
 
 // isColumnOf reports whether an expression is a column's name, alone or after the qualifier.

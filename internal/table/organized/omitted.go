@@ -5,6 +5,7 @@ import (
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/function/assignment"
 	"github.com/keel/keel/internal/logical/lineage"
 	"github.com/keel/keel/internal/table/feed"
@@ -32,7 +33,7 @@ func omittedMessage(column, remedy string) string {
 func (a *applying) omissions(source types.Schema, s *shape) []expr.Expr {
 	none := null(types.Array(types.String))
 	namesIn := func(column string) expr.Expr {
-		if fieldNamed(source, column) < 0 {
+		if spelling.IndexOfField(source, column) < 0 {
 			return none
 		}
 		return named(column)
@@ -42,12 +43,12 @@ func (a *applying) omissions(source types.Schema, s *shape) []expr.Expr {
 	var partly []expr.Expr
 	for _, field := range s.schema {
 		switch {
-		case fieldNamed(source, field.Name) < 0 && (a.Partial || a.Format != ""):
+		case spelling.IndexOfField(source, field.Name) < 0 && (a.Partial || a.Format != ""):
 			absent = append(absent, field.Name)
-		case fieldNamed(source, field.Name) >= 0 && field.Type.Contains(types.KindStruct):
+		case spelling.IndexOfField(source, field.Name) >= 0 && field.Type.Contains(types.KindStruct):
 			partly = append(partly, expr.When(lists(listed, field).And(named(field.Name).IsNotNull()), lowerName(field.Name)))
 		}
-		if fieldNamed(a.added, field.Name) < 0 { // a new column has no value to lose
+		if spelling.IndexOfField(a.added, field.Name) < 0 { // a new column has no value to lose
 			judged = append(judged, field.Name)
 		}
 	}
@@ -66,7 +67,8 @@ func (a *applying) omissions(source types.Schema, s *shape) []expr.Expr {
 	case a.Format != "": // the old values tell whether it matters
 		kept = unionOf(listed, withheld)
 	}
-	a.mayKeep = a.Partial || a.Format != "" && (len(absent) > 0 || fieldNamed(source, lineage.OmittedColumn) >= 0)
+	a.mayKeep = a.Partial ||
+		a.Format != "" && (len(absent) > 0 || spelling.IndexOfField(source, lineage.OmittedColumn) >= 0)
 	return []expr.Expr{doubtful.As("omitted"), kept.As("keeps"), withheld.As("unavailable")}
 }
 
@@ -124,7 +126,7 @@ func (j *judging) omissionRules() []rule {
 
 // unlessOmitted returns a column of a merge's source, which fails where a row leaves it out.
 func unlessOmitted(value expr.Expr, schema types.Schema, name string) expr.Expr {
-	if fieldNamed(schema, lineage.OmittedColumn) < 0 {
+	if spelling.IndexOfField(schema, lineage.OmittedColumn) < 0 {
 		return value
 	}
 	refusal := assignment.Raise(classOmitted, expr.Lit(omittedMessage(name, "(keel.merge.omittedIsNull)")))

@@ -59,7 +59,7 @@ func (t *Table) Replace(source plan.Node) (table.Result, error) {
 		return table.Result{}, err
 	}
 	return t.change(t.current, func(base *version) (table.Result, error) {
-		rows, err := t.conformed(base.shape, source)
+		rows, err := base.whole(source, plan.SchemaOf(analyzed.Output()))
 		if err != nil {
 			return table.Result{}, err
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -80,11 +81,11 @@ func (j *judging) setAt(at int) expr.Expr {
 	isExpired := knownSequence.IsNull().And(stored.Le(m.literal(m.Expired)))
 	whole := expr.When(expr.Not(isExpired.EqNullSafe(true)), expr.Greatest(knownSequence, stored))
 	listedOr := func(name string, otherwise expr.Expr) expr.Expr {
-		i := indexOfName(m.Columns, name)
+		i := spelling.IndexOf(m.Columns, name)
 		isListed := expr.Call("size", knownColumns).Gt(i).And(whole.Eq(knownSequence))
 		return expr.When(isListed, expr.Call("get", knownColumns, i)).Otherwise(otherwise)
 	}
-	if slices.Contains(m.Came, indexOfName(m.Columns, name)) {
+	if slices.Contains(m.Came, spelling.IndexOf(m.Columns, name)) {
 		return listedOr(name, listedOr(toCome.Name, whole))
 	}
 	return listedOr(name, whole)

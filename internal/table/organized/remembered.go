@@ -9,6 +9,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/io/evolve"
 	"github.com/keel/keel/table"
 	"github.com/keel/keel/types"
@@ -118,7 +119,7 @@ func (m sequences) renamed(names map[string]string) sequences {
 		if ordering == orderingOfColumn(from) && to != "" {
 			m.Ordering = orderingOfColumn(to)
 		}
-		if i := indexOfName(columns, from); i >= 0 {
+		if i := spelling.IndexOf(columns, from); i >= 0 {
 			m.Columns[i] = to
 		}
 	}
@@ -148,7 +149,7 @@ func (t *Table) refitSequences(d *draft, s *shape) error {
 		m.HashedFrom = d.record.Number
 	}
 	m.Columns = list.Map(m.Columns, func(name string) string {
-		if fieldNamed(s.schema, name) < 0 && name != toCome.Name {
+		if spelling.IndexOfField(s.schema, name) < 0 && name != toCome.Name {
 			return ""
 		}
 		return name

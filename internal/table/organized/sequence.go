@@ -7,6 +7,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/decimal"
 	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/io/evolve"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -62,7 +63,7 @@ func (o *sequenceOrder) spell(value storedValue) string {
 
 // orderOf finds the order of some changes, of which there is at least one.
 func (a *applying) orderOf(changes plan.Node, s *shape, known sequences) (*sequenceOrder, error) {
-	given, at := sequence, fieldNamed(s.schema, a.SequenceColumn)
+	given, at := sequence, spelling.IndexOfField(s.schema, a.SequenceColumn)
 	if at >= 0 {
 		given = column(at)
 	}

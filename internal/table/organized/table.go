@@ -77,7 +77,7 @@ func (t *Table) change(
 			return table.Result{}, err
 		}
 		result, err := work(base)
-		if errors.Is(err, calendar.ErrNanoseconds) && base.tidyShards() < len(base.entries) {
+		if errors.Is(err, calendar.ErrNanoseconds) && base.hasLooseFiles() {
 			err = fmt.Errorf("%w. If it is an adopted file, UPDATE the column to date_trunc('microsecond', …) first", err)
 		}
 		if !errors.Is(err, errOvertaken) && !t.failedByRace(base, err) {

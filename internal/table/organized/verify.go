@@ -8,6 +8,7 @@ import (
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/table/feed"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/table"
 	"github.com/keel/keel/types"
@@ -18,6 +19,9 @@ import (
 func (t *Table) Verify(check table.Check, source plan.Node) (table.Report, error) {
 	v, err := t.versionAt(0)
 	if err != nil {
+		return table.Report{}, err
+	}
+	if source, err = t.feedEngine().ReadLike(source, feed.Target{Schema: v.schema}); err != nil {
 		return table.Report{}, err
 	}
 	chosen, err := t.choose(v, check)

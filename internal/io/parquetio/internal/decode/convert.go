@@ -175,11 +175,10 @@ func toMicroseconds(times []int64, unit time.Duration) error {
 
 // fromInt96 decodes nanoseconds of a Julian day. Like Spark, it lets the arithmetic wrap.
 func fromInt96(dst []int64, src []byte) {
-	const epochDay = 2440588
 	for i := range dst {
 		value := src[12*i:][:12]
 		nanos, day := int64(binary.LittleEndian.Uint64(value)), int32(binary.LittleEndian.Uint32(value[8:]))
-		dst[i] = int64(day-epochDay)*microsPerDay + nanos/1000
+		dst[i] = int64(day-calendar.JulianDayOfEpoch)*microsPerDay + nanos/1000
 	}
 }
 

@@ -275,7 +275,6 @@ func (c *column) addUUIDs(values []string) error {
 
 // addInt96s writes the nanoseconds of a day, and then its Julian number.
 func (c *column) addInt96s(micros []int64) error {
-	const epochDay = 2440588
 	width := widthOf(format.Int96)
 	plain, err := extend(c.scope, &c.plain, len(micros)*width)
 	if err != nil {
@@ -284,7 +283,7 @@ func (c *column) addInt96s(micros []int64) error {
 	for i, value := range micros {
 		day := calendar.FloorDiv(value, calendar.Day)
 		binary.LittleEndian.PutUint64(plain[i*width:], uint64(value-day*calendar.Day)*1000)
-		binary.LittleEndian.PutUint32(plain[i*width+8:], uint32(day+epochDay))
+		binary.LittleEndian.PutUint32(plain[i*width+8:], uint32(day+calendar.JulianDayOfEpoch))
 	}
 	return nil
 }

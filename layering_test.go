@@ -32,7 +32,7 @@ var layers = [][]string{
 	{"exec/shuffle"},
 	{"exec"},
 	{"plan"},
-	{"partitioner", "table", "internal/table/clause", "eventlog", "io/storage"},
+	{"partitioner", "table", "internal/table/clause", "eventlog", "io/storage", "io/catalog"},
 	{"internal/function"},
 	{"expr"},
 	{"internal/kernel"},

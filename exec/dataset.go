@@ -37,6 +37,13 @@ type Estimator interface {
 	Estimate(job *Job, request plan.ScanRequest) (rows, bytes int64, err error)
 }
 
+// Pruner is a [Dataset] that may be too large to describe as a whole, such as a table with many partitions.
+type Pruner interface {
+	// Pruned returns what to ask in its place about the rows that pass the request's filters: their size, their profile
+	// and their layout.
+	Pruned(job *Job, request plan.ScanRequest) (plan.Dataset, error)
+}
+
 // Shipper is a source that can be sent to another process, as part of a stage.
 type Shipper interface {
 	// Ship returns the source as bytes, and the name of the [Receiver] that reads them.

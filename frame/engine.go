@@ -3,6 +3,7 @@ package frame
 import (
 	"context"
 	"errors"
+	"io"
 	"slices"
 	"sync"
 
@@ -73,7 +74,10 @@ func NewEngine(options ...Option) (*Engine, error) {
 	if err := e.attach(s.cluster); err != nil {
 		return nil, err
 	}
-	e.library = newLibrary(e)
+	e.library = newLibrary(e, s.catalog)
+	if closer, ok := s.catalog.(io.Closer); ok {
+		e.onClose(func() { _ = closer.Close() }) // each change was made, or failed, with its statement
+	}
 	e.life, e.end = context.WithCancel(context.Background())
 	e.close = sync.OnceValue(e.shutDown)
 	return e, nil

@@ -9,6 +9,7 @@ import (
 	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/io/mounts"
 	"github.com/keel/keel/internal/physical/usercode"
+	"github.com/keel/keel/io/catalog"
 	"github.com/keel/keel/io/storage"
 )
 
@@ -22,6 +23,7 @@ type setup struct {
 	events     *eventBus
 	extensions usercode.Set
 	cluster    Cluster
+	catalog    catalog.Catalog
 }
 
 type setting struct{ key, value string }
@@ -44,6 +46,10 @@ func WithThreads(n int) Option { return WithSetting(settings.ThreadsKey, strconv
 func WithStore(scheme string, store storage.Store) Option {
 	return func(s *setup) { s.stores[strings.ToLower(scheme)] = store }
 }
+
+// WithCatalog has the engine keep its databases, tables and views in the catalog, such as a Hive metastore, and not in
+// its warehouse folder. The engine closes one that is an [io.Closer].
+func WithCatalog(c catalog.Catalog) Option { return func(s *setup) { s.catalog = c } }
 
 // WithEventHandler has the handler told of each job, stage and task. It is called for one event at a time, from the
 // engine's own goroutines, so it must be quick and must not use the engine.

@@ -14,6 +14,7 @@ import (
 	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/internal/sql/session"
 	"github.com/keel/keel/internal/table/organized"
+	"github.com/keel/keel/io/catalog"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -24,9 +25,9 @@ type library struct {
 	session *session.Session
 }
 
-func newLibrary(e *Engine) *library {
+func newLibrary(e *Engine, outside catalog.Catalog) *library {
 	l := &library{engine: e}
-	l.session = session.New(l)
+	l.session = session.New(l, outside)
 	return l
 }
 

@@ -13,7 +13,7 @@ import (
 
 // keyedScan is the scan that a side's rows come straight from.
 type keyedScan struct {
-	dataset plan.Dataset
+	scan plan.Scan
 	// fields gives the field of the dataset that each key of the join is, or -1.
 	fields []int
 }
@@ -36,7 +36,7 @@ func findScan(node plan.Node, keys []expr.Expr) (keyedScan, bool) {
 			}))
 		}
 	case plan.Scan:
-		return keyedScan{n.Dataset, list.Map(keys, func(key expr.Expr) int {
+		return keyedScan{n, list.Map(keys, func(key expr.Expr) int {
 			if key.Kind != expr.KindColumn {
 				return -1
 			}
@@ -70,9 +70,10 @@ func (j *joining) useSharedLayout() (by string, ok bool) {
 		}
 		return false
 	}
-	both, by, ok := alignGroups(j.job, left.dataset, right.dataset, isKey)
-	if ranged, isRanged := left.dataset.(layout.Ranged); isRanged {
-		both, by, ok = ranged.Align(j.job, right.dataset, isKey)
+	leftDataset, rightDataset := described(j.job, left.scan), described(j.job, right.scan)
+	both, by, ok := alignGroups(j.job, leftDataset, rightDataset, isKey)
+	if ranged, isRanged := leftDataset.(layout.Ranged); isRanged {
+		both, by, ok = ranged.Align(j.job, rightDataset, isKey)
 	}
 	for side := 0; ok && side < len(both); side++ {
 		j.sides[side].input = withDataset(j.sides[side].input, both[side])

@@ -17,6 +17,9 @@ func NewOptimizer(job *exec.Job) optimizer.Optimizer {
 type metadata struct{ job *exec.Job }
 
 func (m metadata) Measure(n plan.Scan) *plan.ScanEstimate {
+	if n.Dataset = described(m.job, n); n.Dataset == nil {
+		return nil
+	}
 	rows, bytes, err := m.sizeOf(n.Dataset, plan.ScanRequest{Columns: n.Columns, Fields: n.Fields})
 	if err != nil { // it fails again when it runs
 		return nil
@@ -44,4 +47,17 @@ func (m metadata) sizeOf(dataset plan.Dataset, request plan.ScanRequest) (rows, 
 	}
 	scan, err := exec.ScanOf(m.job, dataset, request)
 	return scan.Rows, scan.Bytes, err
+}
+
+// described returns what to ask about the rows of a scan, or nil if that fails. The scan then fails too, when it runs.
+func described(job *exec.Job, n plan.Scan) plan.Dataset {
+	pruner, ok := n.Dataset.(exec.Pruner)
+	if !ok {
+		return n.Dataset
+	}
+	pruned, err := pruner.Pruned(job, n.ScanRequest)
+	if err != nil {
+		return nil
+	}
+	return pruned
 }

@@ -61,3 +61,15 @@ func Count[N int | int64](n N, noun string) string {
 	}
 	return fmt.Sprintf("%d %s", n, noun)
 }
+
+// Spread picks up to n items at even steps. The first and the last are among them, since what is sorted has its extremes
+// there.
+func Spread[T any](items []T, n int) (picked []T) {
+	if len(items) <= n {
+		return items
+	}
+	for i := range n {
+		picked = append(picked, items[i*(len(items)-1)/(n-1)])
+	}
+	return picked
+}

@@ -29,7 +29,7 @@ type origin struct {
 }
 
 var (
-	partOfJob = lazy.Regexp(`^part-\d+-(.{12,})[-.]c\d{3,}(\.|$)`)
+	partOfJob = lazy.Regexp(`^part-\d+-(.{12,}?)(?:_\d+)?[-.]c\d{3,}(\.|$)`)
 	sparksJob = lazy.Regexp(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 	anyPart   = lazy.Regexp(`^part-([mr]-)?\d{5,}[-.]`)
 	// Hive numbers its files from 000000_0, and no date starts with two zeros.

@@ -8,7 +8,7 @@ import (
 )
 
 // writeInName finds the ID that all files of one of Keel's writes have in their names.
-var writeInName = regexp.MustCompile(`^part-\d+-([a-z2-7]{16})-c\d+`)
+var writeInName = regexp.MustCompile(`^part-\d+-([a-z2-7]{16})(-|_\d+\.)c\d+`)
 
 func writeOf(f *file) string {
 	if match := writeInName.FindStringSubmatch(path.Base(f.Name)); match != nil {

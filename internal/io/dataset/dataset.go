@@ -56,6 +56,8 @@ type Spec struct {
 	Hints types.Schema
 	// Partitions take the place of Paths and Files for a table whose catalog knows them. They need a Schema.
 	Partitions []Partition
+	// Buckets is set if a catalog says that the files are in Spark's buckets.
+	Buckets *Buckets
 }
 
 // Partition is a folder whose rows all have Values in the last columns of the schema. One that is missing is empty.
@@ -78,6 +80,7 @@ type Dataset struct {
 	// counting has the position in schema of the one of those that numbers the rows instead, if there is one.
 	counting    []int
 	wholeFolder bool
+	buckets     *Buckets
 }
 
 // keptShare is the part of the memory budget, as a divisor, that a dataset's footers may take.
@@ -87,7 +90,7 @@ const keptShare = 32
 func (l Library) Open(job *exec.Job, spec Spec) (_ *Dataset, err error) {
 	d := &Dataset{
 		name: strings.Join(spec.Paths, ", "), options: spec.Options, schema: spec.Schema,
-		wholeFolder: spec.isWholeFolder(),
+		wholeFolder: spec.isWholeFolder(), buckets: spec.Buckets,
 	}
 	if len(spec.Partitions) > 0 {
 		if err := d.takePartitions(spec); err != nil {

@@ -10,10 +10,12 @@ import (
 	"github.com/keel/keel/types"
 )
 
+// FileNameField is the column that [Dataset.WithFileNames] adds.
+var FileNameField = types.Field{Name: "input_file_name()", Type: types.String}
+
 // WithFileNames returns the dataset with one more column, the URL of each row's file.
 func (d *Dataset) WithFileNames() exec.Dataset {
-	field := types.Field{Name: "input_file_name()", Type: types.String}
-	return d.WithConstant(field, func(i int) types.Value { return types.TextValue(urlOf(d.files[i].Name)) })
+	return d.WithConstant(FileNameField, func(i int) types.Value { return types.TextValue(urlOf(d.files[i].Name)) })
 }
 
 // WithConstant returns the dataset with one more column, which has one value in each file.

@@ -23,9 +23,6 @@ func (s Spec) isWholeFolder() bool {
 
 // Layouts implements [layout.Dataset].
 func (d *Dataset) Layouts(job *exec.Job) []layout.Layout {
-	if !d.wholeFolder || len(d.files) == 0 || d.files[0].base == "" {
-		return nil
-	}
 	groupings, err := d.groupings(job)
 	if err != nil && job.Context().Err() == nil {
 		job.Warn(fmt.Sprintf("the recorded layout of %s is ignored: %v", d.name, err))
@@ -47,6 +44,12 @@ func (d *Dataset) Layouts(job *exec.Job) []layout.Layout {
 }
 
 func (d *Dataset) groupings(job *exec.Job) ([]layout.Grouping, error) {
+	if grouping, ok := d.byBuckets(); ok {
+		return []layout.Grouping{grouping}, nil
+	}
+	if !d.wholeFolder || len(d.files) == 0 || d.files[0].base == "" {
+		return nil, nil
+	}
 	store, folder := d.files[0].store, d.files[0].base
 	entries, err := store.List(job.Context(), folder)
 	isRecord := func(e storage.Entry) bool { return strings.HasPrefix(path.Base(e.Name), layout.FilePrefix) }

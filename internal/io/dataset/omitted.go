@@ -60,6 +60,25 @@ func (d *Dataset) WithOmitted(job *exec.Job) (_ exec.Dataset, end string, err er
 	return d.WithConstant(field, func(i int) types.Value { return omitted[i] }), OmittedEnd, nil
 }
 
+// Lacks returns the first of some columns that a file does not have, or "". Where files do not state their columns,
+// any may be lacking.
+func (d *Dataset) Lacks(job *exec.Job, names []string) (string, error) {
+	if len(names) == 0 || len(d.files) == 0 {
+		return "", nil
+	}
+	format, ok := d.format.(Describer)
+	if !ok {
+		return names[0], nil
+	}
+	schemas, err := eachFile(job, d.files, func(f File) (types.Schema, error) { return format.Schema(f, d.options) })
+	for _, name := range names {
+		if slices.ContainsFunc(schemas, func(held types.Schema) bool { return spelling.IndexOfField(held, name) < 0 }) {
+			return name, err
+		}
+	}
+	return "", err
+}
+
 // lacking returns the names of the wanted fields that are not held, or are structs that are held in part.
 func lacking(wanted, held []types.Field) (names []string) {
 	for i, at := range spelling.MatchFields(wanted, held) {

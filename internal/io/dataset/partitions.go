@@ -7,12 +7,8 @@ import (
 	"strings"
 
 	"github.com/keel/keel/exec"
-	"github.com/keel/keel/exec/vector"
-	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
-	"github.com/keel/keel/internal/function"
-	"github.com/keel/keel/internal/function/scalar"
 	"github.com/keel/keel/internal/io/hive"
 	"github.com/keel/keel/internal/io/marks"
 	"github.com/keel/keel/types"
@@ -115,32 +111,4 @@ func (d *Dataset) parseValues(job *exec.Job, column int, field types.Field) erro
 		}
 	}
 	return nil
-}
-
-// prune returns the files whose partition values pass the filters, which read only the given partition columns.
-func (d *Dataset) prune(job *exec.Job, filters []expr.Expr, columns []expr.Column, positions []int) ([]*file, error) {
-	if len(filters) == 0 {
-		return d.files, nil
-	}
-	predicate, err := job.Env().CompilePredicate(*scalar.Conjunction(filters), columns, &function.Position{})
-	if err != nil {
-		return nil, err
-	}
-	var kept []*file
-	for files := range slices.Chunk(d.files, vector.BatchRows) {
-		batch := &vector.Batch{Len: len(files)}
-		for i, column := range columns {
-			values := list.Map(files, func(f *file) types.Value { return f.values[positions[i]] })
-			batch.Columns = append(batch.Columns, vector.FromValues(column.Type, values...))
-		}
-		rows, err := predicate.Select(batch)
-		if err != nil {
-			// The plan checks the filters again, and fails then only if a row gets that far.
-			kept = append(kept, files...)
-		}
-		for _, row := range rows {
-			kept = append(kept, files[row])
-		}
-	}
-	return kept, nil
 }

@@ -23,14 +23,15 @@ func (d *Dataset) Profile(job *exec.Job, fields []int) []plan.Profile {
 	var parts [][][]plan.Profile // by file, by field
 	if format, ok := d.format.(Profiler); ok {
 		// A file that cannot be read fails the scan, which says why.
-		parts, _ = eachFile(job, spreadOver(d.files, profiledFiles), func(f File) ([][]plan.Profile, error) {
+		parts, _ = eachFile(job, list.Spread(d.files, profiledFiles), func(f File) ([][]plan.Profile, error) {
 			return list.Map(fields, func(field int) []plan.Profile { return format.Profile(f, d.schema[field]) }), nil
 		})
 	}
 	profiles := make([]plan.Profile, len(fields))
 	for i, field := range fields {
 		if position := slices.Index(d.partitionFields, field); position >= 0 {
-			profiles[i] = d.profilePartitions(position, d.schema[field].Type)
+			values := list.Map(d.files, func(f *file) types.Value { return f.values[position] })
+			profiles[i] = ProfileOf(values, d.schema[field].Type)
 			continue
 		}
 		var all []plan.Profile
@@ -44,26 +45,15 @@ func (d *Dataset) Profile(job *exec.Job, fields []int) []plan.Profile {
 	return profiles
 }
 
-// spreadOver picks up to n files, the first and the last among them, since sorted data has its extremes there.
-func spreadOver(files []*file, n int) (picked []*file) {
-	if len(files) <= n {
-		return files
-	}
-	for i := range n {
-		picked = append(picked, files[i*(len(files)-1)/(n-1)])
-	}
-	return picked
-}
-
-func (d *Dataset) profilePartitions(position int, t types.Type) plan.Profile {
+// ProfileOf describes the values that partitions give a column.
+func ProfileOf(values []types.Value, t types.Type) plan.Profile {
 	type key struct {
 		number int64
 		text   string
 	}
 	seen := map[key]bool{}
 	var parts []plan.Profile
-	for _, f := range d.files {
-		value := f.values[position]
+	for _, value := range values {
 		if k := (key{value.Low, value.Text}); value.Valid && !seen[k] {
 			seen[k] = true
 			number := float64(value.Low)

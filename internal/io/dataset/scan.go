@@ -23,17 +23,11 @@ const (
 func (d *Dataset) Scan(job *exec.Job, request plan.ScanRequest) (exec.Scan, error) {
 	s := &source{format: d.format}
 	s.recipe = recipe{Format: d.formatName, Request: Request{Options: d.options, Findings: d.findings}}
-	var partitionColumns []expr.Column
-	var positions []int
 	for i, column := range request.Columns {
 		column.Name = d.schema[request.Fields[i]].Name
 		if position := slices.Index(d.partitionFields, request.Fields[i]); position >= 0 {
 			counts := slices.Contains(d.counting, request.Fields[i])
 			s.Constants = append(s.Constants, constant{Column: i, Position: position, Type: column.Type, Counts: counts})
-			if !counts {
-				partitionColumns = append(partitionColumns, column)
-				positions = append(positions, position)
-			}
 		} else {
 			if slices.Contains(request.Exact, request.Fields[i]) {
 				s.Request.Exact = append(s.Request.Exact, len(s.Request.Columns))
@@ -41,7 +35,14 @@ func (d *Dataset) Scan(job *exec.Job, request plan.ScanRequest) (exec.Scan, erro
 			s.Request.Columns = append(s.Request.Columns, column)
 		}
 	}
-	files, err := d.prune(job, filtersOver(partitionColumns, request.Filters), partitionColumns, positions)
+	// A column that numbers the rows has no one value in a file.
+	pruning := NewPruning(request, d.schema, list.Map(d.partitionFields, func(field int) int {
+		if slices.Contains(d.counting, field) {
+			return -1
+		}
+		return field
+	}))
+	files, err := Prune(job, pruning, d.files, func(f *file) []types.Value { return f.values })
 	if err != nil {
 		return exec.Scan{}, err
 	}

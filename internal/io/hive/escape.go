@@ -17,6 +17,18 @@ const (
 // Escape spells a column's name or value for a name=value folder, as Spark does. Bytes that are not UTF-8, which
 // some file systems refuse, are escaped too, and so are endings that would hide the folder.
 func Escape(text string) string {
+	escaped := EscapeAsHive(text)
+	// Readers skip Hadoop's marks of an unfinished upload and of an empty folder.
+	for _, mark := range [...]string{"._COPYING_", "_$folder$"} {
+		if stem, ok := strings.CutSuffix(escaped, mark); ok {
+			return fmt.Sprintf("%s%%%02X%s", stem, mark[0], mark[1:])
+		}
+	}
+	return escaped
+}
+
+// EscapeAsHive is like [Escape] and leaves the endings alone, as the names of partitions in a metastore do.
+func EscapeAsHive(text string) string {
 	var escaped strings.Builder
 	for len(text) > 0 {
 		r, size := utf8.DecodeRuneInString(text)
@@ -26,12 +38,6 @@ func Escape(text string) string {
 			escaped.WriteString(text[:size])
 		}
 		text = text[size:]
-	}
-	// Readers skip Hadoop's marks of an unfinished upload and of an empty folder.
-	for _, mark := range [...]string{"._COPYING_", "_$folder$"} {
-		if stem, ok := strings.CutSuffix(escaped.String(), mark); ok {
-			return fmt.Sprintf("%s%%%02X%s", stem, mark[0], mark[1:])
-		}
 	}
 	return escaped.String()
 }

@@ -164,8 +164,9 @@ func (s *staging) close() error {
 	return err
 }
 
-// nameFiles sorts the files, and names them so that a folder's are in order by name.
-func nameFiles(files []stagedFile, id, extension string) {
+// nameFiles sorts the files, and names them so that a folder's are in order by name. Where partitions are buckets,
+// the names say so as Spark's do.
+func nameFiles(files []stagedFile, id, extension string, areBuckets bool) {
 	slices.SortFunc(files, func(a, b stagedFile) int {
 		return cmp.Or(cmp.Compare(a.folder, b.folder), cmp.Compare(a.partition, b.partition), cmp.Compare(a.number, b.number))
 	})
@@ -179,7 +180,11 @@ func nameFiles(files []stagedFile, id, extension string) {
 		countDigits = max(countDigits, len(strconv.Itoa(counts[i])))
 	}
 	for i, file := range files {
-		name := fmt.Sprintf("part-%0*d-%s-c%0*d%s", partitionDigits, file.partition, id, countDigits, counts[i], extension)
+		stem := fmt.Sprintf("part-%0*d-%s-", partitionDigits, file.partition, id)
+		if areBuckets {
+			stem = fmt.Sprintf("part-%0*d-%s_%05d.", partitionDigits, file.partition, id, file.partition)
+		}
+		name := fmt.Sprintf("%sc%0*d%s", stem, countDigits, counts[i], extension)
 		files[i].name = path.Join(file.folder, name)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/base/list"
@@ -106,7 +107,8 @@ func Write(job *exec.Job, schema types.Schema, request Request, fill func(Pendin
 	if err != nil {
 		return Manifest{}, err
 	}
-	nameFiles(files, w.staging.id, w.format.Extension())
+	areBuckets := slices.ContainsFunc(w.Recorded, func(r Recorded) bool { return r.Key == ByPartition })
+	nameFiles(files, w.staging.id, w.format.Extension(), areBuckets)
 	placed, err := w.withRecord(files)
 	if err != nil {
 		return Manifest{}, err

@@ -1,17 +1,17 @@
 package session
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/keel/keel/internal/base/fault"
-	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/logical"
-	"github.com/keel/keel/internal/sql/catalog"
 	"github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/io/catalog"
 )
 
 func (c command) drop(s parser.Drop) error {
@@ -36,20 +36,11 @@ func (c command) drop(s parser.Drop) error {
 	if t.kind() != s.Kind {
 		return fault.New("WRONG_COMMAND_FOR_OBJECT_TYPE", "%s is a %s: write DROP %s", t, strings.ToLower(t.kind()), t.kind())
 	}
-	var dropped *catalog.Table
-	err = c.updateDatabase(t.database, func(database *catalog.Database) error {
-		dropped = nil // an earlier attempt may have set it
-		if err := t.checkCurrent(database); err != nil {
-			return skipIf(s.IfExists, err)
-		}
-		dropped = database.Tables[t.name]
-		delete(database.Tables, t.name)
-		return nil
-	})
-	if err != nil {
+	if err := t.checkUsable(); err != nil && t.View == nil {
 		return err
 	}
-	return c.deleteData(dropped)
+	err = c.withTable(t, func(stored catalog.Catalog) error { return stored.DropTable(c.job.Context(), t.Table) })
+	return unless(s.IfExists && fault.HasClass(err, classCatalogChange), err)
 }
 
 func (t table) kind() string {
@@ -59,37 +50,29 @@ func (t table) kind() string {
 	return "TABLE"
 }
 
-// rename leaves the files where they are, which makes it atomic on any store.
 func (c command) rename(s parser.Rename) error {
 	if view := c.state.views[temporaryKey(s.From)]; view != nil {
 		return c.renameTemporary(s, view)
 	}
 	t, err := c.findStored(s.From)
+	if err == nil {
+		err = t.checkUsable()
+	}
 	if err != nil {
 		return err
 	}
 	c.database = t.database
-	to, _, err := c.placeForNew(s.To)
+	to, err := c.placeForNew(s.To)
 	if err != nil {
 		return err
 	}
-	return c.update(func(contents *catalog.Contents) error {
-		source, err := databaseIn(contents, t.database)
-		if err != nil {
-			return err
-		}
-		destination, err := databaseIn(contents, to.database)
-		if err != nil {
-			return err
-		}
-		if destination.Tables[to.name] != nil {
-			return fault.New("TABLE_OR_VIEW_ALREADY_EXISTS", "%s exists", to)
-		}
-		destination.Tables[to.name] = source.Tables[t.name]
-		err = t.checkCurrent(source)
-		delete(source.Tables, t.name)
-		return err
+	err = c.withTable(t, func(stored catalog.Catalog) error {
+		return stored.RenameTable(c.job.Context(), t.Table, to.inCatalog())
 	})
+	if errors.Is(err, catalog.ErrExists) {
+		return fault.New("TABLE_OR_VIEW_ALREADY_EXISTS", "%s exists", to)
+	}
+	return c.explainDatabase(to.database, err)
 }
 
 func (c command) addColumns(s parser.AddColumns) error {
@@ -122,6 +105,9 @@ func (c command) setProperties(s parser.SetProperties) error {
 			parser.QuoteName(s.Table...))
 	}
 	t, err := c.findStored(s.Table)
+	if err == nil {
+		err = t.checkUsable()
+	}
 	if err != nil {
 		return err
 	}
@@ -167,13 +153,7 @@ func (c command) setLocation(s parser.SetLocation) error {
 	if err != nil {
 		return err
 	}
-	return c.updateTable(t, func(entry *catalog.Table) (err error) {
-		// As in Spark, the partitions that exist stay where they are.
-		for key := range entry.Partitions {
-			if entry.Partitions[key], err = absolute(c.folderOf(table{Table: entry}, key)); err != nil {
-				return err
-			}
-		}
+	return c.updateTable(t, func(entry *catalog.Table) error {
 		entry.Location, entry.External = location, true
 		return nil
 	})
@@ -195,6 +175,9 @@ func (c command) truncate(s parser.Truncate) error {
 			"%s is external, so its files are not the catalog's to delete", t)
 	}
 	partitions, err := c.matching(t, s.Partition)
+	if err == nil {
+		partitions, err = c.placed(t, partitions)
+	}
 	if err != nil {
 		return err
 	}
@@ -202,15 +185,18 @@ func (c command) truncate(s parser.Truncate) error {
 		return errNoPartition(t)
 	}
 	for _, p := range partitions {
-		if t.Partitions[p.key] != "" {
+		if p.location != "" {
 			return fault.New("UNSUPPORTED_FEATURE.TABLE_OPERATION",
 				"the partition %s has a LOCATION of its own, so its files are not the catalog's to delete: drop the partition",
 				p.key)
 		}
 	}
-	folders := list.Map(partitions, func(p partition) string { return p.key })
+	cleared := keysOf(partitions)
 	if s.Partition == nil {
-		folders = append(folders, ".")
+		cleared = append(cleared, ".")
 	}
-	return output.Clear(c.job, c.session.host.Files().Stores, c.locate(t.Location), folders)
+	if err := c.forgetStatistics(t, keysOf(partitions)); err != nil {
+		return err
+	}
+	return output.Clear(c.job, c.session.host.Files().Stores, c.locate(t.Location), cleared)
 }

@@ -8,9 +8,9 @@ import (
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/logical"
-	"github.com/keel/keel/internal/sql/catalog"
 	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/internal/table/organized"
+	"github.com/keel/keel/io/catalog"
 	tables "github.com/keel/keel/table"
 )
 
@@ -89,25 +89,29 @@ func (c command) recordColumns(t versioned, renamed map[string]string, added []p
 	if err != nil {
 		return err
 	}
-	return c.update(func(contents *catalog.Contents) error {
-		outcome := catalog.Unchanged
-		for _, database := range contents.Databases {
-			for _, entry := range database.Tables {
-				if entry.Format != organizedFormat || !sameFolder(c.locate(entry.Location), t.Location()) {
-					continue
-				}
-				declared, err := newTable(storedName{}, entry)
-				if err != nil {
-					return err
-				}
-				columns := slices.Concat(added, withNewNames(declared.columns, renamed))
-				entry.Columns = storedColumns(asDeclared(schema, layout, columns))
-				entry.Options = withLayout(entry.Options, layout)
-				entry.Statistics = nil
-				outcome = nil
-			}
+	record := func(entry *catalog.Table) error {
+		declared, err := newTable(storedName{}, entry)
+		columns := slices.Concat(added, withNewNames(declared.columns, renamed))
+		entry.Columns = storedColumns(asDeclared(schema, layout, columns))
+		entry.Options = withLayout(entry.Options, layout)
+		entry.Statistics = nil
+		return err
+	}
+	if c.session.outside != nil { // which cannot be searched by location
+		if t.stored == nil {
+			return nil
 		}
-		return outcome
+		return c.updateTable(*t.stored, record)
+	}
+	own, err := c.ownCatalog()
+	if err != nil {
+		return err
+	}
+	return own.AlterEach(c.job.Context(), func(entry *catalog.Table) (bool, error) {
+		if entry.Format != organizedFormat || !sameFolder(c.locate(entry.Location), t.Location()) {
+			return false, nil
+		}
+		return true, record(entry)
 	})
 }
 

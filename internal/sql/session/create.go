@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -15,9 +14,8 @@ import (
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/io/output"
-	"github.com/keel/keel/internal/sql/catalog"
 	"github.com/keel/keel/internal/sql/parser"
-	"github.com/keel/keel/io/storage"
+	"github.com/keel/keel/io/catalog"
 	"github.com/keel/keel/plan"
 )
 
@@ -29,59 +27,46 @@ func (c command) createTable(s parser.CreateTable) error {
 	if s.Temporary {
 		return c.createViewOfFiles(s)
 	}
-	place, database, err := c.placeForNew(s.Name)
+	place, err := c.placeForNew(s.Name)
 	if err != nil {
 		return err
 	}
-	if err := checkVacant(database, place, s.Creation, false); err != nil {
-		return unlessUnchanged(err)
+	if vacant, err := c.isVacant(place, s.Creation, false); !vacant {
+		return err
 	}
 	t, err := c.define(place, s)
 	if err != nil {
 		return err
 	}
-	if !t.External {
-		if t.Location, err = c.freeFolder(t, database); err != nil {
-			return err
-		}
+	prepare := func(stored catalog.Catalog) error { return stored.Prepare(c.job.Context(), t.Table, s.Replace) }
+	if err := c.withTable(t, prepare); err != nil {
+		return c.explainDatabase(place.database, err)
 	}
 	var written output.Manifest
 	if t.Format == organizedFormat {
-		if err := c.organize(t, s); err != nil {
-			return err
-		}
+		err = c.organize(t, s)
 	} else if s.Query != nil {
-		if written, err = c.fill(t, s); err != nil {
-			return err
-		}
+		written, err = c.fill(t, s)
 	}
-	var replaced *catalog.Table
-	entered := false
-	err = c.update(func(contents *catalog.Contents) error {
-		database, err := databaseIn(contents, place.database)
-		if err == nil {
-			err = checkVacant(database, place, s.Creation, false)
-		}
-		if entered = err == nil; entered {
-			replaced = database.Tables[place.name]
-			database.Tables[place.name] = t.Table
-		}
+	if err != nil {
 		return err
-	})
-	switch {
-	case !entered && !t.External:
+	}
+	entered, err := c.enter(t, keysOf(c.writtenPartitions(t, nil, written)), s.Creation)
+	if !entered && !t.External {
 		return errors.Join(err, c.deleteWritten(written))
-	case err != nil || replaced == nil || overlap(c.locate(replaced.Location), c.locate(t.Location)):
-		return err
 	}
-	return c.deleteData(replaced)
+	return err
 }
 
-// overlap reports whether one folder is the other or lies within it. In doubt it says so.
-func overlap(a, b string) bool {
-	a, errA := absolute(a)
-	b, errB := absolute(b)
-	return errA != nil || errB != nil || strings.HasPrefix(a+"/", b+"/") || strings.HasPrefix(b+"/", a+"/")
+// enter adds a table or a view to the catalog, and reports whether the catalog may now have it.
+func (c command) enter(t table, partitions []string, s parser.Creation) (bool, error) {
+	err := c.withTable(t, func(stored catalog.Catalog) error {
+		return stored.CreateTable(c.job.Context(), t.Table, partitions, s.Replace)
+	})
+	if errors.Is(err, catalog.ErrExists) {
+		return false, unless(s.IfNotExists, errTaken(t.storedName))
+	}
+	return err == nil || errors.Is(err, catalog.ErrUncertain), c.explainDatabase(t.database, err)
 }
 
 // deleteWritten spares the folder, which the process that won the table's name may be using.
@@ -94,54 +79,34 @@ func (c command) deleteWritten(written output.Manifest) (err error) {
 	return err
 }
 
-func (c command) placeForNew(name []string) (storedName, *catalog.Database, error) {
+func (c command) placeForNew(name []string) (storedName, error) {
 	place, err := c.qualify(name)
 	if err == nil {
 		err = checkName(place.name)
 	}
-	if err != nil {
-		return place, nil, err
+	if err == nil {
+		_, err = c.findDatabase(place.database)
 	}
-	database, err := c.findDatabase(place.database)
-	return place, database, err
+	return place, err
 }
 
-// checkVacant returns [catalog.Unchanged] if the name is taken and the statement says IF NOT EXISTS.
-func checkVacant(database *catalog.Database, place storedName, s parser.Creation, isView bool) error {
-	switch old := database.Tables[place.name]; {
+func errTaken(place storedName) error {
+	return fault.New("TABLE_OR_VIEW_ALREADY_EXISTS", "%s exists: drop it, or write OR REPLACE or IF NOT EXISTS", place)
+}
+
+// isVacant reports whether the statement may take the name. If not, only IF NOT EXISTS makes that no error.
+func (c command) isVacant(place storedName, s parser.Creation, isView bool) (bool, error) {
+	switch old, err := c.entryOf(place); {
 	case old == nil:
-		return nil
+		return err == nil, err
 	case !s.Replace:
-		return skipIf(s.IfNotExists, fault.New("TABLE_OR_VIEW_ALREADY_EXISTS",
-			"%s exists: drop it, or write OR REPLACE or IF NOT EXISTS", place))
+		return false, unless(s.IfNotExists, errTaken(place))
 	case isView && old.View == nil:
-		return fault.New("EXPECT_VIEW_NOT_TABLE.NO_ALTERNATIVE", "%s is a table, which a view cannot replace", place)
+		return false, fault.New("EXPECT_VIEW_NOT_TABLE.NO_ALTERNATIVE", "%s is a table, which a view cannot replace", place)
 	case !isView && old.View != nil:
-		return fault.New("EXPECT_TABLE_NOT_VIEW.NO_ALTERNATIVE", "%s is a view, which a table cannot replace", place)
+		return false, fault.New("EXPECT_TABLE_NOT_VIEW.NO_ALTERNATIVE", "%s is a view, which a table cannot replace", place)
 	}
-	return nil
-}
-
-// freeFolder names a managed table's folder after it, unless that one holds something or is another table's.
-func (c command) freeFolder(t table, database *catalog.Database) (string, error) {
-	location := t.name
-	if folder := databaseFolder(t.database, database); folder != "" {
-		location = storage.Join(folder, t.name)
-	}
-	contents, err := c.load()
-	if err != nil {
-		return "", err
-	}
-	taken, err := c.exists(c.locate(location))
-	for _, database := range contents.Databases {
-		for _, other := range database.Tables {
-			taken = taken || path.Base(other.Location) == t.name && overlap(c.locate(other.Location), c.locate(location))
-		}
-	}
-	if taken || location == "_catalog" {
-		location += "-" + t.ID
-	}
-	return location, err
+	return true, nil
 }
 
 func (c command) fill(t table, s parser.CreateTable) (output.Manifest, error) {
@@ -149,11 +114,7 @@ func (c command) fill(t table, s parser.CreateTable) (output.Manifest, error) {
 	if s.Replace && t.External {
 		to.Mode = output.Overwrite
 	}
-	written, err := c.write(plan.Select{Input: c.bind(s.Query), Exprs: list.Map(columnNames(t.columns), columnNamed)}, to)
-	for _, p := range c.writtenPartitions(t, nil, written) {
-		t.Partitions[p.key] = ""
-	}
-	return written, err
+	return c.write(plan.Select{Input: c.bind(s.Query), Exprs: list.Map(columnNames(t.columns), columnNamed)}, to)
 }
 
 // define returns the entry of a new table, which has a location only if it is external.
@@ -161,7 +122,9 @@ func (c command) define(place storedName, s parser.CreateTable) (_ table, err er
 	mayBeHive := false
 	if s.Like != nil && s.Format == "" {
 		model, _ := c.findAny(s.Like) // withColumns reports one that is missing
-		mayBeHive = model.Table != nil && model.MayBeHive
+		if model.Table != nil {
+			mayBeHive, s.IsHive = model.MayBeHive, model.IsHive
+		}
 	}
 	if s.Format == organizedFormat {
 		if s, err = c.asOrganized(s); err != nil {
@@ -172,9 +135,9 @@ func (c command) define(place storedName, s parser.CreateTable) (_ table, err er
 		return table{}, err
 	}
 	entry := &catalog.Table{
-		ID: newID(), Comment: s.Comment, Properties: s.Properties, Format: cmp.Or(s.Format, "parquet"), Options: s.Options,
-		External: s.Location != "", PartitionColumns: len(s.PartitionBy), Partitions: map[string]string{},
-		MayBeHive: mayBeHive,
+		Name: place.inCatalog(), ID: newID(), Comment: s.Comment, Properties: s.Properties, Format: cmp.Or(s.Format, "parquet"), Options: s.Options,
+		External: s.Location != "", PartitionColumns: len(s.PartitionBy),
+		MayBeHive: mayBeHive, IsHive: s.IsHive || s.Format == "hivetext",
 	}
 	if formats := c.session.host.Files().Formats; formats[entry.Format] == nil && entry.Format != organizedFormat {
 		return table{}, fault.Unsupported("tables in the format %s. It has %s",
@@ -186,7 +149,7 @@ func (c command) define(place storedName, s parser.CreateTable) (_ table, err er
 		}
 	}
 	_, isStated := entry.Options[catalog.OverwriteMode]
-	if !isStated && len(s.PartitionBy) > 0 && (s.IsHive || s.Format == "hivetext") {
+	if !isStated && len(s.PartitionBy) > 0 && entry.IsHive {
 		entry.Options = with(entry.Options, catalog.OverwriteMode, "dynamic")
 	}
 	if entry.External {
@@ -215,6 +178,9 @@ func (c command) withColumns(s parser.CreateTable) (parser.CreateTable, error) {
 		return s, err
 	case s.Like != nil:
 		model, err := c.findAny(s.Like)
+		if err == nil && s.Format == "" {
+			err = model.checkUsable()
+		}
 		if err != nil {
 			return s, err
 		}

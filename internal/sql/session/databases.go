@@ -1,16 +1,15 @@
 package session
 
 import (
-	"cmp"
 	"errors"
-	"maps"
 	"slices"
 
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/lazy"
 	"github.com/keel/keel/internal/base/list"
-	"github.com/keel/keel/internal/sql/catalog"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/io/catalog"
 )
 
 // globalViews is the database of global temporary views.
@@ -38,62 +37,66 @@ func (s scope) databaseName(name []string) string {
 	return parser.QuoteName(name...)
 }
 
-func databaseIn(contents *catalog.Contents, name string) (*catalog.Database, error) {
-	if database := contents.Databases[name]; database != nil {
-		return database, nil
-	}
-	return nil, fault.New("SCHEMA_NOT_FOUND", "there is no database %s; there are %s",
-		parser.QuoteName(name), list.Join(slices.Sorted(maps.Keys(contents.Databases))))
-}
+const classNoDatabase = "SCHEMA_NOT_FOUND"
 
-func (c command) findDatabase(name string) (*catalog.Database, error) {
-	contents, err := c.load()
+func (c command) databaseNames() ([]string, error) {
+	stored, err := c.catalog()
 	if err != nil {
 		return nil, err
 	}
-	return databaseIn(contents, name)
+	names, err := stored.Databases(c.job.Context())
+	slices.Sort(names)
+	return names, err
 }
 
-func (c command) updateDatabase(name string, change func(*catalog.Database) error) error {
-	return c.update(func(contents *catalog.Contents) error {
-		database, err := databaseIn(contents, name)
-		if err != nil {
-			return err
-		}
-		return change(database)
-	})
-}
-
-// databaseFolder is where a database's managed tables go. It is empty for the warehouse itself.
-func databaseFolder(name string, database *catalog.Database) string {
-	if name == catalog.DefaultDatabase {
-		return ""
+// explainDatabase takes [catalog.ErrNotFound] to mean that a database is missing.
+func (c command) explainDatabase(name string, err error) error {
+	const mostShown = 20
+	if !errors.Is(err, catalog.ErrNotFound) {
+		return err
 	}
-	return cmp.Or(database.Location, name+".db")
+	known, err := c.databaseNames()
+	if err != nil {
+		return err
+	}
+	if len(known) > mostShown {
+		return fault.New(classNoDatabase, "there is no database %s. The nearest are %s",
+			parser.QuoteName(name), list.Join(spelling.Nearest(name, known, 3)))
+	}
+	return fault.New(classNoDatabase, "there is no database %s; there are %s", parser.QuoteName(name), list.Join(known))
+}
+
+func (c command) findDatabase(name string) (catalog.Database, error) {
+	stored, err := c.catalog()
+	if err != nil {
+		return catalog.Database{}, err
+	}
+	database, err := stored.Database(c.job.Context(), name)
+	return database, c.explainDatabase(name, err)
 }
 
 func (c command) createDatabase(s parser.CreateDatabase) (err error) {
 	name := c.databaseName(s.Name)
-	database := catalog.NewDatabase()
 	if err := checkName(name); err != nil {
 		return err
 	}
 	if name == globalViews {
 		return fault.New("INVALID_SCHEMA_OR_RELATION_NAME", "%s is kept for global temporary views", name)
 	}
-	database.Comment, database.Properties = s.Comment, s.Properties
+	database := catalog.Database{Comment: s.Comment, Properties: s.Properties}
 	if s.Location != "" {
 		if database.Location, err = absolute(s.Location); err != nil {
 			return err
 		}
 	}
-	return c.update(func(contents *catalog.Contents) error {
-		if contents.Databases[name] != nil {
-			return skipIf(s.IfNotExists, fault.New("SCHEMA_ALREADY_EXISTS", "the database %s exists", name))
-		}
-		contents.Databases[name] = database
-		return nil
-	})
+	stored, err := c.catalog()
+	if err == nil {
+		err = stored.CreateDatabase(c.job.Context(), name, database)
+	}
+	if errors.Is(err, catalog.ErrExists) {
+		return unless(s.IfNotExists, fault.New("SCHEMA_ALREADY_EXISTS", "the database %s exists", name))
+	}
+	return err
 }
 
 func (c command) dropDatabase(s parser.Drop) error {
@@ -101,27 +104,17 @@ func (c command) dropDatabase(s parser.Drop) error {
 	if name == catalog.DefaultDatabase {
 		return fault.New("UNSUPPORTED_FEATURE.DROP_DATABASE", "the default database cannot be dropped")
 	}
-	var dropped *catalog.Database
-	err := c.update(func(contents *catalog.Contents) (err error) {
-		if dropped, err = databaseIn(contents, name); err != nil {
-			return skipIf(s.IfExists, err)
-		}
-		if len(dropped.Tables)+len(dropped.Functions) > 0 && !s.Cascade {
-			return fault.New("SCHEMA_NOT_EMPTY", "the database %s is not empty: add CASCADE to drop all that it holds", name)
-		}
-		delete(contents.Databases, name)
+	stored, err := c.catalog()
+	if err == nil {
+		err = stored.DropDatabase(c.job.Context(), name, s.Cascade)
+	}
+	switch {
+	case errors.Is(err, catalog.ErrNotEmpty):
+		return fault.New("SCHEMA_NOT_EMPTY", "the database %s is not empty: add CASCADE to drop all that it holds", name)
+	case errors.Is(err, catalog.ErrNotFound) && s.IfExists:
 		return nil
-	})
-	if err != nil || dropped == nil {
-		return err
 	}
-	for _, t := range dropped.Tables {
-		err = errors.Join(err, c.deleteData(t))
-	}
-	if dropped.Location == "" {
-		c.deleteIfEmpty(c.locate(databaseFolder(name, dropped)))
-	}
-	return err
+	return c.explainDatabase(name, err)
 }
 
 func (c command) use(s parser.Use) error {

@@ -10,8 +10,8 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/spelling"
-	"github.com/keel/keel/internal/sql/catalog"
 	"github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/io/catalog"
 	"github.com/keel/keel/types"
 )
 
@@ -114,6 +114,7 @@ func (c command) details(t table) (rows [][]types.Value, err error) {
 		}
 		add("Statistics", summary)
 	}
+	add("Not Supported", t.Refusal)
 	if t.View == nil {
 		var location string
 		location, err = absolute(c.locate(t.Location))
@@ -167,7 +168,7 @@ func (c command) describeDatabase(s parser.DescribeDatabase) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	location, err := absolute(c.locate(databaseFolder(name, database)))
+	location, err := absolute(c.locate(database.Location))
 	rows := [][]types.Value{
 		texts("Catalog Name", catalogName), texts("Namespace Name", name),
 		texts("Comment", database.Comment), texts("Location", location),

@@ -10,7 +10,6 @@ import (
 	"github.com/keel/keel/internal/io/folderops"
 	"github.com/keel/keel/internal/io/mounts"
 	"github.com/keel/keel/internal/io/output"
-	"github.com/keel/keel/internal/sql/catalog"
 	"github.com/keel/keel/io/storage"
 )
 
@@ -78,10 +77,18 @@ func (c command) deleteIfEmpty(folder string) {
 	}
 }
 
-// deleteData deletes the files of a table that the catalog no longer has, if they were the catalog's.
-func (c command) deleteData(t *catalog.Table) error {
-	if t == nil || t.External || t.View != nil {
-		return nil
-	}
-	return c.deleteFolder(c.locate(t.Location))
+// overlap reports whether one folder is the other or lies within it. In doubt it says so.
+func overlap(a, b string) bool {
+	a, errA := absolute(a)
+	b, errB := absolute(b)
+	return errA != nil || errB != nil || strings.HasPrefix(a+"/", b+"/") || strings.HasPrefix(b+"/", a+"/")
 }
+
+// folders implements [warehouse.Folders].
+type folders struct{ c command }
+
+func (f folders) Absolute(location string) (string, error) { return absolute(f.c.locate(location)) }
+func (f folders) Overlap(a, b string) bool                 { return overlap(f.c.locate(a), f.c.locate(b)) }
+func (f folders) Exists(location string) (bool, error)     { return f.c.exists(f.c.locate(location)) }
+func (f folders) Delete(location string) error             { return f.c.deleteFolder(f.c.locate(location)) }
+func (f folders) DeleteIfEmpty(location string)            { f.c.deleteIfEmpty(f.c.locate(location)) }

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -10,8 +11,9 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/logical"
-	"github.com/keel/keel/internal/sql/catalog"
 	"github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/sql/warehouse"
+	"github.com/keel/keel/io/catalog"
 	"github.com/keel/keel/plan"
 )
 
@@ -56,13 +58,10 @@ func (c command) findFunction(name []string) (*function, error) {
 	if err != nil {
 		return nil, err
 	}
-	contents, err := c.load()
-	if err != nil || contents.Databases[place.database] == nil {
-		return nil, err
-	}
-	stored, ok := contents.Databases[place.database].Functions[place.name]
+	functions, err := c.storedFunctions(place.database)
+	stored, ok := functions[place.name]
 	if !ok {
-		return nil, nil
+		return nil, unless(errors.Is(err, catalog.ErrNotFound), err)
 	}
 	// Parsing evaluates what IDENTIFIER is given, which may call this function too.
 	if err := c.refuseCycle(place.String()); err != nil {
@@ -79,6 +78,25 @@ func (c command) findFunction(name []string) (*function, error) {
 		return nil, fault.New("CORRUPT_CATALOG", "the text of the function %s defines none: %v", place, err)
 	}
 	return &function{definition, place.String(), stored.Database}, nil
+}
+
+// storedFunctions returns none for a catalog other than the warehouse's, whose functions are classes of Java.
+func (c command) storedFunctions(database string) (map[string]warehouse.Function, error) {
+	if c.session.outside != nil {
+		return nil, nil
+	}
+	own, err := c.ownCatalog()
+	if err != nil {
+		return nil, err
+	}
+	return own.Functions(c.job.Context(), database)
+}
+
+func (c command) functionCatalog() (*warehouse.Warehouse, error) {
+	if c.session.outside != nil {
+		return nil, fault.Unsupported("storing or dropping a function in this catalog. Write TEMPORARY FUNCTION")
+	}
+	return c.ownCatalog()
 }
 
 func (c command) isBuiltIn(name string) bool {
@@ -116,7 +134,11 @@ func (c command) createFunction(s parser.CreateFunction) error {
 }
 
 func (c command) createStoredFunction(s parser.CreateFunction) error {
-	place, _, err := c.placeForNew(s.Name)
+	own, err := c.functionCatalog()
+	if err != nil {
+		return err
+	}
+	place, err := c.placeForNew(s.Name)
 	if err != nil {
 		return err
 	}
@@ -126,13 +148,12 @@ func (c command) createStoredFunction(s parser.CreateFunction) error {
 	if c.isBuiltIn(place.name) {
 		c.job.Warn(place.name + " is also a built-in function, so call this one as " + place.String())
 	}
-	return c.updateDatabase(place.database, func(database *catalog.Database) error {
-		if _, exists := database.Functions[place.name]; exists && !s.Replace {
-			return skipIf(s.IfNotExists, errFunctionExists(s))
-		}
-		database.Functions[place.name] = catalog.Function{Text: s.Text, Database: c.database}
-		return nil
-	})
+	stored := warehouse.Function{Text: s.Text, Database: c.database}
+	err = own.CreateFunction(c.job.Context(), place.database, place.name, stored, s.Replace)
+	if errors.Is(err, catalog.ErrExists) {
+		return unless(s.IfNotExists, errFunctionExists(s))
+	}
+	return c.explainDatabase(place.database, err)
 }
 
 // trial is a catalog in which every function is the one that is being defined.
@@ -186,12 +207,12 @@ func (c command) dropFunction(s parser.Drop) error {
 	if err != nil {
 		return err
 	}
-	return c.update(func(contents *catalog.Contents) error {
-		database := contents.Databases[place.database]
-		if database == nil || database.Functions[place.name].Text == "" {
-			return skipIf(s.IfExists, fault.New("UNRESOLVED_ROUTINE", "the catalog has no function %s", place))
-		}
-		delete(database.Functions, place.name)
-		return nil
-	})
+	own, err := c.functionCatalog()
+	if err == nil {
+		err = own.DropFunction(c.job.Context(), place.database, place.name)
+	}
+	if errors.Is(err, catalog.ErrNotFound) {
+		return unless(s.IfExists, fault.New("UNRESOLVED_ROUTINE", "the catalog has no function %s", place))
+	}
+	return err
 }

@@ -10,12 +10,11 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/settings"
-	"github.com/keel/keel/internal/function/assignment"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/io/sqlio"
 	"github.com/keel/keel/internal/io/write"
-	"github.com/keel/keel/internal/sql/catalog"
 	"github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/io/catalog"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -57,6 +56,9 @@ func (c command) target(t table, folder string, partitionBy []parser.Column) wri
 	if compression, ok := t.Properties["parquet.compression"]; ok && t.Format == "parquet" {
 		to.Options["compression"] = strings.ToLower(compression)
 	}
+	if compression, ok := t.Properties["orc.compress"]; ok && t.Format == "orc" {
+		to.Options["compression"] = strings.ToLower(compression)
+	}
 	maps.Copy(to.Options, t.Options)
 	delete(to.Options, "mergeschema")
 	to.Options[catalog.OverwriteMode] = "static"
@@ -74,9 +76,11 @@ type insertion struct {
 	// static has the values that the clause gives to the first partition columns. The query gives the others.
 	static  []types.Value
 	dynamic []parser.Column
-	// touched are the partitions that the clause matches.
+	// touched are the partitions that the clause matches, in a statement that may replace them or yield to them.
 	touched []partition
 	mode    output.Mode
+	// isElsewhere says that the clause names one partition, which has a location of its own.
+	isElsewhere bool
 }
 
 func (c command) insert(s parser.Insert) error {
@@ -96,28 +100,57 @@ func (c command) insert(s parser.Insert) error {
 	if t.Format == organizedFormat {
 		return c.insertOrganized(in, rows)
 	}
-	folder := c.locate(t.Location)
-	if len(in.static) > 0 {
-		folder = c.folderOf(t, c.keyOf(t, in.static))
+	folder, err := c.folderFor(&in)
+	if err != nil {
+		return err
 	}
 	to := c.target(t, folder, in.dynamic)
 	to.Mode = in.mode
-	var announced []string
-	// IF NOT EXISTS must not find the partition of an attempt that was killed before it committed.
-	if t.PartitionColumns > 0 && t.ID != "" && !in.IfNotExists {
-		to.BeforeCommit = func(written output.Manifest) (err error) {
-			announced, err = c.announce(t, c.writtenPartitions(t, in.static, written))
-			return err
-		}
+	if t.ID == "" {
+		_, err := c.write(rows, to)
+		return err
 	}
-	written, err := c.write(c.guardRelocated(in, rows), to)
+	var announced []partition
+	to.BeforeCommit = func(written output.Manifest) (err error) {
+		announced, err = c.beforeCommit(in, c.filledBy(in, written))
+		return err
+	}
+	written, err := c.write(rows, to)
 	if err != nil && len(announced) > 0 && !fault.HasClass(err, "COMMIT_INTERRUPTED") {
 		err = errors.Join(err, c.dropMissing(t, announced))
 	}
-	if err != nil || t.PartitionColumns == 0 || t.ID == "" {
+	if err != nil {
 		return err
 	}
-	return c.register(in, c.writtenPartitions(t, in.static, written))
+	return c.register(in, c.filledBy(in, written))
+}
+
+// folderFor returns the folder below which all rows of an insert go.
+func (c command) folderFor(in *insertion) (string, error) {
+	if len(in.static) == 0 {
+		return c.locate(in.table.Location), nil
+	}
+	target := partition{key: c.keyOf(in.table, in.static)}
+	if len(in.dynamic) > 0 {
+		return c.folderOf(in.table, target), nil
+	}
+	known, err := c.placed(in.table, []partition{target})
+	if err != nil || len(known) == 0 {
+		return c.folderOf(in.table, target), err
+	}
+	in.isElsewhere = known[0].location != ""
+	if in.isElsewhere || !in.Overwrite {
+		err = refusalAmong(in.table, known)
+	}
+	return c.folderOf(in.table, known[0]), err
+}
+
+// filledBy returns the partitions that an insert wrote to. One that the statement names counts even without rows.
+func (c command) filledBy(in insertion, written output.Manifest) []partition {
+	if len(in.dynamic) == 0 && len(in.static) > 0 {
+		return []partition{{key: c.keyOf(in.table, in.static), values: in.static}}
+	}
+	return c.writtenPartitions(in.table, in.static, written)
 }
 
 func (c command) checkInsert(s parser.Insert) (in insertion, err error) {
@@ -162,9 +195,13 @@ func (c command) checkInsert(s parser.Insert) (in insertion, err error) {
 		return in, fault.New("INVALID_PARTITION_OPERATION.INCOMPLETE_PARTITION",
 			"IF NOT EXISTS needs a value for each partition column")
 	}
-	all, err := c.partitionsOf(in.table)
-	in.touched = list.Filter(all, selected.matches)
-	if err == nil && s.Overwrite {
+	if b := in.table.Buckets; b != nil && b.ByHive {
+		return in, fault.Unsupported("writing to %s, whose buckets are by Hive's hash", in.table)
+	}
+	if !s.Overwrite && !s.IfNotExists {
+		return in, nil
+	}
+	if in.touched, err = c.selected(in.table, selected); err == nil && s.Overwrite {
 		in.mode, err = c.overwriteMode(in)
 	}
 	return in, err
@@ -189,92 +226,4 @@ func (c command) overwriteMode(in insertion) (output.Mode, error) {
 			in.table, settings.OverwriteModeKey)
 	}
 	return output.Overwrite, nil
-}
-
-// guardRelocated fails a row that would be appended to the usual folder of a partition that lies elsewhere, where no
-// query would find it.
-func (c command) guardRelocated(in insertion, rows plan.Node) plan.Node {
-	var cases []expr.Expr
-	for _, p := range in.touched {
-		if in.Overwrite || len(in.dynamic) == 0 || in.table.Partitions[p.key] == "" || p.key != c.keyOf(in.table, p.values) {
-			continue
-		}
-		belongs := expr.Lit(true)
-		for i, column := range in.dynamic {
-			belongs = belongs.And(columnNamed(column.Name).EqNullSafe(literal(column.Type, p.values[len(in.static)+i])))
-		}
-		message := "the partition " + p.key + " has a LOCATION of its own: " +
-			"insert into it with all its values in PARTITION (…)"
-		cases = append(cases, belongs, assignment.Raise("UNSUPPORTED_FEATURE.TABLE_OPERATION", expr.Lit(message)))
-	}
-	if cases == nil {
-		return rows
-	}
-	guard := expr.Expr{Kind: expr.KindCall, Name: "case", Args: append(cases, expr.Lit(true))}
-	return plan.Filter{Input: rows, Condition: guard}
-}
-
-// announce adds the new partitions to the catalog before the write commits, and returns their keys. They are empty
-// until then, so readers see all rows of the write at once.
-func (c command) announce(t table, filled []partition) (added []string, err error) {
-	err = c.updatePartitions(t, func(current table) error {
-		added = nil
-		for _, p := range filled {
-			if _, known := current.Partitions[p.key]; !known {
-				current.Partitions[p.key] = ""
-				added = append(added, p.key)
-			}
-		}
-		return nil
-	})
-	return added, err
-}
-
-// dropMissing removes those of some partitions that have no folder.
-func (c command) dropMissing(t table, keys []string) error {
-	gone, err := c.missing(t, keys)
-	if err != nil {
-		return err
-	}
-	return c.updatePartitions(t, func(current table) error {
-		for _, key := range gone {
-			delete(current.Partitions, key)
-		}
-		return nil
-	})
-}
-
-// register adds to the catalog the partitions that an insert filled, and removes those that it replaced.
-func (c command) register(in insertion, filled []partition) error {
-	t := in.table
-	if len(in.dynamic) == 0 {
-		filled = []partition{{c.keyOf(t, in.static), in.static}}
-	}
-	isFilled := make(map[string]bool, len(filled))
-	for _, p := range filled {
-		isFilled[p.key] = true
-	}
-	replaced := list.Filter(in.touched, func(p partition) bool {
-		if isFilled[p.key] {
-			return false
-		}
-		return in.mode == output.Overwrite || in.mode == output.OverwriteLeaves && isFilled[c.keyOf(t, p.values)]
-	})
-	err := c.updatePartitions(t, func(current table) error {
-		for _, p := range replaced {
-			delete(current.Partitions, p.key)
-		}
-		for _, p := range filled {
-			if _, known := current.Partitions[p.key]; !known || in.Overwrite && len(in.dynamic) > 0 {
-				current.Partitions[p.key] = ""
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return fault.New("COMMIT_INTERRUPTED",
-			"the files are written, and MSCK REPAIR TABLE %s SYNC PARTITIONS will enter them: %w", t, err)
-	}
-	// The write removed the others, but not a folder that spells the same values in another way.
-	return c.deletePartitionData(t, list.Filter(replaced, func(p partition) bool { return p.key != c.keyOf(t, p.values) }))
 }

@@ -1,18 +1,15 @@
 package session
 
 import (
-	"errors"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
-	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/logical"
-	"github.com/keel/keel/internal/sql/catalog"
 	"github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/io/catalog"
 	"github.com/keel/keel/plan"
 )
 
@@ -78,6 +75,9 @@ func (c command) cachedOr(key string, view *temporaryView, uncached func() (plan
 }
 
 func (c command) storedPlan(t table) (plan.Node, error) {
+	if err := t.checkUsable(); err != nil {
+		return nil, err
+	}
 	if t.View != nil {
 		return c.storedViewPlan(t)
 	}
@@ -98,8 +98,8 @@ func (c command) isFormat(name string) bool {
 }
 
 func (c command) hasDatabase(name string) bool {
-	contents, err := c.load()
-	return err == nil && contents.Databases[strings.ToLower(name)] != nil
+	_, err := c.findDatabase(strings.ToLower(name))
+	return err == nil
 }
 
 // temporaryKey is the key of a temporary view or function.
@@ -128,101 +128,6 @@ func (s scope) qualify(name []string) (storedName, error) {
 		parser.QuoteName(name...))
 }
 
-func (c command) catalog() (catalog.Catalog, error) {
-	store, folder, err := c.session.host.Files().Stores.Find(c.warehouse())
-	return catalog.New(store, folder), err
+func (n storedName) inCatalog() catalog.Name {
+	return catalog.Name{Database: n.database, Table: n.name}
 }
-
-func (c command) load() (*catalog.Contents, error) {
-	stored, err := c.catalog()
-	if err != nil {
-		return nil, err
-	}
-	return stored.Load(c.job.Context())
-}
-
-func (c command) update(change func(*catalog.Contents) error) error {
-	stored, err := c.catalog()
-	if err != nil {
-		return err
-	}
-	return stored.Update(c.job.Context(), change)
-}
-
-// findStored finds a table or a view of the catalog.
-func (c command) findStored(name []string) (table, error) {
-	place, err := c.qualify(name)
-	if err != nil {
-		return table{}, err
-	}
-	contents, err := c.load()
-	if err != nil {
-		return table{}, err
-	}
-	database := contents.Databases[place.database]
-	if database != nil && database.Tables[place.name] != nil {
-		t, err := newTable(place, database.Tables[place.name])
-		if err == nil && t.Format == organizedFormat {
-			t = c.withOwnColumns(t)
-		}
-		return t, err
-	}
-	var known []string
-	if database != nil {
-		known = slices.Collect(maps.Keys(database.Tables))
-	}
-	if len(name) == 1 && !c.stored {
-		known = slices.AppendSeq(known, maps.Keys(c.state.views))
-	}
-	hint := ""
-	switch {
-	case len(name) > 1 && (strings.ContainsAny(place.name, "/.") || c.isFormat(place.name)),
-		strings.ContainsAny(name[0], "/."):
-		hint = ". A file is read as parquet.`path`"
-	case database == nil:
-		hint = ", nor a database " + parser.QuoteName(place.database)
-	case len(known) > 0:
-		hint = ". The nearest are " + list.Join(spelling.Nearest(place.name, slices.Sorted(slices.Values(known)), 3))
-	}
-	return table{}, fault.New("TABLE_OR_VIEW_NOT_FOUND", "there is no table or view %s%s", parser.QuoteName(name...), hint)
-}
-
-// findTable finds a table for a statement that a view will not do for.
-func (c command) findTable(name []string) (t table, err error) {
-	_, isView := c.state.views[temporaryKey(name)]
-	if !isView {
-		t, err = c.findStored(name)
-	}
-	if err == nil && (isView || t.View != nil) {
-		err = fault.New("EXPECT_TABLE_NOT_VIEW.NO_ALTERNATIVE", "%s is a view, and this statement needs a table",
-			parser.QuoteName(name...))
-	}
-	return t, err
-}
-
-// updateTable changes the entry of a table, which must still be the one that was found.
-func (c command) updateTable(t table, change func(*catalog.Table) error) error {
-	return c.updateDatabase(t.database, func(database *catalog.Database) error {
-		if err := t.checkCurrent(database); err != nil {
-			return err
-		}
-		return change(database.Tables[t.name])
-	})
-}
-
-func (t table) checkCurrent(database *catalog.Database) error {
-	if current := database.Tables[t.name]; current == nil || current.ID != t.ID {
-		return fault.New("CONCURRENT_CATALOG_CHANGE", "%s was dropped, renamed or replaced while this statement ran", t)
-	}
-	return nil
-}
-
-// skipIf turns an error that IF EXISTS or IF NOT EXISTS excuses into the signal to leave the catalog alone.
-func skipIf(excused bool, err error) error {
-	if excused {
-		return catalog.Unchanged
-	}
-	return err
-}
-
-func unlessUnchanged(err error) error { return unless(errors.Is(err, catalog.Unchanged), err) }

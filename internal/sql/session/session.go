@@ -1,7 +1,7 @@
 // Package session runs SQL statements, and gives queries the tables, views, functions and variables that they name.
 //
 // What is temporary lives in a state that is replaced and never changed, so a plan keeps the views and variables that
-// it saw when it was made. What lasts lives in the warehouse's catalog, and is read anew by each analysis.
+// it saw when it was made. What lasts lives in a catalog, and is read anew by each analysis.
 package session
 
 import (
@@ -16,8 +16,8 @@ import (
 	"github.com/keel/keel/internal/io/write"
 	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/logical/cache"
-	"github.com/keel/keel/internal/sql/catalog"
 	"github.com/keel/keel/internal/table/organized"
+	"github.com/keel/keel/io/catalog"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -49,8 +49,10 @@ type Host interface {
 
 // Session is the names that one engine knows. Many goroutines may use it at once.
 type Session struct {
-	host   Host
-	caches caches
+	host Host
+	// outside is the catalog, unless that is the warehouse's.
+	outside catalog.Catalog
+	caches  caches
 
 	mu      sync.Mutex
 	state   *state
@@ -65,9 +67,9 @@ type state struct {
 	variables map[string]variable
 }
 
-// New returns a session in the default database.
-func New(host Host) *Session {
-	return &Session{host: host, state: &state{database: catalog.DefaultDatabase}}
+// New returns a session in the default database of a catalog, or with nil in that of the warehouse.
+func New(host Host, outside catalog.Catalog) *Session {
+	return &Session{host: host, outside: outside, state: &state{database: catalog.DefaultDatabase}}
 }
 
 // Catalog is all that analysis may ask of a session.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
-	"github.com/keel/keel/internal/sql/catalog"
 	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/types"
 )
@@ -29,32 +28,30 @@ func column(names []string, title string) Result {
 }
 
 func (c command) show(s parser.Show) (Result, error) {
-	contents, err := c.load()
-	if err != nil {
-		return Result{}, err
-	}
 	if s.Kind == "DATABASES" {
-		names, err := namesLike(slices.Collect(maps.Keys(contents.Databases)), s.Pattern)
+		names, err := c.databaseNames()
+		if err == nil {
+			names, err = namesLike(names, s.Pattern)
+		}
 		return column(names, "namespace"), err
 	}
 	name := c.databaseName(s.Database)
-	database := catalog.NewDatabase()
 	if name != globalViews {
-		if database, err = databaseIn(contents, name); err != nil {
+		if _, err := c.findDatabase(name); err != nil {
 			return Result{}, err
 		}
 	}
 	if strings.HasSuffix(s.Kind, "FUNCTIONS") {
-		return c.showFunctions(s, name, database)
+		return c.showFunctions(s, name)
 	}
-	return c.showTables(s, name, database)
+	return c.showTables(s, name)
 }
 
-func (c command) showTables(s parser.Show, name string, database *catalog.Database) (Result, error) {
+func (c command) showTables(s parser.Show, name string) (_ Result, err error) {
 	var stored, global, temporary []string
-	for key, t := range database.Tables {
-		if s.Kind == "TABLES" || t.View != nil {
-			stored = append(stored, key)
+	if name != globalViews {
+		if stored, err = c.tableNames(name, s.Kind != "TABLES"); err != nil {
+			return Result{}, err
 		}
 	}
 	for key := range c.state.views {
@@ -83,14 +80,18 @@ func (c command) showTables(s parser.Show, name string, database *catalog.Databa
 	return valuesResult(schema, rows), nil
 }
 
-func (c command) showFunctions(s parser.Show, name string, database *catalog.Database) (Result, error) {
+func (c command) showFunctions(s parser.Show, name string) (Result, error) {
 	var all, stored []string
 	if s.Kind != "USER FUNCTIONS" {
 		all = list.Filter(c.job.Functions.Names(), func(name string) bool { return c.docOf(name) != "" })
 	}
 	if s.Kind != "SYSTEM FUNCTIONS" {
 		all = slices.AppendSeq(all, maps.Keys(c.state.functions))
-		stored = slices.Collect(maps.Keys(database.Functions))
+		functions, err := c.storedFunctions(name)
+		if err != nil && name != globalViews {
+			return Result{}, err
+		}
+		stored = slices.Collect(maps.Keys(functions))
 	}
 	all, err := namesLike(all, s.Pattern)
 	if err != nil {
@@ -123,7 +124,7 @@ func (c command) showPartitions(s parser.ShowPartitions) (Result, error) {
 		return Result{}, err
 	}
 	partitions, err := c.matching(t, s.Partition)
-	return column(list.Map(partitions, func(p partition) string { return p.key }), "partition"), err
+	return column(keysOf(partitions), "partition"), err
 }
 
 func (c command) showProperties(s parser.ShowProperties) (Result, error) {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
-	"github.com/keel/keel/internal/sql/catalog"
 	"github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/io/catalog"
 	"github.com/keel/keel/types"
 )
 

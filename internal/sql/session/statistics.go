@@ -4,9 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"maps"
 	"path"
-	"slices"
 	"strings"
 	"time"
 
@@ -19,8 +17,8 @@ import (
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/hive"
 	"github.com/keel/keel/internal/logical"
-	"github.com/keel/keel/internal/sql/catalog"
 	"github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/io/catalog"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -40,13 +38,15 @@ func (c command) analyze(s parser.Analyze) error {
 		return c.measure(t, s)
 	}
 	name := c.databaseName(s.Database)
-	database, err := c.findDatabase(name)
+	names, err := c.tableNames(name, false)
 	if err != nil {
 		return err
 	}
-	for _, key := range slices.Sorted(maps.Keys(database.Tables)) {
-		t, err := newTable(storedName{name, key}, database.Tables[key])
-		if err == nil && t.View == nil {
+	for _, key := range names {
+		t, err := c.findStored([]string{name, key})
+		if err == nil && t.Refusal != "" {
+			c.job.Warn(t.String() + " is left out, since it is " + t.Refusal)
+		} else if err == nil && t.View == nil {
 			err = c.measure(t, s)
 		}
 		if err != nil {
@@ -54,6 +54,15 @@ func (c command) analyze(s parser.Analyze) error {
 		}
 	}
 	return nil
+}
+
+// areCurrent reports whether a table has statistics that are still true of its files.
+func areCurrent(statistics *catalog.Statistics, files *dataset.Dataset) bool {
+	if statistics == nil {
+		return false
+	}
+	digest, bytes := fingerprint(files)
+	return digest == statistics.Fingerprint || statistics.Fingerprint == "" && bytes == statistics.Bytes
 }
 
 // fingerprint leaves out the folders above the files, so that a warehouse can be moved.
@@ -78,7 +87,7 @@ func (c command) measure(t table, s parser.Analyze) error {
 	scan := plan.Scan{Dataset: files}
 	measured := &catalog.Statistics{Measured: time.Now().UTC()}
 	measured.Fingerprint, measured.Bytes = fingerprint(files)
-	if old := t.Statistics; old != nil && old.Fingerprint == measured.Fingerprint {
+	if old := t.Statistics; areCurrent(old, files) {
 		measured.Rows, measured.Columns = old.Rows, old.Columns
 	}
 	if !s.NoScan {
@@ -171,15 +180,18 @@ func (c command) measureColumn(
 }
 
 func (c command) summarizeStatistics(t table) (string, error) {
-	files, err := c.open(t)
-	if err != nil {
-		return "", err
-	}
 	summary := fmt.Sprintf("%d bytes", t.Statistics.Bytes)
 	if rows := t.Statistics.Rows; rows != nil {
 		summary += fmt.Sprintf(", %d rows", *rows)
 	}
-	if digest, _ := fingerprint(files); digest != t.Statistics.Fingerprint {
+	if t.Statistics.Fingerprint == "" {
+		return summary, nil // another program's, on a table that may be too large to list
+	}
+	files, err := c.open(t)
+	if err != nil {
+		return "", err
+	}
+	if !areCurrent(t.Statistics, files) {
 		summary += " (stale: the files have changed)"
 	}
 	return summary, nil
@@ -195,12 +207,14 @@ type measuredFiles struct {
 func (m measuredFiles) Statistics() logical.Statistics { return m.statistics }
 
 func (c command) withStatistics(t table, files *dataset.Dataset) exec.Dataset {
-	if t.Statistics == nil || t.Statistics.Rows == nil {
+	if !areCurrent(t.Statistics, files) || t.Statistics.Rows == nil {
 		return files
 	}
-	if digest, _ := fingerprint(files); digest != t.Statistics.Fingerprint {
-		return files
-	}
+	return &measuredFiles{files, c.countsOf(t)}
+}
+
+// countsOf takes a table whose rows were counted.
+func (c command) countsOf(t table) logical.Statistics {
 	statistics := logical.Statistics{Rows: *t.Statistics.Rows, Columns: map[int]logical.ColumnStatistics{}}
 	for field, column := range t.columns {
 		stored, ok := t.Statistics.Columns[strings.ToLower(column.Name)]
@@ -220,5 +234,14 @@ func (c command) withStatistics(t table, files *dataset.Dataset) exec.Dataset {
 			}),
 		}
 	}
-	return &measuredFiles{files, statistics}
+	return statistics
+}
+
+func (c command) forgetStatistics(t table, keys []string) error {
+	if t.ID == "" {
+		return nil
+	}
+	return c.withTable(t, func(stored catalog.Catalog) error {
+		return stored.ForgetStatistics(c.job.Context(), t.Table, keys)
+	})
 }

@@ -1,8 +1,6 @@
 package session
 
 import (
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -10,8 +8,8 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/dataset"
-	"github.com/keel/keel/internal/sql/catalog"
 	"github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/io/catalog"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -26,7 +24,9 @@ type table struct {
 func newTable(name storedName, entry *catalog.Table) (table, error) {
 	columns, err := list.TryMap(entry.Columns, func(stored catalog.Column) (parser.Column, error) {
 		column, err := parser.ParseColumnType(stored.Type)
-		if err != nil {
+		if err != nil && entry.Refusal != "" {
+			column = parser.Column{Type: types.Void} // so that the rest can be described
+		} else if err != nil {
 			return column, fault.New("CORRUPT_CATALOG", "the column %s of %s has the type %q", stored.Name, name, stored.Type)
 		}
 		column.Name, column.Comment = stored.Name, stored.Comment
@@ -73,71 +73,72 @@ func (t table) partitionColumns() []parser.Column {
 	return t.columns[len(t.columns)-t.PartitionColumns:]
 }
 
-// open lists a table's files. A write adds its partitions to the catalog before it commits. So if the listing may have
-// seen only part of a write, the catalog has changed since t was read, and open lists again.
+// open lists all files of a table.
 func (c command) open(t table) (*dataset.Dataset, error) {
-	const attempts = 20
-	for range attempts {
-		files, err := c.listFiles(t)
-		if err != nil || t.PartitionColumns == 0 {
-			return files, err
-		}
-		now, err := c.findStored([]string{t.database, t.name})
-		if err != nil || now.ID != t.ID || maps.Equal(now.Partitions, t.Partitions) {
-			return files, err
-		}
-		entry := *t.Table
-		entry.Partitions = now.Partitions
-		t.Table = &entry
-	}
-	return nil, fault.New("CONCURRENT_WRITE", "the partitions of %s changed each of the %d times that it was listed",
-		t, attempts)
-}
-
-func (c command) listFiles(t table) (*dataset.Dataset, error) {
-	root := c.locate(t.Location)
-	spec := dataset.Spec{Format: t.Format, Schema: t.schema(), Options: map[string]string{"basepath": root}}
-	if t.Format == organizedFormat {
-		spec.Format = "parquet"
-		t.Table = &catalog.Table{Location: t.Location}
-	}
-	maps.Copy(spec.Options, t.Options)
 	if t.PartitionColumns > 0 {
-		partitions, err := c.partitionsOf(t)
-		if err != nil {
-			return nil, err
-		}
-		spec.Partitions = list.Map(partitions, func(p partition) dataset.Partition {
-			return dataset.Partition{Folder: c.folderOf(t, p.key), Values: p.values}
-		})
-		if len(partitions) == 0 && t.External {
-			if entries, _ := c.list(root); slices.ContainsFunc(entries, isPartitionFolder) { // only for a warning
-				c.job.Warn(fmt.Sprintf("the table %s knows none of the partitions in its folder: run MSCK REPAIR TABLE %[1]s", t))
-			}
-		}
-		return c.session.host.Files().Open(c.job, spec)
+		files, _, err := newPartitioned(c, t).list(c.job, plan.ScanRequest{})
+		return files, err
 	}
+	root, spec := c.locate(t.Location), c.specOf(t)
 	exists, err := c.exists(root)
 	if err != nil {
 		return nil, err
 	}
 	if exists || t.External && strings.ContainsAny(root, "*?[{") {
-		spec.Paths, spec.Options = []string{root}, t.Options
-	} else if t.External {
-		c.job.Warn("the table " + t.String() + " is empty, since " + root + " does not exist")
+		spec.Paths = []string{root}
+	} else {
+		spec.Options = with(spec.Options, "basepath", root)
+		if t.External {
+			c.job.Warn("the table " + t.String() + " is empty, since " + root + " does not exist")
+		}
 	}
-	return c.session.host.Files().Open(c.job, spec)
+	return c.openFiles(t, spec)
+}
+
+// specOf says how a table's files are read, and not yet which they are.
+func (c command) specOf(t table) dataset.Spec {
+	spec := dataset.Spec{Format: t.Format, Schema: t.schema(), Options: t.Options}
+	if t.Format == organizedFormat {
+		spec.Format, spec.Options = "parquet", nil
+	}
+	if b := t.Buckets; b != nil && !b.ByHive {
+		spec.Buckets = &dataset.Buckets{Count: b.Count, Columns: b.By}
+	}
+	return spec
+}
+
+func (c command) openFiles(t table, spec dataset.Spec) (*dataset.Dataset, error) {
+	files, err := c.session.host.Files().Open(c.job, spec)
+	if err != nil {
+		return nil, err
+	}
+	var filled []string
+	for _, column := range t.Columns[:len(t.Columns)-t.PartitionColumns] {
+		if column.FillsOldRows {
+			filled = append(filled, column.Name)
+		}
+	}
+	if lacked, err := files.Lacks(c.job, filled); err != nil {
+		return nil, err
+	} else if lacked != "" {
+		return nil, fault.Unsupported("reading %s, in which the column %s has a DEFAULT for files that may be older than it",
+			t, parser.QuoteName(lacked))
+	}
+	return files, nil
 }
 
 func (c command) tablePlan(t table) (plan.Node, error) {
 	if t.Format == organizedFormat {
 		return plan.Read{Paths: []string{c.locate(t.Location)}}, nil
 	}
-	files, err := c.open(t)
-	if err != nil {
+	var scan plan.Scan
+	if t.PartitionColumns > 0 {
+		scan.Dataset = newPartitioned(c, t)
+	} else if files, err := c.open(t); err == nil {
+		scan.Dataset = c.withStatistics(t, files)
+	} else {
 		return nil, err
 	}
-	scan := plan.Scan{Dataset: c.withStatistics(t, files)}
 	if !slices.ContainsFunc(t.columns, func(column parser.Column) bool { return column.Padded }) {
 		return scan, nil
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/keel/keel/internal/base/calendar"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
-	"github.com/keel/keel/internal/sql/catalog"
 	"github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/io/catalog"
 	"github.com/keel/keel/plan"
 )
 
@@ -104,12 +104,12 @@ func (c command) createView(s parser.CreateView) error {
 }
 
 func (c command) createStoredView(s parser.CreateView) error {
-	place, database, err := c.placeForNew(s.Name)
+	place, err := c.placeForNew(s.Name)
 	if err != nil {
 		return err
 	}
-	if err := checkVacant(database, place, s.Creation, true); err != nil {
-		return unlessUnchanged(err)
+	if vacant, err := c.isVacant(place, s.Creation, true); !vacant {
+		return err
 	}
 	c.scope = c.inside("view "+place.String(), c.database, true)
 	c.defining = true
@@ -117,14 +117,12 @@ func (c command) createStoredView(s parser.CreateView) error {
 	if err != nil {
 		return err
 	}
-	return c.updateDatabase(place.database, func(database *catalog.Database) error {
-		err := checkVacant(database, place, s.Creation, true)
-		database.Tables[place.name] = &catalog.Table{
-			ID: newID(), Columns: storedColumns(columns), Comment: s.Comment, Properties: s.Properties,
-			View: &catalog.View{Text: s.Text, Database: c.database, Zone: c.job.Settings.Zone.String(), Results: results},
-		}
-		return err
-	})
+	entry := &catalog.Table{
+		Name: place.inCatalog(), ID: newID(), Columns: storedColumns(columns), Comment: s.Comment, Properties: s.Properties,
+		View: &catalog.View{Text: s.Text, Database: c.database, Zone: c.job.Settings.Zone.String(), Results: results},
+	}
+	_, err = c.enter(table{place, entry, columns}, nil, s.Creation)
+	return err
 }
 
 func (c command) viewColumns(s parser.CreateView) (results []string, columns []parser.Column, _ error) {
@@ -197,11 +195,19 @@ func (c command) viewPlan(name string, view *temporaryView, stored bool) (plan.N
 		for _, column := range input {
 			byName[strings.ToLower(column.Name)] = append(byName[strings.ToLower(column.Name)], column)
 		}
+		names := view.results
+		if names == nil {
+			names = list.Map(input, func(column expr.Column) string { return column.Name })
+		}
+		if len(names) != len(view.columns) {
+			return nil, fault.New("INCOMPATIBLE_VIEW_SCHEMA_CHANGE", "%s has %s, and its query gives %d: make the view anew",
+				name, list.Count(len(view.columns), "column"), len(names))
+		}
 		for i, column := range view.columns {
-			key := strings.ToLower(view.results[i])
+			key := strings.ToLower(names[i])
 			if len(byName[key]) == 0 {
 				return nil, fault.New("INCOMPATIBLE_VIEW_SCHEMA_CHANGE",
-					"the query of %s no longer gives the column %s: make the view anew", name, parser.QuoteName(view.results[i]))
+					"the query of %s no longer gives the column %s: make the view anew", name, parser.QuoteName(names[i]))
 			}
 			value := byName[key][0].Ref()
 			byName[key] = byName[key][1:]

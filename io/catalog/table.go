@@ -2,35 +2,13 @@ package catalog
 
 import "time"
 
-// DefaultDatabase always exists.
-const DefaultDatabase = "default"
-
 // OverwriteMode is the option of a table that overrides the setting spark.sql.sources.partitionOverwriteMode. A Hive
 // table with partitions has it as "dynamic".
 const OverwriteMode = "partitionoverwritemode"
 
-// Contents is all that a catalog holds. Its maps are keyed by names in lower case.
-type Contents struct {
-	Databases map[string]*Database `json:"databases"`
-}
-
-// Database is a namespace. Its managed tables lie below Location.
-type Database struct {
-	Comment string `json:"comment,omitempty"`
-	// Location is empty for the usual folder in the warehouse.
-	Location   string              `json:"location,omitempty"`
-	Properties map[string]string   `json:"properties,omitempty"`
-	Tables     map[string]*Table   `json:"tables"`
-	Functions  map[string]Function `json:"functions"`
-}
-
-// NewDatabase returns a database that holds nothing.
-func NewDatabase() *Database {
-	return &Database{Tables: map[string]*Table{}, Functions: map[string]Function{}}
-}
-
 // Table is a table or, if it has a View, a view.
 type Table struct {
+	Name Name `json:"-"`
 	// ID tells the table from an earlier or a later one of its name.
 	ID string `json:"id"`
 	// Columns end with those of the partitions.
@@ -47,12 +25,14 @@ type Table struct {
 	// Location is an absolute path, a URL, or a path within the warehouse, which can therefore be moved.
 	Location string `json:"location,omitempty"`
 	// External data is never deleted by a DROP.
-	External bool     `json:"external,omitempty"`
-	Buckets  *Buckets `json:"buckets,omitempty"`
-	// Partitions are keyed by their usual folder below Location, such as "year=2024/region=east". The value is
-	// empty, or the location of a partition that lies elsewhere.
-	Partitions map[string]string `json:"partitions,omitempty"`
-	Statistics *Statistics       `json:"statistics,omitempty"`
+	External   bool        `json:"external,omitempty"`
+	Buckets    *Buckets    `json:"buckets,omitempty"`
+	Statistics *Statistics `json:"statistics,omitempty"`
+
+	// IsHive says that the format was given in Hive's words, STORED AS or ROW FORMAT.
+	IsHive bool `json:"-"`
+	// Refusal, if set, says what the table is that Keel can describe, but neither read nor change.
+	Refusal string `json:"-"`
 }
 
 // Column is a column of a table or a view.
@@ -63,6 +43,8 @@ type Column struct {
 	Default string `json:"default,omitempty"`
 	Comment string `json:"comment,omitempty"`
 	NotNull bool   `json:"not_null,omitempty"`
+	// FillsOldRows says that the files which lack the column stand for a default that it once had, and not for null.
+	FillsOldRows bool `json:"-"`
 }
 
 // View is a stored query.
@@ -71,15 +53,8 @@ type View struct {
 	// Database and Zone were the session's when the view was made.
 	Database string `json:"database"`
 	Zone     string `json:"zone"`
-	// Results are the names that the query gave to the view's columns.
+	// Results are the names that the query gave to the view's columns. Without them, columns go by position.
 	Results []string `json:"results"`
-}
-
-// Function is a function written in SQL.
-type Function struct {
-	// Text is the CREATE FUNCTION statement.
-	Text     string `json:"text"`
-	Database string `json:"database"`
 }
 
 // Buckets says how the rows of a table are clustered in its files.
@@ -87,12 +62,15 @@ type Buckets struct {
 	Count  int      `json:"count"`
 	By     []string `json:"by"`
 	SortBy []string `json:"sort_by,omitempty"`
+	// ByHive says that the hash is Hive's, which Keel does not have, and not Spark's.
+	ByHive bool `json:"-"`
 }
 
 // Statistics is what ANALYZE TABLE measured.
 type Statistics struct {
 	Measured time.Time `json:"measured"`
 	// Fingerprint digests the names, sizes and times of the files. Once it differs, the statistics are stale.
+	// Without one they hold while the files have Bytes in all.
 	Fingerprint string `json:"fingerprint"`
 	Bytes       int64  `json:"bytes"`
 	// Rows is nil if the files were not read.

@@ -1,9 +1,11 @@
-package catalog
+package warehouse
 
 import (
 	"maps"
 	"slices"
 	"testing"
+
+	"github.com/keel/keel/io/catalog"
 )
 
 func TestAManagedTableOfVersion1KeepsTheOptionsThatItsFormatRead(t *testing.T) {
@@ -14,7 +16,7 @@ func TestAManagedTableOfVersion1KeepsTheOptionsThatItsFormatRead(t *testing.T) {
 		"json":     {"compression"},
 	} {
 		options := map[string]string{"compression": "gzip", "field.delim": ";", "linesep": "\r\n", "sep": "|"}
-		table := Table{Format: format, Options: options}
+		table := table{Table: catalog.Table{Format: format, Options: options}}
 		table.upgrade()
 		if got := slices.Sorted(maps.Keys(table.Options)); !slices.Equal(got, want) {
 			t.Errorf("%s has the options %v, want %v", format, got, want)

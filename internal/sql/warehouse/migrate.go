@@ -1,4 +1,4 @@
-package catalog
+package warehouse
 
 import (
 	"maps"
@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/keel/keel/internal/io/option"
+	"github.com/keel/keel/io/catalog"
 )
 
 // readByVersion1 has the options that had an effect on a table's files when the catalog was of version 1: under ""
@@ -45,7 +46,7 @@ func (f *file) upgrade() {
 	}
 }
 
-func (t *Table) upgrade() {
+func (t *table) upgrade() {
 	options, properties := map[string]string{}, map[string]string{}
 	maps.Copy(properties, t.Properties)
 	for key, value := range t.Options {
@@ -58,10 +59,10 @@ func (t *Table) upgrade() {
 			properties["option."+key] = value
 		}
 	}
-	if _, isStated := options[OverwriteMode]; !isStated && t.PartitionColumns > 0 {
+	if _, isStated := options[catalog.OverwriteMode]; !isStated && t.PartitionColumns > 0 {
 		switch t.Format {
 		case "hivetext":
-			options[OverwriteMode] = "dynamic"
+			options[catalog.OverwriteMode] = "dynamic"
 		case "parquet", "json":
 			t.MayBeHive = true
 		}

@@ -1,4 +1,4 @@
-package catalog
+package warehouse
 
 import (
 	"fmt"
@@ -11,10 +11,10 @@ import (
 	"github.com/keel/keel/io/storage"
 )
 
-func addDatabase(t *testing.T, c Catalog, name string) {
+func addDatabase(t *testing.T, c log, name string) {
 	t.Helper()
-	err := c.Update(t.Context(), func(contents *Contents) error {
-		contents.Databases[name] = NewDatabase()
+	err := c.update(t.Context(), func(all *contents) error {
+		all.Databases[name] = newDatabase()
 		return nil
 	})
 	if err != nil {
@@ -22,18 +22,18 @@ func addDatabase(t *testing.T, c Catalog, name string) {
 	}
 }
 
-func wantDatabases(t *testing.T, c Catalog, want int) {
+func wantDatabases(t *testing.T, c log, want int) {
 	t.Helper()
-	if contents, err := c.Load(t.Context()); err != nil || len(contents.Databases) != want {
+	if contents, err := c.load(t.Context()); err != nil || len(contents.Databases) != want {
 		t.Errorf("got %d databases and error %v, want %d", len(contents.Databases), err, want)
 	}
 }
 
 func TestReadingLeavesNoTrace(t *testing.T) {
 	warehouse := filepath.Join(t.TempDir(), "warehouse")
-	c := New(storage.Local{}, warehouse)
+	c := newLog(storage.Local{}, warehouse)
 	wantDatabases(t, c, 1)
-	if err := c.Update(t.Context(), func(*Contents) error { return Unchanged }); err != nil {
+	if err := c.update(t.Context(), func(*contents) error { return errUnchanged }); err != nil {
 		t.Fatal(err)
 	}
 	if _, err := os.Stat(warehouse); err == nil {
@@ -42,7 +42,7 @@ func TestReadingLeavesNoTrace(t *testing.T) {
 }
 
 func TestRacingChangesAreAllKept(t *testing.T) {
-	c := New(storage.Local{}, t.TempDir())
+	c := newLog(storage.Local{}, t.TempDir())
 	var writers sync.WaitGroup
 	for writer := range 4 {
 		writers.Go(func() {
@@ -59,15 +59,15 @@ func TestRacingChangesAreAllKept(t *testing.T) {
 }
 
 func TestChangeThatStallsUntilItsNumberIsFreeAgain(t *testing.T) {
-	c := New(storage.Local{}, t.TempDir())
+	c := newLog(storage.Local{}, t.TempDir())
 	others := sync.OnceFunc(func() {
 		for i := range keptFiles + 2 {
 			addDatabase(t, c, fmt.Sprint("other", i))
 		}
 	})
-	err := c.Update(t.Context(), func(contents *Contents) error {
+	err := c.update(t.Context(), func(all *contents) error {
 		others()
-		contents.Databases["slow"] = NewDatabase()
+		all.Databases["slow"] = newDatabase()
 		return nil
 	})
 	if err != nil {
@@ -84,11 +84,11 @@ func TestUnreadableFiles(t *testing.T) {
 		`{"databases":[1],"version":3}`: "UNSUPPORTED_CATALOG_VERSION",
 		`{"version":1,"databases":{"default":{"tables":{"t":null},"functions":{}}}}`: "CORRUPT_CATALOG",
 	} {
-		c := New(storage.Local{}, t.TempDir())
+		c := newLog(storage.Local{}, t.TempDir())
 		if err := c.store.CreateIfAbsent(t.Context(), c.path(1), []byte(content)); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := c.Load(t.Context()); !fault.HasClass(err, class) {
+		if _, err := c.load(t.Context()); !fault.HasClass(err, class) {
 			t.Errorf("%s: got %v, want %s", content, err, class)
 		}
 	}

@@ -1,9 +1,9 @@
-// Package catalog stores the databases, tables, views and functions of a warehouse.
+// Package warehouse is the catalog that an engine keeps in a folder: databases, tables, views and functions.
 //
 // The folder _catalog holds numbered JSON files, each a whole copy of the catalog, and the highest number counts.
 // A change creates the next file if it is absent, and starts over if another process was first. So changes are atomic
 // and need no lock, on any store. A file's "version" is that of the format.
-package catalog
+package warehouse
 
 import (
 	"context"
@@ -20,10 +20,12 @@ import (
 	"strings"
 
 	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/io/catalog"
 	"github.com/keel/keel/io/storage"
 )
 
 const (
+	logFolder     = "_catalog"
 	formatVersion = 2
 	// keptFiles is how many of the newest files are not deleted.
 	keptFiles = 8
@@ -34,46 +36,46 @@ const (
 // file is the stored form of a catalog.
 type file struct {
 	Version int `json:"version"`
-	Contents
+	contents
 	// Changes identifies the latest changes, this file's own first.
 	Changes []string `json:"changes"`
 
 	number int
 }
 
-// Catalog is the catalog of one warehouse. It keeps nothing in memory.
-type Catalog struct {
+// log is the numbered files of one warehouse. It keeps nothing in memory.
+type log struct {
 	store  storage.Store
 	folder string
 }
 
-// New returns the catalog in a warehouse folder, which is not touched before the first change.
-func New(store storage.Store, warehouse string) Catalog {
-	return Catalog{store: store, folder: storage.Join(warehouse, "_catalog")}
+// newLog returns the log in a warehouse folder, which is not touched before the first change.
+func newLog(store storage.Store, warehouse string) log {
+	return log{store: store, folder: storage.Join(warehouse, logFolder)}
 }
 
-// Load reads the current contents.
-func (c Catalog) Load(ctx context.Context) (*Contents, error) {
-	newest, err := c.newest(ctx)
-	return &newest.Contents, err
+// load reads the current contents.
+func (l log) load(ctx context.Context) (*contents, error) {
+	newest, err := l.newest(ctx)
+	return &newest.contents, err
 }
 
-// Unchanged is returned by a change that finds nothing to do.
-var Unchanged = errors.New("nothing to change") //nolint:revive,staticcheck // a signal like fs.SkipDir, and no failure
+// errUnchanged is returned by a change that finds nothing to do.
+var errUnchanged = errors.New("nothing to change")
 
-// Update stores what change makes of the current contents. It may call change several times.
-func (c Catalog) Update(ctx context.Context, change func(*Contents) error) error {
+// update stores what change makes of the current contents. It may call change several times.
+func (l log) update(ctx context.Context, change func(*contents) error) error {
 	for ctx.Err() == nil {
-		next, err := c.newest(ctx)
+		next, err := l.newest(ctx)
 		if err != nil {
 			return err
 		}
-		if err := change(&next.Contents); errors.Is(err, Unchanged) {
+		if err := change(&next.contents); errors.Is(err, errUnchanged) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		if stored, err := c.commit(context.WithoutCancel(ctx), next); stored || err != nil {
+		if stored, err := l.commit(context.WithoutCancel(ctx), next); stored || err != nil {
 			return err
 		}
 	}
@@ -81,7 +83,7 @@ func (c Catalog) Update(ctx context.Context, change func(*Contents) error) error
 }
 
 // commit stores the file under the next number, and reports false if another change has that number.
-func (c Catalog) commit(ctx context.Context, next file) (bool, error) {
+func (l log) commit(ctx context.Context, next file) (bool, error) {
 	id := rand.Text()[:12]
 	next.number++
 	next.Changes = append([]string{id}, next.Changes[:min(len(next.Changes), keptChanges-1)]...)
@@ -89,40 +91,45 @@ func (c Catalog) commit(ctx context.Context, next file) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	if err := c.store.CreateIfAbsent(ctx, c.path(next.number), content); errors.Is(err, fs.ErrExist) {
+	if err := l.store.CreateIfAbsent(ctx, l.path(next.number), content); errors.Is(err, fs.ErrExist) {
 		return false, nil
 	} else if err != nil {
-		return false, fmt.Errorf("writing the catalog: %w", err)
+		return false, uncertain{fmt.Errorf("writing the catalog: %w", err)}
 	}
 	// The number is also free if its file was already deleted as old. Then the newest file has another past.
-	newest, err := c.newest(ctx)
+	newest, err := l.newest(ctx)
 	if err != nil {
-		return false, err
+		return false, uncertain{err}
 	}
 	if newest.number-next.number >= keptChanges {
-		return false, fault.New("CONCURRENT_CATALOG_CHANGE",
-			"so many other changes were made to %s meanwhile that it is unknown whether this one was", c.folder)
+		return false, uncertain{fault.New("CONCURRENT_CATALOG_CHANGE",
+			"so many other changes were made to %s meanwhile that it is unknown whether this one was", l.folder)}
 	}
-	c.deleteBefore(ctx, newest.number-keptFiles+1)
+	l.deleteBefore(ctx, newest.number-keptFiles+1)
 	return slices.Contains(newest.Changes, id), nil
 }
 
+// uncertain is a failure that leaves it open whether the change was stored.
+type uncertain struct{ error }
+
+func (u uncertain) Unwrap() []error { return []error{u.error, catalog.ErrUncertain} }
+
 // deleteBefore ignores failures, since an old file does no harm and the next change tries again.
-func (c Catalog) deleteBefore(ctx context.Context, first int) {
-	numbers, _ := c.numbers(ctx)
+func (l log) deleteBefore(ctx context.Context, first int) {
+	numbers, _ := l.numbers(ctx)
 	for _, number := range numbers {
 		if number < first {
-			_ = c.store.Delete(ctx, c.path(number))
+			_ = l.store.Delete(ctx, l.path(number))
 		}
 	}
 }
 
-func (c Catalog) path(number int) string {
-	return storage.Join(c.folder, fmt.Sprintf("%012d.json", number))
+func (l log) path(number int) string {
+	return storage.Join(l.folder, fmt.Sprintf("%012d.json", number))
 }
 
-func (c Catalog) numbers(ctx context.Context) (numbers []int, err error) {
-	entries, err := c.store.List(ctx, c.folder)
+func (l log) numbers(ctx context.Context) (numbers []int, err error) {
+	entries, err := l.store.List(ctx, l.folder)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("reading the catalog: %w", err)
 	}
@@ -135,26 +142,26 @@ func (c Catalog) numbers(ctx context.Context) (numbers []int, err error) {
 	return numbers, nil
 }
 
-func (c Catalog) newest(ctx context.Context) (file, error) {
+func (l log) newest(ctx context.Context) (file, error) {
 	for missing := 0; ; {
-		numbers, err := c.numbers(ctx)
+		numbers, err := l.numbers(ctx)
 		if len(numbers) == 0 {
-			databases := map[string]*Database{DefaultDatabase: NewDatabase()}
-			return file{Version: formatVersion, Contents: Contents{Databases: databases}}, err
+			databases := map[string]*database{catalog.DefaultDatabase: newDatabase()}
+			return file{Version: formatVersion, contents: contents{Databases: databases}}, err
 		}
 		// A file that vanishes was deleted as old, so there is a newer one.
 		number := slices.Max(numbers)
-		if newest, err := c.read(ctx, number); !errors.Is(err, fs.ErrNotExist) || number == missing {
+		if newest, err := l.read(ctx, number); !errors.Is(err, fs.ErrNotExist) || number == missing {
 			return newest, err
 		}
 		missing = number
 	}
 }
 
-func (c Catalog) read(ctx context.Context, number int) (file, error) {
-	name := c.path(number)
+func (l log) read(ctx context.Context, number int) (file, error) {
+	name := l.path(number)
 	f := file{number: number}
-	reader, err := c.store.Open(ctx, name)
+	reader, err := l.store.Open(ctx, name)
 	if err != nil {
 		return f, fmt.Errorf("reading the catalog: %w", err)
 	}
@@ -180,16 +187,16 @@ func (c Catalog) read(ctx context.Context, number int) (file, error) {
 }
 
 func (f file) isWhole() bool {
-	for _, database := range f.Databases {
-		if database == nil || database.Tables == nil || database.Functions == nil {
+	for _, d := range f.Databases {
+		if d == nil || d.Tables == nil || d.Functions == nil {
 			return false
 		}
-		for _, t := range database.Tables {
+		for _, t := range d.Tables {
 			if t == nil || t.PartitionColumns < 0 || t.PartitionColumns >= len(t.Columns) ||
 				t.View == nil && t.Location == "" || t.View != nil && len(t.View.Results) != len(t.Columns) {
 				return false
 			}
 		}
 	}
-	return f.Version > 0 && f.Databases[DefaultDatabase] != nil
+	return f.Version > 0 && f.Databases[catalog.DefaultDatabase] != nil
 }

@@ -113,7 +113,7 @@ func (s *Scheduler) Start(ctx context.Context, name string, config Settings) *Jo
 		id:        s.jobs.Add(1),
 		started:   time.Now(),
 	}
-	j.ctx, j.cancel = context.WithCancel(ctx)
+	j.ctx, j.cancel = context.WithCancel(j.Settings.Within(ctx))
 	j.Conceal(secretsOf(ctx)...)
 	given, _ := ctx.Value(titleKey{}).(title)
 	j.emit(eventlog.Event{

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -79,6 +80,17 @@ func choose(text string, words ...string) (string, error) {
 
 func plainText(target *string) field {
 	return parsed(target, func(text string) (string, error) { return text, nil }, strings.Clone)
+}
+
+var fileSystemURL = regexp.MustCompile(`^([A-Za-z][-+.\w]+:(/|//[^/]+/?|///))?$`)
+
+func fileSystem(target *string) field {
+	return parsed(target, func(text string) (string, error) {
+		if !fileSystemURL.MatchString(text) {
+			return "", errors.New("a URL with no path, such as hdfs://nameservice or file:///")
+		}
+		return text, nil
+	}, strings.Clone)
 }
 
 func count[N int | int64](target *N, least, most N) field {

@@ -66,6 +66,10 @@ func (s *Settings) fields() map[string]field {
 		"spark.sql.ansi.enabled":              only("true"),
 		"spark.sql.caseSensitive":             only("false"),
 
+		DefaultFSKey:               fileSystem(&s.DefaultFS),
+		"spark.kerberos.principal": plainText(&s.KerberosPrincipal),
+		"spark.kerberos.keytab":    plainText(&s.KerberosKeytab),
+
 		"keel.cluster.taskMemory": size(&s.ClusterTaskMemory, 1<<20),
 		"keel.cluster.binary":     plainText(&s.ClusterBinary),
 
@@ -98,6 +102,10 @@ func (s *Settings) find(key string) (field, error) {
 
 // Set changes one setting. On an error it changes nothing.
 func (s *Settings) Set(key, value string) error {
+	if name, ok := hadoopProperty(key); ok {
+		s.setHadoop(name, strings.TrimSpace(value))
+		return nil
+	}
 	f, err := s.find(key)
 	if err != nil {
 		return err
@@ -110,6 +118,9 @@ func (s *Settings) Set(key, value string) error {
 
 // Get returns one setting, as text that Set accepts.
 func (s *Settings) Get(key string) (string, error) {
+	if name, ok := hadoopProperty(key); ok && s.Hadoop[name] != "" {
+		return s.Hadoop[name], nil
+	}
 	f, err := s.find(key)
 	if err != nil {
 		return "", err
@@ -122,6 +133,9 @@ func (s *Settings) All() map[string]string {
 	all := map[string]string{}
 	for key, f := range s.fields() {
 		all[key] = f.get()
+	}
+	for name, value := range s.Hadoop {
+		all[HadoopPrefix+name] = value
 	}
 	return all
 }

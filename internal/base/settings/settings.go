@@ -68,6 +68,13 @@ type Settings struct {
 	ClusterTaskMemory int64
 	ClusterBinary     string
 
+	// DefaultFS is the URL of the file system on which bare paths lie, or empty for the local one.
+	DefaultFS string
+	// Hadoop holds the other spark.hadoop.* settings, without that prefix. Copies share it, so only Set changes it.
+	Hadoop map[string]string
+	// KerberosKeytab is the path of the keytab of KerberosPrincipal, or empty for the ticket cache.
+	KerberosPrincipal, KerberosKeytab string
+
 	// Warehouse is the folder of the catalog and of managed tables.
 	Warehouse string
 	// Substitute makes ${key} in SQL text stand for a setting.

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/keel/keel/frame"
+	"github.com/keel/keel/io/metastore"
 )
 
 var printFormats = []frame.PrintFormat{frame.PrintTable, frame.PrintCSV, frame.PrintJSONL, frame.PrintArrow}
@@ -21,8 +22,9 @@ var printFormats = []frame.PrintFormat{frame.PrintTable, frame.PrintCSV, frame.P
 type sqlCommand struct {
 	*jobFlags
 	*inputFlags
-	tables, params          []string
-	file, warehouse, format string
+	tables, params       []string
+	file, format         string
+	warehouse, metastore string
 }
 
 func newSQLCommand() *cobra.Command {
@@ -40,6 +42,8 @@ func newSQLCommand() *cobra.Command {
 	flags.StringArrayVar(&s.params, "param", nil, "give the marker :NAME a string, as `NAME=VALUE`; may be repeated")
 	flags.StringVarP(&s.file, "file", "f", "", "read the statements from `FILE`")
 	flags.StringVar(&s.warehouse, "warehouse", "", "keep the catalog and its tables in `DIR` (default: keel-warehouse)")
+	flags.StringVar(&s.metastore, "metastore", "",
+		"take the catalog from the Hive metastore at `ADDRESS`: thrift://HOST:PORT, or a hive-site.xml")
 	flags.StringVar(&s.format, "format", "table", "print results as `FORMAT`: table, csv, jsonl or arrow")
 	s.inputFlags = addInputFlags(cmd)
 	s.jobFlags = addJobFlags(cmd)
@@ -72,6 +76,12 @@ func (s *sqlCommand) execute(cmd *cobra.Command, args []string) error {
 	var options []frame.Option
 	if s.warehouse != "" {
 		options = append(options, frame.WithSetting("spark.sql.warehouse.dir", s.warehouse))
+	}
+	if cmd.Flags().Changed("metastore") {
+		if s.metastore == "" || s.warehouse != "" {
+			return misuse("--metastore needs an address, and takes the place of --warehouse")
+		}
+		options = append(options, frame.WithCatalog(metastore.New(s.metastore)))
 	}
 	return s.run(cmd, func(ctx context.Context, engine *frame.Engine) error {
 		for name, path := range tables {

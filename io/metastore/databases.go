@@ -1,0 +1,73 @@
+package metastore
+
+import (
+	"context"
+
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/io/catalog"
+	"github.com/keel/keel/io/metastore/internal/wire"
+)
+
+// Databases implements [catalog.Catalog].
+func (m *Metastore) Databases(ctx context.Context) ([]string, error) {
+	result, err := m.call(ctx, getAllDatabases)
+	return wire.Items[string](result, resultValue), err
+}
+
+// Database implements [catalog.Catalog].
+func (m *Metastore) Database(ctx context.Context, name string) (catalog.Database, error) {
+	if !isName(name) {
+		return catalog.Database{}, catalog.ErrNotFound
+	}
+	result, err := m.call(ctx, getDatabase, name)
+	stored := result.Struct(resultValue)
+	return catalog.Database{
+		Comment: stored.Text(databaseDescription), Location: fromHadoop(stored.Text(databaseLocation)),
+		Properties: stored.Properties(databaseParameters),
+	}, err
+}
+
+// CreateDatabase implements [catalog.Catalog].
+func (m *Metastore) CreateDatabase(ctx context.Context, name string, database catalog.Database) error {
+	const user = int32(1)
+	owner, err := m.owner(ctx)
+	if err != nil {
+		return err
+	}
+	stored := wire.Struct{
+		databaseName: name, databaseDescription: database.Comment, databaseParameters: wire.MapOf(database.Properties),
+		databaseOwner: owner, databaseOwnerType: user,
+	}
+	if database.Location != "" {
+		stored[databaseLocation] = toHadoop(database.Location)
+	}
+	_, err = m.call(ctx, createDatabase, stored)
+	return err
+}
+
+// DropDatabase implements [catalog.Catalog]. It drops the tables one by one, since the server would delete the
+// database's whole folder, with the files of any external table in it.
+func (m *Metastore) DropDatabase(ctx context.Context, name string, cascade bool) error {
+	names, err := m.Tables(ctx, name, false)
+	if err != nil {
+		return err
+	} else if len(names) > 0 && !cascade {
+		return catalog.ErrNotEmpty
+	}
+	tables, err := list.TryMap(names, func(table string) (*catalog.Table, error) {
+		t, err := m.Table(ctx, catalog.Name{Database: name, Table: table})
+		if err == nil && t.Refusal != "" && t.View == nil {
+			err = fault.Unsupported("dropping %s, which is %s", t.Name, t.Refusal)
+		}
+		return t, err
+	})
+	for i := 0; i < len(tables) && err == nil; i++ {
+		err = m.DropTable(ctx, tables[i])
+	}
+	if err == nil {
+		const deleteData = false
+		_, err = m.call(ctx, dropDatabase, name, deleteData, cascade)
+	}
+	return err
+}

@@ -1,0 +1,258 @@
+package metastore
+
+// This file makes a table of the metastore from one of the catalog, as Spark would have made it.
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/lazy"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/io/catalog"
+	"github.com/keel/keel/io/metastore/internal/wire"
+	"github.com/keel/keel/types"
+)
+
+// decoyColumns go with [decoy].
+var decoyColumns = []catalog.Column{{Name: "col", Type: "array<string>"}}
+
+// hiveName is a name that does not break the lists in which Hive joins names and types.
+var hiveName = lazy.Regexp(`^[^,:;<>()]+$`)
+var hiveFieldName = lazy.Regexp(`^\w+$`)
+
+func isHiveType(t types.Type) bool {
+	if t.Kind == types.KindVoid || t.Kind == types.KindTimestampNTZ || t.IsInterval() {
+		return false
+	}
+	return !slices.ContainsFunc(t.Fields, func(f types.Field) bool {
+		return !isHiveType(f.Type) || t.Kind == types.KindStruct && !hiveFieldName().MatchString(f.Name)
+	})
+}
+
+// hiveFields refuses the columns that Hive cannot describe.
+func hiveFields(columns []catalog.Column) (wire.List, error) {
+	fields, err := list.TryMap(columns, func(column catalog.Column) (wire.Struct, error) {
+		parsed, err := parser.ParseColumnType(column.Type)
+		if err != nil || !isHiveType(parsed.Type) || !hiveName().MatchString(column.Name) {
+			return nil, fault.Unsupported("the column %s %s in a Hive table or as a partition column, since Hive does not",
+				parser.QuoteName(column.Name), column.Type)
+		}
+		field := wire.Struct{columnName: strings.ToLower(column.Name), columnType: parsed.Type.String()}
+		if parsed.Length > 0 {
+			field[columnType] = parsed.TypeText()
+		}
+		if column.Comment != "" {
+			field[columnComment] = column.Comment
+		}
+		return field, nil
+	})
+	return wire.ListOf(fields...), err
+}
+
+func dataColumns(t *catalog.Table) []catalog.Column {
+	return t.Columns[:len(t.Columns)-t.PartitionColumns]
+}
+
+// checkProperties refuses those that would make Hive or Spark take a table for what it is not.
+func checkProperties(properties map[string]string) error {
+	for _, key := range slices.Sorted(maps.Keys(properties)) {
+		isRefused := refusalOf(nil, map[string]string{key: properties[key]}) != ""
+		if isRefused || isReserved(key) && key != commentKey {
+			return fault.Unsupported("setting the property %s of a table in a metastore", key)
+		}
+	}
+	return nil
+}
+
+// encodeTable returns a new table or view. Hive can read those that Spark would let it read.
+func encodeTable(t *catalog.Table) (wire.Struct, error) {
+	if err := checkProperties(t.Properties); err != nil {
+		return nil, err
+	}
+	parameters := map[string]string{}
+	maps.Copy(parameters, t.Properties)
+	if t.Comment != "" {
+		parameters[commentKey] = t.Comment
+	}
+	if err := putSparkSchema(parameters, t); err != nil {
+		return nil, err
+	}
+	keys, err := hiveFields(partitionColumns(t))
+	if err != nil {
+		return nil, err
+	}
+	storage, err := encodeStorage(t)
+	if err != nil {
+		return nil, err
+	}
+	stored := wire.Struct{
+		tableName: t.Name.Table, tableDatabase: t.Name.Database, tableStorage: storage, tablePartitionKeys: keys,
+		tableType: managedTable,
+	}
+	if t.View != nil {
+		stored[tableType], stored[tableViewOriginalText], stored[tableViewExpandedText] = virtualView, t.View.Text, t.View.Text
+		putView(parameters, t.View)
+	} else if !t.IsHive {
+		putSource(parameters, t)
+	}
+	// Without the parameter, the server takes the table for a managed one.
+	if t.External {
+		stored[tableType], parameters[externalKey] = externalTable, "TRUE"
+	}
+	stored[tableParameters] = wire.MapOf(parameters)
+	return stored, nil
+}
+
+func encodeStorage(t *catalog.Table) (wire.Struct, error) {
+	format, isKnown := hiveFormats[t.Format]
+	columns, unfit := hiveFields(dataColumns(t))
+	switch {
+	case t.IsHive && !isKnown:
+		return nil, fault.Unsupported("STORED AS %s in a metastore. Write USING %[1]s", t.Format)
+	case t.IsHive && t.Buckets != nil:
+		return nil, fault.Unsupported("buckets by Hive's hash. For Spark's, write USING in place of STORED AS")
+	case t.IsHive && unfit != nil:
+		return nil, unfit
+	case t.View == nil && !t.IsHive && !slices.Contains(providers, t.Format):
+		return nil, fault.Unsupported("USING %s in a metastore", t.Format)
+	case t.View != nil && unfit == nil:
+		format = decoy
+	case !t.IsHive && (unfit != nil || t.Format != "parquet" && t.Format != "orc"):
+		format = decoy
+		columns, _ = hiveFields(decoyColumns)
+	}
+	parameters := serDeParametersOf(t)
+	if _, ok := parameters["serialization.format"]; !ok {
+		parameters["serialization.format"] = "1"
+	}
+	storage := wire.Struct{
+		storageColumns: columns, storageInputFormat: format.input, storageOutputFormat: format.output,
+		storageBucketCount: int32(-1), storageBucketColumns: wire.ListOf[string](),
+		storageSortColumns: wire.ListOf[wire.Struct](), storageParameters: wire.MapOf(nil),
+	}
+	if t.View == nil {
+		storage[storageLocation] = toHadoop(t.Location)
+	}
+	if t.View == nil && !t.IsHive {
+		parameters[pathParameter] = toHadoop(t.Location)
+	}
+	storage[storageSerDe] = wire.Struct{serDeLibrary: format.serDe, serDeParameters: wire.MapOf(parameters)}
+	return storage, nil
+}
+
+// putSource notes what Spark knows of a table that was made with USING.
+func putSource(parameters map[string]string, t *catalog.Table) {
+	parameters[providerKey] = t.Format
+	if t.PartitionColumns > 0 {
+		parameters[trackingKey] = "catalog"
+	}
+	if b := t.Buckets; b != nil {
+		parameters[schemaKey+".numBuckets"] = strconv.Itoa(b.Count)
+		putNumbered(parameters, schemaKey+".numBucketCols", schemaKey+".bucketCol.", b.By)
+		if len(b.SortBy) > 0 {
+			putNumbered(parameters, schemaKey+".numSortCols", schemaKey+".sortCol.", b.SortBy)
+		}
+	}
+}
+
+// withChanges returns a stored table with what differs between two readings of it, and all else as it was.
+func withChanges(stored wire.Struct, before, after *catalog.Table) (wire.Struct, error) {
+	parameters := stored.Properties(tableParameters)
+	if err := checkProperties(applyChanges(parameters, before.Properties, after.Properties)); err != nil {
+		return nil, err
+	}
+	if after.Comment != before.Comment {
+		parameters[commentKey] = after.Comment
+	}
+	if !reflect.DeepEqual(before.Statistics, after.Statistics) {
+		putStatistics(parameters, after)
+	}
+	if !maps.Equal(before.Options, after.Options) {
+		stored = withSerDeParameters(stored, func(serDe map[string]string) {
+			// Spark keeps the spelling of an option's name, and Keel does not.
+			for key, value := range applyChanges(serDe, serDeParametersOf(before), serDeParametersOf(after)) {
+				maps.DeleteFunc(serDe, func(other, _ string) bool { return other != key && strings.EqualFold(other, key) })
+				if _, overrides := parameters[key]; overrides {
+					parameters[key] = value
+				}
+			}
+		})
+	}
+	if !slices.Equal(before.Columns, after.Columns) {
+		var err error
+		if stored, err = withColumns(stored, parameters, after); err != nil {
+			return nil, err
+		}
+	}
+	if after.Location != before.Location {
+		stored = withLocation(stored, after.Location)
+		forgetStatistics(parameters)
+	}
+	if after.External && !before.External {
+		stored, parameters[externalKey] = stored.With(wire.Struct{tableType: externalTable}), "TRUE"
+		delete(parameters, translatedKey)
+		delete(parameters, purgeKey)
+	}
+	return stored.With(wire.Struct{tableParameters: wire.MapOf(parameters)}), nil
+}
+
+// applyChanges makes in target the changes that lead from before to after, and returns the values that it set.
+func applyChanges(target, before, after map[string]string) map[string]string {
+	for key := range before {
+		if _, stays := after[key]; !stays {
+			maps.DeleteFunc(target, func(other, _ string) bool { return strings.EqualFold(other, key) })
+		}
+	}
+	set := map[string]string{}
+	for key, value := range after {
+		if old, existed := before[key]; !existed || old != value {
+			set[key] = value
+		}
+	}
+	maps.Copy(target, set)
+	return set
+}
+
+func withStorage(stored, fields wire.Struct) wire.Struct {
+	return stored.With(wire.Struct{tableStorage: stored.Struct(tableStorage).With(fields)})
+}
+
+func withSerDeParameters(stored wire.Struct, change func(map[string]string)) wire.Struct {
+	serDe := stored.Struct(tableStorage).Struct(storageSerDe)
+	parameters := serDe.Properties(serDeParameters)
+	change(parameters)
+	return withStorage(stored, wire.Struct{storageSerDe: serDe.With(wire.Struct{serDeParameters: wire.MapOf(parameters)})})
+}
+
+func withLocation(stored wire.Struct, location string) wire.Struct {
+	return withSerDeParameters(withStorage(stored, wire.Struct{storageLocation: toHadoop(location)}),
+		func(parameters map[string]string) {
+			for key := range parameters {
+				if strings.EqualFold(key, pathParameter) {
+					parameters[key] = toHadoop(location)
+				}
+			}
+		})
+}
+
+func withColumns(stored wire.Struct, parameters map[string]string, t *catalog.Table) (wire.Struct, error) {
+	if t.Options["avroschema"] != "" || t.Options["avroschemaurl"] != "" {
+		return nil, fault.Unsupported("changing the columns of %s, which come from its Avro schema", t.Name)
+	}
+	if fields, _ := sparkFields(parameters); fields != nil {
+		if err := putSparkSchema(parameters, t); err != nil {
+			return nil, err
+		}
+	}
+	shown := hiveColumns(wire.Items[wire.Struct](stored.Struct(tableStorage), storageColumns))
+	if parameters[schemaKey+".numParts"] != "" && slices.EqualFunc(shown, decoyColumns, isSameInHive) {
+		return stored, nil
+	}
+	columns, err := hiveFields(dataColumns(t))
+	return withStorage(stored, wire.Struct{storageColumns: columns}), err
+}

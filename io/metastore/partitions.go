@@ -1,0 +1,228 @@
+package metastore
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/io/catalog"
+	"github.com/keel/keel/io/metastore/internal/wire"
+	"github.com/keel/keel/io/storage"
+)
+
+// partitionsAtOnce keeps a call well within the limits of the server and of its database.
+const partitionsAtOnce = 300
+
+// PartitionKeys implements [catalog.Catalog]. A filter gets whole partitions from the server, which cost it far more
+// than their names. So where many pass, the names of all are quicker.
+func (m *Metastore) PartitionKeys(ctx context.Context, t *catalog.Table, filters []expr.Expr) ([]string, error) {
+	if keys, ok := namedKeys(t, filters); ok {
+		found, err := m.fetchPartitions(ctx, t, keys)
+		return keysOf(t, found), err
+	}
+	if filter := filterText(t, filters); filter != "" {
+		result, err := m.call(ctx, getPartitionsByFilter, t.Name.Database, t.Name.Table, filter, int16(partitionsAtOnce))
+		found := wire.Items[wire.Struct](result, resultValue)
+		// What a server can filter by depends on its release, its settings and its database.
+		if !fault.HasClass(err, classRefused) && len(found) < partitionsAtOnce {
+			return keysOf(t, found), err
+		}
+	}
+	result, err := m.call(ctx, getPartitionNames, t.Name.Database, t.Name.Table, noLimit)
+	names := wire.Items[string](result, resultValue)
+	if err == nil && len(names) == 0 {
+		_, err = m.current(ctx, t) // Hive 2 gives a table that is gone no partitions, and no error
+	}
+	return list.Map(names, func(name string) string { return keyOf(t, valuesIn(name)) }), err
+}
+
+func keyOfStored(t *catalog.Table, partition wire.Struct) string {
+	return keyOf(t, wire.Items[string](partition, partitionValues))
+}
+
+func keysOf(t *catalog.Table, partitions []wire.Struct) []string {
+	return list.Map(partitions, func(partition wire.Struct) string { return keyOfStored(t, partition) })
+}
+
+func namesOf(t *catalog.Table, keys []string) wire.List {
+	return wire.ListOf(list.Map(keys, func(key string) string { return nameOf(t, key) })...)
+}
+
+func (m *Metastore) fetchPartitions(ctx context.Context, t *catalog.Table, keys []string) (all []wire.Struct, _ error) {
+	for some := range slices.Chunk(keys, partitionsAtOnce) {
+		result, err := m.call(ctx, getPartitionsByNames, t.Name.Database, t.Name.Table, namesOf(t, some))
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, wire.Items[wire.Struct](result, resultValue)...)
+	}
+	return all, nil
+}
+
+// Partitions implements [catalog.Catalog].
+func (m *Metastore) Partitions(
+	ctx context.Context, t *catalog.Table, keys []string,
+) (all []catalog.Partition, _ error) {
+	stored, err := m.current(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	for some := range slices.Chunk(keys, partitionsAtOnce) {
+		found, err := m.fetchPartitions(ctx, t, some)
+		if err != nil {
+			return nil, err
+		}
+		for _, partition := range found {
+			all = append(all, decodePartition(t, stored, partition))
+		}
+	}
+	return all, nil
+}
+
+func decodePartition(t *catalog.Table, table, partition wire.Struct) catalog.Partition {
+	own := partition.Struct(partitionStorage)
+	p := catalog.Partition{Key: keyOfStored(t, partition), Location: fromHadoop(own.Text(storageLocation))}
+	if p.Location == storage.Join(t.Location, p.Key) {
+		p.Location = ""
+	}
+	if !t.IsHive {
+		return p
+	}
+	// In Hive a partition keeps the format that its table had when it was added.
+	parameters := table.Properties(tableParameters)
+	format, refusal := hiveFormatOf(own)
+	switch {
+	case refusal != "":
+		p.Refusal = refusal
+	case format != t.Format:
+		p.Refusal = "in the format " + format + ", where its table is in " + t.Format
+	case format == hiveText && !maps.Equal(textLayout(own, parameters), textLayout(table.Struct(tableStorage), parameters)):
+		p.Refusal = "text with other SERDEPROPERTIES than its table has"
+	}
+	return p
+}
+
+func textLayout(storage wire.Struct, tableParameters map[string]string) map[string]string {
+	options := hiveOptionsOf(hiveText, storage, tableParameters)
+	if _, ok := options["field.delim"]; ok || options["serialization.format"] == "1" {
+		delete(options, "serialization.format")
+	}
+	return options
+}
+
+// alterPartitions stores what change makes of each of some partitions, unless that is nil.
+func (m *Metastore) alterPartitions(
+	ctx context.Context, t *catalog.Table, keys []string, change func(wire.Struct) wire.Struct,
+) error {
+	for some := range slices.Chunk(keys, partitionsAtOnce) {
+		found, err := m.fetchPartitions(ctx, t, some)
+		changed := list.Filter(list.Map(found, change), func(partition wire.Struct) bool { return partition != nil })
+		if len(changed) > 0 {
+			_, err = m.call(ctx, alterPartitions, t.Name.Database, t.Name.Table, wire.ListOf(changed...), keepingStatistics())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ChangePartitions implements [catalog.Catalog]. Each call to the server is atomic, and a change may take several.
+func (m *Metastore) ChangePartitions(ctx context.Context, t *catalog.Table, change catalog.PartitionChange) error {
+	stored, err := m.current(ctx, t)
+	if err != nil {
+		return err
+	}
+	if len(change.Drop) > 0 || len(change.Add) > 0 {
+		if err := m.ForgetStatistics(ctx, t, nil); err != nil {
+			return err
+		}
+	}
+	storageOf := func(p catalog.Partition) wire.Struct {
+		location := cmp.Or(p.Location, storage.Join(t.Location, p.Key))
+		return stored.Struct(tableStorage).With(wire.Struct{storageLocation: toHadoop(location)})
+	}
+	existed := map[string]bool{}
+	err = m.alterPartitions(ctx, t, change.Refilled, func(partition wire.Struct) wire.Struct {
+		key := keyOfStored(t, partition)
+		existed[key] = true
+		// The server then notes the time, which other programs watch.
+		parameters := partition.Properties(partitionParameters)
+		delete(parameters, "transient_lastDdlTime")
+		return partition.With(wire.Struct{
+			partitionStorage: storageOf(catalog.Partition{Key: key}), partitionParameters: wire.MapOf(parameters),
+		})
+	})
+	if err != nil {
+		return err
+	}
+	var added []wire.Struct
+	for _, p := range slices.Concat(change.Add, list.Map(change.Refilled, inUsualFolder)) {
+		// Two folders may spell the same values.
+		if key := keyOf(t, valuesIn(p.Key)); !existed[key] || change.MustBeNew {
+			existed[key] = true
+			added = append(added, wire.Struct{
+				partitionValues: wire.ListOf(valuesIn(p.Key)...), partitionDatabase: t.Name.Database,
+				partitionTable: t.Name.Table, partitionStorage: storageOf(p), partitionParameters: wire.MapOf(nil),
+			})
+		}
+	}
+	if err := m.addPartitions(ctx, t, added, change.MustBeNew); err != nil {
+		return err
+	}
+	return m.dropPartitions(ctx, t, change.Drop, change.Purge)
+}
+
+func inUsualFolder(key string) catalog.Partition { return catalog.Partition{Key: key} }
+
+func (m *Metastore) addPartitions(ctx context.Context, t *catalog.Table, added []wire.Struct, mustBeNew bool) error {
+	const needResult = false
+	for some := range slices.Chunk(added, partitionsAtOnce) {
+		request := wire.Struct{1: t.Name.Database, 2: t.Name.Table, 3: wire.ListOf(some...), 4: !mustBeNew, 5: needResult}
+		how := addMissingPartitions
+		if mustBeNew {
+			how = addNewPartitions
+		}
+		_, err := m.call(ctx, how, request)
+		// Another writer may add one between the server's look and its insert.
+		if !mustBeNew && (errors.Is(err, catalog.ErrExists) || fault.HasClass(err, classRefused)) {
+			_, err = m.call(ctx, how, request)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *Metastore) dropPartitions(ctx context.Context, t *catalog.Table, keys []string, purge bool) error {
+	const ifExists, needResult = true, false
+	if len(keys) == 0 {
+		return nil
+	}
+	partitions, err := m.Partitions(ctx, t, keys)
+	if err != nil {
+		return err
+	}
+	byDeletion := map[bool][]string{}
+	for _, p := range partitions {
+		deleteData := purge && p.Location == ""
+		byDeletion[deleteData] = append(byDeletion[deleteData], p.Key)
+	}
+	for deleteData, keys := range byDeletion {
+		for some := range slices.Chunk(keys, partitionsAtOnce) {
+			_, err := m.call(ctx, dropPartitions, wire.Struct{
+				1: t.Name.Database, 2: t.Name.Table, 3: wire.Struct{1: namesOf(t, some)}, 4: deleteData, 5: ifExists, 8: needResult,
+			})
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

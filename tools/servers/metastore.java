@@ -6,6 +6,7 @@ import org.apache.hadoop.hive.metastore.HiveMetaStore;
 import org.apache.hadoop.hive.metastore.MetaStoreUtils;
 import org.apache.hadoop.hive.metastore.RetryingHMSHandler;
 import org.apache.hadoop.hive.metastore.TSetIpAddressProcessor;
+import org.apache.hadoop.hive.metastore.txn.TxnDbUtil;
 import org.apache.hadoop.hive.shims.ShimLoader;
 import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.thrift.TProcessor;
@@ -20,6 +21,7 @@ class Metastore {
     if (!keytab.isEmpty()) {
       UserGroupInformation.loginUserFromKeytab(principal, keytab);
     }
+    TxnDbUtil.prepDb(conf); // dropping a database looks into the tables of transactions
     var handler = RetryingHMSHandler.getProxy(conf, new HiveMetaStore.HMSHandler("tests", conf, false), false);
     TProcessor processor = new TSetIpAddressProcessor<>(handler);
     var transports = new TTransportFactory();

@@ -123,7 +123,8 @@ func (e *Engine) job(ctx context.Context, name string, work func(*exec.Job) erro
 	defer cancel()
 	defer context.AfterFunc(e.life, cancel)()
 
-	job := e.scheduler.Start(exec.WithSecrets(e.files().Within(ctx), e.library.session.Secrets()), name, config)
+	ctx = e.filesUnder(config).Within(ctx)
+	job := e.scheduler.Start(exec.WithSecrets(ctx, e.library.session.Secrets()), name, config)
 	if len(e.extensions) > 0 {
 		job.ExpectGarbage()
 	}

@@ -43,8 +43,11 @@ func (e *Engine) Read(format string, options map[string]string, paths ...string)
 }
 
 // files returns the engine's stores and formats.
-func (e *Engine) files() dataset.Library {
-	return dataset.Library{Stores: e.stores, OrganizedVersion: e.organizedVersion, Formats: formats.Readers()}
+func (e *Engine) files() dataset.Library { return e.filesUnder(e.configuration().Settings) }
+
+func (e *Engine) filesUnder(config exec.Settings) dataset.Library {
+	stores := e.stores.Under(config)
+	return dataset.Library{Stores: stores, OrganizedVersion: e.organizedVersion, Formats: formats.Readers()}
 }
 
 // Open implements [logical.Catalog].
@@ -69,5 +72,5 @@ func (l *library) Open(job *exec.Job, read plan.Read) (_ exec.Dataset, err error
 	if found, err := l.engine.openOrganized(job, read); found != nil || err != nil {
 		return found, err
 	}
-	return l.engine.files().Open(job, spec)
+	return dataset.LibraryOf(job).Open(job, spec)
 }

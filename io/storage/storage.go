@@ -57,6 +57,14 @@ type Locker interface {
 	TryLock(ctx context.Context, folder string) (unlock func(), err error)
 }
 
+// Namer is a store in which one place has several spellings, as hdfs:/data and hdfs://nameservice/data do.
+type Namer interface {
+	// Canonical returns the one spelling, with a host, that Keel uses from then on. The place need not exist.
+	Canonical(ctx context.Context, name string) (string, error)
+	// Home returns the folder in which relative paths lie, when the file system at root is the default one.
+	Home(ctx context.Context, root string) (string, error)
+}
+
 // ErrLocked reports that someone else holds a lock.
 var ErrLocked = errors.New("the folder is locked")
 

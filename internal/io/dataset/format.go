@@ -11,6 +11,7 @@ import (
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/io/mounts"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/types"
 )
@@ -84,7 +85,7 @@ func (f File) ReadAt(p []byte, offset int64) (n int, err error) {
 
 // IsLocal reports whether small reads are cheap.
 func (f File) IsLocal() bool {
-	_, isLocal := f.handle.file.store.(storage.Local)
+	_, isLocal := mounts.LocalPath(f.handle.file.store, f.Name)
 	return isLocal || f.handle.file.isPipe()
 }
 

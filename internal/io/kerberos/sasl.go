@@ -1,6 +1,7 @@
 package kerberos
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -19,7 +20,7 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 )
 
-// Quality is how the messages after a handshake are protected. Its values are the bits of RFC 4752.
+// Quality is how the messages after a handshake are protected. Its values are bits, as in RFC 4752, and so make sets.
 type Quality byte
 
 // The qualities, from the weakest.
@@ -34,21 +35,36 @@ var qualities = map[string]Quality{
 	"authentication": Auth, "integrity": AuthInt, "privacy": AuthConf,
 }
 
-// LeastQuality returns the weakest of a list in SASL's words or Hadoop's, such as "auth-int" or "integrity,privacy".
+// Qualities returns the set that a list names in SASL's words or Hadoop's, such as "auth-int" or "integrity,privacy".
 // That of an empty list is [Auth].
-func LeastQuality(list string) (Quality, error) {
-	if list == "" {
-		return Auth, nil
-	}
-	least := AuthConf
-	for word := range strings.SplitSeq(list, ",") {
+func Qualities(list string) (set Quality, _ error) {
+	for word := range strings.SplitSeq(cmp.Or(list, "auth"), ",") {
 		quality, ok := qualities[strings.ToLower(strings.TrimSpace(word))]
 		if !ok {
 			return 0, fmt.Errorf("%q is none of authentication, integrity and privacy", word)
 		}
-		least = min(least, quality)
+		set |= quality
 	}
-	return least, nil
+	return set, nil
+}
+
+// LeastQuality returns the weakest of [Qualities].
+func LeastQuality(list string) (Quality, error) {
+	set, err := Qualities(list)
+	return set.Weakest(), err
+}
+
+// Weakest returns the weakest of a set of qualities.
+func (q Quality) Weakest() Quality { return q & -q }
+
+// choose returns the strongest of the wanted qualities that is offered, or else one that is stronger, or else 0.
+func (q Quality) choose(offered Quality) Quality {
+	for _, quality := range []Quality{AuthConf, AuthInt, Auth} {
+		if q&offered&quality != 0 {
+			return quality
+		}
+	}
+	return (offered & (AuthInt | AuthConf) &^ (q.Weakest() - 1)).Weakest()
 }
 
 // largestMessage is the most that three bytes can tell the server.
@@ -64,7 +80,7 @@ const largestMessage = 1<<24 - 1
 type SASL struct {
 	user    *client.Client
 	service string
-	least   Quality
+	wanted  Quality
 
 	steps         int
 	authenticator types.Authenticator
@@ -73,11 +89,11 @@ type SASL struct {
 	serverLimit   int
 }
 
-// NewSASL starts a handshake with a service, such as hive/host@REALM. It will take the strongest quality that the
-// server offers, and fail if that is weaker than least. The service's realm is found as krb5.conf says.
-func NewSASL(user *client.Client, service string, least Quality) *SASL {
+// NewSASL starts a handshake with a service, such as hive/host@REALM. Of the wanted qualities it takes the strongest
+// that the server offers. It accepts a stronger one, and no weaker. The service's realm is found as krb5.conf says.
+func NewSASL(user *client.Client, service string, wanted Quality) *SASL {
 	service, _, _ = strings.Cut(service, "@")
-	return &SASL{user: user, service: service, least: least}
+	return &SASL{user: user, service: service, wanted: cmp.Or(wanted, Auth)}
 }
 
 // Step answers a challenge, of which the first is empty. The response must be sent even if it is empty, and also when
@@ -168,18 +184,14 @@ func (s *SASL) chooseQuality(challenge []byte) ([]byte, error) {
 		return nil, errors.New("the server's offer of protection is malformed")
 	}
 	s.serverLimit = int(binary.BigEndian.Uint32(offer) & largestMessage)
-	for quality := AuthConf; quality >= max(s.least, Auth); quality /= 2 {
-		if Quality(offer[0])&quality == 0 {
-			continue
-		}
-		s.quality = quality
-		choice := uint32(quality) << 24
-		if s.Protects() {
-			choice |= largestMessage
-		}
-		return s.tokens.wrap(binary.BigEndian.AppendUint32(nil, choice), false)
+	if s.quality = s.wanted.choose(Quality(offer[0])); s.quality == 0 {
+		return nil, errors.New("the server offers less protection than the configuration asks for")
 	}
-	return nil, errors.New("the server offers less protection than the configuration asks for")
+	choice := uint32(s.quality) << 24
+	if s.Protects() {
+		choice |= largestMessage
+	}
+	return s.tokens.wrap(binary.BigEndian.AppendUint32(nil, choice), false)
 }
 
 // Protects reports whether the messages after the handshake must pass through Wrap and Unwrap.

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/io/storage"
 )
 
@@ -35,6 +36,9 @@ func Plain(location string) string {
 
 // Above returns the folders that hold a file or folder, nearest first. On a local disk it follows links.
 func Above(store storage.Store, name string) (folders []string) {
+	if urls, ok := store.(fileURLs); ok {
+		return list.Map(Above(urls.disk, Plain(name)), Stored)
+	}
 	if scheme, rest, isURL := strings.Cut(name, "://"); isURL {
 		for rest = strings.TrimRight(rest, "/"); strings.Contains(rest, "/"); {
 			rest = strings.TrimRight(rest[:strings.LastIndex(rest, "/")], "/")

@@ -2,38 +2,127 @@
 package mounts
 
 import (
+	"context"
+	"maps"
+	"path"
+	"path/filepath"
 	"strings"
 
 	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/io/storage"
 )
 
 // Stores maps a URL scheme, such as "s3", to its store. The scheme "" serves plain paths, and defaults to [Local].
 type Stores map[string]storage.Store
 
-// Find returns the store that holds a path or URL, and the name by which that store knows it.
-func (s Stores) Find(path string) (store storage.Store, name string, err error) {
-	path = Plain(path)
-	scheme := Scheme(path)
-	if s[Standard] != nil && pipeName.MatchString(path) {
-		scheme = Standard
+// settingsKey is no URL's scheme. Its entry is a [configured], which holds no files.
+const settingsKey = ":settings"
+
+type configured struct {
+	storage.Store
+	settings *settings.Settings
+}
+
+// Under returns the stores as a job with these settings sees them.
+func (s Stores) Under(config settings.Settings) Stores {
+	seen := Stores{settingsKey: configured{settings: &config}}
+	maps.Copy(seen, s)
+	return seen
+}
+
+func (s Stores) settings() *settings.Settings {
+	if c, ok := s[settingsKey].(configured); ok {
+		return c.settings
 	}
-	if store, ok := s[scheme]; ok {
-		if scheme != "" && scheme != Standard && !strings.Contains(path, "://") {
-			return nil, "", fault.New("PATH_NOT_FOUND", "%s names no bucket or host: a URL starts with %s://", path, scheme)
+	return &settings.Settings{}
+}
+
+// Find returns the store that holds a path or URL, and the name by which that store knows it. Given that name, or one
+// below it, Find returns the same place again.
+func (s Stores) Find(location string) (store storage.Store, name string, err error) {
+	name = Plain(location)
+	root := s.settings().DefaultFS
+	switch {
+	case s[Standard] != nil && pipeName.MatchString(name):
+		return s[Standard], name, nil
+	case Scheme(name) != "":
+		return s.findURL(name)
+	case root == "" || Scheme(root) == "file" || name == "":
+		if store, ok := s[""]; ok {
+			return store, name, nil
 		}
-		return store, path, nil
+		return storage.Local{}, name, nil
+	case name != location:
+		name, err = filepath.Abs(name)
+		return fileURLs{}, filePrefix + filepath.ToSlash(name), err
 	}
-	if scheme == "" {
-		return storage.Local{}, path, nil
+	return s.findBelow(root, name)
+}
+
+// findBelow places a bare path on the default file system.
+func (s Stores) findBelow(root, bare string) (storage.Store, string, error) {
+	store, folder, err := s.findURL(root)
+	if err != nil {
+		return nil, "", err
 	}
-	if scheme == "file" {
-		return nil, "", fault.Unsupported("a file: URL that names a host. A local path starts with file:/ or file:///")
+	if !path.IsAbs(bare) {
+		namer, ok := store.(storage.Namer)
+		if !ok {
+			return nil, "", fault.Unsupported("the relative path %s on %s, which %s names", bare, root, settings.DefaultFSKey)
+		}
+		if folder, err = namer.Home(s.settings().Within(context.Background()), folder); err != nil {
+			return nil, "", err
+		}
 	}
-	// The rest of a URL may hold a password.
-	if scheme == "s3" || scheme == "s3a" {
-		return nil, "", fault.Unsupported(
-			"the store %s:// in this program: give the engine one from the package io/s3store", scheme)
+	return s.findURL(storage.Join(folder, strings.TrimLeft(bare, "/")))
+}
+
+func (s Stores) findURL(url string) (_ storage.Store, name string, err error) {
+	scheme := Scheme(url)
+	store, ok := s[scheme]
+	if !ok {
+		return nil, "", missingStore(scheme) // the rest of a URL may hold a password
 	}
-	return nil, "", fault.Unsupported("the store %s://", scheme)
+	if namer, ok := store.(storage.Namer); ok {
+		name, err = namer.Canonical(s.settings().Within(context.Background()), url)
+		return store, name, err
+	}
+	if !strings.Contains(url, "://") {
+		return nil, "", fault.New("PATH_NOT_FOUND", "%s names no bucket or host: a URL starts with %s://", url, scheme)
+	}
+	return store, url, nil
+}
+
+func missingStore(scheme string) error {
+	switch scheme {
+	case "file":
+		return fault.Unsupported("a file: URL that names a host. A local path starts with file:/ or file:///")
+	case "s3", "s3a", "hdfs":
+		return fault.Unsupported("the store %s:// in this program: give the engine one from the package io/%sstore",
+			scheme, strings.TrimSuffix(scheme, "a"))
+	}
+	return fault.Unsupported("the store %s://", scheme)
+}
+
+// Absolute returns the one spelling of a location, which means the same from any working directory: a URL, or else a
+// local path. Two locations are the same place if these are equal. Pass a stored one through [Stored] before its use.
+func (s Stores) Absolute(location string) (string, error) {
+	_, name, err := s.Find(location)
+	if err != nil {
+		return "", err
+	}
+	if name = Plain(name); Scheme(name) != "" {
+		return strings.TrimSuffix(name, "/"), nil
+	}
+	name, err = filepath.Abs(name)
+	return filepath.ToSlash(name), err
+}
+
+// Stored keeps a local path that [Stores.Absolute] returned local, whatever the default file system is by now.
+func Stored(absolute string) string {
+	if path.IsAbs(absolute) {
+		return filePrefix + absolute
+	}
+	return absolute
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/keel/keel/internal/io/commit"
 	"github.com/keel/keel/internal/io/folderops"
 	"github.com/keel/keel/internal/io/marks"
+	"github.com/keel/keel/internal/io/mounts"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/types"
 )
@@ -158,7 +159,7 @@ func (p *preparation) look(v visit, depth int, entries []storage.Entry) (below [
 	if v.top == "" && (p.mode == Overwrite || p.mode == OverwriteLeaves && p.leaves[v.as]) {
 		v.top = v.name
 		if len(entries) > 0 {
-			if err := checkPlace(p.Store, p.Path(v.name)); err != nil {
+			if err := checkPlace(p.Ctx, p.Store, p.Path(v.name)); err != nil {
 				return nil, err
 			}
 		}
@@ -295,9 +296,10 @@ func (p *preparation) refuseLink(folder string) error {
 }
 
 func (s *staging) isLink(name string) bool {
-	if !s.KeepsEmptyFolders() || strings.Contains(s.Root, "://") {
+	name, _ = mounts.LocalPath(s.Store, s.Path(name))
+	if !s.KeepsEmptyFolders() || strings.Contains(name, "://") {
 		return false
 	}
-	info, err := os.Lstat(s.Path(name))
+	info, err := os.Lstat(name)
 	return err == nil && info.Mode()&fs.ModeSymlink != 0
 }

@@ -24,7 +24,7 @@ func Clear(job *exec.Job, stores mounts.Stores, table string, folders []string) 
 // Remove deletes a folder with all that it holds, even if the job is cancelled. It does not follow links, and a missing
 // folder is no error.
 func Remove(job *exec.Job, store storage.Store, folder string) error {
-	if err := checkPlace(store, folder); err != nil {
+	if err := checkPlace(job.Context(), store, folder); err != nil {
 		return err
 	}
 	return folderops.At(job, store, folder).Uncancelled().RemoveAll(".")

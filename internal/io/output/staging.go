@@ -52,7 +52,7 @@ type staging struct {
 func openStaging(job *exec.Job, stores mounts.Stores, target string, c change) (*staging, error) {
 	store, root, err := stores.Find(target)
 	if err == nil && c.mode == Overwrite {
-		err = checkPlace(store, root)
+		err = checkPlace(job.Context(), store, root)
 	}
 	if err == nil {
 		err = CheckTarget(job, store, root)

@@ -48,7 +48,7 @@ func notReplaceable(folder, format string, args ...any) error {
 }
 
 // checkPlace refuses to empty a folder that is named by mistake far more often than on purpose.
-func checkPlace(store storage.Store, folder string) error {
+func checkPlace(ctx context.Context, store storage.Store, folder string) error {
 	above := mounts.Above(store, folder)
 	if len(above) == 0 {
 		return notReplaceable(folder, "it is the root of a bucket or of the file system")
@@ -58,7 +58,14 @@ func checkPlace(store storage.Store, folder string) error {
 			return notReplaceable(folder, "%s is %s", place, what)
 		}
 	}
-	if _, isLocal := store.(storage.Local); !isLocal {
+	if namer, ok := store.(storage.Namer); ok {
+		home, _ := namer.Home(ctx, above[len(above)-1]) // a user may have none
+		if strings.HasPrefix(home+"/", folder+"/") {
+			return notReplaceable(folder, "it is or holds the home directory")
+		}
+	}
+	folder, isLocal := mounts.LocalPath(store, folder)
+	if !isLocal {
 		return nil
 	}
 	home, _ := os.UserHomeDir() // without one, this is the working directory again

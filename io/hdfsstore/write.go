@@ -227,7 +227,7 @@ func (w *writer) blame(terms *terms, pipeline []namenode.Datanode, attempt int) 
 // complete waits until the datanodes have told the namenode of the last block.
 func (w *writer) complete() error {
 	started := time.Now()
-	for pause := time.Millisecond; ; pause = min(2*pause, time.Second) {
+	for pause := 4 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		done, err := w.file.Complete(w.ctx, w.last)
 		remote, _ := errors.AsType[*namenode.Error](err)
 		if w.last == nil && remote != nil && (remote.Class == "LeaseExpiredException" || errors.Is(err, fs.ErrNotExist)) {

@@ -76,7 +76,7 @@ func TestAFailedLoginNamesItsCauseAndNoKey(t *testing.T) {
 		{"FILE:" + expired, Options{}, "ann@R in " + expired + " expired at 2020-01-02T03:04:05Z: run kinit"},
 		{"DIR:" + folder, Options{Principal: "ann"}, "expired"},
 		{expired, Options{Principal: "bob"}, "is of ann@R, and not of bob"},
-		{save(t, folder+"/short", expiredCache()[:30]), Options{}, "is not a ticket cache"},
+		{save(t, folder+"/short", expiredCache()[:9]), Options{}, "is not a ticket cache"},
 		{"", Options{Keytab: good}, "set spark.kerberos.principal"},
 		{"", Options{"bob", good}, "no key of bob@R, only of: ann@R"},
 		{"", Options{"ann", cut}, "is not a keytab"},

@@ -92,7 +92,7 @@ func (t Task) Stage(
 	w.staging.Folder = commit.At(job, store, folder)
 	if _, hasFolders := w.staging.Store.(storage.FolderMaker); hasFolders {
 		if _, err := w.staging.Store.Stat(job.Context(), w.staging.Path(t.Staging)); err != nil {
-			return nil, fmt.Errorf("an executor does not see the client's %s. A cluster needs S3 or a shared file system: %w",
+			return nil, fmt.Errorf("an executor does not see the client's %s. A cluster needs S3, HDFS or a shared disk: %w",
 				t.Root, err)
 		}
 	}

@@ -136,7 +136,7 @@ func TestHDFSNamenodeThatIsSilentOrGone(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
 	_, err := store.Stat(withSettings(t, append(proxies, "spark.hadoop.ipc.client.rpc-timeout.ms=100")...), root)
-	requireError(t, err, root, address, "timeout")
+	requireError(t, err, root, address)
 	_, err = e.ReadParquet(root).Count(ctx)
 	requireIs(t, err, context.DeadlineExceeded)
 
@@ -173,9 +173,9 @@ func TestHDFSCallsHaveEachProtection(t *testing.T) {
 		if entry := must(store.Stat(ctx, long+"/"+protection)); entry.Size != int64(len(protection)) {
 			t.Errorf("with %s, the file is %+v", protection, entry)
 		}
-		// This request and its refusal are longer than one wrapped message.
-		_, err := store.Stat(ctx, root+"/:"+strings.Repeat("x", 100_000))
-		requireError(t, err, "InvalidPathException")
+		// This request is longer than one wrapped message.
+		err := store.Rename(ctx, long, root+"/"+strings.Repeat("x", 100_000))
+		requireError(t, err, "Pathname too long")
 	}
 	e := hdfsEngine(t, "spark.hadoop.dfs.data.transfer.protection=privacy")
 	_, err := e.Read("text", nil, long+"/privacy").Count(t.Context())

@@ -22,7 +22,8 @@ func (o Options) dialer(life context.Context) func(context.Context, string, stri
 			return nil, err
 		}
 		context.AfterFunc(life, func() { _ = conn.Close() })
-		return &watchedConn{Conn: conn, incoming: bufio.NewReaderSize(conn, 1024), timeout: o.Timeout}, nil
+		watched := &watchedConn{Conn: conn, timeout: o.Timeout}
+		return bufferedConn{watched, bufio.NewReaderSize(watched, 1024)}, nil
 	}
 }
 
@@ -33,18 +34,22 @@ func (o Options) IsReachable(ctx context.Context, node namenode.Datanode) bool {
 	return err == nil && conn.Close() == nil
 }
 
-// watchedConn fails when its peer falls silent. Its buffer holds a packet's header and checksums, and data bypasses it.
+// watchedConn fails when its peer falls silent.
 type watchedConn struct {
 	net.Conn
-	incoming *bufio.Reader
-	timeout  time.Duration
+	timeout time.Duration
+	// readBy spares most reads the cost of moving the deadline.
+	readBy time.Time
 }
 
 func (c *watchedConn) Read(p []byte) (int, error) {
-	if err := c.SetReadDeadline(time.Now().Add(c.timeout)); err != nil {
-		return 0, err
+	if time.Until(c.readBy) < c.timeout {
+		c.readBy = time.Now().Add(c.timeout + c.timeout/8)
+		if err := c.SetReadDeadline(c.readBy); err != nil {
+			return 0, err
+		}
 	}
-	n, err := c.incoming.Read(p)
+	n, err := c.Conn.Read(p)
 	if errors.Is(err, io.EOF) {
 		err = errClosed
 	}
@@ -58,5 +63,13 @@ func (c *watchedConn) Write(p []byte) (int, error) {
 	return c.Conn.Write(p)
 }
 
-// SetDeadline keeps the library from lifting the deadline of a read that is under way.
+// SetDeadline keeps the library from lifting the deadlines.
 func (c *watchedConn) SetDeadline(time.Time) error { return nil }
+
+// bufferedConn takes a packet's header and checksums in one system call. The data mostly bypasses its buffer.
+type bufferedConn struct {
+	net.Conn
+	incoming *bufio.Reader
+}
+
+func (c bufferedConn) Read(p []byte) (int, error) { return c.incoming.Read(p) }

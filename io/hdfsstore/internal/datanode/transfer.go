@@ -83,6 +83,8 @@ func (o Options) transfer(ctx context.Context, block namenode.Block, work func(*
 	}
 	if o.Key != nil {
 		options.DataTransferProtection = hdfs.DataTransferProtectionPrivacy
+	} else if len(block.Token.Get(1)) == 0 {
+		options.DataTransferProtection = "" // a cluster without security gives no token, and so has no SASL
 	}
 	client, err := hdfs.NewClient(options)
 	if err != nil {

@@ -81,3 +81,16 @@ func AppendInterval(text []byte, value int64, t types.Type) []byte {
 	}
 	return append(append(text, '\''), strings.ToUpper(strings.TrimPrefix(t.String(), "interval"))...)
 }
+
+// IntervalNamed returns the type that Spark spells so in a file's metadata, such as "interval day to second".
+func IntervalNamed(name string) (_ types.Type, ok bool) {
+	for first := types.Year; first <= types.Second; first++ {
+		for last := first; last <= types.Second; last++ {
+			sameKind := (first <= types.Month) == (last <= types.Month)
+			if t := types.Interval(first, last); sameKind && t.String() == name {
+				return t, true
+			}
+		}
+	}
+	return types.Void, false
+}

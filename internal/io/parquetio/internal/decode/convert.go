@@ -178,7 +178,7 @@ func fromInt96(dst []int64, src []byte) {
 	for i := range dst {
 		value := src[12*i:][:12]
 		nanos, day := int64(binary.LittleEndian.Uint64(value)), int32(binary.LittleEndian.Uint32(value[8:]))
-		dst[i] = int64(day-calendar.JulianDayOfEpoch)*microsPerDay + nanos/1000
+		dst[i] = int64(day-calendar.JulianDayOfEpoch)*calendar.Day + nanos/1000
 	}
 }
 

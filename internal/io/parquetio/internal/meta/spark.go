@@ -3,11 +3,9 @@ package meta
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -34,7 +32,7 @@ func (f *File) findCalendars(properties map[string]string) {
 	version, stated := properties["org.apache.spark.version"]
 	_, legacy := properties["org.apache.spark.legacyDateTime"]
 	_, legacyInt96 := properties["org.apache.spark.legacyINT96"]
-	zone, err := rebaseZone(properties["org.apache.spark.timeZone"])
+	zone, err := calendar.RebaseZone(properties["org.apache.spark.timeZone"])
 	f.StatesCalendar = stated
 	for _, leaf := range f.Leaves {
 		// Spark too compares its versions as text.
@@ -47,24 +45,6 @@ func (f *File) findCalendars(properties map[string]string) {
 			leaf.Zone, leaf.Ambiguous = zone, err
 		}
 	}
-}
-
-// rebaseZone returns the zone in which Spark rebases the timestamps of a file that names the given one. If it names
-// none, as before Spark 3.2, that is the machine's and not the session's.
-func rebaseZone(name string) (*time.Location, error) {
-	if name == "" {
-		return time.Local, nil
-	}
-	// Spark hands the name to java.util.TimeZone, which takes an offset for GMT unless it starts with "GMT".
-	if at := strings.IndexAny(name, "+-"); at >= 0 && slices.Contains([]string{"", "UT", "UTC"}, name[:at]) {
-		return time.UTC, nil
-	}
-	zone, err := calendar.ParseZone(name)
-	if err != nil {
-		return nil, fmt.Errorf(
-			"it has a timestamp before 1900 in the old calendar of the zone %q, which Keel does not know", name)
-	}
-	return zone, nil
 }
 
 // sparkType is a type in Spark's JSON: a name, or an object for a nested or user-defined type.
@@ -143,16 +123,12 @@ func (n *Node) collate(collation string) {
 
 // markInterval gives an integer that holds an interval the type that Spark names.
 func (n *Node) markInterval(name string) {
-	for first := types.Year; first <= types.Second; first++ {
-		for last := first; last <= types.Second; last++ {
-			stored := types.KindLong
-			if first <= types.Month {
-				stored = types.KindInt
-			}
-			sameKind := (first <= types.Month) == (last <= types.Month)
-			if t := types.Interval(first, last); sameKind && t.String() == name && n.Type.Kind == stored && !n.Unsigned {
-				n.Type = t
-			}
-		}
+	t, ok := calendar.IntervalNamed(name)
+	stored := types.KindLong
+	if t.Kind == types.KindYearMonthInterval {
+		stored = types.KindInt
+	}
+	if ok && n.Type.Kind == stored && !n.Unsigned {
+		n.Type = t
 	}
 }

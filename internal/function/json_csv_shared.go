@@ -36,25 +36,10 @@ var timePatterns = []struct {
 
 // recordFormat reads the options of the second argument, which may be those of times and the others that are named.
 func (c Call) recordFormat(others ...string) (f recordFormat, err error) {
-	f = recordFormat{options: map[string]string{}, zone: c.Zone, patterns: map[types.Kind]*calendar.Pattern{}}
+	f = recordFormat{zone: c.Zone, patterns: map[types.Kind]*calendar.Pattern{}}
 	known := append([]string{"dateFormat", "timestampFormat", "timestampNTZFormat", "timeZone"}, others...)
-	if len(c.Args) > 1 {
-		options, ok := c.Args[1].Constant()
-		if !ok || len(options.Items) > 0 && !c.Args[1].Type.Equal(types.Map(types.String, types.String)) {
-			return f, fault.New("INVALID_OPTIONS.NON_MAP_FUNCTION",
-				"the options must be a constant map of strings, as in map('timeZone', 'UTC')")
-		}
-		for entry := range slices.Chunk(options.Items, 2) {
-			if !slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, entry[0].Text) }) {
-				return f, fault.Unsupported("the option %q of %s. It has %s", entry[0].Text, c.Name, strings.Join(known, ", "))
-			}
-			key, value := strings.ToLower(entry[0].Text), entry[1].Text
-			if isFlag(key) && !strings.EqualFold(value, "true") && !strings.EqualFold(value, "false") {
-				return f, fault.New("INVALID_OPTIONS", "the option %s of %s is true or false, and not %q",
-					entry[0].Text, c.Name, value)
-			}
-			f.options[key] = value
-		}
+	if f.options, err = c.constantOptions(1, known); err != nil {
+		return f, err
 	}
 	if name, ok := f.options["timezone"]; ok {
 		if f.zone, err = calendar.ParseZone(name); err != nil {
@@ -73,6 +58,31 @@ func (c Call) recordFormat(others ...string) (f recordFormat, err error) {
 		}
 	}
 	return f, nil
+}
+
+// constantOptions reads an argument, if the call has it, as a map of the known options with its keys in lower case.
+func (c Call) constantOptions(at int, known []string) (map[string]string, error) {
+	given := map[string]string{}
+	if at >= len(c.Args) {
+		return given, nil
+	}
+	options, ok := c.Args[at].Constant()
+	if !ok || len(options.Items) > 0 && !c.Args[at].Type.Equal(types.Map(types.String, types.String)) {
+		return nil, fault.New("INVALID_OPTIONS.NON_MAP_FUNCTION",
+			"the options must be a constant map of strings, as in map('timeZone', 'UTC')")
+	}
+	for entry := range slices.Chunk(options.Items, 2) {
+		if !slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, entry[0].Text) }) {
+			return nil, fault.Unsupported("the option %q of %s. It has %s", entry[0].Text, c.Name, strings.Join(known, ", "))
+		}
+		key, value := strings.ToLower(entry[0].Text), entry[1].Text
+		if isFlag(key) && !strings.EqualFold(value, "true") && !strings.EqualFold(value, "false") {
+			return nil, fault.New("INVALID_OPTIONS", "the option %s of %s is true or false, and not %q",
+				entry[0].Text, c.Name, value)
+		}
+		given[key] = value
+	}
+	return given, nil
 }
 
 // isFlag reports whether an option, in lower case, is true or false.

@@ -14,6 +14,7 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/arrowio"
+	"github.com/keel/keel/internal/io/avroio"
 	"github.com/keel/keel/internal/io/csvio"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/jsonio"
@@ -29,7 +30,7 @@ import (
 func Readers() map[string]dataset.Format {
 	return map[string]dataset.Format{
 		"parquet": parquetio.Reader{}, "csv": csvio.Reader{}, "json": jsonio.Reader{}, "jsonl": jsonio.Reader{},
-		"text": textio.Lines{}, "hivetext": textio.Hive{}, "arrow": arrowio.Reader{},
+		"text": textio.Lines{}, "hivetext": textio.Hive{}, "arrow": arrowio.Reader{}, "avro": &avroio.Reader{},
 	}
 }
 
@@ -37,6 +38,7 @@ func Readers() map[string]dataset.Format {
 var writers = map[string]func(*exec.Job, types.Schema, map[string]string) (output.Format, error){
 	"parquet": newParquetWriter, "csv": csvio.NewWriter, "json": jsonio.NewWriter, "jsonl": jsonio.NewWriter,
 	"text": textio.NewLinesWriter, "hivetext": textio.NewHiveWriter, "arrow": arrowio.NewWriter,
+	"avro": avroio.NewWriter,
 }
 
 func newParquetWriter(job *exec.Job, schema types.Schema, options map[string]string) (output.Format, error) {

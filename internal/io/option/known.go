@@ -54,6 +54,12 @@ var (
 		"parquet.crypto.factory.class": never, "parquet.encryption.column.keys": never,
 		"parquet.encryption.footer.key": never, "parquet.encryption.uniform.key": never,
 	}}
+	ReadingAvro = Use{"reading Avro", map[string]string{
+		"avro.schema.url": never, "avroSchemaUrl": never, "ignoreExtension": "true", "positionalFieldMatching": "false",
+	}}
+	WritingAvro = Use{"writing Avro", map[string]string{
+		"avro.schema.url": never, "avroSchemaUrl": never, "positionalFieldMatching": "false",
+	}}
 	ReadingArrow    = Use{"reading Arrow", nil}
 	WritingArrow    = Use{"writing Arrow", nil}
 	ReadingDatabase = Use{"reading a database", databaseLacks}
@@ -88,7 +94,7 @@ func withHives(lacking map[string]string) map[string]string {
 
 var uses = []Use{
 	ReadingCSV, WritingCSV, ReadingJSON, WritingJSON, ReadingText, WritingText, ReadingHiveText,
-	ReadingParquet, WritingParquet, ReadingDatabase,
+	ReadingParquet, WritingParquet, ReadingAvro, ReadingDatabase,
 }
 
 // ofTables has the options of tables with a log. Plain files have no versions or change feed to choose from.
@@ -117,6 +123,9 @@ var honoured = strings.Fields(`
 	skip.footer.line.count skip.header.line.count
 
 	fallbackTypes parquet.compression stream truncateNanoseconds verifyChecksums
+
+	avro.schema.literal avroSchema enableStableIdentifiersForUnionType recordName recordNamespace recursiveFieldMaxDepth
+	stableIdentifierPrefixForUnionType
 
 	dbtable driver lowerBound numPartitions partitionColumn password query table upperBound url user`)
 

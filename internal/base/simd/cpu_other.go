@@ -25,4 +25,7 @@ var (
 	snappyAVX512                      func(dst, src []byte, d, s int, patterns *[16][64]byte) (written, read int)
 
 	seekAVX2 func(values []uint64, open []int32, places []uint32, slots *uint64, keys []uint64) int
+
+	unpackInt32AVX2 func(dst []int32, src *byte, width int, zigzag uint64, layout *[2][32]byte)
+	unpackInt64AVX2 func(dst []int64, src *byte, width int, zigzag uint64, layout *[2][32]byte)
 )

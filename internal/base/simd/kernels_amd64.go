@@ -75,3 +75,9 @@ func prefetchTexts(texts []string)
 
 //go:noescape
 func seekAVX2(values []uint64, open []int32, places []uint32, slots *uint64, keys []uint64) int
+
+//go:noescape
+func unpackInt32AVX2(dst []int32, src *byte, width int, zigzag uint64, layout *[2][32]byte)
+
+//go:noescape
+func unpackInt64AVX2(dst []int64, src *byte, width int, zigzag uint64, layout *[2][32]byte)

@@ -1502,3 +1502,87 @@ loop:
 	MOVQ         R8, ret+104(FP)
 	VZEROUPPER
 	RET
+
+// func unpackInt32AVX2(dst []int32, src *byte, width int, zigzag uint64, layout *[2][32]byte)
+// Requires: AVX, AVX2
+TEXT ·unpackInt32AVX2(SB), NOSPLIT, $0-56
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         src+24(FP), DX
+	MOVQ         width+32(FP), BX
+	MOVQ         layout+48(FP), SI
+	VMOVDQU      (SI), Y0
+	VMOVDQU      32(SI), Y1
+	MOVQ         BX, SI
+	SHRQ         $0x01, SI
+	MOVQ         $0x00000020, DI
+	SUBQ         BX, DI
+	VMOVQ        DI, X2
+	VPBROADCASTD X2, Y2
+	MOVQ         zigzag+40(FP), DI
+	VMOVQ        DI, X3
+	VPBROADCASTD X3, Y3
+	VPXOR        Y4, Y4, Y4
+	XORL         DI, DI
+
+loop:
+	VMOVDQU     (DX), X5
+	VINSERTI128 $0x01, (DX)(SI*1), Y5, Y5
+	ADDQ        BX, DX
+	VPSHUFB     Y0, Y5, Y5
+	VPSLLVD     Y1, Y5, Y5
+	VPSRLVD     Y2, Y5, Y5
+	VPAND       Y3, Y5, Y6
+	VPSUBD      Y6, Y4, Y6
+	VPSRLVD     Y3, Y5, Y5
+	VPXOR       Y6, Y5, Y5
+	VMOVDQU     Y5, (AX)(DI*4)
+	ADDQ        $0x08, DI
+	CMPQ        DI, CX
+	JB          loop
+	VZEROUPPER
+	RET
+
+// func unpackInt64AVX2(dst []int64, src *byte, width int, zigzag uint64, layout *[2][32]byte)
+// Requires: AVX, AVX2
+TEXT ·unpackInt64AVX2(SB), NOSPLIT, $0-56
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         src+24(FP), DX
+	MOVQ         width+32(FP), BX
+	MOVQ         layout+48(FP), SI
+	VMOVDQU      (SI), Y0
+	VMOVDQU      32(SI), Y1
+	MOVQ         BX, SI
+	SHRQ         $0x01, SI
+	MOVQ         $0x00000020, DI
+	SUBQ         BX, DI
+	VMOVQ        DI, X2
+	VPBROADCASTD X2, Y2
+	MOVQ         zigzag+40(FP), DI
+	VMOVQ        DI, X3
+	VPBROADCASTD X3, Y3
+	VPXOR        Y4, Y4, Y4
+	XORL         DI, DI
+
+loop:
+	VMOVDQU      (DX), X5
+	VINSERTI128  $0x01, (DX)(SI*1), Y5, Y5
+	ADDQ         BX, DX
+	VPSHUFB      Y0, Y5, Y5
+	VPSLLVD      Y1, Y5, Y5
+	VPSRLVD      Y2, Y5, Y5
+	VPAND        Y3, Y5, Y6
+	VPSUBD       Y6, Y4, Y6
+	VPSRLVD      Y3, Y5, Y5
+	VPXOR        Y6, Y5, Y5
+	VPMOVSXDQ    X5, Y6
+	VMOVDQU      Y6, (AX)(DI*8)
+	VEXTRACTI128 $0x01, Y5, X5
+	VPMOVSXDQ    X5, Y6
+	VMOVDQU      Y6, 32(AX)(DI*8)
+	ADDQ         $0x08, DI
+	CMPQ         DI, CX
+	JB           loop
+	VZEROUPPER
+	RET

@@ -245,3 +245,33 @@ func TestSeek(t *testing.T) {
 		}
 	})
 }
+
+func checkUnpacking[T int16 | int32 | int64](t trial, width int, isZigzag bool) {
+	want := make([]T, t.IntN(70))
+	src := make([]byte, (len(want)*width+7)/8, len(want)*8+UnpackPadding)
+	for i := range want {
+		value := t.Uint64() >> (64 - width)
+		for b := range width {
+			at := i*width + b
+			src[at/8] |= byte(value>>(width-1-b)&1) << (7 - at%8)
+		}
+		if want[i] = T(value); isZigzag && value%2 == 1 {
+			want[i] = -T(value/2) - 1
+		} else if isZigzag {
+			want[i] = T(value / 2)
+		}
+	}
+	got := make([]T, len(want))
+	if UnpackBigEndian(got, src, width, isZigzag); !slices.Equal(got, want) {
+		t.Fatalf("at %d bits, got %v, want %v", width, got, want)
+	}
+}
+
+func TestUnpackBigEndian(t *testing.T) {
+	onEachPath(t, func(t trial) {
+		width, isZigzag := []int{1 + t.IntN(56), 1 + t.IntN(32), 32, 64}[t.IntN(4)], t.IntN(2) == 0
+		checkUnpacking[int16](t, width, isZigzag)
+		checkUnpacking[int32](t, width, isZigzag)
+		checkUnpacking[int64](t, width, isZigzag)
+	})
+}

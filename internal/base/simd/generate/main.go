@@ -20,6 +20,7 @@ func main() {
 	snappy()
 	prefetches()
 	lines()
+	unpacking()
 	Generate()
 }
 

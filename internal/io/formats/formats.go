@@ -19,6 +19,7 @@ import (
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/jsonio"
 	"github.com/keel/keel/internal/io/option"
+	"github.com/keel/keel/internal/io/orcio"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/io/parquetio"
 	"github.com/keel/keel/internal/io/textio"
@@ -31,6 +32,7 @@ func Readers() map[string]dataset.Format {
 	return map[string]dataset.Format{
 		"parquet": parquetio.Reader{}, "csv": csvio.Reader{}, "json": jsonio.Reader{}, "jsonl": jsonio.Reader{},
 		"text": textio.Lines{}, "hivetext": textio.Hive{}, "arrow": arrowio.Reader{}, "avro": &avroio.Reader{},
+		"orc": orcio.Reader{},
 	}
 }
 
@@ -38,7 +40,7 @@ func Readers() map[string]dataset.Format {
 var writers = map[string]func(*exec.Job, types.Schema, map[string]string) (output.Format, error){
 	"parquet": newParquetWriter, "csv": csvio.NewWriter, "json": jsonio.NewWriter, "jsonl": jsonio.NewWriter,
 	"text": textio.NewLinesWriter, "hivetext": textio.NewHiveWriter, "arrow": arrowio.NewWriter,
-	"avro": avroio.NewWriter,
+	"avro": avroio.NewWriter, "orc": orcio.NewWriter,
 }
 
 func newParquetWriter(job *exec.Job, schema types.Schema, options map[string]string) (output.Format, error) {

@@ -60,6 +60,14 @@ var (
 	WritingAvro = Use{"writing Avro", map[string]string{
 		"avro.schema.url": never, "avroSchemaUrl": never, "positionalFieldMatching": "false",
 	}}
+	ReadingORC = Use{"reading ORC", map[string]string{
+		"orc.force.positional.evolution.level": "1", "orc.schema.evolution.case.sensitive": "false",
+		"orc.key.provider": never,
+	}}
+	WritingORC = Use{"writing ORC", map[string]string{
+		"orc.encrypt": never, "orc.key.provider": never, "orc.mask": never, "orc.proleptic.gregorian": "true",
+		"orc.write.format": "0.12",
+	}}
 	ReadingArrow    = Use{"reading Arrow", nil}
 	WritingArrow    = Use{"writing Arrow", nil}
 	ReadingDatabase = Use{"reading a database", databaseLacks}
@@ -94,7 +102,7 @@ func withHives(lacking map[string]string) map[string]string {
 
 var uses = []Use{
 	ReadingCSV, WritingCSV, ReadingJSON, WritingJSON, ReadingText, WritingText, ReadingHiveText,
-	ReadingParquet, WritingParquet, ReadingAvro, ReadingDatabase,
+	ReadingParquet, WritingParquet, ReadingAvro, ReadingORC, WritingORC, ReadingDatabase,
 }
 
 // ofTables has the options of tables with a log. Plain files have no versions or change feed to choose from.
@@ -127,6 +135,8 @@ var honoured = strings.Fields(`
 	avro.schema.literal avroSchema enableStableIdentifiersForUnionType recordName recordNamespace recursiveFieldMaxDepth
 	stableIdentifierPrefixForUnionType
 
+	orc.compress orc.force.positional.evolution orc.proleptic.gregorian.default orc.row.index.stride
+
 	dbtable driver lowerBound numPartitions partitionColumn password query table upperBound url user`)
 
 // tuning has Spark's options that change no row that Keel gives: they size buffers, or forgive what Keel then refuses.
@@ -134,7 +144,11 @@ var tuning = strings.Fields(`
 	batchsize columnPruning fetchSize ignoreCorruptFiles ignoreMissingFiles inputBufferSize isolationLevel
 	maxCharsPerColumn maxColumns maxMalformedLogPerPartition overwriteSchema parquet.block.size
 	parquet.dictionary.page.size parquet.enable.dictionary parquet.page.size parquet.writer.version pushDownAggregate
-	pushDownLimit pushDownOffset pushDownPredicate pushDownTableSample queryTimeout samplingRatio useUnsafeRow`)
+	pushDownLimit pushDownOffset pushDownPredicate pushDownTableSample queryTimeout samplingRatio useUnsafeRow
+
+	orc.block.padding orc.block.size orc.bloom.filter.columns orc.bloom.filter.fpp orc.column.encoding.direct
+	orc.compress.size orc.compression.strategy orc.compression.zstd.level orc.create.index orc.dictionary.key.threshold
+	orc.encoding.strategy orc.stripe.row.count orc.stripe.size`)
 
 // knownNames has every option, by its name in lower case.
 var knownNames = func() map[string]string {

@@ -1,0 +1,105 @@
+// Package encode turns rows into an ORC stripe.
+//
+// It writes one stream at a time, and ends each run with its group of rows. A position in the row index is then only a
+// byte of the stream.
+package encode
+
+import (
+	"slices"
+
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/memory"
+	"github.com/keel/keel/internal/io/orcio/internal/codec"
+	"github.com/keel/keel/internal/io/orcio/internal/meta"
+)
+
+// Stripe is encoded rows.
+type Stripe struct {
+	meta.Stripe
+	// Statistics are those of each node.
+	Statistics []meta.Statistics
+}
+
+// encoder makes one stripe. After an error it does nothing more, so that its steps need no checks of their own.
+type encoder struct {
+	file  *meta.File
+	zone  *Zone
+	scope *memory.Scope
+	err   error
+
+	footer     meta.StripeFooter
+	statistics []meta.Statistics
+	indexes    [][]byte
+	// data has the streams that are done, and raw the one under way before it is compressed.
+	data, raw []byte
+	numbers   []int64
+}
+
+// Encode returns a stripe of rows that are flat, in memory of the scope out. Its work takes memory of the other.
+func Encode(file *meta.File, zone *Zone, rows *vector.Batch, work, out *memory.Scope) ([]byte, Stripe, error) {
+	e := &encoder{
+		file: file, zone: zone, scope: work, statistics: make([]meta.Statistics, len(file.Nodes)),
+		footer:  meta.StripeFooter{Columns: make([]meta.Layout, len(file.Nodes)), Zone: zone.name},
+		indexes: make([][]byte, len(file.Nodes)),
+	}
+	root := vector.New(file.Nodes[0].Type)
+	root.WrapBytes(nil, rows.Len, nil)
+	copy(root.Children, rows.Columns)
+	all, err := memory.Alloc[int32](work, rows.Len)
+	if err != nil {
+		return nil, Stripe{}, err
+	}
+	e.column(file.Nodes[0], root, slices.Collect(slices.Chunk(vector.Sequence(all, 0, rows.Len), int(file.GroupRows))))
+	if e.err != nil {
+		return nil, Stripe{}, e.err
+	}
+	index, footer := slices.Concat(e.indexes...), file.AppendCompressed(nil, e.footer.Encode())
+	stripe := Stripe{Statistics: e.statistics, Stripe: meta.Stripe{
+		IndexBytes: int64(len(index)), DataBytes: int64(len(e.data)), FooterBytes: int64(len(footer)), Rows: int64(rows.Len),
+	}}
+	data, err := memory.Alloc[byte](out, int(stripe.Size()))
+	if err != nil {
+		return nil, Stripe{}, err
+	}
+	return append(append(append(data[:0], index...), e.data...), footer...), stripe, nil
+}
+
+// reserve gives a buffer the capacity for n more items, and reports whether the encoder may go on.
+func reserve[T any](e *encoder, buffer *[]T, n int) bool {
+	if held := len(*buffer); e.err == nil {
+		*buffer, e.err = memory.Resize(e.scope, *buffer, held+n)
+		*buffer = (*buffer)[:held]
+	}
+	return e.err == nil
+}
+
+// stream writes a stream with a function that appends each group to raw. It returns where each group starts.
+func (e *encoder) stream(node *meta.Node, kind meta.StreamKind, groups int, write func(group int)) [][]int64 {
+	starts := make([]int, groups)
+	e.raw = e.raw[:0]
+	for group := 0; group < groups && e.err == nil; group++ {
+		starts[group] = len(e.raw)
+		write(group)
+	}
+	first, block := len(e.data), e.file.BlockBytes
+	var chunks []int64
+	for chunk := range slices.Chunk(e.raw, block) {
+		if chunks = append(chunks, int64(len(e.data)-first)); reserve(e, &e.data, codec.Bound(len(chunk))) {
+			e.data = e.file.Codec.AppendChunk(e.data, chunk)
+		}
+	}
+	layout := &e.footer.Columns[node.ID]
+	layout.Streams[kind].Size, layout.IsListed[kind] = int64(len(e.data)-first), true
+	positions := make([][]int64, groups)
+	for group, start := range starts {
+		switch {
+		case e.file.Codec == codec.None:
+			positions[group] = []int64{int64(start)}
+		case start == len(e.raw):
+			positions[group] = []int64{layout.Streams[kind].Size, 0}
+		default:
+			positions[group] = []int64{chunks[start/block], int64(start % block)}
+		}
+	}
+	return positions
+}

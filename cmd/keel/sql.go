@@ -77,11 +77,10 @@ func (s *sqlCommand) execute(cmd *cobra.Command, args []string) error {
 	if s.warehouse != "" {
 		options = append(options, frame.WithSetting("spark.sql.warehouse.dir", s.warehouse))
 	}
-	if cmd.Flags().Changed("metastore") {
-		if s.metastore == "" || s.warehouse != "" {
-			return misuse("--metastore needs an address, and takes the place of --warehouse")
-		}
-		options = append(options, frame.WithCatalog(metastore.New(s.metastore)))
+	if address := s.metastoreAddress(); address != "" && s.warehouse == "" {
+		options = append(options, frame.WithCatalog(metastore.New(address)))
+	} else if address != "" || cmd.Flags().Changed("metastore") {
+		return misuse("--metastore needs an address, and takes the place of --warehouse")
 	}
 	return s.run(cmd, func(ctx context.Context, engine *frame.Engine) error {
 		for name, path := range tables {
@@ -93,6 +92,16 @@ func (s *sqlCommand) execute(cmd *cobra.Command, args []string) error {
 			return printResult(ctx, cmd.OutOrStdout(), format, result)
 		}, params...)
 	}, options...)
+}
+
+// metastoreAddress also takes the setting by which Spark is given one.
+func (s *sqlCommand) metastoreAddress() (address string) {
+	for _, text := range s.settings {
+		if key, value, _ := strings.Cut(text, "="); strings.TrimSpace(key) == "spark.hadoop.hive.metastore.uris" {
+			address = value
+		}
+	}
+	return cmp.Or(s.metastore, address)
 }
 
 func printResult(ctx context.Context, out io.Writer, format frame.PrintFormat, result frame.Result) error {

@@ -62,6 +62,9 @@ func decodeTable(stored wire.Struct) *catalog.Table {
 	// Hive 3 and 4 store a managed table that is not transactional as an external one, whose files a drop deletes.
 	wasManaged := isTrue(parameters[translatedKey]) && isTrue(parameters[purgeKey])
 	t.External = (stored.Text(tableType) == externalTable || isTrue(parameters[externalKey])) && !wasManaged
+	if wasManaged {
+		delete(t.Properties, purgeKey)
+	}
 	provider := strings.ToLower(parameters[providerKey])
 	switch {
 	case stored.Text(tableType) == virtualView:

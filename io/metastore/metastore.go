@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/io/kerberos"
 	"github.com/keel/keel/io/catalog"
 	"github.com/keel/keel/io/metastore/internal/wire"
@@ -65,6 +66,10 @@ const (
 // call returns a method's result, in field 0. A lost connection is retried unless the method may have run and cannot
 // run twice.
 func (m *Metastore) call(ctx context.Context, method method, arguments ...any) (wire.Struct, error) {
+	if wanted := settings.Of(ctx).Hadoop[settings.MetastoreProperty]; wanted != "" && wanted != m.address {
+		return nil, misconfigured("%s%s is %s, but this engine started with the metastore %s",
+			settings.HadoopPrefix, settings.MetastoreProperty, wanted, m.address)
+	}
 	fields := wire.Struct{}
 	for i, argument := range arguments {
 		fields[int16(i+1)] = argument

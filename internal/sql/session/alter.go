@@ -149,7 +149,7 @@ func (c command) setLocation(s parser.SetLocation) error {
 	if err != nil {
 		return err
 	}
-	location, err := absolute(s.Location)
+	location, err := c.absolute(s.Location)
 	if err != nil {
 		return err
 	}

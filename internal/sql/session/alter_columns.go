@@ -108,17 +108,11 @@ func (c command) recordColumns(t versioned, renamed map[string]string, added []p
 		return err
 	}
 	return own.AlterEach(c.job.Context(), func(entry *catalog.Table) (bool, error) {
-		if entry.Format != organizedFormat || !sameFolder(c.locate(entry.Location), t.Location()) {
+		if entry.Format != organizedFormat || !c.sameFolder(c.locate(entry.Location), t.Location()) {
 			return false, nil
 		}
 		return true, record(entry)
 	})
-}
-
-func sameFolder(a, b string) bool {
-	a, errA := absolute(a)
-	b, errB := absolute(b)
-	return errA == nil && errB == nil && a == b
 }
 
 // withNewNames puts the renamed columns first, under their new names, and so ahead of any that once had those.

@@ -27,12 +27,12 @@ func (c command) addPartitions(s parser.AddPartitions) error {
 	for i, clause := range s.Partitions {
 		p, err := c.namedPartition(t, clause)
 		if err == nil && s.Locations[i] != "" {
-			p.location, err = absolute(s.Locations[i])
+			p.location, err = c.absolute(s.Locations[i])
 		}
 		if err != nil {
 			return err
 		}
-		if usual, _ := absolute(storage.Join(c.locate(t.Location), p.key)); p.location == usual {
+		if usual, _ := c.absolute(storage.Join(c.locate(t.Location), p.key)); p.location == usual {
 			p.location = ""
 		}
 		// The folder keeps a repair from dropping the partition. One that may only be read cannot be made, and need not.
@@ -114,11 +114,11 @@ func (c command) repair(s parser.Repair) error {
 		// A folder that is another partition's own location must not be read twice.
 		taken := map[string]bool{}
 		for _, p := range known {
-			folder, _ := absolute(c.folderOf(t, p))
+			folder, _ := c.absolute(c.folderOf(t, p))
 			taken[folder] = true
 		}
 		change.Add = inUsualFolders(list.Filter(found, func(key string) bool {
-			folder, _ := absolute(c.folderOf(t, partition{key: key}))
+			folder, _ := c.absolute(c.folderOf(t, partition{key: key}))
 			return !taken[folder]
 		}))
 	}

@@ -186,7 +186,7 @@ func (c command) invalidate(statement parser.Statement, succeeded bool) {
 		}
 	case parser.InsertDirectory:
 		root, _, _ := strings.Cut(s.Path, "/{")
-		c.session.caches.refresh(func(entry *cached) bool { return entry.reads(root) })
+		c.session.caches.refresh(func(entry *cached) bool { return c.reads(entry, root) })
 	case parser.Insert:
 		c.changed(s.Table)
 	case parser.Refresh:
@@ -215,14 +215,14 @@ func (c command) invalidate(statement parser.Statement, succeeded bool) {
 	}
 }
 
-// reads reports whether the cache read files at, above or below a location. A glob counts as the folder that it
+// reads reports whether a cache read files at, above or below a location. A glob counts as the folder that it
 // starts in: logs/2024-*/a.json is logs/.
-func (entry *cached) reads(location string) bool {
+func (c command) reads(entry *cached, location string) bool {
 	return anyKey(entry.paths, func(read string) bool {
 		if i := strings.IndexAny(read, "*?[{"); i >= 0 {
 			read = read[:strings.LastIndex(read[:i], "/")+1]
 		}
-		return overlap(read, location)
+		return c.overlap(read, location)
 	})
 }
 
@@ -239,7 +239,7 @@ func (c command) changed(name []string) {
 		location = c.locate(t.Location)
 	}
 	c.session.caches.refresh(func(entry *cached) bool {
-		return entry.keys[key] || location != "" && entry.reads(location)
+		return entry.keys[key] || location != "" && c.reads(entry, location)
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/internal/sql/warehouse"
@@ -23,6 +24,10 @@ func (c command) catalog() (catalog.Catalog, error) {
 }
 
 func (c command) ownCatalog() (*warehouse.Warehouse, error) {
+	if c.job.Settings.Hadoop[settings.MetastoreProperty] != "" {
+		return nil, fault.New("CANNOT_MODIFY_CONFIG", "%s%s is set, but an engine keeps the catalog that it starts with: "+
+			"give the address to --metastore, or to frame.WithCatalog", settings.HadoopPrefix, settings.MetastoreProperty)
+	}
 	store, folder, err := c.session.host.Files().Stores.Find(c.warehouse())
 	return warehouse.New(store, folder, folders{c}), err
 }

@@ -153,7 +153,7 @@ func (c command) define(place storedName, s parser.CreateTable) (_ table, err er
 		entry.Options = with(entry.Options, catalog.OverwriteMode, "dynamic")
 	}
 	if entry.External {
-		if entry.Location, err = absolute(s.Location); err != nil {
+		if entry.Location, err = c.absolute(s.Location); err != nil {
 			return table{}, err
 		}
 	}

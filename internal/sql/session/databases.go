@@ -85,7 +85,7 @@ func (c command) createDatabase(s parser.CreateDatabase) (err error) {
 	}
 	database := catalog.Database{Comment: s.Comment, Properties: s.Properties}
 	if s.Location != "" {
-		if database.Location, err = absolute(s.Location); err != nil {
+		if database.Location, err = c.absolute(s.Location); err != nil {
 			return err
 		}
 	}

@@ -117,7 +117,7 @@ func (c command) details(t table) (rows [][]types.Value, err error) {
 	add("Not Supported", t.Refusal)
 	if t.View == nil {
 		var location string
-		location, err = absolute(c.locate(t.Location))
+		location, err = c.absolute(c.locate(t.Location))
 		add("Location", location)
 	}
 	add("Storage Properties", propertyList(t.Options))
@@ -168,7 +168,7 @@ func (c command) describeDatabase(s parser.DescribeDatabase) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	location, err := absolute(c.locate(database.Location))
+	location, err := c.absolute(c.locate(database.Location))
 	rows := [][]types.Value{
 		texts("Catalog Name", catalogName), texts("Namespace Name", name),
 		texts("Comment", database.Comment), texts("Location", location),

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/folderops"
 	"github.com/keel/keel/internal/io/mounts"
 	"github.com/keel/keel/internal/io/output"
@@ -19,21 +20,32 @@ func isAbsolute(location string) bool {
 	return mounts.Scheme(location) != "" || filepath.IsAbs(location)
 }
 
-// absolute makes a LOCATION mean the same from any working directory.
-func absolute(location string) (string, error) {
-	if location = mounts.Plain(location); mounts.Scheme(location) != "" {
+// absolute makes a LOCATION mean the same from any working directory, and under any default file system. One in a store
+// that this program lacks is kept for a program that has it.
+func (c command) absolute(location string) (string, error) {
+	stores := dataset.LibraryOf(c.job).Stores
+	if scheme := mounts.Scheme(mounts.Plain(location)); scheme != "" && stores[scheme] == nil {
 		return strings.TrimSuffix(location, "/"), nil
 	}
-	location, err := filepath.Abs(location)
-	return filepath.ToSlash(location), err
+	return stores.Absolute(location)
 }
 
-// locate returns the path of a location as the catalog stores it.
+// locate returns the path of a location as the catalog stores it, where one without a scheme is local.
 func (c command) locate(location string) string {
-	if isAbsolute(location) {
-		return location
+	switch {
+	case !isAbsolute(location):
+		return storage.Join(c.warehouse(), location)
+	case c.job.Settings.DefaultFS != "":
+		return mounts.Stored(location)
 	}
-	return storage.Join(c.warehouse(), location)
+	return location
+}
+
+// sameFolder takes paths as a user gives them, or as locate does.
+func (c command) sameFolder(a, b string) bool {
+	a, errA := c.absolute(a)
+	b, errB := c.absolute(b)
+	return errA == nil && errB == nil && a == b
 }
 
 func (c command) exists(location string) (bool, error) {
@@ -78,17 +90,17 @@ func (c command) deleteIfEmpty(folder string) {
 }
 
 // overlap reports whether one folder is the other or lies within it. In doubt it says so.
-func overlap(a, b string) bool {
-	a, errA := absolute(a)
-	b, errB := absolute(b)
+func (c command) overlap(a, b string) bool {
+	a, errA := c.absolute(a)
+	b, errB := c.absolute(b)
 	return errA != nil || errB != nil || strings.HasPrefix(a+"/", b+"/") || strings.HasPrefix(b+"/", a+"/")
 }
 
 // folders implements [warehouse.Folders].
 type folders struct{ c command }
 
-func (f folders) Absolute(location string) (string, error) { return absolute(f.c.locate(location)) }
-func (f folders) Overlap(a, b string) bool                 { return overlap(f.c.locate(a), f.c.locate(b)) }
+func (f folders) Absolute(location string) (string, error) { return f.c.absolute(f.c.locate(location)) }
+func (f folders) Overlap(a, b string) bool                 { return f.c.overlap(f.c.locate(a), f.c.locate(b)) }
 func (f folders) Exists(location string) (bool, error)     { return f.c.exists(f.c.locate(location)) }
 func (f folders) Delete(location string) error             { return f.c.deleteFolder(f.c.locate(location)) }
 func (f folders) DeleteIfEmpty(location string)            { f.c.deleteIfEmpty(f.c.locate(location)) }

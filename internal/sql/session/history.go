@@ -142,7 +142,7 @@ func maintaining(
 		if err != nil {
 			return Result{}, err
 		}
-		defer c.session.caches.refresh(func(entry *cached) bool { return entry.reads(t.Location()) })
+		defer c.session.caches.refresh(func(entry *cached) bool { return c.reads(entry, t.Location()) })
 		return work(c, t)
 	}
 }

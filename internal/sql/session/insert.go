@@ -162,7 +162,7 @@ func (c command) checkInsert(s parser.Insert) (in insertion, err error) {
 	} else if in.table, err = c.findTable(s.Table); err != nil {
 		if path, notOrganized := c.organizedPath(s.Table); notOrganized == nil {
 			entry := &catalog.Table{Format: organizedFormat}
-			entry.Location, err = absolute(path)
+			entry.Location, err = c.absolute(path)
 			in.table = c.withOwnColumns(table{storedName: storedName{"session", s.Table[len(s.Table)-1]}, Table: entry})
 		}
 	}

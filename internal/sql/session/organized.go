@@ -66,7 +66,7 @@ func changing(
 			return Result{}, err
 		}
 		c.changed(target.Table)
-		c.session.caches.refresh(func(entry *cached) bool { return entry.reads(path) })
+		c.session.caches.refresh(func(entry *cached) bool { return c.reads(entry, path) })
 		names := []string{"version", "inserted", "updated", "deleted", "files_kept", "files_rewritten", "bytes_written"}
 		result := countsResult(names,
 			r.Version, r.Inserted, r.Updated, r.Deleted, int64(r.FilesKept), int64(r.FilesRewritten), r.BytesWritten)
@@ -76,7 +76,7 @@ func changing(
 }
 
 func (c command) truncateOrganized(t versioned) error {
-	defer c.session.caches.refresh(func(entry *cached) bool { return entry.reads(t.Location()) })
+	defer c.session.caches.refresh(func(entry *cached) bool { return c.reads(entry, t.Location()) })
 	schema, _, err := t.Describe()
 	if err == nil {
 		_, err = t.Replace(valuesResult(schema, nil).Rows)

@@ -1,7 +1,6 @@
 package session
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -101,7 +100,10 @@ func (c command) keyOf(t table, values []types.Value) string {
 }
 
 func (c command) folderOf(t table, p partition) string {
-	return cmp.Or(p.location, storage.Join(c.locate(t.Location), p.key))
+	if p.location != "" {
+		return c.locate(p.location)
+	}
+	return storage.Join(c.locate(t.Location), p.key)
 }
 
 func (c command) parsePartition(t table, key string) (partition, error) {
@@ -178,7 +180,10 @@ func (c command) placed(t table, partitions []partition) (known []partition, err
 	})
 	for _, p := range partitions {
 		if entry, ok := entries[p.key]; ok {
-			p.location, p.refusal = entry.Location, entry.Refusal
+			// A metastore may name one namenode in the table's location, and its name service in the partition's.
+			if p.refusal = entry.Refusal; entry.Location != "" && !c.sameFolder(c.locate(entry.Location), c.folderOf(t, p)) {
+				p.location = entry.Location
+			}
 			known = append(known, p)
 		}
 	}

@@ -42,7 +42,8 @@ func PartitionBy(columns ...string) WriteOption {
 // SortBy sorts the rows of each folder, across its files in order of name. Its keys are as for [DataFrame.OrderBy].
 func SortBy(keys ...any) WriteOption { return func(o *write.Target) { o.SortBy = sortKeys(keys) } }
 
-// Format names the format of the files: "parquet", which is the default, "csv", "json", "text", "hivetext" or "arrow".
+// Format names the format of the files: "parquet", which is the default, "orc", "avro", "csv", "json", "text",
+// "hivetext" or "arrow".
 func Format(name string) WriteOption { return func(o *write.Target) { o.Format = name } }
 
 // Compression is "snappy", "zstd", "gzip" or "none" for Parquet, whose default is the setting

@@ -113,7 +113,7 @@ func reads(path, file string) bool {
 }
 
 var pathInSQL = regexp.MustCompile(
-	"(?i)\\b(?:json|jsonl|csv|text|parquet|arrow)\\.`([^`]+)`|\\b(?:directory|location|path)\\s*=?\\s*'([^']+)'")
+	"(?i)\\b(?:json|jsonl|csv|text|parquet|orc|avro|arrow)\\.`([^`]+)`|\\b(?:directory|location|path)\\s*=?\\s*'([^']+)'")
 
 // pathsIn returns the files and folders that statements name.
 func pathsIn(script string) (paths []string) {

@@ -48,7 +48,7 @@ func newSplitCommand() *cobra.Command {
 	flags.StringVar(&s.format, "format", "",
 		"print each output's values, files, rows and bytes as `FORMAT`: table, csv, jsonl or arrow")
 	flags.StringVar(&s.outputFormat, "output-format", "parquet",
-		"write the files as `FORMAT`: parquet, csv, json, text, hivetext or arrow")
+		"write the files as `FORMAT`: parquet, orc, avro, csv, json, text, hivetext or arrow")
 	flags.Var(s.outputOptions, "output-option",
 		"give the writer an option, as `KEY=VALUE`, such as compression=gzip; may be repeated")
 	s.inputFlags = addInputFlags(cmd)

@@ -104,8 +104,8 @@ func bindFromAvro(c Call) (Bound, error) {
 func (r avroReading) decode(decoder *avro.Decoder, datum string) error {
 	rest, err := decoder.Decode(datum)
 	switch {
-	case r.isPermissive && fault.HasClass(err, "COLLECTION_SIZE_LIMIT_EXCEEDED") && decoder.ListBytes() > 1<<28:
-		return err // the rows before it are at fault
+	case fault.HasClass(err, "COLLECTION_SIZE_LIMIT_EXCEEDED"):
+		return err // the datum may be sound, and only the batch too large
 	case r.isPermissive && err != nil:
 		decoder.VoidLast()
 	case err != nil:

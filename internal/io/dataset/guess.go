@@ -67,7 +67,8 @@ func formatOfContent(start []byte, isPipe bool) string {
 	}
 	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), start) // neither decoder fails
 	switch text = bytes.TrimLeft(text, " \t\r\n"); {
-	case !isPipe && bytes.HasPrefix(start, []byte("ORC")):
+	// Text may start with the same letters, but has no bytes below the tab.
+	case bytes.HasPrefix(start, []byte("ORC")) && (!isPipe || slices.Min(start) < '\t'):
 		return "orc"
 	case !isPipe:
 		return "parquet"

@@ -2,8 +2,6 @@ package avro
 
 import (
 	"encoding/binary"
-	"errors"
-	"fmt"
 	"math"
 	"slices"
 
@@ -92,7 +90,8 @@ func encodeUnion(t types.Type, s *Schema) (Encoder, error) {
 		isSet := func(member *vector.Vector) bool { return !member.IsNull(row) }
 		at := slices.IndexFunc(v.Children, isSet)
 		if at < 0 || slices.ContainsFunc(v.Children[at+1:], isSet) {
-			return dst, errors.New("a struct that is written as an Avro union must have exactly one field that is not null")
+			return dst, fault.New("AVRO_INVALID_VALUE",
+				"a struct that is written as an Avro union must have exactly one field that is not null")
 		}
 		return encoders[at](dst, v.Children[at], row)
 	}, nil
@@ -209,7 +208,7 @@ func encodeChecked(s *Schema) Encoder {
 		if at := slices.Index(s.node.Symbols, text); at >= 0 && s.kind == kindEnum {
 			return appendInteger(dst, int64(at)), nil
 		}
-		return dst, fmt.Errorf("the Avro %s cannot hold %q", s, text)
+		return dst, fault.New("AVRO_INVALID_VALUE", "the Avro %s cannot hold %q", s, text)
 	}
 }
 

@@ -58,8 +58,10 @@ func eventsInFiles(engine Engine, read plan.Read) (plan.Node, error) {
 		return nil, err
 	}
 	read.Files, read.Options = files, without(read.Options, folderOptions...)
-	isParquet := func(f storage.Entry) bool { return path.Ext(f.Name) == ".parquet" }
-	if read.Format == "" && slices.ContainsFunc(files, isParquet) {
+	hasColumns := func(f storage.Entry) bool {
+		return slices.Contains([]string{".parquet", ".orc", ".avro"}, path.Ext(f.Name))
+	}
+	if read.Format == "" && slices.ContainsFunc(files, hasColumns) {
 		return eventsInColumn(engine, read)
 	}
 	lines, err := dataset.LibraryOf(engine.Job).Open(engine.Job,

@@ -12,7 +12,10 @@ import (
 )
 
 func TestDamagedFilesOfAllTypesNeverPanic(t *testing.T) {
-	names := slices.Concat(must(filepath.Glob("testdata/*.parquet")), must(filepath.Glob("testdata/*.arrow")))
+	var names []string
+	for _, format := range []string{"parquet", "arrow", "orc", "avro"} {
+		names = append(names, must(filepath.Glob("testdata/*."+format))...)
+	}
 	for _, name := range names {
 		read, sound := newReader(t, filepath.Ext(name)[1:]), must(os.ReadFile(name))
 		for seed := range 150 {

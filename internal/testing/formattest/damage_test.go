@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/keel/keel/frame"
@@ -16,6 +17,8 @@ import (
 type oneFile struct {
 	storage.Store
 	content []byte
+	// requests and bytes count what was read.
+	requests, bytes atomic.Int64
 }
 
 const oneFileName = "test://sample"
@@ -38,6 +41,8 @@ func (*oneFile) List(context.Context, string) ([]storage.Entry, error) { return 
 func (*oneFile) Close() error                                          { return nil }
 
 func (f *oneFile) ReadAt(p []byte, offset int64) (int, error) {
+	f.requests.Add(1)
+	f.bytes.Add(int64(len(p)))
 	return bytes.NewReader(f.content).ReadAt(p, offset)
 }
 

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/keel/keel/cluster"
 	"github.com/keel/keel/eventlog"
 	"github.com/keel/keel/frame"
 	"github.com/keel/keel/internal/kernel/arrowconv"
@@ -17,6 +18,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	cluster.Serve()
 	debug.SetGCPercent(400) // these tests hold little and run many small jobs, so the collector would never rest
 	m.Run()
 }

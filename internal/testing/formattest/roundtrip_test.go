@@ -21,6 +21,17 @@ func hasTextForm(t types.Type) bool {
 	return ok
 }
 
+// holds reports whether a format keeps every value of a type. Hive's timestamps have no offset, so it loses an hour each
+// autumn, and ORC cannot hold the last second of 1969.
+func holds(format string, t types.Type) bool {
+	ok := t.Kind != types.KindTimestamp || format != "hivetext" && format != "orc"
+	ok = ok && (format != "avro" || t.Kind != types.KindMap || t.Fields[0].Type.Kind == types.KindString)
+	for _, field := range t.Fields {
+		ok = ok && holds(format, field.Type)
+	}
+	return ok
+}
+
 func TestRandomRowsSurviveARoundTrip(t *testing.T) {
 	e := newEngine(t, frame.WithSetting("spark.sql.session.timeZone", "America/Los_Angeles"),
 		frame.WithSetting("keel.test.serializeStages", "true"), frame.WithSetting("keel.test.textBytes", "200"))
@@ -38,6 +49,13 @@ func TestRandomRowsSurviveARoundTrip(t *testing.T) {
 		{"arrow", 2, options{}},
 		{"arrow", 2, options{"stream": "true", "compression": "lz4"}},
 		{"arrow", 1, options{"compression": "zstd"}},
+		{"orc", 3, options{}},
+		{"orc", 1, options{"compression": "none"}},
+		{"orc", 2, options{"orc.compress": "ZLIB"}},
+		{"orc", 0, options{"compression": "lz4"}},
+		{"avro", 3, options{}},
+		{"avro", 1, options{"compression": "zstandard"}},
+		{"avro", 0, options{"compression": "xz"}},
 	} {
 		for seed := range 25 {
 			t.Run(fmt.Sprint(c.format, c.options, seed), func(t *testing.T) {
@@ -46,9 +64,7 @@ func TestRandomRowsSurviveARoundTrip(t *testing.T) {
 				var schema types.Schema
 				var columns []types.Type
 				for len(schema) <= seed%5 {
-					// Hive's timestamps have no offset, so it loses an hour each autumn.
-					next := random.Type(c.depth)
-					if hasTextForm(next) && (c.format != "hivetext" || next.Kind != types.KindTimestamp) {
+					if next := random.Type(c.depth); hasTextForm(next) && holds(c.format, next) {
 						schema = append(schema, types.Field{Name: fmt.Sprint("c", len(schema)), Type: next})
 						columns = append(columns, next)
 					}
@@ -72,7 +88,9 @@ func TestRandomRowsSurviveARoundTrip(t *testing.T) {
 func TestFilesOfManyBlocksAndOfNone(t *testing.T) {
 	e := newEngine(t, frame.WithMemoryLimit(64<<20))
 	const query = "SELECT id, concat('row ', id) text FROM range(0, %d, 1, 1)"
-	for format, compression := range map[string]string{"csv": "gzip", "json": "zstd", "arrow": "none"} {
+	for format, compression := range map[string]string{
+		"csv": "gzip", "json": "zstd", "arrow": "none", "orc": "snappy", "avro": "uncompressed",
+	} {
 		for _, rows := range []int{0, 600_000} {
 			if testing.Short() && rows > 0 {
 				continue

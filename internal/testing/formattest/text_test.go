@@ -59,11 +59,11 @@ func TestHiveTables(t *testing.T) {
 func TestRefusalsNameWhatIsLacking(t *testing.T) {
 	e := newEngine(t)
 	for path, want := range map[string]string{
-		save(t, "a.orc", ""): "format orc", save(t, "000000_0", "ORC"): "format orc",
-		save(t, "data", "Obj\x01"): "format avro",
-		"hdfs://127.0.0.1/data":    "hdfs://", "s3://bucket/data": "s3store",
+		"hdfs://127.0.0.1/data": "hdfs://", "s3://bucket/data": "s3store",
 	} {
 		_, err := rowsOf(t, e.Read("", nil, path))
 		requireError(t, err, "does not support", want)
 	}
+	_, err := rowsOf(t, e.Read("xml", nil, save(t, "a.xml", "<a/>")))
+	requireError(t, err, "does not support", "format xml")
 }

@@ -41,7 +41,7 @@ const (
 
 var (
 	errPostscript = errors.New("it is not an ORC file, or is cut short: it does not end in a postscript")
-	errFooter     = errors.New("its footer is damaged")
+	errFooter     = errors.New("its footer is damaged, or it is cut short")
 )
 
 // File is the tail of a file.

@@ -29,6 +29,8 @@ type Table struct {
 	Buckets    *Buckets    `json:"buckets,omitempty"`
 	Statistics *Statistics `json:"statistics,omitempty"`
 
+	// WriteOptions are for writes alone, and yield to Options.
+	WriteOptions map[string]string `json:"-"`
 	// IsHive says that the format was given in Hive's words, STORED AS or ROW FORMAT.
 	IsHive bool `json:"-"`
 	// Refusal, if set, says what the table is that Keel can describe, but neither read nor change.

@@ -89,6 +89,7 @@ func decodeTable(stored wire.Struct) *catalog.Table {
 	var badColumn string
 	t.Columns, badColumn = decodeColumns(stored, t)
 	t.PartitionColumns = min(t.PartitionColumns, len(t.Columns))
+	t.WriteOptions = writeOptionsOf(t)
 	t.Refusal = cmp.Or(refusalOf(stored, parameters), t.Refusal, badColumn)
 	return t
 }

@@ -100,8 +100,6 @@ func defaultsOf(t *catalog.Table) map[string]string {
 		if _, ok := t.Options["delimiter"]; ok {
 			delete(defaults, "sep")
 		}
-	case t.IsHive && t.Format == "orc" && t.Properties["orc.compress"] == "":
-		defaults["compression"] = "zlib" // Hive 2 and 3 lack Zstandard
 	case t.IsHive && t.Format == "json":
 		defaults["timestampformat"] = "yyyy-MM-dd HH:mm:ss[.SSSSSS]"
 	}

@@ -73,7 +73,7 @@ func (m *Metastore) Prepare(ctx context.Context, t *catalog.Table, replace bool)
 			return err
 		}
 	}
-	t.Options = withDefaults(t)
+	t.Options, t.WriteOptions = withDefaults(t), writeOptionsOf(t)
 	_, err = encodeTable(t)
 	return err
 }

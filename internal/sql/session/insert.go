@@ -59,6 +59,7 @@ func (c command) target(t table, folder string, partitionBy []parser.Column) wri
 	if compression, ok := t.Properties["orc.compress"]; ok && t.Format == "orc" {
 		to.Options["compression"] = strings.ToLower(compression)
 	}
+	maps.Copy(to.Options, t.WriteOptions)
 	maps.Copy(to.Options, t.Options)
 	delete(to.Options, "mergeschema")
 	to.Options[catalog.OverwriteMode] = "static"

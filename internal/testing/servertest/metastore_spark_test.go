@@ -102,6 +102,9 @@ func keelsTables(s sides) {
 		s.run(fmt.Sprintf("CREATE TABLE t%d %s %s PARTITIONED BY (Part string); INSERT INTO t%[1]d %[4]s", i, columns, format, rows))
 		s.agree(fmt.Sprintf("SELECT * FROM t%d", i), want...)
 	}
+	s.run(`CREATE TABLE records STORED AS AVRO AS SELECT 1Y AS b, DATE'2024-02-29' AS d,
+		named_struct('X', named_struct('y', 1), 'z', array(named_struct('w', 2.5))) AS s, map('k', named_struct('v', 3)) AS m`)
+	s.agree("SELECT b, d, s.x.y, s.z[0].w, m['k'].v FROM records", "1|2024-02-29|1|2.5|3")
 	s.run(`ALTER TABLE t0 ADD COLUMNS (local timestamp_ntz); ALTER TABLE t0 RENAME TO renamed;
 		INSERT INTO renamed (Id, local, Part) VALUES (3, TIMESTAMP_NTZ'2024-01-01 00:00:00', 'new');
 		CREATE VIEW late (n) AS SELECT Id + 1 FROM renamed WHERE local IS NOT NULL`)

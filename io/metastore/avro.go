@@ -40,7 +40,7 @@ func (s *avroSchema) table(columns []catalog.Column) object {
 }
 
 func member(name string, union []any) object {
-	return object{"name": strings.ToLower(name), "type": union, "default": nil}
+	return object{"name": name, "type": union, "default": nil}
 }
 
 func (s *avroSchema) record(members []object) object {
@@ -53,7 +53,9 @@ func (s *avroSchema) nullable(t types.Type) []any { return []any{"null", s.of(t)
 func (s *avroSchema) of(t types.Type) any {
 	switch t.Kind {
 	case types.KindStruct:
-		return s.record(list.Map(t.Fields, func(f types.Field) object { return member(f.Name, s.nullable(f.Type)) }))
+		return s.record(list.Map(t.Fields, func(f types.Field) object {
+			return member(strings.ToLower(f.Name), s.nullable(f.Type))
+		}))
 	case types.KindArray:
 		return object{"type": "array", "items": s.nullable(t.Fields[0].Type)}
 	case types.KindMap:

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"strings"
 
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/io/catalog"
@@ -71,6 +72,12 @@ func (m *Metastore) Prepare(ctx context.Context, t *catalog.Table, replace bool)
 	if !t.External {
 		if t.Location, err = m.usualFolder(ctx, t.Name); err != nil {
 			return err
+		}
+	}
+	if t.IsHive && t.Format == "avro" {
+		// Avro tells capitals apart. Hive looks for its own names in the files, and Spark for Spark's.
+		for i, column := range dataColumns(t) {
+			t.Columns[i].Name, t.Columns[i].Type = strings.ToLower(column.Name), strings.ToLower(column.Type)
 		}
 	}
 	t.Options, t.WriteOptions = withDefaults(t), writeOptionsOf(t)

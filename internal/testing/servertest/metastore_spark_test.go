@@ -92,9 +92,9 @@ func sharedBuckets(s sides) {
 func keelsTables(s sides) {
 	const (
 		columns = `(Id bigint COMMENT 'the key', price decimal(9,2), name varchar(8), code char(3), at timestamp)`
-		rows    = `VALUES (1, 1.50, 'a,"b', 'x', TIMESTAMP'2024-02-29 10:00:00.5', 'b/c'), (2, NULL, NULL, NULL, NULL, NULL)`
+		rows    = `VALUES (1, 1.50, 'a,"b', 'x', TIMESTAMP'2024-02-29 10:00:00.5', 'b/c'), (2, NULL, NULL, NULL, NULL, 'd')`
 	)
-	want := []string{`1|1.50|a,"b|x  |2024-02-29 10:00:00.5|b/c`, "2|NULL|NULL|NULL|NULL|NULL"}
+	want := []string{`1|1.50|a,"b|x  |2024-02-29 10:00:00.5|b/c`, "2|NULL|NULL|NULL|NULL|d"}
 	for i, format := range []string{
 		"USING parquet", "USING orc", "USING csv", "USING json", "STORED AS PARQUET", "STORED AS ORC", "STORED AS AVRO",
 		"ROW FORMAT DELIMITED FIELDS TERMINATED BY '\\t' STORED AS TEXTFILE",
@@ -108,7 +108,7 @@ func keelsTables(s sides) {
 	s.run(`ALTER TABLE t0 ADD COLUMNS (local timestamp_ntz); ALTER TABLE t0 RENAME TO renamed;
 		INSERT INTO renamed (Id, local, Part) VALUES (3, TIMESTAMP_NTZ'2024-01-01 00:00:00', 'new');
 		CREATE VIEW late (n) AS SELECT Id + 1 FROM renamed WHERE local IS NOT NULL`)
-	s.agree("SELECT Id, Part FROM renamed", "1|b/c", "2|NULL", "3|new")
+	s.agree("SELECT Id, Part FROM renamed", "1|b/c", "2|d", "3|new")
 	s.agree("SELECT n FROM late", "4")
 	s.run(`CREATE TABLE nested USING parquet AS SELECT map('k', array(named_struct('Odd Name', 1))) AS m, INTERVAL '1' DAY AS i;
 		ANALYZE TABLE t4 COMPUTE STATISTICS FOR ALL COLUMNS`)

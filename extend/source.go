@@ -15,7 +15,7 @@ import (
 	"github.com/keel/keel/types"
 )
 
-// Source is rows that come from somewhere that Keel does not know. It may also be a [fmt.Stringer].
+// Source is rows that come from somewhere that Keel does not know. It may also be a [fmt.Stringer] or [Sized].
 type Source interface {
 	Schema() types.Schema
 	// Partitions returns how many parts there are to read. Each is one task.
@@ -23,6 +23,12 @@ type Source interface {
 	// Read emits the rows of the task's partition. Its records need the wanted columns, by name, and may have others.
 	// It must give the same rows if it is called again.
 	Read(task *Task, request Request) error
+}
+
+// Sized is a source that can estimate what it gives. One that cannot is taken to be too large to broadcast.
+type Sized interface {
+	// Size returns the rows, and the bytes of the wanted columns. Either is 0 if it is not known.
+	Size(request Request) (rows, bytes int64)
 }
 
 // Request says what a query wants of a source.
@@ -34,7 +40,10 @@ type Request struct {
 }
 
 // Scan returns the step of a plan that reads a source.
-func Scan(source Source) plan.Node { return usercode.Scan(sourced{portable.Box{Value: source}}) }
+func Scan(source Source) plan.Node { return usercode.Scan(Dataset(source)) }
+
+// Dataset returns a source in the engine's own form.
+func Dataset(source Source) exec.Dataset { return sourced{portable.Box{Value: source}} }
 
 // sourced makes an [exec.Dataset] of a source.
 type sourced struct{ portable.Box }
@@ -45,7 +54,11 @@ func (d sourced) Schema() types.Schema { return d.Value.(Source).Schema() }
 func (d sourced) Scan(job *exec.Job, request plan.ScanRequest) (_ exec.Scan, err error) {
 	r := &reading{Source: d.Box, Request: Request{list.Pick(d.Schema(), request.Fields), request.Filters}}
 	r.Count, err = d.Value.(Source).Partitions(job.Context(), r.Request)
-	return exec.Scan{Source: r, Partitions: r.Count}, err
+	scan := exec.Scan{Source: r, Partitions: r.Count}
+	if sized, ok := d.Value.(Sized); ok && err == nil {
+		scan.Rows, scan.Bytes = sized.Size(r.Request)
+	}
+	return scan, err
 }
 
 // reading is a planned reading of a source, as plain data.

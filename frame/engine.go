@@ -21,6 +21,7 @@ type Engine struct {
 	// detach is set if the engine has a cluster.
 	detach     func() error
 	stores     mounts.Stores
+	connectors connectors
 	library    *library
 	caches     cache.Set
 	events     *eventBus
@@ -40,12 +41,12 @@ type Engine struct {
 
 // NewEngine starts an engine, which the caller must close.
 func NewEngine(options ...Option) (*Engine, error) {
-	s := setup{stores: mounts.Stores{}, events: &eventBus{}}
+	s := setup{stores: mounts.Stores{}, connectors: connectors{}, events: &eventBus{}}
 	for _, option := range options {
 		option(&s)
 	}
-	e := &Engine{stores: s.stores, events: s.events, extensions: s.extensions}
-	e.config = configuration{Settings: settings.Default()}
+	e := &Engine{stores: s.stores, connectors: s.connectors, events: s.events, extensions: s.extensions}
+	e.config = configuration{Settings: settings.Default(), connectors: s.connectors}
 	var warnings []string
 	for _, s := range s.settings {
 		warning, err := e.config.set(s.key, s.value)

@@ -19,6 +19,7 @@ type Option func(*setup)
 type setup struct {
 	settings   []setting
 	stores     mounts.Stores
+	connectors connectors
 	events     *eventBus
 	extensions usercode.Set
 	cluster    Cluster

@@ -47,7 +47,7 @@ func (t OrganizedTable) Adopt(ctx context.Context, layout table.Layout) (table.R
 }
 
 func (e *Engine) tables() organized.Engine {
-	return organized.Engine{Runner: e.runner, Caches: &e.caches, Analyze: e.analyzeForStoring}
+	return organized.Engine{Runner: e.runner, Caches: &e.caches, Analyze: e.analyzeForStoring, Connect: e.resume}
 }
 
 // analyzeForStoring analyzes a plan whose rows go into a table.
@@ -108,7 +108,8 @@ func (t OrganizedTable) Layout(ctx context.Context) (table.Layout, error) {
 }
 
 // Apply merges a change feed into the table, and rewrites only the files that hold a changed row. CSV and JSON that
-// come straight from their files are read with the table's types.
+// come straight from their files are read with the table's types. A stream that comes straight from [Engine.Read], such
+// as a Kafka topic, is read from the offsets at which the last merge of it ended.
 func (t OrganizedTable) Apply(ctx context.Context, changes DataFrame, feed table.Feed) (table.Result, error) {
 	return onTable(ctx, t, "Apply", func(files *organized.Table) (table.Result, error) {
 		return files.Apply(changes.node, feed)

@@ -22,7 +22,7 @@ func (e *Engine) attach(cluster Cluster) (err error) {
 	e.runner.Receivers = map[string]exec.Receiver{
 		dataset.ReceiverName:  e.files().Receive,
 		inmemory.ReceiverName: inmemory.Receive,
-		portable.ReceiverName: portable.Receive,
+		portable.ReceiverName: e.connectors.receive,
 	}
 	e.runner.Connect, e.detach, err = host.Attach(cluster, host.Engine{Runner: e.runner, Job: e.job})
 	return err

@@ -29,10 +29,11 @@ func (e *Engine) ReadCSV(paths ...string) DataFrame { return e.Read("csv", nil, 
 func (e *Engine) ReadJSON(paths ...string) DataFrame { return e.Read("json", nil, paths...) }
 
 // Read is like ReadParquet for any format, or for the one that the files' names suggest if format is empty.
-// The path "-" is standard input, and a postgres:// URL or the format "jdbc" is a database.
+// The path "-" is standard input, and a postgres:// URL or the format "jdbc" is a database. The name of a
+// [WithConnector] is a format that needs no path, and the scheme of URLs.
 // The options, such as "schema" and "basePath", are listed in docs/formats.md.
 func (e *Engine) Read(format string, options map[string]string, paths ...string) DataFrame {
-	if len(paths) == 0 && !sqlio.Serves(format, nil) {
+	if len(paths) == 0 && !sqlio.Serves(format, nil) && !e.connectors.knows(format) {
 		return e.failed(badArgument("Read needs a path"))
 	}
 	read := plan.Read{Format: format, Paths: slices.Clone(paths), Options: map[string]string{}}
@@ -49,6 +50,9 @@ func (e *Engine) files() dataset.Library {
 
 // Open implements [logical.Catalog].
 func (l *library) Open(job *exec.Job, read plan.Read) (_ exec.Dataset, err error) {
+	if found, _, err := l.engine.connect(job, read, nil); found != nil || err != nil {
+		return found, err
+	}
 	spec := dataset.Spec{Format: read.Format, Paths: read.Paths, Options: read.Options}
 	if read.Files != nil {
 		spec.Paths, spec.Files = nil, read.Files

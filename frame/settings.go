@@ -14,6 +14,8 @@ type configuration struct {
 	settings.Settings
 	// foreign holds the keys that mean nothing to Keel, which scripts written for Spark set and read back.
 	foreign map[string]string
+	// connectors may take some of those.
+	connectors connectors
 }
 
 func (c *configuration) set(key, value string) (warning string, err error) {
@@ -26,7 +28,8 @@ func (c *configuration) set(key, value string) (warning string, err error) {
 	maps.Copy(foreign, c.foreign)
 	foreign[key] = value
 	c.foreign = foreign
-	if !strings.Contains(key, ".") || strings.HasPrefix(key, "hivevar:") { // a script's own variable
+	if !strings.Contains(key, ".") || strings.HasPrefix(key, "hivevar:") || c.connectors.take(key) {
+		// A script's own variable, or a connector's option.
 		return "", nil
 	}
 	return fmt.Sprintf("the setting %q has no effect in Keel", key), nil

@@ -25,6 +25,8 @@ type Feed struct {
 	SequenceColumn string
 	// RestartSequences makes the table forget the sequences that it remembers, for a source that counts anew.
 	RestartSequences bool
+	// RestartOffsets reads a stream, such as a Kafka topic, as if the table had never taken any of it.
+	RestartOffsets bool
 	// Upsert lifts the checks that a key to update or delete exists, and that one to insert does not.
 	Upsert bool
 	// Partial lets an update leave out columns, which then stay as they are.

@@ -29,7 +29,8 @@ func newMergeCommand() *cobra.Command {
 		Example: `  keel merge tables/accounts changes/2024-05-01 --op-column op --batch-id 2024-05-01
   keel merge tables/accounts changes.csv --op-column op --sequence-column lsn --dry-run
   keel merge tables/accounts latest.parquet --upsert
-  keel merge tables/accounts topics/accounts --feed debezium --new-files`,
+  keel merge tables/accounts topics/accounts --feed debezium --new-files
+  keel merge tables/accounts kafka://broker:9092/shop.public.accounts --feed debezium`,
 		Args: arguments("TABLE", "FEED"),
 	}
 	var feed table.Feed
@@ -41,6 +42,8 @@ func newMergeCommand() *cobra.Command {
 		"let the change of a key with the greatest `COL` win, also over later batches")
 	flags.BoolVar(&feed.RestartSequences, "restart-sequences", false,
 		"forget the sequences that the table remembers, since the source counts anew")
+	flags.BoolVar(&feed.RestartOffsets, "restart-offsets", false,
+		"read a Kafka topic as if the table had taken none of it")
 	flags.BoolVar(&feed.NewFiles, "new-files", false, "take only the files that the table has not taken yet")
 	flags.BoolVar(&feed.Upsert, "upsert", false, "insert or update as need be, and ignore the delete of a missing key")
 	flags.BoolVar(&feed.AddColumns, "add-columns", false, "give the table the columns that only the feed has")

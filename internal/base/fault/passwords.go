@@ -11,7 +11,7 @@ var (
 	passwordParameter  = regexp.MustCompile(
 		`(?i)(password=|[?&;][\w.-]*(?:pwd|secret|token|signature|sig|key)=)(?:\\?'[^']*'|[^&\s]*)`)
 	secretName = regexp.MustCompile(
-		`(?i)secret|passw|pwd|token|credential|authorization|(access|api|private)[-._]?key`)
+		`(?i)secret|passw|pwd|token|credential|authorization|jaas|keystore\.key|(access|api|private)[-._]?key`)
 )
 
 // HidePasswords returns a text without the passwords and tokens of the URLs in it.

@@ -17,11 +17,17 @@ import (
 // Scan returns the node that reads a user's dataset.
 func Scan(own exec.Dataset) plan.Node {
 	return algebra.Deferred(func(*exec.Job) (plan.Node, error) {
-		d := &dataset{own: own, name: "the source " + portable.Box{Value: own}.Name()}
-		return plan.Scan{Dataset: d}, Guard(d.name, func() error {
-			d.schema = own.Schema()
-			return nil
-		})
+		d, err := Dataset(own)
+		return plan.Scan{Dataset: d}, err
+	})
+}
+
+// Dataset puts a user's dataset under guard.
+func Dataset(own exec.Dataset) (exec.Dataset, error) {
+	d := &dataset{own: own, name: "the source " + portable.Box{Value: own}.Name()}
+	return d, Guard(d.name, func() error {
+		d.schema = own.Schema()
+		return nil
 	})
 }
 

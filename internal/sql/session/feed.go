@@ -62,6 +62,7 @@ func feedOf(options map[string]string) (feed tables.Feed, others map[string]stri
 		"upsert": &feed.Upsert, "restartsequences": &feed.RestartSequences, "newfiles": &feed.NewFiles,
 		"partial": &feed.Partial, "omittedisnull": &feed.OmittedIsNull, "dryrun": &feed.DryRun,
 		"addcolumns": &feed.AddColumns, "widencolumns": &feed.WidenColumns, "dropcolumns": &feed.DropColumns,
+		"restartoffsets": &feed.RestartOffsets,
 	}
 	others = map[string]string{}
 	for _, key := range slices.Sorted(maps.Keys(options)) {

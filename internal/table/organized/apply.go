@@ -61,9 +61,12 @@ func (t *Table) applyTo(base *version, source plan.Node, how table.Feed) (_ tabl
 	if how.RestartSequences {
 		a.draft.root.Sequences = sequences{Restarted: true}
 	}
-	rows := source
+	rows, err := a.connected(source)
+	if err != nil {
+		return table.Result{}, err
+	}
 	if how.NewFiles {
-		if rows, err = a.newFiles(source); err != nil {
+		if rows, err = a.newFiles(rows); err != nil {
 			return table.Result{}, err
 		}
 	}
@@ -157,7 +160,7 @@ func (a *applying) finish(e *editing, j *judging) (table.Result, error) {
 		}
 	}
 	isKept := !e.isEmpty() || e.shape != base.shape || j != nil && j.hasMemories() ||
-		d.record.Batch != nil || a.result.FilesTaken > 0 || a.RestartSequences
+		d.record.Batch != nil || a.result.FilesTaken > 0 || a.RestartSequences || a.movesOffsets()
 	if !a.DryRun && isKept {
 		if err := a.stage(e, j); err != nil {
 			return table.Result{}, err

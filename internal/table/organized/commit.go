@@ -79,7 +79,7 @@ func (d *draft) commit(s *shape, result table.Result) (table.Result, error) {
 	if !d.record.Time.After(d.base.Time) { // times must rise with the numbers, whatever the writers' clocks say
 		d.record.Time = d.base.Time.Add(time.Microsecond)
 	}
-	d.record.Remembers = d.root.Sequences.Ordering != "" || len(d.root.Taken.Runs) > 0
+	d.record.Remembers = d.root.Sequences.Ordering != "" || len(d.root.Taken.Runs) > 0 || len(d.root.Offsets) > 0
 	d.record.Result = result
 	d.record.Result.Rewritten = nil
 	if err := d.propose(); err != nil {

@@ -79,8 +79,8 @@ func (t *Table) rebuild(base *version, asFound bool) (table.Result, error) {
 		var areSound bool
 		d.root.memories, areSound = t.memoriesOf(base.commitRecord)
 		if !areSound && !asFound {
-			return table.Result{}, errOtherFiles("the sequences or the feed files that the table remembers are lost, " +
-				"so late and repeated changes would be applied")
+			return table.Result{}, errOtherFiles("the sequences or the feed files that the table remembers are lost, with any " +
+				"offsets, so late and repeated changes would be applied")
 		}
 	}
 	d.removed = list.Filter(files, func(f dataFile) bool { return f.Rows == 0 })

@@ -12,9 +12,9 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 )
 
-// formatVersion is that of a table's records. Version 2 only added fields, so a record of version 1 reads as it is. The
-// number keeps out a Keel that would drop those fields.
-const formatVersion = 2
+// Each version of a table's records only added fields, so an earlier one reads as it is. The number keeps out a Keel
+// that would drop those fields. Only a root with offsets needs the newest, so other tables stay open to such a Keel.
+const usualFormat, formatVersion = 2, 3
 
 const (
 	classDamaged = "TABLE_DAMAGED"
@@ -30,7 +30,11 @@ func encodeRecord(value any) []byte {
 		panic(err) // records hold nothing that JSON cannot
 	}
 	body = append(body, '\n')
-	return append(fmt.Appendf(nil, recordHeader, formatVersion, xxh3.Hash(body)), body...)
+	format := usualFormat
+	if root, ok := value.(rootRecord); ok && len(root.Offsets) > 0 {
+		format = formatVersion
+	}
+	return append(fmt.Appendf(nil, recordHeader, format, xxh3.Hash(body)), body...)
 }
 
 func (f folder) decodeRecord(name string, content []byte, into any) error {

@@ -35,6 +35,9 @@ type Engine struct {
 	Caches *cache.Set
 	// Analyze checks a plan and resolves its names.
 	Analyze func(job *exec.Job, root plan.Node) (plan.Node, error)
+	// Connect opens a read that a connector serves, and returns no rows for any other. A stream is read from the given
+	// offsets on, and also gives those at which it ends.
+	Connect func(job *exec.Job, read plan.Read, from map[string]string) (exec.Dataset, map[string]string, error)
 	// Intercept, if set, is given the plan that finds a change's rows, and no plan runs. Its error ends the change.
 	Intercept func(plan.Node) error
 }

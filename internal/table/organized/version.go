@@ -55,6 +55,8 @@ type memories struct {
 	Sequences sequences `json:"sequences,omitzero"`
 	// Taken lists the files of feeds that were merged as new ones.
 	Taken ledger `json:"taken,omitzero"`
+	// Offsets say how far each stream has been merged, in its connector's words. Versions share the map.
+	Offsets map[string]string `json:"offsets,omitempty"`
 }
 
 func (m memories) ledgers() []ledger { return []ledger{m.Sequences.Keys, m.Taken} }

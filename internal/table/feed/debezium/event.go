@@ -19,6 +19,10 @@ type event struct {
 	before, after, source jsontext.Value
 	// row is the form of before and after, or nil without a schema.
 	row *form
+	// connector is the name that source gives, or byOffsets.
+	connector string
+	// partition and offset are set if the reader has offsets.
+	partition, offset int64
 }
 
 // schemaStart is how Kafka Connect begins a line that has a schema.
@@ -27,6 +31,8 @@ const schemaStart = `{"schema":`
 // eventReader reads one line after another.
 type eventReader struct {
 	parser jsontext.Parser
+	// hasOffsets lets an event do without a position.
+	hasOffsets bool
 	// schema is the last one as it was written, and row what it says. It is most of a line, and seldom changes.
 	schema string
 	row    *form
@@ -59,7 +65,7 @@ func (r *eventReader) read(line string) (e event, err error) {
 	if envelope.Kind() == jsontext.Null { // a tombstone, which follows a delete
 		return e, nil
 	}
-	err = e.fill(envelope)
+	err = e.fill(envelope, r.hasOffsets)
 	return e, err
 }
 
@@ -89,11 +95,11 @@ func (r *eventReader) useSchema(text string) error {
 	return err
 }
 
-func (e *event) fill(envelope jsontext.Value) error {
+func (e *event) fill(envelope jsontext.Value, hasOffsets bool) error {
 	e.op, e.source = textOf(envelope, "op"), object(envelope, "source")
 	e.before, e.after = object(envelope, "before"), object(envelope, "after")
 	switch {
-	case e.op == "" || e.source == nil:
+	case e.op == "" || e.source == nil && (!hasOffsets || e.before == nil && e.after == nil):
 		e.op = ""
 		return checkRowless(envelope)
 	case e.op == "m": // a message that an application put in PostgreSQL's log
@@ -102,7 +108,11 @@ func (e *event) fill(envelope jsontext.Value) error {
 	case !slices.Contains([]string{"c", "r", "u", "d", "t"}, e.op):
 		return fmt.Errorf("its op is %q, and not c, r, u, d or t", e.op)
 	}
-	if _, err := connectorNamed(textOf(e.source, "connector")); err != nil {
+	e.connector = textOf(e.source, "connector")
+	c, err := connectorNamed(e.connector)
+	if hasOffsets && (err != nil || !c.locates(e)) {
+		e.connector = byOffsets
+	} else if err != nil {
 		return err
 	}
 	switch {

@@ -26,6 +26,8 @@ type Options struct {
 	TruncateNanoseconds bool
 	// Renamed has the name that a column has now, under an earlier one in lower case.
 	Renamed map[string]string
+	// Batch is positive if the events have offsets, and no earlier batch had any of them. It rises from batch to batch.
+	Batch int64
 }
 
 var typedColumn = lazy.Regexp("^\\s*`?(.*?)`?\\s+(\\S+)\\s*$")

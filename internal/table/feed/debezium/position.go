@@ -29,6 +29,30 @@ var (
 		[]string{"commit_scn", "scn", "redo_file", "redo_offset", "ssn"}, locateInOracle}
 )
 
+// byOffsets stands for the connector of events that only their offsets order. Their batch comes first in a position,
+// since a key moves to another partition, with other offsets, when a topic gains partitions.
+const byOffsets = "a stream"
+
+// PartitionField is in the sequence of such events.
+const PartitionField = "partition"
+
+var offsets = &connector{ordering: "the offsets", fields: []string{"batch", PartitionField, "offset"}}
+
+// locates reports whether an event has a position of this connector.
+func (c *connector) locates(e *event) bool {
+	source := sourceInfo{value: e.source}
+	c.locate(&source, e.op == "r", make([]int64, len(c.fields)))
+	return source.err == nil
+}
+
+// ordererNamed is connectorNamed for the name that an event was given.
+func ordererNamed(name string) (*connector, error) {
+	if name == byOffsets {
+		return offsets, nil
+	}
+	return connectorNamed(name)
+}
+
 func connectorNamed(name string) (*connector, error) {
 	switch name {
 	case "postgresql":

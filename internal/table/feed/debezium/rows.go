@@ -33,7 +33,7 @@ type decoding struct {
 func (*decoding) String() string { return "Decode Debezium's events" }
 
 func (d *decoding) gives() types.Schema {
-	c, _ := connectorNamed(d.Connector) // the survey has checked it
+	c, _ := ordererNamed(d.Connector) // the survey has checked it
 	own := types.Schema{{Name: "op", Type: types.String}, {Name: "sequence", Type: c.sequenceType()}}
 	if d.Omits {
 		names := types.Array(types.String)
@@ -43,7 +43,7 @@ func (d *decoding) gives() types.Schema {
 }
 
 func (d *decoding) Open(w *exec.Worker, next exec.Consumer) (exec.Consumer, error) {
-	c, err := connectorNamed(d.Connector)
+	c, err := ordererNamed(d.Connector)
 	if err != nil {
 		return nil, err
 	}
@@ -122,7 +122,11 @@ func (b *builder) Push(batch *vector.Batch) error {
 func (b *builder) add(e *event) error {
 	source := sourceInfo{value: e.source}
 	clear(b.position)
-	b.connector.locate(&source, e.op == "r", b.position)
+	if b.connector == offsets {
+		b.position[0], b.position[1], b.position[2] = b.batch, e.partition, e.offset
+	} else {
+		b.connector.locate(&source, e.op == "r", b.position)
+	}
 	if source.err != nil {
 		return source.err
 	}

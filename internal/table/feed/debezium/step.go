@@ -60,13 +60,14 @@ type reader struct {
 	named map[string]*form
 	// lowered remembers what the table calls columns, in lower case.
 	lowered, renamed map[string]string
+	batch            int64
 }
 
 func newReader(w *exec.Worker, options Options) *reader {
 	r := &reader{
 		decoder:     decoder{zone: w.Job.Settings.Zone, truncatesNanos: options.TruncateNanoseconds},
 		placeholder: newPlaceholder(options.Placeholder), named: map[string]*form{}, lowered: map[string]string{},
-		renamed: options.Renamed,
+		renamed: options.Renamed, batch: options.Batch, events: eventReader{hasOffsets: options.Batch > 0},
 	}
 	for column, name := range options.Types {
 		r.named[column] = namedForm(name)
@@ -86,6 +87,9 @@ func (r *reader) each(batch *vector.Batch, visit func(*event) error) error {
 		if lines.Type.Kind == types.KindBinary && !utf8.ValidString(line) {
 			err = errors.New("it is not text. The connector's value.converter must be the JsonConverter")
 		} else if e, err = r.events.read(line); err == nil && e.op != "" {
+			if r.events.hasOffsets {
+				e.partition, e.offset = batch.Columns[2].Value(row).Low, batch.Columns[3].Value(row).Low
+			}
 			err = visit(&e)
 		}
 		if err != nil {

@@ -20,7 +20,8 @@ import (
 
 // Feed is events, and what is known of the table that they are for.
 type Feed struct {
-	// Events has two columns: the JSON of an event, as text or bytes, and what to call its file in a message.
+	// Events has two columns: the JSON of an event, as text or bytes, and what to call its file in a message. With a
+	// batch in the options, it also has each event's partition and offset.
 	Events  plan.Node
 	Options Options
 	Schema  types.Schema
@@ -40,6 +41,9 @@ type Survey struct {
 
 	connector string
 }
+
+// IsByOffsets reports whether the events have no position of their own. Their sequences then have [PartitionField].
+func (s Survey) IsByOffsets() bool { return s.connector == byOffsets }
 
 // Survey reads the events once, with a function that collects the rows of a plan.
 func (f Feed) Survey(collect func(plan.Node) ([][]types.Value, error)) (Survey, error) {
@@ -66,11 +70,15 @@ func (f Feed) Survey(collect func(plan.Node) ([][]types.Value, error)) (Survey, 
 func (f Feed) conclude(all *findings) (s Survey, err error) {
 	byName := func(a, b origin) int { return cmp.Compare(a.String(), b.String()) }
 	origins := slices.SortedFunc(maps.Keys(all.origins), byName)
-	if len(origins) > 1 {
+	if len(origins) > 1 && origins[0].Table == origins[1].Table &&
+		slices.ContainsFunc(origins[:2], func(o origin) bool { return o.Connector == byOffsets }) {
+		return s, fault.New("INVALID_CHANGE_FEED",
+			"some events of %s have a position in the database's log, and others have none", origins[0].name())
+	} else if len(origins) > 1 {
 		return s, fault.New("INVALID_CHANGE_FEED", "the events are of more than one table, such as %s and %s. "+
 			"Give the files of one table's topic", origins[0], origins[1])
 	}
-	c, err := connectorNamed(origins[0].Connector)
+	c, err := ordererNamed(origins[0].Connector)
 	if err != nil {
 		return s, err
 	}
@@ -208,7 +216,7 @@ func (s *surveyor) Push(batch *vector.Batch) error {
 }
 
 func (s *surveyor) look(e *event) error {
-	if o := (origin{textOf(e.source, "connector"), e.table()}); !s.all.origins[o] {
+	if o := (origin{e.connector, e.table()}); !s.all.origins[o] {
 		kept := origin{Connector: strings.Clone(o.Connector), Table: [3]string(list.Map(o.Table[:], strings.Clone))}
 		if err := s.note(finding{Origin: &kept}); err != nil {
 			return err

@@ -69,7 +69,7 @@ func (j *jobFlags) run(
 }
 
 func (j *jobFlags) options() (options []frame.Option, _ error) {
-	options = storeOptions()
+	options = append(storeOptions(), connectorOptions()...)
 	for _, text := range j.settings {
 		key, value, err := pair("--set", "KEY=VALUE", text)
 		if err != nil {

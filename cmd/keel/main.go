@@ -23,7 +23,7 @@ const (
 )
 
 func main() {
-	cluster.Serve(storeOptions()...)
+	cluster.Serve(append(storeOptions(), connectorOptions()...)...)
 	os.Exit(run(os.Args[1:]))
 }
 

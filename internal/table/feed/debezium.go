@@ -19,8 +19,8 @@ import (
 
 func readDebezium(engine Engine, source plan.Node, target Target) (_ Changes, err error) {
 	f := debezium.Feed{Schema: target.Schema, Key: target.Key, Widens: target.Widens}
-	read, isRead := source.(plan.Read)
 	records, isRecords := source.(Records)
+	read, isRead := source.(plan.Read)
 	if !isRecords {
 		records.Node = source
 		records.Options, read.Options = SplitOptions(read.Options)
@@ -28,15 +28,19 @@ func readDebezium(engine Engine, source plan.Node, target Target) (_ Changes, er
 	if f.Options, err = debezium.ReadOptions(records.Options); err != nil {
 		return Changes{}, err
 	}
-	f.Options.Renamed, f.Options.Batch = target.Renamed, records.Batch
+	e := &events{Engine: engine, batch: records.Batch}
+	if e.avroSchemas, err = avroSchemas(records.Options); err != nil {
+		return Changes{}, err
+	}
 	if isRead {
-		f.Events, err = eventsInFiles(engine, read, &f.Options)
+		f.Events, err = e.inFiles(read)
 	} else {
-		f.Events, err = eventsInColumn(engine, records.Node, &f.Options)
+		f.Events, err = e.inColumn(records.Node)
 	}
 	if err != nil || f.Events == nil {
 		return Changes{}, err
 	}
+	f.Options.Renamed, f.Options.Batch = target.Renamed, e.batch
 	survey, err := f.Survey(engine.Collect)
 	if err != nil || survey.Ordering == "" {
 		return Changes{}, err
@@ -52,25 +56,36 @@ func readDebezium(engine Engine, source plan.Node, target Target) (_ Changes, er
 	return changes, err
 }
 
-// eventsInFiles reads lines, whatever the files are called, unless they are of a format with columns.
-func eventsInFiles(engine Engine, read plan.Read, options *debezium.Options) (plan.Node, error) {
+// events finds the JSON of Debezium's events in a source.
+type events struct {
+	Engine
+	avroSchemas map[string]string
+	// batch is that of [Records]. It is cleared if they prove to have no offsets.
+	batch int64
+}
+
+// inFiles reads lines, whatever the files are called, unless they are of a format with columns.
+func (e *events) inFiles(read plan.Read) (plan.Node, error) {
 	if !slices.Contains([]string{"", "json", "jsonl", "text"}, strings.ToLower(read.Format)) {
-		return eventsInColumn(engine, read, options)
+		return e.inColumn(read)
 	}
 	if read.Options["schema"]+read.Options["schemahints"] != "" {
 		return nil, fault.New("INVALID_OPTIONS",
 			"Debezium's events take neither schema nor schemaHints. The option semanticTypes says what their columns hold")
 	}
-	files, err := Files(engine.Job, table.Debezium, read)
+	files, err := Files(e.Job, table.Debezium, read)
 	if err != nil || len(files) == 0 {
 		return nil, err
 	}
 	read.Files, read.Options = files, without(read.Options, folderOptions...)
 	isParquet := func(f storage.Entry) bool { return path.Ext(f.Name) == ".parquet" }
 	if read.Format == "" && slices.ContainsFunc(files, isParquet) {
-		return eventsInColumn(engine, read, options)
+		return e.inColumn(read)
 	}
-	lines, err := dataset.LibraryOf(engine.Job).Open(engine.Job,
+	if len(e.avroSchemas) > 0 {
+		return nil, errAvroInText
+	}
+	lines, err := dataset.LibraryOf(e.Job).Open(e.Job,
 		dataset.Spec{Format: "text", Files: files, Options: read.Options})
 	if err != nil {
 		return nil, err
@@ -78,10 +93,11 @@ func eventsInFiles(engine Engine, read plan.Read, options *debezium.Options) (pl
 	return plan.Scan{Dataset: withNames(lines, files)}, nil
 }
 
-// eventsInColumn holds the events, since they are read twice and a frame may give other rows each time. It takes
-// the batch out of the options if the events have no offsets.
-func eventsInColumn(engine Engine, source plan.Node, options *debezium.Options) (plan.Node, error) {
-	schema, err := engine.SchemaOf(source)
+var errAvroInText = fault.New("INVALID_OPTIONS", "the option avroSchema is for a column `value` of bytes")
+
+// inColumn holds the events, since they are read twice and a frame may give other rows each time.
+func (e *events) inColumn(source plan.Node) (plan.Node, error) {
+	schema, err := e.SchemaOf(source)
 	if err != nil {
 		return nil, err
 	}
@@ -90,15 +106,23 @@ func eventsInColumn(engine Engine, source plan.Node, options *debezium.Options) 
 		return nil, fault.New(classInvalid, "Debezium's events are read from files of JSON lines, "+
 			"or from a column `value` of text or bytes, and the feed has the columns %s", schema)
 	}
-	place, offsets := expr.Lit("the column `value`"), []expr.Expr{}
-	if options.Batch > 0 && hasOffsets(schema) {
+	value, place := named("value"), expr.Lit("the column `value`")
+	var offsets []expr.Expr
+	if e.batch > 0 && hasOffsets(schema) {
 		partition, offset := named("partition"), named("offset")
 		offsets = []expr.Expr{partition.Cast(types.Long).As("partition"), offset.Cast(types.Long).As("offset")}
 		place = expr.Call("concat", expr.Lit("partition "), partition.Cast(types.String),
-			expr.Lit(", at offset "), offset.Cast(types.String))
+			expr.Lit(" at offset "), offset.Cast(types.String))
 	} else {
-		options.Batch = 0
+		e.batch = 0
 	}
-	held, err := engine.Hold(selecting(source, append(offsets, named("value"))...))
-	return selecting(held, append([]expr.Expr{named("value"), place}, offsets...)...), err
+	if len(e.avroSchemas) > 0 {
+		if schema[at].Type.Kind != types.KindBinary {
+			return nil, errAvroInText
+		} else if value, err = avroEvents(value, place, e.avroSchemas); err != nil {
+			return nil, err
+		}
+	}
+	held, err := e.Hold(selecting(source, append([]expr.Expr{named("value")}, offsets...)...))
+	return selecting(held, append([]expr.Expr{value, place}, offsets...)...), err
 }

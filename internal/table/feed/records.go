@@ -28,7 +28,8 @@ func SplitOptions(options map[string]string) (own, others map[string]string) {
 	own, others = map[string]string{}, map[string]string{}
 	maps.Copy(others, options)
 	for key, value := range options {
-		if slices.ContainsFunc(debezium.OptionNames, func(name string) bool { return strings.EqualFold(name, key) }) {
+		isKey := func(name string) bool { return strings.EqualFold(name, key) }
+		if isAvroOption(key) || slices.ContainsFunc(debezium.OptionNames, isKey) {
 			own[key] = value
 			delete(others, key)
 		}

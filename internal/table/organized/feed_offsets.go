@@ -53,4 +53,6 @@ func (a *applying) connected(source plan.Node) (plan.Node, error) {
 	return records.Node, nil
 }
 
-func (a *applying) movesOffsets() bool { return !maps.Equal(a.draft.root.Offsets, a.draft.base.Offsets) }
+func (a *applying) movesOffsets() bool {
+	return !maps.Equal(a.draft.root.Offsets, a.draft.base.Offsets)
+}

@@ -82,10 +82,10 @@ func decimalForm(precision, scale int) *form {
 
 // schema is one of Kafka Connect's, as its JSON converter writes it.
 type schema struct {
-	Type, Name, Field string
-	Parameters        map[string]any
-	Fields            []schema
-	Items, Values     *schema
+	Type, Name, Field string         `json:",omitempty"`
+	Parameters        map[string]any `json:",omitempty"`
+	Fields            []schema       `json:",omitempty"`
+	Items, Values     *schema        `json:",omitempty"`
 }
 
 // rowForm returns the form of the rows in an envelope's schema, or nil if it has none.

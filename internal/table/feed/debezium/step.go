@@ -85,7 +85,8 @@ func (r *reader) each(batch *vector.Batch, visit func(*event) error) error {
 		}
 		var err error
 		if lines.Type.Kind == types.KindBinary && !utf8.ValidString(line) {
-			err = errors.New("it is not text. The connector's value.converter must be the JsonConverter")
+			err = errors.New("it is not text. The connector's value.converter must be the JsonConverter, " +
+				"or else the option avroSchema must be given")
 		} else if e, err = r.events.read(line); err == nil && e.op != "" {
 			if r.events.hasOffsets {
 				e.partition, e.offset = batch.Columns[2].Value(row).Low, batch.Columns[3].Value(row).Low

@@ -118,6 +118,7 @@ func TestFrameLinksNothingHeavy(t *testing.T) {
 	frame := all[slices.IndexFunc(all, func(p goPackage) bool { return p.ImportPath == module+"frame" })]
 	heavy := []string{
 		"google.golang.org/grpc", "github.com/aws", "github.com/jackc", "gonum.org/v1/plot", "/pqarrow", "/flight",
+		"franz-go", "gocql",
 	}
 	for _, dep := range frame.Deps {
 		if slices.ContainsFunc(heavy, func(name string) bool { return strings.Contains(dep, name) }) {

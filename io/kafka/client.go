@@ -84,6 +84,18 @@ func (c *client) retry(ctx context.Context, try func(context.Context) error) err
 	return connect.Retry(ctx, c.Patience, mayPass, try)
 }
 
+// retryFirst is retry for a query's first request. It gives up once each server may have refused to connect twice,
+// since the address is then more likely wrong than the broker about to be back.
+func (c *client) retryFirst(ctx context.Context, try func(context.Context) error) error {
+	refusals := 0
+	return connect.Retry(ctx, c.Patience, func(err error) bool {
+		if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {
+			refusals++
+		}
+		return refusals < 2*len(c.Servers) && mayPass(err)
+	}, try)
+}
+
 // describe returns some topics, or all for none.
 func (c *client) describe(ctx context.Context, topics ...string) ([]kmsg.MetadataResponseTopic, error) {
 	request := kmsg.NewPtrMetadataRequest()

@@ -108,4 +108,6 @@ func valueOf(record *kgo.Record, column string) types.Value {
 	return headers
 }
 
-func bytesValue(bytes []byte) types.Value { return types.Value{Valid: bytes != nil, Text: string(bytes)} }
+func bytesValue(bytes []byte) types.Value {
+	return types.Value{Valid: bytes != nil, Text: string(bytes)}
+}

@@ -28,7 +28,7 @@ type span struct {
 
 // findLogs returns the partitions that a query reads, in order.
 func (q *query) findLogs(ctx context.Context, c *client) (logs []log, _ error) {
-	err := c.retry(ctx, func(ctx context.Context) error {
+	err := c.retryFirst(ctx, func(ctx context.Context) error {
 		topics, err := c.describe(ctx, q.topics...)
 		logs = nil
 		for _, topic := range topics {

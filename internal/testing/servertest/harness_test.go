@@ -38,7 +38,7 @@ func server(t *testing.T, variable string) *url.URL {
 }
 
 func TestMain(m *testing.M) {
-	for _, variable := range []string{"KEEL_TEST_S3", "KEEL_TEST_POSTGRES"} {
+	for _, variable := range []string{"KEEL_TEST_S3", "KEEL_TEST_POSTGRES", "KEEL_TEST_KAFKA", "KEEL_TEST_CASSANDRA"} {
 		if os.Getenv(variable) == "" {
 			println("skipping the tests that need", variable, "(see .ci/with-servers)")
 		}

@@ -23,6 +23,9 @@ type fetcher struct {
 	client     *client
 	task       *extend.Task
 	allowsLoss bool
+	// guardsDeletes has each tombstone checked. following is the offset after the last record or marker that was seen.
+	guardsDeletes bool
+	following     int64
 	// leader is nil until it is known, and after a failure.
 	leader       *kgo.Broker
 	decompressor kgo.Decompressor
@@ -33,8 +36,11 @@ type fetcher struct {
 // A broker sends one batch of records even if it is larger than fetchBytes, and one is decompressed whatever its size.
 const fetchBytes, mostInflated = 1 << 20, 4 << 20
 
-func newFetcher(c *client, task *extend.Task, s span, allowsLoss bool) *fetcher {
-	return &fetcher{span: s, client: c, task: task, allowsLoss: allowsLoss, decompressor: kgo.DefaultDecompressor()}
+func (s *source) newFetcher(c *client, task *extend.Task, part span) *fetcher {
+	return &fetcher{
+		span: part, client: c, task: task, allowsLoss: s.AllowsLoss, guardsDeletes: s.GuardsDeletes, following: part.Start,
+		decompressor: kgo.DefaultDecompressor(),
+	}
 }
 
 // next returns some more records, perhaps none, and moves the start on.
@@ -107,7 +113,9 @@ func (f *fetcher) fetch(ctx context.Context) (*kmsg.FetchResponseTopicPartition,
 
 // take returns the records of an answer that lie in the span.
 func (f *fetcher) take(ctx context.Context, answer *kmsg.FetchResponseTopicPartition) ([]*kgo.Record, error) {
-	how := kgo.ProcessFetchPartitionOpts{Offset: f.Start, Topic: f.Log.Topic, Partition: f.Log.Partition}
+	how := kgo.ProcessFetchPartitionOpts{
+		Offset: f.Start, Topic: f.Log.Topic, Partition: f.Log.Partition, KeepControlRecords: true,
+	}
 	readable := answer.HighWatermark
 	if f.client.OnlyCommitted {
 		how.IsolationLevel, readable = kgo.ReadCommitted(), answer.LastStableOffset
@@ -128,8 +136,25 @@ func (f *fetcher) take(ctx context.Context, answer *kmsg.FetchResponseTopicParti
 	if err := f.task.Reserve(held - f.reserved); err != nil {
 		return nil, err
 	}
+	records := slices.DeleteFunc(fetched.Records, func(r *kgo.Record) bool { return r.Offset >= f.End })
+	if err := f.checkTombstones(records); err != nil {
+		return nil, err
+	}
 	f.Start, f.reserved = next, held
-	return slices.DeleteFunc(fetched.Records, func(r *kgo.Record) bool { return r.Offset >= f.End }), nil
+	return slices.DeleteFunc(records, func(r *kgo.Record) bool { return r.Attrs.IsControl() }), nil
+}
+
+// checkTombstones fails at one that follows a gap. A change feed sends a delete and then a tombstone of the same key,
+// so compaction removes the delete, and a merge that skips the tombstone would keep the row.
+func (f *fetcher) checkTombstones(records []*kgo.Record) error {
+	for _, r := range records {
+		if f.guardsDeletes && r.Value == nil && r.Offset > f.following {
+			return fmt.Errorf("compaction has removed the record before the tombstone at offset %d, so a delete seems "+
+				"to be lost. TRUNCATE the table to load the topic again, or set failOnDataLoss to false", r.Offset)
+		}
+		f.following = r.Offset + 1
+	}
+	return nil
 }
 
 var errEnough = errors.New("enough was decompressed")

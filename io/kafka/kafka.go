@@ -68,5 +68,8 @@ func (q *query) open(ctx context.Context, choose func(*client, []log) ([]span, e
 		return nil, q.cluster.explain(err)
 	}
 	spans, err = split(spans, q.minPartitions, q.maxRecords)
-	return &source{Cluster: q.cluster, Spans: spans, HasHeaders: q.hasHeaders, AllowsLoss: q.allowsLoss}, err
+	return &source{
+		Cluster: q.cluster, Spans: spans, HasHeaders: q.hasHeaders, AllowsLoss: q.allowsLoss,
+		GuardsDeletes: q.start.isStored() && !q.allowsLoss,
+	}, err
 }

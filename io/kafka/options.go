@@ -112,6 +112,8 @@ type bound struct {
 	isTime bool
 }
 
+func (b bound) isStored() bool { return b.option == "" }
+
 // parseBound reads the options that start with a word. Of several, Spark takes the first in this order.
 func parseBound(o *connect.Options, side string, edge int64) bound {
 	var b bound

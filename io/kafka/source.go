@@ -16,6 +16,8 @@ type source struct {
 	Cluster                cluster
 	Spans                  []span
 	HasHeaders, AllowsLoss bool
+	// GuardsDeletes is set for a merge that goes on from earlier ones, and so may have the rows that tombstones stand for.
+	GuardsDeletes bool
 }
 
 func (s *source) String() string {
@@ -63,7 +65,7 @@ func (s *source) Read(task *extend.Task, request extend.Request) error {
 		return err
 	}
 	defer c.Close()
-	f := newFetcher(c, task, rest, s.AllowsLoss)
+	f := s.newFetcher(c, task, rest)
 	out, row := extend.NewValueWriter(task), make([]types.Value, len(request.Columns))
 	for f.Start < f.End {
 		records, err := f.next()

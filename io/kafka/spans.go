@@ -89,7 +89,7 @@ func (q *query) spans(ctx context.Context, c *client, logs []log) ([]span, error
 
 // within returns the part of a whole log that lies between two offsets.
 func (q *query) within(whole span, start, end int64) (span, error) {
-	l, isStored := whole.Log, q.start.option == ""
+	l, isStored := whole.Log, q.start.isStored()
 	if start == latest && !q.startsLate {
 		return span{}, fmt.Errorf("%s has no record at or after the time in %s. "+
 			"To read none of it, set startingOffsetsByTimestampStrategy to latest", l, q.start.option)

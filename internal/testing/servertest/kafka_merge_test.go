@@ -135,6 +135,24 @@ func TestKafkaMergeRefusesToLoseRecords(t *testing.T) {
 	m.mergesTo("2,b", "4,d", "5,e", "6,f")
 }
 
+func TestKafkaMergeSeesADeleteThatWasCompactedAway(t *testing.T) {
+	m := mirror{topic: newTopic(t, 1, eagerlyCompacted...), engine: newConnectedEngine(t), path: t.TempDir()}
+	m.start("SELECT 0L AS id, '' AS name LIMIT 0")
+	send := func(second int64, key string, value []byte) {
+		m.send(&kgo.Record{Key: []byte(key), Value: value, Timestamp: time.Now().Add(time.Duration(second-60) * time.Second)})
+	}
+	send(1, "1", []byte(event("c", 1, "a", 1)))
+	m.mergesTo("1,a")
+	send(2, "1", []byte(event("d", 1, "", 2)))
+	send(3, "1", nil)
+	send(4, "2", []byte(event("c", 2, "b", 3)))
+	m.await("the cleaner", func() bool { return must(m.engine.Read("", nil, m.url()).Count(t.Context())) == 2 })
+	_, err := m.merge(nil, table.Feed{})
+	requireError(t, err, "tombstone at offset 2")
+	check(t, m.engine.Exec(t.Context(), "TRUNCATE TABLE parquet.`"+m.path+"`"))
+	m.mergesTo("2,b")
+}
+
 func TestKafkaOffsetsOrderEventsThatHaveNoPosition(t *testing.T) {
 	m := newMirror(t, 2)
 	m.sendValues(1, event("c", 1, "a", 0), event("d", 1, "", 0), event("c", 1, "b", 0), event("u", 1, "c", 0))

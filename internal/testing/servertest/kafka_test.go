@@ -105,8 +105,10 @@ func TestKafkaTransactions(t *testing.T) {
 	requireLines(t, valuesOf(committed), "a b c d")
 }
 
+var eagerlyCompacted = []string{"cleanup.policy", "compact", "segment.ms", "1", "min.cleanable.dirty.ratio", "0.001"}
+
 func TestKafkaEndsOnACompactedTopic(t *testing.T) {
-	k := newTopic(t, 1, "cleanup.policy", "compact", "segment.ms", "1", "min.cleanable.dirty.ratio", "0.001")
+	k := newTopic(t, 1, eagerlyCompacted...)
 	e := newConnectedEngine(t)
 	for i, key := range []string{"a", "b", "b", "b", "b", "c"} { // each in a segment of its own
 		k.send(&kgo.Record{Key: []byte(key), Value: fmt.Append(nil, key, i), Timestamp: time.Unix(int64(i+1), 0)})

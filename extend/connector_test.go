@@ -41,7 +41,8 @@ func (counter) Resume(
 
 type counted struct{ Start, End int64 }
 
-func (counted) Schema() types.Schema                                    { return types.Schema{{Name: "id", Type: types.Long}} }
+func (counted) Schema() types.Schema { return types.Schema{{Name: "id", Type: types.Long}} }
+
 func (counted) Partitions(context.Context, extend.Request) (int, error) { return 1, nil }
 func (c counted) Size(extend.Request) (rows, bytes int64)               { return c.End - c.Start, 0 }
 

@@ -81,7 +81,7 @@ func (s *source) comparison(operator string, subject expr.Expr, literals []expr.
 }
 
 // encode returns a value's bytes, if Cassandra takes it and compares it as Keel does. A timestamp that lies between two
-// milliseconds is not exact, and gives the earlier. Floats and decimals are left out, since values that are equal may be
+// milliseconds is not exact, and gives the earlier. Floats and decimals are left out, since equal values may be
 // different keys, and UUIDs sort by their versions and times.
 func encode(t cqlType, value types.Value, isEquality bool) (_ raw, isExact, ok bool) {
 	const longestText = 1024

@@ -96,8 +96,8 @@ func (s *source) boundary(number int) int64 {
 	return math.MinInt64 + int64(math.MaxUint64/uint64(s.Ranges)*uint64(number))
 }
 
-// selectors puts each tuple into another, with a number. The driver takes the outermost apart, and would not tell a null
-// tuple from one of nulls.
+// selectors puts each tuple into another, with a number. The driver takes the outermost apart, and would not tell a
+// null tuple from one of nulls.
 func selectors(columns []field) string {
 	var texts []string
 	for _, column := range columns {

@@ -119,7 +119,8 @@ func parseBound(o *connect.Options, side string, edge int64) bound {
 	var b bound
 	text := ""
 	for _, name := range []string{side + "Timestamp", side + "OffsetsByTimestamp", side + "Offsets"} {
-		if given := strings.TrimSpace(o.Text(name)); text == "" {
+		given := strings.TrimSpace(o.Text(name))
+		if text == "" {
 			b.option, text = name, given
 		}
 	}

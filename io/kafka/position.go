@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// A position is a topic's ID as Kafka's tools spell it, and then the next offset of each partition, with spaces between.
-// Tables store it, so its form may not change.
+// A position is a topic's ID as Kafka's tools spell it, and then the next offset of each partition, with spaces
+// between. Tables store it, so its form may not change.
 
 const restartAdvice = "To read the topic from its start, restart the offsets (--restart-offsets)"
 

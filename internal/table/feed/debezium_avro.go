@@ -34,12 +34,13 @@ func avroSchemas(options map[string]string) (map[string]string, error) {
 		}
 	}
 	text, id := options[avroOption], strings.ToLower(options[avroIDOption])
-	if (text == "") != (id == "") {
+	switch {
+	case (text == "") != (id == ""):
 		return nil, fault.New("INVALID_OPTIONS", "the options avroSchema and avroSchemaId go together. The ID is the "+
 			"schema's number in the registry, or none if the values lack a registry's header of five bytes")
-	} else if schemas[id] != "" {
+	case schemas[id] != "":
 		return nil, fault.New("INVALID_OPTIONS", "the Avro schema %s is given twice", id)
-	} else if text != "" {
+	case text != "":
 		schemas[id] = text
 	}
 	return schemas, nil

@@ -1,6 +1,7 @@
 package servertest
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -10,7 +11,6 @@ import (
 
 	gocql "github.com/apache/cassandra-gocql-driver/v2"
 
-	"github.com/keel/keel/cluster"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/frame"
 )
@@ -80,7 +80,8 @@ func TestCassandraTypes(t *testing.T) {
 		{"map<frozen<list<int>>, frozen<tuple<int>>>", "{[1]: (2)}", "map(array(1), named_struct('0', 2))", "map()"},
 		{"tuple<int, text>", "(1, 'a')", "named_struct('0', 1, '1', 'a')"},
 		{"tuple<int, int>", "(null, null)", "named_struct('0', NULL::int, '1', NULL::int)"},
-		{"frozen<place>", `{"Zip code": 7, tags: {'x'}}`, "named_struct('Zip code', 7, 'tags', array('x'), 'late', NULL::int)"},
+		{"frozen<place>", `{"Zip code": 7, tags: {'x'}}`,
+			"named_struct('Zip code', 7, 'tags', array('x'), 'late', NULL::int)"},
 		{"place", `{"Zip code": 7}`, "named_struct('Zip code', 7, 'tags', array()::array<string>, 'late', NULL::int)"},
 		{"vector<float, 2>", "[1.5, -2]", "array(1.5F, -2F)"},
 		{"vector<text, 2>", "['a', 'bc']", "array('a', 'bc')"},
@@ -91,14 +92,14 @@ func TestCassandraTypes(t *testing.T) {
 		name := fmt.Sprintf("c%02d", i)
 		definitions, names, values = definitions+", "+name+" "+column[0], names+", "+name, values+", "+column[1]
 		full += ", " + column[2] + " AS " + name
-		empty += ", " + map[bool]string{true: "NULL", false: column[3]}[column[3] == ""]
+		empty += ", " + cmp.Or(column[3], "NULL")
 	}
 	k := newKeyspace(t, `CREATE TYPE KS.place ("Zip code" int, tags frozen<set<text>>)`,
 		`CREATE TABLE KS."All" ("the ""key""" int PRIMARY KEY`+definitions+")",
 		`INSERT INTO KS."All" ("the ""key"""`+names+") VALUES (1"+values+")",
 		`INSERT INTO KS."All" ("the ""key""") VALUES (2)`, "ALTER TYPE KS.place ADD late int",
 		"CREATE TABLE KS.counts (k int PRIMARY KEY, n counter)", "UPDATE KS.counts SET n = n + 5 WHERE k = 1")
-	for _, e := range []*frame.Engine{newConnectedEngine(t), newConnectedEngine(t, frame.WithCluster(cluster.InProcess()))} {
+	for _, e := range aloneAndOnACluster(t) {
 		got := e.Read("", options{"splitCount": "2"}, k.url("All")).OrderBy(expr.Col(`the "key"`).Asc())
 		want := e.SQL("SELECT 1 AS `the \"key\"`" + full + " UNION ALL SELECT 2" + empty + " ORDER BY 1")
 		if got, want := must(got.Schema(t.Context())).String(), must(want.Schema(t.Context())).String(); got != want {
@@ -131,12 +132,17 @@ func TestCassandraFilters(t *testing.T) {
 	var batch strings.Builder
 	for i := range 20 * 2 * 2 * 5 {
 		a, b, c, at := i/20, []string{"x", "it''s"}[i/10%2], i/5%2, i%5
-		poison := map[bool]string{true: "1", false: "1e-30"}[(a == 1 || a == 2) && (at == 2 || at == 3)]
-		fmt.Fprintf(&batch, "INSERT INTO KS.t (a, b, c, at, s, poison) VALUES (%d, '%s', %d, %d, %[1]d, %[5]s);", a, b, c, at, poison)
+		poison := "1e-30"
+		if (a == 1 || a == 2) && (at == 2 || at == 3) {
+			poison = "1"
+		}
+		fmt.Fprintf(&batch, "INSERT INTO KS.t (a, b, c, at, s, poison) VALUES (%d, '%s', %d, %d, %[1]d, %[5]s);",
+			a, b, c, at, poison)
 	}
 	k.run("BEGIN UNLOGGED BATCH " + batch.String() + " APPLY BATCH")
 	e := newConnectedEngine(t, frame.WithSetting("spark.cassandra.connection.host", k.node),
-		frame.WithSetting("spark.cassandra.auth.username", "cassandra"), frame.WithSetting("spark.cassandra.auth.password", "cassandra"))
+		frame.WithSetting("spark.cassandra.auth.username", "cassandra"),
+		frame.WithSetting("spark.cassandra.auth.password", "cassandra"))
 	check(t, e.Exec(t.Context(), "CREATE TEMPORARY VIEW t USING org.apache.spark.sql.cassandra OPTIONS (keyspace '"+k.name+
 		`', table 't', splitCount 3, spark.cassandra.input.fetch.sizeInRows 7, spark.cassandra.input.consistency.level 'ALL');
 		CREATE TEMPORARY VIEW model AS SELECT smallint(id DIV 20) AS a, if(id DIV 10 % 2 = 0, 'x', "it's") AS b,
@@ -208,5 +214,5 @@ func TestCassandraSecurity(t *testing.T) {
 	wrong := failureOf(t, e.Read("", nil, strings.Replace(url, "test-", "other-test-", 1)))
 	requireError(t, wrong, "incorrect", k.node)
 	check(t, e.Close())
-	requireHidden(t, "test-password", shown, wrong.Error(), events.String())
+	requireNoPassword(t, shown, wrong.Error(), events.String())
 }

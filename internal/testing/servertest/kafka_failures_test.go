@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"net/netip"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -33,7 +34,7 @@ func newBrokerProxy(t *testing.T, broker string) (_ net.Listener, largeAnswers *
 			if _, err := io.ReadFull(server, body); err != nil {
 				return
 			}
-			whole := append(size[:4:4], bytes.ReplaceAll(body, inMetadata(broker), inMetadata(listener.Addr().String()))...)
+			whole := slices.Concat(size, bytes.ReplaceAll(body, inMetadata(broker), inMetadata(listener.Addr().String())))
 			if len(body) > 100_000 && largeAnswers.Add(1)%2 == 0 {
 				_, _ = client.Write(whole[:len(whole)/2])
 				return
@@ -59,7 +60,8 @@ func TestKafkaLostConnections(t *testing.T) {
 	}
 	proxy, largeAnswers := newBrokerProxy(t, k.broker)
 	url := "kafka://" + proxy.Addr().String() + "/" + k.name
-	requireLines(t, e.Read("", nil, url).SelectExpr("count(*)", "count(DISTINCT offset)", "sum(length(value))"), "16,16,3200000")
+	requireLines(t, e.Read("", nil, url).SelectExpr("count(*)", "count(DISTINCT offset)", "sum(length(value))"),
+		"16,16,3200000")
 	if largeAnswers.Load() < 4 {
 		t.Errorf("only %d answers were large, so few were cut", largeAnswers.Load())
 	}

@@ -87,7 +87,8 @@ func TestKafkaMergeGoesOnWhereItEnded(t *testing.T) {
 	end(kgo.TryCommit)
 	m.grow(2)
 	m.sendValues(1, event("u", 2, "B", 22))
-	check(t, m.engine.Exec(t.Context(), "APPLY CHANGES INTO parquet.`"+m.path+"` FROM '"+m.url()+"' OPTIONS (feed 'debezium')"))
+	check(t, m.engine.Exec(t.Context(),
+		"APPLY CHANGES INTO parquet.`"+m.path+"` FROM '"+m.url()+"' OPTIONS (feed 'debezium')"))
 	m.holds("2,B", "3,c")
 	m.mergesTo("2,B", "3,c")
 
@@ -172,7 +173,8 @@ func TestKafkaOffsetsOrderEventsThatHaveNoPosition(t *testing.T) {
 // envelope is an Avro schema as Kafka Connect makes it, with some fields in its rows.
 func envelope(fields string) string {
 	return `{"type":"record","name":"Envelope","namespace":"shop.t","fields":[
-		{"name":"before","type":["null",{"type":"record","name":"Value","fields":[{"name":"id","type":"long"},` + fields + `]}]},
+		{"name":"before","type":["null",{"type":"record","name":"Value",
+			"fields":[{"name":"id","type":"long"},` + fields + `]}]},
 		{"name":"after","type":["null","Value"]},
 		{"name":"source","type":{"type":"record","name":"Source","namespace":"io.debezium.connector.postgresql",
 			"fields":[{"name":"connector","type":"string"},{"name":"lsn","type":["null","long"]}]}},
@@ -197,7 +199,8 @@ func TestKafkaMergesAvro(t *testing.T) {
 	const price = `{"name":"price","type":["null",{"type":"bytes","logicalType":"decimal","scale":2,"precision":9,
 		"connect.name":"org.apache.kafka.connect.data.Decimal","connect.parameters":{"scale":"2"}}]}`
 	const at = `{"name":"at","type":{"type":"long","logicalType":"timestamp-micros"}}`
-	inMicros := envelope(price + `,{"name":"seen","type":{"type":"long","connect.name":"io.debezium.time.MicroTimestamp"}},` + at)
+	inMicros := envelope(price + `,{"name":"seen","type":{"type":"long",
+		"connect.name":"io.debezium.time.MicroTimestamp"}},` + at)
 	inMillis := envelope(price + `,{"name":"seen","type":{"type":"long","logicalType":"timestamp-millis",
 		"connect.name":"org.apache.kafka.connect.data.Timestamp"}},` + at)
 	framed := func(id byte, values ...any) *kgo.Record {

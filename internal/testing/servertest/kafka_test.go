@@ -24,7 +24,7 @@ func TestKafkaHasSparksColumns(t *testing.T) {
 	k.send(&kgo.Record{Key: []byte("k"), Value: []byte{0, 0xff}, Timestamp: at,
 		Headers: []kgo.RecordHeader{{Key: "a", Value: []byte("1")}, {Key: "a"}}},
 		&kgo.Record{Partition: 2, Key: []byte{}, Timestamp: at}, &kgo.Record{Partition: 2, Value: []byte{}, Timestamp: at})
-	for _, e := range []*frame.Engine{newConnectedEngine(t), newConnectedEngine(t, frame.WithCluster(cluster.InProcess()))} {
+	for _, e := range aloneAndOnACluster(t) {
 		check(t, e.Exec(t.Context(), fmt.Sprintf("CREATE TEMPORARY VIEW t USING kafka OPTIONS "+
 			"(kafka.bootstrap.servers '%s', subscribe '%s', includeHeaders true)", k.broker, k.name)))
 		want := e.SQL(`SELECT k AS key, v AS value, :topic AS topic, p AS partition, o AS offset,
@@ -45,7 +45,8 @@ func TestKafkaBounds(t *testing.T) {
 	k, e := newTopic(t, 2), newConnectedEngine(t)
 	for i := range 4 { // a0 to a3 and b0 to b3, at the seconds 1 to 4
 		for partition, name := range []string{"a", "b"} {
-			k.send(&kgo.Record{Partition: int32(partition), Value: fmt.Append(nil, name, i), Timestamp: time.Unix(int64(i+1), 0)})
+			at := time.Unix(int64(i+1), 0)
+			k.send(&kgo.Record{Partition: int32(partition), Value: fmt.Append(nil, name, i), Timestamp: at})
 		}
 	}
 	k.deleteBefore(1, 1)
@@ -157,7 +158,8 @@ func TestKafkaSecurity(t *testing.T) {
 	e := newConnectedEngine(t, frame.WithEventLog(&events), frame.WithCluster(cluster.InProcess()))
 	secured := laterPort(k.broker, 2)
 	jaas := func(module, password string) string {
-		return "org.apache.kafka.common.security." + module + `LoginModule required username = "keel" password = "` + password + `";`
+		return "org.apache.kafka.common.security." + module +
+			`LoginModule required username = "keel" password = "` + password + `";`
 	}
 	good := options{
 		"kafka.security.protocol": "SASL_SSL", "kafka.ssl.truststore.location": certificateFile(t, secured),
@@ -169,20 +171,22 @@ func TestKafkaSecurity(t *testing.T) {
 		return valuesOf(e.Read("", all, "kafka://"+secured+"/"+k.name))
 	}
 	requireLines(t, read(nil), "a")
-	requireLines(t, read(options{"kafka.sasl.mechanism": "SCRAM-SHA-512", "kafka.ssl.endpoint.identification.algorithm": "",
-		"kafka.sasl.jaas.config": jaas("scram.Scram", "test-password")}), "a")
+	requireLines(t, read(options{"kafka.sasl.mechanism": "SCRAM-SHA-512",
+		"kafka.ssl.endpoint.identification.algorithm": "",
+		"kafka.sasl.jaas.config":                      jaas("scram.Scram", "test-password")}), "a")
 	wrong := failureOf(t, read(options{"kafka.sasl.jaas.config": jaas("plain.Plain", "other-test-password")}))
 	requireError(t, wrong, "SASL_AUTHENTICATION_FAILED", secured)
 	requireError(t, failureOf(t, read(options{"kafka.ssl.truststore.location": ""})), "certificate")
 	requireError(t, failureOf(t, read(options{"kafka.ssl.truststore.location": "",
 		"kafka.ssl.endpoint.identification.algorithm": ""})), "certificate")
 
-	view := "CREATE TEMPORARY VIEW t USING kafka OPTIONS (kafka.bootstrap.servers '" + secured + "', subscribe '" + k.name + "'"
+	pairs := []string{"kafka.bootstrap.servers '" + secured + "'", "subscribe '" + k.name + "'"}
 	for key, value := range good {
-		view += fmt.Sprintf(", '%s' '%s'", key, value)
+		pairs = append(pairs, fmt.Sprintf("'%s' '%s'", key, value))
 	}
-	check(t, e.Exec(t.Context(), view+"); SELECT * FROM t"))
+	view := "CREATE TEMPORARY VIEW t USING kafka OPTIONS (" + strings.Join(pairs, ", ") + ")"
+	check(t, e.Exec(t.Context(), view+"; SELECT * FROM t"))
 	shown := text(t, e.SQL("EXPLAIN EXTENDED SELECT * FROM t")) + text(t, e.SQL("DESCRIBE EXTENDED t"))
 	check(t, e.Close())
-	requireHidden(t, "test-password", wrong.Error(), shown, events.String())
+	requireNoPassword(t, wrong.Error(), shown, events.String())
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/keel/keel/cluster"
 	"github.com/keel/keel/frame"
 	"github.com/keel/keel/io/cassandra"
 	"github.com/keel/keel/io/kafka"
@@ -50,6 +51,11 @@ func newConnectedEngine(t *testing.T, more ...frame.Option) *frame.Engine {
 		frame.WithConnector(cassandra.SparkFormat, cassandra.Connector{}))...)
 }
 
+func aloneAndOnACluster(t *testing.T) []*frame.Engine {
+	t.Helper()
+	return []*frame.Engine{newConnectedEngine(t), newConnectedEngine(t, frame.WithCluster(cluster.InProcess()))}
+}
+
 // certificateFile returns the name of a file with a test server's own certificate.
 func certificateFile(t *testing.T, address string) string {
 	t.Helper()
@@ -68,7 +74,8 @@ func buildKeel(t *testing.T) string {
 		t.Skip("it builds the keel command")
 	}
 	keel := filepath.Join(t.TempDir(), "keel")
-	if output, err := exec.CommandContext(t.Context(), "go", "build", "-o", keel, "../../../cmd/keel").CombinedOutput(); err != nil {
+	build := exec.CommandContext(t.Context(), "go", "build", "-o", keel, "../../../cmd/keel")
+	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	return keel
@@ -88,11 +95,11 @@ func failureOf(t *testing.T, df frame.DataFrame) error {
 	return df.Print(t.Context(), &bytes.Buffer{}, frame.PrintCSV)
 }
 
-func requireHidden(t *testing.T, secret string, texts ...string) {
+func requireNoPassword(t *testing.T, texts ...string) {
 	t.Helper()
 	for _, text := range texts {
-		if at := strings.Index(text, secret); at >= 0 {
-			t.Errorf("the secret is in %.300s", text[max(at-200, 0):])
+		if at := strings.Index(text, "test-password"); at >= 0 {
+			t.Errorf("the password is in %.300s", text[max(at-200, 0):])
 		}
 	}
 }

@@ -16,7 +16,7 @@ func TestConnectorsNameAServerThatIsGone(t *testing.T) {
 	err := failureOf(t, e.Read("", nil, "cassandra://ann:test-password@"+gone+"/k/t"))
 	requireError(t, err, "Cassandra at "+gone, "refused")
 	check(t, e.Close())
-	requireHidden(t, "test-password", err.Error(), events.String())
+	requireNoPassword(t, err.Error(), events.String())
 }
 
 func TestConnectorsRefuseOptionsByName(t *testing.T) {
@@ -47,7 +47,7 @@ func TestConnectorsRefuseOptionsByName(t *testing.T) {
 	} {
 		err := failureOf(t, e.Read("", nil, url))
 		requireError(t, err, want)
-		requireHidden(t, "test-password", err.Error())
+		requireNoPassword(t, err.Error())
 	}
 	requireError(t, failureOf(t, e.Read("kafka", options{"subscribe": "t"})), "kafka.bootstrap.servers")
 	requireError(t, failureOf(t, e.Read("cassandra", options{"keyspace": "k", "table": "t"})), "connection.host")

@@ -9,7 +9,9 @@ import (
 
 // Retry calls try until it succeeds, fails for good, or has failed for as long as the patience lasts. Its context ends
 // then too.
-func Retry(ctx context.Context, patience time.Duration, mayPass func(error) bool, try func(context.Context) error) error {
+func Retry(
+	ctx context.Context, patience time.Duration, mayPass func(error) bool, try func(context.Context) error,
+) error {
 	limited, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	var last error

@@ -38,7 +38,8 @@ func server(t *testing.T, variable string) *url.URL {
 }
 
 func TestMain(m *testing.M) {
-	for _, variable := range []string{"KEEL_TEST_S3", "KEEL_TEST_POSTGRES", "KEEL_TEST_KDC", "KEEL_TEST_HDFS"} {
+	for _, name := range strings.Fields("S3 POSTGRES KDC HDFS HIVE2 HIVE4 KAFKA CASSANDRA") {
+		variable := "KEEL_TEST_" + name
 		if os.Getenv(variable) == "" {
 			println("skipping the tests that need", variable, "(see .ci/with-servers)")
 		}

@@ -49,7 +49,7 @@ func scanAll(ctx context.Context, eng *frame.Engine, format, folder string) erro
 	}
 	counts := "count(" + strings.Join(schema.Names(), ") + count(") + ")"
 	condition := fmt.Sprintf("n BETWEEN %d AND %d", (len(schema)-1)**rows, len(schema)**rows)
-	return expect(1)(table.Select(eng.Expr(counts + " AS n")).Filter(eng.Expr(condition)).Count(ctx))
+	return expect(int64(1))(table.Select(eng.Expr(counts + " AS n")).Filter(eng.Expr(condition)).Count(ctx))
 }
 
 // BenchmarkORC scans the same rows as ORC and as Parquet, which take turns, and reports their medians. If

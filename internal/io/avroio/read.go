@@ -121,6 +121,9 @@ func (r *Reader) Schema(file dataset.File, options map[string]string) (types.Sch
 
 // Split implements [dataset.Format].
 func (r *Reader) Split(file dataset.File, request *dataset.Request) (pieces []dataset.Piece, err error) {
+	if file.Size == 0 {
+		return nil, nil // Hive leaves such a file for an empty bucket
+	}
 	h, err := headerOf(file)
 	if err != nil || h.end == file.Size {
 		return nil, err

@@ -97,8 +97,8 @@ func (Reader) Held(_ *exec.Job, file dataset.File, request *dataset.Request) (ty
 	return s.held, nil
 }
 
-// Cutting a stripe costs each piece its dictionaries and a chunk of each stream, so a piece has at least this many rows,
-// unless they are wide. Tests lower it.
+// Cutting a stripe costs each piece its dictionaries and a chunk of each stream, so a piece has at least this many
+// rows, unless they are wide. Tests lower it.
 var leastPieceRows int64 = 256 << 10
 
 const leastPieceBytes = 32 << 20

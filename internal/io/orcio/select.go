@@ -136,7 +136,8 @@ func (s *selection) choose(node *meta.Node, wanted types.Type) (*decode.Column, 
 		if err != nil {
 			return nil, err
 		}
-		c.Parts, c.As.Fields = append(c.Parts, part), append(c.As.Fields, types.Field{Name: wanted.Fields[i].Name, Type: part.As})
+		c.Parts = append(c.Parts, part)
+		c.As.Fields = append(c.As.Fields, types.Field{Name: wanted.Fields[i].Name, Type: part.As})
 	}
 	return c, nil
 }

@@ -26,7 +26,8 @@ func cannotWrite(t types.Type, s *Schema) error {
 func NewEncoder(t types.Type, s *Schema) (Encoder, error) {
 	var null []byte
 	takesNull := s.kind == kindNull
-	if at := slices.IndexFunc(s.parts, func(b *Schema) bool { return b.kind == kindNull }); s.kind == kindUnion && at >= 0 {
+	isNull := func(branch *Schema) bool { return branch.kind == kindNull }
+	if at := slices.IndexFunc(s.parts, isNull); s.kind == kindUnion && at >= 0 {
 		null, takesNull = binary.AppendVarint(nil, int64(at)), true
 	}
 	if t.Kind == types.KindVoid && takesNull {

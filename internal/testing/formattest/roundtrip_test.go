@@ -21,8 +21,8 @@ func hasTextForm(t types.Type) bool {
 	return ok
 }
 
-// holds reports whether a format keeps every value of a type. Hive's timestamps have no offset, so it loses an hour each
-// autumn, and ORC cannot hold the last second of 1969.
+// holds reports whether a format keeps every value of a type. Hive's timestamps have no offset, so it loses an hour
+// each autumn, and ORC cannot hold the last second of 1969.
 func holds(format string, t types.Type) bool {
 	ok := t.Kind != types.KindTimestamp || format != "hivetext" && format != "orc"
 	ok = ok && (format != "avro" || t.Kind != types.KindMap || t.Fields[0].Type.Kind == types.KindString)

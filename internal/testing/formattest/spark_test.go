@@ -49,7 +49,8 @@ const awkwardTimes = `array(TIMESTAMP'0001-01-01 12:00:00', TIMESTAMP'1000-03-01
 	TIMESTAMP'2024-11-02 16:30:00Z', TIMESTAMP'2024-03-09 17:30:00Z', TIMESTAMP'9999-07-01 00:00:00', NULL)`
 
 // everyType has three groups of 1,000 rows, with nulls at each level.
-const everyType = `SELECT id, if(id % 11 = 0, NULL, id % 3 = 0) flag, tinyint(id % 200 - 100) byte, smallint(id * 9) short,
+const everyType = `SELECT id, if(id % 11 = 0, NULL, id % 3 = 0) flag,
+	tinyint(id % 200 - 100) byte, smallint(id * 9) short,
 	if(id < 1000, NULL, hash(id)) int, xxhash64(id) long, float(id / 8) single, if(id = 5, double('NaN'), id / 7D) real,
 	CAST(id / 4 - 9 AS decimal(9,3)) narrow, CAST(xxhash64(id) AS decimal(38,10)) * 1000 wide, concat('k', id % 5) few,
 	if(id % 7 = 0, NULL, concat(repeat('é', int(id % 150)), lpad(string(id), 4, '0'))) many, unhex(hex(id)) bytes,
@@ -113,7 +114,8 @@ func TestSparkAndKeelReadEachOthersFiles(t *testing.T) {
 		must(e.SQL(rows).Write(t.Context(), in(name), frame.Format(format), frame.WriterOptions(o)))
 		readByBoth(name, format, nil)
 	}
-	must(e.SQL("SELECT 1 id, 'x' old, 1.5F size, named_struct('a', 1) s").Write(t.Context(), in("v1"), frame.Format("avro")))
+	first := e.SQL("SELECT 1 id, 'x' old, 1.5F size, named_struct('a', 1) s")
+	must(first.Write(t.Context(), in("v1"), frame.Format("avro")))
 	readByBoth("v1", "avro", options{"avroSchema": `{"type": "record", "name": "topLevelRecord", "fields": [
 		{"name": "new", "aliases": ["old"], "type": ["null", "bytes"]}, {"name": "id", "type": ["string", "long", "null"]},
 		{"name": "size", "type": "double"}, {"name": "since", "type": {"type": "int", "logicalType": "date"}, "default": 3},
@@ -127,7 +129,8 @@ func TestSparkAndKeelReadEachOthersFiles(t *testing.T) {
 		}
 		return strings.Join(parts, " UNION ALL ")
 	}
-	steps = append(steps, sparkStep{Query: filtered("orc.`" + in("keel.orc") + "`"), Target: in("found"), Format: "parquet"})
+	steps = append(steps,
+		sparkStep{Query: filtered("orc.`" + in("keel.orc") + "`"), Target: in("found"), Format: "parquet"})
 
 	cmd := exec.CommandContext(t.Context(), python, must(filepath.Abs("testdata/spark.py")))
 	cmd.Dir, cmd.Stdin = folder, bytes.NewReader(must(json.Marshal(steps)))

@@ -80,8 +80,9 @@ func (r *reader) indexed(kind meta.StreamKind, positions int) *stream {
 	return s
 }
 
-func (r *reader) plain(kind meta.StreamKind) *stream {
-	s := r.indexed(kind, 0)
+// plain returns the data of a node that has it without runs.
+func (r *reader) plain() *stream {
+	s := r.indexed(meta.Data, 0)
 	r.seekers = append(r.seekers, func(positions []int64) error {
 		_, err := s.seek(positions)
 		return err

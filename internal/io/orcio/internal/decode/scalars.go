@@ -26,13 +26,13 @@ func (r *reader) scalars() (filler, error) {
 	case meta.Long:
 		return flat(r, integers[int64](r, meta.Data, true).read), nil
 	case meta.Float:
-		return flat(r, floats[float32](r.plain(meta.Data))), nil
+		return flat(r, floats[float32](r.plain())), nil
 	case meta.Double:
-		return flat(r, floats[float64](r.plain(meta.Data))), nil
+		return flat(r, floats[float64](r.plain())), nil
 	case meta.Date:
 		return flat(r, r.dates()), nil
 	case meta.Decimal:
-		d := &decimals{t: r.As, digits: r.plain(meta.Data), scales: integers[int32](r, meta.Secondary, true)}
+		d := &decimals{t: r.As, digits: r.plain(), scales: integers[int32](r, meta.Secondary, true)}
 		if vector.LayoutOf(r.As) == vector.Int128 {
 			return flat(r, inBatches(d.readWide)), nil
 		}

@@ -97,7 +97,7 @@ func (s *Stripe) Open(columns []*Column) (err error) {
 	return nil
 }
 
-// LoadIndexes reads the row indexes of the wanted columns, without which a row is reached only by decoding those before.
+// LoadIndexes reads the row indexes of the wanted columns. Without them, all rows before a wanted one are decoded.
 func (s *Stripe) LoadIndexes() error {
 	streams := make([]meta.Stream, len(s.readers))
 	for i, r := range s.readers {
@@ -201,7 +201,7 @@ type extent struct {
 	data   []byte
 }
 
-// fetch reads ranges in as few requests as it can, while there is memory for that. Any others are read as they are used.
+// fetch reads ranges in as few requests as it can, while there is memory for that. Others are read as they are used.
 func (s *Stripe) fetch(ranges []meta.Stream) error {
 	ranges = slices.DeleteFunc(ranges, func(r meta.Stream) bool {
 		return r.Size <= 0 || r.Size > s.FetchBytes || s.fetched(r.Offset, r.Size) != nil

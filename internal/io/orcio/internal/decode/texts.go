@@ -100,7 +100,7 @@ func (r *reader) newTextReader(data *stream, runs *intRuns[int32]) *textReader {
 }
 
 func (r *reader) texts() filler {
-	data := r.plain(meta.Data)
+	data := r.plain()
 	return flat(r, r.newTextReader(data, integers[int32](r, meta.Length, false)).read)
 }
 

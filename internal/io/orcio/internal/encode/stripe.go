@@ -33,6 +33,8 @@ type encoder struct {
 	// data has the streams that are done, and raw the one under way before it is compressed.
 	data, raw []byte
 	numbers   []int64
+	// known has the codes of the dictionary under way.
+	known map[string]int32
 }
 
 // Encode returns a stripe of rows that are flat, in memory of the scope out. Its work takes memory of the other.
@@ -40,7 +42,7 @@ func Encode(file *meta.File, zone *Zone, rows *vector.Batch, work, out *memory.S
 	e := &encoder{
 		file: file, zone: zone, scope: work, statistics: make([]meta.Statistics, len(file.Nodes)),
 		footer:  meta.StripeFooter{Columns: make([]meta.Layout, len(file.Nodes)), Zone: zone.name},
-		indexes: make([][]byte, len(file.Nodes)),
+		indexes: make([][]byte, len(file.Nodes)), known: map[string]int32{},
 	}
 	root := vector.New(file.Nodes[0].Type)
 	root.WrapBytes(nil, rows.Len, nil)

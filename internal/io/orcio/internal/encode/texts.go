@@ -53,7 +53,8 @@ func (c *column) summarize(s *meta.Statistics, values []string, rows []int32) {
 // entries, once they hardly repeat or are too many to stay in a reader's cache.
 func (c *column) number(values []string, codes []int32) (entries []string) {
 	const mostEntries, trialRows = 64 << 10, 10_000
-	known, seen := map[string]int32{}, 0
+	known, seen := c.known, 0
+	defer clear(known)
 	for _, rows := range c.groups {
 		for _, row := range rows {
 			code, ok := known[values[row]]

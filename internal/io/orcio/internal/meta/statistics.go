@@ -187,7 +187,7 @@ func (s Statistics) encodeDetails(n *Node) (m message) {
 	return m.signed(1, s.Min.Low).signed(2, s.Max.Low)
 }
 
-// TextBounds returns copies that are short and valid UTF-8, as other readers need, and bound no less than the originals.
+// TextBounds returns copies that are short and valid UTF-8, as other readers need, and are still bounds.
 func TextBounds(least, most string) (low, high types.Value) {
 	low = types.TextValue(strings.Clone(validStart(least)))
 	start := validStart(most)

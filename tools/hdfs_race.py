@@ -92,7 +92,7 @@ def main() -> None:
             ratios.append(ours / theirs)
             print(f"{name}: Keel {ours:.2f} s, Spark {theirs:.2f} s; Keel takes {ratios[-1]:.2f} of Spark's time", flush=True)
     finally:
-        path = spark._jvm.org.apache.hadoop.fs.Path(table)  # type: ignore[union-attr]
+        path = spark._jvm.org.apache.hadoop.fs.Path(table)
         path.getFileSystem(spark._jsc.hadoopConfiguration()).delete(path, True)
     if max(ratios) >= 1:
         sys.exit("Keel is not the faster")

@@ -9,8 +9,8 @@ import (
 
 // These need no server. The tests that do are in internal/testing/servertest.
 func TestNamesAndRefusals(t *testing.T) {
-	for _, variable := range []string{"HADOOP_CONF_DIR", "HADOOP_HOME", "HADOOP_PROXY_USER", "HADOOP_TOKEN_FILE_LOCATION"} {
-		t.Setenv(variable, "")
+	for _, variable := range []string{"CONF_DIR", "HOME", "PROXY_USER", "TOKEN_FILE_LOCATION"} {
+		t.Setenv("HADOOP_"+variable, "")
 	}
 	t.Setenv("HADOOP_USER_NAME", "ann")
 	const services = "dfs.nameservices=a,b,c dfs.ha.namenodes.a=1,2 dfs.namenode.rpc-address.a.1=one " +

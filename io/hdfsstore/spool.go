@@ -2,6 +2,7 @@ package hdfsstore
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"os"
 )
@@ -44,7 +45,10 @@ func (s *spool) resume() (err error) {
 			s.small = nil
 		}
 	}
-	return err
+	if err != nil { // a missing spill folder must not pass for a missing file in HDFS
+		return errors.New("cannot keep a block in the spill folder: " + err.Error())
+	}
+	return nil
 }
 
 func (s *spool) pause() error {

@@ -211,7 +211,8 @@ func (w *writer) addBlock(excluded []namenode.Datanode) (namenode.Block, error) 
 // blame suspects the datanodes of a failed pipeline that cannot be reached. If all can, the error does not tell which
 // is at fault. Then the same may be tried once more, and after that it returns each in turn, to be left out.
 func (w *writer) blame(terms *terms, pipeline []namenode.Datanode, attempt int) []namenode.Datanode {
-	dead := slices.DeleteFunc(slices.Clone(pipeline), func(n namenode.Datanode) bool { return terms.IsReachable(w.ctx, n) })
+	isAlive := func(node namenode.Datanode) bool { return terms.IsReachable(w.ctx, node) }
+	dead := slices.DeleteFunc(slices.Clone(pipeline), isAlive)
 	if w.ctx.Err() == nil {
 		w.suspects.add(dead...)
 	}

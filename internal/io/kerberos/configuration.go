@@ -41,7 +41,7 @@ func loadConfiguration() (configuration, error) {
 		return configuration{}, errors.New(missing.Error()) // it must not pass for a missing table
 	}
 	// In MIT's library the first value of a key wins, and in this one the last. Only MIT's asks DNS by default.
-	defaults := append(all["[libdefaults]"], "dns_lookup_kdc = true")
+	defaults := slices.Concat(all["[libdefaults]"], []string{"dns_lookup_kdc = true"})
 	slices.Reverse(defaults)
 	lines := slices.Concat([]string{"[libdefaults]"}, defaults, []string{"[realms]"}, all["[realms]"],
 		[]string{"[domain_realm]"}, all["[domain_realm]"])

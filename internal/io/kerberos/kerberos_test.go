@@ -132,7 +132,8 @@ func TestUnwrapTakesARotatedTokenOnceAndUnchanged(t *testing.T) {
 	key := types.EncryptionKey{KeyType: etypeID.AES256_CTS_HMAC_SHA1_96, KeyValue: make([]byte, 32)}
 	cipher := must(crypto.GetEtype(key.KeyType))
 	header := []byte{5, 4, fromServer | sealed, 0xff, 0, 2, 0, 0, 0, 0, 0, 0, 0, 0, 0, 7}
-	_, body, _ := cipher.EncryptMessage(key.KeyValue, slices.Concat([]byte("message.."), header), keyusage.GSSAPI_ACCEPTOR_SEAL)
+	plain := slices.Concat([]byte("message.."), header)
+	_, body, _ := cipher.EncryptMessage(key.KeyValue, plain, keyusage.GSSAPI_ACCEPTOR_SEAL)
 	header[7] = 28
 	token := slices.Concat(header, body[len(body)-28:], body[:len(body)-28])
 	fresh := func() *tokens { return &tokens{key: key, cipher: cipher, received: 7} }

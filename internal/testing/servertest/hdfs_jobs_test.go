@@ -80,7 +80,8 @@ func TestHDFSLosesNoRacingMerge(t *testing.T) {
 	want := e.SQL("SELECT id, CASE WHEN id < 6 THEN 1 WHEN id >= 1000 THEN 2 ELSE 0 END n " +
 		"FROM range(1006) WHERE id NOT BETWEEN 500 AND 505")
 	requireSame(t, e.Read("", nil, root).OrderBy("id"), want)
-	if report := must(e.OrganizedTable(root).Verify(t.Context(), table.Check{})); len(report.Problems) > 0 || report.Version != 7 {
+	report := must(e.OrganizedTable(root).Verify(t.Context(), table.Check{}))
+	if len(report.Problems) > 0 || report.Version != 7 {
 		t.Errorf("%+v", report)
 	}
 	_, err := e.Range(0, 1).Write(t.Context(), strings.Replace(root, "//keel", "", 1)+"/within")

@@ -55,7 +55,8 @@ func TestHDFSBehavesAsADisk(t *testing.T) {
 		put(t, store, root+"/x/y/target", []byte("replaced"))
 		check(t, store.Rename(ctx, root+"/a/b c+%2F é", root+"/x/y/target"))
 		check(t, store.Rename(ctx, root+"/x", root+"/moved/x"))
-		if got := string(contentOf(t, store, root+"/moved/x/y/target")) + string(contentOf(t, store, root+"/empty")); got != "new" {
+		got := string(contentOf(t, store, root+"/moved/x/y/target")) + string(contentOf(t, store, root+"/empty"))
+		if got != "new" {
 			t.Errorf("%s holds %q", root, got)
 		}
 		requireIs(t, store.MakeFolder(ctx, root+"/a"), fs.ErrExist)

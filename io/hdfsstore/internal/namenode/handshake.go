@@ -93,7 +93,8 @@ func (s *stream) authenticate(k *Kerberos) (string, error) {
 	chosen := slices.IndexFunc(ways, func(way wire.Message) bool { return way.Text(1) == "KERBEROS" })
 	if chosen < 0 && k.MayFallBack {
 		if offer.Int(2) != saslSuccess {
-			_, err = s.exchange(saslMessage(saslInitiate).With(4, wire.Message{}.WithText(1, "SIMPLE").WithText(2, "")))
+			simple := wire.Message{}.WithText(1, "SIMPLE").WithText(2, "")
+			err = s.sendSASL(saslMessage(saslInitiate).With(4, simple)) // this gets no answer
 		}
 		return principal, err
 	} else if chosen < 0 {
@@ -104,7 +105,8 @@ func (s *stream) authenticate(k *Kerberos) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return principal, s.prove(kerberos.NewSASL(user, service, k.Qualities), saslMessage(saslInitiate).With(4, ways[chosen]))
+	sasl := kerberos.NewSASL(user, service, k.Qualities)
+	return principal, s.prove(sasl, saslMessage(saslInitiate).With(4, ways[chosen]))
 }
 
 // serviceAt returns the principal that a namenode must prove to be. What it claims counts only if a pattern allows it.

@@ -128,6 +128,14 @@ class Hdfs {
     return "127.0.0.1:" + node.getXferPort();
   }
 
+  static void startStandby() throws Exception {
+    if (cluster.getNameNode(1 - active) == null) {
+      cluster.restartNameNode(1 - active, false);
+      cluster.waitActive(1 - active);
+      cluster.triggerBlockReports();
+    }
+  }
+
   static String obey(String order, String argument) throws Exception {
     switch (order) {
       case "/datanodes" -> {
@@ -138,6 +146,7 @@ class Hdfs {
         stopped.add(java.util.Objects.requireNonNull(cluster.stopDataNode(node), "no such datanode"));
       }
       case "/start" -> {
+        startStandby();
         while (!stopped.isEmpty()) {
           cluster.restartDataNode(stopped.remove(0), true);
         }
@@ -146,13 +155,10 @@ class Hdfs {
         }
       }
       case "/failover" -> {
-        int former = active;
+        startStandby();
+        cluster.shutdownNameNode(active);
         active = 1 - active;
-        cluster.shutdownNameNode(former);
         cluster.transitionToActive(active);
-        cluster.restartNameNode(former, false);
-        cluster.waitActive(former);
-        cluster.triggerBlockReports();
       }
       case "/erasure-code" -> {
         var files = cluster.getFileSystem(active);

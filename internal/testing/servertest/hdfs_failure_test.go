@@ -109,6 +109,7 @@ func TestHDFSOutlivesAFailover(t *testing.T) {
 	}
 	e, store := hdfsEngine(t), hdfsstore.New()
 	var appended, logged int64
+	defer orderHDFS(t, "start")
 	during(t, func() { orderHDFS(t, "failover") }, func(int) error {
 		appended++
 		_, err := e.Range(appended-1, appended).Write(t.Context(), root+"/table", frame.Append())

@@ -150,5 +150,5 @@ func cachePath(config configuration) (string, error) {
 // parses drops the library's errors, which quote the keys, and its panics at a file that is cut short.
 func parses(unmarshal func([]byte) error, content []byte) (ok bool) {
 	defer func() { ok = recover() == nil && ok }()
-	return unmarshal(content) == nil
+	return unmarshal(slices.Clip(content)) == nil // or else it reads on into the spare capacity
 }

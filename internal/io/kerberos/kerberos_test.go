@@ -49,7 +49,7 @@ func expiredCache() []byte {
 
 func TestAFailedLoginNamesItsCauseAndNoKey(t *testing.T) {
 	folder := t.TempDir()
-	t.Setenv("KRB5_CONFIG", save(t, folder+"/krb5.conf", []byte("includedir "+folder+"\n[libdefaults]\ndefault_realm = R")))
+	t.Setenv("KRB5_CONFIG", save(t, folder+"/krb5.conf", []byte("includedir "+folder)))
 	keys := keytab.New()
 	if err := keys.AddEntry("ann", "R", "password", time.Now(), 1, etypeID.AES256_CTS_HMAC_SHA1_96); err != nil {
 		t.Fatal(err)

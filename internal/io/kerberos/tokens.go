@@ -62,7 +62,8 @@ func (t *tokens) wrap(message []byte, seal bool) ([]byte, error) {
 	}
 	if seal {
 		header[2] |= sealed
-		_, body, err := t.cipher.EncryptMessage(t.key.KeyValue, slices.Concat(message, header), keyusage.GSSAPI_INITIATOR_SEAL)
+		plain := slices.Concat(message, header)
+		_, body, err := t.cipher.EncryptMessage(t.key.KeyValue, plain, keyusage.GSSAPI_INITIATOR_SEAL)
 		return append(header, body...), err
 	}
 	sum, err := t.cipher.GetChecksumHash(t.key.KeyValue, slices.Concat(message, header), keyusage.GSSAPI_INITIATOR_SEAL)

@@ -7,7 +7,6 @@ import (
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/settings"
-	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/logical/cache"
@@ -95,7 +94,6 @@ func (l *library) Write(job *exec.Job, root plan.Node) (output.Manifest, error) 
 func (l *library) Cache(source plan.Node) *cache.Cache { return l.engine.caches.New(source) }
 
 func (l *library) Tables() organized.Engine         { return l.engine.tables() }
-func (l *library) Files() dataset.Library           { return l.engine.files() }
 func (l *library) Configuration() settings.Settings { return l.engine.configuration().Settings }
 func (l *library) Settings() map[string]string      { return l.engine.Settings() }
 func (l *library) Get(key string) (string, error)   { return l.engine.Get(key) }

@@ -48,7 +48,8 @@ func (p *parser) hiveClass() string {
 	format := hiveFormats[class[strings.LastIndexByte(class, '.')+1:]]
 	if format == "" {
 		p.failAt(origin, "UNSUPPORTED_FEATURE", "Keel does not support the Hive class %s. "+
-			"It has LazySimpleSerDe, JsonSerDe and ParquetHiveSerDe; for quoted cells write USING csv", QuoteString(class))
+			"It has LazySimpleSerDe, JsonSerDe, ParquetHiveSerDe, OrcSerde and AvroSerDe; for quoted cells write USING csv",
+			QuoteString(class))
 	}
 	return format
 }

@@ -198,5 +198,5 @@ func (c command) truncate(s parser.Truncate) error {
 	if err := c.forgetStatistics(t, keysOf(partitions)); err != nil {
 		return err
 	}
-	return output.Clear(c.job, c.session.host.Files().Stores, c.locate(t.Location), cleared)
+	return output.Clear(c.job, c.files().Stores, c.locate(t.Location), cleared)
 }

@@ -28,7 +28,7 @@ func (c command) ownCatalog() (*warehouse.Warehouse, error) {
 		return nil, fault.New("CANNOT_MODIFY_CONFIG", "%s%s is set, but an engine keeps the catalog that it starts with: "+
 			"give the address to --metastore, or to frame.WithCatalog", settings.HadoopPrefix, settings.MetastoreProperty)
 	}
-	store, folder, err := c.session.host.Files().Stores.Find(c.warehouse())
+	store, folder, err := c.files().Stores.Find(c.warehouse())
 	return warehouse.New(store, folder, folders{c}), err
 }
 

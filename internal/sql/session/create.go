@@ -139,7 +139,7 @@ func (c command) define(place storedName, s parser.CreateTable) (_ table, err er
 		External: s.Location != "", PartitionColumns: len(s.PartitionBy),
 		MayBeHive: mayBeHive, IsHive: s.IsHive || s.Format == "hivetext",
 	}
-	if formats := c.session.host.Files().Formats; formats[entry.Format] == nil && entry.Format != organizedFormat {
+	if formats := c.files().Formats; formats[entry.Format] == nil && entry.Format != organizedFormat {
 		return table{}, fault.Unsupported("tables in the format %s. It has %s",
 			entry.Format, list.Join(slices.Sorted(maps.Keys(formats))))
 	}
@@ -195,7 +195,7 @@ func (c command) withColumns(s parser.CreateTable) (parser.CreateTable, error) {
 		return s, fault.New("UNABLE_TO_INFER_SCHEMA", "a table needs columns, a query, or a LOCATION that has files")
 	case s.Columns == nil:
 		spec := dataset.Spec{Format: s.Format, Paths: []string{s.Location}, Options: s.Options}
-		files, err := c.session.host.Files().Open(c.job, spec)
+		files, err := c.files().Open(c.job, spec)
 		if err != nil {
 			return s, err
 		}

@@ -14,6 +14,8 @@ import (
 	"github.com/keel/keel/io/storage"
 )
 
+func (c command) files() dataset.Library { return dataset.LibraryOf(c.job) }
+
 func (c command) warehouse() string { return cmp.Or(c.job.Settings.Warehouse, ".") }
 
 func isAbsolute(location string) bool {
@@ -23,7 +25,7 @@ func isAbsolute(location string) bool {
 // absolute makes a LOCATION mean the same from any working directory, and under any default file system. One in a store
 // that this program lacks is kept for a program that has it.
 func (c command) absolute(location string) (string, error) {
-	stores := dataset.LibraryOf(c.job).Stores
+	stores := c.files().Stores
 	if scheme := mounts.Scheme(mounts.Plain(location)); scheme != "" && stores[scheme] == nil {
 		return strings.TrimSuffix(location, "/"), nil
 	}
@@ -49,7 +51,7 @@ func (c command) sameFolder(a, b string) bool {
 }
 
 func (c command) exists(location string) (bool, error) {
-	store, name, err := c.session.host.Files().Stores.Find(location)
+	store, name, err := c.files().Stores.Find(location)
 	if err == nil {
 		_, err = store.Stat(c.job.Context(), name)
 	}
@@ -58,7 +60,7 @@ func (c command) exists(location string) (bool, error) {
 
 // list returns nothing for a folder that is missing.
 func (c command) list(folder string) (entries []storage.Entry, err error) {
-	store, name, err := c.session.host.Files().Stores.Find(folder)
+	store, name, err := c.files().Stores.Find(folder)
 	if err == nil {
 		entries, err = store.List(c.job.Context(), name)
 	}
@@ -66,7 +68,7 @@ func (c command) list(folder string) (entries []storage.Entry, err error) {
 }
 
 func (c command) deleteFolder(folder string) error {
-	store, name, err := c.session.host.Files().Stores.Find(folder)
+	store, name, err := c.files().Stores.Find(folder)
 	if err != nil {
 		return err
 	}
@@ -75,7 +77,7 @@ func (c command) deleteFolder(folder string) error {
 
 // makeFolder makes the folders above it too. It does nothing on a store that has no empty folders.
 func (c command) makeFolder(folder string) error {
-	store, name, err := c.session.host.Files().Stores.Find(folder)
+	store, name, err := c.files().Stores.Find(folder)
 	if _, keepsFolders := store.(storage.FolderMaker); keepsFolders {
 		_, err = folderops.Make(c.job.Context(), store, name)
 	}
@@ -84,7 +86,7 @@ func (c command) makeFolder(folder string) error {
 
 // deleteIfEmpty is only tidiness, so it cannot fail.
 func (c command) deleteIfEmpty(folder string) {
-	if store, name, err := c.session.host.Files().Stores.Find(folder); err == nil {
+	if store, name, err := c.files().Stores.Find(folder); err == nil {
 		_ = store.Delete(c.job.Context(), name)
 	}
 }

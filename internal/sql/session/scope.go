@@ -93,8 +93,8 @@ func errTemporary(kind string, name []string) error {
 // isFormat also knows the formats that Spark has and Keel lacks, so that they are refused by name.
 func (c command) isFormat(name string) bool {
 	name = strings.ToLower(name)
-	_, known := c.session.host.Files().Formats[name]
-	return known || slices.Contains([]string{"avro", "csv", "delta", "json", "orc", "text", "xml"}, name)
+	_, known := c.files().Formats[name]
+	return known || slices.Contains([]string{"delta", "xml"}, name)
 }
 
 func (c command) hasDatabase(name string) bool {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/base/settings"
-	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/io/write"
 	"github.com/keel/keel/internal/logical"
@@ -35,7 +34,6 @@ type Host interface {
 	// WriteDatabase writes rows to the table that a URL names.
 	WriteDatabase(job *exec.Job, rows plan.Node, to write.Target) (output.Manifest, error)
 	Cache(source plan.Node) *cache.Cache
-	Files() dataset.Library
 	Tables() organized.Engine
 	// Collect returns all rows of a plan that has few.
 	Collect(job *exec.Job, root plan.Node) (types.Schema, [][]types.Value, error)

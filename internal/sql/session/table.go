@@ -108,7 +108,7 @@ func (c command) specOf(t table) dataset.Spec {
 }
 
 func (c command) openFiles(t table, spec dataset.Spec) (*dataset.Dataset, error) {
-	files, err := c.session.host.Files().Open(c.job, spec)
+	files, err := c.files().Open(c.job, spec)
 	if err != nil {
 		return nil, err
 	}

@@ -106,8 +106,8 @@ func (a *applying) listFeed(read plan.Read) ([]*feedFile, error) {
 	for _, entry := range entries {
 		f := &feedFile{Entry: entry, store: store, name: fault.HidePasswords(entry.Name)}
 		f.stamp = fmt.Sprint(entry.Size, " ", cmp.Or(entry.Version, entry.Modified.UTC().Format(time.RFC3339Nano)))
-		if mounts.Scheme(entry.Name) == "" {
-			f.name = mounts.Resolved(entry.Name)
+		if local := mounts.Plain(entry.Name); mounts.Scheme(local) == "" {
+			f.name = mounts.Resolved(local)
 		}
 		if byName[f.name] == nil { // a link to a file is no other file
 			byName[f.name] = f

@@ -33,6 +33,9 @@ func plainMetastore(t *testing.T) string {
 // onEachMetastore gives the test an engine that is in a database of its own.
 func onEachMetastore(t *testing.T, test func(t *testing.T, e *frame.Engine, outside string)) {
 	t.Run("Hive 2.3", func(t *testing.T) {
+		if testing.Short() {
+			t.Skip("one release is enough for a short run")
+		}
 		e, _ := metastoreEngine(t, secureMetastore(t))
 		test(t, e, strings.ReplaceAll(useHDFS(t), "/Hive", "Hive"))
 	})

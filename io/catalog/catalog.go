@@ -96,4 +96,8 @@ type PartitionChange struct {
 	// Refilled has the keys of partitions whose rows are now all in their usual folder, in the table's format. They
 	// need not exist.
 	Refilled []string
+	// Moved has partitions that exist, each with a new Location. No file is moved.
+	Moved []Partition
+	// Measured has the size, and perhaps the rows, of partitions that exist, by their keys. A catalog need not keep it.
+	Measured map[string]Statistics
 }

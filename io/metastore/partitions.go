@@ -1,9 +1,7 @@
 package metastore
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 
@@ -113,116 +111,4 @@ func textLayout(storage wire.Struct, tableParameters map[string]string) map[stri
 		delete(options, "serialization.format")
 	}
 	return options
-}
-
-// alterPartitions stores what change makes of each of some partitions, unless that is nil.
-func (m *Metastore) alterPartitions(
-	ctx context.Context, t *catalog.Table, keys []string, change func(wire.Struct) wire.Struct,
-) error {
-	for some := range slices.Chunk(keys, partitionsAtOnce) {
-		found, err := m.fetchPartitions(ctx, t, some)
-		changed := list.Filter(list.Map(found, change), func(partition wire.Struct) bool { return partition != nil })
-		if len(changed) > 0 {
-			_, err = m.call(ctx, alterPartitions, t.Name.Database, t.Name.Table, wire.ListOf(changed...), keepingStatistics())
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// ChangePartitions implements [catalog.Catalog]. Each call to the server is atomic, and a change may take several.
-func (m *Metastore) ChangePartitions(ctx context.Context, t *catalog.Table, change catalog.PartitionChange) error {
-	stored, err := m.current(ctx, t)
-	if err != nil {
-		return err
-	}
-	if len(change.Drop) > 0 || len(change.Add) > 0 {
-		if err := m.ForgetStatistics(ctx, t, nil); err != nil {
-			return err
-		}
-	}
-	storageOf := func(p catalog.Partition) wire.Struct {
-		location := cmp.Or(p.Location, storage.Join(t.Location, p.Key))
-		return stored.Struct(tableStorage).With(wire.Struct{storageLocation: toHadoop(location)})
-	}
-	existed := map[string]bool{}
-	err = m.alterPartitions(ctx, t, change.Refilled, func(partition wire.Struct) wire.Struct {
-		key := keyOfStored(t, partition)
-		existed[key] = true
-		// The server then notes the time, which other programs watch.
-		parameters := partition.Properties(partitionParameters)
-		delete(parameters, "transient_lastDdlTime")
-		return partition.With(wire.Struct{
-			partitionStorage: storageOf(catalog.Partition{Key: key}), partitionParameters: wire.MapOf(parameters),
-		})
-	})
-	if err != nil {
-		return err
-	}
-	var added []wire.Struct
-	for _, p := range slices.Concat(change.Add, list.Map(change.Refilled, inUsualFolder)) {
-		// Two folders may spell the same values.
-		if key := keyOf(t, valuesIn(p.Key)); !existed[key] || change.MustBeNew {
-			existed[key] = true
-			added = append(added, wire.Struct{
-				partitionValues: wire.ListOf(valuesIn(p.Key)...), partitionDatabase: t.Name.Database,
-				partitionTable: t.Name.Table, partitionStorage: storageOf(p), partitionParameters: wire.MapOf(nil),
-			})
-		}
-	}
-	if err := m.addPartitions(ctx, t, added, change.MustBeNew); err != nil {
-		return err
-	}
-	return m.dropPartitions(ctx, t, change.Drop, change.Purge)
-}
-
-func inUsualFolder(key string) catalog.Partition { return catalog.Partition{Key: key} }
-
-func (m *Metastore) addPartitions(ctx context.Context, t *catalog.Table, added []wire.Struct, mustBeNew bool) error {
-	const needResult = false
-	for some := range slices.Chunk(added, partitionsAtOnce) {
-		request := wire.Struct{1: t.Name.Database, 2: t.Name.Table, 3: wire.ListOf(some...), 4: !mustBeNew, 5: needResult}
-		how := addMissingPartitions
-		if mustBeNew {
-			how = addNewPartitions
-		}
-		_, err := m.call(ctx, how, request)
-		// Another writer may add one between the server's look and its insert.
-		if !mustBeNew && (errors.Is(err, catalog.ErrExists) || fault.HasClass(err, classRefused)) {
-			_, err = m.call(ctx, how, request)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (m *Metastore) dropPartitions(ctx context.Context, t *catalog.Table, keys []string, purge bool) error {
-	const ifExists, needResult = true, false
-	if len(keys) == 0 {
-		return nil
-	}
-	partitions, err := m.Partitions(ctx, t, keys)
-	if err != nil {
-		return err
-	}
-	byDeletion := map[bool][]string{}
-	for _, p := range partitions {
-		deleteData := purge && p.Location == ""
-		byDeletion[deleteData] = append(byDeletion[deleteData], p.Key)
-	}
-	for deleteData, keys := range byDeletion {
-		for some := range slices.Chunk(keys, partitionsAtOnce) {
-			_, err := m.call(ctx, dropPartitions, wire.Struct{
-				1: t.Name.Database, 2: t.Name.Table, 3: wire.Struct{1: namesOf(t, some)}, 4: deleteData, 5: ifExists, 8: needResult,
-			})
-			if err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

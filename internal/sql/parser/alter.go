@@ -33,10 +33,11 @@ type SetProperties struct {
 	Options map[string]string
 }
 
-// SetLocation points a table at other files.
+// SetLocation points a table, or one of its partitions, at other files.
 type SetLocation struct {
-	Table    []string
-	Location string
+	Table     []string
+	Partition Partition
+	Location  string
 }
 
 // AddPartitions makes partitions known. Each has a location, which is empty for the usual folder.
@@ -63,6 +64,8 @@ type Repair struct {
 // Analyze stores the statistics of a table or, if Table is nil, of all tables in a database.
 type Analyze struct {
 	Table, Database []string
+	// Partition, if set, picks partitions to measure one by one.
+	Partition Partition
 	// NoScan measures only the size of the files.
 	NoScan     bool
 	Columns    []string
@@ -126,6 +129,13 @@ func (p *parser) alter() Statement {
 		return SetProperties{Table: name, Options: p.options()}
 	case p.accept("SET", "LOCATION"):
 		return SetLocation{Table: name, Location: p.location()}
+	case p.at("PARTITION"):
+		partition := p.partition()
+		if p.accept("SET", "LOCATION") {
+			return SetLocation{Table: name, Partition: partition, Location: p.location()}
+		} else if p.peek(0).isName() {
+			p.refuse("ALTER TABLE … PARTITION … %s %s", p.peek(0).key, p.peek(1).key)
+		}
 	case p.accept("RECOVER", "PARTITIONS"):
 		return Repair{Table: name, Add: true}
 	case p.accept("ADD", "COLUMNS") || p.accept("ADD", "COLUMN"):
@@ -193,9 +203,7 @@ func (p *parser) analyze() Statement {
 		analyze.Database = p.optionalDatabase()
 	} else {
 		analyze.Table = p.name()
-	}
-	if p.at("PARTITION") {
-		p.refuse("statistics of single partitions; analyze the whole table")
+		analyze.Partition = p.optionalPartition()
 	}
 	p.expect("COMPUTE", "STATISTICS")
 	switch {

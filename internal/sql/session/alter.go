@@ -145,6 +145,9 @@ func (c command) setProperties(s parser.SetProperties) error {
 
 // setLocation makes the table external, since the files that it now points at are not the catalog's to delete.
 func (c command) setLocation(s parser.SetLocation) error {
+	if s.Partition != nil {
+		return c.movePartition(s)
+	}
 	t, err := c.findTable(s.Table)
 	if err != nil {
 		return err

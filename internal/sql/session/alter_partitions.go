@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"errors"
 	"path"
 	"slices"
@@ -25,15 +26,9 @@ func (c command) addPartitions(s parser.AddPartitions) error {
 	var added []partition
 	change := catalog.PartitionChange{MustBeNew: !s.IfNotExists}
 	for i, clause := range s.Partitions {
-		p, err := c.namedPartition(t, clause)
-		if err == nil && s.Locations[i] != "" {
-			p.location, err = c.absolute(s.Locations[i])
-		}
+		p, err := c.partitionAt(t, clause, s.Locations[i])
 		if err != nil {
 			return err
-		}
-		if usual, _ := c.absolute(storage.Join(c.locate(t.Location), p.key)); p.location == usual {
-			p.location = ""
 		}
 		// The folder keeps a repair from dropping the partition. One that may only be read cannot be made, and need not.
 		_ = c.makeFolder(c.folderOf(t, p))
@@ -46,6 +41,30 @@ func (c command) addPartitions(s parser.AddPartitions) error {
 		return fault.New("PARTITIONS_ALREADY_EXIST", "%s has the partition %s", t, append(known, added...)[0].key)
 	}
 	return err
+}
+
+// partitionAt returns the partition that a clause names, at a LOCATION or, without one, in its usual folder.
+func (c command) partitionAt(t table, clause parser.Partition, location string) (partition, error) {
+	p, err := c.namedPartition(t, clause)
+	if err == nil && location != "" && !c.sameFolder(location, c.folderOf(t, p)) {
+		p.location, err = c.absolute(location)
+	}
+	return p, err
+}
+
+func (c command) movePartition(s parser.SetLocation) error {
+	t, err := c.findPartitioned(s.Table, "NOT_A_PARTITIONED_TABLE")
+	if err != nil {
+		return err
+	}
+	p, err := c.partitionAt(t, s.Partition, s.Location)
+	if err != nil {
+		return err
+	}
+	if known, err := c.placed(t, []partition{p}); len(known) == 0 {
+		return cmp.Or(err, errNoPartition(t))
+	}
+	return c.changePartitions(t, catalog.PartitionChange{Moved: []catalog.Partition{{Key: p.key, Location: p.location}}})
 }
 
 // namedPartition keeps the spelling of a value in quotes, so that month='01' finds the folder month=01.

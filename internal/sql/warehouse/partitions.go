@@ -62,6 +62,11 @@ func (w *Warehouse) ChangePartitions(ctx context.Context, t *catalog.Table, chan
 		for _, key := range change.Refilled {
 			entry.Partitions[key] = ""
 		}
+		for _, p := range change.Moved {
+			if _, exists := entry.Partitions[p.Key]; exists {
+				entry.Partitions[p.Key] = p.Location
+			}
+		}
 		if maps.Equal(before, entry.Partitions) {
 			return errUnchanged
 		}

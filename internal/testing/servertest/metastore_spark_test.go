@@ -151,6 +151,15 @@ func sparksTables(s sides) {
 	s.agree("SELECT Id, Extra FROM events", "2|NULL", "3|e")
 	s.agree("SELECT * FROM filled", "1|5", "2|5")
 	s.agree("SHOW TBLPROPERTIES events ('team')", "team|x")
+
+	s.run(fmt.Sprintf(`INSERT OVERWRITE DIRECTORY 'hdfs:/tmp/%s' USING parquet SELECT id FROM range(3);
+		CREATE TABLE days (id bigint) USING parquet PARTITIONED BY (Day int); INSERT INTO days VALUES (7, 1), (8, 2);
+		ALTER TABLE days PARTITION (day = 1) SET LOCATION 'hdfs:/tmp/%[1]s';
+		ANALYZE TABLE days PARTITION (day = 1) COMPUTE STATISTICS`, s.database))
+	s.agree("SELECT * FROM days", "0|1", "1|1", "2|1", "8|2")
+	if details := s.spark("DESCRIBE EXTENDED days PARTITION (day = 1)"); !strings.Contains(fmt.Sprint(details), "3 rows") {
+		s.Errorf("Spark does not see the statistics: %q", details)
+	}
 }
 
 func refusedTables(s sides) {

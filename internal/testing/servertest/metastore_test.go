@@ -101,6 +101,9 @@ func TestOnlyAManagedTablesFilesGoWithIt(t *testing.T) {
 			CREATE TABLE far LOCATION '%s/t' TBLPROPERTIES ('external.table.purge' = 'true') AS SELECT 3 v;
 			ALTER TABLE managed ADD PARTITION (p = 2) LOCATION '%[2]s/t'; ALTER TABLE managed DROP PARTITION (p = 2)`,
 			within, outside)))
+		check(t, e.Exec(t.Context(), "ALTER TABLE managed PARTITION (p = 1) SET LOCATION '"+within+"'"))
+		requireRows(t, rowsOf(t, e, "TABLE managed"), "2|1")
+		check(t, e.Exec(t.Context(), "ALTER TABLE managed DROP PARTITION (p = 1)"))
 		managed := location("EXTENDED managed")
 		requireError(t, e.Exec(t.Context(), "DROP DATABASE "+database), "SCHEMA_NOT_EMPTY")
 		check(t, e.Exec(t.Context(), "DROP DATABASE "+database+" CASCADE"))

@@ -255,14 +255,16 @@ func checkUnpacking[T int16 | int32 | int64](t trial, width int, isZigzag bool) 
 			at := i*width + b
 			src[at/8] |= byte(value>>(width-1-b)&1) << (7 - at%8)
 		}
-		if want[i] = T(value); isZigzag && value%2 == 1 {
+		want[i] = T(value)
+		if isZigzag && value%2 == 1 {
 			want[i] = -T(value/2) - 1
 		} else if isZigzag {
 			want[i] = T(value / 2)
 		}
 	}
 	got := make([]T, len(want))
-	if UnpackBigEndian(got, src, width, isZigzag); !slices.Equal(got, want) {
+	UnpackBigEndian(got, src, width, isZigzag)
+	if !slices.Equal(got, want) {
 		t.Fatalf("at %d bits, got %v, want %v", width, got, want)
 	}
 }

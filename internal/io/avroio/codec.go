@@ -81,7 +81,8 @@ func (f *inflater) readAll(stream io.Reader) (_ []byte, err error) {
 			return nil, err
 		}
 		n, err := stream.Read(f.buffer[filled:])
-		if filled += n; errors.Is(err, io.EOF) {
+		filled += n
+		if errors.Is(err, io.EOF) {
 			return f.buffer[:filled], nil
 		} else if err != nil {
 			return nil, err

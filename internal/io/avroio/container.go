@@ -162,7 +162,8 @@ func headerOf(file dataset.File) (*header, error) {
 	if err != nil {
 		return nil, err
 	}
-	if h.sync, h.end = string(sync), w.at; h.end < file.Size {
+	h.sync, h.end = string(sync), w.at
+	if h.end < file.Size {
 		if h.sampleRows, h.sampleBytes, err = w.blockHead(); err != nil {
 			return nil, err
 		}

@@ -78,7 +78,8 @@ type reading struct {
 
 func (r *Reader) open(file dataset.File, options map[string]string) (f reading, err error) {
 	set := option.NewSet(options)
-	if f.reader, f.options = r.readOptions(set); set.Err() != nil {
+	f.reader, f.options = r.readOptions(set)
+	if set.Err() != nil {
 		return f, set.Err()
 	}
 	if f.header, err = headerOf(file); err != nil {

@@ -78,7 +78,8 @@ func mergeSchemas(survey dataset.Survey) (types.Schema, error) {
 				held[i].Name = known.Name
 			}
 		} else if len(held) > 0 {
-			if examples[isUnnamed(held)] = name; len(examples) > 1 {
+			examples[isUnnamed(held)] = name
+			if len(examples) > 1 {
 				return fault.New("CANNOT_MERGE_SCHEMAS", "the columns of %s have names, and those of %s have only positions. "+
 					"Give the files a schema", examples[false], examples[true])
 			}

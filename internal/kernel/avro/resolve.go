@@ -61,7 +61,8 @@ func (x *resolver) fromUnion(w, r *Schema, c *column) (step, error) {
 	var failures []error
 	for i, branch := range w.parts {
 		read, err := x.resolve(branch, r, c)
-		if steps[i] = read; err == nil {
+		steps[i] = read
+		if err == nil {
 			continue
 		}
 		if x.steps > 8*mostTypes {
@@ -181,7 +182,8 @@ func (x *resolver) fallBack(r *Schema, field int, c *column) (step, error) {
 	constant := new(input)
 	return func(in *input) {
 		*constant = input{data: datum}
-		if read(constant); constant.err != nil {
+		read(constant)
+		if constant.err != nil {
 			in.fail(constant.err)
 		}
 	}, err

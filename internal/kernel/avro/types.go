@@ -150,7 +150,8 @@ func newColumn(s *Schema, o Options) (*column, error) {
 
 // expand returns nil for a type that lies beyond the depth of recursion.
 func (e *expander) expand(s *Schema, depth int) (*column, error) {
-	if e.types++; e.types > mostTypes || depth > mostDepth {
+	e.types++
+	if e.types > mostTypes || depth > mostDepth {
 		return nil, errTooLarge
 	}
 	switch s.kind {

@@ -156,7 +156,8 @@ func (s *Stripe) Expect(first, end int64) error {
 
 // Read pushes the rows from first up to end, none of which is before a row that was already read.
 func (s *Stripe) Read(first, end int64, push func(*vector.Batch) error) error {
-	if rows := s.Footer.GroupRows; len(s.readers) == 0 {
+	rows := s.Footer.GroupRows
+	if len(s.readers) == 0 {
 		s.row = first
 	} else if rows > 0 && first/rows*rows > s.row && s.canSeek(first/rows) {
 		for _, r := range s.readers {

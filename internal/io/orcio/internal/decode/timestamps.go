@@ -33,7 +33,8 @@ func (r *reader) newTimestamps() (_ *timestamps, err error) {
 		isExact: r.Exact, isJulian: r.stripe.IsJulian,
 	}
 	writer, reader := r.stripe.Zone, r.stripe.Zone
-	if name := r.stripe.layouts.Zone; r.Kind == meta.Instant {
+	name := r.stripe.layouts.Zone
+	if r.Kind == meta.Instant {
 		writer, reader = time.UTC, time.UTC
 	} else if name != "" {
 		if writer, err = calendar.ParseZone(name); err != nil {

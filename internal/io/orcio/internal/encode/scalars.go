@@ -96,7 +96,8 @@ func writeFloats[T float32 | float64](c *column) {
 		out, least, most, sum := memory.Reinterpret[T](c.raw[held:]), math.Inf(1), math.Inf(-1), 0.0
 		for i, row := range rows {
 			value := float64(values[row])
-			if out[i], sum = values[row], sum+value; !math.IsNaN(value) {
+			out[i], sum = values[row], sum+value
+			if !math.IsNaN(value) {
 				least, most = min(least, value), max(most, value)
 			}
 		}
@@ -121,7 +122,8 @@ func writeDecimals[T any](c *column, widen func(T) vector.Digits) {
 		least, most := widen(values[rows[0]]), widen(values[rows[0]])
 		for _, row := range rows {
 			n := widen(values[row])
-			if c.raw = appendWideVarint(c.raw, n); n.Less(least) {
+			c.raw = appendWideVarint(c.raw, n)
+			if n.Less(least) {
 				least = n
 			} else if most.Less(n) {
 				most = n

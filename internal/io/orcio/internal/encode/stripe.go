@@ -68,7 +68,8 @@ func Encode(file *meta.File, zone *Zone, rows *vector.Batch, work, out *memory.S
 
 // reserve gives a buffer the capacity for n more items, and reports whether the encoder may go on.
 func reserve[T any](e *encoder, buffer *[]T, n int) bool {
-	if held := len(*buffer); e.err == nil {
+	held := len(*buffer)
+	if e.err == nil {
 		*buffer, e.err = memory.Resize(e.scope, *buffer, held+n)
 		*buffer = (*buffer)[:held]
 	}
@@ -86,7 +87,8 @@ func (e *encoder) stream(node *meta.Node, kind meta.StreamKind, groups int, writ
 	first, block := len(e.data), e.file.BlockBytes
 	var chunks []int64
 	for chunk := range slices.Chunk(e.raw, block) {
-		if chunks = append(chunks, int64(len(e.data)-first)); reserve(e, &e.data, codec.Bound(len(chunk))) {
+		chunks = append(chunks, int64(len(e.data)-first))
+		if reserve(e, &e.data, codec.Bound(len(chunk))) {
 			e.data = e.file.Codec.AppendChunk(e.data, chunk)
 		}
 	}

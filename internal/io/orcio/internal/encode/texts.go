@@ -38,7 +38,8 @@ func (c *column) summarize(s *meta.Statistics, values []string, rows []int32) {
 	least, most := values[rows[0]], values[rows[0]]
 	for _, row := range rows {
 		text := values[row]
-		if s.Total += int64(len(text)); text < least {
+		s.Total += int64(len(text))
+		if text < least {
 			least = text
 		} else if text > most {
 			most = text
@@ -58,7 +59,8 @@ func (c *column) number(values []string, codes []int32) (entries []string) {
 	for _, rows := range c.groups {
 		for _, row := range rows {
 			code, ok := known[values[row]]
-			if seen++; !ok {
+			seen++
+			if !ok {
 				code, entries = int32(len(entries)), append(entries, values[row])
 				known[values[row]] = code
 				if len(entries) > mostEntries || seen >= trialRows && 10*len(entries) > 9*seen {

@@ -62,7 +62,8 @@ func (z *Zone) stored(instant int64, clock *meta.Clock) (stored, local int64, ok
 		stored = calendar.ToLocal(instant, z.local) - clock.Offset(instant)
 		ok = stored < meta.ZonedFrom && clock.FromJava(stored, false) == instant
 	}
-	if local = stored + clock.Offset(stored); z.isNamed {
+	local = stored + clock.Offset(stored)
+	if z.isNamed {
 		return stored, local, ok
 	}
 	return local, local, ok && local-clock.Offset(local-clock.Offset(local)) == stored

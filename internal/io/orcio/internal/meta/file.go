@@ -100,7 +100,8 @@ func Read(r io.ReaderAt, size int64) (*File, error) {
 	if start < 0 || footerBytes+statisticsBytes > mostSectionBytes {
 		return nil, errFooter
 	}
-	if tail = tail[:end]; footerBytes+statisticsBytes > int64(end) {
+	tail = tail[:end]
+	if footerBytes+statisticsBytes > int64(end) {
 		missing := make([]byte, footerBytes+statisticsBytes-int64(end), footerBytes+statisticsBytes)
 		if err := ReadAt(r, missing, start); err != nil {
 			return nil, err

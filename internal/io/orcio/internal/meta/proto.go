@@ -42,7 +42,8 @@ func (p *parser) fields(message []byte) iter.Seq[field] {
 			default:
 				n = -1
 			}
-			if p.failed = p.failed || n < 0; n < 0 || !yield(f) {
+			p.failed = p.failed || n < 0
+			if n < 0 || !yield(f) {
 				return
 			}
 			message = value[n:]

@@ -196,7 +196,8 @@ func TextBounds(least, most string) (low, high types.Value) {
 	}
 	for start != "" {
 		last, size := utf8.DecodeLastRuneInString(start)
-		if start = start[:len(start)-size]; utf8.ValidRune(last + 1) {
+		start = start[:len(start)-size]
+		if utf8.ValidRune(last + 1) {
 			return low, types.TextValue(start + string(last+1))
 		}
 	}

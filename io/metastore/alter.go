@@ -100,16 +100,10 @@ func withColumns(stored wire.Struct, parameters map[string]string, t *catalog.Ta
 			return nil, err
 		}
 	}
-	shown := hiveColumns(wire.Items[wire.Struct](stored.Struct(tableStorage), storageColumns))
-	if parameters[schemaKey+".numParts"] != "" && slices.EqualFunc(shown, decoyColumns, isSameInHive) {
+	old := wire.Items[wire.Struct](stored.Struct(tableStorage), storageColumns)
+	if parameters[schemaKey+".numParts"] != "" && slices.EqualFunc(hiveColumns(old), decoyColumns, isSameInHive) {
 		return stored, nil
 	}
-	columns, err := hiveFields(dataColumns(t))
-	if err != nil && !t.IsHive { // from now on only Spark's schema can describe the table
-		columns, err = hiveFields(decoyColumns)
-		serDe := stored.Struct(tableStorage).Struct(storageSerDe).With(wire.Struct{serDeLibrary: decoy.serDe})
-		stored = withStorage(stored,
-			wire.Struct{storageSerDe: serDe, storageInputFormat: decoy.input, storageOutputFormat: decoy.output})
-	}
+	columns, err := hiveFields(dataColumns(t), old...)
 	return withStorage(stored, wire.Struct{storageColumns: columns}), err
 }

@@ -3,7 +3,6 @@ package metastore
 import (
 	"context"
 
-	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/io/catalog"
 	"github.com/keel/keel/io/metastore/internal/wire"
@@ -56,11 +55,11 @@ func (m *Metastore) DropDatabase(ctx context.Context, name string, cascade bool)
 		return catalog.ErrNotEmpty
 	}
 	tables, err := list.TryMap(names, func(table string) (*catalog.Table, error) {
-		t, err := m.Table(ctx, catalog.Name{Database: name, Table: table})
-		if err == nil && t.Refusal != "" && t.View == nil {
-			err = fault.Unsupported("dropping %s, which is %s", t.Name, t.Refusal)
+		stored, err := m.fetch(ctx, catalog.Name{Database: name, Table: table})
+		if err != nil {
+			return nil, err
 		}
-		return t, err
+		return decodeTable(stored), checkDroppable(stored)
 	})
 	for i := 0; i < len(tables) && err == nil; i++ {
 		err = m.DropTable(ctx, tables[i])

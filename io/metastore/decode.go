@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/keel/keel/internal/base/lazy"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/io/catalog"
@@ -19,6 +20,7 @@ import (
 // Parameters of tables.
 const (
 	providerKey   = "spark.sql.sources.provider"
+	versionKey    = "spark.sql.create.version"
 	trackingKey   = "spark.sql.partitionProvider"
 	externalKey   = "EXTERNAL"
 	translatedKey = "TRANSLATED_TO_EXTERNAL"
@@ -165,18 +167,23 @@ func decodeColumns(stored wire.Struct, t *catalog.Table) (columns []catalog.Colu
 	}
 	for i, column := range columns {
 		columns[i].NotNull = column.NotNull && t.View == nil
-		if _, err := parser.ParseColumnType(column.Type); err != nil {
+		if _, err := parser.ParseColumnType(column.Type); err != nil || nestedChar().MatchString(column.Type) {
 			refusal = cmp.Or(refusal, fmt.Sprintf("a table whose column %s is of type %s", column.Name, column.Type))
 		}
 	}
 	return columns, refusal
 }
 
+// nestedChar finds a CHAR inside another type, which Spark pads and Keel does not.
+var nestedChar = lazy.Regexp(`(?i)[<:,]\s*char\(`)
+
 func isSameInHive(a, b catalog.Column) bool {
+	if !strings.EqualFold(a.Name, b.Name) {
+		return false
+	}
 	typeA, errA := parser.ParseColumnType(a.Type)
 	typeB, errB := parser.ParseColumnType(b.Type)
-	return errA == nil && errB == nil && strings.EqualFold(a.Name, b.Name) &&
-		strings.EqualFold(typeA.TypeText(), typeB.TypeText())
+	return errA == nil && errB == nil && strings.EqualFold(typeA.TypeText(), typeB.TypeText())
 }
 
 func hiveBucketsOf(storage wire.Struct) *catalog.Buckets {

@@ -33,9 +33,13 @@ func isHiveType(t types.Type) bool {
 	})
 }
 
-// hiveFields refuses the columns that Hive cannot describe.
-func hiveFields(columns []catalog.Column) (wire.List, error) {
+// hiveFields refuses the columns that Hive cannot describe. One that is among the old fields keeps their spelling.
+func hiveFields(columns []catalog.Column, old ...wire.Struct) (wire.List, error) {
+	known := hiveColumns(old)
 	fields, err := list.TryMap(columns, func(column catalog.Column) (wire.Struct, error) {
+		if at := slices.IndexFunc(known, func(other catalog.Column) bool { return isSameInHive(other, column) }); at >= 0 {
+			return old[at], nil
+		}
 		parsed, err := parser.ParseColumnType(column.Type)
 		if err != nil || !isHiveType(parsed.Type) || !hiveName().MatchString(column.Name) {
 			return nil, fault.Unsupported("the column %s %s in a Hive table or as a partition column, since Hive does not",
@@ -70,11 +74,16 @@ func checkProperties(properties map[string]string) error {
 
 // encodeTable returns a new table or view. Hive can read those that Spark would let it read.
 func encodeTable(t *catalog.Table) (wire.Struct, error) {
-	if err := checkProperties(t.Properties); err != nil {
+	parameters := map[string]string{}
+	for key, value := range t.Properties {
+		// Hive's SHOW CREATE TABLE prints these, which are of the table that it showed or say what the statement does.
+		if !isStatistic(key) && key != versionKey && (key != externalKey || isTrue(value) != t.External) {
+			parameters[key] = value
+		}
+	}
+	if err := checkProperties(parameters); err != nil {
 		return nil, err
 	}
-	parameters := map[string]string{}
-	maps.Copy(parameters, t.Properties)
 	if t.Comment != "" {
 		parameters[commentKey] = t.Comment
 	}

@@ -2,6 +2,7 @@ package metastore
 
 import (
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/keel/keel/internal/io/option"
@@ -60,12 +61,20 @@ var optionOfProperty = map[string]map[string]string{
 	"parquet": {"parquet.column.index.access": "parquet.column.index.access"},
 }
 
+var csvOptions = strings.Fields("delimiter escapechar header nullvalue quotechar sep separatorchar skiprows")
+
 // hiveOptionsOf returns what Hive's SerDe makes of its parameters, and of the table's, which count for more.
 func hiveOptionsOf(format string, storage wire.Struct, tableParameters map[string]string) map[string]string {
 	all := storage.Struct(storageSerDe).Properties(serDeParameters)
 	maps.Copy(all, tableParameters)
 	options := parser.SerDeProperties(format, all)
 	maps.DeleteFunc(options, func(key, _ string) bool { return !option.IsKnown(key) })
+	for key, value := range sparkOptionsOf(format, storage) {
+		// Keel's and Spark's options have no dot. Hive ignores those of CSV.
+		if !strings.Contains(key, ".") && !slices.Contains(csvOptions, key) {
+			options[key] = value
+		}
+	}
 	for key, value := range all {
 		if name := optionOfProperty[format][key]; name != "" {
 			options[name] = value
@@ -95,7 +104,7 @@ func defaultsOf(t *catalog.Table) map[string]string {
 	case t.Format == "csv":
 		defaults = map[string]string{
 			"sep": ",", "header": "false", "escape": `\`, "skiprows": "0", "totals": "keep", "enforceschema": "true",
-			"ignoreleadingwhitespace": "false",
+			"ignoreleadingwhitespace": "false", "sharedwithspark": "true",
 		}
 		if _, ok := t.Options["delimiter"]; ok {
 			delete(defaults, "sep")

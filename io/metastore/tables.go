@@ -190,8 +190,19 @@ func (m *Metastore) RenameTable(ctx context.Context, t *catalog.Table, to catalo
 func (m *Metastore) DropTable(ctx context.Context, t *catalog.Table) error {
 	stored, err := m.current(ctx, t)
 	if err == nil {
+		err = checkDroppable(stored)
+	}
+	if err == nil {
 		deleteData := t.View == nil && !decodeTable(stored).External
 		_, err = m.call(ctx, dropTable, t.Name.Database, t.Name.Table, deleteData)
 	}
 	return err
+}
+
+// checkDroppable refuses a table whose drop takes locks, or a step in another system.
+func checkDroppable(stored wire.Struct) error {
+	if refusal := refusalOf(stored, stored.Properties(tableParameters)); refusal != "" {
+		return fault.Unsupported("dropping %s.%s, which is %s", stored.Text(tableDatabase), stored.Text(tableName), refusal)
+	}
+	return nil
 }

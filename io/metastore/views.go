@@ -2,6 +2,8 @@ package metastore
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/keel/keel/io/catalog"
@@ -25,6 +27,7 @@ func decodeView(stored wire.Struct, parameters map[string]string) (view *catalog
 		Database: cmp.Or(parameters["view.default.database"], stored.Text(tableDatabase)),
 		Results:  numbered(parameters, viewResults+"col."),
 	}
+	view.Unfollowed = unfollowedSettings(parameters)
 	switch namespace := numbered(parameters, viewNamespace+"part."); {
 	case len(namespace) == 2 && namespace[0] == sparkCatalog:
 		view.Database = strings.ToLower(namespace[1])
@@ -37,6 +40,21 @@ func decodeView(stored wire.Struct, parameters map[string]string) (view *catalog
 		refusal = "a view WITH SCHEMA " + mode
 	}
 	return view, refusal
+}
+
+func unfollowedSettings(parameters map[string]string) (settings []string) {
+	const ansi = "spark.sql.ansi.enabled"
+	// Before Spark 4 it was off unless the view says otherwise.
+	mode, version := parameters[viewSetting+ansi], parameters[versionKey]
+	if mode != "" && !isTrue(mode) || mode == "" && version != "" && version < "4" {
+		settings = append(settings, ansi+"=false")
+	}
+	for _, key := range slices.Sorted(maps.Keys(parameters)) {
+		if strings.HasPrefix(key, viewSetting+"spark.sql.legacy.") && !strings.EqualFold(parameters[key], "false") {
+			settings = append(settings, strings.TrimPrefix(key, viewSetting)+"="+parameters[key])
+		}
+	}
+	return settings
 }
 
 func putView(parameters map[string]string, view *catalog.View) {

@@ -14,6 +14,9 @@ import (
 	"github.com/keel/keel/internal/io/option"
 )
 
+// sharedOption says that Spark reads the files too, with the same options, and that both must find the same rows.
+const sharedOption = "sharedWithSpark"
+
 // readOptions are empty, or -1, where each file is to be looked at.
 type readOptions struct {
 	dialect
@@ -22,7 +25,9 @@ type readOptions struct {
 	header, spaces, inferred, totals, enforced string
 	empty, nullValue, emptyValue               string
 	skipRows                                   int
-	multiLine, hasQuote                        bool
+	// emptyIsNull says that a quoted cell with nothing in it is null too.
+	emptyIsNull         bool
+	multiLine, hasQuote bool
 }
 
 // withSettled returns the options together with those that a survey settled.
@@ -49,6 +54,7 @@ func newReadOptions(set *option.Set, zone *time.Location) (*readOptions, error) 
 		skipRows:   -1,
 		multiLine:  set.Bool("multiLine", false),
 	}
+	o.emptyIsNull = set.Bool(sharedOption, false) && o.nullValue == "" && o.emptyValue == ""
 	o.comment = set.Char("comment", 0)
 	o.trimLeft, o.trimRight = o.spaces == "true", set.Bool("ignoreTrailingWhiteSpace", false)
 	_, o.hasQuote = set.Lookup("quote")

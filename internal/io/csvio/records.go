@@ -137,7 +137,7 @@ func (r *records) cell(row []int32, i int, arena *memory.Arena) (text string, is
 	}
 	text, quoted := r.content(r.text[start:end], arena)
 	if quoted && text == "" {
-		return r.options.emptyValue, false
+		return r.options.emptyValue, r.options.emptyIsNull
 	}
 	return text, !quoted && (text == "" || text == r.options.nullValue)
 }

@@ -1,11 +1,13 @@
 package csvio
 
 import (
+	"bytes"
 	"cmp"
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/calendar"
+	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/io/internal/cells"
 	"github.com/keel/keel/internal/io/internal/textfile"
 	"github.com/keel/keel/internal/io/option"
@@ -34,6 +36,11 @@ func NewWriter(job *exec.Job, schema types.Schema, options map[string]string) (o
 	for _, field := range schema {
 		set.Fail(cells.CheckJSON(types.Schema{field}))
 	}
+	isShared := set.Bool(sharedOption, false)
+	keepsToLines := isShared && !set.Bool("multiLine", false)
+	if isShared && len(schema) == 1 && csv.Null == "" {
+		csv.Null = string([]byte{d.quote, d.quote}) // Spark leaves out a blank line
+	}
 	var header []byte
 	// A table's readers leave these lines out.
 	for range min(set.Count("skipRows", 0), textfile.MaxSkippedLines) {
@@ -44,8 +51,19 @@ func NewWriter(job *exec.Job, schema types.Schema, options map[string]string) (o
 	}
 	extension := "." + cmp.Or(set.Choice("extension", "csv", "tsv"), "csv")
 	format, err := textfile.NewWriter(set, extension, header, func(text []byte, batch *vector.Batch) ([]byte, error) {
-		return csv.Append(text, rules.Formatted(batch)), nil
+		start := len(text)
+		text = csv.Append(text, rules.Formatted(batch))
+		if keepsToLines && hasLineEnds(text[start:], batch.Len, csv.LineEnd) {
+			return nil, fault.New("INVALID_PARAMETER_VALUE", "a value holds a line end, at which Spark would cut its row. "+
+				"Give the table the option multiLine, or replace the character")
+		}
+		return text, nil
 	})
 	set.Fail(err)
 	return format, set.Finish(option.WritingCSV)
+}
+
+// hasLineEnds reports whether the text of some rows has any but those that end them.
+func hasLineEnds(text []byte, rows int, end string) bool {
+	return bytes.Count(text, []byte{'\n'})+bytes.Count(text, []byte{'\r'}) > rows*max(len(end), 1)
 }

@@ -36,9 +36,6 @@ func (c command) drop(s parser.Drop) error {
 	if t.kind() != s.Kind {
 		return fault.New("WRONG_COMMAND_FOR_OBJECT_TYPE", "%s is a %s: write DROP %s", t, strings.ToLower(t.kind()), t.kind())
 	}
-	if err := t.checkUsable(); err != nil && t.View == nil {
-		return err
-	}
 	err = c.withTable(t, func(stored catalog.Catalog) error { return stored.DropTable(c.job.Context(), t.Table) })
 	return unless(s.IfExists && fault.HasClass(err, classCatalogChange), err)
 }

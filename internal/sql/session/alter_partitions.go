@@ -30,8 +30,6 @@ func (c command) addPartitions(s parser.AddPartitions) error {
 		if err != nil {
 			return err
 		}
-		// The folder keeps a repair from dropping the partition. One that may only be read cannot be made, and need not.
-		_ = c.makeFolder(c.folderOf(t, p))
 		added = append(added, p)
 		change.Add = append(change.Add, catalog.Partition{Key: p.key, Location: p.location})
 	}
@@ -39,6 +37,13 @@ func (c command) addPartitions(s parser.AddPartitions) error {
 	if errors.Is(err, catalog.ErrExists) {
 		known, _ := c.placed(t, added) // only to name one: there is none if the statement names a partition twice
 		return fault.New("PARTITIONS_ALREADY_EXIST", "%s has the partition %s", t, append(known, added...)[0].key)
+	} else if err != nil {
+		return err
+	}
+	// The folder keeps a repair from dropping the partition. One that may only be read cannot be made, and need not.
+	added, err = c.placed(t, added)
+	for _, p := range added {
+		_ = c.makeFolder(c.folderOf(t, p))
 	}
 	return err
 }

@@ -5,17 +5,20 @@ import (
 	"crypto/rand"
 	"errors"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/spelling"
+	"github.com/keel/keel/internal/io/commit"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/io/catalog"
+	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/plan"
 )
 
@@ -42,6 +45,9 @@ func (c command) createTable(s parser.CreateTable) error {
 	if err := c.withTable(t, prepare); err != nil {
 		return c.explainDatabase(place.database, err)
 	}
+	if err := c.checkUnused(t); err != nil {
+		return err
+	}
 	var written output.Manifest
 	if t.Format == organizedFormat {
 		err = c.organize(t, s)
@@ -54,6 +60,19 @@ func (c command) createTable(s parser.CreateTable) error {
 	entered, err := c.enter(t, keysOf(c.writtenPartitions(t, nil, written)), s.Creation)
 	if !entered && !t.External {
 		return errors.Join(err, c.deleteWritten(written))
+	}
+	return err
+}
+
+// checkUnused keeps a new managed table from taking over files, which it would show as its rows and delete with itself.
+func (c command) checkUnused(t table) error {
+	if t.External || c.session.outside == nil { // a warehouse picks a folder that is free
+		return nil
+	}
+	entries, err := c.list(c.locate(t.Location))
+	if slices.ContainsFunc(entries, func(e storage.Entry) bool { return !commit.IsBookkeeping(path.Base(e.Name)) }) {
+		return fault.New("LOCATION_ALREADY_EXISTS", "%s would lie in %s, which is not empty. "+
+			"Move or delete that folder, or give the table a LOCATION", t, t.Location)
 	}
 	return err
 }
@@ -91,7 +110,7 @@ func (c command) placeForNew(name []string) (storedName, error) {
 }
 
 func errTaken(place storedName) error {
-	return fault.New("TABLE_OR_VIEW_ALREADY_EXISTS", "%s exists: drop it, or write OR REPLACE or IF NOT EXISTS", place)
+	return fault.New("TABLE_OR_VIEW_ALREADY_EXISTS", "%s exists: drop it first, or write IF NOT EXISTS", place)
 }
 
 // isVacant reports whether the statement may take the name. If not, only IF NOT EXISTS makes that no error.

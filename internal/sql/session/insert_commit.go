@@ -25,6 +25,11 @@ func (c command) beforeCommit(in insertion, filled []partition) (announced []par
 		if err := checkAppendable(t, known); err != nil {
 			return nil, err
 		}
+	} else if len(in.dynamic) > 0 {
+		for _, p := range list.Filter(known, func(p partition) bool { return p.location != "" }) {
+			c.job.Warn("the partition " + p.key + " returns to the table's folder, and leaves its old files in " +
+				fault.HidePasswords(p.location) + ". To replace those, give all its values in PARTITION (…)")
+		}
 	}
 	if err := c.forgetStatistics(t, keysOf(known)); err != nil {
 		return nil, err

@@ -123,6 +123,10 @@ func (c command) showPartitions(s parser.ShowPartitions) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	if s.Partition == nil { // which also shows those whose folders give no value
+		keys, err := c.partitionKeys(t)
+		return column(keys, "partition"), err
+	}
 	partitions, err := c.matching(t, s.Partition)
 	return column(keysOf(partitions), "partition"), err
 }

@@ -164,6 +164,10 @@ func (c command) storedViewPlan(t table) (plan.Node, error) {
 	if err := c.refuseRecursiveView(t.String()); err != nil {
 		return nil, err
 	}
+	if len(t.View.Unfollowed) > 0 {
+		c.job.Warn("the view " + t.String() + " was made under " + list.Join(t.View.Unfollowed) +
+			", and runs here under Spark 4's defaults, which may give other values")
+	}
 	parsing := c
 	parsing.within = append(slices.Clip(c.within), "view "+t.String())
 	env := parser.Env{Zone: zone, Now: time.Now(), Constant: parsing.evaluate}

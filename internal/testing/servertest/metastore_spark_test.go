@@ -102,11 +102,14 @@ func keelsTables(s sides) {
 		s.run(fmt.Sprintf("CREATE TABLE t%d %s %s PARTITIONED BY (Part string); INSERT INTO t%[1]d %[4]s", i, columns, format, rows))
 		s.agree(fmt.Sprintf("SELECT * FROM t%d", i), want...)
 	}
+	s.run("CREATE TABLE narrow (s string) USING csv; INSERT INTO narrow VALUES (''), (NULL), ('a')")
+	s.agree("SELECT count(*), count(s) FROM narrow", "3|1")
+	requireError(s.T, s.keel.Exec(s.Context(), `INSERT INTO narrow VALUES ('a\nb')`), "multiLine")
 	s.run(`CREATE TABLE records STORED AS AVRO AS SELECT 1Y AS b, DATE'2024-02-29' AS d,
 		named_struct('X', named_struct('y', 1), 'z', array(named_struct('w', 2.5))) AS s, map('k', named_struct('v', 3)) AS m`)
 	s.agree("SELECT b, d, s.x.y, s.z[0].w, m['k'].v FROM records", "1|2024-02-29|1|2.5|3")
-	s.run(`ALTER TABLE t0 ADD COLUMNS (local timestamp_ntz); ALTER TABLE t0 RENAME TO renamed;
-		INSERT INTO renamed (Id, local, Part) VALUES (3, TIMESTAMP_NTZ'2024-01-01 00:00:00', 'new');
+	s.run(`ALTER TABLE t0 ADD COLUMNS (local date); ALTER TABLE t0 RENAME TO renamed;
+		INSERT INTO renamed (Id, local, Part) VALUES (3, DATE'2024-01-01', 'new');
 		CREATE VIEW late (n) AS SELECT Id + 1 FROM renamed WHERE local IS NOT NULL`)
 	s.agree("SELECT Id, Part FROM renamed", "1|b/c", "2|d", "3|new")
 	s.agree("SELECT n FROM late", "4")
@@ -128,7 +131,8 @@ func sparksTables(s sides) {
 	s.spark(`CREATE TABLE events (Id int, tags map<string,array<int>>) PARTITIONED BY (day date, n int) STORED AS TEXTFILE;
 		INSERT INTO events VALUES (1, map('a', array(1, 2)), DATE'2024-01-01', 1), (2, NULL, DATE'2024-01-02', 2);
 		CREATE TABLE words (w string, v string) USING csv;
-		INSERT INTO words VALUES ('name', 'value'), ('a;b', 'c"d'), ('Total', '3');
+		INSERT INTO words VALUES ('name', 'value'), ('a;b', 'c"d'), ('Total', '3'), ('', 'x');
+		CREATE TABLE bounded (s struct<v:varchar(10)>) STORED AS ORC;
 		CREATE TABLE old (id int, at timestamp) STORED AS AVRO;
 		INSERT INTO old VALUES (1, TIMESTAMP'2024-01-01 10:00:00');
 		CREATE TABLE filled (id int, v int DEFAULT 5) USING parquet;
@@ -144,7 +148,7 @@ func sparksTables(s sides) {
 	if details := rowsOf(s.T, s.keel, "DESCRIBE EXTENDED filled v"); !strings.Contains(strings.Join(details, " "), "max|5") {
 		s.Errorf("Keel does not see the statistics: %q", details)
 	}
-	s.run(`ALTER TABLE events ADD COLUMNS (Extra string); ALTER TABLE events SET TBLPROPERTIES ('team' = 'x');
+	s.run(`ALTER TABLE bounded ADD COLUMNS (z int); ALTER TABLE events ADD COLUMNS (Extra string); ALTER TABLE events SET TBLPROPERTIES ('team' = 'x');
 		INSERT OVERWRITE events PARTITION (day = '2024-01-01', n) VALUES (3, NULL, 'e', 1);
 		INSERT INTO filled (id) VALUES (2)`)
 	s.spark("REFRESH TABLE events;\nREFRESH TABLE filled")
@@ -165,6 +169,7 @@ func sparksTables(s sides) {
 func refusedTables(s sides) {
 	s.spark(`CREATE TABLE acid (id int) CLUSTERED BY (id) INTO 2 BUCKETS STORED AS ORC TBLPROPERTIES ('transactional' = 'true');
 		CREATE TABLE hashed (id int) CLUSTERED BY (id) INTO 2 BUCKETS STORED AS ORC;
+		CREATE TABLE padded (a array<char(3)>) USING parquet;
 		CREATE TABLE sequence (id int) STORED AS SEQUENCEFILE;
 		CREATE TABLE filled USING parquet AS SELECT 1 AS id;
 		ALTER TABLE filled ADD COLUMNS (v int DEFAULT 5);
@@ -176,12 +181,13 @@ func refusedTables(s sides) {
 		"SELECT * FROM acid": "transactional", "INSERT INTO acid VALUES (1)": "transactional",
 		"DROP TABLE acid": "transactional", "DROP DATABASE " + s.database + " CASCADE": "Keel does not support dropping",
 		"INSERT INTO hashed VALUES (1)": "Hive's hash", "SELECT * FROM sequence": "SequenceFileInputFormat",
+		"SELECT * FROM padded": "char(3)",
 		"SELECT * FROM filled": "DEFAULT", "SELECT * FROM mixed": "p=1", "INSERT INTO mixed VALUES (5, 6, 1)": "p=1",
 	} {
 		requireError(s.T, s.keel.Exec(s.Context(), statement), "UNSUPPORTED_FEATURE", reason)
 	}
 	s.agree("SELECT * FROM mixed WHERE p = 2", "3|4|2")
-	s.run("INSERT OVERWRITE mixed VALUES (7, 8, 1)")
+	s.run("DROP TABLE sequence; INSERT OVERWRITE mixed VALUES (7, 8, 1)")
 	s.spark("REFRESH TABLE mixed")
 	s.agree("SELECT * FROM mixed", "3|4|2", "7|8|1")
 }

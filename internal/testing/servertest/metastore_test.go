@@ -104,6 +104,8 @@ func TestOnlyAManagedTablesFilesGoWithIt(t *testing.T) {
 		check(t, e.Exec(t.Context(), "ALTER TABLE managed PARTITION (p = 1) SET LOCATION '"+within+"'"))
 		requireRows(t, rowsOf(t, e, "TABLE managed"), "2|1")
 		check(t, e.Exec(t.Context(), "ALTER TABLE managed DROP PARTITION (p = 1)"))
+		requireError(t, e.Exec(t.Context(), "ALTER TABLE within RENAME TO backup; CREATE TABLE within (v int)"),
+			"LOCATION_ALREADY_EXISTS")
 		managed := location("EXTENDED managed")
 		requireError(t, e.Exec(t.Context(), "DROP DATABASE "+database), "SCHEMA_NOT_EMPTY")
 		check(t, e.Exec(t.Context(), "DROP DATABASE "+database+" CASCADE"))
@@ -111,6 +113,21 @@ func TestOnlyAManagedTablesFilesGoWithIt(t *testing.T) {
 		requireRows(t, rowsOf(t, e, "SELECT * FROM parquet.`"+outside+"/t`"), "3")
 		requireError(t, e.Exec(t.Context(), "SELECT * FROM parquet.`"+managed+"`"), "PATH_NOT_FOUND")
 	})
+}
+
+func TestAMetastoreTakesTheStatementsThatHiveShows(t *testing.T) {
+	e, _ := metastoreEngine(t, plainMetastore(t))
+	folder := t.TempDir()
+	check(t, e.Exec(t.Context(), fmt.Sprintf(`INSERT OVERWRITE DIRECTORY '%s' USING parquet SELECT 1 v;
+		INSERT OVERWRITE DIRECTORY '%[1]s/more' USING parquet SELECT 2 v;
+		CREATE EXTERNAL TABLE t (v int) ROW FORMAT SERDE 'org.apache.hadoop.hive.ql.io.parquet.serde.ParquetHiveSerDe'
+		STORED AS INPUTFORMAT 'org.apache.hadoop.hive.ql.io.parquet.MapredParquetInputFormat'
+		OUTPUTFORMAT 'org.apache.hadoop.hive.ql.io.parquet.MapredParquetOutputFormat' LOCATION 'file:%[1]s'
+		TBLPROPERTIES ('EXTERNAL' = 'TRUE', 'numRows' = '9', 'spark.sql.create.version' = '2.4.0', 'bucketing_version' = '2')`,
+		folder)))
+	requireError(t, e.Exec(t.Context(), "TABLE t"), "recursiveFileLookup")
+	check(t, e.Exec(t.Context(), "ALTER TABLE t SET SERDEPROPERTIES ('recursiveFileLookup' = 'true')"))
+	requireRows(t, rowsOf(t, e, "TABLE t"), "1", "2")
 }
 
 func TestWritersRaceForTheSamePartitionsOfAMetastore(t *testing.T) {

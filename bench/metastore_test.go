@@ -14,7 +14,7 @@ import (
 // BenchmarkOneOfManyPartitions reads one of 100,000 partitions, from a new engine each time. It first fills the
 // metastore that KEEL_BENCH_METASTORE names, which takes minutes and a heap of 3 GB.
 func BenchmarkOneOfManyPartitions(b *testing.B) {
-	const partitions, atOnce = 100_000, 1000
+	const partitions, atOnce, wanted = 100_000, 1000, 77_777
 	address := os.Getenv("KEEL_BENCH_METASTORE")
 	if address == "" {
 		b.Skip("this needs KEEL_BENCH_METASTORE, the address of a metastore from tools/servers/metastore")
@@ -39,21 +39,27 @@ func BenchmarkOneOfManyPartitions(b *testing.B) {
 		}
 		err := e.Exec(b.Context(),
 			"CREATE TABLE filling (v int) PARTITIONED BY (day date, hour int, name string) STORED AS PARQUET")
+		empty := b.TempDir() // a server takes long to make a folder
 		for first := 0; first < partitions && err == nil; first += atOnce {
 			var clauses strings.Builder
 			for i := first; i < first+atOnce; i++ {
 				fmt.Fprintf(&clauses, " PARTITION (%s)", spec(i))
+				if i != wanted {
+					fmt.Fprintf(&clauses, " LOCATION '%s'", empty)
+				}
 			}
 			err = e.Exec(b.Context(), "ALTER TABLE filling ADD"+clauses.String())
 		}
 		if err != nil {
 			return err
 		}
-		return e.Exec(b.Context(), "INSERT INTO filling PARTITION ("+spec(77_777)+") VALUES (1); CREATE VIEW many_partitions AS TABLE filling")
+		return e.Exec(b.Context(), "INSERT INTO filling PARTITION ("+spec(wanted)+") VALUES (1);"+
+			"CREATE VIEW many_partitions AS TABLE filling")
 	})
 	for name, condition := range map[string]string{
-		"all columns": strings.ReplaceAll(spec(77_777), ",", " AND"), "text": "name = 'n77777'", "pattern": "name LIKE '%n77777'",
-		"date and number": strings.Join(strings.Split(spec(77_777), ",")[:2], " AND"),
+		"all columns": strings.ReplaceAll(spec(wanted), ",", " AND"), "text": "name = 'n77777'",
+		"pattern":         "name LIKE '%n77777'",
+		"date and number": strings.Join(strings.Split(spec(wanted), ",")[:2], " AND"),
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {

@@ -22,8 +22,9 @@ func writeOptionsOf(t *catalog.Table) map[string]string {
 	return nil
 }
 
-// avroSchema makes the schema that Hive derives from a table's columns, and reads each file by. It differs from Spark's:
-// Hive takes any timestamp for milliseconds, wants a decimal as bytes, and finds a nested record by its number.
+// avroSchema makes the schema that Hive derives from a table's columns, and reads each file by. It differs from
+// Spark's: Hive takes any timestamp for milliseconds, wants a decimal as bytes, and finds a nested record by its
+// number.
 type avroSchema struct{ records int }
 
 type object = map[string]any

@@ -152,7 +152,8 @@ func decodeColumns(stored wire.Struct, t *catalog.Table) (columns []catalog.Colu
 	// Old releases of Spark left the partition columns where the statement had them.
 	sparks := list.Map(fields, sparkField.column)
 	for _, key := range keys {
-		if at := slices.IndexFunc(sparks, func(c catalog.Column) bool { return strings.EqualFold(c.Name, key.Name) }); at >= 0 {
+		isKey := func(c catalog.Column) bool { return strings.EqualFold(c.Name, key.Name) }
+		if at := slices.IndexFunc(sparks, isKey); at >= 0 {
 			key = sparks[at]
 			sparks = slices.Delete(sparks, at, at+1)
 		}
@@ -191,8 +192,11 @@ func hiveBucketsOf(storage wire.Struct) *catalog.Buckets {
 	if count <= 0 {
 		return nil
 	}
-	sortBy := list.Map(wire.Items[wire.Struct](storage, storageSortColumns), func(s wire.Struct) string { return s.Text(1) })
-	return &catalog.Buckets{Count: count, By: wire.Items[string](storage, storageBucketColumns), SortBy: sortBy, ByHive: true}
+	orders := wire.Items[wire.Struct](storage, storageSortColumns)
+	return &catalog.Buckets{
+		Count: count, By: wire.Items[string](storage, storageBucketColumns), ByHive: true,
+		SortBy: list.Map(orders, func(order wire.Struct) string { return order.Text(columnName) }),
+	}
 }
 
 func sparkBucketsOf(parameters map[string]string) *catalog.Buckets {

@@ -103,7 +103,8 @@ func encodeTable(t *catalog.Table) (wire.Struct, error) {
 		tableType: managedTable,
 	}
 	if t.View != nil {
-		stored[tableType], stored[tableViewOriginalText], stored[tableViewExpandedText] = virtualView, t.View.Text, t.View.Text
+		stored[tableType] = virtualView
+		stored[tableViewOriginalText], stored[tableViewExpandedText] = t.View.Text, t.View.Text
 		putView(parameters, t.View)
 	} else if !t.IsHive {
 		putSource(parameters, t)

@@ -33,7 +33,7 @@ func comparisonOf(t *catalog.Table, e expr.Expr) (c comparison, ok bool) {
 	if e.Name != "in" && subject.Kind == expr.KindLiteral {
 		subject, c.operator, c.values = e.Args[1], mirrored[e.Name], e.Args[:1]
 	}
-	c.column = slices.IndexFunc(partitionColumns(t), func(column catalog.Column) bool { return column.Name == subject.Name })
+	c.column = slices.IndexFunc(partitionColumns(t), func(own catalog.Column) bool { return own.Name == subject.Name })
 	isOther := func(value expr.Expr) bool {
 		return value.Kind != expr.KindLiteral || !value.Value.Valid || !value.Type.Equal(subject.Type)
 	}

@@ -37,7 +37,9 @@ var hiveFormats = map[string]classes{
 }
 
 // decoy is what Spark shows Hive of a view, or of a table that Hive could not read.
-var decoy = classes{simpleSerDe, "org.apache.hadoop.mapred.SequenceFileInputFormat", hiveIO + "HiveSequenceFileOutputFormat"}
+var decoy = classes{
+	simpleSerDe, "org.apache.hadoop.mapred.SequenceFileInputFormat", hiveIO + "HiveSequenceFileOutputFormat",
+}
 
 // sameSerDe has the later names of classes.
 var sameSerDe = map[string]string{"org.apache.hadoop.hive.serde2.JsonSerDe": hiveFormats["json"].serDe}

@@ -92,14 +92,14 @@ func decodePartition(t *catalog.Table, table, partition wire.Struct) catalog.Par
 		return p
 	}
 	// In Hive a partition keeps the format that its table had when it was added.
-	parameters := table.Properties(tableParameters)
+	parameters, ofTable := table.Properties(tableParameters), table.Struct(tableStorage)
 	format, refusal := hiveFormatOf(own)
 	switch {
 	case refusal != "":
 		p.Refusal = refusal
 	case format != t.Format:
 		p.Refusal = "in the format " + format + ", where its table is in " + t.Format
-	case format == hiveText && !maps.Equal(textLayout(own, parameters), textLayout(table.Struct(tableStorage), parameters)):
+	case format == hiveText && !maps.Equal(textLayout(own, parameters), textLayout(ofTable, parameters)):
 		p.Refusal = "text with other SERDEPROPERTIES than its table has"
 	}
 	return p

@@ -104,7 +104,8 @@ func (m *Metastore) CreateTable(ctx context.Context, t *catalog.Table, partition
 	}
 	// A table that lacks its partitions would pass for an empty one.
 	const deleteData = false
-	if _, undoing := m.call(context.WithoutCancel(ctx), dropTable, t.Name.Database, t.Name.Table, deleteData); undoing != nil {
+	ctx = context.WithoutCancel(ctx)
+	if _, undoing := m.call(ctx, dropTable, t.Name.Database, t.Name.Table, deleteData); undoing != nil {
 		return fault.New("COMMIT_INTERRUPTED", "%s may lack partitions, which MSCK REPAIR TABLE will enter: %w, and %w",
 			t.Name, err, catalog.ErrUncertain)
 	}
@@ -169,7 +170,8 @@ func (m *Metastore) RenameTable(ctx context.Context, t *catalog.Table, to catalo
 	if err != nil {
 		return err
 	}
-	if err := m.store(ctx, renameTable, t.Name, stored.With(wire.Struct{tableDatabase: to.Database, tableName: to.Table})); err != nil {
+	named := stored.With(wire.Struct{tableDatabase: to.Database, tableName: to.Table})
+	if err := m.store(ctx, renameTable, t.Name, named); err != nil {
 		return err
 	}
 	// Spark goes by a path of its own, of which the server knows nothing.

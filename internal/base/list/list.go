@@ -62,8 +62,8 @@ func Count[N int | int64](n N, noun string) string {
 	return fmt.Sprintf("%d %s", n, noun)
 }
 
-// Spread picks up to n items at even steps. The first and the last are among them, since what is sorted has its extremes
-// there.
+// Spread picks up to n items at even steps. The first and the last are among them, since what is sorted has its
+// extremes there.
 func Spread[T any](items []T, n int) (picked []T) {
 	if len(items) <= n {
 		return items

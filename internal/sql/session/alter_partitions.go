@@ -37,7 +37,7 @@ func (c command) addPartitions(s parser.AddPartitions) error {
 	if errors.Is(err, catalog.ErrExists) {
 		known, _ := c.placed(t, added) // only to name one: there is none if the statement names a partition twice
 		return fault.New("PARTITIONS_ALREADY_EXIST", "%s has the partition %s", t, append(known, added...)[0].key)
-	} else if err != nil {
+	} else if err != nil || c.session.outside != nil { // which makes the folders itself
 		return err
 	}
 	// The folder keeps a repair from dropping the partition. One that may only be read cannot be made, and need not.

@@ -92,7 +92,8 @@ func (c command) measurePartitions(t table, s parser.Analyze) error {
 	if err != nil {
 		return err
 	}
-	if len(partitions) == 0 && !slices.ContainsFunc(s.Partition, func(v parser.PartitionValue) bool { return v.Value == nil }) {
+	isOpen := func(given parser.PartitionValue) bool { return given.Value == nil }
+	if len(partitions) == 0 && !slices.ContainsFunc(s.Partition, isOpen) {
 		return errNoPartition(t)
 	}
 	if c.session.outside == nil { // a warehouse keeps only those of whole tables
@@ -105,7 +106,8 @@ func (c command) measurePartitions(t table, s parser.Analyze) error {
 			return err
 		}
 		var measured catalog.Statistics
-		if _, measured.Bytes = fingerprint(files); !s.NoScan {
+		_, measured.Bytes = fingerprint(files)
+		if !s.NoScan {
 			if measured.Rows, err = c.countRows(files); err != nil {
 				return err
 			}

@@ -47,7 +47,9 @@ func (c command) withTable(t table, work func(catalog.Catalog) error) error {
 const classCatalogChange = "CONCURRENT_CATALOG_CHANGE"
 
 func (c command) updateTable(t table, change func(*catalog.Table) error) error {
-	return c.withTable(t, func(stored catalog.Catalog) error { return stored.AlterTable(c.job.Context(), t.Table, change) })
+	return c.withTable(t, func(stored catalog.Catalog) error {
+		return stored.AlterTable(c.job.Context(), t.Table, change)
+	})
 }
 
 // entryOf returns nil if the catalog has no such table or view.

@@ -154,7 +154,8 @@ func (c command) define(place storedName, s parser.CreateTable) (_ table, err er
 		return table{}, err
 	}
 	entry := &catalog.Table{
-		Name: place.inCatalog(), ID: newID(), Comment: s.Comment, Properties: s.Properties, Format: cmp.Or(s.Format, "parquet"), Options: s.Options,
+		Name: place.inCatalog(), ID: newID(), Comment: s.Comment, Properties: s.Properties,
+		Format: cmp.Or(s.Format, "parquet"), Options: s.Options,
 		External: s.Location != "", PartitionColumns: len(s.PartitionBy),
 		MayBeHive: mayBeHive, IsHive: s.IsHive || s.Format == "hivetext",
 	}

@@ -150,7 +150,8 @@ func (c command) selected(t table, wanted selection) ([]partition, error) {
 	var filters []expr.Expr
 	for i, column := range t.partitionColumns() {
 		if wanted[i] != nil && wanted[i].Valid {
-			filters = append(filters, expr.Column{Name: column.Name, Type: column.Type}.Ref().Eq(literal(column.Type, *wanted[i])))
+			subject := expr.Column{Name: column.Name, Type: column.Type}.Ref()
+			filters = append(filters, subject.Eq(literal(column.Type, *wanted[i])))
 		}
 	}
 	candidates, err := c.partitionsOf(t, filters...)
@@ -180,8 +181,9 @@ func (c command) placed(t table, partitions []partition) (known []partition, err
 	})
 	for _, p := range partitions {
 		if entry, ok := entries[p.key]; ok {
+			p.refusal = entry.Refusal
 			// A metastore may name one namenode in the table's location, and its name service in the partition's.
-			if p.refusal = entry.Refusal; entry.Location != "" && !c.sameFolder(c.locate(entry.Location), c.folderOf(t, p)) {
+			if entry.Location != "" && !c.sameFolder(c.locate(entry.Location), c.folderOf(t, p)) {
 				p.location = entry.Location
 			}
 			known = append(known, p)

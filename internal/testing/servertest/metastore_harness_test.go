@@ -70,7 +70,8 @@ func rowsOf(t *testing.T, e *frame.Engine, statement string) (rows []string) {
 
 func requireRows(t *testing.T, got []string, want ...string) {
 	t.Helper()
-	if slices.Sort(want); !slices.Equal(got, want) {
+	slices.Sort(want)
+	if !slices.Equal(got, want) {
 		t.Fatalf("got %.600q, want %.600q", got, want)
 	}
 }

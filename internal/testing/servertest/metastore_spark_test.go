@@ -50,7 +50,8 @@ func TestSparkAndKeelShareAMetastore(t *testing.T) {
 
 func nightlyScript(s sides) {
 	s.spark(`CREATE TABLE payments (account bigint, amount decimal(9,2)) PARTITIONED BY (day string) STORED AS ORC;
-		INSERT INTO payments SELECT if(id % 10 < 7, 1, id % 5000), id % 997 / 4, '2024-05-0' || (id % 3 + 1) FROM range(60000);
+		INSERT INTO payments SELECT if(id % 10 < 7, 1, id % 5000), id % 997 / 4,
+			'2024-05-0' || (id % 3 + 1) FROM range(60000);
 		CREATE TABLE accounts USING parquet AS SELECT id AS Id, 's' || id % 4 AS Segment FROM range(4000)`)
 	script := strings.ReplaceAll(string(must(os.ReadFile("testdata/nightly.sql"))), "${database}", s.database)
 	s.spark(strings.ReplaceAll(script, "${target}", "by_spark"))
@@ -99,21 +100,24 @@ func keelsTables(s sides) {
 		"USING parquet", "USING orc", "USING csv", "USING json", "STORED AS PARQUET", "STORED AS ORC", "STORED AS AVRO",
 		"ROW FORMAT DELIMITED FIELDS TERMINATED BY '\\t' STORED AS TEXTFILE",
 	} {
-		s.run(fmt.Sprintf("CREATE TABLE t%d %s %s PARTITIONED BY (Part string); INSERT INTO t%[1]d %[4]s", i, columns, format, rows))
+		s.run(fmt.Sprintf("CREATE TABLE t%d %s %s PARTITIONED BY (Part string); INSERT INTO t%[1]d %[4]s",
+			i, columns, format, rows))
 		s.agree(fmt.Sprintf("SELECT * FROM t%d", i), want...)
 	}
 	s.run("CREATE TABLE narrow (s string) USING csv; INSERT INTO narrow VALUES (''), (NULL), ('a')")
 	s.agree("SELECT count(*), count(s) FROM narrow", "3|1")
 	requireError(s.T, s.keel.Exec(s.Context(), `INSERT INTO narrow VALUES ('a\nb')`), "multiLine")
 	s.run(`CREATE TABLE records STORED AS AVRO AS SELECT 1Y AS b, DATE'2024-02-29' AS d,
-		named_struct('X', named_struct('y', 1), 'z', array(named_struct('w', 2.5))) AS s, map('k', named_struct('v', 3)) AS m`)
+		named_struct('X', named_struct('y', 1), 'z', array(named_struct('w', 2.5))) AS s,
+		map('k', named_struct('v', 3)) AS m`)
 	s.agree("SELECT b, d, s.x.y, s.z[0].w, m['k'].v FROM records", "1|2024-02-29|1|2.5|3")
 	s.run(`ALTER TABLE t0 ADD COLUMNS (local date); ALTER TABLE t0 RENAME TO renamed;
 		INSERT INTO renamed (Id, local, Part) VALUES (3, DATE'2024-01-01', 'new');
 		CREATE VIEW late (n) AS SELECT Id + 1 FROM renamed WHERE local IS NOT NULL`)
 	s.agree("SELECT Id, Part FROM renamed", "1|b/c", "2|d", "3|new")
 	s.agree("SELECT n FROM late", "4")
-	s.run(`CREATE TABLE nested USING parquet AS SELECT map('k', array(named_struct('Odd Name', 1))) AS m, INTERVAL '1' DAY AS i;
+	s.run(`CREATE TABLE nested USING parquet AS SELECT map('k', array(named_struct('Odd Name', 1))) AS m,
+		INTERVAL '1' DAY AS i;
 		ANALYZE TABLE t4 COMPUTE STATISTICS FOR ALL COLUMNS`)
 	s.agree("SELECT m['k'][0].`Odd Name`, cast(i AS int) FROM nested", "1|1")
 	s.spark("REFRESH TABLE t4")
@@ -145,10 +149,11 @@ func sparksTables(s sides) {
 	} {
 		s.agree(query)
 	}
-	if details := rowsOf(s.T, s.keel, "DESCRIBE EXTENDED filled v"); !strings.Contains(strings.Join(details, " "), "max|5") {
+	if details := rowsOf(s.T, s.keel, "DESCRIBE EXTENDED filled v"); !strings.Contains(fmt.Sprint(details), "max|5") {
 		s.Errorf("Keel does not see the statistics: %q", details)
 	}
-	s.run(`ALTER TABLE bounded ADD COLUMNS (z int); ALTER TABLE events ADD COLUMNS (Extra string); ALTER TABLE events SET TBLPROPERTIES ('team' = 'x');
+	s.run(`ALTER TABLE bounded ADD COLUMNS (z int); ALTER TABLE events ADD COLUMNS (Extra string);
+		ALTER TABLE events SET TBLPROPERTIES ('team' = 'x');
 		INSERT OVERWRITE events PARTITION (day = '2024-01-01', n) VALUES (3, NULL, 'e', 1);
 		INSERT INTO filled (id) VALUES (2)`)
 	s.spark("REFRESH TABLE events;\nREFRESH TABLE filled")
@@ -167,7 +172,8 @@ func sparksTables(s sides) {
 }
 
 func refusedTables(s sides) {
-	s.spark(`CREATE TABLE acid (id int) CLUSTERED BY (id) INTO 2 BUCKETS STORED AS ORC TBLPROPERTIES ('transactional' = 'true');
+	s.spark(`CREATE TABLE acid (id int) CLUSTERED BY (id) INTO 2 BUCKETS STORED AS ORC
+			TBLPROPERTIES ('transactional' = 'true');
 		CREATE TABLE hashed (id int) CLUSTERED BY (id) INTO 2 BUCKETS STORED AS ORC;
 		CREATE TABLE padded (a array<char(3)>) USING parquet;
 		CREATE TABLE sequence (id int) STORED AS SEQUENCEFILE;

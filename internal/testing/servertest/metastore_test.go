@@ -42,8 +42,9 @@ func TestAMetastoreHoldsWhatAWarehouseDoes(t *testing.T) {
 		}
 		requireRows(t, rowsOf(t, e, "SELECT * FROM t"), "4|z|0|2024-03-01|1")
 		for statement, class := range map[string]string{
-			"CREATE TABLE t (a int)": "TABLE_OR_VIEW_ALREADY_EXISTS", "ALTER TABLE t RENAME TO w": "TABLE_OR_VIEW_ALREADY_EXISTS",
-			"SELECT * FROM `t*`": "TABLE_OR_VIEW_NOT_FOUND", "CREATE TABLE absent.t (a int)": "SCHEMA_NOT_FOUND",
+			"CREATE TABLE t (a int)":    "TABLE_OR_VIEW_ALREADY_EXISTS",
+			"ALTER TABLE t RENAME TO w": "TABLE_OR_VIEW_ALREADY_EXISTS",
+			"SELECT * FROM `t*`":        "TABLE_OR_VIEW_NOT_FOUND", "CREATE TABLE absent.t (a int)": "SCHEMA_NOT_FOUND",
 			"CREATE DATABASE default": "SCHEMA_ALREADY_EXISTS", "SHOW TABLES IN absent": "SCHEMA_NOT_FOUND",
 			"ALTER TABLE t ADD PARTITION (Day = '2024-03-01', n = 1)": "PARTITIONS_ALREADY_EXIST",
 			"CREATE OR REPLACE TABLE t AS SELECT 1 a":                 "UNSUPPORTED_FEATURE",
@@ -123,7 +124,8 @@ func TestAMetastoreTakesTheStatementsThatHiveShows(t *testing.T) {
 		CREATE EXTERNAL TABLE t (v int) ROW FORMAT SERDE 'org.apache.hadoop.hive.ql.io.parquet.serde.ParquetHiveSerDe'
 		STORED AS INPUTFORMAT 'org.apache.hadoop.hive.ql.io.parquet.MapredParquetInputFormat'
 		OUTPUTFORMAT 'org.apache.hadoop.hive.ql.io.parquet.MapredParquetOutputFormat' LOCATION 'file:%[1]s'
-		TBLPROPERTIES ('EXTERNAL' = 'TRUE', 'numRows' = '9', 'spark.sql.create.version' = '2.4.0', 'bucketing_version' = '2')`,
+		TBLPROPERTIES ('EXTERNAL' = 'TRUE', 'numRows' = '9', 'spark.sql.create.version' = '2.4.0',
+			'bucketing_version' = '2')`,
 		folder)))
 	requireError(t, e.Exec(t.Context(), "TABLE t"), "recursiveFileLookup")
 	check(t, e.Exec(t.Context(), "ALTER TABLE t SET SERDEPROPERTIES ('recursiveFileLookup' = 'true')"))
@@ -219,7 +221,8 @@ func TestLoggingInToAMetastore(t *testing.T) {
 		return e.Exec(t.Context(), "SHOW DATABASES")
 	}
 	address := "thrift://localhost:" + server(t, "KEEL_TEST_HIVE2").Port()
-	const sasl, principal = "spark.hadoop.hive.metastore.sasl.enabled=true", "spark.hadoop.hive.metastore.kerberos.principal="
+	const sasl = "spark.hadoop.hive.metastore.sasl.enabled=true"
+	const principal = "spark.hadoop.hive.metastore.kerberos.principal="
 	check(t, try(address, sasl, principal+"hive/_HOST@KEEL.TEST"))
 	requireError(t, try(address), "localhost", "If it uses Kerberos")
 	requireError(t, try(address, sasl, principal+"hdfs/_HOST@KEEL.TEST"), "KERBEROS_FAILED", "hdfs/localhost")

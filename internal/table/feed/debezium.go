@@ -42,6 +42,9 @@ func readDebezium(engine Engine, source plan.Node, target Target) (_ Changes, er
 	}
 	f.Options.Renamed, f.Options.Batch = target.Renamed, e.batch
 	survey, err := f.Survey(engine.Collect)
+	if err == nil && e.keyed != nil && !f.Options.IgnoreTombstones {
+		err = checkTombstones(engine, e.keyed, e.event, records)
+	}
 	if err != nil || survey.Ordering == "" {
 		return Changes{}, err
 	}
@@ -62,6 +65,9 @@ type events struct {
 	avroSchemas map[string]string
 	// batch is that of [Records]. It is cleared if they prove to have no offsets.
 	batch int64
+	// keyed is set for records that have offsets and keys, and event is then the JSON of one.
+	keyed plan.Node
+	event expr.Expr
 }
 
 // inFiles reads lines, whatever the files are called, unless they are of a format with columns.
@@ -125,6 +131,14 @@ func (e *events) inColumn(source plan.Node) (plan.Node, error) {
 			return nil, err
 		}
 	}
-	held, err := e.Hold(selecting(source, append([]expr.Expr{named("value")}, offsets...)...))
+	columns := append([]expr.Expr{named("value")}, offsets...)
+	hasKeys := e.batch > 0 && spelling.IndexOfField(schema, "key") >= 0
+	if hasKeys {
+		columns = append(columns, named("key"))
+	}
+	held, err := e.Hold(selecting(source, columns...))
+	if hasKeys {
+		e.keyed, e.event = held, value
+	}
 	return selecting(held, append([]expr.Expr{value, place}, offsets...)...), err
 }

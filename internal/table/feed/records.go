@@ -21,6 +21,8 @@ type Records struct {
 	Options map[string]string
 	// Batch is positive if the table takes each record once, and is then greater than that of any earlier merge.
 	Batch int64
+	// Resumes is set if the table has taken the stream's earlier records, and HasRows unless it is empty.
+	Resumes, HasRows bool
 }
 
 // SplitOptions parts the options of Debezium's feed from those of its reader.

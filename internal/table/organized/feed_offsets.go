@@ -31,6 +31,10 @@ func (a *applying) connected(source plan.Node) (plan.Node, error) {
 		} else if rows != nil {
 			records.Node, end = plan.Scan{Dataset: rows}, reached
 		}
+		records.HasRows = a.draft.base.Rows > 0
+		for name := range end {
+			records.Resumes = records.Resumes || from[name] != ""
+		}
 	}
 	switch {
 	case end == nil && a.RestartOffsets:

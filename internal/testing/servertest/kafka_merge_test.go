@@ -306,3 +306,41 @@ func TestKafkaMergeSurvivesKills(t *testing.T) {
 		}
 	}
 }
+
+func TestKafkaMergeRefusesATombstoneWithNoDelete(t *testing.T) {
+	m := newMirror(t, 1)
+	send := func(op string, id int) {
+		record := &kgo.Record{Key: fmt.Append(nil, id)}
+		if op != "tombstone" {
+			record.Value = []byte(event(op, id, "a", 0))
+		}
+		m.send(record)
+	}
+	refuses := func(offset string) {
+		t.Helper()
+		_, err := m.merge(nil, table.Feed{})
+		requireError(t, err, "tombstone of partition 0 at offset "+offset)
+	}
+	send("tombstone", 1)
+	m.start("SELECT 1L AS id, 'from a snapshot' AS name")
+	refuses("0")
+	m.start("SELECT 0L AS id, '' AS name LIMIT 0")
+	send("c", 2)
+	send("c", 3)
+	send("d", 3)
+	m.mergesTo("2,a")
+	send("tombstone", 3) // the last merge took its delete
+	send("d", 2)
+	send("c", 4)
+	send("tombstone", 2)
+	m.mergesTo("4,a")
+	send("c", 5)
+	send("tombstone", 4)
+	refuses("9")
+	must(m.merge(options{"ignoreTombstones": "true"}, table.Feed{}))
+	send("u", 5)
+	send("tombstone", 5)
+	refuses("11")
+	send("c", 5)
+	m.mergesTo("4,a", "5,a")
+}

@@ -12,11 +12,12 @@ import (
 
 const (
 	typesOption       = "semanticTypes"
+	tombstonesOption  = "ignoreTombstones"
 	placeholderOption = "unavailableValuePlaceholder"
 )
 
 // OptionNames are those of the options that [Options] takes.
-var OptionNames = []string{typesOption, placeholderOption, evolve.TruncateOption}
+var OptionNames = []string{typesOption, placeholderOption, evolve.TruncateOption, tombstonesOption}
 
 // Options are what a user says of events, as plain data.
 type Options struct {
@@ -26,6 +27,8 @@ type Options struct {
 	TruncateNanoseconds bool
 	// Renamed has the name that a column has now, under an earlier one in lower case.
 	Renamed map[string]string
+	// IgnoreTombstones lets a stream have tombstones that follow no delete.
+	IgnoreTombstones bool
 	// Batch is positive if the events have offsets, and no earlier batch had any of them. It rises from batch to batch.
 	Batch int64
 }
@@ -39,6 +42,7 @@ func ReadOptions(given map[string]string) (Options, error) {
 		Types:               map[string]string{},
 		Placeholder:         set.Text(placeholderOption, "__debezium_unavailable_value"),
 		TruncateNanoseconds: set.Bool(evolve.TruncateOption, false),
+		IgnoreTombstones:    set.Bool(tombstonesOption, false),
 	}
 	if o.Placeholder == "" {
 		set.Refuse(placeholderOption, "the connector's unavailable.value.placeholder", "")

@@ -11,6 +11,7 @@ import (
 	"github.com/keel/keel/internal/io/mounts"
 	"github.com/keel/keel/internal/physical/portable"
 	"github.com/keel/keel/internal/physical/usercode"
+	"github.com/keel/keel/internal/table/organized"
 	"github.com/keel/keel/plan"
 )
 
@@ -85,8 +86,9 @@ func (e *Engine) connect(
 	}
 	maps.Copy(options, read.Options)
 	var source extend.Source
+	resumer, isStream := c[name].(extend.Resumer)
 	err = usercode.Guard("the connector "+name, func() (err error) {
-		if resumer, ok := c[name].(extend.Resumer); ok && from != nil {
+		if isStream && from != nil {
 			source, end, err = resumer.Resume(job.Context(), location, options, from)
 		} else {
 			source, err = c[name].Open(job.Context(), location, options)
@@ -100,6 +102,9 @@ func (e *Engine) connect(
 		return nil, nil, err
 	}
 	opened, err := usercode.Dataset(extend.Dataset(source))
+	if isStream && from == nil {
+		opened = organized.Stream{Dataset: opened}
+	}
 	return opened, end, err
 }
 

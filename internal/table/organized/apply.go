@@ -20,6 +20,9 @@ func (t *Table) Apply(source plan.Node, how table.Feed) (table.Result, error) {
 	}
 	how.Upsert = how.Upsert || how.Format != ""
 	how.OmittedIsNull = how.OmittedIsNull || t.job.Settings.OmittedIsNull && !how.Partial
+	if how.SequenceColumn == "" {
+		t = t.refusingStreams()
+	}
 	return t.change(t.current, func(base *version) (table.Result, error) { return t.applyTo(base, source, how) })
 }
 

@@ -344,3 +344,21 @@ func TestKafkaMergeRefusesATombstoneWithNoDelete(t *testing.T) {
 	send("c", 5)
 	m.mergesTo("4,a", "5,a")
 }
+
+func TestKafkaMergeThroughAViewNeedsASequence(t *testing.T) {
+	m := newMirror(t, 1)
+	m.sendValues(0, event("c", 1, "a", 1))
+	check(t, m.engine.Read("", nil, m.url()).CreateOrReplaceTempView("topic"))
+	applies := func(query string, feed table.Feed) error {
+		_, err := m.Apply(t.Context(), m.engine.SQL(query), feed)
+		return err
+	}
+	const rows = "SELECT offset AS id, 'a' AS name FROM topic"
+	requireError(t, applies("SELECT * FROM topic", table.Feed{Format: table.Debezium}), "cannot keep its offsets")
+	requireError(t, applies(rows, table.Feed{Upsert: true}), "cannot keep its offsets")
+	check(t, m.engine.Exec(t.Context(), "CACHE TABLE topic"))
+	requireError(t, applies("WITH r AS ("+rows+") SELECT * FROM r UNION SELECT * FROM r", table.Feed{Upsert: true}),
+		"cannot keep its offsets")
+	check(t, applies(rows, table.Feed{Upsert: true, SequenceColumn: "id"}))
+	m.holds("0,a")
+}

@@ -164,6 +164,8 @@ func (s *service) terms(ctx context.Context) (*terms, error) {
 	return &t, nil
 }
 
+var errLink = fault.Unsupported("symbolic links in HDFS")
+
 // refuseUnsupported fails for a file whose blocks do not hold its bytes as they are.
 func refuseUnsupported(status namenode.Status) error {
 	switch {
@@ -171,8 +173,6 @@ func refuseUnsupported(status namenode.Status) error {
 		return fault.Unsupported("erasure coding (%s) in HDFS. Use a replicated folder", status.ErasureCoding)
 	case status.IsEncrypted:
 		return fault.Unsupported("HDFS's encryption zones")
-	case status.IsLink:
-		return fault.Unsupported("symbolic links in HDFS")
 	}
 	return nil
 }

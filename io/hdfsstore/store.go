@@ -45,6 +45,9 @@ type place struct {
 
 // explain names the file in an error.
 func (p place) explain(action string, err error) error {
+	if remote, ok := errors.AsType[*namenode.Error](err); ok && remote.IsAboutLink() {
+		err = errLink
+	}
 	if known, ok := errors.AsType[*fault.Error](err); ok {
 		return fault.New(known.Class, "%s: %s", p.url, known.Message)
 	} else if err != nil {
@@ -92,6 +95,9 @@ func (s *Store) List(ctx context.Context, folder string) ([]storage.Entry, error
 			return nil, p.explain("list", syscall.ENOTDIR)
 		}
 		entries[i] = entryOf(storage.Join(folder, status.Name), status)
+		if status.IsLink { // it would pass for an empty file, whose rows nobody misses
+			return nil, place{url: entries[i].Name}.explain("list", errLink)
+		}
 	}
 	return entries, p.explain("list", err)
 }

@@ -170,6 +170,9 @@ class Hdfs {
           file.writeBytes("1\n2\n");
         }
       }
+      case "/link" -> {
+        cluster.getFileSystem(active).createSymlink(new Path("/tmp"), new Path(argument), true);
+      }
       case "/counts" -> {
         var calls = ((NameNodeRpcServer) cluster.getNameNodeRpc(active)).getClientRpcServer().getTotalRequests();
         var beans = java.lang.management.ManagementFactory.getPlatformMBeanServer();

@@ -213,3 +213,25 @@ func TestHDFSKnowsWhoLogsIn(t *testing.T) {
 		requireError(t, err, message)
 	}
 }
+
+func TestHDFSRefusesLinks(t *testing.T) {
+	root, e := useHDFS(t), hdfsEngine(t)
+	must(e.Range(0, 3).Write(t.Context(), root, frame.Format("csv")))
+	orderHDFS(t, "link?"+strings.TrimPrefix(root, "hdfs://keel")+"/link.csv")
+	for _, name := range []string{root, root + "/link.csv", root + "/link.csv/below"} {
+		requireError(t, failureOf(t, e.Read("csv", nil, name)), "symbolic links", "link.csv")
+		_, err := e.Range(0, 1).Write(t.Context(), name, frame.Format("csv"), frame.Overwrite())
+		requireError(t, err, "symbolic links")
+	}
+}
+
+func TestHDFSRefusesProxyUsersAndTokens(t *testing.T) {
+	root := useHDFS(t)
+	t.Setenv("HADOOP_TOKEN_FILE_LOCATION", t.TempDir()+"/tokens")
+	t.Setenv("KRB5CCNAME", "FILE:"+t.TempDir()+"/none")
+	e := hdfsEngine(t, "spark.hadoop.hadoop.security.authentication=kerberos",
+		"spark.hadoop.dfs.namenode.kerberos.principal=hdfs/_HOST@KEEL.TEST")
+	requireError(t, failureOf(t, e.ReadParquet(root)), "delegation tokens")
+	t.Setenv("HADOOP_PROXY_USER", "other")
+	requireError(t, failureOf(t, e.ReadParquet(root)), "HADOOP_PROXY_USER")
+}

@@ -153,6 +153,11 @@ func (e *Error) passes() bool {
 	}, e.Class)
 }
 
+// IsAboutLink reports whether the path is a symbolic link, or leads through one.
+func (e *Error) IsAboutLink() bool {
+	return e.Class == "UnresolvedPathException" || e.Class == "UnresolvedLinkException"
+}
+
 func (e *Error) isBelowFile() bool {
 	return e.Class == "ParentNotDirectoryException" ||
 		e.Class == "AccessControlException" && strings.Contains(e.message, "is not a directory")

@@ -43,11 +43,15 @@ func (s Stores) settings() *settings.Settings {
 func (s Stores) Find(location string) (store storage.Store, name string, err error) {
 	name = Plain(location)
 	root := s.settings().DefaultFS
+	beforeColon, _, hasColon := strings.Cut(strings.ToLower(name), ":")
 	switch {
 	case s[Standard] != nil && pipeName.MatchString(name):
 		return s[Standard], name, nil
 	case Scheme(name) != "":
 		return s.findURL(name)
+	case hasColon && len(beforeColon) > 1 && s[beforeColon] != nil:
+		return nil, "", fault.New("PATH_NOT_FOUND",
+			"a path after %[1]s: must start with a slash. For a plain name like that, write ./%[1]s:…", beforeColon)
 	case root == "" || Scheme(root) == "file" || name == "":
 		if store, ok := s[""]; ok {
 			return store, name, nil

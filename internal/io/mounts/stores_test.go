@@ -44,3 +44,12 @@ func TestANameLeadsToItsPlaceAgain(t *testing.T) {
 		}
 	}
 }
+
+func TestAURLThatLacksItsSlashIsNoLocalName(t *testing.T) {
+	stores := Stores{"far": named{}}
+	for location, isRefused := range map[string]bool{"far:a": true, "FAR:": true, "./far:a": false, "near:a": false} {
+		if _, _, err := stores.Find(location); (err != nil) != isRefused {
+			t.Errorf("%s gives %v", location, err)
+		}
+	}
+}

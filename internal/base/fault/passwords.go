@@ -10,7 +10,9 @@ var (
 	tokenBeforeHost    = regexp.MustCompile(`(?i)(https?://)[^/:\s]+@`)
 	passwordParameter  = regexp.MustCompile(
 		`(?i)(password=|[?&;][\w.-]*(?:pwd|secret|token|signature|sig|key)=)(?:\\?'[^']*'|[^&\s]*)`)
-	secretName = regexp.MustCompile(
+	// A login module's text has spaces and quotes, or all of it is escaped.
+	loginParameter = regexp.MustCompile(`(?i)([?&][\w.-]*jaas\.config=)[^&\n]*`)
+	secretName     = regexp.MustCompile(
 		`(?i)secret|passw|pwd|token|credential|authorization|jaas|keystore\.key|(access|api|private)[-._]?key`)
 )
 
@@ -22,6 +24,7 @@ func HidePasswords(text string) string {
 		text = tokenBeforeHost.ReplaceAllString(text, "${1}***@")
 	}
 	if strings.Contains(text, "=") {
+		text = loginParameter.ReplaceAllString(text, "${1}***")
 		text = passwordParameter.ReplaceAllString(text, "${1}***")
 	}
 	return text

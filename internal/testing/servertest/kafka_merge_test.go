@@ -306,3 +306,59 @@ func TestKafkaMergeSurvivesKills(t *testing.T) {
 		}
 	}
 }
+
+func TestKafkaMergeRefusesATombstoneWithNoDelete(t *testing.T) {
+	m := newMirror(t, 1)
+	send := func(op string, id int) {
+		record := &kgo.Record{Key: fmt.Append(nil, id)}
+		if op != "tombstone" {
+			record.Value = []byte(event(op, id, "a", 0))
+		}
+		m.send(record)
+	}
+	refuses := func(offset string) {
+		t.Helper()
+		_, err := m.merge(nil, table.Feed{})
+		requireError(t, err, "tombstone of partition 0 at offset "+offset)
+	}
+	send("tombstone", 1)
+	m.start("SELECT 1L AS id, 'from a snapshot' AS name")
+	refuses("0")
+	m.start("SELECT 0L AS id, '' AS name LIMIT 0")
+	send("c", 2)
+	send("c", 3)
+	send("d", 3)
+	m.mergesTo("2,a")
+	send("tombstone", 3) // the last merge took its delete
+	send("d", 2)
+	send("c", 4)
+	send("tombstone", 2)
+	m.mergesTo("4,a")
+	send("c", 5)
+	send("tombstone", 4)
+	refuses("9")
+	must(m.merge(options{"ignoreTombstones": "true"}, table.Feed{}))
+	send("u", 5)
+	send("tombstone", 5)
+	refuses("11")
+	send("c", 5)
+	m.mergesTo("4,a", "5,a")
+}
+
+func TestKafkaMergeThroughAViewNeedsASequence(t *testing.T) {
+	m := newMirror(t, 1)
+	m.sendValues(0, event("c", 1, "a", 1))
+	check(t, m.engine.Read("", nil, m.url()).CreateOrReplaceTempView("topic"))
+	applies := func(query string, feed table.Feed) error {
+		_, err := m.Apply(t.Context(), m.engine.SQL(query), feed)
+		return err
+	}
+	const rows = "SELECT offset AS id, 'a' AS name FROM topic"
+	requireError(t, applies("SELECT * FROM topic", table.Feed{Format: table.Debezium}), "cannot keep its offsets")
+	requireError(t, applies(rows, table.Feed{Upsert: true}), "cannot keep its offsets")
+	check(t, m.engine.Exec(t.Context(), "CACHE TABLE topic"))
+	requireError(t, applies("WITH r AS ("+rows+") SELECT * FROM r UNION SELECT * FROM r", table.Feed{Upsert: true}),
+		"cannot keep its offsets")
+	check(t, applies(rows, table.Feed{Upsert: true, SequenceColumn: "id"}))
+	m.holds("0,a")
+}

@@ -25,7 +25,9 @@ type Insert struct {
 // InsertDirectory writes a query's rows to files.
 type InsertDirectory struct {
 	// Path is a template if there are SplitBy keys.
-	Path        string
+	Path string
+	// Local keeps a bare path on this machine's disk, whatever the default file system is.
+	Local       bool
 	Overwrite   bool
 	Format      string
 	Options     map[string]string
@@ -105,9 +107,10 @@ func (p *parser) hasOutsideParens(keyword string) bool {
 func (p *parser) insert(query func() plan.Node) Statement {
 	p.expect("INSERT")
 	overwrite := p.expectAny("INTO", "OVERWRITE") == "OVERWRITE"
-	if p.accept("LOCAL", "DIRECTORY") || (p.atString(1) || p.peek(1).is("USING")) && p.accept("DIRECTORY") {
+	local := p.accept("LOCAL", "DIRECTORY")
+	if local || (p.atString(1) || p.peek(1).is("USING")) && p.accept("DIRECTORY") {
 		insert := p.directory(overwrite)
-		insert.Query = query()
+		insert.Local, insert.Query = local, query()
 		return insert
 	}
 	if p.peek(1).isName() {

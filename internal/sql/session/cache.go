@@ -185,7 +185,8 @@ func (c command) invalidate(statement parser.Statement, succeeded bool) {
 			c.invalidate(insert, succeeded)
 		}
 	case parser.InsertDirectory:
-		root, _, _ := strings.Cut(s.Path, "/{")
+		folder, _ := c.directoryOf(s) // without one, nothing was written
+		root, _, _ := strings.Cut(folder, "/{")
 		c.session.caches.refresh(func(entry *cached) bool { return c.reads(entry, root) })
 	case parser.Insert:
 		c.changed(s.Table)

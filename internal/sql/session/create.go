@@ -145,6 +145,10 @@ func (c command) define(place storedName, s parser.CreateTable) (_ table, err er
 			mayBeHive, s.IsHive = model.MayBeHive, model.IsHive
 		}
 	}
+	if formats := c.files().Formats; s.Format != "" && formats[s.Format] == nil && s.Format != organizedFormat {
+		return table{}, fault.Unsupported("tables in the format %s. It has %s, and reads other sources by a TEMPORARY VIEW",
+			s.Format, list.Join(slices.Sorted(maps.Keys(formats))))
+	}
 	if s.Format == organizedFormat {
 		if s, err = c.asOrganized(s); err != nil {
 			return table{}, err
@@ -158,10 +162,6 @@ func (c command) define(place storedName, s parser.CreateTable) (_ table, err er
 		Format: cmp.Or(s.Format, "parquet"), Options: s.Options,
 		External: s.Location != "", PartitionColumns: len(s.PartitionBy),
 		MayBeHive: mayBeHive, IsHive: s.IsHive || s.Format == "hivetext",
-	}
-	if formats := c.files().Formats; formats[entry.Format] == nil && entry.Format != organizedFormat {
-		return table{}, fault.Unsupported("tables in the format %s. It has %s",
-			entry.Format, list.Join(slices.Sorted(maps.Keys(formats))))
 	}
 	if entry.Format != organizedFormat {
 		if err := option.CheckNames(entry.Options); err != nil {

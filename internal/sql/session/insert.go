@@ -3,6 +3,7 @@ package session
 import (
 	"errors"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/settings"
+	"github.com/keel/keel/internal/io/mounts"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/io/sqlio"
 	"github.com/keel/keel/internal/io/write"
@@ -20,15 +22,32 @@ import (
 )
 
 func (c command) insertDirectory(s parser.InsertDirectory) error {
+	folder, err := c.directoryOf(s)
+	if err != nil {
+		return err
+	}
 	to := write.Target{
-		Path: s.Path, Mode: output.Append, Format: s.Format, Options: s.Options,
+		Path: folder, Mode: output.Append, Format: s.Format, Options: s.Options,
 		PartitionBy: s.PartitionBy, SplitBy: s.SplitBy,
 	}
 	if s.Overwrite {
 		to.Mode = output.Overwrite
 	}
-	_, err := c.write(c.bind(s.Query), to)
+	_, err = c.write(c.bind(s.Query), to)
 	return err
+}
+
+func (c command) directoryOf(s parser.InsertDirectory) (string, error) {
+	switch folder := mounts.Plain(s.Path); {
+	case !s.Local:
+	case mounts.Scheme(folder) != "":
+		return "", fault.New("LOCAL_MUST_WITH_SCHEMA_FILE", "a LOCAL DIRECTORY is a path or a file: URL, and not %s:",
+			mounts.Scheme(folder))
+	case c.job.Settings.DefaultFS != "" && folder != mounts.Standard:
+		folder, err := filepath.Abs(folder)
+		return mounts.Stored(filepath.ToSlash(folder)), err
+	}
+	return s.Path, nil
 }
 
 func (c command) write(rows plan.Node, to write.Target) (written output.Manifest, _ error) {

@@ -38,7 +38,7 @@ func server(t *testing.T, variable string) *url.URL {
 }
 
 func TestMain(m *testing.M) {
-	for _, name := range strings.Fields("S3 POSTGRES KDC HDFS HIVE2 HIVE4 KAFKA CASSANDRA") {
+	for name := range strings.FieldsSeq("S3 POSTGRES KDC HDFS HIVE2 HIVE4 KAFKA CASSANDRA") {
 		variable := "KEEL_TEST_" + name
 		if os.Getenv(variable) == "" {
 			println("skipping the tests that need", variable, "(see .ci/with-servers)")

@@ -45,9 +45,9 @@ func onEachMetastore(t *testing.T, test func(t *testing.T, e *frame.Engine, outs
 	})
 }
 
-func metastoreEngine(t *testing.T, address string, pairs ...string) (_ *frame.Engine, database string) {
+func metastoreEngine(t *testing.T, address string) (_ *frame.Engine, database string) {
 	t.Helper()
-	e := newEngine(t, append(hdfsOptions(pairs...), frame.WithCatalog(metastore.New(address)))...)
+	e := newEngine(t, append(hdfsOptions(), frame.WithCatalog(metastore.New(address)))...)
 	database = fmt.Sprint("d", time.Now().UnixNano())
 	check(t, e.Exec(t.Context(), "CREATE DATABASE "+database+"; USE "+database))
 	return e, database

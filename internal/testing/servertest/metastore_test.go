@@ -250,7 +250,10 @@ func TestTheCatalogStaysLocalBesideHadoopsConfiguration(t *testing.T) {
 			CREATE TABLE there LOCATION '%s' AS SELECT 2 v; INSERT INTO here VALUES (3, 2);
 			ALTER TABLE here ADD PARTITION (p = 3) LOCATION '%[2]s'; MSCK REPAIR TABLE here SYNC PARTITIONS`, here, there)))
 		requireRows(t, rowsOf(t, e, "TABLE here"), "1|1", "3|2", "2|3")
+		check(t, e.Exec(t.Context(), "INSERT OVERWRITE LOCAL DIRECTORY '"+here+"-copy' USING parquet TABLE there"))
+		requireError(t, e.Exec(t.Context(), "INSERT OVERWRITE LOCAL DIRECTORY '"+root+"' USING parquet TABLE there"), "LOCAL")
 		check(t, e.Reset("spark.hadoop.fs.defaultFS"))
+		requireRows(t, rowsOf(t, e, "SELECT v FROM parquet.`"+here+"-copy`"), "2")
 		requireRows(t, rowsOf(t, e, "SELECT v FROM parquet.`"+here+"`"), "1", "3")
 		requireRows(t, rowsOf(t, e, "TABLE there UNION ALL SELECT * FROM parquet.`hdfs:"+there+"`"), "2", "2")
 	}

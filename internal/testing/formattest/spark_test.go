@@ -60,6 +60,11 @@ const everyType = `SELECT id, if(id % 11 = 0, NULL, id % 3 = 0) flag,
 	if(id % 6 = 0, NULL, named_struct('map', map(string(id), array(id % 2 = 0)), 'n', nullif(id, 7))) nested
 	FROM range(0, 2500, 1, 1)`
 
+// earlyValues has streams that end with the first group of rows, a field that is null only with its struct, and a zero
+// that Java orders below the other.
+const earlyValues = `SELECT id, double('-0.0') zero, if(id < 1000, string(id), '') text, if(id < 1000,
+	named_struct('flag', true, 'real', id / 2D, 'few', 'k', 'list', array(id, NULL)), NULL) s FROM range(0, 2001, 1, 1)`
+
 // filters each leave out groups of rows in Spark, if it trusts the statistics and can follow the positions.
 var filters = []string{
 	"id BETWEEN 1990 AND 2010", "int IS NULL AND byte = 3", "real > 357", "narrow = 615.75", "day < DATE'0002-01-01'",
@@ -128,6 +133,16 @@ func TestSparkAndKeelReadEachOthersFiles(t *testing.T) {
 			parts = append(parts, fmt.Sprintf("SELECT %d filter, * FROM %s WHERE %s", i, table, filter))
 		}
 		return strings.Join(parts, " UNION ALL ")
+	}
+	for _, codec := range []string{"none", "zstd"} {
+		o, found := options{stride: "1000", "compression": codec}, in("late-"+codec)
+		must(e.SQL(earlyValues).Write(t.Context(), in("early-"+codec), frame.Format("orc"), frame.WriterOptions(o)))
+		query := "SELECT * FROM orc.`" + in("early-"+codec) + "` WHERE id = 2000 AND zero = 0 AND s.real IS NULL"
+		steps = append(steps, sparkStep{Query: query, Target: found, Format: "parquet"})
+		checks = append(checks, func() {
+			requireSame(t, e, e.Read("", nil, found), earlyValues+" WHERE id = 2000")
+			requireSame(t, e, e.SQL(query), earlyValues+" WHERE id = 2000")
+		})
 	}
 	steps = append(steps,
 		sparkStep{Query: filtered("orc.`" + in("keel.orc") + "`"), Target: in("found"), Format: "parquet"})

@@ -19,19 +19,24 @@ type column struct {
 	summaries []meta.Statistics
 }
 
-// column writes a node and all below it, given the rows of a flat vector that each group has.
-func (e *encoder) column(node *meta.Node, values *vector.Vector, groups [][]int32) {
+// column writes a node and all below it, given the rows of a flat vector that each group has. For the field of
+// a struct, it is also given that struct's statistics.
+func (e *encoder) column(node *meta.Node, values *vector.Vector, groups [][]int32, outer []meta.Statistics) {
 	c := &column{
 		encoder: e, Node: node, values: values, groups: groups, positions: make([][]int64, len(groups)),
 		summaries: make([]meta.Statistics, len(groups)),
 	}
 	present := c.dropNulls()
 	defer memory.Free(e.scope, present)
+	// The field of a null struct is null too, and Spark would skip those rows if it were said to have no nulls.
+	for group, summary := range outer {
+		c.summaries[group].HasNull = c.summaries[group].HasNull || summary.HasNull
+	}
 	switch {
 	case e.err != nil:
 	case node.Kind == meta.Struct:
 		for i, child := range node.Children {
-			e.column(child, values.Children[i], c.groups)
+			e.column(child, values.Children[i], c.groups, c.summaries)
 		}
 	case node.Kind == meta.List || node.Kind == meta.Map:
 		c.lists()
@@ -149,6 +154,6 @@ func (c *column) lists() {
 		groups[group] = items[first:]
 	}
 	for i, child := range c.Children {
-		c.column(child, c.values.Children[i], groups)
+		c.column(child, c.values.Children[i], groups, nil)
 	}
 }

@@ -101,6 +101,13 @@ func writeFloats[T float32 | float64](c *column) {
 				least, most = min(least, value), max(most, value)
 			}
 		}
+		// Java's reader takes -0.0 for less than 0.0, so the bounds take in both.
+		if least == 0 {
+			least = math.Copysign(0, -1)
+		}
+		if most == 0 {
+			most = math.Abs(most)
+		}
 		if least > most {
 			least, most = math.NaN(), math.NaN()
 		}

@@ -51,7 +51,8 @@ func Encode(file *meta.File, zone *Zone, rows *vector.Batch, work, out *memory.S
 	if err != nil {
 		return nil, Stripe{}, err
 	}
-	e.column(file.Nodes[0], root, slices.Collect(slices.Chunk(vector.Sequence(all, 0, rows.Len), int(file.GroupRows))))
+	groups := slices.Collect(slices.Chunk(vector.Sequence(all, 0, rows.Len), int(file.GroupRows)))
+	e.column(file.Nodes[0], root, groups, nil)
 	if e.err != nil {
 		return nil, Stripe{}, e.err
 	}
@@ -83,6 +84,11 @@ func (e *encoder) stream(node *meta.Node, kind meta.StreamKind, groups int, writ
 	for group := 0; group < groups && e.err == nil; group++ {
 		starts[group] = len(e.raw)
 		write(group)
+	}
+	// Java cannot seek to the end of a stream, which is where groups that follow the last value would start. Two zeros
+	// are a run in every encoding, and are never read.
+	if len(e.raw) > 0 && starts[groups-1] == len(e.raw) && reserve(e, &e.raw, 2) {
+		e.raw = append(e.raw, 0, 0)
 	}
 	first, block := len(e.data), e.file.BlockBytes
 	var chunks []int64

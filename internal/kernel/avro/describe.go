@@ -59,6 +59,11 @@ func describeNullable(t types.Type, name, namespace string) (any, error) {
 	return []any{schema, "null"}, err
 }
 
+// decimalBytes returns the size of the smallest fixed that holds so many digits and a sign.
+func decimalBytes(precision int64) float64 {
+	return math.Ceil((float64(precision)*math.Log2(10) + 1) / 8)
+}
+
 var primitives = map[types.Kind]any{
 	types.KindBoolean: "boolean", types.KindByte: "int", types.KindShort: "int", types.KindInt: "int",
 	types.KindLong: "long", types.KindFloat: "float", types.KindDouble: "double", types.KindString: "string",
@@ -80,7 +85,7 @@ func describe(t types.Type, name, namespace string) (any, error) {
 	case types.KindDecimal:
 		return object{
 			"type": "fixed", "name": "fixed", "namespace": fullName(namespace, name), "logicalType": "decimal",
-			"size": math.Ceil((float64(t.Precision)*math.Log2(10) + 1) / 8), "precision": t.Precision, "scale": t.Scale,
+			"size": decimalBytes(int64(t.Precision)), "precision": t.Precision, "scale": t.Scale,
 		}, nil
 	case types.KindArray:
 		items, err := describeNullable(t.Fields[0].Type, name, namespace)

@@ -4,7 +4,6 @@
 package avro
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -54,37 +53,12 @@ var anyName = library.WithLaxNames(func(string) error { return nil })
 func Parse(text string) (*Schema, error) {
 	parsed, err := library.Parse(text, anyName)
 	if err != nil {
-		// Many writers give a field a default that is not of its type, which Java minds only when it is needed.
 		var again error
-		if parsed, again = library.Parse(withoutDefaults(text), anyName); again != nil {
+		if parsed, again = library.Parse(lenient(text), anyName); again != nil {
 			return nil, fmt.Errorf("the Avro schema is not valid: %w", err)
 		}
 	}
 	return names{}.link(parsed.Root(), "")
-}
-
-func withoutDefaults(text string) string {
-	var tree any
-	if json.Unmarshal([]byte(text), &tree) != nil {
-		return text
-	}
-	var strip func(any)
-	strip = func(value any) {
-		switch value := value.(type) {
-		case map[string]any:
-			delete(value, "default")
-			for _, member := range value {
-				strip(member)
-			}
-		case []any:
-			for _, item := range value {
-				strip(item)
-			}
-		}
-	}
-	strip(tree)
-	stripped, _ := json.Marshal(tree) // it came from JSON
-	return string(stripped)
 }
 
 // names holds the types that were defined so far, by their full names.
@@ -95,7 +69,9 @@ func (n names) link(node *library.SchemaNode, namespace string) (*Schema, error)
 	if node.Type == "error" {
 		at = int(kindRecord)
 	}
-	if at < 0 {
+	// A type may be named map or error, and a reference to it then has nothing that such a type needs.
+	isBare := node.Name == "" && node.Items == nil && node.Values == nil && node.Branches == nil
+	if at < 0 || at >= int(kindFixed) && isBare && at != int(kindUnion) {
 		for _, name := range []string{fullName(namespace, node.Type), node.Type} {
 			if s := n[name]; s != nil {
 				return s, nil
@@ -180,18 +156,4 @@ func (s *Schema) String() string {
 // members are the branches of a union other than null.
 func (s *Schema) members() []*Schema {
 	return slices.DeleteFunc(slices.Clone(s.parts), func(branch *Schema) bool { return branch.kind == kindNull })
-}
-
-// defaultOf returns the default of a record's field as a datum.
-func (s *Schema) defaultOf(field int) (string, error) {
-	f := &s.node.Fields[field]
-	if !f.HasDefault {
-		return "", fmt.Errorf("the data lacks the field `%s`, for which the Avro schema has no valid default", f.Name)
-	}
-	schema, err := f.Type.Schema(anyName)
-	if err != nil {
-		return "", err
-	}
-	datum, err := schema.Encode(f.Default)
-	return string(datum), err
 }

@@ -66,6 +66,17 @@ func (s *Settings) fields() map[string]field {
 		"spark.sql.ansi.enabled":              only("true"),
 		"spark.sql.caseSensitive":             only("false"),
 
+		"spark.sql.orc.compression.codec": oneOf(&s.ORCCompression, "zstd", "snappy", "zlib", "lz4", "uncompressed", "none"),
+
+		"spark.sql.orc.mergeSchema":                     flag(&s.ORCMergeSchema),
+		"orc.force.positional.evolution":                flag(&s.ORCByPosition),
+		HadoopPrefix + "orc.force.positional.evolution": flag(&s.ORCByPosition),
+
+		"spark.sql.avro.compression.codec": oneOf(&s.AvroCompression, "snappy", "deflate", "zstandard", "xz", "uncompressed"),
+
+		"spark.sql.avro.datetimeRebaseModeInRead":  oneOf(&s.AvroRebaseMode, "corrected", "legacy", "exception"),
+		"spark.sql.avro.datetimeRebaseModeInWrite": only("corrected"),
+
 		DefaultFSKey:               fileSystem(&s.DefaultFS),
 		"spark.kerberos.principal": plainText(&s.KerberosPrincipal),
 		"spark.kerberos.keytab":    plainText(&s.KerberosKeytab),

@@ -50,6 +50,11 @@ type Settings struct {
 
 	// Compression is the codec of Parquet files that are written.
 	Compression string
+	// ORCCompression and AvroCompression are the same for those formats.
+	ORCCompression, AvroCompression string
+	// ORCMergeSchema, ORCByPosition and AvroRebaseMode stand in for options that a reading lacks.
+	ORCMergeSchema, ORCByPosition bool
+	AvroRebaseMode                string
 	// DynamicOverwrite makes a partitioned overwrite replace only the partitions that it writes.
 	DynamicOverwrite bool
 	// OverwriteModeIsSet says that the user chose DynamicOverwrite, whichever way.
@@ -111,6 +116,10 @@ func Default() Settings {
 		CoalescePartitions:     true,
 		RecursionRounds:        100,
 		Compression:            "snappy",
+		ORCCompression:         "zstd",
+		AvroCompression:        "snappy",
+		ORCMergeSchema:         true,
+		AvroRebaseMode:         "corrected",
 		MaxBytesPerFile:        512 << 20,
 		ClusterTaskMemory:      1 << 30,
 		Warehouse:              "keel-warehouse",

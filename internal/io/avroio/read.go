@@ -45,15 +45,12 @@ func (l *lastSchema) parse(text string) (*avro.Schema, error) {
 	return schema, err
 }
 
-// schemaOptions give a schema in JSON, as Spark and Hive name them.
-var schemaOptions = []string{"avroSchema", "avro.schema.literal"}
-
 // readOptions returns the schema that files are read as, or nil for their own. It leaves mistakes in the set.
 func (r *Reader) readOptions(set *option.Set) (given *avro.Schema, o avro.Options) {
 	o, err := avro.ReadOptions(set.Text)
 	set.Fail(err)
 	o.Fallback = set.Bool(evolve.FallbackOption, false)
-	if text, ok := set.Lookup(schemaOptions...); ok {
+	if text, ok := set.Lookup(schemaOption); ok {
 		if given, err = r.given.parse(text); err != nil {
 			set.Fail(fault.New("INVALID_OPTIONS", "the option avroSchema: %w", err))
 		}

@@ -34,11 +34,11 @@ type writer struct {
 }
 
 // NewWriter returns the format of Avro files with the columns. The options have keys in lower case.
-func NewWriter(_ *exec.Job, columns types.Schema, options map[string]string) (output.Format, error) {
+func NewWriter(job *exec.Job, columns types.Schema, options map[string]string) (output.Format, error) {
 	set := option.NewSet(options)
 	codec := set.Choice("compression", "snappy", "deflate", "zstandard", "zstd", "xz", "uncompressed", "none")
 	name, namespace := set.Text("recordName", "topLevelRecord"), set.Text("recordNamespace", "")
-	text, isGiven := set.Lookup(schemaOptions...)
+	text, isGiven := set.Lookup(schemaOption)
 	err := set.Finish(option.WritingAvro)
 	if err == nil && !isGiven {
 		text, err = avro.Describe(columns, name, namespace)
@@ -50,7 +50,7 @@ func NewWriter(_ *exec.Job, columns types.Schema, options map[string]string) (ou
 	if err != nil {
 		return nil, fault.New("INVALID_AVRO_SCHEMA", "%w", err)
 	}
-	w := &writer{row: types.Struct(columns...), schema: text, codec: codecs[cmp.Or(codec, "snappy")]}
+	w := &writer{row: types.Struct(columns...), schema: text, codec: codecs[cmp.Or(codec, job.Settings.AvroCompression)]}
 	_, _ = rand.Read(w.sync[:]) // it never fails
 	w.encode, err = avro.NewEncoder(w.row, schema)
 	return w, err

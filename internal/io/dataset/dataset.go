@@ -117,6 +117,9 @@ func (l Library) Open(job *exec.Job, spec Spec) (_ *Dataset, err error) {
 	if d.format, err = l.format(d.formatName, d.name); err != nil {
 		return nil, err
 	}
+	if d.options, err = l.CompleteOptions(job, d.formatName, d.options); err != nil {
+		return nil, err
+	}
 	if spec.Schema == nil {
 		if d.schema, err = d.survey(job, nil, spec.Hints); err != nil {
 			return nil, err
@@ -149,6 +152,16 @@ func (l Library) format(name, of string) (Format, error) {
 	}
 	known := list.Join(slices.Sorted(maps.Keys(l.Formats)))
 	return nil, fault.Unsupported("the format %s, of %s. It reads %s", name, of, known)
+}
+
+// CompleteOptions returns a copy of the options, which the format has completed if it is an [OptionCompleter].
+func (l Library) CompleteOptions(job *exec.Job, format string, given map[string]string) (map[string]string, error) {
+	options := map[string]string{}
+	maps.Copy(options, given)
+	if completer, ok := l.Formats[strings.ToLower(format)].(OptionCompleter); ok {
+		return options, completer.CompleteOptions(job, options)
+	}
+	return options, nil
 }
 
 // Schema implements [exec.Dataset].

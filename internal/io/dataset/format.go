@@ -30,6 +30,13 @@ type OptionChecker interface {
 	CheckOptions(options map[string]string) error
 }
 
+// OptionCompleter is a [Format] with options that settings or other files supply. They are found once, as a read or a
+// write is planned, so that all of its tasks have the same.
+type OptionCompleter interface {
+	// CompleteOptions changes the options in place.
+	CompleteOptions(job *exec.Job, options map[string]string) error
+}
+
 // PieceReader pushes the rows of a piece, and returns the first error that out does.
 type PieceReader func(file File, piece Piece, out exec.Consumer) error
 

@@ -54,13 +54,9 @@ var (
 		"parquet.crypto.factory.class": never, "parquet.encryption.column.keys": never,
 		"parquet.encryption.footer.key": never, "parquet.encryption.uniform.key": never,
 	}}
-	ReadingAvro = Use{"reading Avro", map[string]string{
-		"avro.schema.url": never, "avroSchemaUrl": never, "ignoreExtension": "true", "positionalFieldMatching": "false",
-	}}
-	WritingAvro = Use{"writing Avro", map[string]string{
-		"avro.schema.url": never, "avroSchemaUrl": never, "positionalFieldMatching": "false",
-	}}
-	ReadingORC = Use{"reading ORC", map[string]string{
+	ReadingAvro = Use{"reading Avro", map[string]string{"ignoreExtension": "true", "positionalFieldMatching": "false"}}
+	WritingAvro = Use{"writing Avro", map[string]string{"positionalFieldMatching": "false"}}
+	ReadingORC  = Use{"reading ORC", map[string]string{
 		"orc.force.positional.evolution.level": "1", "orc.schema.evolution.case.sensitive": "false",
 		"orc.key.provider": never,
 	}}
@@ -132,8 +128,8 @@ var honoured = strings.Fields(`
 
 	fallbackTypes parquet.compression stream truncateNanoseconds verifyChecksums
 
-	avro.schema.literal avroSchema enableStableIdentifiersForUnionType recordName recordNamespace recursiveFieldMaxDepth
-	stableIdentifierPrefixForUnionType
+	avro.schema.literal avro.schema.url avroSchema avroSchemaUrl enableStableIdentifiersForUnionType recordName
+	recordNamespace recursiveFieldMaxDepth stableIdentifierPrefixForUnionType
 
 	orc.compress orc.force.positional.evolution orc.proleptic.gregorian.default orc.row.index.stride
 

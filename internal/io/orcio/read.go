@@ -11,6 +11,7 @@ import (
 	"encoding/json"
 	"slices"
 	"sort"
+	"strconv"
 	"strings"
 	"time"
 
@@ -54,6 +55,17 @@ func (Reader) CheckOptions(options map[string]string) error {
 	set := option.NewSet(options)
 	readOptionsOf(set)
 	return set.Finish(option.ReadingORC)
+}
+
+// CompleteOptions implements [dataset.OptionCompleter].
+func (Reader) CompleteOptions(job *exec.Job, options map[string]string) error {
+	settings := map[string]bool{"mergeschema": job.Settings.ORCMergeSchema, positionOption: job.Settings.ORCByPosition}
+	for key, value := range settings {
+		if _, isGiven := options[key]; !isGiven {
+			options[key] = strconv.FormatBool(value)
+		}
+	}
+	return nil
 }
 
 // Survey implements [dataset.Surveyor], since a file that goes by position needs to know all of the dataset's columns.

@@ -17,6 +17,8 @@ import (
 	"github.com/keel/keel/types"
 )
 
+const positionOption = "orc.force.positional.evolution"
+
 type readOptions struct {
 	fallback, truncate, byPosition bool
 	// gregorian is "true" or "false" to name the calendar of a file that does not, or is empty.
@@ -26,7 +28,7 @@ type readOptions struct {
 func readOptionsOf(set *option.Set) readOptions {
 	return readOptions{
 		fallback: set.Bool(evolve.FallbackOption, false), truncate: set.Bool(evolve.TruncateOption, false),
-		byPosition: set.Bool("orc.force.positional.evolution", false),
+		byPosition: set.Bool(positionOption, false),
 		gregorian:  set.Choice("orc.proleptic.gregorian.default", "true", "false"),
 	}
 }

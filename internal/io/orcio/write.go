@@ -34,13 +34,13 @@ type writer struct {
 }
 
 // NewWriter returns the format of ORC files with the columns. The options have keys in lower case.
-func NewWriter(_ *exec.Job, columns types.Schema, options map[string]string) (output.Format, error) {
+func NewWriter(job *exec.Job, columns types.Schema, options map[string]string) (output.Format, error) {
 	set := option.NewSet(options)
 	key := "compression"
 	if _, ok := set.Lookup(key); !ok {
 		key = "orc.compress"
 	}
-	name := cmp.Or(set.Choice(key, "zstd", "snappy", "zlib", "lz4", "none", "uncompressed"), "zstd")
+	name := cmp.Or(set.Choice(key, "zstd", "snappy", "zlib", "lz4", "none", "uncompressed"), job.Settings.ORCCompression)
 	rows := max(set.Count("orc.row.index.stride", groupRows), fewestGroupRows)
 	if err := set.Finish(option.WritingORC); err != nil {
 		return nil, err

@@ -40,6 +40,10 @@ func (o Target) request(job *exec.Job) (output.Request, error) {
 			return output.Request{}, err
 		}
 	}
+	options, err := dataset.LibraryOf(job).CompleteOptions(job, format, options)
+	if err != nil {
+		return output.Request{}, err
+	}
 	request := output.Request{
 		Stores: dataset.LibraryOf(job).Stores, Mode: o.Mode, Format: strings.ToLower(format), Options: options,
 		MaxFileRows: config.MaxRecordsPerFile, MaxFileBytes: config.MaxBytesPerFile,

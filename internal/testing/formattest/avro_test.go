@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/keel/keel/frame"
 )
 
 // record returns a schema whose fields are each given as `"name": type`, followed by any other attributes.
@@ -137,6 +139,29 @@ func TestAvroSchemasThatChanged(t *testing.T) {
 		{name: "by position", content: old, options: options{"positionalFieldMatching": "true"},
 			fails: []string{"positionalFieldMatching"}},
 	})
+}
+
+func TestAvroSchemasAreReadFromURLs(t *testing.T) {
+	schema := record(`"id": "long", "doc": "a \" // b"`, `"added": ["null", "string"], "default": null`)
+	store := &oneFile{content: []byte("\uFEFF/* A \"licence\n*/ " + schema + " // the end\n")}
+	e := newEngine(t, frame.WithStore("test", store))
+	old := save(t, "old.avro", container(record(`"id": "int"`), nil, datum(1)))
+	for _, o := range []options{
+		{"avroSchemaUrl": oneFileName},
+		{"avro.schema.url": "file:" + save(t, "a.avsc", schema), "avro.schema.literal": "none"},
+		{"avroSchemaUrl": "absent.avsc", "avroSchema": schema},
+	} {
+		requireSame(t, e, e.Read("", o, old), "SELECT 1L id, string(NULL) added")
+		file := must(written(t, e.SQL("SELECT 2L id"), "avro", o))
+		requireSame(t, e, e.Read("", nil, save(t, "new.avro", file)), "SELECT 2L id, string(NULL) added")
+	}
+	for location, want := range map[string]string{
+		"http://127.0.0.1/a.avsc": "on the web", t.TempDir(): "folder", save(t, "b.avsc", "{"): "b.avsc",
+		save(t, "empty.avsc", ""): "empty.avsc",
+	} {
+		_, err := rowsOf(t, e.Read("", options{"avroSchemaUrl": location}, old))
+		requireError(t, err, "avroSchemaUrl", want)
+	}
 }
 
 func TestAvroCalendars(t *testing.T) {

@@ -97,7 +97,7 @@ func TestWritesThatWouldChangeAValueFail(t *testing.T) {
 		{"avro", "SELECT int(NULL) a", options{"avroSchema": record(`"a": "int"`)}, "null"},
 		{"avro", "SELECT 1 a, 2 b", options{"avroSchema": record(`"a": "int"`)}, "`b`"},
 		{"avro", "SELECT 1L a", options{"avroSchema": record(`"a": "int"`)}, "bigint"},
-		{"avro", "SELECT 1 a", options{"avroSchemaUrl": "file:/a.avsc"}, "avroSchemaUrl"},
+		{"avro", "SELECT 1 a", options{"avroSchemaUrl": "testdata/absent.avsc"}, "absent.avsc"},
 	} {
 		_, err := written(t, e.SQL(c.query), c.format, c.options)
 		requireError(t, err, c.want)

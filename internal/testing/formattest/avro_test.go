@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/keel/keel/frame"
 )
 
 // record returns a schema whose fields are each given as `"name": type`, followed by any other attributes.
@@ -56,6 +58,19 @@ func TestAvroTypes(t *testing.T) {
 			want: "SELECT TIMESTAMP_NTZ'1970-01-01 00:00:01.5' v"},
 		{name: "too many millis", content: one(`{"type": "long", "logicalType": "timestamp-millis"}`, 1<<62),
 			fails: []string{"too large"}},
+		{name: "a scale above the precision", want: "SELECT x'05' v",
+			content: one(`{"type": "bytes", "logicalType": "decimal", "precision": 2, "scale": 5}`, "\x05")},
+		{name: "a precision in quotes", want: "SELECT x'05' v",
+			content: one(`{"type": "bytes", "logicalType": "decimal", "precision": "9"}`, "\x05")},
+		{name: "a fixed that is too small", want: "SELECT x'05' v",
+			content: one(`{"type": "fixed", "name": "f", "size": 1, "logicalType": "decimal", "precision": 3}`, []byte{5})},
+		{name: "a sound decimal beside a mistake", want: "SELECT CAST(5 AS decimal(2,0)) v",
+			content: one(`{"type": "fixed", "name": "f", "size": 1, "logicalType": "decimal", "precision": 2},
+				"order": "IGNORE"`, []byte{5})},
+		{name: "types that are named as kinds", want: "SELECT struct(1 i) a, struct(2 i) b, 'A' c, 'B' d",
+			content: container(record(`"a": {"type": "record", "name": "error", "fields": [{"name": "i", "type": "int"}]}`,
+				`"b": "error"`, `"c": {"type": "enum", "name": "map", "symbols": ["A", "B"]}`, `"d": "map"`), nil,
+				datum(1, 2, 0, 1))},
 		{name: "nanos", content: one(`{"type": "long", "logicalType": "timestamp-nanos"}`, 5), want: "SELECT 5L v"},
 		{name: "decimal", content: one(`{"type": "bytes", "logicalType": "decimal", "precision": 3, "scale": 2}`, "\xff\x7f"),
 			want: "SELECT -1.29 v"},
@@ -105,6 +120,13 @@ func TestAvroSchemasThatChanged(t *testing.T) {
 				`"m": {"type": "map", "values": "long"}, "default": {"k": 2}`, enum+`["A"], "default": "A"}`)},
 		{name: "Hive's name", content: old, options: options{"avro.schema.literal": record(`"id": "long"`)},
 			want: "SELECT 1L id"},
+		{name: "a wrong default that is not needed", content: old,
+			options: as(`"was": "string", "default": null`, `"big": "long", "default": 9007199254740993`,
+				`"b": ["null", "bytes"], "default": null`, `"s": `+strings.Replace(record(`"default": "bytes"`), `"r"`, `"s"`, 1)+
+					`, "default": {"default": "\u00ff"}`, enum+`["A"], "default": "A"}`),
+			want: "SELECT 'x' was, 9007199254740993 big, binary(NULL) b, named_struct('default', x'ff') s, 'A' e"},
+		{name: "a wrong default that is needed", content: old, options: as(`"new": "int", "default": "a"`),
+			fails: []string{"`new`", "default"}},
 		{name: "no default", content: old, options: as(`"new": "int"`), fails: []string{"`new`", "default"}},
 		{name: "no symbol", content: old, options: as(enum + `["A"]}`), fails: []string{"symbol B"}},
 		{name: "no promotion", content: old, options: as(`"was": "int"`), fails: []string{"`was`", "string"}},
@@ -117,6 +139,29 @@ func TestAvroSchemasThatChanged(t *testing.T) {
 		{name: "by position", content: old, options: options{"positionalFieldMatching": "true"},
 			fails: []string{"positionalFieldMatching"}},
 	})
+}
+
+func TestAvroSchemasAreReadFromURLs(t *testing.T) {
+	schema := record(`"id": "long", "doc": "a \" // b"`, `"added": ["null", "string"], "default": null`)
+	store := &oneFile{content: []byte("\uFEFF/* A \"licence\n*/ " + schema + " // the end\n")}
+	e := newEngine(t, frame.WithStore("test", store))
+	old := save(t, "old.avro", container(record(`"id": "int"`), nil, datum(1)))
+	for _, o := range []options{
+		{"avroSchemaUrl": oneFileName},
+		{"avro.schema.url": "file:" + save(t, "a.avsc", schema), "avro.schema.literal": "none"},
+		{"avroSchemaUrl": "absent.avsc", "avroSchema": schema},
+	} {
+		requireSame(t, e, e.Read("", o, old), "SELECT 1L id, string(NULL) added")
+		file := must(written(t, e.SQL("SELECT 2L id"), "avro", o))
+		requireSame(t, e, e.Read("", nil, save(t, "new.avro", file)), "SELECT 2L id, string(NULL) added")
+	}
+	for location, want := range map[string]string{
+		"http://127.0.0.1/a.avsc": "on the web", t.TempDir(): "folder", save(t, "b.avsc", "{"): "b.avsc",
+		save(t, "empty.avsc", ""): "empty.avsc",
+	} {
+		_, err := rowsOf(t, e.Read("", options{"avroSchemaUrl": location}, old))
+		requireError(t, err, "avroSchemaUrl", want)
+	}
 }
 
 func TestAvroCalendars(t *testing.T) {

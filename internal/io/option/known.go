@@ -118,7 +118,7 @@ var honoured = strings.Fields(`
 
 	comment delimiter emptyValue enforceSchema escape escapeFormulas extension header ignoreLeadingWhiteSpace
 	ignoreTrailingWhiteSpace keepEmptyRows lineSep nanValue negativeInf nullValue positiveInf quote quoteAll sep
-	skipRows totals
+	sharedWithSpark skipRows totals
 
 	dropFieldIfAllNull ignoreNullFields prefersDecimal primitivesAsString
 

@@ -7,8 +7,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/base/lazy"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/io/catalog"
@@ -44,30 +46,57 @@ func comparisonOf(t *catalog.Table, e expr.Expr) (c comparison, ok bool) {
 	return c, err == nil && !declared.Padded
 }
 
-// namedKeys returns the only keys that can pass, if the filters give each column a few values that have one spelling.
-// The server finds those by an index, where a filter has it read the values of all partitions.
-func namedKeys(t *catalog.Table, filters []expr.Expr) (keys []string, ok bool) {
-	values := make([][]expr.Expr, t.PartitionColumns)
+// mostPatterns bounds the calls that one scan makes to match names.
+const mostPatterns = 16
+
+// namePatterns returns lists of values, of which each wanted partition matches one. An empty value matches any. A server
+// finds the names that start with given values by an index, and reads all names for any other pattern.
+func namePatterns(t *catalog.Table, filters []expr.Expr) (patterns [][]string) {
+	choices := make([][]string, t.PartitionColumns)
 	for _, filter := range filters {
-		if c, ok := comparisonOf(t, filter); ok && c.operator == "=" && c.values[0].Type.Kind == types.KindString {
-			values[c.column] = c.values
-		}
-	}
-	combinations := [][]string{nil}
-	for _, choices := range values {
-		if len(choices) == 0 || len(combinations)*len(choices) > partitionsAtOnce {
-			return nil, false
-		}
-		var longer [][]string
-		for _, leading := range combinations {
-			for _, choice := range choices {
-				longer = append(longer, append(slices.Clip(leading), choice.Value.Text))
+		if c, ok := comparisonOf(t, filter); ok && c.operator == "=" {
+			spelled := list.Map(c.values, spellings)
+			if !slices.ContainsFunc(spelled, func(s []string) bool { return s == nil }) {
+				choices[c.column] = slices.Concat(spelled...)
 			}
 		}
-		combinations = longer
 	}
-	keys = list.Map(combinations, func(texts []string) string { return keyOf(t, texts) })
-	return slices.Compact(slices.Sorted(slices.Values(keys))), true
+	patterns = [][]string{nil}
+	isIndexed, isNarrowed := true, false
+	for _, values := range choices {
+		if len(values) == 0 || len(patterns)*len(values) > mostPatterns || !isIndexed && len(values) > 1 {
+			values, isIndexed = []string{""}, false
+		} else {
+			isNarrowed = true
+		}
+		var longer [][]string
+		for _, leading := range patterns {
+			for _, value := range values {
+				longer = append(longer, append(slices.Clip(leading), value))
+			}
+		}
+		patterns = longer
+	}
+	if !isNarrowed {
+		return nil
+	}
+	return patterns
+}
+
+// plainValue is text that means itself, or more, in the regular expression that a server makes of a pattern.
+var plainValue = lazy.Regexp(`^[-\w.]+$`)
+
+// spellings returns the ways in which a partition may have a value, or nil if those cannot be matched. A number can have
+// any count of leading zeros.
+func spellings(value expr.Expr) (texts []string) {
+	const secondsPerDay = 24 * 60 * 60
+	switch day := time.Unix(value.Value.Low*secondsPerDay, 0).UTC(); {
+	case value.Type.Kind == types.KindString && plainValue().MatchString(value.Value.Text):
+		return []string{value.Value.Text}
+	case value.Type.Kind == types.KindDate && day.Year() >= 1000 && day.Year() <= 9999:
+		texts = list.Map([]string{"2006-01-02", "2006-01-2", "2006-1-02", "2006-1-2"}, day.Format)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(texts)))
 }
 
 // mostTerms keeps a filter from overflowing the stack of the server's parser.
@@ -108,6 +137,8 @@ func conditionText(t *catalog.Table, e expr.Expr) string {
 func termText(column, operator string, value expr.Expr) string {
 	switch text := value.Value.Text; {
 	case !hiveFieldName().MatchString(column):
+	case value.Type.IsIntegral() && operator == "=": // which Hive 4 compares as text, so that 01 is not 1
+		return "(" + termText(column, ">=", value) + " and " + termText(column, "<=", value) + ")"
 	case value.Type.IsIntegral():
 		return column + " " + operator + " " + strconv.FormatInt(value.Value.Low, 10)
 	case value.Type.Kind == types.KindString && operator == "=" && text != "" && !strings.ContainsAny(text, `"\`):

@@ -2,6 +2,7 @@ package metastore
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -19,9 +20,9 @@ const partitionsAtOnce = 300
 // PartitionKeys implements [catalog.Catalog]. A filter gets whole partitions from the server, which cost it far more
 // than their names. So where many pass, the names of all are quicker.
 func (m *Metastore) PartitionKeys(ctx context.Context, t *catalog.Table, filters []expr.Expr) ([]string, error) {
-	if keys, ok := namedKeys(t, filters); ok {
-		found, err := m.fetchPartitions(ctx, t, keys)
-		return keysOf(t, found), err
+	// Where no name matches, the table may spell its values in a way that no pattern foresaw.
+	if keys, err := m.matchingKeys(ctx, t, namePatterns(t, filters)); len(keys) > 0 || err != nil {
+		return keys, err
 	}
 	if filter := filterText(t, filters); filter != "" {
 		result, err := m.call(ctx, getPartitionsByFilter, t.Name.Database, t.Name.Table, filter, int16(partitionsAtOnce))
@@ -36,7 +37,24 @@ func (m *Metastore) PartitionKeys(ctx context.Context, t *catalog.Table, filters
 	if err == nil && len(names) == 0 {
 		_, err = m.current(ctx, t) // Hive 2 gives a table that is gone no partitions, and no error
 	}
-	return list.Map(names, func(name string) string { return keyOf(t, valuesIn(name)) }), err
+	return keysOfNames(t, names), err
+}
+
+func keysOfNames(t *catalog.Table, names []string) []string {
+	return list.Map(names, func(name string) string { return keyOf(t, valuesIn(name)) })
+}
+
+func (m *Metastore) matchingKeys(ctx context.Context, t *catalog.Table, patterns [][]string) ([]string, error) {
+	var names []string
+	for _, values := range patterns {
+		result, err := m.call(ctx, getMatchingNames, t.Name.Database, t.Name.Table, wire.ListOf(values...), noLimit)
+		if err != nil {
+			return nil, err
+		}
+		names = append(names, wire.Items[string](result, resultValue)...)
+	}
+	slices.Sort(names)
+	return keysOfNames(t, slices.Compact(names)), nil
 }
 
 func keyOfStored(t *catalog.Table, partition wire.Struct) string {
@@ -52,6 +70,19 @@ func namesOf(t *catalog.Table, keys []string) wire.List {
 }
 
 func (m *Metastore) fetchPartitions(ctx context.Context, t *catalog.Table, keys []string) (all []wire.Struct, _ error) {
+	// A server finds one name by an index. For a list, its database may go through all partitions of the table.
+	const mostOneByOne = 8
+	if len(keys) <= mostOneByOne {
+		for _, key := range keys {
+			result, err := m.call(ctx, getPartition, t.Name.Database, t.Name.Table, nameOf(t, key))
+			if err == nil {
+				all = append(all, result.Struct(resultValue))
+			} else if !errors.Is(err, catalog.ErrNotFound) {
+				return nil, err
+			}
+		}
+		return all, nil
+	}
 	for some := range slices.Chunk(keys, partitionsAtOnce) {
 		result, err := m.call(ctx, getPartitionsByNames, t.Name.Database, t.Name.Table, namesOf(t, some))
 		if err != nil {

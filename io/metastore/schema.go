@@ -33,6 +33,8 @@ var (
 	dropTable       = method{"drop_table", false, map[int16]error{1: catalog.ErrChanged}}
 
 	getPartitionNames     = method{"get_partition_names", true, nil}
+	getMatchingNames      = method{"get_partition_names_ps", true, map[int16]error{2: catalog.ErrChanged}}
+	getPartition          = method{"get_partition_by_name", true, map[int16]error{2: catalog.ErrNotFound}}
 	getPartitionsByFilter = method{"get_partitions_by_filter", true, map[int16]error{2: catalog.ErrChanged}}
 	getPartitionsByNames  = method{"get_partitions_by_names", true, map[int16]error{2: catalog.ErrChanged}}
 	addMissingPartitions  = method{"add_partitions_req", true, map[int16]error{2: catalog.ErrExists}}

@@ -56,9 +56,9 @@ func TestAMetastoreHoldsWhatAWarehouseDoes(t *testing.T) {
 }
 
 func TestAMetastorePrunesNoPartitionThatAFilterWants(t *testing.T) {
-	texts := []string{"'a'", "'A'", "'b/c'", `'q"'`, `'s\\'`, "'%'", "'é'", "'a '", "NULL"}
+	texts := []string{"'a'", "'A'", "'b/c'", `'q"'`, `'s\\'`, "'%'", "'é'", "'a.b'", "'a_b'", "'a '", "NULL"}
 	numbers := []string{"-5", "0", "9", "10", "NULL"}
-	onEachMetastore(t, func(t *testing.T, e *frame.Engine, _ string) {
+	onEachMetastore(t, func(t *testing.T, e *frame.Engine, outside string) {
 		// A database may take 'a ' for 'a', so that one is only asked for.
 		check(t, e.Exec(t.Context(), fmt.Sprintf(`CREATE TEMPORARY VIEW plain AS SELECT 1 AS v, s, n
 			FROM (SELECT explode(array(%s)) s), (SELECT explode(array(%s)) n) WHERE s IS DISTINCT FROM 'a ';
@@ -81,6 +81,19 @@ func TestAMetastorePrunesNoPartitionThatAFilterWants(t *testing.T) {
 			want := rowsOf(t, e, "SELECT s, n FROM plain WHERE "+condition)
 			requireRows(t, rowsOf(t, e, "SELECT s, n FROM t WHERE "+condition), want...)
 			requireRows(t, rowsOf(t, e, "SELECT s, n FROM texts WHERE "+condition), want...)
+		}
+
+		// Other programs spell one value in several ways.
+		for i, folder := range []string{"d=2024-01-05/n=1/s=a", "d=2024-1-5/n=01/s=a", "d=2024-01-15/n=1/s=ab"} {
+			must(e.Range(int64(i), int64(i+1)).Write(t.Context(), outside+"/"+folder))
+		}
+		check(t, e.Exec(t.Context(), `CREATE TABLE spelled (id bigint) PARTITIONED BY (d date, n int, s string)
+			STORED AS PARQUET LOCATION '`+outside+"'; MSCK REPAIR TABLE spelled"))
+		for _, condition := range []string{
+			"d = '2024-01-05'", "d IN (DATE'2024-01-05', DATE'2024-01-06') AND n = 1", "d < '2024-01-06'", "s = 'a'",
+			"n = 1 AND s <> 'ab'",
+		} {
+			requireRows(t, rowsOf(t, e, "SELECT id FROM spelled WHERE "+condition), "0", "1")
 		}
 	})
 }
@@ -205,7 +218,7 @@ func TestAMetastoreThatLosesAnswers(t *testing.T) {
 	requireRows(t, rowsOf(t, direct, "SELECT * FROM made"), "4")
 
 	// The server is gone by the time that the files are ready.
-	e, server = through(func(request string) bool { return strings.Contains(request, "get_partitions_by_names") })
+	e, server = through(func(request string) bool { return strings.Contains(request, "get_partition_by_name") })
 	requireError(t, e.Exec(t.Context(), "INSERT INTO t VALUES (5, 1)"), "METASTORE_UNREACHABLE", server)
 	requireRows(t, rowsOf(t, direct, "SELECT * FROM t"), "2|2", "3|1")
 

@@ -49,8 +49,8 @@ func comparisonOf(t *catalog.Table, e expr.Expr) (c comparison, ok bool) {
 // mostPatterns bounds the calls that one scan makes to match names.
 const mostPatterns = 16
 
-// namePatterns returns lists of values, of which each wanted partition matches one. An empty value matches any. A server
-// finds the names that start with given values by an index, and reads all names for any other pattern.
+// namePatterns returns lists of values, of which each wanted partition matches one. An empty value matches any. A
+// server finds the names that start with given values by an index, and reads all names for any other pattern.
 func namePatterns(t *catalog.Table, filters []expr.Expr) (patterns [][]string) {
 	choices := make([][]string, t.PartitionColumns)
 	for _, filter := range filters {
@@ -86,8 +86,8 @@ func namePatterns(t *catalog.Table, filters []expr.Expr) (patterns [][]string) {
 // plainValue is text that means itself, or more, in the regular expression that a server makes of a pattern.
 var plainValue = lazy.Regexp(`^[-\w.]+$`)
 
-// spellings returns the ways in which a partition may have a value, or nil if those cannot be matched. A number can have
-// any count of leading zeros.
+// spellings returns the ways in which a partition may have a value, or nil if those cannot be matched. A number can
+// have any count of leading zeros.
 func spellings(value expr.Expr) (texts []string) {
 	const secondsPerDay = 24 * 60 * 60
 	switch day := time.Unix(value.Value.Low*secondsPerDay, 0).UTC(); {

@@ -2,6 +2,7 @@ package mounts
 
 import (
 	"context"
+	"errors"
 
 	"github.com/keel/keel/io/storage"
 )
@@ -66,5 +67,9 @@ func (f fileURLs) MakeFolder(ctx context.Context, name string) error {
 }
 
 func (f fileURLs) TryLock(ctx context.Context, folder string) (unlock func(), err error) {
-	return f.disk.TryLock(ctx, Plain(folder))
+	locker, ok := storage.Store(f.disk).(storage.Locker) // it is none on Windows
+	if !ok {
+		return nil, errors.ErrUnsupported
+	}
+	return locker.TryLock(ctx, Plain(folder))
 }

@@ -10,6 +10,7 @@ import (
 	gocql "github.com/apache/cassandra-gocql-driver/v2"
 
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/base/calendar"
 	"github.com/keel/keel/types"
 )
 
@@ -97,11 +98,7 @@ func encode(t cqlType, value types.Value, isEquality bool) (_ raw, isExact, ok b
 	case gocql.TypeDate:
 		return binary.BigEndian.AppendUint32(nil, uint32(n+dateOrigin)), true, true
 	case gocql.TypeTimestamp:
-		millis := n / 1000
-		if n%1000 < 0 {
-			millis--
-		}
-		return binary.BigEndian.AppendUint64(nil, uint64(millis)), n%1000 == 0, true
+		return binary.BigEndian.AppendUint64(nil, uint64(calendar.FloorDiv(n, 1000))), n%1000 == 0, true
 	case gocql.TypeBoolean, gocql.TypeTinyInt, gocql.TypeSmallInt, gocql.TypeInt, gocql.TypeBigInt, gocql.TypeTime:
 		encoded := binary.BigEndian.AppendUint64(nil, uint64(n))[8-t.width():]
 		return encoded, true, signed(encoded) == n && (t.Kind != gocql.TypeTime || n >= 0)

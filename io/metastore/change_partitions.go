@@ -35,7 +35,7 @@ func (m *Metastore) alterPartitions(
 func (m *Metastore) ChangePartitions(ctx context.Context, t *catalog.Table, change catalog.PartitionChange) error {
 	stored, err := m.current(ctx, t)
 	if err == nil && len(change.Drop)+len(change.Add)+len(change.Moved) > 0 {
-		err = m.ForgetStatistics(ctx, t, nil)
+		err = m.forgetTableStatistics(ctx, t.Name, stored)
 	}
 	if err != nil {
 		return err

@@ -103,7 +103,8 @@ func (p properties) options() (o wire.Options, err error) {
 	if o.Principal = cmp.Or(p.text("client.kerberos.principal"), p.text("kerberos.principal")); o.Principal == "" {
 		return o, misconfigured("hive.metastore.sasl.enabled needs hive.metastore.kerberos.principal")
 	}
-	o.Quality, err = kerberos.LeastQuality(p["hadoop.rpc.protection"])
+	qualities, err := kerberos.Qualities(p["hadoop.rpc.protection"])
+	o.Quality = qualities.Weakest()
 	return o, err
 }
 

@@ -69,6 +69,7 @@ func namesOf(t *catalog.Table, keys []string) wire.List {
 	return wire.ListOf(list.Map(keys, func(key string) string { return nameOf(t, key) })...)
 }
 
+// fetchPartitions takes at most [partitionsAtOnce] keys.
 func (m *Metastore) fetchPartitions(ctx context.Context, t *catalog.Table, keys []string) (all []wire.Struct, _ error) {
 	// A server finds one name by an index. For a list, its database may go through all partitions of the table.
 	const mostOneByOne = 8
@@ -83,14 +84,11 @@ func (m *Metastore) fetchPartitions(ctx context.Context, t *catalog.Table, keys 
 		}
 		return all, nil
 	}
-	for some := range slices.Chunk(keys, partitionsAtOnce) {
-		result, err := m.call(ctx, getPartitionsByNames, t.Name.Database, t.Name.Table, namesOf(t, some))
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, wire.Items[wire.Struct](result, resultValue)...)
+	result, err := m.call(ctx, getPartitionsByNames, t.Name.Database, t.Name.Table, namesOf(t, keys))
+	if err != nil {
+		return nil, err
 	}
-	return all, nil
+	return wire.Items[wire.Struct](result, resultValue), nil
 }
 
 // Partitions implements [catalog.Catalog].

@@ -112,16 +112,21 @@ func putStatistics(parameters map[string]string, t *catalog.Table) {
 	}
 }
 
+func (m *Metastore) forgetTableStatistics(ctx context.Context, name catalog.Name, stored wire.Struct) error {
+	parameters := stored.Properties(tableParameters)
+	if !forgetStatistics(parameters) {
+		return nil
+	}
+	return m.store(ctx, alterTable, name, stored.With(wire.Struct{tableParameters: wire.MapOf(parameters)}))
+}
+
 // ForgetStatistics implements [catalog.Catalog].
 func (m *Metastore) ForgetStatistics(ctx context.Context, t *catalog.Table, keys []string) error {
 	stored, err := m.current(ctx, t)
 	if err != nil {
 		return err
 	}
-	if parameters := stored.Properties(tableParameters); forgetStatistics(parameters) {
-		err = m.store(ctx, alterTable, t.Name, stored.With(wire.Struct{tableParameters: wire.MapOf(parameters)}))
-	}
-	if err != nil {
+	if err := m.forgetTableStatistics(ctx, t.Name, stored); err != nil {
 		return err
 	}
 	return m.alterPartitions(ctx, t, keys, func(partition wire.Struct) wire.Struct {

@@ -4,13 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/keel/keel/internal/base/calendar"
+	"github.com/keel/keel/internal/base/lazy"
 )
 
 // field reads and writes one setting as text. The error of set completes the sentence "it must be …".
@@ -82,11 +82,11 @@ func plainText(target *string) field {
 	return parsed(target, func(text string) (string, error) { return text, nil }, strings.Clone)
 }
 
-var fileSystemURL = regexp.MustCompile(`^([A-Za-z][-+.\w]+:(/|//[^/]+/?|///))?$`)
+var fileSystemURL = lazy.Regexp(`^([A-Za-z][-+.\w]+:(/|//[^/]+/?|///))?$`)
 
 func fileSystem(target *string) field {
 	return parsed(target, func(text string) (string, error) {
-		if !fileSystemURL.MatchString(text) {
+		if !fileSystemURL().MatchString(text) {
 			return "", errors.New("a URL with no path, such as hdfs://nameservice or file:///")
 		}
 		return text, nil

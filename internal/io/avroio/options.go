@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 	"io"
-	"regexp"
 	"strings"
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/lazy"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/mounts"
 	"github.com/keel/keel/internal/kernel/avro"
@@ -72,11 +72,11 @@ func readSchema(ctx context.Context, stores mounts.Stores, location string) (str
 	return text, err
 }
 
-var stringOrComment = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|//.*|(?s:/\*.*?\*/)`)
+var stringOrComment = lazy.Regexp(`"(?:[^"\\]|\\.)*"|//.*|(?s:/\*.*?\*/)`)
 
 // withoutComments makes JSON of a schema with comments, which Java's parser allows and other readers of a file do not.
 func withoutComments(text string) string {
-	return stringOrComment.ReplaceAllStringFunc(text, func(found string) string {
+	return stringOrComment().ReplaceAllStringFunc(text, func(found string) string {
 		if found[0] == '"' {
 			return found
 		}

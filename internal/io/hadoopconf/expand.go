@@ -3,21 +3,22 @@ package hadoopconf
 import (
 	"os"
 	"os/user"
-	"regexp"
 	"strings"
+
+	"github.com/keel/keel/internal/base/lazy"
 )
 
 // mostSubstitutions is Hadoop's limit for one value. It ends a cycle.
 const mostSubstitutions = 20
 
-var variable = regexp.MustCompile(`\$\{([^}$ ]+)\}`)
+var variable = lazy.Regexp(`\$\{([^}$ ]+)\}`)
 
 // expanded replaces each ${name} in the values. As in Hadoop, one that has no value stays, and ends the replacing.
 func expanded(raw map[string]string) map[string]string {
 	all := make(map[string]string, len(raw))
 	for name, value := range raw {
 		for range mostSubstitutions {
-			at := variable.FindStringSubmatchIndex(value)
+			at := variable().FindStringSubmatchIndex(value)
 			if at == nil {
 				break
 			}

@@ -7,11 +7,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/jcmturner/gokrb5/v8/config"
+
+	"github.com/keel/keel/internal/base/lazy"
 )
 
 // configuration is krb5.conf.
@@ -63,7 +64,7 @@ type sections map[string][]string
 
 const deepestInclude = 16
 
-var includedName = regexp.MustCompile(`^([-\w]+|[^.].*\.conf)$`)
+var includedName = lazy.Regexp(`^([-\w]+|[^.].*\.conf)$`)
 
 func (s sections) read(path string, depth int) error {
 	if depth > deepestInclude {
@@ -101,7 +102,7 @@ func (s sections) read(path string, depth int) error {
 func (s sections) readFolder(folder string, depth int) error {
 	entries, err := os.ReadDir(folder)
 	for _, entry := range entries {
-		if err == nil && includedName.MatchString(entry.Name()) {
+		if err == nil && includedName().MatchString(entry.Name()) {
 			err = s.read(filepath.Join(folder, entry.Name()), depth)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/lazy"
 )
 
 // LocalName logs in, and returns the user's short name under the rules of hadoop.security.auth_to_local.
@@ -21,8 +22,8 @@ func LocalName(o Options, rules string) (string, error) {
 
 var (
 	// A rule is DEFAULT, or such as RULE:[2:$1@$0](nn@.*)s/.*/hdfs/ with an optional g and /L.
-	rule      = regexp.MustCompile(`^(?:DEFAULT|RULE:\[(\d+):([^]]*)](?:\(([^)]*)\))?(s/([^/]*)/([^/]*)/(g)?)?)/?(L)?`)
-	reference = regexp.MustCompile(`\$(\d+)`)
+	rule      = lazy.Regexp(`^(?:DEFAULT|RULE:\[(\d+):([^]]*)](?:\(([^)]*)\))?(s/([^/]*)/([^/]*)/(g)?)?)/?(L)?`)
+	reference = lazy.Regexp(`\$(\d+)`)
 )
 
 // localName takes a principal as its realm and then its components, which a rule calls $0, $1 and so on.
@@ -31,7 +32,7 @@ func localName(parts []string, defaultRealm, rules string) (string, error) {
 		rules = "DEFAULT"
 	}
 	for rules = strings.TrimSpace(rules); rules != ""; {
-		found := rule.FindStringSubmatch(rules)
+		found := rule().FindStringSubmatch(rules)
 		if found == nil {
 			return "", fault.New(ClassFailed, "hadoop.security.auth_to_local has the malformed rule %.40q", rules)
 		}
@@ -52,7 +53,7 @@ func applyRule(found, parts []string) (name string, applies bool, err error) {
 	if count != strconv.Itoa(len(parts)-1) {
 		return "", false, nil
 	}
-	name = reference.ReplaceAllStringFunc(format, func(number string) string {
+	name = reference().ReplaceAllStringFunc(format, func(number string) string {
 		if i, _ := strconv.Atoi(number[1:]); i < len(parts) {
 			return parts[i]
 		}
@@ -66,7 +67,7 @@ func applyRule(found, parts []string) (name string, applies bool, err error) {
 	if filter != "" && !matches {
 		return "", false, nil
 	}
-	to = reference.ReplaceAllString(to, "$${$1}")
+	to = reference().ReplaceAllString(to, "$${$1}")
 	at := pattern.FindStringSubmatchIndex(name)
 	if found[7] != "" {
 		name = pattern.ReplaceAllString(name, to)

@@ -48,12 +48,6 @@ func Qualities(list string) (set Quality, _ error) {
 	return set, nil
 }
 
-// LeastQuality returns the weakest of [Qualities].
-func LeastQuality(list string) (Quality, error) {
-	set, err := Qualities(list)
-	return set.Weakest(), err
-}
-
 // Weakest returns the weakest of a set of qualities.
 func (q Quality) Weakest() Quality { return q & -q }
 

@@ -37,7 +37,7 @@ func describeRecord(columns []types.Field, name, namespace string) (object, erro
 		if err := checkName(column.Name); err != nil {
 			return nil, err
 		}
-		t, err := describeNullable(column.Type, column.Name, fullName(namespace, name))
+		t, err := describeNullable(column.Type, column.Name, FullName(namespace, name))
 		if err != nil {
 			return nil, err
 		}
@@ -84,7 +84,7 @@ func describe(t types.Type, name, namespace string) (any, error) {
 		return object{"type": "long", sparkTypeProperty: t.String()}, nil
 	case types.KindDecimal:
 		return object{
-			"type": "fixed", "name": "fixed", "namespace": fullName(namespace, name), "logicalType": "decimal",
+			"type": "fixed", "name": "fixed", "namespace": FullName(namespace, name), "logicalType": "decimal",
 			"size": decimalBytes(int64(t.Precision)), "precision": t.Precision, "scale": t.Scale,
 		}, nil
 	case types.KindArray:

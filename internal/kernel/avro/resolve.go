@@ -111,7 +111,7 @@ func bestBranch(w, union *Schema) *Schema {
 	for _, suits := range []func(*Schema) bool{
 		func(r *Schema) bool {
 			return r.kind == w.kind &&
-				(!r.isNamed() || fullName(r.node.Namespace, r.node.Name) == fullName(w.node.Namespace, w.node.Name))
+				(!r.isNamed() || FullName(r.node.Namespace, r.node.Name) == FullName(w.node.Namespace, w.node.Name))
 		},
 		func(r *Schema) bool {
 			return r.kind == w.kind && (r.name() == w.name() || slices.ContainsFunc(r.node.Aliases, isAlias))

@@ -72,7 +72,7 @@ func (n names) link(node *library.SchemaNode, namespace string) (*Schema, error)
 	// A type may be named map or error, and a reference to it then has nothing that such a type needs.
 	isBare := node.Name == "" && node.Items == nil && node.Values == nil && node.Branches == nil
 	if at < 0 || at >= int(kindFixed) && isBare && at != int(kindUnion) {
-		for _, name := range []string{fullName(namespace, node.Type), node.Type} {
+		for _, name := range []string{FullName(namespace, node.Type), node.Type} {
 			if s := n[name]; s != nil {
 				return s, nil
 			}
@@ -81,7 +81,7 @@ func (n names) link(node *library.SchemaNode, namespace string) (*Schema, error)
 	}
 	s := &Schema{node: node, kind: kind(at)}
 	if s.isNamed() {
-		name := fullName(node.Namespace, node.Name)
+		name := FullName(node.Namespace, node.Name)
 		n[name], namespace = s, name[:max(strings.LastIndexByte(name, '.'), 0)]
 	}
 	for _, child := range s.childNodes() {
@@ -117,7 +117,8 @@ func (s *Schema) childNodes() (children []*library.SchemaNode) {
 	return children
 }
 
-func fullName(namespace, name string) string {
+// FullName puts a name in a namespace, unless it has one of its own.
+func FullName(namespace, name string) string {
 	if namespace == "" || strings.Contains(name, ".") {
 		return name
 	}

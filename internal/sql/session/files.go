@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
+	"path"
 	"path/filepath"
 	"strings"
 
@@ -106,3 +107,11 @@ func (f folders) Overlap(a, b string) bool                 { return f.c.overlap(
 func (f folders) Exists(location string) (bool, error)     { return f.c.exists(f.c.locate(location)) }
 func (f folders) Delete(location string) error             { return f.c.deleteFolder(f.c.locate(location)) }
 func (f folders) DeleteIfEmpty(location string)            { f.c.deleteIfEmpty(f.c.locate(location)) }
+
+func (f folders) DeletePartition(tableLocation, key string) error {
+	err := f.Delete(storage.Join(tableLocation, key))
+	for above := path.Dir(key); above != "."; above = path.Dir(above) {
+		f.DeleteIfEmpty(storage.Join(tableLocation, above))
+	}
+	return err
+}

@@ -2,7 +2,6 @@ package session
 
 import (
 	"errors"
-	"path"
 
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
@@ -101,10 +100,7 @@ func (c command) register(in insertion, filled []partition) error {
 	}
 	for _, p := range respelled {
 		if p.location == "" {
-			err = errors.Join(err, c.deleteFolder(c.folderOf(t, p)))
-			for above := path.Dir(p.key); above != "."; above = path.Dir(above) {
-				c.deleteIfEmpty(c.folderOf(t, partition{key: above}))
-			}
+			err = errors.Join(err, folders{c}.DeletePartition(t.Location, p.key))
 		}
 	}
 	return err

@@ -52,7 +52,7 @@ func (p *partitioned) WithFileNames() exec.Dataset {
 
 // Scan implements [exec.Dataset].
 func (p *partitioned) Scan(job *exec.Job, request plan.ScanRequest) (exec.Scan, error) {
-	files, _, err := p.list(job, request)
+	files, err := p.list(job, request)
 	if err != nil {
 		return exec.Scan{}, err
 	}
@@ -80,27 +80,35 @@ func (p *partitioned) choose(job *exec.Job, request plan.ScanRequest) (chosen []
 	return chosen, len(pruning.Filters) == 0, err
 }
 
-// list opens the partitions that pass a request's filters. A write adds its partitions to the warehouse's catalog
-// before it commits. So if the listing may have seen only part of a write, the catalog has changed, and it starts over.
-func (p *partitioned) list(job *exec.Job, request plan.ScanRequest) (*dataset.Dataset, bool, error) {
+// list opens the partitions that pass a request's filters.
+func (p *partitioned) list(job *exec.Job, request plan.ScanRequest) (*dataset.Dataset, error) {
+	chosen, _, err := p.choose(job, request)
+	if err != nil {
+		return nil, err
+	}
+	return p.openSettled(job, request, chosen)
+}
+
+// openSettled opens the partitions that were chosen for a request. A write adds its partitions to the warehouse's
+// catalog before it commits. So if the listing may have seen only part of a write, the catalog has changed, and it
+// starts over.
+func (p *partitioned) openSettled(
+	job *exec.Job, request plan.ScanRequest, chosen []partition,
+) (*dataset.Dataset, error) {
 	const attempts = 20
-	chosen, isAll, err := p.choose(job, request)
-	for attempt := 0; err == nil; attempt++ {
-		if attempt == attempts {
-			return nil, false, fault.New("CONCURRENT_WRITE",
-				"the partitions of %s changed each of the %d times that it was listed", p.t, attempts)
-		}
+	for range attempts {
 		files, err := p.open(job, chosen)
 		if err != nil || !p.c.announcesPartitions() {
-			return files, isAll, err
+			return files, err
 		}
 		now, _, err := p.choose(job, request)
 		if err != nil || slices.Equal(keysOf(now), keysOf(chosen)) {
-			return files, isAll, err
+			return files, err
 		}
 		chosen = now
 	}
-	return nil, false, err
+	return nil, fault.New("CONCURRENT_WRITE",
+		"the partitions of %s changed each of the %d times that it was listed", p.t, attempts)
 }
 
 func (p *partitioned) open(job *exec.Job, chosen []partition) (*dataset.Dataset, error) {
@@ -159,7 +167,7 @@ func (p *partitioned) Pruned(job *exec.Job, request plan.ScanRequest) (plan.Data
 	isCounted := isAll && statistics != nil && statistics.Rows != nil
 	needsAll := p.t.Buckets != nil && !p.t.Buckets.ByHive || isCounted && statistics.Fingerprint != ""
 	if len(chosen) <= measuredPartitions || needsAll {
-		files, isAll, err := p.list(job, request)
+		files, err := p.openSettled(job, request, chosen)
 		if err != nil || !isAll {
 			return files, err
 		}
@@ -232,7 +240,7 @@ func (p *partitioned) Annotations(job *exec.Job) annotation.Tree {
 
 // WithOmitted implements [lineage.Omitting].
 func (p *partitioned) WithOmitted(job *exec.Job) (exec.Dataset, string, error) {
-	files, _, err := p.list(job, plan.ScanRequest{})
+	files, err := p.list(job, plan.ScanRequest{})
 	if err != nil {
 		return nil, "", err
 	}

@@ -76,8 +76,7 @@ func (t table) partitionColumns() []parser.Column {
 // open lists all files of a table.
 func (c command) open(t table) (*dataset.Dataset, error) {
 	if t.PartitionColumns > 0 {
-		files, _, err := newPartitioned(c, t).list(c.job, plan.ScanRequest{})
-		return files, err
+		return newPartitioned(c, t).list(c.job, plan.ScanRequest{})
 	}
 	root, spec := c.locate(t.Location), c.specOf(t)
 	exists, err := c.exists(root)

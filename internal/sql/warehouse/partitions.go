@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"path"
 	"slices"
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/io/catalog"
-	"github.com/keel/keel/io/storage"
 )
 
 func (w *Warehouse) partitions(ctx context.Context, t *catalog.Table) (map[string]string, error) {
@@ -77,10 +75,7 @@ func (w *Warehouse) ChangePartitions(ctx context.Context, t *catalog.Table, chan
 	}
 	for _, key := range change.Drop {
 		if location, existed := before[key]; existed && location == "" {
-			err = errors.Join(err, w.folders.Delete(storage.Join(t.Location, key)))
-			for above := path.Dir(key); above != "."; above = path.Dir(above) {
-				w.folders.DeleteIfEmpty(storage.Join(t.Location, above))
-			}
+			err = errors.Join(err, w.folders.DeletePartition(t.Location, key))
 		}
 	}
 	return err

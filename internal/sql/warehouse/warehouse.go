@@ -21,6 +21,8 @@ type Folders interface {
 	// Delete removes a folder with all that it holds.
 	Delete(location string) error
 	DeleteIfEmpty(location string)
+	// DeletePartition removes a partition's usual folder, and those between it and the table's that are then empty.
+	DeletePartition(tableLocation, key string) error
 }
 
 // Warehouse is the [catalog.Catalog] of a folder. Each change is atomic.

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/keel/keel/internal/kernel/avro"
 )
 
 // FromAvro lets events in Avro be read as JSON. Kafka Connect's converters for the two write the same numbers and
@@ -49,17 +51,10 @@ var semanticTypes = map[string]string{
 	"timestamp-millis": "ZonedTimestamp", "timestamp-micros": "ZonedTimestamp",
 }
 
-func fullName(namespace, name string) string {
-	if namespace == "" || strings.Contains(name, ".") {
-		return name
-	}
-	return namespace + "." + name
-}
-
 func (n avroNames) convert(node any, namespace string) (schema, error) {
 	switch node := node.(type) {
 	case string:
-		for _, name := range []string{fullName(namespace, node), node} {
+		for _, name := range []string{avro.FullName(namespace, node), node} {
 			if known, ok := n[name]; ok {
 				return known, nil
 			}
@@ -86,7 +81,7 @@ func (n avroNames) convertObject(node map[string]any, namespace string) (s schem
 		namespace = own
 	}
 	if isNamed {
-		name = fullName(namespace, name)
+		name = avro.FullName(namespace, name)
 		namespace = name[:max(strings.LastIndexByte(name, '.'), 0)]
 	}
 	switch node["type"] {

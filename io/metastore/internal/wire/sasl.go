@@ -91,7 +91,7 @@ func (s *saslStream) Write(p []byte) (_ int, err error) {
 	if !s.sasl.Protects() {
 		return len(p), s.send(nil, p)
 	}
-	for part := range slices.Chunk(p, max(s.sasl.WrapLimit(), 1)) {
+	for part := range slices.Chunk(p, s.sasl.WrapLimit()) {
 		if part, err = s.sasl.Wrap(part); err == nil {
 			err = s.send(nil, part)
 		}

@@ -115,13 +115,8 @@ const (
 func throughProxies(t *testing.T, choose func(number int) int) (pairs []string) {
 	t.Helper()
 	for i, name := range []string{"first", "second"} {
-		listener, to := must(net.Listen("tcp", "127.0.0.1:0")), namenodeAddress(t, i+1)
-		t.Cleanup(func() { _ = listener.Close() })
-		go func() {
-			for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-				go relayAnswers(client, to, choose)
-			}
-		}()
+		to := namenodeAddress(t, i+1)
+		listener := listen(t, func(client net.Conn) { go relayAnswers(client, to, choose) })
 		pairs = append(pairs, fmt.Sprint("spark.hadoop.dfs.namenode.rpc-address.keel.", name, "=", listener.Addr()))
 	}
 	return append(pairs, "spark.hadoop.dfs.client.failover.sleep.base.millis=1",

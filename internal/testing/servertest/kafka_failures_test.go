@@ -19,8 +19,7 @@ import (
 // newBrokerProxy returns a proxy that names itself as the broker, and cuts every second large answer in half.
 func newBrokerProxy(t *testing.T, broker string) (_ net.Listener, largeAnswers *atomic.Int64) {
 	t.Helper()
-	listener, largeAnswers := must(net.Listen("tcp", "127.0.0.1:0")), &atomic.Int64{}
-	t.Cleanup(func() { _ = listener.Close() })
+	largeAnswers = &atomic.Int64{}
 	inMetadata := func(address string) []byte {
 		return binary.BigEndian.AppendUint32([]byte("127.0.0.1"), uint32(netip.MustParseAddrPort(address).Port()))
 	}
@@ -34,7 +33,7 @@ func newBrokerProxy(t *testing.T, broker string) (_ net.Listener, largeAnswers *
 			if _, err := io.ReadFull(server, body); err != nil {
 				return
 			}
-			whole := slices.Concat(size, bytes.ReplaceAll(body, inMetadata(broker), inMetadata(listener.Addr().String())))
+			whole := slices.Concat(size, bytes.ReplaceAll(body, inMetadata(broker), inMetadata(client.LocalAddr().String())))
 			if len(body) > 100_000 && largeAnswers.Add(1)%2 == 0 {
 				_, _ = client.Write(whole[:len(whole)/2])
 				return
@@ -42,14 +41,11 @@ func newBrokerProxy(t *testing.T, broker string) (_ net.Listener, largeAnswers *
 			_, _ = client.Write(whole)
 		}
 	}
-	go func() {
-		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			server := must(net.Dial("tcp", broker))
-			go func() { _, _ = io.Copy(server, client); _ = server.Close() }()
-			go answer(client, server)
-		}
-	}()
-	return listener, largeAnswers
+	return listen(t, func(client net.Conn) {
+		server := must(net.Dial("tcp", broker))
+		go func() { _, _ = io.Copy(server, client); _ = server.Close() }()
+		go answer(client, server)
+	}), largeAnswers
 }
 
 func TestKafkaLostConnections(t *testing.T) {

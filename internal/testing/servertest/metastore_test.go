@@ -164,8 +164,6 @@ func TestWritersRaceForTheSamePartitionsOfAMetastore(t *testing.T) {
 // loses picks.
 func metastoreProxy(t *testing.T, to string, loses func(request string) bool) string {
 	t.Helper()
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	t.Cleanup(func() { _ = listener.Close() })
 	relay := func(client, server net.Conn) {
 		defer client.Close()
 		var isLosing atomic.Bool
@@ -188,11 +186,9 @@ func metastoreProxy(t *testing.T, to string, loses func(request string) bool) st
 			_, _ = client.Write(answer[:n])
 		}
 	}
-	go func() {
-		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			go relay(client, must(net.Dial("tcp", strings.TrimPrefix(to, "thrift://"))))
-		}
-	}()
+	listener := listen(t, func(client net.Conn) {
+		go relay(client, must(net.Dial("tcp", strings.TrimPrefix(to, "thrift://"))))
+	})
 	return "thrift://" + listener.Addr().String()
 }
 

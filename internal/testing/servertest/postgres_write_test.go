@@ -249,15 +249,11 @@ func (c cutAtCommit) Write(message []byte) (int, error) {
 
 func TestAnUnconfirmedCommitSaysSo(t *testing.T) {
 	e, address, host := newEngine(t), newSchema(t, ""), server(t, "KEEL_TEST_POSTGRES").Host
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	defer listener.Close()
-	go func() {
-		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			server := must(net.Dial("tcp", host))
-			go func() { _, _ = io.Copy(cutAtCommit{server}, client); _ = server.Close() }()
-			go func() { _, _ = io.Copy(client, server); _ = client.Close() }()
-		}
-	}()
+	listener := listen(t, func(client net.Conn) {
+		server := must(net.Dial("tcp", host))
+		go func() { _, _ = io.Copy(cutAtCommit{server}, client); _ = server.Close() }()
+		go func() { _, _ = io.Copy(client, server); _ = client.Close() }()
+	})
 	db := connect(t, strings.Replace(address, host, listener.Addr().String(), 1))
 	if err := writeTo(t, e.Range(0, 1), db, "t"); !errors.Is(err, frame.ErrCommitInterrupted) {
 		t.Errorf("the error is %v", err)

@@ -72,14 +72,22 @@ func nowAndThen(n int64) func(*http.Request) mishap {
 // newCuttingProxy returns the address of a proxy that ends each connection once the server has sent some bytes.
 func newCuttingProxy(t *testing.T, to string, bytes int64) string {
 	t.Helper()
+	return listen(t, func(client net.Conn) {
+		server := must(net.Dial("tcp", to))
+		go func() { _, _ = io.Copy(server, client); _ = server.Close() }()
+		go func() { _, _ = io.CopyN(client, server, bytes); _ = client.Close() }()
+	}).Addr().String()
+}
+
+// listen hands accept each connection to a new local port until the test ends. The next one waits for it to return.
+func listen(t *testing.T, accept func(client net.Conn)) net.Listener {
+	t.Helper()
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	t.Cleanup(func() { _ = listener.Close() })
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			server := must(net.Dial("tcp", to))
-			go func() { _, _ = io.Copy(server, client); _ = server.Close() }()
-			go func() { _, _ = io.CopyN(client, server, bytes); _ = client.Close() }()
+			accept(client)
 		}
 	}()
-	return listener.Addr().String()
+	return listener
 }

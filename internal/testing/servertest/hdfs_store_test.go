@@ -167,6 +167,20 @@ func TestHDFSLetsOneWriterWinAndKnowIt(t *testing.T) {
 	}
 }
 
+func TestHDFSRepeatsAFirstCallThatNoNamenodeAnswered(t *testing.T) {
+	root := useHDFS(t)
+	var lost atomic.Int64
+	ctx := withSettings(t, throughProxies(t, func(number int) int {
+		if number > 4 && lost.Add(1) <= 4 {
+			return dropAnswer
+		}
+		return passAnswer
+	})...)
+	if err := hdfsstore.New().CreateIfAbsent(ctx, root+"/first", nil); err != nil || lost.Load() <= 4 {
+		t.Errorf("after %d answers: %v", lost.Load(), err)
+	}
+}
+
 func TestHDFSWriterThatDiesBlocksNobody(t *testing.T) {
 	root, survivor := useHDFS(t), hdfsstore.New()
 	// The writer's network fails for good after each of its calls in turn.

@@ -28,6 +28,10 @@ import (
 // longestRetrying stays within the ten minutes for which a namenode remembers its answers.
 const longestRetrying = 5 * time.Minute
 
+// roundsForStranger is how often a service that has never answered is tried, if it takes connections and loses them.
+// That may be a namenode as well as another server's port.
+const roundsForStranger = 3
+
 // Options says how the namenodes are reached.
 type Options struct {
 	Addresses []string
@@ -76,7 +80,7 @@ func New(o Options) *Client {
 func (c *Client) call(ctx context.Context, method string, request wire.Message) (wire.Message, error) {
 	id := c.calls.Add(1) & math.MaxInt32
 	first, pause, started := int(c.active.Load()), c.FirstPause, time.Now()
-	failures := make([]string, len(c.lines))
+	failures, rounds := make([]string, len(c.lines)), 1
 	for attempt := 0; ; attempt++ {
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -96,10 +100,14 @@ func (c *Client) call(ctx context.Context, method string, request wire.Message) 
 		}
 		// The cause is not wrapped, since a caller would take io.EOF for the end of a file.
 		failures[i] = fmt.Sprintf("%s: %v", c.lines[i].address, err)
+		if errors.Is(err, errLost) {
+			rounds = roundsForStranger
+		}
 		if (attempt+1)%len(c.lines) != 0 {
 			continue
 		}
-		if attempt+1 >= c.Attempts || !c.isKnown.Load() || time.Since(started) > longestRetrying {
+		isWorthWaiting := c.isKnown.Load() || attempt+1 < rounds*len(c.lines)
+		if attempt+1 >= c.Attempts || !isWorthWaiting || time.Since(started) > longestRetrying {
 			c.isKnown.Store(false)
 			return nil, fmt.Errorf("no namenode serves the call (%s)", strings.Join(failures, "; "))
 		}

@@ -73,6 +73,9 @@ func (l *line) connect(ctx context.Context) (*connection, error) {
 		l.failure, l.failedAt = err, time.Now()
 		return nil, err
 	}
+	if l.client.Kerberos != nil { // the handshake was a namenode's answer
+		l.client.isKnown.Store(true)
+	}
 	l.current = newConnection(l, stream)
 	return l.current, nil
 }
@@ -105,11 +108,13 @@ func newConnection(l *line, stream io.ReadWriteCloser) *connection {
 	return c
 }
 
+var errLost = errors.New("the connection was lost")
+
 func (c *connection) receive() error {
 	for {
 		packet, err := wire.ReadPacket(c.stream)
 		if err != nil {
-			return fmt.Errorf("the connection was lost: %w", err)
+			return fmt.Errorf("%w: %w", errLost, err)
 		}
 		header := packet[0]
 		if header.Int(2) == statusFatal {

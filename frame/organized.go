@@ -9,6 +9,7 @@ import (
 	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/internal/logical/lineage"
 	"github.com/keel/keel/internal/table/organized"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/table"
 )
@@ -46,8 +47,8 @@ func (t OrganizedTable) Adopt(ctx context.Context, layout table.Layout) (table.R
 	return onTable(ctx, t, "Adopt", func(files *organized.Table) (table.Result, error) { return files.Adopt(layout) })
 }
 
-func (e *Engine) tables() organized.Engine {
-	return organized.Engine{Runner: e.runner, Caches: &e.caches, Analyze: e.analyzeForStoring, Connect: e.resume}
+func (e *Engine) tables() plans.Engine {
+	return plans.Engine{Runner: e.runner, Caches: &e.caches, Analyze: e.analyzeForStoring, Connect: e.resume}
 }
 
 // analyzeForStoring analyzes a plan whose rows go into a table.
@@ -72,7 +73,7 @@ func onTable[T any](
 		}
 	}
 	err := t.engine.job(ctx, name, func(job *exec.Job) error {
-		files, err := t.engine.tables().At(job, t.path)
+		files, err := organized.At(t.engine.tables(), job, t.path)
 		if err == nil {
 			result, err = work(files)
 		}
@@ -91,7 +92,7 @@ func (t OrganizedTable) Files() DataFrame { return t.frame("Files", (*organized.
 
 func (t OrganizedTable) frame(name string, build func(*organized.Table) (plan.Node, error)) DataFrame {
 	return t.engine.source(name, algebra.Deferred(func(job *exec.Job) (plan.Node, error) {
-		files, err := t.engine.tables().At(job, t.path)
+		files, err := organized.At(t.engine.tables(), job, t.path)
 		if err != nil {
 			return nil, err
 		}
@@ -170,7 +171,7 @@ func (t OrganizedTable) RebuildAsFound(ctx context.Context) (table.Result, error
 }
 
 func (e *Engine) organizedVersion(job *exec.Job, folder string) (int64, error) {
-	files, err := e.tables().At(job, folder)
+	files, err := organized.At(e.tables(), job, folder)
 	if err != nil {
 		return 0, err
 	}

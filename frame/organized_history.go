@@ -104,7 +104,7 @@ func (e *Engine) openOrganized(job *exec.Job, read plan.Read) (exec.Dataset, err
 	isParquet := read.Format == "" || strings.EqualFold(read.Format, "parquet")
 	isWhole := len(read.Paths) == 1 && read.Files == nil && !dataset.ChoosesFiles(read.Options)
 	if isWhole && isParquet && read.Options["schema"] == "" {
-		files = e.tables().Find(job, read.Paths[0])
+		files = organized.Find(e.tables(), job, read.Paths[0])
 	}
 	if files == nil && moment != nil {
 		return nil, fault.New("INVALID_OPTIONS", "the options versionAsOf and timestampAsOf need an organized table, "+

@@ -12,7 +12,7 @@ import (
 	"github.com/keel/keel/internal/logical/cache"
 	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/internal/sql/session"
-	"github.com/keel/keel/internal/table/organized"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/io/catalog"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -93,7 +93,7 @@ func (l *library) Write(job *exec.Job, root plan.Node) (output.Manifest, error) 
 
 func (l *library) Cache(source plan.Node) *cache.Cache { return l.engine.caches.New(source) }
 
-func (l *library) Tables() organized.Engine         { return l.engine.tables() }
+func (l *library) Tables() plans.Engine             { return l.engine.tables() }
 func (l *library) Configuration() settings.Settings { return l.engine.configuration().Settings }
 func (l *library) Settings() map[string]string      { return l.engine.Settings() }
 func (l *library) Get(key string) (string, error)   { return l.engine.Get(key) }

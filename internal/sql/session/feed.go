@@ -8,6 +8,7 @@ import (
 
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/table/organized"
 	"github.com/keel/keel/plan"
 	tables "github.com/keel/keel/table"
 )
@@ -17,7 +18,7 @@ func (c command) convert(s parser.Convert) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	t, err := c.tables().At(c.job, s.Path)
+	t, err := organized.At(c.tables(), c.job, s.Path)
 	if err != nil {
 		return Result{}, err
 	}

@@ -78,7 +78,7 @@ func (c command) findVersioned(name logical.TableName, feature, class string) (f
 	}
 	exists := false
 	if path != "" {
-		if found.Table, err = c.tables().At(c.job, path); err == nil {
+		if found.Table, err = organized.At(c.tables(), c.job, path); err == nil {
 			exists, err = found.Exists()
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/keel/keel/internal/io/sqlio"
 	"github.com/keel/keel/internal/io/write"
 	"github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/table/organized"
 	"github.com/keel/keel/io/catalog"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -58,7 +59,7 @@ func (c command) write(rows plan.Node, to write.Target) (written output.Manifest
 		}
 		return c.session.host.WriteDatabase(c.job, rows, to)
 	}
-	if written, isOrganized, err := c.tables().Write(c.job, rows, to); isOrganized {
+	if written, isOrganized, err := organized.Write(c.tables(), c.job, rows, to); isOrganized {
 		return written, err
 	}
 	if c.intercept != nil {

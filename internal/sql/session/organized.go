@@ -14,6 +14,7 @@ import (
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/internal/table/organized"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/plan"
 	tables "github.com/keel/keel/table"
 	"github.com/keel/keel/types"
@@ -24,7 +25,7 @@ import (
 const organizedFormat = "organized"
 
 // tables returns the engine of organized tables, whose plans see the command's names.
-func (c command) tables() organized.Engine {
+func (c command) tables() plans.Engine {
 	engine := c.session.host.Tables()
 	analyze := engine.Analyze
 	engine.Analyze = func(job *exec.Job, root plan.Node) (plan.Node, error) { return analyze(job, c.bind(root)) }
@@ -57,7 +58,7 @@ func changing(
 		if err != nil {
 			return Result{}, err
 		}
-		t, err := c.tables().At(c.job, path)
+		t, err := organized.At(c.tables(), c.job, path)
 		if err != nil {
 			return Result{}, err
 		}
@@ -120,7 +121,7 @@ func changesNothing(project plan.Project) bool {
 
 // organize makes the files of a new table of the catalog, unless it only names some that exist.
 func (c command) organize(t table, s parser.CreateTable) error {
-	files, err := c.tables().At(c.job, c.locate(t.Location))
+	files, err := organized.At(c.tables(), c.job, c.locate(t.Location))
 	if err != nil {
 		return err
 	}
@@ -202,7 +203,7 @@ func (c command) asOrganized(s parser.CreateTable) (parser.CreateTable, error) {
 }
 
 func (c command) describeOrganized(location string) (types.Schema, tables.Layout, error) {
-	files, err := c.tables().At(c.job, location)
+	files, err := organized.At(c.tables(), c.job, location)
 	if err != nil {
 		return nil, tables.Layout{}, err
 	}
@@ -253,7 +254,7 @@ func (c command) insertOrganized(in insertion, rows plan.Node) error {
 		rows = plan.WithColumn{Input: rows, Name: column.Name, Expr: literal(column.Type, value)}
 		within = within.And(columnNamed(column.Name).EqNullSafe(literal(column.Type, value)))
 	}
-	files, err := c.tables().At(c.job, c.locate(in.table.Location))
+	files, err := organized.At(c.tables(), c.job, c.locate(in.table.Location))
 	if err != nil {
 		return err
 	}

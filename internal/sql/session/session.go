@@ -15,7 +15,7 @@ import (
 	"github.com/keel/keel/internal/io/write"
 	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/logical/cache"
-	"github.com/keel/keel/internal/table/organized"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/io/catalog"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -34,7 +34,7 @@ type Host interface {
 	// WriteDatabase writes rows to the table that a URL names.
 	WriteDatabase(job *exec.Job, rows plan.Node, to write.Target) (output.Manifest, error)
 	Cache(source plan.Node) *cache.Cache
-	Tables() organized.Engine
+	Tables() plans.Engine
 	// Collect returns all rows of a plan that has few.
 	Collect(job *exec.Job, root plan.Node) (types.Schema, [][]types.Value, error)
 

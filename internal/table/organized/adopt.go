@@ -18,6 +18,7 @@ import (
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/io/parquetio"
 	"github.com/keel/keel/internal/kernel/annotation"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/table"
 	"github.com/keel/keel/types"
@@ -142,7 +143,7 @@ func (t *Table) annotationsOf(files *dataset.Dataset, schema types.Schema) (anno
 }
 
 // folderValues returns the text of each partition value in a file's path.
-func folderValues(name string) (values tuple) {
+func folderValues(name string) (values plans.Tuple) {
 	for folder := range strings.SplitSeq(path.Dir(name), "/") {
 		if _, value, ok := hive.ParseFolder(folder); ok {
 			values = append(values, value)
@@ -157,7 +158,7 @@ func isSpelledAsKeelWould(entries []storage.Entry, level int, t types.Type) bool
 	return !t.IsFloating() && !slices.ContainsFunc(entries, func(entry storage.Entry) bool {
 		text := folderValues(entry.Name)[level]
 		value, ok := hive.ParseValue(text.Text, t, time.UTC)
-		return text.Valid && (!ok || spellValue(t, value) != text.Text)
+		return text.Valid && (!ok || plans.SpellValue(t, value) != text.Text)
 	})
 }
 
@@ -167,27 +168,27 @@ func (t *Table) survey(d *draft, s *shape, entries []storage.Entry) ([]dataFile,
 	all := make([]numbered, len(entries))
 	for i, entry := range entries {
 		group := folderValues(entry.Name)
-		fits := len(group) == len(s.group.at)
+		fits := len(group) == len(s.group.At)
 		for c := 0; fits && c < len(group); c++ {
 			if group[c].Valid {
-				group[c], fits = hive.ParseValue(group[c].Text, s.group.fields[c].Type, time.UTC)
+				group[c], fits = hive.ParseValue(group[c].Text, s.group.Fields[c].Type, time.UTC)
 			}
 		}
 		if !fits {
 			return nil, fault.New(classNotAdoptable, "the folders above %s do not give the values of [%s]",
-				t.dir.Path(entry.Name), list.Join(s.group.fields.Names()))
+				t.dir.Path(entry.Name), list.Join(s.group.Fields.Names()))
 		}
 		if s.checkFolders(group) != nil {
 			return nil, fault.New(classNotAdoptable, "the folder of %s has an empty value, which readers take for null or for "+
 				"text. Name it with %s for null", t.dir.Path(entry.Name), hive.Null)
 		}
 		files[i] = dataFile{ID: d.newID(), Path: entry.Name, Bytes: entry.Size, Loose: true, Foreign: true, Unsummed: true}
-		files[i].First = slices.Concat(group, tuple{{}})
-		files[i].KeyFirst = make(tuple, len(s.key.at))
+		files[i].First = slices.Concat(group, plans.Tuple{{}})
+		files[i].KeyFirst = make(plans.Tuple, len(s.key.At))
 		files[i].Last, files[i].KeyLast = files[i].First, files[i].KeyFirst
 		all[i] = numbered{&files[i], i}
 	}
-	order, key := column(s.orderAt()), s.varyingKey.columns()
+	order, key := plans.Column(s.orderAt()), s.varyingKey.Columns()
 	bounds := []expr.Expr{expr.Count("*"), expr.Count(order), expr.Min(order), expr.Max(order)}
 	if len(key) == 1 {
 		bounds = append(bounds, expr.Struct(expr.Min(key[0])), expr.Struct(expr.Max(key[0])))
@@ -195,14 +196,14 @@ func (t *Table) survey(d *draft, s *shape, entries []storage.Entry) ([]dataFile,
 		whole := expr.Expr{Kind: expr.KindCall, Name: "struct", Args: key}
 		bounds = append(bounds, expr.Min(whole), expr.Max(whole))
 	}
-	found, err := t.collect(grouping(d.soFar(s).rowsOf(all), []expr.Expr{fileNumber}, bounds...))
+	found, err := t.Collect(plans.Group(d.soFar(s).rowsOf(all), []expr.Expr{plans.FileNumber}, bounds...))
 	for _, row := range found {
 		file, rows, ordered, least, greatest := &files[row[0].Low], row[1].Low, row[2].Low, row[3], row[4]
 		if ordered < rows {
 			least = types.Value{}
 		}
 		group := file.group()
-		file.Rows, file.First, file.Last = rows, slices.Concat(group, tuple{least}), slices.Concat(group, tuple{greatest})
+		file.Rows, file.First, file.Last = rows, slices.Concat(group, plans.Tuple{least}), slices.Concat(group, plans.Tuple{greatest})
 		file.KeyFirst, file.KeyLast = s.fixedKey(group), s.fixedKey(group)
 		if len(key) > 0 {
 			file.KeyFirst, file.KeyLast = append(file.KeyFirst, row[5].Items...), append(file.KeyLast, row[6].Items...)

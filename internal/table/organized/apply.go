@@ -8,6 +8,7 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/table/feed"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/table"
 	"github.com/keel/keel/types"
@@ -53,7 +54,7 @@ type applying struct {
 	// mayKeep is set if a change may leave columns as they are.
 	mayKeep bool
 	// taken are the entries for the ledger of taken files.
-	taken []tuple
+	taken []plans.Tuple
 	// result has the counts that an edit does not know.
 	result table.Result
 }
@@ -82,7 +83,7 @@ func (t *Table) applyTo(base *version, source plan.Node, how table.Feed) (_ tabl
 	} else if rows == nil {
 		return a.finish(&editing{version: base, result: table.Result{FilesKept: base.fileCount()}}, nil)
 	}
-	changes := t.kept(a.hashed(rows, columns.to))
+	changes := t.Kept(a.hashed(rows, columns.to))
 	if how.BatchID != "" {
 		if earlier, err := a.identify(changes, columns.to); err != nil || earlier.Replayed {
 			return earlier, err
@@ -136,18 +137,18 @@ func (a *applying) hashed(changes plan.Node, s *shape) plan.Node {
 	if a.SequenceColumn == "" {
 		return changes
 	}
-	return step{Input: changes, Work: hashing{s.schema}}
+	return plans.Step{Input: changes, Work: plans.Hashing{s.schema}}
 }
 
 // identify sums up the changes as a batch, and returns a result with Replayed set if the table has taken that.
 func (a *applying) identify(changes plan.Node, s *shape) (table.Result, error) {
 	fields := slices.Concat(s.schema, types.Schema{{Name: " op"}, {Name: " sequence"}})
-	content := selecting(changes, append(s.columns(), op, sequence)...)
-	sums, err := a.table.aggregate(step{Input: content, Work: hashing{fields}}, counting...)
+	content := plans.Select(changes, append(s.columns(), op, sequence)...)
+	sums, err := a.table.Aggregate(plans.Step{Input: content, Work: plans.Hashing{fields}}, plans.Counting...)
 	if err != nil {
 		return table.Result{}, err
 	}
-	a.draft.record.Batch = &batch{ID: a.BatchID, Content: tallyOf(sums)}
+	a.draft.record.Batch = &batch{ID: a.BatchID, Content: plans.TallyOf(sums)}
 	return a.table.replay(a.draft.base, a.draft.record.Batch)
 }
 

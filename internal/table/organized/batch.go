@@ -8,13 +8,14 @@ import (
 	"strconv"
 
 	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/table"
 )
 
 // batch is the user's name for a change, and the sum of what the change held.
 type batch struct {
-	ID      string `json:"id"`
-	Content tally  `json:"content"`
+	ID      string      `json:"id"`
+	Content plans.Tally `json:"content"`
 }
 
 // batchFolder holds an empty file for each version that applied the batch, so that no history need be read to find it.

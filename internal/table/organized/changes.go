@@ -13,6 +13,7 @@ import (
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -215,7 +216,7 @@ type changedFiles struct {
 	final      *version
 	left, came []fileSet
 	// commits has a row of [commitsSchema] for each version that swapped files.
-	commits []tuple
+	commits []plans.Tuple
 }
 
 // fileSet is files of any versions that have the columns and layout of one, so that one scan reads them all.

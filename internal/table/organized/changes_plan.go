@@ -13,6 +13,7 @@ import (
 	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/internal/physical/portable"
 	"github.com/keel/keel/internal/table/feed"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -27,10 +28,10 @@ type image string
 
 const preimage, postimage image = "old ", "new "
 
-func (i image) column(at int) expr.Expr { return named(string(i) + columnName(at)) }
+func (i image) column(at int) expr.Expr { return plans.Named(string(i) + plans.ColumnName(at)) }
 
 // commit is null in a joined row that this side has no part in.
-func (i image) commit() expr.Expr { return named(string(i) + "commit") }
+func (i image) commit() expr.Expr { return plans.Named(string(i) + "commit") }
 
 // rows returns the plan of the changes. However many versions there are, it has one join, by version and key.
 func (c *changedFiles) rows() (plan.Node, error) {
@@ -42,7 +43,7 @@ func (c *changedFiles) rows() (plan.Node, error) {
 		}
 	}
 	keys := []plan.JoinKey{{Left: preimage.commit(), Right: postimage.commit()}}
-	for _, at := range c.final.key.at {
+	for _, at := range c.final.key.At {
 		keys = append(keys, plan.JoinKey{Left: preimage.column(at), Right: postimage.column(at)})
 	}
 	left, err := c.side(preimage, c.left)
@@ -63,16 +64,16 @@ func (c *changedFiles) changesOf(pairs plan.Node) plan.Node {
 			expr.Lit([]string{"update_preimage", "update_postimage"})))
 	changes := plan.LateralView{Input: pairs, Call: expr.Explode(kinds), Columns: []string{feed.ChangeType}}
 
-	kind := named(feed.ChangeType)
+	kind := plans.Named(feed.ChangeType)
 	isOld := kind.Eq(expr.Lit("delete")).Or(kind.Eq(expr.Lit("update_preimage")))
 	var results []expr.Expr
 	for at, field := range c.final.schema {
 		results = append(results, expr.If(isOld, preimage.column(at), postimage.column(at)).As(field.Name))
 	}
-	dated := plan.Join{Left: changes, Right: constants(commitsSchema, c.commits), Keys: []plan.JoinKey{
-		{Left: expr.Coalesce(preimage.commit(), postimage.commit()), Right: named("commit")},
+	dated := plan.Join{Left: changes, Right: plans.Constants(commitsSchema, c.commits), Keys: []plan.JoinKey{
+		{Left: expr.Coalesce(preimage.commit(), postimage.commit()), Right: plans.Named("commit")},
 	}}
-	return selecting(dated, append(results, kind, named(feed.CommitVersion), named(feed.CommitTimestamp))...)
+	return plans.Select(dated, append(results, kind, plans.Named(feed.CommitVersion), plans.Named(feed.CommitTimestamp))...)
 }
 
 // side returns the rows of the files, with the columns of the final version.
@@ -83,7 +84,7 @@ func (c *changedFiles) side(i image, sets []fileSet) (plan.Node, error) {
 	}
 	schema = append(schema, types.Field{Name: i.commit().Path[0], Type: types.Int})
 	if len(sets) == 0 {
-		return constants(schema, nil), nil
+		return plans.Constants(schema, nil), nil
 	}
 	parts, err := list.TryMap(sets, func(set fileSet) (plan.Node, error) {
 		rows, err := set.rowsAs(c.final.schema)
@@ -103,19 +104,19 @@ func (set fileSet) rowsAs(schema types.Schema) (_ plan.Node, err error) {
 	for _, field := range schema {
 		at := spelling.IndexOfField(read, field.Name)
 		if at < 0 {
-			values = append(values, null(field.Type))
+			values = append(values, plans.Null(field.Type))
 			continue
 		}
 		// A scan can give a struct more fields, and a cast cannot.
 		if field.Type.IsNested() {
 			read[at].Type = field.Type
 		}
-		values = append(values, column(at).Cast(field.Type))
+		values = append(values, plans.Column(at).Cast(field.Type))
 	}
 	if reader.shape, err = newShape(read, reader.Annotations, reader.Layout); err != nil {
 		return nil, err
 	}
-	return selecting(inNoOrder(reader.rowsOf(set.files)), append(values, fileNumber)...), nil
+	return plans.Select(inNoOrder(reader.rowsOf(set.files)), append(values, plans.FileNumber)...), nil
 }
 
 // inNoOrder keeps the planner from taking the files of several versions for the sorted files of one.
@@ -139,16 +140,16 @@ func differing(pairs plan.Node, schema types.Schema) plan.Node {
 		old, now := preimage.column(at), postimage.column(at)
 		if slices.ContainsFunc([]types.Kind{types.KindFloat, types.KindDouble, types.KindMap}, field.Type.Contains) {
 			inexact = append(inexact, field)
-			operands = append(operands, old.As("first "+columnName(at)), now.As("second "+columnName(at)))
+			operands = append(operands, old.As("first "+plans.ColumnName(at)), now.As("second "+plans.ColumnName(at)))
 		} else {
 			differs = differs.Or(expr.Not(old.EqNullSafe(now)))
 		}
 	}
 	if len(inexact) == 0 {
-		return where(pairs, differs)
+		return plans.Where(pairs, differs)
 	}
-	marked := step{Input: selecting(pairs, append(operands, all)...), Work: contrasting{inexact}}
-	return where(marked, differs.Or(named("differs")))
+	marked := plans.Step{Input: plans.Select(pairs, append(operands, plans.All)...), Work: contrasting{inexact}}
+	return plans.Where(marked, differs.Or(plans.Named("differs")))
 }
 
 // contrasting marks the rows that differ in any pair of their leading columns. It has a field for each pair.
@@ -157,9 +158,9 @@ type contrasting struct{ Fields types.Schema }
 var _ = portable.Declare(contrasting{})
 
 func (contrasting) String() string     { return "Compare old and new values exactly" }
-func (contrasting) gives() types.Field { return types.Field{Name: "differs", Type: types.Boolean} }
+func (contrasting) Gives() types.Field { return types.Field{Name: "differs", Type: types.Boolean} }
 
-func (c contrasting) newMarker() (markFunc, error) { //nolint:unparam // other markers can fail
+func (c contrasting) NewMarker() (plans.MarkFunc, error) { //nolint:unparam // other markers can fail
 	return func(batch *vector.Batch, marks *vector.Vector) error {
 		differs := vector.Values[bool](marks)
 		clear(differs)

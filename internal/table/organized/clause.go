@@ -10,6 +10,7 @@ import (
 	"github.com/keel/keel/internal/function/assignment"
 	"github.com/keel/keel/internal/logical/lineage"
 	"github.com/keel/keel/internal/table/clause"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -71,7 +72,7 @@ func assigned(c clause.Parts, s *shape, source string) (map[int]expr.Expr, error
 	values := map[int]expr.Expr{}
 	if c.Values == nil {
 		for at, field := range s.schema {
-			values[at] = named(source, field.Name)
+			values[at] = plans.Named(source, field.Name)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Values)) {

@@ -10,6 +10,7 @@ import (
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/kernel/annotation"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/table"
 	"github.com/keel/keel/types"
 )
@@ -68,7 +69,7 @@ type reshaping struct {
 func (r reshaping) rewrites() bool { return len(r.Renamed)+len(r.Dropped)+len(r.Widened) > 0 }
 
 func (s *shape) reshaped(changes ColumnChanges) (r reshaping, err error) {
-	r = reshaping{from: s, to: s, sources: leading(s.schema, len(s.schema)).at}
+	r = reshaping{from: s, to: s, sources: plans.Leading(s.schema, len(s.schema)).At}
 	r.Renamed = map[string]string{}
 	renamed := slices.Sorted(maps.Keys(changes.Renamed))
 	for _, name := range slices.Concat(renamed, changes.Dropped, changes.Widened.Names()) {
@@ -136,7 +137,7 @@ func (r reshaping) layout() (table.Layout, error) {
 		switch {
 		case slices.Contains(l.Key, name):
 			role = "is in the table's key"
-		case slices.Contains(r.from.group.fields.Names(), name):
+		case slices.Contains(r.from.group.Fields.Names(), name):
 			role = "partitions the table"
 		case name == l.OrderBy || slices.Contains(sortBy, name):
 			role = "orders the table's rows"

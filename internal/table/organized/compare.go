@@ -9,6 +9,7 @@ import (
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/function/assignment"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/table"
 	"github.com/keel/keel/types"
@@ -19,7 +20,7 @@ type comparison struct {
 	*Table
 	*version
 	// compared are stored columns. Those of the groups are compared by grouping.
-	compared columnSet
+	compared plans.ColumnSet
 	// ours and theirs have those columns and the groups', and the key's if hasKey is set.
 	ours, theirs plan.Node
 	hasKey       bool
@@ -27,7 +28,7 @@ type comparison struct {
 
 // compare returns the chosen partitions whose rows are not the source's.
 func (t *Table) compare(v *version, chosen selection, source plan.Node, columns []string) ([]table.Problem, error) {
-	c := comparison{Table: t, version: v, compared: leading(v.schema, v.stored), ours: v.rowsOf(chosen.files)}
+	c := comparison{Table: t, version: v, compared: plans.Leading(v.schema, v.stored), ours: v.rowsOf(chosen.files)}
 	for _, name := range columns {
 		if spelling.IndexOfField(v.schema, name) < 0 {
 			return nil, noSuchColumn(name, v.schema)
@@ -45,7 +46,7 @@ func (t *Table) compare(v *version, chosen selection, source plan.Node, columns 
 	if err != nil {
 		return nil, err
 	}
-	ours := list.Map(chosen.files, func(f numbered) groupSum { return groupSum{f.group(), f.tally} })
+	ours := list.Map(chosen.files, func(f numbered) groupSum { return groupSum{f.group(), f.Tally} })
 	if len(columns) > 0 {
 		if ours, err = c.sums(c.ours); err != nil {
 			return nil, err
@@ -55,64 +56,64 @@ func (t *Table) compare(v *version, chosen selection, source plan.Node, columns 
 }
 
 func (c *comparison) readSource(source plan.Node, condition *expr.Expr) error {
-	schema, err := c.schemaOf(source)
+	schema, err := c.SchemaOf(source)
 	if err != nil {
 		return err
 	}
-	c.hasKey = !slices.ContainsFunc(c.key.fields, func(f types.Field) bool {
+	c.hasKey = !slices.ContainsFunc(c.key.Fields, func(f types.Field) bool {
 		return spelling.IndexOfField(schema, f.Name) < 0
 	})
 	var cast, renamed []expr.Expr
 	for at, field := range c.schema {
-		isKey := c.hasKey && slices.Contains(c.key.at, at)
-		if isKey || slices.Contains(c.compared.at, at) || slices.Contains(c.group.at, at) {
+		isKey := c.hasKey && slices.Contains(c.key.At, at)
+		if isKey || slices.Contains(c.compared.At, at) || slices.Contains(c.group.At, at) {
 			position := spelling.IndexOfField(schema, field.Name)
 			if position < 0 {
 				return noSuchColumn(field.Name, schema)
 			}
-			value, from := named(field.Name), schema[position].Type
+			value, from := plans.Named(field.Name), schema[position].Type
 			converted, err := assignment.Convert(value, from, field, true)
 			if err != nil { // text, say, which only a cast reads
 				converted = value.Cast(field.Type)
 			}
 			cast = append(cast, assignment.Guard(value, from, field, converted).As(field.Name))
-			renamed = append(renamed, named(field.Name).As(columnName(at)))
+			renamed = append(renamed, plans.Named(field.Name).As(plans.ColumnName(at)))
 		}
 	}
-	c.theirs = selecting(where(selecting(source, cast...), *cmp.Or(condition, new(expr.Lit(true)))), renamed...)
+	c.theirs = plans.Select(plans.Where(plans.Select(source, cast...), *cmp.Or(condition, new(expr.Lit(true)))), renamed...)
 	return nil
 }
 
 type groupSum struct {
-	group tuple
-	tally
+	group plans.Tuple
+	plans.Tally
 }
 
 // hashed returns the rows' hashes, and the columns that are kept.
 func (c *comparison) hashed(rows plan.Node, kept []expr.Expr) plan.Node {
 	var inputs []expr.Expr
-	for i, column := range c.compared.columns() {
+	for i, column := range c.compared.Columns() {
 		inputs = append(inputs, column.As(fmt.Sprint("compared", i)))
 	}
-	hashed := step{Input: selecting(rows, append(inputs, kept...)...), Work: hashing{c.compared.fields}}
-	return selecting(hashed, append(kept, rowHash)...)
+	hashed := plans.Step{Input: plans.Select(rows, append(inputs, kept...)...), Work: plans.Hashing{c.compared.Fields}}
+	return plans.Select(hashed, append(kept, plans.RowHash)...)
 }
 
 func (c *comparison) sums(rows plan.Node) ([]groupSum, error) {
-	sums, err := c.collect(grouping(c.hashed(rows, c.group.columns()), c.group.columns(), counting...))
-	return list.Map(sums, func(row tuple) groupSum { return groupSum{row[:len(row)-2], tallyOf(row)} }), err
+	sums, err := c.Collect(plans.Group(c.hashed(rows, c.group.Columns()), c.group.Columns(), plans.Counting...))
+	return list.Map(sums, func(row plans.Tuple) groupSum { return groupSum{row[:len(row)-2], plans.TallyOf(row)} }), err
 }
 
 // explained is how many of the partitions that differ are searched for keys.
 const explained = 10
 
 func (c *comparison) differences(ours, theirs []groupSum) (problems []table.Problem, _ error) {
-	groups := c.group.sorted(list.Map(slices.Concat(ours, theirs), func(s groupSum) tuple { return s.group }))
-	sums := make([][2]tally, len(groups))
+	groups := c.group.Sorted(list.Map(slices.Concat(ours, theirs), func(s groupSum) plans.Tuple { return s.group }))
+	sums := make([][2]plans.Tally, len(groups))
 	for side, all := range [][]groupSum{ours, theirs} {
 		for _, s := range all {
-			at, _ := slices.BinarySearchFunc(groups, s.group, c.group.compare)
-			sums[at][side].add(s.tally)
+			at, _ := slices.BinarySearchFunc(groups, s.group, c.group.Compare)
+			sums[at][side].Add(s.Tally)
 		}
 	}
 	for at, group := range groups {
@@ -137,20 +138,20 @@ func (c *comparison) differences(ours, theirs []groupSum) (problems []table.Prob
 	return problems, nil
 }
 
-func (c *comparison) differingKeys(group tuple) (text string, _ error) {
+func (c *comparison) differingKeys(group plans.Tuple) (text string, _ error) {
 	within := expr.Lit(true)
-	for i, column := range c.group.columns() {
-		within = within.And(column.EqNullSafe(literal(c.group.fields[i].Type, group[i])))
+	for i, column := range c.group.Columns() {
+		within = within.And(column.EqNullSafe(plans.Literal(c.group.Fields[i].Type, group[i])))
 	}
-	keys, own, other := c.key.columns(), named("own"), named("other")
+	keys, own, other := c.key.Columns(), plans.Named("own"), plans.Named("other")
 	side := func(rows plan.Node, name string) plan.Node {
-		return selecting(c.hashed(where(rows, within), c.key.columns()), append(c.key.columns(), rowHash.As(name))...)
+		return plans.Select(c.hashed(plans.Where(rows, within), c.key.Columns()), append(c.key.Columns(), plans.RowHash.As(name))...)
 	}
-	both := joining(side(c.ours, "own"), side(c.theirs, "other"), plan.FullJoin, keys...)
-	differing := selecting(where(both, expr.Not(own.EqNullSafe(other))), append(c.key.columns(), own, other)...)
+	both := plans.Join(side(c.ours, "own"), side(c.theirs, "other"), plan.FullJoin, keys...)
+	differing := plans.Select(plans.Where(both, expr.Not(own.EqNullSafe(other))), append(c.key.Columns(), own, other)...)
 	sorted := plan.Sort{Input: differing, Keys: list.Map(keys, expr.Expr.Asc)}
-	rows, err := c.collect(plan.Limit{Input: sorted, Count: sampleKeys})
-	slices.SortFunc(rows, func(a, b tuple) int { return c.key.compare(a[:len(keys)], b) })
+	rows, err := c.Collect(plan.Limit{Input: sorted, Count: sampleKeys})
+	slices.SortFunc(rows, func(a, b plans.Tuple) int { return c.key.Compare(a[:len(keys)], b) })
 	for _, row := range rows {
 		how := "has other values"
 		if !row[len(keys)].Valid {
@@ -158,7 +159,7 @@ func (c *comparison) differingKeys(group tuple) (text string, _ error) {
 		} else if !row[len(keys)+1].Valid {
 			how = "is only in the table"
 		}
-		text += fmt.Sprintf("; %s %s", c.key.spell(row[:len(keys)]), how)
+		text += fmt.Sprintf("; %s %s", c.key.Spell(row[:len(keys)]), how)
 	}
 	return text, err
 }

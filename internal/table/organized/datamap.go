@@ -10,6 +10,7 @@ import (
 
 	"github.com/keel/keel/exec/shuffle"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/table/plans"
 )
 
 // shardFiles is the usual number of files that one shard of the map lists. Tests lower it.
@@ -20,19 +21,19 @@ const mostFiles = shuffle.MaxPartitions
 
 // extent is what the map knows of the rows of a file or a shard.
 type extent struct {
-	tally
+	plans.Tally
 	// First and Last are the least and the greatest position: a group's values, and then one of the ordering column.
-	First tuple `json:"first"`
-	Last  tuple `json:"last"`
+	First plans.Tuple `json:"first"`
+	Last  plans.Tuple `json:"last"`
 	// KeyFirst and KeyLast are the least and the greatest key.
-	KeyFirst tuple `json:"key_first"`
-	KeyLast  tuple `json:"key_last"`
+	KeyFirst plans.Tuple `json:"key_first"`
+	KeyLast  plans.Tuple `json:"key_last"`
 }
 
 func (s *shape) extend(e *extent, other extent) {
-	e.add(other.tally)
-	s.position.widen(&e.First, &e.Last, other.First, other.Last)
-	s.key.widen(&e.KeyFirst, &e.KeyLast, other.KeyFirst, other.KeyLast)
+	e.Add(other.Tally)
+	s.position.Widen(&e.First, &e.Last, other.First, other.Last)
+	s.key.Widen(&e.KeyFirst, &e.KeyLast, other.KeyFirst, other.KeyLast)
 }
 
 // dataFile is the map's entry for one Parquet file.
@@ -49,7 +50,7 @@ type dataFile struct {
 	Unsummed bool `json:"unsummed,omitempty"`
 }
 
-func (f *dataFile) group() tuple { return f.First[:len(f.First)-1] }
+func (f *dataFile) group() plans.Tuple { return f.First[:len(f.First)-1] }
 
 // names returns where the file may be. It only ever moves from staged to its path, and from there to retained.
 func (f *dataFile) names() []string {
@@ -69,8 +70,8 @@ type shardEntry struct {
 	Bytes int64  `json:"bytes"`
 	extent
 	// Low and High bound each of the zone's columns on its own.
-	Low  tuple `json:"low"`
-	High tuple `json:"high"`
+	Low  plans.Tuple `json:"low"`
+	High plans.Tuple `json:"high"`
 	// Loose is set if the shard's files are, which holds for all of them or none.
 	Loose bool `json:"loose,omitempty"`
 }
@@ -99,7 +100,7 @@ func (f folder) readShard(entry shardEntry) (files []dataFile, err error) {
 	if err := f.readRecord(&files, names...); err != nil {
 		return nil, err
 	}
-	if len(files) != entry.Files || sumOf(files) != entry.tally {
+	if len(files) != entry.Files || sumOf(files) != entry.Tally {
 		return nil, f.damagedMap(names[0], "is not the shard that the map's root describes")
 	}
 	return files, nil
@@ -175,9 +176,9 @@ func idsOf(files []dataFile) map[string]bool {
 }
 
 // holdsGroup reports whether one of some shards lists a file of a group, apart from those whose numbers are excepted.
-func (v *version) holdsGroup(shards []int, group tuple, excepted map[int]bool) (bool, error) {
+func (v *version) holdsGroup(shards []int, group plans.Tuple, excepted map[int]bool) (bool, error) {
 	for _, shard := range shards {
-		if v.group.compare(v.entries[shard].First, group) > 0 || v.group.compare(v.entries[shard].Last, group) < 0 {
+		if v.group.Compare(v.entries[shard].First, group) > 0 || v.group.Compare(v.entries[shard].Last, group) < 0 {
 			continue
 		}
 		files, err := v.shards[shard]()
@@ -185,7 +186,7 @@ func (v *version) holdsGroup(shards []int, group tuple, excepted map[int]bool) (
 			return false, err
 		}
 		for i := range files {
-			if !excepted[v.starts[shard]+i] && files[i].group().equal(group) {
+			if !excepted[v.starts[shard]+i] && files[i].group().Equal(group) {
 				return true, nil
 			}
 		}
@@ -194,11 +195,11 @@ func (v *version) holdsGroup(shards []int, group tuple, excepted map[int]bool) (
 }
 
 // zoneOf returns the bounds of each of the zone's columns in a file.
-func (s *shape) zoneOf(file *dataFile) (low, high tuple) {
+func (s *shape) zoneOf(file *dataFile) (low, high plans.Tuple) {
 	low, high = slices.Clone(file.First), slices.Clone(file.Last)
-	if len(s.zone.at) > len(low) {
+	if len(s.zone.At) > len(low) {
 		// Only columns with one value in the file come before this one in the key.
-		at := slices.Index(s.key.at, s.zone.at[len(low)])
+		at := slices.Index(s.key.At, s.zone.At[len(low)])
 		low, high = append(low, file.KeyFirst[at]), append(high, file.KeyLast[at])
 	}
 	return low, high
@@ -210,8 +211,8 @@ func (s *shape) chains(files int, file func(i int) *dataFile) iter.Seq2[int, int
 	return func(yield func(first, end int) bool) {
 		for first, end := 0, 0; first < files; first = end {
 			reach := file(first).Last
-			for end = first + 1; end < files && s.position.compare(file(end).First, reach) <= 0; end++ {
-				if s.position.compare(file(end).Last, reach) > 0 {
+			for end = first + 1; end < files && s.position.Compare(file(end).First, reach) <= 0; end++ {
+				if s.position.Compare(file(end).Last, reach) > 0 {
 					reach = file(end).Last
 				}
 			}

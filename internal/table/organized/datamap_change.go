@@ -6,6 +6,7 @@ import (
 
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/table/plans"
 )
 
 // shardWriter stores a shard that lists the files, and returns its ID.
@@ -25,8 +26,8 @@ func (v *version) replacing(removed []numbered, added []dataFile, write shardWri
 		return nil, err
 	}
 	for i := 1; i < len(tidy); i++ {
-		if v.position.compare(tidy[i-1].Last, tidy[i].First) >= 0 {
-			return nil, fault.Internal("two shards of the map would overlap at %s", v.position.spell(tidy[i].First))
+		if v.position.Compare(tidy[i-1].Last, tidy[i].First) >= 0 {
+			return nil, fault.Internal("two shards of the map would overlap at %s", v.position.Spell(tidy[i].First))
 		}
 	}
 	loose, err := edit.within(v.tidyShards(), len(v.entries), looseFiles)
@@ -53,7 +54,7 @@ func (e mapEdit) within(first, end int, added []dataFile) (entries []shardEntry,
 	}
 	come := map[int][]dataFile{}
 	for _, file := range added {
-		reaches := func(i int) bool { return e.position.compare(e.entries[first+i].Last, file.First) >= 0 }
+		reaches := func(i int) bool { return e.position.Compare(e.entries[first+i].Last, file.First) >= 0 }
 		shard := first + sort.Search(end-first-1, reaches)
 		e.changed[shard] = true
 		come[shard] = append(come[shard], file)
@@ -83,7 +84,7 @@ func (e mapEdit) within(first, end int, added []dataFile) (entries []shardEntry,
 }
 
 func (s *shape) sortFiles(files []dataFile) {
-	slices.SortFunc(files, func(a, b dataFile) int { return s.position.compare(a.First, b.First) })
+	slices.SortFunc(files, func(a, b dataFile) int { return s.position.Compare(a.First, b.First) })
 }
 
 // cutShards sorts files, and lists them in shards of equal size.
@@ -91,9 +92,9 @@ func (s *shape) cutShards(files []dataFile, write shardWriter) ([]shardEntry, er
 	s.sortFiles(files)
 	tidy, loose := tidyAndLoose(files)
 	for i := 1; i < len(tidy); i++ {
-		if s.position.compare(tidy[i-1].Last, tidy[i].First) >= 0 {
+		if s.position.Compare(tidy[i-1].Last, tidy[i].First) >= 0 {
 			return nil, fault.New(classDamaged+".OVERLAP", "the ranges of %s and %s overlap, at %s",
-				tidy[i-1].Path, tidy[i].Path, s.position.spell(tidy[i].First))
+				tidy[i-1].Path, tidy[i].Path, s.position.Spell(tidy[i].First))
 		}
 	}
 	return append(s.listShards(tidy, write), s.listShards(loose, write)...), nil
@@ -108,11 +109,11 @@ func (s *shape) listShards(files []dataFile, write shardWriter) (entries []shard
 			s.extend(&entry.extent, shard[i].extent)
 			entry.Bytes += shard[i].Bytes
 			low, high := s.zoneOf(&shard[i])
-			for c, field := range s.zone.fields {
-				if compareValues(field.Type, low[c], entry.Low[c]) < 0 {
+			for c, field := range s.zone.Fields {
+				if plans.CompareValues(field.Type, low[c], entry.Low[c]) < 0 {
 					entry.Low[c] = low[c]
 				}
-				if compareValues(field.Type, high[c], entry.High[c]) > 0 {
+				if plans.CompareValues(field.Type, high[c], entry.High[c]) > 0 {
 					entry.High[c] = high[c]
 				}
 			}

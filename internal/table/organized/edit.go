@@ -6,6 +6,7 @@ import (
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/table"
 	"github.com/keel/keel/types"
@@ -15,7 +16,7 @@ import (
 type unit struct {
 	numbered
 	removed int64
-	added   tally
+	added   plans.Tally
 	// run is 0 for a file that is patched, or dropped if no row is left. Files that are foreign, split or merge have
 	// their rows cut into files anew, and those that are cut together share a run: the number of one of them, plus one.
 	run int
@@ -32,20 +33,20 @@ type editing struct {
 	removals, additions plan.Node
 	units               []*unit
 	// groups are those that have no tidy file yet, and fresh is all rows that go to them.
-	groups []tuple
-	fresh  tally
+	groups []plans.Tuple
+	fresh  plans.Tally
 	result table.Result
 }
 
 // edit finds out what an edit does to a version. The edit must give the same rows each time that it is read.
 func (t *Table) edit(base *version, rows plan.Node) (*editing, error) {
-	removals := selecting(where(rows, fileNumber.IsNotNull()), fileNumber, rowNumber, adds)
+	removals := plans.Select(plans.Where(rows, plans.FileNumber.IsNotNull()), plans.FileNumber, plans.RowNumber, plans.Adds)
 	e := &editing{Table: t, version: base, removals: removals}
-	err := t.refuseNulls(base.shape, where(rows, adds))
+	err := t.refuseNulls(base.shape, plans.Where(rows, plans.Adds))
 	if err != nil {
 		return nil, err
 	}
-	if e.additions, err = t.routed(base, selecting(where(rows, adds), base.columns()...), base.position); err != nil {
+	if e.additions, err = t.routed(base, plans.Select(plans.Where(rows, plans.Adds), base.columns()...), base.position); err != nil {
 		return nil, err
 	}
 	if err := e.count(); err != nil {
@@ -68,7 +69,7 @@ func (e *editing) count() error {
 		}
 		return byFile[int(number.Low)]
 	}
-	losses, err := e.collect(grouping(e.removals, []expr.Expr{fileNumber}, expr.Count("*"), expr.Call("count_if", adds)))
+	losses, err := e.Collect(plans.Group(e.removals, []expr.Expr{plans.FileNumber}, expr.Count("*"), expr.Call("count_if", plans.Adds)))
 	if err != nil {
 		return err
 	}
@@ -78,13 +79,13 @@ func (e *editing) count() error {
 		e.result.Updated += updated
 		e.result.Deleted += removed - updated
 	}
-	gains, err := e.collect(grouping(e.hashed(e.additions), append([]expr.Expr{home}, e.group.columns()...), counting...))
+	gains, err := e.Collect(plans.Group(e.hashed(e.additions), append([]expr.Expr{home}, e.group.Columns()...), plans.Counting...))
 	if err != nil {
 		return err
 	}
 	e.result.Inserted = -e.result.Updated
 	for _, row := range gains {
-		added := tallyOf(row)
+		added := plans.TallyOf(row)
 		e.result.Inserted += added.Rows
 		if row[0].Low != newGroup {
 			unitOf(row[0]).added = added
@@ -96,9 +97,9 @@ func (e *editing) count() error {
 		}
 		e.groups = append(e.groups, group)
 		e.result.FilesWritten += e.filesFor(added.Rows)
-		e.fresh.add(added)
+		e.fresh.Add(added)
 	}
-	slices.SortFunc(e.groups, e.group.compare)
+	slices.SortFunc(e.groups, e.group.Compare)
 	for _, number := range slices.Sorted(maps.Keys(byFile)) {
 		u := byFile[number]
 		if u.dataFile, err = e.file(number); err != nil {
@@ -139,7 +140,7 @@ func (e *editing) balance() error {
 				if !isChanged {
 					neighbour = &unit{numbered: numbered{file, number}}
 				}
-				if !isSmall(neighbour) || neighbour.run > 0 || !file.group().equal(u.group()) {
+				if !isSmall(neighbour) || neighbour.run > 0 || !file.group().Equal(u.group()) {
 					break
 				}
 				members = append(members, neighbour)
@@ -179,7 +180,7 @@ func (e *editing) describe() error {
 	for _, rows := range runs {
 		r.FilesWritten += e.filesFor(rows)
 	}
-	if len(e.group.at) == 0 {
+	if len(e.group.At) == 0 {
 		return nil
 	}
 	loose := e.allShards()[e.tidyShards():]
@@ -195,7 +196,7 @@ func (e *editing) describe() error {
 }
 
 func (e *editing) findEmptied() error {
-	var groups []tuple
+	var groups []plans.Tuple
 	dropped := map[int]bool{}
 	for _, u := range e.units {
 		if u.rowsAfter() == 0 {
@@ -204,8 +205,8 @@ func (e *editing) findEmptied() error {
 		}
 	}
 	shards := e.allShards()
-	for _, group := range e.group.sorted(groups) {
-		if _, gains := slices.BinarySearchFunc(e.groups, group, e.group.compare); gains {
+	for _, group := range e.group.Sorted(groups) {
+		if _, gains := slices.BinarySearchFunc(e.groups, group, e.group.Compare); gains {
 			continue
 		}
 		stays, err := e.holdsGroup(shards, group, dropped)

@@ -6,6 +6,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/partitioner"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -21,11 +22,11 @@ func (e *editing) write(d *draft) error {
 	if err != nil {
 		return err
 	}
-	loose, err := e.recutFiles(d, list.Filter(e.units, func(u *unit) bool { return u.run > 0 && u.Loose }), tally{})
+	loose, err := e.recutFiles(d, list.Filter(e.units, func(u *unit) bool { return u.run > 0 && u.Loose }), plans.Tally{})
 	if err != nil {
 		return err
 	}
-	d.root.Touched = e.group.sorted(append(list.Map(e.units, func(u *unit) tuple { return u.group() }), e.groups...))
+	d.root.Touched = e.group.Sorted(append(list.Map(e.units, func(u *unit) plans.Tuple { return u.group() }), e.groups...))
 	d.root.TouchedSome = true
 	return d.swap(e.version, filesOfUnits(e.units), slices.Concat(patched, tidy, loosened(loose)))
 }
@@ -43,11 +44,11 @@ func loosened(files []dataFile) []dataFile {
 
 // numbering returns a plan that gives each file, in the column key, a number in the column run.
 func numbering(key expr.Expr, files []numbered, number func(i int) int) plan.Node {
-	rows := make([]tuple, len(files))
+	rows := make([]plans.Tuple, len(files))
 	for i, file := range files {
-		rows[i] = tuple{types.IntValue(int64(file.number)), types.IntValue(int64(number(i)))}
+		rows[i] = plans.Tuple{types.IntValue(int64(file.number)), types.IntValue(int64(number(i)))}
 	}
-	return constants(types.Schema{{Name: key.Path[0], Type: types.Int}, {Name: "run", Type: types.Int}}, rows)
+	return plans.Constants(types.Schema{{Name: key.Path[0], Type: types.Int}, {Name: "run", Type: types.Int}}, rows)
 }
 
 func (e *editing) patchFiles(d *draft, units []*unit) ([]dataFile, error) {
@@ -55,12 +56,12 @@ func (e *editing) patchFiles(d *draft, units []*unit) ([]dataFile, error) {
 		return nil, nil
 	}
 	files, inTurn := filesOfUnits(units), func(i int) int { return i }
-	nulls := list.Map(e.schema, func(f types.Field) expr.Expr { return null(f.Type) })
-	added := joining(e.additions, numbering(home, files, inTurn), plan.InnerJoin, home)
-	removed := joining(e.removals, numbering(fileNumber, files, inTurn), plan.InnerJoin, fileNumber)
+	nulls := list.Map(e.schema, func(f types.Field) expr.Expr { return plans.Null(f.Type) })
+	added := plans.Join(e.additions, numbering(home, files, inTurn), plan.InnerJoin, home)
+	removed := plans.Join(e.removals, numbering(plans.FileNumber, files, inTurn), plan.InnerJoin, plans.FileNumber)
 	input := plan.Union{Parts: []plan.Node{
-		selecting(added, append(e.columns(), null(types.Long).As("row"), run)...),
-		selecting(removed, append(nulls, rowNumber, run)...),
+		plans.Select(added, append(e.columns(), plans.Null(types.Long).As("row"), run)...),
+		plans.Select(removed, append(nulls, plans.RowNumber, run)...),
 	}}
 	written, err := d.writeFiles(e.Table, e.shape, input, partitioner.Direct(len(units), run), entriesOf(files))
 	if err != nil {
@@ -71,38 +72,38 @@ func (e *editing) patchFiles(d *draft, units []*unit) ([]dataFile, error) {
 	}
 	return list.TryMap(written, func(w rewritten) (dataFile, error) {
 		u := units[w.Partition]
-		want := u.tally
-		want.subtract(tally{u.removed, w.Removed.Checksum})
-		want.add(u.added)
+		want := u.Tally
+		want.Subtract(plans.Tally{u.removed, w.Removed.Checksum})
+		want.Add(u.added)
 		e.result.RowGroupsCopied += w.Copied
 		w.File.Loose = u.Loose
-		return w.File, e.checkSum(w.File.tally, want, u.Path)
+		return w.File, e.checkSum(w.File.Tally, want, u.Path)
 	})
 }
 
 // recutFiles writes the rows of some units anew. If fresh counts rows, it also writes those of the new groups.
-func (e *editing) recutFiles(d *draft, units []*unit, fresh tally) ([]dataFile, error) {
+func (e *editing) recutFiles(d *draft, units []*unit, fresh plans.Tally) ([]dataFile, error) {
 	var parts []plan.Node
 	if fresh.Rows > 0 {
-		ofNewGroups := where(e.additions, home.Eq(newGroup))
-		parts = append(parts, selecting(ofNewGroups, append(e.columns(), expr.Lit(0).Cast(types.Int).As("run"))...))
+		ofNewGroups := plans.Where(e.additions, home.Eq(newGroup))
+		parts = append(parts, plans.Select(ofNewGroups, append(e.columns(), expr.Lit(0).Cast(types.Int).As("run"))...))
 	}
 	old, want := filesOfUnits(units), fresh
 	if len(units) > 0 {
-		kept := joining(e.rowsOf(old), e.removals, plan.AntiJoin, fileNumber, rowNumber)
+		kept := plans.Join(e.rowsOf(old), e.removals, plan.AntiJoin, plans.FileNumber, plans.RowNumber)
 		withRun := func(rows plan.Node, file expr.Expr) plan.Node {
 			runs := numbering(file, old, func(i int) int { return units[i].run })
-			return selecting(joining(rows, runs, plan.InnerJoin, file), append(e.columns(), run)...)
+			return plans.Select(plans.Join(rows, runs, plan.InnerJoin, file), append(e.columns(), run)...)
 		}
-		parts = append(parts, withRun(e.additions, home), withRun(kept, fileNumber))
+		parts = append(parts, withRun(e.additions, home), withRun(kept, plans.FileNumber))
 		removed, err := e.tallyRemoved(units)
 		if err != nil {
 			return nil, err
 		}
-		want.subtract(removed)
+		want.Subtract(removed)
 		for _, u := range units {
-			want.add(u.tally)
-			want.add(u.added)
+			want.Add(u.Tally)
+			want.Add(u.added)
 		}
 	}
 	if len(parts) == 0 {
@@ -116,7 +117,7 @@ func (e *editing) recutFiles(d *draft, units []*unit, fresh tally) ([]dataFile, 
 }
 
 // tallyRemoved reads no file that has no checksum to subtract from.
-func (e *editing) tallyRemoved(units []*unit) (sum tally, _ error) {
+func (e *editing) tallyRemoved(units []*unit) (sum plans.Tally, _ error) {
 	var summed []numbered
 	for _, u := range units {
 		if u.Unsummed {
@@ -129,24 +130,24 @@ func (e *editing) tallyRemoved(units []*unit) (sum tally, _ error) {
 		return sum, nil
 	}
 	old := e.rowsOf(summed)
-	removed := selecting(joining(old, e.removals, plan.SemiJoin, fileNumber, rowNumber), e.columns()...)
-	sums, err := e.aggregate(e.hashed(removed), counting...)
+	removed := plans.Select(plans.Join(old, e.removals, plan.SemiJoin, plans.FileNumber, plans.RowNumber), e.columns()...)
+	sums, err := e.Aggregate(e.hashed(removed), plans.Counting...)
 	if err != nil {
-		return tally{}, err
+		return plans.Tally{}, err
 	}
-	sum.add(tallyOf(sums))
+	sum.Add(plans.TallyOf(sums))
 	return sum, nil
 }
 
-func sumOf(files []dataFile) (sum tally) {
+func sumOf(files []dataFile) (sum plans.Tally) {
 	for i := range files {
-		sum.add(files[i].tally)
+		sum.Add(files[i].Tally)
 	}
 	return sum
 }
 
 // checkRecut checks files whose rows come from old ones. If one of those has no checksum, only their rows are counted.
-func (t *Table) checkRecut(written []dataFile, want tally, old []numbered) error {
+func (t *Table) checkRecut(written []dataFile, want plans.Tally, old []numbered) error {
 	got := sumOf(written)
 	if slices.ContainsFunc(old, func(f numbered) bool { return f.Unsummed }) {
 		want.Checksum = got.Checksum
@@ -154,7 +155,7 @@ func (t *Table) checkRecut(written []dataFile, want tally, old []numbered) error
 	return t.checkSum(got, want, "the files that were cut anew")
 }
 
-func (t *Table) checkSum(got, want tally, of string) error {
+func (t *Table) checkSum(got, want plans.Tally, of string) error {
 	if got == want {
 		return nil
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/keel/keel/internal/function/assignment"
 	"github.com/keel/keel/internal/logical/lineage"
 	"github.com/keel/keel/internal/table/feed"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -26,7 +27,7 @@ var opWords = []struct {
 }
 
 // Changes have the table's columns, these two, and those that [applying.omissions] gives.
-var op, sequence = named("op"), named("sequence")
+var op, sequence = plans.Named("op"), plans.Named("sequence")
 
 // decode returns a source whose op and sequence columns the feed's options name. It is nil if there is no change.
 func (a *applying) decode(source plan.Node, s *shape) (plan.Node, error) {
@@ -49,13 +50,13 @@ func (a *applying) decode(source plan.Node, s *shape) (plan.Node, error) {
 
 func (t *Table) feedEngine() feed.Engine {
 	return feed.Engine{
-		Job: t.job, SchemaOf: t.schemaOf,
+		Job: t.job, SchemaOf: t.SchemaOf,
 		Collect: func(node plan.Node) ([][]types.Value, error) {
-			rows, err := t.collect(node)
-			return list.Map(rows, func(row tuple) []types.Value { return row }), err
+			rows, err := t.Collect(node)
+			return list.Map(rows, func(row plans.Tuple) []types.Value { return row }), err
 		},
 		Hold: func(node plan.Node) (plan.Node, error) {
-			held, _, err := t.hold(node)
+			held, _, err := t.Hold(node)
 			return held, err
 		},
 	}
@@ -78,7 +79,7 @@ func (a *applying) dataColumns(source types.Schema, s *shape) (types.Schema, err
 func (a *applying) opOfChange() expr.Expr {
 	switch {
 	case a.Format != "":
-		return named(a.OpColumn)
+		return plans.Named(a.OpColumn)
 	case a.OpColumn != "":
 		return opOf(a.OpColumn)
 	}
@@ -86,7 +87,7 @@ func (a *applying) opOfChange() expr.Expr {
 }
 
 func opOf(name string) expr.Expr {
-	text := named(name).Cast(types.String)
+	text := plans.Named(name).Cast(types.String)
 	var cases []expr.Expr
 	for _, o := range opWords {
 		cases = append(cases, expr.Call("upper", expr.Call("trim", text)).In(o.words...), expr.Lit(o.op))
@@ -102,11 +103,11 @@ func isWrite(op expr.Expr) expr.Expr { return op.In("I", "U") }
 func (a *applying) changesOf(source plan.Node, schema types.Schema, s *shape) (plan.Node, error) {
 	kind, order := a.opOfChange(), expr.Lit(0)
 	columns, err := s.conform(schema, func(at int, refusal error) (expr.Expr, error) {
-		absent := null(s.schema[at].Type)
+		absent := plans.Null(s.schema[at].Type)
 		switch {
 		case a.Format != "": // a truncation has no key, and for other changes the omissions tell
 			return absent, nil
-		case slices.Contains(s.key.at, at):
+		case slices.Contains(s.key.At, at):
 			return absent, refusal
 		case a.OmittedIsNull || a.Partial:
 			return absent, nil
@@ -121,15 +122,15 @@ func (a *applying) changesOf(source plan.Node, schema types.Schema, s *shape) (p
 	}
 	if name := a.SequenceColumn; name != "" {
 		refusal := assignment.Raise("INVALID_CHANGE_FEED", expr.Lit("the sequence column `"+name+"` holds a null"))
-		order = expr.Coalesce(named(name), refusal)
+		order = expr.Coalesce(plans.Named(name), refusal)
 	}
 	columns = append(columns, kind.As("op"), order.As("sequence"))
-	return selecting(source, append(columns, a.omissions(schema, s)...)...), nil
+	return plans.Select(source, append(columns, a.omissions(schema, s)...)...), nil
 }
 
 // conformed returns rows that have all of a table's columns, by name, and no others.
 func (t *Table) conformed(s *shape, source plan.Node) (plan.Node, error) {
-	schema, err := t.schemaOf(source)
+	schema, err := t.SchemaOf(source)
 	if err != nil {
 		return nil, err
 	}
@@ -142,7 +143,7 @@ func (s *shape) whole(source plan.Node, schema types.Schema) (plan.Node, error) 
 		return nil, errExtraColumn(extra[0])
 	}
 	columns, err := s.conform(schema, func(_ int, refusal error) (expr.Expr, error) { return expr.Expr{}, refusal })
-	return selecting(source, columns...), err
+	return plans.Select(source, columns...), err
 }
 
 // lacking returns those of some columns that the table does not have.
@@ -171,14 +172,14 @@ func (s *shape) conform(
 	for at, field := range s.schema {
 		var value expr.Expr
 		if position := spelling.IndexOfField(schema, field.Name); position >= 0 {
-			value, err = assignment.Exactly(named(field.Name), schema[position].Type, field)
+			value, err = assignment.Exactly(plans.Named(field.Name), schema[position].Type, field)
 		} else {
 			value, err = absent(at, fault.New(classMissing, "%s", missingColumn(field, schema)))
 		}
 		if err != nil {
 			return nil, err
 		}
-		columns = append(columns, value.As(columnName(at)))
+		columns = append(columns, value.As(plans.ColumnName(at)))
 	}
 	return columns, nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/keel/keel/internal/function/assignment"
 	"github.com/keel/keel/internal/io/evolve"
 	"github.com/keel/keel/internal/logical/lineage"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -44,11 +45,11 @@ func (a *applying) newNames() map[string]string {
 
 // withNewNames gives the changes from before a rename the column's new name. It also returns the columns.
 func (a *applying) withNewNames(source plan.Node) (plan.Node, types.Schema, error) {
-	schema, err := a.table.schemaOf(source)
+	schema, err := a.table.SchemaOf(source)
 	for from, to := range a.newNames() {
 		if err == nil && spelling.IndexOfField(schema, from) >= 0 {
 			if source, err = renamedIn(source, schema, from, to); err == nil {
-				schema, err = a.table.schemaOf(source)
+				schema, err = a.table.SchemaOf(source)
 			}
 		}
 	}
@@ -56,8 +57,8 @@ func (a *applying) withNewNames(source plan.Node) (plan.Node, types.Schema, erro
 }
 
 func renamedIn(source plan.Node, schema types.Schema, from, to string) (plan.Node, error) {
-	old, omissions := schema[spelling.IndexOfField(schema, from)], named(lineage.OmittedColumn)
-	value, isOmitted := named(old.Name), lists(omissions, old)
+	old, omissions := schema[spelling.IndexOfField(schema, from)], plans.Named(lineage.OmittedColumn)
+	value, isOmitted := plans.Named(old.Name), lists(omissions, old)
 	if at := spelling.IndexOfField(schema, to); at >= 0 {
 		earlier, err := assignment.Exactly(value, old.Type, schema[at])
 		if err != nil {
@@ -65,7 +66,7 @@ func renamedIn(source plan.Node, schema types.Schema, from, to string) (plan.Nod
 		}
 		both := assignment.Raise("INVALID_CHANGE_FEED",
 			expr.Lit("a change has values for both `"+old.Name+"` and its new name, `"+to+"`"))
-		value = expr.When(named(to).IsNull(), earlier).When(value.IsNull(), named(to)).Otherwise(both)
+		value = expr.When(plans.Named(to).IsNull(), earlier).When(value.IsNull(), plans.Named(to)).Otherwise(both)
 		isOmitted = isOmitted.And(lists(omissions, schema[at]))
 	}
 	columns := []expr.Expr{value.As(to)}
@@ -75,10 +76,10 @@ func renamedIn(source plan.Node, schema types.Schema, from, to string) (plan.Nod
 			columns = append(columns, expr.When(isOmitted, expr.Call("array_append", omissions, lowerName(to))).
 				Otherwise(expr.Call("array_remove", omissions, lowerName(to))).As(field.Name))
 		case !hasName([]string{from, to}, field.Name):
-			columns = append(columns, named(field.Name))
+			columns = append(columns, plans.Named(field.Name))
 		}
 	}
-	return selecting(source, columns...), nil
+	return plans.Select(source, columns...), nil
 }
 
 // reshaping adds to a renaming what else the source does to the table's columns, as far as it is allowed to.
@@ -97,7 +98,7 @@ func (a *applying) reshaping(renaming reshaping, source plan.Node, schema types.
 	var effects []func()
 	for at, field := range s.schema {
 		old, position := renaming.from.schema[renaming.sources[at]].Name, spelling.IndexOfField(given, field.Name)
-		if position < 0 && a.DropColumns && !slices.Contains(s.key.at, at) {
+		if position < 0 && a.DropColumns && !slices.Contains(s.key.At, at) {
 			flags = append(flags, isWrite(a.opOfChange())) // deletes say nothing of the columns
 			effects = append(effects, func() { changes.Dropped = append(changes.Dropped, old) })
 		} else if position >= 0 && a.WidenColumns {
@@ -110,7 +111,7 @@ func (a *applying) reshaping(renaming reshaping, source plan.Node, schema types.
 	}
 	if len(flags) > 0 {
 		holdForAny := list.Map(flags, func(e expr.Expr) expr.Expr { return expr.Call("bool_or", e) })
-		found, err := a.table.aggregate(source, holdForAny...)
+		found, err := a.table.Aggregate(source, holdForAny...)
 		if err != nil {
 			return r, err
 		}
@@ -123,7 +124,7 @@ func (a *applying) reshaping(renaming reshaping, source plan.Node, schema types.
 	if r, err = renaming.from.reshaped(changes); err != nil || len(a.added) == 0 {
 		return r, err
 	}
-	analyzed, err := a.table.engine.Analyze(a.table.job, source)
+	analyzed, err := a.table.Engine.Analyze(a.table.job, source)
 	if err != nil {
 		return r, err
 	}
@@ -132,7 +133,7 @@ func (a *applying) reshaping(renaming reshaping, source plan.Node, schema types.
 
 // outgrows is true for a value that a type cannot hold. A nested one is judged by its type alone.
 func outgrows(field types.Field, t types.Type) expr.Expr {
-	value := named(field.Name)
+	value := plans.Named(field.Name)
 	if t.IsNested() {
 		return value.IsNotNull()
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/mounts"
 	"github.com/keel/keel/internal/table/feed"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/table"
@@ -32,7 +33,7 @@ type feedFile struct {
 	stamp string
 	hash  int64
 	// known is the file's entry, if the table has taken a file of its name.
-	known tuple
+	known plans.Tuple
 }
 
 // newFiles narrows a read to the files that the table has not taken. It returns nil if there is none.
@@ -55,7 +56,7 @@ func (a *applying) newFiles(source plan.Node) (plan.Node, error) {
 	}
 	read.Files = nil
 	for _, f := range files {
-		a.taken = append(a.taken, tuple{types.TextValue(f.name), types.TextValue(f.stamp), types.IntValue(f.hash)})
+		a.taken = append(a.taken, plans.Tuple{types.TextValue(f.name), types.TextValue(f.stamp), types.IntValue(f.hash)})
 		switch {
 		case f.known != nil && f.known[2].Low == f.hash:
 		case f.known != nil && a.Format == table.DMS:
@@ -82,7 +83,7 @@ func (a *applying) newFiles(source plan.Node) (plan.Node, error) {
 }
 
 func isFolder(t *Table, path string) bool {
-	other, err := t.engine.At(t.job, path)
+	other, err := At(t.Engine, t.job, path)
 	if err != nil {
 		return false
 	}
@@ -114,13 +115,13 @@ func (a *applying) listFeed(read plan.Read) ([]*feedFile, error) {
 			files = append(files, f)
 		}
 	}
-	names := constants(types.Schema{{Name: columnName(0), Type: types.String}},
-		list.Map(files, func(f *feedFile) tuple { return tuple{types.TextValue(f.name)} }))
+	names := plans.Constants(types.Schema{{Name: plans.ColumnName(0), Type: types.String}},
+		list.Map(files, func(f *feedFile) plans.Tuple { return plans.Tuple{types.TextValue(f.name)} }))
 	taken, err := a.draft.lookUp(a.table, a.draft.root.Taken, names)
 	if err != nil || taken == nil {
 		return files, err
 	}
-	known, err := a.table.collect(joining(taken, names, plan.SemiJoin, column(0)))
+	known, err := a.table.Collect(plans.Join(taken, names, plan.SemiJoin, plans.Column(0)))
 	for _, entry := range known {
 		byName[entry[0].Text].known = entry
 	}
@@ -144,7 +145,7 @@ func (a *applying) noteTaken() (err error) {
 		return nil
 	}
 	taken := a.draft.root.Taken.withColumns([]types.Type{types.String}, types.String, types.Long)
-	entries := constants(types.Schema(taken.Columns), a.taken)
+	entries := plans.Constants(types.Schema(taken.Columns), a.taken)
 	a.draft.root.Taken, err = a.draft.enter(a.table, taken, entries, int64(len(a.taken)))
 	return err
 }

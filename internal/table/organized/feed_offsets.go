@@ -17,7 +17,7 @@ import (
 func (a *applying) connected(source plan.Node) (plan.Node, error) {
 	var records feed.Records
 	var end map[string]string
-	if read, ok := source.(plan.Read); ok && a.table.engine.Connect != nil {
+	if read, ok := source.(plan.Read); ok && a.table.Engine.Connect != nil {
 		from := a.draft.root.Offsets
 		if a.RestartOffsets {
 			from = nil
@@ -25,7 +25,7 @@ func (a *applying) connected(source plan.Node) (plan.Node, error) {
 		if a.Format == table.Debezium {
 			records.Options, read.Options = feed.SplitOptions(read.Options)
 		}
-		rows, reached, err := a.table.engine.Connect(a.table.job, read, from)
+		rows, reached, err := a.table.Engine.Connect(a.table.job, read, from)
 		if err != nil {
 			return nil, err
 		} else if rows != nil {

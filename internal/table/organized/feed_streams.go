@@ -16,8 +16,8 @@ type Stream struct{ exec.Dataset }
 // With no sequence it would take old changes again. Debezium's has one, but would not see that records are lost.
 func (t *Table) refusingStreams() *Table {
 	guarded := *t
-	guarded.engine.Analyze = func(job *exec.Job, root plan.Node) (plan.Node, error) {
-		analyzed, err := t.engine.Analyze(job, root)
+	guarded.Engine.Analyze = func(job *exec.Job, root plan.Node) (plan.Node, error) {
+		analyzed, err := t.Engine.Analyze(job, root)
 		if err == nil && readsStream(analyzed) {
 			return nil, fault.New("INVALID_CHANGE_FEED", "the feed is a view or a query over a stream, such as a Kafka "+
 				"topic, so the table cannot keep its offsets, and changes could be repeated or lost. Merge straight from "+

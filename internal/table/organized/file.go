@@ -14,7 +14,7 @@ import (
 	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/io/parquetio"
-	"github.com/keel/keel/internal/kernel/sortkey"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/io/storage"
 )
 
@@ -34,7 +34,7 @@ type fileNote struct {
 type groupNote struct {
 	extent
 	// Start is the first row's values of the columns that sort the file.
-	Start tuple `json:"start"`
+	Start plans.Tuple `json:"start"`
 }
 
 // fileWriter stages one data file, whose rows it is given in order.
@@ -42,13 +42,13 @@ type fileWriter struct {
 	*shape
 	scope   *memory.Scope
 	encoder output.Encoder
-	hasher  *rowHasher
+	hasher  *plans.RowHasher
 	// mostBytes bounds the memory of a row group that is being encoded.
 	mostBytes int
 
 	out     storage.Writer
 	file    dataFile
-	group   tuple
+	group   plans.Tuple
 	indexes []any
 	notes   []groupNote
 	// open describes the rows that the encoder holds.
@@ -60,13 +60,13 @@ func (f folder) newFileWriter(s *shape, scope *memory.Scope) *fileWriter {
 		shape:     s,
 		scope:     scope,
 		encoder:   s.writer.NewEncoder(scope),
-		hasher:    newRowHasher(s.schema[:s.stored]),
+		hasher:    plans.NewRowHasher(s.schema[:s.stored]),
 		mostBytes: int(min(f.job.Budget()/int64(16*f.job.Threads()), 64<<20)),
 	}
 }
 
 // start begins a file of a group. Its ID has a random part, since a task may be run twice at once.
-func (w *fileWriter) start(f folder, writer string, number int, group tuple) (err error) {
+func (w *fileWriter) start(f folder, writer string, number int, group plans.Tuple) (err error) {
 	id := fmt.Sprintf("%s-%06d%s", writer, number, strings.ToLower(rand.Text()[:6]))
 	w.file = dataFile{ID: id, Path: w.filePath(id, group)}
 	w.group = group
@@ -87,9 +87,9 @@ func (w *fileWriter) put(data []byte) error {
 // add takes rows that start with the stored columns.
 func (w *fileWriter) add(batch *vector.Batch) error {
 	if w.open.Rows == 0 {
-		w.open.Start = tupleAt(w.sorting.of(batch), 0)
+		w.open.Start = plans.TupleAt(w.sorting.Of(batch), 0)
 	}
-	rows := extent{tally: w.hasher.tally(batch)}
+	rows := extent{Tally: w.hasher.Tally(batch)}
 	least, greatest := w.extremes(w.order, batch)
 	rows.First, rows.Last = slices.Concat(w.group, least), slices.Concat(w.group, greatest)
 	least, greatest = w.extremes(w.varyingKey, batch)
@@ -103,26 +103,12 @@ func (w *fileWriter) add(batch *vector.Batch) error {
 }
 
 // extremes returns the least and the greatest values of some columns, in rows that are in the file's order.
-func (s *shape) extremes(set columnSet, batch *vector.Batch) (least, greatest tuple) {
-	if len(set.at) > s.ascending() || !slices.Equal(set.at, s.sorting.at[:len(set.at)]) {
-		return set.extremes(batch)
+func (s *shape) extremes(set plans.ColumnSet, batch *vector.Batch) (least, greatest plans.Tuple) {
+	if len(set.At) > s.ascending() || !slices.Equal(set.At, s.sorting.At[:len(set.At)]) {
+		return set.Extremes(batch)
 	}
-	columns := set.of(batch)
-	return tupleAt(columns, 0), tupleAt(columns, batch.Len-1)
-}
-
-// extremes takes rows in any order.
-func (c columnSet) extremes(batch *vector.Batch) (least, greatest tuple) {
-	columns, low, high := c.of(batch), 0, 0
-	orders := slices.Repeat([]sortkey.Order{{NullsFirst: true}}, len(columns))
-	for row := range batch.Len {
-		if sortkey.Compare(orders, columns, row, columns, low) < 0 {
-			low = row
-		} else if sortkey.Compare(orders, columns, row, columns, high) > 0 {
-			high = row
-		}
-	}
-	return tupleAt(columns, low), tupleAt(columns, high)
+	columns := set.Of(batch)
+	return plans.TupleAt(columns, 0), plans.TupleAt(columns, batch.Len-1)
 }
 
 func (w *fileWriter) endRowGroup() error {
@@ -175,7 +161,7 @@ func (w *fileWriter) abort() {
 func (d *draft) writePlaceholder(s *shape) (*dataFile, error) {
 	w := d.newFileWriter(s, nil)
 	defer w.abort()
-	if err := w.start(d.folder, d.record.Writer, 0, make(tuple, len(s.group.at))); err != nil {
+	if err := w.start(d.folder, d.record.Writer, 0, make(plans.Tuple, len(s.group.At))); err != nil {
 		return nil, err
 	}
 	file, out, err := w.finish()
@@ -214,7 +200,7 @@ func (f folder) openFile(file *dataFile) (_ *fileReader, err error) {
 // openOwnFile opens a file that is to be copied by its note.
 func (f folder) openOwnFile(s *shape, file *dataFile) (*fileReader, error) {
 	r, err := f.openFile(file)
-	if err == nil && r.note.extent(s).tally != file.tally {
+	if err == nil && r.note.extent(s).Tally != file.Tally {
 		return nil, errors.Join(errors.New("it is not the file that the map describes; keel verify tells more"), r.Close())
 	}
 	return r, err
@@ -223,18 +209,18 @@ func (f folder) openOwnFile(s *shape, file *dataFile) (*fileReader, error) {
 // sum reads a row group, and returns its tally. It passes the rows on, unless use is nil.
 func (r *fileReader) sum(
 	w *exec.Worker, scope *memory.Scope, s *shape, number int, use func(*vector.Batch) error,
-) (sum tally, _ error) {
+) (sum plans.Tally, _ error) {
 	next, err := r.Open(w, scope, number, s.schema[:s.stored], r.readAhead)
 	if err != nil {
 		return sum, err
 	}
-	hasher := newRowHasher(s.schema[:s.stored])
+	hasher := plans.NewRowHasher(s.schema[:s.stored])
 	for {
 		batch, err := next()
 		if batch == nil {
 			return sum, err
 		}
-		sum.add(hasher.tally(batch))
+		sum.Add(hasher.Tally(batch))
 		if use != nil {
 			if err := use(batch); err != nil {
 				return sum, err
@@ -243,7 +229,7 @@ func (r *fileReader) sum(
 	}
 }
 
-func errRowGroupSum(number int, got, want tally) error {
+func errRowGroupSum(number int, got, want plans.Tally) error {
 	return fmt.Errorf("row group %d has the checksum %s, and the map says %s", number, got.Checksum, want.Checksum)
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/memory"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/table"
 	"github.com/keel/keel/types"
 )
@@ -26,23 +27,23 @@ type inspecting struct {
 type inspected struct {
 	Problem  *table.Problem
 	ID       string
-	Checksum checksum
+	Checksum plans.Checksum
 }
 
 func (inspecting) String() string     { return "Check the table's files" }
-func (inspecting) gives() types.Field { return outcomeField }
+func (inspecting) Gives() types.Field { return plans.OutcomeField }
 
-func (n inspecting) open(w *exec.Worker, next exec.Consumer) (exec.Consumer, error) {
+func (n inspecting) Start(w *exec.Worker, next exec.Consumer) (exec.Consumer, error) {
 	f, s, err := n.Place.resolve(w)
-	return forEachNumber(func(number int) error {
+	return plans.ForEachNumber(func(number int) error {
 		file := &n.Files[number]
 		switch sum, problem := f.inspect(w, s, file); {
 		case w.Err() != nil || fault.HasClass(problem, memory.ClassOverBudget):
 			return cmp.Or(w.Err(), problem)
 		case problem != nil:
-			return report(next, inspected{Problem: new(problemOf(file, problem))})
+			return plans.Report(next, inspected{Problem: new(problemOf(file, problem))})
 		case file.Unsummed:
-			return report(next, inspected{ID: file.ID, Checksum: sum.Checksum})
+			return plans.Report(next, inspected{ID: file.ID, Checksum: sum.Checksum})
 		}
 		return nil
 	}), err
@@ -56,7 +57,7 @@ func problemOf(file *dataFile, err error) table.Problem {
 	return table.Problem{Kind: "damaged", Where: file.Path, Detail: err.Error()}
 }
 
-func (f folder) inspect(w *exec.Worker, s *shape, file *dataFile) (whole tally, _ error) {
+func (f folder) inspect(w *exec.Worker, s *shape, file *dataFile) (whole plans.Tally, _ error) {
 	if entry, err := f.dir.Stat(file.Path); err == nil && entry.Size != file.Bytes {
 		return whole, fmt.Errorf("it has %d bytes, and the map says %d", entry.Size, file.Bytes)
 	}
@@ -79,25 +80,25 @@ func (f folder) inspect(w *exec.Worker, s *shape, file *dataFile) (whole tally, 
 		sum, err := reader.sum(w, scope, s, number, checkRows)
 		if err != nil {
 			return whole, err
-		} else if !file.Foreign && sum != reader.note.RowGroups[number].tally {
-			return whole, errRowGroupSum(number, sum, reader.note.RowGroups[number].tally)
+		} else if !file.Foreign && sum != reader.note.RowGroups[number].Tally {
+			return whole, errRowGroupSum(number, sum, reader.note.RowGroups[number].Tally)
 		}
-		whole.add(sum)
+		whole.Add(sum)
 	}
 	switch {
 	case whole.Rows != file.Rows:
 		return whole, fmt.Errorf("it has %s, and the map says %d", list.Count(whole.Rows, "row"), file.Rows)
-	case whole != file.tally && !file.Unsummed:
+	case whole != file.Tally && !file.Unsummed:
 		return whole, fmt.Errorf("it has the checksum %s, and the map says %s", whole.Checksum, file.Checksum)
 	}
 	return whole, nil
 }
 
 func (s *shape) checkBounds(file *dataFile, batch *vector.Batch) error {
-	exceeds := func(set columnSet, first, last tuple) bool {
-		least, greatest := set.extremes(batch)
-		from := len(first) - len(set.at)
-		return set.compare(least, first[from:]) < 0 || set.compare(greatest, last[from:]) > 0
+	exceeds := func(set plans.ColumnSet, first, last plans.Tuple) bool {
+		least, greatest := set.Extremes(batch)
+		from := len(first) - len(set.At)
+		return set.Compare(least, first[from:]) < 0 || set.Compare(greatest, last[from:]) > 0
 	}
 	if exceeds(s.order, file.First, file.Last) || exceeds(s.varyingKey, file.KeyFirst, file.KeyLast) {
 		return errors.New("it has rows outside the range that it had when it was adopted")
@@ -106,9 +107,9 @@ func (s *shape) checkBounds(file *dataFile, batch *vector.Batch) error {
 }
 
 // inspectFiles returns the problems of some files, and the checksums of the sound ones that had none, by ID.
-func (t *Table) inspectFiles(s *shape, files []dataFile) (problems []table.Problem, sums map[string]checksum, _ error) {
-	found, err := outcomesOfFiles[inspected](t, len(files), inspecting{place{t.dir.Root, s.definition}, files})
-	sums = map[string]checksum{}
+func (t *Table) inspectFiles(s *shape, files []dataFile) (problems []table.Problem, sums map[string]plans.Checksum, _ error) {
+	found, err := plans.OutcomesOfFiles[inspected](t.Runner, len(files), inspecting{place{t.dir.Root, s.definition}, files})
+	sums = map[string]plans.Checksum{}
 	for _, outcome := range found {
 		if outcome.Problem != nil {
 			problems = append(problems, *outcome.Problem)
@@ -153,7 +154,7 @@ func (t *Table) inspectRun(files []dataFile) ([]table.Problem, error) {
 }
 
 // withSums returns copies of those of the files that have a checksum among the sums, with that.
-func withSums(files []numbered, sums map[string]checksum) (summed []numbered) {
+func withSums(files []numbered, sums map[string]plans.Checksum) (summed []numbered) {
 	for _, file := range files {
 		if sum, ok := sums[file.ID]; ok && file.Unsummed {
 			entry := *file.dataFile
@@ -165,7 +166,7 @@ func withSums(files []numbered, sums map[string]checksum) (summed []numbered) {
 }
 
 // keepSums makes a version in which adopted files have their checksums.
-func (t *Table) keepSums(sums map[string]checksum) error {
+func (t *Table) keepSums(sums map[string]plans.Checksum) error {
 	_, err := t.change(t.current, func(base *version) (table.Result, error) {
 		files, err := base.filesOf(base.allShards()[base.tidyShards():])
 		summed := withSums(files, sums)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -40,22 +41,22 @@ type judging struct {
 
 var (
 	// stored is the sequence in a row of the table, where that is one of its columns.
-	stored = named("stored")
-	fresh  = named("fresh")
-	isLast = named("last")
+	stored = plans.Named("stored")
+	fresh  = plans.Named("fresh")
+	isLast = plans.Named("last")
 	// decides marks the last change of each key that takes any.
-	decides = named("decides")
-	skipped = named("skipped")
+	decides = plans.Named("decides")
+	skipped = plans.Named("skipped")
 )
 
 // newJudging runs the changes, and puts their sequences in the form that the table remembers.
 func (a *applying) newJudging(changes plan.Node, columns reshaping) (*judging, error) {
 	j := &judging{applying: a, changes: changes, rewritesAll: columns.rewrites()}
 	t, s := a.table, columns.to
-	lacksKey := anyOf(s.key.columns(), expr.Expr.IsNull).And(expr.Not(isTruncation()))
-	byKey := grouping(changes, s.key.columns(), expr.Count("*").As("changes"),
+	lacksKey := plans.AnyOf(s.key.Columns(), expr.Expr.IsNull).And(expr.Not(isTruncation()))
+	byKey := plans.Group(changes, s.key.Columns(), expr.Count("*").As("changes"),
 		expr.Call("bool_or", lacksKey).As("keyless"), expr.Call("bool_or", isTruncation()).As("truncates"))
-	found, err := t.aggregate(byKey, expr.Max(named("changes")), expr.Max(named("keyless")), expr.Max(named("truncates")))
+	found, err := t.Aggregate(byKey, expr.Max(plans.Named("changes")), expr.Max(plans.Named("keyless")), expr.Max(plans.Named("truncates")))
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +64,7 @@ func (a *applying) newJudging(changes plan.Node, columns reshaping) (*judging, e
 	j.isSimple = mostOfAKey <= 1 && !truncates
 	switch {
 	case isKeyless:
-		return nil, t.refuseNullKeys(s, where(changes, lacksKey))
+		return nil, t.refuseNullKeys(s, plans.Where(changes, lacksKey))
 	case mostOfAKey == 0 || a.SequenceColumn == "":
 		return j, nil
 	}
@@ -73,7 +74,7 @@ func (a *applying) newJudging(changes plan.Node, columns reshaping) (*judging, e
 	}
 	j.changes = j.order.normalized(changes)
 	isLate := known.covers(j.order.valueType)
-	found, err = t.aggregate(j.changes,
+	found, err = t.Aggregate(j.changes,
 		expr.Max(expr.When(isTruncation(), sequence)), expr.Max(isLate), expr.Min(expr.When(isWrite(op), isLate)))
 	if err != nil {
 		return nil, err
@@ -91,30 +92,30 @@ func (j *judging) judge() (plan.Node, error) {
 	rows = j.withHistory(j.withFreshness(rows))
 	rules := j.rules()
 	isNeeded := isLast.Or(skipped).Or(problem.IsNotNull())
-	j.judged = j.table.kept(where(selecting(rows, append(j.outcome(), firstBroken(rules).As("problem"))...), isNeeded))
+	j.judged = j.table.Kept(plans.Where(plans.Select(rows, append(j.outcome(), firstBroken(rules).As("problem"))...), isNeeded))
 	sums := []expr.Expr{expr.Min(problem), expr.Call("count_if", skipped), expr.Call("count_if", decides)}
 	if j.order != nil {
 		m := j.order.known
 		sums = append(sums, expr.Greatest(expr.Max(sequence), m.literal(m.Greatest), m.literal(m.Cleared)))
 	}
-	found, err := j.table.aggregate(j.judged, sums...)
+	found, err := j.table.Aggregate(j.judged, sums...)
 	if err != nil {
 		return nil, err
 	} else if found[0].Valid {
-		return nil, j.refuse(rules[found[0].Low], where(j.judged, problem.Eq(found[0].Low)))
+		return nil, j.refuse(rules[found[0].Low], plans.Where(j.judged, problem.Eq(found[0].Low)))
 	}
 	j.result.Skipped, j.records = found[1].Low, found[2].Low
 	if j.order != nil {
 		j.greatest = found[3]
 	}
-	return selecting(where(j.judged, decides), append(j.columns(), fileNumber, rowNumber, adds)...), nil
+	return plans.Select(plans.Where(j.judged, decides), append(j.columns(), plans.FileNumber, plans.RowNumber, plans.Adds)...), nil
 }
 
 // located returns the changes with what is remembered of their keys, and with the rows that those have now. Of the
 // files that may hold them it reads only the keys, unless columns are kept.
 func (j *judging) located() (rows plan.Node, err error) {
 	rows = j.changes
-	wanted := append(j.key.columns(), fileNumber, rowNumber)
+	wanted := append(j.key.Columns(), plans.FileNumber, plans.RowNumber)
 	if j.order != nil {
 		if rows, err = j.recalled(); err != nil {
 			return nil, err
@@ -128,16 +129,16 @@ func (j *judging) located() (rows plan.Node, err error) {
 	}
 	if len(j.kept) > 0 {
 		for at := range j.schema {
-			wanted = append(wanted, column(at).As(oldName(at)))
+			wanted = append(wanted, plans.Column(at).As(oldName(at)))
 		}
 	}
-	files, err := j.table.candidates(j.version, j.changes, j.key.at)
-	rows = joining(rows, selecting(j.rowsOf(files), wanted...), plan.LeftJoin, j.key.columns()...)
+	files, err := j.table.candidates(j.version, j.changes, j.key.At)
+	rows = plans.Join(rows, plans.Select(j.rowsOf(files), wanted...), plan.LeftJoin, j.key.Columns()...)
 	if at := len(j.schema); slices.Contains(j.kept, at) {
-		rows = selecting(rows, all, null(toCome.Type).As(columnName(at)), null(toCome.Type).As(oldName(at)))
+		rows = plans.Select(rows, plans.All, plans.Null(toCome.Type).As(plans.ColumnName(at)), plans.Null(toCome.Type).As(oldName(at)))
 	}
 	if j.order != nil && j.order.stored == nil {
-		rows = selecting(rows, all, null(j.order.valueType).As("stored"))
+		rows = plans.Select(rows, plans.All, plans.Null(j.order.valueType).As("stored"))
 	}
 	return rows, err
 }
@@ -148,13 +149,13 @@ func (j *judging) outcome() []expr.Expr {
 	takesAny, exists, isSkipped := fresh, op.Ne("D"), expr.Not(fresh)
 	if len(j.kept) > 0 {
 		for at := range columns {
-			columns[at] = j.settled(at).As(columnName(at))
+			columns[at] = j.settled(at).As(plans.ColumnName(at))
 		}
 		takesAny = fresh.Or(j.anyKept(func(at int) expr.Expr { return winner(at).IsNotNull() }))
-		exists = expr.When(fresh, exists).Otherwise(fileNumber.IsNotNull())
+		exists = expr.When(fresh, exists).Otherwise(plans.FileNumber.IsNotNull())
 		isSkipped = expr.Not(j.anyKept(j.sets)).And(isSkipped)
 	}
-	columns = append(columns, fileNumber, rowNumber, exists.As("adds"), isLast, isLast.And(takesAny).As("decides"),
+	columns = append(columns, plans.FileNumber, plans.RowNumber, exists.As("adds"), isLast, isLast.And(takesAny).As("decides"),
 		isSkipped.As("skipped"), j.doubtful().As("doubtful"), unavailable)
 	if j.order != nil {
 		columns = append(columns, j.record()...)

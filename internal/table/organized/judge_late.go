@@ -4,6 +4,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/spelling"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -26,10 +27,10 @@ func (j *judging) recalled() (_ plan.Node, err error) {
 	if err != nil {
 		return nil, err
 	}
-	ofColumns := null(types.Array(o.valueType))
+	ofColumns := plans.Null(types.Array(o.valueType))
 	if entries == nil {
-		return selecting(j.changes, all, null(o.valueType).As("known sequence"), null(types.String).As("known op"),
-			null(types.Long).As("known hash"), ofColumns.As("known columns")), nil
+		return plans.Select(j.changes, plans.All, plans.Null(o.valueType).As("known sequence"), plans.Null(types.String).As("known op"),
+			plans.Null(types.Long).As("known hash"), ofColumns.As("known columns")), nil
 	} else if len(m.Columns) > 0 {
 		ofColumns = m.entry(entryColumns)
 	}
@@ -37,31 +38,31 @@ func (j *judging) recalled() (_ plan.Node, err error) {
 		m.entry(entrySequence).As("known sequence"), m.entry(entryOp).As("known op"), ofColumns.As("known columns"),
 		expr.When(m.entry(entryVersion).Ge(m.HashedFrom), m.entry(entryHash)).As("known hash"),
 	}
-	for i, at := range key.at {
-		columns = append(columns, column(i).As(columnName(at)))
+	for i, at := range key.At {
+		columns = append(columns, plans.Column(i).As(plans.ColumnName(at)))
 	}
-	return joining(j.changes, selecting(entries, columns...), plan.LeftJoin, key.columns()...), nil
+	return plans.Join(j.changes, plans.Select(entries, columns...), plan.LeftJoin, key.Columns()...), nil
 }
 
 // entriesNeeded returns the entries that can matter, or nil. A change that is not late replaces its key's entry unread,
 // unless it keeps columns, whose sequences it must then keep too.
-func (j *judging) entriesNeeded(key columnSet) (plan.Node, error) {
+func (j *judging) entriesNeeded(key plans.ColumnSet) (plan.Node, error) {
 	m, changes := j.order.known, j.changes
 	switch {
 	case j.mayKeep:
 	case j.anyLate:
-		changes = where(changes, m.covers(j.order.valueType))
+		changes = plans.Where(changes, m.covers(j.order.valueType))
 	default:
 		return nil, nil
 	}
 	names := types.Schema(m.Keys.Columns)[:m.Keys.Keys].Names()
-	return j.draft.lookUp(j.table, m.Keys, plan.Alias{Input: selecting(changes, key.columns()...), Columns: names})
+	return j.draft.lookUp(j.table, m.Keys, plan.Alias{Input: plans.Select(changes, key.Columns()...), Columns: names})
 }
 
 func (j *judging) truncate() error {
-	m, at := &j.order.known, literal(j.order.valueType, j.truncation)
-	j.changes = where(j.changes, expr.Not(isTruncation()))
-	found, err := j.table.collect(selecting(plan.Range{End: 1, Step: 1}, at.Le(m.literal(m.Cleared))))
+	m, at := &j.order.known, plans.Literal(j.order.valueType, j.truncation)
+	j.changes = plans.Where(j.changes, expr.Not(isTruncation()))
+	found, err := j.table.Collect(plans.Select(plan.Range{End: 1, Step: 1}, at.Le(m.literal(m.Cleared))))
 	if err != nil || found[0][0].Bool() {
 		j.truncation = types.Value{} // it was applied before
 		return err
@@ -71,16 +72,16 @@ func (j *judging) truncate() error {
 	if err != nil {
 		return err
 	}
-	schema, err := j.table.schemaOf(j.changes)
+	schema, err := j.table.SchemaOf(j.changes)
 	if err != nil {
 		return err
 	}
-	deletion := list.Map(schema, func(f types.Field) expr.Expr { return null(f.Type) })
-	for _, at := range j.key.at {
-		deletion[at] = column(at)
+	deletion := list.Map(schema, func(f types.Field) expr.Expr { return plans.Null(f.Type) })
+	for _, at := range j.key.At {
+		deletion[at] = plans.Column(at)
 	}
 	deletion[spelling.IndexOfField(schema, "op")], deletion[spelling.IndexOfField(schema, "sequence")] = expr.Lit("D"), at
-	j.changes = j.table.kept(plan.Union{Parts: []plan.Node{j.changes, selecting(j.rowsOf(files), deletion...)}})
+	j.changes = j.table.Kept(plan.Union{Parts: []plan.Node{j.changes, plans.Select(j.rowsOf(files), deletion...)}})
 	return nil
 }
 
@@ -99,7 +100,7 @@ func completesDelete() expr.Expr {
 
 func (j *judging) withFreshness(rows plan.Node) plan.Node {
 	if j.order == nil {
-		return selecting(rows, all, expr.Lit(true).As("fresh"))
+		return plans.Select(rows, plans.All, expr.Lit(true).As("fresh"))
 	}
 	if j.order.kind == textKind {
 		// Text of another form is in no order with the change's.
@@ -110,12 +111,12 @@ func (j *judging) withFreshness(rows plan.Node) plan.Node {
 	if j.anyLate {
 		isStale = isStale.Or(sequence.Lt(knownSequence)).Or(isAtKnown().And(expr.Not(completesDelete())))
 	}
-	return selecting(rows, all, expr.Not(isStale.EqNullSafe(true)).As("fresh"))
+	return plans.Select(rows, plans.All, expr.Not(isStale.EqNullSafe(true)).As("fresh"))
 }
 
 // sequenceRules refuse the changes that cannot be placed among those that were applied.
 func (j *judging) sequenceRules() []rule {
-	isRepeat := knownOp.In("I", "U", opReplace).And(knownHash.IsNull().Or(knownHash.Eq(rowHash)))
+	isRepeat := knownOp.In("I", "U", opReplace).And(knownHash.IsNull().Or(knownHash.Eq(plans.RowHash)))
 	deleted := []any{"D", opVainDelete, opReplace}
 	if j.Format != "" {
 		deleted = append(deleted, "I")
@@ -140,7 +141,7 @@ func (j *judging) record() []expr.Expr {
 	if j.anyLate {
 		followsItsDelete = isPaired.Or(completesDelete())
 	}
-	isVain := op.Eq("D").And(fileNumber.IsNull()).And(isEarliest).And(j.Format == "")
+	isVain := op.Eq("D").And(plans.FileNumber.IsNull()).And(isEarliest).And(j.Format == "")
 	kind := expr.When(op.Eq("I").And(followsItsDelete), opReplace).When(isVain, opVainDelete).Otherwise(op)
 	ifFresh := func(own, known expr.Expr) expr.Expr {
 		if len(j.kept) == 0 { // only a fresh change then makes an entry
@@ -150,7 +151,7 @@ func (j *judging) record() []expr.Expr {
 	}
 	newest := ifFresh(sequence, knownSequence)
 	return []expr.Expr{
-		newest.As("sequence"), ifFresh(kind, knownOp).As("op"), ifFresh(rowHash, knownHash).As("hash"),
+		newest.As("sequence"), ifFresh(kind, knownOp).As("op"), ifFresh(plans.RowHash, knownHash).As("hash"),
 		j.sequencesOfColumns(newest).As("of columns"),
 	}
 }
@@ -166,12 +167,12 @@ func (j *judging) remember() error {
 		return err
 	}
 	m.Greatest = storedValue(j.greatest)
-	version := literal(types.Long, types.IntValue(j.draft.record.Number))
-	columns := append(j.set(j.Layout.Key).columns(), sequence, op, rowHash, version)
+	version := plans.Literal(types.Long, types.IntValue(j.draft.record.Number))
+	columns := append(j.set(j.Layout.Key).Columns(), sequence, op, plans.RowHash, version)
 	if len(m.Columns) > 0 {
-		columns = append(columns, named("of columns"))
+		columns = append(columns, plans.Named("of columns"))
 	}
-	m.Keys, err = j.draft.enter(j.table, m.Keys, selecting(where(j.judged, decides), columns...), j.records)
+	m.Keys, err = j.draft.enter(j.table, m.Keys, plans.Select(plans.Where(j.judged, decides), columns...), j.records)
 	j.draft.root.Sequences = m
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/plan"
 )
 
@@ -14,7 +15,7 @@ type rule struct {
 }
 
 // problem is the number of the first rule that a change breaks, or null.
-var problem = named("problem")
+var problem = plans.Named("problem")
 
 const classRepeated = "INVALID_CHANGE_FEED.REPEATED_KEY"
 
@@ -38,7 +39,7 @@ func (j *judging) rules() (rules []rule) {
 	if j.Upsert {
 		return rules
 	}
-	isAbsent, opens := fileNumber.IsNull(), fresh.And(previous.IsNull())
+	isAbsent, opens := plans.FileNumber.IsNull(), fresh.And(previous.IsNull())
 	return append(rules,
 		rule{opens.And(op.Ne("I")).And(isAbsent), "INVALID_CHANGE_FEED.MISSING_KEY",
 			"the feed updates or deletes keys that the table lacks (an upsert allows that)"},
@@ -58,7 +59,7 @@ func (j *judging) tieRules() []rule {
 		return rules
 	}
 	if j.Upsert {
-		rules = append(rules, rule{op.Eq("I").And(previous.Eq("D")).And(isEarliest).And(fileNumber.IsNull()), classRepeated,
+		rules = append(rules, rule{op.Eq("I").And(previous.Eq("D")).And(isEarliest).And(plans.FileNumber.IsNull()), classRepeated,
 			"the feed both deletes and inserts keys that the table lacks, and no sequence says which came last"})
 	}
 	// After an earlier delete, a delete and an insert of one sequence can only have come the other way round.
@@ -68,14 +69,14 @@ func (j *judging) tieRules() []rule {
 // refuse returns the error for the changes that break a rule.
 func (j *judging) refuse(r rule, changes plan.Node) error {
 	about := map[string]expr.Expr{
-		classOmitted: named("doubtful"), classUnavailable: expr.Call("array_join", unavailable, expr.Lit("`, `")),
+		classOmitted: plans.Named("doubtful"), classUnavailable: expr.Call("array_join", unavailable, expr.Lit("`, `")),
 	}
 	if name, ok := about[r.class]; ok {
-		first, err := j.table.collect(plan.Limit{Input: selecting(changes, name), Count: 1})
+		first, err := j.table.Collect(plan.Limit{Input: plans.Select(changes, name), Count: 1})
 		if err != nil {
 			return err
 		}
-		changes = where(changes, name.Eq(expr.Lit(first[0][0].Text)))
+		changes = plans.Where(changes, name.Eq(expr.Lit(first[0][0].Text)))
 		r.message = fmt.Sprintf(r.message, first[0][0].Text)
 	}
 	return j.table.refuseKeys(j.shape, changes, r.class, r.message)

@@ -12,6 +12,7 @@ import (
 	"github.com/keel/keel/internal/io/parquetio"
 	"github.com/keel/keel/internal/kernel/annotation"
 	"github.com/keel/keel/internal/kernel/sortkey"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/table"
 	"github.com/keel/keel/types"
 )
@@ -27,8 +28,8 @@ var mostGroupRows int64 = 64 << 10
 
 // definition is a table's columns and layout, as they are stored.
 type definition struct {
-	Columns storedSchema `json:"columns"`
-	Layout  table.Layout `json:"layout"`
+	Columns plans.StoredSchema `json:"columns"`
+	Layout  table.Layout       `json:"layout"`
 	// Annotations are those that the columns came with. Every file of the table has them.
 	Annotations annotation.Columns `json:"annotations,omitempty"`
 }
@@ -45,16 +46,16 @@ type shape struct {
 	stored int
 	// group is the partition columns and then the hidden ones: no file holds rows of two groups. position adds the
 	// ordering column, and orders the files. With PartitionBy day and OrderBy id, they are (day) and (day, id).
-	group, position columnSet
+	group, position plans.ColumnSet
 	// key has first the columns that position also has, in its order, so that the files' key ranges overlap least.
-	key columnSet
+	key plans.ColumnSet
 	// order is the ordering column, and varyingKey the rest of the key after the columns of the group.
-	order, varyingKey columnSet
+	order, varyingKey plans.ColumnSet
 	// sorting is the order of the rows in a file. It ends with the key, so no two rows tie.
-	sorting       columnSet
+	sorting       plans.ColumnSet
 	sortingOrders []sortkey.Order
 	// zone is the columns by whose ranges a scan skips files: position's, and the first other one of the key.
-	zone   columnSet
+	zone   plans.ColumnSet
 	writer *parquetio.Writer
 }
 
@@ -93,7 +94,7 @@ func newShape(schema types.Schema, annotations annotation.Columns, layout table.
 	for _, name := range layout.PartitionBy {
 		s.schema = append(s.schema, schema[spelling.IndexOfField(schema, name)])
 	}
-	s.definition = definition{Columns: storedSchema(s.schema), Layout: layout, Annotations: annotations}
+	s.definition = definition{Columns: plans.StoredSchema(s.schema), Layout: layout, Annotations: annotations}
 
 	group := slices.Concat(layout.PartitionBy, layout.HiddenPartitionBy)
 	position := append(slices.Clip(group), layout.OrderBy)
@@ -107,7 +108,7 @@ func newShape(schema types.Schema, annotations annotation.Columns, layout table.
 
 	sortBy := list.Map(layout.SortBy, func(c table.SortColumn) string { return c.Name })
 	s.sorting = s.set(list.Filter(distinct(sortBy, []string{layout.OrderBy}, key), varies))
-	for _, field := range s.sorting.fields {
+	for _, field := range s.sorting.Fields {
 		descending := slices.Contains(layout.SortBy, table.SortColumn{Name: field.Name, Descending: true})
 		s.sortingOrders = append(s.sortingOrders, sortkey.Order{Descending: descending, NullsFirst: !descending})
 	}
@@ -130,9 +131,9 @@ func distinct(lists ...[]string) (all []string) {
 	return all
 }
 
-func (s *shape) set(names []string) columnSet {
+func (s *shape) set(names []string) plans.ColumnSet {
 	at := list.Map(names, func(name string) int { return spelling.IndexOfField(s.schema, name) })
-	return columnSet{at: at, fields: list.Pick(s.schema, at)}
+	return plans.ColumnSet{At: at, Fields: list.Pick(s.schema, at)}
 }
 
 // resolved returns the layout with its names spelled as the schema has them.
@@ -199,12 +200,12 @@ func resolved(l table.Layout, schema types.Schema) (_ table.Layout, err error) {
 }
 
 // orderAt returns the position of the ordering column in the schema.
-func (s *shape) orderAt() int { return s.position.at[len(s.group.at)] }
+func (s *shape) orderAt() int { return s.position.At[len(s.group.At)] }
 
 // fixedKey returns the values of the key's leading columns, which are among a group's.
-func (s *shape) fixedKey(group tuple) tuple {
-	fixed := s.key.at[:len(s.key.at)-len(s.varyingKey.at)]
-	return list.Map(fixed, func(at int) types.Value { return group[slices.Index(s.group.at, at)] })
+func (s *shape) fixedKey(group plans.Tuple) plans.Tuple {
+	fixed := s.key.At[:len(s.key.At)-len(s.varyingKey.At)]
+	return list.Map(fixed, func(at int) types.Value { return group[slices.Index(s.group.At, at)] })
 }
 
 // ascending returns how many of the columns that sort a file ascend, before the first that does not.
@@ -217,13 +218,13 @@ func (s *shape) ascending() (n int) {
 
 // sortedByOrder reports whether the rows of a file follow the ordering column.
 func (s *shape) sortedByOrder() bool {
-	return s.sorting.at[0] == s.orderAt() && !s.sortingOrders[0].Descending
+	return s.sorting.At[0] == s.orderAt() && !s.sortingOrders[0].Descending
 }
 
 // compareSorting orders two tuples of the sorting columns.
-func (s *shape) compareSorting(a, b tuple) int {
-	for i, field := range s.sorting.fields {
-		if order := compareValues(field.Type, a[i], b[i]); order != 0 {
+func (s *shape) compareSorting(a, b plans.Tuple) int {
+	for i, field := range s.sorting.Fields {
+		if order := plans.CompareValues(field.Type, a[i], b[i]); order != 0 {
 			return order * (1 - 2*vector.Bit(s.sortingOrders[i].Descending))
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/table"
 	"github.com/keel/keel/types"
@@ -18,8 +19,8 @@ import (
 // The files are parts of the map. They never move once they are in place, so a restore only has to name them again.
 type ledger struct {
 	// Columns are named as in plans, and start with the Keys. Older runs may lack the last, or have narrower types.
-	Columns storedSchema `json:"columns"`
-	Keys    int          `json:"keys"`
+	Columns plans.StoredSchema `json:"columns"`
+	Keys    int                `json:"keys"`
 	// Runs has the shards of each run, the oldest first.
 	Runs [][]shardEntry `json:"runs"`
 }
@@ -39,7 +40,7 @@ const runsOfLikeSize = 4
 func (l ledger) withColumns(keys []types.Type, others ...types.Type) ledger {
 	l.Keys, l.Columns = len(keys), nil
 	for at, t := range slices.Concat(keys, others) {
-		l.Columns = append(l.Columns, types.Field{Name: columnName(at), Type: t})
+		l.Columns = append(l.Columns, types.Field{Name: plans.ColumnName(at), Type: t})
 	}
 	return l
 }
@@ -83,14 +84,14 @@ func (d *draft) filesOfRuns(runs [][]shardEntry) (files []runFile, _ error) {
 func (f folder) entriesIn(s *shape, files []runFile) plan.Node {
 	v := &version{shape: s, dataMap: newDataMap(f, nil)}
 	entries := list.Map(files, func(file runFile) numbered { return numbered{file.dataFile, file.run} })
-	return selecting(v.rowsOf(entries), append(s.columns(), fileNumber.As("run"))...)
+	return plans.Select(v.rowsOf(entries), append(s.columns(), plans.FileNumber.As("run"))...)
 }
 
 // newest returns each key's entry, of rows that have a ledger's columns and the number of their run.
 func newest(s *shape, rows plan.Node) plan.Node {
-	age := expr.RowNumber().Over(expr.Window{PartitionBy: s.key.columns(), OrderBy: []expr.SortKey{run.Desc()}})
-	aged := selecting(rows, append(s.columns(), age.As("age"))...)
-	return selecting(where(aged, named("age").Eq(1)), s.columns()...)
+	age := expr.RowNumber().Over(expr.Window{PartitionBy: s.key.Columns(), OrderBy: []expr.SortKey{run.Desc()}})
+	aged := plans.Select(rows, append(s.columns(), age.As("age"))...)
+	return plans.Select(plans.Where(aged, plans.Named("age").Eq(1)), s.columns()...)
 }
 
 // entriesOfLedger returns all entries.
@@ -114,7 +115,7 @@ func (d *draft) lookUp(t *Table, l ledger, keys plan.Node) (plan.Node, error) {
 	}
 	files, err := d.filesOfRuns(l.Runs)
 	if err == nil && rowsOfRun(slices.Concat(l.Runs...)) > ledgerFileRows {
-		files, err = reached(t, keys, s.key, files, func(f runFile) span { return span{f.KeyFirst, f.KeyLast} })
+		files, err = plans.Reached(t.Runner, keys, s.key, files, func(f runFile) plans.Span { return plans.Span{f.KeyFirst, f.KeyLast} })
 	}
 	if err != nil || len(files) == 0 {
 		return nil, err
@@ -123,7 +124,7 @@ func (d *draft) lookUp(t *Table, l ledger, keys plan.Node) (plan.Node, error) {
 	if files[0].run == files[len(files)-1].run {
 		return entries, nil
 	}
-	return newest(s, joining(entries, keys, plan.SemiJoin, s.key.columns()...)), nil
+	return newest(s, plans.Join(entries, keys, plan.SemiJoin, s.key.Columns()...)), nil
 }
 
 // enter stages the ledger with some more entries, whose keys are distinct.
@@ -138,7 +139,7 @@ func (d *draft) enter(t *Table, l ledger, entries plan.Node, count int64) (ledge
 		if err != nil {
 			return l, err
 		}
-		latest := selecting(entries, all, expr.Lit(len(l.Runs)).Cast(types.Int).As("run"))
+		latest := plans.Select(entries, plans.All, expr.Lit(len(l.Runs)).Cast(types.Int).As("run"))
 		entries = newest(s, plan.Union{Parts: []plan.Node{d.entriesIn(s, files), latest}})
 	}
 	l.Runs = slices.Clip(l.Runs[:staying])
@@ -157,7 +158,7 @@ func (d *draft) addRun(t *Table, l ledger, entries plan.Node) (ledger, error) {
 		return l, err
 	}
 	entries = plan.Alias{Input: entries, Columns: s.schema.Names()}
-	files, err := d.writeNew(t, s, selecting(entries, all, expr.Lit(0).As("run")))
+	files, err := d.writeNew(t, s, plans.Select(entries, plans.All, expr.Lit(0).As("run")))
 	if err != nil || len(files) == 0 {
 		return l, err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/internal/logical/lineage"
 	"github.com/keel/keel/internal/table/clause"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/table"
 	"github.com/keel/keel/types"
@@ -32,12 +33,12 @@ func (t *Table) Merge(name string, source plan.Node, on expr.Expr, given []table
 	if !t.job.Settings.OmittedIsNull {
 		source = lineage.WithOmitted{Input: source}
 	}
-	held, _, err := t.hold(source)
+	held, _, err := t.Hold(source)
 	if err != nil {
 		return table.Result{}, err
 	}
 	source = plan.Alias{Input: held, Name: sourceName}
-	analyzed, err := t.engine.Analyze(t.job, source)
+	analyzed, err := t.Engine.Analyze(t.job, source)
 	if err != nil {
 		return table.Result{}, err
 	}
@@ -86,7 +87,7 @@ func (t *Table) Delete(name string, condition expr.Expr) (table.Result, error) {
 func (t *Table) alter(operation, name string, condition expr.Expr, only clause.Parts) (table.Result, error) {
 	return t.change(t.current, func(v *version) (table.Result, error) {
 		m := merging{Table: t, version: v, name: name}
-		edit, err := m.editOf(where(m.target(&snapshot{version: v, addressed: true}), condition), []clause.Parts{only}, false)
+		edit, err := m.editOf(plans.Where(m.target(&snapshot{version: v, addressed: true}), condition), []clause.Parts{only}, false)
 		if err != nil {
 			return table.Result{}, err
 		}
@@ -130,20 +131,20 @@ func (m merging) near(whole *snapshot, source plan.Node, on expr.Expr) (*snapsho
 				continue
 			}
 			// What does not resolve here is no value of the source's alone. A real mistake is reported by the join.
-			schema, err := m.schemaOf(selecting(source, value))
+			schema, err := m.SchemaOf(plans.Select(source, value))
 			if err != nil || !isPlain(value) {
 				continue
 			}
 			if from, to := schema[0].Type, m.schema[at].Type; from.Equal(to) || from.IsIntegral() && to.IsIntegral() {
 				known = append(known, at)
-				values = append(values, value.TryCast(to).As(columnName(at)))
+				values = append(values, value.TryCast(to).As(plans.ColumnName(at)))
 			}
 		}
 	}
-	if len(known) == 0 || m.isExplained() {
+	if len(known) == 0 || m.IsExplained() {
 		return whole, nil
 	}
-	files, err := m.candidates(m.version, selecting(source, values...), known)
+	files, err := m.candidates(m.version, plans.Select(source, values...), known)
 	return &snapshot{version: m.version, addressed: true, chosen: true, files: files}, err
 }
 
@@ -166,21 +167,21 @@ func isPlain(e expr.Expr) bool {
 }
 
 // rekeyed marks the rows of an edit whose keys may be in the table already.
-var rekeyed = named("rekeyed")
+var rekeyed = plans.Named("rekeyed")
 
 // editOf returns the edit that clauses of one kind make of their rows. Where one row of the table may be among those
 // twice, it keeps the rows that no clause touches too, with a null in adds, so that the second can be found.
 func (m merging) editOf(rows plan.Node, clauses []clause.Parts, mayRepeat bool) (plan.Node, error) {
 	const chosenName = "clause of the row"
-	chosen := named(chosenName)
+	chosen := plans.Named(chosenName)
 	rows = plan.WithColumn{Input: rows, Name: chosenName, Expr: choice(clauses)}
 	if !mayRepeat {
-		rows = where(rows, chosen.IsNotNull())
+		rows = plans.Where(rows, chosen.IsNotNull())
 	}
 	// Each value is computed only for the rows of its clause, and its type must be known before it can be converted.
-	inputs := []expr.Expr{chosen, null(types.Int).As("file"), null(types.Long).As("row")}
+	inputs := []expr.Expr{chosen, plans.Null(types.Int).As("file"), plans.Null(types.Long).As("row")}
 	if clauses[0].When != clause.NotMatched {
-		inputs = []expr.Expr{chosen, named(fileField).As("file"), named(rowField).As("row")}
+		inputs = []expr.Expr{chosen, plans.Named(plans.FileField).As("file"), plans.Named(plans.RowField).As("row")}
 	}
 	type use struct{ clause, column, input int }
 	var uses []use
@@ -195,7 +196,7 @@ func (m merging) editOf(rows plan.Node, clauses []clause.Parts, mayRepeat bool) 
 		}
 		for at, field := range m.schema {
 			value, isSet := values[at]
-			if c.Action == clause.Inserting || isSet && slices.Contains(m.key.at, at) {
+			if c.Action == clause.Inserting || isSet && slices.Contains(m.key.At, at) {
 				changesKey = changesKey.Or(chosen.Eq(i))
 			}
 			if isSet {
@@ -203,7 +204,7 @@ func (m merging) editOf(rows plan.Node, clauses []clause.Parts, mayRepeat bool) 
 					return nil, err
 				}
 			} else if c.Action == clause.Updating {
-				value, isSet = named(m.name, field.Name), true
+				value, isSet = plans.Named(m.name, field.Name), true
 			}
 			if isSet {
 				uses = append(uses, use{i, at, len(inputs)})
@@ -211,14 +212,14 @@ func (m merging) editOf(rows plan.Node, clauses []clause.Parts, mayRepeat bool) 
 			}
 		}
 	}
-	rows = selecting(rows, inputs...)
-	schema, err := m.schemaOf(rows)
+	rows = plans.Select(rows, inputs...)
+	schema, err := m.SchemaOf(rows)
 	if err != nil {
 		return nil, err
 	}
 	values := make([][]any, len(m.schema))
 	for _, u := range uses {
-		value, err := assignment.Convert(named(schema[u.input].Name), schema[u.input].Type, m.schema[u.column], true)
+		value, err := assignment.Convert(plans.Named(schema[u.input].Name), schema[u.input].Type, m.schema[u.column], true)
 		if err != nil {
 			return nil, err
 		}
@@ -226,9 +227,9 @@ func (m merging) editOf(rows plan.Node, clauses []clause.Parts, mayRepeat bool) 
 	}
 	var columns []expr.Expr
 	for at, field := range m.schema {
-		columns = append(columns, expr.Coalesce(append(values[at], null(field.Type))...).As(columnName(at)))
+		columns = append(columns, expr.Coalesce(append(values[at], plans.Null(field.Type))...).As(plans.ColumnName(at)))
 	}
-	return selecting(rows, append(columns, fileNumber, rowNumber, adding.As("adds"), changesKey.As("rekeyed"))...), nil
+	return plans.Select(rows, append(columns, plans.FileNumber, plans.RowNumber, adding.As("adds"), changesKey.As("rekeyed"))...), nil
 }
 
 // choice returns the number of the first clause whose condition holds, or null.
@@ -242,10 +243,10 @@ func choice(clauses []clause.Parts) expr.Expr {
 
 // apply checks that an edit leaves each key in the table once, and commits it.
 func (m merging) apply(operation string, edit plan.Node, clauses []clause.Parts) (table.Result, error) {
-	if m.isExplained() {
+	if m.IsExplained() {
 		return table.Result{}, m.interceptEdit(operation, edit)
 	}
-	edit, _, err := m.hold(edit)
+	edit, _, err := m.Hold(edit)
 	if err != nil {
 		return table.Result{}, err
 	}
@@ -255,7 +256,7 @@ func (m merging) apply(operation string, edit plan.Node, clauses []clause.Parts)
 			return table.Result{}, err
 		}
 	}
-	edit = where(edit, adds.IsNotNull())
+	edit = plans.Where(edit, plans.Adds.IsNotNull())
 	if err := m.refuseTakenKeys(edit); err != nil {
 		return table.Result{}, err
 	}
@@ -274,8 +275,8 @@ func (m merging) apply(operation string, edit plan.Node, clauses []clause.Parts)
 }
 
 func (m merging) refuseSecondMatches(edit plan.Node) error {
-	counts := grouping(where(edit, fileNumber.IsNotNull()), []expr.Expr{fileNumber, rowNumber}, expr.Count("*").As("rows"))
-	twice, err := m.collect(plan.Limit{Input: where(counts, named("rows").Gt(1)), Count: sampleKeys + 1})
+	counts := plans.Group(plans.Where(edit, plans.FileNumber.IsNotNull()), []expr.Expr{plans.FileNumber, plans.RowNumber}, expr.Count("*").As("rows"))
+	twice, err := m.Collect(plan.Limit{Input: plans.Where(counts, plans.Named("rows").Gt(1)), Count: sampleKeys + 1})
 	if err != nil || len(twice) == 0 {
 		return err
 	}
@@ -287,29 +288,29 @@ func (m merging) refuseSecondMatches(edit plan.Node) error {
 		}
 		files = append(files, numbered{file, int(row[0].Low)})
 	}
-	addresses := constants(types.Schema{{Name: "file", Type: types.Int}, {Name: "row", Type: types.Long}}, twice)
-	return m.refuseKeys(m.shape, joining(m.rowsOf(files), addresses, plan.SemiJoin, fileNumber, rowNumber),
+	addresses := plans.Constants(types.Schema{{Name: "file", Type: types.Int}, {Name: "row", Type: types.Long}}, twice)
+	return m.refuseKeys(m.shape, plans.Join(m.rowsOf(files), addresses, plan.SemiJoin, plans.FileNumber, plans.RowNumber),
 		"MERGE_CARDINALITY_VIOLATION", "more than one row of the source matches each of these rows of the table")
 }
 
 func (m merging) refuseTakenKeys(edit plan.Node) error {
-	keys := m.key.columns()
-	arriving, rows, err := m.hold(selecting(where(edit, rekeyed), keys...))
+	keys := m.key.Columns()
+	arriving, rows, err := m.Hold(plans.Select(plans.Where(edit, rekeyed), keys...))
 	if err != nil || rows == 0 {
 		return err
 	}
 	if err := m.refuseNullKeys(m.shape, arriving); err != nil {
 		return err
 	}
-	if err := m.refuseRepeatedKeys(m.shape, where(edit, adds)); err != nil {
+	if err := m.refuseRepeatedKeys(m.shape, plans.Where(edit, plans.Adds)); err != nil {
 		return err
 	}
-	files, err := m.candidates(m.version, arriving, m.key.at)
+	files, err := m.candidates(m.version, arriving, m.key.At)
 	if err != nil {
 		return err
 	}
-	present := selecting(m.rowsOf(files), append(keys, fileNumber, rowNumber)...)
-	holders := joining(present, arriving, plan.SemiJoin, keys...)
-	staying := joining(holders, selecting(edit, fileNumber, rowNumber), plan.AntiJoin, fileNumber, rowNumber)
+	present := plans.Select(m.rowsOf(files), append(keys, plans.FileNumber, plans.RowNumber)...)
+	holders := plans.Join(present, arriving, plan.SemiJoin, keys...)
+	staying := plans.Join(holders, plans.Select(edit, plans.FileNumber, plans.RowNumber), plan.AntiJoin, plans.FileNumber, plans.RowNumber)
 	return m.refuseKeys(m.shape, staying, classDuplicate, "a key is in a table once, and these are there already")
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/keel/keel/internal/function/assignment"
 	"github.com/keel/keel/internal/logical/lineage"
 	"github.com/keel/keel/internal/table/feed"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/types"
 )
 
@@ -19,9 +20,9 @@ const (
 
 var (
 	// omitted lists the columns that a change leaves out, where that may mean null or no change.
-	omitted = named("omitted")
+	omitted = plans.Named("omitted")
 	// keeps lists the columns that a change leaves as they are, and unavailable those of them that must have a value.
-	keeps, unavailable = named("keeps"), named("unavailable")
+	keeps, unavailable = plans.Named("keeps"), plans.Named("unavailable")
 )
 
 func omittedMessage(column, remedy string) string {
@@ -31,12 +32,12 @@ func omittedMessage(column, remedy string) string {
 
 // omissions returns the columns of a change that say what it leaves out: omitted, keeps and unavailable.
 func (a *applying) omissions(source types.Schema, s *shape) []expr.Expr {
-	none := null(types.Array(types.String))
+	none := plans.Null(types.Array(types.String))
 	namesIn := func(column string) expr.Expr {
 		if spelling.IndexOfField(source, column) < 0 {
 			return none
 		}
-		return named(column)
+		return plans.Named(column)
 	}
 	listed, withheld := namesIn(lineage.OmittedColumn), namesIn(feed.UnchangedColumn)
 	var absent, judged []string
@@ -46,7 +47,7 @@ func (a *applying) omissions(source types.Schema, s *shape) []expr.Expr {
 		case spelling.IndexOfField(source, field.Name) < 0 && (a.Partial || a.Format != ""):
 			absent = append(absent, field.Name)
 		case spelling.IndexOfField(source, field.Name) >= 0 && field.Type.Contains(types.KindStruct):
-			partly = append(partly, expr.When(lists(listed, field).And(named(field.Name).IsNotNull()), lowerName(field.Name)))
+			partly = append(partly, expr.When(lists(listed, field).And(plans.Named(field.Name).IsNotNull()), lowerName(field.Name)))
 		}
 		if spelling.IndexOfField(a.added, field.Name) < 0 { // a new column has no value to lose
 			judged = append(judged, field.Name)
@@ -92,7 +93,7 @@ func (j *judging) doubtful() expr.Expr {
 		return expr.Call("get", omitted, 0)
 	}
 	// A tool sends whole rows, so its event is from before the source had the column, or from after it dropped it.
-	name := null(types.String)
+	name := plans.Null(types.String)
 	for _, at := range j.kept {
 		isLost := lists(omitted, j.keptField(at)).And(j.settled(at).IsNotNull())
 		name = expr.Coalesce(expr.When(isLost, lowerName(j.keptField(at).Name)), name)
@@ -103,7 +104,7 @@ func (j *judging) doubtful() expr.Expr {
 // omissionRules refuse a change that leaves out a value where that has no sure meaning.
 func (j *judging) omissionRules() []rule {
 	// A value can be lost only if there is one: in the table, or from the change before.
-	replaces := expr.When(previous.IsNull(), fileNumber.IsNotNull()).Otherwise(previous.Ne("D"))
+	replaces := expr.When(previous.IsNull(), plans.FileNumber.IsNotNull()).Otherwise(previous.Ne("D"))
 	matters, remedy := isLast.And(fresh), "(--omitted-is-null) or stay as they are (--partial)"
 	if j.Partial {
 		matters, remedy = fresh.Or(j.anyKept(j.sets)), "(--omitted-is-null): --partial keeps only whole columns"
@@ -111,7 +112,7 @@ func (j *judging) omissionRules() []rule {
 		remedy += ", or that the source has dropped the column (--drop-columns)"
 	}
 	isLost := j.anyKept(func(at int) expr.Expr {
-		isUnknown := expr.When(winner(at).IsNull(), fileNumber.IsNull()).Otherwise(winner(at).GetField("op").Eq("D"))
+		isUnknown := expr.When(winner(at).IsNull(), plans.FileNumber.IsNull()).Otherwise(winner(at).GetField("op").Eq("D"))
 		return lists(unavailable, j.keptField(at)).And(isUnknown)
 	})
 	return []rule{
@@ -130,5 +131,5 @@ func unlessOmitted(value expr.Expr, schema types.Schema, name string) expr.Expr 
 		return value
 	}
 	refusal := assignment.Raise(classOmitted, expr.Lit(omittedMessage(name, "(keel.merge.omittedIsNull)")))
-	return expr.When(lists(named(lineage.OmittedColumn), types.Field{Name: name}), refusal).Otherwise(value)
+	return expr.When(lists(plans.Named(lineage.OmittedColumn), types.Field{Name: name}), refusal).Otherwise(value)
 }

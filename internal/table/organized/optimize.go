@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/table"
 )
@@ -50,15 +51,15 @@ func (t *Table) optimizeStep(v *version, how table.Optimization) (table.Result, 
 		return unchanged, err
 	}
 	files := chosen.files
-	slices.SortStableFunc(files, func(a, b numbered) int { return v.position.compare(a.First, b.First) })
+	slices.SortStableFunc(files, func(a, b numbered) int { return v.position.Compare(a.First, b.First) })
 	taken, runs, next := v.nextStep(files)
 	if len(taken) == 0 {
 		return unchanged, nil
 	}
 	d := t.newDraft(v, "optimize")
 	defer d.close()
-	numbers := numbering(fileNumber, taken, func(i int) int { return runs[i] })
-	written, err := d.writeNew(t, v.shape, joining(v.rowsOf(taken), numbers, plan.InnerJoin, fileNumber))
+	numbers := numbering(plans.FileNumber, taken, func(i int) int { return runs[i] })
+	written, err := d.writeNew(t, v.shape, plans.Join(v.rowsOf(taken), numbers, plan.InnerJoin, plans.FileNumber))
 	if err == nil {
 		err = t.checkRecut(written, sumOf(entriesOf(taken)), taken)
 	}
@@ -66,7 +67,7 @@ func (t *Table) optimizeStep(v *version, how table.Optimization) (table.Result, 
 		return unchanged, err
 	}
 	for i := range written {
-		written[i].Loose = next < len(files) && v.position.compare(written[i].Last, files[next].First) >= 0
+		written[i].Loose = next < len(files) && v.position.Compare(written[i].Last, files[next].First) >= 0
 	}
 	if err := d.swap(v, taken, written); err != nil {
 		return unchanged, err
@@ -101,7 +102,7 @@ func (s *shape) untidy(files []numbered) []bool {
 	}
 	isSmall := func(i int) bool { return 2*files[i].Rows < s.Layout.RowsPerFile }
 	for i := 1; i < len(files); i++ {
-		if isSmall(i-1) && isSmall(i) && files[i-1].group().equal(files[i].group()) {
+		if isSmall(i-1) && isSmall(i) && files[i-1].group().Equal(files[i].group()) {
 			marks[i-1], marks[i] = true, true
 		}
 	}

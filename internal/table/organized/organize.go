@@ -10,6 +10,7 @@ import (
 	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/internal/logical/cache"
 	"github.com/keel/keel/internal/logical/lineage"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/table"
@@ -18,7 +19,7 @@ import (
 
 // Organize makes the table of a plan's rows. With overwrite, it makes the next version of one that exists.
 func (t *Table) Organize(source plan.Node, layout table.Layout, overwrite bool) (table.Result, error) {
-	analyzed, err := t.engine.Analyze(t.job, source)
+	analyzed, err := t.Engine.Analyze(t.job, source)
 	if err != nil {
 		return table.Result{}, err
 	}
@@ -29,13 +30,13 @@ func (t *Table) Organize(source plan.Node, layout table.Layout, overwrite bool) 
 	}
 	renamed := make([]expr.Expr, len(s.schema))
 	for at, field := range s.schema {
-		renamed[at] = named(field.Name).As(columnName(at))
+		renamed[at] = plans.Named(field.Name).As(plans.ColumnName(at))
 	}
-	rows, err := t.inRuns(s, selecting(source, renamed...), layout.BoundsOf)
+	rows, err := t.inRuns(s, plans.Select(source, renamed...), layout.BoundsOf)
 	if err != nil {
 		return table.Result{}, err
 	}
-	if t.isExplained() {
+	if t.IsExplained() {
 		return table.Result{}, t.interceptFill(rows)
 	}
 	existed, err := t.dir.Exists(".")
@@ -54,7 +55,7 @@ func (t *Table) Organize(source plan.Node, layout table.Layout, overwrite bool) 
 
 // Replace makes a plan's rows the next version, with the table's columns and layout.
 func (t *Table) Replace(source plan.Node) (table.Result, error) {
-	analyzed, err := t.engine.Analyze(t.job, source)
+	analyzed, err := t.Engine.Analyze(t.job, source)
 	if err != nil {
 		return table.Result{}, err
 	}
@@ -63,10 +64,10 @@ func (t *Table) Replace(source plan.Node) (table.Result, error) {
 		if err != nil {
 			return table.Result{}, err
 		}
-		if t.isExplained() {
+		if t.IsExplained() {
 			return table.Result{}, t.interceptFill(rows)
 		}
-		return t.fill(base, base.shape, selecting(rows, all, expr.Lit(0).As("run")), t.isReadBy(analyzed))
+		return t.fill(base, base.shape, plans.Select(rows, plans.All, expr.Lit(0).As("run")), t.isReadBy(analyzed))
 	})
 }
 
@@ -88,9 +89,9 @@ func (t *Table) isReadBy(source plan.Node) (isRead bool) {
 // inRuns keeps the rows apart that would be in different files of a model table, if there is one.
 func (t *Table) inRuns(s *shape, rows plan.Node, model string) (plan.Node, error) {
 	if model == "" {
-		return selecting(rows, all, expr.Lit(0).As("run")), nil
+		return plans.Select(rows, plans.All, expr.Lit(0).As("run")), nil
 	}
-	other, err := t.engine.At(t.job, model)
+	other, err := At(t.Engine, t.job, model)
 	if err != nil {
 		return nil, err
 	}
@@ -98,12 +99,12 @@ func (t *Table) inRuns(s *shape, rows plan.Node, model string) (plan.Node, error
 	if err != nil {
 		return nil, err
 	}
-	if !slices.EqualFunc(s.position.types(), v.position.types(), types.Type.Equal) {
+	if !slices.EqualFunc(s.position.Types(), v.position.Types(), types.Type.Equal) {
 		return nil, badLayout("the bounds of %s are of (%s), and cannot serve for (%s)",
-			model, v.position.fields, s.position.fields)
+			model, v.position.Fields, s.position.Fields)
 	}
 	rows, err = t.routed(v, rows, s.position)
-	return selecting(rows, all, home.As("run")), err
+	return plans.Select(rows, plans.All, home.As("run")), err
 }
 
 // vacant returns the version that a new table follows.

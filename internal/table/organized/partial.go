@@ -8,6 +8,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/spelling"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -33,18 +34,18 @@ func (j *judging) keptField(at int) types.Field {
 func oldName(at int) string { return "old" + strconv.Itoa(at) }
 
 // winner is the newest change so far that sets a kept column, as its op, sequence and value, or else null.
-func winner(at int) expr.Expr { return named("winner" + strconv.Itoa(at)) }
+func winner(at int) expr.Expr { return plans.Named("winner" + strconv.Itoa(at)) }
 
 // findKept finds the columns that a change leaves as they are, and those that a late change may still set.
 func (j *judging) findKept(recalled plan.Node) error {
 	var names []string
 	if j.mayKeep {
-		listed := selecting(where(j.changes, isWrite(op)), expr.Explode(keeps).As("name"))
-		found, err := j.table.collect(grouping(listed, []expr.Expr{named("name")}))
+		listed := plans.Select(plans.Where(j.changes, isWrite(op)), expr.Explode(keeps).As("name"))
+		found, err := j.table.Collect(plans.Group(listed, []expr.Expr{plans.Named("name")}))
 		if err != nil {
 			return err
 		}
-		names = list.Map(found, func(row tuple) string { return row[0].Text })
+		names = list.Map(found, func(row plans.Tuple) string { return row[0].Text })
 	}
 	if j.Partial && j.order != nil {
 		names = append(names, toCome.Name)
@@ -52,7 +53,7 @@ func (j *judging) findKept(recalled plan.Node) error {
 	if j.order != nil && len(j.order.known.Columns) > 0 {
 		m := j.order.known
 		mayFill := knownColumns.IsNotNull().And(sequence.Lt(knownSequence)).Or(sequence.Le(m.literal(m.Expired)))
-		found, err := j.table.aggregate(recalled, expr.Call("bool_or", mayFill))
+		found, err := j.table.Aggregate(recalled, expr.Call("bool_or", mayFill))
 		if err != nil {
 			return err
 		} else if found[0].Bool() || len(names) > 0 {
@@ -60,7 +61,7 @@ func (j *judging) findKept(recalled plan.Node) error {
 		}
 	}
 	for at := range len(j.schema) + 1 {
-		if hasName(names, j.keptField(at).Name) && !slices.Contains(j.key.at, at) {
+		if hasName(names, j.keptField(at).Name) && !slices.Contains(j.key.At, at) {
 			j.kept = append(j.kept, at)
 		}
 	}
@@ -68,7 +69,7 @@ func (j *judging) findKept(recalled plan.Node) error {
 }
 
 func (j *judging) anyKept(test func(at int) expr.Expr) expr.Expr {
-	return anyOf(list.Map(j.kept, test), func(e expr.Expr) expr.Expr { return e })
+	return plans.AnyOf(list.Map(j.kept, test), func(e expr.Expr) expr.Expr { return e })
 }
 
 // setAt is the sequence that last set a kept column before this batch, or null if none is known.
@@ -103,28 +104,28 @@ func (j *judging) sets(at int) expr.Expr {
 	since := j.setAt(at)
 	// The second half of a delete and an insert has the sequence of the first.
 	completes := sequence.Eq(since).And(sequence.Lt(knownSequence)).And(op.Eq("I")).
-		And(named(oldName(at)).IsNull()).And(column(at).IsNotNull())
+		And(plans.Named(oldName(at)).IsNull()).And(plans.Column(at).IsNotNull())
 	isNewer := since.IsNull().Or(sequence.Gt(since)).Or(completes).And(expr.Not(j.order.isCleared()))
 	return gives.And(fresh.Or(isNewer)).EqNullSafe(true)
 }
 
 func (j *judging) winners() []expr.Expr {
 	return list.Map(j.kept, func(at int) expr.Expr {
-		change := expr.Struct(op, sequence, expr.When(op.Ne("D"), column(at)).As("value"))
+		change := expr.Struct(op, sequence, expr.When(op.Ne("D"), plans.Column(at)).As("value"))
 		return j.history().latest(expr.When(j.sets(at), change)).As(winner(at).Path[0])
 	})
 }
 
 // settled returns the value that a column has after its key's last change.
 func (j *judging) settled(at int) expr.Expr {
-	old := named(oldName(at))
+	old := plans.Named(oldName(at))
 	switch {
-	case slices.Contains(j.key.at, at):
-		return column(at)
+	case slices.Contains(j.key.At, at):
+		return plans.Column(at)
 	case slices.Contains(j.kept, at):
 		return expr.When(winner(at).IsNull(), old).Otherwise(winner(at).GetField("value"))
 	}
-	return expr.When(fresh, column(at)).Otherwise(old)
+	return expr.When(fresh, plans.Column(at)).Otherwise(old)
 }
 
 // columnsToRemember returns the names of the columns whose sequences are remembered apart, with those of this batch.
@@ -141,7 +142,7 @@ func (j *judging) columnsToRemember() []string {
 // sequencesOfColumns returns the sequence that last set each of those columns, or null if the newest set them all.
 func (j *judging) sequencesOfColumns(newest expr.Expr) expr.Expr {
 	if len(j.kept) == 0 {
-		return null(types.Array(j.order.valueType))
+		return plans.Null(types.Array(j.order.valueType))
 	}
 	each := list.Map(j.columnsToRemember(), func(name string) expr.Expr {
 		for _, at := range j.kept {
@@ -151,6 +152,6 @@ func (j *judging) sequencesOfColumns(newest expr.Expr) expr.Expr {
 		}
 		return newest
 	})
-	differ := anyOf(each, func(e expr.Expr) expr.Expr { return expr.Not(e.EqNullSafe(newest)) })
+	differ := plans.AnyOf(each, func(e expr.Expr) expr.Expr { return expr.Not(e.EqNullSafe(newest)) })
 	return expr.When(differ, expr.Expr{Kind: expr.KindCall, Name: "array", Args: each})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/kernel/sortkey"
+	"github.com/keel/keel/internal/table/plans"
 )
 
 // patch writes a file anew, without some of its rows and with others in their sorted places. It decodes only the row
@@ -25,7 +26,7 @@ type patch struct {
 	removals []uint64
 	changed  []bool
 	starts   []int64
-	removed  tally
+	removed  plans.Tally
 	copied   int64
 
 	// rowGroup is the first that is not finished. Next is nil until it is decoded, and row counts the file's rows so far.
@@ -76,12 +77,12 @@ func (p *patch) remove(rows []int64) {
 
 // insert adds the rows of a batch that starts with the stored columns, beginning at the row from.
 func (p *patch) insert(batch *vector.Batch, from int) error {
-	keys, notes := p.sorting.of(batch), p.old.note.RowGroups
+	keys, notes := p.sorting.Of(batch), p.old.note.RowGroups
 	for from < batch.Len {
 		to := batch.Len
 		if p.rowGroup+1 < len(notes) {
 			next := notes[p.rowGroup+1].Start
-			to = search(from, to, func(row int) bool { return p.compareSorting(tupleAt(keys, row), next) >= 0 })
+			to = search(from, to, func(row int) bool { return p.compareSorting(plans.TupleAt(keys, row), next) >= 0 })
 		}
 		if err := p.mix(batch, keys, from, to); err != nil {
 			return err
@@ -144,7 +145,7 @@ func (p *patch) decode() (more bool, err error) {
 			return false, err
 		}
 		p.kept, p.at = p.withoutRemoved(batch), 0
-		p.keptKeys = p.sorting.of(p.kept)
+		p.keptKeys = p.sorting.Of(p.kept)
 	}
 	return true, nil
 }
@@ -161,7 +162,7 @@ func (p *patch) withoutRemoved(batch *vector.Batch) *vector.Batch {
 		return p.stay
 	}
 	p.selected.Select(batch, p.rows)
-	p.removed.add(p.hasher.tally(p.selected))
+	p.removed.Add(p.hasher.Tally(p.selected))
 	p.rows = vector.Where(p.rows, p.marks, false)
 	p.stay.Select(batch, p.rows)
 	return p.stay

@@ -13,6 +13,7 @@ import (
 	"github.com/keel/keel/internal/io/evolve"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/io/parquetio"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/types"
 )
 
@@ -30,7 +31,7 @@ func (t *Table) recast(d *draft, r reshaping) (*version, error) {
 	}
 	own := entriesOf(list.Filter(files, func(f numbered) bool { return !f.Foreign }))
 	task := recasting{place{t.dir.Root, r.to.definition}, r.from.definition, r.sources, d.record.Writer, own}
-	copied, err := outcomesOfFiles[dataFile](t, len(own), task)
+	copied, err := plans.OutcomesOfFiles[dataFile](t.Runner, len(own), task)
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +41,7 @@ func (t *Table) recast(d *draft, r reshaping) (*version, error) {
 	}
 	written := slices.Concat(copied, sorted)
 	if rows := sumOf(written).Rows; rows != d.base.Rows {
-		return nil, t.checkSum(tally{Rows: rows}, tally{Rows: d.base.Rows}, "the files with other columns")
+		return nil, t.checkSum(plans.Tally{Rows: rows}, plans.Tally{Rows: d.base.Rows}, "the files with other columns")
 	}
 	if err := d.swapAll(r.to, written); err != nil {
 		return nil, err
@@ -62,9 +63,9 @@ func (t *Table) recastForeign(d *draft, r reshaping, files []numbered) ([]dataFi
 		return nil, nil
 	}
 	summed := list.Filter(files, func(f numbered) bool { return !f.Unsummed })
-	sums, err := t.aggregate(r.from.hashed(d.base.rowsOf(summed)), counting...)
+	sums, err := t.Aggregate(r.from.hashed(d.base.rowsOf(summed)), plans.Counting...)
 	if err == nil {
-		err = t.checkSum(tallyOf(sums), sumOf(entriesOf(summed)), "the adopted files")
+		err = t.checkSum(plans.TallyOf(sums), sumOf(entriesOf(summed)), "the adopted files")
 	}
 	if err != nil {
 		return nil, err
@@ -79,12 +80,12 @@ func (t *Table) recastForeign(d *draft, r reshaping, files []numbered) ([]dataFi
 	for at, field := range r.to.schema {
 		value := expr.Lit(nil)
 		if from := r.sources[at]; from >= 0 {
-			value = column(from)
+			value = plans.Column(from)
 		}
-		columns = append(columns, value.Cast(field.Type).As(columnName(at)))
+		columns = append(columns, value.Cast(field.Type).As(plans.ColumnName(at)))
 	}
 	rows := (&version{shape: wider.to, dataMap: d.base.dataMap}).rowsOf(files)
-	written, err := d.writeNew(t, r.to, selecting(rows, append(columns, fileNumber.As("run"))...))
+	written, err := d.writeNew(t, r.to, plans.Select(rows, append(columns, plans.FileNumber.As("run"))...))
 	return loosened(written), err
 }
 
@@ -99,9 +100,9 @@ type recasting struct {
 }
 
 func (recasting) String() string     { return "Change the columns of the table's files" }
-func (recasting) gives() types.Field { return outcomeField }
+func (recasting) Gives() types.Field { return plans.OutcomeField }
 
-func (n recasting) open(w *exec.Worker, next exec.Consumer) (exec.Consumer, error) {
+func (n recasting) Start(w *exec.Worker, next exec.Consumer) (exec.Consumer, error) {
 	f, to, err := n.Place.resolve(w)
 	if err != nil {
 		return nil, err
@@ -111,7 +112,7 @@ func (n recasting) open(w *exec.Worker, next exec.Consumer) (exec.Consumer, erro
 		return nil, err
 	}
 	r := reshaping{from: from, to: to, sources: n.Sources}
-	return forEachNumber(func(number int) error {
+	return plans.ForEachNumber(func(number int) error {
 		old := &n.Files[number]
 		c := &recaster{reshaping: r, folder: f, worker: w, scope: w.Memory.Child("changing a table's columns")}
 		defer c.scope.Close()
@@ -120,7 +121,7 @@ func (n recasting) open(w *exec.Worker, next exec.Consumer) (exec.Consumer, erro
 			return fmt.Errorf("rewriting %s: %w", f.dir.Path(old.Path), err)
 		}
 		file.Loose = old.Loose
-		return report(next, file)
+		return plans.Report(next, file)
 	}), nil
 }
 
@@ -151,7 +152,7 @@ func (c *recaster) write(writer string, number int, old *dataFile) (_ dataFile, 
 	if c.copied, err = c.old.Copyable(c.to.writer, c.copied); err != nil {
 		return dataFile{}, err
 	}
-	c.encoded = list.Filter(leading(c.to.schema, c.to.stored).at, func(at int) bool { return c.copied[at] == "" })
+	c.encoded = list.Filter(plans.Leading(c.to.schema, c.to.stored).At, func(at int) bool { return c.copied[at] == "" })
 	group := c.converted(old.group(), c.from.group, c.to.group)
 	if err := c.to.checkFolders(group); err != nil {
 		return dataFile{}, err
@@ -174,10 +175,10 @@ func (c *recaster) write(writer string, number int, old *dataFile) (_ dataFile, 
 }
 
 // converted gives values the types that their columns have now.
-func (r reshaping) converted(values tuple, from, to columnSet) tuple {
+func (r reshaping) converted(values plans.Tuple, from, to plans.ColumnSet) plans.Tuple {
 	values = slices.Clone(values)
 	for i := range values {
-		values[i], _ = evolve.Value(values[i], from.fields[i].Type, to.fields[i].Type) // the type is only ever wider
+		values[i], _ = evolve.Value(values[i], from.Fields[i].Type, to.Fields[i].Type) // the type is only ever wider
 	}
 	return values
 }
@@ -193,7 +194,7 @@ func (c *recaster) addRowGroup(number int, note groupNote) error {
 		}
 		encoder = writer.NewEncoder(scope)
 	}
-	sum, err := c.read(scope, number, note.tally, func(batch *vector.Batch) error {
+	sum, err := c.read(scope, number, note.Tally, func(batch *vector.Batch) error {
 		if encoder == nil {
 			return nil
 		}
@@ -212,7 +213,7 @@ func (c *recaster) addRowGroup(number int, note groupNote) error {
 	}
 	return c.writer.addRowGroup(block, groupNote{
 		extent: extent{
-			tally:    sum,
+			Tally:    sum,
 			First:    c.converted(note.First, c.from.position, c.to.position),
 			Last:     c.converted(note.Last, c.from.position, c.to.position),
 			KeyFirst: c.converted(note.KeyFirst, c.from.key, c.to.key), KeyLast: c.converted(note.KeyLast, c.from.key, c.to.key),
@@ -223,8 +224,8 @@ func (c *recaster) addRowGroup(number int, note groupNote) error {
 
 // read checks a row group's checksum, passes on its rows with the new columns, and returns their tally.
 func (c *recaster) read(
-	scope *memory.Scope, number int, want tally, use func(*vector.Batch) error,
-) (sum tally, _ error) {
+	scope *memory.Scope, number int, want plans.Tally, use func(*vector.Batch) error,
+) (sum plans.Tally, _ error) {
 	held := c.from.schema[:c.from.stored]
 	wanted := slices.Clone(c.to.schema[:c.to.stored])
 	for at := range wanted {
@@ -243,7 +244,7 @@ func (c *recaster) read(
 		if err != nil {
 			return err
 		}
-		sum.add(c.writer.hasher.tally(batch))
+		sum.Add(c.writer.hasher.Tally(batch))
 		return use(batch)
 	})
 	if err == nil && got != want {

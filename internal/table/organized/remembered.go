@@ -11,6 +11,7 @@ import (
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/io/evolve"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/table"
 	"github.com/keel/keel/types"
 )
@@ -58,17 +59,17 @@ const (
 
 // A change's columns for its key's entry. They are null if there is none, and the hash also if it tells nothing.
 var (
-	knownSequence, knownOp  = named("known sequence"), named("known op")
-	knownHash, knownColumns = named("known hash"), named("known columns")
+	knownSequence, knownOp  = plans.Named("known sequence"), plans.Named("known op")
+	knownHash, knownColumns = plans.Named("known hash"), plans.Named("known columns")
 )
 
 // storedValue is one value as JSON.
 type storedValue types.Value
 
-func (v storedValue) MarshalJSON() ([]byte, error) { return json.Marshal(tuple{types.Value(v)}) }
+func (v storedValue) MarshalJSON() ([]byte, error) { return json.Marshal(plans.Tuple{types.Value(v)}) }
 
 func (v *storedValue) UnmarshalJSON(data []byte) error {
-	var values tuple
+	var values plans.Tuple
 	err := json.Unmarshal(data, &values)
 	if len(values) > 0 {
 		*v = storedValue(values[0])
@@ -76,7 +77,7 @@ func (v *storedValue) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-func (m sequences) entry(part int) expr.Expr { return column(m.Keys.Keys + part) }
+func (m sequences) entry(part int) expr.Expr { return plans.Column(m.Keys.Keys + part) }
 
 func (m sequences) valueType() types.Type {
 	if m.Ordering == "" {
@@ -86,7 +87,7 @@ func (m sequences) valueType() types.Type {
 }
 
 func (m sequences) literal(value storedValue) expr.Expr {
-	return literal(m.valueType(), types.Value(value))
+	return plans.Literal(m.valueType(), types.Value(value))
 }
 
 // covers is true for a change whose sequence, of the given type, is not beyond all that are remembered.
@@ -107,7 +108,7 @@ func (m sequences) fitted(s *shape, t types.Type) (sequences, error) {
 	if len(m.Columns) > 0 {
 		others = append(others, types.Array(t))
 	}
-	m.Keys = m.Keys.withColumns(s.set(s.Layout.Key).types(), others...)
+	m.Keys = m.Keys.withColumns(s.set(s.Layout.Key).Types(), others...)
 	return m, nil
 }
 
@@ -154,7 +155,7 @@ func (t *Table) refitSequences(d *draft, s *shape) error {
 		}
 		return name
 	})
-	from, to := types.Schema(m.Keys.Columns)[:m.Keys.Keys].Types(), s.set(s.Layout.Key).types()
+	from, to := types.Schema(m.Keys.Columns)[:m.Keys.Keys].Types(), s.set(s.Layout.Key).Types()
 	if slices.EqualFunc(from, to, types.Type.Equal) {
 		return nil
 	}
@@ -167,15 +168,15 @@ func (t *Table) refitSequences(d *draft, s *shape) error {
 	}
 	var columns []expr.Expr
 	for at, field := range m.Keys.Columns {
-		columns = append(columns, column(at).Cast(field.Type))
+		columns = append(columns, plans.Column(at).Cast(field.Type))
 	}
-	m.Keys, err = d.refill(t, m.Keys, selecting(entries, columns...))
+	m.Keys, err = d.refill(t, m.Keys, plans.Select(entries, columns...))
 	return err
 }
 
 // hasKeyOf reports whether a table has the key of an earlier shape, perhaps in wider types.
 func (s *shape) hasKeyOf(earlier *shape) bool {
-	was, is := earlier.set(earlier.Layout.Key).fields, s.set(s.Layout.Key).fields
+	was, is := earlier.set(earlier.Layout.Key).Fields, s.set(s.Layout.Key).Fields
 	return slices.EqualFunc(was, is, func(a, b types.Field) bool {
 		return strings.EqualFold(a.Name, b.Name) && holdsAll(b.Type, a.Type)
 	})
@@ -199,15 +200,15 @@ func (t *Table) ExpireSequences(retention time.Duration) (table.Result, error) {
 		if err != nil {
 			return result, err
 		}
-		entries = t.kept(entries)
+		entries = t.Kept(entries)
 		expires := m.entry(entryVersion).Le(last)
 		greatest := expr.Greatest(expr.Max(m.entry(entrySequence)), m.literal(m.Expired))
-		found, err := t.aggregate(where(entries, expires), expr.Count("*"), greatest)
+		found, err := t.Aggregate(plans.Where(entries, expires), expr.Count("*"), greatest)
 		if err != nil || found[0].Low == 0 {
 			return result, err
 		}
 		m.Expired = storedValue(found[1])
-		if m.Keys, err = d.refill(t, m.Keys, where(entries, expr.Not(expires))); err != nil {
+		if m.Keys, err = d.refill(t, m.Keys, plans.Where(entries, expr.Not(expires))); err != nil {
 			return result, err
 		}
 		d.root.Sequences = m

@@ -11,7 +11,10 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/memory"
+	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/folderops"
+	"github.com/keel/keel/internal/physical/portable"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/partitioner"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -26,18 +29,20 @@ type rewriting struct {
 	Old fileList
 }
 
+var _ = portable.Declare(routing{}, rewriting{}, inspecting{}, recasting{})
+
 // rewritten is the outcome of one partition.
 type rewritten struct {
 	Partition int
 	File      dataFile
-	Removed   tally
+	Removed   plans.Tally
 	Copied    int64
 }
 
 func (rewriting) String() string     { return "Write the table's files" }
-func (rewriting) gives() types.Field { return outcomeField }
+func (rewriting) Gives() types.Field { return plans.OutcomeField }
 
-func (r rewriting) open(w *exec.Worker, next exec.Consumer) (exec.Consumer, error) {
+func (r rewriting) Start(w *exec.Worker, next exec.Consumer) (exec.Consumer, error) {
 	f, s, err := r.Place.resolve(w)
 	if err != nil {
 		return nil, err
@@ -98,7 +103,7 @@ func (c *rewriter) explain(err error) error {
 func (c *rewriter) begin(first *vector.Batch) error {
 	number := c.worker.Partition
 	if len(c.Old) == 0 {
-		group := tupleAt(c.shape.group.of(first), 0)
+		group := plans.TupleAt(c.shape.group.Of(first), 0)
 		if err := c.checkFolders(group); err != nil {
 			return err
 		}
@@ -146,7 +151,7 @@ func (c *rewriter) Flush() error {
 	}
 	outcome.File = file
 	c.closing = append(c.closing, c.job.StartIO(out.Close))
-	return report(c.next, outcome)
+	return plans.Report(c.next, outcome)
 }
 
 func (c *rewriter) endPatch() {
@@ -163,23 +168,23 @@ func (d *draft) writeFiles(
 ) ([]rewritten, error) {
 	var order []expr.SortKey
 	if old != nil {
-		order = append(order, rowNumber.AscNullsLast())
+		order = append(order, plans.RowNumber.AscNullsLast())
 	}
-	for i, column := range s.sorting.columns() {
+	for i, column := range s.sorting.Columns() {
 		o := s.sortingOrders[i]
 		order = append(order, expr.SortKey{Expr: column, Descending: o.Descending, NullsFirst: o.NullsFirst})
 	}
 	sorted := plan.Sort{Input: plan.Repartition{Input: input, By: by}, Keys: order, WithinPartitions: true}
-	return outcomes[rewritten](t, sorted, rewriting{place{t.dir.Root, s.definition}, d.record.Writer, old})
+	return plans.Outcomes[rewritten](t.Runner, sorted, rewriting{place{t.dir.Root, s.definition}, d.record.Writer, old})
 }
 
 // run tells apart the rows that must not share a file, although they are of one group.
-var run = named("run")
+var run = plans.Named("run")
 
 // writeNew cuts rows that have the table's columns and a run into new files of about the usual size.
 func (d *draft) writeNew(t *Table, s *shape, rows plan.Node) ([]dataFile, error) {
-	by := partitioner.Organized(s.Layout.RowsPerFile, column(s.orderAt()).Asc(), append(s.group.columns(), run)...)
-	written, err := d.writeFiles(t, s, selecting(rows, append(s.columns(), run)...), by, nil)
+	by := partitioner.Organized(s.Layout.RowsPerFile, plans.Column(s.orderAt()).Asc(), append(s.group.Columns(), run)...)
+	written, err := d.writeFiles(t, s, plans.Select(rows, append(s.columns(), run)...), by, nil)
 	return list.Map(written, func(r rewritten) dataFile { return r.File }), err
 }
 
@@ -188,3 +193,23 @@ type fileList []dataFile
 
 func (l fileList) GobEncode() ([]byte, error)   { return json.Marshal([]dataFile(l)) }
 func (l *fileList) GobDecode(data []byte) error { return json.Unmarshal(data, (*[]dataFile)(l)) }
+
+// place is what a task knows of its table.
+type place struct {
+	Root       string
+	Definition definition
+}
+
+func (p place) resolve(w *exec.Worker) (folder, *shape, error) {
+	store, _, err := dataset.LibraryOf(w.Job).Stores.Find(p.Root)
+	if err != nil {
+		return folder{}, nil, err
+	}
+	s, err := p.Definition.shape()
+	return folderAt(w.Job, store, p.Root), s, err
+}
+
+// hashed takes rows that start with the table's columns.
+func (s *shape) hashed(rows plan.Node) plan.Node {
+	return plans.Step{Input: rows, Work: plans.Hashing{s.schema[:s.stored]}}
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/skip"
 	"github.com/keel/keel/internal/kernel/annotation"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -49,19 +50,16 @@ type snapshot struct {
 
 // rowsOf returns a plan of some files' rows, with their addresses.
 func (v *version) rowsOf(files []numbered) plan.Node {
-	names := append(list.Map(leading(v.schema, len(v.schema)).at, columnName), "file", "row")
+	names := append(list.Map(plans.Leading(v.schema, len(v.schema)).At, plans.ColumnName), "file", "row")
 	rows := plan.Scan{Dataset: &snapshot{version: v, chosen: true, files: files, addressed: true}}
 	return plan.Alias{Input: rows, Columns: names}
 }
-
-// The names of an address beside the table's own, which no user types.
-const fileField, rowField = "file of the row", "row of the file"
 
 func (s *snapshot) Schema() types.Schema {
 	if !s.addressed {
 		return s.schema
 	}
-	return slices.Concat(s.schema, types.Schema{{Name: fileField, Type: types.Int}, {Name: rowField, Type: types.Long}})
+	return slices.Concat(s.schema, types.Schema{{Name: plans.FileField, Type: types.Int}, {Name: plans.RowField, Type: types.Long}})
 }
 
 // Annotations implements [lineage.Annotated].
@@ -87,25 +85,25 @@ func (s *snapshot) passing(job *exec.Job, request plan.ScanRequest) (files []num
 	m := s.mapFor(job)
 	files = s.files
 	if !s.chosen {
-		shards := mayPass(s.zone, request, condition, m.allShards(), func(shard int) (low, high tuple) {
+		shards := mayPass(s.zone, request, condition, m.allShards(), func(shard int) (low, high plans.Tuple) {
 			return m.entries[shard].Low, m.entries[shard].High
 		})
 		if files, err = m.filesOf(shards); err != nil {
 			return nil, err
 		}
 	}
-	bounds := func(f numbered) (low, high tuple) { return s.zoneOf(f.dataFile) }
+	bounds := func(f numbered) (low, high plans.Tuple) { return s.zoneOf(f.dataFile) }
 	return mayPass(s.zone, request, condition, files, bounds), nil
 }
 
 // mayPass returns the items, which are files or shards, whose bounds do not rule the condition out.
 func mayPass[T any](
-	zone columnSet, request plan.ScanRequest, condition skip.Condition, items []T, bounds func(T) (low, high tuple),
+	zone plans.ColumnSet, request plan.ScanRequest, condition skip.Condition, items []T, bounds func(T) (low, high plans.Tuple),
 ) (passed []T) {
 	if len(request.Filters) == 0 || len(items) == 0 {
 		return items
 	}
-	summary := zones{columnSet: zone, wanted: request.Fields}
+	summary := zones{ColumnSet: zone, wanted: request.Fields}
 	for _, item := range items {
 		low, high := bounds(item)
 		summary.lows, summary.highs = append(summary.lows, low), append(summary.highs, high)
@@ -118,19 +116,19 @@ func mayPass[T any](
 
 // zones shows files or shards to package skip, each as one row.
 type zones struct {
-	columnSet
+	plans.ColumnSet
 	wanted      []int
-	lows, highs []tuple
+	lows, highs []plans.Tuple
 }
 
 func (z zones) MayHold(skip.Column, []types.Value) bool { return true }
 
 func (z zones) Zones(column skip.Column) ([]skip.Zone, types.Type) {
-	c := slices.Index(z.at, z.wanted[column.Position])
+	c := slices.Index(z.At, z.wanted[column.Position])
 	if c < 0 {
 		return []skip.Zone{{Span: skip.Span{End: int64(len(z.lows))}}}, types.Void
 	}
-	all, t := make([]skip.Zone, len(z.lows)), z.fields[c].Type
+	all, t := make([]skip.Zone, len(z.lows)), z.Fields[c].Type
 	for i := range all {
 		low, high := z.lows[i][c], z.highs[i][c]
 		row := skip.Span{First: int64(i), End: int64(i + 1)}
@@ -145,10 +143,10 @@ func (s *snapshot) Scan(job *exec.Job, request plan.ScanRequest) (exec.Scan, err
 		return exec.Scan{}, err
 	}
 	listing := dataset.Listing{
-		Store: s.folder.dir.Store, Format: "parquet", Schema: s.Schema(), Constants: s.group.at, Numbered: s.addressed,
+		Store: s.folder.dir.Store, Format: "parquet", Schema: s.Schema(), Constants: s.group.At, Numbered: s.addressed,
 	}
 	if s.addressed {
-		listing.Constants = append(slices.Clip(s.group.at), len(s.schema), len(s.schema)+1)
+		listing.Constants = append(slices.Clip(s.group.At), len(s.schema), len(s.schema)+1)
 	}
 	for i, file := range files {
 		entry := storage.Entry{Name: s.folder.dir.Path(file.Path), Size: file.Bytes}
@@ -198,9 +196,9 @@ func (s *snapshot) SortedBy() []int {
 	if s.hasLooseFiles() {
 		return nil
 	} else if !s.sortedByOrder() {
-		return s.group.at
+		return s.group.At
 	}
-	return slices.Concat(s.group.at, s.sorting.at[:s.ascending()])
+	return slices.Concat(s.group.At, s.sorting.At[:s.ascending()])
 }
 
 // mostAlignedFiles is how many files of both tables one partition may take, on average, for an alignment to pay.
@@ -215,7 +213,7 @@ func (s *snapshot) Align(
 		return both, "", false
 	}
 	n := 0
-	for n < min(len(s.position.at), len(other.position.at)) && isKey(s.position.at[n], other.position.at[n]) {
+	for n < min(len(s.position.At), len(other.position.At)) && isKey(s.position.At[n], other.position.At[n]) {
 		n++
 	}
 	if n == 0 {
@@ -236,21 +234,21 @@ func (s *snapshot) Align(
 		sides[side].partitions = make([]int, len(files))
 		members = append(members, list.Map(files, func(f numbered) member { return member{f, side} })...)
 	}
-	slices.SortStableFunc(members, func(a, b member) int { return s.position.compare(a.First[:n], b.First[:n]) })
-	var reach tuple
+	slices.SortStableFunc(members, func(a, b member) int { return s.position.Compare(a.First[:n], b.First[:n]) })
+	var reach plans.Tuple
 	count := 0
 	for _, m := range members {
-		if reach == nil || s.position.compare(m.First[:n], reach) > 0 {
+		if reach == nil || s.position.Compare(m.First[:n], reach) > 0 {
 			count++
 		}
-		if reach == nil || s.position.compare(m.Last[:n], reach) > 0 {
+		if reach == nil || s.position.Compare(m.Last[:n], reach) > 0 {
 			reach = m.Last[:n]
 		}
 		sides[m.side].partitions[m.number] = count - 1
 	}
 	sides[0].count, sides[1].count = count, count
 	pays := count > 0 && (len(members) <= mostAlignedFiles*count || count >= 4*job.Threads())
-	return [2]plan.Dataset{&sides[0], &sides[1]}, "ranges of " + list.Join(s.position.fields[:n].Names()), pays
+	return [2]plan.Dataset{&sides[0], &sides[1]}, "ranges of " + list.Join(s.position.Fields[:n].Names()), pays
 }
 
 // Map returns the data map of the last version as rows, one for each file.
@@ -260,25 +258,25 @@ func (t *Table) Map() (plan.Node, error) {
 		return nil, err
 	}
 	files, err := v.filesOf(v.allShards())
-	order, key := v.schema[v.orderAt()].Type, types.Struct(v.key.fields...)
+	order, key := v.schema[v.orderAt()].Type, types.Struct(v.key.Fields...)
 	schema := types.Schema{
-		{Name: "path", Type: types.String}, {Name: "partition", Type: types.Struct(v.group.fields...)},
+		{Name: "path", Type: types.String}, {Name: "partition", Type: types.Struct(v.group.Fields...)},
 		{Name: "first", Type: order}, {Name: "last", Type: order},
 		{Name: "first_key", Type: key}, {Name: "last_key", Type: key},
 		{Name: "rows", Type: types.Long}, {Name: "bytes", Type: types.Long}, {Name: "checksum", Type: types.String},
 		{Name: "loose", Type: types.Boolean},
 	}
-	rows := list.Map(files, func(f numbered) tuple {
+	rows := list.Map(files, func(f numbered) plans.Tuple {
 		sum := types.TextValue(f.Checksum.String())
 		if f.Unsummed {
 			sum = types.Value{}
 		}
-		return tuple{types.TextValue(f.Path), types.NestedValue(f.group()...), f.First[len(f.First)-1], f.Last[len(f.Last)-1],
+		return plans.Tuple{types.TextValue(f.Path), types.NestedValue(f.group()...), f.First[len(f.First)-1], f.Last[len(f.Last)-1],
 			types.NestedValue(f.KeyFirst...), types.NestedValue(f.KeyLast...),
 			types.IntValue(f.Rows), types.IntValue(f.Bytes), sum, types.BoolValue(f.Loose)}
 	})
-	if len(v.group.at) == 0 {
-		return plan.Drop{Input: constants(schema, rows), Columns: []expr.Expr{named("partition")}}, err
+	if len(v.group.At) == 0 {
+		return plan.Drop{Input: plans.Constants(schema, rows), Columns: []expr.Expr{plans.Named("partition")}}, err
 	}
-	return constants(schema, rows), err
+	return plans.Constants(schema, rows), err
 }

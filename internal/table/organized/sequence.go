@@ -9,6 +9,7 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/io/evolve"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -56,18 +57,18 @@ func (o *sequenceOrder) spell(value storedValue) string {
 	if o.kind == instantKind || o.kind == clockKind {
 		nanos := decimal.Int128{High: value.High, Low: uint64(value.Low)}
 		micros, _ := nanos.Rescale(3, 0)
-		return spellValue(types.TimestampNTZ, types.IntValue(int64(micros.Low)))
+		return plans.SpellValue(types.TimestampNTZ, types.IntValue(int64(micros.Low)))
 	}
-	return spellValue(o.valueType, types.Value(value))
+	return plans.SpellValue(o.valueType, types.Value(value))
 }
 
 // orderOf finds the order of some changes, of which there is at least one.
 func (a *applying) orderOf(changes plan.Node, s *shape, known sequences) (*sequenceOrder, error) {
 	given, at := sequence, spelling.IndexOfField(s.schema, a.SequenceColumn)
 	if at >= 0 {
-		given = column(at)
+		given = plans.Column(at)
 	}
-	schema, err := a.table.schemaOf(selecting(changes, given))
+	schema, err := a.table.SchemaOf(plans.Select(changes, given))
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +81,7 @@ func (a *applying) orderOf(changes plan.Node, s *shape, known sequences) (*seque
 	case t.IsDatetime():
 		o.kind = clockKind
 	case t.Kind == types.KindString:
-		if o.kind, err = a.kindOfText(selecting(changes, given.As("sequence")), known); err != nil {
+		if o.kind, err = a.kindOfText(plans.Select(changes, given.As("sequence")), known); err != nil {
 			return nil, err
 		}
 	}
@@ -151,15 +152,15 @@ func formOf(text expr.Expr) expr.Expr {
 // differs in nothing but its digits.
 func (a *applying) kindOfText(texts plan.Node, known sequences) (sequenceKind, error) {
 	if known.Kind == textKind && known.Ordering == a.ordering {
-		texts = plan.Union{Parts: []plan.Node{texts, constants(types.Schema{{Name: "sequence", Type: types.String}},
-			[]tuple{{types.Value(known.Greatest)}})}}
+		texts = plan.Union{Parts: []plan.Node{texts, plans.Constants(types.Schema{{Name: "sequence", Type: types.String}},
+			[]plans.Tuple{{types.Value(known.Greatest)}})}}
 	}
 	matches := func(pattern string) expr.Expr { return expr.Call("rlike", sequence, pattern) }
 	varies := func(e expr.Expr) expr.Expr { return expr.Min(e).Ne(expr.Max(e)) }
 	isTime := matches(isoTime).And(sequence.TryCast(types.Timestamp).IsNotNull())
 	offset := expr.Call("regexp_extract", sequence, zoned)
 	misleads := varies(formOf(sequence)).Or(varies(offset)).Or(expr.Call("bool_or", matches(backward)))
-	row, err := a.table.aggregate(texts, expr.Call("bool_and", isTime), expr.Call("bool_or", matches(zoned)), misleads,
+	row, err := a.table.Aggregate(texts, expr.Call("bool_and", isTime), expr.Call("bool_or", matches(zoned)), misleads,
 		expr.Min(sequence), expr.Max(sequence))
 	if err != nil {
 		return "", err

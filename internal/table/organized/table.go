@@ -23,34 +23,19 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/marks"
-	"github.com/keel/keel/internal/logical"
-	"github.com/keel/keel/internal/logical/cache"
-	"github.com/keel/keel/plan"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/table"
 )
-
-// Engine is what a table needs of the engine that it is used from.
-type Engine struct {
-	Runner logical.Runner
-	Caches *cache.Set
-	// Analyze checks a plan and resolves its names.
-	Analyze func(job *exec.Job, root plan.Node) (plan.Node, error)
-	// Connect opens a read that a connector serves, and returns no rows for any other. A stream is read from the given
-	// offsets on, and also gives those at which it ends.
-	Connect func(job *exec.Job, read plan.Read, from map[string]string) (exec.Dataset, map[string]string, error)
-	// Intercept, if set, is given the plan that finds a change's rows, and no plan runs. Its error ends the change.
-	Intercept func(plan.Node) error
-}
 
 // Table is a folder that holds an organized table, or is about to, as one job sees it. The plans that its methods take
 // are not yet analyzed.
 type Table struct {
 	folder
-	engine Engine
+	plans.Runner
 }
 
 // At returns the table at a path, and reads nothing.
-func (e Engine) At(job *exec.Job, path string) (*Table, error) {
+func At(e plans.Engine, job *exec.Job, path string) (*Table, error) {
 	if path == "" {
 		return nil, fault.New("INVALID_PARAMETER_VALUE", "the path of the table is empty")
 	}
@@ -58,7 +43,7 @@ func (e Engine) At(job *exec.Job, path string) (*Table, error) {
 	if trimmed := strings.TrimRight(name, "/"); trimmed != "" {
 		name = trimmed
 	}
-	return &Table{folderAt(job, store, name), e}, err
+	return &Table{folderAt(job, store, name), plans.Runner{Job: job, Engine: e}}, err
 }
 
 // Exists reports whether the folder holds an organized table.

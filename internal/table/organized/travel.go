@@ -9,6 +9,7 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/table"
 	"github.com/keel/keel/types"
@@ -117,16 +118,16 @@ func (t *Table) Versions(limit int64) (plan.Node, error) {
 	if limit != plan.NoLimit {
 		count = min(count, limit)
 	}
-	rows := make([]tuple, count)
+	rows := make([]plans.Tuple, count)
 	err = t.job.IO(len(rows), func(_ context.Context, i int) error {
 		commit, err := t.readCommit(last.Number - int64(i))
 		rows[i] = commit.versionRow()
 		return err
 	})
-	return constants(versionsSchema, rows), err
+	return plans.Constants(versionsSchema, rows), err
 }
 
-func (c commitRecord) versionRow() tuple {
+func (c commitRecord) versionRow() plans.Tuple {
 	var batchID types.Value
 	if c.Batch != nil && c.Batch.ID != "" {
 		batchID = types.TextValue(c.Batch.ID)
@@ -135,7 +136,7 @@ func (c commitRecord) versionRow() tuple {
 	counts := []int64{
 		r.Inserted, r.Updated, r.Deleted, r.Skipped, c.Rows, int64(r.FilesRewritten), int64(r.FilesWritten), r.BytesWritten,
 	}
-	row := tuple{
+	row := plans.Tuple{
 		types.IntValue(c.Number), types.IntValue(c.Time.UnixMicro()), types.TextValue(strings.ToUpper(c.Operation)), batchID,
 	}
 	return append(row, list.Map(counts, types.IntValue)...)

@@ -9,6 +9,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/table/feed"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/table"
 	"github.com/keel/keel/types"
@@ -34,7 +35,7 @@ func (t *Table) Verify(check table.Check, source plan.Node) (table.Report, error
 	if v.Placeholder != nil {
 		files = append(files, *v.Placeholder)
 	}
-	var sums map[string]checksum
+	var sums map[string]plans.Checksum
 	if report.Problems, sums, err = t.inspectFiles(v.shape, files); err != nil {
 		return report, err
 	}
@@ -71,11 +72,11 @@ type selection struct {
 	// condition holds for its rows, under the table's own names. It is nil for the whole table.
 	condition *expr.Expr
 	// groups, unless nil, narrows the condition.
-	groups []tuple
+	groups []plans.Tuple
 }
 
-func (s selection) has(set columnSet, group tuple) bool {
-	_, found := slices.BinarySearchFunc(s.groups, group, set.compare)
+func (s selection) has(set plans.ColumnSet, group plans.Tuple) bool {
+	_, found := slices.BinarySearchFunc(s.groups, group, set.Compare)
 	return found || s.groups == nil
 }
 
@@ -85,26 +86,26 @@ func (t *Table) choose(v *version, check table.Check) (s selection, err error) {
 	}
 	s.condition = check.Where
 	if check.Where != nil {
-		schema := append(slices.Clip(v.group.fields), types.Field{Name: fileField, Type: types.Int})
-		rows := list.Map(s.files, func(f numbered) tuple {
+		schema := append(slices.Clip(v.group.Fields), types.Field{Name: plans.FileField, Type: types.Int})
+		rows := list.Map(s.files, func(f numbered) plans.Tuple {
 			return append(slices.Clip(f.group()), types.IntValue(int64(f.number)))
 		})
-		passed, err := t.collect(selecting(where(constants(schema, rows), *check.Where), named(fileField)))
+		passed, err := t.Collect(plans.Select(plans.Where(plans.Constants(schema, rows), *check.Where), plans.Named(plans.FileField)))
 		if err != nil {
-			return s, fmt.Errorf("choosing partitions, whose columns are (%s): %w", v.group.fields, err)
+			return s, fmt.Errorf("choosing partitions, whose columns are (%s): %w", v.group.Fields, err)
 		}
-		numbers := list.Map(passed, func(row tuple) int { return int(row[0].Low) })
+		numbers := list.Map(passed, func(row plans.Tuple) int { return int(row[0].Low) })
 		slices.Sort(numbers)
 		s.files = list.Pick(s.files, numbers)
 	}
 	if check.LastMerge && v.TouchedSome {
-		s.groups = append([]tuple{}, v.Touched...)
+		s.groups = append([]plans.Tuple{}, v.Touched...)
 		s.files = list.Filter(s.files, func(f numbered) bool { return s.has(v.group, f.group()) })
 		// The source can skip by each column's values, where it could not by whole groups.
 		condition := *cmp.Or(s.condition, new(expr.Lit(len(s.groups) > 0)))
-		for i, field := range v.group.fields {
-			values := list.Map(s.groups, func(group tuple) any { return literal(field.Type, group[i]) })
-			condition = condition.And(named(field.Name).In(append(values, null(field.Type))...).Or(named(field.Name).IsNull()))
+		for i, field := range v.group.Fields {
+			values := list.Map(s.groups, func(group plans.Tuple) any { return plans.Literal(field.Type, group[i]) })
+			condition = condition.And(plans.Named(field.Name).In(append(values, plans.Null(field.Type))...).Or(plans.Named(field.Name).IsNull()))
 		}
 		s.condition = &condition
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/table"
 )
 
@@ -45,8 +46,8 @@ type carried struct {
 	// Empty are adopted files of no rows. They stay until a change moves files.
 	Empty []dataFile `json:"empty,omitempty"`
 	// Touched are the groups in which the last change of rows rewrote or added files. It counts only with TouchedSome.
-	Touched     []tuple `json:"touched,omitempty"`
-	TouchedSome bool    `json:"touched_some,omitempty"`
+	Touched     []plans.Tuple `json:"touched,omitempty"`
+	TouchedSome bool          `json:"touched_some,omitempty"`
 	memories
 }
 

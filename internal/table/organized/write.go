@@ -9,14 +9,15 @@ import (
 	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/io/write"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/table"
 )
 
 // Find returns nil if the path is not an organized table's.
-func (e Engine) Find(job *exec.Job, path string) *Table {
+func Find(e plans.Engine, job *exec.Job, path string) *Table {
 	// What keeps a path from being looked at is reported by whoever goes on to read or write it.
-	if files, err := e.At(job, path); err == nil {
+	if files, err := At(e, job, path); err == nil {
 		if exists, _ := files.Exists(); exists {
 			return files
 		}
@@ -25,12 +26,14 @@ func (e Engine) Find(job *exec.Job, path string) *Table {
 }
 
 // Write appends to an organized table or replaces its rows, and reports false for any other write.
-func (e Engine) Write(job *exec.Job, rows plan.Node, to write.Target) (_ output.Manifest, isOrganized bool, err error) {
+func Write(
+	e plans.Engine, job *exec.Job, rows plan.Node, to write.Target,
+) (_ output.Manifest, isOrganized bool, err error) {
 	isParquet := to.Format == "" || to.Format == "organized" || strings.EqualFold(to.Format, "parquet")
 	if !isParquet || to.HasLayout() || to.Mode == output.FailIfPresent {
 		return output.Manifest{}, false, nil
 	}
-	files := e.Find(job, to.Path)
+	files := Find(e, job, to.Path)
 	if files == nil {
 		return output.Manifest{}, false, nil
 	}

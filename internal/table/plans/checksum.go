@@ -1,4 +1,4 @@
-package organized
+package plans
 
 import (
 	"fmt"
@@ -9,37 +9,38 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/decimal"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/types"
 )
 
-// checksum is the sum of the hashes of some rows, so it does not depend on their order or on how they are grouped.
+// Checksum is the sum of the hashes of some rows, so it does not depend on their order or on how they are grouped.
 // The hash is part of the stored format, which is why it shares nothing with the engine's own.
-type checksum uint64
+type Checksum uint64
 
-func (c checksum) String() string { return fmt.Sprintf("%016x", uint64(c)) }
+func (c Checksum) String() string { return fmt.Sprintf("%016x", uint64(c)) }
 
-func (c checksum) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
+func (c Checksum) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
 
-func (c *checksum) UnmarshalText(text []byte) error {
+func (c *Checksum) UnmarshalText(text []byte) error {
 	n, err := strconv.ParseUint(string(text), 16, 64)
-	*c = checksum(n)
+	*c = Checksum(n)
 	return err
 }
 
-// tally is some rows, counted and summed.
-type tally struct {
+// Tally is some rows, counted and summed.
+type Tally struct {
 	Rows     int64    `json:"rows"`
-	Checksum checksum `json:"checksum"`
+	Checksum Checksum `json:"checksum"`
 }
 
-func (t *tally) add(other tally) {
+func (t *Tally) Add(other Tally) {
 	t.Rows += other.Rows
 	t.Checksum += other.Checksum
 }
 
-func (t *tally) subtract(other tally) { t.add(tally{-other.Rows, -other.Checksum}) }
+func (t *Tally) Subtract(other Tally) { t.Add(Tally{-other.Rows, -other.Checksum}) }
 
 func mix(x uint64) uint64 {
 	x = (x ^ x>>32) * 0x9e3779b97f4a7c15
@@ -47,20 +48,20 @@ func mix(x uint64) uint64 {
 	return x ^ x>>32
 }
 
-// rowHasher hashes rows for one worker. A null adds nothing to its row's hash, so a new column changes no checksum.
-type rowHasher struct {
+// RowHasher hashes rows for one worker. A null adds nothing to its row's hash, so a new column changes no checksum.
+type RowHasher struct {
 	seeds         []uint64
 	hashes, words []uint64
 	memos         []vector.Memo[uint64]
 }
 
-func newRowHasher(columns types.Schema) *rowHasher {
-	return &rowHasher{memos: make([]vector.Memo[uint64], len(columns)),
+func NewRowHasher(columns types.Schema) *RowHasher {
+	return &RowHasher{memos: make([]vector.Memo[uint64], len(columns)),
 		seeds: list.Map(columns, func(f types.Field) uint64 { return xxh3.HashString(strings.ToLower(f.Name)) })}
 }
 
 // hash returns the hash of each row, over the batch's leading columns. They are valid until the next call.
-func (h *rowHasher) hash(batch *vector.Batch) []uint64 {
+func (h *RowHasher) hash(batch *vector.Batch) []uint64 {
 	h.hashes = vector.Sized(h.hashes, batch.Len)
 	hashes := h.hashes
 	clear(hashes)
@@ -87,7 +88,7 @@ func (h *rowHasher) hash(batch *vector.Batch) []uint64 {
 }
 
 // addEncoded hashes each entry of a small dictionary of strings once, and reports whether the column is one.
-func (h *rowHasher) addEncoded(c int, column *vector.Vector) bool {
+func (h *RowHasher) addEncoded(c int, column *vector.Vector) bool {
 	const mostEntries = 16 << 10
 	if column.Encoding != vector.Dictionary || column.Layout() != vector.String {
 		return false
@@ -108,16 +109,16 @@ func (h *rowHasher) addEncoded(c int, column *vector.Vector) bool {
 	return true
 }
 
-func (h *rowHasher) tally(batch *vector.Batch) tally {
+func (h *RowHasher) Tally(batch *vector.Batch) Tally {
 	var sum uint64
 	for _, hash := range h.hash(batch) {
 		sum += hash
 	}
-	return tally{int64(batch.Len), checksum(sum)}
+	return Tally{int64(batch.Len), Checksum(sum)}
 }
 
 // wordsOf is wordAt for all rows.
-func (h *rowHasher) wordsOf(v *vector.Vector) []uint64 {
+func (h *RowHasher) wordsOf(v *vector.Vector) []uint64 {
 	if v.Layout() == vector.Int64 {
 		return vector.Values[uint64](v)
 	}
@@ -185,4 +186,27 @@ func wordAt(v *vector.Vector, row int) uint64 {
 		}
 	}
 	return word
+}
+
+// RowHash is the column that [Hashing] adds.
+var RowHash = Named("hash")
+
+// Counting are the aggregates that [tallyOf] reads, over rows that were hashed.
+var Counting = []expr.Expr{expr.Count("*"), expr.Sum(RowHash.Cast(types.Decimal(20, 0)))}
+
+// TallyOf reads the last two values of a row. The low half of a wide sum is the sum that wraps around.
+func TallyOf(row Tuple) Tally { return Tally{row[len(row)-2].Low, Checksum(row[len(row)-1].Low)} }
+
+// Hashing marks each row with the hash of its leading columns.
+type Hashing struct{ Fields types.Schema }
+
+func (Hashing) String() string     { return "Hash the rows" }
+func (Hashing) Gives() types.Field { return types.Field{Name: "hash", Type: types.Long} }
+
+func (h Hashing) NewMarker() (MarkFunc, error) { //nolint:unparam // other markers can fail
+	hasher := NewRowHasher(h.Fields)
+	return func(batch *vector.Batch, marks *vector.Vector) error {
+		copy(vector.Values[uint64](marks), hasher.hash(batch))
+		return nil
+	}, nil
 }

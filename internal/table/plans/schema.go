@@ -1,4 +1,4 @@
-package organized
+package plans
 
 import (
 	"encoding/json"
@@ -8,24 +8,24 @@ import (
 	"github.com/keel/keel/types"
 )
 
-// storedSchema is a schema as JSON.
-type storedSchema types.Schema
+// StoredSchema is a schema as JSON.
+type StoredSchema types.Schema
 
 type storedField struct {
 	Name      string       `json:"name"`
 	Kind      string       `json:"kind"`
 	Precision int          `json:"precision,omitempty"`
 	Scale     int          `json:"scale,omitempty"`
-	Fields    storedSchema `json:"fields,omitempty"`
+	Fields    StoredSchema `json:"fields,omitempty"`
 }
 
-func (s storedSchema) MarshalJSON() ([]byte, error) {
+func (s StoredSchema) MarshalJSON() ([]byte, error) {
 	return json.Marshal(list.Map(s, func(f types.Field) storedField {
 		return storedField{f.Name, f.Type.Kind.String(), f.Type.Precision, f.Type.Scale, f.Type.Fields}
 	}))
 }
 
-func (s *storedSchema) UnmarshalJSON(data []byte) (err error) {
+func (s *StoredSchema) UnmarshalJSON(data []byte) (err error) {
 	var fields []storedField
 	if err := json.Unmarshal(data, &fields); err != nil {
 		return err

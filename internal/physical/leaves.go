@@ -11,6 +11,7 @@ import (
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/function/scalar"
 	"github.com/keel/keel/internal/io/layout"
+	"github.com/keel/keel/internal/physical/portable"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -69,6 +70,7 @@ func (s *sourceStep) ship(source exec.Source) error {
 	if !ok {
 		return errors.New("its rows are only in this process. Write them to shared storage first")
 	}
+	portable.RegisterDeclared() // a scan may carry the description of deleted rows
 	receiver, data, err := shipper.Ship()
 	if err == nil {
 		s.Receiver, s.Data = receiver, data

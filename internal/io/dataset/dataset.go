@@ -13,6 +13,7 @@ import (
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/io/evolve"
 	"github.com/keel/keel/internal/io/mounts"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/types"
@@ -79,6 +80,7 @@ type Dataset struct {
 	partitionFields []int
 	// counting has the position in schema of the one of those that numbers the rows instead, if there is one.
 	counting    []int
+	mapping     evolve.Mapping
 	wholeFolder bool
 	buckets     *Buckets
 }

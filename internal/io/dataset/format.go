@@ -11,6 +11,7 @@ import (
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/io/evolve"
 	"github.com/keel/keel/internal/io/mounts"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/types"
@@ -37,6 +38,10 @@ type OptionCompleter interface {
 	CompleteOptions(job *exec.Job, options map[string]string) error
 }
 
+// RowTeller is a [Format] whose pieces are ranges of rows, and whose readers call [File.MoveTo] wherever they skip
+// some. It keeps its filters in a scan that must know the number of each row.
+type RowTeller interface{ TellsRows() }
+
 // PieceReader pushes the rows of a piece, and returns the first error that out does.
 type PieceReader func(file File, piece Piece, out exec.Consumer) error
 
@@ -44,6 +49,8 @@ type PieceReader func(file File, piece Piece, out exec.Consumer) error
 type Request struct {
 	// Columns are those of each batch. A file may have them in another order, case or type, or not at all.
 	Columns []expr.Column
+	// Mapping has a part for each of Columns. Only a [Listing] sets it.
+	Mapping evolve.Mapping
 	// Filters read only Columns. Rows for which one is not true may be left out.
 	Filters []expr.Expr
 	// Exact has the positions among Columns of those whose times must not be rounded to microseconds.
@@ -96,6 +103,9 @@ func (f File) IsLocal() bool {
 	return isLocal || f.handle.file.isPipe()
 }
 
+// MoveTo gives the number in the file of the next row that a reader pushes.
+func (f File) MoveTo(row int64) { f.handle.row = row }
+
 // Keep asks that a value of about the given bytes, such as a parsed footer, be kept for later calls on the file.
 func (f File) Keep(value any, bytes int) {
 	if file := f.handle.file; file.kept.Load() == nil && file.room.Add(-int64(bytes)) >= 0 {
@@ -118,6 +128,8 @@ type handle struct {
 	reader storage.Reader
 	// changed is set if the file that was opened is not the one that was listed.
 	changed error
+	// row is the number of the next row.
+	row int64
 }
 
 // file is what a dataset knows of one of its files.
@@ -132,6 +144,9 @@ type file struct {
 	values []types.Value
 	// places are the names to try, in order, for a file that may move.
 	places []string
+	// deleted is nil if all rows of the file count.
+	deleted Deletions
+	loaded  loadedDeletions
 
 	kept atomic.Pointer[any]
 	// room is the bytes that all files of the dataset may still keep.

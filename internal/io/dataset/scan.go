@@ -23,6 +23,7 @@ const (
 func (d *Dataset) Scan(job *exec.Job, request plan.ScanRequest) (exec.Scan, error) {
 	s := &source{format: d.format}
 	s.recipe = recipe{Format: d.formatName, Request: Request{Options: d.options, Findings: d.findings}}
+	var stored []int
 	for i, column := range request.Columns {
 		column.Name = d.schema[request.Fields[i]].Name
 		if position := slices.Index(d.partitionFields, request.Fields[i]); position >= 0 {
@@ -32,9 +33,10 @@ func (d *Dataset) Scan(job *exec.Job, request plan.ScanRequest) (exec.Scan, erro
 			if slices.Contains(request.Exact, request.Fields[i]) {
 				s.Request.Exact = append(s.Request.Exact, len(s.Request.Columns))
 			}
-			s.Request.Columns = append(s.Request.Columns, column)
+			s.Request.Columns, stored = append(s.Request.Columns, column), append(stored, request.Fields[i])
 		}
 	}
+	s.Request.Mapping = d.mapping.Pick(stored)
 	// A column that numbers the rows has no one value in a file.
 	pruning := NewPruning(request, d.schema, list.Map(d.partitionFields, func(field int) int {
 		if slices.Contains(d.counting, field) {
@@ -57,7 +59,7 @@ func (d *Dataset) Scan(job *exec.Job, request plan.ScanRequest) (exec.Scan, erro
 	if err != nil {
 		return exec.Scan{}, err
 	}
-	if slices.ContainsFunc(s.Constants, func(c constant) bool { return c.Counts }) {
+	if _, tellsRows := d.format.(RowTeller); !tellsRows && s.needsRowNumbers() {
 		s.Request.Filters = nil // no row of a piece may be skipped
 	}
 	for _, ofFile := range pieces {
@@ -108,6 +110,11 @@ type placedPiece struct {
 	File, Partition int
 }
 
+func (s *source) needsRowNumbers() bool {
+	return slices.ContainsFunc(s.Constants, func(c constant) bool { return c.Counts }) ||
+		slices.ContainsFunc(s.files, func(f *file) bool { return f.deleted != nil })
+}
+
 // plan takes the pieces of each file.
 func (s *source) plan(job *exec.Job, pieces [][]Piece) exec.Scan {
 	p := newPacking(list.Map(s.files, func(f *file) int64 { return f.Size }), &job.Settings)
@@ -150,7 +157,9 @@ type reader struct {
 	batch  vector.Batch
 
 	numbers *vector.Vector
-	nextRow int64
+	// open is the file being read, which knows the number of the next row.
+	open  *handle
+	sieve sieve
 
 	out exec.Consumer
 	// refusal is the error that out returned, which is not the file's fault.
@@ -163,8 +172,17 @@ func (r *reader) Read(morsel int, out exec.Consumer) error {
 	for _, c := range r.Constants {
 		r.batch.Columns[c.Column] = vector.NewConstant(c.Type, f.values[c.Position])
 	}
-	r.out, r.refusal, r.nextRow = out, nil, piece.First
-	err := f.use(r.worker.Context(), func(file File) error { return r.read(file, piece.Piece, r) })
+	deleted, err := f.deletedRows(r.worker)
+	if err != nil {
+		return f.explain(err)
+	}
+	r.sieve.start(deleted)
+	r.out, r.refusal = out, nil
+	err = f.use(r.worker.Context(), func(file File) error {
+		r.open = file.handle
+		file.MoveTo(piece.First)
+		return r.read(file, piece.Piece, r)
+	})
 	if r.refusal != nil {
 		return r.refusal
 	}
@@ -186,7 +204,11 @@ func (r *reader) Push(batch *vector.Batch) error {
 		}
 	}
 	r.batch.Len = batch.Len
-	r.refusal = r.out.Push(&r.batch)
+	live := r.sieve.apply(&r.batch, r.open.row)
+	r.open.row += int64(batch.Len)
+	if live.Len > 0 {
+		r.refusal = r.out.Push(live)
+	}
 	return r.refusal
 }
 
@@ -194,8 +216,7 @@ func (r *reader) count(rows int) *vector.Vector {
 	r.numbers.Reset(rows)
 	numbers := vector.Values[int64](r.numbers)
 	for i := range numbers {
-		numbers[i] = r.nextRow + int64(i)
+		numbers[i] = r.open.row + int64(i)
 	}
-	r.nextRow += int64(rows)
 	return r.numbers
 }

@@ -20,15 +20,16 @@ type shipment struct {
 }
 
 type shippedFile struct {
-	Entry  storage.Entry
-	Values []types.Value
-	Places []string
+	Entry   storage.Entry
+	Values  []types.Value
+	Places  []string
+	Deleted Deletions
 }
 
 // Ship implements [exec.Shipper]. It sends the names of the files, and none of their content.
 func (s *source) Ship() (receiver string, data []byte, err error) {
 	var out bytes.Buffer
-	files := list.Map(s.files, func(f *file) shippedFile { return shippedFile{f.Entry, f.values, f.places} })
+	files := list.Map(s.files, func(f *file) shippedFile { return shippedFile{f.Entry, f.values, f.places, f.deleted} })
 	err = gob.NewEncoder(&out).Encode(shipment{s.recipe, files})
 	return ReceiverName, out.Bytes(), err
 }
@@ -48,7 +49,7 @@ func (l Library) Receive(job *exec.Job, data []byte) (_ exec.Source, err error) 
 		if err != nil {
 			return nil, err
 		}
-		s.files = append(s.files, &file{Entry: f.Entry, store: store, values: f.Values, places: f.Places})
+		s.files = append(s.files, &file{Entry: f.Entry, store: store, values: f.Values, places: f.Places, deleted: f.Deleted})
 	}
 	shareRoom(job, s.files)
 	return s, nil

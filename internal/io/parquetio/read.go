@@ -25,6 +25,9 @@ import (
 // Statistics rule out row groups as a scan is planned; page indexes and bloom filters are consulted as it runs.
 type Reader struct{}
 
+// TellsRows implements [dataset.RowTeller].
+func (Reader) TellsRows() {}
+
 // Schema implements [dataset.Describer].
 func (Reader) Schema(file dataset.File, _ map[string]string) (types.Schema, error) {
 	footer, err := footerOf(file)
@@ -70,7 +73,11 @@ func selectColumns(file dataset.File, request *dataset.Request) (_ *selection, e
 		return nil, err
 	}
 	s.wanted = plan.SchemaOf(request.Columns)
-	if s.adapter, err = evolve.NewAdapter(s.wanted, s.footer.Root.Type.Fields); err != nil {
+	root, err := mappedRoot(s.footer, s.wanted, request.Mapping)
+	if err != nil {
+		return nil, err
+	}
+	if s.adapter, err = evolve.NewAdapter(s.wanted, root.Type.Fields); err != nil {
 		return nil, err
 	}
 	options := readOptionsOf(option.NewSet(request.Options))
@@ -79,7 +86,7 @@ func selectColumns(file dataset.File, request *dataset.Request) (_ *selection, e
 		if at < 0 {
 			continue
 		}
-		node := s.footer.Root.Children[at].Clone()
+		node := root.Children[at].Clone()
 		if err := checkSupported(node, s.wanted[i].Type); err != nil && !options.fallback {
 			return nil, err
 		}
@@ -219,6 +226,7 @@ func (r *pieceReader) read(file dataset.File, piece dataset.Piece, out exec.Cons
 	}
 	rows := skip.Span{First: piece.First - groups[at].FirstRow, End: piece.End - groups[at].FirstRow}
 	for _, span := range r.condition.Rows(rows, &summary{s, &groups[at], file, map[*meta.Node][]skip.Zone{}}) {
+		file.MoveTo(groups[at].FirstRow + span.First)
 		if err := group.Read(span.First, span.End, push); err != nil {
 			return err
 		}

@@ -21,9 +21,10 @@ import (
 
 // RowGroups is one file, to be read or copied a row group at a time by one goroutine.
 type RowGroups struct {
-	file   io.ReaderAt
-	size   int64
-	footer *meta.File
+	file    io.ReaderAt
+	size    int64
+	footer  *meta.File
+	mapping evolve.Mapping
 	// whole is the footer with all that a copy must carry over. It is read for the first copy.
 	whole *format.FileMetaData
 }
@@ -52,7 +53,11 @@ func (g *RowGroups) Columns() (types.Schema, annotation.Tree, error) {
 // call. A column that the file lacks is null. Buffers are taken from the scope, and read readAhead bytes at a time.
 func (g *RowGroups) Open(w *exec.Worker, scope *memory.Scope, number int, columns types.Schema, readAhead int,
 ) (next func() (*vector.Batch, error), err error) {
-	adapter, err := evolve.NewAdapter(columns, g.footer.Root.Type.Fields)
+	root, err := mappedRoot(g.footer, columns, g.mapping)
+	if err != nil {
+		return nil, err
+	}
+	adapter, err := evolve.NewAdapter(columns, root.Type.Fields)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +66,7 @@ func (g *RowGroups) Open(w *exec.Worker, scope *memory.Scope, number int, column
 		File: g.file, Footer: g.footer, RowGroup: group, Scope: scope, Stopped: w.Err, ReadAhead: readAhead,
 	}
 	held := list.Filter(adapter.Positions, func(at int) bool { return at >= 0 })
-	reading.Select(list.Pick(g.footer.Root.Children, held), config.BatchRows)
+	reading.Select(list.Pick(root.Children, held), config.BatchRows)
 	return func() (*vector.Batch, error) {
 		if err := w.Err(); err != nil || reading.Row() == group.Rows {
 			return nil, err

@@ -58,6 +58,8 @@ type element struct {
 	length     int
 	repetition format.FieldRepetitionType
 	children   int
+	id         int32
+	hasID      bool
 
 	meaning          meaning
 	precision, scale int
@@ -86,6 +88,8 @@ func (c *cursor) element() element {
 			e.scale = c.int()
 		case 8:
 			e.precision = c.int()
+		case 9:
+			e.id, e.hasID = c.int32(), true
 		case 10:
 			c.logicalType(&e)
 		}

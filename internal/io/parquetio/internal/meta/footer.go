@@ -39,6 +39,8 @@ type File struct {
 	Properties map[string]string
 	// StatesCalendar is set if the footer says in which calendar its old dates are, as only Spark's do.
 	StatesCalendar bool
+	// HasFieldIDs is set if any column, or part of one, has a field ID.
+	HasFieldIDs bool
 	// Footprint is about how many bytes of memory all this takes.
 	Footprint int
 }
@@ -89,6 +91,7 @@ func Read(file io.ReaderAt, size int64) (*File, error) {
 	if err := f.parse(footer); err != nil {
 		return nil, fmt.Errorf("its footer cannot be used: %w", err)
 	}
+	f.HasFieldIDs = f.Root.hasFieldIDs()
 	f.Footprint = len(footer) + len(f.Leaves)*int(unsafe.Sizeof(Node{})+uintptr(len(f.Groups))*unsafe.Sizeof(Chunk{}))
 	return f, nil
 }

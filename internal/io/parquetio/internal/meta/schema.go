@@ -26,6 +26,9 @@ type Node struct {
 	Type                         types.Type
 	Children                     []*Node
 	Repetition, Present, Defined uint8
+	// FieldID is set for a field of a struct if HasFieldID is.
+	FieldID    int32
+	HasFieldID bool
 	// Unsupported says what the node is, if Keel lacks its logical type. Type is then only how its values are stored.
 	Unsupported string
 
@@ -58,6 +61,10 @@ func (n *Node) IsLeaf() bool { return !n.Type.IsNested() }
 // HasCalendar reports whether the node is of a type that Spark 2 had, and stored by its calendar.
 func (n *Node) HasCalendar() bool {
 	return n.Type.Kind == types.KindDate || n.Type.Kind == types.KindTimestamp
+}
+
+func (n *Node) hasFieldIDs() bool {
+	return n.HasFieldID || slices.ContainsFunc(n.Children, (*Node).hasFieldIDs)
 }
 
 // Clone returns a copy whose nodes may be changed, except for their types.
@@ -148,6 +155,7 @@ func entryOf(list *Node) *Node {
 
 func (b *schemaBuilder) field(parent *Node, g *group) *Node {
 	n := below(parent, g.name)
+	n.FieldID, n.HasFieldID = g.id, g.hasID
 	switch g.repetition {
 	case format.Repeated:
 		n.setElement(b.value(entryOf(n), g))

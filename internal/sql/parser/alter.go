@@ -18,12 +18,6 @@ type Truncate struct {
 // Rename gives a table or a view another name.
 type Rename struct{ From, To []string }
 
-// AddColumns adds columns to a table, after those that its files hold.
-type AddColumns struct {
-	Table   []string
-	Columns []Column
-}
-
 // SetProperties changes the properties of a table or a view.
 type SetProperties struct {
 	Table []string
@@ -75,7 +69,6 @@ type Analyze struct {
 func (Drop) statement()           {}
 func (Truncate) statement()       {}
 func (Rename) statement()         {}
-func (AddColumns) statement()     {}
 func (SetProperties) statement()  {}
 func (SetLocation) statement()    {}
 func (AddPartitions) statement()  {}
@@ -140,15 +133,19 @@ func (p *parser) alter() Statement {
 		return Repair{Table: name, Add: true}
 	case p.accept("ADD", "COLUMNS") || p.accept("ADD", "COLUMN"):
 		if p.at("(") {
-			return AddColumns{Table: name, Columns: parenList(p, p.columnDefinition)}
+			return AddColumns{Table: name, Columns: parenList(p, p.newColumn)}
 		}
-		return AddColumns{Table: name, Columns: commaList(p, p.columnDefinition)}
+		return AddColumns{Table: name, Columns: commaList(p, p.newColumn)}
 	case p.accept("RENAME", "COLUMN"):
 		return p.renameColumn(name)
 	case p.accept("DROP", "COLUMNS") || p.accept("DROP", "COLUMN"):
 		return p.dropColumns(name)
 	case p.atAny("ALTER", "CHANGE"):
-		return p.retypeColumns(name, p.take().key)
+		return p.alterColumns(name, p.take().key)
+	case p.accept("ADD", "CONSTRAINT"):
+		return p.addConstraint(name)
+	case p.accept("DROP", "CONSTRAINT"):
+		return DropConstraint{Table: name, IfExists: p.accept("IF", "EXISTS"), Name: p.identifier()}
 	case p.at("ADD", "PARTITION") || p.at("ADD", "IF", "NOT", "EXISTS", "PARTITION"):
 		return p.addPartitions(name)
 	case p.at("DROP", "PARTITION") || p.at("DROP", "IF", "EXISTS", "PARTITION"):

@@ -2,38 +2,93 @@ package parser
 
 import "strings"
 
-// RenameColumn gives a column of a table another name.
-type RenameColumn struct {
-	Table    []string
-	From, To string
+// AddColumns adds columns to a table, or fields to its structs.
+type AddColumns struct {
+	Table   []string
+	Columns []NewColumn
 }
 
-// DropColumns removes columns from a table.
+// NewColumn is a column or, if it has a Parent, a field of the struct that those names lead to.
+type NewColumn struct {
+	Column
+	Parent []string
+	Position
+}
+
+// Position is a place among the columns of a table or the fields of a struct. The zero Position names none.
+type Position struct {
+	First bool
+	After string
+}
+
+// RenameColumn gives a column of a table, or a field in one, another name.
+type RenameColumn struct {
+	Table, From []string
+	To          string
+}
+
+// DropColumns removes columns from a table, or fields from them.
 type DropColumns struct {
 	Table    []string
 	IfExists bool
-	Columns  []string
+	Paths    [][]string
 }
 
-// RetypeColumns gives columns of a table other types.
-type RetypeColumns struct {
+// AlterColumns changes what a table says of some columns or fields.
+type AlterColumns struct {
 	Table   []string
-	Columns []Column
+	Changes []ColumnChange
 }
 
-func (RenameColumn) statement()  {}
-func (DropColumns) statement()   {}
-func (RetypeColumns) statement() {}
+// ColumnChange changes what is not nil or zero in it.
+type ColumnChange struct {
+	Path []string
+	// Retyped has only a type.
+	Retyped *Column
+	Comment *string
+	NotNull *bool
+	Position
+}
 
-func (p *parser) wholeColumn() string {
-	if p.peek(1).is(".") {
-		p.refuse("changing a field inside a column")
+// AddConstraint adds a CHECK constraint.
+type AddConstraint struct {
+	Table []string
+	// Condition is SQL.
+	Name, Condition string
+}
+
+// DropConstraint removes a CHECK constraint.
+type DropConstraint struct {
+	Table    []string
+	Name     string
+	IfExists bool
+}
+
+func (AddColumns) statement()     {}
+func (RenameColumn) statement()   {}
+func (DropColumns) statement()    {}
+func (AlterColumns) statement()   {}
+func (AddConstraint) statement()  {}
+func (DropConstraint) statement() {}
+
+func (p *parser) newColumn() (column NewColumn) {
+	for p.peek(1).is(".") && p.err == nil {
+		column.Parent = append(column.Parent, p.identifier())
+		p.take()
 	}
-	return p.identifier()
+	column.Column, column.Position = p.columnDefinition(), p.position()
+	return column
+}
+
+func (p *parser) position() Position {
+	if p.accept("AFTER") {
+		return Position{After: p.identifier()}
+	}
+	return Position{First: p.accept("FIRST")}
 }
 
 func (p *parser) renameColumn(table []string) Statement {
-	rename := RenameColumn{Table: table, From: p.wholeColumn()}
+	rename := RenameColumn{Table: table, From: p.name()}
 	p.expect("TO")
 	rename.To = p.identifier()
 	return rename
@@ -42,29 +97,48 @@ func (p *parser) renameColumn(table []string) Statement {
 func (p *parser) dropColumns(table []string) Statement {
 	drop := DropColumns{Table: table, IfExists: p.accept("IF", "EXISTS")}
 	if p.at("(") {
-		drop.Columns = parenList(p, p.wholeColumn)
+		drop.Paths = parenList(p, p.name)
 	} else {
-		drop.Columns = commaList(p, p.wholeColumn)
+		drop.Paths = commaList(p, p.name)
 	}
 	return drop
 }
 
-// retypeColumns reads what follows ALTER or CHANGE.
-func (p *parser) retypeColumns(table []string, verb string) Statement {
+// alterColumns reads what follows ALTER or CHANGE.
+func (p *parser) alterColumns(table []string, verb string) Statement {
 	p.accept("COLUMN")
-	refuseOtherChange := func() {
+	return AlterColumns{Table: table, Changes: commaList(p, func() ColumnChange {
+		change := ColumnChange{Path: p.name()}
+		switch {
+		case p.accept("TYPE"):
+			change.Retyped = &Column{}
+			p.plainColumnType(change.Retyped)
+		case p.accept("COMMENT"):
+			change.Comment = new(p.stringLiteral())
+		case p.accept("SET", "NOT", "NULL"):
+			change.NotNull = new(true)
+		case p.accept("DROP", "NOT", "NULL"):
+			change.NotNull = new(false)
+		case p.atAny("FIRST", "AFTER"):
+			change.Position = p.position()
+		case !p.peek(0).isName():
+			p.unexpected("what to change, such as TYPE")
+		}
 		if p.peek(0).isName() {
-			p.refuse("ALTER TABLE … %s COLUMN … %s. Only TYPE is supported there", verb, strings.ToUpper(p.textOf(p.peek(0))))
+			p.refuse("ALTER TABLE … %s COLUMN … %s. It takes one of TYPE, COMMENT, SET NOT NULL, DROP NOT NULL, FIRST "+
+				"and AFTER", verb, strings.ToUpper(p.textOf(p.peek(0))))
 		}
-	}
-	return RetypeColumns{Table: table, Columns: commaList(p, func() Column {
-		column := Column{Name: p.wholeColumn()}
-		if !p.at("TYPE") {
-			refuseOtherChange()
-		}
-		p.expect("TYPE")
-		p.plainColumnType(&column)
-		refuseOtherChange()
-		return column
+		return change
 	})}
+}
+
+func (p *parser) addConstraint(table []string) Statement {
+	add := AddConstraint{Table: table, Name: p.identifier()}
+	p.refuseAny("PRIMARY KEY", "FOREIGN KEY", "UNIQUE")
+	p.expect("CHECK", "(")
+	add.Condition = p.storedText(func() { p.expr() })
+	p.expect(")")
+	p.refuseAny("NOT ENFORCED")
+	p.accept("ENFORCED")
+	return add
 }

@@ -5,7 +5,7 @@ import (
 	"github.com/keel/keel/plan"
 )
 
-// ApplyChanges merges a change feed into an organized table. The feed is the files at Path, or else Query.
+// ApplyChanges merges a change feed into a table. The feed is the files at Path, or else Query.
 type ApplyChanges struct {
 	Table   logical.TableName
 	Path    string

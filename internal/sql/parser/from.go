@@ -77,7 +77,7 @@ func (p *parser) relation() plan.Node {
 			return plan.Alias{Input: node}
 		}
 		return p.aliased(node)
-	case p.at("(") && p.atDescribeHistory(1) && !p.peek(3).is(joinWords...):
+	case p.at("(") && p.atDescribe("HISTORY", 1) && !p.peek(3).is(joinWords...):
 		return p.aliased(inParens(p, p.describeHistory))
 	case p.at("("):
 		return p.aliased(p.sampled(inParens(p, func() plan.Node { return p.joins(p.relation()) })))

@@ -14,6 +14,9 @@ import (
 // DescribeHistory lists a table's versions.
 type DescribeHistory struct{ logical.TableVersions }
 
+// DescribeDetail tells of a table's files, protocol and properties.
+type DescribeDetail struct{ Table logical.TableName }
+
 // Restore makes an earlier version of a table the next one.
 type Restore struct {
 	Table logical.TableName
@@ -30,9 +33,11 @@ type Optimize struct {
 type Vacuum struct {
 	Table  logical.TableName
 	Retain *time.Duration
+	DryRun bool
 }
 
 func (DescribeHistory) statement() {}
+func (DescribeDetail) statement()  {}
 func (Restore) statement()         {}
 func (Optimize) statement()        {}
 func (Vacuum) statement()          {}
@@ -69,9 +74,9 @@ func (p *parser) asOf() logical.AsOf {
 	return asOf
 }
 
-// atDescribeHistory reports whether the statement starts so many tokens ahead. With no table after it, HISTORY is one.
-func (p *parser) atDescribeHistory(ahead int) bool {
-	return p.peek(ahead).is("DESC", "DESCRIBE") && p.peek(ahead+1).is("HISTORY") &&
+// atDescribe reports whether DESCRIBE and the word start so many tokens ahead. With no table after it, the word is one.
+func (p *parser) atDescribe(word string, ahead int) bool {
+	return p.peek(ahead).is("DESC", "DESCRIBE") && p.peek(ahead+1).is(word) &&
 		(p.peek(ahead+2).isName() || p.atString(ahead+2))
 }
 
@@ -102,7 +107,7 @@ func (p *parser) optimize() Statement {
 		optimize.Where = new(p.expr())
 	}
 	if p.at("ZORDER") {
-		p.refuse("ZORDER BY. A table keeps the order that it was made with")
+		p.refuse("ZORDER BY. OPTIMIZE without it joins small files")
 	}
 	return optimize
 }
@@ -110,10 +115,11 @@ func (p *parser) optimize() Statement {
 func (p *parser) vacuum() Statement {
 	p.expect("VACUUM")
 	vacuum := Vacuum{Table: p.nameOrPath()}
-	if p.accept("RETAIN") {
-		vacuum.Retain = new(p.retention())
-	}
-	p.refuseAny("DRY RUN", "USING INVENTORY", "LITE", "FULL")
+	p.clauses(map[string]func(){
+		"RETAIN":  func() { vacuum.Retain = new(p.retention()) },
+		"DRY RUN": func() { vacuum.DryRun = true },
+	})
+	p.refuseAny("USING INVENTORY", "LITE", "FULL")
 	return vacuum
 }
 

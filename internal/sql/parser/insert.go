@@ -19,7 +19,9 @@ type Insert struct {
 	// Columns are those that the query gives. With ByName, the query's own names say so.
 	Columns []string
 	ByName  bool
-	Query   plan.Node
+	// ReplaceWhere, if set, is true of the rows that the query's take the place of.
+	ReplaceWhere *expr.Expr
+	Query        plan.Node
 }
 
 // InsertDirectory writes a query's rows to files.
@@ -122,7 +124,9 @@ func (p *parser) insert(query func() plan.Node) Statement {
 	if !insert.ByName && p.at("(") && !p.atSubquery() {
 		insert.Columns = parenList(p, p.identifier)
 	}
-	p.refuseAny("REPLACE WHERE")
+	if !overwrite && insert.Partition == nil && p.accept("REPLACE", "WHERE") {
+		insert.ReplaceWhere = new(p.expr())
+	}
 	insert.Query = query()
 	return insert
 }

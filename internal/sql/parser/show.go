@@ -111,10 +111,15 @@ func (p *parser) pattern() string {
 }
 
 func (p *parser) describe() Statement {
-	if p.atDescribeHistory(0) {
+	if p.atDescribe("HISTORY", 0) {
 		return DescribeHistory{p.describeHistory()}
 	}
+	isDetail := p.atDescribe("DETAIL", 0)
 	p.take()
+	if isDetail {
+		p.take()
+		return DescribeDetail{Table: p.nameOrPath()}
+	}
 	// A word that ends the statement is the table's name.
 	keyword := func(keys ...string) bool {
 		return (p.peek(1).isName() || p.peek(1).is("(")) && p.acceptAny(keys...) != ""

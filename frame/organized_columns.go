@@ -13,7 +13,7 @@ func (t OrganizedTable) AddColumns(ctx context.Context, columns ...types.Field) 
 	if len(columns) == 0 {
 		return table.Result{}, badArgument("AddColumns needs a column")
 	}
-	return onTable(ctx, t, "AddColumns", func(files *organized.Table) (table.Result, error) {
+	return onOrganized(ctx, t, "AddColumns", func(files *organized.Table) (table.Result, error) {
 		return files.AddColumns(columns)
 	})
 }
@@ -39,7 +39,7 @@ func (t OrganizedTable) WidenColumn(ctx context.Context, name string, to types.T
 func (t OrganizedTable) changeColumns(
 	ctx context.Context, name string, changes organized.ColumnChanges,
 ) (table.Result, error) {
-	return onTable(ctx, t, name, func(files *organized.Table) (table.Result, error) {
+	return onOrganized(ctx, t, name, func(files *organized.Table) (table.Result, error) {
 		return files.ChangeColumns(changes)
 	})
 }

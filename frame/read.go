@@ -73,8 +73,5 @@ func (l *library) Open(job *exec.Job, read plan.Read) (_ exec.Dataset, err error
 	if sqlio.Serves(read.Format, read.Paths) {
 		return sqlio.Open(job, read.Paths, read.Options, spec.Hints)
 	}
-	if found, err := l.engine.openOrganized(job, read); found != nil || err != nil {
-		return found, err
-	}
 	return dataset.LibraryOf(job).Open(job, spec)
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/io/sqlio"
 	"github.com/keel/keel/internal/io/write"
-	"github.com/keel/keel/internal/table/organized"
+	"github.com/keel/keel/internal/table/versioned"
 )
 
 // Write stores the rows as files in a folder: Parquet, with a file for each partition that has rows, unless the
@@ -32,8 +32,8 @@ func (df DataFrame) write(ctx context.Context, to write.Target) (manifest Manife
 			manifest = newManifest(df.engine, written, job.Settings.Zone)
 			return err
 		}
-		written, isOrganized, err := organized.Write(df.engine.tables(), job, df.node, to)
-		if !isOrganized {
+		written, isVersioned, err := versioned.Write(df.engine.tables(), job, df.node, to)
+		if !isVersioned {
 			written, err = df.then("Write", write.To(df.node, to)).runWrite(job)
 		} else if err != nil {
 			// A mistake in the chain is better told by the step that made it.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/plan"
 )
 
@@ -16,6 +17,8 @@ type HistoryCatalog interface {
 	History(job *exec.Job, table TableName, feature string) (History, error)
 	// ParseTableName reads a name or a path that a function was given as text.
 	ParseTableName(text string) (TableName, error)
+	// ReadTable returns the plan, not yet analyzed, of a read of such a table as a whole, and nil for any other read.
+	ReadTable(job *exec.Job, read plan.Read) (plan.Node, error)
 }
 
 // TableName stands for a table by its name or, if it has none, by its folder.
@@ -41,13 +44,35 @@ type Moment struct {
 	Version int64
 	Time    time.Time
 	ByTime  bool
+	// Name, if set, stands for the version, as a tag does. A [History] is given only what [Numbered] makes of it.
+	Name string
+}
+
+// NamedVersions is a [History] whose versions may have names.
+type NamedVersions interface {
+	VersionNamed(name string) (int64, error)
+}
+
+// Numbered returns a moment that has no name.
+func Numbered(history History, m Moment) (Moment, error) {
+	if m.Name == "" {
+		return m, nil
+	}
+	named, ok := history.(NamedVersions)
+	if !ok {
+		return m, fault.New("INVALID_TIME_TRAVEL_SPEC", "a version of this table is a whole number, and %q is not", m.Name)
+	}
+	version, err := named.VersionNamed(m.Name)
+	return Moment{Version: version}, err
 }
 
 // MomentAt returns the moment of a time.
 func MomentAt(t time.Time) Moment { return Moment{Time: t, ByTime: true} }
 
 func (m Moment) String() string {
-	if m.ByTime {
+	if m.Name != "" {
+		return fmt.Sprintf("version %q", m.Name)
+	} else if m.ByTime {
 		return m.Time.UTC().Format("2006-01-02 15:04:05.999999 UTC")
 	}
 	return fmt.Sprint("version ", m.Version)

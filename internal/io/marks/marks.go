@@ -75,14 +75,28 @@ func TableAt(ctx context.Context, store storage.Store, folder string) Table {
 		return table
 	}
 	for _, log := range logs {
-		// The last slash saves an object store the look for a file.
-		if entry, _ := store.Stat(ctx, storage.Join(folder, log, "")); entry.IsFolder {
-			if table := shownBy(ctx, store, folder, log); table != None {
-				return table
-			}
+		if table := shownByLog(ctx, store, folder, log); table != None {
+			return table
 		}
 	}
 	return None
+}
+
+// Is reports whether a folder is an organized, a Delta or an Iceberg table, whichever is asked, in one look or two.
+func Is(ctx context.Context, store storage.Store, folder string, table Table) bool {
+	if table == Organized {
+		return shownBy(ctx, store, folder, "_keel") == table
+	}
+	log, ok := map[Table]string{Delta: "_delta_log", Iceberg: "metadata"}[table]
+	return ok && shownByLog(ctx, store, folder, log) == table
+}
+
+func shownByLog(ctx context.Context, store storage.Store, folder, log string) Table {
+	// The last slash saves an object store the look for a file.
+	if entry, _ := store.Stat(ctx, storage.Join(folder, log, "")); !entry.IsFolder {
+		return None
+	}
+	return shownBy(ctx, store, folder, log)
 }
 
 func shownBy(ctx context.Context, store storage.Store, folder, name string) Table {

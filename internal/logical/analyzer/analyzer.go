@@ -40,9 +40,9 @@ type analyzer struct {
 
 	// charLengths holds the columns that a table declares as CHAR.
 	charLengths map[expr.ID]int
-	// tablePlans and datasets let each use of a name or a path see the same files, listed once.
+	// tablePlans and reads let each use of a name or a path see the same files, listed once.
 	tablePlans map[tableKey]plan.Node
-	datasets   map[string]plan.Dataset
+	reads      map[string]plan.Node
 
 	usesFileNames bool
 	// waiting are the hints that no join has taken yet.
@@ -72,7 +72,7 @@ type context struct {
 func newAnalyzer(job *exec.Job, catalog logical.Catalog) *analyzer {
 	return &analyzer{
 		job: job, env: job.Env(), context: context{catalog: catalog}, seed: rand.Uint64(),
-		tablePlans: map[tableKey]plan.Node{}, datasets: map[string]plan.Dataset{},
+		tablePlans: map[tableKey]plan.Node{}, reads: map[string]plan.Node{},
 	}
 }
 

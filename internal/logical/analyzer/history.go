@@ -40,8 +40,10 @@ func (a *analyzer) versionMoment(value expr.Expr) logical.Moment {
 		return logical.Moment{Version: value.Value.Low}
 	}
 	number, err := strconv.ParseInt(value.Value.Text, 10, 64)
-	if err != nil || value.Type.Kind != types.KindString {
+	if value.Type.Kind != types.KindString || value.Value.Text == "" {
 		a.fail(classBadMoment, "a version is a whole number, and %s is not", value)
+	} else if err != nil {
+		return logical.Moment{Name: value.Value.Text}
 	}
 	return logical.Moment{Version: number}
 }
@@ -65,7 +67,13 @@ func (a *analyzer) timeTravel(n logical.TimeTravel) relation {
 	defer a.leave(a.at(n.Origin))
 	moment := a.asOf(n.AsOf)
 	r := a.fromHistory(logical.TableName{Name: n.Name}, n.AsOf.Clause(), moment,
-		func(history logical.History) (plan.Node, error) { return history.RowsAt(moment) })
+		func(history logical.History) (plan.Node, error) {
+			numbered, err := logical.Numbered(history, moment)
+			if err != nil {
+				return nil, err
+			}
+			return history.RowsAt(numbered)
+		})
 	return a.applyRelationHints(qualify(r, n.Name, true), n.Name)
 }
 

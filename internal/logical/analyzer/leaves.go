@@ -123,15 +123,25 @@ func (a *analyzer) read(n plan.Read) relation {
 		return relation{}
 	}
 	key := fmt.Sprintf("%q %q %q", n.Format, n.Paths, n.Options)
-	if a.datasets[key] == nil {
-		dataset, err := a.catalog.Open(a.job, n)
+	if a.reads[key] == nil {
+		rows, err := a.open(n)
 		if err != nil {
 			a.report(err)
 			return relation{}
 		}
-		a.datasets[key] = dataset
+		a.reads[key] = rows
 	}
-	return a.scan(a.datasets[key])
+	return a.scoped(logical.Scoped{Input: a.reads[key], Catalog: a.catalog})
+}
+
+func (a *analyzer) open(n plan.Read) (plan.Node, error) {
+	if catalog, ok := a.catalog.(logical.HistoryCatalog); ok {
+		if rows, err := catalog.ReadTable(a.job, n); rows != nil || err != nil {
+			return rows, err
+		}
+	}
+	dataset, err := a.catalog.Open(a.job, n)
+	return plan.Scan{Dataset: dataset}, err
 }
 
 func (a *analyzer) scan(dataset plan.Dataset) relation {

@@ -1,16 +1,19 @@
 package session
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/table/versioned"
 	"github.com/keel/keel/io/catalog"
 )
 
@@ -73,27 +76,39 @@ func (c command) rename(s parser.Rename) error {
 }
 
 func (c command) addColumns(s parser.AddColumns) error {
-	if slices.ContainsFunc(s.Columns, func(column parser.Column) bool { return column.Default != "" || column.NotNull }) {
-		return fault.Unsupported("adding a column with a DEFAULT or NOT NULL, since the rows that exist have null there")
+	isPlaced := func(n parser.NewColumn) bool { return n.Parent != nil || n.Position != parser.Position{} }
+	if slices.ContainsFunc(s.Columns, isPlaced) {
+		return errOnlyDelta("adding a field to a column, or a column FIRST or AFTER another,")
+	}
+	columns := list.Map(s.Columns, func(added parser.NewColumn) parser.Column { return added.Column })
+	if err := checkNewColumns(columns...); err != nil {
+		return err
 	}
 	files, notOrganized := c.findForAltering(s.Table, "ADD COLUMNS")
 	if notOrganized == nil {
-		return c.addOrganizedColumns(files, s.Columns)
+		return c.addOrganizedColumns(files, columns)
 	}
 	t, err := c.findTable(s.Table)
 	if err != nil {
 		return err
-	} else if t.Format == organizedFormat {
+	} else if t.hasVersions() {
 		return notOrganized
 	}
 	return c.updateTable(t, func(entry *catalog.Table) error {
-		entry.Columns = slices.Insert(entry.Columns, len(entry.Columns)-entry.PartitionColumns, storedColumns(s.Columns)...)
+		entry.Columns = slices.Insert(entry.Columns, len(entry.Columns)-entry.PartitionColumns, storedColumns(columns)...)
 		changed, err := newTable(t.storedName, entry)
 		if err != nil {
 			return err
 		}
 		return checkDistinct(columnNames(changed.columns))
 	})
+}
+
+func checkNewColumns(columns ...parser.Column) error {
+	if slices.ContainsFunc(columns, func(column parser.Column) bool { return column.Default != "" || column.NotNull }) {
+		return fault.Unsupported("adding a column with a DEFAULT or NOT NULL, since the rows that exist have null there")
+	}
+	return nil
 }
 
 func (c command) setProperties(s parser.SetProperties) error {
@@ -108,8 +123,11 @@ func (c command) setProperties(s parser.SetProperties) error {
 	if err != nil {
 		return err
 	}
-	if s.Options != nil && (t.View != nil || t.Format == organizedFormat) {
-		return fault.Unsupported("SERDEPROPERTIES for a view or an organized table")
+	if s.Options != nil && (t.View != nil || t.hasVersions()) {
+		return fault.Unsupported("SERDEPROPERTIES for a view or a table that has versions")
+	} else if t.hasVersions() && t.Format != versioned.Organized { // it keeps its own, and was not found or is only read
+		_, err := c.findWritable(logical.TableName{Name: s.Table}, "ALTER TABLE … TBLPROPERTIES")
+		return cmp.Or(err, fault.New(classCatalogChange, "%s was replaced while this statement ran", t))
 	} else if err := option.CheckNames(s.Options); err != nil {
 		return err
 	}
@@ -160,10 +178,13 @@ func (c command) setLocation(s parser.SetLocation) error {
 }
 
 func (c command) truncate(s parser.Truncate) error {
-	switch t, err := c.findVersioned(logical.TableName{Name: s.Table}, "TRUNCATE", classTableOperation); {
+	switch t, err := c.findWritable(logical.TableName{Name: s.Table}, "TRUNCATE"); {
 	case err == nil && s.Partition == nil:
-		return c.truncateOrganized(t)
-	case err != nil && t.stored != nil:
+		return c.truncateVersioned(t)
+	case err == nil:
+		return fault.New(classTableOperation, "TRUNCATE empties all of %s. For a partition, write DELETE FROM … WHERE",
+			versioned.Mark(t.Format()))
+	case t.stored != nil || c.namesPath(s.Table):
 		return err
 	}
 	t, err := c.findTable(s.Table)

@@ -10,59 +10,95 @@ import (
 	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/internal/table/organized"
+	"github.com/keel/keel/internal/table/versioned"
 	"github.com/keel/keel/io/catalog"
 	tables "github.com/keel/keel/table"
 )
 
-func (c command) findForAltering(name []string, action string) (versioned, error) {
-	return c.findVersioned(logical.TableName{Name: name}, "ALTER TABLE … "+action, classTableOperation)
+// findForAltering finds an organized table. A Delta table has gone to [command.alterDelta] before.
+func (c command) findForAltering(name []string, action string) (writableTable, error) {
+	t, err := c.findWritable(logical.TableName{Name: name}, "ALTER TABLE … "+action)
+	if err == nil && t.Format() != versioned.Organized {
+		err = fault.Unsupported("ALTER TABLE … %s for %s", action, versioned.Mark(t.Format()))
+	}
+	return t, err
+}
+
+func errOnlyDelta(what string) error {
+	return fault.Unsupported("%s in any table but a Delta table", what)
+}
+
+func wholeColumn(path []string) (string, error) {
+	if len(path) > 1 {
+		return "", errOnlyDelta("changing a field inside a column")
+	}
+	return path[0], nil
 }
 
 func (c command) renameColumn(s parser.RenameColumn) error {
+	from, err := wholeColumn(s.From)
+	if err != nil {
+		return err
+	}
 	t, err := c.findForAltering(s.Table, "RENAME COLUMN")
 	if err != nil {
 		return err
 	}
-	return c.changeColumns(t, organized.ColumnChanges{Renamed: map[string]string{s.From: s.To}})
+	return c.changeColumns(t, organized.ColumnChanges{Renamed: map[string]string{from: s.To}})
 }
 
 func (c command) dropColumns(s parser.DropColumns) error {
+	names, err := list.TryMap(s.Paths, wholeColumn)
+	if err != nil {
+		return err
+	}
 	t, err := c.findForAltering(s.Table, "DROP COLUMN")
 	if err != nil {
 		return err
 	}
 	if s.IfExists {
-		schema, _, err := t.Describe()
-		s.Columns = list.Filter(s.Columns, func(name string) bool { return spelling.IndexOf(schema.Names(), name) >= 0 })
-		if err != nil || len(s.Columns) == 0 {
+		own, err := t.Definition()
+		names = list.Filter(names, func(name string) bool { return spelling.IndexOfField(own.Schema, name) >= 0 })
+		if err != nil || len(names) == 0 {
 			return err
 		}
 	}
-	return c.changeColumns(t, organized.ColumnChanges{Dropped: s.Columns})
+	return c.changeColumns(t, organized.ColumnChanges{Dropped: names})
 }
 
-func (c command) retypeColumns(s parser.RetypeColumns) error {
+func (c command) alterColumns(s parser.AlterColumns) error {
+	columns, err := list.TryMap(s.Changes, func(change parser.ColumnChange) (column parser.Column, err error) {
+		if change.Retyped == nil {
+			return column, errOnlyDelta("changing more of a column than its TYPE")
+		}
+		column = *change.Retyped
+		column.Name, err = wholeColumn(change.Path)
+		return column, err
+	})
+	if err != nil {
+		return err
+	}
 	t, err := c.findForAltering(s.Table, "ALTER COLUMN")
 	if err != nil {
 		return err
 	}
-	if err := refuseLengths(s.Columns); err != nil {
+	if err := refuseLengths(columns); err != nil {
 		return err
 	}
-	if checkDistinct(columnNames(s.Columns)) != nil {
+	if checkDistinct(columnNames(columns)) != nil {
 		return fault.New("NOT_SUPPORTED_CHANGE_SAME_COLUMN", "a statement gives a column one type, and this one gives more")
 	}
-	return c.changeColumns(t, organized.ColumnChanges{Widened: table{columns: s.Columns}.schema()})
+	return c.changeColumns(t, organized.ColumnChanges{Widened: table{columns: columns}.schema()})
 }
 
-func (c command) addOrganizedColumns(t versioned, columns []parser.Column) error {
+func (c command) addOrganizedColumns(t writableTable, columns []parser.Column) error {
 	if err := refuseLengths(columns); err != nil {
 		return err
 	}
 	if t.stored == nil && slices.ContainsFunc(columns, func(column parser.Column) bool { return column.Comment != "" }) {
 		return fault.Unsupported("a COMMENT on a column of a table that is not in the catalog")
 	}
-	if _, err := t.AddColumns(table{columns: columns}.schema()); err != nil {
+	if _, err := t.Writable.(versioned.OrganizedTable).AddColumns(table{columns: columns}.schema()); err != nil {
 		return err
 	}
 	return c.recordColumns(t, nil, columns)
@@ -70,13 +106,13 @@ func (c command) addOrganizedColumns(t versioned, columns []parser.Column) error
 
 func refuseLengths(columns []parser.Column) error {
 	if slices.ContainsFunc(columns, func(column parser.Column) bool { return column.Length > 0 }) {
-		return fault.Unsupported("CHAR or VARCHAR in an organized table")
+		return fault.Unsupported("CHAR or VARCHAR in an organized or a Delta table. Write STRING")
 	}
 	return nil
 }
 
-func (c command) changeColumns(t versioned, changes organized.ColumnChanges) error {
-	if _, err := t.ChangeColumns(changes); err != nil {
+func (c command) changeColumns(t writableTable, changes organized.ColumnChanges) error {
+	if _, err := t.Writable.(versioned.OrganizedTable).ChangeColumns(changes); err != nil {
 		return err
 	}
 	return c.recordColumns(t, changes.Renamed, nil)
@@ -84,8 +120,12 @@ func (c command) changeColumns(t versioned, changes organized.ColumnChanges) err
 
 // recordColumns brings the catalog up to date with a table whose columns have changed. It does so for each entry of the
 // table's folder, since the statement may have named the table by its path or by another entry.
-func (c command) recordColumns(t versioned, renamed map[string]string, added []parser.Column) error {
-	schema, layout, err := t.Describe()
+func (c command) recordColumns(t writableTable, renamed map[string]string, added []parser.Column) error {
+	files, isOrganized := t.Writable.(versioned.OrganizedTable)
+	if !isOrganized { // the catalog says nothing of the columns of any other
+		return nil
+	}
+	schema, layout, err := files.Describe()
 	if err != nil {
 		return err
 	}
@@ -108,7 +148,7 @@ func (c command) recordColumns(t versioned, renamed map[string]string, added []p
 		return err
 	}
 	return own.AlterEach(c.job.Context(), func(entry *catalog.Table) (bool, error) {
-		if entry.Format != organizedFormat || !c.sameFolder(c.locate(entry.Location), t.Location()) {
+		if entry.Format != versioned.Organized || !c.sameFolder(c.locate(entry.Location), t.Location()) {
 			return false, nil
 		}
 		return true, record(entry)

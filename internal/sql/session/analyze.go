@@ -12,6 +12,7 @@ import (
 	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/table/versioned"
 	"github.com/keel/keel/io/catalog"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -28,6 +29,8 @@ func (c command) analyze(s parser.Analyze) error {
 		t, err := c.findTable(s.Table)
 		if err != nil {
 			return err
+		} else if t.measuresItself() {
+			return fault.Unsupported("ANALYZE TABLE for %s, whose log has its statistics", versioned.Mark(t.Format))
 		}
 		// As in Spark, columns are measured over the whole table.
 		if s.Partition != nil && s.Columns == nil && !s.AllColumns {
@@ -44,7 +47,7 @@ func (c command) analyze(s parser.Analyze) error {
 		t, err := c.findStored([]string{name, key})
 		if err == nil && t.Refusal != "" {
 			c.job.Warn(t.String() + " is left out, since it is " + t.Refusal)
-		} else if err == nil && t.View == nil {
+		} else if err == nil && t.View == nil && !t.measuresItself() {
 			err = c.measure(t, s)
 		}
 		if err != nil {
@@ -53,6 +56,8 @@ func (c command) analyze(s parser.Analyze) error {
 	}
 	return nil
 }
+
+func (t table) measuresItself() bool { return t.hasVersions() && t.Format != versioned.Organized }
 
 func (c command) measure(t table, s parser.Analyze) error {
 	columns, err := measurable(t, s)

@@ -187,7 +187,7 @@ func (c command) invalidate(statement parser.Statement, succeeded bool) {
 	case parser.InsertDirectory:
 		folder, _ := c.directoryOf(s) // without one, nothing was written
 		root, _, _ := strings.Cut(folder, "/{")
-		c.session.caches.refresh(func(entry *cached) bool { return c.reads(entry, root) })
+		c.changedAt(root)
 	case parser.Insert:
 		c.changed(s.Table)
 	case parser.Refresh:
@@ -242,6 +242,11 @@ func (c command) changed(name []string) {
 	c.session.caches.refresh(func(entry *cached) bool {
 		return entry.keys[key] || location != "" && c.reads(entry, location)
 	})
+}
+
+// changedAt refreshes the caches that read a folder.
+func (c command) changedAt(location string) {
+	c.session.caches.refresh(func(entry *cached) bool { return c.reads(entry, location) })
 }
 
 func (c command) redefined(s parser.Creation, global, succeeded bool) {

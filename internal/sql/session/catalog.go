@@ -74,6 +74,15 @@ func (c command) tableNames(database string, onlyViews bool) ([]string, error) {
 
 // findStored finds a table or a view of the catalog.
 func (c command) findStored(name []string) (table, error) {
+	t, err := c.findEntry(name)
+	if err == nil && t.hasVersions() {
+		t = c.withOwnDefinition(t)
+	}
+	return t, err
+}
+
+// findEntry is like findStored, but does not ask a table that has versions for the columns that it has now.
+func (c command) findEntry(name []string) (table, error) {
 	place, err := c.qualify(name)
 	if err != nil {
 		return table{}, err
@@ -86,11 +95,7 @@ func (c command) findStored(name []string) (table, error) {
 		return table{}, fault.New("TABLE_OR_VIEW_NOT_FOUND", "there is no table or view %s%s",
 			parser.QuoteName(name...), c.hintFor(name, place))
 	}
-	t, err := newTable(place, entry)
-	if err == nil && t.Format == organizedFormat {
-		t = c.withOwnColumns(t)
-	}
-	return t, err
+	return newTable(place, entry)
 }
 
 // hintFor guesses what was meant by a name that the catalog lacks.

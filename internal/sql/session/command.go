@@ -130,8 +130,10 @@ func (c command) change(statement parser.Statement) error {
 		return c.renameColumn(s)
 	case parser.DropColumns:
 		return c.dropColumns(s)
-	case parser.RetypeColumns:
-		return c.retypeColumns(s)
+	case parser.AlterColumns:
+		return c.alterColumns(s)
+	case parser.AddConstraint, parser.DropConstraint:
+		return errOnlyDelta("constraints")
 	case parser.SetProperties:
 		return c.setProperties(s)
 	case parser.SetLocation:

@@ -17,6 +17,7 @@ import (
 	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/table/versioned"
 	"github.com/keel/keel/io/catalog"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/plan"
@@ -49,7 +50,7 @@ func (c command) createTable(s parser.CreateTable) error {
 		return err
 	}
 	var written output.Manifest
-	if t.Format == organizedFormat {
+	if t.Format == versioned.Organized {
 		err = c.organize(t, s)
 	} else if s.Query != nil {
 		written, err = c.fill(t, s)
@@ -145,11 +146,11 @@ func (c command) define(place storedName, s parser.CreateTable) (_ table, err er
 			mayBeHive, s.IsHive = model.MayBeHive, model.IsHive
 		}
 	}
-	if formats := c.files().Formats; s.Format != "" && formats[s.Format] == nil && s.Format != organizedFormat {
+	if formats := c.files().Formats; s.Format != "" && formats[s.Format] == nil && s.Format != versioned.Organized {
 		return table{}, fault.Unsupported("tables in the format %s. It has %s, and reads other sources by a TEMPORARY VIEW",
 			s.Format, list.Join(slices.Sorted(maps.Keys(formats))))
 	}
-	if s.Format == organizedFormat {
+	if s.Format == versioned.Organized {
 		if s, err = c.asOrganized(s); err != nil {
 			return table{}, err
 		}
@@ -163,7 +164,7 @@ func (c command) define(place storedName, s parser.CreateTable) (_ table, err er
 		External: s.Location != "", PartitionColumns: len(s.PartitionBy),
 		MayBeHive: mayBeHive, IsHive: s.IsHive || s.Format == "hivetext",
 	}
-	if entry.Format != organizedFormat {
+	if entry.Format != versioned.Organized {
 		if err := option.CheckNames(entry.Options); err != nil {
 			return table{}, err
 		}
@@ -186,7 +187,7 @@ func (c command) define(place storedName, s parser.CreateTable) (_ table, err er
 		_, err = positionsOf(columns[:len(columns)-len(s.PartitionBy)], slices.Concat(s.Buckets.By, s.Buckets.SortBy))
 	}
 	entry.Columns = storedColumns(columns)
-	return table{place, entry, columns}, err
+	return table{storedName: place, Table: entry, columns: columns}, err
 }
 
 // withColumns takes the columns that a statement does not list from its query, its model or its files.

@@ -47,11 +47,11 @@ func (c command) describe(s parser.Describe) (Result, error) {
 		return describeColumn(t, s)
 	}
 	rows := describeColumns(t.columns)
-	if t.PartitionColumns > 0 {
+	if len(t.partitionColumns()) > 0 {
 		rows = append(rows, texts("# Partition Information", "", ""), texts("# col_name", "data_type", "comment"))
 		rows = append(rows, describeColumns(t.partitionColumns())...)
 	}
-	if s.Extended && t.database != "" {
+	if s.Extended && (t.database != "" || t.hasVersions()) {
 		details, err := c.details(t)
 		if err != nil {
 			return Result{}, err

@@ -26,7 +26,7 @@ func (c command) convert(s parser.Convert) (Result, error) {
 	return countsResult([]string{"version", "rows", "files"}, r.Version, r.Inserted, int64(r.FilesKept)), err
 }
 
-func (c command) apply(t versioned, s parser.ApplyChanges) (Result, error) {
+func (c command) apply(t writableTable, s parser.ApplyChanges) (Result, error) {
 	feed, ofReader, err := feedOf(s.Options)
 	if err != nil {
 		return Result{}, err

@@ -1,9 +1,7 @@
 package session
 
 import (
-	"cmp"
 	"strings"
-	"time"
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/base/fault"
@@ -11,7 +9,7 @@ import (
 	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/logical/analyzer"
 	"github.com/keel/keel/internal/sql/parser"
-	"github.com/keel/keel/internal/table/organized"
+	"github.com/keel/keel/internal/table/versioned"
 	"github.com/keel/keel/plan"
 	tables "github.com/keel/keel/table"
 )
@@ -45,57 +43,9 @@ func (scope) ParseTableName(text string) (logical.TableName, error) {
 	return logical.TableName{Name: name}, nil
 }
 
-// versioned is a table that has versions, and its entry if it was found in the catalog.
-type versioned struct {
-	*organized.Table
-	stored *table
-}
-
-// findVersioned finds a table by its path, by its name in the catalog, or by a view that only names its folder.
-// Anything else is an error of the class, which says that the feature needs such a table.
-func (c command) findVersioned(name logical.TableName, feature, class string) (found versioned, err error) {
-	path, spelled := name.Path, cmp.Or(fault.HidePasswords(name.Path), parser.QuoteName(name.Name...))
-	switch view := c.state.views[temporaryKey(name.Name)]; {
-	case name.Name == nil:
-	case view != nil && c.defining:
-		return found, errTemporary("view", name.Name)
-	case view != nil && !c.stored:
-		if view.results == nil {
-			path, err = c.pathBehind(name.Name)
-		}
-	case len(name.Name) == 2 && c.isFormat(name.Name[0]) && !c.hasDatabase(name.Name[0]):
-		if strings.EqualFold(name.Name[0], "parquet") {
-			path = name.Name[1]
-		}
-	default:
-		var t table
-		if t, err = c.findStored(name.Name); err == nil && t.Format == organizedFormat {
-			path, found.stored = c.locate(t.Location), &t
-		}
-	}
-	if err != nil {
-		return found, err
-	}
-	exists := false
-	if path != "" {
-		if found.Table, err = organized.At(c.tables(), c.job, path); err == nil {
-			exists, err = found.Exists()
-		}
-	}
-	if err == nil && !exists {
-		err = fault.New(class, "%s needs an organized table, and %s is none", feature, spelled)
-	}
-	return found, err
-}
-
 func (c command) describeHistory(s parser.DescribeHistory) (Result, error) {
-	// The statement also spells the description of a column of a table that is called history.
-	if name := s.Table.Name; len(name) == 1 && s.Limit == plan.NoLimit {
-		if _, err := c.findAny(name); fault.HasClass(err, "TABLE_OR_VIEW_NOT_FOUND") {
-			if column, err := c.describe(parser.Describe{Table: []string{"history"}, Column: name[0]}); err == nil {
-				return column, nil
-			}
-		}
+	if column, ok := c.describeInstead("history", s.Table); ok && s.Limit == plan.NoLimit {
+		return column, nil
 	}
 	history, err := c.History(c.job, s.Table, "DESCRIBE HISTORY")
 	if err != nil {
@@ -105,59 +55,78 @@ func (c command) describeHistory(s parser.DescribeHistory) (Result, error) {
 	return Result{Rows: rows}, err
 }
 
+// describeInstead is for DESCRIBE, a keyword and a name, which also spell the description of a table's column.
+func (c command) describeInstead(keyword string, name logical.TableName) (_ Result, ok bool) {
+	if len(name.Name) != 1 {
+		return Result{}, false
+	} else if _, err := c.findAny(name.Name); !fault.HasClass(err, "TABLE_OR_VIEW_NOT_FOUND") {
+		return Result{}, false
+	}
+	column, err := c.describe(parser.Describe{Table: []string{keyword}, Column: name.Name[0]})
+	return column, err == nil
+}
+
 // maintainer returns how to run a statement that changes a table's versions or files, and nil for any other.
 func maintainer(statement parser.Statement) func(command) (Result, error) {
 	switch s := statement.(type) {
 	case parser.Convert:
 		return func(c command) (Result, error) { return c.convert(s) }
 	case parser.ApplyChanges:
-		return maintaining(s.Table, "APPLY CHANGES", func(c command, t versioned) (Result, error) { return c.apply(t, s) })
+		return maintaining(s.Table, "APPLY CHANGES", s, command.apply)
 	case parser.Restore:
-		return maintaining(s.Table, "RESTORE", func(c command, t versioned) (Result, error) { return c.restore(t, s) })
+		return maintaining(s.Table, "RESTORE", s, command.restore)
 	case parser.Optimize:
-		return maintaining(s.Table, "OPTIMIZE", func(_ command, t versioned) (Result, error) {
-			result, err := t.Optimize(tables.Optimization{Where: s.Where})
-			return filesResult(result), err
-		})
+		return maintaining(s.Table, "OPTIMIZE", s, command.optimize)
 	case parser.Vacuum:
-		return maintaining(s.Table, "VACUUM", func(_ command, t versioned) (Result, error) {
-			freed, err := t.Vacuum(*cmp.Or(s.Retain, new(defaultRetention)))
-			names := []string{"oldest_version", "files_deleted", "bytes_deleted"}
-			return countsResult(names, freed.Oldest, int64(freed.Files), freed.Bytes), err
-		})
+		return maintaining(s.Table, "VACUUM", s, command.vacuum)
 	}
 	return nil
 }
 
-const (
-	defaultRetention    = 7 * 24 * time.Hour
-	classTableOperation = "UNSUPPORTED_FEATURE.TABLE_OPERATION"
-)
+const classTableOperation = "UNSUPPORTED_FEATURE.TABLE_OPERATION"
 
-func maintaining(
-	name logical.TableName, feature string, work func(command, versioned) (Result, error),
+func maintaining[S any](
+	name logical.TableName, feature string, statement S, work func(command, writableTable, S) (Result, error),
 ) func(command) (Result, error) {
 	return func(c command) (Result, error) {
-		t, err := c.findVersioned(name, feature, classTableOperation)
+		t, err := c.findWritable(name, feature)
 		if err != nil {
 			return Result{}, err
 		}
-		defer c.session.caches.refresh(func(entry *cached) bool { return c.reads(entry, t.Location()) })
-		return work(c, t)
+		defer c.changedAt(t.Location())
+		return work(c, t, statement)
 	}
 }
 
-func (c command) restore(t versioned, s parser.Restore) (Result, error) {
+func (command) optimize(t writableTable, s parser.Optimize) (Result, error) {
+	result, err := t.Optimize(tables.Optimization{Where: s.Where})
+	return filesResult(result), err
+}
+
+func (command) vacuum(t writableTable, s parser.Vacuum) (Result, error) {
+	freed, err := t.VacuumWith(tables.Vacuum{Retain: s.Retain, DryRun: s.DryRun})
+	names := []string{"oldest_version", "files_deleted", "bytes_deleted"}
+	return countsResult(names, freed.Oldest, int64(freed.Files), freed.Bytes), err
+}
+
+func (c command) restore(t writableTable, s parser.Restore) (Result, error) {
 	moment, err := analyzer.Moment(c.job, c.scope, s.AsOf)
+	if err == nil {
+		moment, err = logical.Numbered(t, moment)
+	}
 	if err != nil {
 		return Result{}, err
 	}
+	var declared []parser.Column
+	if t.stored != nil && t.Format() == versioned.Organized {
+		declared = c.withOwnColumns(*t.stored).columns
+	}
 	result, err := t.RestoreTo(moment)
-	if err != nil || t.stored == nil {
+	if err != nil || declared == nil {
 		return filesResult(result), err
 	}
 	restored := columnNames(c.withOwnColumns(*t.stored).columns)
-	for _, column := range t.stored.columns {
+	for _, column := range declared {
 		if column.Default != "" && spelling.IndexOf(restored, column.Name) < 0 {
 			c.job.Warn("the restored version has no column " + parser.QuoteName(column.Name) + ", so its DEFAULT is gone")
 		}

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"path/filepath"
@@ -16,7 +17,7 @@ import (
 	"github.com/keel/keel/internal/io/sqlio"
 	"github.com/keel/keel/internal/io/write"
 	"github.com/keel/keel/internal/sql/parser"
-	"github.com/keel/keel/internal/table/organized"
+	"github.com/keel/keel/internal/table/versioned"
 	"github.com/keel/keel/io/catalog"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -59,7 +60,7 @@ func (c command) write(rows plan.Node, to write.Target) (written output.Manifest
 		}
 		return c.session.host.WriteDatabase(c.job, rows, to)
 	}
-	if written, isOrganized, err := organized.Write(c.tables(), c.job, rows, to); isOrganized {
+	if written, isVersioned, err := versioned.Write(c.tables(), c.job, rows, to); isVersioned {
 		return written, err
 	}
 	if c.intercept != nil {
@@ -105,21 +106,28 @@ type insertion struct {
 }
 
 func (c command) insert(s parser.Insert) error {
-	if read, ok := c.databaseRead(s.Table); ok {
+	if read, ok := c.databaseRead(s.Table); ok && s.ReplaceWhere == nil {
 		return c.insertDatabase(s, read)
+	} else if ok {
+		return errReplaceWhere
 	}
-	in, err := c.checkInsert(s)
+	t, err := c.findForInsert(s.Table)
+	switch {
+	case err != nil:
+		return err
+	case t.hasVersions():
+		return c.insertVersioned(s, t)
+	case s.ReplaceWhere != nil:
+		return errReplaceWhere
+	}
+	in, err := c.checkInsert(s, t)
 	if err != nil || s.IfNotExists && len(in.touched) > 0 {
 		c.affect(0)
 		return err
 	}
-	t := in.table
 	rows, err := c.conform(in)
 	if err != nil {
 		return err
-	}
-	if t.Format == organizedFormat {
-		return c.insertOrganized(in, rows)
 	}
 	folder, err := c.folderFor(&in)
 	if err != nil {
@@ -174,27 +182,32 @@ func (c command) filledBy(in insertion, written output.Manifest) []partition {
 	return c.writtenPartitions(in.table, in.static, written)
 }
 
-func (c command) checkInsert(s parser.Insert) (in insertion, err error) {
-	if view := c.state.views[temporaryKey(s.Table)]; view != nil && view.files != nil {
-		in.table, err = c.define(storedName{"session", s.Table[0]}, *view.files)
+var errReplaceWhere = fault.Unsupported("REPLACE WHERE for any table but a Delta table")
+
+func (c command) findForInsert(name []string) (table, error) {
+	view := c.state.views[temporaryKey(name)]
+	if view != nil && view.files != nil && !versioned.IsFormat(view.files.Format) {
+		t, err := c.define(storedName{"session", name[0]}, *view.files)
 		if err == nil {
-			in.table.ID = "" // no catalog holds it
+			t.ID = "" // no catalog holds it
 		}
-	} else if in.table, err = c.findTable(s.Table); err != nil {
-		if path, notOrganized := c.organizedPath(s.Table); notOrganized == nil {
-			entry := &catalog.Table{Format: organizedFormat}
-			entry.Location, err = c.absolute(path)
-			in.table = c.withOwnColumns(table{storedName: storedName{"session", s.Table[len(s.Table)-1]}, Table: entry})
-		}
+		return t, err
 	}
-	if err != nil {
-		return in, err
+	t, notFound := c.findTable(name)
+	if notFound == nil {
+		return t, nil
 	}
-	if in.table.Format == organizedFormat {
-		if in.table, err = c.withOwnPartitions(in.table); err != nil {
-			return in, err
-		}
+	files, err := c.findBehind(name)
+	if files == nil && !c.namesPath(name) {
+		return t, notFound
+	} else if files == nil {
+		return t, cmp.Or(err, notFound)
 	}
+	return c.tableFor(storedName{"session", name[len(name)-1]}, files)
+}
+
+func (c command) checkInsert(s parser.Insert, t table) (in insertion, err error) {
+	in.table = t
 	selected, err := c.selectionOf(in.table, s.Partition)
 	if err != nil {
 		return in, err
@@ -222,7 +235,10 @@ func (c command) checkInsert(s parser.Insert) (in insertion, err error) {
 	if !s.Overwrite && !s.IfNotExists {
 		return in, nil
 	}
-	if in.touched, err = c.selected(in.table, selected); err == nil && s.Overwrite {
+	if !t.hasVersions() {
+		in.touched, err = c.selected(in.table, selected)
+	}
+	if err == nil && s.Overwrite {
 		in.mode, err = c.overwriteMode(in)
 	}
 	return in, err

@@ -12,6 +12,7 @@ import (
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/table/versioned"
 	"github.com/keel/keel/io/catalog"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/types"
@@ -126,7 +127,7 @@ func (c command) parsePartition(t table, key string) (partition, error) {
 }
 
 func (c command) partitionKeys(t table, filters ...expr.Expr) (keys []string, err error) {
-	if t.PartitionColumns == 0 || t.ID == "" || t.Format == organizedFormat {
+	if t.PartitionColumns == 0 || t.ID == "" || t.Format == versioned.Organized {
 		return nil, nil
 	}
 	err = c.withTable(t, func(stored catalog.Catalog) (err error) {
@@ -223,7 +224,10 @@ func (c command) writtenPartitions(t table, leading []types.Value, written outpu
 
 func (c command) findPartitioned(name []string, class string) (table, error) {
 	t, err := c.findTable(name)
-	if err == nil && t.PartitionColumns == 0 {
+	if err == nil && t.partitionedBy != nil {
+		err = fault.New("INVALID_PARTITION_OPERATION.PARTITION_MANAGEMENT_IS_UNSUPPORTED",
+			"%s is %s, whose partitions follow from its rows", t, versioned.Mark(t.Format))
+	} else if err == nil && t.PartitionColumns == 0 {
 		err = fault.New(class, "%s is not partitioned", t)
 	}
 	return t, err

@@ -9,6 +9,7 @@ import (
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/table/versioned"
 	"github.com/keel/keel/io/catalog"
 	"github.com/keel/keel/plan"
 )
@@ -46,6 +47,12 @@ func (s scope) Open(job *exec.Job, read plan.Read) (exec.Dataset, error) {
 	return s.session.host.Open(job, read)
 }
 
+// ReadTable implements [logical.HistoryCatalog].
+func (s scope) ReadTable(job *exec.Job, read plan.Read) (plan.Node, error) {
+	s.session.caches.note(job, "", read.Paths...)
+	return s.session.host.ReadTable(job, read)
+}
+
 // Table implements [logical.Catalog].
 func (s scope) Table(job *exec.Job, name []string) (plan.Node, error) {
 	c := command{scope: s, job: job}
@@ -55,10 +62,10 @@ func (s scope) Table(job *exec.Job, name []string) (plan.Node, error) {
 		key := temporaryKey(name)
 		return c.cachedOr(key, view, func() (plan.Node, error) { return c.temporaryViewPlan(key, view) })
 	}
-	if len(name) == 2 && c.isFormat(name[0]) && !c.hasDatabase(name[0]) {
+	if c.namesPath(name) {
 		return plan.Read{Format: strings.ToLower(name[0]), Paths: name[1:]}, nil
 	}
-	t, err := c.findStored(name)
+	t, err := c.findEntry(name)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +101,12 @@ func errTemporary(kind string, name []string) error {
 func (c command) isFormat(name string) bool {
 	name = strings.ToLower(name)
 	_, known := c.files().Formats[name]
-	return known || slices.Contains([]string{"delta", "xml"}, name)
+	return known || versioned.IsFormat(name) || slices.Contains([]string{"delta", "xml"}, name)
+}
+
+// namesPath reports whether a name is a format and a path, as parquet.`events` is.
+func (c command) namesPath(name []string) bool {
+	return len(name) == 2 && c.isFormat(name[0]) && !c.hasDatabase(name[0])
 }
 
 func (c command) hasDatabase(name string) bool {

@@ -26,6 +26,7 @@ type Host interface {
 	// Job does work as one job.
 	Job(ctx context.Context, name string, work func(*exec.Job) error) error
 	Open(job *exec.Job, read plan.Read) (exec.Dataset, error)
+	ReadTable(job *exec.Job, read plan.Read) (plan.Node, error)
 	Analyze(job *exec.Job, root plan.Node) (plan.Node, error)
 	// Explain takes the mode of [sql.Explain].
 	Explain(job *exec.Job, root plan.Node, mode string) (string, error)

@@ -34,7 +34,7 @@ func (c command) showCreate(s parser.ShowCreate) (Result, error) {
 	}
 	add(t.View == nil, "USING "+t.Format)
 	add(len(t.Options) > 0, "OPTIONS "+propertyBlock(t.Options))
-	add(t.PartitionColumns > 0, "PARTITIONED BY ("+quotedList(columnNames(t.partitionColumns()))+")")
+	add(len(t.partitionColumns()) > 0, "PARTITIONED BY ("+quotedList(columnNames(t.partitionColumns()))+")")
 	if b := t.Buckets; b != nil {
 		add(true, "CLUSTERED BY ("+quotedList(b.By)+")")
 		add(b.SortBy != nil, "SORTED BY ("+quotedList(b.SortBy)+")")

@@ -9,6 +9,7 @@ import (
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/table/versioned"
 	"github.com/keel/keel/io/catalog"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -19,6 +20,8 @@ type table struct {
 	storedName
 	*catalog.Table
 	columns []parser.Column
+	// partitionedBy is set for a table that knows its partitions itself. Their columns may then be anywhere.
+	partitionedBy []string
 }
 
 func newTable(name storedName, entry *catalog.Table) (table, error) {
@@ -33,7 +36,7 @@ func newTable(name storedName, entry *catalog.Table) (table, error) {
 		column.Default, column.NotNull = stored.Default, stored.NotNull
 		return column, nil
 	})
-	return table{name, entry, columns}, err
+	return table{storedName: name, Table: entry, columns: columns}, err
 }
 
 func storedColumns(columns []parser.Column) []catalog.Column {
@@ -70,8 +73,15 @@ func (t table) schema() types.Schema {
 }
 
 func (t table) partitionColumns() []parser.Column {
+	if positions, err := positionsOf(t.columns, t.partitionedBy); err == nil && len(positions) > 0 {
+		return list.Pick(t.columns, positions)
+	}
 	return t.columns[len(t.columns)-t.PartitionColumns:]
 }
+
+// hasVersions reports whether the table keeps its own account of its columns, partitions and files. The catalog then
+// knows only its folder.
+func (t table) hasVersions() bool { return versioned.IsFormat(t.Format) }
 
 // open lists all files of a table.
 func (c command) open(t table) (*dataset.Dataset, error) {
@@ -97,7 +107,7 @@ func (c command) open(t table) (*dataset.Dataset, error) {
 // specOf says how a table's files are read, and not yet which they are.
 func (c command) specOf(t table) dataset.Spec {
 	spec := dataset.Spec{Format: t.Format, Schema: t.schema(), Options: t.Options}
-	if t.Format == organizedFormat {
+	if t.Format == versioned.Organized {
 		spec.Format, spec.Options = "parquet", nil
 	}
 	if b := t.Buckets; b != nil && !b.ByHive {
@@ -127,8 +137,10 @@ func (c command) openFiles(t table, spec dataset.Spec) (*dataset.Dataset, error)
 }
 
 func (c command) tablePlan(t table) (plan.Node, error) {
-	if t.Format == organizedFormat {
+	if t.Format == versioned.Organized { // whose files are its rows even if its map is gone
 		return plan.Read{Paths: []string{c.locate(t.Location)}}, nil
+	} else if t.hasVersions() {
+		return plan.Read{Format: t.Format, Paths: []string{c.locate(t.Location)}, Options: t.Options}, nil
 	}
 	var scan plan.Scan
 	if t.PartitionColumns > 0 {

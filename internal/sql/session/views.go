@@ -10,6 +10,7 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/table/versioned"
 	"github.com/keel/keel/io/catalog"
 	"github.com/keel/keel/plan"
 )
@@ -121,7 +122,7 @@ func (c command) createStoredView(s parser.CreateView) error {
 		Name: place.inCatalog(), ID: newID(), Columns: storedColumns(columns), Comment: s.Comment, Properties: s.Properties,
 		View: &catalog.View{Text: s.Text, Database: c.database, Zone: c.job.Settings.Zone.String(), Results: results},
 	}
-	_, err = c.enter(table{place, entry, columns}, nil, s.Creation)
+	_, err = c.enter(table{storedName: place, Table: entry, columns: columns}, nil, s.Creation)
 	return err
 }
 
@@ -239,14 +240,16 @@ func (c command) renameTemporary(s parser.Rename, view *temporaryView) error {
 	})
 }
 
-// findAny finds a table or a view. A temporary view has only columns, and no database.
+// findAny finds a table or a view. A temporary view has only columns. It has no database, and nor has a path.
 func (c command) findAny(name []string) (table, error) {
 	view := c.state.views[temporaryKey(name)]
-	if view == nil {
+	if view == nil && c.namesPath(name) && versioned.IsFormat(name[0]) {
+		return c.describeAt(name)
+	} else if view == nil {
 		return c.findStored(name)
 	}
 	schema, err := c.schemaOf(plan.Table{Name: name})
-	t := table{storedName{name: name[len(name)-1]}, &catalog.Table{}, columnsOf(schema)}
+	t := table{storedName: storedName{name: name[len(name)-1]}, Table: &catalog.Table{}, columns: columnsOf(schema)}
 	for i := range min(len(view.columns), len(t.columns)) {
 		t.columns[i].Comment = view.columns[i].Comment
 	}

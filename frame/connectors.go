@@ -11,7 +11,7 @@ import (
 	"github.com/keel/keel/internal/io/mounts"
 	"github.com/keel/keel/internal/physical/portable"
 	"github.com/keel/keel/internal/physical/usercode"
-	"github.com/keel/keel/internal/table/organized"
+	"github.com/keel/keel/internal/table/merge"
 	"github.com/keel/keel/plan"
 )
 
@@ -103,7 +103,7 @@ func (e *Engine) connect(
 	}
 	opened, err := usercode.Dataset(extend.Dataset(source))
 	if isStream && from == nil {
-		opened = organized.Stream{Dataset: opened}
+		opened = merge.Stream{Dataset: opened}
 	}
 	return opened, end, err
 }

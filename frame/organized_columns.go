@@ -3,6 +3,7 @@ package frame
 import (
 	"context"
 
+	"github.com/keel/keel/internal/table/merge"
 	"github.com/keel/keel/internal/table/organized"
 	"github.com/keel/keel/table"
 	"github.com/keel/keel/types"
@@ -20,7 +21,7 @@ func (t OrganizedTable) AddColumns(ctx context.Context, columns ...types.Field) 
 
 // RenameColumn gives a column another name, in the files too. Earlier versions keep the old one.
 func (t OrganizedTable) RenameColumn(ctx context.Context, from, to string) (table.Result, error) {
-	return t.changeColumns(ctx, "RenameColumn", organized.ColumnChanges{Renamed: map[string]string{from: to}})
+	return t.changeColumns(ctx, "RenameColumn", merge.ColumnChanges{Renamed: map[string]string{from: to}})
 }
 
 // DropColumns removes columns from the table and its files. Earlier versions keep them until a vacuum.
@@ -28,16 +29,16 @@ func (t OrganizedTable) DropColumns(ctx context.Context, names ...string) (table
 	if len(names) == 0 {
 		return table.Result{}, badArgument("DropColumns needs a column")
 	}
-	return t.changeColumns(ctx, "DropColumns", organized.ColumnChanges{Dropped: names})
+	return t.changeColumns(ctx, "DropColumns", merge.ColumnChanges{Dropped: names})
 }
 
 // WidenColumn gives a column a type that holds all values of its present one, as bigint does those of int.
 func (t OrganizedTable) WidenColumn(ctx context.Context, name string, to types.Type) (table.Result, error) {
-	return t.changeColumns(ctx, "WidenColumn", organized.ColumnChanges{Widened: types.Schema{{Name: name, Type: to}}})
+	return t.changeColumns(ctx, "WidenColumn", merge.ColumnChanges{Widened: types.Schema{{Name: name, Type: to}}})
 }
 
 func (t OrganizedTable) changeColumns(
-	ctx context.Context, name string, changes organized.ColumnChanges,
+	ctx context.Context, name string, changes merge.ColumnChanges,
 ) (table.Result, error) {
 	return onOrganized(ctx, t, name, func(files *organized.Table) (table.Result, error) {
 		return files.ChangeColumns(changes)

@@ -17,6 +17,8 @@ const (
 type Feed struct {
 	// Format, if set, takes the place of OpColumn and SequenceColumn, and implies Upsert.
 	Format FeedFormat
+	// Key names the columns by which a change finds its row. A Delta table needs it, and an organized one has its own.
+	Key []string
 	// OpColumn says what each row does: I, U or D, or a word such as insert, update or delete, in any case. Only an
 	// upsert can do without it.
 	OpColumn string

@@ -9,7 +9,7 @@ import (
 	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/sql/parser"
-	"github.com/keel/keel/internal/table/organized"
+	"github.com/keel/keel/internal/table/merge"
 	"github.com/keel/keel/internal/table/versioned"
 	"github.com/keel/keel/io/catalog"
 	tables "github.com/keel/keel/table"
@@ -44,7 +44,7 @@ func (c command) renameColumn(s parser.RenameColumn) error {
 	if err != nil {
 		return err
 	}
-	return c.changeColumns(t, organized.ColumnChanges{Renamed: map[string]string{from: s.To}})
+	return c.changeColumns(t, merge.ColumnChanges{Renamed: map[string]string{from: s.To}})
 }
 
 func (c command) dropColumns(s parser.DropColumns) error {
@@ -63,7 +63,7 @@ func (c command) dropColumns(s parser.DropColumns) error {
 			return err
 		}
 	}
-	return c.changeColumns(t, organized.ColumnChanges{Dropped: names})
+	return c.changeColumns(t, merge.ColumnChanges{Dropped: names})
 }
 
 func (c command) alterColumns(s parser.AlterColumns) error {
@@ -88,7 +88,7 @@ func (c command) alterColumns(s parser.AlterColumns) error {
 	if checkDistinct(columnNames(columns)) != nil {
 		return fault.New("NOT_SUPPORTED_CHANGE_SAME_COLUMN", "a statement gives a column one type, and this one gives more")
 	}
-	return c.changeColumns(t, organized.ColumnChanges{Widened: table{columns: columns}.schema()})
+	return c.changeColumns(t, merge.ColumnChanges{Widened: table{columns: columns}.schema()})
 }
 
 func (c command) addOrganizedColumns(t writableTable, columns []parser.Column) error {
@@ -111,7 +111,7 @@ func refuseLengths(columns []parser.Column) error {
 	return nil
 }
 
-func (c command) changeColumns(t writableTable, changes organized.ColumnChanges) error {
+func (c command) changeColumns(t writableTable, changes merge.ColumnChanges) error {
 	if _, err := t.Writable.(versioned.OrganizedTable).ChangeColumns(changes); err != nil {
 		return err
 	}

@@ -42,7 +42,7 @@ func (t *Table) Adopt(layout table.Layout) (table.Result, error) {
 			return table.Result{}, err
 		}
 		d := t.newDraft(base, "adopt")
-		defer d.close()
+		defer d.Close()
 		files, err := t.survey(d, s, entries)
 		if err != nil {
 			return table.Result{}, err
@@ -203,7 +203,8 @@ func (t *Table) survey(d *draft, s *shape, entries []storage.Entry) ([]dataFile,
 			least = types.Value{}
 		}
 		group := file.group()
-		file.Rows, file.First, file.Last = rows, slices.Concat(group, plans.Tuple{least}), slices.Concat(group, plans.Tuple{greatest})
+		file.Rows, file.First, file.Last = rows, slices.Concat(group, plans.Tuple{least}), slices.Concat(group,
+			plans.Tuple{greatest})
 		file.KeyFirst, file.KeyLast = s.fixedKey(group), s.fixedKey(group)
 		if len(key) > 0 {
 			file.KeyFirst, file.KeyLast = append(file.KeyFirst, row[5].Items...), append(file.KeyLast, row[6].Items...)

@@ -7,16 +7,9 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/keel/keel/internal/base/fault"
-	"github.com/keel/keel/internal/table/plans"
+	"github.com/keel/keel/internal/table/merge"
 	"github.com/keel/keel/table"
 )
-
-// batch is the user's name for a change, and the sum of what the change held.
-type batch struct {
-	ID      string      `json:"id"`
-	Content plans.Tally `json:"content"`
-}
 
 // batchFolder holds an empty file for each version that applied the batch, so that no history need be read to find it.
 func batchFolder(id string) string {
@@ -35,7 +28,7 @@ func (f folder) noteBatch(commit commitRecord) error {
 }
 
 // replay returns a result with Replayed set if the version already includes the batch.
-func (f folder) replay(v *version, b *batch) (table.Result, error) {
+func (f folder) replay(v *version, b *merge.Batch) (table.Result, error) {
 	entries, err := f.dir.List(batchFolder(b.ID))
 	if err != nil {
 		return table.Result{}, err
@@ -54,8 +47,7 @@ func (f folder) replay(v *version, b *batch) (table.Result, error) {
 			return table.Result{}, err
 		}
 		if commit.Batch == nil || commit.Batch.Content != b.Content {
-			return table.Result{}, fault.New("BATCH_ID_REUSED",
-				"version %d of %s applied the batch %q, which had other content. Nothing was changed", number, f.dir.Root, b.ID)
+			return table.Result{}, b.Reused(number, f.dir.Root)
 		}
 		return table.Result{Version: number, FilesKept: v.fileCount(), Replayed: true}, nil
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/table/merge"
 	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -171,7 +172,7 @@ func obstacle(before, after *version) string {
 		// A change of columns adds and moves none, so one in another place took the name of another.
 		case at < 0 || at != i && after.Operation == "change columns" && len(after.schema) == len(before.schema):
 			return fmt.Sprintf("renamed or dropped the column `%s`", old.Name)
-		case !holdsAll(after.schema[at].Type, old.Type):
+		case !merge.HoldsAll(after.schema[at].Type, old.Type):
 			return fmt.Sprintf("changed the column `%s` from %s to %s", old.Name, old.Type, after.schema[at].Type)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/function/assignment"
+	"github.com/keel/keel/internal/table/merge"
 	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/table"
@@ -31,7 +32,7 @@ func (t *Table) compare(v *version, chosen selection, source plan.Node, columns 
 	c := comparison{Table: t, version: v, compared: plans.Leading(v.schema, v.stored), ours: v.rowsOf(chosen.files)}
 	for _, name := range columns {
 		if spelling.IndexOfField(v.schema, name) < 0 {
-			return nil, noSuchColumn(name, v.schema)
+			return nil, merge.NoSuchColumn(name, v.schema)
 		}
 	}
 	if len(columns) > 0 {
@@ -69,7 +70,7 @@ func (c *comparison) readSource(source plan.Node, condition *expr.Expr) error {
 		if isKey || slices.Contains(c.compared.At, at) || slices.Contains(c.group.At, at) {
 			position := spelling.IndexOfField(schema, field.Name)
 			if position < 0 {
-				return noSuchColumn(field.Name, schema)
+				return merge.NoSuchColumn(field.Name, schema)
 			}
 			value, from := plans.Named(field.Name), schema[position].Type
 			converted, err := assignment.Convert(value, from, field, true)
@@ -80,7 +81,8 @@ func (c *comparison) readSource(source plan.Node, condition *expr.Expr) error {
 			renamed = append(renamed, plans.Named(field.Name).As(plans.ColumnName(at)))
 		}
 	}
-	c.theirs = plans.Select(plans.Where(plans.Select(source, cast...), *cmp.Or(condition, new(expr.Lit(true)))), renamed...)
+	c.theirs = plans.Select(plans.Where(plans.Select(source, cast...), *cmp.Or(condition, new(expr.Lit(true)))),
+		renamed...)
 	return nil
 }
 
@@ -95,7 +97,8 @@ func (c *comparison) hashed(rows plan.Node, kept []expr.Expr) plan.Node {
 	for i, column := range c.compared.Columns() {
 		inputs = append(inputs, column.As(fmt.Sprint("compared", i)))
 	}
-	hashed := plans.Step{Input: plans.Select(rows, append(inputs, kept...)...), Work: plans.Hashing{c.compared.Fields}}
+	hashed := plans.Step{Input: plans.Select(rows, append(inputs, kept...)...),
+		Work: plans.Hashing{Fields: c.compared.Fields}}
 	return plans.Select(hashed, append(kept, plans.RowHash)...)
 }
 
@@ -145,12 +148,13 @@ func (c *comparison) differingKeys(group plans.Tuple) (text string, _ error) {
 	}
 	keys, own, other := c.key.Columns(), plans.Named("own"), plans.Named("other")
 	side := func(rows plan.Node, name string) plan.Node {
-		return plans.Select(c.hashed(plans.Where(rows, within), c.key.Columns()), append(c.key.Columns(), plans.RowHash.As(name))...)
+		return plans.Select(c.hashed(plans.Where(rows, within), c.key.Columns()),
+			append(c.key.Columns(), plans.RowHash.As(name))...)
 	}
 	both := plans.Join(side(c.ours, "own"), side(c.theirs, "other"), plan.FullJoin, keys...)
 	differing := plans.Select(plans.Where(both, expr.Not(own.EqNullSafe(other))), append(c.key.Columns(), own, other)...)
 	sorted := plan.Sort{Input: differing, Keys: list.Map(keys, expr.Expr.Asc)}
-	rows, err := c.Collect(plan.Limit{Input: sorted, Count: sampleKeys})
+	rows, err := c.Collect(plan.Limit{Input: sorted, Count: merge.SampleKeys})
 	slices.SortFunc(rows, func(a, b plans.Tuple) int { return c.key.Compare(a[:len(keys)], b) })
 	for _, row := range rows {
 		how := "has other values"

@@ -83,8 +83,8 @@ func (d *draft) swapAll(s *shape, files []dataFile) (err error) {
 	return err
 }
 
-// close deletes what was staged for a version that was not made.
-func (d *draft) close() {
+// Close deletes what was staged for a version that was not made.
+func (d *draft) Close() {
 	if d.proposed {
 		return
 	}

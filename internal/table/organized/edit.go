@@ -40,13 +40,15 @@ type editing struct {
 
 // edit finds out what an edit does to a version. The edit must give the same rows each time that it is read.
 func (t *Table) edit(base *version, rows plan.Node) (*editing, error) {
-	removals := plans.Select(plans.Where(rows, plans.FileNumber.IsNotNull()), plans.FileNumber, plans.RowNumber, plans.Adds)
+	removals := plans.Select(plans.Where(rows, plans.FileNumber.IsNotNull()), plans.FileNumber, plans.RowNumber,
+		plans.Adds)
 	e := &editing{Table: t, version: base, removals: removals}
 	err := t.refuseNulls(base.shape, plans.Where(rows, plans.Adds))
 	if err != nil {
 		return nil, err
 	}
-	if e.additions, err = t.routed(base, plans.Select(plans.Where(rows, plans.Adds), base.columns()...), base.position); err != nil {
+	if e.additions, err = t.routed(base, plans.Select(plans.Where(rows, plans.Adds), base.columns()...),
+		base.position); err != nil {
 		return nil, err
 	}
 	if err := e.count(); err != nil {
@@ -69,7 +71,8 @@ func (e *editing) count() error {
 		}
 		return byFile[int(number.Low)]
 	}
-	losses, err := e.Collect(plans.Group(e.removals, []expr.Expr{plans.FileNumber}, expr.Count("*"), expr.Call("count_if", plans.Adds)))
+	losses, err := e.Collect(plans.Group(e.removals, []expr.Expr{plans.FileNumber}, expr.Count("*"),
+		expr.Call("count_if", plans.Adds)))
 	if err != nil {
 		return err
 	}
@@ -79,7 +82,8 @@ func (e *editing) count() error {
 		e.result.Updated += updated
 		e.result.Deleted += removed - updated
 	}
-	gains, err := e.Collect(plans.Group(e.hashed(e.additions), append([]expr.Expr{home}, e.group.Columns()...), plans.Counting...))
+	gains, err := e.Collect(plans.Group(e.hashed(e.additions), append([]expr.Expr{home}, e.group.Columns()...),
+		plans.Counting...))
 	if err != nil {
 		return err
 	}
@@ -214,6 +218,18 @@ func (e *editing) findEmptied() error {
 			return err
 		} else if !stays {
 			e.result.PartitionsEmptied = append(e.result.PartitionsEmptied, e.partitionName(group))
+		}
+	}
+	return nil
+}
+
+// refuseNulls fails if a row has null in a column that is NOT NULL.
+func (t *Table) refuseNulls(s *shape, rows plan.Node) error {
+	for i, column := range s.set(s.Layout.NotNull).Columns() {
+		message := "the column `" + s.Layout.NotNull[i] + "` is NOT NULL, and these keys would have null there"
+		if err := t.RefuseKeys(s.merged, plans.Where(rows, column.IsNull()), "NOT_NULL_ASSERT_VIOLATION",
+			message); err != nil {
+			return err
 		}
 	}
 	return nil

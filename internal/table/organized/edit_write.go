@@ -73,7 +73,7 @@ func (e *editing) patchFiles(d *draft, units []*unit) ([]dataFile, error) {
 	return list.TryMap(written, func(w rewritten) (dataFile, error) {
 		u := units[w.Partition]
 		want := u.Tally
-		want.Subtract(plans.Tally{u.removed, w.Removed.Checksum})
+		want.Subtract(plans.Tally{Rows: u.removed, Checksum: w.Removed.Checksum})
 		want.Add(u.added)
 		e.result.RowGroupsCopied += w.Copied
 		w.File.Loose = u.Loose
@@ -90,7 +90,7 @@ func (e *editing) recutFiles(d *draft, units []*unit, fresh plans.Tally) ([]data
 	}
 	old, want := filesOfUnits(units), fresh
 	if len(units) > 0 {
-		kept := plans.Join(e.rowsOf(old), e.removals, plan.AntiJoin, plans.FileNumber, plans.RowNumber)
+		kept := plans.Join(e.rowsOf(old), e.removals, plan.AntiJoin, plans.Address...)
 		withRun := func(rows plan.Node, file expr.Expr) plan.Node {
 			runs := numbering(file, old, func(i int) int { return units[i].run })
 			return plans.Select(plans.Join(rows, runs, plan.InnerJoin, file), append(e.columns(), run)...)
@@ -130,7 +130,7 @@ func (e *editing) tallyRemoved(units []*unit) (sum plans.Tally, _ error) {
 		return sum, nil
 	}
 	old := e.rowsOf(summed)
-	removed := plans.Select(plans.Join(old, e.removals, plan.SemiJoin, plans.FileNumber, plans.RowNumber), e.columns()...)
+	removed := plans.Select(plans.Join(old, e.removals, plan.SemiJoin, plans.Address...), e.columns()...)
 	sums, err := e.Aggregate(e.hashed(removed), plans.Counting...)
 	if err != nil {
 		return plans.Tally{}, err

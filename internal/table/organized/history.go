@@ -13,6 +13,7 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/folderops"
+	"github.com/keel/keel/internal/table/merge"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/table"
 )
@@ -26,7 +27,7 @@ func (t *Table) History() ([]table.Commit, error) {
 	commits, err := t.commitsUpTo(last)
 	return list.Map(commits, func(c commitRecord) table.Commit {
 		return table.Commit{
-			Result: c.Result, Time: c.Time, Operation: c.Operation, BatchID: cmp.Or(c.Batch, &batch{}).ID, Rows: c.Rows,
+			Result: c.Result, Time: c.Time, Operation: c.Operation, BatchID: cmp.Or(c.Batch, &merge.Batch{}).ID, Rows: c.Rows,
 		}
 	}), err
 }
@@ -55,10 +56,10 @@ func (t *Table) Restore(number int64) (table.Result, error) {
 			return table.Result{}, err
 		}
 		d := t.newDraft(base, "restore")
-		defer d.close()
+		defer d.Close()
 		d.record.Undone = append(slices.Clip(old.Undone), [2]int64{number + 1, base.Number})
 		d.root.Touched, d.root.TouchedSome = nil, false
-		d.root.memories = old.memories
+		d.root.Memories = old.Memories
 		isPresent, isWanted := idsOf(present), idsOf(files)
 		var returning []*dataFile
 		for i := range files {
@@ -106,7 +107,7 @@ func (t *Table) Vacuum(retention time.Duration) (table.Vacuumed, error) {
 		}
 		// The expiry is itself a commit, so that it cannot cross a restore.
 		d := t.newDraft(base, "vacuum")
-		defer d.close()
+		defer d.Close()
 		d.record.Oldest = kept[0].Number
 		return d.commit(base.shape, table.Result{FilesKept: base.fileCount()})
 	})
@@ -125,11 +126,11 @@ func (t *Table) neededBy(versions []commitRecord) (map[string]bool, error) {
 			return nil, err
 		}
 		needed[rootID(commit.Writer)] = true
-		shards := slices.Clip(v.entries)
-		for _, l := range v.ledgers() {
-			shards = append(shards, slices.Concat(l.Runs...)...)
+		shards, err := shardsOf(v.Ledgers())
+		if err != nil {
+			return nil, err
 		}
-		shards = list.Filter(shards, func(shard shardEntry) bool { return !needed[shard.ID] })
+		shards = list.Filter(append(shards, v.entries...), func(shard shardEntry) bool { return !needed[shard.ID] })
 		files, err := newDataMap(t.folder, shards).allFiles()
 		if err != nil {
 			return nil, err

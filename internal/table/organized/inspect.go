@@ -12,6 +12,7 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/memory"
+	"github.com/keel/keel/internal/table/merge"
 	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/table"
 	"github.com/keel/keel/types"
@@ -107,8 +108,11 @@ func (s *shape) checkBounds(file *dataFile, batch *vector.Batch) error {
 }
 
 // inspectFiles returns the problems of some files, and the checksums of the sound ones that had none, by ID.
-func (t *Table) inspectFiles(s *shape, files []dataFile) (problems []table.Problem, sums map[string]plans.Checksum, _ error) {
-	found, err := plans.OutcomesOfFiles[inspected](t.Runner, len(files), inspecting{place{t.dir.Root, s.definition}, files})
+func (t *Table) inspectFiles(
+	s *shape, files []dataFile,
+) (problems []table.Problem, sums map[string]plans.Checksum, _ error) {
+	found, err := plans.OutcomesOfFiles[inspected](t.Runner, len(files),
+		inspecting{place{t.dir.Root, s.definition}, files})
 	sums = map[string]plans.Checksum{}
 	for _, outcome := range found {
 		if outcome.Problem != nil {
@@ -121,9 +125,13 @@ func (t *Table) inspectFiles(s *shape, files []dataFile) (problems []table.Probl
 }
 
 // inspectLedgers returns the problems of the files in which a table keeps its memories.
-func (t *Table) inspectLedgers(m memories) (all []table.Problem, _ error) {
-	for _, l := range m.ledgers() {
-		for _, run := range l.Runs {
+func (t *Table) inspectLedgers(m merge.Memories) (all []table.Problem, _ error) {
+	for _, l := range m.Ledgers() {
+		runs, err := runsOf(l)
+		if err != nil {
+			return nil, err
+		}
+		for _, run := range runs {
 			files, err := newDataMap(t.folder, run).allFiles()
 			if err != nil {
 				return nil, err
@@ -174,7 +182,7 @@ func (t *Table) keepSums(sums map[string]plans.Checksum) error {
 			return table.Result{}, err
 		}
 		d := t.newDraft(base, "checksum")
-		defer d.close()
+		defer d.Close()
 		if d.root.Shards, err = base.replacing(summed, entriesOf(summed), d.addShard); err != nil {
 			return table.Result{}, err
 		}

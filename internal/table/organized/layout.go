@@ -6,12 +6,14 @@ import (
 	"strings"
 
 	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/io/parquetio"
 	"github.com/keel/keel/internal/kernel/annotation"
 	"github.com/keel/keel/internal/kernel/sortkey"
+	"github.com/keel/keel/internal/table/merge"
 	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/table"
 	"github.com/keel/keel/types"
@@ -57,32 +59,17 @@ type shape struct {
 	// zone is the columns by whose ranges a scan skips files: position's, and the first other one of the key.
 	zone   plans.ColumnSet
 	writer *parquetio.Writer
+	// merged is what merges know of all this.
+	merged *merge.Shape
 }
 
 func badLayout(format string, args ...any) error {
 	return fault.New("INVALID_TABLE_LAYOUT", format, args...)
 }
 
-func hasName(names []string, name string) bool { return spelling.IndexOf(names, name) >= 0 }
-
-func noSuchColumn(name string, schema types.Schema) error {
-	return fault.New("UNRESOLVED_COLUMN.WITH_SUGGESTION",
-		"there is no column `%s`. The columns are %s", name, list.Join(schema.Names()))
-}
-
-// checkNames refuses columns that cannot be told apart.
-func checkNames(schema types.Schema) error {
-	for i, field := range schema {
-		if spelling.IndexOfField(schema, field.Name) != i {
-			return fault.New("COLUMN_ALREADY_EXISTS", "two columns are named `%s`", field.Name)
-		}
-	}
-	return nil
-}
-
 // newShape checks a layout against a schema, and fills in its defaults.
 func newShape(schema types.Schema, annotations annotation.Columns, layout table.Layout) (_ *shape, err error) {
-	if err := checkNames(schema); err != nil {
+	if err := merge.CheckNames(schema); err != nil {
 		return nil, err
 	}
 	if layout, err = resolved(layout, schema); err != nil {
@@ -118,6 +105,10 @@ func newShape(schema types.Schema, annotations annotation.Columns, layout table.
 				field.Name, field.Type)
 		}
 	}
+	s.merged = &merge.Shape{
+		Schema: s.schema, Key: s.key, KeyNames: layout.Key, IsUnique: true,
+		PartitionBy: layout.PartitionBy, Trailing: len(layout.PartitionBy),
+	}
 	s.writer, err = parquetio.NewWriter(s.schema[:s.stored], annotations, layout.Compression)
 	return s, err
 }
@@ -132,8 +123,7 @@ func distinct(lists ...[]string) (all []string) {
 }
 
 func (s *shape) set(names []string) plans.ColumnSet {
-	at := list.Map(names, func(name string) int { return spelling.IndexOfField(s.schema, name) })
-	return plans.ColumnSet{At: at, Fields: list.Pick(s.schema, at)}
+	return (&merge.Shape{Schema: s.schema}).Set(names)
 }
 
 // resolved returns the layout with its names spelled as the schema has them.
@@ -142,7 +132,7 @@ func resolved(l table.Layout, schema types.Schema) (_ table.Layout, err error) {
 		for _, name := range given {
 			switch at := spelling.IndexOfField(schema, name); {
 			case at < 0:
-				err = cmp.Or(err, noSuchColumn(name, schema))
+				err = cmp.Or(err, merge.NoSuchColumn(name, schema))
 			case slices.Contains(names, schema[at].Name):
 				err = cmp.Or(err, badLayout("`%s` is given twice for %s", name, role))
 			case schema[at].Type.IsNested():
@@ -159,7 +149,7 @@ func resolved(l table.Layout, schema types.Schema) (_ table.Layout, err error) {
 	for i, name := range l.NotNull {
 		at := spelling.IndexOfField(schema, name)
 		if at < 0 {
-			return l, noSuchColumn(name, schema)
+			return l, merge.NoSuchColumn(name, schema)
 		}
 		l.NotNull[i] = schema[at].Name
 	}
@@ -237,3 +227,5 @@ func (s *shape) groupRows() int64 {
 }
 
 func ceilDiv(a, b int64) int64 { return (a + b - 1) / b }
+
+func (s *shape) columns() []expr.Expr { return s.merged.Columns() }

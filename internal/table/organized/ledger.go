@@ -1,28 +1,27 @@
 package organized
 
 import (
+	"encoding/json"
 	"path"
 	"slices"
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/table/merge"
 	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/table"
 	"github.com/keel/keel/types"
 )
 
-// ledger is entries that a table keeps for itself, one for each of some keys. It is a log-structured merge tree: a
-// commit adds a run of Parquet files, sorted by key, and a key's entry is the one in the newest run that has any. Runs
-// of like size are merged, so there are few, and an entry is rewritten only a few times.
+// ledgers implements [merge.Ledgers] for a draft. A ledger is a log-structured merge tree: a commit adds a run of
+// Parquet files, sorted by key, and a key's entry is the one in the newest run that has any. Runs of like size are
+// merged, so there are few, and an entry is rewritten only a few times.
 //
 // The files are parts of the map. They never move once they are in place, so a restore only has to name them again.
-type ledger struct {
-	// Columns are named as in plans, and start with the Keys. Older runs may lack the last, or have narrower types.
-	Columns plans.StoredSchema `json:"columns"`
-	Keys    int                `json:"keys"`
-	// Runs has the shards of each run, the oldest first.
-	Runs [][]shardEntry `json:"runs"`
+type ledgers struct {
+	*draft
+	table *Table
 }
 
 // Tests lower these.
@@ -36,19 +35,36 @@ var (
 // runsOfLikeSize are merged into one.
 const runsOfLikeSize = 4
 
-// withColumns returns the ledger with columns of other types, which must be able to hold those that it had.
-func (l ledger) withColumns(keys []types.Type, others ...types.Type) ledger {
-	l.Keys, l.Columns = len(keys), nil
-	for at, t := range slices.Concat(keys, others) {
-		l.Columns = append(l.Columns, types.Field{Name: plans.ColumnName(at), Type: t})
-	}
-	return l
+// runsOf returns the shards of each of a ledger's runs, the oldest first.
+func runsOf(l merge.Ledger) ([][]shardEntry, error) {
+	return list.TryMap(l.Runs, func(run json.RawMessage) (shards []shardEntry, err error) {
+		err = json.Unmarshal(run, &shards)
+		return shards, err
+	})
 }
 
-func (l ledger) shape() (*shape, error) {
+// openLedger returns the shape of a ledger's files, and its runs.
+func openLedger(l merge.Ledger) (s *shape, runs [][]shardEntry, err error) {
+	runs, err = runsOf(l)
+	if err != nil {
+		return nil, nil, err
+	}
 	schema := types.Schema(l.Columns)
 	layout := table.Layout{Key: schema[:l.Keys].Names(), RowsPerFile: ledgerFileRows, Compression: "snappy"}
-	return newShape(schema, nil, layout)
+	s, err = newShape(schema, nil, layout)
+	return s, runs, err
+}
+
+// shardsOf returns the shards of all runs of some ledgers.
+func shardsOf(all []merge.Ledger) (shards []shardEntry, _ error) {
+	for _, l := range all {
+		runs, err := runsOf(l)
+		if err != nil {
+			return nil, err
+		}
+		shards = append(shards, slices.Concat(runs...)...)
+	}
+	return shards, nil
 }
 
 func rowsOfRun(run []shardEntry) (rows int64) {
@@ -94,28 +110,27 @@ func newest(s *shape, rows plan.Node) plan.Node {
 	return plans.Select(plans.Where(aged, plans.Named("age").Eq(1)), s.columns()...)
 }
 
-// entriesOfLedger returns all entries.
-func (d *draft) entriesOfLedger(l ledger) (plan.Node, error) {
-	s, err := l.shape()
+func (d ledgers) Entries(l merge.Ledger) (plan.Node, error) {
+	s, runs, err := openLedger(l)
 	if err != nil {
 		return nil, err
 	}
-	files, err := d.filesOfRuns(l.Runs)
+	files, err := d.filesOfRuns(runs)
 	return newest(s, d.entriesIn(s, files)), err
 }
 
-// lookUp returns the entries of some keys, and perhaps others. It returns nil if it is sure that there are none.
-func (d *draft) lookUp(t *Table, l ledger, keys plan.Node) (plan.Node, error) {
+func (d ledgers) LookUp(l merge.Ledger, keys plan.Node) (plan.Node, error) {
 	if len(l.Runs) == 0 {
 		return nil, nil
 	}
-	s, err := l.shape()
+	s, runs, err := openLedger(l)
 	if err != nil {
 		return nil, err
 	}
-	files, err := d.filesOfRuns(l.Runs)
-	if err == nil && rowsOfRun(slices.Concat(l.Runs...)) > ledgerFileRows {
-		files, err = plans.Reached(t.Runner, keys, s.key, files, func(f runFile) plans.Span { return plans.Span{f.KeyFirst, f.KeyLast} })
+	files, err := d.filesOfRuns(runs)
+	if err == nil && rowsOfRun(slices.Concat(runs...)) > ledgerFileRows {
+		files, err = plans.Reached(d.table.Runner, keys, s.key, files,
+			func(f runFile) plans.Span { return plans.Span{Low: f.KeyFirst, High: f.KeyLast} })
 	}
 	if err != nil || len(files) == 0 {
 		return nil, err
@@ -127,15 +142,14 @@ func (d *draft) lookUp(t *Table, l ledger, keys plan.Node) (plan.Node, error) {
 	return newest(s, plans.Join(entries, keys, plan.SemiJoin, s.key.Columns()...)), nil
 }
 
-// enter stages the ledger with some more entries, whose keys are distinct.
-func (d *draft) enter(t *Table, l ledger, entries plan.Node, count int64) (ledger, error) {
-	s, err := l.shape()
+func (d ledgers) Enter(l merge.Ledger, entries plan.Node, count int64) (merge.Ledger, error) {
+	s, runs, err := openLedger(l)
 	if err != nil || count == 0 {
 		return l, err
 	}
-	staying := runsThatStay(list.Map(l.Runs, rowsOfRun), count)
+	staying := runsThatStay(list.Map(runs, rowsOfRun), count)
 	if staying < len(l.Runs) {
-		files, err := d.filesOfRuns(l.Runs[staying:])
+		files, err := d.filesOfRuns(runs[staying:])
 		if err != nil {
 			return l, err
 		}
@@ -143,22 +157,21 @@ func (d *draft) enter(t *Table, l ledger, entries plan.Node, count int64) (ledge
 		entries = newest(s, plan.Union{Parts: []plan.Node{d.entriesIn(s, files), latest}})
 	}
 	l.Runs = slices.Clip(l.Runs[:staying])
-	return d.addRun(t, l, entries)
+	return d.addRun(l, entries)
 }
 
-// refill stages the ledger with other entries.
-func (d *draft) refill(t *Table, l ledger, entries plan.Node) (ledger, error) {
+func (d ledgers) Refill(l merge.Ledger, entries plan.Node) (merge.Ledger, error) {
 	l.Runs = nil
-	return d.addRun(t, l, entries)
+	return d.addRun(l, entries)
 }
 
-func (d *draft) addRun(t *Table, l ledger, entries plan.Node) (ledger, error) {
-	s, err := l.shape()
+func (d ledgers) addRun(l merge.Ledger, entries plan.Node) (merge.Ledger, error) {
+	s, _, err := openLedger(l)
 	if err != nil {
 		return l, err
 	}
 	entries = plan.Alias{Input: entries, Columns: s.schema.Names()}
-	files, err := d.writeNew(t, s, plans.Select(entries, plans.All, expr.Lit(0).As("run")))
+	files, err := d.writeNew(d.table, s, plans.Select(entries, plans.All, expr.Lit(0).As("run")))
 	if err != nil || len(files) == 0 {
 		return l, err
 	}
@@ -167,7 +180,11 @@ func (d *draft) addRun(t *Table, l ledger, entries plan.Node) (ledger, error) {
 		d.parts = append(d.parts, files[i].ID)
 	}
 	shards, err := s.cutShards(files, d.addShard)
-	l.Runs = append(l.Runs, shards)
+	if err != nil {
+		return l, err
+	}
+	stored, err := json.Marshal(shards)
+	l.Runs = append(l.Runs, stored)
 	return l, err
 }
 

@@ -33,11 +33,11 @@ func (t *Table) candidates(v *version, rows plan.Node, known []int) ([]numbered,
 	for n < len(v.key.At) && isKnown(v.key.At[n]) {
 		n++
 	}
-	by := plans.ColumnSet{v.key.At[:n], v.key.Fields[:n]}
+	by := plans.ColumnSet{At: v.key.At[:n], Fields: v.key.Fields[:n]}
 	ofShard := func(shard int) plans.Span {
-		return plans.Span{v.entries[shard].KeyFirst[:n], v.entries[shard].KeyLast[:n]}
+		return plans.Span{Low: v.entries[shard].KeyFirst[:n], High: v.entries[shard].KeyLast[:n]}
 	}
-	ofFile := func(f numbered) plans.Span { return plans.Span{f.KeyFirst[:n], f.KeyLast[:n]} }
+	ofFile := func(f numbered) plans.Span { return plans.Span{Low: f.KeyFirst[:n], High: f.KeyLast[:n]} }
 	if n == 0 {
 		c := len(v.zone.At) - 1
 		for c >= 0 && !isKnown(v.zone.At[c]) {
@@ -46,13 +46,13 @@ func (t *Table) candidates(v *version, rows plan.Node, known []int) ([]numbered,
 		if c < 0 {
 			return v.filesOf(v.allShards())
 		}
-		by = plans.ColumnSet{v.zone.At[c : c+1], v.zone.Fields[c : c+1]}
+		by = plans.ColumnSet{At: v.zone.At[c : c+1], Fields: v.zone.Fields[c : c+1]}
 		ofShard = func(shard int) plans.Span {
-			return plans.Span{v.entries[shard].Low[c : c+1], v.entries[shard].High[c : c+1]}
+			return plans.Span{Low: v.entries[shard].Low[c : c+1], High: v.entries[shard].High[c : c+1]}
 		}
 		ofFile = func(f numbered) plans.Span {
 			low, high := v.zoneOf(f.dataFile)
-			return plans.Span{low[c : c+1], high[c : c+1]}
+			return plans.Span{Low: low[c : c+1], High: high[c : c+1]}
 		}
 	}
 	files, err := t.filesOfReachedShards(v, v.allShards(), rows, by, ofShard)

@@ -57,7 +57,7 @@ func (t *Table) optimizeStep(v *version, how table.Optimization) (table.Result, 
 		return unchanged, nil
 	}
 	d := t.newDraft(v, "optimize")
-	defer d.close()
+	defer d.Close()
 	numbers := numbering(plans.FileNumber, taken, func(i int) int { return runs[i] })
 	written, err := d.writeNew(t, v.shape, plans.Join(v.rowsOf(taken), numbers, plan.InnerJoin, plans.FileNumber))
 	if err == nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/internal/logical/cache"
 	"github.com/keel/keel/internal/logical/lineage"
+	"github.com/keel/keel/internal/table/merge"
 	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/plan"
@@ -60,7 +61,7 @@ func (t *Table) Replace(source plan.Node) (table.Result, error) {
 		return table.Result{}, err
 	}
 	return t.change(t.current, func(base *version) (table.Result, error) {
-		rows, err := base.whole(source, plan.SchemaOf(analyzed.Output()))
+		rows, err := base.merged.Whole(source, plan.SchemaOf(analyzed.Output()))
 		if err != nil {
 			return table.Result{}, err
 		}
@@ -69,6 +70,11 @@ func (t *Table) Replace(source plan.Node) (table.Result, error) {
 		}
 		return t.fill(base, base.shape, plans.Select(rows, plans.All, expr.Lit(0).As("run")), t.isReadBy(analyzed))
 	})
+}
+
+// interceptFill hands on the plan of rows that become all of the table, if that is only explained.
+func (t *Table) interceptFill(rows plan.Node) error {
+	return t.Intercept("Organize", t.dir.Root, "checks the keys, and cuts the rows into files by ranges", rows)
 }
 
 // isReadBy reports whether an analyzed plan reads the table's last version, under whatever path.
@@ -133,7 +139,7 @@ func (t *Table) vacant(overwrite bool) (*version, error) {
 // fill replaces all rows. Unless the new ones are made of the old, they have had none of the changes that were merged.
 func (t *Table) fill(base *version, s *shape, rows plan.Node, isDerived bool) (table.Result, error) {
 	d := t.newDraft(base, "organize")
-	defer d.close()
+	defer d.Close()
 	files, err := d.writeNew(t, s, rows)
 	if err == nil {
 		err = d.swapAll(s, files)
@@ -146,12 +152,14 @@ func (t *Table) fill(base *version, s *shape, rows plan.Node, isDerived bool) (t
 		return table.Result{}, err
 	}
 	if !isDerived {
-		d.root.memories = memories{}
-	} else if !s.hasKeyOf(base.shape) {
-		d.root.Sequences = sequences{}
+		d.root.Memories = merge.Memories{}
+	} else if !s.merged.HasKeyOf(base.merged) {
+		d.root.Sequences = merge.Sequences{}
 	}
-	if err := t.refitSequences(d, s); err != nil {
-		return table.Result{}, err
+	if isDerived {
+		if err := d.root.Sequences.Refit(t.merging(d), base.merged, s.merged); err != nil {
+			return table.Result{}, err
+		}
 	}
 	d.root.Touched, d.root.TouchedSome = nil, false
 	return d.commit(s, table.Result{Inserted: sumOf(files).Rows, Deleted: base.Rows, FilesRewritten: base.fileCount()})
@@ -164,13 +172,13 @@ func (t *Table) refuseBadRows(v *version) error {
 		return err
 	}
 	rows := v.rowsOf(files)
-	if err := t.refuseNullKeys(v.shape, rows); err != nil {
+	if err := t.RefuseNullKeys(v.merged, rows); err != nil {
 		return err
 	}
 	if err := t.refuseNulls(v.shape, rows); err != nil {
 		return err
 	}
-	return t.refuseRepeatedKeys(v.shape, rows)
+	return t.RefuseRepeatedKeys(v.merged, rows)
 }
 
 // Describe returns the columns and the layout of the last version.

@@ -10,6 +10,7 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/marks"
+	"github.com/keel/keel/internal/table/merge"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/table"
 )
@@ -61,7 +62,7 @@ func (t *Table) Rebuild(asFound bool) (table.Result, error) {
 
 func (t *Table) rebuild(base *version, asFound bool) (table.Result, error) {
 	d := t.newDraft(base, "rebuild")
-	defer d.close()
+	defer d.Close()
 	d.record.Oldest = d.record.Number
 	s, files, err := t.describeFolder(d)
 	if err != nil {
@@ -77,7 +78,7 @@ func (t *Table) rebuild(base *version, asFound bool) (table.Result, error) {
 	}
 	if base.Remembers {
 		var areSound bool
-		d.root.memories, areSound = t.memoriesOf(base.commitRecord)
+		d.root.Memories, areSound = t.memoriesOf(base.commitRecord)
 		if !areSound && !asFound {
 			return table.Result{}, errOtherFiles("the sequences or the feed files that the table remembers are lost, with any " +
 				"offsets, so late and repeated changes would be applied")
@@ -104,15 +105,15 @@ func (t *Table) rebuild(base *version, asFound bool) (table.Result, error) {
 }
 
 // memoriesOf returns a version's, unless a part of them is lost.
-func (t *Table) memoriesOf(commit commitRecord) (_ memories, areSound bool) {
+func (t *Table) memoriesOf(commit commitRecord) (_ merge.Memories, areSound bool) {
 	v, err := t.load(commit)
 	if err != nil {
-		return memories{}, false
+		return merge.Memories{}, false
 	}
-	if problems, err := t.inspectLedgers(v.memories); err != nil || len(problems) > 0 {
-		return memories{}, false
+	if problems, err := t.inspectLedgers(v.Memories); err != nil || len(problems) > 0 {
+		return merge.Memories{}, false
 	}
-	return v.memories, true
+	return v.Memories, true
 }
 
 // describeFolder returns the entries of all data files, and the shape that their footers give.

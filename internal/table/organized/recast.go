@@ -2,7 +2,6 @@ package organized
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/keel/keel/exec"
@@ -13,14 +12,14 @@ import (
 	"github.com/keel/keel/internal/io/evolve"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/io/parquetio"
+	"github.com/keel/keel/internal/table/merge"
 	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/types"
 )
 
 // recast stages the table's files with other columns, as a draft's first step, and returns the version so far.
 func (t *Table) recast(d *draft, r reshaping) (*version, error) {
-	if !r.rewrites() {
-		d.root.Sequences = d.root.Sequences.gaining(r)
+	if !r.Rewrites() {
 		v := *d.base
 		v.shape = r.to
 		return &v, nil
@@ -30,7 +29,7 @@ func (t *Table) recast(d *draft, r reshaping) (*version, error) {
 		return nil, err
 	}
 	own := entriesOf(list.Filter(files, func(f numbered) bool { return !f.Foreign }))
-	task := recasting{place{t.dir.Root, r.to.definition}, r.from.definition, r.sources, d.record.Writer, own}
+	task := recasting{place{t.dir.Root, r.to.definition}, r.from.definition, r.Sources, d.record.Writer, own}
 	copied, err := plans.OutcomesOfFiles[dataFile](t.Runner, len(own), task)
 	if err != nil {
 		return nil, err
@@ -47,14 +46,7 @@ func (t *Table) recast(d *draft, r reshaping) (*version, error) {
 		return nil, err
 	}
 	d.root.Touched, d.root.TouchedSome = nil, false
-	gone := map[string]string{}
-	maps.Copy(gone, r.Renamed)
-	for _, name := range r.Dropped {
-		gone[name] = ""
-	}
-	d.root.Sequences = d.root.Sequences.renamed(gone).gaining(r)
-	err = t.refitSequences(d, r.to)
-	return d.soFar(r.to), err
+	return d.soFar(r.to), nil
 }
 
 // recastForeign writes each file whole, since it has to be sorted.
@@ -72,14 +64,18 @@ func (t *Table) recastForeign(d *draft, r reshaping, files []numbered) ([]dataFi
 	}
 	// A scan can give a struct more fields, and a cast cannot.
 	nested := list.Filter(r.Widened, func(f types.Field) bool { return f.Type.IsNested() })
-	wider, err := r.from.reshaped(ColumnChanges{Widened: nested})
+	widening, err := r.From.Reshaped(merge.ColumnChanges{Widened: nested})
+	if err != nil {
+		return nil, err
+	}
+	wider, err := r.from.reshaping(widening)
 	if err != nil {
 		return nil, err
 	}
 	var columns []expr.Expr
 	for at, field := range r.to.schema {
 		value := expr.Lit(nil)
-		if from := r.sources[at]; from >= 0 {
+		if from := r.Sources[at]; from >= 0 {
 			value = plans.Column(from)
 		}
 		columns = append(columns, value.Cast(field.Type).As(plans.ColumnName(at)))
@@ -111,7 +107,7 @@ func (n recasting) Start(w *exec.Worker, next exec.Consumer) (exec.Consumer, err
 	if err != nil {
 		return nil, err
 	}
-	r := reshaping{from: from, to: to, sources: n.Sources}
+	r := reshaping{merge.Reshaping{Sources: n.Sources}, from, to}
 	return plans.ForEachNumber(func(number int) error {
 		old := &n.Files[number]
 		c := &recaster{reshaping: r, folder: f, worker: w, scope: w.Memory.Child("changing a table's columns")}
@@ -145,8 +141,8 @@ func (c *recaster) write(writer string, number int, old *dataFile) (_ dataFile, 
 	defer c.old.Close()
 	c.copied = make([]string, c.to.stored)
 	for at := range c.copied {
-		if c.sources[at] >= 0 {
-			c.copied[at] = c.from.schema[c.sources[at]].Name
+		if c.Sources[at] >= 0 {
+			c.copied[at] = c.from.schema[c.Sources[at]].Name
 		}
 	}
 	if c.copied, err = c.old.Copyable(c.to.writer, c.copied); err != nil {
@@ -230,8 +226,8 @@ func (c *recaster) read(
 	wanted := slices.Clone(c.to.schema[:c.to.stored])
 	for at := range wanted {
 		wanted[at].Name = "" // no column has that name, so an added one is null
-		if c.sources[at] >= 0 {
-			wanted[at].Name = held[c.sources[at]].Name
+		if c.Sources[at] >= 0 {
+			wanted[at].Name = held[c.Sources[at]].Name
 		}
 	}
 	adapter, err := evolve.NewAdapter(wanted, held)

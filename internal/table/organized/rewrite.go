@@ -211,5 +211,5 @@ func (p place) resolve(w *exec.Worker) (folder, *shape, error) {
 
 // hashed takes rows that start with the table's columns.
 func (s *shape) hashed(rows plan.Node) plan.Node {
-	return plans.Step{Input: rows, Work: plans.Hashing{s.schema[:s.stored]}}
+	return plans.Step{Input: rows, Work: plans.Hashing{Fields: s.schema[:s.stored]}}
 }

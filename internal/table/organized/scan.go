@@ -50,16 +50,15 @@ type snapshot struct {
 
 // rowsOf returns a plan of some files' rows, with their addresses.
 func (v *version) rowsOf(files []numbered) plan.Node {
-	names := append(list.Map(plans.Leading(v.schema, len(v.schema)).At, plans.ColumnName), "file", "row")
-	rows := plan.Scan{Dataset: &snapshot{version: v, chosen: true, files: files, addressed: true}}
-	return plan.Alias{Input: rows, Columns: names}
+	return v.merged.Addressed(plan.Scan{Dataset: &snapshot{version: v, chosen: true, files: files, addressed: true}})
 }
 
 func (s *snapshot) Schema() types.Schema {
 	if !s.addressed {
 		return s.schema
 	}
-	return slices.Concat(s.schema, types.Schema{{Name: plans.FileField, Type: types.Int}, {Name: plans.RowField, Type: types.Long}})
+	return slices.Concat(s.schema, types.Schema{{Name: plans.FileField, Type: types.Int},
+		{Name: plans.RowField, Type: types.Long}})
 }
 
 // Annotations implements [lineage.Annotated].
@@ -98,7 +97,8 @@ func (s *snapshot) passing(job *exec.Job, request plan.ScanRequest) (files []num
 
 // mayPass returns the items, which are files or shards, whose bounds do not rule the condition out.
 func mayPass[T any](
-	zone plans.ColumnSet, request plan.ScanRequest, condition skip.Condition, items []T, bounds func(T) (low, high plans.Tuple),
+	zone plans.ColumnSet, request plan.ScanRequest, condition skip.Condition, items []T,
+	bounds func(T) (low, high plans.Tuple),
 ) (passed []T) {
 	if len(request.Filters) == 0 || len(items) == 0 {
 		return items
@@ -271,7 +271,8 @@ func (t *Table) Map() (plan.Node, error) {
 		if f.Unsummed {
 			sum = types.Value{}
 		}
-		return plans.Tuple{types.TextValue(f.Path), types.NestedValue(f.group()...), f.First[len(f.First)-1], f.Last[len(f.Last)-1],
+		return plans.Tuple{types.TextValue(f.Path), types.NestedValue(f.group()...), f.First[len(f.First)-1],
+			f.Last[len(f.Last)-1],
 			types.NestedValue(f.KeyFirst...), types.NestedValue(f.KeyLast...),
 			types.IntValue(f.Rows), types.IntValue(f.Bytes), sum, types.BoolValue(f.Loose)}
 	})

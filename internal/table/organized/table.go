@@ -1,9 +1,7 @@
 // Package organized reads, changes and checks the tables that package table describes. Each has a data map beside it.
 //
-// Every change, whatever verb asked for it, becomes an edit: rows to add, and the addresses of rows to remove. An
-// address is the number of a file and of a row in it. A file that keeps a usual size is patched by one task. The rows
-// of those that split or merge are cut into files anew. All work on rows is a plan for the engine's runner, and one
-// commit swaps the files.
+// Package merge turns every change into an edit. A file that keeps a usual size is then patched by one task. The rows
+// of those that split or merge are cut into files anew. One commit swaps the files.
 //
 // The data map lists each file with its range of rows. It has two levels: a root, which lists shards, and the shards,
 // which each list a few hundred files. So a small change reads and writes little of it. The ranges of tidy files are
@@ -23,6 +21,7 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/marks"
+	"github.com/keel/keel/internal/table/merge"
 	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/table"
 )
@@ -31,7 +30,7 @@ import (
 // are not yet analyzed.
 type Table struct {
 	folder
-	plans.Runner
+	merge.Table
 }
 
 // At returns the table at a path, and reads nothing.
@@ -43,7 +42,11 @@ func At(e plans.Engine, job *exec.Job, path string) (*Table, error) {
 	if trimmed := strings.TrimRight(name, "/"); trimmed != "" {
 		name = trimmed
 	}
-	return &Table{folderAt(job, store, name), plans.Runner{Job: job, Engine: e}}, err
+	t := &Table{folderAt(job, store, name), merge.Table{Runner: plans.Runner{Job: job, Engine: e}, Path: name}}
+	t.Change = func(work func(merge.Version) (table.Result, error)) (table.Result, error) {
+		return t.change(t.current, func(v *version) (table.Result, error) { return work(target{t, v}) })
+	}
+	return t, err
 }
 
 // Exists reports whether the folder holds an organized table.

@@ -22,7 +22,7 @@ func (t *Table) Verify(check table.Check, source plan.Node) (table.Report, error
 	if err != nil {
 		return table.Report{}, err
 	}
-	if source, err = t.feedEngine().ReadLike(source, feed.Target{Schema: v.schema}); err != nil {
+	if source, err = t.FeedEngine().ReadLike(source, feed.Target{Schema: v.schema}); err != nil {
 		return table.Report{}, err
 	}
 	chosen, err := t.choose(v, check)
@@ -56,7 +56,7 @@ func (t *Table) Verify(check table.Check, source plan.Node) (table.Report, error
 		if err != nil {
 			return report, err
 		}
-		forgotten, err := t.inspectLedgers(v.memories)
+		forgotten, err := t.inspectLedgers(v.Memories)
 		if err != nil {
 			return report, err
 		}
@@ -90,7 +90,8 @@ func (t *Table) choose(v *version, check table.Check) (s selection, err error) {
 		rows := list.Map(s.files, func(f numbered) plans.Tuple {
 			return append(slices.Clip(f.group()), types.IntValue(int64(f.number)))
 		})
-		passed, err := t.Collect(plans.Select(plans.Where(plans.Constants(schema, rows), *check.Where), plans.Named(plans.FileField)))
+		passed, err := t.Collect(plans.Select(plans.Where(plans.Constants(schema, rows), *check.Where),
+			plans.Named(plans.FileField)))
 		if err != nil {
 			return s, fmt.Errorf("choosing partitions, whose columns are (%s): %w", v.group.Fields, err)
 		}
@@ -105,7 +106,8 @@ func (t *Table) choose(v *version, check table.Check) (s selection, err error) {
 		condition := *cmp.Or(s.condition, new(expr.Lit(len(s.groups) > 0)))
 		for i, field := range v.group.Fields {
 			values := list.Map(s.groups, func(group plans.Tuple) any { return plans.Literal(field.Type, group[i]) })
-			condition = condition.And(plans.Named(field.Name).In(append(values, plans.Null(field.Type))...).Or(plans.Named(field.Name).IsNull()))
+			condition = condition.And(plans.Named(field.Name).In(append(values, plans.Null(field.Type))...).
+				Or(plans.Named(field.Name).IsNull()))
 		}
 		s.condition = &condition
 	}

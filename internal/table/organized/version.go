@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/table/merge"
 	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/table"
 )
@@ -20,13 +21,13 @@ type commitRecord struct {
 	Operation string    `json:"operation"`
 	// Writer is the version's number and a random part. All that the version adds has an ID that starts with it.
 	Writer string       `json:"writer"`
-	Batch  *batch       `json:"batch,omitempty"`
+	Batch  *merge.Batch `json:"batch,omitempty"`
 	Result table.Result `json:"result"`
 	// Rows is the number in the table.
 	Rows int64 `json:"rows"`
 	// Oldest is the first version that no vacuum has expired.
 	Oldest int64 `json:"oldest"`
-	// Remembers tells a rebuild that a lost map held [memories].
+	// Remembers tells a rebuild that a lost map held [merge.Memories].
 	Remembers bool `json:"remembers,omitempty"`
 	// Undone are the ranges of versions, ends included, whose changes restores took back.
 	Undone [][2]int64 `json:"undone,omitempty"`
@@ -48,19 +49,8 @@ type carried struct {
 	// Touched are the groups in which the last change of rows rewrote or added files. It counts only with TouchedSome.
 	Touched     []plans.Tuple `json:"touched,omitempty"`
 	TouchedSome bool          `json:"touched_some,omitempty"`
-	memories
+	merge.Memories
 }
-
-// memories are what a table knows of its feeds, and its data files do not tell.
-type memories struct {
-	Sequences sequences `json:"sequences,omitzero"`
-	// Taken lists the files of feeds that were merged as new ones.
-	Taken ledger `json:"taken,omitzero"`
-	// Offsets say how far each stream has been merged, in its connector's words. Versions share the map.
-	Offsets map[string]string `json:"offsets,omitempty"`
-}
-
-func (m memories) ledgers() []ledger { return []ledger{m.Sequences.Keys, m.Taken} }
 
 // version is a table as one commit left it. Version 0 is a folder that holds no table yet, and has no shape.
 type version struct {

@@ -75,5 +75,8 @@ func Constants(schema types.Schema, rows []Tuple) plan.Node {
 	return plan.Scan{Dataset: inmemory.FromRows(schema, rows)}
 }
 
+// Address is the columns of an edit that say which row it removes.
+var Address = []expr.Expr{FileNumber, RowNumber}
+
 // The names of an address beside the table's own, which no user types.
 const FileField, RowField = "file of the row", "row of the file"

@@ -1,4 +1,4 @@
-package organized
+package merge
 
 import (
 	"slices"
@@ -17,19 +17,34 @@ import (
 )
 
 // renaming returns the feed's new names that the table does not have yet, so that the same options serve again.
-func (a *applying) renaming() (reshaping, error) {
-	s := a.draft.base.shape
+func (a *applying) renaming() (Reshaping, error) {
+	s := a.shape
 	changes := ColumnChanges{Renamed: map[string]string{}}
 	for from, to := range a.RenameColumns {
 		if _, isReused := a.newNames()[strings.ToLower(to)]; isReused {
-			return reshaping{}, fault.New("INVALID_PARAMETER_VALUE", "`%s` is both an old and a new name, so nothing tells "+
+			return Reshaping{}, fault.New("INVALID_PARAMETER_VALUE", "`%s` is both an old and a new name, so nothing tells "+
 				"which column a change means by it. Rename those columns with ALTER TABLE, between two merges", to)
 		}
-		if spelling.IndexOfField(s.schema, from) >= 0 || spelling.IndexOfField(s.schema, to) < 0 {
+		if spelling.IndexOfField(s.Schema, from) >= 0 || spelling.IndexOfField(s.Schema, to) < 0 {
 			changes.Renamed[from] = to
 		}
 	}
-	return s.reshaped(changes)
+	return s.Reshaped(changes)
+}
+
+// oldNamesOfKey lets a feed name its key by names that the table is yet to take.
+func (a *applying) oldNamesOfKey() []string {
+	schema := a.base.Shape().Schema
+	return list.Map(a.Feed.Key, func(name string) string {
+		for from, to := range a.RenameColumns {
+			if strings.EqualFold(to, name) && spelling.IndexOfField(schema, to) < 0 {
+				return from
+			} else if strings.EqualFold(from, name) && spelling.IndexOfField(schema, from) < 0 {
+				return to
+			}
+		}
+		return name
+	})
 }
 
 // newNames returns the new names under the old ones in lower case, unless they differ only in case.
@@ -83,8 +98,8 @@ func renamedIn(source plan.Node, schema types.Schema, from, to string) (plan.Nod
 }
 
 // reshaping adds to a renaming what else the source does to the table's columns, as far as it is allowed to.
-func (a *applying) reshaping(renaming reshaping, source plan.Node, schema types.Schema) (r reshaping, err error) {
-	s, changes := renaming.to, renaming.ColumnChanges
+func (a *applying) reshaping(renaming Reshaping, source plan.Node, schema types.Schema) (r Reshaping, err error) {
+	s, changes := renaming.To, renaming.ColumnChanges
 	given, err := a.dataColumns(schema, s)
 	if err != nil {
 		return r, err
@@ -96,14 +111,14 @@ func (a *applying) reshaping(renaming reshaping, source plan.Node, schema types.
 	// A column whose flag is true changes, and is named in the changes as the table has it now.
 	var flags []expr.Expr
 	var effects []func()
-	for at, field := range s.schema {
-		old, position := renaming.from.schema[renaming.sources[at]].Name, spelling.IndexOfField(given, field.Name)
-		if position < 0 && a.DropColumns && !slices.Contains(s.key.At, at) {
+	for at, field := range s.Schema {
+		old, position := renaming.From.Schema[renaming.Sources[at]].Name, spelling.IndexOfField(given, field.Name)
+		if position < 0 && a.DropColumns && !slices.Contains(s.Key.At, at) {
 			flags = append(flags, isWrite(a.opOfChange())) // deletes say nothing of the columns
 			effects = append(effects, func() { changes.Dropped = append(changes.Dropped, old) })
 		} else if position >= 0 && a.WidenColumns {
 			wider, ok := evolve.Widen(field.Type, given[position].Type)
-			if ok && !wider.Equal(field.Type) && holdsAll(wider, field.Type) {
+			if ok && !wider.Equal(field.Type) && HoldsAll(wider, field.Type) {
 				flags = append(flags, outgrows(given[position], field.Type))
 				effects = append(effects, func() { changes.Widened = append(changes.Widened, types.Field{Name: old, Type: wider}) })
 			}
@@ -121,14 +136,14 @@ func (a *applying) reshaping(renaming reshaping, source plan.Node, schema types.
 			}
 		}
 	}
-	if r, err = renaming.from.reshaped(changes); err != nil || len(a.added) == 0 {
+	if r, err = renaming.From.Reshaped(changes); err != nil || len(a.added) == 0 {
 		return r, err
 	}
-	analyzed, err := a.table.Engine.Analyze(a.table.job, source)
+	analyzed, err := a.table.Engine.Analyze(a.table.Job, source)
 	if err != nil {
 		return r, err
 	}
-	return r.adding(a.added, lineage.Annotations(a.table.job, analyzed))
+	return r.Adding(a.added, lineage.Annotations(a.table.Job, analyzed))
 }
 
 // outgrows is true for a value that a type cannot hold. A nested one is judged by its type alone.

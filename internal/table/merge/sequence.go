@@ -1,4 +1,4 @@
-package organized
+package merge
 
 import (
 	"fmt"
@@ -46,7 +46,7 @@ type sequenceOrder struct {
 	value     expr.Expr
 	stored    *expr.Expr
 	// known is what the table remembers, in that type.
-	known sequences
+	known Sequences
 }
 
 func (o *sequenceOrder) normalized(changes plan.Node) plan.Node {
@@ -63,8 +63,8 @@ func (o *sequenceOrder) spell(value storedValue) string {
 }
 
 // orderOf finds the order of some changes, of which there is at least one.
-func (a *applying) orderOf(changes plan.Node, s *shape, known sequences) (*sequenceOrder, error) {
-	given, at := sequence, spelling.IndexOfField(s.schema, a.SequenceColumn)
+func (a *applying) orderOf(changes plan.Node, s *Shape, known Sequences) (*sequenceOrder, error) {
+	given, at := sequence, spelling.IndexOfField(s.Schema, a.SequenceColumn)
 	if at >= 0 {
 		given = plans.Column(at)
 	}
@@ -99,13 +99,13 @@ func (a *applying) orderOf(changes plan.Node, s *shape, known sequences) (*seque
 }
 
 // agree gives an order a type that also holds the sequences that the table remembers.
-func (a *applying) agree(o *sequenceOrder, known sequences) error {
+func (a *applying) agree(o *sequenceOrder, known Sequences) error {
 	if known.Ordering == "" {
 		return nil
 	}
 	kinds := []sequenceKind{o.kind, known.Kind}
 	areTimes := slices.Contains(kinds, instantKind) && slices.Contains(kinds, clockKind)
-	isComparable := o.kind == known.Kind || areTimes && a.table.job.Settings.Zone.String() == "UTC"
+	isComparable := o.kind == known.Kind || areTimes && a.table.Job.Settings.Zone.String() == "UTC"
 	wider, fits := evolve.Widen(known.valueType(), o.valueType)
 	if known.Ordering == a.ordering && isComparable && fits {
 		o.valueType = wider
@@ -150,7 +150,7 @@ func formOf(text expr.Expr) expr.Expr {
 
 // kindOfText tells ISO 8601 times from other text. That is in order as it stands only if all of it has one form, and
 // differs in nothing but its digits.
-func (a *applying) kindOfText(texts plan.Node, known sequences) (sequenceKind, error) {
+func (a *applying) kindOfText(texts plan.Node, known Sequences) (sequenceKind, error) {
 	if known.Kind == textKind && known.Ordering == a.ordering {
 		texts = plan.Union{Parts: []plan.Node{texts, plans.Constants(types.Schema{{Name: "sequence", Type: types.String}},
 			[]plans.Tuple{{types.Value(known.Greatest)}})}}

@@ -1,4 +1,4 @@
-package organized
+package merge
 
 import (
 	"maps"
@@ -68,17 +68,17 @@ func (m merging) copied(value expr.Expr, to types.Field, action clause.Action) (
 }
 
 // assigned returns the value that the clause gives each column that it sets, by the column's position.
-func assigned(c clause.Parts, s *shape, source string) (map[int]expr.Expr, error) {
+func assigned(c clause.Parts, s *Shape, source string) (map[int]expr.Expr, error) {
 	values := map[int]expr.Expr{}
 	if c.Values == nil {
-		for at, field := range s.schema {
+		for at, field := range s.Schema {
 			values[at] = plans.Named(source, field.Name)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Values)) {
-		at := spelling.IndexOfField(s.schema, name)
+		at := spelling.IndexOfField(s.Schema, name)
 		if at < 0 {
-			return nil, noSuchColumn(name, s.schema)
+			return nil, NoSuchColumn(name, s.Schema)
 		} else if _, twice := values[at]; twice {
 			return nil, fault.New("DUPLICATE_ASSIGNMENTS", "`%s` is set twice", name)
 		}

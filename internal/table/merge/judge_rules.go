@@ -1,4 +1,4 @@
-package organized
+package merge
 
 import (
 	"fmt"
@@ -59,7 +59,8 @@ func (j *judging) tieRules() []rule {
 		return rules
 	}
 	if j.Upsert {
-		rules = append(rules, rule{op.Eq("I").And(previous.Eq("D")).And(isEarliest).And(plans.FileNumber.IsNull()), classRepeated,
+		rules = append(rules, rule{op.Eq("I").And(previous.Eq("D")).And(isEarliest).And(plans.FileNumber.IsNull()),
+			classRepeated,
 			"the feed both deletes and inserts keys that the table lacks, and no sequence says which came last"})
 	}
 	// After an earlier delete, a delete and an insert of one sequence can only have come the other way round.
@@ -79,5 +80,5 @@ func (j *judging) refuse(r rule, changes plan.Node) error {
 		changes = plans.Where(changes, name.Eq(expr.Lit(first[0][0].Text)))
 		r.message = fmt.Sprintf(r.message, first[0][0].Text)
 	}
-	return j.table.refuseKeys(j.shape, changes, r.class, r.message)
+	return j.table.RefuseKeys(j.Shape, changes, r.class, r.message)
 }

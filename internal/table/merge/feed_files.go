@@ -1,4 +1,4 @@
-package organized
+package merge
 
 import (
 	"cmp"
@@ -51,7 +51,7 @@ func (a *applying) newFiles(source plan.Node) (plan.Node, error) {
 	files = list.Filter(files, func(f *feedFile) bool {
 		return f.Size > 0 && (f.known == nil || f.known[1].Text != f.stamp)
 	})
-	if err := a.table.job.IO(len(files), func(ctx context.Context, i int) error { return files[i].sum(ctx) }); err != nil {
+	if err := a.table.Job.IO(len(files), func(ctx context.Context, i int) error { return files[i].sum(ctx) }); err != nil {
 		return nil, err
 	}
 	read.Files = nil
@@ -82,23 +82,23 @@ func (a *applying) newFiles(source plan.Node) (plan.Node, error) {
 	return read, nil
 }
 
-func isFolder(t *Table, path string) bool {
-	other, err := At(t.Engine, t.job, path)
+func isFolder(t Table, path string) bool {
+	store, name, err := dataset.LibraryOf(t.Job).Stores.Find(path)
 	if err != nil {
 		return false
 	}
-	entry, _ := other.dir.Stat(".")
+	entry, _ := store.Stat(t.Job.Context(), name)
 	return entry.IsFolder
 }
 
 func (a *applying) listFeed(read plan.Read) ([]*feedFile, error) {
-	entries, err := feed.Files(a.table.job, a.Format, read)
+	entries, err := feed.Files(a.table.Job, a.Format, read)
 	if errors.Is(err, dataset.ErrNoMatch) {
 		return nil, nil
 	} else if err != nil || len(entries) == 0 {
 		return nil, err
 	}
-	store, _, err := dataset.LibraryOf(a.table.job).Stores.Find(read.Paths[0])
+	store, _, err := dataset.LibraryOf(a.table.Job).Stores.Find(read.Paths[0])
 	if err != nil {
 		return nil, err
 	}
@@ -117,7 +117,7 @@ func (a *applying) listFeed(read plan.Read) ([]*feedFile, error) {
 	}
 	names := plans.Constants(types.Schema{{Name: plans.ColumnName(0), Type: types.String}},
 		list.Map(files, func(f *feedFile) plans.Tuple { return plans.Tuple{types.TextValue(f.name)} }))
-	taken, err := a.draft.lookUp(a.table, a.draft.root.Taken, names)
+	taken, err := a.draft.LookUp(a.memories.Taken, names)
 	if err != nil || taken == nil {
 		return files, err
 	}
@@ -144,8 +144,8 @@ func (a *applying) noteTaken() (err error) {
 	if len(a.taken) == 0 {
 		return nil
 	}
-	taken := a.draft.root.Taken.withColumns([]types.Type{types.String}, types.String, types.Long)
+	taken := a.memories.Taken.WithColumns([]types.Type{types.String}, types.String, types.Long)
 	entries := plans.Constants(types.Schema(taken.Columns), a.taken)
-	a.draft.root.Taken, err = a.draft.enter(a.table, taken, entries, int64(len(a.taken)))
+	a.memories.Taken, err = a.draft.Enter(taken, entries, int64(len(a.taken)))
 	return err
 }

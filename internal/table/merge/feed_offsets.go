@@ -1,4 +1,4 @@
-package organized
+package merge
 
 import (
 	"maps"
@@ -18,20 +18,20 @@ func (a *applying) connected(source plan.Node) (plan.Node, error) {
 	var records feed.Records
 	var end map[string]string
 	if read, ok := source.(plan.Read); ok && a.table.Engine.Connect != nil {
-		from := a.draft.root.Offsets
+		from := a.memories.Offsets
 		if a.RestartOffsets {
 			from = nil
 		}
 		if a.Format == table.Debezium {
 			records.Options, read.Options = feed.SplitOptions(read.Options)
 		}
-		rows, reached, err := a.table.Engine.Connect(a.table.job, read, from)
+		rows, reached, err := a.table.Engine.Connect(a.table.Job, read, from)
 		if err != nil {
 			return nil, err
 		} else if rows != nil {
 			records.Node, end = plan.Scan{Dataset: rows}, reached
 		}
-		records.HasRows = a.draft.base.Rows > 0
+		records.HasRows = a.base.HasRows()
 		for name := range end {
 			records.Resumes = records.Resumes || from[name] != ""
 		}
@@ -47,9 +47,9 @@ func (a *applying) connected(source plan.Node) (plan.Node, error) {
 		return source, nil
 	case end != nil:
 		offsets := map[string]string{}
-		maps.Copy(offsets, a.draft.root.Offsets)
+		maps.Copy(offsets, a.memories.Offsets)
 		maps.Copy(offsets, end)
-		a.draft.root.Offsets, records.Batch = offsets, a.draft.record.Number
+		a.memories.Offsets, records.Batch = offsets, a.draft.Number()
 	}
 	if a.Format == table.Debezium {
 		return records, nil
@@ -58,5 +58,5 @@ func (a *applying) connected(source plan.Node) (plan.Node, error) {
 }
 
 func (a *applying) movesOffsets() bool {
-	return !maps.Equal(a.draft.root.Offsets, a.draft.base.Offsets)
+	return !maps.Equal(a.memories.Offsets, a.before.Offsets)
 }

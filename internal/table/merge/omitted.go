@@ -1,4 +1,4 @@
-package organized
+package merge
 
 import (
 	"strings"
@@ -31,7 +31,7 @@ func omittedMessage(column, remedy string) string {
 }
 
 // omissions returns the columns of a change that say what it leaves out: omitted, keeps and unavailable.
-func (a *applying) omissions(source types.Schema, s *shape) []expr.Expr {
+func (a *applying) omissions(source types.Schema, s *Shape) []expr.Expr {
 	none := plans.Null(types.Array(types.String))
 	namesIn := func(column string) expr.Expr {
 		if spelling.IndexOfField(source, column) < 0 {
@@ -42,12 +42,13 @@ func (a *applying) omissions(source types.Schema, s *shape) []expr.Expr {
 	listed, withheld := namesIn(lineage.OmittedColumn), namesIn(feed.UnchangedColumn)
 	var absent, judged []string
 	var partly []expr.Expr
-	for _, field := range s.schema {
+	for _, field := range s.Schema {
 		switch {
 		case spelling.IndexOfField(source, field.Name) < 0 && (a.Partial || a.Format != ""):
 			absent = append(absent, field.Name)
 		case spelling.IndexOfField(source, field.Name) >= 0 && field.Type.Contains(types.KindStruct):
-			partly = append(partly, expr.When(lists(listed, field).And(plans.Named(field.Name).IsNotNull()), lowerName(field.Name)))
+			partly = append(partly, expr.When(lists(listed, field).And(plans.Named(field.Name).IsNotNull()),
+				lowerName(field.Name)))
 		}
 		if spelling.IndexOfField(a.added, field.Name) < 0 { // a new column has no value to lose
 			judged = append(judged, field.Name)

@@ -1,4 +1,4 @@
-package organized
+package merge
 
 import (
 	"slices"
@@ -14,8 +14,8 @@ type Stream struct{ exec.Dataset }
 
 // refusingStreams returns the table for a feed that is safe only with offsets, which a query over a stream has none of.
 // With no sequence it would take old changes again. Debezium's has one, but would not see that records are lost.
-func (t *Table) refusingStreams() *Table {
-	guarded := *t
+func (t Table) refusingStreams() Table {
+	guarded := t
 	guarded.Engine.Analyze = func(job *exec.Job, root plan.Node) (plan.Node, error) {
 		analyzed, err := t.Engine.Analyze(job, root)
 		if err == nil && readsStream(analyzed) {
@@ -25,7 +25,7 @@ func (t *Table) refusingStreams() *Table {
 		}
 		return analyzed, err
 	}
-	return &guarded
+	return guarded
 }
 
 func readsStream(node plan.Node) bool {

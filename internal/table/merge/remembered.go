@@ -1,10 +1,10 @@
-package organized
+package merge
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
@@ -12,17 +12,16 @@ import (
 	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/io/evolve"
 	"github.com/keel/keel/internal/table/plans"
-	"github.com/keel/keel/table"
 	"github.com/keel/keel/types"
 )
 
-// sequences is what a table remembers of the order of its changes.
-type sequences struct {
+// Sequences is what a table remembers of the order of its changes.
+type Sequences struct {
 	// Ordering and Kind say what the sequences count. Only those that agree in both are compared.
 	Ordering string       `json:"ordering,omitempty"`
 	Kind     sequenceKind `json:"kind,omitempty"`
 	// Keys has an entry for each key that took a change: the key, and the columns that are named below.
-	Keys ledger `json:"keys,omitzero"`
+	Keys Ledger `json:"keys,omitzero"`
 	// Columns are those that a partial change has left as they were. One that was dropped since is "".
 	Columns []string `json:"columns,omitempty"`
 	// Came has the positions in Columns of those that were added after a partial change.
@@ -77,26 +76,26 @@ func (v *storedValue) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-func (m sequences) entry(part int) expr.Expr { return plans.Column(m.Keys.Keys + part) }
+func (m Sequences) entry(part int) expr.Expr { return plans.Column(m.Keys.Keys + part) }
 
-func (m sequences) valueType() types.Type {
+func (m Sequences) valueType() types.Type {
 	if m.Ordering == "" {
 		return types.Void
 	}
 	return m.Keys.Columns[m.Keys.Keys+entrySequence].Type
 }
 
-func (m sequences) literal(value storedValue) expr.Expr {
+func (m Sequences) literal(value storedValue) expr.Expr {
 	return plans.Literal(m.valueType(), types.Value(value))
 }
 
 // covers is true for a change whose sequence, of the given type, is not beyond all that are remembered.
-func (m sequences) covers(t types.Type) expr.Expr {
+func (m Sequences) covers(t types.Type) expr.Expr {
 	return sequence.Le(m.literal(m.Greatest).Cast(t))
 }
 
 // fitted returns the memory with the types of a table's key and of a sequence, which can hold the ones that it had.
-func (m sequences) fitted(s *shape, t types.Type) (sequences, error) {
+func (m Sequences) fitted(s *Shape, t types.Type) (Sequences, error) {
 	for _, value := range []*storedValue{&m.Greatest, &m.Expired, &m.Cleared} {
 		converted, ok := evolve.Value(types.Value(*value), m.valueType(), t)
 		if !ok {
@@ -108,12 +107,12 @@ func (m sequences) fitted(s *shape, t types.Type) (sequences, error) {
 	if len(m.Columns) > 0 {
 		others = append(others, types.Array(t))
 	}
-	m.Keys = m.Keys.withColumns(s.set(s.Layout.Key).Types(), others...)
+	m.Keys = m.Keys.WithColumns(s.declaredKey().Types(), others...)
 	return m, nil
 }
 
 // renamed follows new names of columns, which are given under the old ones.
-func (m sequences) renamed(names map[string]string) sequences {
+func (m Sequences) renamed(names map[string]string) Sequences {
 	ordering, columns := m.Ordering, m.Columns
 	m.Columns = slices.Clone(columns)
 	for from, to := range names {
@@ -128,11 +127,11 @@ func (m sequences) renamed(names map[string]string) sequences {
 }
 
 // gaining notes the columns that a table gains, which the partial changes so far have left as they were.
-func (m sequences) gaining(r reshaping) sequences {
-	for at, source := range r.sources {
+func (m Sequences) gaining(r Reshaping) Sequences {
+	for at, source := range r.Sources {
 		if source < 0 && hasName(m.Columns, toCome.Name) {
 			m.Came = append(slices.Clip(m.Came), len(m.Columns))
-			m.Columns = append(slices.Clip(m.Columns), r.to.schema[at].Name)
+			m.Columns = append(slices.Clip(m.Columns), r.To.Schema[at].Name)
 		}
 	}
 	return m
@@ -140,26 +139,39 @@ func (m sequences) gaining(r reshaping) sequences {
 
 func orderingOfColumn(name string) string { return "the column `" + strings.ToLower(name) + "`" }
 
-// refitSequences makes a draft's memory fit the table's new shape, which has the same key.
-func (t *Table) refitSequences(d *draft, s *shape) error {
-	m := &d.root.Sequences
+// Follow makes the sequences fit a table whose columns change in a draft.
+func (m *Sequences) Follow(d Draft, r Reshaping) error {
+	gone := map[string]string{}
+	maps.Copy(gone, r.Renamed)
+	for _, name := range r.Dropped {
+		gone[name] = ""
+	}
+	*m = m.renamed(gone).gaining(r)
+	if !r.Rewrites() {
+		return nil
+	}
+	return m.Refit(d, r.From, r.To)
+}
+
+// Refit makes the sequences fit a table's new shape, which has the same key.
+func (m *Sequences) Refit(d Draft, old, s *Shape) error {
 	if m.Ordering == "" {
 		return nil
 	}
-	if !types.Struct(s.schema...).Equal(types.Struct(d.base.schema...)) {
-		m.HashedFrom = d.record.Number
+	if !types.Struct(s.Schema...).Equal(types.Struct(old.Schema...)) {
+		m.HashedFrom = d.Number()
 	}
 	m.Columns = list.Map(m.Columns, func(name string) string {
-		if spelling.IndexOfField(s.schema, name) < 0 && name != toCome.Name {
+		if spelling.IndexOfField(s.Schema, name) < 0 && name != toCome.Name {
 			return ""
 		}
 		return name
 	})
-	from, to := types.Schema(m.Keys.Columns)[:m.Keys.Keys].Types(), s.set(s.Layout.Key).Types()
-	if slices.EqualFunc(from, to, types.Type.Equal) {
+	from, to := types.Schema(m.Keys.Columns)[:m.Keys.Keys].Types(), s.declaredKey().Types()
+	if len(to) == 0 || slices.EqualFunc(from, to, types.Type.Equal) {
 		return nil
 	}
-	entries, err := d.entriesOfLedger(m.Keys)
+	entries, err := d.Entries(m.Keys)
 	if err != nil {
 		return err
 	}
@@ -170,48 +182,14 @@ func (t *Table) refitSequences(d *draft, s *shape) error {
 	for at, field := range m.Keys.Columns {
 		columns = append(columns, plans.Column(at).Cast(field.Type))
 	}
-	m.Keys, err = d.refill(t, m.Keys, plans.Select(entries, columns...))
+	m.Keys, err = d.Refill(m.Keys, plans.Select(entries, columns...))
 	return err
 }
 
-// hasKeyOf reports whether a table has the key of an earlier shape, perhaps in wider types.
-func (s *shape) hasKeyOf(earlier *shape) bool {
-	was, is := earlier.set(earlier.Layout.Key).Fields, s.set(s.Layout.Key).Fields
+// HasKeyOf reports whether a table has the key of an earlier shape, perhaps in wider types.
+func (s *Shape) HasKeyOf(earlier *Shape) bool {
+	was, is := earlier.declaredKey().Fields, s.declaredKey().Fields
 	return slices.EqualFunc(was, is, func(a, b types.Field) bool {
-		return strings.EqualFold(a.Name, b.Name) && holdsAll(b.Type, a.Type)
-	})
-}
-
-// ExpireSequences forgets the sequences that were applied longer ago than the retention. From then on a change is
-// refused if nothing is remembered of its key, unless it is newer than all that were forgotten.
-func (t *Table) ExpireSequences(retention time.Duration) (table.Result, error) {
-	if retention < 0 {
-		return table.Result{}, fault.New("INVALID_PARAMETER_VALUE", "the retention cannot be negative")
-	}
-	return t.change(t.current, func(base *version) (table.Result, error) {
-		m, result := base.Sequences, table.Result{Version: base.Number, FilesKept: base.fileCount()}
-		last, err := t.newestAt(base.Number, time.Now().Add(-retention))
-		if err != nil || len(m.Keys.Runs) == 0 {
-			return result, err
-		}
-		d := t.newDraft(base, "expire sequences")
-		defer d.close()
-		entries, err := d.entriesOfLedger(m.Keys)
-		if err != nil {
-			return result, err
-		}
-		entries = t.Kept(entries)
-		expires := m.entry(entryVersion).Le(last)
-		greatest := expr.Greatest(expr.Max(m.entry(entrySequence)), m.literal(m.Expired))
-		found, err := t.Aggregate(plans.Where(entries, expires), expr.Count("*"), greatest)
-		if err != nil || found[0].Low == 0 {
-			return result, err
-		}
-		m.Expired = storedValue(found[1])
-		if m.Keys, err = d.refill(t, m.Keys, plans.Where(entries, expr.Not(expires))); err != nil {
-			return result, err
-		}
-		d.root.Sequences = m
-		return d.commit(base.shape, result)
+		return strings.EqualFold(a.Name, b.Name) && HoldsAll(b.Type, a.Type)
 	})
 }

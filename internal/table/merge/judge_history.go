@@ -1,4 +1,4 @@
-package organized
+package merge
 
 import (
 	"slices"
@@ -33,7 +33,7 @@ type history struct {
 func (j *judging) history() history {
 	// D sorts before I, so an old image comes before its new one.
 	order := []expr.SortKey{sequence.Asc(), op.Asc()}
-	return history{expr.Window{PartitionBy: j.key.Columns(), OrderBy: order}, j.isSimple}
+	return history{expr.Window{PartitionBy: j.Key.Columns(), OrderBy: order}, j.isSimple}
 }
 
 // earlier is a value in the change that lies so many back, or null.

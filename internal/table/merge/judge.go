@@ -1,4 +1,4 @@
-package organized
+package merge
 
 import (
 	"slices"
@@ -16,10 +16,12 @@ import (
 // changes give the same rows however they are cut into batches, and in whatever order those come.
 type judging struct {
 	*applying
-	*version
+	// Shape is the table's after the feed's changes of columns.
+	*Shape
+	version Version
 	changes plan.Node
-	// rewritesAll is set if a change of columns gave the version new files.
-	rewritesAll bool
+	// reshapes is set if the feed changes the table's columns.
+	reshapes bool
 
 	// isSimple is set if each key has one change, so that none needs to be put in order.
 	isSimple bool
@@ -50,13 +52,14 @@ var (
 )
 
 // newJudging runs the changes, and puts their sequences in the form that the table remembers.
-func (a *applying) newJudging(changes plan.Node, columns reshaping) (*judging, error) {
-	j := &judging{applying: a, changes: changes, rewritesAll: columns.rewrites()}
-	t, s := a.table, columns.to
-	lacksKey := plans.AnyOf(s.key.Columns(), expr.Expr.IsNull).And(expr.Not(isTruncation()))
-	byKey := plans.Group(changes, s.key.Columns(), expr.Count("*").As("changes"),
+func (a *applying) newJudging(changes plan.Node, columns Reshaping) (*judging, error) {
+	j := &judging{applying: a, Shape: columns.To, changes: changes, reshapes: columns.To != columns.From}
+	t, s := a.table, columns.To
+	lacksKey := plans.AnyOf(s.Key.Columns(), expr.Expr.IsNull).And(expr.Not(isTruncation()))
+	byKey := plans.Group(changes, s.Key.Columns(), expr.Count("*").As("changes"),
 		expr.Call("bool_or", lacksKey).As("keyless"), expr.Call("bool_or", isTruncation()).As("truncates"))
-	found, err := t.Aggregate(byKey, expr.Max(plans.Named("changes")), expr.Max(plans.Named("keyless")), expr.Max(plans.Named("truncates")))
+	found, err := t.Aggregate(byKey, expr.Max(plans.Named("changes")), expr.Max(plans.Named("keyless")),
+		expr.Max(plans.Named("truncates")))
 	if err != nil {
 		return nil, err
 	}
@@ -64,11 +67,11 @@ func (a *applying) newJudging(changes plan.Node, columns reshaping) (*judging, e
 	j.isSimple = mostOfAKey <= 1 && !truncates
 	switch {
 	case isKeyless:
-		return nil, t.refuseNullKeys(s, plans.Where(changes, lacksKey))
+		return nil, t.RefuseNullKeys(s, plans.Where(changes, lacksKey))
 	case mostOfAKey == 0 || a.SequenceColumn == "":
 		return j, nil
 	}
-	known := a.draft.root.Sequences.renamed(columns.Renamed)
+	known := a.memories.Sequences.renamed(columns.Renamed)
 	if j.order, err = a.orderOf(changes, s, known); err != nil {
 		return nil, err
 	}
@@ -92,7 +95,8 @@ func (j *judging) judge() (plan.Node, error) {
 	rows = j.withHistory(j.withFreshness(rows))
 	rules := j.rules()
 	isNeeded := isLast.Or(skipped).Or(problem.IsNotNull())
-	j.judged = j.table.Kept(plans.Where(plans.Select(rows, append(j.outcome(), firstBroken(rules).As("problem"))...), isNeeded))
+	j.judged = j.table.Kept(plans.Where(plans.Select(rows, append(j.outcome(), firstBroken(rules).As("problem"))...),
+		isNeeded))
 	sums := []expr.Expr{expr.Min(problem), expr.Call("count_if", skipped), expr.Call("count_if", decides)}
 	if j.order != nil {
 		m := j.order.known
@@ -108,14 +112,15 @@ func (j *judging) judge() (plan.Node, error) {
 	if j.order != nil {
 		j.greatest = found[3]
 	}
-	return plans.Select(plans.Where(j.judged, decides), append(j.columns(), plans.FileNumber, plans.RowNumber, plans.Adds)...), nil
+	return plans.Select(plans.Where(j.judged, decides),
+		append(j.Columns(), plans.FileNumber, plans.RowNumber, plans.Adds)...), nil
 }
 
 // located returns the changes with what is remembered of their keys, and with the rows that those have now. Of the
 // files that may hold them it reads only the keys, unless columns are kept.
 func (j *judging) located() (rows plan.Node, err error) {
 	rows = j.changes
-	wanted := append(j.key.Columns(), plans.FileNumber, plans.RowNumber)
+	wanted := append(j.Key.Columns(), plans.FileNumber, plans.RowNumber)
 	if j.order != nil {
 		if rows, err = j.recalled(); err != nil {
 			return nil, err
@@ -128,24 +133,44 @@ func (j *judging) located() (rows plan.Node, err error) {
 		return nil, err
 	}
 	if len(j.kept) > 0 {
-		for at := range j.schema {
+		for at := range j.Schema {
 			wanted = append(wanted, plans.Column(at).As(oldName(at)))
 		}
 	}
-	files, err := j.table.candidates(j.version, j.changes, j.key.At)
-	rows = plans.Join(rows, plans.Select(j.rowsOf(files), wanted...), plan.LeftJoin, j.key.Columns()...)
-	if at := len(j.schema); slices.Contains(j.kept, at) {
-		rows = plans.Select(rows, plans.All, plans.Null(toCome.Type).As(plans.ColumnName(at)), plans.Null(toCome.Type).As(oldName(at)))
+	present, err := j.present(wanted)
+	if err != nil {
+		return nil, err
+	}
+	rows = plans.Join(rows, present, plan.LeftJoin, j.Key.Columns()...)
+	if at := len(j.Schema); slices.Contains(j.kept, at) {
+		rows = plans.Select(rows, plans.All, plans.Null(toCome.Type).As(plans.ColumnName(at)),
+			plans.Null(toCome.Type).As(oldName(at)))
 	}
 	if j.order != nil && j.order.stored == nil {
 		rows = plans.Select(rows, plans.All, plans.Null(j.order.valueType).As("stored"))
 	}
-	return rows, err
+	return rows, nil
+}
+
+// present returns some columns of the rows that have the changes' keys, and perhaps of others.
+func (j *judging) present(columns []expr.Expr) (plan.Node, error) {
+	near, err := j.version.Near(j.changes, j.Key.At)
+	if err != nil {
+		return nil, err
+	}
+	rows := plans.Select(j.Addressed(near), columns...)
+	if j.IsUnique {
+		return rows, nil
+	}
+	keys := j.Key.Columns()
+	rows = j.table.Kept(plans.Join(rows, plans.Select(j.changes, keys...), plan.SemiJoin, keys...))
+	return rows, j.table.RefuseKeys(j.Shape, repeated(rows, keys), classDuplicate,
+		"a change needs its key to tell one row, and the table has several rows of each of these")
 }
 
 // outcome returns the columns of the judged changes. Those of an edit count only where the change decides.
 func (j *judging) outcome() []expr.Expr {
-	columns := j.columns()
+	columns := j.Columns()
 	takesAny, exists, isSkipped := fresh, op.Ne("D"), expr.Not(fresh)
 	if len(j.kept) > 0 {
 		for at := range columns {
@@ -155,7 +180,8 @@ func (j *judging) outcome() []expr.Expr {
 		exists = expr.When(fresh, exists).Otherwise(plans.FileNumber.IsNotNull())
 		isSkipped = expr.Not(j.anyKept(j.sets)).And(isSkipped)
 	}
-	columns = append(columns, plans.FileNumber, plans.RowNumber, exists.As("adds"), isLast, isLast.And(takesAny).As("decides"),
+	columns = append(columns, plans.FileNumber, plans.RowNumber, exists.As("adds"), isLast,
+		isLast.And(takesAny).As("decides"),
 		isSkipped.As("skipped"), j.doubtful().As("doubtful"), unavailable)
 	if j.order != nil {
 		columns = append(columns, j.record()...)

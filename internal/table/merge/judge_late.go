@@ -1,4 +1,4 @@
-package organized
+package merge
 
 import (
 	"github.com/keel/keel/expr"
@@ -13,7 +13,7 @@ import (
 // has.
 func (j *judging) recalled() (_ plan.Node, err error) {
 	o := j.order
-	if o.known, err = j.draft.root.Sequences.fitted(j.shape, o.valueType); err != nil {
+	if o.known, err = j.memories.Sequences.fitted(j.Shape, o.valueType); err != nil {
 		return nil, err
 	}
 	o.known.Ordering, o.known.Kind = j.ordering, o.kind
@@ -22,14 +22,15 @@ func (j *judging) recalled() (_ plan.Node, err error) {
 			return nil, err
 		}
 	}
-	m, key := o.known, j.set(j.Layout.Key)
+	m, key := o.known, j.declaredKey()
 	entries, err := j.entriesNeeded(key)
 	if err != nil {
 		return nil, err
 	}
 	ofColumns := plans.Null(types.Array(o.valueType))
 	if entries == nil {
-		return plans.Select(j.changes, plans.All, plans.Null(o.valueType).As("known sequence"), plans.Null(types.String).As("known op"),
+		return plans.Select(j.changes, plans.All, plans.Null(o.valueType).As("known sequence"),
+			plans.Null(types.String).As("known op"),
 			plans.Null(types.Long).As("known hash"), ofColumns.As("known columns")), nil
 	} else if len(m.Columns) > 0 {
 		ofColumns = m.entry(entryColumns)
@@ -56,7 +57,7 @@ func (j *judging) entriesNeeded(key plans.ColumnSet) (plan.Node, error) {
 		return nil, nil
 	}
 	names := types.Schema(m.Keys.Columns)[:m.Keys.Keys].Names()
-	return j.draft.lookUp(j.table, m.Keys, plan.Alias{Input: plans.Select(changes, key.Columns()...), Columns: names})
+	return j.draft.LookUp(m.Keys, plan.Alias{Input: plans.Select(changes, key.Columns()...), Columns: names})
 }
 
 func (j *judging) truncate() error {
@@ -68,7 +69,7 @@ func (j *judging) truncate() error {
 		return err
 	}
 	m.Cleared = storedValue(j.truncation)
-	files, err := j.filesOf(j.allShards())
+	rows, err := j.version.Rows()
 	if err != nil {
 		return err
 	}
@@ -77,11 +78,11 @@ func (j *judging) truncate() error {
 		return err
 	}
 	deletion := list.Map(schema, func(f types.Field) expr.Expr { return plans.Null(f.Type) })
-	for _, at := range j.key.At {
+	for _, at := range j.Key.At {
 		deletion[at] = plans.Column(at)
 	}
 	deletion[spelling.IndexOfField(schema, "op")], deletion[spelling.IndexOfField(schema, "sequence")] = expr.Lit("D"), at
-	j.changes = j.table.Kept(plan.Union{Parts: []plan.Node{j.changes, plans.Select(j.rowsOf(files), deletion...)}})
+	j.changes = j.table.Kept(plan.Union{Parts: []plan.Node{j.changes, plans.Select(j.Addressed(rows), deletion...)}})
 	return nil
 }
 
@@ -162,17 +163,17 @@ func (j *judging) hasMemories() bool { return j.order != nil && (j.records > 0 |
 func (j *judging) remember() error {
 	m := j.order.known
 	m.Columns = j.columnsToRemember()
-	m, err := m.fitted(j.shape, j.order.valueType)
+	m, err := m.fitted(j.Shape, j.order.valueType)
 	if err != nil {
 		return err
 	}
 	m.Greatest = storedValue(j.greatest)
-	version := plans.Literal(types.Long, types.IntValue(j.draft.record.Number))
-	columns := append(j.set(j.Layout.Key).Columns(), sequence, op, plans.RowHash, version)
+	version := plans.Literal(types.Long, types.IntValue(j.draft.Number()))
+	columns := append(j.declaredKey().Columns(), sequence, op, plans.RowHash, version)
 	if len(m.Columns) > 0 {
 		columns = append(columns, plans.Named("of columns"))
 	}
-	m.Keys, err = j.draft.enter(j.table, m.Keys, plans.Select(plans.Where(j.judged, decides), columns...), j.records)
-	j.draft.root.Sequences = m
+	m.Keys, err = j.draft.Enter(m.Keys, plans.Select(plans.Where(j.judged, decides), columns...), j.records)
+	j.memories.Sequences = m
 	return err
 }

@@ -1,4 +1,4 @@
-package organized
+package merge
 
 import (
 	"errors"
@@ -15,16 +15,16 @@ import (
 )
 
 // Apply merges a change feed into the table.
-func (t *Table) Apply(source plan.Node, how table.Feed) (table.Result, error) {
+func (t Table) Apply(source plan.Node, how table.Feed) (table.Result, error) {
 	if err := checkFeed(how); err != nil {
 		return table.Result{}, err
 	}
 	how.Upsert = how.Upsert || how.Format != ""
-	how.OmittedIsNull = how.OmittedIsNull || t.job.Settings.OmittedIsNull && !how.Partial
+	how.OmittedIsNull = how.OmittedIsNull || t.Job.Settings.OmittedIsNull && !how.Partial
 	if how.SequenceColumn == "" {
 		t = t.refusingStreams()
 	}
-	return t.change(t.current, func(base *version) (table.Result, error) { return t.applyTo(base, source, how) })
+	return t.Change(func(base Version) (table.Result, error) { return t.applyTo(base, source, how) })
 }
 
 func checkFeed(how table.Feed) error {
@@ -45,25 +45,40 @@ func checkFeed(how table.Feed) error {
 // applying is one attempt to merge a feed into a version.
 type applying struct {
 	table.Feed
-	table *Table
-	draft *draft
+	table Table
+	base  Version
+	// shape is the base's, with the feed's key.
+	shape *Shape
+	draft Draft
+	// memories are the draft's, and before is a copy of them as they were.
+	memories *Memories
+	before   Memories
 	// ordering names what the feed's sequences count.
 	ordering string
 	// added are the columns that the feed gives the table.
 	added types.Schema
 	// mayKeep is set if a change may leave columns as they are.
 	mayKeep bool
+	// isNamed is set once the draft has the batch's ID.
+	isNamed bool
 	// taken are the entries for the ledger of taken files.
 	taken []plans.Tuple
 	// result has the counts that an edit does not know.
 	result table.Result
 }
 
-func (t *Table) applyTo(base *version, source plan.Node, how table.Feed) (_ table.Result, err error) {
-	a := &applying{Feed: how, table: t, draft: t.newDraft(base, "merge")}
-	defer a.draft.close()
+func (t Table) applyTo(base Version, source plan.Node, how table.Feed) (_ table.Result, err error) {
+	a := &applying{Feed: how, table: t, base: base, draft: base.Begin("merge")}
+	defer a.draft.Close()
+	if a.shape, err = base.Shape().withKey(a.oldNamesOfKey()); err != nil {
+		return table.Result{}, err
+	}
+	if a.memories, err = a.draft.Memories(); err != nil {
+		return table.Result{}, err
+	}
+	a.before = *a.memories
 	if how.RestartSequences {
-		a.draft.root.Sequences = sequences{Restarted: true}
+		a.memories.Sequences = Sequences{Restarted: true}
 	}
 	rows, err := a.connected(source)
 	if err != nil {
@@ -81,11 +96,11 @@ func (t *Table) applyTo(base *version, source plan.Node, how table.Feed) (_ tabl
 	if err != nil {
 		return table.Result{}, err
 	} else if rows == nil {
-		return a.finish(&editing{version: base, result: table.Result{FilesKept: base.fileCount()}}, nil)
+		return a.finish(nil, nil)
 	}
-	changes := t.Kept(a.hashed(rows, columns.to))
+	changes := t.Kept(a.hashed(rows, columns.To))
 	if how.BatchID != "" {
-		if earlier, err := a.identify(changes, columns.to); err != nil || earlier.Replayed {
+		if earlier, err := a.identify(changes, columns.To); err != nil || earlier.Replayed {
 			return earlier, err
 		}
 	}
@@ -98,14 +113,14 @@ func (t *Table) applyTo(base *version, source plan.Node, how table.Feed) (_ tabl
 		how.DropColumns, how.Partial = false, true
 		return t.applyTo(base, source, how)
 	}
-	if j.version, err = t.recast(a.draft, columns); err != nil {
+	if j.version, err = t.Reshape(a.draft, columns); err != nil {
 		return table.Result{}, err
 	}
 	edit, err := j.judge()
 	if err != nil {
 		return table.Result{}, err
 	}
-	e, err := t.edit(j.version, edit)
+	e, err := a.draft.Edit(edit)
 	if err != nil {
 		return table.Result{}, err
 	}
@@ -113,12 +128,12 @@ func (t *Table) applyTo(base *version, source plan.Node, how table.Feed) (_ tabl
 }
 
 // read returns what a source does to the table's columns, and its rows as changes. Those are nil if there is none.
-func (a *applying) read(source plan.Node) (_ reshaping, changes plan.Node, err error) {
+func (a *applying) read(source plan.Node) (_ Reshaping, changes plan.Node, err error) {
 	columns, err := a.renaming()
 	if err != nil || source == nil {
 		return columns, nil, err
 	}
-	if source, err = a.decode(source, columns.to); err != nil || source == nil {
+	if source, err = a.decode(source, columns.To); err != nil || source == nil {
 		return columns, nil, err
 	}
 	source, schema, err := a.withNewNames(source)
@@ -128,65 +143,66 @@ func (a *applying) read(source plan.Node) (_ reshaping, changes plan.Node, err e
 	if columns, err = a.reshaping(columns, source, schema); err != nil {
 		return columns, nil, err
 	}
-	changes, err = a.changesOf(source, schema, columns.to)
+	changes, err = a.changesOf(source, schema, columns.To)
 	return columns, changes, err
 }
 
 // hashed gives sequenced changes a hash, by which one that is delivered twice is told from another of its sequence.
-func (a *applying) hashed(changes plan.Node, s *shape) plan.Node {
+func (a *applying) hashed(changes plan.Node, s *Shape) plan.Node {
 	if a.SequenceColumn == "" {
 		return changes
 	}
-	return plans.Step{Input: changes, Work: plans.Hashing{s.schema}}
+	return plans.Step{Input: changes, Work: plans.Hashing{Fields: s.Schema}}
 }
 
 // identify sums up the changes as a batch, and returns a result with Replayed set if the table has taken that.
-func (a *applying) identify(changes plan.Node, s *shape) (table.Result, error) {
-	fields := slices.Concat(s.schema, types.Schema{{Name: " op"}, {Name: " sequence"}})
-	content := plans.Select(changes, append(s.columns(), op, sequence)...)
-	sums, err := a.table.Aggregate(plans.Step{Input: content, Work: plans.Hashing{fields}}, plans.Counting...)
+func (a *applying) identify(changes plan.Node, s *Shape) (table.Result, error) {
+	fields := slices.Concat(s.Schema, types.Schema{{Name: " op"}, {Name: " sequence"}})
+	content := plans.Select(changes, append(s.Columns(), op, sequence)...)
+	sums, err := a.table.Aggregate(plans.Step{Input: content, Work: plans.Hashing{Fields: fields}}, plans.Counting...)
 	if err != nil {
 		return table.Result{}, err
 	}
-	a.draft.record.Batch = &batch{ID: a.BatchID, Content: plans.TallyOf(sums)}
-	return a.table.replay(a.draft.base, a.draft.record.Batch)
+	a.isNamed = true
+	return a.draft.Name(Batch{ID: a.BatchID, Content: plans.TallyOf(sums)})
 }
 
-// finish commits an edit and what is to be remembered of it, unless there is nothing to keep. j is nil with no change.
-func (a *applying) finish(e *editing, j *judging) (table.Result, error) {
-	d, base := a.draft, a.draft.base
+// finish commits an edit and what is to be remembered of it, unless there is nothing to keep. Both are nil if there is
+// no change.
+func (a *applying) finish(e Edit, j *judging) (table.Result, error) {
 	isNews := j != nil && (j.records > 0 || a.result.Skipped == 0)
 	if !isNews { // changes that were all skipped say nothing of today's columns either
-		e.version, e.result.FilesKept = base, base.fileCount()
-		d.added, d.removed, d.root.Shards = nil, nil, base.entries
+		a.draft.Unshape()
 		if !a.RestartSequences {
-			d.root.Sequences = base.Sequences
+			a.memories.Sequences = a.before.Sequences
 		}
 	}
-	isKept := !e.isEmpty() || e.shape != base.shape || j != nil && j.hasMemories() ||
-		d.record.Batch != nil || a.result.FilesTaken > 0 || a.RestartSequences || a.movesOffsets()
-	if !a.DryRun && isKept {
-		if err := a.stage(e, j); err != nil {
-			return table.Result{}, err
-		}
+	changesRows := isNews && !e.IsEmpty()
+	isKept := changesRows || isNews && j.reshapes || j != nil && j.hasMemories() ||
+		a.isNamed || a.result.FilesTaken > 0 || a.RestartSequences || a.movesOffsets()
+	commits := isKept && !a.DryRun
+	var err error
+	if commits && changesRows {
+		err = e.Write()
 	}
-	r := e.result
-	r.Version, r.Skipped, r.FilesTaken = base.Number, a.result.Skipped, a.result.FilesTaken
-	if isNews && j.rewritesAll {
-		r.FilesKept, r.FilesRewritten, r.Rewritten = 0, base.fileCount(), pathsOf(d.removed)
+	if err == nil && commits {
+		err = a.remember(j)
 	}
-	if a.DryRun || !isKept {
+	if err != nil {
+		return table.Result{}, err
+	}
+	r := a.base.Unchanged()
+	if isNews {
+		r = e.Result()
+	}
+	r.Skipped, r.FilesTaken = a.result.Skipped, a.result.FilesTaken
+	if !commits {
 		return r, nil
 	}
-	return d.commit(e.shape, r)
+	return a.draft.Commit(r)
 }
 
-func (a *applying) stage(e *editing, j *judging) error {
-	if !e.isEmpty() {
-		if err := e.write(a.draft); err != nil {
-			return err
-		}
-	}
+func (a *applying) remember(j *judging) error {
 	if j != nil && j.hasMemories() {
 		if err := j.remember(); err != nil {
 			return err

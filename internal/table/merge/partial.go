@@ -1,4 +1,4 @@
-package organized
+package merge
 
 import (
 	"slices"
@@ -24,10 +24,10 @@ import (
 var toCome = types.Field{Name: "columns to come", Type: types.Boolean}
 
 func (j *judging) keptField(at int) types.Field {
-	if at == len(j.schema) {
+	if at == len(j.Schema) {
 		return toCome
 	}
-	return j.schema[at]
+	return j.Schema[at]
 }
 
 // oldName is what a judged change calls a column of the row that the table has.
@@ -60,8 +60,8 @@ func (j *judging) findKept(recalled plan.Node) error {
 			names = append(names, j.order.known.Columns...)
 		}
 	}
-	for at := range len(j.schema) + 1 {
-		if hasName(names, j.keptField(at).Name) && !slices.Contains(j.key.At, at) {
+	for at := range len(j.Schema) + 1 {
+		if hasName(names, j.keptField(at).Name) && !slices.Contains(j.Key.At, at) {
 			j.kept = append(j.kept, at)
 		}
 	}
@@ -95,7 +95,7 @@ func (j *judging) setAt(at int) expr.Expr {
 // sets is true if a change gives a kept column a value that is newer than the table's.
 func (j *judging) sets(at int) expr.Expr {
 	gives := op.Eq("D").Or(expr.Not(lists(keeps, j.keptField(at))))
-	if at == len(j.schema) && j.Partial {
+	if at == len(j.Schema) && j.Partial {
 		gives = op.Eq("D")
 	}
 	if j.order == nil {
@@ -120,7 +120,7 @@ func (j *judging) winners() []expr.Expr {
 func (j *judging) settled(at int) expr.Expr {
 	old := plans.Named(oldName(at))
 	switch {
-	case slices.Contains(j.key.At, at):
+	case slices.Contains(j.Key.At, at):
 		return plans.Column(at)
 	case slices.Contains(j.kept, at):
 		return expr.When(winner(at).IsNull(), old).Otherwise(winner(at).GetField("value"))

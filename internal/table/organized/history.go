@@ -130,17 +130,24 @@ func (t *Table) neededBy(versions []commitRecord) (map[string]bool, error) {
 		if err != nil {
 			return nil, err
 		}
-		shards = list.Filter(append(shards, v.entries...), func(shard shardEntry) bool { return !needed[shard.ID] })
-		files, err := newDataMap(t.folder, shards).allFiles()
-		if err != nil {
+		if err := t.addNeeded(needed, append(shards, v.entries...)); err != nil {
 			return nil, err
 		}
-		for _, shard := range shards {
-			needed[shard.ID] = true
-		}
-		maps.Copy(needed, idsOf(files))
 	}
 	return needed, nil
+}
+
+// addNeeded enters the IDs of some shards and of their files. It reads only those that are not yet there.
+func (f folder) addNeeded(needed map[string]bool, shards []shardEntry) error {
+	var unread []shardEntry
+	for _, shard := range shards {
+		if !needed[shard.ID] {
+			needed[shard.ID], unread = true, append(unread, shard)
+		}
+	}
+	files, err := newDataMap(f, unread).allFiles()
+	maps.Copy(needed, idsOf(files))
+	return err
 }
 
 // deleteUnused deletes what none of the versions needs, and no later one made.

@@ -24,12 +24,16 @@ var (
 	All = expr.Expr{Kind: expr.KindStar}
 )
 
+// Named is a column by its name, perhaps qualified. Unlike [expr.Col], it does not parse the name.
 func Named(path ...string) expr.Expr { return expr.Expr{Kind: expr.KindName, Path: path} }
 
+// ColumnName is what plans call the table's column at a position.
 func ColumnName(at int) string { return "c" + strconv.Itoa(at) }
 
+// Column is the table's column at a position.
 func Column(at int) expr.Expr { return Named(ColumnName(at)) }
 
+// Columns returns the set's columns, as plans name them.
 func (c ColumnSet) Columns() []expr.Expr { return list.Map(c.At, Column) }
 
 // Leading returns the set of a schema's first n columns.
@@ -41,18 +45,23 @@ func Leading(schema types.Schema, n int) ColumnSet {
 	return c
 }
 
+// Null is the null of a type.
 func Null(t types.Type) expr.Expr { return expr.Lit(nil).Cast(t) }
 
+// Literal is a value of a type.
 func Literal(t types.Type, value types.Value) expr.Expr { return expr.Expr{Type: t, Value: value} }
 
+// Select computes expressions of each row.
 func Select(input plan.Node, exprs ...expr.Expr) plan.Node {
 	return plan.Select{Input: input, Exprs: exprs}
 }
 
+// Where keeps the rows for which a condition is true.
 func Where(input plan.Node, condition expr.Expr) plan.Node {
 	return plan.Filter{Input: input, Condition: condition}
 }
 
+// Group gives the keys, and then the aggregates.
 func Group(input plan.Node, keys []expr.Expr, aggregates ...expr.Expr) plan.Node {
 	return plan.Select{Input: input, Exprs: slices.Concat(keys, aggregates), GroupBy: keys}
 }
@@ -63,6 +72,7 @@ func Join(left, right plan.Node, how plan.JoinType, columns ...expr.Expr) plan.N
 	return plan.Join{Left: left, Right: right, Type: how, Using: using}
 }
 
+// AnyOf is true if a test is for one of the columns.
 func AnyOf(columns []expr.Expr, test func(expr.Expr) expr.Expr) expr.Expr {
 	condition := expr.Lit(false)
 	for _, column := range columns {
@@ -71,6 +81,7 @@ func AnyOf(columns []expr.Expr, test func(expr.Expr) expr.Expr) expr.Expr {
 	return condition
 }
 
+// Constants is a plan of the rows.
 func Constants(schema types.Schema, rows []Tuple) plan.Node {
 	return plan.Scan{Dataset: inmemory.FromRows(schema, rows)}
 }

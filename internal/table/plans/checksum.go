@@ -21,8 +21,10 @@ type Checksum uint64
 
 func (c Checksum) String() string { return fmt.Sprintf("%016x", uint64(c)) }
 
+// MarshalText writes sixteen hexadecimal digits.
 func (c Checksum) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
 
+// UnmarshalText reads hexadecimal digits.
 func (c *Checksum) UnmarshalText(text []byte) error {
 	n, err := strconv.ParseUint(string(text), 16, 64)
 	*c = Checksum(n)
@@ -35,11 +37,13 @@ type Tally struct {
 	Checksum Checksum `json:"checksum"`
 }
 
+// Add counts more rows.
 func (t *Tally) Add(other Tally) {
 	t.Rows += other.Rows
 	t.Checksum += other.Checksum
 }
 
+// Subtract takes rows out of the count.
 func (t *Tally) Subtract(other Tally) { t.Add(Tally{-other.Rows, -other.Checksum}) }
 
 func mix(x uint64) uint64 {
@@ -55,6 +59,7 @@ type RowHasher struct {
 	memos         []vector.Memo[uint64]
 }
 
+// NewRowHasher returns a hasher of rows that start with the columns.
 func NewRowHasher(columns types.Schema) *RowHasher {
 	return &RowHasher{memos: make([]vector.Memo[uint64], len(columns)),
 		seeds: list.Map(columns, func(f types.Field) uint64 { return xxh3.HashString(strings.ToLower(f.Name)) })}
@@ -109,6 +114,7 @@ func (h *RowHasher) addEncoded(c int, column *vector.Vector) bool {
 	return true
 }
 
+// Tally counts and sums the rows of a batch.
 func (h *RowHasher) Tally(batch *vector.Batch) Tally {
 	var sum uint64
 	for _, hash := range h.hash(batch) {
@@ -200,10 +206,13 @@ func TallyOf(row Tuple) Tally { return Tally{row[len(row)-2].Low, Checksum(row[l
 // Hashing marks each row with the hash of its leading columns.
 type Hashing struct{ Fields types.Schema }
 
-func (Hashing) String() string     { return "Hash the rows" }
+func (Hashing) String() string { return "Hash the rows" }
+
+// Gives implements [Work].
 func (Hashing) Gives() types.Field { return types.Field{Name: "hash", Type: types.Long} }
 
-func (h Hashing) NewMarker() (MarkFunc, error) { //nolint:unparam // other markers can fail
+// NewMarker makes it a marker.
+func (h Hashing) NewMarker() (MarkFunc, error) {
 	hasher := NewRowHasher(h.Fields)
 	return func(batch *vector.Batch, marks *vector.Vector) error {
 		copy(vector.Values[uint64](marks), hasher.hash(batch))

@@ -19,12 +19,14 @@ type storedField struct {
 	Fields    StoredSchema `json:"fields,omitempty"`
 }
 
+// MarshalJSON implements [json.Marshaler].
 func (s StoredSchema) MarshalJSON() ([]byte, error) {
 	return json.Marshal(list.Map(s, func(f types.Field) storedField {
 		return storedField{f.Name, f.Type.Kind.String(), f.Type.Precision, f.Type.Scale, f.Type.Fields}
 	}))
 }
 
+// UnmarshalJSON implements [json.Unmarshaler].
 func (s *StoredSchema) UnmarshalJSON(data []byte) (err error) {
 	var fields []storedField
 	if err := json.Unmarshal(data, &fields); err != nil {

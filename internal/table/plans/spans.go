@@ -19,6 +19,7 @@ type Cuts struct {
 	Tuples []Tuple
 }
 
+// NewLocator returns what looks rows up, for one worker.
 func (c Cuts) NewLocator() (*sortkey.Locator, error) {
 	columns := make([]*vector.Vector, len(c.Types))
 	for i, t := range c.Types {

@@ -14,42 +14,50 @@ import (
 	"github.com/keel/keel/types"
 )
 
-// Step is the plan node of this package's operators.
+// Step is the plan node of the operators that tables bring.
 type Step struct {
 	Input   plan.Node
-	Work    work
+	Work    Work
 	Columns []expr.Column
 }
 
-// work is what a step does, as plain data.
-type work interface {
+// Work is what a step does, as plain data.
+type Work interface {
 	fmt.Stringer
 	// Gives is the column that the work makes.
 	Gives() types.Field
 }
 
-// A marker adds its column to each row. A task takes whole partitions, and gives rows of its column alone.
-type (
-	marker interface {
-		NewMarker() (MarkFunc, error)
-	}
-	MarkFunc = func(batch *vector.Batch, marks *vector.Vector) error
-	task     interface {
-		Start(w *exec.Worker, next exec.Consumer) (exec.Consumer, error)
-	}
-)
+// A marker is work that adds its column to each row.
+type marker interface {
+	NewMarker() (MarkFunc, error)
+}
+
+// MarkFunc fills in a marker's column for a batch.
+type MarkFunc = func(batch *vector.Batch, marks *vector.Vector) error
+
+// A task is work that takes whole partitions, and gives rows of its column alone.
+type task interface {
+	Start(w *exec.Worker, next exec.Consumer) (exec.Consumer, error)
+}
 
 var _ = portable.Declare(&operator{}, Hashing{}, placing{})
 
-func (s Step) Inputs() []plan.Node   { return []plan.Node{s.Input} }
-func (s Step) Output() []expr.Column { return s.Columns }
-func (s Step) String() string        { return s.Work.String() }
+func (s Step) String() string { return s.Work.String() }
 
+// Inputs implements [plan.Node].
+func (s Step) Inputs() []plan.Node { return []plan.Node{s.Input} }
+
+// Output implements [plan.Node].
+func (s Step) Output() []expr.Column { return s.Columns }
+
+// WithInputs implements [plan.Node].
 func (s Step) WithInputs(inputs ...plan.Node) plan.Node {
 	s.Input = inputs[0]
 	return s
 }
 
+// Analyze gives the step its columns.
 func (s Step) Analyze(analysis plan.Analysis) (plan.Node, error) {
 	s.Columns = []expr.Column{analysis.NewColumn(s.Work.Gives().Name, s.Work.Gives().Type)}
 	if _, keepsRows := s.Work.(marker); keepsRows {
@@ -64,7 +72,7 @@ func (s Step) Operator() (_ exec.Operator, needsWholePartitions bool) {
 	return &operator{s.Work}, isTask
 }
 
-type operator struct{ Work work }
+type operator struct{ Work Work }
 
 func (o *operator) Open(w *exec.Worker, next exec.Consumer) (exec.Consumer, error) {
 	if t, ok := o.Work.(task); ok {
@@ -93,10 +101,11 @@ func Report(next exec.Consumer, outcome any) error {
 	return next.Push(&vector.Batch{Len: 1, Columns: []*vector.Vector{row}})
 }
 
+// OutcomeField is the column of a task that calls [Report].
 var OutcomeField = types.Field{Name: "outcome", Type: types.String}
 
 // Outcomes runs a task, and returns what it reported.
-func Outcomes[T any](r Runner, input plan.Node, w work) ([]T, error) {
+func Outcomes[T any](r Runner, input plan.Node, w Work) ([]T, error) {
 	rows, err := r.Collect(Step{Input: input, Work: w})
 	if err != nil {
 		return nil, err
@@ -108,7 +117,7 @@ func Outcomes[T any](r Runner, input plan.Node, w work) ([]T, error) {
 }
 
 // OutcomesOfFiles runs a task that is given the numbers of some files, each in a partition of its own.
-func OutcomesOfFiles[T any](r Runner, files int, w work) ([]T, error) {
+func OutcomesOfFiles[T any](r Runner, files int, w Work) ([]T, error) {
 	if files == 0 {
 		return nil, nil
 	}

@@ -22,6 +22,7 @@ import (
 // Tuple is the values of some columns. Those that are compared are not nested.
 type Tuple []types.Value
 
+// TupleAt returns one row of some columns.
 func TupleAt(columns []*vector.Vector, row int) Tuple {
 	return list.Map(columns, func(v *vector.Vector) types.Value { return v.Value(row) })
 }
@@ -44,6 +45,7 @@ type ColumnSet struct {
 	Fields types.Schema
 }
 
+// Types returns those of the columns.
 func (c ColumnSet) Types() []types.Type { return c.Fields.Types() }
 
 // Compare orders tuples by as many leading values as both and the set have.
@@ -86,8 +88,10 @@ func (c ColumnSet) Spell(values Tuple) string {
 	return strings.Join(parts, ", ")
 }
 
+// SpellValue writes a value for people.
 func SpellValue(t types.Type, value types.Value) string { return textconv.Value(t, value, time.UTC) }
 
+// Equal reports whether two tuples hold the same values.
 func (t Tuple) Equal(other Tuple) bool { return slices.EqualFunc(t, other, types.Value.Equal) }
 
 // rawBytes is text that is not UTF-8.
@@ -116,6 +120,7 @@ func (t Tuple) MarshalJSON() ([]byte, error) {
 	}))
 }
 
+// UnmarshalJSON implements [json.Unmarshaler].
 func (t *Tuple) UnmarshalJSON(data []byte) (err error) {
 	var items []json.RawMessage
 	if err := json.Unmarshal(data, &items); err != nil {

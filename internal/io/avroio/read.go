@@ -73,8 +73,8 @@ type reading struct {
 	columns        types.Schema
 }
 
-func (r *Reader) open(file dataset.File, options map[string]string) (f reading, err error) {
-	set := option.NewSet(options)
+func (r *Reader) open(file dataset.File, request *dataset.Request) (f reading, err error) {
+	set := option.NewSet(request.Options)
 	f.reader, f.options = r.readOptions(set)
 	if set.Err() != nil {
 		return f, set.Err()
@@ -82,7 +82,11 @@ func (r *Reader) open(file dataset.File, options map[string]string) (f reading, 
 	if f.header, err = headerOf(file); err != nil {
 		return f, err
 	}
-	if f.writer, err = r.written.parse(f.metadata[schemaKey]); err != nil {
+	written, err := mappedSchema(f.metadata[schemaKey], plan.SchemaOf(request.Columns), request.Mapping)
+	if err != nil {
+		return f, err
+	}
+	if f.writer, err = r.written.parse(written); err != nil {
 		return f, err
 	}
 	if f.reader == nil {
@@ -113,7 +117,7 @@ func (f *reading) findCalendar() {
 
 // Schema implements [dataset.Describer].
 func (r *Reader) Schema(file dataset.File, options map[string]string) (types.Schema, error) {
-	f, err := r.open(file, options)
+	f, err := r.open(file, &dataset.Request{Options: options})
 	return f.columns, err
 }
 
@@ -138,6 +142,9 @@ func (r *Reader) Split(file dataset.File, request *dataset.Request) (pieces []da
 		textShare = min(textShare+int64(vector.Bit(!layout.IsFixed())), 4) // in quarters
 	}
 	step := max(request.PieceBytes, 1)
+	if file.HasDeletions() {
+		step = file.Size // rows can be counted only from the start
+	}
 	for first := h.end - syncBytes; first < file.Size-syncBytes; first += step {
 		end := min(first+step, file.Size)
 		rows := int64(float64(end-first)*rowsPerByte) + 1
@@ -151,14 +158,15 @@ func (r *Reader) Split(file dataset.File, request *dataset.Request) (pieces []da
 
 // NewReader implements [dataset.Format].
 func (r *Reader) NewReader(w *exec.Worker, request *dataset.Request) (dataset.PieceReader, error) {
-	p := &pieceReader{format: r, worker: w, request: request, scope: w.Memory.Child("reading Avro")}
+	p := &pieceReader{format: r, job: w.Job, stopped: w.Err, request: request, scope: w.Memory.Child("reading Avro")}
 	p.inflater.scope = p.scope
 	return p.read, nil
 }
 
 type pieceReader struct {
 	format   *Reader
-	worker   *exec.Worker
+	job      *exec.Job
+	stopped  func() error
 	request  *dataset.Request
 	scope    *memory.Scope
 	inflater inflater
@@ -171,7 +179,7 @@ type pieceReader struct {
 }
 
 func (p *pieceReader) prepare(f reading) (err error) {
-	if p.adapter, err = evolve.NewAdapter(plan.SchemaOf(p.request.Columns), f.columns); err != nil {
+	if p.adapter, err = p.request.Mapping.NewAdapter(plan.SchemaOf(p.request.Columns), f.columns); err != nil {
 		return err
 	}
 	held := list.Filter(p.adapter.Positions, func(at int) bool { return at >= 0 })
@@ -186,12 +194,15 @@ func (p *pieceReader) read(file dataset.File, piece dataset.Piece, out exec.Cons
 		p.inflater.buffer, p.decoder, p.adapter, p.batch = nil, nil, nil, vector.Batch{}
 		p.scope.Reset()
 	}()
-	f, err := p.format.open(file, p.request.Options)
+	f, err := p.format.open(file, p.request)
 	if err != nil {
 		return err
 	}
 	if err := p.prepare(f); err != nil {
 		return err
+	}
+	if file.HasDeletions() {
+		file.MoveTo(0)
 	}
 	w := &window{
 		file: file, scope: p.scope, ahead: p.readAhead(file), at: piece.First, start: piece.First,
@@ -201,7 +212,7 @@ func (p *pieceReader) read(file dataset.File, piece dataset.Piece, out exec.Cons
 		return err
 	}
 	for w.at < file.Size && w.at-syncBytes < piece.End {
-		if err := p.worker.Err(); err != nil {
+		if err := p.stopped(); err != nil {
 			return err
 		}
 		count, block, err := w.block(f.sync)
@@ -225,8 +236,7 @@ func (p *pieceReader) readAhead(file dataset.File) int64 {
 	if file.IsLocal() {
 		return local
 	}
-	job := p.worker.Job
-	return max(local, min(remote, job.Budget()/int64(budgetShare*job.Threads())))
+	return max(local, min(remote, p.job.Budget()/int64(budgetShare*p.job.Threads())))
 }
 
 func damaged(err error) error {
@@ -243,7 +253,7 @@ func (p *pieceReader) pushBlock(count int64, data string, out exec.Consumer) (er
 			return damaged(err)
 		}
 		size := int64(start-len(data)) + p.decoder.ListBytes()
-		if count == 1 || p.decoder.Len() == p.worker.Job.Settings.BatchRows || size >= batchBytes {
+		if count == 1 || p.decoder.Len() == p.job.Settings.BatchRows || size >= batchBytes {
 			if err := p.push(out); err != nil {
 				return err
 			}
@@ -258,7 +268,7 @@ func (p *pieceReader) pushBlock(count int64, data string, out exec.Consumer) (er
 
 func (p *pieceReader) push(out exec.Consumer) error {
 	defer p.decoder.Reset()
-	if err := p.worker.Err(); err != nil {
+	if err := p.stopped(); err != nil {
 		return err
 	}
 	rows := p.decoder.Vector()

@@ -81,6 +81,7 @@ type Dataset struct {
 	// counting has the position in schema of the one of those that numbers the rows instead, if there is one.
 	counting    []int
 	mapping     evolve.Mapping
+	isUnsized   bool
 	wholeFolder bool
 	buckets     *Buckets
 }
@@ -181,20 +182,29 @@ func (d *Dataset) String() string { return d.formatName + " " + d.name }
 
 // Inspect calls look on many files at once, without making a dataset of them.
 func Inspect[T any](job *exec.Job, entries []storage.Entry, look func(File) (T, error)) ([]T, error) {
+	return InspectEach(job, entries, func(_ int, file File) (T, error) { return look(file) })
+}
+
+// InspectEach is [Inspect] for a function that also takes the place of each file among the entries.
+func InspectEach[T any](job *exec.Job, entries []storage.Entry, look func(int, File) (T, error)) ([]T, error) {
 	files, _, err := LibraryOf(job).list(job, Spec{Files: entries})
 	if err != nil {
 		return nil, err
 	}
 	shareRoom(job, files)
-	return eachFile(job, files, look)
+	return eachNumberedFile(job, files, look)
 }
 
 // eachFile calls work on many files at once.
 func eachFile[T any](job *exec.Job, files []*file, work func(File) (T, error)) ([]T, error) {
+	return eachNumberedFile(job, files, func(_ int, file File) (T, error) { return work(file) })
+}
+
+func eachNumberedFile[T any](job *exec.Job, files []*file, work func(int, File) (T, error)) ([]T, error) {
 	results := make([]T, len(files))
 	return results, job.IO(len(files), func(ctx context.Context, i int) error {
 		return files[i].explain(files[i].use(ctx, func(f File) (err error) {
-			results[i], err = work(f)
+			results[i], err = work(i, f)
 			return err
 		}))
 	})

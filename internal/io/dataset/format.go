@@ -103,6 +103,9 @@ func (f File) IsLocal() bool {
 	return isLocal || f.handle.file.isPipe()
 }
 
+// HasDeletions reports whether some of the file's rows are left out by their numbers.
+func (f File) HasDeletions() bool { return f.handle.file.deleted != nil }
+
 // MoveTo gives the number in the file of the next row that a reader pushes.
 func (f File) MoveTo(row int64) { f.handle.row = row }
 

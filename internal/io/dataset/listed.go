@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"context"
+	"errors"
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/io/evolve"
@@ -29,7 +30,9 @@ type Listing struct {
 	Numbered bool
 	// Packed shares the files out among partitions by their sizes, as Spark does, and not by their Partition.
 	Packed bool
-	Files  []Listed
+	// Unsized has the store asked for the size of each file that the filters leave.
+	Unsized bool
+	Files   []Listed
 }
 
 // Listed is one file of a [Listing].
@@ -41,7 +44,7 @@ type Listed struct {
 	Places []string
 	// Partition is where a scan puts the file's rows. It does not fall from one file to the next.
 	Partition int
-	// Deleted is nil, or gives the rows that a scan leaves out. The format's pieces must be ranges of rows.
+	// Deleted is nil, or gives the rows that a scan leaves out. The format is Parquet, ORC or Avro.
 	Deleted Deletions
 }
 
@@ -50,7 +53,7 @@ type Listed struct {
 func (l Library) ScanListing(job *exec.Job, listing Listing, request plan.ScanRequest) (_ exec.Scan, err error) {
 	d := &Dataset{
 		formatName: listing.Format, options: listing.Options, schema: listing.Schema, mapping: listing.Mapping,
-		partitionFields: listing.Constants,
+		partitionFields: listing.Constants, isUnsized: listing.Unsized,
 	}
 	if d.format, err = l.format(listing.Format, "a listing"); err != nil {
 		return exec.Scan{}, err
@@ -64,6 +67,9 @@ func (l Library) ScanListing(job *exec.Job, listing Listing, request plan.ScanRe
 			if f.store, f.Name, err = l.Stores.Find(f.Name); err != nil {
 				return exec.Scan{}, err
 			}
+		}
+		if f.isPipe() {
+			return exec.Scan{}, f.explain(errNoFile)
 		}
 		d.files, partitions[f] = append(d.files, f), listed.Partition
 	}
@@ -80,6 +86,56 @@ func (l Library) ScanListing(job *exec.Job, listing Listing, request plan.ScanRe
 		s.Pieces[i].Partition = partitions[s.files[s.Pieces[i].File]]
 	}
 	return scan, nil
+}
+
+// ReadFile pushes the rows of one file from within a worker, as [Deletions] may need to.
+func (l Library) ReadFile(w *exec.Worker, formatName, name string, request *Request, out exec.Consumer) error {
+	format, err := l.format(formatName, name)
+	if err != nil {
+		return err
+	}
+	f := &file{}
+	if f.store, f.Name, err = l.Stores.Find(name); err != nil {
+		return err
+	}
+	if err := f.measure(w.Context()); err != nil {
+		return err
+	}
+	shareRoom(w.Job, []*file{f})
+	// A reader takes its buffers from the worker, which would hold them until it has read all of its other files.
+	lasting := w.Memory
+	w.Memory = lasting.Child("reading " + formatName)
+	defer func() {
+		w.Memory.Close()
+		w.Memory = lasting
+	}()
+	request.PieceBytes = mostPieceBytes
+	return f.explain(f.use(w.Context(), func(file File) error {
+		read, err := format.NewReader(w, request)
+		if err != nil {
+			return err
+		}
+		pieces, err := format.Split(file, request)
+		for i := 0; err == nil && i < len(pieces); i++ {
+			err = read(file, pieces[i], out)
+		}
+		return err
+	}))
+}
+
+var errNoFile = errors.New("a table lists it, and it is not a file")
+
+// measure asks the store for the size of a file.
+func (f *file) measure(ctx context.Context) error {
+	if f.isPipe() {
+		return f.explain(errNoFile)
+	}
+	entry, err := f.store.Stat(ctx, f.Name)
+	if err == nil && (entry.IsFolder || entry.Size == 0) {
+		err = errors.New("a table lists it, and it is empty")
+	}
+	f.Size = entry.Size
+	return f.explain(err)
 }
 
 func (f *file) open(ctx context.Context) (storage.Reader, error) {

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"context"
 	"slices"
 
 	"github.com/keel/keel/exec"
@@ -45,11 +46,20 @@ func (d *Dataset) Scan(job *exec.Job, request plan.ScanRequest) (exec.Scan, erro
 		return field
 	}))
 	files, err := Prune(job, pruning, d.files, func(f *file) []types.Value { return f.values })
+	if err == nil && d.isUnsized {
+		err = job.IO(len(files), func(ctx context.Context, i int) error { return files[i].measure(ctx) })
+	}
 	if err != nil {
 		return exec.Scan{}, err
 	}
 	s.files = files
-	s.Request.Filters = filtersOver(s.Request.Columns, request.Filters)
+	var bounded []expr.Column
+	for i, column := range s.Request.Columns {
+		if !s.Request.Mapping.Part(i).HasUUID() {
+			bounded = append(bounded, column)
+		}
+	}
+	s.Request.Filters = filtersOver(bounded, request.Filters)
 	var bytes int64
 	for _, f := range files {
 		bytes += f.Size

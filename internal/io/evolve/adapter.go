@@ -22,6 +22,11 @@ type Adapter struct {
 
 // NewAdapter matches the wanted columns to those that a file holds.
 func NewAdapter(wanted, held types.Schema) (*Adapter, error) {
+	return Mapping{}.NewAdapter(wanted, held)
+}
+
+// NewAdapter is the function [NewAdapter] for columns that the mapping has found, and that were given the wanted names.
+func (m Mapping) NewAdapter(wanted, held types.Schema) (*Adapter, error) {
 	a := &Adapter{Positions: spelling.MatchFields(wanted, held), wanted: wanted,
 		converters: make([]Converter, len(wanted))}
 	a.batch.Columns = make([]*vector.Vector, len(wanted))
@@ -29,7 +34,7 @@ func NewAdapter(wanted, held types.Schema) (*Adapter, error) {
 		var ok bool
 		if at < 0 {
 			a.batch.Columns[i] = vector.NewConstant(wanted[i].Type, types.Value{})
-		} else if a.converters[i], ok = NewConverter(held[at].Type, wanted[i].Type); !ok {
+		} else if a.converters[i], ok = m.Part(i).converter(held[at].Type, wanted[i].Type); !ok {
 			return nil, fault.New("FAILED_READ_FILE.PARQUET_COLUMN_DATA_TYPE_MISMATCH",
 				"column `%s` is %s, which cannot be read as %s", held[at].Name, held[at].Type, wanted[i].Type)
 		}

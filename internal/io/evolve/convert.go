@@ -27,7 +27,7 @@ func NewConverter(from, to types.Type) (_ Converter, ok bool) {
 		if from.Kind != to.Kind {
 			return nil, false
 		}
-		return nestedConverter(from, out)
+		return Mapping{}.nestedConverter(from, out)
 	case isRelabelled(from, to):
 		return func(src *vector.Vector) (*vector.Vector, error) {
 			out.View(src.Flat(), 0, src.Len)
@@ -73,13 +73,13 @@ func isRelabelled(from, to types.Type) bool {
 			from.Scale == to.Scale && from.Precision <= to.Precision)
 }
 
-func nestedConverter(from types.Type, out *vector.Vector) (_ Converter, ok bool) {
+func (m Mapping) nestedConverter(from types.Type, out *vector.Vector) (_ Converter, ok bool) {
 	positions, parts := spelling.MatchFields(out.Type.Fields, from.Fields), make([]Converter, len(out.Type.Fields))
 	absent := make([]*vector.Vector, len(parts))
 	for i, field := range out.Type.Fields {
 		if positions[i] < 0 {
 			absent[i] = vector.New(field.Type)
-		} else if parts[i], ok = NewConverter(from.Fields[positions[i]].Type, field.Type); !ok {
+		} else if parts[i], ok = m.Part(i).converter(from.Fields[positions[i]].Type, field.Type); !ok {
 			return nil, false
 		}
 	}

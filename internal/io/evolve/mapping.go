@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/types"
 )
@@ -18,6 +20,10 @@ type Mapping struct {
 	ID int32
 	// Names are those under which a file may store the field.
 	Names []string
+	// UUID is set for a string that files store as the 16 bytes of a UUID.
+	UUID bool
+	// IfMissing, if set, makes an error of a file that lacks the field. It completes "it lacks the column `c`, ".
+	IfMissing string
 	// Parts follow the Fields of the type: those of a struct, an array's element, or a map's key and value. The last two
 	// kinds are found by their places. Parts that are missing are zero.
 	Parts []Mapping
@@ -59,6 +65,9 @@ func (m Mapping) Pick(positions []int) Mapping {
 	return picked
 }
 
+// HasUUID reports whether any part is a UUID. A file's statistics then do not bound the values that are read.
+func (m Mapping) HasUUID() bool { return m.UUID || slices.ContainsFunc(m.Parts, Mapping.HasUUID) }
+
 // Stored is how a file calls a field.
 type Stored struct {
 	Name  string
@@ -71,6 +80,27 @@ var errNoIDs = errors.New("its columns have no field IDs, by which the table fin
 // Match returns the place among a file's fields of each wanted field of a struct, or -1. hasIDs says whether any
 // field of the file has an ID.
 func (m Mapping) Match(wanted []types.Field, held []Stored, hasIDs bool) ([]int, error) {
+	positions, err := m.find(wanted, held, hasIDs)
+	for i, at := range positions {
+		if why := m.Part(i).IfMissing; at < 0 && why != "" {
+			return nil, fmt.Errorf("it lacks the column `%s`, %s", wanted[i].Name, why)
+		}
+	}
+	return positions, err
+}
+
+// MatchOnce is [Mapping.Match] for a reader that cannot read a field twice.
+func (m Mapping) MatchOnce(wanted []types.Field, held []Stored, hasIDs bool) ([]int, error) {
+	positions, err := m.Match(wanted, held, hasIDs)
+	for i, at := range positions {
+		if at >= 0 && slices.Contains(positions[:i], at) {
+			return nil, fault.Unsupported("reading the column `%s` of this format twice in one scan", held[at].Name)
+		}
+	}
+	return positions, err
+}
+
+func (m Mapping) find(wanted []types.Field, held []Stored, hasIDs bool) ([]int, error) {
 	switch {
 	case m.By == ByName:
 		return m.matchNames(wanted, held), nil
@@ -111,11 +141,11 @@ func (m Mapping) matchNames(wanted []types.Field, held []Stored) []int {
 	return spelling.MatchFields(asked, named)
 }
 
-// UnwantedName returns a name that matches none of the fields. A struct of which no field is wanted is read with one
-// under this name, to tell where the struct itself is null.
+// UnwantedName returns a name with which none of the fields starts, for those that are read and not wanted. A struct
+// needs one field at least, to tell where it is null.
 func UnwantedName(wanted []types.Field) string {
 	name := "?"
-	for spelling.IndexOfField(wanted, name) >= 0 {
+	for slices.ContainsFunc(wanted, func(f types.Field) bool { return strings.HasPrefix(f.Name, name) }) {
 		name += "?"
 	}
 	return name

@@ -50,6 +50,9 @@ func footerOf(file dataset.File) (*meta.File, error) {
 	return footer, nil
 }
 
+// TellsRows implements [dataset.RowTeller].
+func (Reader) TellsRows() {}
+
 // CheckOptions implements [dataset.OptionChecker].
 func (Reader) CheckOptions(options map[string]string) error {
 	set := option.NewSet(options)
@@ -208,6 +211,7 @@ func (r *pieceReader) read(file dataset.File, piece dataset.Piece, out exec.Cons
 		return out.Push(batch)
 	}
 	for _, span := range spans {
+		file.MoveTo(stripes[at].FirstRow + span.First)
 		if err := stripe.Read(span.First, span.End, push); err != nil {
 			return err
 		}
@@ -224,7 +228,7 @@ func (r *pieceReader) newStripe(file dataset.File, s *summary) *decode.Stripe {
 	share := job.Budget() / int64(budgetShare*job.Threads())
 	stripe := &decode.Stripe{
 		File: file, Footer: s.footer, Info: s.stripe, Scope: r.scope, Stopped: r.worker.Err,
-		ReadAhead: max(least, min(local, share/(2*nodes+1))), Zone: time.Local, IsJulian: s.options.isJulian(s.footer),
+		ReadAhead: max(least, min(local, share/(2*nodes+1))), Zone: time.Local, IsJulian: s.isJulian,
 		BatchRows: int(max(1, min(int64(job.Settings.BatchRows), batchBytes/max(bytes/s.stripe.Rows, 1)))),
 	}
 	if !file.IsLocal() {

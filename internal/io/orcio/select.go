@@ -79,6 +79,8 @@ type selection struct {
 	footer   *meta.File
 	options  readOptions
 	findings findings
+	// hasIDs is set for a file that Iceberg wrote.
+	hasIDs, isJulian bool
 	// held is all that the file has, and root the part of it that is read.
 	held, wanted types.Schema
 	root         *decode.Column
@@ -89,8 +91,8 @@ func selectColumns(file dataset.File, request *dataset.Request) (_ *selection, e
 	s := &selection{
 		name: file.Name, options: readOptionsOf(option.NewSet(request.Options)), wanted: plan.SchemaOf(request.Columns),
 	}
-	if err := json.Unmarshal(request.Findings, &s.findings); err != nil {
-		return nil, fault.Internal("the findings of an ORC survey: %v", err)
+	if err := json.Unmarshal(request.Findings, &s.findings); err != nil && len(request.Findings) > 0 {
+		return nil, fault.Internal("the findings of an ORC survey: %v", err) // a listing has none
 	}
 	if s.footer, err = footerOf(file); err != nil {
 		return nil, err
@@ -98,12 +100,15 @@ func selectColumns(file dataset.File, request *dataset.Request) (_ *selection, e
 	if s.held, err = s.findings.heldColumns(s.footer, s.options); err != nil {
 		return nil, err
 	}
+	s.hasIDs = slices.ContainsFunc(s.footer.Nodes, func(n *meta.Node) bool { return n.HasFieldID })
+	// Iceberg stores the days of the Gregorian calendar, whichever the footer names.
+	s.isJulian = s.options.isJulian(s.footer) && !s.hasIDs
 	root := *s.footer.Nodes[0]
 	root.Type = types.Struct(s.held...)
-	if s.root, err = s.choose(&root, types.Struct(s.wanted...)); err != nil {
+	if s.root, err = s.choose(&root, types.Struct(s.wanted...), request.Mapping); err != nil {
 		return nil, err
 	}
-	if s.adapter, err = evolve.NewAdapter(s.wanted, s.root.As.Fields); err != nil {
+	if s.adapter, err = request.Mapping.NewAdapter(s.wanted, s.root.As.Fields); err != nil {
 		return nil, err
 	}
 	for _, position := range request.Exact {
@@ -115,7 +120,7 @@ func selectColumns(file dataset.File, request *dataset.Request) (_ *selection, e
 }
 
 // choose returns the parts of a node that a type asks for, in that type's order.
-func (s *selection) choose(node *meta.Node, wanted types.Type) (*decode.Column, error) {
+func (s *selection) choose(node *meta.Node, wanted types.Type, mapping evolve.Mapping) (*decode.Column, error) {
 	switch {
 	case node.IsEncrypted:
 		return nil, fault.Unsupported("ORC's encrypted columns, such as `%s`", node.Path)
@@ -130,11 +135,15 @@ func (s *selection) choose(node *meta.Node, wanted types.Type) (*decode.Column, 
 		return c, nil // a type that does not convert is reported by the adapter
 	}
 	c.As.Fields = nil
-	for i, at := range spelling.MatchFields(wanted.Fields, node.Type.Fields) {
+	positions, err := s.match(node, wanted, mapping)
+	if err != nil {
+		return nil, err
+	}
+	for i, at := range positions {
 		if at < 0 {
 			continue
 		}
-		part, err := s.choose(node.Children[at], wanted.Fields[i].Type)
+		part, err := s.choose(node.Children[at], wanted.Fields[i].Type, mapping.Part(i))
 		if err != nil {
 			return nil, err
 		}
@@ -142,4 +151,16 @@ func (s *selection) choose(node *meta.Node, wanted types.Type) (*decode.Column, 
 		c.As.Fields = append(c.As.Fields, types.Field{Name: wanted.Fields[i].Name, Type: part.As})
 	}
 	return c, nil
+}
+
+// match returns the place among a node's children of each wanted field, or -1.
+func (s *selection) match(node *meta.Node, wanted types.Type, mapping evolve.Mapping) ([]int, error) {
+	if mapping.IsZero() || wanted.Kind != types.KindStruct {
+		return spelling.MatchFields(wanted.Fields, node.Type.Fields), nil
+	}
+	held := make([]evolve.Stored, len(node.Children))
+	for i, child := range node.Children {
+		held[i] = evolve.Stored{Name: node.Type.Fields[i].Name, ID: child.FieldID, HasID: child.HasFieldID}
+	}
+	return mapping.MatchOnce(wanted.Fields, held, s.hasIDs)
 }

@@ -102,7 +102,7 @@ func (s *summary) zone(c *decode.Column, rows skip.Span, statistics meta.Statist
 
 // dateBound gives up on a date of the old calendar.
 func (s *summary) dateBound(day types.Value) types.Value {
-	if day.Low < calendar.FirstGregorianDay && s.options.isJulian(s.footer) {
+	if day.Low < calendar.FirstGregorianDay && s.isJulian {
 		return types.Value{}
 	}
 	return day

@@ -77,7 +77,7 @@ func selectColumns(file dataset.File, request *dataset.Request) (_ *selection, e
 	if err != nil {
 		return nil, err
 	}
-	if s.adapter, err = evolve.NewAdapter(s.wanted, root.Type.Fields); err != nil {
+	if s.adapter, err = request.Mapping.NewAdapter(s.wanted, root.Type.Fields); err != nil {
 		return nil, err
 	}
 	options := readOptionsOf(option.NewSet(request.Options))

@@ -57,7 +57,7 @@ func (g *RowGroups) Open(w *exec.Worker, scope *memory.Scope, number int, column
 	if err != nil {
 		return nil, err
 	}
-	adapter, err := evolve.NewAdapter(columns, root.Type.Fields)
+	adapter, err := g.mapping.NewAdapter(columns, root.Type.Fields)
 	if err != nil {
 		return nil, err
 	}

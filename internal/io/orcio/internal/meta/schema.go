@@ -1,9 +1,9 @@
 package meta
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/keel/keel/internal/base/calendar"
@@ -43,6 +43,7 @@ const (
 	mostColumns, mostDepth = 1 << 17, 100
 	// sparkTypeAttribute names the type that a column has in Spark.
 	sparkTypeAttribute = "spark.sql.catalyst.type"
+	fieldIDAttribute   = "iceberg.id"
 )
 
 var errTooManyColumns = fault.Unsupported("an ORC file of over %d columns or %d levels", mostColumns, mostDepth)
@@ -66,6 +67,9 @@ type Node struct {
 	// Unsupported says what the node is, if Type is only how that is stored.
 	Unsupported string
 	IsEncrypted bool
+	// FieldID is Iceberg's, if HasFieldID is set.
+	FieldID    int32
+	HasFieldID bool
 }
 
 // typeReader builds the tree from the footer's list, which has the types in the order of a walk from the root.
@@ -117,7 +121,13 @@ func (r *typeReader) node(id int64, path string, depth int) (*Node, error) {
 		case 6:
 			scale = int(field.size())
 		case 7:
-			sparkType = cmp.Or(r.sparkType(field.bytes), sparkType)
+			switch key, value := r.attribute(field.bytes); key {
+			case sparkTypeAttribute:
+				sparkType = value
+			case fieldIDAttribute:
+				id, err := strconv.ParseInt(value, 10, 32)
+				n.FieldID, n.HasFieldID = int32(id), err == nil
+			}
 		}
 		if len(names) > mostColumns || len(children) > mostColumns {
 			return nil, errTooManyColumns
@@ -142,20 +152,16 @@ func (r *typeReader) node(id int64, path string, depth int) (*Node, error) {
 	return n, nil
 }
 
-func (p *parser) sparkType(attribute []byte) (name string) {
-	var key string
+func (p *parser) attribute(attribute []byte) (key, value string) {
 	for field := range p.fields(attribute) {
 		switch field.id {
 		case 1:
 			key = string(field.bytes)
 		case 2:
-			name = string(field.bytes)
+			value = string(field.bytes)
 		}
 	}
-	if key != sparkTypeAttribute {
-		return ""
-	}
-	return name
+	return key, value
 }
 
 // setType leaves the types of the fields to be filled in.

@@ -53,7 +53,7 @@ type NamedVersions interface {
 	VersionNamed(name string) (int64, error)
 }
 
-// Numbered returns a moment that has no name.
+// Numbered gives a moment that has a name its Version too.
 func Numbered(history History, m Moment) (Moment, error) {
 	if m.Name == "" {
 		return m, nil
@@ -63,7 +63,7 @@ func Numbered(history History, m Moment) (Moment, error) {
 		return m, fault.New("INVALID_TIME_TRAVEL_SPEC", "a version of this table is a whole number, and %q is not", m.Name)
 	}
 	version, err := named.VersionNamed(m.Name)
-	return Moment{Version: version}, err
+	return Moment{Version: version, Name: m.Name}, err
 }
 
 // MomentAt returns the moment of a time.

@@ -72,6 +72,9 @@ func decodeTable(stored wire.Struct) *catalog.Table {
 	case stored.Text(tableType) == virtualView:
 		t.PartitionColumns, t.Location = 0, ""
 		t.View, t.Refusal = decodeView(stored, parameters)
+	case icebergMetadata(parameters) != "": // that file has all else
+		t.Format, t.Location, t.External, t.PartitionColumns = icebergFormat, icebergMetadata(parameters), true, 0
+		return t
 	case provider == "" || provider == "hive":
 		t.IsHive = true
 		t.Format, t.Refusal = hiveFormatOf(storage)

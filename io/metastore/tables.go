@@ -144,6 +144,9 @@ func (m *Metastore) store(ctx context.Context, how method, name catalog.Name, st
 // AlterTable implements [catalog.Catalog]. The server has no way to notice a change that another program makes in the
 // same instant.
 func (m *Metastore) AlterTable(ctx context.Context, t *catalog.Table, change func(*catalog.Table) error) error {
+	if err := checkAlterable(t); err != nil {
+		return err
+	}
 	stored, err := m.current(ctx, t)
 	if err != nil {
 		return err
@@ -161,6 +164,9 @@ func (m *Metastore) AlterTable(ctx context.Context, t *catalog.Table, change fun
 
 // RenameTable implements [catalog.Catalog]. The server moves a managed table that lies in its usual folder.
 func (m *Metastore) RenameTable(ctx context.Context, t *catalog.Table, to catalog.Name) error {
+	if err := checkAlterable(t); err != nil {
+		return err
+	}
 	if _, err := m.fetch(ctx, to); err == nil {
 		return catalog.ErrExists
 	} else if !errors.Is(err, catalog.ErrNotFound) {

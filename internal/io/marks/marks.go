@@ -87,6 +87,9 @@ func Is(ctx context.Context, store storage.Store, folder string, table Table) bo
 	if table == Organized {
 		return shownBy(ctx, store, folder, "_keel") == table
 	}
+	if table == Iceberg && icebergVersion.MatchString(path.Base(folder)) {
+		return true // a metadata file stands for its table
+	}
 	log, ok := map[Table]string{Delta: "_delta_log", Iceberg: "metadata"}[table]
 	return ok && shownByLog(ctx, store, folder, log) == table
 }

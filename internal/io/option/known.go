@@ -104,7 +104,7 @@ var uses = []Use{
 // ofTables has the options of tables with a log. Plain files have no versions or change feed to choose from.
 var ofTables = []string{
 	"endingTimestamp", "endingVersion", "readChangeFeed", "replaceWhere", "startingTimestamp", "startingVersion",
-	"timestampAsOf", "versionAsOf",
+	"timestampAsOf", "versionAsOf", "as-of-timestamp", "branch", "snapshot-id", "tag",
 }
 
 // honoured has the options that some part of Keel reads. The others let them pass, since a table has one set of

@@ -31,6 +31,9 @@ func (c command) createTable(s parser.CreateTable) error {
 	if s.Temporary {
 		return c.createViewOfFiles(s)
 	}
+	if c.makesIceberg(s) {
+		return c.enterIceberg(s)
+	}
 	place, err := c.placeForNew(s.Name)
 	if err != nil {
 		return err

@@ -115,8 +115,7 @@ func (c command) findBehind(name []string) (versioned.Table, error) {
 	for project, ok := node.(plan.Project); ok && changesNothing(project); project, ok = node.(plan.Project) {
 		node = project.Input
 	}
-	scan, _ := node.(plan.Scan)
-	format, path := versioned.PathOf(scan.Dataset)
+	format, path := versioned.PathOf(node)
 	if path == "" {
 		return nil, nil
 	}

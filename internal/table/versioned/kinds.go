@@ -8,6 +8,7 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/marks"
+	"github.com/keel/keel/internal/table/iceberg"
 	"github.com/keel/keel/internal/table/organized"
 	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/plan"
@@ -30,6 +31,7 @@ type kind struct {
 // kinds is in the order in which a folder is tried.
 var kinds = []kind{
 	{Organized, marks.Organized, organizedAt, organized.PathOf},
+	{Iceberg, marks.Iceberg, icebergAt, nil},
 }
 
 // kindOf returns the zero kind for a format of plain files.
@@ -81,10 +83,17 @@ func Find(engine plans.Engine, job *exec.Job, path string) Table {
 	return nil
 }
 
-// PathOf returns the table whose last version a dataset is, or no path if there is none.
-func PathOf(rows plan.Dataset) (format, path string) {
+// PathOf returns the table whose last version an analyzed plan reads as it is, or no path if there is none.
+func PathOf(rows plan.Node) (format, path string) {
+	if path, ok := iceberg.PathOf(rows); ok { // its deletes may make it more than a scan
+		return Iceberg, path
+	}
+	scan, _ := rows.(plan.Scan)
 	for _, k := range kinds {
-		if path, ok := k.pathOf(rows); ok {
+		if k.pathOf == nil {
+			continue
+		}
+		if path, ok := k.pathOf(scan.Dataset); ok {
 			return k.format, path
 		}
 	}

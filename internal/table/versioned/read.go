@@ -34,6 +34,9 @@ func Read(engine plans.Engine, job *exec.Job, read plan.Read) (plan.Node, error)
 	case t == nil:
 		return nil, nil
 	}
+	if t.Format() == Iceberg {
+		asOf = icebergMoment(options, asOf)
+	}
 	readsChanges := options.Bool("readChangeFeed", false)
 	start := momentOf(options, "startingVersion", "startingTimestamp", job.Settings.Zone)
 	end := momentOf(options, "endingVersion", "endingTimestamp", job.Settings.Zone)

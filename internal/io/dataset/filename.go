@@ -15,7 +15,7 @@ var FileNameField = types.Field{Name: "input_file_name()", Type: types.String}
 
 // WithFileNames returns the dataset with one more column, the URL of each row's file.
 func (d *Dataset) WithFileNames() exec.Dataset {
-	return d.WithConstant(FileNameField, func(i int) types.Value { return types.TextValue(urlOf(d.files[i].Name)) })
+	return d.WithConstant(FileNameField, func(i int) types.Value { return types.TextValue(URLOf(d.files[i].Name)) })
 }
 
 // WithConstant returns the dataset with one more column, which has one value in each file.
@@ -41,7 +41,8 @@ func (d *Dataset) WithRowNumbers(name string) *Dataset {
 	return wider
 }
 
-func urlOf(name string) string {
+// URLOf spells the name of a file as input_file_name does.
+func URLOf(name string) string {
 	if strings.Contains(name, "://") {
 		return name
 	}

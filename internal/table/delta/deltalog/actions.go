@@ -53,7 +53,8 @@ type Key struct{ Path, Vector string }
 func (f *File) Key() Key {
 	key := Key{Path: canonicalPath(f.Path)}
 	if v := f.DeletionVector; v != nil {
-		if key.Vector = v.StorageType + v.PathOrInline; v.Offset != nil {
+		key.Vector = v.StorageType + v.PathOrInline
+		if v.Offset != nil {
 			key.Vector += "@" + strconv.Itoa(int(*v.Offset))
 		}
 	}

@@ -105,7 +105,8 @@ func (s *Snapshot) newCheckpointWriter() (w *checkpointWriter, err error) {
 	if s.flag(statsAsStructKey, false) {
 		all := append(s.Definition.statsType().Fields, field(tightMember, types.Boolean))
 		w.statsType = mapLeaves(types.Struct(all...), func(t types.Type) types.Type { return t })
-		if add = append(add, field(parsedStats, w.statsType)); len(s.Schema.Partitions) > 0 {
+		add = append(add, field(parsedStats, w.statsType))
+		if len(s.Schema.Partitions) > 0 {
 			add = append(add, field("partitionValues_parsed", types.Struct(list.Pick(s.Schema.Physical(), s.Schema.Partitions)...)))
 		}
 	}

@@ -44,7 +44,8 @@ func splitJSON(name string, content []byte) (*jsonFile, error) {
 		if err != nil {
 			return nil, err
 		}
-		if file.others = append(file.others, parsed); parsed.Add != nil || parsed.Remove != nil {
+		file.others = append(file.others, parsed)
+		if parsed.Add != nil || parsed.Remove != nil {
 			file.fileLines = append(file.fileLines, line)
 		}
 	}

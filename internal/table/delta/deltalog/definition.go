@@ -247,15 +247,11 @@ func (d *Definition) Describe(comment string) (*Definition, error) {
 // RestoredTo returns an earlier definition of the table as the next one. Neither the protocol nor the highest ID of a
 // column falls, and in-commit timestamps stay as they are.
 func (d *Definition) RestoredTo(earlier *Definition) (*Definition, error) {
-	if earlier.Schema.Mapping != d.Schema.Mapping {
-		return nil, fault.New("DELTA_UNSUPPORTED_COLUMN_MAPPING_MODE_CHANGE",
-			"the version to restore has the column mapping %s, and the table now has %s",
-			earlier.Schema.Mapping, d.Schema.Mapping)
-	}
 	next := earlier.draft()
 	next.protocol = d.Protocol
 	for _, key := range []string{maxColumnIDKey, commitTimesKey, commitTimesVersionKey, commitTimesTimeKey} {
-		if delete(next.metadata.Configuration, key); d.property(key) != "" {
+		delete(next.metadata.Configuration, key)
+		if d.property(key) != "" {
 			next.metadata.Configuration[key] = d.property(key)
 		}
 	}

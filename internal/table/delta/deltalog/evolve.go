@@ -22,7 +22,8 @@ func (d *Definition) Evolve(to types.Schema) (*Definition, error) {
 	if err := e.evolve(&root, &root.Type, types.Struct(d.Schema.Logical()...), types.Struct(to...), nil, nil); err != nil {
 		return nil, err
 	}
-	if e.next.tree = root.Type; root.Type.JSON() == d.Schema.tree.JSON() {
+	e.next.tree = root.Type
+	if root.Type.JSON() == d.Schema.tree.JSON() {
 		return d, nil
 	}
 	return e.next.finish()
@@ -186,7 +187,8 @@ func (d *draft) field(path []string) (f *sparkschema.Field, parent *sparkschema.
 	t := &d.tree
 	for _, name := range path {
 		at := slices.IndexFunc(t.Fields, func(f sparkschema.Field) bool { return strings.EqualFold(f.Name, name) })
-		if f = nil; at < 0 {
+		f = nil
+		if at < 0 {
 			break
 		}
 		f, parent, t = &t.Fields[at], t, &t.Fields[at].Type
@@ -244,7 +246,8 @@ func (d *Definition) SetCharType(path []string, declared string) (*Definition, e
 
 func (d *Definition) note(path []string, key, text string) (*Definition, error) {
 	return d.alter(path, func(_ *draft, f *sparkschema.Field) {
-		if delete(f.Metadata, key); text != "" {
+		delete(f.Metadata, key)
+		if text != "" {
 			f.Note(key, text)
 		}
 	})
@@ -259,7 +262,8 @@ func (d *draft) renameStatsColumn(path []string, name string) {
 	var kept []string
 	for _, listed := range paths {
 		if startsWith(listed, path) {
-			if listed[len(path)-1] = name; name == "" {
+			listed[len(path)-1] = name
+			if name == "" {
 				continue
 			}
 		}

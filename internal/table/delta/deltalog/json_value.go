@@ -53,7 +53,8 @@ func appendJSON(text []byte, t types.Type, v types.Value) []byte {
 		if v.Low%1000 != 0 {
 			layout += "000"
 		}
-		if text = time.UnixMicro(v.Low).UTC().AppendFormat(text, layout); t.Kind == types.KindTimestamp {
+		text = time.UnixMicro(v.Low).UTC().AppendFormat(text, layout)
+		if t.Kind == types.KindTimestamp {
 			text = append(text, 'Z')
 		}
 		return append(text, '"')

@@ -87,7 +87,8 @@ func (l Log) list() (*listing, error) {
 			count, _ := parseCount(words[2])
 			// The parts come in order, so one that follows a gap is not counted.
 			if key := [2]int64{version, count}; part == int64(len(parts[key]))+1 {
-				if parts[key] = append(parts[key], entry); part == count {
+				parts[key] = append(parts[key], entry)
+				if part == count {
 					found.checkpoints = append(found.checkpoints, checkpoint{version, parts[key]})
 				}
 			}

@@ -19,7 +19,8 @@ type PartitionValues map[string]string
 func (p PartitionValues) MarshalJSON() ([]byte, error) {
 	values := make(map[string]*string, len(p))
 	for name, text := range p {
-		if values[name] = nil; text != "" {
+		values[name] = nil
+		if text != "" {
 			values[name] = &text
 		}
 	}

@@ -144,7 +144,8 @@ func raisedPrefix(text string) types.Value {
 	}
 	for prefix != "" {
 		last, size := utf8.DecodeLastRuneInString(prefix)
-		if prefix = prefix[:len(prefix)-size]; utf8.ValidRune(last+1) && last+1 != utf8.RuneError {
+		prefix = prefix[:len(prefix)-size]
+		if utf8.ValidRune(last+1) && last+1 != utf8.RuneError {
 			return types.TextValue(prefix + string(last+1))
 		}
 	}

@@ -30,11 +30,13 @@ func (s *Snapshot) Timeline() *Timeline {
 		}
 	}
 	for i, commit := range t.commits {
-		if t.modified = append(t.modified, commit.Modified.UnixMilli()); i > 0 {
+		t.modified = append(t.modified, commit.Modified.UnixMilli())
+		if i > 0 {
 			t.modified[i] = max(t.modified[i], t.modified[i-1]+1)
 		}
 	}
-	if t.stamped = s.Version + 1; s.Exists() && s.hasCommitTimes() {
+	t.stamped = s.Version + 1
+	if s.Exists() && s.hasCommitTimes() {
 		t.stamped = s.number(commitTimesVersionKey, 0)
 	}
 	return t

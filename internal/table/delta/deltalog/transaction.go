@@ -156,7 +156,8 @@ func (c *committer) encodeFiles() []byte {
 	}
 	for _, file := range c.Adds {
 		added := *file
-		if added.DataChange = !c.Rearranges; added.ModificationTime == 0 {
+		added.DataChange = !c.Rearranges
+		if added.ModificationTime == 0 {
 			added.ModificationTime = now
 		}
 		actions = append(actions, action{Add: &added})
@@ -198,7 +199,8 @@ func (c *committer) encode() ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		if info[commitTimeMember] = stamp; c.Base.Exists() && !c.Base.hasCommitTimes() {
+		info[commitTimeMember] = stamp
+		if c.Base.Exists() && !c.Base.hasCommitTimes() {
 			metadata.Configuration[commitTimesVersionKey] = strconv.FormatInt(c.version, 10)
 			metadata.Configuration[commitTimesTimeKey] = strconv.FormatInt(stamp, 10)
 		}

@@ -75,6 +75,10 @@ func decodeTable(stored wire.Struct) *catalog.Table {
 	case icebergMetadata(parameters) != "": // that file has all else
 		t.Format, t.Location, t.External, t.PartitionColumns = icebergFormat, icebergMetadata(parameters), true, 0
 		return t
+	case provider == deltaProvider: // whose log has its columns, partitions and properties
+		t.Format, t.PartitionColumns = provider, 0
+		t.Location, t.Refusal = cmp.Or(fromHadoop(pathOf(stored)), t.Location), refusalOf(stored, parameters)
+		return t
 	case provider == "" || provider == "hive":
 		t.IsHive = true
 		t.Format, t.Refusal = hiveFormatOf(storage)
@@ -99,8 +103,10 @@ func decodeTable(stored wire.Struct) *catalog.Table {
 	return t
 }
 
+const deltaProvider = "delta"
+
 // providers are the formats that USING may name.
-var providers = []string{"avro", "csv", "json", "orc", "parquet", "text", "arrow", "organized"}
+var providers = []string{"avro", "csv", "json", "orc", "parquet", "text", "arrow", "organized", deltaProvider}
 
 // formatOfProvider also knows the names of classes that old scripts give, such as com.databricks.spark.csv.
 func formatOfProvider(provider string) string {

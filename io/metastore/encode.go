@@ -75,6 +75,9 @@ func checkProperties(properties map[string]string) error {
 // encodeTable returns a new table or view. Hive can read those that Spark would let it read.
 func encodeTable(t *catalog.Table) (wire.Struct, error) {
 	parameters := map[string]string{}
+	if t.Format == deltaProvider { // Spark leaves all else to the log
+		t = &catalog.Table{Name: t.Name, Format: t.Format, Comment: t.Comment, Location: t.Location, External: t.External}
+	}
 	for key, value := range t.Properties {
 		// Hive's SHOW CREATE TABLE prints these, which are of the table that it showed or say what the statement does.
 		if !isStatistic(key) && key != versionKey && (key != externalKey || isTrue(value) != t.External) {
@@ -157,7 +160,7 @@ func encodeStorage(t *catalog.Table) (wire.Struct, error) {
 // putSource notes what Spark knows of a table that was made with USING.
 func putSource(parameters map[string]string, t *catalog.Table) {
 	parameters[providerKey] = t.Format
-	if t.PartitionColumns > 0 {
+	if t.PartitionColumns > 0 || t.Format == deltaProvider {
 		parameters[trackingKey] = "catalog"
 	}
 	if b := t.Buckets; b != nil {

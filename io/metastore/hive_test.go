@@ -2,12 +2,15 @@ package metastore
 
 import (
 	"fmt"
+	"maps"
 	"os"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/keel/keel/frame"
+	"github.com/keel/keel/io/catalog"
 	"github.com/keel/keel/io/metastore/internal/wire"
 )
 
@@ -38,7 +41,7 @@ func TestTablesWhoseFilesAreNotTheirRowsAreRefused(t *testing.T) {
 		"transactional":       with("TRANSACTIONAL", "True"),
 		"Iceberg":             with("table_type", "ICEBERG"),
 		"HBaseStorageHandler": with("storage_handler", "org.apache.hadoop.hive.hbase.HBaseStorageHandler"),
-		"delta":               with(providerKey, "delta"),
+		"hudi":                with(providerKey, "hudi"),
 		"damaged":             with(schemaKey, "{"),
 		"Presto":              with("presto_view", "true").With(wire.Struct{tableType: virtualView}),
 		"materialized":        with("", "").With(wire.Struct{tableType: materializedView}),
@@ -51,6 +54,52 @@ func TestTablesWhoseFilesAreNotTheirRowsAreRefused(t *testing.T) {
 	} {
 		if got := decodeTable(stored).Refusal; !strings.Contains(got, want) {
 			t.Errorf("the refusal is %q, want one with %q", got, want)
+		}
+	}
+}
+
+// The entry is what Spark 4.1 with Delta Lake 4.1 stored for a table with a partition column and properties.
+func TestDeltaTablesAreEnteredAsSparkEntersThem(t *testing.T) {
+	const noColumns = `{"type":"struct","fields":[]}`
+	bySpark := wire.Struct{
+		tableName: "t", tableType: externalTable,
+		tableParameters: wire.MapOf(map[string]string{
+			externalKey: "TRUE", commentKey: "c", schemaKey: noColumns, trackingKey: "catalog", providerKey: "delta",
+		}),
+		tableStorage: wire.Struct{
+			storageColumns:     wire.ListOf(wire.Struct{columnName: "col", columnType: "array<string>"}),
+			storageLocation:    "file:/warehouse/t-__PLACEHOLDER__",
+			storageInputFormat: "org.apache.hadoop.mapred.SequenceFileInputFormat",
+			storageSerDe: wire.Struct{
+				serDeLibrary:    simpleSerDe,
+				serDeParameters: wire.MapOf(map[string]string{"serialization.format": "1", "path": "file:/data/t"}),
+			},
+		},
+	}
+	got := decodeTable(bySpark)
+	if got.Format != "delta" || got.Location != "/data/t" || !got.External || got.Refusal != "" || got.Columns != nil {
+		t.Fatalf("got %+v", got)
+	}
+	got.Columns, got.Properties = []catalog.Column{{Name: "id", Type: "int"}}, map[string]string{"a": "b"}
+	byKeel, err := encodeTable(got)
+	if err != nil {
+		t.Fatal(err)
+	}
+	parameters := byKeel.Properties(tableParameters)
+	if fields, err := sparkFields(parameters); err != nil || fields == nil || len(fields) > 0 {
+		t.Errorf("the schema has the fields %v: %v", fields, err)
+	}
+	wanted := bySpark.Properties(tableParameters)
+	for _, all := range []map[string]string{parameters, wanted} {
+		maps.DeleteFunc(all, func(key, _ string) bool { return strings.HasPrefix(key, schemaKey) })
+	}
+	if !maps.Equal(parameters, wanted) {
+		t.Errorf("the parameters are %v, want %v", parameters, wanted)
+	}
+	for _, field := range []int16{storageColumns, storageInputFormat, storageSerDe} {
+		got, want := byKeel.Struct(tableStorage)[field], bySpark.Struct(tableStorage)[field]
+		if !reflect.DeepEqual(got, want) {
+			t.Errorf("field %d of the storage is %v, want %v", field, got, want)
 		}
 	}
 }

@@ -76,6 +76,8 @@ func reporter(statement parser.Statement) func(command) (Result, error) {
 		return on(s, command.describe)
 	case parser.DescribeHistory:
 		return on(s, command.describeHistory)
+	case parser.DescribeDetail:
+		return on(s, command.describeDetail)
 	case parser.DescribeQuery:
 		return on(s, command.describeQuery)
 	case parser.DescribeDatabase:

@@ -101,7 +101,7 @@ func errTemporary(kind string, name []string) error {
 func (c command) isFormat(name string) bool {
 	name = strings.ToLower(name)
 	_, known := c.files().Formats[name]
-	return known || versioned.IsFormat(name) || slices.Contains([]string{"delta", "xml"}, name)
+	return known || versioned.IsFormat(name) || name == "xml"
 }
 
 // namesPath reports whether a name is a format and a path, as parquet.`events` is.

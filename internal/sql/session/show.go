@@ -8,6 +8,7 @@ import (
 
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/types"
 )
@@ -137,6 +138,14 @@ func (c command) showProperties(s parser.ShowProperties) (Result, error) {
 		return Result{}, err
 	}
 	properties := t.Properties
+	if c.state.views[temporaryKey(s.Table)] != nil { // which may stand for a table that keeps its own
+		if files, _ := c.findVersioned(logical.TableName{Name: s.Table}, "", classTableOperation); files.Table != nil {
+			own, err := files.Definition()
+			if properties = own.Properties; err != nil {
+				return Result{}, err
+			}
+		}
+	}
 	if s.Key != nil {
 		value, ok := properties[*s.Key]
 		if !ok {

@@ -8,6 +8,7 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/marks"
+	"github.com/keel/keel/internal/table/delta"
 	"github.com/keel/keel/internal/table/iceberg"
 	"github.com/keel/keel/internal/table/organized"
 	"github.com/keel/keel/internal/table/plans"
@@ -17,6 +18,7 @@ import (
 // The formats, as USING names them.
 const (
 	Organized = "organized"
+	Delta     = "delta"
 )
 
 type kind struct {
@@ -28,9 +30,10 @@ type kind struct {
 	pathOf func(plan.Dataset) (string, bool)
 }
 
-// kinds is in the order in which a folder is tried.
+// kinds is in the order in which a folder is tried. A Delta table may also keep Iceberg's metadata, which lags.
 var kinds = []kind{
 	{Organized, marks.Organized, organizedAt, organized.PathOf},
+	{Delta, marks.Delta, deltaAt, delta.PathOf},
 	{Iceberg, marks.Iceberg, icebergAt, nil},
 }
 

@@ -86,3 +86,14 @@ func quote(name string) string { return "`" + strings.ReplaceAll(name, "`", "``"
 func namesOf(fields []types.Field) []string {
 	return list.Map(fields, func(f types.Field) string { return f.Name })
 }
+
+// FitLength pads a CHAR, and lets spaces, but nothing else, be cut off a CHAR or a VARCHAR.
+func FitLength(value expr.Expr, column string, length int, isPadded bool) expr.Expr {
+	fitted, kind := expr.Call("substr", value, 1, length), "varchar"
+	if isPadded {
+		fitted, kind = expr.Call("rpad", value, length), "char"
+	}
+	message := fmt.Sprintf("a value is too long for the %s(%d) column %s", kind, length, quote(column))
+	tooLong := expr.Call("length", expr.Call("rtrim", value)).Gt(length)
+	return expr.When(tooLong, Raise("EXCEED_LIMIT_LENGTH", expr.Lit(message))).Otherwise(fitted)
+}

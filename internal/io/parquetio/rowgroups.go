@@ -3,6 +3,7 @@ package parquetio
 import (
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
@@ -85,10 +86,26 @@ func (g *RowGroups) Copy(w *Writer, scope *memory.Scope, number int) (output.Blo
 	if err := g.readWhole(); err != nil {
 		return output.Block{}, err
 	}
-	if !w.CanCopy(g.whole) {
+	if !w.CanCopy(g.whole) || g.dependsOnFooter() {
 		return output.Block{}, errors.ErrUnsupported
 	}
 	return w.CopyRowGroup(scope, g.file, g.whole, number)
+}
+
+// dependsOnFooter reports whether the file's values or bounds are right only by what its footer says of their writer.
+func (g *RowGroups) dependsOnFooter() bool {
+	s := summary{selection: &selection{footer: g.footer}}
+	return g.footer.CreatedBy != createdBy && slices.ContainsFunc(g.footer.Leaves, func(leaf *meta.Node) bool {
+		return leaf.Julian || leaf.Ambiguous != nil || !s.trustsBounds(leaf, meta.Statistics{})
+	})
+}
+
+// Bytes returns the size of a row group in the file.
+func (g *RowGroups) Bytes(number int) (bytes int64) {
+	for _, chunk := range g.footer.Groups[number].Chunks {
+		bytes += chunk.Size
+	}
+	return bytes
 }
 
 func (g *RowGroups) readWhole() error {

@@ -147,7 +147,7 @@ func predicate(name string, o operand, values []types.Value, outcome bool) test 
 }
 
 func among(o operand, values []types.Value) test {
-	order := func(a, b types.Value) int { return compare(o.result(), a, b) }
+	order := func(a, b types.Value) int { return Compare(o.result(), a, b) }
 	members := slices.DeleteFunc(values, func(value types.Value) bool { return !value.Valid })
 	slices.SortFunc(members, order)
 	return valueTest{operand: o, members: members, meets: func(low, high types.Value) bool {
@@ -174,7 +174,7 @@ func inOrder(o operand, a, b types.Value, orEqual bool) bool {
 	if !a.Valid || !b.Valid {
 		return true
 	}
-	order := compare(o.result(), a, b)
+	order := Compare(o.result(), a, b)
 	return order < 0 || orEqual && order == 0
 }
 

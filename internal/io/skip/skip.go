@@ -158,7 +158,7 @@ func (t valueTest) rows(within Span, summary Summary) []Span {
 	nan := types.FloatValue(math.NaN())
 	passesNaN := stored.IsFloating() && t.meets(nan, nan)
 	passed := keep(within, zones, func(zone Zone) bool {
-		if zone.Min.Valid && zone.Max.Valid && compare(stored, zone.Min, zone.Max) > 0 {
+		if zone.Min.Valid && zone.Max.Valid && Compare(stored, zone.Min, zone.Max) > 0 {
 			return true // the writer is not to be trusted
 		}
 		return !zone.OnlyNulls && (passesNaN || t.meets(t.convert(zone.Min, stored), t.convert(zone.Max, stored)))
@@ -171,7 +171,8 @@ func (t valueTest) rows(within Span, summary Summary) []Span {
 }
 
 // compare orders two values of a type that is not nested. Neither is null.
-func compare(t types.Type, a, b types.Value) int {
+// Compare orders two values of a type, neither of which is null or nested.
+func Compare(t types.Type, a, b types.Value) int {
 	if t.IsFloating() {
 		return kernel.CompareFloats(a.Float(), b.Float())
 	}

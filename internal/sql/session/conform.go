@@ -1,7 +1,6 @@
 package session
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -141,16 +140,9 @@ func nullMessage(column parser.Column) string {
 	return "the column " + parser.QuoteName(column.Name) + " is NOT NULL, and a row has null there"
 }
 
-// fitLength pads a CHAR, and lets spaces, but nothing else, be cut off a CHAR or a VARCHAR.
 func fitLength(value expr.Expr, column parser.Column) expr.Expr {
 	if column.Length == 0 {
 		return value
 	}
-	fitted := expr.Call("substr", value, 1, column.Length)
-	if column.Padded {
-		fitted = expr.Call("rpad", value, column.Length)
-	}
-	message := fmt.Sprintf("a value is too long for the %s column %s", column.TypeText(), parser.QuoteName(column.Name))
-	tooLong := expr.Call("length", expr.Call("rtrim", value)).Gt(column.Length)
-	return expr.When(tooLong, assignment.Raise("EXCEED_LIMIT_LENGTH", expr.Lit(message))).Otherwise(fitted)
+	return assignment.FitLength(value, column.Name, column.Length, column.Padded)
 }

@@ -1,11 +1,9 @@
 package merge
 
 import (
-	"slices"
-
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/base/fault"
-	"github.com/keel/keel/internal/logical/cache"
+	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/plan"
 )
 
@@ -18,7 +16,7 @@ func (t Table) refusingStreams() Table {
 	guarded := t
 	guarded.Engine.Analyze = func(job *exec.Job, root plan.Node) (plan.Node, error) {
 		analyzed, err := t.Engine.Analyze(job, root)
-		if err == nil && readsStream(analyzed) {
+		if err == nil && plans.Scans(analyzed, isStream) {
 			return nil, fault.New("INVALID_CHANGE_FEED", "the feed is a view or a query over a stream, such as a Kafka "+
 				"topic, so the table cannot keep its offsets, and changes could be repeated or lost. Merge straight from "+
 				"the stream's URL, or give a plain feed a sequence column (--sequence-column)")
@@ -28,11 +26,7 @@ func (t Table) refusingStreams() Table {
 	return guarded
 }
 
-func readsStream(node plan.Node) bool {
-	if cached, ok := node.(cache.Scan); ok {
-		return readsStream(cached.Snapshot.Plan)
-	}
-	scan, _ := node.(plan.Scan)
-	_, isStream := scan.Dataset.(Stream)
-	return isStream || slices.ContainsFunc(node.Inputs(), readsStream)
+func isStream(rows plan.Dataset) bool {
+	_, ok := rows.(Stream)
+	return ok
 }

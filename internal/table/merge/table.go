@@ -22,6 +22,9 @@ type Table struct {
 	Change func(work func(Version) (table.Result, error)) (table.Result, error)
 }
 
+// Attempts is how many other writers a change can lose to before it fails.
+const Attempts = 10
+
 // Version is a table as one commit left it.
 type Version interface {
 	Shape() *Shape

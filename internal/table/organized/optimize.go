@@ -1,10 +1,9 @@
 package organized
 
 import (
-	"fmt"
 	"slices"
 
-	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/table/merge"
 	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/table"
@@ -21,27 +20,10 @@ var stepFiles int64 = 64
 const mostStepFiles = 4096
 
 // Optimize rewrites loose files as tidy ones, and joins small neighbours. The result sums up its steps.
-func (t *Table) Optimize(how table.Optimization) (total table.Result, _ error) {
-	if how.Steps < 0 {
-		return total, fault.New("INVALID_PARAMETER_VALUE", "the number of steps cannot be negative")
-	}
-	for steps := 0; how.Steps == 0 || steps < how.Steps; steps++ {
-		r, err := t.change(t.current, func(base *version) (table.Result, error) { return t.optimizeStep(base, how) })
-		if err != nil && steps > 0 {
-			return total, fmt.Errorf("the steps up to version %d are kept, and the next failed: %w", total.Version, err)
-		} else if err != nil {
-			return total, err
-		}
-		total.Version = r.Version
-		total.FilesRewritten += r.FilesRewritten
-		total.FilesWritten += r.FilesWritten
-		total.BytesWritten += r.BytesWritten
-		total.FilesKept = max(r.FilesKept+r.FilesWritten-total.FilesWritten, 0)
-		if r.FilesRewritten == 0 {
-			break
-		}
-	}
-	return total, nil
+func (t *Table) Optimize(how table.Optimization) (table.Result, error) {
+	return merge.InSteps(how.Steps, func() (table.Result, error) {
+		return t.change(t.current, func(base *version) (table.Result, error) { return t.optimizeStep(base, how) })
+	})
 }
 
 func (t *Table) optimizeStep(v *version, how table.Optimization) (table.Result, error) {

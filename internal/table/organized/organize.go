@@ -7,8 +7,6 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/io/output"
-	"github.com/keel/keel/internal/logical/algebra"
-	"github.com/keel/keel/internal/logical/cache"
 	"github.com/keel/keel/internal/logical/lineage"
 	"github.com/keel/keel/internal/table/merge"
 	"github.com/keel/keel/internal/table/plans"
@@ -78,18 +76,15 @@ func (t *Table) interceptFill(rows plan.Node) error {
 }
 
 // isReadBy reports whether an analyzed plan reads the table's last version, under whatever path.
-func (t *Table) isReadBy(source plan.Node) (isRead bool) {
-	algebra.Walk(source, func(node plan.Node) {
-		if cached, ok := node.(cache.Scan); ok {
-			isRead = isRead || t.isReadBy(cached.Snapshot.Plan)
+func (t *Table) isReadBy(source plan.Node) bool {
+	return plans.Scans(source, func(rows plan.Dataset) bool {
+		s, ok := rows.(*snapshot)
+		if !ok || !s.isLast {
+			return false
 		}
-		scan, _ := node.(plan.Scan)
-		if s, ok := scan.Dataset.(*snapshot); ok && s.isLast {
-			own, err := t.readCommit(s.Number)
-			isRead = isRead || err == nil && own.Writer == s.Writer
-		}
+		own, err := t.readCommit(s.Number)
+		return err == nil && own.Writer == s.Writer
 	})
-	return isRead
 }
 
 // inRuns keeps the rows apart that would be in different files of a model table, if there is one.

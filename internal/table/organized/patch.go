@@ -38,11 +38,10 @@ type patch struct {
 	keptKeys []*vector.Vector
 	at       int
 
-	// few gathers short runs of rows, since the encoder is quick only with long ones.
-	few                  *vector.BatchBuilder
-	view, stay, selected *vector.Batch
-	rows                 []int32
-	marks                []bool
+	runs           *plans.Gatherer
+	stay, selected *vector.Batch
+	rows           []int32
+	marks          []bool
 }
 
 func newPatch(w *exec.Worker, writer *fileWriter, old *fileReader, scope *memory.Scope) (p *patch, err error) {
@@ -55,11 +54,10 @@ func newPatch(w *exec.Worker, writer *fileWriter, old *fileReader, scope *memory
 		starts:     []int64{0},
 		changed:    make([]bool, len(old.note.RowGroups)),
 		kept:       &vector.Batch{},
-		few:        vector.NewBatchBuilder(scope, stored),
-		view:       vector.NewBatch(stored),
 		stay:       vector.NewBatch(stored),
 		selected:   vector.NewBatch(stored),
 	}
+	p.runs = plans.NewGatherer(scope, stored, p.encode)
 	for i, note := range old.note.RowGroups {
 		p.starts = append(p.starts, p.starts[i]+note.Rows)
 	}
@@ -112,17 +110,17 @@ func (p *patch) mix(batch *vector.Batch, keys []*vector.Vector, from, to int) er
 		if more, err := p.decode(); err != nil {
 			return err
 		} else if !more {
-			return p.pass(batch, from, to)
+			return p.runs.Pass(batch, from, to)
 		}
 		isOldFirst := func(old, added int) bool { return sortkey.Compare(p.sortingOrders, p.keptKeys, old, keys, added) <= 0 }
 		end := search(p.at, p.kept.Len, func(old int) bool { return !isOldFirst(old, from) })
-		if err := p.pass(p.kept, p.at, end); err != nil {
+		if err := p.runs.Pass(p.kept, p.at, end); err != nil {
 			return err
 		}
 		p.at = end
 		if end < p.kept.Len {
 			end = search(from+1, to, func(added int) bool { return isOldFirst(p.at, added) })
-			if err := p.pass(batch, from, end); err != nil {
+			if err := p.runs.Pass(batch, from, end); err != nil {
 				return err
 			}
 			from = end
@@ -168,34 +166,6 @@ func (p *patch) withoutRemoved(batch *vector.Batch) *vector.Batch {
 	return p.stay
 }
 
-// longRun is the fewest rows that are encoded without being gathered first.
-const longRun = 64
-
-func (p *patch) pass(batch *vector.Batch, from, to int) error {
-	if from == to {
-		return nil
-	}
-	p.view.Slice(batch, from, to)
-	if to-from < longRun {
-		if err := p.few.Append(p.view); err != nil || p.few.Len() < vector.BatchRows-longRun {
-			return err
-		}
-		return p.passFew()
-	}
-	if err := p.passFew(); err != nil {
-		return err
-	}
-	return p.encode(p.view)
-}
-
-func (p *patch) passFew() error {
-	if p.few.Len() == 0 {
-		return nil
-	}
-	defer p.few.Reset()
-	return p.encode(p.few.Batch())
-}
-
 // encode lets a row group grow by half before it ends it, so that a few inserts leave no tiny one behind.
 func (p *patch) encode(batch *vector.Batch) error {
 	if err := p.add(batch); err != nil || p.open.Rows < p.groupRows()*3/2 {
@@ -221,7 +191,7 @@ func (p *patch) finishRowGroup() error {
 	for {
 		more, err := p.decode()
 		if more {
-			err = p.pass(p.kept, p.at, p.kept.Len)
+			err = p.runs.Pass(p.kept, p.at, p.kept.Len)
 			p.at = p.kept.Len
 		}
 		if err != nil {
@@ -230,7 +200,7 @@ func (p *patch) finishRowGroup() error {
 			break
 		}
 	}
-	if err := p.passFew(); err != nil || p.open.Rows < p.groupRows()/2 {
+	if err := p.runs.Flush(); err != nil || p.open.Rows < p.groupRows()/2 {
 		return err
 	}
 	return p.endRowGroup()

@@ -52,9 +52,6 @@ func At(e plans.Engine, job *exec.Job, path string) (*Table, error) {
 // Exists reports whether the folder holds an organized table.
 func (t *Table) Exists() (bool, error) { return marks.IsOrganized(t.dir.Ctx, t.dir.Store, t.dir.Root) }
 
-// attempts is how many other writers a change can lose to before it fails.
-const attempts = 10
-
 // errOvertaken reports that another writer has made the version that a change was to make.
 var errOvertaken = errors.New("another writer came first")
 
@@ -62,7 +59,7 @@ var errOvertaken = errors.New("another writer came first")
 func (t *Table) change(
 	current func() (*version, error), work func(base *version) (table.Result, error),
 ) (table.Result, error) {
-	for range attempts {
+	for range merge.Attempts {
 		base, err := current()
 		if err != nil {
 			return table.Result{}, err
@@ -77,7 +74,7 @@ func (t *Table) change(
 		t.job.Warn("another writer changed " + t.dir.Root + " first, so the change starts again")
 	}
 	return table.Result{}, fault.New("CONCURRENT_TABLE_CHANGE",
-		"other writers changed %s first %d times in a row, so this change was not made", t.dir.Root, attempts)
+		"other writers changed %s first %d times in a row, so this change was not made", t.dir.Root, merge.Attempts)
 }
 
 // failedByRace reports whether an error may be another writer's doing, as when the winner clears what the loser staged.

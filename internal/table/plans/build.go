@@ -9,6 +9,8 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/inmemory"
+	"github.com/keel/keel/internal/logical/algebra"
+	"github.com/keel/keel/internal/logical/cache"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -91,3 +93,16 @@ var Address = []expr.Expr{FileNumber, RowNumber}
 
 // The names of an address beside the table's own, which no user types.
 const FileField, RowField = "file of the row", "row of the file"
+
+// Scans reports whether an analyzed plan, or one that it has cached, reads a dataset that is wanted.
+func Scans(node plan.Node, wanted func(plan.Dataset) bool) (found bool) {
+	algebra.Walk(node, func(node plan.Node) {
+		switch node := node.(type) {
+		case cache.Scan:
+			found = found || Scans(node.Snapshot.Plan, wanted)
+		case plan.Scan:
+			found = found || wanted(node.Dataset)
+		}
+	})
+	return found
+}

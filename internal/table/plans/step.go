@@ -1,6 +1,7 @@
 package plans
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -104,16 +105,14 @@ func Report(next exec.Consumer, outcome any) error {
 // OutcomeField is the column of a task that calls [Report].
 var OutcomeField = types.Field{Name: "outcome", Type: types.String}
 
-// Outcomes runs a task, and returns what it reported.
+// Outcomes runs a task, and returns what it reported. With an error, that is what it reported before.
 func Outcomes[T any](r Runner, input plan.Node, w Work) ([]T, error) {
-	rows, err := r.Collect(Step{Input: input, Work: w})
-	if err != nil {
-		return nil, err
-	}
-	return list.TryMap(rows, func(row Tuple) (outcome T, err error) {
+	rows, failure := r.Collect(Step{Input: input, Work: w})
+	outcomes, err := list.TryMap(rows, func(row Tuple) (outcome T, err error) {
 		err = json.Unmarshal([]byte(row[0].Text), &outcome)
 		return outcome, err
 	})
+	return outcomes, cmp.Or(failure, err)
 }
 
 // OutcomesOfFiles runs a task that is given the numbers of some files, each in a partition of its own.

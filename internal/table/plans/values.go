@@ -1,7 +1,6 @@
 package plans
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"math/big"
@@ -13,7 +12,7 @@ import (
 
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/list"
-	"github.com/keel/keel/internal/kernel"
+	"github.com/keel/keel/internal/io/skip"
 	"github.com/keel/keel/internal/kernel/sortkey"
 	"github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/types"
@@ -29,13 +28,10 @@ func TupleAt(columns []*vector.Vector, row int) Tuple {
 
 // CompareValues orders two values of a type as the engine does, with null least.
 func CompareValues(t types.Type, a, b types.Value) int {
-	switch {
-	case !a.Valid || !b.Valid:
+	if !a.Valid || !b.Valid {
 		return vector.Bit(a.Valid) - vector.Bit(b.Valid)
-	case t.IsFloating():
-		return kernel.CompareFloats(a.Float(), b.Float())
 	}
-	return cmp.Or(cmp.Compare(a.High, b.High), cmp.Compare(uint64(a.Low), uint64(b.Low)), strings.Compare(a.Text, b.Text))
+	return skip.Compare(t, a, b)
 }
 
 // ColumnSet is some of a table's columns, which tuples have values for.

@@ -201,14 +201,13 @@ func TestFieldIDsAreWrittenAtEveryDepth(t *testing.T) {
 	schema := schemaOf("m map<string, struct<v:array<int>>>, n int")
 	plain := must(parquetio.NewWriter(schema, nil, "none"))
 	w := must(plain.WithFieldIDs(withID(0, withID(1, withID(2), withID(3, withID(4, withID(5)))), withID(6))))
-	got := list.Map(footerOf(assemble(w)).Schema, func(e format.SchemaElement) string { return fmt.Sprint(e.Name, e.FieldID) })
+	got := list.Map(footerOf(assemble(w)).Schema,
+		func(e format.SchemaElement) string { return fmt.Sprint(e.Name, e.FieldID) })
 	want := strings.Fields("schema0 m1 key_value0 key2 value3 v4 list0 element5 n6")
 	if !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	if plain.CanCopy(footerOf(assemble(w))) || !w.CanCopy(footerOf(assemble(w))) {
-		t.Error("a row group may be copied only between files with the same IDs")
-	}
+
 }
 
 func TestNarrowerTypesAreWidened(t *testing.T) {

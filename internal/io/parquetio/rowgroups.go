@@ -3,7 +3,6 @@ package parquetio
 import (
 	"errors"
 	"io"
-	"slices"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
@@ -16,6 +15,7 @@ import (
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/io/parquetio/internal/decode"
 	"github.com/keel/keel/internal/io/parquetio/internal/meta"
+	"github.com/keel/keel/internal/io/skip"
 	"github.com/keel/keel/internal/kernel/annotation"
 	"github.com/keel/keel/types"
 )
@@ -80,24 +80,31 @@ func (g *RowGroups) Open(w *exec.Worker, scope *memory.Scope, number int, column
 	}, nil
 }
 
-// Copy is [Writer.CopyRowGroup] of one of the row groups. It fails with [errors.ErrUnsupported] if the file has other
-// columns than w writes.
+// Copy returns a row group as a block for w's files, without decoding it. The block's Data is taken from the scope. It
+// fails with [errors.ErrUnsupported] unless the file stores its columns as w does.
 func (g *RowGroups) Copy(w *Writer, scope *memory.Scope, number int) (output.Block, error) {
 	if err := g.readWhole(); err != nil {
 		return output.Block{}, err
 	}
-	if !w.CanCopy(g.whole) || g.dependsOnFooter() {
+	if !w.storesAs(g.footer, g.whole) {
 		return output.Block{}, errors.ErrUnsupported
 	}
-	return w.CopyRowGroup(scope, g.file, g.whole, number)
-}
-
-// dependsOnFooter reports whether the file's values or bounds are right only by what its footer says of their writer.
-func (g *RowGroups) dependsOnFooter() bool {
-	s := summary{selection: &selection{footer: g.footer}}
-	return g.footer.CreatedBy != createdBy && slices.ContainsFunc(g.footer.Leaves, func(leaf *meta.Node) bool {
-		return leaf.Julian || leaf.Ambiguous != nil || !s.trustsBounds(leaf, meta.Statistics{})
-	})
+	group := &g.footer.Groups[number]
+	chunks := chunksOf(g.file, g.whole, g.whole.RowGroups[number].Columns)
+	if g.footer.CreatedBy != createdBy {
+		// Whatever the new footer says is trusted, so it takes over only what Keel trusts of the old one.
+		s := summary{selection: &selection{footer: g.footer}}
+		for i, leaf := range g.footer.Leaves {
+			statistics := group.Chunks[i].Statistics
+			if zone := s.zone(leaf, skip.Span{End: group.Rows}, statistics); !zone.Min.Valid {
+				chunks[i].Max.Known = false
+			}
+			if statistics.Nulls == 0 && statistics.Min != nil {
+				chunks[i].Nulls = 0
+			}
+		}
+	}
+	return assemble(scope, group.Rows, chunks)
 }
 
 // Bytes returns the size of a row group in the file.

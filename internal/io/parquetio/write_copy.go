@@ -2,7 +2,6 @@ package parquetio
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -12,28 +11,35 @@ import (
 	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/io/parquetio/internal/encode"
+	"github.com/keel/keel/internal/io/parquetio/internal/meta"
+	"github.com/keel/keel/types"
 )
 
-// CanCopy reports whether the file with this footer stores the columns exactly as w does.
-func (w *Writer) CanCopy(footer *format.FileMetaData) bool {
-	if len(footer.Schema) != len(w.tree.elements) {
+// storesAs reports whether a file's pages mean the same under one of w's footers. Writers spell one type in many ways.
+func (w *Writer) storesAs(footer *meta.File, whole *format.FileMetaData) bool {
+	if len(whole.Schema) != len(w.tree.elements) {
 		return false
 	}
-	// The first element is the root, whose name means nothing.
-	encoded, err := encodeElements(append(w.tree.elements[:1:1], footer.Schema[1:]...))
-	return err == nil && bytes.Equal(encoded, w.tree.encoded)
+	if footer.CreatedBy == createdBy {
+		// The first element is the root, whose name means nothing.
+		encoded, err := encodeElements(append(w.tree.elements[:1:1], whole.Schema[1:]...))
+		if err == nil && bytes.Equal(encoded, w.tree.encoded) {
+			return true
+		}
+	}
+	empty := append(w.Header(), w.Footer(nil)...)
+	own, err := meta.Read(bytes.NewReader(empty), int64(len(empty)))
+	return err == nil && isStoredAlike(footer.Root, own.Root)
 }
 
-// CopyRowGroup returns a row group of another file as a block for w's files, without decoding it. The block's Data is
-// taken from the scope. Page indexes and bloom filters are left behind.
-func (w *Writer) CopyRowGroup(
-	scope *memory.Scope, file io.ReaderAt, footer *format.FileMetaData, number int,
-) (output.Block, error) {
-	group := &footer.RowGroups[number]
-	if !w.CanCopy(footer) || len(group.Columns) != len(w.tree.leaves) {
-		return output.Block{}, errors.New("a row group cannot be copied into a file with other columns")
-	}
-	return assemble(scope, group.NumRows, chunksOf(file, footer, group.Columns))
+func isStoredAlike(a, b *meta.Node) bool {
+	return a.Type.Equal(b.Type) && slices.Equal(types.Schema(a.Type.Fields).Names(),
+		types.Schema(b.Type.Fields).Names()) &&
+		a.Repetition == b.Repetition && a.Present == b.Present && a.Defined == b.Defined &&
+		(!a.HasFieldID || !b.HasFieldID || a.FieldID == b.FieldID) && a.Unsupported == "" &&
+		a.Index == b.Index && a.Physical == b.Physical && a.Width == b.Width && a.Unsigned == b.Unsigned &&
+		a.IsDecimal == b.IsDecimal && a.Scale == b.Scale && a.Unit == b.Unit && a.Annotation == b.Annotation &&
+		!a.Julian && a.Ambiguous == nil && slices.EqualFunc(a.Children, b.Children, isStoredAlike)
 }
 
 // placedChunk is a column chunk, and where its bytes are.
@@ -79,23 +85,23 @@ func assemble(scope *memory.Scope, rows int64, chunks []placedChunk) (output.Blo
 	return output.Block{Data: data, Rows: rows, Index: index}, nil
 }
 
-func copiedChunk(meta *format.ColumnMetaData, ours bool) (start int64, chunk encode.Chunk) {
-	start = meta.DataPageOffset
-	if 0 < meta.DictionaryPageOffset && meta.DictionaryPageOffset < start {
-		start = meta.DictionaryPageOffset
+func copiedChunk(column *format.ColumnMetaData, ours bool) (start int64, chunk encode.Chunk) {
+	start = column.DataPageOffset
+	if 0 < column.DictionaryPageOffset && column.DictionaryPageOffset < start {
+		start = column.DictionaryPageOffset
 	}
-	stats := meta.Statistics
+	stats := column.Statistics
 	chunk = encode.Chunk{
-		Codec: meta.Codec, Encodings: slices.Clone(meta.Encoding), Values: meta.NumValues, Nulls: stats.NullCount,
-		Size: meta.TotalCompressedSize, UncompressedSize: meta.TotalUncompressedSize,
-		DictionarySize: meta.DataPageOffset - start,
+		Codec: column.Codec, Encodings: slices.Clone(column.Encoding), Values: column.NumValues, Nulls: stats.NullCount,
+		Size: column.TotalCompressedSize, UncompressedSize: column.TotalUncompressedSize,
+		DictionarySize: column.DataPageOffset - start,
 		Min:            encode.Bound{Value: string(stats.MinValue), Known: stats.MinValue != nil},
 		Max:            encode.Bound{Value: string(stats.MaxValue), Known: stats.MaxValue != nil},
 	}
 	if !ours && chunk.Nulls == 0 {
 		chunk.Nulls = -1 // a decoded footer shows an absent count as 0
 	}
-	if !ours && (meta.Type == format.Float || meta.Type == format.Double) {
+	if !ours && (column.Type == format.Float || column.Type == format.Double) {
 		chunk.Max.Known = false // Keel's files promise that a chunk with bounds holds no NaN
 	}
 	return start, chunk

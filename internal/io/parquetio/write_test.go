@@ -3,6 +3,7 @@ package parquetio_test
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -302,21 +303,68 @@ func TestRowGroupsAreCopiedUndecodedWithNewMetadata(t *testing.T) {
 	columnTypes := []types.Type{types.String, types.Array(types.Double), types.Long}
 	first, second := []*vector.Batch{r.Batch(columnTypes, 500)}, []*vector.Batch{r.Batch(columnTypes, 300)}
 	source := encodeFile(t, "zstd", first, second)
-	footer := footerOf(source)
+	file := bytes.NewReader(source)
+	groups := must(parquetio.OpenRowGroups(file, int64(len(source))))
 
 	w := writerFor(first[0], "snappy").WithMetadata("key", "value")
-	copied := assemble(w, must(w.CopyRowGroup(nil, bytes.NewReader(source), footer, 1)),
-		must(w.CopyRowGroup(nil, bytes.NewReader(source), footer, 0)))
+	copied := assemble(w, must(groups.Copy(w, nil, 1)), must(groups.Copy(w, nil, 0)))
 	checkFile(t, copied, second, first)
 	if got := footerOf(copied).KeyValueMetadata; len(got) != 1 || got[0].Key != "key" || got[0].Value != "value" {
 		t.Errorf("the metadata is %v", got)
 	}
-	if writerFor(r.Batch([]types.Type{types.Binary, types.Array(types.Double), types.Long}, 1), "none").CanCopy(footer) {
-		t.Error("strings can be copied into a binary column")
+	ofBinary := writerFor(r.Batch([]types.Type{types.Binary, types.Array(types.Double), types.Long}, 1), "none")
+	if _, err := groups.Copy(ofBinary, nil, 0); !errors.Is(err, errors.ErrUnsupported) {
+		t.Errorf("a copy of strings into a binary column gave %v", err)
 	}
-	if _, err := w.CopyRowGroup(nil, bytes.NewReader(source[:100]), footer, 1); err == nil {
+	file.Reset(source[:100])
+	if _, err := groups.Copy(w, nil, 1); err == nil {
 		t.Error("a truncated file was copied")
 	}
+}
+
+func TestRowGroupsAreCopiedOnlyIfTheirPagesMeanTheSame(t *testing.T) {
+	type row struct {
+		N int64 `parquet:"n,optional"`
+	}
+	type required struct {
+		N int64 `parquet:"n"`
+	}
+	type millis struct {
+		N int64 `parquet:"n,optional,timestamp(millisecond)"`
+	}
+	type identified struct {
+		N int64 `parquet:"n,optional,id(2)"`
+	}
+	long := must(parquetio.NewWriter(schemaOf("n bigint"), nil, "none"))
+	for name, c := range map[string]struct {
+		file     []byte
+		w        *parquetio.Writer
+		isCopied bool
+	}{
+		"another spelling": {writtenByOthers(row{7}), long, true},
+		"no levels":        {writtenByOthers(required{7}), long, false},
+		"another unit": {writtenByOthers(millis{7}), must(parquetio.NewWriter(schemaOf("n timestamp"), nil, "none")),
+			false},
+		"another ID": {writtenByOthers(identified{7}), must(long.WithFieldIDs(withID(0, withID(1)))), false},
+	} {
+		block, err := must(parquetio.OpenRowGroups(bytes.NewReader(c.file), int64(len(c.file)))).Copy(c.w, nil, 0)
+		if c.isCopied != (err == nil) {
+			t.Errorf("%s: the copy gave %v", name, err)
+		} else if c.isCopied {
+			copied := assemble(c.w, block)
+			rows := must(parquet.Read[row](bytes.NewReader(copied), int64(len(copied))))
+			bounds := must(parquetio.BoundsIn(copied, int64(len(copied))))[0]
+			if !slices.Equal(rows, []row{{7}}) || bounds.Min.Low != 7 || bounds.Max.Low != 7 || bounds.Nulls != 0 {
+				t.Errorf("%s: the copy has %v, within %+v", name, rows, bounds)
+			}
+		}
+	}
+}
+
+func writtenByOthers[T any](rows ...T) []byte {
+	var file bytes.Buffer
+	must(0, parquet.Write(&file, rows))
+	return file.Bytes()
 }
 
 // Spark refuses Parquet's UUID, unless its own schema calls the column a binary.

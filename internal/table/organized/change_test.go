@@ -16,6 +16,7 @@ import (
 	"github.com/keel/keel/frame"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/table/organized"
+	"github.com/keel/keel/internal/testing/testkit"
 	"github.com/keel/keel/table"
 	"github.com/keel/keel/types"
 )
@@ -25,7 +26,7 @@ import (
 func watching(t *testing.T) (*frame.Engine, func() func(operation, part string) int) {
 	var mu sync.Mutex
 	seen := map[[2]string]bool{}
-	engine := start(t, frame.WithStore("", hooked{before: func(operation, name string) error {
+	engine := start(t, frame.WithStore("", testkit.Hooked{Before: func(operation, name string) error {
 		mu.Lock()
 		defer mu.Unlock()
 		seen[[2]string{operation, name}] = true

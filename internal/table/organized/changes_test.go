@@ -16,6 +16,7 @@ import (
 	"github.com/keel/keel/frame"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/table/organized"
+	"github.com/keel/keel/internal/testing/testkit"
 	"github.com/keel/keel/table"
 	"github.com/keel/keel/types"
 )
@@ -78,7 +79,7 @@ func TestChangesAreTheDifferencesOfWholeVersions(t *testing.T) {
 	}
 	for seed, layout := range layouts {
 		r, ctx := rand.New(rand.NewPCG(uint64(seed), 0)), t.Context()
-		engine := start(t, frame.WithStore("", hooked{before: func(_, _ string) error { return nil }}))
+		engine := start(t, frame.WithStore("", testkit.Hooked{Before: func(_, _ string) error { return nil }}))
 		if seed == 0 { // a merge join would trust any order that the files of several versions claimed
 			must(0, engine.Set("spark.sql.autoBroadcastJoinThreshold", "-1"))(t)
 		}
@@ -130,7 +131,7 @@ func TestChangesReadOnlyWhatDiffers(t *testing.T) {
 	organized.Shrink(t, 4, 2)
 	var records atomic.Int64
 	var files sync.Map
-	engine := start(t, frame.WithStore("", hooked{before: func(operation, name string) error {
+	engine := start(t, frame.WithStore("", testkit.Hooked{Before: func(operation, name string) error {
 		if operation == "open" && strings.Contains(name, "/_keel/map/") {
 			records.Add(1)
 		} else if operation == "open" && strings.HasSuffix(name, ".parquet") {

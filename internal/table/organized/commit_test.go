@@ -10,6 +10,7 @@ import (
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/frame"
+	"github.com/keel/keel/internal/testing/testkit"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/table"
 )
@@ -65,7 +66,7 @@ func TestASlowCopyBringsBackNoFileThatWasReplaced(t *testing.T) {
 func TestAScanKeepsItsVersionWhileItsFilesAreReplaced(t *testing.T) {
 	tbl, path := newOrganized(t, start(t), accounts(40), byID(10))
 	var once sync.Once
-	reader := start(t, frame.WithStore("", hooked{before: func(operation, name string) (err error) {
+	reader := start(t, frame.WithStore("", testkit.Hooked{Before: func(operation, name string) (err error) {
 		if operation == "open" && strings.HasSuffix(name, ".parquet") {
 			once.Do(func() { _, err = tbl.Delete(t.Context(), expr.Lit(true)) })
 		}

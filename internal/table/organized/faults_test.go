@@ -14,11 +14,10 @@ import (
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/frame"
 	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/testing/testkit"
 	"github.com/keel/keel/table"
 	"github.com/keel/keel/types"
 )
-
-var errBroken = errors.New("the disk is broken")
 
 // work changes the table at a path.
 type work func(engine *frame.Engine, path string) error
@@ -30,12 +29,7 @@ func failEachOperation(t *testing.T, pristine string, do work, check func(t *tes
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			var untilFailure atomic.Int64 // counts the operations down, to 0 at the one that fails
-			faulty := start(t, frame.WithStore("", hooked{before: func(string, string) error {
-				if left := untilFailure.Add(-1); left == 0 || isKilled && left < 0 {
-					return errBroken
-				}
-				return nil
-			}}))
+			faulty := start(t, frame.WithStore("", testkit.Breaking(&untilFailure, isKilled)))
 			path, failAt := filepath.ToSlash(filepath.Join(t.TempDir(), "copy")), int64(1)
 			seen := map[string]bool{}
 			defer func() { t.Log("the last operation that failed was number", failAt) }()

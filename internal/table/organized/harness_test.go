@@ -1,9 +1,7 @@
 package organized_test
 
 import (
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"runtime/debug"
@@ -16,7 +14,7 @@ import (
 	"github.com/keel/keel/frame"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
-	"github.com/keel/keel/io/storage"
+	"github.com/keel/keel/internal/testing/testkit"
 	"github.com/keel/keel/table"
 )
 
@@ -125,74 +123,7 @@ func requireError(t testing.TB, err error, class, text string) {
 	}
 }
 
-// hooked is the local file system, with a call before each operation that can make it fail. It saves the
-// time of most syncs, since no test cuts the power.
-type hooked struct {
-	storage.Local
-	before func(operation, name string) error
-}
-
-func call[T any](h hooked, operation, name string, do func() (T, error)) (result T, err error) {
-	if err := h.before(operation, name); err != nil {
-		return result, err
-	}
-	return do()
-}
-
-func (h hooked) do(operation, name string, do func() error) error {
-	_, err := call(h, operation, name, func() (any, error) { return nil, do() })
-	return err
-}
-
-func (h hooked) Stat(ctx context.Context, name string) (storage.Entry, error) {
-	return call(h, "stat", name, func() (storage.Entry, error) { return h.Local.Stat(ctx, name) })
-}
-
-func (h hooked) List(ctx context.Context, name string) ([]storage.Entry, error) {
-	return call(h, "list", name, func() ([]storage.Entry, error) { return h.Local.List(ctx, name) })
-}
-
-func (h hooked) Open(ctx context.Context, name string) (storage.Reader, error) {
-	return call(h, "open", name, func() (storage.Reader, error) { return h.Local.Open(ctx, name) })
-}
-
-func (h hooked) Create(ctx context.Context, name string) (storage.Writer, error) {
-	writer, err := call(h, "create", name, func() (storage.Writer, error) { return h.Local.Create(ctx, name) })
-	return hookedWriter{writer, h, name}, err
-}
-
-func (h hooked) CreateIfAbsent(ctx context.Context, name string, content []byte) error {
-	if err := h.do("propose", name, func() error { return h.Local.CreateIfAbsent(ctx, name, content) }); err != nil {
-		return err
-	}
-	return h.before("answer", name) // a request may take effect, and its answer be lost
-}
-
-func (h hooked) Delete(ctx context.Context, name string) error {
-	return h.do("delete", name, func() error { return h.Local.Delete(ctx, name) })
-}
-
-func (h hooked) Rename(ctx context.Context, from, to string) error {
-	return h.do("rename", from, func() error { return h.Local.Rename(ctx, from, to) })
-}
-
-func (h hooked) Sync(_ context.Context, name string) error { return h.before("sync", name) }
-
-type hookedWriter struct {
-	storage.Writer
-	hooked
-	name string
-}
-
-func (w hookedWriter) Write(p []byte) (int, error) {
-	return call(w.hooked, "write", w.name, func() (int, error) { return w.Writer.Write(p) })
-}
-
-func (w hookedWriter) Close() error {
-	return errors.Join(w.before("close", w.name), w.Writer.(storage.Pauser).Pause())
-}
-
 // unsynced gives an engine a hooked store that never fails.
 func unsynced() frame.Option {
-	return frame.WithStore("", hooked{before: func(string, string) error { return nil }})
+	return frame.WithStore("", testkit.Hooked{Before: func(string, string) error { return nil }})
 }

@@ -19,24 +19,11 @@ import (
 const ownAppPrefix = "keel"
 
 // RestoreTo makes a new version with the rows, columns, properties and memories of an earlier one.
-func (t *Table) RestoreTo(at logical.Moment) (result table.Result, err error) {
-	const tries = 10
-	for range tries {
-		if result, err = t.restore(at); !errors.Is(err, deltalog.ErrConflict) {
-			break
-		}
-	}
-	return result, err
+func (t *Table) RestoreTo(at logical.Moment) (table.Result, error) {
+	return t.change(func(base *deltalog.Snapshot) (table.Result, error) { return t.restore(base, at) })
 }
 
-func (t *Table) restore(at logical.Moment) (table.Result, error) {
-	base, err := t.latest()
-	if err == nil {
-		err = base.CheckWritable()
-	}
-	if err != nil {
-		return table.Result{}, err
-	}
+func (t *Table) restore(base *deltalog.Snapshot, at logical.Moment) (table.Result, error) {
 	old, err := snapshotAt(base, at)
 	if err != nil {
 		return table.Result{}, err

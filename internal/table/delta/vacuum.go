@@ -63,7 +63,10 @@ func (t *Table) Vacuum(how VacuumOptions) (table.Vacuumed, error) {
 	if how.DryRun {
 		return freed, nil
 	}
-	return freed, t.deleteListed(doomed, found)
+	if err := t.deleteListed(doomed, found); err != nil {
+		return freed, err
+	}
+	return freed, t.vacuumMemory(last, cutoff)
 }
 
 func retentionOf(s *deltalog.Snapshot, how VacuumOptions) (time.Duration, error) {

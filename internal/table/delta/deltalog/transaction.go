@@ -48,6 +48,9 @@ type Transaction struct {
 	Reads func(*File) bool
 }
 
+// EngineName is how Keel signs its commits.
+const EngineName = "Keel"
+
 const commitTimeMember = "inCommitTimestamp"
 
 // Commit makes the next version that is free, and returns its number. See [ErrConflict] and [ErrUnknownOutcome].
@@ -178,7 +181,7 @@ func (c *committer) info(now int64) map[string]any {
 	info := map[string]any{
 		"timestamp": now, "operation": c.Operation, "operationParameters": parameters, "operationMetrics": metrics,
 		"isolationLevel": "Serializable", "isBlindAppend": c.Reads == nil && len(c.Removes) == 0,
-		"engineInfo": "Keel", "txnId": c.id,
+		"engineInfo": EngineName, "txnId": c.id,
 	}
 	if c.Rearranges {
 		info["isolationLevel"] = "SnapshotIsolation"

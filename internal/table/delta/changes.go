@@ -250,7 +250,9 @@ var feedColumns = types.Schema{
 	{Name: deltalog.CommitTimestampColumn, Type: types.Timestamp},
 }
 
-func (c *changedRows) Schema() types.Schema { return append(c.version.Schema.Logical(), feedColumns...) }
+func (c *changedRows) Schema() types.Schema {
+	return append(c.version.Schema.Logical(), feedColumns...)
+}
 
 func (c *changedRows) String() string { return c.name }
 

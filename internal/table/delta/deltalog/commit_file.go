@@ -101,7 +101,8 @@ func (l Log) fileActions(files ...*jsonFile) ([]fileAction, error) {
 	return actions, l.Dir.Job.IO(len(pieces), func(_ context.Context, i int) error {
 		for at, line := range pieces[i].lines {
 			a, err := parseAction(line)
-			if err == nil && (a.Add == nil) == (a.Remove == nil) {
+			isOne := (a == action{Add: a.Add}) != (a == action{Remove: a.Remove})
+			if err == nil && !isOne {
 				err = errors.New("a line has more than one action")
 			}
 			if err != nil {

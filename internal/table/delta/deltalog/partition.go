@@ -66,6 +66,8 @@ func (s *Schema) SpellPartition(values []types.Value) (PartitionValues, error) {
 		case column.Type.Kind == types.KindTimestamp:
 			// With its zone it means the same to all readers, whatever their sessions' zones.
 			text = time.UnixMicro(values[i].Low).UTC().Format("2006-01-02T15:04:05.000000Z")
+		case column.Type.Kind == types.KindTimestampNTZ:
+			text = time.UnixMicro(values[i].Low).UTC().Format("2006-01-02 15:04:05.000000")
 		case column.Type.Kind == types.KindDecimal:
 			text = string(appendJSON(nil, column.Type, values[i]))
 		default:

@@ -271,8 +271,8 @@ func (c *committer) listed(size int) logFile {
 }
 
 func (c *committer) unknown(cause error) error {
-	return fault.New("TABLE_COMMIT.UNKNOWN", "version %d of %s %w; its history tells. %w",
-		c.version, c.log.Dir.Root, ErrUnknownOutcome, cause)
+	return fault.New("TABLE_COMMIT.UNKNOWN", "version %d of %s %w", c.version, c.log.Dir.Root,
+		fmt.Errorf("%w; its history tells. %w", ErrUnknownOutcome, cause))
 }
 
 // checkNotExpired is for a version that others made, checkpointed and cleaned up between the listing and the put. Its

@@ -27,15 +27,15 @@ func hadoopProperty(key string) (name string, ok bool) {
 	return name, slices.ContainsFunc(hadoopFamilies, func(family string) bool { return strings.HasPrefix(name, family) })
 }
 
-// setHadoop leaves the map as it is for the copies that share it. An empty value takes the property back.
-func (s *Settings) setHadoop(name, value string) {
+// withProperty leaves the map as it is for the copies that share it. An empty value takes the property back.
+func withProperty(properties map[string]string, name, value string) map[string]string {
 	changed := map[string]string{}
-	maps.Copy(changed, s.Hadoop)
+	maps.Copy(changed, properties)
 	changed[name] = value
 	if value == "" {
 		delete(changed, name)
 	}
-	s.Hadoop = changed
+	return changed
 }
 
 type contextKey struct{}

@@ -77,6 +77,9 @@ func (s *Settings) fields() map[string]field {
 		"spark.sql.avro.datetimeRebaseModeInRead":  oneOf(&s.AvroRebaseMode, "corrected", "legacy", "exception"),
 		"spark.sql.avro.datetimeRebaseModeInWrite": only("corrected"),
 
+		DeltaRetentionCheckKey: flag(&s.DeltaRetentionCheck),
+		DeltaAutoMergeKey:      flag(&s.DeltaAutoMerge),
+
 		DefaultFSKey:               fileSystem(&s.DefaultFS),
 		"spark.kerberos.principal": plainText(&s.KerberosPrincipal),
 		"spark.kerberos.keytab":    plainText(&s.KerberosKeytab),
@@ -114,7 +117,10 @@ func (s *Settings) find(key string) (field, error) {
 // Set changes one setting. On an error it changes nothing.
 func (s *Settings) Set(key, value string) error {
 	if name, ok := hadoopProperty(key); ok {
-		s.setHadoop(name, strings.TrimSpace(value))
+		s.Hadoop = withProperty(s.Hadoop, name, strings.TrimSpace(value))
+		return nil
+	} else if name, ok := deltaSetting(key); ok {
+		s.Delta = withProperty(s.Delta, name, strings.TrimSpace(value))
 		return nil
 	}
 	f, err := s.find(key)
@@ -131,6 +137,8 @@ func (s *Settings) Set(key, value string) error {
 func (s *Settings) Get(key string) (string, error) {
 	if name, ok := hadoopProperty(key); ok && s.Hadoop[name] != "" {
 		return s.Hadoop[name], nil
+	} else if name, ok := deltaSetting(key); ok && s.Delta[name] != "" {
+		return s.Delta[name], nil
 	}
 	f, err := s.find(key)
 	if err != nil {
@@ -148,5 +156,6 @@ func (s *Settings) All() map[string]string {
 	for name, value := range s.Hadoop {
 		all[HadoopPrefix+name] = value
 	}
+	maps.Copy(all, s.Delta)
 	return all
 }

@@ -69,6 +69,13 @@ type Settings struct {
 	// EscapeFormulas keeps a spreadsheet from running the strings of printed CSV.
 	EscapeFormulas bool
 
+	// DeltaRetentionCheck has VACUUM refuse a retention below the table's own.
+	DeltaRetentionCheck bool
+	// DeltaAutoMerge stands in for the option mergeSchema of a write to a Delta table.
+	DeltaAutoMerge bool
+	// Delta holds the other settings that bear on Delta tables, by their whole keys. It is shared as Hadoop is.
+	Delta map[string]string
+
 	// ClusterTaskMemory is the budget of each task on a cluster, and ClusterBinary the program that runs it, or empty.
 	ClusterTaskMemory int64
 	ClusterBinary     string
@@ -120,6 +127,7 @@ func Default() Settings {
 		AvroCompression:        "snappy",
 		ORCMergeSchema:         true,
 		AvroRebaseMode:         "corrected",
+		DeltaRetentionCheck:    true,
 		MaxBytesPerFile:        512 << 20,
 		ClusterTaskMemory:      1 << 30,
 		Warehouse:              "keel-warehouse",

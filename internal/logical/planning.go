@@ -33,6 +33,12 @@ type Sized interface {
 	Size() (rows, bytes int64)
 }
 
+// Padded is a dataset that may have CHAR columns, whose values are stored padded.
+type Padded interface {
+	// CharLength returns 0 for a column of any other type.
+	CharLength(field int) int
+}
+
 // Prunable is a leaf that can leave out columns.
 type Prunable interface {
 	// Prune returns the leaf with at least the given columns, which are some of its own, in order.

@@ -13,11 +13,15 @@ import (
 // charColumn resolves the mark that a catalog puts on a table's CHAR column, which is otherwise a padded string.
 func (a *analyzer) charColumn(mark expr.Expr, s *scope) expr.Expr {
 	column := a.resolve(mark.Args[0], s)
+	a.noteChar(column.ID, int(mark.Args[1].Value.Low))
+	return column
+}
+
+func (a *analyzer) noteChar(column expr.ID, length int) {
 	if a.charLengths == nil {
 		a.charLengths = map[expr.ID]int{}
 	}
-	a.charLengths[column.ID] = int(mark.Args[1].Value.Low)
-	return column
+	a.charLengths[column] = length
 }
 
 // columnFor returns a new column for a value. Another name for a CHAR column is a CHAR column.

@@ -13,7 +13,7 @@ import (
 // and the writer's options become the table's own.
 //
 // If the table exists, [Overwrite] replaces it in one step, columns and all. [Append] and [OverwritePartitions] write
-// into it as it is, and match columns by name.
+// into it as it is, and match columns by name. A Delta table that exists is written as by [DataFrame.Write].
 func (df DataFrame) SaveAsTable(ctx context.Context, name string, options ...WriteOption) error {
 	o := newTarget("", options)
 	table, err := df.checkTableWrite(name, o)
@@ -21,6 +21,9 @@ func (df DataFrame) SaveAsTable(ctx context.Context, name string, options ...Wri
 		return err
 	}
 	session := df.engine.library.session
+	if isDelta, err := session.WriteDelta(ctx, table, df.node, o); isDelta || err != nil {
+		return err
+	}
 	_, err = session.Run(ctx, parser.CreateTable{
 		Creation: parser.Creation{Name: table, Replace: o.Mode == output.Overwrite},
 		Format:   o.Format, Options: o.Options, PartitionBy: o.PartitionBy, Query: df.node,

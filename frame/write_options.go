@@ -43,7 +43,7 @@ func PartitionBy(columns ...string) WriteOption {
 func SortBy(keys ...any) WriteOption { return func(o *write.Target) { o.SortBy = sortKeys(keys) } }
 
 // Format names the format of the files: "parquet", which is the default, "orc", "avro", "csv", "json", "text",
-// "hivetext" or "arrow".
+// "hivetext" or "arrow". With "delta" the folder is a Delta table, as it stays if no format is named.
 func Format(name string) WriteOption { return func(o *write.Target) { o.Format = name } }
 
 // Compression is "snappy", "zstd", "gzip" or "none" for Parquet, whose default is the setting

@@ -11,4 +11,6 @@ type Vacuum struct {
 	Force bool
 	// DryRun deletes nothing, and tells what would go. Only a Delta table has it.
 	DryRun bool
+	// List, if set, is given the path of each file that goes, or would go, within a Delta table.
+	List func(path string)
 }

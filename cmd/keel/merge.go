@@ -25,16 +25,19 @@ func (r renamesFlag) Set(text string) error {
 func newMergeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "merge TABLE FEED (--op-column COL | --upsert | --feed TOOL)",
-		Short: "Apply a change feed to an organized table, and rewrite only the files that change",
+		Short: "Apply a change feed to an organized or a Delta table, and rewrite only the files that change",
 		Example: `  keel merge tables/accounts changes/2024-05-01 --op-column op --batch-id 2024-05-01
   keel merge tables/accounts changes.csv --op-column op --sequence-column lsn --dry-run
   keel merge tables/accounts latest.parquet --upsert
+  keel merge lake/accounts changes --key id --op-column op
   keel merge tables/accounts topics/accounts --feed debezium --new-files
   keel merge tables/accounts kafka://broker:9092/shop.public.accounts --feed debezium`,
 		Args: arguments("TABLE", "FEED"),
 	}
 	var feed table.Feed
 	flags := cmd.Flags()
+	flags.StringArrayVar(&feed.Key, "key", nil,
+		"tell the rows of a Delta table apart by `COL`; repeat it for a key of several")
 	flags.StringVar((*string)(&feed.Format), "feed", "", "read the changes as `TOOL` writes them: debezium, dms or delta")
 	flags.StringVar(&feed.OpColumn, "op-column", "",
 		"read what each row does from `COL`: I, U, D, insert, update or delete")
@@ -66,7 +69,7 @@ func newMergeCommand() *cobra.Command {
 			return err
 		}
 		return job.run(cmd, func(ctx context.Context, engine *frame.Engine) error {
-			r, err := engine.OrganizedTable(args[0]).Apply(ctx, input.read(engine, args[1]), feed)
+			r, err := engine.VersionedTable(args[0]).Apply(ctx, input.read(engine, args[1]), feed)
 			if err != nil {
 				return err
 			}

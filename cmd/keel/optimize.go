@@ -12,7 +12,7 @@ import (
 func newOptimizeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "optimize TABLE",
-		Short: "Join the small files of an organized table, and sort those that were adopted",
+		Short: "Join the small files of an organized or a Delta table, and sort those that were adopted",
 		Example: `  keel optimize tables/payments
   keel optimize tables/payments --where "day >= '2024-05-01'" --steps 10`,
 		Args: arguments("TABLE"),
@@ -29,7 +29,7 @@ func newOptimizeCommand() *cobra.Command {
 			if cmd.Flags().Changed("where") {
 				optimization.Where = new(engine.Expr(*where))
 			}
-			r, err := engine.OrganizedTable(args[0]).Optimize(ctx, optimization)
+			r, err := engine.VersionedTable(args[0]).Optimize(ctx, optimization)
 			if err != nil {
 				return err
 			}

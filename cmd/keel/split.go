@@ -48,7 +48,7 @@ func newSplitCommand() *cobra.Command {
 	flags.StringVar(&s.format, "format", "",
 		"print each output's values, files, rows and bytes as `FORMAT`: table, csv, jsonl or arrow")
 	flags.StringVar(&s.outputFormat, "output-format", "parquet",
-		"write the files as `FORMAT`: parquet, orc, avro, csv, json, text, hivetext or arrow")
+		"write the files as `FORMAT`: parquet, orc, avro, csv, json, text, hivetext, arrow or delta")
 	flags.Var(s.outputOptions, "output-option",
 		"give the writer an option, as `KEY=VALUE`, such as compression=gzip; may be repeated")
 	s.inputFlags = addInputFlags(cmd)
@@ -87,13 +87,17 @@ func (s *splitCommand) execute(cmd *cobra.Command, args []string) error {
 		for _, text := range s.by {
 			keys = append(keys, splitKey(engine, text))
 		}
-		manifest, err := s.read(engine, args[0]).SplitBy(keys).Write(ctx, args[1], options...)
+		manifest, err := s.write(ctx, s.read(engine, args[0]), keys, args[1], options)
 		if err != nil {
 			return err
 		}
 		if format != "" {
 			// The write has committed, so a signal must not hide what it made.
 			return manifest.Frame().Print(context.WithoutCancel(ctx), cmd.OutOrStdout(), format)
+		}
+		if s.writesDelta() {
+			_, err = fmt.Fprintf(cmd.ErrOrStderr(), "wrote %s to a Delta table\n", counted(manifest.Rows, "row"))
+			return err
 		}
 		files := 0
 		for _, output := range manifest.Outputs {

@@ -106,7 +106,7 @@ func (c command) addOrganizedColumns(t writableTable, columns []parser.Column) e
 
 func refuseLengths(columns []parser.Column) error {
 	if slices.ContainsFunc(columns, func(column parser.Column) bool { return column.Length > 0 }) {
-		return fault.Unsupported("CHAR or VARCHAR in an organized or a Delta table. Write STRING")
+		return fault.Unsupported("CHAR or VARCHAR in an organized table")
 	}
 	return nil
 }

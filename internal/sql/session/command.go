@@ -97,6 +97,9 @@ func on[S any](statement S, run func(command, S) (Result, error)) func(command) 
 }
 
 func (c command) change(statement parser.Statement) error {
+	if isDelta, err := c.alterDelta(statement); isDelta {
+		return err
+	}
 	switch s := statement.(type) {
 	case parser.Set:
 		return c.set(s)

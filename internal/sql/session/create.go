@@ -30,6 +30,8 @@ func newID() string { return strings.ToLower(rand.Text()[:12]) }
 func (c command) createTable(s parser.CreateTable) error {
 	if s.Temporary {
 		return c.createViewOfFiles(s)
+	} else if c.makesDelta(s) {
+		return c.createDelta(s)
 	}
 	if c.makesIceberg(s) {
 		return c.enterIceberg(s)
@@ -45,11 +47,7 @@ func (c command) createTable(s parser.CreateTable) error {
 	if err != nil {
 		return err
 	}
-	prepare := func(stored catalog.Catalog) error { return stored.Prepare(c.job.Context(), t.Table, s.Replace) }
-	if err := c.withTable(t, prepare); err != nil {
-		return c.explainDatabase(place.database, err)
-	}
-	if err := c.checkUnused(t); err != nil {
+	if err := c.prepare(t, s.Replace); err != nil {
 		return err
 	}
 	var written output.Manifest
@@ -66,6 +64,15 @@ func (c command) createTable(s parser.CreateTable) error {
 		return errors.Join(err, c.deleteWritten(written))
 	}
 	return err
+}
+
+// prepare has the catalog check a new table, and give it a folder unless it is external.
+func (c command) prepare(t table, replace bool) error {
+	prepare := func(stored catalog.Catalog) error { return stored.Prepare(c.job.Context(), t.Table, replace) }
+	if err := c.withTable(t, prepare); err != nil {
+		return c.explainDatabase(t.database, err)
+	}
+	return c.checkUnused(t)
 }
 
 // checkUnused keeps a new managed table from taking over files, which it would show as its rows and delete with itself.

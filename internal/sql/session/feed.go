@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/internal/table/organized"
 	"github.com/keel/keel/plan"
@@ -54,10 +55,10 @@ func (c command) apply(t writableTable, s parser.ApplyChanges) (Result, error) {
 
 // feedOf reads the options that are flags of keel merge, and returns the others.
 func feedOf(options map[string]string) (feed tables.Feed, others map[string]string, err error) {
-	var renames string
+	var renames, key string
 	texts := map[string]*string{
 		"feed": (*string)(&feed.Format), "opcolumn": &feed.OpColumn, "sequencecolumn": &feed.SequenceColumn,
-		"batchid": &feed.BatchID, "renamecolumns": &renames,
+		"batchid": &feed.BatchID, "renamecolumns": &renames, "key": &key,
 	}
 	switches := map[string]*bool{
 		"upsert": &feed.Upsert, "restartsequences": &feed.RestartSequences, "newfiles": &feed.NewFiles,
@@ -66,18 +67,21 @@ func feedOf(options map[string]string) (feed tables.Feed, others map[string]stri
 		"restartoffsets": &feed.RestartOffsets,
 	}
 	others = map[string]string{}
-	for _, key := range slices.Sorted(maps.Keys(options)) {
-		name, value := strings.ReplaceAll(key, "_", ""), options[key]
+	for _, given := range slices.Sorted(maps.Keys(options)) {
+		name, value := strings.ReplaceAll(given, "_", ""), options[given]
 		switch {
 		case texts[name] != nil:
 			*texts[name] = value
 		case switches[name] == nil:
-			others[key] = value
+			others[given] = value
 		default:
 			if *switches[name], err = strconv.ParseBool(value); err != nil {
-				return feed, nil, fault.New("INVALID_OPTIONS", "the option %s is true or false, and not %q", key, value)
+				return feed, nil, fault.New("INVALID_OPTIONS", "the option %s is true or false, and not %q", given, value)
 			}
 		}
+	}
+	if key != "" {
+		feed.Key = list.Map(strings.Split(key, ","), strings.TrimSpace)
 	}
 	feed.RenameColumns = map[string]string{}
 	for pair := range strings.FieldsFuncSeq(renames, func(r rune) bool { return r == ',' }) {

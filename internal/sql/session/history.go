@@ -10,6 +10,7 @@ import (
 	"github.com/keel/keel/internal/logical/analyzer"
 	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/internal/table/versioned"
+	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/plan"
 	tables "github.com/keel/keel/table"
 )
@@ -104,7 +105,13 @@ func (command) optimize(t writableTable, s parser.Optimize) (Result, error) {
 }
 
 func (command) vacuum(t writableTable, s parser.Vacuum) (Result, error) {
-	freed, err := t.VacuumWith(tables.Vacuum{Retain: s.Retain, DryRun: s.DryRun})
+	if s.DryRun {
+		var paths []string
+		note := func(path string) { paths = append(paths, fault.HidePasswords(storage.Join(t.Location(), path))) }
+		_, err := t.VacuumWith(tables.Vacuum{Retain: s.Retain, DryRun: true, List: note})
+		return column(paths, "path"), err
+	}
+	freed, err := t.VacuumWith(tables.Vacuum{Retain: s.Retain})
 	names := []string{"oldest_version", "files_deleted", "bytes_deleted"}
 	return countsResult(names, freed.Oldest, int64(freed.Files), freed.Bytes), err
 }

@@ -147,6 +147,10 @@ func (t table) definedAs(own versioned.Definition) table {
 	entry.Comment, entry.Properties, entry.PartitionColumns = own.Description, own.Properties, 0
 	t.Table, t.columns, t.partitionedBy = &entry, columnsOf(own.Schema), own.PartitionBy
 	for i, column := range t.columns {
+		if text := own.CharTypes[column.Name]; text != "" {
+			declared, _ := parser.ParseColumnType(text) // one that is not understood gives no length
+			t.columns[i].Length, t.columns[i].Padded = declared.Length, declared.Padded
+		}
 		t.columns[i].Comment = own.Comments[column.Name]
 		t.columns[i].NotNull = spelling.IndexOf(own.NotNull, column.Name) >= 0
 	}

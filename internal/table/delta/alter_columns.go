@@ -25,7 +25,8 @@ type Position struct {
 type NewColumn struct {
 	Parent []string
 	types.Field
-	Comment string
+	// CharType is such as "varchar(3)" for a string that has a length.
+	Comment, CharType string
 	Position
 }
 
@@ -48,6 +49,11 @@ func (t *Table) AddColumns(columns []NewColumn) (table.Result, error) {
 			}
 			return c.place(c.Field, fields, c.Parent)
 		})
+		if err == nil && c.CharType != "" && len(c.Parent) > 0 {
+			err = fault.Unsupported("CHAR or VARCHAR inside a column")
+		} else if err == nil {
+			d, err = d.SetCharType(pathOf(c), c.CharType)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -97,6 +103,9 @@ func changeColumn(d *deltalog.Definition, c ColumnChange) (*deltalog.Definition,
 		moved := fields[at]
 		return c.place(moved, slices.Delete(fields, at, at+1), c.Path[:len(c.Path)-1])
 	})
+	if err == nil && c.Type != nil && c.Type.Kind == types.KindString {
+		d, err = d.SetCharType(c.Path, "")
+	}
 	if err == nil && c.Comment != nil {
 		d, err = d.SetComment(c.Path, *c.Comment)
 	}

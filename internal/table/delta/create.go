@@ -96,7 +96,7 @@ func (d *draft) unlessCreated(err error) error {
 // definitionFor returns the definition that a table has after a write of rows with the given columns.
 func definitionFor(base *deltalog.Snapshot, given types.Schema, o WriteOptions) (*deltalog.Definition, error) {
 	if !base.Exists() {
-		return deltalog.Define(deltalog.Spec{Columns: given, Partitions: o.PartitionBy})
+		return deltalog.Define(deltalog.Spec{Columns: given, Partitions: o.PartitionBy, Properties: o.Properties})
 	}
 	shape := shapeOf(base.Definition)
 	switch {

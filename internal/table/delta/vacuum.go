@@ -59,6 +59,9 @@ func (t *Table) Vacuum(how VacuumOptions) (table.Vacuumed, error) {
 	freed := table.Vacuumed{Oldest: oldest, Files: len(doomed)}
 	for _, entry := range doomed {
 		freed.Bytes += entry.Size
+		if how.List != nil {
+			how.List(entry.Name)
+		}
 	}
 	if how.DryRun {
 		return freed, nil

@@ -26,6 +26,8 @@ type WriteOptions struct {
 	// PartitionBy partitions a new table. For one that exists it must be empty, or say how it is partitioned.
 	PartitionBy               []string
 	Compression, UserMetadata string
+	// Properties are those of a new table.
+	Properties map[string]string
 	// A write with an AppID does nothing if the table has taken one of that ID whose AppVersion was as great.
 	AppID      string
 	AppVersion int64

@@ -23,10 +23,11 @@ func (t DeltaTable) Definition() (Definition, error) {
 	}
 	own := Definition{
 		Schema: last.Schema.Logical(), PartitionBy: partitionNames(last), Description: last.Metadata.Description,
-		Comments: map[string]string{}, Properties: last.Properties(),
+		Comments: map[string]string{}, CharTypes: map[string]string{}, Properties: last.Properties(),
 	}
 	for _, column := range last.Schema.Columns {
-		if own.Comments[column.Name] = column.Comment; column.NotNull {
+		own.Comments[column.Name], own.CharTypes[column.Name] = column.Comment, column.CharType
+		if column.NotNull {
 			own.NotNull = append(own.NotNull, column.Name)
 		}
 	}

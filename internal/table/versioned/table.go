@@ -31,11 +31,13 @@ type Table interface {
 // Definition is what a table says of itself.
 type Definition struct {
 	Schema types.Schema
-	// PartitionBy and NotNull name columns, and Comments is keyed by their names.
+	// PartitionBy and NotNull name columns, and the maps are keyed by their names.
 	PartitionBy, NotNull []string
 	Comments             map[string]string
-	Description          string
-	Properties           map[string]string
+	// CharTypes has such as "varchar(3)" for the strings that have a length.
+	CharTypes   map[string]string
+	Description string
+	Properties  map[string]string
 }
 
 // Writable is a table that Keel can change. Rows are matched with its columns by name.
@@ -67,7 +69,9 @@ type Writable interface {
 
 // ForChanging refuses a table that can only be read.
 func ForChanging(t Table) (Writable, error) {
-	if writable, ok := t.(Writable); ok {
+	if delta, ok := t.(DeltaTable); ok {
+		return delta, delta.checkSettings()
+	} else if writable, ok := t.(Writable); ok {
 		return writable, nil
 	}
 	return nil, fault.Unsupported("changing %s, which is %s", fault.HidePasswords(t.Location()), Mark(t.Format()))

@@ -14,6 +14,7 @@ import (
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/frame"
 	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/testing/feedtest"
 	"github.com/keel/keel/internal/testing/testkit"
 	"github.com/keel/keel/table"
 	"github.com/keel/keel/types"
@@ -99,7 +100,8 @@ func requireHonest(t *testing.T, failure error) {
 // all, with what the table remembers: once it has been run again, the stream's old events change nothing.
 func TestAFailureAtAnyOperationOfAStreamLosesNothing(t *testing.T) {
 	ctx, healthy := t.Context(), start(t, unsynced())
-	s := newStream(t, healthy, 2)
+	s := feedtest.NewStream(t, healthy, 2)
+	target := healthy.OrganizedTable(s.Path)
 	onTable := func(do func(frame.OrganizedTable) (table.Result, error)) work {
 		return func(engine *frame.Engine, path string) error {
 			_, err := do(engine.OrganizedTable(path))
@@ -107,16 +109,16 @@ func TestAFailureAtAnyOperationOfAStreamLosesNothing(t *testing.T) {
 		}
 	}
 	takingNewFiles := func(renames map[string]string) work {
-		s.produce(6)
-		s.deliver(t, 8)
-		how := s.feed()
+		s.Produce(6)
+		s.Deliver(t, 8)
+		how := s.Feed()
 		how.NewFiles, how.RenameColumns = true, renames
 		return func(engine *frame.Engine, path string) error {
-			_, err := engine.OrganizedTable(path).Apply(ctx, engine.ReadJSON(s.inbox), how)
+			_, err := engine.OrganizedTable(path).Apply(ctx, engine.ReadJSON(s.Inbox), how)
 			return err
 		}
 	}
-	var merged received
+	var merged feedtest.Received
 	for _, step := range []struct {
 		name string
 		plan func() work
@@ -126,12 +128,12 @@ func TestAFailureAtAnyOperationOfAStreamLosesNothing(t *testing.T) {
 		}},
 		{"merge", func() work { return takingNewFiles(nil) }},
 		{"optimize", func() work {
-			merged = s.clone()
+			merged = s.Clone()
 			once := table.Optimization{Steps: 1}
 			return onTable(func(tbl frame.OrganizedTable) (table.Result, error) { return tbl.Optimize(ctx, once) })
 		}},
 		{"merge late and rename", func() work {
-			s.names[1] = "renamed"
+			s.Names[1] = "renamed"
 			return takingNewFiles(map[string]string{"a": "renamed"})
 		}},
 		{"widen the key", func() work {
@@ -140,34 +142,34 @@ func TestAFailureAtAnyOperationOfAStreamLosesNothing(t *testing.T) {
 			})
 		}},
 		{"restore", func() work {
-			s.received = merged
+			s.Received = merged
 			return onTable(func(tbl frame.OrganizedTable) (table.Result, error) { return tbl.Restore(ctx, 3) })
 		}},
 	} {
 		before := *s
-		before.received = s.clone()
-		history, _ := s.table.History(ctx) // there is none before the adoption
+		before.Received = s.Clone()
+		history, _ := target.History(ctx) // there is none before the adoption
 		do := step.plan()
-		repeats := s.repeats(t)
+		repeats := s.Repeats(t)
 		t.Run(step.name, func(t *testing.T) {
-			failEachOperation(t, s.path, do, func(t *testing.T, path string, failure error) {
+			failEachOperation(t, s.Path, do, func(t *testing.T, path string, failure error) {
 				tbl := healthy.OrganizedTable(path)
 				if now, _ := tbl.History(ctx); len(now) > len(history) {
 					requireHonest(t, failure)
 				} else {
-					requireRows(t, before.rowsIn(t, outside(healthy, path)), before.expected())
+					requireRows(t, before.RowsIn(t, outside(healthy, path)), before.Expected())
 					must(0, do(healthy, path))(t)
 				}
-				if len(s.events) > 0 {
-					r := must(tbl.Apply(ctx, healthy.ReadJSON(repeats), s.feed()))(t)
+				if len(s.Events) > 0 {
+					r := must(tbl.Apply(ctx, healthy.ReadJSON(repeats), s.Feed()))(t)
 					if r.Version != int64(len(history)+1) {
 						t.Fatalf("after %v, old events gave %+v", failure, r)
 					}
 				}
-				requireRows(t, s.rowsIn(t, outside(healthy, path)), s.expected())
+				requireRows(t, s.RowsIn(t, outside(healthy, path)), s.Expected())
 				requireSound(t, tbl)
 			})
 		})
-		must(0, do(healthy, s.path))(t)
+		must(0, do(healthy, s.Path))(t)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/keel/keel/cluster"
 	"github.com/keel/keel/frame"
 	"github.com/keel/keel/internal/table/organized"
+	"github.com/keel/keel/internal/testing/feedtest"
 	"github.com/keel/keel/table"
 )
 
@@ -27,40 +28,41 @@ func TestBatchesInAnyOrderGiveTheSourcesRows(t *testing.T) {
 				options = append(options, frame.WithCluster(cluster.InProcess()))
 			}
 			engine := start(t, options...)
-			s := newStream(t, engine, seed)
-			must(s.table.Adopt(ctx, byID([]int64{4, 10, 100}[s.IntN(3)])))(t)
-			versions := map[int64]received{1: s.clone()}
+			s := feedtest.NewStream(t, engine, seed)
+			target := engine.OrganizedTable(s.Path)
+			must(target.Adopt(ctx, byID([]int64{4, 10, 100}[s.IntN(3)])))(t)
+			versions := map[int64]feedtest.Received{1: s.Clone()}
 			for range 24 {
 				var r table.Result
 				switch s.IntN(12) {
 				case 0, 1:
-					r = must(s.changeColumns(t))(t)
+					r = must(s.ChangeColumns(t, target))(t)
 				case 2:
-					r = must(s.table.Optimize(ctx, table.Optimization{Steps: 1}))(t)
+					r = must(target.Optimize(ctx, table.Optimization{Steps: 1}))(t)
 				case 3:
 					numbers := slices.Sorted(maps.Keys(versions))
 					earlier := numbers[s.IntN(len(numbers))]
-					r, s.received = must(s.table.Restore(ctx, earlier))(t), versions[earlier].clone()
+					r, s.Received = must(target.Restore(ctx, earlier))(t), versions[earlier].Clone()
 				case 4:
-					requireSound(t, s.table)
+					requireSound(t, target)
 					continue
 				default:
-					r = must(s.merge(t))(t)
+					r = must(s.Merge(t, target))(t)
 				}
 				if _, ok := versions[r.Version]; !ok {
-					versions[r.Version] = s.clone()
+					versions[r.Version] = s.Clone()
 				}
-				requireRows(t, s.rowsIn(t, s.table.Read()), s.expected())
+				requireRows(t, s.RowsIn(t, target.Read()), s.Expected())
 			}
-			must(s.table.Vacuum(ctx, 0))(t)
-			requireSound(t, s.table)
-			must(s.table.Optimize(ctx, table.Optimization{}))(t)
-			if loose := must(s.table.Files().Filter(engine.Expr("loose")).Count(ctx))(t); loose > 0 {
+			must(target.Vacuum(ctx, 0))(t)
+			requireSound(t, target)
+			must(target.Optimize(ctx, table.Optimization{}))(t)
+			if loose := must(target.Files().Filter(engine.Expr("loose")).Count(ctx))(t); loose > 0 {
 				t.Errorf("%d files are loose after an optimize", loose)
 			}
-			must(s.merge(t))(t)
-			requireRows(t, s.rowsIn(t, s.table.Read()), s.expected())
-			requireSound(t, s.table)
+			must(s.Merge(t, target))(t)
+			requireRows(t, s.RowsIn(t, target.Read()), s.Expected())
+			requireSound(t, target)
 		})
 	}
 }

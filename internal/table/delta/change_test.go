@@ -1,0 +1,238 @@
+package delta_test
+
+// desk is one table, whose statements and rows a test gives as text.
+type desk struct {
+	frame.DeltaTable
+	t      *testing.T
+	engine *frame.Engine
+	path   string
+	// meanwhile runs once, just before the next commit is proposed.
+	meanwhile atomic.Pointer[func()]
+}
+
+func newDesk(t *testing.T, script string) *desk {
+	t.Helper()
+	d := &desk{t: t, path: filepath.ToSlash(t.TempDir())}
+	d.engine = start(t, frame.WithStore("", testkit.Hooked{Before: func(operation, name string) error {
+		if operation == "propose" && strings.HasSuffix(name, ".json") {
+			if work := d.meanwhile.Swap(nil); work != nil {
+				(*work)()
+			}
+		}
+		return nil
+	}}))
+	d.DeltaTable = d.engine.DeltaTable(d.path)
+	d.run(script)
+	return d
+}
+
+// spell puts the table in the place of each {t}.
+func (d *desk) spell(sql string) string { return strings.ReplaceAll(sql, "{t}", "delta.`"+d.path+"`") }
+
+func (d *desk) run(script string) {
+	d.t.Helper()
+	run(d.t, d.engine, d.spell(script))
+}
+
+// gives takes the rows as in "{1, 5} {2, null}".
+func (d *desk) gives(query, want string) {
+	d.t.Helper()
+	rows := d.engine.SQL(d.spell(query)).SelectExpr("string(struct(*)) AS row").OrderBy("row")
+	if got := strings.Join(must(frame.Collect[string](d.t.Context(), rows))(d.t), " "); got != want {
+		d.t.Fatalf("%s gave %s, want %s", query, got, want)
+	}
+}
+
+func (d *desk) holds(want string) {
+	d.t.Helper()
+	d.gives("SELECT * FROM {t}", want)
+}
+
+func (d *desk) files() (names []string) {
+	must(0, fs.WalkDir(os.DirFS(d.path), ".", func(name string, _ fs.DirEntry, err error) error {
+		names = append(names, name)
+		return err
+	}))(d.t)
+	return names
+}
+
+// refuses checks that a statement fails with some text, and leaves no trace.
+func (d *desk) refuses(statement, text string) {
+	d.t.Helper()
+	before := d.files()
+	if err := d.engine.Exec(d.t.Context(), d.spell(statement)); err == nil || !strings.Contains(err.Error(), text) {
+		d.t.Fatalf("%s gave the error %v, want one with %q", statement, err, text)
+	}
+	requireItems(d.t, "the files after "+statement, d.files(), before)
+}
+
+// commitByHand makes the next version of lines as another program would write them.
+func (d *desk) commitByHand(lines ...string) {
+	commits := must(filepath.Glob(d.path + "/_delta_log/*.json"))(d.t)
+	name := fmt.Sprintf("%s/_delta_log/%020d.json", d.path, len(commits))
+	must(0, os.WriteFile(name, []byte(strings.Join(lines, "\n")+"\n"), 0o666))(d.t)
+}
+
+// declare gives the table columns that no statement of Keel's declares.
+func (d *desk) declare(fields string) {
+	schema := must(json.Marshal(`{"type":"struct","fields":[` + fields + `]}`))(d.t)
+	d.commitByHand(`{"protocol":{"minReaderVersion":1,"minWriterVersion":4}}`, `{"metaData":{"id":"1",`+
+		`"format":{"provider":"parquet"},"partitionColumns":[],"configuration":{},"schemaString":`+string(schema)+`}}`)
+}
+
+func (d *desk) result(sql string) table.Result {
+	d.t.Helper()
+	how := table.Feed{Key: []string{"id"}, OpColumn: "op"}
+	return must(d.Apply(d.t.Context(), d.engine.SQL(sql), how))(d.t)
+}
+
+func TestAChangeDecodesOnlyItsRowGroups(t *testing.T) {
+	delta.Shrink(t, 10, 1<<20)
+	d := newDesk(t, "CREATE TABLE {t} USING delta AS SELECT id, 0 AS n FROM range(0, 300, 1, 3)")
+	r := d.result("VALUES (115, 1, 'U'), (116, 1, 'D'), (1000, 1, 'I') AS v(id, n, op)")
+	if r.FilesKept != 2 || r.FilesRewritten != 1 || r.FilesWritten != 2 || r.RowGroupsCopied != 9 {
+		t.Errorf("got %+v", r)
+	}
+	d.gives("SELECT count(*), sum(id), sum(n) FROM {t}", fmt.Sprintf("{300, %d, 2}", 299*300/2-116+1000))
+
+	// The other files are ruled out by their statistics, so they need not even be there.
+	for _, name := range list.Filter(d.files(), func(name string) bool { return strings.HasSuffix(name, ".parquet") }) {
+		rows := d.engine.ReadParquet(d.path + "/" + name).Filter(expr.Col("id").Eq(250))
+		if must(rows.Count(t.Context()))(t) == 0 {
+			must(0, os.Remove(d.path+"/"+name))(t)
+		}
+	}
+	d.run("MERGE INTO {t} t USING (SELECT 250 AS id) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET n = 7")
+	d.gives("SELECT * FROM {t} WHERE id = 250", "{250, 7}")
+}
+
+func TestAChangeThatDoesNotAddUpIsRefused(t *testing.T) {
+	d := newDesk(t, "CREATE TABLE {t} USING delta AS SELECT id FROM range(0, 5, 1, 1)")
+	first := d.path + "/_delta_log/00000000000000000000.json"
+	commit := strings.Replace(string(must(os.ReadFile(first))(t)), `numRecords\":5`, `numRecords\":6`, 1)
+	must(0, os.WriteFile(first, []byte(commit), 0o666))(t)
+	d.refuses("DELETE FROM {t} WHERE id = 1", "its log counts 6 in the files to rewrite, which hold 5")
+}
+
+func TestEveryWayOfAddingRowsKeepsTheConstraints(t *testing.T) {
+	d := newDesk(t, `CREATE TABLE {t} (id INT NOT NULL, n INT, v VARCHAR(2), p STRING NOT NULL) USING delta PARTITIONED BY (p);
+		ALTER TABLE {t} ADD CONSTRAINT counted CHECK (n >= 0);
+		INSERT INTO {t} VALUES (1, 1, 'a', 'x')`)
+	for row, text := range map[string]string{
+		"2, -1, 'a', 'x'": "counted", "2, NULL, 'a', 'x'": "counted", "NULL, 1, 'a', 'x'": "NOT NULL",
+		"2, 1, 'abc', 'x'": "too long", "2, 1, 'a', ''": "NOT NULL",
+	} {
+		source := "(SELECT * FROM VALUES (" + row + "), (3, 3, 'b', 'y') AS v(id, n, v, p))"
+		d.refuses("INSERT INTO {t} "+source, text)
+		d.refuses("INSERT OVERWRITE {t} "+source, text)
+		d.refuses("INSERT INTO {t} REPLACE WHERE id IS NULL OR id > 0 "+source, text)
+		d.refuses("MERGE INTO {t} USING "+source+" s ON false WHEN NOT MATCHED THEN INSERT *", text)
+		d.refuses("MERGE INTO {t} USING "+source+" s ON s.p <> 'y' WHEN MATCHED THEN UPDATE SET *", text)
+	}
+	d.refuses("UPDATE {t} SET n = n - 2", "a row has n=-1")
+	d.refuses("INSERT INTO {t} REPLACE WHERE p = 'x' VALUES (2, 2, 'a', 'y')", "all new rows must meet")
+	d.holds("{1, 1, a, x}")
+}
+
+func TestGeneratedColumnsAndNestedNullsAreEnforced(t *testing.T) {
+	d := newDesk(t, "CREATE TABLE {t} (n INT) USING delta")
+	d.declare(`{"name":"n","type":"integer","nullable":true,"metadata":{}},
+		{"name":"twice","type":"integer","nullable":true,"metadata":{"delta.generationExpression":"2 * n"}},
+		{"name":"l","nullable":true,"metadata":{},"type":{"type":"array","containsNull":false,"elementType":
+			{"type":"struct","fields":[{"name":"x","type":"integer","nullable":false,"metadata":{}}]}}}`)
+	d.run("INSERT INTO {t} (n) VALUES (1); INSERT INTO {t} VALUES (2, 4, array(named_struct('x', 1)))")
+	d.refuses("INSERT INTO {t} VALUES (3, 7, NULL)", "is generated as 2 * n")
+	d.refuses("UPDATE {t} SET n = 5", "is generated as 2 * n")
+	d.refuses("INSERT INTO {t} VALUES (3, 6, array(NULL))", "NOT NULL")
+	d.refuses("INSERT INTO {t} VALUES (3, 6, array(named_struct('x', NULL)))", "NOT NULL")
+	d.run("UPDATE {t} SET n = 5, twice = NULL WHERE n = 1")
+	d.holds("{2, 4, [{1}]} {5, 10, null}")
+}
+
+func TestOnlyACommitInWhatAChangeReadStartsItAgain(t *testing.T) {
+	const merge = "MERGE INTO {t} t USING (SELECT 3 AS id, 0 AS n, 'a' AS p) s ON t.id = s.id " +
+		"WHEN MATCHED THEN UPDATE SET n = t.n + 1 WHEN NOT MATCHED THEN INSERT *"
+	for _, c := range []struct {
+		own, other, want string
+		restarts         bool
+	}{
+		{merge, "INSERT INTO {t} VALUES (3, 5, 'b')", "{1, 1, a} {2, 2, b} {3, 6, b}", true},
+		{merge, "INSERT INTO {t} VALUES (4, 5, 'a')", "{1, 1, a} {2, 2, b} {3, 0, a} {4, 5, a}", false},
+		{"DELETE FROM {t} WHERE p = 'a'", "INSERT INTO {t} VALUES (3, 5, 'a')", "{2, 2, b}", true},
+		{"DELETE FROM {t} WHERE p = 'a'", "UPDATE {t} SET n = 9 WHERE id = 2", "{2, 9, b}", false},
+		{"INSERT OVERWRITE {t} PARTITION (p = 'a') VALUES (7, 7)", "INSERT INTO {t} VALUES (3, 5, 'a')", "{2, 2, b} {7, 7, a}", true},
+		{"INSERT OVERWRITE {t} SELECT * FROM {t} WHERE id > 1", "INSERT INTO {t} VALUES (3, 5, 'a')", "{2, 2, b} {3, 5, a}", true},
+		{"INSERT INTO {t} SELECT max(id) + 1, 0, 'c' FROM {t}", "UPDATE {t} SET id = 8 WHERE id = 2", "{1, 1, a} {8, 2, b} {9, 0, c}", true},
+		{"UPDATE {t} SET n = (SELECT max(n) FROM {t}) WHERE p = 'a'", "UPDATE {t} SET n = 9 WHERE id = 2", "{1, 9, a} {2, 9, b}", true},
+		{"OPTIMIZE {t}; INSERT INTO {t} VALUES (3, 3, 'a')", "DELETE FROM {t}", "{3, 3, a}", false},
+	} {
+		d := newDesk(t, "CREATE TABLE {t} USING delta PARTITIONED BY (p) AS VALUES (1, 1, 'a'), (2, 2, 'b') AS v(id, n, p)")
+		other := start(t)
+		d.meanwhile.Store(new(func() { run(t, other, d.spell(c.other)) }))
+		d.run(c.own)
+		d.holds(c.want)
+		d.gives("SELECT readVersion FROM (DESCRIBE HISTORY {t}) WHERE version = 2", fmt.Sprintf("{%d}", vector.Bit(c.restarts)))
+	}
+}
+
+func TestAFeedChecksItsKeyAndItsBatch(t *testing.T) {
+	d := newDesk(t, "CREATE TABLE {t} USING delta AS VALUES (1, 1), (2, 2), (2, 3) AS v(id, n)")
+	apply := func(options, rows string) string {
+		return "APPLY CHANGES INTO {t} FROM (VALUES " + rows + " AS v(op, id, n)) OPTIONS (opColumn 'op'" + options + ")"
+	}
+	d.refuses(apply("", "('U', 1, 5)"), "--key")
+	d.refuses(apply(", key 'id'", "('U', 2, 5)"), "several rows of each of these: id=2")
+	d.refuses(apply(", key 'id'", "('U', 3, 5)"), "keys that the table lacks")
+	d.refuses(apply(", key 'id'", "('I', 1, 5)"), "keys that the table has")
+	d.refuses(apply(", key 'id'", "('I', NULL, 5)"), "never null")
+	d.run(apply(", key 'id', dryRun true", "('D', 1, 5)"))
+	for range 2 {
+		d.run(apply(", key 'id', batchId 'b'", "('I', 3, 5)"))
+	}
+	d.holds("{1, 1} {2, 2} {2, 3} {3, 5}")
+	d.refuses(apply(", key 'id', batchId 'b'", "('I', 4, 5)"), "version 1 of")
+	d.run("RESTORE {t} TO VERSION AS OF 0;" + apply(", key 'id', batchId 'b'", "('I', 4, 5)"))
+	d.holds("{1, 1} {2, 2} {2, 3} {4, 5}")
+}
+
+func TestSequencesHoldOnlyForTheRowsThatHadThem(t *testing.T) {
+	d := newDesk(t, "CREATE TABLE {t} USING delta AS SELECT 1 AS id, 0 AS n")
+	set := func(options string, n, seq int) string {
+		return fmt.Sprintf("APPLY CHANGES INTO {t} FROM (SELECT 1 AS id, %d AS n, %d AS seq) "+
+			"OPTIONS (upsert true, sequenceColumn 'seq', %s);", n, seq, options)
+	}
+	d.run(set("key 'id'", 5, 5) + "INSERT OVERWRITE {t} SELECT id, n + 1 FROM {t};" + set("key 'id'", 4, 4))
+	d.holds("{1, 6}")
+	d.refuses(set("key 'n'", 7, 7), "by the key (id), and not (n)")
+	d.run("INSERT OVERWRITE {t} VALUES (1, 0);" + set("key 'id'", 4, 4))
+	d.holds("{1, 4}")
+
+	d.commitByHand(`{"commitInfo":{"operation":"RESTORE","engineInfo":"Apache-Spark/4.1.0 Delta-Lake/4.1.0"}}`)
+	d.refuses(set("key 'id'", 3, 3), "another program replaced the rows")
+	d.run(set("key 'id', restartSequences true", 3, 3) + set("key 'id'", 2, 2))
+	d.holds("{1, 3}")
+
+	must(d.ExpireSequences(t.Context(), 0))(t)
+	d.refuses(set("key 'id'", 2, 2), "expired")
+	must(d.VacuumWith(t.Context(), table.Vacuum{Retain: new(time.Duration(0)), Force: true}))(t)
+	if kept := list.Filter(d.files(), func(name string) bool { return strings.Count(name, "/") == 2 }); len(kept) != 1 {
+		t.Errorf("a vacuum left %v, and only the last record is needed", kept)
+	}
+	must(0, os.RemoveAll(d.path+"/_keel"))(t)
+	d.refuses(set("key 'id'", 9, 9), "is missing")
+}
+
+func TestANewTableNeedsAFolderWithNoOtherData(t *testing.T) {
+	d := newDesk(t, "SELECT 1")
+	must(d.engine.Range(0, 2).SelectExpr("id", "1 AS p").Write(t.Context(), d.path, frame.PartitionBy("p")))(t)
+	d.refuses("CREATE TABLE {t} USING delta AS SELECT 1 AS n", "needs an empty folder")
+}
+
+func TestMergeSchemaAddsFieldsAtAnyDepth(t *testing.T) {
+	d := newDesk(t, "CREATE TABLE {t} USING delta AS SELECT named_struct('a', 1) AS s, array(named_struct('x', 1)) AS l")
+	rows := d.engine.SQL("SELECT array(named_struct('y', 2)) AS l, named_struct('b', 3) AS s, 4 AS n")
+	must(rows.Write(t.Context(), d.path, frame.Append(), frame.WriterOptions(map[string]string{"mergeSchema": "true"})))(t)
+	d.holds("{{1, null}, [{1, null}], null} {{null, 3}, [{null, 2}], 4}")
+	d.run("UPDATE {t} SET n = 0; OPTIMIZE {t}")
+	d.holds("{{1, null}, [{1, null}], 0} {{null, 3}, [{null, 2}], 0}")
+}

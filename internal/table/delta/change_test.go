@@ -1,5 +1,25 @@
 package delta_test
 
+import (
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/expr"
+	"github.com/keel/keel/frame"
+	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/table/delta"
+	"github.com/keel/keel/internal/testing/testkit"
+	"github.com/keel/keel/table"
+)
+
 // desk is one table, whose statements and rows a test gives as text.
 type desk struct {
 	frame.DeltaTable

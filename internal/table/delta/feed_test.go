@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/keel/keel/frame"
 	"github.com/keel/keel/internal/table/delta"
 	"github.com/keel/keel/internal/testing/feedtest"
 	"github.com/keel/keel/table"

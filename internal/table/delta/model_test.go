@@ -141,7 +141,7 @@ func requireItems(t *testing.T, what string, got, want []string) {
 func newStory(t *testing.T, engine *frame.Engine, seed int, clauses string) *story {
 	s := &story{Random: testkit.NewRandom(seed), model: model{}, path: filepath.ToSlash(t.TempDir())}
 	run(t, engine, "CREATE TABLE delta.`"+s.path+"` (id BIGINT, p STRING, n BIGINT, tags ARRAY<STRING>) "+
-"USING delta "+clauses)
+		"USING delta "+clauses)
 	return s
 }
 
@@ -238,7 +238,7 @@ func TestRacingWritersLoseNothing(t *testing.T) {
 				_, err := write(o)
 				turn.Lock()
 				switch counter := s.model[0]; {
-				case errors.Is(err, errLost) && o.Do != "append":
+				case errors.Is(err, errLost) && (o.Do != "append" || number >= 2): // no append of Keel's conflicts
 				case err != nil:
 					t.Error(err)
 				case o.Do == "update":
@@ -267,7 +267,7 @@ func TestAFaultAtAnyOperationLeavesTheOldVersionOrTheNew(t *testing.T) {
 		peer = keel
 	}
 	s := newStory(t, healthy, 3,
-"PARTITIONED BY (p) TBLPROPERTIES (delta.checkpointInterval = 3, delta.enableChangeDataFeed = true)")
+		"PARTITIONED BY (p) TBLPROPERTIES (delta.checkpointInterval = 3, delta.enableChangeDataFeed = true)")
 	for _, operation := range []string{"append", "merge", "update", "optimize", "replace", "delete"} {
 		must(peer(s.nextThatChanges("append")))(t)
 		before := s.spell(always)

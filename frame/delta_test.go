@@ -1,10 +1,12 @@
 package frame_test
 
 import (
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/extend"
 	"github.com/keel/keel/frame"
 	"github.com/keel/keel/table"
 	"github.com/keel/keel/types"
@@ -121,4 +123,20 @@ func TestTheVerbsOfADeltaTable(t *testing.T) {
 	if _, err := e.OrganizedTable(path).Delete(ctx, expr.Lit(true)); err == nil {
 		t.Error("a Delta table was taken for an organized one")
 	}
+}
+
+func TestAConstraintIsCheckedAgainstRowsThatArriveMeanwhile(t *testing.T) {
+	other, path := startWatched(t), t.TempDir()
+	succeed(digits(other, 0, 2).Write(t.Context(), path, frame.Format("delta")))(t)
+	appendLate := sync.OnceValue(func() error {
+		_, err := digits(other, 9, 10).Write(t.Context(), path, frame.Append())
+		return err
+	})
+	// The first row that is checked lets the other writer in.
+	isSmall := extend.Func1("is_small", func(id int64) bool { return appendLate() == nil && id < 5 })
+	e := succeed(frame.NewEngine(frame.WithExtensions(extend.Pure(isSmall))))(t)
+	defer e.Close()
+	err := e.Exec(t.Context(), "ALTER TABLE delta.`"+path+"` ADD CONSTRAINT small CHECK (is_small(id))")
+	requireErrorClass(t, err, "DELTA_NEW_CHECK_CONSTRAINT_VIOLATION")
+	requireIDs(t, other.ReadParquet(path), 0, 1, 9)
 }

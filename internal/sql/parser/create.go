@@ -157,7 +157,7 @@ func (p *parser) tableDefinition(c Creation) CreateTable {
 		"TBLPROPERTIES":  func() { table.Properties = p.properties() },
 	})
 	table.Format, table.Options = p.withRowFormat(rows, table.Format, table.Options, table.Properties)
-	p.refuseAny("SKEWED BY", "STORED BY", "CLUSTER BY", "DEFAULT COLLATION")
+	p.refuseAny("SKEWED BY", "STORED BY", "CLUSTER BY", "DEFAULT COLLATION", "SHALLOW CLONE", "DEEP CLONE", "CLONE")
 	if path, ok := table.Options["path"]; ok {
 		if table.Location != "" {
 			p.failAt(origin, "DUPLICATE_CLAUSES", "LOCATION and the option path say the same, so give only one")

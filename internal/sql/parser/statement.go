@@ -74,7 +74,7 @@ func (p *parser) statement() Statement {
 	}
 	p.refuseAny("LOAD DATA", "REPLACE TABLE", "COMMENT ON", "CALL", "ADD JAR", "ADD FILE",
 		"ADD ARCHIVE", "LIST", "GRANT", "REVOKE", "BEGIN", "START TRANSACTION", "COMMIT", "ROLLBACK", "LOCK", "UNLOCK",
-		"EXPORT", "IMPORT")
+		"EXPORT", "IMPORT", "REORG", "GENERATE")
 	p.unexpected("a statement, such as SELECT")
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/internal/logical/cache"
@@ -134,6 +135,9 @@ func (c command) cache(s parser.Cache) error {
 	}
 	key := c.cacheKey(s.Table)
 	view := c.state.views[temporaryKey(s.Table)]
+	if view == nil && t.database == "" {
+		return fault.Unsupported("caching a path. Cache a view of it")
+	}
 	cs := &c.session.caches
 	entry := &cached{view: view, keys: map[string]bool{key: true}, paths: map[string]bool{}}
 	entry.Cache = c.session.host.Cache(cacheSource{func(job *exec.Job) (plan.Node, error) {
@@ -238,6 +242,8 @@ func (c command) changed(name []string) {
 		location = view.files.Location
 	} else if t, err := c.findTable(name); err == nil {
 		location = c.locate(t.Location)
+	} else if c.namesPath(name) {
+		location = name[1]
 	}
 	c.session.caches.refresh(func(entry *cached) bool {
 		return entry.keys[key] || location != "" && c.reads(entry, location)

@@ -17,12 +17,13 @@ func (c command) alterDelta(statement parser.Statement) (isDelta bool, _ error) 
 	if alter == nil {
 		return false, nil
 	}
-	found, _ := c.findWritable(logical.TableName{Name: name}, "ALTER TABLE") // the way of other tables reports it
+	found, err := c.findWritable(logical.TableName{Name: name}, "ALTER TABLE")
 	t, isDelta := found.Writable.(versioned.DeltaTable)
 	if !isDelta {
-		return false, nil
+		return false, nil // the way of other tables reports what is wrong
+	} else if err == nil {
+		_, err = alter(t)
 	}
-	_, err := alter(t)
 	return true, err
 }
 

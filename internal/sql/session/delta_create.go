@@ -71,9 +71,11 @@ func (c command) createDelta(s parser.CreateTable) error {
 	return err
 }
 
-// makesDelta reports whether a statement names that format, or else takes it from its model.
+// makesDelta reports whether a statement names that format, or else takes it from its name or its model.
 func (c command) makesDelta(s parser.CreateTable) bool {
-	if s.Format == "" && s.Like != nil {
+	if s.Format == "" && c.namesPath(s.Name) {
+		return strings.EqualFold(s.Name[0], versioned.Delta)
+	} else if s.Format == "" && s.Like != nil {
 		model, err := c.findAny(s.Like)
 		return err == nil && model.Format == versioned.Delta
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/sql/parser"
+	"github.com/keel/keel/internal/table/versioned"
 	"github.com/keel/keel/io/catalog"
 	"github.com/keel/keel/types"
 )
@@ -18,13 +19,18 @@ func (c command) showCreate(s parser.ShowCreate) (Result, error) {
 		return Result{}, fault.New("EXPECT_PERMANENT_VIEW_NOT_TEMP",
 			"%s is temporary, so the catalog has no statement for it", parser.QuoteName(s.Table...))
 	}
-	t, err := c.findStored(s.Table)
+	t, err := c.findAny(s.Table)
 	if err != nil {
 		return Result{}, err
 	}
-	name := t.String()
-	if t.View == nil {
+	name, properties := t.String(), t.Properties
+	if t.database == "" {
+		name = parser.QuoteName(t.Format, t.name)
+	} else if t.View == nil {
 		name = catalogName + "." + name
+	}
+	if t.Format == versioned.Delta {
+		properties = inheritable(properties)
 	}
 	lines := []string{"CREATE " + t.kind() + " " + name + " " + block(list.Map(t.columns, t.columnDefinition))}
 	add := func(present bool, line string) {
@@ -41,8 +47,8 @@ func (c command) showCreate(s parser.ShowCreate) (Result, error) {
 		add(true, fmt.Sprintf("INTO %d BUCKETS", b.Count))
 	}
 	add(t.Comment != "", "COMMENT "+parser.QuoteString(t.Comment))
-	add(t.External, "LOCATION "+parser.QuoteString(t.Location))
-	add(len(t.Properties) > 0, "TBLPROPERTIES "+propertyBlock(t.Properties))
+	add(t.External && t.database != "", "LOCATION "+parser.QuoteString(t.Location))
+	add(len(properties) > 0, "TBLPROPERTIES "+propertyBlock(properties))
 	if t.View != nil {
 		add(true, "WITH SCHEMA COMPENSATION\nAS "+t.View.Text)
 	}

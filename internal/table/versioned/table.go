@@ -67,10 +67,10 @@ type Writable interface {
 	VacuumWith(table.Vacuum) (table.Vacuumed, error)
 }
 
-// ForChanging refuses a table that can only be read.
+// ForChanging refuses a table that can only be read, or that the settings keep Keel from changing.
 func ForChanging(t Table) (Writable, error) {
-	if delta, ok := t.(DeltaTable); ok {
-		return delta, delta.checkSettings()
+	if files, ok := t.(DeltaTable); ok {
+		return files, files.checkSettings()
 	} else if writable, ok := t.(Writable); ok {
 		return writable, nil
 	}

@@ -141,9 +141,10 @@ func (c command) showProperties(s parser.ShowProperties) (Result, error) {
 	if c.state.views[temporaryKey(s.Table)] != nil { // which may stand for a table that keeps its own
 		if files, _ := c.findVersioned(logical.TableName{Name: s.Table}, "", classTableOperation); files.Table != nil {
 			own, err := files.Definition()
-			if properties = own.Properties; err != nil {
+			if err != nil {
 				return Result{}, err
 			}
+			properties = own.Properties
 		}
 	}
 	if s.Key != nil {

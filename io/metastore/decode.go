@@ -159,7 +159,7 @@ func decodeColumns(stored wire.Struct, t *catalog.Table) (columns []catalog.Colu
 		return columns, "a table whose schema Spark left damaged"
 	}
 	// Old releases of Spark left the partition columns where the statement had them.
-	sparks := list.Map(fields, sparkField.column)
+	sparks := list.Map(fields, columnOfSpark)
 	for _, key := range keys {
 		isKey := func(c catalog.Column) bool { return strings.EqualFold(c.Name, key.Name) }
 		if at := slices.IndexFunc(sparks, isKey); at >= 0 {

@@ -48,7 +48,8 @@ func TestTablesWhoseFilesAreNotTheirRowsAreRefused(t *testing.T) {
 		"uniontype":           byHive("t", "/t", nil, "a uniontype<int,string>"),
 		"collated": with(schemaKey, "").With(wire.Struct{tableParameters: wire.MapOf(map[string]string{
 			providerKey: "parquet",
-			schemaKey:   `{"fields": [{"name": "a", "type": "string", "metadata": {"__COLLATIONS": {"a": "icu.UNICODE_CI"}}}]}`,
+			schemaKey: `{"type": "struct", "fields": [{"name": "a", "type": "string", ` +
+				`"metadata": {"__COLLATIONS": {"a": "icu.UNICODE_CI"}}}]}`,
 		})}),
 		"stored by": {},
 	} {

@@ -137,3 +137,8 @@ func (m *Metastore) ForgetStatistics(ctx context.Context, t *catalog.Table, keys
 		return partition.With(wire.Struct{partitionParameters: wire.MapOf(parameters)})
 	})
 }
+
+func toJSON(value any) json.RawMessage {
+	encoded, _ := json.Marshal(value) // it is plain data
+	return encoded
+}

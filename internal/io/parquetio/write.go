@@ -13,6 +13,7 @@ import (
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/io/parquetio/internal/encode"
 	"github.com/keel/keel/internal/kernel/annotation"
+	"github.com/keel/keel/internal/kernel/sparkschema"
 	"github.com/keel/keel/types"
 )
 
@@ -53,7 +54,7 @@ func NewWriter(schema types.Schema, annotations annotation.Columns, compression 
 	if row.Contains(types.KindYearMonthInterval) || row.Contains(types.KindDayTimeInterval) || len(annotations) > 0 {
 		// Parquet has no type for these intervals, so Spark looks for them in a schema of its own. Without that, it would
 		// also refuse a file with UUIDs.
-		w.metadata["org.apache.spark.sql.parquet.row.metadata"] = sparkTypeJSON(row)
+		w.metadata["org.apache.spark.sql.parquet.row.metadata"] = sparkschema.Of(row).JSON()
 	}
 	return w, nil
 }

@@ -1,8 +1,6 @@
 package parquetio
 
 import (
-	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -163,30 +161,4 @@ func storedType(t types.Type) format.Type {
 		return format.Int64
 	}
 	return format.Int32
-}
-
-// sparkTypeJSON spells a type as Spark's DataType.json does.
-func sparkTypeJSON(t types.Type) string {
-	switch t.Kind {
-	case types.KindArray:
-		return fmt.Sprintf(`{"type":"array","elementType":%s,"containsNull":true}`, sparkTypeJSON(t.Fields[0].Type))
-	case types.KindMap:
-		return fmt.Sprintf(`{"type":"map","keyType":%s,"valueType":%s,"valueContainsNull":true}`,
-			sparkTypeJSON(t.Fields[0].Type), sparkTypeJSON(t.Fields[1].Type))
-	case types.KindStruct:
-		fields := list.Map(t.Fields, func(field types.Field) string {
-			name, _ := json.Marshal(field.Name) // a string always can be
-			return fmt.Sprintf(`{"name":%s,"type":%s,"nullable":true,"metadata":{}}`, name, sparkTypeJSON(field.Type))
-		})
-		return `{"type":"struct","fields":[` + strings.Join(fields, ",") + `]}`
-	case types.KindByte:
-		return `"byte"`
-	case types.KindShort:
-		return `"short"`
-	case types.KindInt:
-		return `"integer"`
-	case types.KindLong:
-		return `"long"`
-	}
-	return `"` + t.String() + `"`
 }

@@ -1,15 +1,13 @@
 package meta
 
 import (
-	"cmp"
-	"encoding/json"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/keel/keel/internal/base/calendar"
+	"github.com/keel/keel/internal/kernel/sparkschema"
 	"github.com/keel/keel/types"
 )
 
@@ -19,8 +17,8 @@ func (f *File) applySparkProperties(properties map[string]string) {
 	schema := properties["org.apache.spark.sql.parquet.row.metadata"]
 	if slices.ContainsFunc(sparkOnly, func(word string) bool { return strings.Contains(schema, word) }) {
 		// Spark too goes by Parquet's types if it cannot parse its own.
-		if root := new(sparkType); json.Unmarshal([]byte(schema), root) == nil {
-			root.apply(f.Root)
+		if root, err := sparkschema.Parse(schema); err == nil {
+			f.Root.applySparkType(root)
 		}
 	}
 }
@@ -47,68 +45,40 @@ func (f *File) findCalendars(properties map[string]string) {
 	}
 }
 
-// sparkType is a type in Spark's JSON: a name, or an object for a nested or user-defined type.
-type sparkType struct {
-	Name   string `json:"type"`
-	Fields []struct {
-		Name     string
-		Type     *sparkType
-		Metadata struct {
-			// Collations are those of the field's strings, also in its arrays and maps, each as provider.name.
-			Collations map[string]string `json:"__COLLATIONS"`
-		}
-	}
-	ElementType, KeyType, ValueType *sparkType
-	Class, PyClass                  string
-	SQLType                         *sparkType
-}
-
-func (t *sparkType) UnmarshalJSON(data []byte) error {
-	if data[0] == '"' {
-		return json.Unmarshal(data, &t.Name)
-	}
-	type object sparkType
-	return json.Unmarshal(data, (*object)(t))
-}
-
-// apply goes by the names of fields, since tools that drop or add columns leave Spark's schema as it was.
-func (t *sparkType) apply(n *Node) {
-	if t == nil {
-		return
-	}
+// applySparkType goes by the names of fields, since tools that drop or add columns leave Spark's schema as it was.
+func (n *Node) applySparkType(t sparkschema.Type) {
 	switch name, _, _ := strings.Cut(t.Name, "("); {
-	case name == "udt":
-		t.SQLType.apply(n)
-		n.Unsupported = "of Spark's user-defined type " + cmp.Or(t.Class, t.PyClass)
+	case t.Name == sparkschema.UserDefined:
+		n.applySparkType(t.Fields[0].Type)
+		n.Unsupported = "of Spark's user-defined type " + t.Class
 	case name == "variant" || name == "geometry" || name == "geography":
 		n.Unsupported = "a " + strings.ToUpper(name)
 	case strings.HasPrefix(name, "string collate "):
 		n.collate(strings.TrimPrefix(name, "string collate "))
 	case strings.HasPrefix(name, "interval "):
 		n.markInterval(name)
-	case name == "array" && n.Type.Kind == types.KindArray:
-		t.ElementType.apply(n.Children[0])
-	case name == "map" && n.Type.Kind == types.KindMap:
-		t.KeyType.apply(n.Children[0])
-		t.ValueType.apply(n.Children[1])
-	case name == "struct" && n.Type.Kind == types.KindStruct:
-		t.applyToFields(n)
+	case name == sparkschema.Array && n.Type.Kind == types.KindArray,
+		name == sparkschema.Map && n.Type.Kind == types.KindMap:
+		for i, part := range t.Fields {
+			n.Children[i].applySparkType(part.Type)
+		}
+	case name == sparkschema.Struct && n.Type.Kind == types.KindStruct:
+		n.applySparkFields(t.Fields)
 	}
 	for i, child := range n.Children {
 		n.Type.Fields[i].Type = child.Type
 	}
 }
 
-func (t *sparkType) applyToFields(n *Node) {
+func (n *Node) applySparkFields(fields []sparkschema.Field) {
 	children := make(map[string]*Node, len(n.Children))
 	for _, child := range n.Children {
 		children[child.Name] = child
 	}
-	for _, field := range t.Fields {
+	for _, field := range fields {
 		if child := children[field.Name]; child != nil {
-			field.Type.apply(child)
-			for _, path := range slices.Sorted(maps.Keys(field.Metadata.Collations)) {
-				_, collation, _ := strings.Cut(field.Metadata.Collations[path], ".")
+			child.applySparkType(field.Type)
+			if collation := field.Collation(); collation != "" {
 				child.collate(collation)
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"maps"
 	"math"
+	"path"
 	"slices"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/function/jsontext"
+	"github.com/keel/keel/internal/io/mounts"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/io/parquetio"
 	"github.com/keel/keel/io/storage"
@@ -72,6 +74,10 @@ func (l Log) replace(name string, content []byte) error {
 	}
 	draft := LogFolder + "/.draft-" + uuid.NewString()
 	err := l.Dir.Write(draft, content)
+	if _, isLocal := mounts.LocalPath(l.Dir.Store, l.Dir.Root); isLocal && err == nil {
+		// Hadoop would check the new content against the checksum that it keeps beside the old.
+		err = l.Dir.Remove(path.Join(path.Dir(name), "."+path.Base(name)+".crc"))
+	}
 	if err == nil {
 		_, err = l.Dir.Move(draft, name)
 	}

@@ -63,7 +63,9 @@ var plainNames = map[types.Kind]string{
 
 // Of returns a type in which all may be null but the keys of maps.
 func Of(t types.Type) Type {
-	fields := list.Map(t.Fields, func(f types.Field) Field { return Field{Name: f.Name, Type: Of(f.Type), Nullable: true} })
+	fields := list.Map(t.Fields, func(f types.Field) Field {
+		return Field{Name: f.Name, Type: Of(f.Type), Nullable: true}
+	})
 	switch t.Kind {
 	case types.KindArray:
 		return Type{Name: Array, Fields: fields}

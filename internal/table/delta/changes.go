@@ -94,8 +94,8 @@ func rangeOf(newest *deltalog.Snapshot, start logical.Moment, end *logical.Momen
 		last = min(end.Version, last)
 	}
 	if err == nil && first > last && first <= newest.Version {
-		err = fault.New("DELTA_INVALID_CDC_RANGE", "the changes cannot start at version %d and end before that, at version %d",
-			first, last)
+		err = fault.New("DELTA_INVALID_CDC_RANGE",
+			"the changes cannot start at version %d and end before that, at version %d", first, last)
 	}
 	return first, last, err
 }
@@ -115,8 +115,9 @@ func checkFeed(initial *deltalog.Snapshot, commits []*deltalog.Commit, final *de
 			return fault.New("DELTA_MISSING_CHANGE_DATA", "%s recorded no changes for version %d. The table property "+
 				"delta.enableChangeDataFeed must be true in all versions of the range", root, commit.Version)
 		case !isReadableAs(d.Schema, final.Schema):
-			return fault.New("DELTA_CHANGE_DATA_FEED_INCOMPATIBLE_DATA_SCHEMA", "the changes of version %d of %s cannot be "+
-				"read with the columns of version %d. Choose a range in which no column was dropped, renamed or replaced",
+			return fault.New("DELTA_CHANGE_DATA_FEED_INCOMPATIBLE_SCHEMA_CHANGE",
+				"the changes of version %d of %s cannot be "+
+					"read with the columns of version %d. Choose a range in which no column was dropped, renamed or replaced",
 				commit.Version, root, final.Version)
 		}
 	}
@@ -130,8 +131,9 @@ func checkReplaced(initial *deltalog.Snapshot, first *deltalog.Commit, final *de
 	}
 	before, err := initial.Log.At(first.Version - 1)
 	if err == nil && !isReadableAs(before.Schema, final.Schema) {
-		return fault.New("DELTA_CHANGE_DATA_FEED_INCOMPATIBLE_DATA_SCHEMA", "version %d of %s deleted rows that had other "+
-			"columns. Start the range after it", first.Version, final.Log.Dir.Root)
+		return fault.New("DELTA_CHANGE_DATA_FEED_INCOMPATIBLE_SCHEMA_CHANGE",
+			"version %d of %s deleted rows that had other "+
+				"columns. Start the range after it", first.Version, final.Log.Dir.Root)
 	}
 	return err
 }
@@ -159,7 +161,8 @@ func areKept(old, final []deltalog.Column) bool {
 func isIdleMerge(info deltalog.CommitInfo) bool {
 	operation, _ := info.Text("operation")
 	metrics := info.Object("operationMetrics")
-	return operation == "MERGE" && !slices.ContainsFunc([]string{"Inserted", "Updated", "Deleted"}, func(kind string) bool {
+	kinds := []string{"Inserted", "Updated", "Deleted"}
+	return operation == "MERGE" && !slices.ContainsFunc(kinds, func(kind string) bool {
 		count, _ := metrics.Text("numTargetRows" + kind)
 		return count != "0"
 	})

@@ -18,7 +18,8 @@ import (
 const batchNote = "keelBatchId"
 
 func textFields(names ...string) types.Type {
-	return types.Struct(list.Map(names, func(name string) types.Field { return types.Field{Name: name, Type: types.String} })...)
+	text := func(name string) types.Field { return types.Field{Name: name, Type: types.String} }
+	return types.Struct(list.Map(names, text)...)
 }
 
 // versionsSchema is that of Spark's DESCRIBE HISTORY. All but its first two columns are members of a commit's

@@ -54,7 +54,9 @@ func mayMatch(job *exec.Job, schema *deltalog.Schema, request plan.ScanRequest, 
 	err := job.IO(len(chunks), func(_ context.Context, i int) error {
 		stats := parsedStats.Get().(*[filesAtOnce]deltalog.Stats)
 		defer parsedStats.Put(stats)
-		summary := &zones{schema: schema, wanted: request.Fields, files: files, values: values, places: chunks[i], stats: stats}
+		summary := &zones{
+			schema: schema, wanted: request.Fields, files: files, values: values, places: chunks[i], stats: stats,
+		}
 		for _, kept := range condition.Rows(skip.Span{End: int64(len(chunks[i]))}, summary) {
 			passed[i] = append(passed[i], chunks[i][kept.First:kept.End]...)
 		}

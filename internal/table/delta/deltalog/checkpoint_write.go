@@ -63,8 +63,8 @@ func (s *Snapshot) WriteCheckpoint() error {
 	} else if err != nil {
 		return err
 	}
-	return s.Log.replace(lastCheckpoint, fmt.Appendf(nil, `{"version":%d,"size":%d,"sizeInBytes":%d,"numOfAddFiles":%d}`+"\n",
-		s.Version, w.rows, len(content), len(files)))
+	const hint = `{"version":%d,"size":%d,"sizeInBytes":%d,"numOfAddFiles":%d}` + "\n"
+	return s.Log.replace(lastCheckpoint, fmt.Appendf(nil, hint, s.Version, w.rows, len(content), len(files)))
 }
 
 // replace writes a file so that no reader sees a part of it. A store that cannot rename puts objects whole.
@@ -113,7 +113,8 @@ func (s *Snapshot) newCheckpointWriter() (w *checkpointWriter, err error) {
 		w.statsType = mapLeaves(types.Struct(all...), func(t types.Type) types.Type { return t })
 		add = append(add, field(parsedStats, w.statsType))
 		if len(s.Schema.Partitions) > 0 {
-			add = append(add, field("partitionValues_parsed", types.Struct(list.Pick(s.Schema.Physical(), s.Schema.Partitions)...)))
+			partitions := list.Pick(s.Schema.Physical(), s.Schema.Partitions)
+			add = append(add, field("partitionValues_parsed", types.Struct(partitions...)))
 		}
 	}
 	w.columns = types.Schema{
@@ -184,7 +185,8 @@ func (w *checkpointWriter) writeOthers() error {
 		return err
 	}
 	txns := list.Filter(w.Txns(), func(txn Txn) bool {
-		return txn.LastUpdated == nil || retention == math.MaxInt64 || time.Since(time.UnixMilli(*txn.LastUpdated)) < retention
+		return txn.LastUpdated == nil || retention == math.MaxInt64 ||
+			time.Since(time.UnixMilli(*txn.LastUpdated)) < retention
 	})
 	if w.Protocol.Supports(v2Checkpoint) {
 		err = writeByJSON(w, checkpointColumn, map[string]int64{"version": w.Version})
@@ -241,7 +243,8 @@ func sharedItems(f *File) []types.Value {
 			types.IntValue(int64(v.Size)), types.IntValue(v.Cardinality))
 	}
 	return append(make([]types.Value, 0, statsField+1), types.TextValue(f.Path), mapValue(f.PartitionValues, optionalText),
-		types.IntValue(f.Size), types.BoolValue(false), deleted, optionalInt(f.BaseRowID), optionalInt(f.DefaultRowCommitVersion))
+		types.IntValue(f.Size), types.BoolValue(false), deleted,
+		optionalInt(f.BaseRowID), optionalInt(f.DefaultRowCommitVersion))
 }
 
 func optionalInt[T int32 | int64](n *T) types.Value {

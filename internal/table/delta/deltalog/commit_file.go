@@ -61,7 +61,8 @@ func parseAction(line []byte) (a action, err error) {
 	if err := json.Unmarshal(line, &a); err != nil {
 		return a, err
 	}
-	if a.Add != nil && a.Add.Path == "" || a.Remove != nil && a.Remove.Path == "" || a.Change != nil && a.Change.Path == "" {
+	if a.Add != nil && a.Add.Path == "" || a.Remove != nil && a.Remove.Path == "" ||
+		a.Change != nil && a.Change.Path == "" {
 		return a, errNoPath
 	}
 	return a, nil

@@ -326,7 +326,8 @@ func (d *draft) finish() (*Definition, error) {
 	}
 	s := next.Schema
 	if len(s.Partitions) == len(s.Columns) {
-		return nil, fault.New("DELTA_CANNOT_USE_ALL_COLUMNS_FOR_PARTITION", "a table needs a column that is no partition column")
+		return nil, fault.New("DELTA_CANNOT_USE_ALL_COLUMNS_FOR_PARTITION",
+			"a table needs a column that is no partition column")
 	}
 	const barred = " ,;{}()\n\t="
 	isBarred := func(c *Column) bool { return c.Name == "" || strings.ContainsAny(c.Name, barred) }
@@ -342,7 +343,8 @@ func (d *draft) finish() (*Definition, error) {
 	}
 	for _, path := range parsePaths(next.property(statsColumnsKey)) {
 		if _, _, err := d.field(path); err != nil {
-			return nil, fault.New("DELTA_INVALID_PROPERTY_VALUE", "%s names %s, which is no column", statsColumnsKey, quoted(path))
+			return nil, fault.New("DELTA_INVALID_PROPERTY_VALUE", "%s names %s, which is no column",
+				statsColumnsKey, quoted(path))
 		}
 	}
 	return next, nil

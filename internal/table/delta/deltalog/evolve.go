@@ -89,12 +89,16 @@ func (e evolution) evolveFields(t *sparkschema.Type, from, to types.Type, path [
 	return nil
 }
 
+func (e evolution) isPartition(path []string) bool {
+	return len(path) == 1 && spelling.IndexOf(e.old.Metadata.PartitionColumns, path[0]) >= 0
+}
+
 func (e evolution) drop(path []string) error {
 	if e.old.Schema.Mapping == NoMapping {
 		return fault.New("DELTA_UNSUPPORTED_DROP_COLUMN", "to drop the column %s, first set the table property %s to 'name'",
 			quoted(path), mappingKey)
 	}
-	if len(path) == 1 && spelling.IndexOf(e.old.Metadata.PartitionColumns, path[0]) >= 0 {
+	if e.isPartition(path) {
 		return fault.New("DELTA_UNSUPPORTED_DROP_PARTITION_COLUMN", "the partition column %s cannot be dropped", quoted(path))
 	}
 	e.next.renameStatsColumn(path, "")
@@ -115,7 +119,7 @@ func (e evolution) widen(
 			quoted(path), from, to, typeWideningKey)
 	} else if owner.Metadata[generationKey] != nil {
 		return fault.New(class, "the generated column %s cannot change its type", quoted(path))
-	} else if from.Kind == types.KindFloat && len(path) == 1 && spelling.IndexOf(e.old.Metadata.PartitionColumns, path[0]) >= 0 {
+	} else if from.Kind == types.KindFloat && e.isPartition(path) {
 		return fault.New(class, "the partition column %s cannot change from float, since its values would", quoted(path))
 	}
 	var changes []any // what other writers recorded may have more members

@@ -130,7 +130,8 @@ func (d *Definition) CheckWritable() error {
 	for path, c := range d.Schema.All() {
 		switch {
 		case c.metadata[identityKey] != nil:
-			return fault.New(class, "Keel can read it, but lacks the writer feature identityColumns, which %s uses", quoted(path))
+			return fault.New(class, "Keel can read it, but lacks the writer feature identityColumns, which %s uses",
+				quoted(path))
 		case c.metadata[sparkschema.DefaultKey] != nil:
 			return fault.New(class, "Keel can read it, but lacks the writer feature allowColumnDefaults, which %s uses",
 				quoted(path))

@@ -63,8 +63,8 @@ func appendJSON(text []byte, t types.Type, v types.Value) []byte {
 }
 
 func isSpelled(t types.Type, v types.Value) bool {
-	isFinite := !t.IsFloating() || !math.IsNaN(v.Float()) && !math.IsInf(v.Float(), 0)
-	return v.Valid && t.Kind != types.KindBinary && isFinite && hasCommonYear(t, v)
+	isNaN := t.IsFloating() && math.IsNaN(v.Float())
+	return v.Valid && t.Kind != types.KindBinary && !isNaN && hasCommonYear(t, v)
 }
 
 func appendNested(text []byte, t types.Type, items []types.Value) []byte {
@@ -132,7 +132,8 @@ func valueOf(json jsontext.Value, t types.Type) types.Value {
 		return types.BoolValue(json.Text() == "true")
 	case kind == jsontext.String && t.Kind == types.KindString:
 		return types.TextValue(strings.Clone(json.Text()))
-	case kind == jsontext.String && t.IsDatetime(), (kind == jsontext.Integer || kind == jsontext.Fraction) && t.IsNumeric():
+	case kind == jsontext.String && t.IsDatetime(),
+		(kind == jsontext.Integer || kind == jsontext.Fraction) && t.IsNumeric():
 		if value, ok := hive.ParseValue(json.Text(), t, time.UTC); ok {
 			return value
 		}

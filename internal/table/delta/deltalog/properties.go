@@ -46,6 +46,10 @@ type rule struct {
 	accepts func(string) bool
 }
 
+func (r rule) refuse(key, value string) error {
+	return fault.New("DELTA_INVALID_PROPERTY_VALUE", "the table property %s must be %s, not %q", key, r.wanted, value)
+}
+
 func oneOf(choices ...string) rule {
 	return rule{strings.Join(choices, " or "), func(value string) bool { return spelling.IndexOf(choices, value) >= 0 }}
 }
@@ -98,17 +102,19 @@ func checkProperty(key, value string) (_, _ string, err error) {
 	if name, isFeature := strings.CutPrefix(lower, featurePrefix); isFeature {
 		f, ok := featureNamed(name)
 		if !ok {
-			return "", "", fault.New("DELTA_UNSUPPORTED_FEATURES_IN_CONFIG", "Keel lacks the table feature %s", key[len(featurePrefix):])
+			return "", "", fault.New("DELTA_UNSUPPORTED_FEATURES_IN_CONFIG", "Keel lacks the table feature %s",
+				key[len(featurePrefix):])
 		}
 		key = featurePrefix + f.name
 	} else if at := spelling.IndexOf(known, key); at >= 0 {
 		key, check = known[at], settable[known[at]]
 	} else {
-		return "", "", fault.New("DELTA_UNKNOWN_CONFIGURATION", "Keel cannot set the table property %s. The nearest that it can is %s",
+		return "", "", fault.New("DELTA_UNKNOWN_CONFIGURATION",
+			"Keel cannot set the table property %s. The nearest that it can is %s",
 			key, strings.Join(spelling.Nearest(key, known, 1), ""))
 	}
 	if !check.accepts(value) {
-		return "", "", fault.New("DELTA_INVALID_PROPERTY_VALUE", "the table property %s must be %s, not %q", key, check.wanted, value)
+		return "", "", check.refuse(key, value)
 	}
 	if boolean.accepts(value) && key != statsColumnsKey || key == mappingKey || key == checkpointPolicyKey {
 		value = strings.ToLower(value) // delta-rs knows no other case
@@ -168,7 +174,7 @@ func (d *Definition) retention(key string, otherwise time.Duration) (time.Durati
 	}
 	duration, ok := parseInterval(text)
 	if !ok {
-		return 0, fault.New("DELTA_INVALID_PROPERTY_VALUE", "the table property %s must be %s, not %q", key, interval.wanted, text)
+		return 0, interval.refuse(key, text)
 	}
 	return duration, nil
 }

@@ -73,9 +73,9 @@ type typeChange struct {
 }
 
 // Logical returns the columns as queries see them.
-func (s *Schema) Logical() types.Schema {
-	return list.Map(s.Columns, func(c Column) types.Field { return field(c.Name, c.Type) })
-}
+func (s *Schema) Logical() types.Schema { return list.Map(s.Columns, Column.logicalField) }
+
+func (c Column) logicalField() types.Field { return field(c.Name, c.Type) }
 
 // Physical returns the columns under their physical names, at all depths.
 func (s *Schema) Physical() types.Schema { return list.Map(s.Columns, Column.PhysicalField) }
@@ -201,7 +201,7 @@ func (s *Schema) parseColumn(f sparkschema.Field, path []string) (c Column, err 
 		return c, nil
 	}
 	c.Children, err = s.parseParts(f.Type, path)
-	c.Type = types.Type{Kind: kind, Fields: list.Map(c.Children, func(c Column) types.Field { return field(c.Name, c.Type) })}
+	c.Type = types.Type{Kind: kind, Fields: list.Map(c.Children, Column.logicalField)}
 	return c, err
 }
 

@@ -148,7 +148,8 @@ func (s *Snapshot) apply(actions []action) (err error) {
 	}
 	maps.DeleteFunc(s.domains, func(_ string, d Domain) bool { return d.Removed })
 	lacks := func(what string) error {
-		return fault.New("DELTA_STATE_RECOVER_ERROR", "the log of %s has no %s for version %d", s.Log.Dir.Root, what, s.Version)
+		return fault.New("DELTA_STATE_RECOVER_ERROR", "the log of %s has no %s for version %d",
+			s.Log.Dir.Root, what, s.Version)
 	}
 	if protocol == nil {
 		return lacks("protocol")

@@ -65,7 +65,7 @@ func mapLeaves(t types.Type, convert func(types.Type) types.Type) types.Type {
 func (d *Definition) statsType() types.Type {
 	indexed := d.indexed()
 	bounds := mapLeaves(indexed, func(t types.Type) types.Type {
-		if t.IsNumeric() || t.IsDatetime() || t.Kind == types.KindString {
+		if t.IsNumeric() || t.IsDatetime() || t.Kind == types.KindString || t.Kind == types.KindBoolean {
 			return t
 		}
 		return types.Void
@@ -94,13 +94,23 @@ func (d *Definition) EncodeStats(rows int64, leaves []LeafStats) string {
 		})...)
 	}
 	t := d.statsType()
+	isBounded := true
 	bounds := func(side int) types.Value {
-		return gather(t.Fields[1].Type, "", func(leaf LeafStats, t types.Type) types.Value { return leaf.bounds(t)[side] })
+		return gather(t.Fields[1].Type, "", func(leaf LeafStats, t types.Type) types.Value {
+			bound := leaf.bounds(t)[side]
+			isBounded = isBounded && (bound.Valid || leaf.Nulls == rows)
+			return bound
+		})
+	}
+	low, high := bounds(0), bounds(1)
+	if !isBounded {
+		// Older releases of delta-rs take a column without bounds, beside one that has them, for one without values.
+		low, high = types.Value{}, types.Value{}
 	}
 	nulls := gather(t.Fields[3].Type, "", func(leaf LeafStats, _ types.Type) types.Value {
 		return types.Value{Valid: leaf.Nulls >= 0, Low: leaf.Nulls}
 	})
-	return string(appendJSON(nil, t, types.NestedValue(types.IntValue(rows), bounds(0), bounds(1), nulls)))
+	return string(appendJSON(nil, t, types.NestedValue(types.IntValue(rows), low, high, nulls)))
 }
 
 // bounds returns a minimum and a maximum that hold for a reader that takes them as exact, or neither.

@@ -60,8 +60,8 @@ func (t *Timeline) TimeOf(c *Commit) (time.Time, error) {
 	}
 	millis, ok := c.Info.Number(commitTimeMember)
 	if !ok {
-		return time.Time{}, fault.New("DELTA_MISSING_COMMIT_TIMESTAMP", "version %d of %s has no %s, which the table asks for",
-			c.Version, t.log.Dir.Root, commitTimeMember)
+		return time.Time{}, fault.New("DELTA_MISSING_COMMIT_TIMESTAMP",
+			"version %d of %s has no %s, which the table asks for", c.Version, t.log.Dir.Root, commitTimeMember)
 	}
 	return time.UnixMilli(millis).UTC(), nil
 }

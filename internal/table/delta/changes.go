@@ -93,7 +93,10 @@ func rangeOf(newest *deltalog.Snapshot, start logical.Moment, end *logical.Momen
 	default:
 		last = min(end.Version, last)
 	}
-	if err == nil && first > last && first <= newest.Version {
+	if err == nil && first > newest.Version {
+		err = fault.New("DELTA_CDC_START_VERSION_AFTER_LATEST",
+			"the changes of %s cannot start at version %d, since its last is %d", newest.Log.Dir.Root, first, newest.Version)
+	} else if err == nil && first > last {
 		err = fault.New("DELTA_INVALID_CDC_RANGE",
 			"the changes cannot start at version %d and end before that, at version %d", first, last)
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/keel/keel/internal/function/jsontext"
 	"github.com/keel/keel/io/storage"
 )
 
@@ -100,7 +101,12 @@ func (l Log) fileActions(files ...*jsonFile) ([]fileAction, error) {
 	}
 	actions := make([]fileAction, count)
 	return actions, l.Dir.Job.IO(len(pieces), func(_ context.Context, i int) error {
+		var parser jsontext.Parser
 		for at, line := range pieces[i].lines {
+			if file := parsePlainAdd(&parser, line); file != nil {
+				actions[pieces[i].first+at].add = file
+				continue
+			}
 			a, err := parseAction(line)
 			isOne := (a == action{Add: a.Add}) != (a == action{Remove: a.Remove})
 			if err == nil && !isOne {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/function/jsontext"
 	"github.com/keel/keel/types"
 )
 
@@ -301,6 +302,23 @@ func TestPartitionValues(t *testing.T) {
 			if !slices.EqualFunc(got, []types.Value{c.value}, types.Value.Equal) {
 				t.Errorf("%s %q is %v, not %v", c.t, text, got, c.value)
 			}
+		}
+	}
+}
+
+func TestPlainAddsAreReadAsAnyOther(t *testing.T) {
+	var parser jsontext.Parser
+	for members, isPlain := range map[string]bool{
+		`"path":"a\u00e9\ud83d\ude00\/","size":7,"modificationTime":8,"dataChange":true,"tags":null`: true,
+		`"path":"a","partitionValues":{"p\"":"\\","q":""},"stats":"{\"numRecords\":1}"`:              true,
+
+		`"path":"a","partitionValues":{"p":null}`: false, `"path":"a","deletionVector":{}`: false, `"size":1`: false,
+		`"path":"a","modificationTime":-1`: false, `"path":"a"}}{"add":{"path":"b"`: false,
+	} {
+		text := []byte(`{"add":{` + members + `}}`)
+		got := parsePlainAdd(&parser, text)
+		if want, _ := parseAction(text); (got != nil) != isPlain || isPlain && !reflect.DeepEqual(got, want.Add) {
+			t.Errorf("%s gives %+v, and not %+v", text, got, want.Add)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -36,6 +37,19 @@ func plant(t testing.TB, folder string, names ...string) {
 	}
 }
 
+// backdate makes a table's commits and removals older than any clock says. It drops the checkpoints, which have times.
+func backdate(t testing.TB, path string) {
+	for _, name := range must(filepath.Glob(path + "/_delta_log/*.parquet"))(t) {
+		must(0, os.Remove(name))(t)
+	}
+	removal := regexp.MustCompile(`"deletionTimestamp":\d+`)
+	for _, name := range must(filepath.Glob(path + "/_delta_log/*.json"))(t) {
+		content := removal.ReplaceAll(must(os.ReadFile(name))(t), []byte(`"deletionTimestamp":1`))
+		must(0, os.WriteFile(name, content, 0o666))(t)
+		must(0, os.Chtimes(name, time.Unix(1, 0), time.Unix(1, 0)))(t)
+	}
+}
+
 // commitFiles adds and removes files by their paths in the log.
 func commitFiles(t testing.TB, log deltalog.Log, adds, removes []string) {
 	change := deltalog.Transaction{Base: must(log.Latest())(t)}
@@ -50,6 +64,7 @@ func commitFiles(t testing.TB, log deltalog.Log, adds, removes []string) {
 
 func TestVacuumLeavesWhatTheLastVersionReads(t *testing.T) {
 	engine, path := start(t), sparkTable(t, "deletion_vectors")
+	backdate(t, path)
 	before := filesUnder(t, path)
 	_, err := engine.VersionedTable(path).Vacuum(t.Context(), 167*time.Hour)
 	requireRefusal(t, err, "DELTA_VACUUM_RETENTION_PERIOD_TOO_SHORT")

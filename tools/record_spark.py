@@ -23,7 +23,7 @@ MAX_ROWS = 100
 
 
 @contextmanager
-def local_spark(scratch: Path) -> Iterator[SparkSession]:
+def local_spark(scratch: Path, more: dict[str, str] | None = None) -> Iterator[SparkSession]:
     os.environ.update(TZ="UTC", LC_ALL="C.UTF-8", SPARK_LOCAL_IP="127.0.0.1")
     config: dict[str, bool | float | int | str | None] = {
         "spark.master": "local[2]",
@@ -36,6 +36,7 @@ def local_spark(scratch: Path) -> Iterator[SparkSession]:
         "spark.sql.shuffle.partitions": 1,
         "spark.sql.codegen.wholeStage": False,
         "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+        **(more or {}),
     }
     spark = SparkSession.builder.config(map=config).getOrCreate()
     spark.sparkContext.setLogLevel("OFF")
@@ -102,12 +103,17 @@ def record(spark: SparkSession, text: str, scratch: str) -> str:
     spark.conf.set("scratch", scratch)
     for statement in TABLES.read_text(encoding="utf-8").split(";\n")[:-1]:
         spark.sql(statement)
+    recorded = with_answers(spark, text)
+    empty_catalog(spark)
+    return recorded
+
+
+def with_answers(spark: SparkSession, text: str) -> str:
     lines: list[str] = []
     for block in re.finditer(r"^#.*|^> .*(?:\n>(?:  .*)?$)*", text, re.MULTILINE):
         lines.append(block[0])
         if block[0].startswith(">"):
             lines += [*answer(spark, re.sub(r"(?m)^> ?", "", block[0])), ""]
-    empty_catalog(spark)
     return "\n".join(lines)
 
 

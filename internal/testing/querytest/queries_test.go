@@ -81,7 +81,8 @@ func runCases(t *testing.T, engine *frame.Engine, path string) {
 	}
 }
 
-func runFile(t *testing.T, path string, settings map[string]string, isOnCluster bool) {
+// runFile runs the scripts of the setup first.
+func runFile(t *testing.T, path string, settings map[string]string, isOnCluster bool, setup ...string) {
 	var inUse atomic.Int64
 	options := []frame.Option{frame.WithEventHandler(func(event eventlog.Event) {
 		if event.TaskReport != nil {
@@ -95,6 +96,11 @@ func runFile(t *testing.T, path string, settings map[string]string, isOnCluster 
 		options = append(options, frame.WithCluster(cluster.InProcess()))
 	}
 	engine := startEngine(t, options...)
+	for _, script := range setup {
+		if err := engine.Exec(t.Context(), script); err != nil {
+			t.Fatal(err)
+		}
+	}
 	memoryInUse := func() int64 {
 		if err := engine.Exec(t.Context(), "CLEAR CACHE; SELECT id FROM range(0, 1, 1, 1)"); err != nil {
 			t.Fatal(err)

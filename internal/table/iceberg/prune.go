@@ -132,9 +132,9 @@ func (s summary) Zones(column skip.Column) ([]skip.Zone, types.Type) {
 			continue
 		}
 		narrow(&zone, f.own, decodeBound(f.own, held.low), decodeBound(f.own, held.high))
-		// Writers differ in whether they count a field of a null struct.
-		if len(column.Fields) == 0 && held.nulls.Valid {
-			zone.NoNulls, zone.OnlyNulls = held.nulls.Low == 0, held.nulls.Equal(held.values)
+		if held.nulls.Valid {
+			// Writers differ in whether they count a field of a null struct.
+			zone.NoNulls, zone.OnlyNulls = held.nulls.Low == 0 && len(column.Fields) == 0, held.nulls.Equal(held.values)
 		}
 	}
 	for i := range s.spec {

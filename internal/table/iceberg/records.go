@@ -39,9 +39,12 @@ type record struct {
 	row     int
 }
 
+// metadataReader is shared, since it keeps the last schema that it parsed and most manifests have the same.
+var metadataReader avroio.Reader
+
 // readRecords calls a function with each row of an Avro file.
 func readRecords(job *exec.Job, file dataset.File, schema *field, each func(record) error) error {
-	return new(avroio.Reader).ReadAll(job, file, requestFor(schema), exec.PushFunc(func(batch *vector.Batch) error {
+	return metadataReader.ReadAll(job, file, requestFor(schema), exec.PushFunc(func(batch *vector.Batch) error {
 		r := record{schema: schema}
 		for _, column := range batch.Columns {
 			r.columns = append(r.columns, column.Flat())

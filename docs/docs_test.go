@@ -15,6 +15,8 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/keel/keel/internal/testing/testkit"
 )
 
 var (
@@ -114,6 +116,9 @@ func TestSnippetsRun(t *testing.T) {
 		t.Run(filepath.Base(name), func(t *testing.T) {
 			folder := t.TempDir()
 			run(t, folder, "keel", "sql", "-f", samples)
+			if filepath.Base(name) == "iceberg.md" { // Keel cannot make its samples
+				testkit.Unpack(t, "../testdata/iceberg/tables.tar.xz", folder)
+			}
 			for i, block := range fenced.FindAllStringSubmatch(text, -1) {
 				switch code := block[2]; {
 				case block[1] == "sh":

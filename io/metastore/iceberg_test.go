@@ -63,6 +63,7 @@ func TestIcebergTablesAreReadAndNeverChanged(t *testing.T) {
 	name := catalog.Name{Database: database, Table: "t"}
 	stored, err := m.fetch(t.Context(), name)
 	check(err)
-	check(m.store(t.Context(), alterTable, name, stored.With(wire.Struct{tableParameters: entryFor("old")[tableParameters]})))
+	stored[tableParameters] = entryFor("old")[tableParameters]
+	check(m.store(t.Context(), alterTable, name, stored))
 	requireRows("SELECT id FROM t WHERE kind = 'x'", "id\n1\n4\n6\n")
 }

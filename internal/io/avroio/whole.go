@@ -14,7 +14,7 @@ func Metadata(file dataset.File) (map[string]string, error) {
 	return h.metadata, nil
 }
 
-// ReadAll pushes all rows of a file, outside any stage. It is for a table's metadata, which is read as a scan is planned.
+// ReadAll pushes all rows of a file, outside any stage. It is for the metadata from which a scan is planned.
 func (r *Reader) ReadAll(job *exec.Job, file dataset.File, request *dataset.Request, out exec.Consumer) error {
 	scope := job.Memory.Child("reading Avro")
 	defer scope.Close()

@@ -37,6 +37,9 @@ func (t tableFolder) live(ctx context.Context, files []*file) ([]*file, error) {
 	case marks.Stream:
 		committed, err := t.committedFiles(ctx)
 		return list.Filter(files, func(f *file) bool { return !t.holds(f) || committed[path.Base(f.Name)] }), err
+	case marks.Delta, marks.Iceberg:
+		return nil, fault.Unsupported("reading the plain files of %s, which is %s: they also hold rows that were deleted or "+
+			"replaced. Read that folder alone, with no schema and in no other format", t.name, t.kind)
 	}
 	return nil, fault.Unsupported("reading %s, which is %s: its files also hold rows that were deleted or replaced",
 		t.name, t.kind)

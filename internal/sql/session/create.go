@@ -28,12 +28,12 @@ func newID() string { return strings.ToLower(rand.Text()[:12]) }
 // createTable writes the rows of a query before it adds the table to the catalog, so that no one sees the table
 // without them.
 func (c command) createTable(s parser.CreateTable) error {
-	if s.Temporary {
+	switch {
+	case s.Temporary:
 		return c.createViewOfFiles(s)
-	} else if c.makesDelta(s) {
+	case c.makesDelta(s):
 		return c.createDelta(s)
-	}
-	if c.makesIceberg(s) {
+	case c.makesIceberg(s):
 		return c.enterIceberg(s)
 	}
 	place, err := c.placeForNew(s.Name)

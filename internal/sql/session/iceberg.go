@@ -21,9 +21,8 @@ func (c command) enterIceberg(s parser.CreateTable) error {
 	if s.Location == "" || s.Query != nil || s.Like != nil {
 		return fault.Unsupported("making an Iceberg table. For one that exists, write CREATE TABLE … USING iceberg LOCATION")
 	}
-	if s.Columns != nil || s.PartitionBy != nil || s.Buckets != nil || len(s.Properties)+len(s.Options) > 0 ||
-		s.Comment != "" {
-		return fault.Unsupported("more than a LOCATION in the definition of an Iceberg table, whose metadata has the rest")
+	if s.Buckets != nil || len(s.Options) > 0 {
+		return fault.Unsupported("buckets or OPTIONS in the definition of an Iceberg table")
 	}
 	place, err := c.placeForNew(s.Name)
 	if err != nil {
@@ -32,23 +31,24 @@ func (c command) enterIceberg(s parser.CreateTable) error {
 	if vacant, err := c.isVacant(place, s.Creation, false); !vacant {
 		return err
 	}
-	files, err := versioned.At(c.tables(), c.job, versioned.Iceberg, s.Location)
-	if err != nil {
+	t := table{storedName: place, Table: &catalog.Table{
+		Name: place.inCatalog(), ID: newID(), Format: versioned.Iceberg, External: true,
+	}}
+	if t.Location, err = c.absolute(s.Location); err != nil {
 		return err
 	}
-	t, err := c.tableFor(place, files)
-	if err != nil {
+	if err := c.prepare(t, s.Replace); err != nil {
 		return err
 	}
-	// The columns of this moment are shown only if the metadata cannot be read.
-	t.Table = &catalog.Table{
-		Name: place.inCatalog(), ID: newID(), Format: t.Format, Location: t.Location, External: true,
-		Columns: storedColumns(t.columns),
+	files, err := c.filesOf(t)
+	if err == nil {
+		err = checkMatches(files, s)
 	}
-	prepare := func(stored catalog.Catalog) error { return stored.Prepare(c.job.Context(), t.Table, s.Replace) }
-	if err := c.withTable(t, prepare); err != nil {
-		return c.explainDatabase(place.database, err)
+	if err == nil {
+		err = noteDefinition(t.Table, files)
 	}
-	_, err = c.enter(t, nil, s.Creation)
+	if err == nil {
+		_, err = c.enter(t, nil, s.Creation)
+	}
 	return err
 }

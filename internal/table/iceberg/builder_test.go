@@ -56,7 +56,8 @@ const dataRows, positionDeletes, equalityDeletes = 0, 1, 2
 // fileOf writes a Parquet file, and returns the data_file of its manifest entry.
 func fileOf[T any](b *builder, content int, part *string, rows []T) object {
 	var out bytes.Buffer
-	must(0, parquet.Write(&out, rows, parquet.MaxRowsPerRowGroup(3), parquet.PageBufferSize(256), parquet.WriteBufferSize(0)))
+	must(0, parquet.Write(&out, rows, parquet.MaxRowsPerRowGroup(3), parquet.PageBufferSize(256),
+		parquet.WriteBufferSize(0)))
 	return object{
 		"content": content, "file_path": b.store("data", "parquet", out.Bytes()), "file_format": "PARQUET",
 		"partition": object{"part": part}, "record_count": len(rows), "file_size_in_bytes": out.Len(),
@@ -156,7 +157,8 @@ var columns = []object{
 }
 
 func specOf(id int, transform string) object {
-	return object{"spec-id": id, "fields": []object{{"name": "part", "source-id": 3, "field-id": 1000, "transform": transform}}}
+	field := object{"name": "part", "source-id": 3, "field-id": 1000, "transform": transform}
+	return object{"spec-id": id, "fields": []object{field}}
 }
 
 var unpartitioned = object{"spec-id": 0, "fields": []object{}}

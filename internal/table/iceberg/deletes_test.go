@@ -66,7 +66,8 @@ func (h *history) enter(at place, sequence int64, file object) {
 
 // commit deletes by equality from earlier commits only, and by position from its own rows too.
 func (h *history) commit(sequence int64) {
-	if at, ids := h.anyPlace(), testkit.OneOf(h.Random, []int{1}, []int{2, 1}, []int{1, 3}); h.IntN(3) > 0 {
+	at, ids := h.anyPlace(), testkit.OneOf(h.Random, []int{1}, []int{2, 1}, []int{1, 3})
+	if h.IntN(3) > 0 {
 		deletes := h.anyRows(at, 2)
 		file := fileOf(h.builder, equalityDeletes, at.part, deletes)
 		file["equality_ids"] = ids
@@ -87,7 +88,7 @@ func (h *history) commit(sequence int64) {
 		}
 	}
 	var deleted []position
-	at := h.anyPlace()
+	at = h.anyPlace()
 	h.live = slices.DeleteFunc(h.live, func(r placedRow) bool {
 		isDeleted := at.holds(r) && h.IntN(3) == 0
 		if isDeleted {
@@ -137,7 +138,8 @@ func TestPositionsSpareADataFileThatIsNewer(t *testing.T) {
 	file := fileOf(b, dataRows, nil, []row{{Serial: 0}, {Serial: 1}, {Serial: 2}})
 	b.addManifest(0, 2, added(file))
 	for sequence := range int64(3) {
-		b.addManifest(0, sequence+1, added(fileOf(b, positionDeletes, nil, []position{{file["file_path"].(string), sequence}})))
+		deleted := []position{{file["file_path"].(string), sequence}}
+		b.addManifest(0, sequence+1, added(fileOf(b, positionDeletes, nil, deleted)))
 	}
 	requireRows(t, newEngine(t).IcebergTable(b.finish(nil)).Read().Select("serial"), "0")
 }

@@ -111,7 +111,8 @@ func (t *Table) Versions(limit int64) (plan.Node, error) {
 		}
 		summary := types.NestedValue()
 		for _, key := range slices.Sorted(maps.Keys(s.Summary)) {
-			if value := types.TextValue(s.Summary[key]); key == "operation" {
+			value := types.TextValue(s.Summary[key])
+			if key == "operation" {
 				operation = value
 			} else {
 				summary.Items = append(summary.Items, types.TextValue(key), value)

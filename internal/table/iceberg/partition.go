@@ -65,7 +65,8 @@ func (m *metadata) parseSpecs() error {
 		fields := make(spec, len(spelled.Fields))
 		for i, f := range spelled.Fields {
 			const firstID = 1000 // format version 1 need not record them
-			if fields[i].id = firstID + int32(i); f.ID != nil {
+			fields[i].id = firstID + int32(i)
+			if f.ID != nil {
 				fields[i].id = *f.ID
 			}
 			if f.SourceID != nil {

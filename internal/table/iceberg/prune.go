@@ -138,7 +138,8 @@ func (s summary) Zones(column skip.Column) ([]skip.Zone, types.Type) {
 		}
 	}
 	for i := range s.spec {
-		if p, r := &s.spec[i], s.ranges[i]; p.sourceID == f.id && p.hasValues() {
+		p, r := &s.spec[i], s.ranges[i]
+		if p.sourceID == f.id && p.hasValues() {
 			zone.NoNulls, zone.OnlyNulls = zone.NoNulls || r.noNulls, zone.OnlyNulls || r.onlyNulls
 			least, most := p.sourceBounds(f.own, r.low, r.high)
 			narrow(&zone, f.own, least, most)
@@ -209,7 +210,8 @@ func decodeBound(t types.Type, bound types.Value) types.Value {
 		return types.FloatValue(math.Float64frombits(binary.LittleEndian.Uint64(b)))
 	case t.Kind == types.KindDecimal && 0 < len(b) && len(b) <= 16:
 		wide := append(slices.Repeat([]byte{byte(int8(b[0]) >> 7)}, 16-len(b)), b...)
-		return decimalValue(decimal.Int128{High: int64(binary.BigEndian.Uint64(wide)), Low: binary.BigEndian.Uint64(wide[8:])})
+		high, low := binary.BigEndian.Uint64(wide), binary.BigEndian.Uint64(wide[8:])
+		return decimalValue(decimal.Int128{High: int64(high), Low: low})
 	}
 	return types.Value{}
 }

@@ -73,23 +73,27 @@ func TestEntriesThatKeelCannotFollowAreRefused(t *testing.T) {
 	data := func(changes object) func(*builder) object {
 		return func(b *builder) object { return changed(fileOf(b, dataRows, nil, []row{{}}), changes) }
 	}
+	withStatus := func(status int) func(*builder) object {
+		return func(b *builder) object { return object{"status": status, "data_file": fileOf(b, 0, nil, []row{{}})} }
+	}
+	negative := func(b *builder) object { return added(fileOf(b, positionDeletes, nil, []position{{"", -1}})) }
 	byKey := object{"content": equalityDeletes, "equality_ids": []int{1}}
 	for message, entry := range map[string]func(*builder) object{
-		"encryption":           data(object{"key_metadata": []byte("k")}),
-		`format "lance"`:       data(object{"file_format": "lance"}),
-		"content is 3":         data(object{"content": 3}),
-		"no path":              data(object{"file_path": nil}),
-		"not a file":           data(object{"file_path": "/dev/stdin"}),
-		"names no field":       data(object{"content": equalityDeletes}),
-		"the field 9":          data(object{"content": equalityDeletes, "equality_ids": []int{9}}),
-		"of the type double":   data(object{"content": equalityDeletes, "equality_ids": []int{5}}),
-		"column `file_path`":   data(object{"content": positionDeletes}),
-		"no data file or no":   data(object{"content": positionDeletes, "file_format": "puffin"}),
-		"no field IDs":         func(b *builder) object { return added(fileOf(b, dataRows, nil, []unnumbered{{}})) },
-		"by which it deletes":  func(b *builder) object { return changed(fileOf(b, dataRows, nil, []keyless{{}}), byKey) },
-		"null or negative":     func(b *builder) object { return added(fileOf(b, positionDeletes, nil, []position{{"", -1}})) },
-		"status 3":             func(b *builder) object { return object{"status": 3, "data_file": fileOf(b, 0, nil, []row{{}})} },
-		"has no sequence numb": func(b *builder) object { return object{"status": 0, "data_file": fileOf(b, 0, nil, []row{{}})} },
+		"encryption":          data(object{"key_metadata": []byte("k")}),
+		`format "lance"`:      data(object{"file_format": "lance"}),
+		"content is 3":        data(object{"content": 3}),
+		"no path":             data(object{"file_path": nil}),
+		"not a file":          data(object{"file_path": "/dev/stdin"}),
+		"names no field":      data(object{"content": equalityDeletes}),
+		"the field 9":         data(object{"content": equalityDeletes, "equality_ids": []int{9}}),
+		"of the type double":  data(object{"content": equalityDeletes, "equality_ids": []int{5}}),
+		"column `file_path`":  data(object{"content": positionDeletes}),
+		"no data file or no":  data(object{"content": positionDeletes, "file_format": "puffin"}),
+		"no field IDs":        func(b *builder) object { return added(fileOf(b, dataRows, nil, []unnumbered{{}})) },
+		"by which it deletes": func(b *builder) object { return changed(fileOf(b, dataRows, nil, []keyless{{}}), byKey) },
+		"negative":            negative,
+		"status 3":            withStatus(3),
+		"no sequence number":  withStatus(0),
 	} {
 		b := newBuilder(t)
 		b.addManifest(0, 1, data(nil)(b))
@@ -99,7 +103,8 @@ func TestEntriesThatKeelCannotFollowAreRefused(t *testing.T) {
 
 	b := newBuilder(t)
 	listed := b.addManifest(1, 2, data(byKey)(b))
-	requireRefusal(t, e.IcebergTable(b.finish(object{"partition-specs": []object{specOf(1, "zorder")}})).Read(), "transform")
+	unknown := object{"partition-specs": []object{specOf(1, "zorder")}}
+	requireRefusal(t, e.IcebergTable(b.finish(unknown)).Read(), "transform")
 	listed["content"] = 0
 	requireRefusal(t, e.IcebergTable(b.finish(nil)).Read(), "not of the kind")
 }
@@ -141,7 +146,7 @@ func TestADeletionVectorIsChecked(t *testing.T) {
 		t.Errorf("got %v, want the row 1", got)
 	}
 	_, err := read(3, sound)
-	requireError(t, err, "its manifest says 3")
+	requireError(t, err, "FAILED_READ_FILE", "says 3")
 	_, err = read(2, sound, sound)
 	requireError(t, err, "2 deletion vectors")
 	for _, blob := range [][]byte{
@@ -149,7 +154,7 @@ func TestADeletionVectorIsChecked(t *testing.T) {
 		vectorOf(append(bytes.Repeat([]byte{0x7f}, 8), bitmap[8:]...)),
 	} {
 		_, err = read(2, blob)
-		requireError(t, err, "damaged")
+		requireError(t, err, "the deletion vector at byte 4")
 	}
 }
 
@@ -166,7 +171,8 @@ func TestDamagedMetadataNeverPanics(t *testing.T) {
 		if strings.HasSuffix(name, ".avro") && h.IntN(2) == 0 {
 			at = len(sound) - 1 - h.IntN(100) // among the records
 		}
-		if damaged[at] = testkit.OneOf(h.Random, 0, 1, '0', '9', 0xff, sound[at]^1); h.IntN(10) == 0 {
+		damaged[at] = testkit.OneOf(h.Random, 0, 1, '0', '9', 0xff, sound[at]^1)
+		if h.IntN(10) == 0 {
 			damaged = damaged[:at]
 		}
 		writeFile(name, damaged)

@@ -74,8 +74,8 @@ func TestSnapshotsAreFoundByIDNameAndTime(t *testing.T) {
 	requireRefusal(t, e.Read("parquet", map[string]string{"tag": "x"}, only(t, "imported/plain/part=0/*")), "tag")
 	requireRefusal(t, e.SQL("SELECT * FROM table_changes('o', 1)"), "UNSUPPORTED_FEATURE", "changes")
 
-	requireRows(t, table.Snapshots().Select(e.Expr("concat_ws(' ', refs, operation, version, parent, is_current_ancestor)"),
-		e.Expr("summary['added-records']")),
+	described := e.Expr("concat_ws(' ', refs, operation, version, parent, is_current_ancestor)")
+	requireRows(t, table.Snapshots().Select(described, e.Expr("summary['added-records']")),
 		fmt.Sprintf("audited append %v true 2", first), fmt.Sprintf("main append %v %v true 1", second, first))
 	requireRows(t, e.SQL("DESCRIBE HISTORY o LIMIT 1").Select("version"), fmt.Sprint(second))
 }
@@ -86,7 +86,8 @@ func TestAViewOfATableWithEqualityDeletesHasItsHistory(t *testing.T) {
 	check(t, rows.CreateOrReplaceTempView("whole"))
 	requireRows(t, e.SQL("SELECT count(*) FROM whole VERSION AS OF 'local'"), "9")
 	for _, other := range []frame.DataFrame{
-		rows.Select("key"), rows.Limit(1), rows.Select("key", expr.Col("v").As("part"), expr.Col("part").As("v"), "s", "gone"),
+		rows.Select("key"), rows.Limit(1),
+		rows.Select("key", expr.Col("v").As("part"), expr.Col("part").As("v"), "s", "gone"),
 		e.SQL("SELECT * FROM whole ANTI JOIN whole w ON whole.key = w.gone"), e.IcebergTable("equality").ReadRef("local"),
 	} {
 		check(t, other.CreateOrReplaceTempView("other"))
@@ -142,7 +143,8 @@ func TestFormatVersion1MayLackItsLists(t *testing.T) {
 	}
 	e := newEngine(t)
 	requireRows(t, e.IcebergTable(b.finish(changes)).Read().Select("part"), "in the file", "in the manifest")
-	maps.Copy(changes, object{"partition-specs": nil, "partition-spec": []object{}, "snapshots": snapshot(first["manifest_path"])})
+	maps.Copy(changes, object{"partition-specs": nil, "partition-spec": []object{}})
+	changes["snapshots"] = snapshot(first["manifest_path"])
 	requireRows(t, e.IcebergTable(b.finish(changes)).Read().Select("part"), "in the file")
 }
 
@@ -174,14 +176,12 @@ func TestNothingChangesATable(t *testing.T) {
 		"ALTER TABLE o SET TBLPROPERTIES ('a' = 'b')", "CREATE TABLE n (id int) USING iceberg", "CREATE TABLE n LIKE o",
 		"CREATE OR REPLACE TABLE o USING iceberg LOCATION 'orders' AS SELECT 1 AS id",
 		"CREATE OR REPLACE TABLE o USING parquet LOCATION 'orders' AS SELECT 1 AS id",
-		"INSERT OVERWRITE DIRECTORY 'orders' USING csv SELECT 1", "INSERT OVERWRITE DIRECTORY 'orders/data' USING parquet SELECT 1 a",
-		"INSERT OVERWRITE DIRECTORY 'new' USING iceberg SELECT 1 a", "CREATE TABLE n USING delta LOCATION 'orders' AS SELECT 1 a",
+		"INSERT OVERWRITE DIRECTORY 'orders' USING csv SELECT 1",
+		"INSERT OVERWRITE DIRECTORY 'orders/data' USING parquet SELECT 1 a",
+		"INSERT OVERWRITE DIRECTORY 'new' USING iceberg SELECT 1 a",
+		"CREATE TABLE n USING delta LOCATION 'orders' AS SELECT 1 a",
 	} {
-		if err := e.Exec(t.Context(), statement); err == nil {
-			t.Errorf("%s was not refused", statement)
-		} else if statement[len(statement)-3:] != "1 a" {
-			requireError(t, err, "Iceberg")
-		}
+		requireError(t, e.Exec(t.Context(), statement), "Iceberg")
 	}
 	_, err := e.VersionedTable("orders").Vacuum(t.Context(), 0)
 	requireError(t, err, "Iceberg")
@@ -195,7 +195,8 @@ func TestTheCatalogShowsWhatTheMetadataSays(t *testing.T) {
 	e := sparksTables(t)
 	check(t, e.Exec(t.Context(), "CREATE TABLE e USING iceberg LOCATION 'empty'"))
 	requireRows(t, e.SQL("DESCRIBE e").Select("col_name", "data_type"), "id int", "v string")
-	requireRows(t, e.SQL("DESCRIBE EXTENDED e").Filter(expr.Col("col_name").Eq("Comment")).Select("data_type"), "nothing yet")
+	comment := e.SQL("DESCRIBE EXTENDED e").Filter(expr.Col("col_name").Eq("Comment"))
+	requireRows(t, comment.Select("data_type"), "nothing yet")
 	shown := must(frame.Collect[[]any](t.Context(), e.SQL("SHOW CREATE TABLE e")))[0][0].(string)
 	check(t, e.Exec(t.Context(), "DROP TABLE e;"+shown))
 	editMetadata(t, "empty", func(metadata object) { metadata["schemas"] = []object{schemaOf(0, column(3, "w", "date"))} })

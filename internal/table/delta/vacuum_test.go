@@ -127,7 +127,7 @@ func TestVacuumKeepsWhatWasRemovedWithinTheRetention(t *testing.T) {
 	must(0, must(log.Latest())(t).WriteCheckpoint())(t)
 
 	must(start(t).VersionedTable(path).Vacuum(t.Context(), time.Hour))(t)
-	if got, want := filesUnder(t, path), append(own, "removed", "staged"); !slices.Equal(got, want) {
+	if got, want := filesUnder(t, path), slices.Concat(own, []string{"removed", "staged"}); !slices.Equal(got, want) {
 		t.Errorf("the vacuum left %q, and not %q", got, want)
 	}
 }

@@ -55,8 +55,8 @@ func (s *Snapshot) WriteCheckpoint() error {
 	if err := errors.Join(w.writeOthers(), w.writeAdds(files), w.writeTombstones(), w.endGroup()); err != nil {
 		return err
 	}
-	content := append(w.content, w.format.Footer(w.groups)...)
-	err = s.Log.Dir.WriteIfAbsent(fmt.Sprintf("%s/%020d.checkpoint.parquet", LogFolder, s.Version), content)
+	w.content = append(w.content, w.format.Footer(w.groups)...)
+	err = s.Log.Dir.WriteIfAbsent(fmt.Sprintf("%s/%020d.checkpoint.parquet", LogFolder, s.Version), w.content)
 	isNewer := func(c checkpoint) bool { return c.version > s.Version }
 	if errors.Is(err, fs.ErrExist) || err == nil && slices.ContainsFunc(s.listing.checkpoints, isNewer) {
 		return nil
@@ -64,7 +64,7 @@ func (s *Snapshot) WriteCheckpoint() error {
 		return err
 	}
 	const hint = `{"version":%d,"size":%d,"sizeInBytes":%d,"numOfAddFiles":%d}` + "\n"
-	return s.Log.replace(lastCheckpoint, fmt.Appendf(nil, hint, s.Version, w.rows, len(content), len(files)))
+	return s.Log.replace(lastCheckpoint, fmt.Appendf(nil, hint, s.Version, w.rows, len(w.content), len(files)))
 }
 
 // replace writes a file so that no reader sees a part of it. A store that cannot rename puts objects whole.
@@ -109,7 +109,8 @@ func (s *Snapshot) newCheckpointWriter() (w *checkpointWriter, err error) {
 		add = slices.Clip(add[:statsField])
 	}
 	if s.flag(statsAsStructKey, false) {
-		all := append(s.Definition.statsType().Fields, field(tightMember, types.Boolean))
+		all := s.Definition.statsType().Fields
+		all = append(all, field(tightMember, types.Boolean))
 		w.statsType = mapLeaves(types.Struct(all...), func(t types.Type) types.Type { return t })
 		add = append(add, field(parsedStats, w.statsType))
 		if len(s.Schema.Partitions) > 0 {

@@ -144,7 +144,7 @@ func (d *draft) define(spec Spec) (*Definition, error) {
 		d.metadata.PartitionColumns = append(d.metadata.PartitionColumns, name)
 	}
 	for _, name := range spec.NotNull {
-		f, _, err := d.field([]string{name})
+		f, err := d.field([]string{name})
 		if err != nil {
 			return nil, err
 		}
@@ -342,7 +342,7 @@ func (d *draft) finish() (*Definition, error) {
 		}
 	}
 	for _, path := range parsePaths(next.property(statsColumnsKey)) {
-		if _, _, err := d.field(path); err != nil {
+		if _, err := d.field(path); err != nil {
 			return nil, fault.New("DELTA_INVALID_PROPERTY_VALUE", "%s names %s, which is no column",
 				statsColumnsKey, quoted(path))
 		}

@@ -109,25 +109,23 @@ func (e evolution) widen(
 	owner *sparkschema.Field, t *sparkschema.Type, from, to types.Type, path, within []string,
 ) error {
 	const class = "DELTA_UNSUPPORTED_ALTER_TABLE_CHANGE_COL_OP"
-	if from.Kind == types.KindVoid { // no file holds a value of it
+	switch {
+	case from.Kind == types.KindVoid: // no file holds a value of it
 		*t = sparkschema.Of(to)
 		return checkStorable(to, path)
-	} else if !CanWiden(from, to) {
+	case !CanWiden(from, to):
 		return fault.New(class, "the column %s cannot change from %s to %s", quoted(path), from, to)
-	} else if !e.old.TypeWidening() {
+	case !e.old.TypeWidening():
 		return fault.New(class, "to change the column %s from %s to %s, first set the table property %s to true",
 			quoted(path), from, to, typeWideningKey)
-	} else if owner.Metadata[generationKey] != nil {
+	case owner.Metadata[generationKey] != nil:
 		return fault.New(class, "the generated column %s cannot change its type", quoted(path))
-	} else if from.Kind == types.KindFloat && e.isPartition(path) {
+	case from.Kind == types.KindFloat && e.isPartition(path):
 		return fault.New(class, "the partition column %s cannot change from float, since its values would", quoted(path))
 	}
-	var changes []any // what other writers recorded may have more members
-	var recorded []json.RawMessage
-	_ = json.Unmarshal(owner.Metadata[typeChangesKey], &recorded) // there may be none
-	for _, change := range recorded {
-		changes = append(changes, change)
-	}
+	// There may be no changes yet, and those that other writers recorded may have more members.
+	var changes []any
+	_ = json.Unmarshal(owner.Metadata[typeChangesKey], &changes)
 	wider := sparkschema.Of(to)
 	owner.Note(typeChangesKey, append(changes, typeChange{t.Name, wider.Name, strings.Join(within, ".")}))
 	*t = wider
@@ -185,9 +183,9 @@ func (d *Definition) checkUnused(path []string) error {
 	return nil
 }
 
-// field returns the field of a struct at a path, and the struct. The parts of arrays and maps are element, key and
-// value.
-func (d *draft) field(path []string) (f *sparkschema.Field, parent *sparkschema.Type, _ error) {
+// field returns the field of a struct at a path. The parts of arrays and maps are element, key and value.
+func (d *draft) field(path []string) (f *sparkschema.Field, _ error) {
+	var parent *sparkschema.Type
 	t := &d.tree
 	for _, name := range path {
 		at := slices.IndexFunc(t.Fields, func(f sparkschema.Field) bool { return strings.EqualFold(f.Name, name) })
@@ -198,15 +196,15 @@ func (d *draft) field(path []string) (f *sparkschema.Field, parent *sparkschema.
 		f, parent, t = &t.Fields[at], t, &t.Fields[at].Type
 	}
 	if f == nil || parent.Name != sparkschema.Struct {
-		return nil, nil, fault.New("DELTA_COLUMN_NOT_FOUND_IN_SCHEMA", "the table has no column %s", quoted(path))
+		return nil, fault.New("DELTA_COLUMN_NOT_FOUND_IN_SCHEMA", "the table has no column %s", quoted(path))
 	}
-	return f, parent, nil
+	return f, nil
 }
 
 // alter changes one field.
 func (d *Definition) alter(path []string, change func(*draft, *sparkschema.Field)) (*Definition, error) {
 	next := d.draft()
-	f, _, err := next.field(path)
+	f, err := next.field(path)
 	if err != nil {
 		return nil, err
 	}

@@ -109,10 +109,11 @@ func TestCutStringsStillBound(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	pieces := []string{"a", "\x7f", "\uD7FF", "\uFFFC", "\uFFFD", "\U0010FFFF", "\x80"}
 	for range 2000 {
-		text := strings.Repeat(pieces[random.IntN(len(pieces))], 28)
+		parts := []string{strings.Repeat(pieces[random.IntN(len(pieces))], 28)}
 		for range random.IntN(8) {
-			text += pieces[random.IntN(len(pieces))]
+			parts = append(parts, pieces[random.IntN(len(pieces))])
 		}
+		text := strings.Join(parts, "")
 		low, high := textPrefix(text), raisedPrefix(text)
 		if low > text || high.Valid && high.Text < text || !utf8.ValidString(low+high.Text) {
 			t.Fatalf("%q has the bounds %q and %q", text, low, high.Text)

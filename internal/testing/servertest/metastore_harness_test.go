@@ -78,10 +78,10 @@ func requireRows(t *testing.T, got []string, want ...string) {
 
 // startSpark returns a function that runs the statements of a script in Spark, and gives the last one's rows as rowsOf
 // does. Spark uses the secure metastore.
-func startSpark(t *testing.T) func(t *testing.T, script string) []string {
+func startSpark(t *testing.T, settings ...string) func(t *testing.T, script string) []string {
 	t.Helper()
 	python := os.Getenv("KEEL_TEST_READERS")
-	if python == "" || testing.Short() {
+	if testing.Short() || python == "" && os.Getenv("KEEL_REQUIRE_SERVERS") != "1" {
 		t.Skip("this needs KEEL_TEST_READERS, a Python with Spark, and is not short")
 	}
 	folder := t.TempDir()
@@ -93,6 +93,7 @@ func startSpark(t *testing.T) func(t *testing.T, script string) []string {
 		"spark.hadoop.hive.metastore.kerberos.principal=hive/localhost@KEEL.TEST",
 		"spark.hadoop.yarn.resourcemanager.principal=keel@KEEL.TEST", // Hive's readers want one, to renew their tokens
 		"spark.hadoop.hive.metastore.uris=thrift://localhost:"+server(t, "KEEL_TEST_HIVE2").Port())
+	spark.Args = append(spark.Args, settings...)
 	spark.Dir, spark.Stderr = folder, must(os.Create(filepath.Join(folder, "spark.log")))
 	spark.Env = append(os.Environ(), "SPARK_LOCAL_IP=127.0.0.1",
 		"JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1 -Djava.security.krb5.conf="+os.Getenv("KRB5_CONFIG"))

@@ -3,6 +3,7 @@ package servertest
 import (
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -18,8 +19,13 @@ func TestSparkAndKeelContinueEachOthersDeltaTables(t *testing.T) {
 	if testing.Short() {
 		t.Skip("Spark takes long to start")
 	}
-	jars := must(exec.Command("../../../tools/servers/jars", "io.delta:delta-spark_4.1_2.13:4.1.0").Output())
-	spark := startSpark(t, "spark.driver.extraClassPath="+strings.TrimSpace(string(jars))+"/*",
+	folder := must(exec.Command("../../../tools/servers/jars", "io.delta:delta-spark_4.1_2.13:4.4.1").Output())
+	// Spark has its own versions of the libraries that Delta depends on.
+	var jars []string
+	for _, pattern := range []string{"/delta-*", "/unitycatalog-*"} {
+		jars = append(jars, must(filepath.Glob(strings.TrimSpace(string(folder))+pattern))...)
+	}
+	spark := startSpark(t, "spark.driver.extraClassPath="+strings.Join(jars, ":"),
 		"spark.sql.extensions=io.delta.sql.DeltaSparkSessionExtension", "spark.databricks.delta.snapshotPartitions=1",
 		"spark.sql.catalog.spark_catalog=org.apache.spark.sql.delta.catalog.DeltaCatalog",
 		"spark.sql.codegen.wholeStage=false")

@@ -3,8 +3,11 @@
 package logical
 
 import (
+	"slices"
+
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/plan"
 )
 
@@ -33,10 +36,21 @@ type Sized interface {
 	Size() (rows, bytes int64)
 }
 
-// Padded is a dataset that may have CHAR columns, whose values are stored padded.
+// Padded is a dataset that may have CHAR columns. Analysis pads their values.
 type Padded interface {
 	// CharLength returns 0 for a column of any other type.
 	CharLength(field int) int
+}
+
+// CharLengths returns the length of each column of a scan, or nil unless the node is a scan with a CHAR column.
+func CharLengths(node plan.Node) []int {
+	scan, _ := node.(plan.Scan)
+	if padded, ok := scan.Dataset.(Padded); ok {
+		if lengths := list.Map(scan.Fields, padded.CharLength); len(lengths) > 0 && slices.Max(lengths) > 0 {
+			return lengths
+		}
+	}
+	return nil
 }
 
 // Prunable is a leaf that can leave out columns.

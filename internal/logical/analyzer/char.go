@@ -7,6 +7,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/logical/algebra"
+	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
 
@@ -22,6 +23,21 @@ func (a *analyzer) noteChar(column expr.ID, length int) {
 		a.charLengths = map[expr.ID]int{}
 	}
 	a.charLengths[column] = length
+}
+
+// padded pads a scan's CHAR columns, which another writer may have stored short.
+func (a *analyzer) padded(scan plan.Scan, lengths []int) plan.Node {
+	project := plan.Project{Input: scan}
+	for i, column := range scan.Columns {
+		value := column.Ref()
+		if lengths[i] > 0 {
+			value = a.call("padded char", value, expr.Lit(lengths[i])).As(column.Name)
+			value.ID, value.Type = a.newColumn(column.Name, column.Type).ID, column.Type
+			a.noteChar(value.ID, lengths[i])
+		}
+		project.Exprs = append(project.Exprs, value)
+	}
+	return project
 }
 
 // columnFor returns a new column for a value. Another name for a CHAR column is a CHAR column.

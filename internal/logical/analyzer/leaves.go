@@ -149,9 +149,9 @@ func (a *analyzer) scan(dataset plan.Dataset) relation {
 	for i, field := range dataset.Schema() {
 		scan.Columns = append(scan.Columns, a.newColumn(field.Name, field.Type))
 		scan.Fields = append(scan.Fields, i)
-		if padded, ok := dataset.(logical.Padded); ok && padded.CharLength(i) > 0 {
-			a.noteChar(scan.Columns[i].ID, padded.CharLength(i))
-		}
+	}
+	if lengths := logical.CharLengths(scan); lengths != nil {
+		return relationOf(a.padded(scan, lengths))
 	}
 	return relationOf(scan)
 }

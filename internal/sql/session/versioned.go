@@ -123,7 +123,8 @@ func (c command) findBehind(name []string) (versioned.Table, error) {
 }
 
 func changesNothing(project plan.Project) bool {
-	return slices.EqualFunc(project.Exprs, project.Input.Output(), func(e expr.Expr, column expr.Column) bool {
+	isPadding := logical.CharLengths(project.Input) != nil
+	return isPadding || slices.EqualFunc(project.Exprs, project.Input.Output(), func(e expr.Expr, column expr.Column) bool {
 		return e.Unaliased().SameAs(column.Ref()) && e.Column().Name == column.Name
 	})
 }

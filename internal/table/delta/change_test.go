@@ -135,7 +135,8 @@ func TestAChangeThatDoesNotAddUpIsRefused(t *testing.T) {
 }
 
 func TestEveryWayOfAddingRowsKeepsTheConstraints(t *testing.T) {
-	d := newDesk(t, `CREATE TABLE {t} (id INT NOT NULL, n INT, v VARCHAR(2), p STRING NOT NULL) USING delta PARTITIONED BY (p);
+	d := newDesk(t, `CREATE TABLE {t} (id INT NOT NULL, n INT, v VARCHAR(2), p STRING NOT NULL)
+		USING delta PARTITIONED BY (p);
 		ALTER TABLE {t} ADD CONSTRAINT counted CHECK (n >= 0);
 		INSERT INTO {t} VALUES (1, 1, 'a', 'x')`)
 	for row, text := range map[string]string{
@@ -169,21 +170,31 @@ func TestGeneratedColumnsAndNestedNullsAreEnforced(t *testing.T) {
 	d.holds("{2, 4, [{1}]} {5, 10, null}")
 }
 
+func TestACharThatWasStoredShortIsPadded(t *testing.T) {
+	d := newDesk(t, "CREATE TABLE {t} USING delta AS VALUES 'a', 'b', 'c' AS v(c)")
+	d.declare(`{"name":"c","type":"string","nullable":true,"metadata":{"__CHAR_VARCHAR_TYPE_STRING":"char(3)"}}`)
+	d.gives("SELECT c || '.' FROM {t} WHERE c = 'a'", "{a  .}")
+	d.run("CREATE TEMP VIEW v AS SELECT * FROM {t}; DELETE FROM v WHERE c = 'b'")
+	d.holds("{a  } {c  }")
+}
+
 func TestOnlyACommitInWhatAChangeReadStartsItAgain(t *testing.T) {
 	const merge = "MERGE INTO {t} t USING (SELECT 3 AS id, 0 AS n, 'a' AS p) s ON t.id = s.id " +
 		"WHEN MATCHED THEN UPDATE SET n = t.n + 1 WHEN NOT MATCHED THEN INSERT *"
+	const insertInA, updateInB = "INSERT INTO {t} VALUES (3, 5, 'a')", "UPDATE {t} SET n = 9 WHERE id = 2"
 	for _, c := range []struct {
 		own, other, want string
 		restarts         bool
 	}{
 		{merge, "INSERT INTO {t} VALUES (3, 5, 'b')", "{1, 1, a} {2, 2, b} {3, 6, b}", true},
 		{merge, "INSERT INTO {t} VALUES (4, 5, 'a')", "{1, 1, a} {2, 2, b} {3, 0, a} {4, 5, a}", false},
-		{"DELETE FROM {t} WHERE p = 'a'", "INSERT INTO {t} VALUES (3, 5, 'a')", "{2, 2, b}", true},
-		{"DELETE FROM {t} WHERE p = 'a'", "UPDATE {t} SET n = 9 WHERE id = 2", "{2, 9, b}", false},
-		{"INSERT OVERWRITE {t} PARTITION (p = 'a') VALUES (7, 7)", "INSERT INTO {t} VALUES (3, 5, 'a')", "{2, 2, b} {7, 7, a}", true},
-		{"INSERT OVERWRITE {t} SELECT * FROM {t} WHERE id > 1", "INSERT INTO {t} VALUES (3, 5, 'a')", "{2, 2, b} {3, 5, a}", true},
-		{"INSERT INTO {t} SELECT max(id) + 1, 0, 'c' FROM {t}", "UPDATE {t} SET id = 8 WHERE id = 2", "{1, 1, a} {8, 2, b} {9, 0, c}", true},
-		{"UPDATE {t} SET n = (SELECT max(n) FROM {t}) WHERE p = 'a'", "UPDATE {t} SET n = 9 WHERE id = 2", "{1, 9, a} {2, 9, b}", true},
+		{"DELETE FROM {t} WHERE p = 'a'", insertInA, "{2, 2, b}", true},
+		{"DELETE FROM {t} WHERE p = 'a'", updateInB, "{2, 9, b}", false},
+		{"INSERT OVERWRITE {t} PARTITION (p = 'a') VALUES (7, 7)", insertInA, "{2, 2, b} {7, 7, a}", true},
+		{"INSERT OVERWRITE {t} SELECT * FROM {t} WHERE id > 1", insertInA, "{2, 2, b} {3, 5, a}", true},
+		{"INSERT INTO {t} SELECT max(id) + 1, 0, 'c' FROM {t}", "UPDATE {t} SET id = 8 WHERE id = 2",
+			"{1, 1, a} {8, 2, b} {9, 0, c}", true},
+		{"UPDATE {t} SET n = (SELECT max(n) FROM {t}) WHERE p = 'a'", updateInB, "{1, 9, a} {2, 9, b}", true},
 		{"OPTIMIZE {t}; INSERT INTO {t} VALUES (3, 3, 'a')", "DELETE FROM {t}", "{3, 3, a}", false},
 	} {
 		d := newDesk(t, "CREATE TABLE {t} USING delta PARTITIONED BY (p) AS VALUES (1, 1, 'a'), (2, 2, 'b') AS v(id, n, p)")
@@ -191,7 +202,8 @@ func TestOnlyACommitInWhatAChangeReadStartsItAgain(t *testing.T) {
 		d.meanwhile.Store(new(func() { run(t, other, d.spell(c.other)) }))
 		d.run(c.own)
 		d.holds(c.want)
-		d.gives("SELECT readVersion FROM (DESCRIBE HISTORY {t}) WHERE version = 2", fmt.Sprintf("{%d}", vector.Bit(c.restarts)))
+		d.gives("SELECT readVersion FROM (DESCRIBE HISTORY {t}) WHERE version = 2",
+			fmt.Sprintf("{%d}", vector.Bit(c.restarts)))
 	}
 }
 

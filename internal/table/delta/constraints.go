@@ -159,7 +159,8 @@ func hasNoBarredNull(value expr.Expr, column deltalog.Column) (holds expr.Expr, 
 		if !partBinds {
 			continue
 		}
-		if items := value; column.Type.Kind != types.KindStruct {
+		items := value
+		if column.Type.Kind != types.KindStruct {
 			if column.Type.Kind == types.KindMap {
 				items = expr.Call([]string{"map_keys", "map_values"}[i], value)
 			}

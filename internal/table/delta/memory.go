@@ -94,7 +94,8 @@ func (d *draft) loadMemory(mayForget bool) (err error) {
 		if m.record, err = d.readRecord(txn.Version); err == nil {
 			err = d.checkNotReplaced(m.Version)
 		}
-		if m.loaded = m.content(); mayForget && fault.HasClass(err, classStale) {
+		m.loaded = m.content()
+		if mayForget && fault.HasClass(err, classStale) {
 			m.record, m.loaded, err = record{}, nil, nil
 		}
 	}

@@ -105,7 +105,8 @@ func (s *story) next() order {
 		}
 	}
 	for _, row := range o.Rows {
-		if s.model[row.ID] = row; row.N < 0 {
+		s.model[row.ID] = row
+		if row.N < 0 {
 			delete(s.model, row.ID)
 		}
 	}
@@ -155,11 +156,12 @@ func replayed(t *testing.T, changes []itemChange) []string {
 	var rows []string
 	for _, change := range changes {
 		row := spellItems([]item{change.item})[0]
-		if at := slices.Index(rows, row); adds(change) == 1 {
+		switch at := slices.Index(rows, row); {
+		case adds(change) == 1:
 			rows = append(rows, row)
-		} else if at >= 0 {
+		case at >= 0:
 			rows = slices.Delete(rows, at, at+1)
-		} else {
+		default:
 			t.Fatalf("version %d has the %s of %s, which the table lacked", change.Version, change.Type, row)
 		}
 	}

@@ -36,7 +36,8 @@ type appender struct {
 }
 
 func (a *appender) Push(batch *vector.Batch) (err error) {
-	if schema := a.definition.Schema; a.partition == nil && batch.Len > 0 {
+	schema := a.definition.Schema
+	if a.partition == nil && batch.Len > 0 {
 		if a.partition, err = schema.SpellPartition(plans.TupleAt(list.Pick(batch.Columns, schema.Partitions),
 			0)); err != nil {
 			return err

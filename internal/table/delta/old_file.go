@@ -140,7 +140,8 @@ func (c *carrier) explain(err error) error {
 func (c *carrier) carryUpTo(end int64) error {
 	for c.row < end {
 		stop := end
-		if c.deleted.AdvanceIfNeeded(uint64(c.row)); c.deleted.HasNext() {
+		c.deleted.AdvanceIfNeeded(uint64(c.row))
+		if c.deleted.HasNext() {
 			stop = min(end, int64(c.deleted.PeekNext()))
 		}
 		if stop == c.row {

@@ -35,7 +35,7 @@ func (a *applying) renaming() (Reshaping, error) {
 // oldNamesOfKey lets a feed name its key by names that the table is yet to take.
 func (a *applying) oldNamesOfKey() []string {
 	schema := a.base.Shape().Schema
-	return list.Map(a.Feed.Key, func(name string) string {
+	return list.Map(a.Key, func(name string) string {
 		for from, to := range a.RenameColumns {
 			if strings.EqualFold(to, name) && spelling.IndexOfField(schema, to) < 0 {
 				return from

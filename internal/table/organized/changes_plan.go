@@ -73,7 +73,8 @@ func (c *changedFiles) changesOf(pairs plan.Node) plan.Node {
 	dated := plan.Join{Left: changes, Right: plans.Constants(commitsSchema, c.commits), Keys: []plan.JoinKey{
 		{Left: expr.Coalesce(preimage.commit(), postimage.commit()), Right: plans.Named("commit")},
 	}}
-	return plans.Select(dated, append(results, kind, plans.Named(feed.CommitVersion), plans.Named(feed.CommitTimestamp))...)
+	results = append(results, kind, plans.Named(feed.CommitVersion), plans.Named(feed.CommitTimestamp))
+	return plans.Select(dated, results...)
 }
 
 // side returns the rows of the files, with the columns of the final version.
@@ -160,7 +161,7 @@ var _ = portable.Declare(contrasting{})
 func (contrasting) String() string     { return "Compare old and new values exactly" }
 func (contrasting) Gives() types.Field { return types.Field{Name: "differs", Type: types.Boolean} }
 
-func (c contrasting) NewMarker() (plans.MarkFunc, error) { //nolint:unparam // other markers can fail
+func (c contrasting) NewMarker() (plans.MarkFunc, error) {
 	return func(batch *vector.Batch, marks *vector.Vector) error {
 		differs := vector.Values[bool](marks)
 		clear(differs)

@@ -121,9 +121,9 @@ func (c *rewriter) begin(first *vector.Batch) error {
 
 func (c *rewriter) addNew(batch *vector.Batch) error {
 	for from := 0; from < batch.Len; from += c.piece.Len {
-		c.piece.View(batch, from, min(batch.Len, from+int(c.groupRows()-c.fileWriter.open.Rows)))
+		c.piece.View(batch, from, min(batch.Len, from+int(c.groupRows()-c.open.Rows)))
 		err := c.add(c.piece)
-		if err == nil && c.fileWriter.open.Rows == c.groupRows() {
+		if err == nil && c.open.Rows == c.groupRows() {
 			err = c.endRowGroup()
 		}
 		if err != nil {

@@ -92,7 +92,10 @@ func Constants(schema types.Schema, rows []Tuple) plan.Node {
 var Address = []expr.Expr{FileNumber, RowNumber}
 
 // The names of an address beside the table's own, which no user types.
-const FileField, RowField = "file of the row", "row of the file"
+const (
+	FileField = "file of the row"
+	RowField  = "row of the file"
+)
 
 // Scans reports whether an analyzed plan, or one that it has cached, reads a dataset that is wanted.
 func Scans(node plan.Node, wanted func(plan.Dataset) bool) (found bool) {

@@ -18,7 +18,7 @@ func (a *analyzer) withColumn(n plan.WithColumn) relation {
 	added := a.resolveResult(n.Expr.As(n.Name), s, s.input)
 	add := func() {
 		for _, r := range added {
-			r.Column = a.newColumn(r.Name, r.value.Type)
+			r.Column = a.columnFor(r.Name, r.value)
 			s.add(r)
 		}
 	}

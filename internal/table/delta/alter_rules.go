@@ -22,7 +22,7 @@ type newRule struct {
 // checkNewRules refuses a definition whose new constraints some rows break, and reports whether there are any such.
 // An alteration that adds one changes no column's name or type, so the rows are read as the base has them.
 func (t *Table) checkNewRules(base *deltalog.Snapshot, next *deltalog.Definition) (hasRead bool, _ error) {
-	rules := newNotNulls(base.Schema.Columns, next.Schema.Columns, nil)
+	rules := newNotNulls(base.Schema.Columns, next.Schema.Columns)
 	for _, constraint := range next.Constraints() {
 		if slices.Contains(base.Constraints(), constraint) {
 			continue
@@ -51,22 +51,31 @@ func (t *Table) checkNewRules(base *deltalog.Snapshot, next *deltalog.Definition
 }
 
 // newNotNulls matches columns by their physical names, which a rename keeps.
-func newNotNulls(before, after []deltalog.Column, above []string) (rules []newRule) {
+func newNotNulls(before, after []deltalog.Column) (rules []newRule) {
 	for _, column := range after {
 		at := slices.IndexFunc(before, func(old deltalog.Column) bool { return old.Physical == column.Physical })
 		if at < 0 {
 			continue
 		}
-		path := append(slices.Clip(above), before[at].Name)
-		if column.NotNull && !before[at].NotNull {
-			rules = append(rules,
-				newRule{plans.Named(path...).IsNotNull(), "DELTA_NEW_NOT_NULL_VIOLATION", "NOT NULL of " + spell(path)})
-		}
-		if column.Type.Kind == types.KindStruct {
-			rules = append(rules, newNotNulls(before[at].Children, column.Children, path)...)
+		added := newlyNotNull(before[at], column)
+		if holds, binds := hasNoBarredNull(plans.Named(added.Name), added); binds {
+			rules = append(rules, newRule{holds, "DELTA_NEW_NOT_NULL_VIOLATION", "NOT NULL of `" + added.Name + "`"})
 		}
 	}
 	return rules
+}
+
+// newlyNotNull returns a column as it was, with NotNull set only for the parts that gain it.
+func newlyNotNull(before, after deltalog.Column) deltalog.Column {
+	before.NotNull = after.NotNull && !before.NotNull
+	before.Children = list.Map(before.Children, func(old deltalog.Column) deltalog.Column {
+		at := slices.IndexFunc(after.Children, func(c deltalog.Column) bool { return c.Physical == old.Physical })
+		if at < 0 {
+			return newlyNotNull(old, deltalog.Column{})
+		}
+		return newlyNotNull(old, after.Children[at])
+	})
+	return before
 }
 
 // parseConstraint refuses SQL that would mean something else in another session, or at another time.

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
@@ -163,11 +162,13 @@ func TestGeneratedColumnsAndNestedNullsAreEnforced(t *testing.T) {
 			{"type":"struct","fields":[{"name":"x","type":"integer","nullable":false,"metadata":{}}]}}}`)
 	d.run("INSERT INTO {t} (n) VALUES (1); INSERT INTO {t} VALUES (2, 4, array(named_struct('x', 1)))")
 	d.refuses("INSERT INTO {t} VALUES (3, 7, NULL)", "is generated as 2 * n")
-	d.refuses("UPDATE {t} SET n = 5", "is generated as 2 * n")
+	d.refuses("UPDATE {t} SET twice = 5", "is generated as 2 * n")
 	d.refuses("INSERT INTO {t} VALUES (3, 6, array(NULL))", "NOT NULL")
 	d.refuses("INSERT INTO {t} VALUES (3, 6, array(named_struct('x', NULL)))", "NOT NULL")
-	d.run("UPDATE {t} SET n = 5, twice = NULL WHERE n = 1")
-	d.holds("{2, 4, [{1}]} {5, 10, null}")
+	d.run("UPDATE {t} SET n = 5 WHERE n = 1")
+	d.run("MERGE INTO {t} USING (SELECT 6 AS n, NULL AS l) ON false WHEN NOT MATCHED THEN INSERT *")
+	d.run("APPLY CHANGES INTO {t} FROM (SELECT 7 AS n, NULL AS l) OPTIONS (key 'n', upsert true)")
+	d.holds("{2, 4, [{1}]} {5, 10, null} {6, 12, null} {7, 14, null}")
 }
 
 func TestACharThatWasStoredShortIsPadded(t *testing.T) {
@@ -207,53 +208,6 @@ func TestOnlyACommitInWhatAChangeReadStartsItAgain(t *testing.T) {
 	}
 }
 
-func TestAFeedChecksItsKeyAndItsBatch(t *testing.T) {
-	d := newDesk(t, "CREATE TABLE {t} USING delta AS VALUES (1, 1), (2, 2), (2, 3) AS v(id, n)")
-	apply := func(options, rows string) string {
-		return "APPLY CHANGES INTO {t} FROM (VALUES " + rows + " AS v(op, id, n)) OPTIONS (opColumn 'op'" + options + ")"
-	}
-	d.refuses(apply("", "('U', 1, 5)"), "--key")
-	d.refuses(apply(", key 'id'", "('U', 2, 5)"), "several rows of each of these: id=2")
-	d.refuses(apply(", key 'id'", "('U', 3, 5)"), "keys that the table lacks")
-	d.refuses(apply(", key 'id'", "('I', 1, 5)"), "keys that the table has")
-	d.refuses(apply(", key 'id'", "('I', NULL, 5)"), "never null")
-	d.run(apply(", key 'id', dryRun true", "('D', 1, 5)"))
-	for range 2 {
-		d.run(apply(", key 'id', batchId 'b'", "('I', 3, 5)"))
-	}
-	d.holds("{1, 1} {2, 2} {2, 3} {3, 5}")
-	d.refuses(apply(", key 'id', batchId 'b'", "('I', 4, 5)"), "version 1 of")
-	d.run("RESTORE {t} TO VERSION AS OF 0;" + apply(", key 'id', batchId 'b'", "('I', 4, 5)"))
-	d.holds("{1, 1} {2, 2} {2, 3} {4, 5}")
-}
-
-func TestSequencesHoldOnlyForTheRowsThatHadThem(t *testing.T) {
-	d := newDesk(t, "CREATE TABLE {t} USING delta AS SELECT 1 AS id, 0 AS n")
-	set := func(options string, n, seq int) string {
-		return fmt.Sprintf("APPLY CHANGES INTO {t} FROM (SELECT 1 AS id, %d AS n, %d AS seq) "+
-			"OPTIONS (upsert true, sequenceColumn 'seq', %s);", n, seq, options)
-	}
-	d.run(set("key 'id'", 5, 5) + "INSERT OVERWRITE {t} SELECT id, n + 1 FROM {t};" + set("key 'id'", 4, 4))
-	d.holds("{1, 6}")
-	d.refuses(set("key 'n'", 7, 7), "by the key (id), and not (n)")
-	d.run("INSERT OVERWRITE {t} VALUES (1, 0);" + set("key 'id'", 4, 4))
-	d.holds("{1, 4}")
-
-	d.commitByHand(`{"commitInfo":{"operation":"RESTORE","engineInfo":"Apache-Spark/4.1.0 Delta-Lake/4.1.0"}}`)
-	d.refuses(set("key 'id'", 3, 3), "another program replaced the rows")
-	d.run(set("key 'id', restartSequences true", 3, 3) + set("key 'id'", 2, 2))
-	d.holds("{1, 3}")
-
-	must(d.ExpireSequences(t.Context(), 0))(t)
-	d.refuses(set("key 'id'", 2, 2), "expired")
-	must(d.VacuumWith(t.Context(), table.Vacuum{Retain: new(time.Duration(0)), Force: true}))(t)
-	if kept := list.Filter(d.files(), func(name string) bool { return strings.Count(name, "/") == 2 }); len(kept) != 1 {
-		t.Errorf("a vacuum left %v, and only the last record is needed", kept)
-	}
-	must(0, os.RemoveAll(d.path+"/_keel"))(t)
-	d.refuses(set("key 'id'", 9, 9), "is missing")
-}
-
 func TestANewTableNeedsAFolderWithNoOtherData(t *testing.T) {
 	d := newDesk(t, "SELECT 1")
 	must(d.engine.Range(0, 2).SelectExpr("id", "1 AS p").Write(t.Context(), d.path, frame.PartitionBy("p")))(t)
@@ -267,4 +221,33 @@ func TestMergeSchemaAddsFieldsAtAnyDepth(t *testing.T) {
 	d.holds("{{1, null}, [{1, null}], null} {{null, 3}, [{null, 2}], 4}")
 	d.run("UPDATE {t} SET n = 0; OPTIMIZE {t}")
 	d.holds("{{1, null}, [{1, null}], 0} {{null, 3}, [{null, 2}], 0}")
+}
+
+func TestKeysAndRulesGoByValuesAsTheyAreStored(t *testing.T) {
+	d := newDesk(t, `CREATE TABLE {t} (c CHAR(3), v VARCHAR(2), p STRING, n INT) USING delta PARTITIONED BY (c, p);
+		ALTER TABLE {t} ADD CONSTRAINT known CHECK (c IN ('a', 'b'))`)
+	upsert := func(row string) string {
+		return "APPLY CHANGES INTO {t} FROM (VALUES (" + row + ") AS v(c, v, p, n)) OPTIONS (key 'c, v, p', upsert true);"
+	}
+	d.run(upsert("'a', 'xy', 'p', 1") + upsert("'a', 'xy ', 'p', 2"))
+	d.holds("{a  , xy, p, 2}")
+	d.refuses(upsert("'a', 'xy', '', 3"), "never null")
+	d.run("INSERT INTO {t} REPLACE WHERE c = 'a' VALUES ('a', 'z', 'q', 4)")
+	d.holds("{a  , z, q, 4}")
+}
+
+func TestNotNullInsideAListChecksTheRows(t *testing.T) {
+	d := newDesk(t, "CREATE TABLE {t} USING delta AS SELECT array(named_struct('p', int(NULL), 'q', 1)) AS items")
+	d.refuses("ALTER TABLE {t} ALTER COLUMN items.element.p SET NOT NULL", "1 row")
+	d.run("ALTER TABLE {t} ALTER COLUMN items.element.q SET NOT NULL")
+}
+
+func TestARewriteKeepsAPartitionThatNamesNoZone(t *testing.T) {
+	d := newDesk(t, `SET TIME ZONE 'UTC'; CREATE TABLE {t} USING delta PARTITIONED BY (at) AS
+		SELECT id, TIMESTAMP'2024-01-01 12:00:00' AS at FROM range(3)`)
+	first := d.path + "/_delta_log/00000000000000000000.json"
+	commit := strings.ReplaceAll(string(must(os.ReadFile(first))(t)), "01T12:00:00.000000Z", "01 12:00:00")
+	must(0, os.WriteFile(first, []byte(commit), 0o666))(t)
+	d.run("SET TIME ZONE 'America/New_York'; DELETE FROM {t} WHERE id = 0; OPTIMIZE {t}; SET TIME ZONE 'UTC'")
+	d.holds("{1, 2024-01-01 12:00:00} {2, 2024-01-01 12:00:00}")
 }

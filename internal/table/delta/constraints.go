@@ -67,8 +67,7 @@ func (d *draft) complaint(r rule) expr.Expr {
 	return expr.Expr{Kind: expr.KindCall, Name: "concat", Args: append(parts, expr.Lit(". Nothing was changed"))}
 }
 
-// completed gives the rows the values that the table stores: generated ones where they are null, strings of their
-// declared lengths, and null for an empty partition value, which the log cannot hold.
+// completed gives the rows the values that the table stores, with generated ones where they are null.
 func (d *draft) completed(rows plan.Node, extra []string) (plan.Node, error) {
 	schema := d.definition.Schema
 	var values []expr.Expr
@@ -81,16 +80,7 @@ func (d *draft) completed(rows plan.Node, extra []string) (plan.Node, error) {
 			}
 			value = expr.Coalesce(value, generated.Cast(column.Type))
 		}
-		if kind, length, _ := strings.Cut(strings.TrimSuffix(column.CharType, ")"), "("); kind == "char" ||
-			kind == "varchar" {
-			most, _ := strconv.Atoi(length)
-			value = assignment.FitLength(value, column.Name, most, kind == "char")
-		}
-		if kind := column.Type.Kind; slices.Contains(schema.Partitions, at) &&
-			(kind == types.KindString || kind == types.KindBinary) {
-			value = expr.When(expr.Call("length", value).Gt(0), value)
-		}
-		values = append(values, value.As(column.Name))
+		values = append(values, asStored(schema, at, value).As(column.Name))
 	}
 	for path, column := range schema.All() {
 		if column.CharType != "" && (len(path) > 1 || column.Type.IsNested()) {
@@ -101,7 +91,22 @@ func (d *draft) completed(rows plan.Node, extra []string) (plan.Node, error) {
 	for _, name := range extra {
 		values = append(values, plans.Named(name))
 	}
-	return plans.Select(rows, values...), nil
+	return withChars(plans.Select(rows, values...), schema.Columns), nil
+}
+
+// asStored gives a string its declared length. An empty partition value becomes null, since the log cannot hold it.
+func asStored(schema *deltalog.Schema, at int, value expr.Expr) expr.Expr {
+	column := schema.Columns[at]
+	kind, length, _ := strings.Cut(strings.TrimSuffix(column.CharType, ")"), "(")
+	if kind == "char" || kind == "varchar" {
+		most, _ := strconv.Atoi(length)
+		value = assignment.FitLength(value, column.Name, most, kind == "char")
+	}
+	isText := column.Type.Kind == types.KindString || column.Type.Kind == types.KindBinary
+	if isText && slices.Contains(schema.Partitions, at) {
+		value = expr.When(expr.Call("length", value).Gt(0), value)
+	}
+	return value
 }
 
 func (d *draft) parse(sql string) (expr.Expr, error) {

@@ -1,11 +1,13 @@
 package delta
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
@@ -53,8 +55,9 @@ type draft struct {
 	*Table
 	plans.Runner
 	deltalog.Transaction
-	base        *deltalog.Snapshot
-	definition  *deltalog.Definition
+	base       *deltalog.Snapshot
+	definition *deltalog.Definition
+	// compression is empty unless the write names a codec.
 	compression string
 	// names are those of the files that were written, from the table's folder.
 	names []string
@@ -66,7 +69,7 @@ type draft struct {
 // newDraft starts the version after base. The operation is as Spark's history names it. The caller must close it.
 func (t *Table) newDraft(base *deltalog.Snapshot, operation string) *draft {
 	return &draft{
-		Table: t, Runner: t.runner(), base: base, definition: base.Definition, compression: t.job.Settings.Compression,
+		Table: t, Runner: t.runner(), base: base, definition: base.Definition,
 		Transaction: deltalog.Transaction{
 			Base: base, Operation: operation, Parameters: map[string]string{}, Notes: map[string]any{},
 		},
@@ -74,8 +77,9 @@ func (t *Table) newDraft(base *deltalog.Snapshot, operation string) *draft {
 }
 
 func (d *draft) destination() destination {
-	return destination{Root: d.log.Dir.Root, Protocol: d.definition.Protocol, Metadata: d.definition.Metadata,
-		Compression: d.compression}
+	metadata := d.definition.Metadata
+	codec := cmp.Or(d.compression, metadata.Configuration["delta.parquet.compression.codec"], d.Job.Settings.Compression)
+	return destination{Root: d.log.Dir.Root, Protocol: d.definition.Protocol, Metadata: metadata, Compression: codec}
 }
 
 // run runs a task that writes files, adds those to the draft, and returns the sum of its reports.
@@ -122,6 +126,10 @@ func (d *draft) checkCount(sum written, old []*deltalog.File, lost int64) error 
 
 // Commit makes the version.
 func (d *draft) Commit(result table.Result) (table.Result, error) {
+	now := time.Now().UnixMilli()
+	for _, file := range d.Adds {
+		file.ModificationTime = now // no later than the memory's record
+	}
 	if err := d.saveMemory(); err != nil {
 		return table.Result{}, err
 	}

@@ -46,8 +46,8 @@ func TestRestoreTakesOnlyKeelsTransactionsBack(t *testing.T) {
 	path := sparkTable(t, "constraints")
 	log := logOf(t, path)
 	for _, txns := range [][]deltalog.Txn{
-		{{AppID: "keel a", Version: 1}},
-		{{AppID: "keel a", Version: 2}, {AppID: "keel b", Version: 3}, {AppID: "stream", Version: 4}},
+		{{AppID: deltalog.OwnApp, Version: 1}},
+		{{AppID: deltalog.OwnApp, Version: 2}, {AppID: "keel-etl", Version: 3}, {AppID: "stream", Version: 4}},
 	} {
 		must(deltalog.Transaction{Base: must(log.Latest())(t), Txns: txns}.Commit())(t)
 	}
@@ -56,7 +56,7 @@ func TestRestoreTakesOnlyKeelsTransactionsBack(t *testing.T) {
 	for _, txn := range must(log.Latest())(t).Txns() {
 		got = append(got, txn.Version)
 	}
-	if want := []int64{1, 0, 4}; !slices.Equal(got, want) {
+	if want := []int64{1, 3, 4}; !slices.Equal(got, want) {
 		t.Errorf("the transactions are at %v, not %v", got, want)
 	}
 }

@@ -28,16 +28,10 @@ type oldFile struct {
 	Deleted   *deltalog.StoredVector
 }
 
-// oldFileOf spells the file's partition anew, since a timestamp with no zone means another time to another session.
+// oldFileOf keeps the spelling of the file's partition: a timestamp with no zone means another time to each session.
 func (d *draft) oldFileOf(file *deltalog.File) (old oldFile, err error) {
 	schema := d.definition.Schema
-	values, err := schema.ParsePartition(file, d.Job.Settings.Zone)
-	if err != nil {
-		return old, err
-	}
-	if old.Partition, err = schema.SpellPartition(values); err != nil {
-		return old, err
-	}
+	old.Partition = schema.PartitionAsSpelled(file)
 	if file.DeletionVector != nil {
 		vector, err := d.base.Log.LocateVector(file.DeletionVector)
 		if err != nil {

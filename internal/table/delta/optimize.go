@@ -77,10 +77,7 @@ func (d *draft) pack(files []*deltalog.File) (bins [][]*deltalog.File, _ error) 
 		if 2*file.Size >= fileBytes && file.DeletionVector == nil {
 			continue
 		}
-		partition, err := d.partitionKey(file)
-		if err != nil {
-			return nil, err
-		}
+		partition := fmt.Sprintf("%q", d.definition.Schema.PartitionAsSpelled(file))
 		at, ok := open[partition]
 		if !ok || sizes[at]+file.Size > fileBytes {
 			at, open[partition] = len(bins), len(bins)

@@ -33,7 +33,7 @@ func (d *draft) partitionsOf(files []*deltalog.File) (plan.Node, error) {
 		rows[i] = append(values, types.IntValue(int64(i)))
 	}
 	columns := append(list.Pick(schema.Logical(), schema.Partitions), types.Field{Name: plans.FileField, Type: types.Int})
-	return plans.Constants(columns, rows), nil
+	return withChars(plans.Constants(columns, rows), list.Pick(schema.Columns, schema.Partitions)), nil
 }
 
 // inPartitions returns the files for which a condition is true. It fails if that reads other than partition columns.

@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
@@ -14,9 +12,6 @@ import (
 	"github.com/keel/keel/internal/table/delta/deltalog"
 	"github.com/keel/keel/table"
 )
-
-// ownAppPrefix starts the IDs of the transactions by which a table points to what its merges remember.
-const ownAppPrefix = "keel"
 
 // RestoreTo makes a new version with the rows, columns, properties and memories of an earlier one.
 func (t *Table) RestoreTo(at logical.Moment) (table.Result, error) {
@@ -74,15 +69,11 @@ func sizeOfFiles(files []*deltalog.File) (bytes int64) {
 	return bytes
 }
 
-// restoredTxns takes Keel's own transactions back. The log cannot remove one, so one that is newer becomes 0.
+// restoredTxns takes back what merges remember. The log cannot remove a transaction, so one that is newer becomes 0.
 func restoredTxns(base, old *deltalog.Snapshot) (txns []deltalog.Txn) {
-	ids := list.Map(append(base.Txns(), old.Txns()...), func(txn deltalog.Txn) string { return txn.AppID })
-	slices.Sort(ids)
-	for _, id := range slices.Compact(ids) {
-		then, _ := old.Txn(id)
-		if now, _ := base.Txn(id); strings.HasPrefix(id, ownAppPrefix) && now.Version != then.Version {
-			txns = append(txns, deltalog.Txn{AppID: id, Version: then.Version})
-		}
+	then, _ := old.Txn(deltalog.OwnApp)
+	if now, _ := base.Txn(deltalog.OwnApp); now.Version != then.Version {
+		txns = append(txns, deltalog.Txn{AppID: deltalog.OwnApp, Version: then.Version})
 	}
 	return txns
 }

@@ -69,7 +69,7 @@ func (t *Table) Vacuum(how VacuumOptions) (table.Vacuumed, error) {
 	if err := t.deleteListed(doomed, found); err != nil {
 		return freed, err
 	}
-	return freed, t.vacuumMemory(last, cutoff)
+	return freed, t.vacuumMemory(oldest, last, cutoff)
 }
 
 func retentionOf(s *deltalog.Snapshot, how VacuumOptions) (time.Duration, error) {

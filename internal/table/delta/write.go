@@ -1,7 +1,7 @@
 package delta
 
 import (
-	"cmp"
+	"fmt"
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
@@ -58,7 +58,7 @@ func (t *Table) Write(rows plan.Node, o WriteOptions) (table.Result, error) {
 		return table.Result{}, fault.New("INVALID_OPTIONS", "overwriteSchema needs an overwrite of the whole table")
 	case o.ReplaceWhere != nil && !o.Overwrite:
 		return table.Result{}, fault.New("INVALID_OPTIONS", "replaceWhere needs an overwrite")
-	case o.AppID == memoryApp:
+	case o.AppID == deltalog.OwnApp:
 		return table.Result{}, fault.New("INVALID_OPTIONS", "the txnAppId %q is Keel's own", o.AppID)
 	}
 	return t.write(t.changeOrCreate, rows, o)
@@ -101,7 +101,7 @@ func (t *Table) newWriting(
 		return nil, err
 	}
 	w := &writing{t.newDraft(base, operation), o, source, plan.SchemaOf(analyzed.Output()), isReadBy(base, analyzed)}
-	w.compression = cmp.Or(o.Compression, w.compression)
+	w.compression = o.Compression
 	w.Parameters["mode"] = map[bool]string{false: "Append", true: "Overwrite"}[o.Overwrite]
 	if o.ReplaceWhere != nil {
 		w.Parameters["predicate"] = o.ReplaceWhere.String()
@@ -129,6 +129,9 @@ func (w *writing) write() (table.Result, error) {
 			return table.Result{}, err
 		}
 	}
+	if err := w.checkConstraints(); err != nil {
+		return table.Result{}, err
+	}
 	var rules []rule
 	if where := w.ReplaceWhere; where != nil {
 		rules = append(rules, rule{*where, "DELTA_REPLACE_WHERE_MISMATCH", "all new rows must meet " + where.String()})
@@ -155,6 +158,18 @@ func (w *writing) write() (table.Result, error) {
 		}
 	}
 	return w.commit(result)
+}
+
+// checkConstraints refuses those of a new definition that do not fit its columns.
+func (w *writing) checkConstraints() error {
+	if w.definition != w.base.Definition && (w.Overwrite || !w.base.Exists()) {
+		for _, constraint := range w.definition.Constraints() {
+			if _, err := w.parseConstraint(constraint, w.definition.Schema.Logical()); err != nil {
+				return fmt.Errorf("%w. That is in the table's constraint %s", err, constraint.Name)
+			}
+		}
+	}
+	return nil
 }
 
 func (w *writing) commit(result table.Result) (table.Result, error) {

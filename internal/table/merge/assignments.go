@@ -68,11 +68,14 @@ func (m merging) copied(value expr.Expr, to types.Field, action clause.Action) (
 }
 
 // assigned returns the value that the clause gives each column that it sets, by the column's position.
-func assigned(c clause.Parts, s *Shape, source string) (map[int]expr.Expr, error) {
-	values := map[int]expr.Expr{}
+func (m merging) assigned(c clause.Parts) (map[int]expr.Expr, error) {
+	s, values := m.Shape, map[int]expr.Expr{}
 	if c.Values == nil {
+		given := plan.SchemaOf(m.rows.Output())
 		for at, field := range s.Schema {
-			values[at] = plans.Named(source, field.Name)
+			if !hasName(s.Generated, field.Name) || spelling.IndexOfField(given, field.Name) >= 0 {
+				values[at] = plans.Named(m.source, field.Name)
+			}
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Values)) {

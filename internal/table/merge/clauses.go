@@ -195,7 +195,7 @@ func (m merging) editOf(rows plan.Node, clauses []clause.Parts, mayRepeat bool) 
 	var uses []use
 	adding, changesKey := expr.When(chosen.IsNotNull(), false), expr.Lit(false)
 	for i, c := range clauses {
-		values, err := assigned(c, m.Shape, m.source)
+		values, err := m.assigned(c)
 		if err != nil {
 			return nil, err
 		}
@@ -211,7 +211,7 @@ func (m merging) editOf(rows plan.Node, clauses []clause.Parts, mayRepeat bool) 
 				if value, err = m.copied(value, field, c.Action); err != nil {
 					return nil, err
 				}
-			} else if c.Action == clause.Updating {
+			} else if c.Action == clause.Updating && !hasName(m.Generated, field.Name) {
 				value, isSet = plans.Named(m.name, field.Name), true
 			}
 			if isSet {

@@ -2,6 +2,7 @@ package merge
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
@@ -64,6 +65,9 @@ func (s *Shape) conform(
 		}
 		if err != nil {
 			return nil, err
+		}
+		if s.Stored != nil && slices.Contains(s.Key.At, at) {
+			value = s.Stored(field.Name, value)
 		}
 		columns = append(columns, value.As(plans.ColumnName(at)))
 	}

@@ -31,7 +31,8 @@ var op, sequence = plans.Named("op"), plans.Named("sequence")
 func (a *applying) decode(source plan.Node, s *Shape) (plan.Node, error) {
 	engine := a.table.FeedEngine()
 	target := feed.Target{
-		Schema: s.Schema, Key: s.KeyNames, PartitionBy: s.PartitionBy, Renamed: a.newNames(), Widens: a.WidenColumns,
+		Schema: s.Schema, Key: s.KeyNames, PartitionBy: s.PartitionBy[:s.Trailing], Renamed: a.newNames(),
+		Widens: a.WidenColumns,
 	}
 	if a.Format != "" {
 		changes, err := feed.Read(engine, a.Format, source, target)
@@ -108,7 +109,7 @@ func (a *applying) changesOf(source plan.Node, schema types.Schema, s *Shape) (p
 			return absent, nil
 		case slices.Contains(s.Key.At, at):
 			return absent, refusal
-		case a.OmittedIsNull || a.Partial:
+		case a.OmittedIsNull || a.Partial || hasName(s.Generated, s.Schema[at].Name):
 			return absent, nil
 		case a.OpColumn == "":
 			return absent, refusal

@@ -113,7 +113,7 @@ func (a *applying) reshaping(renaming Reshaping, source plan.Node, schema types.
 	var effects []func()
 	for at, field := range s.Schema {
 		old, position := renaming.From.Schema[renaming.Sources[at]].Name, spelling.IndexOfField(given, field.Name)
-		if position < 0 && a.DropColumns && !slices.Contains(s.Key.At, at) {
+		if position < 0 && a.DropColumns && !hasName(s.Generated, field.Name) && !slices.Contains(s.Key.At, at) {
 			flags = append(flags, isWrite(a.opOfChange())) // deletes say nothing of the columns
 			effects = append(effects, func() { changes.Dropped = append(changes.Dropped, old) })
 		} else if position >= 0 && a.WidenColumns {

@@ -44,6 +44,8 @@ func (a *applying) omissions(source types.Schema, s *Shape) []expr.Expr {
 	var partly []expr.Expr
 	for _, field := range s.Schema {
 		switch {
+		case hasName(s.Generated, field.Name):
+			continue
 		case spelling.IndexOfField(source, field.Name) < 0 && (a.Partial || a.Format != ""):
 			absent = append(absent, field.Name)
 		case spelling.IndexOfField(source, field.Name) >= 0 && field.Type.Contains(types.KindStruct):
@@ -56,6 +58,9 @@ func (a *applying) omissions(source types.Schema, s *Shape) []expr.Expr {
 	}
 	if len(absent) > 0 {
 		listed = unionOf(listed, lowerNames(absent))
+	}
+	if len(s.Generated) > 0 {
+		listed = expr.Call("array_except", listed, lowerNames(s.Generated))
 	}
 	doubtful, kept := expr.Call("array_intersect", listed, lowerNames(judged)), withheld
 	switch {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/spelling"
@@ -98,6 +99,13 @@ func (s *Shape) with(schema types.Schema, newName func(string) string) *Shape {
 	next := *s
 	next.Schema = schema
 	next.KeyNames, next.PartitionBy = list.Map(s.KeyNames, newName), list.Map(s.PartitionBy, newName)
+	next.Generated = list.Map(s.Generated, newName)
+	if s.Stored != nil {
+		next.Stored = func(column string, value expr.Expr) expr.Expr {
+			at := slices.IndexFunc(s.KeyNames, func(old string) bool { return newName(old) == column })
+			return s.Stored(s.KeyNames[at], value)
+		}
+	}
 	next.Key = next.Set(list.Map(s.Key.Fields.Names(), newName))
 	return &next
 }

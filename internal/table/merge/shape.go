@@ -24,6 +24,10 @@ type Shape struct {
 	PartitionBy []string
 	// Trailing is how many columns stay last when others are added.
 	Trailing int
+	// Generated names the columns that the table computes where a new row has null.
+	Generated []string
+	// Stored, if set, returns a value of a key column as the table would store it. Keys are matched in that form.
+	Stored func(column string, value expr.Expr) expr.Expr
 }
 
 // Columns returns all columns, as plans name them.

@@ -186,7 +186,7 @@ func (w *checkpointWriter) writeOthers() error {
 		return err
 	}
 	txns := list.Filter(w.Txns(), func(txn Txn) bool {
-		return txn.LastUpdated == nil || retention == math.MaxInt64 ||
+		return txn.AppID == OwnApp || txn.LastUpdated == nil || retention == math.MaxInt64 ||
 			time.Since(time.UnixMilli(*txn.LastUpdated)) < retention
 	})
 	if w.Protocol.Supports(v2Checkpoint) {

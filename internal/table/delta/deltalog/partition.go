@@ -56,6 +56,15 @@ func (s *Schema) ParsePartition(file *File, zone *time.Location) ([]types.Value,
 	return values, nil
 }
 
+// PartitionAsSpelled returns a file's text for each partition column, and for nothing else.
+func (s *Schema) PartitionAsSpelled(file *File) PartitionValues {
+	spelled := make(PartitionValues, len(s.Partitions))
+	for _, at := range s.Partitions {
+		spelled[s.Columns[at].Physical] = file.PartitionValues.text(s.Columns[at].Physical)
+	}
+	return spelled
+}
+
 // SpellPartition is the inverse of ParsePartition. An empty string becomes null, since the log cannot tell them apart.
 func (s *Schema) SpellPartition(values []types.Value) (PartitionValues, error) {
 	spelled := make(PartitionValues, len(values))

@@ -209,3 +209,6 @@ func (d *Definition) Constraints() (all []Constraint) {
 	}
 	return all
 }
+
+// ExpiresTxns reports whether a checkpoint may leave out old txn actions.
+func (d *Definition) ExpiresTxns() bool { return d.property(txnRetentionKey) != "" }

@@ -48,6 +48,9 @@ type Transaction struct {
 	Reads func(*File) bool
 }
 
+// OwnApp is the ID of the txn action that Keel keeps for itself. No checkpoint of Keel's expires it.
+const OwnApp = "keel"
+
 // EngineName is how Keel signs its commits.
 const EngineName = "Keel"
 

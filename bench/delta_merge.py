@@ -96,6 +96,7 @@ def race(keel: str, pristine: Path, feed: Path, runs: int) -> dict[str, list[tup
     for _ in range(runs):
         for name, command in commands.items():
             shutil.copytree(pristine, table, copy_function=os.link)
+            os.sync()  # so that no run waits for the files of another
             output, seconds, memory = run(*command)
             written = sum(file.stat().st_size for file in table.glob("*.parquet") if not (pristine / file.name).exists())
             figures[name].append((float(output) if name == "delta-rs" else seconds, memory, written / 2**20))
@@ -114,6 +115,7 @@ def main() -> None:
     for name in ("accounts", "clustered", "scattered"):
         parser.add_argument("--" + name, type=Path)
     args = parser.parse_args()
+    os.environ["RUST_LOG"] = "error"
     with tempfile.TemporaryDirectory() as scratch:
         data = vars(args) if args.accounts else generate(args.keel, Path(scratch), args.rows)
         pristine = Path(scratch, "pristine")

@@ -29,7 +29,8 @@ type inputFlags struct {
 func addInputFlags(cmd *cobra.Command) *inputFlags {
 	i := &inputFlags{inputOptions: optionsFlag{}}
 	cmd.Flags().StringVar(&i.inputFormat, "input-format", "",
-		"read the input as `FORMAT`: parquet, orc, avro, csv, json, text, hivetext, arrow or delta (default: by its name)")
+		"read the input as `FORMAT`: parquet, orc, avro, csv, json, text, hivetext, arrow, delta or iceberg "+
+			"(default: by its name)")
 	cmd.Flags().Var(i.inputOptions, "option",
 		"give the reader an option, as `KEY=VALUE`, such as sep=';'; may be repeated")
 	return i

@@ -31,8 +31,7 @@ func (c command) createDelta(s parser.CreateTable) error {
 	if vacant, err := c.isVacant(place, s.Creation, false); !vacant {
 		return err
 	}
-	if old, err := c.findEntry(s.Name); err == nil && old.Format == versioned.Delta && old.Refusal == "" &&
-		(s.Location == "" || c.sameFolder(s.Location, c.locate(old.Location))) {
+	if old, isDelta := c.replacedDelta(s); isDelta {
 		return c.replaceDelta(old, s)
 	}
 	t := table{storedName: place, Table: &catalog.Table{
@@ -71,15 +70,28 @@ func (c command) createDelta(s parser.CreateTable) error {
 	return err
 }
 
-// makesDelta reports whether a statement names that format, or else takes it from its name or its model.
+// makesDelta reports whether a statement names that format, or else takes it from its name, its model or the table
+// that it replaces.
 func (c command) makesDelta(s parser.CreateTable) bool {
 	if s.Format == "" && c.namesPath(s.Name) {
 		return strings.EqualFold(s.Name[0], versioned.Delta)
 	} else if s.Format == "" && s.Like != nil {
 		model, err := c.findAny(s.Like)
-		return err == nil && model.Format == versioned.Delta
+		if err == nil && model.Format == versioned.Delta {
+			return true
+		}
 	}
-	return s.Format == versioned.Delta
+	_, replacesDelta := c.replacedDelta(s)
+	return s.Format == versioned.Delta || replacesDelta
+}
+
+// replacedDelta returns the Delta table of the catalog that a statement replaces, if it does.
+func (c command) replacedDelta(s parser.CreateTable) (table, bool) {
+	if !s.Replace || c.namesPath(s.Name) {
+		return table{}, false
+	}
+	old, err := c.findEntry(s.Name)
+	return old, err == nil && old.Format == versioned.Delta && old.Refusal == ""
 }
 
 // asDelta refuses what a Delta table cannot have, and puts in a statement what it takes from a model or its options.
@@ -155,6 +167,11 @@ func (c command) createDeltaAt(s parser.CreateTable) error {
 
 // replaceDelta makes the new definition the table's next version, so that it keeps its history.
 func (c command) replaceDelta(t table, s parser.CreateTable) error {
+	isElsewhere := s.Location != "" && (!t.External || !c.sameFolder(s.Location, c.locate(t.Location)))
+	if isElsewhere || s.Format != "" && s.Format != versioned.Delta {
+		return fault.New(classTableOperation, "%s is a Delta table, which keeps its history when it is replaced, "+
+			"and so its format and its folder. To give it others, or a LOCATION, drop it first", t)
+	}
 	files, err := c.deltaAt(c.locate(t.Location))
 	if err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
@@ -250,4 +251,23 @@ func TestARewriteKeepsAPartitionThatNamesNoZone(t *testing.T) {
 	must(0, os.WriteFile(first, []byte(commit), 0o666))(t)
 	d.run("SET TIME ZONE 'America/New_York'; DELETE FROM {t} WHERE id = 0; OPTIMIZE {t}; SET TIME ZONE 'UTC'")
 	d.holds("{1, 2024-01-01 12:00:00} {2, 2024-01-01 12:00:00}")
+}
+
+func TestAReplacedTableStaysADeltaTableInItsFolder(t *testing.T) {
+	d := newDesk(t, "SELECT 1")
+	d.engine = start(t, frame.WithSetting("spark.sql.warehouse.dir", d.path))
+	d.run("CREATE TABLE m USING delta AS SELECT 1 AS a; CREATE OR REPLACE TABLE m AS SELECT 2 AS b")
+	d.gives("SELECT * FROM m, m VERSION AS OF 0 AS old", "{2, 1}")
+	for _, other := range []string{"USING parquet", "LOCATION '" + d.path + "/m'", "LOCATION '" + d.path + "/other'"} {
+		d.refuses("CREATE OR REPLACE TABLE m "+other+" AS SELECT 3 AS c", "drop it first")
+	}
+}
+
+func TestAVacuumKeepsAFileWhoseRemovalHasNoTime(t *testing.T) {
+	d := newDesk(t, "CREATE TABLE {t} USING delta AS SELECT 1 AS a")
+	file := list.Filter(d.files(), func(name string) bool { return strings.HasSuffix(name, ".parquet") })[0]
+	d.age(30 * 24 * time.Hour)
+	d.commitByHand(`{"remove":{"path":"` + file + `","dataChange":true}}`)
+	d.run("VACUUM {t}")
+	d.gives("SELECT * FROM {t} VERSION AS OF 0", "{1}")
 }

@@ -119,8 +119,8 @@ func checkFeed(initial *deltalog.Snapshot, commits []*deltalog.Commit, final *de
 				"delta.enableChangeDataFeed must be true in all versions of the range", root, commit.Version)
 		case !isReadableAs(d.Schema, final.Schema):
 			return fault.New("DELTA_CHANGE_DATA_FEED_INCOMPATIBLE_SCHEMA_CHANGE",
-				"the changes of version %d of %s cannot be "+
-					"read with the columns of version %d. Choose a range in which no column was dropped, renamed or replaced",
+				"the changes of version %d of %s cannot be read with the columns of version %d. "+
+					"Start after the last version that dropped, renamed or replaced a column",
 				commit.Version, root, final.Version)
 		}
 	}

@@ -211,7 +211,9 @@ func neededSince(last *deltalog.Snapshot, cutoff time.Time) (needed *neededFiles
 	}
 	files = slices.Clip(files)
 	for _, commit := range commits {
-		tombstones = append(tombstones, commit.Removes...)
+		for _, tombstone := range commit.Removes { // whatever time they give, if any
+			files = append(files, &tombstone.File)
+		}
 	}
 	for _, tombstone := range tombstones {
 		if tombstone.DeletionTimestamp > cutoff.UnixMilli() {

@@ -65,9 +65,8 @@ func readManifestList(job *exec.Job, m *metadata, at places, s *snapshot) (manif
 	if err != nil {
 		return nil, err
 	}
-	// An Avro file that ends after its header is valid.
-	if files, _ := strconv.Atoi(s.Summary["total-data-files"]); files > 0 && len(manifests) == 0 {
-		return nil, m.explain(fmt.Errorf("snapshot %d has %d data files, and its manifest list is empty", s.ID, files))
+	if err := checkWhole(s, manifests); err != nil {
+		return nil, m.explain(err)
 	}
 	for _, listed := range manifests {
 		var ok bool
@@ -76,6 +75,25 @@ func readManifestList(job *exec.Job, m *metadata, at places, s *snapshot) (manif
 		}
 	}
 	return manifests, nil
+}
+
+// checkWhole compares a list with its snapshot's summary, since an Avro file that ends after any block is valid.
+func checkWhole(s *snapshot, manifests []*manifest) error {
+	var listed, summed int64
+	for _, m := range manifests {
+		if !m.files.Valid {
+			return nil
+		}
+		listed += m.files.Low
+	}
+	for _, total := range []string{"total-data-files", "total-delete-files"} {
+		files, _ := strconv.ParseInt(s.Summary[total], 10, 64) // it may be missing
+		summed += files
+	}
+	if listed < summed {
+		return fmt.Errorf("snapshot %d has %d files, and its manifest list only %d", s.ID, summed, listed)
+	}
+	return nil
 }
 
 func readListFile(job *exec.Job, at places, name string) (manifests []*manifest, err error) {

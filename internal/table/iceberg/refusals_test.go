@@ -3,6 +3,7 @@ package iceberg_test
 import (
 	"bytes"
 	"encoding/binary"
+	"encoding/json"
 	"fmt"
 	"hash/crc32"
 	"maps"
@@ -188,4 +189,27 @@ func TestDamagedMetadataNeverPanics(t *testing.T) {
 	if failures < 100 {
 		t.Errorf("only %d of the damaged tables were refused", failures)
 	}
+}
+
+func TestAManifestListThatEndsAfterABlockIsFoundOut(t *testing.T) {
+	b, e := newBuilder(t), newEngine(t)
+	b.addManifest(0, 1, added(fileOf(b, dataRows, nil, []row{{}})))
+	path := b.finish(nil)
+	summary := object{"total-data-files": "1", "total-delete-files": "1"}
+	name := only(t, b.folder+"/metadata/*.metadata.json")
+	var metadata object
+	check(t, json.Unmarshal(must(os.ReadFile(name)), &metadata))
+	metadata["snapshots"].([]any)[0].(map[string]any)["summary"] = summary
+	writeFile(name, must(json.Marshal(metadata)))
+	requireRefusal(t, e.IcebergTable(path).Read(), "has 2 files, and its manifest list only 1")
+}
+
+func TestAFileThatLacksTheFieldOfItsPartitionIsRefused(t *testing.T) {
+	b, e := newBuilder(t), newEngine(t)
+	b.addManifest(1, 1, added(fileOf(b, dataRows, nil, []row{{}})))
+	changes := withColumn(column(5, "s", object{"type": "struct", "fields": []object{column(6, "a", "string")}}))
+	changes["partition-specs"] = []object{
+		{"spec-id": 1, "fields": []object{{"source-id": 6, "field-id": 1000, "name": "a", "transform": "identity"}}},
+	}
+	requireRefusal(t, e.IcebergTable(b.finish(changes)).Read(), "by which it is partitioned")
 }

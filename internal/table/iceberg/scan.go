@@ -8,6 +8,7 @@ import (
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/dataset"
+	"github.com/keel/keel/internal/io/evolve"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -122,10 +123,29 @@ func (f *files) newListing(format string, s spec) (listing dataset.Listing, iden
 			listing.Constants, identities = append(listing.Constants, at), append(identities, i)
 		}
 	}
+	for _, p := range s {
+		if p.transform == identity {
+			for at := range listing.Mapping.Parts {
+				requireBelow(&listing.Mapping.Parts[at], p.sourceID)
+			}
+		}
+	}
 	if f.partitions != nil {
 		listing.Constants = append(listing.Constants, len(f.schema.parts), len(f.schema.parts)+1)
 	}
 	return listing, identities
+}
+
+// requireBelow refuses files that lack a field below a column, and reports whether the column has that field. Read as
+// null, it would contradict the partition that the file is pruned by.
+func requireBelow(column *evolve.Mapping, id int32) (isBelow bool) {
+	const why = "by which it is partitioned. Keel takes only whole columns from a partition"
+	for i := range column.Parts {
+		if part := &column.Parts[i]; part.ID == id || requireBelow(part, id) {
+			column.IfMissing, part.IfMissing, isBelow = why, why, true
+		}
+	}
+	return isBelow
 }
 
 func (f *files) constantsOf(e *entry, identities []int) ([]types.Value, error) {

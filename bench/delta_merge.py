@@ -127,7 +127,8 @@ def main() -> None:
             for name, measured in figures.items():
                 times, memories, written = zip(*measured, strict=True)
                 median = statistics.median(times)
-                print(f"{feed:10}{name:16}{median:6.2f} s  {median / peer:4.2f}  peak {max(memories):5.0f} MiB  wrote {max(written):.0f} MiB")
+                sizes = f"peak {max(memories):5.0f} MiB  wrote {max(written):.0f} MiB"
+                print(f"{feed:10}{name:16}{median:6.2f} s  {median / peer:4.2f}  {sizes}")
 
 
 if __name__ == "__main__":

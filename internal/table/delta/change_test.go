@@ -126,6 +126,41 @@ func TestAChangeDecodesOnlyItsRowGroups(t *testing.T) {
 	d.gives("SELECT * FROM {t} WHERE id = 250", "{250, 7}")
 }
 
+func TestChangesOfAnyDensityKeepTheirPlaces(t *testing.T) {
+	delta.Shrink(t, 1500, 1<<20)
+	for _, every := range []int{1, 2, 7, 300} {
+		d := newDesk(t, `CREATE TABLE {t} USING delta AS
+			SELECT id, nullif(string(id % 3), '0') AS v FROM range(0, 5000, 1, 1)`)
+		d.run(fmt.Sprintf(`MERGE INTO {t} t USING range(400, 4600, %d) s ON t.id = s.id
+			WHEN MATCHED AND (t.id %% 5 = 0 OR t.id DIV 500 = 3) THEN DELETE
+			WHEN MATCHED THEN UPDATE SET v = nullif('new ' || t.id %% 4, 'new 1')`, every))
+		var want []string
+		for id := range 5000 {
+			v := []string{"null", "1", "2"}[id%3]
+			if 400 <= id && id < 4600 && (id-400)%every == 0 {
+				if id%5 == 0 || id/500 == 3 {
+					continue
+				}
+				v = []string{"new 0", "null", "new 2", "new 3"}[id%4]
+			}
+			want = append(want, fmt.Sprintf("{%d, %s}", id, v))
+		}
+		got := must(frame.Collect[string](t.Context(), d.Read().SelectExpr("string(struct(*))")))(t)
+		requireItems(t, fmt.Sprint("one in ", every), got, want)
+	}
+}
+
+// The table is Spark's, and its files have deletion vectors. The rows that it has before are checked elsewhere.
+func TestAChangeBringsNoDeletedRowBack(t *testing.T) {
+	d := &desk{t: t, engine: start(t), path: sparkTable(t, "deletion_vectors")}
+	rows := func(query string) []string {
+		return must(frame.Collect[string](t.Context(), d.engine.SQL(d.spell(query+" ORDER BY 1"))))(t)
+	}
+	want := rows("SELECT concat(id, v, if(id % 3 > 0, '+', '')) FROM {t}")
+	d.run("UPDATE {t} SET v = v || '+' WHERE id % 3 > 0")
+	requireItems(t, "the rows", rows("SELECT concat(id, v) FROM {t}"), want)
+}
+
 func TestAChangeThatDoesNotAddUpIsRefused(t *testing.T) {
 	d := newDesk(t, "CREATE TABLE {t} USING delta AS SELECT id FROM range(0, 5, 1, 1)")
 	first := d.path + "/_delta_log/00000000000000000000.json"

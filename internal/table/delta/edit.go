@@ -93,10 +93,14 @@ func (e *editing) place() error {
 			plan.InnerJoin, task)
 		rows = plans.Join(rows, partitions, plan.LeftJoin, plans.FileNumber)
 	}
-	// The rows are kept, so that what is checked here is what is written, also if no column of it is counted.
-	e.additions = e.Kept(plans.Select(rows,
-		append(e.columns(), plans.FileNumber, plans.RowNumber, stays.As("in place"))...))
-	gains, err := e.Collect(plans.Group(e.additions, []expr.Expr{plans.FileNumber, inPlace}, expr.Count("*")))
+	e.additions = plans.Select(rows, append(e.columns(), plans.FileNumber, plans.RowNumber, stays.As("in place"))...)
+	counts := []expr.Expr{expr.Count("*")}
+	for at, column := range e.definition.Schema.Columns {
+		if column.CharType != "" { // a value is checked when it is computed, and a dry run must check it too
+			counts = append(counts, expr.Count(plans.Column(at)))
+		}
+	}
+	gains, err := e.Collect(plans.Group(e.additions, []expr.Expr{plans.FileNumber, inPlace}, counts...))
 	e.result.Inserted = -e.result.Updated
 	for _, row := range gains {
 		e.result.Inserted += row[2].Low

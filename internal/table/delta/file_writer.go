@@ -172,10 +172,15 @@ func (f *fileWriter) addRowGroup(block output.Block) error {
 	}
 	f.indexes = append(f.indexes, block.Index)
 	f.file.Rows += block.Rows
-	if err := f.put(block.Data); err != nil || f.file.File.Size < fileBytes && f.rowsLeft() > 0 {
+	if err := f.put(block.Data); err != nil {
 		return err
+	} else if f.file.File.Size >= fileBytes || f.rowsLeft() == 0 {
+		return f.endFile()
 	}
-	return f.endFile()
+	if pauser, ok := f.out.(storage.Pauser); ok {
+		return pauser.Pause() // the disk starts on the row group, so that the file's end need not wait for all
+	}
+	return nil
 }
 
 // start gives the file a random name, since a task may be run twice at once.

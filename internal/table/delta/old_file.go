@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
@@ -133,12 +134,7 @@ func (c *carrier) explain(err error) error {
 // carryUpTo takes over the rows before one, except those of the deletion vector.
 func (c *carrier) carryUpTo(end int64) error {
 	for c.row < end {
-		stop := end
-		c.deleted.AdvanceIfNeeded(uint64(c.row))
-		if c.deleted.HasNext() {
-			stop = min(end, int64(c.deleted.PeekNext()))
-		}
-		if stop == c.row {
+		if stop := min(end, c.nextDeleted(c.row)); stop == c.row {
 			c.row++
 		} else if err := c.carrySome(stop); err != nil {
 			return err
@@ -148,27 +144,45 @@ func (c *carrier) carryUpTo(end int64) error {
 }
 
 // carrySome takes over at least one of the rows before end, none of which is deleted.
-func (c *carrier) carrySome(end int64) (err error) {
+func (c *carrier) carrySome(end int64) error {
+	if after, _ := slices.BinarySearch(c.starts, c.row+1); c.row == c.starts[after-1] && end >= c.starts[after] {
+		if err := c.copyGroup(after - 1); !errors.Is(err, errors.ErrUnsupported) {
+			return err
+		}
+	}
+	first, err := c.reach()
+	if err != nil {
+		return err
+	}
+	from := c.row
+	c.row = min(end, c.batchEnd)
+	return c.runs.Pass(c.batch, int(from-first), int(c.row-first))
+}
+
+// reach decodes up to the batch that has the next row, and returns the number of its first.
+func (c *carrier) reach() (first int64, err error) {
 	if c.decoding < 0 || c.row >= c.starts[c.decoding+1] {
 		after, _ := slices.BinarySearch(c.starts, c.row+1)
-		if c.row == c.starts[after-1] && end >= c.starts[after] {
-			if err := c.copyGroup(after - 1); !errors.Is(err, errors.ErrUnsupported) {
-				return err
-			}
-		}
 		if err := c.startDecoding(after - 1); err != nil {
-			return err
+			return 0, err
 		}
 	}
 	for c.batchEnd <= c.row {
 		if c.batch, err = c.decode(); c.batch == nil {
-			return cmp.Or(err, io.ErrUnexpectedEOF)
+			return 0, cmp.Or(err, io.ErrUnexpectedEOF)
 		}
 		c.batchEnd += int64(c.batch.Len)
 	}
-	from, first := c.row, c.batchEnd-int64(c.batch.Len)
-	c.row = min(end, c.batchEnd)
-	return c.runs.Pass(c.batch, int(from-first), int(c.row-first))
+	return c.batchEnd - int64(c.batch.Len), nil
+}
+
+// nextDeleted returns the first row of the deletion vector from one on.
+func (c *carrier) nextDeleted(from int64) int64 {
+	c.deleted.AdvanceIfNeeded(uint64(from))
+	if !c.deleted.HasNext() {
+		return math.MaxInt64
+	}
+	return int64(c.deleted.PeekNext())
 }
 
 func (c *carrier) startDecoding(group int) (err error) {

@@ -90,7 +90,8 @@ def race(keel: str, pristine: Path, feed: Path, runs: int) -> dict[str, list[tup
     """Returns the seconds, the memory and the MiB written of each run, once all have left the same rows."""
     table = pristine.with_name("table")
     merge: list[str | Path] = [keel, "merge", table, feed, "--key", "id", "--op-column", "op"]
-    commands = {"delta-rs": [sys.executable, "-c", PEER, table, feed], "Keel": merge, "Keel in 256 MiB": [*merge, "--memory", "256MiB"]}
+    peer: list[str | Path] = [sys.executable, "-c", PEER, table, feed]
+    commands = {"delta-rs": peer, "Keel": merge, "Keel in 256 MiB": [*merge, "--memory", "256MiB"]}
     figures: dict[str, list[tuple[float, float, float]]] = {name: [] for name in commands}
     sums = set()
     for _ in range(runs):

@@ -170,7 +170,6 @@ func (t valueTest) rows(within Span, summary Summary) []Span {
 	return passed
 }
 
-// compare orders two values of a type that is not nested. Neither is null.
 // Compare orders two values of a type, neither of which is null or nested.
 func Compare(t types.Type, a, b types.Value) int {
 	if t.IsFloating() {

@@ -123,8 +123,10 @@ func (c command) findBehind(name []string) (versioned.Table, error) {
 }
 
 func changesNothing(project plan.Project) bool {
-	isPadding := logical.CharLengths(project.Input) != nil
-	return isPadding || slices.EqualFunc(project.Exprs, project.Input.Output(), func(e expr.Expr, column expr.Column) bool {
+	if logical.CharLengths(project.Input) != nil { // it is the padding of a scan
+		return true
+	}
+	return slices.EqualFunc(project.Exprs, project.Input.Output(), func(e expr.Expr, column expr.Column) bool {
 		return e.Unaliased().SameAs(column.Ref()) && e.Column().Name == column.Name
 	})
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/keel/keel/eventlog"
 	"github.com/keel/keel/internal/base/memory"
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/function"
 )
 
@@ -64,6 +65,8 @@ type Job struct {
 	// Task is the number of the cluster's task that the job is, if it is one.
 	Task int
 
+	// semantics is a copy, since a cached plan points to it after the job has ended.
+	semantics *settings.Semantics
 	ctx       context.Context
 	cancel    context.CancelFunc
 	scheduler *Scheduler
@@ -104,8 +107,10 @@ func (s *Scheduler) isStalled(while time.Duration) bool {
 
 // Start begins a job, which the caller must end. It waits while other jobs have all shares of the budget.
 func (s *Scheduler) Start(ctx context.Context, name string, config Settings) *Job {
+	semantics := config.Semantics
 	j := &Job{
 		Settings:  config,
+		semantics: &semantics,
 		Functions: s.Functions,
 		Memory:    s.Memory.NewScope("the job"),
 		scheduler: s,
@@ -128,7 +133,7 @@ func (j *Job) Context() context.Context { return j.ctx }
 
 // Env returns what the job's expressions are typed and evaluated in.
 func (j *Job) Env() Env {
-	return Env{Functions: j.Functions, Zone: j.Settings.Zone, Now: j.started}
+	return Env{Functions: j.Functions, Semantics: j.semantics, Now: j.started}
 }
 
 // Threads returns the most workers that a stage has.

@@ -24,6 +24,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/types"
 )
 
@@ -82,6 +83,9 @@ type Expr struct {
 	Type   types.Type
 	ID     ID
 	Traits Traits
+	// Semantics is the settings that a call was analyzed under, and keeps wherever it runs. Before analysis, nil
+	// stands for those of the query around it.
+	Semantics *settings.Semantics
 }
 
 // Origin is a place in SQL text, counted from 1. The zero Origin is no place.
@@ -164,6 +168,7 @@ func (e Expr) SameAs(other Expr) bool {
 	}
 	return e.Kind == other.Kind && e.Name == other.Name && e.ID == other.ID && e.Distinct == other.Distinct &&
 		e.Clauses == other.Clauses && e.Type.Equal(other.Type) && e.Value.Equal(other.Value) &&
+		(e.Semantics == nil || other.Semantics == nil || e.Semantics.Equal(other.Semantics)) &&
 		slices.EqualFunc(e.Args, other.Args, Expr.SameAs)
 }
 

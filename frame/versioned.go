@@ -39,7 +39,7 @@ func (e *Engine) tables() plans.Engine {
 
 // parseStored reads an expression that a table keeps. It runs within a job, so unlike [Engine.Expr] it starts none.
 func (e *Engine) parseStored(text string) (expr.Expr, error) {
-	return parser.ParseExpr(text, parser.Env{Zone: e.configuration().Zone, Now: time.Now()})
+	return parser.ParseExpr(text, parser.Env{Semantics: e.configuration().Semantics, Now: time.Now()})
 }
 
 // analyzeForStoring analyzes a plan whose rows go into a table.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"reflect"
 	"strings"
-	"time"
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/frame"
@@ -38,7 +37,7 @@ func refuseSurplus(script string, args []driver.NamedValue) error {
 		return nil
 	}
 	env := parser.Env{
-		Zone: time.UTC, Named: map[string]expr.Expr{},
+		Named:    map[string]expr.Expr{},
 		Constant: func(expr.Expr) (expr.Expr, error) { return expr.Expr{}, errors.ErrUnsupported },
 	}
 	for _, arg := range args {

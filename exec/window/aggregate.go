@@ -8,7 +8,6 @@ import (
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/function"
-	"github.com/keel/keel/internal/function/scalar"
 	"github.com/keel/keel/types"
 )
 
@@ -42,7 +41,7 @@ type folder interface {
 
 func (c *consumer) newAggregate(call Call) (evaluator, error) {
 	job := c.worker.Job
-	bound, err := scalar.Env{Functions: job.Functions, Zone: job.Settings.Zone}.BindAggregate(call.Call)
+	bound, err := job.Env().BindAggregate(call.Call)
 	if err != nil {
 		return nil, err
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/keel/keel/exec/window"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
-	"github.com/keel/keel/internal/function/scalar"
 	"github.com/keel/keel/internal/testing/exectest"
 	"github.com/keel/keel/internal/testing/testkit"
 	"github.com/keel/keel/types"
@@ -106,7 +105,7 @@ func (tab *table) add(t *testing.T, name string, result types.Type, args ...expr
 	call := expr.Expr{Kind: expr.KindCall, Name: name, Type: result, Args: args}
 	if _, ok := tab.job.Functions.Aggregate(name); ok {
 		var err error
-		if call, err = (scalar.Env{Functions: tab.job.Functions}).Resolve(call); err != nil {
+		if call, err = tab.job.Env().Resolve(call); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -26,6 +26,7 @@ import (
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/memory"
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/types"
 )
 
@@ -36,8 +37,8 @@ type Call struct {
 	Args []Arg
 	// Target is the type that a cast asks for.
 	Target types.Type
-	// Zone is the session's time zone.
-	Zone *time.Location
+	// Semantics has the time zone and the other settings that the call was written under.
+	*settings.Semantics
 	// Now is when the query began. Only an expansion may depend on it, as a call is bound again where it runs.
 	Now time.Time
 }

@@ -3,6 +3,7 @@ package logical
 import (
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
@@ -43,6 +44,8 @@ type Routine struct {
 	Columns types.Schema
 	// Catalog, if set, holds the tables and functions that the body names.
 	Catalog Catalog
+	// Semantics, if set, is the settings that the function was made under.
+	Semantics *settings.Semantics
 }
 
 // Parameter is a parameter of a [Routine]. Default is nil if a call must give it.
@@ -57,6 +60,8 @@ type Parameter struct {
 type Scoped struct {
 	Input   plan.Node
 	Catalog Catalog
+	// Semantics, if set, is the settings that Input was written under.
+	Semantics *settings.Semantics
 }
 
 // Inputs implements [plan.Node].

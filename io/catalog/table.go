@@ -57,8 +57,8 @@ type View struct {
 	Zone     string `json:"zone"`
 	// Results are the names that the query gave to the view's columns. Without them, columns go by position.
 	Results []string `json:"results"`
-	// Unfollowed has the settings, as KEY=VALUE, that another program made the view under and that Keel does not have.
-	Unfollowed []string `json:"-"`
+	// Settings has the others that the view was made under, where they differ from the defaults of Spark 4.
+	Settings map[string]string `json:"settings,omitempty"`
 }
 
 // Buckets says how the rows of a table are clustered in its files.

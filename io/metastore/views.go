@@ -2,10 +2,10 @@ package metastore
 
 import (
 	"cmp"
-	"maps"
-	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/io/catalog"
 	"github.com/keel/keel/io/metastore/internal/wire"
 )
@@ -15,7 +15,7 @@ const (
 	viewNamespace = "view.catalogAndNamespace."
 	viewResults   = "view.query.out."
 	viewSetting   = "view.sqlConfig."
-	viewZone      = viewSetting + "spark.sql.session.timeZone"
+	viewZone      = viewSetting + settings.ZoneKey
 	viewMode      = "view.schemaMode"
 	sparkCatalog  = "spark_catalog"
 )
@@ -27,7 +27,7 @@ func decodeView(stored wire.Struct, parameters map[string]string) (view *catalog
 		Database: cmp.Or(parameters["view.default.database"], stored.Text(tableDatabase)),
 		Results:  numbered(parameters, viewResults+"col."),
 	}
-	view.Unfollowed = unfollowedSettings(parameters)
+	view.Settings = viewSettings(parameters)
 	switch namespace := numbered(parameters, viewNamespace+"part."); {
 	case len(namespace) == 2 && namespace[0] == sparkCatalog:
 		view.Database = strings.ToLower(namespace[1])
@@ -42,26 +42,25 @@ func decodeView(stored wire.Struct, parameters map[string]string) (view *catalog
 	return view, refusal
 }
 
-func unfollowedSettings(parameters map[string]string) (settings []string) {
-	const ansi = "spark.sql.ansi.enabled"
-	// Before Spark 4 it was off unless the view says otherwise.
-	mode, version := parameters[viewSetting+ansi], parameters[versionKey]
-	if mode != "" && !isTrue(mode) || mode == "" && version != "" && version < "4" {
-		settings = append(settings, ansi+"=false")
-	}
-	for _, key := range slices.Sorted(maps.Keys(parameters)) {
-		if strings.HasPrefix(key, viewSetting+"spark.sql.legacy.") && !strings.EqualFold(parameters[key], "false") {
-			settings = append(settings, strings.TrimPrefix(key, viewSetting)+"="+parameters[key])
+func viewSettings(parameters map[string]string) map[string]string {
+	// As Spark assumes, ANSI mode was off unless the view says otherwise, or Spark 4 made it.
+	all := map[string]string{settings.ANSIKey: strconv.FormatBool(parameters[versionKey] >= "4")}
+	for key, value := range parameters {
+		if name, ok := strings.CutPrefix(key, viewSetting); ok && key != viewZone {
+			all[name] = value
 		}
 	}
-	return settings
+	return all
 }
 
 func putView(parameters map[string]string, view *catalog.View) {
 	putNumbered(parameters, viewNamespace+"numParts", viewNamespace+"part.", []string{sparkCatalog, view.Database})
 	putNumbered(parameters, viewResults+"numCols", viewResults+"col.", view.Results)
 	parameters[viewMode] = "COMPENSATION"
-	parameters[viewSetting+"spark.sql.ansi.enabled"] = "true"
+	parameters[viewSetting+settings.ANSIKey] = "true"
+	for key, value := range view.Settings {
+		parameters[viewSetting+key] = value
+	}
 	if view.Zone != "Local" { // which only Go calls a zone
 		parameters[viewZone] = view.Zone
 	}

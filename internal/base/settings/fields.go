@@ -34,6 +34,17 @@ func parsed[T any](target *T, parse func(string) (T, error), format func(T) stri
 
 func flag(target *bool) field { return either(target, "false", "true") }
 
+// unless is a flag that is on by default, and sets the target when it is turned off.
+func unless(target *bool) field { return either(target, "true", "false") }
+
+// numbered is a choice of words, which stand for their positions.
+func numbered[N ~uint8](target *N, words ...string) field {
+	return parsed(target, func(text string) (N, error) {
+		word, err := choose(text, words...)
+		return N(slices.Index(words, word)), err
+	}, func(n N) string { return words[n] })
+}
+
 // noted also records that a setting was given.
 func noted(f field, isSet *bool) field {
 	return field{get: f.get, set: func(text string) error {

@@ -31,7 +31,7 @@ const (
 const OverwriteModeKey = "spark.sql.sources.partitionOverwriteMode"
 
 func (s *Settings) fields() map[string]field {
-	return map[string]field{
+	fields := map[string]field{
 		MemoryKey:           size(&s.MemoryLimit, leastMemory),
 		ThreadsKey:          count(&s.Threads, 1, maxThreads),
 		"keel.spill.folder": plainText(&s.SpillFolder),
@@ -59,12 +59,9 @@ func (s *Settings) fields() map[string]field {
 		"keel.files.maxBytesPerFile":          size(&s.MaxBytesPerFile, 1),
 		"spark.sql.parquet.compression.codec": oneOf(&s.Compression, "snappy", "zstd", "gzip", "uncompressed", "none"),
 		OverwriteModeKey:                      noted(either(&s.DynamicOverwrite, "static", "dynamic"), &s.OverwriteModeIsSet),
-		"spark.sql.session.timeZone":          zone(&s.Zone),
 		"spark.sql.warehouse.dir":             plainText(&s.Warehouse),
 		"spark.sql.variable.substitute":       flag(&s.Substitute),
 		"spark.sql.cteRecursionLevelLimit":    count(&s.RecursionRounds, -1, math.MaxInt32),
-		"spark.sql.ansi.enabled":              only("true"),
-		"spark.sql.caseSensitive":             only("false"),
 
 		"spark.sql.orc.compression.codec": oneOf(&s.ORCCompression, "zstd", "snappy", "zlib", "lz4", "uncompressed", "none"),
 
@@ -95,15 +92,29 @@ func (s *Settings) fields() map[string]field {
 		"keel.test.poisonBatches":   flag(&s.PoisonBatches),
 		"keel.test.forceSpill":      flag(&s.ForceSpill),
 	}
+	maps.Copy(fields, s.Semantics.fields())
+	return fields
 }
 
-// find ignores case and the space around the key.
+// lookUp ignores case and the space around the key.
+func lookUp[V any](byKey map[string]V, key string) (found V, ok bool) {
+	if found, ok = byKey[key]; ok {
+		return found, true
+	}
+	for name, value := range byKey {
+		if strings.EqualFold(name, strings.TrimSpace(key)) {
+			return value, true
+		}
+	}
+	return found, false
+}
+
+func isFixed(string) bool { return false }
+
 func (s *Settings) find(key string) (field, error) {
 	fields := s.fields()
-	for name, f := range fields {
-		if strings.EqualFold(name, strings.TrimSpace(key)) {
-			return f, nil
-		}
+	if f, ok := lookUp(fields, key); ok {
+		return f, nil
 	}
 	nearest := spelling.Nearest(key, slices.Sorted(maps.Keys(fields)), 1)[0]
 	class := ClassUnknownKey

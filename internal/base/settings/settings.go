@@ -17,9 +17,10 @@ const MostBatchRows = 1024
 
 // Settings is plain data. A job works on its own copy.
 type Settings struct {
+	Semantics
+
 	MemoryLimit int64
 	Threads     int
-	Zone        *time.Location
 
 	// DefaultParallelism is 0 to follow Threads.
 	DefaultParallelism int
@@ -109,7 +110,7 @@ func Default() Settings {
 	return Settings{
 		MemoryLimit:            memory.DefaultLimit(),
 		Threads:                runtime.GOMAXPROCS(0),
-		Zone:                   time.UTC,
+		Semantics:              Semantics{Zone: time.UTC},
 		ShufflePartitions:      200,
 		MaxPartitionBytes:      128 << 20,
 		OpenCostBytes:          4 << 20,

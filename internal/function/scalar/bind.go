@@ -2,6 +2,7 @@
 package scalar
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/function"
 	"github.com/keel/keel/types"
@@ -19,12 +21,21 @@ import (
 // Env is what an expression's meaning depends on, besides its input.
 type Env struct {
 	Functions *function.Registry
-	Zone      *time.Location
-	Now       time.Time
+	// Semantics is for the calls that have none of their own yet.
+	*settings.Semantics
+	Now time.Time
+}
+
+// of returns the environment in which a call was written.
+func (env Env) of(call expr.Expr) Env {
+	env.Semantics = cmp.Or(call.Semantics, env.Semantics)
+	return env
 }
 
 // Resolve types a call whose arguments have their types, and casts the arguments as the function wants them.
 func (env Env) Resolve(call expr.Expr) (expr.Expr, error) {
+	env = env.of(call)
+	call.Semantics = env.Semantics
 	if _, ok := env.Functions.Aggregate(call.Name); ok {
 		bound, err := env.BindAggregate(call)
 		if err != nil {
@@ -150,7 +161,7 @@ func (env Env) describe(call expr.Expr) function.Call {
 		})
 		return function.Arg{Type: arg.Type, Name: nameOf(arg), Parameters: parameterCount(arg), Constant: constant}
 	})
-	return function.Call{Name: call.Name, Args: args, Target: call.Type, Zone: env.Zone, Now: env.Now}
+	return function.Call{Name: call.Name, Args: args, Target: call.Type, Semantics: env.of(call).Semantics, Now: env.Now}
 }
 
 func nameOf(e expr.Expr) string {

@@ -101,7 +101,7 @@ func (c compiler) call(e expr.Expr) (Evaluator, error) {
 		return c.coalesce(e)
 	}
 	if bound.Expansion != nil {
-		if e, err = c.env.expand(*bound.Expansion, e.Args); err != nil {
+		if e, err = c.env.of(e).expand(*bound.Expansion, e.Args); err != nil {
 			return nil, err
 		}
 		return c.compile(e)

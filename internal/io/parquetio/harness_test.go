@@ -100,7 +100,7 @@ func (r *reading) run(t testing.TB, skipping bool) (got result, err error) {
 	}
 	filter := expr.Lit(true)
 	if r.filter != "" {
-		filter = resolve(job, must(parser.ParseExpr(r.filter, parser.Env{Zone: config.Zone})), request.Columns)
+		filter = resolve(job, must(parser.ParseExpr(r.filter, parser.Env{Semantics: config.Semantics})), request.Columns)
 	}
 	if skipping {
 		request.Filters = []expr.Expr{filter}

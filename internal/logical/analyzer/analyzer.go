@@ -35,7 +35,6 @@ func Analyze(job *exec.Job, catalog logical.Catalog, root plan.Node) (plan.Node,
 
 type analyzer struct {
 	job *exec.Job
-	env scalar.Env
 	context
 
 	// charLengths holds the columns that a table declares as CHAR.
@@ -59,6 +58,8 @@ type analyzer struct {
 
 // context is what a query inherits from those around it. A view starts with an empty one.
 type context struct {
+	// env has the settings that the query was written under, which in a view may not be the job's.
+	env     scalar.Env
 	catalog logical.Catalog
 	tables  *commonTable
 	// outer is set within a subquery.
@@ -71,7 +72,7 @@ type context struct {
 
 func newAnalyzer(job *exec.Job, catalog logical.Catalog) *analyzer {
 	return &analyzer{
-		job: job, env: job.Env(), context: context{catalog: catalog}, seed: rand.Uint64(),
+		job: job, context: context{env: job.Env(), catalog: catalog}, seed: rand.Uint64(),
 		tablePlans: map[tableKey]plan.Node{}, reads: map[string]plan.Node{},
 	}
 }

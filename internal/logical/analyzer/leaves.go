@@ -1,12 +1,14 @@
 package analyzer
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"strings"
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/internal/function/scalar"
 	"github.com/keel/keel/internal/logical"
@@ -35,7 +37,7 @@ func (a *analyzer) catalogTable(name []string) relation {
 	}
 	node, err := a.tablePlan(name)
 	a.report(err)
-	defer a.restore(a.expand(quote(name...), nil))
+	defer a.restore(a.expand(quote(name...), nil, nil))
 	return a.relation(node)
 }
 
@@ -56,11 +58,9 @@ func (a *analyzer) tablePlan(name []string) (node plan.Node, err error) {
 }
 
 // expand enters the body of a view or a function, which sees nothing of the query that uses it.
-func (a *analyzer) expand(name string, catalog logical.Catalog) (saved context) {
-	if catalog == nil {
-		catalog = a.catalog
-	}
-	saved, a.context = a.context, context{catalog: catalog, expansions: a.expansions + 1}
+func (a *analyzer) expand(name string, catalog logical.Catalog, semantics *settings.Semantics) (saved context) {
+	saved = a.enter(catalog, semantics)
+	a.expansions++
 	if a.expansions > maxExpansions {
 		a.fail("VIEW_EXCEED_MAX_NESTED_DEPTH", "%s is within more than %d views or functions, or uses itself",
 			name, maxExpansions)
@@ -69,9 +69,18 @@ func (a *analyzer) expand(name string, catalog logical.Catalog) (saved context) 
 }
 
 func (a *analyzer) scoped(n logical.Scoped) relation {
-	defer a.restore(a.context)
-	a.context = context{catalog: n.Catalog, expansions: a.expansions}
+	defer a.restore(a.enter(n.Catalog, n.Semantics))
 	return a.relation(n.Input)
+}
+
+// enter starts an empty context. A nil catalog or nil settings are inherited.
+func (a *analyzer) enter(catalog logical.Catalog, semantics *settings.Semantics) (saved context) {
+	saved, a.context = a.context, context{env: a.env, catalog: a.catalog, expansions: a.expansions}
+	if catalog != nil {
+		a.catalog = catalog
+	}
+	a.env.Semantics = cmp.Or(semantics, a.env.Semantics)
+	return saved
 }
 
 func qualify(r relation, qualifier []string, ofTable bool) relation {

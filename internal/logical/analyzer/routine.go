@@ -29,7 +29,7 @@ func (a *analyzer) scalarRoutine(call expr.Expr, routine *logical.Routine, s *sc
 		a.fail("NOT_A_SCALAR_FUNCTION", "%s gives a table, so it belongs in FROM", quote(call.Name))
 	}
 	parameters := a.parameters(call, routine, s)
-	defer a.restore(a.expand(quote(call.Name), routine.Catalog))
+	defer a.restore(a.expand(quote(call.Name), routine.Catalog, routine.Semantics))
 	body := a.resolve(routine.Body, parameters)
 	if routine.Returns.Kind == types.KindVoid {
 		return body
@@ -42,7 +42,7 @@ func (a *analyzer) tableRoutine(call expr.Expr, routine *logical.Routine) relati
 		a.fail("NOT_A_TABLE_FUNCTION", "%s gives a value, not a table", quote(call.Name))
 	}
 	parameters := a.parameters(call, routine, over(nil))
-	saved := a.expand(quote(call.Name), routine.Catalog)
+	saved := a.expand(quote(call.Name), routine.Catalog, routine.Semantics)
 	r, c := a.correlated(routine.Query, parameters)
 	a.restore(saved)
 	outer, arguments := a.lowerSubqueries(oneRow(), c.arguments)
@@ -71,7 +71,7 @@ func (a *analyzer) parameters(call expr.Expr, routine *logical.Routine, s *scope
 			value = a.resolve(*given[i], s)
 		case parameter.Default != nil:
 			// A default sees the names that the body does, and so cannot call its own function either.
-			saved := a.expand(quote(call.Name), routine.Catalog)
+			saved := a.expand(quote(call.Name), routine.Catalog, routine.Semantics)
 			value = a.resolve(*parameter.Default, over(nil))
 			a.restore(saved)
 		case !slices.ContainsFunc(call.Args, func(arg expr.Expr) bool { return algebra.IsCall(arg, "=>") }):

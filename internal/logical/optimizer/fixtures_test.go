@@ -78,7 +78,7 @@ func analyze(t *testing.T, query string) (plan.Node, Optimizer) {
 	config := settings.Default()
 	config.Threads, config.MemoryLimit = 1, 1<<30
 	job := exectest.Start(t, config)
-	statement, err := parser.Parse(parser.Whole(query), parser.Env{Zone: config.Zone})
+	statement, err := parser.Parse(parser.Whole(query), parser.Env{Semantics: config.Semantics})
 	if err != nil {
 		t.Fatalf("%s: %v", query, err)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/types"
 )
 
@@ -28,8 +29,8 @@ const (
 
 // Env is what the meaning of SQL text depends on, besides the catalog.
 type Env struct {
-	// Zone places timestamp literals that name no zone.
-	Zone *time.Location
+	// Semantics has the zone of timestamp literals that name none, and the settings that change the grammar.
+	settings.Semantics
 	// Now is the time that literals such as DATE 'today' refer to.
 	Now time.Time
 	// Named and Positional are the literals that the markers :name and ? stand for.

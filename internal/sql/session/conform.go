@@ -90,7 +90,7 @@ func (c command) defaultOf(column parser.Column) (expr.Expr, error) {
 	if column.Default == "" {
 		return expr.Lit(nil), nil
 	}
-	return parser.ParseExpr(column.Default, parser.Env{Zone: c.job.Settings.Zone})
+	return parser.ParseExpr(column.Default, parser.Env{Semantics: c.job.Settings.Semantics})
 }
 
 // withDefaults replaces the word DEFAULT where it is a whole result of the query, or a whole item of its VALUES.

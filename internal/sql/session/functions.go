@@ -68,7 +68,11 @@ func (c command) findFunction(name []string) (*function, error) {
 		return nil, err
 	}
 	c.within = append(slices.Clip(c.within), "function "+place.String())
-	env := parser.Env{Zone: c.job.Settings.Zone, Now: time.Now(), Constant: c.evaluate}
+	semantics, err := c.madeUnder(stored.Zone, stored.Settings)
+	if err != nil {
+		return nil, err
+	}
+	env := parser.Env{Semantics: *semantics, Now: time.Now(), Constant: c.evaluate}
 	statement, err := parser.Parse(parser.Whole(stored.Text), env)
 	if fault.HasClass(err, "CYCLIC_FUNCTION_REFERENCE") {
 		return nil, err
@@ -77,6 +81,7 @@ func (c command) findFunction(name []string) (*function, error) {
 	if !ok {
 		return nil, fault.New("CORRUPT_CATALOG", "the text of the function %s defines none: %v", place, err)
 	}
+	definition.Routine.Semantics = semantics
 	return &function{definition, place.String(), stored.Database}, nil
 }
 
@@ -114,6 +119,7 @@ func (c command) createFunction(s parser.CreateFunction) error {
 	if !s.Temporary {
 		return c.createStoredFunction(s)
 	}
+	s.Routine.Semantics = c.job.Env().Semantics
 	f := &function{s, temporaryKey(s.Name), c.database}
 	if err := checkTemporaryName(s.Name); err != nil {
 		return err
@@ -148,7 +154,9 @@ func (c command) createStoredFunction(s parser.CreateFunction) error {
 	if c.isBuiltIn(place.name) {
 		c.job.Warn(place.name + " is also a built-in function, so call this one as " + place.String())
 	}
-	stored := warehouse.Function{Text: s.Text, Database: c.database}
+	stored := warehouse.Function{
+		Text: s.Text, Database: c.database, Zone: c.job.Settings.Zone.String(), Settings: storedSettings(c.job),
+	}
 	err = own.CreateFunction(c.job.Context(), place.database, place.name, stored, s.Replace)
 	if errors.Is(err, catalog.ErrExists) {
 		return unless(s.IfNotExists, errFunctionExists(s))

@@ -7,6 +7,7 @@ import (
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/internal/table/versioned"
@@ -33,6 +34,11 @@ type scope struct {
 }
 
 func (s scope) bind(query plan.Node) plan.Node { return logical.Scoped{Input: query, Catalog: s} }
+
+// bindUnder also fixes the settings that the query means something by.
+func (s scope) bindUnder(semantics *settings.Semantics, query plan.Node) plan.Node {
+	return logical.Scoped{Input: query, Catalog: s, Semantics: semantics}
+}
 
 // inside returns the scope of the body of a view or a function.
 func (s scope) inside(what, database string, stored bool) scope {

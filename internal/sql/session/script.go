@@ -150,7 +150,7 @@ func (s *Session) parse(
 
 func (s *Session) env(ctx context.Context, args Arguments) parser.Env {
 	return parser.Env{
-		Zone: s.host.Configuration().Zone, Now: time.Now(), Named: args.Named, Positional: args.Positional,
+		Semantics: s.host.Configuration().Semantics, Now: time.Now(), Named: args.Named, Positional: args.Positional,
 		Constant: func(e expr.Expr) (value expr.Expr, err error) {
 			err = s.command(ctx, "constant", func(c command) error {
 				value, err = c.evaluate(e)

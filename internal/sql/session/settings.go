@@ -5,7 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/base/calendar"
 	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/types"
 )
@@ -43,4 +46,23 @@ func sortedPairs(m map[string]string) (rows [][]types.Value) {
 		rows = append(rows, texts(key, m[key]))
 	}
 	return rows
+}
+
+// storedSettings is what a view or a function keeps of the job's settings, besides the zone.
+func storedSettings(job *exec.Job) map[string]string {
+	changed := job.Settings.Changed()
+	delete(changed, settings.ZoneKey)
+	return changed
+}
+
+// madeUnder returns the settings of a stored view or function. One that names no zone has the session's.
+func (c command) madeUnder(zone string, stored map[string]string) (*settings.Semantics, error) {
+	semantics, err := settings.SemanticsOf(stored)
+	if err != nil {
+		return nil, err
+	}
+	if semantics.Zone, err = calendar.ParseZone(zone); err != nil {
+		semantics.Zone = c.job.Settings.Zone
+	}
+	return semantics, nil
 }

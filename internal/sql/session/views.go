@@ -1,14 +1,15 @@
 package session
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/base/calendar"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/internal/table/versioned"
 	"github.com/keel/keel/io/catalog"
@@ -19,6 +20,8 @@ import (
 type temporaryView struct {
 	query    plan.Node
 	database string
+	// semantics is the settings that it was made under.
+	semantics *settings.Semantics
 	// results are the names that the query gave to the columns. A view that has none takes whatever columns it gives.
 	results []string
 	columns []parser.Column
@@ -33,7 +36,8 @@ func (s *Session) SetView(name string, query plan.Node) error {
 	}
 	names := s.scope()
 	defer s.caches.forget(temporaryKey([]string{name}))
-	view := &temporaryView{query: names.bind(query), database: names.database}
+	semantics := s.host.Configuration().Semantics
+	view := &temporaryView{query: names.bindUnder(&semantics, query), database: names.database}
 	return s.enterView(parser.Creation{Name: []string{name}, Replace: true}, view)
 }
 
@@ -100,7 +104,9 @@ func (c command) createView(s parser.CreateView) error {
 	if err != nil {
 		return err
 	}
-	view := &temporaryView{query: s.Query, database: c.database, results: results, columns: columns}
+	view := &temporaryView{
+		query: s.Query, database: c.database, semantics: c.job.Env().Semantics, results: results, columns: columns,
+	}
 	return c.session.enterView(s.Creation, view)
 }
 
@@ -120,7 +126,10 @@ func (c command) createStoredView(s parser.CreateView) error {
 	}
 	entry := &catalog.Table{
 		Name: place.inCatalog(), ID: newID(), Columns: storedColumns(columns), Comment: s.Comment, Properties: s.Properties,
-		View: &catalog.View{Text: s.Text, Database: c.database, Zone: c.job.Settings.Zone.String(), Results: results},
+		View: &catalog.View{
+			Text: s.Text, Database: c.database, Zone: c.job.Settings.Zone.String(), Results: results,
+			Settings: storedSettings(c.job),
+		},
 	}
 	_, err = c.enter(table{storedName: place, Table: entry, columns: columns}, nil, s.Creation)
 	return err
@@ -157,27 +166,25 @@ func (c command) temporaryViewPlan(key string, view *temporaryView) (plan.Node, 
 }
 
 func (c command) storedViewPlan(t table) (plan.Node, error) {
-	zone, err := calendar.ParseZone(t.View.Zone)
+	semantics, err := c.madeUnder(t.View.Zone, t.View.Settings)
 	if err != nil {
-		zone = c.job.Settings.Zone
+		return nil, fmt.Errorf("the view %s was made under a setting that Keel cannot follow: %w", t, err)
 	}
 	// Parsing evaluates what IDENTIFIER is given, which may read this view too.
 	if err := c.refuseRecursiveView(t.String()); err != nil {
 		return nil, err
 	}
-	if len(t.View.Unfollowed) > 0 {
-		c.job.Warn("the view " + t.String() + " was made under " + list.Join(t.View.Unfollowed) +
-			", and runs here under Spark 4's defaults, which may give other values")
-	}
 	parsing := c
 	parsing.within = append(slices.Clip(c.within), "view "+t.String())
-	env := parser.Env{Zone: zone, Now: time.Now(), Constant: parsing.evaluate}
+	env := parser.Env{Semantics: *semantics, Now: time.Now(), Constant: parsing.evaluate}
 	statement, err := parser.Parse(parser.Whole(t.View.Text), env)
 	query, ok := statement.(parser.Query)
 	if !ok {
 		return nil, fault.New("INVALID_VIEW_TEXT", "the text of the view %s is no query: %v", t, err)
 	}
-	view := &temporaryView{query: query.Plan, database: t.View.Database, results: t.View.Results, columns: t.columns}
+	view := &temporaryView{
+		query: query.Plan, database: t.View.Database, semantics: semantics, results: t.View.Results, columns: t.columns,
+	}
 	return c.viewPlan(t.String(), view, true)
 }
 
@@ -193,7 +200,7 @@ func (c command) viewPlan(name string, view *temporaryView, stored bool) (plan.N
 	if err := c.refuseRecursiveView(name); err != nil {
 		return nil, err
 	}
-	body := c.inside("view "+name, view.database, stored).bind(view.query)
+	body := c.inside("view "+name, view.database, stored).bindUnder(view.semantics, view.query)
 	return reshape{body, func(rows plan.Node) (results []expr.Expr, _ error) {
 		input := rows.Output()
 		byName := map[string][]expr.Column{}

@@ -29,8 +29,11 @@ type table struct {
 // Function is a function written in SQL.
 type Function struct {
 	// Text is the CREATE FUNCTION statement.
-	Text     string `json:"text"`
-	Database string `json:"database"`
+	Text string `json:"text"`
+	// Database, Zone and Settings are as for a view.
+	Database string            `json:"database"`
+	Zone     string            `json:"zone,omitempty"`
+	Settings map[string]string `json:"settings,omitempty"`
 }
 
 func (all *contents) database(name string) (*database, error) {

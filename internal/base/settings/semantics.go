@@ -1,0 +1,171 @@
+package settings
+
+import (
+	"bytes"
+	"encoding/gob"
+	"time"
+)
+
+// Semantics is the settings that decide what SQL text and expressions mean. A view or a function keeps those that it
+// was made under, and each analyzed call points to its own, so one plan can hold calls of several.
+//
+// The zero value is Spark 4's defaults, but for the zone. A value that is pointed to never changes.
+type Semantics struct {
+	Zone *time.Location
+
+	// ANSIOff gives the nulls, the wrapping and the implicit casts of Spark 3.
+	ANSIOff bool
+	// Assignment says which values a column takes, and TimeParser how patterns of dates are read.
+	Assignment Assignment
+	TimeParser Policy
+	// TimestampIsNTZ makes the word TIMESTAMP mean timestamp_ntz.
+	TimestampIsNTZ bool
+	// ExactDecimals has arithmetic keep its digits after the point, and overflow sooner.
+	ExactDecimals bool
+	// SizeOfNullIsNull holds anyway in ANSI mode. Otherwise that size is -1.
+	SizeOfNullIsNull bool
+	// LastMapKeyWins lets a map be built with a key twice.
+	LastMapKeyWins bool
+	// BinaryStyle says how a result's binary values are printed.
+	BinaryStyle BinaryStyle
+
+	CaseSensitive bool
+	// CTEPrecedence decides between common tables of one name: the inner if Corrected, and the outer if Legacy.
+	CTEPrecedence Policy
+	// NoGroupByOrdinal and NoOrderByOrdinal make an integer there a constant.
+	NoGroupByOrdinal, NoOrderByOrdinal bool
+	// NoGroupByAliases and NoLateralAliases hide the names of a SELECT's results from GROUP BY, and from each other.
+	NoGroupByAliases, NoLateralAliases bool
+
+	// ReservedKeywords and DoubleQuotedNames count only in ANSI mode.
+	ReservedKeywords, DoubleQuotedNames bool
+	// RawStrings leaves the backslashes of a string literal as they are.
+	RawStrings bool
+	// RegexColumnNames makes a name in backticks among a SELECT's results a pattern for columns.
+	RegexColumnNames bool
+}
+
+// Policy chooses between a behaviour of today's Spark and that of Spark 2.
+type Policy uint8
+
+// With Exception, whatever the two disagree on is an error.
+const (
+	Corrected Policy = iota
+	Legacy
+	Exception
+)
+
+// Assignment is a set of rules for storing a value in a column of another type.
+type Assignment uint8
+
+// AssignANSI allows reasonable casts and checks each value, AssignLegacy is a cast with ANSI off, and AssignStrict
+// allows only what can lose nothing.
+const (
+	AssignANSI Assignment = iota
+	AssignLegacy
+	AssignStrict
+)
+
+// BinaryStyle is a way to print bytes.
+type BinaryStyle uint8
+
+// The styles would print "Ke" as [4B 65], Ke, [75, 101], S2U and 4B65.
+const (
+	BinaryHexDiscrete BinaryStyle = iota
+	BinaryUTF8
+	BinaryBasic
+	BinaryBase64
+	BinaryHex
+)
+
+// The keys that messages and other programs' views name.
+const (
+	ANSIKey       = "spark.sql.ansi.enabled"
+	ZoneKey       = "spark.sql.session.timeZone"
+	TimeParserKey = "spark.sql.legacy.timeParserPolicy"
+	CTEPolicyKey  = "spark.sql.legacy.ctePrecedencePolicy"
+)
+
+func (s *Semantics) fields() map[string]field {
+	policies := []string{"corrected", "legacy", "exception"}
+	return map[string]field{
+		ZoneKey:       zone(&s.Zone),
+		ANSIKey:       unless(&s.ANSIOff),
+		TimeParserKey: numbered(&s.TimeParser, policies...),
+		CTEPolicyKey:  numbered(&s.CTEPrecedence, policies...),
+
+		"spark.sql.storeAssignmentPolicy": numbered(&s.Assignment, "ansi", "legacy", "strict"),
+		"spark.sql.timestampType":         either(&s.TimestampIsNTZ, "timestamp_ltz", "timestamp_ntz"),
+		"spark.sql.legacy.sizeOfNull":     unless(&s.SizeOfNullIsNull),
+		"spark.sql.mapKeyDedupPolicy":     either(&s.LastMapKeyWins, "exception", "last_win"),
+		"spark.sql.binaryOutputStyle":     numbered(&s.BinaryStyle, "hex_discrete", "utf-8", "basic", "base64", "hex"),
+		"spark.sql.caseSensitive":         flag(&s.CaseSensitive),
+		"spark.sql.groupByOrdinal":        unless(&s.NoGroupByOrdinal),
+		"spark.sql.orderByOrdinal":        unless(&s.NoOrderByOrdinal),
+		"spark.sql.groupByAliases":        unless(&s.NoGroupByAliases),
+
+		"spark.sql.decimalOperations.allowPrecisionLoss":        unless(&s.ExactDecimals),
+		"spark.sql.lateralColumnAlias.enableImplicitResolution": unless(&s.NoLateralAliases),
+		"spark.sql.ansi.enforceReservedKeywords":                flag(&s.ReservedKeywords),
+		"spark.sql.ansi.doubleQuotedIdentifiers":                flag(&s.DoubleQuotedNames),
+		"spark.sql.parser.escapedStringLiterals":                flag(&s.RawStrings),
+		"spark.sql.parser.quotedRegexColumnNames":               flag(&s.RegexColumnNames),
+	}
+}
+
+// Equal reports whether the two give the same meanings.
+func (s *Semantics) Equal(other *Semantics) bool {
+	if s == other {
+		return true
+	}
+	a, b := *s, *other
+	a.Zone, b.Zone = nil, nil
+	return a == b && s.Zone.String() == other.Zone.String()
+}
+
+// Changed returns the settings that differ from Spark's defaults, the zone among them unless it is UTC.
+func (s *Semantics) Changed() map[string]string {
+	changed, defaults := map[string]string{}, (&Semantics{Zone: time.UTC}).fields()
+	for key, f := range s.fields() {
+		if value := f.get(); value != defaults[key].get() {
+			changed[key] = value
+		}
+	}
+	return changed
+}
+
+// SemanticsOf returns Spark's defaults with some settings changed. Keys that change no meaning are passed over, and
+// a value that Keel cannot follow is an error.
+func SemanticsOf(changed map[string]string) (*Semantics, error) {
+	all := Settings{Semantics: Semantics{Zone: time.UTC}}
+	own := all.Semantics.fields()
+	for key, value := range changed {
+		if _, isOwn := lookUp(own, key); isOwn || isFixed(key) {
+			if err := all.Set(key, value); err != nil {
+				return nil, err
+			}
+		}
+	}
+	semantics := all.Semantics
+	return &semantics, nil
+}
+
+// GobEncode implements [gob.GobEncoder], since a zone travels only by its name.
+func (s *Semantics) GobEncode() ([]byte, error) {
+	var out bytes.Buffer
+	err := gob.NewEncoder(&out).Encode(s.Changed())
+	return out.Bytes(), err
+}
+
+// GobDecode implements [gob.GobDecoder].
+func (s *Semantics) GobDecode(data []byte) error {
+	var changed map[string]string
+	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&changed); err != nil {
+		return err
+	}
+	decoded, err := SemanticsOf(changed)
+	if err == nil {
+		*s = *decoded
+	}
+	return err
+}

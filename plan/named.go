@@ -16,7 +16,7 @@ type Select struct {
 	Exprs    []expr.Expr
 	Distinct bool
 	// GroupBy may hold calls of "rollup", "cube" and "grouping sets". Within those, a call of "struct" or "tuple"
-	// is a list of keys.
+	// is a list of keys. A call of "grouping keys" lists keys that need be in no set, in the order of grouping_id.
 	GroupBy []expr.Expr
 	// GroupByAll groups by every result that holds no aggregate.
 	GroupByAll bool

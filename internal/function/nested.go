@@ -3,7 +3,6 @@ package function
 import (
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
@@ -57,7 +56,7 @@ func bindField(c Call, record types.Type) (Bound, error) {
 	if !ok {
 		return Bound{}, fault.New("INVALID_EXTRACT_FIELD_TYPE", "a field's name must be a constant string")
 	}
-	matches := func(field types.Field) bool { return strings.EqualFold(field.Name, name.Text) }
+	matches := func(field types.Field) bool { return c.SameName(field.Name, name.Text) }
 	index := slices.IndexFunc(record.Fields, matches)
 	if index < 0 {
 		return Bound{}, fault.New("FIELD_NOT_FOUND", "there is no field `%s` among %s", name.Text,

@@ -22,6 +22,12 @@ type VariableCatalog interface {
 	Variable(name []string) (expr.Expr, bool)
 }
 
+// NamingCatalog is a [Catalog] whose tables are in databases, by which a query may qualify their columns.
+type NamingCatalog interface {
+	// FullName returns the name of a table that exists, with the parts that it may leave out.
+	FullName(job *exec.Job, name []string) []string
+}
+
 // TypeCatalog is a [Catalog] that reads the schemas given to functions such as from_json.
 type TypeCatalog interface {
 	ParseType(text string) (types.Type, error)

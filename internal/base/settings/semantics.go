@@ -3,6 +3,7 @@ package settings
 import (
 	"bytes"
 	"encoding/gob"
+	"strings"
 	"time"
 )
 
@@ -36,6 +37,10 @@ type Semantics struct {
 	NoGroupByOrdinal, NoOrderByOrdinal bool
 	// NoGroupByAliases and NoLateralAliases hide the names of a SELECT's results from GROUP BY, and from each other.
 	NoGroupByAliases, NoLateralAliases bool
+	// HavingIsWhere makes a HAVING without GROUP BY filter rows, and not one group of them all.
+	HavingIsWhere bool
+	// SetOperationsInOrder makes INTERSECT bind no tighter than UNION and EXCEPT.
+	SetOperationsInOrder bool
 
 	// ReservedKeywords and DoubleQuotedNames count only in ANSI mode.
 	ReservedKeywords, DoubleQuotedNames bool
@@ -106,11 +111,26 @@ func (s *Semantics) fields() map[string]field {
 
 		"spark.sql.decimalOperations.allowPrecisionLoss":        unless(&s.ExactDecimals),
 		"spark.sql.lateralColumnAlias.enableImplicitResolution": unless(&s.NoLateralAliases),
+		"spark.sql.legacy.parser.havingWithoutGroupByAsWhere":   flag(&s.HavingIsWhere),
+		"spark.sql.legacy.setopsPrecedence.enabled":             flag(&s.SetOperationsInOrder),
 		"spark.sql.ansi.enforceReservedKeywords":                flag(&s.ReservedKeywords),
 		"spark.sql.ansi.doubleQuotedIdentifiers":                flag(&s.DoubleQuotedNames),
 		"spark.sql.parser.escapedStringLiterals":                flag(&s.RawStrings),
 		"spark.sql.parser.quotedRegexColumnNames":               flag(&s.RegexColumnNames),
 	}
+}
+
+// SameName reports whether two spellings name the same column, field or temporary view.
+func (s *Semantics) SameName(a, b string) bool {
+	return a == b || !s.CaseSensitive && strings.EqualFold(a, b)
+}
+
+// NameKey returns one text for all the spellings of a name.
+func (s *Semantics) NameKey(name string) string {
+	if s.CaseSensitive {
+		return name
+	}
+	return strings.ToLower(name)
 }
 
 // Equal reports whether the two give the same meanings.

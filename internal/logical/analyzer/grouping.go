@@ -98,7 +98,9 @@ func (a *analyzer) groupingKey(e expr.Expr, s *selection, visible *scope, ordina
 	return key
 }
 
-func isGroupingSets(e expr.Expr) bool { return algebra.IsCall(e, "rollup", "cube", "grouping sets") }
+func isGroupingSets(e expr.Expr) bool {
+	return algebra.IsCall(e, "rollup", "cube", "grouping sets", "grouping keys")
+}
 
 func (a *analyzer) allowSets(count int) bool {
 	if count > maxGroupingSets {
@@ -111,6 +113,12 @@ func (a *analyzer) allowSets(count int) bool {
 func (a *analyzer) groupingSets(e expr.Expr, key func(expr.Expr) int) (sets [][]int) {
 	if !isGroupingSets(e) {
 		return [][]int{{key(e)}}
+	}
+	if e.Name == "grouping keys" {
+		for _, arg := range e.Args {
+			key(arg)
+		}
+		return [][]int{nil}
 	}
 	var items [][]int
 	for _, arg := range e.Args {

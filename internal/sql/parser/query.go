@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/plan"
 )
@@ -83,8 +82,9 @@ func (p *parser) unions() plan.Node {
 		}
 		return plan.Union{Parts: parts}
 	}
-	for p.atAny("UNION", "EXCEPT", "MINUS") {
-		isUnion := p.take().is("UNION")
+	for p.atAny("UNION", "EXCEPT", "MINUS", "INTERSECT") {
+		operator := p.take()
+		isUnion := operator.is("UNION")
 		all := p.acceptAny("ALL", "DISTINCT") == "ALL"
 		if !isUnion || all && distinct {
 			parts, distinct = []plan.Node{closeRun()}, false
@@ -94,7 +94,8 @@ func (p *parser) unions() plan.Node {
 			distinct = !all
 		} else {
 			p.deepen()
-			parts[0] = plan.SetOperation{Left: parts[0], Right: p.intersections(), Except: true, All: all}
+			except := !operator.is("INTERSECT")
+			parts[0] = plan.SetOperation{Left: parts[0], Right: p.intersections(), Except: except, All: all}
 		}
 	}
 	return closeRun()
@@ -103,7 +104,7 @@ func (p *parser) unions() plan.Node {
 func (p *parser) intersections() plan.Node {
 	defer p.restoreDepth(p.depth)
 	node := p.queryPrimary()
-	for p.accept("INTERSECT") {
+	for !p.env.SetOperationsInOrder && p.accept("INTERSECT") {
 		p.deepen()
 		all := p.acceptAny("ALL", "DISTINCT") == "ALL"
 		node = plan.SetOperation{Left: node, Right: p.queryPrimary(), All: all}
@@ -160,6 +161,12 @@ func (p *parser) selectFrom(input plan.Node) plan.Node {
 	}
 	if p.accept("HAVING") {
 		s.Having = new(p.expr())
+	}
+	if s.Having != nil && p.env.HavingIsWhere && len(s.GroupBy) == 0 && !s.GroupByAll {
+		// Its condition sees the results, as that of an outer query does.
+		condition := *s.Having
+		s.Having = nil
+		return plan.Filter{Input: p.windowClause(s), Condition: condition}
 	}
 	p.refuseAny("QUALIFY")
 	return p.windowClause(s)
@@ -265,24 +272,8 @@ func (p *parser) groupBy(s *plan.Select) {
 		p.take()
 		s.GroupBy = []expr.Expr{call(origin, strings.ToLower(p.take().key), s.GroupBy...)}
 	case p.at("GROUPING", "SETS"):
-		sets := p.groupingKey()
-		for _, key := range s.GroupBy {
-			if !mentions(sets, key) {
-				p.report(key.Origin, fault.Unsupported("a key of GROUP BY that is in none of the GROUPING SETS after it"))
-			}
-		}
-		s.GroupBy = []expr.Expr{sets}
+		s.GroupBy = []expr.Expr{call(origin, "grouping keys", s.GroupBy...), p.groupingKey()}
 	}
-}
-
-func mentions(e, part expr.Expr) bool {
-	text := part.String()
-	for node := range e.Nodes() {
-		if node.Kind == part.Kind && strings.EqualFold(node.String(), text) {
-			return true
-		}
-	}
-	return false
 }
 
 func (p *parser) groupingKey() expr.Expr {

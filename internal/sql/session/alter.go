@@ -26,7 +26,7 @@ func (c command) drop(s parser.Drop) error {
 	case "DATABASE":
 		return c.dropDatabase(s)
 	}
-	if key := temporaryKey(s.Name); c.state.views[key] != nil {
+	if key := c.viewKey(s.Name); c.state.views[key] != nil {
 		return c.session.alter(func(next *state) error {
 			next.views = without(next.views, key)
 			return nil
@@ -51,7 +51,7 @@ func (t table) kind() string {
 }
 
 func (c command) rename(s parser.Rename) error {
-	if view := c.state.views[temporaryKey(s.From)]; view != nil {
+	if view := c.state.views[c.viewKey(s.From)]; view != nil {
 		return c.renameTemporary(s, view)
 	}
 	t, err := c.findStored(s.From)
@@ -112,7 +112,7 @@ func checkNewColumns(columns ...parser.Column) error {
 }
 
 func (c command) setProperties(s parser.SetProperties) error {
-	if c.state.views[temporaryKey(s.Table)] != nil {
+	if c.state.views[c.viewKey(s.Table)] != nil {
 		return fault.New("EXPECT_PERMANENT_VIEW_NOT_TEMP", "%s is temporary, so it has no properties",
 			parser.QuoteName(s.Table...))
 	}

@@ -115,10 +115,10 @@ func (s cacheSource) Analyze(analysis plan.Analysis) (plan.Node, error) {
 
 // cacheKey is the key of what a name means now.
 func (c command) cacheKey(name []string) string {
-	if place, err := c.qualify(name); err == nil && c.state.views[temporaryKey(name)] == nil {
+	if place, err := c.qualify(name); err == nil && c.state.views[c.viewKey(name)] == nil {
 		return place.cacheKey()
 	}
-	return temporaryKey(name)
+	return c.viewKey(name)
 }
 
 func (c command) cache(s parser.Cache) error {
@@ -134,7 +134,7 @@ func (c command) cache(s parser.Cache) error {
 		return err
 	}
 	key := c.cacheKey(s.Table)
-	view := c.state.views[temporaryKey(s.Table)]
+	view := c.state.views[c.viewKey(s.Table)]
 	if view == nil && t.database == "" {
 		return fault.Unsupported("caching a path. Cache a view of it")
 	}
@@ -168,7 +168,7 @@ func (c command) cache(s parser.Cache) error {
 }
 
 func (c command) uncache(s parser.Uncache) error {
-	if s.Table != nil && c.state.views[temporaryKey(s.Table)] == nil {
+	if s.Table != nil && c.state.views[c.viewKey(s.Table)] == nil {
 		if _, err := c.findStored(s.Table); err != nil {
 			return unless(s.IfExists, err)
 		}
@@ -259,9 +259,9 @@ func (c command) redefined(s parser.Creation, global, succeeded bool) {
 	switch place, err := c.qualify(s.Name); {
 	case !succeeded || !s.Replace || err != nil:
 	case global:
-		c.session.caches.forget(temporaryKey([]string{globalViews, place.name}))
+		c.session.caches.forget(c.viewKey([]string{globalViews, s.Name[len(s.Name)-1]}))
 	case s.Temporary:
-		c.session.caches.forget(temporaryKey(s.Name))
+		c.session.caches.forget(c.viewKey(s.Name))
 	default:
 		c.session.caches.forget(place.cacheKey())
 	}

@@ -119,7 +119,7 @@ func (c command) hintFor(name []string, place storedName) string {
 
 // findTable finds a table for a statement that a view will not do for.
 func (c command) findTable(name []string) (t table, err error) {
-	_, isView := c.state.views[temporaryKey(name)]
+	_, isView := c.state.views[c.viewKey(name)]
 	if !isView {
 		t, err = c.findStored(name)
 	}

@@ -24,7 +24,7 @@ func (c command) conform(in insertion) (plan.Node, error) {
 		given = names
 	}
 	for _, name := range in.Columns {
-		if spelling.IndexOf(columnNames(t.columns), name) < 0 {
+		if !c.isAmong(columnNames(t.columns), name) {
 			return nil, fault.New("UNRESOLVED_COLUMN.WITH_SUGGESTION", "%s has no column %s, only %s",
 				t, parser.QuoteName(name), quotedList(names))
 		}
@@ -44,7 +44,7 @@ func (c command) conform(in insertion) (plan.Node, error) {
 		if in.ByName {
 			given = list.Map(input, func(column expr.Column) string { return column.Name })
 		}
-		if err := checkGiven(t, given, names, len(input)); err != nil {
+		if err := c.checkGiven(t, given, names, len(input)); err != nil {
 			return nil, err
 		}
 		for i, column := range wanted {
@@ -75,11 +75,15 @@ func checkArity(target string, given []string, count int) error {
 		list.Count(count, "column"), target, len(given), quotedList(given))
 }
 
-func checkGiven(t table, given, wanted []string, count int) error {
+func (c command) isAmong(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(other string) bool { return c.job.Settings.SameName(other, name) })
+}
+
+func (c command) checkGiven(t table, given, wanted []string, count int) error {
 	if err := checkArity(t.String(), given, count); err != nil {
 		return err
 	}
-	if extra := list.Filter(given, func(name string) bool { return spelling.IndexOf(wanted, name) < 0 }); len(extra) > 0 {
+	if extra := list.Filter(given, func(name string) bool { return !c.isAmong(wanted, name) }); len(extra) > 0 {
 		return fault.New("INCOMPATIBLE_DATA_FOR_TABLE.EXTRA_COLUMNS", "%s takes %s here, and not %s",
 			t, quotedList(wanted), quotedList(extra))
 	}

@@ -188,7 +188,7 @@ func (c command) define(place storedName, s parser.CreateTable) (_ table, err er
 			return table{}, err
 		}
 	}
-	columns, err := partitionsLast(s.Columns, s.PartitionBy)
+	columns, err := c.partitionsLast(s.Columns, s.PartitionBy)
 	if err == nil {
 		err = c.checkDefaults(columns)
 	}
@@ -251,8 +251,8 @@ func positionsOf(columns []parser.Column, names []string) ([]int, error) {
 	})
 }
 
-func partitionsLast(columns []parser.Column, partitionBy []string) ([]parser.Column, error) {
-	if err := cmp.Or(checkDistinct(columnNames(columns)), checkDistinct(partitionBy)); err != nil {
+func (c command) partitionsLast(columns []parser.Column, partitionBy []string) ([]parser.Column, error) {
+	if err := cmp.Or(c.checkStorable(columnNames(columns)), checkDistinct(partitionBy)); err != nil {
 		return nil, err
 	}
 	positions, err := positionsOf(columns, partitionBy)

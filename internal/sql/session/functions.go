@@ -36,6 +36,7 @@ func (s scope) Routine(job *exec.Job, name []string) (*logical.Routine, error) {
 		return nil, err
 	}
 	routine := f.Routine
+	s.semantics = routine.Semantics
 	routine.Catalog = s.inside("function "+f.name, f.database, !f.Temporary)
 	return &routine, nil
 }
@@ -185,9 +186,13 @@ func (c command) checkFunction(f *function) error {
 				"%s needs a DEFAULT, since it follows a parameter that has one", parser.QuoteName(param.Name))
 		}
 	}
+	if checkDistinct(f.Routine.Columns.Names()) != nil {
+		return fault.New("DUPLICATE_ROUTINE_RETURNS_COLUMNS", "two of the columns that %s returns have one name", f.name)
+	}
 	required := list.Filter(params, func(param logical.Parameter) bool { return param.Default == nil })
 	nulls := list.Map(required, func(param logical.Parameter) expr.Expr { return expr.Lit(nil).Cast(param.Type) })
-	call := expr.Expr{Kind: expr.KindCall, Name: "new function", Args: nulls}
+	// The name is no built-in's, and ends in the one that may qualify a parameter.
+	call := expr.Expr{Kind: expr.KindCall, Name: "new function." + strings.ToLower(f.Name[len(f.Name)-1]), Args: nulls}
 	query := oneRow(call)
 	if f.Routine.Query != nil {
 		query = plan.TableFunction{Call: call}

@@ -185,7 +185,7 @@ func (c command) filledBy(in insertion, written output.Manifest) []partition {
 var errReplaceWhere = fault.Unsupported("REPLACE WHERE for any table but a Delta table")
 
 func (c command) findForInsert(name []string) (table, error) {
-	view := c.state.views[temporaryKey(name)]
+	view := c.state.views[c.viewKey(name)]
 	if view != nil && view.files != nil && !versioned.IsFormat(view.files.Format) {
 		t, err := c.define(storedName{"session", name[0]}, *view.files)
 		if err == nil {

@@ -14,7 +14,7 @@ import (
 
 // databaseRead returns the source of a temporary view that was made USING jdbc.
 func (c command) databaseRead(name []string) (read plan.Read, ok bool) {
-	if view := c.state.views[temporaryKey(name)]; view != nil {
+	if view := c.state.views[c.viewKey(name)]; view != nil {
 		read, ok = view.query.(plan.Read)
 	}
 	return read, ok && sqlio.Serves(read.Format, read.Paths)

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -31,12 +32,15 @@ type scope struct {
 	replacing bool
 	// within lists the views and functions whose bodies enclose the query.
 	within []string
+	// semantics is set in the body of a view or a function, to the settings that it was made under.
+	semantics *settings.Semantics
 }
 
 func (s scope) bind(query plan.Node) plan.Node { return logical.Scoped{Input: query, Catalog: s} }
 
 // bindUnder also fixes the settings that the query means something by.
 func (s scope) bindUnder(semantics *settings.Semantics, query plan.Node) plan.Node {
+	s.semantics = cmp.Or(semantics, s.semantics)
 	return logical.Scoped{Input: query, Catalog: s, Semantics: semantics}
 }
 
@@ -62,10 +66,10 @@ func (s scope) ReadTable(job *exec.Job, read plan.Read) (plan.Node, error) {
 // Table implements [logical.Catalog].
 func (s scope) Table(job *exec.Job, name []string) (plan.Node, error) {
 	c := command{scope: s, job: job}
-	if view, ok := s.state.views[temporaryKey(name)]; ok && s.defining {
+	if view, ok := s.state.views[c.viewKey(name)]; ok && s.defining {
 		return nil, errTemporary("view", name)
 	} else if ok && !s.stored {
-		key := temporaryKey(name)
+		key := c.viewKey(name)
 		return c.cachedOr(key, view, func() (plan.Node, error) { return c.temporaryViewPlan(key, view) })
 	}
 	if c.namesPath(name) {
@@ -120,7 +124,27 @@ func (c command) hasDatabase(name string) bool {
 	return err == nil
 }
 
-// temporaryKey is the key of a temporary view or function.
+// viewKey is the key of a temporary view.
+func (c command) viewKey(name []string) string {
+	return viewKey(cmp.Or(c.semantics, &c.job.Settings.Semantics), name)
+}
+
+func viewKey(semantics *settings.Semantics, name []string) string {
+	parts := list.Map(name, strings.ToLower)
+	parts[len(parts)-1] = semantics.NameKey(name[len(name)-1])
+	return parser.QuoteName(parts...)
+}
+
+// FullName implements [logical.NamingCatalog].
+func (s scope) FullName(job *exec.Job, name []string) []string {
+	c := command{scope: s, job: job}
+	if c.state.views[c.viewKey(name)] != nil && !s.stored || len(name) > 2 {
+		return name
+	}
+	return slices.Concat([]string{catalogName, s.database}[:3-len(name)], name)
+}
+
+// temporaryKey is the key of a temporary function.
 func temporaryKey(name []string) string { return parser.QuoteName(list.Map(name, strings.ToLower)...) }
 
 // storedName is the place of a table, a view or a function in the catalog, in lower case.

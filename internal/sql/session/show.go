@@ -138,7 +138,7 @@ func (c command) showProperties(s parser.ShowProperties) (Result, error) {
 		return Result{}, err
 	}
 	properties := t.Properties
-	if c.state.views[temporaryKey(s.Table)] != nil { // which may stand for a table that keeps its own
+	if c.state.views[c.viewKey(s.Table)] != nil { // which may stand for a table that keeps its own
 		if files, _ := c.findVersioned(logical.TableName{Name: s.Table}, "", classTableOperation); files.Table != nil {
 			own, err := files.Definition()
 			if err != nil {

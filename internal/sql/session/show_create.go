@@ -15,7 +15,7 @@ import (
 )
 
 func (c command) showCreate(s parser.ShowCreate) (Result, error) {
-	if c.state.views[temporaryKey(s.Table)] != nil {
+	if c.state.views[c.viewKey(s.Table)] != nil {
 		return Result{}, fault.New("EXPECT_PERMANENT_VIEW_NOT_TEMP",
 			"%s is temporary, so the catalog has no statement for it", parser.QuoteName(s.Table...))
 	}

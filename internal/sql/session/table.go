@@ -57,13 +57,26 @@ func quotedList(names []string) string {
 	return list.Join(list.Map(names, func(name string) string { return parser.QuoteName(name) }))
 }
 
-func checkDistinct(names []string) error {
+func checkDistinct(names []string) error { return checkDistinctBy(names, strings.ToLower) }
+
+func checkDistinctBy(names []string, keyOf func(string) string) error {
 	seen := make(map[string]bool, len(names))
 	for _, name := range names {
-		if seen[strings.ToLower(name)] {
+		if seen[keyOf(name)] {
 			return fault.New("COLUMN_ALREADY_EXISTS", "two columns are named %s", parser.QuoteName(name))
 		}
-		seen[strings.ToLower(name)] = true
+		seen[keyOf(name)] = true
+	}
+	return nil
+}
+
+// checkStorable checks the names of columns for the catalog, which ignores their case whatever the settings.
+func (c command) checkStorable(names []string) error {
+	if err := checkDistinctBy(names, c.job.Settings.NameKey); err != nil {
+		return err
+	}
+	if checkDistinct(names) != nil {
+		return fault.Unsupported("storing columns whose names differ only by case, among %s", quotedList(names))
 	}
 	return nil
 }

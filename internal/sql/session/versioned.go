@@ -46,7 +46,7 @@ func (c command) filesOf(t table) (versioned.Table, error) {
 // findVersioned finds a table by its path, by its name in the catalog, or by a view that only names its folder.
 // Anything else is an error of the class, which says that the feature needs such a table.
 func (c command) findVersioned(name logical.TableName, feature, class string) (found versionedTable, err error) {
-	switch view := c.state.views[temporaryKey(name.Name)]; {
+	switch view := c.state.views[c.viewKey(name.Name)]; {
 	case name.Name == nil:
 		found.Table = versioned.Find(c.tables(), c.job, name.Path)
 	case view != nil && c.defining:
@@ -101,7 +101,7 @@ func (c command) findAt(format, path string) (versioned.Table, error) {
 
 // findBehind returns the table whose last version a name reads as it is, or nil if there is none.
 func (c command) findBehind(name []string) (versioned.Table, error) {
-	if c.state.views[temporaryKey(name)] == nil && c.namesPath(name) {
+	if c.state.views[c.viewKey(name)] == nil && c.namesPath(name) {
 		if files, err := c.findAt(name[0], name[1]); files != nil || err != nil {
 			return files, err
 		}

@@ -57,7 +57,7 @@ func changing(
 func (c command) findForChanging(name []string) (_ versioned.Writable, err error) {
 	var files versioned.Table
 	t, notFound := c.findEntry(name)
-	if notFound == nil && t.hasVersions() && t.Refusal == "" && c.state.views[temporaryKey(name)] == nil {
+	if notFound == nil && t.hasVersions() && t.Refusal == "" && c.state.views[c.viewKey(name)] == nil {
 		files, err = c.filesOf(t)
 	} else {
 		files, err = c.findBehind(name)
@@ -143,7 +143,7 @@ func (c command) checkVersionedInsert(s parser.Insert, t table, files versioned.
 	entry := *t.Table
 	entry.PartitionColumns = len(partitionBy)
 	t.Table, t.partitionedBy = &entry, nil
-	if t.columns, err = partitionsLast(t.columns, partitionBy); err != nil {
+	if t.columns, err = c.partitionsLast(t.columns, partitionBy); err != nil {
 		return insertion{}, err
 	}
 	return c.checkInsert(s, t)

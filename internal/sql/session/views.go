@@ -3,7 +3,6 @@ package session
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/keel/keel/expr"
@@ -35,14 +34,14 @@ func (s *Session) SetView(name string, query plan.Node) error {
 		return fault.New("INVALID_TEMP_VIEW_NAME", "a view's name must not be empty")
 	}
 	names := s.scope()
-	defer s.caches.forget(temporaryKey([]string{name}))
 	semantics := s.host.Configuration().Semantics
+	key := viewKey(&semantics, []string{name})
+	defer s.caches.forget(key)
 	view := &temporaryView{query: names.bindUnder(&semantics, query), database: names.database}
-	return s.enterView(parser.Creation{Name: []string{name}, Replace: true}, view)
+	return s.enterView(key, parser.Creation{Replace: true}, view)
 }
 
-func (s *Session) enterView(creation parser.Creation, view *temporaryView) error {
-	key := temporaryKey(creation.Name)
+func (s *Session) enterView(key string, creation parser.Creation, view *temporaryView) error {
 	return s.alter(func(next *state) error {
 		if next.views[key] != nil && !creation.Replace {
 			return unless(creation.IfNotExists, fault.New("TEMP_TABLE_OR_VIEW_ALREADY_EXISTS",
@@ -84,7 +83,7 @@ func (c command) createViewOfFiles(s parser.CreateTable) error {
 	if s.Location != "" {
 		view.files = &s
 	}
-	return c.session.enterView(s.Creation, view)
+	return c.session.enterView(c.viewKey(s.Name), s.Creation, view)
 }
 
 func (c command) createView(s parser.CreateView) error {
@@ -97,7 +96,7 @@ func (c command) createView(s parser.CreateView) error {
 	if s.Global {
 		s.Name = []string{globalViews, s.Name[0]}
 	}
-	if key := temporaryKey(s.Name); s.Replace && c.state.views[key] != nil {
+	if key := c.viewKey(s.Name); s.Replace && c.state.views[key] != nil {
 		c.scope = c.inside("view "+key, c.database, false)
 	}
 	results, columns, err := c.viewColumns(s)
@@ -107,7 +106,7 @@ func (c command) createView(s parser.CreateView) error {
 	view := &temporaryView{
 		query: s.Query, database: c.database, semantics: c.job.Env().Semantics, results: results, columns: columns,
 	}
-	return c.session.enterView(s.Creation, view)
+	return c.session.enterView(c.viewKey(s.Name), s.Creation, view)
 }
 
 func (c command) createStoredView(s parser.CreateView) error {
@@ -154,7 +153,10 @@ func (c command) viewColumns(s parser.CreateView) (results []string, columns []p
 	for i, named := range s.Columns {
 		columns[i].Name, columns[i].Comment = named.Name, named.Comment
 	}
-	return results, columns, checkDistinct(columnNames(columns))
+	if s.Temporary {
+		return results, columns, checkDistinctBy(columnNames(columns), c.job.Settings.NameKey)
+	}
+	return results, columns, c.checkStorable(columnNames(columns))
 }
 
 func (c command) temporaryViewPlan(key string, view *temporaryView) (plan.Node, error) {
@@ -205,7 +207,8 @@ func (c command) viewPlan(name string, view *temporaryView, stored bool) (plan.N
 		input := rows.Output()
 		byName := map[string][]expr.Column{}
 		for _, column := range input {
-			byName[strings.ToLower(column.Name)] = append(byName[strings.ToLower(column.Name)], column)
+			key := view.semantics.NameKey(column.Name)
+			byName[key] = append(byName[key], column)
 		}
 		names := view.results
 		if names == nil {
@@ -216,7 +219,7 @@ func (c command) viewPlan(name string, view *temporaryView, stored bool) (plan.N
 				name, list.Count(len(view.columns), "column"), len(names))
 		}
 		for i, column := range view.columns {
-			key := strings.ToLower(names[i])
+			key := view.semantics.NameKey(names[i])
 			if len(byName[key]) == 0 {
 				return nil, fault.New("INCOMPATIBLE_VIEW_SCHEMA_CHANGE",
 					"the query of %s no longer gives the column %s: make the view anew", name, parser.QuoteName(names[i]))
@@ -239,17 +242,17 @@ func (c command) renameTemporary(s parser.Rename, view *temporaryView) error {
 		return err
 	}
 	return c.session.alter(func(next *state) error {
-		if next.views[temporaryKey(s.To)] != nil {
+		if next.views[c.viewKey(s.To)] != nil {
 			return fault.New("TABLE_OR_VIEW_ALREADY_EXISTS", "%s exists", parser.QuoteName(s.To...))
 		}
-		next.views = with(without(next.views, temporaryKey(s.From)), temporaryKey(s.To), view)
+		next.views = with(without(next.views, c.viewKey(s.From)), c.viewKey(s.To), view)
 		return nil
 	})
 }
 
 // findAny finds a table or a view. A temporary view has only columns. It has no database, and nor has a path.
 func (c command) findAny(name []string) (table, error) {
-	view := c.state.views[temporaryKey(name)]
+	view := c.state.views[c.viewKey(name)]
 	if view == nil && c.namesPath(name) && versioned.IsFormat(name[0]) {
 		return c.describeAt(name)
 	} else if view == nil {

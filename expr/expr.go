@@ -83,8 +83,8 @@ type Expr struct {
 	Type   types.Type
 	ID     ID
 	Traits Traits
-	// Semantics is the settings that a call was analyzed under, and keeps wherever it runs. Before analysis, nil
-	// stands for those of the query around it.
+	// Semantics is the settings that a call was analyzed under, and keeps wherever it runs. Before analysis, they
+	// hold for all of a node, and nil stands for those around it.
 	Semantics *settings.Semantics
 }
 

@@ -86,7 +86,7 @@ func (c Call) setting(index int, t types.Type, fallback types.Value) (types.Valu
 	if index >= len(c.Args) {
 		return fallback, nil
 	}
-	if !coerce.Implicit(c.Args[index].Type, t) {
+	if !c.rules().Implicit(c.Args[index].Type, t) {
 		return fallback, c.unexpected(index, t.String())
 	}
 	value, err := c.requireConstant(index)

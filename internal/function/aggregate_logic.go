@@ -3,7 +3,6 @@ package function
 import (
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/memory"
-	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/types"
 )
 
@@ -21,7 +20,7 @@ func logicAggregates() []Aggregate {
 // requireAll checks that every argument converts to the type by an implicit cast.
 func (c Call) requireAll(t types.Type) error {
 	for i, arg := range c.Args {
-		if !coerce.Implicit(arg.Type, t) {
+		if !c.rules().Implicit(arg.Type, t) {
 			return c.unexpected(i, t.String())
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/keel/keel/exec/vector"
-	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/types"
 )
@@ -129,10 +128,12 @@ func (m *comoments) merge(other *comoments) {
 	m.n, m.yMean, m.xMean = n, m.yMean+dy/n*other.n, m.xMean+dx/n*other.n
 }
 
+var errNoCorrelation = nullUnlessANSI("DIVIDE_BY_ZERO",
+	"corr is undefined, since one of its arguments is the same in all rows of a group")
+
 func (m *comoments) correlation() (float64, error) {
 	if m.n > 1 && m.xx*m.yy == 0 {
-		return 0, fault.New("DIVIDE_BY_ZERO",
-			"corr is undefined, since one of its arguments is the same in all rows of a group")
+		return 0, errNoCorrelation
 	}
 	return nullIf(m.n == 1, m.xy/math.Sqrt(m.xx*m.yy))
 }
@@ -160,7 +161,7 @@ func bindStatistic[S moments | comoments](add adder[S], merge func(*S, *S), fini
 				return skippingNulls(&momentAdder[S]{perGroup[S]{scope: scope}, add}, 0, len(c.Args))
 			},
 			NewFinal: func(scope *memory.Scope) Accumulator {
-				return readingFields(&momentMerger[S]{perGroup[S]{scope: scope}, merge, finish})
+				return readingFields(&momentMerger[S]{perGroup[S]{scope: scope}, merge, finish, c.policy()})
 			},
 		}, c.requireAll(types.Double)
 	}
@@ -198,6 +199,7 @@ type momentMerger[S moments | comoments] struct {
 	perGroup[S]
 	merge  func(*S, *S)
 	finish statistic[S]
+	policy policy
 }
 
 func (m *momentMerger[S]) Update(groups []int32, args []vec, n int) error {
@@ -219,7 +221,7 @@ func (m *momentMerger[S]) Update(groups []int32, args []vec, n int) error {
 func (m *momentMerger[S]) Emit(out vec, from, to int) error {
 	out.Reset(to - from)
 	results := vector.Values[float64](out)
-	return orFail.eachRow(out, nil, func(row int) (err error) {
+	return m.policy.eachRow(out, nil, func(row int) (err error) {
 		state := m.states[from+row:][:1]
 		if doublesOf(state)[0] == 0 {
 			return errNull
@@ -234,7 +236,7 @@ func bindPairedMean(index int) aggregateBinder {
 		if err := c.requireAll(types.Double); err != nil {
 			return BoundAggregate{}, err
 		}
-		bound, err := bindSum(Call{Name: "avg", Args: c.Args[index : index+1]})
+		bound, err := bindSum(Call{Name: "avg", Semantics: c.Semantics, Args: c.Args[index : index+1]})
 		if err != nil {
 			return bound, err
 		}

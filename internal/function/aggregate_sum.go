@@ -1,11 +1,11 @@
 package function
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/decimal"
-	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/base/simd"
 	"github.com/keel/keel/types"
@@ -22,8 +22,9 @@ func sumAggregates() []Aggregate {
 
 // summation describes a call of sum or avg.
 type summation struct {
-	name          string
-	mean, lenient bool
+	name   string
+	mean   bool
+	policy policy
 	// total is the type that the sum must fit.
 	total, result types.Type
 }
@@ -34,7 +35,7 @@ func bindSum(call Call) (BoundAggregate, error) {
 	}
 	arg, err := summand(call, 0)
 	s := summation{
-		name: call.Name, mean: !strings.HasSuffix(call.Name, "sum"), lenient: strings.HasPrefix(call.Name, "try_"),
+		name: call.Name, mean: !strings.HasSuffix(call.Name, "sum"), policy: call.policy(),
 		total: arg, result: arg,
 	}
 	switch {
@@ -256,13 +257,13 @@ func emitTotals[T any](s *summation, out *vector.Vector, tallies []tally[int128]
 			ok = ok && holds(&s.result, value)
 		}
 		values[i] = narrow(value)
-		if ok {
-			continue
+		if t.count == 0 {
+			out.OwnNulls()[i] = true
+		} else if !ok {
+			if err := s.policy.reject(out, nil, i, s.overflow(t.sum)); err != nil {
+				return err
+			}
 		}
-		if t.count > 0 && !s.lenient {
-			return s.overflow(t.sum)
-		}
-		out.OwnNulls()[i] = true
 	}
 	return nil
 }
@@ -279,17 +280,21 @@ func holds(t *types.Type, n decimal.Int128) bool {
 }
 
 func (s *summation) overflow(sum decimal.Int128) error {
-	class, t := "ARITHMETIC_OVERFLOW", s.total
-	switch {
-	case holds(&t, sum):
-		class, t = "NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION", s.result
-	case !t.IsNumeric():
-		class = "INTERVAL_ARITHMETIC_OVERFLOW.WITH_SUGGESTION"
-	}
 	lenient := "try_sum"
 	if s.mean {
 		lenient = "try_avg"
 	}
-	return fault.New(class, "%s overflows %s. Cast its argument to a wider type, or use %s to get null instead",
-		s.name, t, lenient)
+	spell := func(t types.Type) string {
+		return fmt.Sprintf("%s overflows %s. Cast its argument to a wider type, or use %s to get null instead",
+			s.name, t, lenient)
+	}
+	switch {
+	case s.total.IsInterval():
+		return &problem{"INTERVAL_ARITHMETIC_OVERFLOW.WITH_SUGGESTION", spell(s.total)}
+	case holds(&s.total, sum):
+		return nullUnlessANSI(errDecimalRange.class, spell(s.result))
+	case s.total.IsIntegral():
+		return wrapsUnlessANSI(errOverflow.class, spell(s.total))
+	}
+	return nullUnlessANSI(errOverflow.class, spell(s.total))
 }

@@ -47,23 +47,23 @@ const (
 func (op arithmetic) String() string { return [...]string{"+", "-", "*", "/", "div", "%", "pmod"}[op] }
 
 var (
-	errDivideByZero    = &problem{"DIVIDE_BY_ZERO", "$1 is divided by zero; try_divide gives null instead"}
-	errRemainderByZero = &problem{"REMAINDER_BY_ZERO", "$1 has no remainder by zero; try_mod gives null instead"}
+	errDivideByZero    = nullUnlessANSI("DIVIDE_BY_ZERO", "$1 is divided by zero; try_divide gives null instead")
+	errRemainderByZero = nullUnlessANSI("REMAINDER_BY_ZERO", "$1 has no remainder by zero; try_mod gives null instead")
 	errOverflow        = &problem{"ARITHMETIC_OVERFLOW", "the result for $1 overflows $T"}
+	errIntegerOverflow = wrapsUnlessANSI(errOverflow.class, errOverflow.message)
 )
 
-func (op arithmetic) overflow(t types.Type) *problem {
-	class := "ARITHMETIC_OVERFLOW"
+func (op arithmetic) overflow(t types.Type) error {
+	message := "$1 " + op.String() + " $2 overflows $T; cast to a wider type, or use a try_ function to get null"
 	switch {
 	case t.IsInterval():
-		class = "INTERVAL_ARITHMETIC_OVERFLOW.WITH_SUGGESTION"
+		return &problem{"INTERVAL_ARITHMETIC_OVERFLOW.WITH_SUGGESTION", message}
 	case t.Kind == types.KindDecimal:
-		class = errDecimalRange.class
+		return nullUnlessANSI(errDecimalRange.class, message)
 	case t.Kind < types.KindInt:
-		class = "BINARY_ARITHMETIC_OVERFLOW"
+		return wrapsUnlessANSI("BINARY_ARITHMETIC_OVERFLOW", message)
 	}
-	const remedy = "cast to a wider type, or use a try_ function to get null"
-	return &problem{class, "$1 " + op.String() + " $2 overflows $T; " + remedy}
+	return wrapsUnlessANSI(errOverflow.class, message)
 }
 
 func (op arithmetic) binder() binder { return taking(2, 2, op.bind) }
@@ -73,7 +73,7 @@ func (op arithmetic) bind(c Call) (Bound, error) {
 	if a.IsDatetime() || b.IsDatetime() || a.IsInterval() || b.IsInterval() {
 		return op.bindTemporal(c)
 	}
-	t, ok := coerce.Common(a, b)
+	t, ok := c.rules().Operands(a, b)
 	if t.Kind == types.KindVoid {
 		t = types.Double
 		if op == wholeOver {
@@ -86,7 +86,7 @@ func (op arithmetic) bind(c Call) (Bound, error) {
 	case !t.IsNumeric() || op == wholeOver && t.IsFloating():
 		return Bound{}, c.mismatch("BINARY_OP_WRONG_TYPE", op.String()+" does not take these types")
 	case t.Kind == types.KindDecimal:
-		return op.bindDecimals(c.policy(), c.Args[0].asDecimal(t), c.Args[1].asDecimal(t))
+		return op.bindDecimals(c, c.Args[0].asDecimal(t), c.Args[1].asDecimal(t))
 	case op == over && t.IsIntegral() && (a.Kind == types.KindString || b.Kind == types.KindString):
 		// The string must first read as an integer.
 		return expand(expr.Call(c.Name, argument(0).Cast(t), argument(1).Cast(t)))
@@ -99,7 +99,7 @@ func (op arithmetic) bind(c Call) (Bound, error) {
 	if t.IsFloating() {
 		bound = byFloat(t, floatArithmetic[float32], floatArithmetic[float64])(op, c.policy())
 	} else {
-		bound = op.onIntegers(t, c.policy())
+		bound = c.policy().ansiOnly(op.onIntegers(t, c.policy()))
 	}
 	if op >= over && c.Args[1].isSafeDivisor() {
 		bound.Fallible = false
@@ -273,8 +273,13 @@ func bindSign(c Call) (Bound, error) {
 	case t.IsFloating():
 		bound = byFloat(t, floatSign[float32], floatSign[float64])(negate)
 	case vector.LayoutOf(t) != vector.Int128:
-		bound = byInteger(t, integerSign[int8], integerSign[int16], integerSign[int32], integerSign[int64])(negate)
-		bound.Fallible = t.Kind != types.KindDecimal
+		var overflow error = errIntegerOverflow
+		if t.IsInterval() {
+			overflow = errOverflow
+		}
+		build := byInteger(t, integerSign[int8], integerSign[int16], integerSign[int32], integerSign[int64])
+		bound = build(negate, c.policy(), overflow)
+		bound.Fallible = t.IsInterval() || t.IsIntegral() && !c.ANSIOff
 	case negate:
 		bound = pure1(decimal.Int128.Neg)
 	default:
@@ -290,8 +295,8 @@ func floatSign[T float](negate bool) Bound {
 	return pure1(func(x T) T { return T(math.Abs(float64(x))) })
 }
 
-func integerSign[T integer](negate bool) Bound {
-	return orFail.bound(func(out vec, args []vec) error {
+func integerSign[T integer](negate bool, p policy, overflow error) Bound {
+	return p.bound(func(out vec, args []vec) error {
 		results := vector.Values[T](out)
 		if !negate && simd.Abs(results, vector.Values[T](args[0])) {
 			return nil
@@ -301,8 +306,11 @@ func integerSign[T integer](negate bool) Bound {
 			if !negate {
 				results[i] = max(x, -x)
 			}
-			if x&-x < 0 && !out.IsNull(i) {
-				return orFail.reject(out, args, i, errOverflow)
+			if x&-x >= 0 {
+				continue
+			}
+			if err := p.reject(out, args, i, overflow); err != nil {
+				return err
 			}
 		}
 		return nil

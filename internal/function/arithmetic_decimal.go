@@ -1,6 +1,8 @@
 package function
 
 import (
+	"errors"
+
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/decimal"
 	"github.com/keel/keel/internal/function/coerce"
@@ -9,15 +11,21 @@ import (
 
 type int128 = decimal.Int128
 
-var errDecimalRange = &problem{"NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION", "$1 does not fit in $T"}
+var errDecimalRange = nullUnlessANSI("NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION", "$1 does not fit in $T")
 
 func isNarrow(t types.Type) bool { return vector.LayoutOf(t) != vector.Int128 }
 
-func (op arithmetic) bindDecimals(p policy, a, b types.Type) (Bound, error) {
+func (op arithmetic) bindDecimals(c Call, a, b types.Type) (Bound, error) {
+	p := c.policy()
 	precision, scale := op.idealDecimal(a, b)
 	result := coerce.Adjusted(precision, scale)
-	if op == wholeOver {
+	switch {
+	case op == wholeOver:
 		result = types.Long
+	case c.ExactDecimals && op == over:
+		result = exactQuotient(precision-scale, scale)
+	case c.ExactDecimals:
+		result = coerce.Bounded(precision, scale)
 	}
 	exact := op.exactDecimals(p, a, b, result)
 	var bound Bound
@@ -37,6 +45,15 @@ func (op arithmetic) bindDecimals(p policy, a, b types.Type) (Bound, error) {
 	}
 	bound.Fallible = p == orFail && (op >= over || precision > types.MaxPrecision)
 	return bound.typed(result, a, b)
+}
+
+// exactQuotient shares the digits that a quotient must give up between both sides of its point.
+func exactQuotient(whole, scale int) types.Type {
+	whole, scale = min(whole, types.MaxPrecision), min(scale, types.MaxPrecision)
+	if excess := whole + scale - types.MaxPrecision; excess > 0 {
+		return types.Decimal(types.MaxPrecision, scale-excess/2-1)
+	}
+	return types.Decimal(whole+scale, scale)
 }
 
 // idealDecimal returns the precision and scale that a result would have if there were no limit.
@@ -138,6 +155,8 @@ func multiplySmall(exact Bound) Bound {
 func (op arithmetic) exactDecimals(p policy, aType, bType, result types.Type) Bound {
 	compute := op.decimalFunc(aType.Scale, bType.Scale, result.Scale)
 	overflow := op.overflow(result)
+	cause, _ := errors.AsType[*problem](overflow)
+	beyond128Bits := &ansiProblem{problem: cause}
 	return Bound{NewKernel: func(*Position) Kernel {
 		var left, right widener
 		return func(out vec, args []vec) error {
@@ -146,7 +165,10 @@ func (op arithmetic) exactDecimals(p policy, aType, bType, result types.Type) Bo
 				if op >= over && b[i].IsZero() {
 					return op.byZero()
 				}
-				if n, ok := compute(a[i], b[i]); !ok || !setDigits(out, i, n) {
+				switch n, ok := compute(a[i], b[i]); {
+				case !ok:
+					return beyond128Bits
+				case !setDigits(out, i, n):
 					return overflow
 				}
 				return nil

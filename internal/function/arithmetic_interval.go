@@ -39,7 +39,7 @@ func (op arithmetic) bindTemporal(c Call) (Bound, error) {
 	case (op == times || op == over) && a.IsInterval() && (b.IsNumeric() || isLoose(b)):
 		return op.bindScaleInterval(c)
 	}
-	t, ok := coerce.Common(a, b)
+	t, ok := c.rules().Operands(a, b)
 	switch {
 	case !ok:
 		return Bound{}, c.mismatch("BINARY_OP_DIFF_TYPES", "the operands have no common type")
@@ -116,7 +116,7 @@ func moveInstant(instant, months, days, micros int64, zone *time.Location) (int6
 }
 
 func bindElapsed(c Call) (Bound, error) {
-	t, _ := coerce.Common(c.argTypes()...)
+	t, _ := coerce.ANSI.Common(c.argTypes()...)
 	if t.Kind == types.KindDate {
 		return checked2(c.policy(), func(end, start int32) (int64, error) {
 			return asLong(decimal.Mul64(int64(end)-int64(start), calendar.Day))
@@ -190,6 +190,8 @@ func (op arithmetic) bindIntervalRatio(p policy, t types.Type) (Bound, error) {
 	return p.bound(func(out vec, args []vec) error {
 		return p.eachRow(out, args, func(i int) error {
 			switch a, b := digitsAt(args[0], i).Int64(), digitsAt(args[1], i).Int64(); {
+			case b == 0 && op == wholeOver:
+				return errDivideByZero
 			case b == 0:
 				return errIntervalByZero
 			case op == over:

@@ -7,7 +7,6 @@ import (
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
-	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/internal/kernel"
 	"github.com/keel/keel/types"
 )
@@ -154,7 +153,7 @@ func (c Call) positions() []int {
 }
 
 func bindArrayConcat(c Call) (Bound, error) {
-	t, ok := coerce.Common(c.argTypes()...)
+	t, ok := c.rules().Common(c.argTypes()...)
 	if !ok || t.Kind != types.KindArray {
 		return Bound{}, c.mismatch("DATA_DIFF_TYPES", "the arrays have no common type")
 	}

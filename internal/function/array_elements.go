@@ -70,11 +70,8 @@ func onOrderedArray(n int, bind func(Call, types.Type) (Bound, error)) binder {
 // holding returns the type of an array that can hold the elements of t, and a value of the other type.
 // Unlike the branches of a CASE, a string does not meet a number here.
 func (c Call) holding(t, other types.Type, mismatch string) (types.Type, error) {
-	common, ok := coerce.Common(elementOf(t), other)
-	for _, given := range []types.Type{elementOf(t), other} {
-		ok = ok && (given.Kind != types.KindString || common.Kind == types.KindString)
-	}
-	if !ok {
+	common, ok := c.rules().Common(elementOf(t), other)
+	if !ok || coerce.MakesText(elementOf(t), common) || coerce.MakesText(other, common) {
 		return t, c.mismatch(mismatch, "the elements have no common type")
 	}
 	return types.Array(common), nil

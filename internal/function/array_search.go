@@ -3,8 +3,6 @@ package function
 import (
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/base/fault"
-	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/kernel"
 	"github.com/keel/keel/types"
 )
@@ -41,10 +39,27 @@ func bindSize(c Call) (Bound, error) {
 			return Bound{}, c.unexpected(0, "array or map")
 		}
 	}
+	if c.Name != "array_size" && c.ANSIOff && !c.SizeOfNullIsNull {
+		return Bound{Form: NullAware, Kernel: sizeOrMinusOne}.typed(types.Int, t)
+	}
 	return pure1(func(span vector.Span) int32 { return span.Len }).typed(types.Int, t)
 }
 
+func sizeOrMinusOne(out vec, args []vec) error {
+	sizes := vector.Values[int32](out)
+	for row, span := range spansOf(args[0]) {
+		sizes[row] = span.Len
+		if args[0].IsNull(row) {
+			sizes[row] = -1
+		}
+	}
+	return nil
+}
+
 var errIndexZero = &problem{"INVALID_INDEX_OF_ZERO", "elements are counted from 1, or from -1 at the end"}
+
+var errNoSuchElement = nullUnlessANSI("INVALID_ARRAY_INDEX_IN_ELEMENT_AT",
+	"index $2 is outside the array $1; try_element_at gives null instead")
 
 func bindElementAt(c Call) (Bound, error) {
 	if t := c.Args[0].Type; t.Kind == types.KindMap {
@@ -60,7 +75,7 @@ func bindElementAt(c Call) (Bound, error) {
 		return Bound{}, c.unexpected(1, "int")
 	}
 	p := c.policy()
-	return c.signature(pickingChild(0, func(args []vec, row int) (int32, error) {
+	return c.signature(pickingChild(c.modePolicy(), 0, func(args []vec, row int) (int32, error) {
 		span, index := spansOf(args[0])[row], vector.Values[int32](args[1])[row]
 		switch {
 		case index == 0:
@@ -72,8 +87,7 @@ func bindElementAt(c Call) (Bound, error) {
 		case p == orNull:
 			return 0, errNull
 		}
-		return 0, fault.New("INVALID_ARRAY_INDEX_IN_ELEMENT_AT",
-			"index %d is outside an array of %s; try_element_at gives null instead", index, list.Count(int(span.Len), "element"))
+		return 0, errNoSuchElement
 	}).fallible(), elementOf(t), t, types.Int)
 }
 
@@ -81,7 +95,7 @@ func bindGet(c Call, t types.Type) (Bound, error) {
 	if _, err := c.integral(1); err != nil {
 		return Bound{}, err
 	}
-	return pickingChild(0, func(args []vec, row int) (int32, error) {
+	return pickingChild(orFail, 0, func(args []vec, row int) (int32, error) {
 		span, index := spansOf(args[0])[row], vector.Values[int64](args[1])[row]
 		if index < 0 || index >= int64(span.Len) {
 			return 0, errNull
@@ -132,7 +146,7 @@ func bindPosition(t types.Type) (Bound, error) {
 
 func extremeElement(sign int) binder {
 	return onOrderedArray(1, func(_ Call, t types.Type) (Bound, error) {
-		return pickingChild(0, func(args []vec, row int) (int32, error) {
+		return pickingChild(orFail, 0, func(args []vec, row int) (int32, error) {
 			span, elements, best := spansOf(args[0])[row], args[0].Children[0], absent
 			for i := int(span.Start); i < int(span.Start+span.Len); i++ {
 				if !elements.IsNull(i) && (best == absent || sign*kernel.Compare(elements, i, elements, best) > 0) {

@@ -7,7 +7,6 @@ import (
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/calendar"
 	"github.com/keel/keel/internal/base/decimal"
-	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/types"
 )
 
@@ -22,11 +21,11 @@ func sequenceScalars() []Scalar {
 var errSequenceStep = &problem{"ILLEGAL_SEQUENCE_BOUNDARIES", "steps of $3 do not lead from $1 to $2"}
 
 func bindSequence(c Call) (Bound, error) {
-	if t, ok := coerce.Common(c.argTypes()...); ok && t.IsIntegral() {
+	if t, ok := c.rules().Common(c.argTypes()...); ok && t.IsIntegral() {
 		return byInteger(t, integerSequence[int8], integerSequence[int16], integerSequence[int32], integerSequence[int64])().
 			typed(types.Array(t), c.forAll(t)...)
 	}
-	t, ok := coerce.Common(c.argTypes()[:2]...)
+	t, ok := c.rules().Common(c.argTypes()[:2]...)
 	step := types.DayTimeInterval
 	if len(c.Args) == 3 && c.Args[2].Type.Kind != types.KindVoid {
 		step = c.Args[2].Type

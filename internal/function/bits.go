@@ -2,13 +2,13 @@ package function
 
 import (
 	"bytes"
+	"math"
 	"math/bits"
 	"strconv"
 	"strings"
 
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/types"
 )
 
@@ -27,12 +27,12 @@ func bitScalars() []Scalar {
 		define("bit_get(n, position): a bit of n, counted from 0 at the lowest.", taking(2, 2, bindBitGet), "getbit"),
 		define("bin(n): a bigint in binary digits.", fixed(inBase(2), types.String, types.Long)),
 		define("conv(digits, from, to): a 64-bit number in another base, unsigned unless to is negative.",
-			fixed(spelling3(orFail, appendConverted), types.String, types.String, types.Int, types.Int)),
+			bindConv),
 	}
 }
 
 func bindBitwise(c Call) (Bound, error) {
-	t, ok := coerce.Common(c.argTypes()...)
+	t, ok := c.rules().Operands(c.Args[0].Type, c.Args[1].Type)
 	switch {
 	case !ok:
 		return Bound{}, c.mismatch("BINARY_OP_DIFF_TYPES", "the operands have no common type")
@@ -134,10 +134,18 @@ func inBase(base int) Bound {
 	return spelling1(orFail, spell).infallible()
 }
 
-var errBeyond64Bits = &problem{"ARITHMETIC_OVERFLOW", "$1 does not fit in 64 bits"}
+var errBeyond64Bits = wrapsUnlessANSI("ARITHMETIC_OVERFLOW", "$1 does not fit in 64 bits")
 
-// appendConverted reads up to the first character that is no digit in the base.
-func appendConverted(text []byte, s string, from, to int32) ([]byte, error) {
+func bindConv(c Call) (Bound, error) {
+	bound := spelling3(orFail, func(text []byte, s string, from, to int32) ([]byte, error) {
+		return appendConverted(text, s, from, to, c.ANSIOff)
+	})
+	return c.signature(c.policy().ansiOnly(bound), types.String, types.String, types.Int, types.Int)
+}
+
+// appendConverted reads up to the first character that is no digit in the base. If it saturates, too large a
+// number counts as the largest.
+func appendConverted(text []byte, s string, from, to int32, saturates bool) ([]byte, error) {
 	base := max(to, -to)
 	if s = strings.Trim(s, " "); s == "" || from < 2 || from > 36 || base < 2 || base > 36 {
 		return nil, errNull
@@ -153,8 +161,12 @@ func appendConverted(text []byte, s string, from, to int32) ([]byte, error) {
 			break
 		}
 		high, low := bits.Mul64(n, uint64(from))
-		if n = low + digit; high != 0 || n < low {
+		n = low + digit
+		if overflows := high != 0 || n < low; overflows && !saturates {
 			return nil, errBeyond64Bits
+		} else if overflows {
+			n = math.MaxUint64
+			break
 		}
 	}
 	switch isHuge := int64(n) < 0; {

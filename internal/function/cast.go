@@ -11,6 +11,7 @@ import (
 	"github.com/keel/keel/internal/base/calendar"
 	"github.com/keel/keel/internal/base/decimal"
 	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/types"
@@ -31,8 +32,9 @@ func castScalars() []Scalar {
 }
 
 var (
-	errMalformed    = &problem{"CAST_INVALID_INPUT", "$1 is not a valid $T; try_cast gives null instead"}
-	errCastOverflow = &problem{"CAST_OVERFLOW", "$1 does not fit in $T; try_cast gives null instead"}
+	errMalformed    = nullUnlessANSI("CAST_INVALID_INPUT", "$1 is not a valid $T; try_cast gives null instead")
+	errCastOverflow = wrapsUnlessANSI("CAST_OVERFLOW", "$1 does not fit in $T; try_cast gives null instead")
+	errTimeOverflow = nullUnlessANSI(errCastOverflow.class, errCastOverflow.message)
 )
 
 func bindCast(c Call) (Bound, error) {
@@ -42,10 +44,20 @@ func bindCast(c Call) (Bound, error) {
 		return Bound{}, fault.New("DECIMAL_PRECISION_EXCEEDS_MAX_PRECISION",
 			"%s is not a type: a decimal has 1 to 38 digits, of which some may follow the point", to)
 	}
-	if coerce.Castable(from, to) {
-		return caster{c.policy(), c.Zone}.between(from, to).typed(to, from)
+	rules := c.rules()
+	if c.policy() == orNull {
+		rules = coerce.ANSI
 	}
 	switch {
+	case rules.Castable(from, to) && c.policy() == ansiOff && mayLoseKeys(from, to):
+		return Bound{}, fault.New("DATATYPE_MISMATCH.CAST_WITHOUT_SUGGESTION",
+			"%s cannot be cast to %s with ANSI off, since a key could become null", from, to)
+	case rules.Castable(from, to):
+		return caster{c.policy(), c.Zone}.between(from, to).typed(to, from)
+	case c.policy() == orFail && coerce.Under(&settings.Semantics{ANSIOff: true}).Castable(from, to) &&
+		from.Kind != types.KindDate:
+		return Bound{}, fault.New("DATATYPE_MISMATCH.CAST_WITH_CONF_SUGGESTION",
+			"%s can be cast to %s only with %s=false", from, to, settings.ANSIKey)
 	case from.Kind == types.KindDate && to.IsNumeric():
 		return Bound{}, fault.New("DATATYPE_MISMATCH.CAST_WITH_FUNC_SUGGESTION",
 			"a date cannot be cast to %s; use unix_date", to)
@@ -62,6 +74,19 @@ type caster struct {
 }
 
 func (c caster) between(from, to types.Type) Bound {
+	if bound, ok := onlyWithANSIOff(from, to); ok {
+		return bound
+	}
+	switch {
+	case from.IsNested() && from.Kind == to.Kind && !from.Equal(to):
+		return c.nested(from, to)
+	case from.IsInterval() || to.IsInterval():
+		return c.kernel(from, to)
+	}
+	return c.policy.ansiOnly(c.kernel(from, to))
+}
+
+func (c caster) kernel(from, to types.Type) Bound {
 	switch {
 	case from.Kind == types.KindVoid:
 		return Bound{Kernel: func(vec, []vec) error { return nil }}
@@ -71,8 +96,6 @@ func (c caster) between(from, to types.Type) Bound {
 		return Bound{Kernel: c.toString}
 	case from.Kind == types.KindString:
 		return c.fromString(to)
-	case from.IsNested():
-		return c.nested(from, to)
 	case from.IsDatetime() && to.IsDatetime():
 		return c.datetimes(from, to)
 	case from.IsFloating():
@@ -140,6 +163,8 @@ func parseExact(p policy, tooLarge error, parse func(string) (int128, error)) Bo
 	})
 }
 
+var errTooManyDigits = nullUnlessANSI("NUMERIC_OUT_OF_SUPPORTED_RANGE", "$1 has more than 38 digits")
+
 func parseDecimal(text string, scale int) (int128, error) {
 	n, err := decimal.Parse(calendar.Trim(text), scale)
 	if err == nil {
@@ -149,14 +174,18 @@ func parseDecimal(text string, scale int) (int128, error) {
 		return n, errMalformed
 	}
 	if _, err = decimal.Parse(calendar.Trim(text), 0); err != nil {
-		return n, &problem{"NUMERIC_OUT_OF_SUPPORTED_RANGE", "$1 has more than 38 digits"}
+		return n, errTooManyDigits
 	}
 	return n, errDecimalRange
 }
 
 func parseIntegers[T integer](p policy) Bound {
 	return checked1(p, func(text string) (T, error) {
-		n, err := strconv.ParseInt(calendar.Trim(text), 10, 64)
+		text = calendar.Trim(text)
+		if p == ansiOff {
+			text = withoutFraction(text)
+		}
+		n, err := strconv.ParseInt(text, 10, 64)
 		return valid(T(n), err == nil && int64(T(n)) == n)
 	})
 }

@@ -27,9 +27,16 @@ func castExact(p policy, from, to types.Type) Bound {
 	case from.IsNumeric() && to.Kind == types.KindDecimal && holdsAll(to, coerce.AsDecimal(from)):
 		return widenDigits(from, to)
 	}
-	overflow := errCastOverflow
-	if to.Kind == types.KindDecimal {
+	var overflow error = errCastOverflow
+	switch {
+	case to.Kind == types.KindDecimal && from.IsInterval():
+		overflow = errDecimalRange.problem
+	case from.IsInterval() || to.IsInterval():
+		overflow = errCastOverflow.problem
+	case to.Kind == types.KindDecimal:
 		overflow = errDecimalRange
+	case from.Kind == types.KindTimestamp || to.Kind == types.KindTimestamp:
+		overflow = errTimeOverflow
 	}
 	return exactly(p, overflow, exactConversion(from, to))
 }
@@ -216,10 +223,15 @@ func truncate[From float, To integer](p policy) Bound {
 }
 
 func truncated[To integer](x float64) (To, error) {
-	if n := toLong(x); math.Abs(x) <= 1<<63 && int64(To(n)) == n {
+	n := toLong(x)
+	if math.Abs(x) <= 1<<63 && int64(To(n)) == n {
 		return To(n), nil
 	}
-	return 0, errCastOverflow
+	// Java narrows a float to the nearest int, and only then lets it wrap.
+	if _, isLong := any(To(0)).(int64); !isLong {
+		n = min(max(n, math.MinInt32), math.MaxInt32)
+	}
+	return To(n), errCastOverflow
 }
 
 // toLong converts as Java does: NaN is 0, and a number out of range is the nearest that is in it.

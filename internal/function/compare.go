@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/simd"
 	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/internal/kernel"
@@ -32,7 +33,7 @@ type comparison struct{ less, swapped, negated bool }
 
 func (op comparison) binder() binder {
 	return taking(2, 2, func(c Call) (Bound, error) {
-		t, err := c.comparedType("BINARY_OP_DIFF_TYPES")
+		t, err := c.operandType(op.less)
 		if err != nil {
 			return Bound{}, err
 		}
@@ -40,22 +41,29 @@ func (op comparison) binder() binder {
 	})
 }
 
-// comparedType returns the type in which the arguments are compared. An integer literal does not widen a column that
-// could hold it, which saves a cast and leaves the column bare for a scan to filter by.
-func (c Call) comparedType(mismatch string) (types.Type, error) {
-	all := c.argTypes()
-	t, ok := coerce.Comparable(all...)
-	if t.IsIntegral() || t.Kind == types.KindDecimal {
-		for i, arg := range c.Args {
-			all[i] = arg.narrowest(t)
-		}
-		t, _ = coerce.Common(all...)
+// operandType returns the type in which two arguments are compared, for their order or only for equality.
+func (c Call) operandType(byOrder bool) (types.Type, error) {
+	meet := c.rules().Equated
+	if byOrder {
+		meet = c.rules().Compared
 	}
+	t, ok := meet(c.Args[0].Type, c.Args[1].Type)
+	return c.comparedIn(t, ok, "BINARY_OP_DIFF_TYPES")
+}
+
+// comparedIn checks the type in which the arguments meet, and narrows it. An integer literal does not widen a column
+// that could hold it, which saves a cast and leaves the column bare for a scan to filter by.
+func (c Call) comparedIn(t types.Type, ok bool, mismatch string) (types.Type, error) {
 	switch {
 	case !ok:
 		return t, c.mismatch(mismatch, "these types cannot be compared")
 	case !coerce.Orderable(t):
 		return t, c.mismatch("INVALID_ORDERING_TYPE", "maps cannot be compared")
+	}
+	isExact := func(t types.Type) bool { return t.IsIntegral() || t.Kind == types.KindDecimal }
+	isOther := func(arg Arg) bool { return !isExact(arg.Type) && arg.Type.Kind != types.KindVoid }
+	if isExact(t) && !slices.ContainsFunc(c.Args, isOther) {
+		t, _ = c.rules().Common(list.Map(c.Args, func(arg Arg) types.Type { return arg.narrowest(t) })...)
 	}
 	return t, nil
 }
@@ -141,7 +149,7 @@ func compareStrings(op comparison, marks []bool, a, b vec) {
 func isNaN[T float](x T) bool { return x != x } //nolint:gocritic // only NaN differs from itself
 
 func bindNullSafe(c Call) (Bound, error) {
-	t, err := c.comparedType("BINARY_OP_DIFF_TYPES")
+	t, err := c.operandType(false)
 	if err != nil {
 		return Bound{}, err
 	}
@@ -158,7 +166,8 @@ func bindNullSafe(c Call) (Bound, error) {
 }
 
 func bindIn(c Call) (Bound, error) {
-	t, err := c.comparedType("DATA_DIFF_TYPES")
+	t, ok := c.rules().Comparable(c.argTypes()...)
+	t, err := c.comparedIn(t, ok, "DATA_DIFF_TYPES")
 	if err != nil {
 		return Bound{}, err
 	}
@@ -267,9 +276,8 @@ func sortedMembers[T any](members vec, compare func(T, T) int) memberTest {
 }
 
 func bindGreatest(c Call) (Bound, error) {
-	t, ok := coerce.Common(c.argTypes()...)
-	isText := func(arg Arg) bool { return arg.Type.Kind == types.KindString }
-	if !ok || t.Kind != types.KindString && slices.ContainsFunc(c.Args, isText) {
+	t, ok := c.rules().Common(c.argTypes()...)
+	if !ok || slices.ContainsFunc(c.Args, func(arg Arg) bool { return coerce.MakesText(arg.Type, t) }) {
 		return Bound{}, c.mismatch("DATA_DIFF_TYPES", "the arguments must be of one type")
 	}
 	if !coerce.Orderable(t) {

@@ -13,6 +13,7 @@ import (
 
 func datetimeMakingScalars() []Scalar {
 	d, n, ts := types.Date, types.Int, types.Timestamp
+	zonedMaker := func(t types.Type) binder { return timestampMaker(t, 7) }
 	now := taking(0, 0, func(c Call) (Bound, error) { return expand(literalOf(ts, types.IntValue(c.Now.UnixMicro()))) })
 	return []Scalar{
 		define("current_timestamp(): when the query began.", now, "now"),
@@ -21,12 +22,18 @@ func datetimeMakingScalars() []Scalar {
 		define("current_date(): the date on which the query began.", shorthand(0, expr.Call("now").Cast(d)), "curdate"),
 		define("current_timezone(): the session's time zone.",
 			taking(0, 0, func(c Call) (Bound, error) { return expand(expr.Lit(c.Zone.String())) })),
-		define("make_date(year, month, day): a date.", fixed(checked3(orFail, makeDate), d, n, n, n)),
+		define("make_date(year, month, day): a date.",
+			byMode(func(p policy) Bound { return checked3(p, makeDate) }, d, n, n, n)),
 		define("make_timestamp(year, month, day, hour, minute, second[, zone]): a timestamp.",
-			timestampMaker(ts, 7), "make_timestamp_ltz"),
+			ofTimestampType(zonedMaker)),
+		define("make_timestamp_ltz(year, month, day, hour, minute, second[, zone]): a timestamp with the session's zone.",
+			zonedMaker(ts)),
 		define("try_make_timestamp(year, month, day, hour, minute, second[, zone]): a timestamp, "+
 			"or null if there is none such.",
-			timestampMaker(ts, 7), "try_make_timestamp_ltz"),
+			ofTimestampType(zonedMaker)),
+		define("try_make_timestamp_ltz(year, month, day, hour, minute, second[, zone]): make_timestamp_ltz, "+
+			"or null if there is none such.",
+			zonedMaker(ts)),
 		define("make_timestamp_ntz(year, month, day, hour, minute, second): a timestamp_ntz.",
 			timestampMaker(types.TimestampNTZ, 6)),
 		define("try_make_timestamp_ntz(year, month, day, hour, minute, second): a timestamp_ntz, "+
@@ -77,8 +84,8 @@ func exactlyOf(bound Bound, result, param types.Type) binder {
 	})
 }
 
-var errNoSuchDate = &problem{"DATETIME_FIELD_OUT_OF_BOUNDS.WITH_SUGGESTION",
-	"year $1, month $2 and day $3 are not a date"}
+var errNoSuchDate = nullUnlessANSI("DATETIME_FIELD_OUT_OF_BOUNDS.WITH_SUGGESTION",
+	"year $1, month $2 and day $3 are not a date")
 
 func makeDate(year, month, day int32) (int32, error) {
 	date, ok := calendar.ValidDate(int(year), int(month), int(day))
@@ -89,8 +96,8 @@ func makeDate(year, month, day int32) (int32, error) {
 }
 
 var (
-	errNoSuchTime = &problem{errNoSuchDate.class, "the hour, minute or second of a time on $1-$2-$3 is out of range"}
-	errLeapSecond = &problem{"INVALID_FRACTION_OF_SECOND", "second 60 of a time on $1-$2-$3 cannot have a fraction"}
+	errNoSuchTime = nullUnlessANSI(errNoSuchDate.class, "the hour, minute or second of a time on $1-$2-$3 is out of range")
+	errLeapSecond = nullUnlessANSI("INVALID_FRACTION_OF_SECOND", "second 60 of a time on $1-$2-$3 cannot have a fraction")
 )
 
 func makeClock(hour, minute int32, micros int64) (int64, error) {
@@ -122,7 +129,7 @@ func timestampMaker(result types.Type, most int) binder {
 					}
 					clock, err := makeClock(field(3), field(4), vector.Values[int64](args[5])[i])
 					zone := zoneOf(result, c.Zone)
-					if err == nil && len(args) == 7 {
+					if err == nil && len(args) == 7 && result.Kind == types.KindTimestamp {
 						zone, err = zones.get(vector.Values[string](args[6])[i])
 					}
 					if err == nil {

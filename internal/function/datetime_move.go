@@ -27,7 +27,7 @@ func datetimeMovingScalars() []Scalar {
 			defaulting(2, bindMonthsBetween, true)),
 		define("last_day(date): the last day of the month.", fixed(pure1(lastOfMonth), d, d)),
 		define("next_day(date, weekday): the first later date that falls on the weekday, such as 'Mon'.",
-			fixed(checked2(orFail, nextWeekday), d, d, types.String)),
+			byMode(func(p policy) Bound { return checked2(p, nextWeekday) }, d, d, types.String)),
 		define("trunc(date, unit): the first day of the year, quarter, month or week.",
 			fixed(perWorker(truncatingDates), d, d, types.String)),
 		define("date_trunc(unit, timestamp): the start of the unit, from a year to a microsecond.", bindDateTrunc),
@@ -50,7 +50,7 @@ func lastOfMonth(date int32) int32 {
 	return date + int32(calendar.DaysIn(year, month)-day)
 }
 
-var errWeekday = &problem{"ILLEGAL_DAY_OF_WEEK", "$2 is not a day of the week"}
+var errWeekday = nullUnlessANSI("ILLEGAL_DAY_OF_WEEK", "$2 is not a day of the week")
 
 func nextWeekday(date int32, name string) (int32, error) {
 	weekday, ok := calendar.ParseWeekday(name)

@@ -17,16 +17,29 @@ func datetimeTextScalars() []Scalar {
 			taking(2, 2, bindDateFormat)),
 		define("from_unixtime(seconds[, pattern]): the time so many seconds after 1970 began, as text.",
 			defaulting(1, bindFromUnixTime, defaultPattern)),
-		define("to_timestamp(x[, pattern]): x read as a timestamp.", timestampReader(types.Timestamp), "to_timestamp_ltz"),
-		define("try_to_timestamp(x[, pattern]): x read as a timestamp, or null if it is none.",
+		define("to_timestamp(x[, pattern]): x read as a timestamp.", ofTimestampType(timestampReader)),
+		define("to_timestamp_ltz(x[, pattern]): x read as a timestamp with the session's zone.",
 			timestampReader(types.Timestamp)),
+		define("try_to_timestamp(x[, pattern]): x read as a timestamp, or null if it is none.",
+			ofTimestampType(timestampReader)),
+		hidden("try_to_timestamp ltz", timestampReader(types.Timestamp)),
 		define("to_timestamp_ntz(x[, pattern]): x read as a timestamp_ntz.", timestampReader(types.TimestampNTZ)),
 		define("to_date(x[, pattern]): x read as a date.",
-			byCount(1, bindToDate, shorthand(2, expr.Call("to_timestamp", x, y).Cast(types.Date)))),
+			byCount(1, bindToDate, shorthand(2, expr.Call("to_timestamp_ltz", x, y).Cast(types.Date)))),
 		define("try_to_date(x[, pattern]): x read as a date, or null if it is none.",
-			byCount(1, bindToDate, shorthand(2, expr.Call("try_to_timestamp", x, y).Cast(types.Date)))),
+			byCount(1, bindToDate, shorthand(2, expr.Call("try_to_timestamp ltz", x, y).Cast(types.Date)))),
 		define("unix_timestamp([x[, pattern]]): the whole seconds from 1970 to x, or to when the query began.",
 			defaulting(0, bindUnixTimestamp, expr.Call("now"), defaultPattern), "to_unix_timestamp"),
+	}
+}
+
+// ofTimestampType binds a function whose result is of the type that the word TIMESTAMP stands for.
+func ofTimestampType(binderOf func(types.Type) binder) binder {
+	return func(c Call) (Bound, error) {
+		if c.TimestampIsNTZ {
+			return binderOf(types.TimestampNTZ)(c)
+		}
+		return binderOf(types.Timestamp)(c)
 	}
 }
 
@@ -79,8 +92,8 @@ func bindToDate(c Call) (Bound, error) {
 	return c.casting(types.Date)
 }
 
-var errUnreadableTime = &problem{"CANNOT_PARSE_TIMESTAMP",
-	"$1 is not a time of the pattern $2; try_to_timestamp gives null instead"}
+var errUnreadableTime = nullUnlessANSI("CANNOT_PARSE_TIMESTAMP",
+	"$1 is not a time of the pattern $2; try_to_timestamp gives null instead")
 
 func timestampReader(result types.Type) binder {
 	return taking(1, 2, func(c Call) (Bound, error) {
@@ -118,7 +131,7 @@ func timestampReader(result types.Type) binder {
 func bindUnixTimestamp(c Call) (Bound, error) {
 	t := c.timestampType(0)
 	if given := c.Args[0].Type; !given.IsDatetime() {
-		return expand(c.with(0, expr.Call("to_timestamp", argument(0), argument(1))))
+		return expand(c.with(0, expr.Call("to_timestamp_ltz", argument(0), argument(1))))
 	}
 	toSeconds := pure1(func(instant int64) int64 { return instant / calendar.Second })
 	return c.signature(toSeconds.consuming(1), types.Long, t, types.String)

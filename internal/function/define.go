@@ -37,6 +37,13 @@ func fixed(bound Bound, result types.Type, params ...types.Type) binder {
 	return func(c Call) (Bound, error) { return c.signature(bound, result, params...) }
 }
 
+// byMode is fixed for a kernel whose problems are all of ANSI mode.
+func byMode(build func(policy) Bound, result types.Type, params ...types.Type) binder {
+	return func(c Call) (Bound, error) {
+		return c.signature(c.policy().ansiOnly(build(c.policy())), result, params...)
+	}
+}
+
 // taking has bind see only calls with an allowed number of arguments.
 func taking(least, most int, bind binder) binder {
 	return func(c Call) (Bound, error) {
@@ -116,7 +123,7 @@ func (c Call) signature(bound Bound, result types.Type, params ...types.Type) (B
 		return Bound{}, err
 	}
 	for i, param := range params {
-		if !coerce.Implicit(c.Args[i].Type, param) {
+		if !c.rules().Implicit(c.Args[i].Type, param) {
 			return Bound{}, c.unexpected(i, param.String())
 		}
 	}
@@ -149,8 +156,7 @@ func (c Call) requireConstant(index int) (types.Value, error) {
 	return value, nil
 }
 
-// policy is orNull for the try_ form of a function.
-func (c Call) policy() policy { return policy(strings.HasPrefix(c.Name, "try_")) }
+func (c Call) rules() coerce.Rules { return coerce.Under(c.Semantics) }
 
 func (c Call) checkCount(least, most int) error {
 	if least <= len(c.Args) && len(c.Args) <= most {

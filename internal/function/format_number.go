@@ -9,7 +9,6 @@ import (
 
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/decimal"
-	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/types"
 )
 
@@ -73,7 +72,7 @@ func bindFormatNumber(c Call) (Bound, error) {
 			return formattingNumbers(patterns.get)
 		}).typed(types.String, t, types.String)
 	}
-	if !coerce.Implicit(c.Args[1].Type, types.Int) {
+	if !c.rules().Implicit(c.Args[1].Type, types.Int) {
 		return Bound{}, c.unexpected(1, "int or string")
 	}
 	return formattingNumbers(func(places int32) (numberPattern, error) {

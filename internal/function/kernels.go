@@ -1,15 +1,10 @@
 package function
 
 import (
-	"errors"
-	"fmt"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/fault"
-	"github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/types"
 )
 
@@ -22,53 +17,6 @@ type (
 	float   interface{ float32 | float64 }
 	numeric interface{ integer | float }
 )
-
-// problem is why a row failed. In its message, $1, $2 and $3 stand for the row's arguments and $T for the result's
-// type. It is made ahead of time, so that a try_ function pays nothing for the rows that it turns to null.
-type problem struct{ class, message string }
-
-func (p *problem) Error() string { return p.message }
-
-// errNull makes a row null under either policy.
-var errNull = errors.New("the result is null")
-
-// policy says what becomes of a row that a function cannot compute.
-type policy bool
-
-const (
-	orFail policy = false
-	orNull policy = true
-)
-
-// reject applies the policy to a row, unless that is null already.
-func (p policy) reject(out vec, args []vec, row int, err error) error {
-	if out.IsNull(row) {
-		return nil
-	}
-	if p == orNull || errors.Is(err, errNull) {
-		out.OwnNulls()[row] = true
-		return nil
-	}
-	cause, ok := errors.AsType[*problem](err)
-	if !ok {
-		return err
-	}
-	replacements := []string{"$T", out.Type.String()}
-	for i, arg := range args[:min(len(args), 3)] {
-		replacements = append(replacements, "$"+strconv.Itoa(i+1), quoted(arg, row))
-	}
-	return fault.New(cause.class, "%s", strings.NewReplacer(replacements...).Replace(cause.message))
-}
-
-func quoted(v vec, row int) string {
-	text := textconv.Append(nil, v, row, time.UTC)
-	if v.Type.Kind == types.KindString || v.Type.Kind == types.KindBinary {
-		return fmt.Sprintf("%.200q", text)
-	}
-	return string(text)
-}
-
-func (p policy) bound(kernel Kernel) Bound { return Bound{Kernel: kernel, Fallible: p == orFail} }
 
 // eachRow calls compute for the rows that are not null.
 func (p policy) eachRow(out vec, args []vec, compute func(row int) error) error {

@@ -290,7 +290,7 @@ func bindZipWith(c Call) (Bound, error) {
 }
 
 func bindMapZipWith(c Call, _ types.Type) (Bound, error) {
-	parameters, err := keyAndValues(Call{Name: c.Name, Args: c.Args[:2]}, 0, 0)
+	parameters, err := keyAndValues(Call{Name: c.Name, Semantics: c.Semantics, Args: c.Args[:2]}, 0, 0)
 	if err != nil {
 		return Bound{}, err
 	}

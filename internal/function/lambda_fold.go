@@ -3,7 +3,6 @@ package function
 import (
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/fault"
-	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/types"
 )
 
@@ -15,7 +14,7 @@ func bindFold(c Call) (Bound, error) {
 		return Bound{}, err
 	}
 	total, result := c.Args[1].Type, c.Args[len(c.Args)-1].Type
-	if common, ok := coerce.Comparable(total, c.Args[2].Type); !ok || !common.Equal(total) {
+	if common, ok := c.rules().Comparable(total, c.Args[2].Type); !ok || !common.Equal(total) {
 		return Bound{}, c.unexpected(2, total.String()+", as the start is")
 	}
 	if len(c.Args) == 3 {

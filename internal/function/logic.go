@@ -6,7 +6,6 @@ import (
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
-	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/types"
 )
 
@@ -48,7 +47,7 @@ func logicScalars() []Scalar {
 
 func connective(form Form) binder {
 	return taking(2, unlimited, func(c Call) (Bound, error) {
-		t, ok := coerce.Common(c.argTypes()...)
+		t, ok := c.rules().Common(c.argTypes()...)
 		if !ok {
 			return Bound{}, c.mismatch("BINARY_OP_DIFF_TYPES", "the operands must be booleans")
 		}
@@ -87,7 +86,7 @@ func bindCase(c Call) (Bound, error) {
 			return Bound{}, c.unexpected(i, "boolean")
 		}
 	}
-	t, ok := coerce.Common(results...)
+	t, ok := c.rules().Common(results...)
 	if !ok {
 		return Bound{}, fault.New("DATATYPE_MISMATCH.DATA_DIFF_TYPES", "the branches have no common type: %v", results)
 	}
@@ -99,7 +98,7 @@ func bindCase(c Call) (Bound, error) {
 }
 
 func bindCoalesce(c Call) (Bound, error) {
-	t, ok := coerce.Common(c.argTypes()...)
+	t, ok := c.rules().Common(c.argTypes()...)
 	if !ok {
 		return Bound{}, c.mismatch("DATA_DIFF_TYPES", "the arguments have no common type")
 	}
@@ -107,7 +106,7 @@ func bindCoalesce(c Call) (Bound, error) {
 }
 
 func bindNullIf(c Call) (Bound, error) {
-	t, err := c.comparedType("BINARY_OP_DIFF_TYPES")
+	t, err := c.operandType(false)
 	if err != nil {
 		return Bound{}, err
 	}

@@ -48,36 +48,6 @@ func onMap(n int, bind func(Call, types.Type) (Bound, error)) binder {
 	})
 }
 
-// keyChecker finds the keys that a map cannot have.
-type keyChecker struct {
-	entries packed
-	set     elementSet
-}
-
-// checking returns run followed by the check.
-func (k *keyChecker) checking(run Kernel) Kernel {
-	return func(out vec, args []vec) error {
-		if err := run(out, args); err != nil {
-			return err
-		}
-		k.entries.pack(out, out)
-		k.set.forget()
-		keys := k.entries.columns[0]
-		for _, span := range k.entries.spans {
-			if hasNull(keys, span) {
-				return fault.New("NULL_MAP_KEY", "the key of a map cannot be null")
-			}
-			k.set.reset(keys, span.Len)
-			for i := span.Start; i < span.Start+span.Len; i++ {
-				if k.set.add(i) != i {
-					return fault.New("DUPLICATED_MAP_KEY", "a map has the key %s twice", quoted(keys, int(i)))
-				}
-			}
-		}
-		return nil
-	}
-}
-
 // makingMap types a bound call whose result is a map with new keys, and has it check them.
 func (c Call) makingMap(bound Bound, key, value types.Type, params ...types.Type) (Bound, error) {
 	if !coerce.Orderable(key) {
@@ -85,11 +55,11 @@ func (c Call) makingMap(bound Bound, key, value types.Type, params ...types.Type
 	}
 	if inner := bound; inner.NewHigherOrder != nil {
 		bound.NewHigherOrder = func(lambdas []Lambda) Kernel {
-			return new(keyChecker).checking(inner.NewHigherOrder(lambdas))
+			return c.keyChecker().checking(inner.NewHigherOrder(lambdas))
 		}
 	} else {
 		bound.Kernel = nil
-		bound.NewKernel = func(position *Position) Kernel { return new(keyChecker).checking(inner.KernelFor(position)) }
+		bound.NewKernel = func(position *Position) Kernel { return c.keyChecker().checking(inner.KernelFor(position)) }
 	}
 	return c.signature(bound.fallible(), types.Map(key, value), params...)
 }
@@ -105,7 +75,7 @@ func bindMapOf(c Call) (Bound, error) {
 		partTypes[i%2] = append(partTypes[i%2], arg.Type)
 	}
 	for i, class := range []string{"CREATE_MAP_KEY_DIFF_TYPES", "CREATE_MAP_VALUE_DIFF_TYPES"} {
-		if _, ok := coerce.Common(partTypes[i]...); !ok {
+		if _, ok := c.rules().Common(partTypes[i]...); !ok {
 			return Bound{}, c.mismatch(class, "the keys, and the values, must each have a common type")
 		}
 	}
@@ -155,7 +125,7 @@ func bindMapConcat(c Call) (Bound, error) {
 	if len(c.Args) == 0 {
 		return expand(literalOf(types.Map(types.String, types.String), types.NestedValue()))
 	}
-	t, ok := coerce.Common(c.argTypes()...)
+	t, ok := c.rules().Common(c.argTypes()...)
 	if !ok || t.Kind != types.KindMap {
 		return Bound{}, c.mismatch("MAP_CONCAT_DIFF_TYPES", "the arguments must be maps with a common type")
 	}

@@ -37,7 +37,7 @@ func bindAccess(c Call) (Bound, error) {
 		if !coerce.Orderable(t.Fields[0].Type) {
 			return Bound{}, c.mismatch("INVALID_ORDERING_TYPE", "keys of this type cannot be compared")
 		}
-		return c.signature(pickingChild(1, findKey), t.Fields[1].Type, t, t.Fields[0].Type)
+		return c.signature(pickingChild(orFail, 1, findKey), t.Fields[1].Type, t, t.Fields[0].Type)
 	case t.Kind != types.KindArray:
 		return Bound{}, fault.New("INVALID_EXTRACT_BASE_FIELD_TYPE", "a value of type %s has no fields or elements", t)
 	case key.Kind == types.KindString && t.Fields[0].Type.Kind == types.KindStruct:
@@ -45,8 +45,8 @@ func bindAccess(c Call) (Bound, error) {
 	case !key.IsIntegral() && key.Kind != types.KindVoid:
 		return Bound{}, c.unexpected(1, "int")
 	default:
-		bound := pickingChild(0, findIndex)
-		bound.Fallible = true
+		bound := pickingChild(c.policy(), 0, findIndex)
+		bound.Fallible = !c.ANSIOff
 		return bound.typed(t.Fields[0].Type, t, types.Long)
 	}
 }
@@ -86,14 +86,14 @@ func bindField(c Call, record types.Type) (Bound, error) {
 }
 
 // pickingChild gives, for each row of a list, the row of one of its children that find chooses.
-func pickingChild(child int, find func(args []vec, row int) (int32, error)) Bound {
+func pickingChild(p policy, child int, find func(args []vec, row int) (int32, error)) Bound {
 	return Bound{NewKernel: func(*Position) Kernel {
 		var rows []int32
 		var missing []bool
 		return func(out vec, args []vec) error {
 			rows = vector.Sized(rows, out.Len)
 			clear(rows)
-			err := orFail.eachRow(out, args, func(i int) (err error) {
+			err := p.eachRow(out, args, func(i int) (err error) {
 				rows[i], err = find(args, i)
 				return err
 			})
@@ -109,11 +109,13 @@ func pickingChild(child int, find func(args []vec, row int) (int32, error)) Boun
 	}}
 }
 
+var errNoSuchIndex = nullUnlessANSI("INVALID_ARRAY_INDEX",
+	"index $2 is outside the array $1; get() gives null instead")
+
 func findIndex(args []vec, row int) (int32, error) {
 	span, index := vector.Values[vector.Span](args[0])[row], vector.Values[int64](args[1])[row]
 	if index < 0 || index >= int64(span.Len) {
-		return 0, fault.New("INVALID_ARRAY_INDEX", "index %d is outside an array of %s; get() gives null instead",
-			index, list.Count(int(span.Len), "element"))
+		return 0, errNoSuchIndex
 	}
 	return span.Start + int32(index), nil
 }
@@ -157,7 +159,7 @@ func bindNamedStruct(c Call) (Bound, error) {
 }
 
 func bindArrayOf(c Call) (Bound, error) {
-	t, ok := coerce.Common(c.argTypes()...)
+	t, ok := c.rules().Common(c.argTypes()...)
 	if !ok {
 		return Bound{}, c.mismatch("DATA_DIFF_TYPES", "the elements have no common type")
 	}

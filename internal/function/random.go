@@ -9,7 +9,6 @@ import (
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/simd"
-	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/internal/kernel/sparkhash"
 	"github.com/keel/keel/types"
 )
@@ -188,7 +187,7 @@ func bindUniform(c Call) (Bound, error) {
 			return Bound{}, c.unexpected(i, "numeric")
 		}
 	}
-	t, _ := coerce.Common(c.argTypes()[:2]...)
+	t, _ := c.rules().Common(c.argTypes()[:2]...)
 	if t.Kind == types.KindVoid {
 		return expand(expr.Lit(nil))
 	}

@@ -48,7 +48,7 @@ func directed(mode decimal.Rounding, whole func(float64) float64) binder {
 			return unchanged.typed(t, t)
 		}
 		result := roundedDecimal(t, 0)
-		return roundExact(t, result, 0, mode).typed(result, t)
+		return roundExact(c.policy(), t, result, 0, mode).typed(result, t)
 	})
 }
 
@@ -58,7 +58,7 @@ func (c Call) bindRounding(t types.Type, mode decimal.Rounding) (Bound, error) {
 		return Bound{}, err
 	}
 	if given := c.Args[1].Type; given.Kind != types.KindInt {
-		if !coerce.Implicit(given, types.Int) {
+		if !c.rules().Implicit(given, types.Int) {
 			return Bound{}, c.unexpected(1, "int")
 		}
 		return expand(c.with(1, argument(1).Cast(types.Int)))
@@ -76,7 +76,7 @@ func (c Call) bindRounding(t types.Type, mode decimal.Rounding) (Bound, error) {
 	case t.IsIntegral() && digits >= 0:
 		bound = unchanged
 	default:
-		bound = roundExact(t, result, min(digits, t.Scale), mode)
+		bound = roundExact(c.policy(), t, result, min(digits, t.Scale), mode)
 	}
 	return bound.consuming(1).typed(result, t, types.Int)
 }
@@ -86,20 +86,20 @@ func roundedDecimal(t types.Type, digits int) types.Type {
 	return types.Decimal(min(max(t.Precision-t.Scale, -digits)+1+scale, types.MaxPrecision), scale)
 }
 
-func roundExact(t, result types.Type, digits int, mode decimal.Rounding) Bound {
+func roundExact(p policy, t, result types.Type, digits int, mode decimal.Rounding) Bound {
 	if t.Kind == types.KindDecimal && digits >= 0 && isNarrow(t) && isNarrow(result) {
 		divisor := decimal.Pow10(t.Scale - digits).Int64()
 		return pure1(func(n int64) int64 { return decimal.DivideInt64(n, divisor, mode) })
 	}
-	overflow := errOverflow
+	overflow := errIntegerOverflow
 	if t.Kind == types.KindDecimal {
 		overflow = errDecimalRange
 	}
-	bound := exactly(orFail, overflow, func(n int128) (int128, bool) {
+	bound := exactly(p, overflow, func(n int128) (int128, bool) {
 		rounded, _ := n.Shift(digits-t.Scale, mode)
 		return rounded.Shift(result.Scale-digits, mode)
 	})
-	bound.Fallible = digits < 0
+	bound.Fallible = digits < 0 && p == orFail
 	return bound
 }
 

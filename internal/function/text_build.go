@@ -10,7 +10,6 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/memory"
-	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/types"
 )
 
@@ -219,15 +218,16 @@ func appendCharacter(text []byte, n int64) ([]byte, error) {
 	return utf8.AppendRune(text, rune(n%256)), nil
 }
 
-var errNoSuchChoice = &problem{"INVALID_ARRAY_INDEX", "there is no choice number $1"}
+var errNoSuchChoice = nullUnlessANSI("INVALID_ARRAY_INDEX", "there is no choice number $1")
 
 func bindElt(c Call) (Bound, error) {
 	t := c.commonTextType(1)
 	wanted := c.forAll(t)
 	wanted[0] = types.Int
-	return c.signature(orFail.bound(func(out vec, args []vec) error {
+	p := c.policy()
+	return c.signature(p.bound(func(out vec, args []vec) error {
 		out.AddNulls(args[0].Nulls)
-		return orFail.eachRow(out, args, func(i int) error {
+		return p.eachRow(out, args, func(i int) error {
 			switch n := int(vector.Values[int32](args[0])[i]); {
 			case n < 1 || n >= len(args):
 				return errNoSuchChoice
@@ -248,7 +248,7 @@ func bindMask(c Call) (Bound, error) {
 		if masks[i], err = c.requireConstant(i + 1); err != nil {
 			return Bound{}, err
 		}
-		if t := c.Args[i+1].Type; !coerce.Implicit(t, types.String) ||
+		if t := c.Args[i+1].Type; !c.rules().Implicit(t, types.String) ||
 			t.Kind == types.KindString && masks[i].Valid && utf8.RuneCountInString(masks[i].Text) != 1 {
 			return Bound{}, c.mismatch("INPUT_SIZE_NOT_ONE", "each replacement must be one character")
 		}

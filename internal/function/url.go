@@ -42,7 +42,7 @@ func appendURLEncoded(text []byte, s string) ([]byte, error) {
 var (
 	errBrokenEscape = &problem{"CANNOT_DECODE_URL",
 		"$1 has a % without two hexadecimal digits; try_url_decode gives null instead"}
-	errNotURL = &problem{"INVALID_URL", "$1 is not a URL; try_parse_url gives null instead"}
+	errNotURL = nullUnlessANSI("INVALID_URL", "$1 is not a URL; try_parse_url gives null instead")
 )
 
 func decodeURL(s string) (string, error) {

@@ -7,12 +7,12 @@ import (
 )
 
 // Castable reports whether CAST takes one type to the other.
-func Castable(from, to types.Type) bool {
+func (r Rules) Castable(from, to types.Type) bool {
 	isExact := func(t types.Type) bool { return t.IsIntegral() || t.Kind == types.KindDecimal }
 	switch {
 	case from.IsNested() && from.Kind == to.Kind:
-		return fieldwise(from, to, Castable)
-	case Implicit(from, to) || to.Kind == types.KindString:
+		return fieldwise(from, to, r.Castable)
+	case ANSI.Implicit(from, to) || r.ansiOff && castableWithANSIOff(from, to) || to.Kind == types.KindString:
 		return true
 	case from.IsNumeric():
 		return to.Kind == types.KindBoolean || to.Kind == types.KindTimestamp || to.IsInterval() && isExact(from)
@@ -22,8 +22,26 @@ func Castable(from, to types.Type) bool {
 	return false
 }
 
+func castableWithANSIOff(from, to types.Type) bool {
+	switch to.Kind {
+	case types.KindBoolean:
+		return from.Kind == types.KindDate || from.Kind == types.KindTimestamp
+	case types.KindTimestamp:
+		return from.Kind == types.KindBoolean
+	case types.KindBinary:
+		return from.IsIntegral()
+	}
+	return from.Kind == types.KindDate && to.IsNumeric()
+}
+
 // Implicit reports whether an argument of one type is converted unasked for a function that wants the other.
-func Implicit(from, to types.Type) bool {
+func (r Rules) Implicit(from, to types.Type) bool {
+	switch {
+	case r.ansiOff && from.Kind == to.Kind && (to.Kind == types.KindArray || to.Kind == types.KindMap):
+		return fieldwise(from, to, r.Implicit)
+	case r.ansiOff && from.Kind == types.KindString && (to.Kind == types.KindBoolean || to.IsInterval()):
+		return false
+	}
 	return Assignable(from, to) || from.Kind == types.KindString && !to.IsNested() && to.Kind != types.KindVoid
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/function"
+	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/types"
 )
 
@@ -25,6 +26,9 @@ type Env struct {
 	*settings.Semantics
 	Now time.Time
 }
+
+// Rules returns those by which types meet and convert.
+func (env Env) Rules() coerce.Rules { return coerce.Under(env.Semantics) }
 
 // of returns the environment in which a call was written.
 func (env Env) of(call expr.Expr) Env {

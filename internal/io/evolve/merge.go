@@ -61,10 +61,10 @@ func Widen(a, b types.Type) (types.Type, bool) {
 		a.Kind == types.KindDate && b.Kind == types.KindTimestampNTZ:
 		return b, true
 	case a.IsNumeric() && b.Kind == types.KindDecimal:
-		wider, _ := coerce.Common(a, b)
+		wider, _ := coerce.ANSI.Common(a, b)
 		return wider, !a.IsFloating() && wider.Scale == max(a.Scale, b.Scale)
 	case a.IsNumeric() && b.IsNumeric(), a.IsInterval() && b.IsInterval():
-		return coerce.Common(a, b)
+		return coerce.ANSI.Common(a, b)
 	}
 	return types.Void, false
 }

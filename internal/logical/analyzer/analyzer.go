@@ -11,6 +11,7 @@ import (
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/function/scalar"
 	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/logical/cache"
@@ -84,6 +85,12 @@ func (a *analyzer) nextSeed() uint64 {
 }
 
 func (a *analyzer) restore(saved context) { a.context = saved }
+
+// follow has analysis go by other settings.
+func (a *analyzer) follow(semantics *settings.Semantics) (previous *settings.Semantics) {
+	previous, a.env.Semantics = a.env.Semantics, semantics
+	return previous
+}
 
 // at makes errors point to the origin, until the returned origin is given to leave.
 func (a *analyzer) at(origin expr.Origin) (previous expr.Origin) {

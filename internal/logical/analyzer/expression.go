@@ -20,6 +20,9 @@ func (a *analyzer) resolve(e expr.Expr, s *scope) expr.Expr {
 		return expr.Expr{}
 	}
 	defer a.leave(a.at(e.Origin))
+	if e.Semantics != nil {
+		defer a.follow(a.follow(e.Semantics))
+	}
 	switch e.Kind {
 	case expr.KindLiteral:
 		return a.literal(e, s)

@@ -3,7 +3,6 @@ package analyzer
 import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/calendar"
-	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/types"
 )
 
@@ -65,7 +64,7 @@ func (a *analyzer) signed(b expr.Bound) expr.Expr {
 // rangeOffset returns an offset as a type that can be added to the sort key.
 func (a *analyzer) rangeOffset(offset expr.Expr, key types.Type) expr.Expr {
 	switch t := offset.Type; {
-	case key.IsNumeric() && coerce.Castable(t, key) && !t.IsInterval():
+	case key.IsNumeric() && a.env.Rules().Castable(t, key) && !t.IsInterval():
 		return a.evaluate(a.cast(offset, key), "", "the offset of a frame")
 	case key.Kind == types.KindDate && t.IsIntegral():
 		return a.evaluate(a.cast(offset, types.Int), "", "the offset of a frame")

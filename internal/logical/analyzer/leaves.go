@@ -9,7 +9,6 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/settings"
-	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/internal/function/scalar"
 	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/logical/algebra"
@@ -184,7 +183,7 @@ func (a *analyzer) rangeCall(call expr.Expr) relation {
 	}
 	args := list.Map(call.Args, func(arg expr.Expr) int64 {
 		value := a.constant(arg, "NON_FOLDABLE_ARGUMENT", "an argument of range")
-		if !coerce.Implicit(value.Type, types.Long) || !value.Value.Valid {
+		if !a.env.Rules().Implicit(value.Type, types.Long) || !value.Value.Valid {
 			a.fail("UNEXPECTED_INPUT_TYPE", "the arguments of range are whole numbers, and %s is not", value)
 		}
 		return a.evaluate(a.cast(value, types.Long), "NON_FOLDABLE_ARGUMENT", "an argument of range").Value.Low
@@ -225,7 +224,7 @@ func (a *analyzer) values(n plan.Values) relation {
 		if first := n.Rows[0][i]; first.Kind == expr.KindAlias {
 			name = first.Name
 		}
-		t, ok := coerce.Common(list.Map(rows, func(row []expr.Expr) types.Type { return row[i].Type })...)
+		t, ok := a.env.Rules().Common(list.Map(rows, func(row []expr.Expr) types.Type { return row[i].Type })...)
 		if !ok {
 			a.fail("INVALID_INLINE_TABLE.INCOMPATIBLE_TYPES_IN_INLINE_TABLE",
 				"the values in column %d of VALUES have no common type", i+1)

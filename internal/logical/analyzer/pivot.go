@@ -100,7 +100,7 @@ func (a *analyzer) orMissing(result, aggregate expr.Expr, calls []expr.Expr, fou
 func (a *analyzer) pivotValue(e expr.Expr, t types.Type) (label string, value expr.Expr) {
 	const class = "NON_LITERAL_PIVOT_VALUES"
 	value = a.constant(e, class, "a value of PIVOT")
-	if !coerce.Castable(value.Type, t) {
+	if !a.env.Rules().Castable(value.Type, t) {
 		a.failAt(e.Origin, "PIVOT_VALUE_DATA_TYPE_MISMATCH", "the value %s is %s, and the column of PIVOT is %s",
 			value, value.Type, t)
 	}
@@ -179,7 +179,7 @@ type unpivotGroup struct {
 func (a *analyzer) unpivotColumns(names []string, groups []unpivotGroup) (columns []expr.Column) {
 	for i, name := range names {
 		all := list.Map(groups, func(g unpivotGroup) types.Type { return g.values[i].Type })
-		t, ok := coerce.Common(all...)
+		t, ok := a.env.Rules().Common(all...)
 		isText := func(t types.Type) bool { return t.Kind == types.KindString }
 		if !ok || !isText(t) && slices.ContainsFunc(all, isText) {
 			a.fail("UNPIVOT_VALUE_DATA_TYPE_MISMATCH", "the values for %s have no common type: they are %s",

@@ -6,7 +6,6 @@ import (
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
-	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/plan"
@@ -81,7 +80,7 @@ func (a *analyzer) parameters(call expr.Expr, routine *logical.Routine, s *scope
 			a.fail("REQUIRED_PARAMETER_NOT_FOUND", "%s needs a value for its parameter %s",
 				quote(call.Name), quote(parameter.Name))
 		}
-		if !coerce.Castable(value.Type, parameter.Type) {
+		if !a.env.Rules().Castable(value.Type, parameter.Type) {
 			a.fail("DATATYPE_MISMATCH.CAST_WITHOUT_SUGGESTION", "the parameter %s of %s is %s, and %s is %s",
 				quote(parameter.Name), quote(call.Name), parameter.Type, value.DefaultName(), value.Type)
 		}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
-	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/internal/function/scalar"
 	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/plan"
@@ -37,7 +36,7 @@ func (a *analyzer) alignTypes(parts []relation, operation string) []plan.Node {
 			return list.Map(parts, relation.exact)
 		}
 		for i, column := range columns {
-			t, ok := coerce.Common(common[i], column.Type)
+			t, ok := a.env.Rules().Common(common[i], column.Type)
 			if !ok {
 				a.fail("INCOMPATIBLE_COLUMN_TYPE", "column %d of %s, %s, is %s in input %d, and %s before that",
 					i+1, operation, quote(column.Name), column.Type, p+1, common[i])

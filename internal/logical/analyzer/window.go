@@ -7,7 +7,6 @@ import (
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
-	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -118,7 +117,7 @@ func (a *analyzer) windowFunction(e expr.Expr, f *windowFunction, spec expr.Wind
 			if call.Type.Kind == types.KindVoid {
 				call.Type = fallback.Type
 			}
-			if !coerce.Implicit(fallback.Type, call.Type) || hasFinerUnits(fallback.Type, call.Type) {
+			if !a.env.Rules().Implicit(fallback.Type, call.Type) || hasFinerUnits(fallback.Type, call.Type) {
 				a.fail("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", "the default of %s is %s, and its value is %s",
 					e.Name, fallback.Type, call.Type)
 			}
@@ -149,7 +148,7 @@ func (a *analyzer) windowCount(function string, args []expr.Expr, index int, lea
 	if index >= len(args) {
 		return expr.Lit(1)
 	}
-	if !coerce.Implicit(args[index].Type, types.Int) {
+	if !a.env.Rules().Implicit(args[index].Type, types.Int) {
 		a.fail("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", "%s counts by an int, and %s is %s",
 			function, args[index].DefaultName(), args[index].Type)
 	}

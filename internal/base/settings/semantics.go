@@ -48,6 +48,12 @@ type Semantics struct {
 	RawStrings bool
 	// RegexColumnNames makes a name in backticks among a SELECT's results a pattern for columns.
 	RegexColumnNames bool
+	// DecimalExponents makes 1E2 a decimal, and BangIsNot lets ! stand for any NOT.
+	DecimalExponents, BangIsNot bool
+	// FewIdentifierClauses allows IDENTIFIER only for the whole name of a table, a function or a column's value.
+	FewIdentifierClauses bool
+	// ViewsBind makes WITH SCHEMA BINDING the default, and with NoViewSchemaClause the default holds for every view.
+	ViewsBind, NoViewSchemaClause bool
 }
 
 // Policy chooses between a behaviour of today's Spark and that of Spark 2.
@@ -117,6 +123,11 @@ func (s *Semantics) fields() map[string]field {
 		"spark.sql.ansi.doubleQuotedIdentifiers":                flag(&s.DoubleQuotedNames),
 		"spark.sql.parser.escapedStringLiterals":                flag(&s.RawStrings),
 		"spark.sql.parser.quotedRegexColumnNames":               flag(&s.RegexColumnNames),
+		"spark.sql.legacy.exponentLiteralAsDecimal.enabled":     flag(&s.DecimalExponents),
+		"spark.sql.legacy.bangEqualsNot":                        flag(&s.BangIsNot),
+		"spark.sql.legacy.identifierClause":                     flag(&s.FewIdentifierClauses),
+		"spark.sql.legacy.viewSchemaCompensation":               unless(&s.ViewsBind),
+		"spark.sql.legacy.viewSchemaBindingMode":                unless(&s.NoViewSchemaClause),
 	}
 }
 

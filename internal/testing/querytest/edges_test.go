@@ -12,6 +12,7 @@ import (
 
 	"github.com/keel/keel/frame"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/function"
 	"github.com/keel/keel/internal/testing/testkit"
 	"github.com/keel/keel/types"
@@ -83,7 +84,9 @@ type edgeCaller struct {
 
 // takes reports whether the function has no objection to the number and the types of the arguments.
 func (c edgeCaller) takes(kinds []int) bool {
-	call := function.Call{Name: c.name, Args: list.Pick(c.samples, kinds), Zone: time.UTC}
+	call := function.Call{
+		Name: c.name, Args: list.Pick(c.samples, kinds), Semantics: &settings.Semantics{Zone: time.UTC},
+	}
 	var err error
 	if aggregate, ok := c.registry.Aggregate(strings.TrimSuffix(c.name, withinGroup)); ok {
 		_, err = aggregate.Bind(call)

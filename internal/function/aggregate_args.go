@@ -1,6 +1,7 @@
 package function
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -74,8 +75,11 @@ func requireOrder(call Call, t types.Type) error {
 
 // summand returns the number or interval type as which argument i is added up.
 func summand(call Call, i int) (types.Type, error) {
-	if t := call.Args[i].Type; t.IsInterval() {
+	switch t := call.Args[i].Type; {
+	case t.IsInterval():
 		return t, nil
+	case t.Kind == types.KindTimestamp && slices.Contains([]string{"sum", "try_sum", "avg", "try_avg", "mean"}, call.Name):
+		return types.Double, nil
 	}
 	return call.number(i)
 }

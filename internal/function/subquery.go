@@ -8,10 +8,11 @@ import (
 	"github.com/keel/keel/types"
 )
 
-// subqueryScalars are what analysis calls where it turns a subquery into a join.
+// subqueryScalars are what analysis calls where it turns a subquery into a join, or makes groups.
 func subqueryScalars() []Scalar {
 	return []Scalar{
 		hidden("at most one row", fixed(Bound{Fallible: true, Kernel: atMostOneRow}, types.Boolean, types.Long)),
+		hidden("sorted maps", taking(1, 1, bindSortedMaps)),
 	}
 }
 

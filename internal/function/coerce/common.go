@@ -2,7 +2,6 @@ package coerce
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/types"
@@ -94,7 +93,7 @@ func (r Rules) widerNested(a, b types.Type) (types.Type, bool) {
 	fields := make([]types.Field, len(a.Fields))
 	for i, field := range a.Fields {
 		t, ok := r.wider(field.Type, b.Fields[i].Type)
-		if !ok || !strings.EqualFold(field.Name, b.Fields[i].Name) {
+		if !ok || !r.sameName(field.Name, b.Fields[i].Name) {
 			return types.Void, false
 		}
 		fields[i] = types.Field{Name: field.Name, Type: t}

@@ -231,6 +231,9 @@ func (p *parser) literal(r rune) *node {
 	if p.flags&ignoreCase != 0 {
 		return &node{kind: classNode, class: p.flags.folding(between(r, r))}
 	}
+	if r == utf8.RuneError { // which is also what a byte that is not UTF-8 reads as
+		return &node{kind: classNode, class: func(other rune) bool { return other == r }}
+	}
 	return &node{kind: literalNode, text: string(r)}
 }
 

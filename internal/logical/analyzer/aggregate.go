@@ -85,7 +85,8 @@ func (a *analyzer) aggregateOver(e expr.Expr, s *scope) expr.Expr {
 }
 
 func countsRows(arg expr.Expr) bool {
-	return arg.Kind == expr.KindStar && len(arg.Path)+len(arg.Args) == 0 || arg.Kind == expr.KindLiteral && arg.Value.Valid
+	isBareStar := arg.Kind == expr.KindStar && len(arg.Path)+len(arg.Args)+len(arg.Name) == 0
+	return isBareStar || arg.Kind == expr.KindLiteral && arg.Value.Valid
 }
 
 // withinGroup calls the function's ordered form, whose last argument spells the direction of each key before it:

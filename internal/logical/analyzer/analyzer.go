@@ -63,6 +63,9 @@ type context struct {
 	env     scalar.Env
 	catalog logical.Catalog
 	tables  *commonTable
+	// nesting counts the common tables and the subqueries of expressions around the query, and definedAt is that
+	// count at the WITH of the innermost such table. Spark 2's rules for common tables go by them.
+	nesting, definedAt int
 	// outer is set within a subquery.
 	outer *correlation
 	// hints are those of the nearest SELECT that name a relation.
@@ -118,6 +121,16 @@ func (a *analyzer) fail(class, format string, args ...any) {
 func (a *analyzer) failAt(origin expr.Origin, class, format string, args ...any) {
 	defer a.leave(a.at(origin))
 	a.fail(class, format, args...)
+}
+
+// attempt returns the error of a resolution that has an alternative, where otherwise it would end the analysis.
+func (a *analyzer) attempt(resolve func() expr.Expr) (value expr.Expr, err error) {
+	if a.err != nil {
+		return value, a.err
+	}
+	value = resolve()
+	err, a.err = a.err, nil
+	return value, err
 }
 
 func (a *analyzer) newColumn(name string, t types.Type) expr.Column {

@@ -24,7 +24,7 @@ func (a *analyzer) withColumn(n plan.WithColumn) relation {
 	}
 	replaced := false
 	for _, attr := range input.names.visible() {
-		if strings.EqualFold(attr.Name, n.Name) {
+		if a.env.SameName(attr.Name, n.Name) {
 			add()
 			replaced = true
 		} else {
@@ -45,9 +45,9 @@ func (a *analyzer) drop(n plan.Drop) relation {
 			a.resolve(column, over(r.names))
 			continue
 		}
-		found, fields := r.names.match(column.Path)
+		found, fields := a.match(r.names, column.Path)
 		if len(found) == 0 {
-			found, fields = r.names.match([]string{strings.Join(column.Path, ".")})
+			found, fields = a.match(r.names, []string{strings.Join(column.Path, ".")})
 		}
 		for _, attr := range found {
 			dropped[attr.ID] = dropped[attr.ID] || len(fields) == 0
@@ -63,7 +63,7 @@ func (a *analyzer) rename(n plan.Rename) relation {
 	r.beneath, r.names = r.scope(), slices.Clone(r.names)
 	var aliases []expr.Expr
 	for i, attr := range r.names {
-		if !attr.hidden && strings.EqualFold(attr.Name, n.From) {
+		if !attr.hidden && a.env.SameName(attr.Name, n.From) {
 			alias := a.define(n.To, attr.Ref())
 			aliases = append(aliases, alias)
 			r.names[i] = attribute{Column: alias.Column()}

@@ -23,6 +23,11 @@ func (a *analyzer) resolve(e expr.Expr, s *scope) expr.Expr {
 	if e.Semantics != nil {
 		defer a.follow(a.follow(e.Semantics))
 	}
+	if s.claims != nil {
+		if value, ok := s.claims(e); ok {
+			return value
+		}
+	}
 	switch e.Kind {
 	case expr.KindLiteral:
 		return a.literal(e, s)
@@ -105,7 +110,7 @@ func (a *analyzer) scalarCall(e expr.Expr, s *scope) expr.Expr {
 		return a.moveByCalendar(e, s)
 	case e.Name == "struct":
 		return a.structCall(e, s)
-	case slices.ContainsFunc(e.Args, isLambda):
+	case slices.ContainsFunc(e.Args, isLambda) || lacksLambda(e):
 		return a.higherOrder(e, s)
 	case e.Name == "=>":
 		a.fail("NAMED_PARAMETERS_NOT_SUPPORTED", "this function takes its arguments by position, not by name")
@@ -121,7 +126,7 @@ func (a *analyzer) scalarCall(e expr.Expr, s *scope) expr.Expr {
 	default:
 		e.Args = a.arguments(e.Args, s)
 		e.Args = a.padChars(e)
-		return a.bind(e)
+		return a.outerLookup(a.bind(e))
 	}
 	return expr.Expr{}
 }
@@ -209,8 +214,11 @@ func (a *analyzer) cast(e expr.Expr, to types.Type) expr.Expr {
 	return cast
 }
 
-func (a *analyzer) field(e expr.Expr, name string) expr.Expr {
-	return a.call("getfield", e, expr.Lit(name))
+func (a *analyzer) field(e expr.Expr, path ...string) expr.Expr {
+	for _, name := range path {
+		e = a.call("getfield", e, expr.Lit(name))
+	}
+	return e
 }
 
 // rowValue resolves an expression of a clause that sees one row at a time.

@@ -26,8 +26,14 @@ type grouping struct {
 	inferred bool
 }
 
+// index returns the position of the key that has the value of e, or -1.
+func (g *grouping) index(e expr.Expr) int {
+	return slices.IndexFunc(g.keys, func(key expr.Expr) bool { return equivalent(key, e) })
+}
+
+// position is index, but adds a key that is new.
 func (g *grouping) position(key expr.Expr) int {
-	i := slices.IndexFunc(g.keys, key.SameAs)
+	i := g.index(key)
 	if i < 0 {
 		i = len(g.keys)
 		g.keys = append(g.keys, key)
@@ -36,19 +42,18 @@ func (g *grouping) position(key expr.Expr) int {
 }
 
 func (a *analyzer) resolveGrouping(n plan.Select, s *selection) (g grouping) {
+	if len(n.GroupBy) == 0 && !n.GroupByAll {
+		return g
+	}
+	visible := a.groupingScope(s)
 	if n.GroupByAll {
-		if _, _, isColumn := a.find([]string{"all"}, s.input, nil); !isColumn {
+		if _, _, isColumn := a.find([]string{"all"}, visible, nil); !isColumn {
 			return inferGrouping(s)
 		}
 		n.GroupBy = []expr.Expr{expr.Col("all")}
 	}
-	if len(n.GroupBy) == 0 {
-		return g
-	}
-	visible := s.resultScope()
-	visible.next = nil
-	visible = visible.then(s.input.names)
-	key := func(e expr.Expr) int { return g.position(a.groupingKey(e, s, visible, n.Ordinals)) }
+	ordinals := n.Ordinals && !a.env.NoGroupByOrdinal
+	key := func(e expr.Expr) int { return g.position(a.groupingKey(e, s, visible, ordinals)) }
 	sets := [][]int{nil}
 	for _, e := range n.GroupBy {
 		var product [][]int
@@ -69,6 +74,21 @@ func (a *analyzer) resolveGrouping(n plan.Select, s *selection) (g grouping) {
 		}
 	}
 	return g
+}
+
+// groupingScope tries the input, and then the first result of each name.
+func (a *analyzer) groupingScope(s *selection) *scope {
+	if a.env.NoGroupByAliases {
+		return s.input
+	}
+	results, seen := s.resultScope(), map[string]bool{}
+	results.next = nil
+	results.names = list.Filter(results.names, func(attr attribute) bool {
+		isFirst := !seen[a.env.NameKey(attr.Name)]
+		seen[a.env.NameKey(attr.Name)] = true
+		return isFirst
+	})
+	return results.then(s.input.names)
 }
 
 func inferGrouping(s *selection) grouping {
@@ -198,12 +218,12 @@ func (a *analyzer) groupingValue(call expr.Expr, g grouping, columns []expr.Expr
 	}
 	id := columns[len(g.keys)]
 	if call.Name == "grouping_id" {
-		if len(call.Args) > 0 && !slices.EqualFunc(call.Args, g.keys, expr.Expr.SameAs) {
+		if len(call.Args) > 0 && !slices.EqualFunc(call.Args, g.keys, equivalent) {
 			a.fail("GROUPING_ID_COLUMN_MISMATCH", "grouping_id takes no arguments, or all the keys of GROUP BY in order")
 		}
 		return id
 	}
-	i := slices.IndexFunc(g.keys, call.Args[0].SameAs)
+	i := g.index(call.Args[0])
 	if i < 0 {
 		a.fail("GROUPING_COLUMN_MISMATCH", "%s is not a key of GROUP BY", call.Args[0].DefaultName())
 	}
@@ -213,7 +233,7 @@ func (a *analyzer) groupingValue(call expr.Expr, g grouping, columns []expr.Expr
 // aggregate puts the SELECT's aggregate over the node, and makes its other expressions read from that.
 func (a *analyzer) aggregate(node plan.Node, g grouping, s *selection) plan.Node {
 	var keys, calls []expr.Expr
-	node, values := a.lowerSubqueries(node, g.keys)
+	node, values := a.lowerSubqueries(node, list.Map(g.keys, a.withSortedMaps))
 	if g.sets != nil {
 		var columns []expr.Column
 		node, values = a.materialize(node, values, false)
@@ -222,13 +242,14 @@ func (a *analyzer) aggregate(node plan.Node, g grouping, s *selection) plan.Node
 	}
 	values = list.Map(values, func(value expr.Expr) expr.Expr { return a.share(&keys, value) })
 	for i, r := range s.results {
-		if g.sets != nil && !s.late[r.ID] { // its ID is that of the input column, which lacks the sets' nulls
+		// Its ID may be that of the input column, which lacks the sets' nulls and the maps' order.
+		if !s.late[r.ID] && (g.sets != nil || r.Type.Contains(types.KindMap)) {
 			s.results[i].Column = a.newColumn(r.Name, r.Type)
 		}
 	}
 	s.rewrite(func(e expr.Expr) expr.Expr {
 		return algebra.Replace(e, func(e expr.Expr) (expr.Expr, bool) {
-			if i := slices.IndexFunc(g.keys, e.SameAs); i >= 0 && (g.sets != nil || !scalar.IsConstant(e)) {
+			if i := g.index(e); i >= 0 && (g.sets != nil || !scalar.IsConstant(e)) {
 				return values[i], true
 			}
 			switch {
@@ -248,6 +269,14 @@ func (a *analyzer) aggregate(node plan.Node, g grouping, s *selection) plan.Node
 	})
 	node, calls = a.lowerDefinitions(node, calls)
 	return a.aggregated(node, keys, calls)
+}
+
+// withSortedMaps makes a key the same for maps that differ only in the order of their entries.
+func (a *analyzer) withSortedMaps(key expr.Expr) expr.Expr {
+	if !key.Type.Contains(types.KindMap) {
+		return key
+	}
+	return a.call("sorted maps", key)
 }
 
 func (a *analyzer) notGrouped(column expr.Expr, g grouping) {

@@ -158,7 +158,7 @@ func (a *analyzer) hotKeys(h *relationHint, r relation) [][]expr.Expr {
 
 func (a *analyzer) applyRelationHints(r relation, name []string) relation {
 	for _, h := range slices.Backward(a.hints) {
-		if len(h.name) > 0 && (attribute{qualifier: name}).qualifiedBy(h.name) {
+		if len(h.name) > 0 && a.endsWith(name, h.name) {
 			r = a.attach(r, h.hint, h.source)
 			h.used = true
 			if h.skew != nil {

@@ -74,7 +74,7 @@ func (a *analyzer) timeTravel(n logical.TimeTravel) relation {
 			}
 			return history.RowsAt(numbered)
 		})
-	return a.applyRelationHints(qualify(r, n.Name, true), n.Name)
+	return a.applyRelationHints(qualify(r, a.fullName(n.Name)), n.Name)
 }
 
 func (a *analyzer) tableVersions(n logical.TableVersions) relation {
@@ -133,11 +133,9 @@ func (a *analyzer) fromHistory(
 	if !ok {
 		a.report(fault.Unsupported("%s here", feature))
 	}
-	for t := a.tables; t != nil && len(table.Name) == 1; t = t.context.tables {
-		if strings.EqualFold(t.Name, table.Name[0]) {
-			a.fail("UNSUPPORTED_FEATURE.TIME_TRAVEL", "%s needs a table that has versions, and %s is a query of WITH",
-				feature, quote(t.Name))
-		}
+	if len(table.Name) == 1 && a.findCommonTable(table.Name[0]) != nil {
+		a.fail("UNSUPPORTED_FEATURE.TIME_TRAVEL", "%s needs a table that has versions, and %s is a query of WITH",
+			feature, quote(table.Name...))
 	}
 	if a.err != nil {
 		return relation{}

@@ -2,7 +2,6 @@ package analyzer
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
@@ -33,7 +32,7 @@ func (a *analyzer) joinRelations(left, right relation, n plan.Join) relation {
 	r := relation{names: slices.Concat(left.names, right.names)}
 	var conditions, merged []expr.Expr
 	if n.Natural {
-		n.Using = commonNames(left.names.visible(), right.names.visible())
+		n.Using = a.commonNames(left.names.visible(), right.names.visible())
 	}
 	for _, key := range n.Keys {
 		operator := map[bool]string{false: "=", true: "<=>"}[key.NullSafe]
@@ -73,7 +72,7 @@ func (a *analyzer) joinOn(join plan.Join, conditions []expr.Expr) plan.Node {
 			after = append(after, condition)
 			continue
 		}
-		on = append(on, condition.Rewrite(func(e expr.Expr) expr.Expr {
+		on = append(on, a.withConstantInsExact(join, condition).Rewrite(func(e expr.Expr) expr.Expr {
 			if e.Kind != expr.KindSubquery {
 				return e
 			}
@@ -97,9 +96,9 @@ func (a *analyzer) joinOn(join plan.Join, conditions []expr.Expr) plan.Node {
 	return a.where(join, *scalar.Conjunction(after))
 }
 
-func commonNames(left, right names) (common []string) {
+func (a *analyzer) commonNames(left, right names) (common []string) {
 	for _, attr := range left {
-		if found, _ := right.match([]string{attr.Name}); len(found) > 0 {
+		if found, _ := a.match(right, []string{attr.Name}); len(found) > 0 {
 			common = append(common, attr.Name)
 		}
 	}
@@ -111,7 +110,7 @@ func (a *analyzer) using(n plan.Join, left, right names) (all names, equalities,
 	var hidden names
 	used := algebra.Set{}
 	for i, name := range n.Using {
-		if slices.ContainsFunc(n.Using[:i], func(earlier string) bool { return strings.EqualFold(earlier, name) }) {
+		if slices.ContainsFunc(n.Using[:i], func(earlier string) bool { return a.env.SameName(earlier, name) }) {
 			continue
 		}
 		l, r := a.usingColumn(name, left, "left"), a.usingColumn(name, right, "right")
@@ -137,7 +136,7 @@ func (a *analyzer) using(n plan.Join, left, right names) (all names, equalities,
 }
 
 func (a *analyzer) usingColumn(name string, side names, which string) attribute {
-	found, _ := side.match([]string{name})
+	found, _ := a.match(side, []string{name})
 	switch len(found) {
 	case 1:
 		return found[0]

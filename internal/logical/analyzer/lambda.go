@@ -2,7 +2,6 @@ package analyzer
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
@@ -12,9 +11,36 @@ import (
 
 func isLambda(e expr.Expr) bool { return e.Kind == expr.KindLambda }
 
+// lambdaSizes has, for each argument of the built-ins that take lambdas, its fewest parameters, or 0 for a value.
+var lambdaSizes = map[string][]int{
+	"transform": {0, 1}, "filter": {0, 1}, "exists": {0, 1}, "forall": {0, 1}, "array_sort": {0, 2},
+	"transform_keys": {0, 2}, "transform_values": {0, 2}, "map_filter": {0, 2},
+	"zip_with": {0, 0, 2}, "map_zip_with": {0, 0, 3}, "aggregate": {0, 0, 2, 1}, "reduce": {0, 0, 2, 1},
+}
+
+// lacksLambda reports whether a call that has no lambda has an argument in the place of one.
+func lacksLambda(call expr.Expr) bool {
+	sizes := lambdaSizes[call.Name]
+	return slices.ContainsFunc(sizes[:min(len(sizes), len(call.Args))], func(size int) bool { return size > 0 })
+}
+
+// withLambdas makes a value in the place of a lambda into one that ignores its parameters.
+func withLambdas(call expr.Expr) []expr.Expr {
+	args, sizes := slices.Clone(call.Args), lambdaSizes[call.Name]
+	for i := range min(len(sizes), len(args)) {
+		if sizes[i] > 0 && !isLambda(args[i]) {
+			args[i] = expr.Lambda(args[i], unusedParameters[:sizes[i]]...)
+		}
+	}
+	return args
+}
+
+// unusedParameters have names that hide no column.
+var unusedParameters = []string{"unused parameter 1", "unused parameter 2", "unused parameter 3"}
+
 // higherOrder resolves a call with lambdas, whose parameters get their types from the other arguments.
 func (a *analyzer) higherOrder(call expr.Expr, s *scope) expr.Expr {
-	call.Args = list.Map(call.Args, func(arg expr.Expr) expr.Expr {
+	call.Args = list.Map(withLambdas(call), func(arg expr.Expr) expr.Expr {
 		if isLambda(arg) {
 			return arg
 		}
@@ -41,7 +67,7 @@ func (a *analyzer) lambda(e expr.Expr, parameters []types.Type, s *scope) expr.E
 	inner.values, inner.inAggregates = algebra.Substitution{}, s.forAggregates()
 	var variables []expr.Expr
 	for i, name := range e.Path {
-		if slices.ContainsFunc(e.Path[:i], func(earlier string) bool { return strings.EqualFold(earlier, name) }) {
+		if slices.ContainsFunc(e.Path[:i], func(earlier string) bool { return a.env.SameName(earlier, name) }) {
 			a.fail("INVALID_LAMBDA_FUNCTION_CALL.DUPLICATE_ARG_NAMES", "the lambda has two parameters called %s", quote(name))
 		}
 		column := a.newColumn(name, parameters[i])

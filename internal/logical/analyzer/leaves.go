@@ -22,11 +22,18 @@ const maxExpansions = 100
 func (a *analyzer) table(t plan.Table) relation {
 	defer a.leave(a.at(t.Origin))
 	r, ok := a.commonTable(t.Name)
-	if !ok {
-		r = a.catalogTable(t.Name)
+	if ok {
+		return a.applyRelationHints(qualify(r, t.Name), t.Name)
 	}
-	r = qualify(r, t.Name, !ok)
-	return a.applyRelationHints(r, t.Name)
+	r = a.catalogTable(t.Name)
+	return a.applyRelationHints(qualify(r, a.fullName(t.Name)), t.Name)
+}
+
+func (a *analyzer) fullName(table []string) []string {
+	if catalog, ok := a.catalog.(logical.NamingCatalog); ok && a.err == nil {
+		return catalog.FullName(a.job, table)
+	}
+	return table
 }
 
 func (a *analyzer) catalogTable(name []string) relation {
@@ -82,10 +89,10 @@ func (a *analyzer) enter(catalog logical.Catalog, semantics *settings.Semantics)
 	return saved
 }
 
-func qualify(r relation, qualifier []string, ofTable bool) relation {
+func qualify(r relation, qualifier []string) relation {
 	r.beneath = nil
 	r.names = list.Map(r.columns(), func(column expr.Column) attribute {
-		return attribute{Column: column, qualifier: qualifier, ofTable: ofTable}
+		return attribute{Column: column, qualifier: qualifier}
 	})
 	return r
 }
@@ -99,9 +106,9 @@ func (a *analyzer) alias(n plan.Alias) relation {
 		r = a.renameAll(r, n.Columns, n.Name)
 	}
 	if n.Name == "" {
-		return qualify(r, nil, false)
+		return qualify(r, nil)
 	}
-	return a.applyRelationHints(qualify(r, []string{n.Name}, false), []string{n.Name})
+	return a.applyRelationHints(qualify(r, []string{n.Name}), []string{n.Name})
 }
 
 func (a *analyzer) renameAll(r relation, columnNames []string, table string) relation {

@@ -41,7 +41,7 @@ func (a *analyzer) isColumn(path []string, s *scope) bool {
 	}
 	return slices.ContainsFunc(scopes, func(s *scope) bool {
 		for ; s != nil; s = s.next {
-			if found, fields := s.names.match(path); len(found) > 0 && (len(fields) == 0 || found[0].Type.IsNested()) {
+			if found, fields := a.match(s.names, path); len(found) > 0 && (len(fields) == 0 || found[0].Type.IsNested()) {
 				return true
 			}
 		}

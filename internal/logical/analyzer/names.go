@@ -35,25 +35,27 @@ func (r relation) columns() []expr.Column { return r.names.visible().columns() }
 type attribute struct {
 	expr.Column
 	qualifier []string
-	// ofTable lets the table's database go before a qualifier that does not spell it.
-	ofTable bool
 	// hidden columns are the two that USING makes one. They need their qualifier, and a bare * leaves them out.
 	hidden bool
 	// unlisted columns have a name, and no * stands for them.
 	unlisted bool
 }
 
-func (attr attribute) qualifiedBy(qualifier []string) bool {
+// endsWith reports whether a name, such as t, is short for a full one, such as db.t.
+func (a *analyzer) endsWith(full, name []string) bool {
+	return len(name) <= len(full) && slices.EqualFunc(name, full[len(full)-len(name):], a.env.SameName)
+}
+
+func (a *analyzer) isQualifiedBy(attr attribute, qualifier []string) bool {
 	if len(qualifier) == 0 {
 		return !attr.hidden
 	}
-	shared := min(len(qualifier), len(attr.qualifier))
-	return (shared == len(qualifier) || attr.ofTable) &&
-		slices.EqualFunc(qualifier[len(qualifier)-shared:], attr.qualifier[len(attr.qualifier)-shared:], strings.EqualFold)
+	return a.endsWith(attr.qualifier, qualifier)
 }
 
 func (attr attribute) String() string {
-	return quote(append(slices.Clip(attr.qualifier), attr.Name)...)
+	database := max(0, len(attr.qualifier)-2) // the one catalog tells nothing apart
+	return quote(append(slices.Clip(attr.qualifier[database:]), attr.Name)...)
 }
 
 func quote(path ...string) string {
@@ -71,18 +73,17 @@ func (n names) columns() []expr.Column {
 	return list.Map(n, func(attr attribute) expr.Column { return attr.Column })
 }
 
-func (n names) visible() names { return n.qualifiedBy(nil) }
-
-func (n names) qualifiedBy(qualifier []string) names {
-	return list.Filter(n, func(attr attribute) bool { return attr.qualifiedBy(qualifier) && !attr.unlisted })
+// visible returns the columns that a bare * stands for.
+func (n names) visible() names {
+	return list.Filter(n, func(attr attribute) bool { return !attr.hidden && !attr.unlisted })
 }
 
 // match returns the columns that the start of a path names, and the struct fields that follow. The longest qualifier
 // wins: a.b is the column b of the table a if there is one, and otherwise the field b of the column a.
-func (n names) match(path []string) (found names, fields []string) {
+func (a *analyzer) match(n names, path []string) (found names, fields []string) {
 	for at := len(path) - 1; at >= 0; at-- {
 		for i := range n {
-			if strings.EqualFold(n[i].Name, path[at]) && n[i].qualifiedBy(path[:at]) {
+			if a.env.SameName(n[i].Name, path[at]) && a.isQualifiedBy(n[i], path[:at]) {
 				found = append(found, n[i])
 			}
 		}
@@ -120,7 +121,11 @@ type scope struct {
 	ambiguity string
 	// inAggregates, if set, takes the place of this scope in the arguments of an aggregate.
 	inAggregates *scope
-	windows      map[string]expr.Window
+	// accepts, if set, may turn a match down, which leaves the name to the next scope.
+	accepts func(found names, fields []string) bool
+	// claims, if set, may resolve a whole expression in its own way.
+	claims  func(expr.Expr) (expr.Expr, bool)
+	windows map[string]expr.Window
 }
 
 func over(n names) *scope { return &scope{names: n} }
@@ -131,8 +136,8 @@ func (s *scope) then(n names) *scope { return &scope{names: n, next: s, windows:
 // find looks for a path in the scope, and then in the queries around this one.
 func (a *analyzer) find(path []string, s *scope, outer *correlation) (value expr.Expr, fields []string, ok bool) {
 	for ; s != nil; s = s.next {
-		found, fields := s.names.match(path)
-		if len(found) == 0 {
+		found, fields := a.match(s.names, path)
+		if len(found) == 0 || s.accepts != nil && !s.accepts(found, fields) {
 			continue
 		}
 		value := s.value(found[0])
@@ -164,10 +169,7 @@ func (s *scope) value(attr attribute) expr.Expr {
 func (a *analyzer) name(path []string, s *scope) expr.Expr {
 	value, fields, ok := a.find(path, s, a.outer)
 	if ok {
-		for _, field := range fields {
-			value = a.field(value, field)
-		}
-		return value
+		return a.field(value, fields...)
 	}
 	if len(path) == 1 && strings.EqualFold(path[0], "grouping__id") { // Hive's spelling
 		return a.groupingCall(expr.Call("grouping_id"), s)
@@ -175,10 +177,7 @@ func (a *analyzer) name(path []string, s *scope) expr.Expr {
 	if variables, has := a.catalog.(logical.VariableCatalog); has {
 		for end := len(path); end > 0; end-- {
 			if value, ok = variables.Variable(path[:end]); ok {
-				for _, field := range path[end:] {
-					value = a.field(value, field)
-				}
-				return value
+				return a.field(value, path[end:]...)
 			}
 		}
 	}

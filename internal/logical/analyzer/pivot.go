@@ -24,6 +24,11 @@ func (a *analyzer) pivot(n plan.Pivot) relation {
 	if n.GroupByRest {
 		keys = algebra.Refs(unread(input.columns(), slices.Concat(by, aggregates)))
 	}
+	for i, key := range keys {
+		if key.Type.Contains(types.KindMap) {
+			keys[i] = a.define(key.Name, a.withSortedMaps(key.Unaliased()))
+		}
+	}
 	if len(by) == 0 || len(aggregates) == 0 {
 		a.fail("INVALID_PARAMETER_VALUE", "a pivot needs a column and an aggregate")
 	}

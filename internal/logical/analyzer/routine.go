@@ -56,7 +56,7 @@ func (a *analyzer) tableRoutine(call expr.Expr, routine *logical.Routine) relati
 		r = a.renameAll(r, routine.Columns.Names(), call.Name)
 		r = relationOf(a.castColumns(r.exact(), routine.Columns.Types()))
 	}
-	return qualify(r, strings.Split(call.Name, "."), false)
+	return qualify(r, strings.Split(call.Name, "."))
 }
 
 // parameters returns the scope of a routine's body, in which each parameter stands for its argument.
@@ -100,7 +100,7 @@ func (a *analyzer) matchArguments(call expr.Expr, parameters []logical.Parameter
 			name := arg.Args[0].Value.Text
 			named = true
 			arg = arg.Args[1]
-			i = slices.IndexFunc(parameters, func(p logical.Parameter) bool { return strings.EqualFold(p.Name, name) })
+			i = slices.IndexFunc(parameters, func(p logical.Parameter) bool { return a.env.SameName(p.Name, name) })
 			if i < 0 {
 				a.fail("UNRECOGNIZED_PARAMETER_NAME", "%s has no parameter called %s", quote(call.Name), quote(name))
 			} else if given[i] != nil {

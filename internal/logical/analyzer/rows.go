@@ -170,7 +170,7 @@ func (a *analyzer) distinct(r relation, on []string) relation {
 		keys = nil
 	}
 	for _, name := range on {
-		found, _ := r.names.match([]string{name})
+		found, _ := a.match(r.names, []string{name})
 		if len(found) == 0 {
 			a.unresolved([]string{name}, r.names)
 		}

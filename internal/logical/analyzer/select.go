@@ -20,7 +20,8 @@ type selection struct {
 	late algebra.Set
 	// definitions gives the values of the aliases.
 	definitions algebra.Substitution
-	having      []expr.Expr
+	// having filters the groups. Afterwards takes its place in a SELECT that has none, and filters the results.
+	having, afterwards []expr.Expr
 	// arrangement is the keys of DISTRIBUTE BY, and then those of ORDER BY.
 	arrangement []expr.Expr
 }
@@ -30,6 +31,9 @@ func (a *analyzer) selection(n plan.Select) relation {
 }
 
 func (a *analyzer) selectFrom(input relation, n plan.Select) relation {
+	if n.Ordinals && a.env.RegexColumnNames { // only in SQL text
+		n.Exprs = list.Map(n.Exprs, withPatterns)
+	}
 	input, n = a.timeWindows(input, n)
 	s := a.resolveResults(n.Exprs, &scope{names: input.names, windows: n.Windows})
 	return a.finishSelection(input, s, n)
@@ -37,8 +41,11 @@ func (a *analyzer) selectFrom(input relation, n plan.Select) relation {
 
 func (a *analyzer) finishSelection(input relation, s *selection, n plan.Select) relation {
 	grouping := a.resolveGrouping(n, s)
-	if n.Having != nil {
+	aggregates := len(n.GroupBy) > 0 || n.GroupByAll || s.holdsAggregate() || n.Having != nil && !a.env.HavingIsWhere
+	if n.Having != nil && aggregates {
 		s.having = []expr.Expr{a.resolveHaving(*n.Having, s, grouping)}
+	} else if n.Having != nil {
+		s.afterwards = []expr.Expr{a.havingAsWhere(*n.Having, s)}
 	}
 	order := a.resolveOrder(n, s)
 	s.arrangement = append(a.resolveAll(n.DistributeBy, s.resultScope()), algebra.KeyExprs(order)...)
@@ -48,7 +55,6 @@ func (a *analyzer) finishSelection(input relation, s *selection, n plan.Select) 
 	}
 
 	r := relation{node: input.node, hint: input.hint}
-	aggregates := len(n.GroupBy) > 0 || n.GroupByAll || n.Having != nil || s.holdsAggregate()
 	if aggregates {
 		r.node = a.aggregate(r.node, grouping, s)
 	} else {
@@ -62,6 +68,9 @@ func (a *analyzer) finishSelection(input relation, s *selection, n plan.Select) 
 		a.requireOnlyResults(s)
 	}
 	r.node, r.names = a.computeResults(r.node, s), s.names()
+	for _, condition := range s.afterwards {
+		r.node = a.where(reach(r.node, condition), condition)
+	}
 	if n.Distinct {
 		r = a.distinct(r, nil)
 	}
@@ -95,7 +104,7 @@ func (a *analyzer) resolveResults(exprs []expr.Expr, input *scope) *selection {
 			given[r.ID] = true
 			s.add(r)
 		}
-		if e.Kind == expr.KindAlias {
+		if e.Kind == expr.KindAlias && !a.env.NoLateralAliases {
 			for _, r := range s.results[start:] {
 				aliases.names = append(aliases.names, r.attribute)
 			}
@@ -123,7 +132,7 @@ func (a *analyzer) resolveResult(e expr.Expr, s *selection, visible *scope) []re
 	r.Name = resultName(e)
 	if e.Kind == expr.KindName && r.value.Kind == expr.KindColumn {
 		if i := slices.IndexFunc(s.input.names, func(attr attribute) bool { return attr.ID == r.value.ID }); i >= 0 {
-			r.qualifier, r.ofTable = s.input.names[i].qualifier, s.input.names[i].ofTable
+			r.qualifier = s.input.names[i].qualifier
 			if r.Name == r.value.Name {
 				r.Column = r.value.Column()
 			}
@@ -162,66 +171,12 @@ func (s *selection) resultScope() *scope {
 // overResults makes e read the results, where it would compute one of them again.
 func (s *selection) overResults(e expr.Expr) expr.Expr {
 	return algebra.Replace(e, func(node expr.Expr) (expr.Expr, bool) {
-		i := slices.IndexFunc(s.results, func(r result) bool { return r.value.SameAs(node) })
+		i := slices.IndexFunc(s.results, func(r result) bool { return equivalent(r.value, node) })
 		if i >= 0 && node.Kind != expr.KindLiteral {
 			return s.results[i].Ref(), true
 		}
 		return node, node.Kind == expr.KindAggregate || node.Kind == expr.KindWindow || isGrouping(node)
 	})
-}
-
-func (a *analyzer) resolveHaving(e expr.Expr, s *selection, g grouping) expr.Expr {
-	keys := algebra.Set{}
-	for _, key := range g.keys {
-		keys[key.ID] = key.Kind == expr.KindColumn
-	}
-	visible := s.resultScope().then(list.Filter(s.input.names, func(attr attribute) bool { return keys[attr.ID] }))
-	visible.inAggregates = s.input
-	condition := s.inline(a.resolve(e, visible))
-	for node := range condition.Nodes() {
-		if node.Kind == expr.KindWindow {
-			a.requireRowValue(node, "", "HAVING")
-		}
-	}
-	if s.late.Touches(condition) {
-		a.fail("UNSUPPORTED_GENERATOR.OUTSIDE_SELECT", "HAVING cannot read what a generator gives")
-	}
-	return a.condition(condition, "DATATYPE_MISMATCH.FILTER_NOT_BOOLEAN", "HAVING")
-}
-
-func (a *analyzer) resolveOrder(n plan.Select, s *selection) []expr.SortKey {
-	if len(n.OrderBy) == 0 {
-		return nil
-	}
-	visible := s.resultScope()
-	if n.OrderByAll {
-		if _, _, isColumn := a.find([]string{"all"}, visible, nil); !isColumn {
-			return list.Map(s.results, func(r result) expr.SortKey {
-				key := n.OrderBy[0]
-				key.Expr = r.Ref()
-				return key
-			})
-		}
-	}
-	return algebra.MapKeys(n.OrderBy, func(e expr.Expr) expr.Expr {
-		if n.Ordinals && isOrdinal(e) {
-			return a.resultAt(e, s, "ORDER_BY_POS_OUT_OF_RANGE", "ORDER BY").Ref()
-		}
-		return a.resolve(e, visible)
-	})
-}
-
-func isOrdinal(e expr.Expr) bool {
-	return e.Kind == expr.KindLiteral && e.Type.Equal(expr.Lit(0).Type) && e.Value.Valid
-}
-
-func (a *analyzer) resultAt(ordinal expr.Expr, s *selection, class, clause string) result {
-	if position := ordinal.Value.Low; 1 <= position && position <= int64(len(s.results)) {
-		return s.results[position-1]
-	}
-	a.failAt(ordinal.Origin, class, "%s %s names no result: they are numbered from 1 to %d",
-		clause, ordinal, len(s.results))
-	return result{}
 }
 
 // rewrite replaces each expression that is computed after the aggregate.

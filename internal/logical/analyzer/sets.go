@@ -2,7 +2,6 @@ package analyzer
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
@@ -65,7 +64,7 @@ func (a *analyzer) castColumns(node plan.Node, to []types.Type) plan.Node {
 func (a *analyzer) alignByName(parts []relation, allowMissing bool) []relation {
 	var all []types.Field
 	for _, part := range parts {
-		all = mergeFields(all, plan.SchemaOf(part.columns()))
+		all = a.mergeFields(all, plan.SchemaOf(part.columns()))
 	}
 	return list.Map(parts, func(part relation) relation {
 		given := list.Map(part.names.visible(), func(attr attribute) result { return result{attr, attr.Ref()} })
@@ -74,14 +73,14 @@ func (a *analyzer) alignByName(parts []relation, allowMissing bool) []relation {
 	})
 }
 
-func mergeFields(fields, more []types.Field) []types.Field {
+func (a *analyzer) mergeFields(fields, more []types.Field) []types.Field {
 	fields = slices.Clone(fields)
 	for _, field := range more {
-		i := slices.IndexFunc(fields, func(f types.Field) bool { return strings.EqualFold(f.Name, field.Name) })
+		i := slices.IndexFunc(fields, func(f types.Field) bool { return a.env.SameName(f.Name, field.Name) })
 		if i < 0 {
 			fields = append(fields, field)
 		} else if fields[i].Type.Kind == types.KindStruct && field.Type.Kind == types.KindStruct {
-			fields[i].Type = types.Struct(mergeFields(fields[i].Type.Fields, field.Type.Fields)...)
+			fields[i].Type = types.Struct(a.mergeFields(fields[i].Type.Fields, field.Type.Fields)...)
 		}
 	}
 	return fields
@@ -89,7 +88,7 @@ func mergeFields(fields, more []types.Field) []types.Field {
 
 func (a *analyzer) pickByName(given []result, wanted []types.Field, allowMissing bool) []result {
 	return list.Map(wanted, func(field types.Field) (picked result) {
-		found := list.Filter(given, func(r result) bool { return strings.EqualFold(r.Name, field.Name) })
+		found := list.Filter(given, func(r result) bool { return a.env.SameName(r.Name, field.Name) })
 		picked.Name, picked.value = field.Name, algebra.Null(types.Void)
 		switch {
 		case len(found) > 1:

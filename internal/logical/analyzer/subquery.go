@@ -28,6 +28,7 @@ func (a *analyzer) correlated(query plan.Node, s *scope) (relation, *correlation
 	defer a.restore(a.context)
 	c := &correlation{scope: s, outer: a.outer, isParameter: algebra.Set{}}
 	a.outer, a.hints = c, nil
+	a.nesting++
 	r := a.relation(query)
 	if len(c.parameters) > 0 {
 		used := algebra.Set{}
@@ -66,6 +67,16 @@ func (a *analyzer) outerAggregate(call expr.Expr) expr.Expr {
 		a.refuseAggregatesWithin(call, arg)
 	}
 	return a.capture(a.outer, call)
+}
+
+// outerLookup hands a look-up in an outer map to the outer query, since rows cannot be joined on a map itself.
+func (a *analyzer) outerLookup(call expr.Expr) expr.Expr {
+	isLookup := algebra.IsCall(call, "getitem") && call.Args[0].Type.Kind == types.KindMap
+	if !isLookup || call.Args[0].Kind != expr.KindColumn || !a.isOuter(call.Args[0].ID) ||
+		call.Args[1].Kind != expr.KindLiteral {
+		return call
+	}
+	return a.capture(a.outer, substitution(a.outer.parameters, a.outer.arguments).Apply(call))
 }
 
 func substitution(columns []expr.Column, values []expr.Expr) algebra.Substitution {
@@ -111,6 +122,9 @@ func (a *analyzer) subquery(e expr.Expr, s *scope) expr.Expr {
 			q.parameters, e.Args = append(q.parameters, parameter), append(e.Args, value)
 			q.matches = append(q.matches, a.call("=", parameter.Ref(), columns[i].Ref()))
 		}
+		if value := a.env.Fold(row[0]); len(row) == 1 && value.Kind == expr.KindLiteral && !value.Value.Valid {
+			return a.nullIn(a.use(e, q))
+		}
 	}
 	return a.use(e, q)
 }
@@ -129,54 +143,6 @@ func isSubquery(e expr.Expr, use string) bool { return e.Kind == expr.KindSubque
 func queryOf(subquery expr.Expr) query {
 	q, _ := subquery.Query.(query)
 	return q
-}
-
-// withoutIn spells each IN of a subquery with EXISTS. As in Spark, both IN and NOT IN are false where the standard
-// has null.
-func (a *analyzer) withoutIn(e expr.Expr) expr.Expr {
-	return algebra.Replace(e, func(e expr.Expr) (expr.Expr, bool) {
-		if isSubquery(e, "in") {
-			return a.exists(e, queryOf(e).matches), true
-		}
-		if !algebra.IsCall(e, "not") || !algebra.Holds(e, expr.KindSubquery) {
-			return e, false
-		}
-		switch negated := e.Args[0]; {
-		case isSubquery(negated, "in"):
-			return a.notIn(negated), true
-		case algebra.IsCall(negated, "not"):
-			return a.withoutIn(negated.Args[0]), true
-		case algebra.IsCall(negated, "and", "or"):
-			opposite := map[string]string{"and": "or", "or": "and"}[negated.Name]
-			return a.withoutIn(algebra.Test(opposite, list.Map(negated.Args, not)...)), true
-		}
-		return e, false
-	})
-}
-
-func not(e expr.Expr) expr.Expr { return algebra.Test("not", e) }
-
-// exists tests whether any row of the subquery of an IN passes the conditions.
-func (a *analyzer) exists(in expr.Expr, conditions []expr.Expr) expr.Expr {
-	q := queryOf(in)
-	in.Name, in.Args = "exists", list.Map(in.Args, a.withoutIn)
-	return a.use(in, query{Node: algebra.Where(q.Node, conditions...), parameters: q.parameters, hint: q.hint})
-}
-
-// notIn is true if each row of the subquery is known to differ from the one looked for.
-func (a *analyzer) notIn(in expr.Expr) expr.Expr {
-	q := queryOf(in)
-	if len(q.parameters) > 1 {
-		mayMatch := func(match expr.Expr) expr.Expr { return a.call("coalesce", match, expr.Lit(true)) }
-		return not(a.exists(in, list.Map(q.matches, mayMatch)))
-	}
-	// To stay a hash join, the usual case looks for nulls apart. The greatest is null if there are no rows.
-	hasNull := a.define("has_null", a.call("max", a.call("isnull", q.Output()[0].Ref())))
-	hasNull = a.use(expr.Expr{Kind: expr.KindSubquery, Name: "scalar", Type: types.Boolean},
-		query{Node: plan.Aggregate{Input: q.Node, Aggregates: []expr.Expr{hasNull}}})
-	neitherIsNull := a.call("and", not(hasNull), a.call("isnotnull", a.withoutIn(in.Args[0])))
-	known := a.call("or", a.call("isnull", hasNull), neitherIsNull)
-	return algebra.Test("and", not(a.exists(in, q.matches)), known)
 }
 
 // where filters by a resolved condition. Its tests of EXISTS and IN become semi and anti joins.

@@ -2,9 +2,9 @@ package analyzer
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/internal/function/scalar"
 	"github.com/keel/keel/internal/logical/algebra"
@@ -36,8 +36,9 @@ type recursion struct {
 
 func (a *analyzer) with(n plan.With) relation {
 	defer a.restore(a.context)
+	a.checkPrecedence(n)
 	for i, table := range n.Tables {
-		if slices.ContainsFunc(n.Tables[:i], func(t plan.CommonTable) bool { return strings.EqualFold(t.Name, table.Name) }) {
+		if slices.ContainsFunc(n.Tables[:i], func(t plan.CommonTable) bool { return a.env.SameName(t.Name, table.Name) }) {
 			a.failAt(table.Origin, "DUPLICATED_CTE_NAMES", "WITH names two queries %s", quote(table.Name))
 		}
 		t := &commonTable{CommonTable: table, recursive: n.Recursive, context: a.context, seed: a.nextSeed()}
@@ -47,21 +48,54 @@ func (a *analyzer) with(n plan.With) relation {
 	return a.relation(n.Input)
 }
 
-func (a *analyzer) commonTable(name []string) (relation, bool) {
-	for t := a.tables; t != nil && len(name) == 1; t = t.context.tables {
-		switch {
-		case !strings.EqualFold(t.Name, name[0]):
-		case t.recursion != nil:
-			return a.previousRound(t), true
-		case t.unused != nil:
-			r := *t.unused
-			t.unused = nil
-			return r, true
-		default:
-			return a.instance(t), true
+// checkPrecedence refuses what the setting for the precedence of common tables rules out.
+func (a *analyzer) checkPrecedence(n plan.With) {
+	if a.env.CTEPrecedence == settings.Legacy && n.Recursive {
+		a.fail("RECURSIVE_CTE_IN_LEGACY_MODE", "WITH RECURSIVE needs %s to be CORRECTED", settings.CTEPolicyKey)
+	}
+	if a.env.CTEPrecedence != settings.Exception || a.tables == nil || a.tables.context.nesting == a.nesting {
+		return
+	}
+	for _, table := range n.Tables {
+		if a.findCommonTable(table.Name) != nil {
+			a.failAt(table.Origin, "AMBIGUOUS_ALIAS_IN_NESTED_CTE",
+				"an outer WITH also names %s. Rename one, or set %s to CORRECTED for the inner, or to LEGACY for the outer",
+				quote(table.Name), settings.CTEPolicyKey)
 		}
 	}
-	return relation{}, false
+}
+
+// findCommonTable returns the innermost table of a name, or nil. Spark 2 instead put tables in place one level of
+// nesting at a time: the outer level wins, and the definitions of an inner level do not see it.
+func (a *analyzer) findCommonTable(name string) (found *commonTable) {
+	for t := a.tables; t != nil; t = t.context.tables {
+		switch {
+		case !a.env.SameName(t.Name, name):
+		case a.env.CTEPrecedence != settings.Legacy:
+			return t
+		case t.context.nesting >= a.definedAt && (found == nil || t.context.nesting < found.context.nesting):
+			found = t
+		}
+	}
+	return found
+}
+
+func (a *analyzer) commonTable(name []string) (relation, bool) {
+	if len(name) != 1 {
+		return relation{}, false
+	}
+	switch t := a.findCommonTable(name[0]); {
+	case t == nil:
+		return relation{}, false
+	case t.recursion != nil:
+		return a.previousRound(t), true
+	case t.unused != nil:
+		r := *t.unused
+		t.unused = nil
+		return r, true
+	default:
+		return a.instance(t), true
+	}
 }
 
 func (a *analyzer) instance(t *commonTable) relation {
@@ -69,7 +103,8 @@ func (a *analyzer) instance(t *commonTable) relation {
 	defer a.restore(a.context)
 	defer func(seed uint64) { a.seed = seed }(a.seed)
 	a.context, a.seed = t.context, t.seed
-	a.hints = nil
+	a.hints, a.definedAt = nil, a.nesting
+	a.nesting++
 	if t.recursive {
 		return a.recursive(t)
 	}

@@ -42,7 +42,7 @@ func prune(node plan.Node, needed algebra.Set) plan.Node {
 		return n
 	case plan.Aggregate:
 		n.Aggregates = list.Filter(n.Aggregates, isNeeded)
-		if len(n.Keys)+len(n.Aggregates) == 0 {
+		if len(n.Keys)+len(n.Aggregates) == 0 && !hasFallibleFilter(n.Input) {
 			return plan.Values{Rows: [][]expr.Expr{{}}}
 		}
 		n.Input = prune(n.Input, algebra.Reads(slices.Concat(n.Keys, n.Aggregates)...))
@@ -93,4 +93,13 @@ func positions(columns []expr.Column, needed algebra.Set) (kept []int) {
 
 func pickEach(rows [][]expr.Expr, kept []int) [][]expr.Expr {
 	return list.Map(rows, func(row []expr.Expr) []expr.Expr { return list.Pick(row, kept) })
+}
+
+// hasFallibleFilter reports whether a plan can fail even if none of its columns is read.
+func hasFallibleFilter(root plan.Node) (found bool) {
+	algebra.Walk(root, func(node plan.Node) {
+		filter, ok := node.(plan.Filter)
+		found = found || ok && filter.Condition.Has(expr.Fallible)
+	})
+	return found
 }

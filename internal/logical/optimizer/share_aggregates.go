@@ -10,26 +10,26 @@ import (
 // Their rows are few enough to hold without asking the cost. Both uses then also see the same sums of floats, which
 // would otherwise depend on the order of adding.
 func (o *optimizer) shareAggregates(root plan.Node) plan.Node {
-	s := &sharing{uses: map[*shape]int{}, numbers: map[*shape]int{}, readers: map[int]int{}}
+	s := &sharing{uses: map[*algebra.Shape]int{}, numbers: map[*algebra.Shape]int{}, readers: map[int]int{}}
 	algebra.Walk(root, func(node plan.Node) {
 		if shared, ok := node.(plan.Shared); ok {
 			s.lastNumber = max(s.lastNumber, shared.Number)
 		}
 	})
-	whole := classify(root)
+	whole := algebra.Classify(root)
 	s.count(whole)
 	return s.share(whole)
 }
 
 type sharing struct {
-	uses, numbers map[*shape]int
+	uses, numbers map[*algebra.Shape]int
 	lastNumber    int
 	// readers counts the uses of each part that is shared already, by its number.
 	readers map[int]int
 }
 
-func (p part) isWorthHolding() bool {
-	switch p.node.(type) {
+func isWorthHolding(p algebra.Part) bool {
+	switch p.Node.(type) {
 	case plan.Aggregate, plan.Limit:
 		return true
 	}
@@ -37,37 +37,37 @@ func (p part) isWorthHolding() bool {
 }
 
 // count leaves out what lies within a part that will not run, and what a Retain sees.
-func (s *sharing) count(p part) {
-	if _, pins := p.node.(plan.Retain); pins {
+func (s *sharing) count(p algebra.Part) {
+	if _, pins := p.Node.(plan.Retain); pins {
 		return
 	}
-	s.uses[p.shape]++
-	shared, isShared := p.node.(plan.Shared)
+	s.uses[p.Shape]++
+	shared, isShared := p.Node.(plan.Shared)
 	if isShared {
 		s.readers[shared.Number]++
 	}
-	if s.uses[p.shape] > 1 && (isShared || p.isWorthHolding()) {
+	if s.uses[p.Shape] > 1 && (isShared || isWorthHolding(p)) {
 		return
 	}
-	for _, input := range p.inputs {
+	for _, input := range p.Inputs {
 		s.count(input)
 	}
 }
 
-func (s *sharing) share(p part) plan.Node {
-	if _, pins := p.node.(plan.Retain); pins || len(p.inputs) == 0 {
-		return p.node
+func (s *sharing) share(p algebra.Part) plan.Node {
+	if _, pins := p.Node.(plan.Retain); pins || len(p.Inputs) == 0 {
+		return p.Node
 	}
-	node := p.node.WithInputs(list.Map(p.inputs, s.share)...)
+	node := p.Node.WithInputs(list.Map(p.Inputs, s.share)...)
 	if shared, ok := node.(plan.Shared); ok && s.readers[shared.Number] == 1 {
 		return shared.Input // its other uses were in copies of a part that now runs once
 	}
-	if s.uses[p.shape] < 2 || !p.isWorthHolding() {
+	if s.uses[p.Shape] < 2 || !isWorthHolding(p) {
 		return node
 	}
-	if s.numbers[p.shape] == 0 {
+	if s.numbers[p.Shape] == 0 {
 		s.lastNumber++
-		s.numbers[p.shape] = s.lastNumber
+		s.numbers[p.Shape] = s.lastNumber
 	}
-	return plan.Shared{Input: node, Number: s.numbers[p.shape]}
+	return plan.Shared{Input: node, Number: s.numbers[p.Shape]}
 }

@@ -23,14 +23,14 @@ func (o *optimizer) shareJoins(root plan.Node) plan.Node {
 	if steps, joins := countSteps(root); joins < 2 || steps > mostStepsTried {
 		return root
 	}
-	whole := classify(root)
+	whole := algebra.Classify(root)
 	candidates := repeatedJoins(whole)
 	if len(candidates) == 0 {
 		return root
 	}
 	o.Statistics = &remembered{Statistics: o.Statistics}
 	best := o.trialOf(root)
-	var chosen []*shape
+	var chosen []*algebra.Shape
 	trials := 0
 	for _, candidate := range candidates {
 		with := append(slices.Clip(chosen), candidate)
@@ -129,42 +129,42 @@ func mayStopEarly(node plan.Node, above bool) bool {
 }
 
 // visitShareable visits, parents first, the parts that may be held: not those beneath a Retain, or that may stop early.
-func visitShareable(p part, limited bool, visit func(part)) {
-	if _, pins := p.node.(plan.Retain); pins {
+func visitShareable(p algebra.Part, limited bool, visit func(algebra.Part)) {
+	if _, pins := p.Node.(plan.Retain); pins {
 		return
 	}
-	if limited = mayStopEarly(p.node, limited); !limited {
+	if limited = mayStopEarly(p.Node, limited); !limited {
 		visit(p)
 	}
-	for _, input := range p.inputs {
+	for _, input := range p.Inputs {
 		visitShareable(input, limited, visit)
 	}
 }
 
 // repeatedJoins returns the repeated parts that hold a join and are worth a trial, those around others first. None
 // ends in a projection, which is better left to each use, to compute for only its own rows.
-func repeatedJoins(whole part) (found []*shape) {
-	uses := map[*shape]int{}
-	visitShareable(whole, false, func(p part) { uses[p.shape]++ })
-	settled := map[*shape]bool{}
-	visitShareable(whole, false, func(p part) {
-		switch p.node.(type) {
+func repeatedJoins(whole algebra.Part) (found []*algebra.Shape) {
+	uses := map[*algebra.Shape]int{}
+	visitShareable(whole, false, func(p algebra.Part) { uses[p.Shape]++ })
+	settled := map[*algebra.Shape]bool{}
+	visitShareable(whole, false, func(p algebra.Part) {
+		switch p.Node.(type) {
 		case plan.Join, plan.Filter:
 			// What is only ever an input of this step is tried as a piece of it.
-			for _, input := range p.inputs {
-				settled[input.shape] = settled[input.shape] || uses[input.shape] == uses[p.shape]
+			for _, input := range p.Inputs {
+				settled[input.Shape] = settled[input.Shape] || uses[input.Shape] == uses[p.Shape]
 			}
 		case plan.Aggregate:
 		default:
 			return
 		}
-		if uses[p.shape] > 1 && !settled[p.shape] {
-			settled[p.shape] = true
-			if _, joins := countSteps(p.node); joins > 0 {
-				found = append(found, p.shape)
+		if uses[p.Shape] > 1 && !settled[p.Shape] {
+			settled[p.Shape] = true
+			if _, joins := countSteps(p.Node); joins > 0 {
+				found = append(found, p.Shape)
 			}
 		}
 	})
-	slices.SortFunc(found, func(a, b *shape) int { return cmp.Compare(b.id, a.id) })
+	slices.SortFunc(found, func(a, b *algebra.Shape) int { return cmp.Compare(b.ID, a.ID) })
 	return found
 }

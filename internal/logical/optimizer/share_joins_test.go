@@ -18,8 +18,8 @@ func TestUsesOfASharedPartStayAlike(t *testing.T) {
 			}
 		})
 		for number, inputs := range uses {
-			parts := classify(plan.Union{Parts: inputs}).inputs
-			if len(parts) < 2 || !all(parts, func(p part) bool { return p.shape == parts[0].shape }) {
+			parts := algebra.Classify(plan.Union{Parts: inputs}).Inputs
+			if len(parts) < 2 || !all(parts, func(p algebra.Part) bool { return p.Shape == parts[0].Shape }) {
 				t.Errorf("%s\nShared %d has one use, or uses that differ:\n%s", c.sql(), number, draw(root))
 			}
 		}

@@ -32,19 +32,19 @@ func (u use) Prune(keep []expr.Column) plan.Node {
 
 // markUses returns the plan with a [use] in the place of each part that has one of the shapes. It is false if any of
 // them is used less than twice outside the others.
-func markUses(whole part, shapes []*shape) (plan.Node, bool) {
+func markUses(whole algebra.Part, shapes []*algebra.Shape) (plan.Node, bool) {
 	counts := make([]int, len(shapes))
-	var mark func(p part, limited bool) plan.Node
-	mark = func(p part, limited bool) plan.Node {
-		if _, pins := p.node.(plan.Retain); pins || len(p.inputs) == 0 {
-			return p.node
+	var mark func(p algebra.Part, limited bool) plan.Node
+	mark = func(p algebra.Part, limited bool) plan.Node {
+		if _, pins := p.Node.(plan.Retain); pins || len(p.Inputs) == 0 {
+			return p.Node
 		}
-		limited = mayStopEarly(p.node, limited)
-		if i := slices.Index(shapes, p.shape); i >= 0 && !limited {
+		limited = mayStopEarly(p.Node, limited)
+		if i := slices.Index(shapes, p.Shape); i >= 0 && !limited {
 			counts[i]++
-			return use{number: i + 1, part: p.node, columns: p.node.Output()}
+			return use{number: i + 1, part: p.Node, columns: p.Node.Output()}
 		}
-		return p.node.WithInputs(list.Map(p.inputs, func(input part) plan.Node { return mark(input, limited) })...)
+		return p.Node.WithInputs(list.Map(p.Inputs, func(input algebra.Part) plan.Node { return mark(input, limited) })...)
 	}
 	marked := mark(whole, false)
 	return marked, slices.Min(counts) > 1
@@ -133,7 +133,7 @@ func demandsOf(root plan.Node) map[int][]demand {
 // filter returns the AND of the safe conditions. It reads the part's columns by position.
 func (d demand) filter() expr.Expr {
 	safe, _ := divide(d.conditions, isSafe)
-	return byPosition(d.part.Output())(connect("and", safe))
+	return algebra.ByPosition(d.part.Output())(connect("and", safe))
 }
 
 // conditionsFrom returns the conjuncts of a filter that reads columns by position, over this use's own columns.

@@ -162,12 +162,6 @@ func (p *parser) selectFrom(input plan.Node) plan.Node {
 	if p.accept("HAVING") {
 		s.Having = new(p.expr())
 	}
-	if s.Having != nil && p.env.HavingIsWhere && len(s.GroupBy) == 0 && !s.GroupByAll {
-		// Its condition sees the results, as that of an outer query does.
-		condition := *s.Having
-		s.Having = nil
-		return plan.Filter{Input: p.windowClause(s), Condition: condition}
-	}
 	p.refuseAny("QUALIFY")
 	return p.windowClause(s)
 }

@@ -131,14 +131,16 @@ func (c command) viewKey(name []string) string {
 
 func viewKey(semantics *settings.Semantics, name []string) string {
 	parts := list.Map(name, strings.ToLower)
-	parts[len(parts)-1] = semantics.NameKey(name[len(name)-1])
+	if last := len(name) - 1; last >= 0 { // a table that is known by its path has no name
+		parts[last] = semantics.NameKey(name[last])
+	}
 	return parser.QuoteName(parts...)
 }
 
 // FullName implements [logical.NamingCatalog].
 func (s scope) FullName(job *exec.Job, name []string) []string {
 	c := command{scope: s, job: job}
-	if c.state.views[c.viewKey(name)] != nil && !s.stored || len(name) > 2 {
+	if c.state.views[c.viewKey(name)] != nil && !s.stored || len(name) == 0 || len(name) > 2 {
 		return name
 	}
 	return slices.Concat([]string{catalogName, s.database}[:3-len(name)], name)

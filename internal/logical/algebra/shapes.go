@@ -1,4 +1,4 @@
-package optimizer
+package algebra
 
 import (
 	"fmt"
@@ -8,64 +8,63 @@ import (
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
-	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/plan"
 )
 
-// classify returns a plan's tree of parts, in which parts that give the same rows have the same shape.
-func classify(root plan.Node) part {
-	return (&classifier{shapes: map[string][]*shape{}}).classify(root)
+// Classify returns a plan's tree of parts, in which parts that give the same rows have the same shape.
+func Classify(root plan.Node) Part {
+	return (&classifier{shapes: map[string][]*Shape{}}).classify(root)
 }
 
 type classifier struct {
 	// shapes are keyed by all that can be spelled of them.
-	shapes map[string][]*shape
+	shapes map[string][]*Shape
 	known  int
 }
 
-// shape is what is the same in parts that give the same rows, whatever their column IDs.
-type shape struct {
-	// id is greater than that of any shape within this one.
-	id int
+// Shape is what is the same in parts that give the same rows, whatever their column IDs.
+type Shape struct {
+	// ID is greater than that of any shape within this one.
+	ID int
 	// exprs read the columns of the inputs by position.
 	exprs   []expr.Expr
 	dataset any
 }
 
-// part is a step of a plan, with all that feeds it.
-type part struct {
-	node plan.Node
-	*shape
-	inputs []part
+// Part is a step of a plan, with all that feeds it.
+type Part struct {
+	Node plan.Node
+	*Shape
+	Inputs []Part
 }
 
-func (s *classifier) classify(node plan.Node) part {
-	p := part{node: node, inputs: list.Map(node.Inputs(), s.classify)}
+func (s *classifier) classify(node plan.Node) Part {
+	p := Part{Node: node, Inputs: list.Map(node.Inputs(), s.classify)}
 	s.known++
-	p.shape = &shape{id: s.known}
+	p.Shape = &Shape{ID: s.known}
 	text, ok := p.describe()
 	if !ok {
 		return p
 	}
-	for _, input := range p.inputs {
-		text += " " + strconv.Itoa(input.id)
+	for _, input := range p.Inputs {
+		text += " " + strconv.Itoa(input.ID)
 	}
-	if i := slices.IndexFunc(s.shapes[text], func(other *shape) bool {
+	if i := slices.IndexFunc(s.shapes[text], func(other *Shape) bool {
 		return other.dataset == p.dataset && slices.EqualFunc(other.exprs, p.exprs, expr.Expr.SameAs)
 	}); i >= 0 {
-		p.shape = s.shapes[text][i]
+		p.Shape = s.shapes[text][i]
 	} else {
-		s.shapes[text] = append(s.shapes[text], p.shape)
+		s.shapes[text] = append(s.shapes[text], p.Shape)
 	}
 	return p
 }
 
 // describe fills in the part's shape, and spells the rest of its step. It is false for a step that is like no other.
-func (p part) describe() (text string, ok bool) {
-	exprs := algebra.Exprs(p.node)
-	columns := func() []expr.Column { return slices.Concat(list.Map(p.node.Inputs(), plan.Node.Output)...) }
+func (p Part) describe() (text string, ok bool) {
+	exprs := Exprs(p.Node)
+	columns := func() []expr.Column { return slices.Concat(list.Map(p.Node.Inputs(), plan.Node.Output)...) }
 	var detail any
-	switch n := p.node.(type) {
+	switch n := p.Node.(type) {
 	case plan.Scan:
 		if !reflect.ValueOf(n.Dataset).Comparable() {
 			return "", false
@@ -90,7 +89,7 @@ func (p part) describe() (text string, ok bool) {
 	case plan.Join:
 		detail = []any{n.Type, n.Hint, list.Map(n.Keys, func(key plan.JoinKey) bool { return key.NullSafe })}
 	case plan.Generate:
-		detail, exprs = n.Outer, append(exprs, algebra.Refs(n.Keep)...)
+		detail, exprs = n.Outer, append(exprs, Refs(n.Keep)...)
 	case plan.Window:
 		detail = []any{len(n.PartitionBy), directions(n.OrderBy), list.Map(n.Calls, func(c plan.WindowCall) []any {
 			return []any{c.Call.Name, len(c.Call.Args), c.IgnoreNulls, c.Frame.Range, c.Frame.Start.Kind, c.Frame.End.Kind}
@@ -99,19 +98,19 @@ func (p part) describe() (text string, ok bool) {
 		return "", false
 	}
 	if len(exprs) > 0 {
-		p.exprs = list.Map(exprs, byPosition(columns()))
+		p.exprs = list.Map(exprs, ByPosition(columns()))
 	}
-	return fmt.Sprintf("%T %v", p.node, detail), true
+	return fmt.Sprintf("%T %v", p.Node, detail), true
 }
 
-// byPosition returns a function that rewrites an expression over the columns to have their positions for IDs.
-func byPosition(columns []expr.Column) func(expr.Expr) expr.Expr {
+// ByPosition returns a function that rewrites an expression over the columns to have their positions for IDs.
+func ByPosition(columns []expr.Column) func(expr.Expr) expr.Expr {
 	places := make(map[expr.ID]expr.ID, len(columns))
 	for i, column := range columns {
 		places[column.ID] = expr.ID(i)
 	}
 	renumber := func(e expr.Expr) expr.Expr {
-		if isColumn(e) {
+		if e.Kind == expr.KindColumn {
 			e.ID = places[e.ID]
 		}
 		return e

@@ -132,7 +132,7 @@ func (p *parser) extractArguments(e *expr.Expr) {
 	if p.peek(0).kind == tokenString {
 		field = p.stringLiteral()
 	} else {
-		field = p.identifier()
+		field = p.word()
 	}
 	p.expect("FROM")
 	e.Args = []expr.Expr{expr.Lit(field), p.valueExpr()}

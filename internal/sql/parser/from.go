@@ -30,25 +30,29 @@ var joinWords = []string{"JOIN", "INNER", "CROSS", "LEFT", "RIGHT", "FULL", "SEM
 func (p *parser) joins(node plan.Node) plan.Node {
 	for node = p.pivots(node); p.atAny(joinWords...); node = p.pivots(node) {
 		p.deepen()
-		origin := p.origin()
-		join := plan.Join{Left: node, Natural: p.accept("NATURAL")}
-		if join.Natural && p.at("CROSS") {
-			p.failAt(origin, "INCOMPATIBLE_JOIN_TYPES", "a join cannot be both NATURAL and CROSS")
-		}
-		join.Type = p.joinType()
-		p.expect("JOIN")
-		join.Lateral = p.acceptLateral()
-		join.Right = p.relation()
-		switch {
-		case join.Natural:
-		case p.accept("ON"):
-			join.Condition = new(p.expr())
-		case p.accept("USING"):
-			join.Using = parenList(p, p.identifier)
-		}
-		node = join
+		node = p.join(node)
 	}
 	return node
+}
+
+func (p *parser) join(left plan.Node) plan.Node {
+	origin := p.origin()
+	join := plan.Join{Left: left, Natural: p.accept("NATURAL")}
+	if join.Natural && p.at("CROSS") {
+		p.failAt(origin, "INCOMPATIBLE_JOIN_TYPES", "a join cannot be both NATURAL and CROSS")
+	}
+	join.Type = p.joinType()
+	p.expect("JOIN")
+	join.Lateral = p.acceptLateral()
+	join.Right = p.relation()
+	switch {
+	case join.Natural:
+	case p.accept("ON"):
+		join.Condition = new(p.expr())
+	case p.accept("USING"):
+		join.Using = parenList(p, p.identifier)
+	}
+	return join
 }
 
 var joinTypes = map[string]plan.JoinType{
@@ -92,7 +96,7 @@ func (p *parser) relation() plan.Node {
 			p.peek(0).key)
 	}
 	if p.at("(") {
-		return p.aliased(p.sampled(p.retained(plan.TableFunction{Call: p.tableCall(origin, name)})))
+		return p.aliased(p.sampled(p.retained(p.tableFunction(p.tableCall(origin, name)))))
 	}
 	var table plan.Node = plan.Table{Name: name, Origin: origin}
 	if p.atAsOf() {
@@ -102,6 +106,16 @@ func (p *parser) relation() plan.Node {
 		p.refuse("options after a table's name; give them to CREATE TEMPORARY VIEW … USING")
 	}
 	return p.aliased(p.sampled(p.retained(table)))
+}
+
+func (p *parser) tableFunction(call expr.Expr) plan.Node {
+	if call.Name != "sql_keywords" {
+		return plan.TableFunction{Call: call}
+	}
+	if len(call.Args) > 0 {
+		p.failAt(call.Origin, "WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "sql_keywords takes no arguments")
+	}
+	return p.keywordTable()
 }
 
 func (p *parser) table() plan.Node {
@@ -165,7 +179,7 @@ func (p *parser) sampled(node plan.Node) plan.Node {
 	}
 	origin := p.take().origin
 	p.expect("(")
-	sample := plan.Sample{Input: node, Seed: rand.Int64()}
+	sample := plan.Sample{Input: node}
 	if p.accept("BUCKET") {
 		buckets := p.integer("a number of buckets")
 		p.expect("OUT", "OF")
@@ -177,6 +191,7 @@ func (p *parser) sampled(node plan.Node) plan.Node {
 		amount := p.expr()
 		if p.accept("ROWS") {
 			p.expect(")")
+			p.sampleSeed(0) // the first rows need none
 			return plan.Slice{Input: node, Count: &amount}
 		}
 		p.expect("PERCENT")
@@ -187,10 +202,15 @@ func (p *parser) sampled(node plan.Node) plan.Node {
 		p.failAt(origin, "INVALID_FRACTION_VALUE", "a sample is from 0 to 100 percent of the rows, not %g",
 			100*sample.Fraction)
 	}
-	if p.accept("REPEATABLE") {
-		sample.Seed = inParens(p, func() int64 { return p.integer("a seed") })
-	}
+	sample.Seed = p.sampleSeed(rand.Int64())
 	return sample
+}
+
+func (p *parser) sampleSeed(otherwise int64) int64 {
+	if !p.accept("REPEATABLE") {
+		return otherwise
+	}
+	return inParens(p, func() int64 { return p.integer("a seed") })
 }
 
 // maxRetained bounds the list that "PARTITION (0 TO n)" is spelled out as.

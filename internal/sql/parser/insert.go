@@ -197,7 +197,7 @@ func (p *parser) propertyKey() string {
 	}
 	// The value may follow at once, and must not be joined to the key.
 	var key strings.Builder
-	unquote(&key, p.textOf(p.take()))
+	p.unquote(&key, p.textOf(p.take()))
 	return key.String()
 }
 

@@ -20,7 +20,7 @@ func (p *parser) literal() (expr.Expr, bool) {
 	switch t := p.peek(0); {
 	case t.kind == tokenNumber || p.atNegativeNumber():
 		return p.number(), true
-	case t.kind == tokenString:
+	case t.kind == tokenString || p.atParameter() && p.atParameterInString():
 		return literalOf(types.String, types.TextValue(p.stringLiteral())), true
 	case p.atParameter():
 		// The call keeps a number from being taken for the position of a column.
@@ -77,7 +77,7 @@ func (p *parser) number() expr.Expr {
 		}
 		return literalOf(integer.of, types.IntValue(n))
 	}
-	if suffix == "F" || suffix == "D" || suffix == "" && strings.Contains(digits, "E") {
+	if suffix == "F" || suffix == "D" || suffix == "" && strings.Contains(digits, "E") && !p.env.DecimalExponents {
 		t, bits := types.Double, 64
 		if suffix == "F" {
 			t, bits = types.Float, 32
@@ -129,6 +129,14 @@ func (p *parser) atString(ahead int) bool {
 	return t.kind == tokenString || t.is("?") || t.is(":") && p.peek(ahead+1).isName()
 }
 
+// atParameterInString reports whether the marker that comes next is followed by more of a string.
+func (p *parser) atParameterInString() bool {
+	if p.at("?") {
+		return p.atString(1)
+	}
+	return p.atString(2)
+}
+
 // stringLiteral reads strings and parameters that stand side by side, as one string.
 func (p *parser) stringLiteral() string {
 	if !p.atString(0) {
@@ -137,7 +145,7 @@ func (p *parser) stringLiteral() string {
 	var text strings.Builder
 	for p.atString(0) {
 		if p.peek(0).kind == tokenString {
-			unquote(&text, p.textOf(p.take()))
+			p.unquote(&text, p.textOf(p.take()))
 			continue
 		}
 		origin := p.origin()
@@ -159,10 +167,13 @@ var escapes = map[byte]string{
 	'%': `\%`, '_': `\_`,
 }
 
-func unquote(out *strings.Builder, quoted string) {
+func (p *parser) unquote(out *strings.Builder, quoted string) {
 	quote := quoted[0]
 	if quote|0x20 == 'r' {
 		out.WriteString(quoted[2 : len(quoted)-1])
+		return
+	} else if p.env.RawStrings {
+		out.WriteString(quoted[1 : len(quoted)-1])
 		return
 	}
 	for rest := quoted[1 : len(quoted)-1]; rest != ""; {

@@ -53,6 +53,10 @@ func (p *parser) predicate() expr.Expr {
 	origin, start := p.origin(), p.size()
 	e := p.valueExpr()
 	size := p.size() - start
+	if p.at("!") && p.peek(1).kind == tokenWord || p.at("IS", "!") {
+		p.failAt(p.origin(), "SYNTAX_DISCONTINUED.BANG_EQUALS_NOT",
+			"write NOT for this !, or set spark.sql.legacy.bangEqualsNot to true")
+	}
 	negated := p.at("NOT") && p.peek(1).is("BETWEEN", "IN", "LIKE", "ILIKE", "RLIKE", "REGEXP") && p.accept("NOT")
 	switch key := p.acceptAny("BETWEEN", "IN", "LIKE", "ILIKE", "RLIKE", "REGEXP", "IS"); key {
 	case "BETWEEN":

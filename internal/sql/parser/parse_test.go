@@ -1,6 +1,7 @@
 package parser
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -103,5 +104,26 @@ func TestUnionsAreFlat(t *testing.T) {
 	}
 	if parts := len(statement.(Query).Plan.(plan.Union).Parts); parts != 5_000 {
 		t.Errorf("got %d parts", parts)
+	}
+}
+
+func TestSplitKeepsABlockWhole(t *testing.T) {
+	for _, statements := range [][]string{
+		{"BEGIN END", "SELECT 1 AS begin", "BEGIN", "END", "BEGIN TRANSACTION", "COMMIT"},
+		{"SELECT 0", "begin SELECT ';' AS end; a: BEGIN BEGIN END; END a; end", "SELECT 2"},
+		{"BEGIN IF CASE WHEN a THEN begin END THEN BEGIN SELECT 1; END; ELSE BEGIN END; END IF; END", "SELECT 2"},
+		{"BEGIN WHILE t.do DO BEGIN SELECT CASE WHEN a THEN begin END; END; END WHILE; END", "SELECT 2"},
+		{"BEGIN REPEAT BEGIN END; UNTIL a END REPEAT; CASE a WHEN 1 THEN BEGIN END; END CASE; END", "SELECT 2"},
+		{"BEGIN DECLARE EXIT HANDLER FOR SQLSTATE '22012', A.B BEGIN SELECT 1; END; SELEC ${x}; END", "SELECT 2"},
+		{"SELECT 0", "BEGIN SELECT 1; SELECT 'which is never closed'"},
+	} {
+		script := strings.Join(statements, ";\n")
+		var got []string
+		for _, source := range Split(script) {
+			got = append(got, source.Text)
+		}
+		if !slices.Equal(got, statements) {
+			t.Errorf("%s\nis split as %q", script, got)
+		}
 	}
 }

@@ -34,7 +34,21 @@ func newParser(source Source, env Env) *parser {
 	if p.tokens, p.err = tokenize(source); p.err != nil {
 		p.tokens = []token{{}}
 	}
+	p.reinterpret()
 	return p
+}
+
+// reinterpret gives tokens the meanings that the settings ask for. No setting changes where a token ends.
+func (p *parser) reinterpret() {
+	quotesNames := p.env.DoubleQuotedNames && !p.env.ANSIOff
+	for i, t := range p.tokens {
+		switch {
+		case quotesNames && t.kind == tokenString && p.text[t.start] == '"':
+			p.tokens[i].kind = tokenBackquoted
+		case p.env.BangIsNot && t.is("!"):
+			p.tokens[i].key = "NOT"
+		}
+	}
 }
 
 func tokenize(source Source) ([]token, error) {
@@ -165,9 +179,12 @@ func (p *parser) expectAny(keys ...string) string {
 }
 
 // report records the first error, and skips the rest of the input.
-func (p *parser) report(origin expr.Origin, err error) {
+func (p *parser) report(origin expr.Origin, err error) { p.stop(At(origin, err)) }
+
+// stop is like report, for an error that has its place.
+func (p *parser) stop(err error) {
 	if p.err == nil {
-		p.err = At(origin, err)
+		p.err = err
 	}
 	p.next = len(p.tokens) - 1
 }
@@ -249,60 +266,6 @@ func optionalParenList[T any](p *parser, item func() T) []T {
 		return nil
 	}
 	return parenList(p, item)
-}
-
-func (p *parser) identifier() string {
-	t := p.peek(0)
-	text := p.textOf(t)
-	switch {
-	case t.kind == tokenBackquoted:
-		text = strings.ReplaceAll(text[1:len(text)-1], "``", "`")
-	case t.kind != tokenWord:
-		p.unexpected("a name")
-	case len(text) != utf8.RuneCountInString(text):
-		p.failAt(t.origin, "INVALID_IDENTIFIER", "a name with letters outside ASCII needs backquotes, as in `%s`",
-			excerpt(text))
-	case p.at("IDENTIFIER", "("):
-		parts := p.computedName()
-		if len(parts) > 1 {
-			p.failAt(t.origin, "IDENTIFIER_TOO_MANY_NAME_PARTS", "%s has more than one part", QuoteName(parts...))
-		}
-		return parts[0]
-	}
-	p.take()
-	return text
-}
-
-// name reads a name of one or more parts.
-func (p *parser) name() []string {
-	parts := p.nameParts()
-	for p.accept(".") {
-		parts = append(parts, p.nameParts()...)
-	}
-	return parts
-}
-
-func (p *parser) nameParts() []string {
-	if p.at("IDENTIFIER", "(") {
-		return p.computedName()
-	}
-	return []string{p.identifier()}
-}
-
-// computedName reads IDENTIFIER(text). The text is parsed alone and only as a name, so it cannot change the statement.
-func (p *parser) computedName() []string {
-	origin := p.take().origin
-	value := p.constant(inParens(p, p.expr), origin)
-	if value.Type.Kind != types.KindString || !value.Value.Valid {
-		p.failAt(origin, "NOT_A_CONSTANT_STRING", "IDENTIFIER needs a string, not %s", value)
-		return []string{""}
-	}
-	parts, err := ParseName(value.Value.Text)
-	if err != nil {
-		p.failAt(origin, "PARSE_SYNTAX_ERROR", "IDENTIFIER needs a name, not %q", excerpt(value.Value.Text))
-		return []string{""}
-	}
-	return parts
 }
 
 // constant evaluates e to a literal.

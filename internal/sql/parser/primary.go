@@ -31,6 +31,9 @@ func (p *parser) primary() expr.Expr {
 		}
 	case t.is("CURRENT_DATE", "CURRENT_TIMESTAMP", "CURRENT_USER", "SESSION_USER") && !p.peek(1).is("."):
 		return call(t.origin, strings.ToLower(p.take().key))
+	case t.is("USER") && p.isReserved(t.key):
+		p.take()
+		return call(t.origin, "current_user")
 	case !t.isName() || t.is("FROM", "SELECT", "WHERE", "WHEN", "THEN", "AND", "OR") && !p.endsItemNext():
 		p.unexpected("an expression")
 	}
@@ -40,12 +43,15 @@ func (p *parser) primary() expr.Expr {
 // reference reads what starts with a name: a column, the columns of a table, or a call.
 func (p *parser) reference() expr.Expr {
 	origin := p.origin()
+	if p.atAny("FILTER", "LEFT", "RIGHT") && p.peek(1).is("(") { // which may be reserved
+		return p.functionCall(origin, strings.ToLower(p.word()))
+	}
 	path := p.nameParts()
 	for p.accept(".") {
 		if p.accept("*") {
 			return p.star(origin, path)
 		}
-		path = append(path, p.nameParts()...)
+		path = append(path, p.laterNameParts()...)
 	}
 	if p.at("(") {
 		return p.functionCall(origin, functionName(path))
@@ -112,6 +118,9 @@ func (p *parser) caseExpr() expr.Expr {
 // parameter reads a marker, and returns the literal that is bound to it.
 func (p *parser) parameter() expr.Expr {
 	marker := p.take()
+	if p.markers > 0 && marker.is("?") != (p.positional > 0) {
+		p.failAt(marker.origin, "INVALID_QUERY_MIXED_QUERY_PARAMETERS", "a statement has either ? or :name, and not both")
+	}
 	p.markers++
 	if marker.is("?") {
 		p.positional++
@@ -121,7 +130,10 @@ func (p *parser) parameter() expr.Expr {
 		}
 		return p.env.Positional[p.positional-1]
 	}
-	name := p.identifier()
+	if p.env.SomeUnnamed {
+		p.failAt(marker.origin, "ALL_PARAMETERS_MUST_BE_NAMED", "the markers have names, so each value needs one")
+	}
+	name := p.word()
 	value, ok := p.env.Named[name]
 	if !ok {
 		given := ""
@@ -158,7 +170,7 @@ var clauseWords = []string{
 
 // endsItemNext reports whether the token after this one ends an item of a list.
 func (p *parser) endsItemNext() bool {
-	return p.peek(1).is(",", ")", "FROM") || p.peek(1).kind == tokenEnd
+	return p.peek(1).is(",", ")", "FROM", "|>") || p.peek(1).kind == tokenEnd
 }
 
 func (p *parser) atColumnAlias() bool {

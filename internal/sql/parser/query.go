@@ -14,7 +14,7 @@ func (p *parser) startsQuery(index int) bool {
 	for ; p.tokens[index].is("("); index++ {
 		after := p.tokens[p.tokens[index].partner+1]
 		continues := after.is("UNION", "EXCEPT", "MINUS", "INTERSECT") ||
-			after.is("ORDER", "SORT", "CLUSTER", "DISTRIBUTE", "LIMIT", "OFFSET")
+			after.is("ORDER", "SORT", "CLUSTER", "DISTRIBUTE", "LIMIT", "OFFSET", "|>")
 		if !continues && !after.is(")") && after.kind != tokenEnd && p.tokens[index].partner > 0 {
 			return false
 		}
@@ -57,7 +57,8 @@ func (p *parser) with() func(plan.Node) plan.Node {
 }
 
 func (p *parser) queryBody() plan.Node {
-	node := p.organization(p.unions())
+	defer p.restoreDepth(p.depth)
+	node := p.organization(p.unions(p.queryPrimary()))
 	if p.at("|>") {
 		p.refuse("the pipe operator |>")
 	}
@@ -68,10 +69,10 @@ func selectAll(input plan.Node) plan.Select {
 	return plan.Select{Input: input, Exprs: []expr.Expr{{Kind: expr.KindStar}}, Ordinals: true}
 }
 
-// unions reads a chain of UNION and EXCEPT. A run of unions becomes one node, however long it is.
-func (p *parser) unions() plan.Node {
+// unions reads a chain of UNION and EXCEPT after its first query. A run of unions becomes one node, however long it is.
+func (p *parser) unions(first plan.Node) plan.Node {
 	defer p.restoreDepth(p.depth)
-	parts, distinct := []plan.Node{p.intersections()}, false
+	parts, distinct := []plan.Node{p.intersections(first)}, false
 	closeRun := func() plan.Node {
 		if len(parts) == 1 {
 			return parts[0]
@@ -90,20 +91,19 @@ func (p *parser) unions() plan.Node {
 			parts, distinct = []plan.Node{closeRun()}, false
 		}
 		if isUnion {
-			parts = append(parts, p.intersections())
+			parts = append(parts, p.intersections(p.queryPrimary()))
 			distinct = !all
 		} else {
 			p.deepen()
 			except := !operator.is("INTERSECT")
-			parts[0] = plan.SetOperation{Left: parts[0], Right: p.intersections(), Except: except, All: all}
+			parts[0] = plan.SetOperation{Left: parts[0], Right: p.intersections(p.queryPrimary()), Except: except, All: all}
 		}
 	}
 	return closeRun()
 }
 
-func (p *parser) intersections() plan.Node {
+func (p *parser) intersections(node plan.Node) plan.Node {
 	defer p.restoreDepth(p.depth)
-	node := p.queryPrimary()
 	for !p.env.SetOperationsInOrder && p.accept("INTERSECT") {
 		p.deepen()
 		all := p.acceptAny("ALL", "DISTINCT") == "ALL"
@@ -121,20 +121,33 @@ func (p *parser) queryPrimary() plan.Node {
 	case p.at("VALUES"):
 		return p.aliased(p.values())
 	case p.accept("FROM"):
-		input := p.from()
-		if !p.at("SELECT") {
-			return input
-		}
-		return p.selectFrom(input)
+		return p.fromFirst()
 	case !p.at("SELECT"):
 		p.unexpected("a query")
 	}
 	return p.selectFrom(nil)
 }
 
-// selectFrom reads a SELECT up to its ORDER BY. The input is nil unless FROM came first.
-func (p *parser) selectFrom(input plan.Node) plan.Node {
-	defer p.restoreDepth(p.depth)
+// fromFirst reads what follows a FROM that starts a query. Several SELECTs after it are a union.
+func (p *parser) fromFirst() plan.Node {
+	start, input := p.size(), p.from()
+	size := p.size() - start
+	var parts []plan.Node
+	for p.at("SELECT") {
+		p.repeat(size * min(len(parts), 1))
+		parts = append(parts, p.selectFrom(input))
+	}
+	switch len(parts) {
+	case 0:
+		return input
+	case 1:
+		return parts[0]
+	}
+	return plan.Union{Parts: parts}
+}
+
+// selectClause reads SELECT and its results.
+func (p *parser) selectClause(input plan.Node) plan.Select {
 	p.expect("SELECT")
 	s := plan.Select{Input: input, Ordinals: true, Hints: p.hints()}
 	if !p.endsItemNext() {
@@ -145,6 +158,13 @@ func (p *parser) selectFrom(input plan.Node) plan.Node {
 	if p.peek(0).kind == tokenString && len(s.Exprs) == 1 && strings.EqualFold(s.Exprs[0].Name, "using") {
 		p.refuse("SELECT TRANSFORM")
 	}
+	return s
+}
+
+// selectFrom reads a SELECT up to its ORDER BY. The input is nil unless FROM came first.
+func (p *parser) selectFrom(input plan.Node) plan.Node {
+	defer p.restoreDepth(p.depth)
+	s := p.selectClause(input)
 	switch {
 	case input == nil && p.accept("FROM"):
 		s.Input = p.from()
@@ -176,7 +196,7 @@ func (p *parser) selectItem() expr.Expr {
 func (p *parser) hints() (hints []plan.Hint) {
 	for p.accept("/*+") {
 		for !p.atEnd() && !p.at("*/") {
-			hint := plan.Hint{Origin: p.origin(), Name: strings.ToUpper(p.identifier())}
+			hint := plan.Hint{Origin: p.origin(), Name: strings.ToUpper(p.word())}
 			if p.at("(") {
 				hint.Args = optionalParenList(p, p.hintArgument)
 			}
@@ -255,7 +275,7 @@ func (p *parser) arrangement(s *plan.Select) {
 }
 
 func (p *parser) groupBy(s *plan.Select) {
-	if p.at("ALL") && (p.endsItemNext() || p.peek(1).is(clauseWords...)) && !p.peek(1).is(",") {
+	if p.at("ALL") && !p.isReserved("ALL") && (p.endsItemNext() || p.peek(1).is(clauseWords...)) && !p.peek(1).is(",") {
 		s.GroupByAll = p.accept("ALL")
 		return
 	}

@@ -14,6 +14,7 @@ const (
 	tokenEnd tokenKind = iota
 	// tokenWord is a keyword or a name without quotes.
 	tokenWord
+	// tokenBackquoted is a name in backquotes or, if the settings say so, in double quotes.
 	tokenBackquoted
 	tokenString
 	tokenNumber

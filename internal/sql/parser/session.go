@@ -27,12 +27,10 @@ type Declare struct {
 	Default expr.Expr
 }
 
-// SetVariables gives each variable a column of the query's one row.
+// SetVariables gives each variable a column of the query's one row, where the name DEFAULT is its default.
 type SetVariables struct {
 	Names [][]string
 	Query plan.Node
-	// ToDefault marks the variables that return to their default, and take no notice of their column.
-	ToDefault map[int]bool
 }
 
 // ExecuteImmediate runs the statement that a string holds, and with Into sets variables from its one row.
@@ -149,18 +147,14 @@ func oneRow(exprs ...expr.Expr) plan.Node {
 
 func (p *parser) setVariables() Statement {
 	if p.at("(") {
-		names := parenList(p, p.name)
+		names := parenList(p, p.plainName)
 		p.expect("=")
 		return SetVariables{Names: names, Query: inParens(p, p.query)}
 	}
-	set := SetVariables{ToDefault: map[int]bool{}}
+	var set SetVariables
 	set.Query = oneRow(commaList(p, func() expr.Expr {
-		set.Names = append(set.Names, p.name())
+		set.Names = append(set.Names, p.plainName())
 		p.expect("=")
-		if p.at("DEFAULT") && p.endsItemNext() {
-			set.ToDefault[len(set.Names)-1] = p.accept("DEFAULT")
-			return expr.Expr{}
-		}
 		return p.expr()
 	})...)
 	return set
@@ -173,6 +167,14 @@ func (p *parser) declare() Statement {
 		p.acceptAny("VARIABLE", "VAR")
 	}
 	declare.Names = commaList(p, p.name)
+	seen := map[string]bool{}
+	for _, name := range declare.Names {
+		key := strings.ToLower(name[len(name)-1])
+		if seen[key] {
+			p.failAt(origin, "DUPLICATE_VARIABLE_NAME_INSIDE_DECLARE", "DECLARE names %s twice", QuoteName(key))
+		}
+		seen[key] = true
+	}
 	if !p.atEnd() && !p.atAny("DEFAULT", "=") {
 		declare.Type = new(p.dataType())
 	}

@@ -18,11 +18,13 @@ type Source struct {
 // Whole returns text as a source of its own.
 func Whole(text string) Source { return Source{Text: text, Start: expr.Origin{Line: 1, Column: 1}} }
 
-// Split cuts a script at the semicolons outside quotes and comments, and leaves out empty statements. An unclosed
-// quote or comment takes the rest of the script, for [Parse] to report.
+// Split cuts a script at the semicolons outside quotes, comments and BEGIN … END, and leaves out empty statements. An
+// unclosed quote, comment or block takes the rest of the script, for [Parse] to report.
 func Split(script string) []Source {
 	var sources []Source
 	s := newScanner(Whole(script))
+	// blocks counts those that are open, the first of which began at the offset first.
+	blocks, first := 0, 0
 	for s.skipBlanks(); s.offset < len(script); s.skipBlanks() {
 		start, origin := s.offset, s.origin()
 		end := start
@@ -30,10 +32,21 @@ func Split(script string) []Source {
 			s.scan()
 			end = s.offset
 		}
-		if end > start {
-			sources = append(sources, Source{Text: script[start:end], Start: origin})
-		}
 		s.offset++
+		piece := Source{Text: script[start:end], Start: origin}
+		switch {
+		case end == start:
+		case blocks > 0:
+			sources[len(sources)-1].Text = script[first:end]
+			blocks = max(blocks+newParser(piece, Env{}).opensBlocks(), 0)
+		default:
+			sources = append(sources, piece)
+			if strings.EqualFold(piece.Text[:wordLength(piece.Text)], "BEGIN") {
+				if p := newParser(piece, Env{}); p.atCompound() {
+					blocks, first = p.opensBlocks(), start
+				}
+			}
+		}
 	}
 	return sources
 }

@@ -36,6 +36,8 @@ type Env struct {
 	// Named and Positional are the literals that the markers :name and ? stand for.
 	Named      map[string]expr.Expr
 	Positional []expr.Expr
+	// SomeUnnamed says that Positional has values which Named lacks, so no :name is allowed.
+	SomeUnnamed bool
 	// Constant evaluates an expression where the grammar needs a value, as in IDENTIFIER.
 	Constant func(expr.Expr) (expr.Expr, error)
 }

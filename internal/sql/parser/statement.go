@@ -72,6 +72,9 @@ func (p *parser) statement() Statement {
 	case "CACHE", "UNCACHE", "CLEAR", "REFRESH":
 		return p.cache()
 	}
+	if p.atCompound() {
+		return p.compound("", surroundings{})
+	}
 	p.refuseAny("LOAD DATA", "REPLACE TABLE", "COMMENT ON", "CALL", "ADD JAR", "ADD FILE",
 		"ADD ARCHIVE", "LIST", "GRANT", "REVOKE", "BEGIN", "START TRANSACTION", "COMMIT", "ROLLBACK", "LOCK", "UNLOCK",
 		"EXPORT", "IMPORT", "REORG", "GENERATE")
@@ -88,7 +91,7 @@ func (p *parser) explain() Statement {
 	case "ANALYZE":
 		explain.Mode = "ANALYZE"
 	}
-	if p.atAny("CODEGEN", "EXPLAIN") {
+	if p.atAny("CODEGEN", "EXPLAIN", "BEGIN") {
 		p.refuse("EXPLAIN %s", p.peek(0).key)
 	}
 	explain.Statement = p.statement()

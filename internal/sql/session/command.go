@@ -38,8 +38,13 @@ func (s *Session) command(ctx context.Context, name string, work func(command) e
 }
 
 // Run runs a statement other than a query, as one job.
-func (s *Session) Run(ctx context.Context, statement parser.Statement) (result Result, err error) {
+func (s *Session) Run(ctx context.Context, statement parser.Statement) (Result, error) {
+	return s.runWith(ctx, statement, nil)
+}
+
+func (s *Session) runWith(ctx context.Context, statement parser.Statement, vars *locals) (result Result, err error) {
 	err = s.command(ctx, reflect.TypeOf(statement).Name(), func(c command) (err error) {
+		c.locals = vars
 		ways := []func(command) (Result, error){reporter(statement), rowChanger(statement), maintainer(statement)}
 		for _, run := range ways {
 			if run != nil {

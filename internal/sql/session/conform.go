@@ -120,7 +120,7 @@ func withDefaults(query plan.Node, defaultAt func(position int) (expr.Expr, bool
 	case plan.Select:
 		node.Exprs = replace(node.Exprs)
 		return node
-	case plan.Alias, plan.With:
+	case plan.Alias, plan.With, plan.Slice:
 		return node.WithInputs(withDefaults(node.Inputs()[0], defaultAt))
 	}
 	return query

@@ -23,6 +23,8 @@ const catalogName = "spark_catalog"
 type scope struct {
 	session *Session
 	state   *state
+	// locals hide the session's variables.
+	locals *locals
 	// database holds what a name of one part means.
 	database string
 	// stored is set in the body of a stored view or function, which sees nothing temporary. While that is being
@@ -42,6 +44,15 @@ func (s scope) bind(query plan.Node) plan.Node { return logical.Scoped{Input: qu
 func (s scope) bindUnder(semantics *settings.Semantics, query plan.Node) plan.Node {
 	s.semantics = cmp.Or(semantics, s.semantics)
 	return logical.Scoped{Input: query, Catalog: s, Semantics: semantics}
+}
+
+// castStrictly is a projection that fails on a bad cast, even with ANSI mode off.
+func (c command) castStrictly(r reshape) plan.Node {
+	own := *cmp.Or(c.semantics, &c.job.Settings.Semantics)
+	strict := own
+	strict.ANSIOff = false
+	r.input = c.bindUnder(&own, r.input)
+	return c.bindUnder(&strict, r)
 }
 
 // inside returns the scope of the body of a view or a function.

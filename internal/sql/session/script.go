@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -17,6 +18,10 @@ import (
 type Arguments struct {
 	Named      map[string]expr.Expr
 	Positional []expr.Expr
+	// someUnnamed is as in [parser.Env].
+	someUnnamed bool
+	// locals are the variables of the BEGIN … END around the statement.
+	locals *locals
 }
 
 // Result is what a statement gives.
@@ -48,12 +53,31 @@ func (s *Session) Script(
 			err = use(result, i == len(sources)-1)
 		}
 		if err != nil && len(sources) > 1 {
-			return fmt.Errorf("in the statement at line %d: %w", source.Start.Line, err)
+			return inStatement(source, err)
 		} else if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// statementError says which statement of a script failed.
+type statementError struct {
+	line  int32
+	cause error
+}
+
+func (e statementError) Error() string {
+	return fmt.Sprintf("in the statement at line %d: %v", e.line, e.cause)
+}
+func (e statementError) Unwrap() error { return e.cause }
+
+// inStatement names the innermost statement that failed.
+func inStatement(source parser.Source, err error) error {
+	if _, isNamed := errors.AsType[statementError](err); isNamed || err == nil {
+		return err
+	}
+	return statementError{source.Start.Line, err}
 }
 
 var errNoStatement = fault.New("PARSE_EMPTY_STATEMENT", "there is no statement, only spaces or comments")
@@ -62,21 +86,32 @@ func (s *Session) runSource(ctx context.Context, source parser.Source, args Argu
 	if err := ctx.Err(); err != nil {
 		return Result{}, err
 	}
-	names := s.scope()
 	statement, secrets, err := s.parse(ctx, source, args)
 	if err != nil {
 		return Result{}, err
 	}
+	return s.runParsed(ctx, statement, secrets, args, depth)
+}
+
+func (s *Session) runParsed(
+	ctx context.Context, statement parser.Statement, secrets []string, args Arguments, depth int,
+) (result Result, err error) {
+	names := s.scope()
+	names.locals = args.locals
 	defer s.keepSecrets(names.state, secrets)
 	ctx = exec.WithSecrets(ctx, secrets)
-	var result Result
 	switch statement := statement.(type) {
 	case parser.Query:
 		result.Rows = names.bind(statement.Plan)
 	case parser.ExecuteImmediate:
-		result, err = s.executeImmediate(ctx, statement, depth)
+		result, err = s.executeImmediate(ctx, statement, args.locals, depth)
+	case parser.Compound:
+		if depth > 0 {
+			return Result{}, fault.New("SQL_SCRIPT_IN_EXECUTE_IMMEDIATE", "EXECUTE IMMEDIATE cannot run BEGIN … END")
+		}
+		result, err = s.runCompound(ctx, statement, args)
 	default:
-		result, err = s.Run(ctx, statement)
+		result, err = s.runWith(ctx, statement, args.locals)
 	}
 	result.Rows = concealing(result.Rows, secrets)
 	return result, err
@@ -134,7 +169,14 @@ func (s *Session) parse(
 			return nil, nil, err
 		}
 	}
-	secrets = args.secrets()
+	return parseWith(ctx, s, args, source, parser.Parse)
+}
+
+// parseWith is like [Session.parse], for any rule and for text in which the settings have been substituted.
+func parseWith[T any](
+	ctx context.Context, s *Session, args Arguments, source parser.Source, rule func(parser.Source, parser.Env) (T, error),
+) (T, []string, error) {
+	secrets := args.secrets()
 	env := s.env(exec.WithSecrets(ctx, secrets), args)
 	if len(secrets) > 0 {
 		evaluate := env.Constant
@@ -144,15 +186,17 @@ func (s *Session) parse(
 			return value, err
 		}
 	}
-	statement, err := parser.Parse(source, env)
-	return statement, secrets, err
+	parsed, err := rule(source, env)
+	return parsed, secrets, err
 }
 
 func (s *Session) env(ctx context.Context, args Arguments) parser.Env {
 	return parser.Env{
 		Semantics: s.host.Configuration().Semantics, Now: time.Now(), Named: args.Named, Positional: args.Positional,
+		SomeUnnamed: args.someUnnamed,
 		Constant: func(e expr.Expr) (value expr.Expr, err error) {
 			err = s.command(ctx, "constant", func(c command) error {
+				c.locals = args.locals
 				value, err = c.evaluate(e)
 				return err
 			})

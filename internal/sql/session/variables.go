@@ -2,12 +2,10 @@ package session
 
 import (
 	"cmp"
-	"context"
 	"os"
 	"slices"
 	"strings"
 
-	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
@@ -28,6 +26,9 @@ func variableKey(name []string) (key string, ok bool) {
 
 func (s scope) variable(name []string) (variable, bool) {
 	key, ok := variableKey(name)
+	if owner := s.locals.owner(name); owner != nil {
+		return owner.variables[key], !s.stored
+	}
 	v, exists := s.state.variables[key]
 	return v, ok && exists && !s.stored
 }
@@ -58,6 +59,12 @@ func (c command) declare(s parser.Declare) error {
 	if err != nil {
 		return err
 	}
+	if c.locals != nil {
+		for _, name := range s.Names {
+			err = cmp.Or(err, c.locals.declare(name[0], variable{value, s.Default}))
+		}
+		return err
+	}
 	return c.session.alter(func(next *state) error {
 		for _, name := range s.Names {
 			key, ok := variableKey(name)
@@ -75,47 +82,68 @@ func (c command) declare(s parser.Declare) error {
 	})
 }
 
+// target is a variable that is to be set. Its owner is nil if that is the session.
+type target struct {
+	owner *locals
+	key   string
+}
+
 func (c command) setVariables(s parser.SetVariables) error {
-	keys := make([]string, len(s.Names))
-	for i, name := range s.Names {
-		if _, ok := c.variable(name); !ok {
+	var targets []target
+	var variables []variable
+	for _, name := range s.Names {
+		v, ok := c.variable(name)
+		if !ok {
 			return fault.New("UNRESOLVED_VARIABLE", "there is no variable %s: DECLARE it first", parser.QuoteName(name...))
 		}
-		if keys[i], _ = variableKey(name); slices.Contains(keys[:i], keys[i]) {
+		key, _ := variableKey(name)
+		t := target{c.locals.owner(name), key}
+		if slices.Contains(targets, t) {
 			return fault.New("DUPLICATE_ASSIGNMENTS", "the variable %s is set twice", parser.QuoteName(name...))
 		}
+		targets, variables = append(targets, t), append(variables, v)
 	}
-	typed := reshape{s.Query, func(rows plan.Node) (results []expr.Expr, _ error) {
-		columns := rows.Output()
-		if len(columns) != len(keys) {
-			return nil, fault.New("ASSIGNMENT_ARITY_MISMATCH", "%s cannot be set from %s",
-				list.Count(len(keys), "variable"), list.Count(len(columns), "column"))
-		}
-		for i, key := range keys {
-			v := c.state.variables[key]
-			value := columns[i].Ref()
-			if s.ToDefault[i] {
-				value = v.byDefault
-			}
-			results = append(results, value.Cast(v.value.Type).As(key))
-		}
-		return results, nil
-	}}
-	schema, rows, err := c.collect(plan.Slice{Input: typed, Count: new(expr.Lit(int32(2)))})
+	row, err := c.newValues(s, variables)
+	if fault.HasClass(err, "UNRESOLVED_COLUMN") { // perhaps the word DEFAULT, which a column of that name would hide
+		s.Query = withDefaults(s.Query, func(position int) (expr.Expr, bool) {
+			return variables[min(position, len(variables)-1)].byDefault, true
+		})
+		row, err = c.newValues(s, variables)
+	}
 	if err != nil {
 		return err
 	}
-	if len(rows) > 1 {
-		return fault.New("ROW_SUBQUERY_TOO_MANY_ROWS", "a query that sets variables gave more than one row")
-	}
-	row := append(rows, make([]types.Value, len(keys)))[0]
 	return c.session.alter(func(next *state) error {
-		for i, key := range keys {
-			byDefault := c.state.variables[key].byDefault
-			next.variables = with(next.variables, key, variable{literal(schema[i].Type, row[i]), byDefault})
+		for i, t := range targets {
+			v := variable{literal(variables[i].value.Type, row[i]), variables[i].byDefault}
+			if t.owner != nil {
+				t.owner.variables[t.key] = v
+			} else {
+				next.variables = with(next.variables, t.key, v)
+			}
 		}
 		return nil
 	})
+}
+
+// newValues returns the one row of the statement's query in the types of the variables, or nulls if there is none.
+func (c command) newValues(s parser.SetVariables, variables []variable) ([]types.Value, error) {
+	typed := c.castStrictly(reshape{s.Query, func(rows plan.Node) (results []expr.Expr, _ error) {
+		columns := rows.Output()
+		if len(columns) != len(variables) {
+			return nil, fault.New("ASSIGNMENT_ARITY_MISMATCH", "%s cannot be set from %s",
+				list.Count(len(variables), "variable"), list.Count(len(columns), "column"))
+		}
+		for i, v := range variables {
+			results = append(results, columns[i].Ref().Cast(v.value.Type).As(parser.QuoteName(s.Names[i]...)))
+		}
+		return results, nil
+	}})
+	_, rows, err := c.collect(plan.Slice{Input: typed, Count: new(expr.Lit(int32(2)))})
+	if len(rows) > 1 {
+		err = fault.New("ROW_SUBQUERY_TOO_MANY_ROWS", "a query that sets variables gave more than one row")
+	}
+	return append(rows, make([]types.Value, len(variables)))[0], err
 }
 
 func (c command) dropVariable(s parser.Drop) error {
@@ -135,57 +163,4 @@ func unless(excused bool, err error) error {
 		return nil
 	}
 	return err
-}
-
-// maxExecutions ends a string that executes itself.
-const maxExecutions = 100
-
-func (s *Session) executeImmediate(ctx context.Context, e parser.ExecuteImmediate, depth int) (Result, error) {
-	if depth == maxExecutions {
-		return Result{}, fault.New("NESTED_EXECUTE_IMMEDIATE",
-			"EXECUTE IMMEDIATE may nest %d levels deep at most", maxExecutions)
-	}
-	args := Arguments{Named: map[string]expr.Expr{}}
-	// The values are parameters from the moment that they are computed.
-	evaluate := s.env(exec.WithSecrets(ctx, list.Map(e.Using, expr.Expr.DefaultName)), args).Constant
-	text, err := evaluate(e.Text)
-	if err != nil {
-		return Result{}, err
-	}
-	if text.Type.Kind != types.KindString {
-		return Result{}, fault.New("INVALID_EXPR_TYPE_FOR_QUERY_EXECUTE_IMMEDIATE",
-			"EXECUTE IMMEDIATE needs a string, not %s", text.Type)
-	} else if !text.Value.Valid {
-		return Result{}, fault.New("NULL_QUERY_STRING_EXECUTE_IMMEDIATE", "the string of EXECUTE IMMEDIATE is null")
-	}
-	for _, argument := range e.Using {
-		value, err := evaluate(argument)
-		if err != nil {
-			return Result{}, err
-		}
-		args.Positional = append(args.Positional, value)
-		switch argument.Kind {
-		case expr.KindAlias:
-			args.Named[argument.Name] = value
-		case expr.KindName:
-			args.Named[argument.DefaultName()] = value
-		}
-	}
-	source := parser.Whole(text.Value.Text)
-	if sources := parser.Split(source.Text); len(sources) == 1 {
-		source = sources[0]
-	}
-	if e.Into == nil {
-		return s.runSource(ctx, source, args, depth+1)
-	}
-	statement, secrets, err := s.parse(ctx, source, args)
-	if err != nil {
-		return Result{}, err
-	}
-	query, ok := statement.(parser.Query)
-	if !ok {
-		return Result{}, fault.New("INVALID_STATEMENT_FOR_EXECUTE_INTO", "INTO needs a query to take its values from")
-	}
-	defer s.keepSecrets(s.scope().state, secrets)
-	return s.Run(exec.WithSecrets(ctx, secrets), parser.SetVariables{Names: e.Into, Query: query.Plan})
 }

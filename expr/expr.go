@@ -20,6 +20,7 @@
 package expr
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"slices"
@@ -159,6 +160,14 @@ func (e Expr) Rewrite(rewrite func(Expr) Expr) Expr {
 		e.Args = args
 	}
 	return rewrite(e)
+}
+
+// Under returns e with the settings given to each node that has none, so that they hold wherever it is put.
+func (e Expr) Under(semantics *settings.Semantics) Expr {
+	return e.Rewrite(func(node Expr) Expr {
+		node.Semantics = cmp.Or(node.Semantics, semantics)
+		return node
+	})
 }
 
 // SameAs reports whether two analyzed expressions are the same computation.

@@ -28,15 +28,16 @@ func (c *configuration) set(key, value string) (warning string, err error) {
 	maps.Copy(foreign, c.foreign)
 	foreign[key] = value
 	c.foreign = foreign
-	if !strings.Contains(key, ".") || strings.HasPrefix(key, "hivevar:") || c.connectors.take(key) {
-		// A script's own variable, or a connector's option.
+	if !strings.Contains(key, ".") || strings.HasPrefix(key, "hivevar:") || c.connectors.take(key) ||
+		settings.OnlyTunes(key) {
+		// A script's own variable, a connector's option, or a line that scripts for Spark and Hive begin with.
 		return "", nil
 	}
 	return fmt.Sprintf("the setting %q has no effect in Keel", key), nil
 }
 
 // Set changes a setting for the actions that start from now on. An unknown key is an error if it starts with "keel.",
-// and otherwise a warning. The memory budget and the number of threads cannot change.
+// and otherwise a warning unless it only tunes Spark or Hive. The memory budget and the number of threads cannot change.
 func (e *Engine) Set(key, value string) error {
 	var warning string
 	err := e.reconfigure(func(c *configuration) (err error) {
@@ -76,14 +77,13 @@ func (e *Engine) Reset(keys ...string) error {
 			if !isForeign {
 				value, _ = e.initial.Get(key) // set reports a key that must be known
 			}
-			warning, err := c.set(key, value)
-			if err != nil {
+			if _, err := c.set(key, value); err != nil {
 				return err
 			}
 			if strings.EqualFold(strings.TrimSpace(key), settings.OverwriteModeKey) {
 				c.OverwriteModeIsSet = e.initial.OverwriteModeIsSet
 			}
-			if warning != "" && !isForeign {
+			if !isForeign {
 				delete(c.foreign, strings.TrimSpace(key))
 			}
 		}

@@ -39,12 +39,13 @@ func (e *Engine) tables() plans.Engine {
 
 // parseStored reads an expression that a table keeps. It runs within a job, so unlike [Engine.Expr] it starts none.
 func (e *Engine) parseStored(text string) (expr.Expr, error) {
-	return parser.ParseExpr(text, parser.Env{Semantics: e.configuration().Semantics, Now: time.Now()})
+	config := e.configuration()
+	return parser.ParseExpr(text, parser.Env{Semantics: *config.Defaults(), Now: time.Now()})
 }
 
 // analyzeForStoring analyzes a plan whose rows go into a table.
 func (e *Engine) analyzeForStoring(job *exec.Job, node plan.Node) (plan.Node, error) {
-	analyzed, err := e.analyze(job, node)
+	analyzed, err := e.analyze(job, plans.Own(job, node))
 	if err != nil {
 		return nil, err
 	}

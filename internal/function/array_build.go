@@ -33,7 +33,8 @@ func arrayBuildingScalars() []Scalar {
 		define("array_except(a, b): the distinct elements of a that are not in b.", ofTwo(keepWhereShared(false))),
 		hidden("array_concat", taking(1, unlimited, bindArrayConcat)),
 		define("array_append(array, x): the array with x at its end.",
-			shorthand(2, expr.Call("array_insert", argument(0), -1, argument(1)))),
+			shorthand(2, expr.Call("insert element", argument(0), -1, argument(1)))),
+		hidden("insert element", onArray(3, bindInsert)),
 		define("array_prepend(array, x): the array with x at its start.",
 			shorthand(2, expr.Call("array_insert", argument(0), 1, argument(1)))),
 		define("array_insert(array, position, x): the array with x at the position, counted from 1 or from -1 at the end. "+
@@ -184,13 +185,20 @@ func bindInsert(c Call, t types.Type) (Bound, error) {
 	if c.Args[1].Type.Kind > types.KindInt {
 		return Bound{}, c.unexpected(1, "int")
 	}
-	bound := arranging(insertElement, 0, 2).strictIn(0, 2)
+	fromEnd := 1
+	if c.InsertsBeforeLast && c.Name == "array_insert" {
+		fromEnd = 0
+	}
+	bound := arranging(func(picked []int32, p *pool, row int) ([]int32, error) {
+		return insertElement(picked, p, row, fromEnd)
+	}, 0, 2).strictIn(0, 2)
 	position, _ := c.constant(1, types.Int)
 	bound.Fallible = position.Low == 0
 	return c.signature(bound, t, t, types.Int, elementOf(t))
 }
 
-func insertElement(picked []int32, p *pool, row int) (_ []int32, err error) {
+// insertElement counts a negative position from so many places past the last element.
+func insertElement(picked []int32, p *pool, row, fromEnd int) (_ []int32, err error) {
 	span := p.spans[0][row]
 	element := p.spans[1][row].Start
 	position := int(vector.Values[int32](p.args[1])[row])
@@ -198,7 +206,7 @@ func insertElement(picked []int32, p *pool, row int) (_ []int32, err error) {
 	if position == 0 {
 		return nil, errIndexZero
 	} else if position < 0 {
-		before = int(span.Len) + position + 1
+		before = int(span.Len) + position + fromEnd
 	}
 	head := vector.Span{Start: span.Start, Len: int32(min(max(before, 0), int(span.Len)))}
 	if picked, err = appendCopies(appendSpan(picked, head), absent, before-int(span.Len)); err != nil {

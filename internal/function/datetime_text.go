@@ -5,6 +5,7 @@ import (
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/calendar"
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/types"
 )
 
@@ -57,7 +58,7 @@ func (c Call) patterned(
 }
 
 func (c Call) formatting(t types.Type, unit int64) (Bound, error) {
-	bound, isConstant, err := c.patterned(calendar.NewFormat, func(patterns *lastParsed[*calendar.Pattern]) Bound {
+	bound, isConstant, err := c.patterned(c.Patterns().NewFormat, func(patterns *lastParsed[*calendar.Pattern]) Bound {
 		return spelling2(orFail, func(text []byte, n int64, format string) ([]byte, error) {
 			pattern, err := patterns.get(format)
 			if err != nil {
@@ -95,6 +96,19 @@ func bindToDate(c Call) (Bound, error) {
 var errUnreadableTime = nullUnlessANSI("CANNOT_PARSE_TIMESTAMP",
 	"$1 is not a time of the pattern $2; try_to_timestamp gives null instead")
 
+var errReadBySpark2 = &problem{"INCONSISTENT_BEHAVIOR_CROSS_VERSION.PARSE_DATETIME_BY_NEW_PARSER",
+	"$1 is a time of the pattern $2 only as Spark 2 reads it. Set " + settings.TimeParserKey +
+		" to LEGACY to read it so, or to CORRECTED to take it for no time"}
+
+func whyUnreadable(legacy *lastParsed[*calendar.Pattern], text, format string, zone *time.Location) error {
+	if pattern, err := legacy.get(format); err == nil {
+		if _, ok := pattern.ReadInstant(text, zone); ok {
+			return errReadBySpark2
+		}
+	}
+	return errUnreadableTime
+}
+
 func timestampReader(result types.Type) binder {
 	return taking(1, 2, func(c Call) (Bound, error) {
 		if len(c.Args) == 1 {
@@ -103,13 +117,15 @@ func timestampReader(result types.Type) binder {
 		if c.Args[0].Type.IsDatetime() {
 			return expand(argument(0).Cast(result))
 		}
-		read := (*calendar.Pattern).ReadInstant
+		read, dialect := (*calendar.Pattern).ReadInstant, c.Patterns()
 		if result.Kind == types.KindTimestampNTZ {
+			dialect = calendar.Current // Spark 2 had no such type
 			read = func(pattern *calendar.Pattern, text string, _ *time.Location) (int64, bool) {
 				return pattern.ReadLocal(text)
 			}
 		}
-		bound, _, err := c.patterned(calendar.NewParser, func(patterns *lastParsed[*calendar.Pattern]) Bound {
+		bound, isConstant, err := c.patterned(dialect.NewParser, func(patterns *lastParsed[*calendar.Pattern]) Bound {
+			legacy := lastParsed[*calendar.Pattern]{parse: calendar.Legacy.NewParser}
 			return checked2(c.policy(), func(text, format string) (int64, error) {
 				pattern, err := patterns.get(format)
 				if err != nil {
@@ -118,9 +134,15 @@ func timestampReader(result types.Type) binder {
 				if instant, ok := read(pattern, text, c.Zone); ok {
 					return instant, nil
 				}
+				if c.TimeParser == settings.Exception && result.Kind == types.KindTimestamp {
+					return 0, whyUnreadable(&legacy, text, format, c.Zone)
+				}
 				return 0, errUnreadableTime
 			})
 		})
+		if isConstant && c.TimeParser != settings.Exception {
+			bound = c.policy().ansiOnly(bound)
+		}
 		if err != nil {
 			return Bound{}, err
 		}

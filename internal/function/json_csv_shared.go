@@ -47,11 +47,14 @@ func (c Call) recordFormat(others ...string) (f recordFormat, err error) {
 		}
 	}
 	for _, p := range timePatterns {
-		pattern := f.options[p.option]
+		pattern, dialect := f.options[p.option], c.Patterns().OfRecords()
+		if pattern == "" || p.kind == types.KindTimestampNTZ {
+			dialect = calendar.Current
+		}
 		if strings.HasPrefix(c.Name, "to_") {
-			f.patterns[p.kind], err = calendar.NewFormat(cmp.Or(pattern, p.written))
+			f.patterns[p.kind], err = dialect.NewFormat(cmp.Or(pattern, p.written))
 		} else if pattern != "" {
-			f.patterns[p.kind], err = calendar.NewParser(pattern)
+			f.patterns[p.kind], err = dialect.NewParser(pattern)
 		}
 		if err != nil {
 			return f, err

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/function/jsontext"
 	"github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/types"
@@ -20,7 +21,8 @@ func bindToJSON(c Call) (Bound, error) {
 	if err != nil {
 		return Bound{}, err
 	}
-	w := &jsonWriter{format, format.flag("ignorenullfields", true), format.flag("pretty", false)}
+	omitsNulls := c.JSONNulls != settings.NullsWritten
+	w := &jsonWriter{format, format.flag("ignorenullfields", omitsNulls), format.flag("pretty", false)}
 	return c.writingRecords(func(text []byte, v vec, row int) []byte { return w.value(text, v, row, 0) })
 }
 

@@ -42,10 +42,10 @@ func textBuildingScalars() []Scalar {
 	}
 }
 
-// commonTextType is textType for the arguments from first on.
-func (c Call) commonTextType(first int) types.Type {
+// commonTextType is textType for the arguments from first on, unless a setting asks for a string.
+func (c Call) commonTextType(first int, givesText bool) types.Type {
 	isNotBinary := func(arg Arg) bool { return arg.Type.Kind != types.KindBinary }
-	if len(c.Args) == first || slices.ContainsFunc(c.Args[first:], isNotBinary) {
+	if givesText || len(c.Args) == first || slices.ContainsFunc(c.Args[first:], isNotBinary) {
 		return types.String
 	}
 	return types.Binary
@@ -55,7 +55,7 @@ func bindConcat(c Call) (Bound, error) {
 	if slices.ContainsFunc(c.Args, func(arg Arg) bool { return arg.Type.Kind == types.KindArray }) {
 		return expand(expr.Call("array_concat", c.arguments()...))
 	}
-	t := c.commonTextType(0)
+	t := c.commonTextType(0, c.ConcatGivesText)
 	return c.signature(Bound{Kernel: concatenate}, t, c.forAll(t)...)
 }
 
@@ -221,7 +221,7 @@ func appendCharacter(text []byte, n int64) ([]byte, error) {
 var errNoSuchChoice = nullUnlessANSI("INVALID_ARRAY_INDEX", "there is no choice number $1")
 
 func bindElt(c Call) (Bound, error) {
-	t := c.commonTextType(1)
+	t := c.commonTextType(1, c.EltGivesText)
 	wanted := c.forAll(t)
 	wanted[0] = types.Int
 	p := c.policy()

@@ -10,6 +10,7 @@ import (
 	"github.com/keel/keel/internal/function/scalar"
 	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/plan"
+	"github.com/keel/keel/types"
 )
 
 // planWhere is plan for the input of a filter. The stream may lack rows that the condition drops.
@@ -77,7 +78,7 @@ func upperBound(condition expr.Expr, column expr.Column) (most int64, ok bool) {
 	if left.Kind == expr.KindLiteral {
 		name, left, right = map[string]string{">": "<", ">=": "<=", "=": "="}[name], right, left
 	}
-	if left.Kind == expr.KindCall && left.Name == "cast" && left.Type.IsIntegral() {
+	if left.Kind == expr.KindCall && left.Name == "cast" && left.Type.Kind == types.KindLong {
 		left = left.Args[0]
 	}
 	if !left.SameAs(column.Ref()) || right.Kind != expr.KindLiteral || !right.Type.IsIntegral() || !right.Value.Valid {

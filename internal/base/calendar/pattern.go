@@ -6,9 +6,12 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 )
 
-// Pattern is a format such as "yyyy-MM-dd HH:mm:ss", in the letters that Spark takes from Java's DateTimeFormatter.
-// Names are in English. It may be shared between goroutines.
-type Pattern struct{ items []item }
+// Pattern is a format such as "yyyy-MM-dd HH:mm:ss", in the letters of a [Dialect]. Names are in English. It may be
+// shared between goroutines.
+type Pattern struct {
+	items   []item
+	dialect Dialect
+}
 
 // item is a run of one letter, a literal text if the letter is 0, or the start of an optional section if it is '['.
 type item struct {
@@ -32,12 +35,6 @@ const (
 	maxSections    = 100
 )
 
-// NewFormat compiles a pattern for writing.
-func NewFormat(pattern string) (*Pattern, error) { return compile(pattern, "") }
-
-// NewParser compiles a pattern for reading, which rules out the letters that determine no date.
-func NewParser(pattern string) (*Pattern, error) { return compile(pattern, "EFqQ") }
-
 func compile(pattern, excluded string) (*Pattern, error) {
 	p := &Pattern{}
 	var open []int
@@ -53,7 +50,7 @@ func compile(pattern, excluded string) (*Pattern, error) {
 		case c == '\'':
 			text, after, ok := cutQuoted(rest)
 			if !ok {
-				return nil, fault.New(invalidPattern, "the pattern %.200q has a quote that is not closed", pattern)
+				return nil, errOpenQuote(pattern)
 			}
 			p.items = append(p.items, item{text: text})
 			width = len(rest) - len(after)
@@ -107,17 +104,30 @@ func checkRun(pattern, run, excluded string) error {
 	switch longest := longestRun[letter]; {
 	case strings.IndexByte("YWwuec", letter) >= 0:
 		return fault.New("INCONSISTENT_BEHAVIOR_CROSS_VERSION.DATETIME_WEEK_BASED_PATTERN",
-			"the pattern %.200q has the week-based letter %c; the year is y, and extract gives the week", pattern, letter)
+			"the pattern %.200q has the week-based letter %c; the year is y, and extract gives the week. "+
+				"With spark.sql.legacy.timeParserPolicy=LEGACY, it means what it did in Spark 2", pattern, letter)
 	case longest == 0 || letter == 'V' && count != 2 || letter == 'O' && count != 1 && count != 4:
-		return fault.New(invalidPattern, "%s means nothing in the pattern %.200q; put text in single quotes", run, pattern)
+		return errNoSuchLetters(pattern, run)
 	case letter == 'z' && count == 4:
-		return fault.Unsupported("the pattern %.200q asks for the full name of a time zone; use VV, z or XXX", pattern)
+		return errFullZoneName(pattern)
 	case count > longest:
 		return fault.New(unknownPattern, "the pattern %.200q has %c more than %d times in a row", pattern, letter, longest)
 	case strings.IndexByte(excluded, letter) >= 0:
 		return fault.New(unknownPattern, "%c in the pattern %.200q only serves for writing", letter, pattern)
 	}
 	return nil
+}
+
+func errOpenQuote(pattern string) error {
+	return fault.New(invalidPattern, "the pattern %.200q has a quote that is not closed", pattern)
+}
+
+func errNoSuchLetters(pattern, run string) error {
+	return fault.New(invalidPattern, "%s means nothing in the pattern %.200q; put text in single quotes", run, pattern)
+}
+
+func errFullZoneName(pattern string) error {
+	return fault.Unsupported("the pattern %.200q asks for the full name of a time zone; use z or XXX", pattern)
 }
 
 // digits returns how many digits an item is read from, or zeros if it is not a whole number.

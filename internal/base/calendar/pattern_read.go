@@ -1,12 +1,18 @@
 package calendar
 
 import (
+	"cmp"
 	"strings"
 	"time"
 )
 
 // ReadInstant parses a text. The zone applies if that names none, and fields that it lacks are those of 1970-01-01.
 func (p *Pattern) ReadInstant(text string, zone *time.Location) (instant int64, ok bool) {
+	if p.dialect != Current {
+		local, named, isRead := p.readLegacy(text)
+		instant, ok = legacyInstant(local, cmp.Or(named, zone))
+		return instant, ok && isRead
+	}
 	r := reading{scanner: scanner{text}, zone: zone}
 	local, ok := r.readAll(p.items)
 	if r.has(offsetField) {
@@ -17,6 +23,10 @@ func (p *Pattern) ReadInstant(text string, zone *time.Location) (instant int64, 
 
 // ReadLocal is ReadInstant for a local time, and ignores a zone in the text.
 func (p *Pattern) ReadLocal(text string) (local int64, ok bool) {
+	if p.dialect != Current {
+		local, _, ok = p.readLegacy(text)
+		return local, ok
+	}
 	r := reading{scanner: scanner{text}}
 	return r.readAll(p.items)
 }
@@ -36,6 +46,9 @@ const (
 	secondField
 	microField
 	offsetField
+	weekYearField
+	weekField
+	weekdayField
 	fieldCount
 )
 

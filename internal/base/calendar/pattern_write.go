@@ -8,6 +8,9 @@ import (
 
 // Append spells what the zone's clocks show at an instant.
 func (p *Pattern) Append(text []byte, instant int64, zone *time.Location) []byte {
+	if p.dialect != Current {
+		return p.appendLegacy(text, instant, zone)
+	}
 	offset := Offset(instant, zone)
 	var m moment
 	m.date, m.clock = Split(instant + offset)

@@ -71,16 +71,6 @@ func oneOf(target *string, words ...string) field {
 	return parsed(target, func(text string) (string, error) { return choose(text, words...) }, strings.Clone)
 }
 
-// only is a setting of Spark's of which Keel follows one value. Ignoring another would give other answers than Spark's.
-func only(word string) field {
-	return parsed(&word, func(text string) (string, error) {
-		if !strings.EqualFold(text, word) {
-			return "", fmt.Errorf("%s, as Keel supports nothing else", word)
-		}
-		return word, nil
-	}, strings.Clone)
-}
-
 func choose(text string, words ...string) (string, error) {
 	if word := strings.ToLower(text); slices.Contains(words, word) {
 		return word, nil

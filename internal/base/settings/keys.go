@@ -74,6 +74,10 @@ func (s *Settings) fields() map[string]field {
 		"spark.sql.avro.datetimeRebaseModeInRead":  oneOf(&s.AvroRebaseMode, "corrected", "legacy", "exception"),
 		"spark.sql.avro.datetimeRebaseModeInWrite": only("corrected"),
 
+		"spark.sql.parquet.mergeSchema":              flag(&s.ParquetMergeSchema),
+		"spark.sql.parquet.datetimeRebaseModeInRead": oneOf(&s.ParquetRebaseMode, "corrected", "legacy", "exception"),
+		"spark.sql.parquet.int96RebaseModeInRead":    oneOf(&s.Int96RebaseMode, "corrected", "legacy", "exception"),
+
 		DeltaRetentionCheckKey: flag(&s.DeltaRetentionCheck),
 		DeltaAutoMergeKey:      flag(&s.DeltaAutoMerge),
 
@@ -109,11 +113,18 @@ func lookUp[V any](byKey map[string]V, key string) (found V, ok bool) {
 	return found, false
 }
 
-func isFixed(string) bool { return false }
+// currentName takes the word legacy out of the rebase modes of Spark 3.0 and 3.1.
+func currentName(key string) string {
+	if lower := strings.ToLower(key); strings.Contains(lower, "rebasemodein") {
+		return strings.Replace(lower, sqlPrefix+"legacy.", sqlPrefix, 1)
+	}
+	return key
+}
 
 func (s *Settings) find(key string) (field, error) {
 	fields := s.fields()
-	if f, ok := lookUp(fields, key); ok {
+	maps.Copy(fields, fixedFields())
+	if f, ok := lookUp(fields, currentName(key)); ok {
 		return f, nil
 	}
 	nearest := spelling.Nearest(key, slices.Sorted(maps.Keys(fields)), 1)[0]

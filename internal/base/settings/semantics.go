@@ -5,6 +5,8 @@ import (
 	"encoding/gob"
 	"strings"
 	"time"
+
+	"github.com/keel/keel/internal/base/calendar"
 )
 
 // Semantics is the settings that decide what SQL text and expressions mean. A view or a function keeps those that it
@@ -27,6 +29,12 @@ type Semantics struct {
 	SizeOfNullIsNull bool
 	// LastMapKeyWins lets a map be built with a key twice.
 	LastMapKeyWins bool
+	// ConcatGivesText and EltGivesText make those functions give a string for binary values too.
+	ConcatGivesText, EltGivesText bool
+	// InsertsBeforeLast makes the position -1 of array_insert the place before the last element.
+	InsertsBeforeLast bool
+	// JSONNulls says whether null fields are written where no option does.
+	JSONNulls NullFields
 	// BinaryStyle says how a result's binary values are printed.
 	BinaryStyle BinaryStyle
 
@@ -77,6 +85,16 @@ const (
 	AssignStrict
 )
 
+// NullFields says what becomes of null fields in JSON.
+type NullFields uint8
+
+// With NullsByUse, to_json leaves them out and a file has them.
+const (
+	NullsByUse NullFields = iota
+	NullsLeftOut
+	NullsWritten
+)
+
 // BinaryStyle is a way to print bytes.
 type BinaryStyle uint8
 
@@ -94,6 +112,7 @@ const (
 	ANSIKey       = "spark.sql.ansi.enabled"
 	ZoneKey       = "spark.sql.session.timeZone"
 	TimeParserKey = "spark.sql.legacy.timeParserPolicy"
+	AssignmentKey = "spark.sql.storeAssignmentPolicy"
 	CTEPolicyKey  = "spark.sql.legacy.ctePrecedencePolicy"
 )
 
@@ -105,20 +124,24 @@ func (s *Semantics) fields() map[string]field {
 		TimeParserKey: numbered(&s.TimeParser, policies...),
 		CTEPolicyKey:  numbered(&s.CTEPrecedence, policies...),
 
-		"spark.sql.storeAssignmentPolicy": numbered(&s.Assignment, "ansi", "legacy", "strict"),
-		"spark.sql.timestampType":         either(&s.TimestampIsNTZ, "timestamp_ltz", "timestamp_ntz"),
-		"spark.sql.legacy.sizeOfNull":     unless(&s.SizeOfNullIsNull),
-		"spark.sql.mapKeyDedupPolicy":     either(&s.LastMapKeyWins, "exception", "last_win"),
-		"spark.sql.binaryOutputStyle":     numbered(&s.BinaryStyle, "hex_discrete", "utf-8", "basic", "base64", "hex"),
-		"spark.sql.caseSensitive":         flag(&s.CaseSensitive),
-		"spark.sql.groupByOrdinal":        unless(&s.NoGroupByOrdinal),
-		"spark.sql.orderByOrdinal":        unless(&s.NoOrderByOrdinal),
-		"spark.sql.groupByAliases":        unless(&s.NoGroupByAliases),
+		AssignmentKey:                 numbered(&s.Assignment, "ansi", "legacy", "strict"),
+		"spark.sql.timestampType":     either(&s.TimestampIsNTZ, "timestamp_ltz", "timestamp_ntz"),
+		"spark.sql.legacy.sizeOfNull": unless(&s.SizeOfNullIsNull),
+		"spark.sql.mapKeyDedupPolicy": either(&s.LastMapKeyWins, "exception", "last_win"),
+		"spark.sql.binaryOutputStyle": numbered(&s.BinaryStyle, "hex_discrete", "utf-8", "basic", "base64", "hex"),
+		"spark.sql.caseSensitive":     flag(&s.CaseSensitive),
+		"spark.sql.groupByOrdinal":    unless(&s.NoGroupByOrdinal),
+		"spark.sql.orderByOrdinal":    unless(&s.NoOrderByOrdinal),
+		"spark.sql.groupByAliases":    unless(&s.NoGroupByAliases),
 
 		"spark.sql.decimalOperations.allowPrecisionLoss":        unless(&s.ExactDecimals),
 		"spark.sql.lateralColumnAlias.enableImplicitResolution": unless(&s.NoLateralAliases),
 		"spark.sql.legacy.parser.havingWithoutGroupByAsWhere":   flag(&s.HavingIsWhere),
 		"spark.sql.legacy.setopsPrecedence.enabled":             flag(&s.SetOperationsInOrder),
+		"spark.sql.function.concatBinaryAsString":               flag(&s.ConcatGivesText),
+		"spark.sql.function.eltOutputAsString":                  flag(&s.EltGivesText),
+		"spark.sql.legacy.negativeIndexInArrayInsert":           flag(&s.InsertsBeforeLast),
+		"spark.sql.jsonGenerator.ignoreNullFields":              numbered(&s.JSONNulls, "auto", "true", "false"),
 		"spark.sql.ansi.enforceReservedKeywords":                flag(&s.ReservedKeywords),
 		"spark.sql.ansi.doubleQuotedIdentifiers":                flag(&s.DoubleQuotedNames),
 		"spark.sql.parser.escapedStringLiterals":                flag(&s.RawStrings),
@@ -142,6 +165,24 @@ func (s *Semantics) NameKey(name string) string {
 		return name
 	}
 	return strings.ToLower(name)
+}
+
+// Patterns returns the dialect of the patterns of dates and times.
+func (s *Semantics) Patterns() calendar.Dialect {
+	if s.TimeParser == Legacy {
+		return calendar.Legacy
+	}
+	return calendar.Current
+}
+
+// Defaults returns Spark's defaults, in the same zone.
+func (s *Semantics) Defaults() *Semantics { return &Semantics{Zone: s.Zone} }
+
+// InMode returns the same settings with ANSI mode off or on.
+func (s *Semantics) InMode(ansiOff bool) *Semantics {
+	changed := *s
+	changed.ANSIOff = ansiOff
+	return &changed
 }
 
 // Equal reports whether the two give the same meanings.
@@ -171,10 +212,12 @@ func SemanticsOf(changed map[string]string) (*Semantics, error) {
 	all := Settings{Semantics: Semantics{Zone: time.UTC}}
 	own := all.Semantics.fields()
 	for key, value := range changed {
-		if _, isOwn := lookUp(own, key); isOwn || isFixed(key) {
-			if err := all.Set(key, value); err != nil {
-				return nil, err
-			}
+		_, isOwn := lookUp(own, key)
+		if _, isFixed := lookUp(fixedFields(), key); !isOwn && (!isFixed || isOfWriting(key)) {
+			continue
+		}
+		if err := all.Set(key, value); err != nil {
+			return nil, err
 		}
 	}
 	semantics := all.Semantics

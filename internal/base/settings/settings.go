@@ -56,6 +56,9 @@ type Settings struct {
 	// ORCMergeSchema, ORCByPosition and AvroRebaseMode stand in for options that a reading lacks.
 	ORCMergeSchema, ORCByPosition bool
 	AvroRebaseMode                string
+	// ParquetMergeSchema, ParquetRebaseMode and Int96RebaseMode do the same for Parquet.
+	ParquetMergeSchema                 bool
+	ParquetRebaseMode, Int96RebaseMode string
 	// DynamicOverwrite makes a partitioned overwrite replace only the partitions that it writes.
 	DynamicOverwrite bool
 	// OverwriteModeIsSet says that the user chose DynamicOverwrite, whichever way.
@@ -128,6 +131,9 @@ func Default() Settings {
 		AvroCompression:        "snappy",
 		ORCMergeSchema:         true,
 		AvroRebaseMode:         "corrected",
+		ParquetMergeSchema:     true,
+		ParquetRebaseMode:      "corrected",
+		Int96RebaseMode:        "corrected",
 		DeltaRetentionCheck:    true,
 		MaxBytesPerFile:        512 << 20,
 		ClusterTaskMemory:      1 << 30,

@@ -1,5 +1,4 @@
-// Package assignment converts the values that are stored in a table's columns, by Spark's rules of ANSI store
-// assignment.
+// Package assignment converts the values that are stored in a table's columns, by Spark's rules of store assignment.
 package assignment
 
 import (
@@ -14,7 +13,7 @@ import (
 	"github.com/keel/keel/types"
 )
 
-// Convert returns a value as a column takes it. With byName, the fields of structs are matched by name.
+// Convert is [Store] under the ANSI policy, for a plan that is analyzed in ANSI mode.
 func Convert(value expr.Expr, from types.Type, column types.Field, byName bool) (_ expr.Expr, err error) {
 	name, to := quote(column.Name), column.Type
 	if byName {

@@ -63,7 +63,7 @@ func (Reader) Held(job *exec.Job, file dataset.File, request *dataset.Request) (
 	if err != nil {
 		return nil, err
 	}
-	options, err := newReadOptions(withSettled(request.Options, findings.Settled), job.Settings.Zone)
+	options, err := newReadOptions(withSettled(request.Options, findings.Settled), job.Settings.Semantics)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +82,7 @@ func (Reader) Held(job *exec.Job, file dataset.File, request *dataset.Request) (
 
 // FirstRow returns the cells of a file's first row, be it a header or not, without the spaces around them.
 func FirstRow(job *exec.Job, file dataset.File, given map[string]string) ([]string, error) {
-	options, err := newReadOptions(withSettled(given, map[string]string{"header": "false"}), job.Settings.Zone)
+	options, err := newReadOptions(withSettled(given, map[string]string{"header": "false"}), job.Settings.Semantics)
 	if err != nil {
 		return nil, err
 	}

@@ -4,11 +4,11 @@ import (
 	"maps"
 	"strconv"
 	"strings"
-	"time"
 
 	"golang.org/x/text/encoding"
 
 	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/io/internal/cells"
 	"github.com/keel/keel/internal/io/internal/textfile"
 	"github.com/keel/keel/internal/io/option"
@@ -38,10 +38,10 @@ func withSettled(options, settled map[string]string) *option.Set {
 	return option.NewSet(all)
 }
 
-func newReadOptions(set *option.Set, zone *time.Location) (*readOptions, error) {
+func newReadOptions(set *option.Set, session settings.Semantics) (*readOptions, error) {
 	o := &readOptions{
 		dialect:    dialectOf(set),
-		rules:      cells.ReadRules(set, zone),
+		rules:      cells.ReadRules(set, session),
 		encoding:   textfile.Encoding(set),
 		header:     set.Choice("header", "true", "false"),
 		spaces:     set.Choice("ignoreLeadingWhiteSpace", "true", "false"),

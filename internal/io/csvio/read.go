@@ -5,16 +5,15 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/memory"
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/internal/cells"
 	"github.com/keel/keel/internal/io/internal/textfile"
-	"github.com/keel/keel/internal/io/option"
 )
 
 // Reader is the [dataset.Format] of CSV files. Its pieces are ranges of bytes.
@@ -22,7 +21,7 @@ type Reader struct{}
 
 // Split implements [dataset.Format].
 func (Reader) Split(file dataset.File, request *dataset.Request) ([]dataset.Piece, error) {
-	options, err := newReadOptions(option.NewSet(request.Options), time.UTC)
+	options, err := newReadOptions(cells.WithoutPatterns(request.Options), settings.Semantics{})
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +35,7 @@ func (Reader) NewReader(w *exec.Worker, request *dataset.Request) (dataset.Piece
 		return nil, err
 	}
 	r := &pieceReader{worker: w, scope: w.Memory.Child("reading CSV")}
-	if r.options, err = newReadOptions(withSettled(request.Options, findings.Settled), w.Job.Settings.Zone); err != nil {
+	if r.options, err = newReadOptions(withSettled(request.Options, findings.Settled), w.Job.Settings.Semantics); err != nil {
 		return nil, err
 	}
 	if r.table, err = cells.NewTable(request, &r.options.rules); err != nil {

@@ -19,7 +19,7 @@ import (
 // Survey implements [dataset.Surveyor].
 func (Reader) Survey(survey dataset.Survey) (types.Schema, []byte, error) {
 	set := option.NewSet(survey.Options)
-	options, err := newReadOptions(set, survey.Job.Settings.Zone)
+	options, err := newReadOptions(set, survey.Job.Settings.Semantics)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -35,7 +35,7 @@ func (Reader) Survey(survey dataset.Survey) (types.Schema, []byte, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if options, err = newReadOptions(withSettled(survey.Options, settled), survey.Job.Settings.Zone); err != nil {
+	if options, err = newReadOptions(withSettled(survey.Options, settled), survey.Job.Settings.Semantics); err != nil {
 		return nil, nil, err
 	}
 	s := &surveyor{Survey: survey, options: options, remarked: map[string]bool{}}

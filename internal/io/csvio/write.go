@@ -19,7 +19,7 @@ import (
 // NewWriter returns the format of CSV files with the schema. The options have keys in lower case.
 func NewWriter(job *exec.Job, schema types.Schema, options map[string]string) (output.Format, error) {
 	set := option.NewSet(options)
-	d, rules := dialectOf(set), cells.Patterns(set, job.Settings.Zone, calendar.NewFormat)
+	d, rules := dialectOf(set), cells.Patterns(set, job.Settings.Semantics, calendar.Dialect.NewFormat)
 	csv := render.CSV{
 		Zone: rules.Zone, ISO: true, Separator: d.separator, Quote: d.quote, Escape: d.escape,
 		Comment: set.Char("comment", 0), Null: set.Text("nullValue", ""),

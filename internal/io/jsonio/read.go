@@ -3,11 +3,11 @@ package jsonio
 
 import (
 	"slices"
-	"time"
 
 	"golang.org/x/text/encoding"
 
 	"github.com/keel/keel/exec"
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/internal/cells"
 	"github.com/keel/keel/internal/io/internal/textfile"
@@ -22,9 +22,9 @@ type readOptions struct {
 	inferAll  bool
 }
 
-func newReadOptions(set *option.Set, zone *time.Location) (*readOptions, error) {
+func newReadOptions(set *option.Set, session settings.Semantics) (*readOptions, error) {
 	o := &readOptions{
-		rules: cells.ReadRules(set, zone), encoding: textfile.Encoding(set),
+		rules: cells.ReadRules(set, session), encoding: textfile.Encoding(set),
 		multiLine: set.Choice("multiLine", "true", "false"), choices: cells.JSONChoices{
 			PrimitivesAsString: set.Bool("primitivesAsString", false), PrefersDecimal: set.Bool("prefersDecimal", false),
 			DropFieldIfAllNull: set.Bool("dropFieldIfAllNull", false),
@@ -41,7 +41,7 @@ type Reader struct{}
 
 // Split implements [dataset.Format].
 func (Reader) Split(file dataset.File, request *dataset.Request) ([]dataset.Piece, error) {
-	options, err := newReadOptions(option.NewSet(request.Options), time.UTC)
+	options, err := newReadOptions(cells.WithoutPatterns(request.Options), settings.Semantics{})
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +58,7 @@ func (Reader) Split(file dataset.File, request *dataset.Request) ([]dataset.Piec
 
 // NewReader implements [dataset.Format].
 func (Reader) NewReader(w *exec.Worker, request *dataset.Request) (dataset.PieceReader, error) {
-	options, err := newReadOptions(option.NewSet(request.Options), w.Job.Settings.Zone)
+	options, err := newReadOptions(option.NewSet(request.Options), w.Job.Settings.Semantics)
 	if err != nil {
 		return nil, err
 	}

@@ -12,7 +12,7 @@ import (
 // Survey implements [dataset.Surveyor].
 func (Reader) Survey(survey dataset.Survey) (types.Schema, []byte, error) {
 	set := option.NewSet(survey.Options)
-	options, err := newReadOptions(set, survey.Job.Settings.Zone)
+	options, err := newReadOptions(set, survey.Job.Settings.Semantics)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/function"
 	"github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/types"
@@ -53,7 +54,7 @@ const longestRule = 16 << 10
 func RuleOf(
 	column expr.Column, stored []expr.Column, definitions map[expr.ID]expr.Expr, zone *time.Location,
 ) (Rule, error) {
-	s := speller{stored: map[expr.ID]expr.Column{}, definitions: definitions, builtins: function.NewRegistry()}
+	s := speller{stored: map[expr.ID]expr.Column{}, definitions: definitions, builtins: function.NewRegistry(), zone: zone}
 	for _, c := range stored {
 		if original := s.original(c.Ref()); original.Kind == expr.KindColumn && c.ID != column.ID {
 			s.stored[original.ID] = c
@@ -72,6 +73,7 @@ type speller struct {
 	stored      map[expr.ID]expr.Column
 	definitions map[expr.ID]expr.Expr
 	builtins    *function.Registry
+	zone        *time.Location
 
 	text    strings.Builder
 	columns []Column
@@ -146,5 +148,21 @@ func (s *speller) spellCall(e expr.Expr) error {
 		}
 	}
 	s.text.WriteString(")::" + e.Type.String())
+	if e.Semantics != nil {
+		s.spellSettings(e.Semantics)
+	}
 	return nil
+}
+
+// spellSettings names those that can give a call another value of the same type.
+func (s *speller) spellSettings(under *settings.Semantics) {
+	if under.ANSIOff {
+		fmt.Fprintf(&s.text, " with ANSI off (size of null is null: %t)", under.SizeOfNullIsNull)
+	}
+	if under.TimeParser == settings.Legacy {
+		s.text.WriteString(" with legacy patterns")
+	}
+	if under.Zone.String() != s.zone.String() {
+		s.text.WriteString(" in " + under.Zone.String())
+	}
 }

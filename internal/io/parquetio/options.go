@@ -2,9 +2,12 @@ package parquetio
 
 import (
 	"fmt"
+	"strconv"
+	"strings"
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/io/evolve"
 	"github.com/keel/keel/internal/io/option"
@@ -69,5 +72,18 @@ func checkSupported(node *meta.Node, wanted types.Type) error {
 			return err
 		}
 	}
+	return nil
+}
+
+// CompleteOptions implements [dataset.OptionCompleter].
+func (Reader) CompleteOptions(job *exec.Job, options map[string]string) error {
+	standIn := func(name, value, usual string) {
+		if _, isGiven := options[strings.ToLower(name)]; !isGiven && value != usual {
+			options[strings.ToLower(name)] = value
+		}
+	}
+	standIn("mergeSchema", strconv.FormatBool(job.Settings.ParquetMergeSchema), "true")
+	standIn(datetimeRebase, job.Settings.ParquetRebaseMode, "corrected")
+	standIn(int96Rebase, job.Settings.Int96RebaseMode, "corrected")
 	return nil
 }

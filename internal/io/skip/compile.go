@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/internal/function/scalar"
 	"github.com/keel/keel/types"
 )
@@ -80,7 +81,7 @@ func (c compiler) operand(e expr.Expr) (o operand, ok bool) {
 	if e.Kind == expr.KindCall && e.Name == "cast" {
 		o, ok = c.operand(e.Args[0])
 		o.steps = append(o.steps, e.Type)
-		return o, ok && keepsOrder(e.Args[0].Type, e.Type)
+		return o, ok && keepsOrder(e.Args[0].Type, e.Type) && !mayWrap(e)
 	}
 	o.steps = []types.Type{e.Type}
 	if e.Type.IsNested() {
@@ -93,6 +94,19 @@ func (c compiler) operand(e expr.Expr) (o operand, ok bool) {
 	}
 	o.Position = scalar.IndexOf(c.columns, e.ID)
 	return o, e.Kind == expr.KindColumn && o.Position >= 0
+}
+
+// mayWrap reports whether a cast of a number gives a wrapped value or null where it would otherwise fail.
+func mayWrap(cast expr.Expr) bool {
+	if cast.Semantics == nil || !cast.Semantics.ANSIOff || !cast.Type.IsNumeric() || cast.Type.IsFloating() {
+		return false
+	}
+	from, to := cast.Args[0].Type, cast.Type
+	if to.IsIntegral() {
+		return !from.IsIntegral() || from.Kind > to.Kind
+	}
+	from = coerce.AsDecimal(from)
+	return from.Scale > to.Scale || from.Precision-from.Scale > to.Precision-to.Scale
 }
 
 func keepsOrder(from, to types.Type) bool {

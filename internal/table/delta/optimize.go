@@ -22,6 +22,7 @@ const binsPerStep = 64
 // Optimize joins the small files of each partition, and writes those anew that have a deletion vector. The result sums
 // up its steps.
 func (t *Table) Optimize(how table.Optimization) (table.Result, error) {
+	how.Where = plans.UsersCondition(t.job, how.Where)
 	return merge.InSteps(how.Steps, func() (table.Result, error) {
 		return t.change(func(base *deltalog.Snapshot) (table.Result, error) { return t.optimizeStep(base, how.Where) })
 	})

@@ -96,6 +96,7 @@ type writing struct {
 func (t *Table) newWriting(
 	base *deltalog.Snapshot, operation string, source plan.Node, o WriteOptions,
 ) (*writing, error) {
+	source, o.ReplaceWhere = plans.UsersRows(t.job, source), plans.UsersCondition(t.job, o.ReplaceWhere)
 	analyzed, err := t.engine.Analyze(t.job, source)
 	if err != nil {
 		return nil, err

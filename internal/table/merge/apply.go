@@ -19,6 +19,7 @@ func (t Table) Apply(source plan.Node, how table.Feed) (table.Result, error) {
 	if err := checkFeed(how); err != nil {
 		return table.Result{}, err
 	}
+	source = plans.UsersRows(t.Job, source)
 	how.Upsert = how.Upsert || how.Format != ""
 	how.OmittedIsNull = how.OmittedIsNull || t.Job.Settings.OmittedIsNull && !how.Partial
 	if how.SequenceColumn == "" {

@@ -3,6 +3,7 @@ package merge
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -23,7 +24,8 @@ import (
 
 // Merge is SQL's MERGE INTO, with the table under a name. The source is a [plan.Alias] if columns are to be qualified.
 func (t Table) Merge(name string, source plan.Node, on expr.Expr, given []table.Clause) (table.Result, error) {
-	clauses := list.Map(given, func(c table.Clause) clause.Parts { return clause.Clause(c).Parts() })
+	clauses := list.Map(given, t.partsOf)
+	source, on = plans.UsersRows(t.Job, source), plans.UsersValue(t.Job, on)
 	if err := checkClauses(clauses); err != nil {
 		return table.Result{}, err
 	}
@@ -47,15 +49,25 @@ func (t Table) Merge(name string, source plan.Node, on expr.Expr, given []table.
 
 // Update sets columns of the rows for which a condition is true, with the table under a name.
 func (t Table) Update(name string, condition expr.Expr, values map[string]expr.Expr) (table.Result, error) {
-	return t.alter("update", name, condition, clause.Clause(table.WhenMatched().Update(values)).Parts())
+	return t.alter("update", name, condition, t.partsOf(table.WhenMatched().Update(values)))
 }
 
 // Delete removes the rows for which a condition is true, with the table under a name.
 func (t Table) Delete(name string, condition expr.Expr) (table.Result, error) {
-	return t.alter("delete", name, condition, clause.Clause(table.WhenMatched().Delete()).Parts())
+	return t.alter("delete", name, condition, t.partsOf(table.WhenMatched().Delete()))
+}
+
+func (t Table) partsOf(c table.Clause) clause.Parts {
+	parts := clause.Clause(c).Parts()
+	parts.Condition, parts.Values = plans.UsersCondition(t.Job, parts.Condition), maps.Clone(parts.Values)
+	for name, value := range parts.Values {
+		parts.Values[name] = plans.UsersValue(t.Job, value)
+	}
+	return parts
 }
 
 func (t Table) alter(operation, name string, condition expr.Expr, only clause.Parts) (table.Result, error) {
+	condition = plans.UsersValue(t.Job, condition)
 	return t.Change(func(v Version) (table.Result, error) {
 		m := merging{Table: t, Shape: v.Shape(), version: v, name: name}
 		rows, err := v.Rows()
@@ -227,7 +239,8 @@ func (m merging) editOf(rows plan.Node, clauses []clause.Parts, mayRepeat bool) 
 	}
 	values := make([][]any, len(m.Schema))
 	for _, u := range uses {
-		value, err := assignment.Convert(plans.Named(schema[u.input].Name), schema[u.input].Type, m.Schema[u.column], true)
+		given := schema[u.input]
+		value, err := assignment.Store(m.Job.Env().Semantics, plans.Named(given.Name), given.Type, m.Schema[u.column], true)
 		if err != nil {
 			return nil, err
 		}

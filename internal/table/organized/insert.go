@@ -11,7 +11,7 @@ import (
 // Insert adds rows, whose columns are matched by name.
 func (t *Table) Insert(source plan.Node) (table.Result, error) {
 	return t.Change(func(v merge.Version) (table.Result, error) {
-		rows, err := t.Conformed(v.Shape(), source)
+		rows, err := t.Conformed(v.Shape(), plans.UsersRows(t.job, source))
 		if err != nil {
 			return table.Result{}, err
 		}
@@ -22,7 +22,8 @@ func (t *Table) Insert(source plan.Node) (table.Result, error) {
 // ReplacePartitions puts a plan's rows in the place of those for which a condition on partition columns is true. With
 // onlyWritten, the partitions that get no rows stay.
 func (t *Table) ReplacePartitions(source plan.Node, condition expr.Expr, onlyWritten bool) (table.Result, error) {
-	source, _, err := t.Hold(source)
+	condition = plans.UsersValue(t.job, condition)
+	source, _, err := t.Hold(plans.UsersRows(t.job, source))
 	if err != nil {
 		return table.Result{}, err
 	}

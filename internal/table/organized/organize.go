@@ -18,6 +18,7 @@ import (
 
 // Organize makes the table of a plan's rows. With overwrite, it makes the next version of one that exists.
 func (t *Table) Organize(source plan.Node, layout table.Layout, overwrite bool) (table.Result, error) {
+	source = plans.UsersRows(t.job, source)
 	analyzed, err := t.Engine.Analyze(t.job, source)
 	if err != nil {
 		return table.Result{}, err
@@ -54,6 +55,7 @@ func (t *Table) Organize(source plan.Node, layout table.Layout, overwrite bool) 
 
 // Replace makes a plan's rows the next version, with the table's columns and layout.
 func (t *Table) Replace(source plan.Node) (table.Result, error) {
+	source = plans.UsersRows(t.job, source)
 	analyzed, err := t.Engine.Analyze(t.job, source)
 	if err != nil {
 		return table.Result{}, err

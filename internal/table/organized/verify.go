@@ -22,7 +22,7 @@ func (t *Table) Verify(check table.Check, source plan.Node) (table.Report, error
 	if err != nil {
 		return table.Report{}, err
 	}
-	if source, err = t.FeedEngine().ReadLike(source, feed.Target{Schema: v.schema}); err != nil {
+	if source, err = t.FeedEngine().ReadLike(plans.UsersRows(t.job, source), feed.Target{Schema: v.schema}); err != nil {
 		return table.Report{}, err
 	}
 	chosen, err := t.choose(v, check)
@@ -84,6 +84,7 @@ func (t *Table) choose(v *version, check table.Check) (s selection, err error) {
 	if s.files, err = v.filesOf(v.allShards()); err != nil {
 		return s, err
 	}
+	check.Where = plans.UsersCondition(t.job, check.Where)
 	s.condition = check.Where
 	if check.Where != nil {
 		schema := append(slices.Clip(v.group.Fields), types.Field{Name: plans.FileField, Type: types.Int})

@@ -3,11 +3,13 @@ package cells
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/keel/keel/internal/base/calendar"
 	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/types"
@@ -57,9 +59,9 @@ func (r *Rules) CheckDeclared(columns types.Schema) error {
 	return nil
 }
 
-// ReadRules reads the options. The zone is the session's.
-func ReadRules(options *option.Set, zone *time.Location) Rules {
-	r := Patterns(options, zone, calendar.NewParser)
+// ReadRules reads the options, under the session's settings.
+func ReadRules(options *option.Set, session settings.Semantics) Rules {
+	r := Patterns(options, session, calendar.Dialect.NewParser)
 	if r.Mode = Mode(options.Choice("mode", string(FailFast), string(Permissive), string(DropMalformed))); r.Mode == "" {
 		r.Mode = FailFast
 	}
@@ -70,19 +72,22 @@ func ReadRules(options *option.Set, zone *time.Location) Rules {
 }
 
 // Patterns reads the options for dates and times that readers and writers share.
-func Patterns(options *option.Set, zone *time.Location, compile func(string) (*calendar.Pattern, error)) Rules {
-	pattern := func(name string) *calendar.Pattern {
+func Patterns(
+	options *option.Set, session settings.Semantics, compile func(calendar.Dialect, string) (*calendar.Pattern, error),
+) Rules {
+	pattern := func(name string, dialect calendar.Dialect) *calendar.Pattern {
 		text, ok := options.Lookup(name)
 		if !ok {
 			return nil
 		}
-		compiled, err := compile(text)
+		compiled, err := compile(dialect, text)
 		options.Fail(err)
 		return compiled
 	}
+	dialect := session.Patterns().OfRecords()
 	r := Rules{
-		Zone: zone,
-		Date: pattern("dateFormat"), Timestamp: pattern("timestampFormat"), Local: pattern("timestampNTZFormat"),
+		Zone: session.Zone, Date: pattern("dateFormat", dialect), Timestamp: pattern("timestampFormat", dialect),
+		Local: pattern("timestampNTZFormat", calendar.Current),
 	}
 	if name, ok := options.Lookup("timeZone"); ok {
 		var err error
@@ -90,6 +95,15 @@ func Patterns(options *option.Set, zone *time.Location, compile func(string) (*c
 		options.Fail(err)
 	}
 	return r
+}
+
+// WithoutPatterns returns the options for cutting a file into pieces, which needs no settings to read them by.
+func WithoutPatterns(options map[string]string) *option.Set {
+	rest := maps.Clone(options)
+	for _, name := range []string{"dateformat", "timestampformat"} {
+		delete(rest, name)
+	}
+	return option.NewSet(rest)
 }
 
 // Style is how one column's values are spelled.

@@ -22,6 +22,8 @@ func (op arithmetic) bindTemporal(c Call) (Bound, error) {
 	a, b := c.Args[0].Type, c.Args[1].Type
 	isLoose := func(t types.Type) bool { return t.Kind == types.KindVoid || t.Kind == types.KindString }
 	switch {
+	case c.ANSIOff && op <= minus && takesTextForNumber(a, b):
+		return Bound{}, c.mismatch("UNEXPECTED_INPUT_TYPE", "with ANSI off a string here is a double, so cast it")
 	case op == plus && b.IsDatetime() && !a.IsDatetime(),
 		op == plus && a.IsInterval() && b.Kind == types.KindString,
 		op == times && b.IsInterval() && !a.IsInterval():
@@ -30,7 +32,7 @@ func (op arithmetic) bindTemporal(c Call) (Bound, error) {
 		return op.bindMove(c, a, b)
 	case op <= minus && a.Kind == types.KindString && b.Kind == types.KindDayTimeInterval:
 		return expand(expr.Call(c.Name, argument(0).Cast(types.Timestamp), argument(1)).Cast(types.String))
-	case op == plus && a.IsDatetime() && a.Kind != types.KindDate && b.Kind == types.KindVoid:
+	case op == plus && a.IsDatetime() && b.Kind == types.KindVoid:
 		return op.bindMove(c, a, types.DayTimeInterval)
 	case op == minus && (a.IsDatetime() || isLoose(a)) && (b.IsDatetime() || isLoose(b)):
 		return bindElapsed(c)
@@ -49,6 +51,13 @@ func (op arithmetic) bindTemporal(c Call) (Bound, error) {
 		return op.bindIntervalRatio(c.policy(), t)
 	}
 	return Bound{}, c.mismatch("BINARY_OP_WRONG_TYPE", op.String()+" does not take these types")
+}
+
+// takesTextForNumber reports whether a string is added to a time or subtracted from one, or the other way round.
+// Only a date can be subtracted from a string.
+func takesTextForNumber(a, b types.Type) bool {
+	return a.IsDatetime() && b.Kind == types.KindString ||
+		a.Kind == types.KindString && b.IsDatetime() && b.Kind != types.KindDate
 }
 
 func (op arithmetic) sign() int64 { return 1 - 2*int64(op-plus) }

@@ -2,6 +2,7 @@ package function
 
 import (
 	"math"
+	"strconv"
 	"strings"
 	"time"
 
@@ -41,8 +42,25 @@ func movingDays(sign int32) binder {
 		if days := c.Args[1].Type; days.Kind > types.KindInt && days.Kind != types.KindString {
 			return Bound{}, c.unexpected(1, "int")
 		}
+		if c.ANSIOff && c.Args[1].Type.Kind == types.KindString {
+			if err := c.requireWholeText(1); err != nil {
+				return Bound{}, err
+			}
+		}
 		return c.signature(pure2(func(date, days int32) int32 { return date + sign*days }), types.Date, types.Date, types.Int)
 	})
+}
+
+// requireWholeText keeps a string of days from turning into null, or losing its fraction, in silence.
+func (c Call) requireWholeText(index int) error {
+	value, isConstant := c.Args[index].Constant()
+	if !isConstant {
+		return c.unexpected(index, "int")
+	}
+	if _, err := strconv.ParseInt(calendar.Trim(value.Text), 10, 32); err != nil && value.Valid {
+		return fault.New("SECOND_FUNCTION_ARGUMENT_NOT_INTEGER", "%.200q is no whole number of days", value.Text)
+	}
+	return nil
 }
 
 func lastOfMonth(date int32) int32 {

@@ -124,9 +124,13 @@ func timestampReader(result types.Type) binder {
 				return pattern.ReadLocal(text)
 			}
 		}
+		p, comparesParsers := c.policy(), c.TimeParser == settings.Exception && result.Kind == types.KindTimestamp
+		if p == orNull && comparesParsers {
+			p = ansiOff // so that errReadBySpark2 is not lost
+		}
 		bound, isConstant, err := c.patterned(dialect.NewParser, func(patterns *lastParsed[*calendar.Pattern]) Bound {
 			legacy := lastParsed[*calendar.Pattern]{parse: calendar.Legacy.NewParser}
-			return checked2(c.policy(), func(text, format string) (int64, error) {
+			return checked2(p, func(text, format string) (int64, error) {
 				pattern, err := patterns.get(format)
 				if err != nil {
 					return 0, err
@@ -134,14 +138,14 @@ func timestampReader(result types.Type) binder {
 				if instant, ok := read(pattern, text, c.Zone); ok {
 					return instant, nil
 				}
-				if c.TimeParser == settings.Exception && result.Kind == types.KindTimestamp {
+				if comparesParsers {
 					return 0, whyUnreadable(&legacy, text, format, c.Zone)
 				}
 				return 0, errUnreadableTime
 			})
 		})
-		if isConstant && c.TimeParser != settings.Exception {
-			bound = c.policy().ansiOnly(bound)
+		if isConstant && !comparesParsers {
+			bound = p.ansiOnly(bound)
 		}
 		if err != nil {
 			return Bound{}, err

@@ -149,6 +149,8 @@ func (m *moment) legacyField(it item) int {
 		return int(m.date-sundayOf(julianDay(m.year, m.month, 1)))/7 + 1
 	case 'D':
 		return int(m.date-julianDay(m.year, 1, 1)) + 1
+	case 'F':
+		return (m.day-1)/7 + 1
 	case 'u':
 		return Weekday(m.date) + 1
 	case 'y':

@@ -186,6 +186,8 @@ func (a *analyzer) step(node plan.Node) relation {
 		return a.alias(n)
 	case plan.Select:
 		return a.selection(n)
+	case logical.Piped:
+		return a.piped(n)
 	case plan.Project:
 		return a.selection(plan.Select{Input: n.Input, Exprs: n.Exprs})
 	case plan.WithColumn:

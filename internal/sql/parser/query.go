@@ -59,8 +59,9 @@ func (p *parser) with() func(plan.Node) plan.Node {
 func (p *parser) queryBody() plan.Node {
 	defer p.restoreDepth(p.depth)
 	node := p.organization(p.unions(p.queryPrimary()))
-	if p.at("|>") {
-		p.refuse("the pipe operator |>")
+	for p.accept("|>") {
+		p.deepen()
+		node = p.organization(p.unions(p.pipeOperator(node)))
 	}
 	return node
 }

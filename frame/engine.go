@@ -93,15 +93,20 @@ func (e *Engine) shutDown() error {
 	e.end()
 	e.mu.Unlock()
 	e.running.Wait()
-	for _, cleanup := range slices.Backward(e.cleanups) {
-		cleanup()
-	}
-	e.caches.Close()
+	e.release()
 	e.scheduler.Memory.Trim()
 	if e.detach != nil {
 		return errors.Join(e.detach(), e.events.err())
 	}
 	return e.events.err()
+}
+
+// release frees what the engine's jobs have left.
+func (e *Engine) release() {
+	for _, cleanup := range slices.Backward(e.cleanups) {
+		cleanup()
+	}
+	e.caches.Close()
 }
 
 // onClose has cleanup called when the engine closes, after its last job. Call it from a job, or from NewEngine.

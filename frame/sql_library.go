@@ -68,6 +68,10 @@ func (l *library) Collect(job *exec.Job, root plan.Node) (schema types.Schema, r
 	if root, err = l.engine.prepare(job, root); err != nil {
 		return nil, nil, err
 	}
+	return l.collectPrepared(job, root)
+}
+
+func (l *library) collectPrepared(job *exec.Job, root plan.Node) (_ types.Schema, rows [][]types.Value, _ error) {
 	parts, err := gather(job, l.engine.runner, root, func(batch *vector.Batch) ([][]types.Value, error) {
 		part := make([][]types.Value, batch.Len)
 		for row := range part {

@@ -25,6 +25,7 @@ type sqlCommand struct {
 	tables, params       []string
 	file, format         string
 	warehouse, metastore string
+	check                bool
 }
 
 func newSQLCommand() *cobra.Command {
@@ -45,6 +46,7 @@ func newSQLCommand() *cobra.Command {
 	flags.StringVar(&s.metastore, "metastore", "",
 		"take the catalog from the Hive metastore at `ADDRESS`: thrift://HOST:PORT, or a hive-site.xml")
 	flags.StringVar(&s.format, "format", "table", "print results as `FORMAT`: table, csv, jsonl or arrow")
+	flags.BoolVar(&s.check, "check", false, "run nothing, and list the statements that would be refused")
 	s.inputFlags = addInputFlags(cmd)
 	s.jobFlags = addJobFlags(cmd)
 	return cmd
@@ -87,6 +89,9 @@ func (s *sqlCommand) execute(cmd *cobra.Command, args []string) error {
 			if err := s.forTable(name, tables).read(engine, path).CreateOrReplaceTempView(name); err != nil {
 				return err
 			}
+		}
+		if s.check {
+			return checkScript(ctx, cmd.OutOrStdout(), engine, s.file, script, params)
 		}
 		return engine.Script(ctx, script, func(result frame.Result) error {
 			return printResult(ctx, cmd.OutOrStdout(), format, result)

@@ -15,7 +15,7 @@ type fileURLs struct{ disk storage.Local }
 
 // LocalPath returns the path on this machine's disk of a name in a store, if it lies there.
 func LocalPath(store storage.Store, name string) (path string, isLocal bool) {
-	switch store.(type) {
+	switch beneath(store).(type) {
 	case storage.Local:
 		return name, true
 	case fileURLs:

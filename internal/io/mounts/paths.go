@@ -36,6 +36,7 @@ func Plain(location string) string {
 
 // Above returns the folders that hold a file or folder, nearest first. On a local disk it follows links.
 func Above(store storage.Store, name string) (folders []string) {
+	store = beneath(store)
 	if urls, ok := store.(fileURLs); ok {
 		return list.Map(Above(urls.disk, Plain(name)), Stored)
 	}

@@ -41,6 +41,14 @@ func (s Stores) settings() *settings.Settings {
 // Find returns the store that holds a path or URL, and the name by which that store knows it. Given that name, or one
 // below it, Find returns the same place again.
 func (s Stores) Find(location string) (store storage.Store, name string, err error) {
+	store, name, err = s.find(location)
+	if over, ok := s[scratchKey].(scratch); ok && err == nil && !pipeName.MatchString(name) {
+		store = scratch{store, over.changes}
+	}
+	return store, name, err
+}
+
+func (s Stores) find(location string) (store storage.Store, name string, err error) {
 	name = Plain(location)
 	root := s.settings().DefaultFS
 	beforeColon, _, hasColon := strings.Cut(strings.ToLower(name), ":")

@@ -45,6 +45,11 @@ func (s *Session) Run(ctx context.Context, statement parser.Statement) (Result, 
 func (s *Session) runWith(ctx context.Context, statement parser.Statement, vars *locals) (result Result, err error) {
 	err = s.command(ctx, reflect.TypeOf(statement).Name(), func(c command) (err error) {
 		c.locals = vars
+		if s.isChecking() {
+			if statement, err = c.rehearse(statement); statement == nil {
+				return err
+			}
+		}
 		ways := []func(command) (Result, error){reporter(statement), rowChanger(statement), maintainer(statement)}
 		for _, run := range ways {
 			if run != nil {

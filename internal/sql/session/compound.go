@@ -31,6 +31,10 @@ func (j jump) Error() string { return "a jump to " + j.Label }
 
 func (s *Session) runCompound(ctx context.Context, block parser.Compound, args Arguments) (Result, error) {
 	r := compoundRun{session: s, args: args, result: &Result{}}
+	if s.isChecking() {
+		r.check(ctx, block)
+		return Result{}, nil
+	}
 	if last := len(block.Steps) - 1; last >= 0 && block.Handlers == nil {
 		if source, ok := block.Steps[last].(parser.Source); ok {
 			block.Steps = append(block.Steps[:last:last], finalStep{source})

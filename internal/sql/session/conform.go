@@ -48,12 +48,12 @@ func (c command) conform(in insertion) (plan.Node, error) {
 			return nil, err
 		}
 		for i, column := range wanted {
-			value := fitLength(defaults[i].Cast(column.Type), column)
+			value := fitLength(assignment.CheckedCast(c.job.Env().Semantics, defaults[i], column.Type), column)
 			if position := spelling.IndexOf(given, column.Name); position >= 0 {
 				if err := lineage.CheckText(rows, input[position], types.Field{Name: column.Name, Type: column.Type}); err != nil {
 					return nil, err
 				}
-				if value, err = assign(input[position].Ref(), input[position].Type, column, in.ByName); err != nil {
+				if value, err = c.assign(input[position].Ref(), input[position].Type, column, in.ByName); err != nil {
 					return nil, err
 				}
 			}
@@ -126,8 +126,9 @@ func withDefaults(query plan.Node, defaultAt func(position int) (expr.Expr, bool
 	return query
 }
 
-func assign(value expr.Expr, from types.Type, column parser.Column, byName bool) (expr.Expr, error) {
-	value, err := assignment.Convert(value, from, types.Field{Name: column.Name, Type: column.Type}, byName)
+func (c command) assign(value expr.Expr, from types.Type, column parser.Column, byName bool) (expr.Expr, error) {
+	field := types.Field{Name: column.Name, Type: column.Type}
+	value, err := assignment.Store(c.job.Env().Semantics, value, from, field, byName)
 	return fitLength(value, column), err
 }
 

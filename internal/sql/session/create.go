@@ -285,7 +285,7 @@ func (c command) checkDefaults(columns []parser.Column) error {
 			value, err = c.evaluate(value)
 		}
 		if err == nil {
-			value, err = assign(value, value.Type, column, false)
+			value, err = c.assign(value, value.Type, column, false)
 		}
 		if err == nil {
 			_, err = c.evaluate(value)

@@ -8,6 +8,7 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/spelling"
+	"github.com/keel/keel/internal/function/assignment"
 	"github.com/keel/keel/internal/io/hive"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/kernel/textconv"
@@ -76,7 +77,8 @@ func (c command) selectionOf(t table, clause parser.Partition) (selection, error
 			continue
 		}
 		// As in Spark, a value goes by way of its text, so that 1.5 is no int.
-		value, err := c.evaluate(fitLength(given.Value.Cast(types.String).Cast(columns[i].Type), columns[i]))
+		cast := assignment.Cast(c.job.Env().Semantics, given.Value.Cast(types.String), columns[i].Type)
+		value, err := c.evaluate(fitLength(cast, columns[i]))
 		if err != nil {
 			return nil, err
 		}

@@ -39,13 +39,9 @@ type Result struct {
 func (s *Session) Script(
 	ctx context.Context, script string, args Arguments, use func(result Result, last bool) error,
 ) error {
-	sources := parser.Split(script)
-	if len(sources) == 0 {
-		return errNoStatement
-	}
-	if len(sources) > 1 && len(args.Positional) > 0 {
-		return fault.New("INVALID_QUERY_MIXED_QUERY_PARAMETERS",
-			"a script of several statements takes its parameters by name, as :name")
+	sources, err := split(script, args)
+	if err != nil {
+		return err
 	}
 	for i, source := range sources {
 		result, err := s.runSource(ctx, source, args, 0)
@@ -59,6 +55,18 @@ func (s *Session) Script(
 		}
 	}
 	return nil
+}
+
+func split(script string, args Arguments) ([]parser.Source, error) {
+	sources := parser.Split(script)
+	if len(sources) == 0 {
+		return nil, errNoStatement
+	}
+	if len(sources) > 1 && len(args.Positional) > 0 {
+		return nil, fault.New("INVALID_QUERY_MIXED_QUERY_PARAMETERS",
+			"a script of several statements takes its parameters by name, as :name")
+	}
+	return sources, nil
 }
 
 // statementError says which statement of a script failed.

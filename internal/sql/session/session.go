@@ -52,6 +52,8 @@ type Session struct {
 	// outside is the catalog, unless that is the warehouse's.
 	outside catalog.Catalog
 	caches  caches
+	// refusals is set in a session that checks a script, and has what it has found.
+	refusals *[]Refusal
 
 	mu      sync.Mutex
 	state   *state

@@ -9,6 +9,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/function/assignment"
 	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -52,7 +53,7 @@ func (s scope) Variable(name []string) (expr.Expr, bool) {
 
 func (c command) declare(s parser.Declare) error {
 	if s.Type != nil {
-		s.Default = s.Default.Cast(*s.Type)
+		s.Default = assignment.CheckedCast(c.job.Env().Semantics, s.Default, *s.Type)
 	}
 	c.job.Conceal(s.Default.DefaultName()) // a variable may hold a key, and this plan shows nothing else
 	value, err := c.evaluate(s.Default)

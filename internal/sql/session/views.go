@@ -9,6 +9,7 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/settings"
+	"github.com/keel/keel/internal/function/assignment"
 	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/internal/table/versioned"
 	"github.com/keel/keel/io/catalog"
@@ -227,7 +228,7 @@ func (c command) viewPlan(name string, view *temporaryView, stored bool) (plan.N
 			value := byName[key][0].Ref()
 			byName[key] = byName[key][1:]
 			if stored && !value.Type.Equal(column.Type) {
-				value = value.Cast(column.Type)
+				value = assignment.CheckedCast(view.semantics, value, column.Type)
 			}
 			results = append(results, value.As(column.Name))
 		}

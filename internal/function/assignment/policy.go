@@ -24,7 +24,7 @@ func Store(
 	switch {
 	case session.Assignment == settings.AssignLegacy && !from.Equal(column.Type):
 		return Cast(session, value, column.Type), nil
-	case session.Assignment == settings.AssignStrict && !losesNothing(from, column.Type):
+	case session.Assignment == settings.AssignStrict && !LosesNothing(from, column.Type):
 		return value, fault.New("INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_SAFELY_CAST",
 			"the %s column %s cannot take a value of type %s without a CAST, since %s is STRICT",
 			column.Type, quote(column.Name), from, settings.AssignmentKey)
@@ -44,14 +44,14 @@ func CheckedCast(session *settings.Semantics, value expr.Expr, to types.Type) ex
 	return value.Under(session).Cast(to).Under(session.InMode(false))
 }
 
-// losesNothing is Spark's rule, which counts every integer as safe in a float.
-func losesNothing(from, to types.Type) bool {
+// LosesNothing is Spark's rule, which counts every integer as safe in a float.
+func LosesNothing(from, to types.Type) bool {
 	switch {
 	case from.Equal(to) || from.Kind == types.KindVoid:
 		return true
 	case from.IsNested():
 		return from.Kind == to.Kind &&
-			slices.EqualFunc(from.Fields, to.Fields, func(a, b types.Field) bool { return losesNothing(a.Type, b.Type) })
+			slices.EqualFunc(from.Fields, to.Fields, func(a, b types.Field) bool { return LosesNothing(a.Type, b.Type) })
 	case to.Kind == types.KindString:
 		return true
 	case from.IsNumeric() && to.IsNumeric():

@@ -51,7 +51,9 @@ func TestBadValuesChangeNothing(t *testing.T) {
 		{"spark.sql.adaptive.enabled", "yes", "true or false"},
 		{"spark.sql.adaptive.skewJoin.skewedPartitionFactor", "NaN", "a number"},
 		{"spark.sql.session.timeZone", "Mars/Olympus", "Europe/Paris"},
-		{"spark.sql.ansi.enabled", "false", "nothing else"},
+		{"spark.sql.legacy.interval.enabled", "true", "nothing else"},
+		{"spark.sql.legacy.parquet.datetimeRebaseModeInWrite", "LEGACY", "nothing else"},
+		{"spark.sql.legacy.timeParserPolicy", "old", "corrected, legacy or exception"},
 	} {
 		s := Default()
 		before := s.All()

@@ -42,9 +42,9 @@ func (p *ansiProblem) Unwrap() error { return p.problem }
 // advice ends the message of the problem.
 func (p *ansiProblem) advice() string {
 	if p.wraps {
-		return ". With " + settings.ANSIKey + "=false, it gives what is left after the overflow"
+		return ". A query gives what is left after the overflow if " + settings.ANSIKey + " is false"
 	}
-	return ". With " + settings.ANSIKey + "=false, it gives null"
+	return ". A query gives null if " + settings.ANSIKey + " is false"
 }
 
 // errNull makes a row null under any policy.

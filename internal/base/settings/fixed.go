@@ -38,10 +38,10 @@ const (
 		prioritizeOrdinalResolutionInSort.enabled readSideCharPadding retainGroupColumns runSQLOnFiles
 		sources.partitionColumnTypeInference.enabled sources.validatePartitionColumns mapZipWithUsesJavaCollections
 		assumeAnsiFalseIfNotPersisted.enabled analyzer.sqlFunctionResolution.applyConfOverrides
-		enforceTypeCoercionBeforeUnionDeduplication.enabled variant.allowReadingShredded
+		enforceTypeCoercionBeforeUnionDeduplication.enabled variant.allowReadingShredded orderingAwareLimitOffset
+		parquet.variant.annotateLogicalType.enabled
 
-		legacy.followThreeValuedLogicInArrayExists legacy.literal.pickMinimumPrecision legacy.viewSchemaBindingMode
-		legacy.viewSchemaCompensation`
+		legacy.followThreeValuedLogicInArrayExists legacy.literal.pickMinimumPrecision`
 
 	alwaysOff = `
 		ansi.relationPrecedence charAsVarchar files.ignoreCorruptFiles
@@ -59,8 +59,8 @@ const (
 		legacy.codingErrorAction legacy.consecutiveStringLiterals.enabled legacy.createEmptyCollectionUsingStringType
 		legacy.createHiveTableByDefault legacy.csv.enableDateTimeParsingFallback
 		legacy.db2.booleanMapping.enabled legacy.db2.numericMapping.enabled legacy.decimal.retainFractionDigitsOnTruncate
-		legacy.disableMapKeyNormalization legacy.doLooseUpcast legacy.exponentLiteralAsDecimal.enabled
-		legacy.fromDayTimeString.enabled legacy.groupingIdWithAppendedUserGroupBy legacy.identifierClause
+		legacy.disableMapKeyNormalization legacy.doLooseUpcast
+		legacy.fromDayTimeString.enabled legacy.groupingIdWithAppendedUserGroupBy
 		legacy.integerGroupingId legacy.interval.enabled legacy.javaCharsets legacy.json.allowEmptyString.enabled
 		legacy.json.enableDateTimeParsingFallback legacy.keepCommandOutputSchema legacy.keepPartitionSpecAsStringLiteral
 		legacy.lpadRpadAlwaysReturnString legacy.mssqlserver.datetimeoffsetMapping.enabled
@@ -74,7 +74,8 @@ const (
 		legacy.skipTypeValidationOnAlterPartition legacy.statisticalAggregate
 		legacy.truncateForEmptyRegexSplit legacy.typeCoercion.datetimeToString.enabled legacy.useCurrentConfigsForView
 		legacy.nullInEmptyListBehavior legacy.inSubqueryNullability legacy.duplicateBetweenInput
-		legacy.allowSessionVariableInPersistedView hive.convertCTAS`
+		legacy.allowSessionVariableInPersistedView legacy.dataFrameWriterV2IgnorePathOption legacy.v1IdentifierNoCatalog
+		parquet.reader.respectUnknownTypeAnnotation.enabled mergeNestedTypeCoercion.enabled hive.convertCTAS`
 )
 
 // fixedFields returns the settings that cannot change. They hold no state, so all engines share them.

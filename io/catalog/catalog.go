@@ -19,6 +19,8 @@ type Catalog interface {
 	Databases(ctx context.Context) ([]string, error)
 	Database(ctx context.Context, name string) (Database, error)
 	CreateDatabase(ctx context.Context, name string, database Database) error
+	// AlterDatabase stores what change makes of a database, perhaps after several calls. Its tables stay where they are.
+	AlterDatabase(ctx context.Context, name string, change func(*Database)) error
 	// DropDatabase fails with [ErrNotEmpty] if the database holds anything, unless cascade is set.
 	DropDatabase(ctx context.Context, name string, cascade bool) error
 

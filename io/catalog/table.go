@@ -59,7 +59,19 @@ type View struct {
 	Results []string `json:"results"`
 	// Settings has the others that the view was made under, where they differ from the defaults of Spark 4.
 	Settings map[string]string `json:"settings,omitempty"`
+	// SchemaMode says what the view does when the columns of its query change. Empty is [SchemaCompensation].
+	SchemaMode string `json:"schema_mode,omitempty"`
 }
+
+// The modes of a [View], as SQL spells them.
+const (
+	// SchemaCompensation casts each column back to its type, and SchemaBinding does so only where that loses nothing.
+	SchemaCompensation = "COMPENSATION"
+	SchemaBinding      = "BINDING"
+	// SchemaTypeEvolution takes the new types, and SchemaEvolution also the new names and number of the columns.
+	SchemaTypeEvolution = "TYPE EVOLUTION"
+	SchemaEvolution     = "EVOLUTION"
+)
 
 // Buckets says how the rows of a table are clustered in its files.
 type Buckets struct {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/io/catalog"
 	"github.com/keel/keel/io/metastore/internal/wire"
 )
@@ -19,6 +20,15 @@ func withChanges(stored wire.Struct, before, after *catalog.Table) (wire.Struct,
 	}
 	if after.Comment != before.Comment {
 		parameters[commentKey] = after.Comment
+		if after.Comment == "" {
+			delete(parameters, commentKey)
+		}
+	}
+	if !reflect.DeepEqual(before.View, after.View) {
+		parameters[viewMode] = after.View.SchemaMode
+		if !slices.Equal(before.View.Results, after.View.Results) {
+			putNumbered(parameters, viewResults+"numCols", viewResults+"col.", after.View.Results)
+		}
 	}
 	if !reflect.DeepEqual(before.Statistics, after.Statistics) {
 		putStatistics(parameters, after)
@@ -36,7 +46,7 @@ func withChanges(stored wire.Struct, before, after *catalog.Table) (wire.Struct,
 	}
 	if !slices.Equal(before.Columns, after.Columns) {
 		var err error
-		if stored, err = withColumns(stored, parameters, after); err != nil {
+		if stored, err = withColumns(stored, parameters, before.Columns, after); err != nil {
 			return nil, err
 		}
 	}
@@ -91,11 +101,15 @@ func withLocation(stored wire.Struct, location string) wire.Struct {
 		})
 }
 
-func withColumns(stored wire.Struct, parameters map[string]string, t *catalog.Table) (wire.Struct, error) {
+func withColumns(
+	stored wire.Struct, parameters map[string]string, before []catalog.Column, t *catalog.Table,
+) (wire.Struct, error) {
 	if t.Options["avroschema"] != "" || t.Options["avroschemaurl"] != "" {
 		return nil, fault.Unsupported("changing the columns of %s, which come from its Avro schema", t.Name)
 	}
-	if fields, _ := sparkFields(parameters); fields != nil {
+	// Only Spark's schema has a place for a default.
+	hasDefault := func(column catalog.Column) bool { return column.Default != "" }
+	if fields, _ := sparkFields(parameters); fields != nil || slices.ContainsFunc(t.Columns, hasDefault) {
 		if err := putSparkSchema(parameters, t); err != nil {
 			return nil, err
 		}
@@ -104,6 +118,18 @@ func withColumns(stored wire.Struct, parameters map[string]string, t *catalog.Ta
 	if parameters[schemaKey+".numParts"] != "" && slices.EqualFunc(hiveColumns(old), decoyColumns, isSameInHive) {
 		return stored, nil
 	}
-	columns, err := hiveFields(dataColumns(t), old...)
+	columns, err := hiveFields(dataColumns(t), withNewComments(old, before, t.Columns)...)
 	return withStorage(stored, wire.Struct{storageColumns: columns}), err
+}
+
+// withNewComments changes only the comments that differ between two readings, since Hive's may not be Spark's.
+func withNewComments(fields []wire.Struct, before, after []catalog.Column) []wire.Struct {
+	return list.Map(fields, func(field wire.Struct) wire.Struct {
+		isNamed := func(column catalog.Column) bool { return strings.EqualFold(column.Name, field.Text(columnName)) }
+		was, is := slices.IndexFunc(before, isNamed), slices.IndexFunc(after, isNamed)
+		if was < 0 || is < 0 || before[was].Comment == after[is].Comment {
+			return field
+		}
+		return field.With(wire.Struct{columnComment: after[is].Comment})
+	})
 }

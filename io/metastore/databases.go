@@ -3,6 +3,7 @@ package metastore
 import (
 	"context"
 
+	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/io/catalog"
 	"github.com/keel/keel/io/metastore/internal/wire"
@@ -16,15 +17,47 @@ func (m *Metastore) Databases(ctx context.Context) ([]string, error) {
 
 // Database implements [catalog.Catalog].
 func (m *Metastore) Database(ctx context.Context, name string) (catalog.Database, error) {
+	stored, err := m.fetchDatabase(ctx, name)
+	return decodeDatabase(stored), err
+}
+
+func (m *Metastore) fetchDatabase(ctx context.Context, name string) (wire.Struct, error) {
 	if !isName(name) {
-		return catalog.Database{}, catalog.ErrNotFound
+		return nil, catalog.ErrNotFound
 	}
 	result, err := m.call(ctx, getDatabase, name)
-	stored := result.Struct(resultValue)
+	return result.Struct(resultValue), err
+}
+
+func decodeDatabase(stored wire.Struct) catalog.Database {
 	return catalog.Database{
 		Comment: stored.Text(databaseDescription), Location: fromHadoop(stored.Text(databaseLocation)),
 		Properties: stored.Properties(databaseParameters),
-	}, err
+	}
+}
+
+// AlterDatabase implements [catalog.Catalog].
+func (m *Metastore) AlterDatabase(ctx context.Context, name string, change func(*catalog.Database)) error {
+	stored, err := m.fetchDatabase(ctx, name)
+	if err != nil {
+		return err
+	}
+	before, wanted := decodeDatabase(stored), decodeDatabase(stored)
+	change(&wanted)
+	stored = stored.With(wire.Struct{databaseDescription: wanted.Comment, databaseParameters: wire.MapOf(wanted.Properties)})
+	if wanted.Location != before.Location {
+		stored[databaseLocation] = toHadoop(wanted.Location)
+	}
+	if _, err := m.call(ctx, alterDatabase, name, stored); err != nil {
+		return err
+	}
+	// Hive 2 stores only the properties, and reports no error.
+	after, err := m.Database(ctx, name)
+	isCommentLost := after.Comment != wanted.Comment
+	if err == nil && (isCommentLost || folderOf(after.Location) != folderOf(wanted.Location)) {
+		return fault.Unsupported("changing the comment or the location of a database in this version of the metastore")
+	}
+	return err
 }
 
 // CreateDatabase implements [catalog.Catalog].

@@ -22,6 +22,7 @@ var (
 	getAllDatabases = method{"get_all_databases", true, nil}
 	getDatabase     = method{"get_database", true, map[int16]error{1: catalog.ErrNotFound}}
 	createDatabase  = method{"create_database", false, map[int16]error{1: catalog.ErrExists}}
+	alterDatabase   = method{"alter_database", true, map[int16]error{2: catalog.ErrNotFound}}
 	dropDatabase    = method{"drop_database", false, map[int16]error{1: catalog.ErrNotFound}}
 
 	getAllTables    = method{"get_all_tables", true, nil}

@@ -91,21 +91,35 @@ func sparkFieldOf(column catalog.Column) (sparkschema.Field, error) {
 	if parsed.Length > 0 {
 		f.Type = sparkschema.Type{Name: parsed.TypeText()}
 	}
+	return withNotes(f, column), nil
+}
+
+func withNotes(f sparkschema.Field, column catalog.Column) sparkschema.Field {
 	notes := map[string]string{sparkschema.CommentKey: column.Comment, sparkschema.DefaultKey: column.Default}
 	for key, value := range notes {
-		if value != "" {
+		switch {
+		case value == f.Noted(key):
+		case value == "":
+			delete(f.Metadata, key)
+		default:
 			f.Note(key, value)
 		}
 	}
-	return f, nil
+	return f
 }
 
 // putSparkSchema leaves as they are the fields of the columns that have not changed, with all that Spark noted there.
 func putSparkSchema(parameters map[string]string, t *catalog.Table) error {
 	old, _ := sparkFields(parameters) // a table whose schema is damaged is refused before this
 	fields, err := list.TryMap(t.Columns, func(column catalog.Column) (sparkschema.Field, error) {
-		if at := slices.IndexFunc(old, func(f sparkschema.Field) bool { return columnOfSpark(f) == column }); at >= 0 {
-			return old[at], nil
+		// A field keeps its other notes, such as the default of the rows that are older than it.
+		at := slices.IndexFunc(old, func(f sparkschema.Field) bool {
+			was := columnOfSpark(f)
+			was.Comment, was.Default = column.Comment, column.Default
+			return was == column
+		})
+		if at >= 0 {
+			return withNotes(old[at], column), nil
 		}
 		return sparkFieldOf(column)
 	})

@@ -27,7 +27,7 @@ func decodeView(stored wire.Struct, parameters map[string]string) (view *catalog
 		Database: cmp.Or(parameters["view.default.database"], stored.Text(tableDatabase)),
 		Results:  numbered(parameters, viewResults+"col."),
 	}
-	view.Settings = viewSettings(parameters)
+	view.Settings, view.SchemaMode = viewSettings(parameters), parameters[viewMode]
 	switch namespace := numbered(parameters, viewNamespace+"part."); {
 	case len(namespace) == 2 && namespace[0] == sparkCatalog:
 		view.Database = strings.ToLower(namespace[1])
@@ -36,8 +36,6 @@ func decodeView(stored wire.Struct, parameters map[string]string) (view *catalog
 	}
 	if isTrue(parameters["presto_view"]) {
 		refusal = "a view of Trino's or Presto's"
-	} else if mode := parameters[viewMode]; strings.HasSuffix(mode, "EVOLUTION") {
-		refusal = "a view WITH SCHEMA " + mode
 	}
 	return view, refusal
 }
@@ -56,7 +54,7 @@ func viewSettings(parameters map[string]string) map[string]string {
 func putView(parameters map[string]string, view *catalog.View) {
 	putNumbered(parameters, viewNamespace+"numParts", viewNamespace+"part.", []string{sparkCatalog, view.Database})
 	putNumbered(parameters, viewResults+"numCols", viewResults+"col.", view.Results)
-	parameters[viewMode] = "COMPENSATION"
+	parameters[viewMode] = cmp.Or(view.SchemaMode, catalog.SchemaCompensation)
 	parameters[viewSetting+settings.ANSIKey] = "true"
 	for key, value := range view.Settings {
 		parameters[viewSetting+key] = value

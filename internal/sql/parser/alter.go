@@ -49,6 +49,12 @@ type DropPartitions struct {
 	Partitions []Partition
 }
 
+// RenamePartition gives a partition other values.
+type RenamePartition struct {
+	Table    []string
+	From, To Partition
+}
+
 // Repair makes a table's partitions follow its folders: it adds those that are new, or drops those that are gone.
 type Repair struct {
 	Table     []string
@@ -66,15 +72,16 @@ type Analyze struct {
 	AllColumns bool
 }
 
-func (Drop) statement()           {}
-func (Truncate) statement()       {}
-func (Rename) statement()         {}
-func (SetProperties) statement()  {}
-func (SetLocation) statement()    {}
-func (AddPartitions) statement()  {}
-func (DropPartitions) statement() {}
-func (Repair) statement()         {}
-func (Analyze) statement()        {}
+func (Drop) statement()            {}
+func (Truncate) statement()        {}
+func (Rename) statement()          {}
+func (SetProperties) statement()   {}
+func (SetLocation) statement()     {}
+func (AddPartitions) statement()   {}
+func (DropPartitions) statement()  {}
+func (RenamePartition) statement() {}
+func (Repair) statement()          {}
+func (Analyze) statement()         {}
 
 func (p *parser) drop() Statement {
 	p.expect("DROP")
@@ -104,8 +111,8 @@ func (p *parser) drop() Statement {
 
 func (p *parser) alter() Statement {
 	p.expect("ALTER")
-	if p.atAny(databaseWords...) {
-		p.refuse("ALTER %s", p.peek(0).key)
+	if p.acceptAny(databaseWords...) != "" {
+		return p.alterDatabase()
 	}
 	kind := p.expectAny("TABLE", "VIEW")
 	name := p.name()
@@ -117,6 +124,8 @@ func (p *parser) alter() Statement {
 	case p.accept("UNSET", "TBLPROPERTIES"):
 		p.accept("IF", "EXISTS")
 		return SetProperties{Table: name, Unset: parenList(p, p.propertyKey)}
+	case kind == "VIEW" && (p.at("AS") || p.startsQuery(p.next)):
+		return p.alterView(name)
 	case kind == "VIEW":
 	case p.accept("SET", "SERDEPROPERTIES"):
 		return SetProperties{Table: name, Options: p.options()}
@@ -126,6 +135,8 @@ func (p *parser) alter() Statement {
 		partition := p.partition()
 		if p.accept("SET", "LOCATION") {
 			return SetLocation{Table: name, Partition: partition, Location: p.location()}
+		} else if p.accept("RENAME", "TO") {
+			return RenamePartition{Table: name, From: partition, To: p.partition()}
 		} else if p.peek(0).isName() {
 			p.refuse("ALTER TABLE … PARTITION … %s %s", p.peek(0).key, p.peek(1).key)
 		}

@@ -1,6 +1,10 @@
 package parser
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/keel/keel/internal/base/fault"
+)
 
 // AddColumns adds columns to a table, or fields to its structs.
 type AddColumns struct {
@@ -46,6 +50,8 @@ type ColumnChange struct {
 	// Retyped has only a type.
 	Retyped *Column
 	Comment *string
+	// Default is the text of an expression, or empty to drop the default.
+	Default *string
 	NotNull *bool
 	Position
 }
@@ -121,15 +127,34 @@ func (p *parser) alterColumns(table []string, verb string) Statement {
 			change.NotNull = new(false)
 		case p.atAny("FIRST", "AFTER"):
 			change.Position = p.position()
+		case p.accept("SET", "DEFAULT"):
+			change.Default = new(p.storedText(func() { p.expr() }))
+		case p.accept("DROP", "DEFAULT"):
+			change.Default = new("")
 		case !p.peek(0).isName():
 			p.unexpected("what to change, such as TYPE")
+		case verb == "CHANGE":
+			p.hiveColumnChange(&change)
 		}
 		if p.peek(0).isName() {
-			p.refuse("ALTER TABLE … %s COLUMN … %s. It takes one of TYPE, COMMENT, SET NOT NULL, DROP NOT NULL, FIRST "+
-				"and AFTER", verb, strings.ToUpper(p.textOf(p.peek(0))))
+			p.refuse("ALTER TABLE … %s COLUMN … %s. It takes one of TYPE, COMMENT, FIRST, AFTER, and SET or DROP with "+
+				"DEFAULT or NOT NULL", verb, strings.ToUpper(p.textOf(p.peek(0))))
 		}
 		return change
 	})}
+}
+
+// hiveColumnChange reads the whole definition that Hive has follow a column's name.
+func (p *parser) hiveColumnChange(change *ColumnChange) {
+	if origin := p.origin(); !strings.EqualFold(p.identifier(), change.Path[len(change.Path)-1]) {
+		p.report(origin, fault.Unsupported("ALTER TABLE … CHANGE COLUMN with a new name: write RENAME COLUMN"))
+	}
+	change.Retyped = &Column{}
+	p.plainColumnType(change.Retyped)
+	if p.accept("COMMENT") {
+		change.Comment = new(p.stringLiteral())
+	}
+	change.Position = p.position()
 }
 
 func (p *parser) addConstraint(table []string) Statement {

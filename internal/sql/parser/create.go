@@ -52,6 +52,8 @@ type CreateView struct {
 	Query   plan.Node
 	// Text is the query as it was written.
 	Text string
+	// SchemaMode is what follows WITH SCHEMA, or empty.
+	SchemaMode string
 }
 
 // CreateFunction defines a function in SQL.
@@ -242,10 +244,12 @@ func (p *parser) view(c Creation, global bool) Statement {
 	p.clauses(map[string]func(){
 		"COMMENT":       func() { view.Comment = p.stringLiteral() },
 		"TBLPROPERTIES": func() { view.Properties = p.properties() },
-		// Spark's default: a column whose type changes beneath the view is cast back.
-		"WITH SCHEMA COMPENSATION": func() {},
+		"WITH SCHEMA":   func() { view.SchemaMode = p.schemaMode() },
 	})
-	p.refuseAny("WITH SCHEMA", "PARTITIONED ON", "DEFAULT COLLATION")
+	if c.Temporary && view.SchemaMode != "" {
+		p.report(p.origin(), ErrTemporarySchemaMode)
+	}
+	p.refuseAny("PARTITIONED ON", "DEFAULT COLLATION")
 	p.expect("AS")
 	if c.Temporary {
 		view.Query = p.query()

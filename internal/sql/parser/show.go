@@ -36,6 +36,8 @@ type Describe struct {
 	Table    []string
 	Column   string
 	Extended bool
+	// Partition, if set, names one that must exist.
+	Partition Partition
 }
 
 // DescribeQuery gives the columns of a query.
@@ -135,6 +137,10 @@ func (p *parser) describe() Statement {
 	}
 	keyword("TABLE")
 	describe := Describe{Extended: keyword("EXTENDED", "FORMATTED"), Table: p.name()}
+	if p.at("PARTITION", "(") && !describe.Extended {
+		describe.Partition = p.partition()
+		return describe
+	}
 	if p.at("PARTITION", "(") || p.at("AS", "JSON") {
 		p.refuse("DESCRIBE … %s", excerpt(p.text[p.peek(0).start:]))
 	}

@@ -55,6 +55,10 @@ func (p *parser) statement() Statement {
 		return p.repair()
 	case "ANALYZE":
 		return p.analyze()
+	case "LOAD":
+		return p.loadData()
+	case "COMMENT":
+		return p.comment()
 	case "APPLY":
 		return p.applyChanges()
 	case "CONVERT":
@@ -75,7 +79,7 @@ func (p *parser) statement() Statement {
 	if p.atCompound() {
 		return p.compound("", surroundings{})
 	}
-	p.refuseAny("LOAD DATA", "REPLACE TABLE", "COMMENT ON", "CALL", "ADD JAR", "ADD FILE",
+	p.refuseAny("REPLACE TABLE", "CALL", "ADD JAR", "ADD FILE",
 		"ADD ARCHIVE", "LIST", "GRANT", "REVOKE", "BEGIN", "START TRANSACTION", "COMMIT", "ROLLBACK", "LOCK", "UNLOCK",
 		"EXPORT", "IMPORT", "REORG", "GENERATE")
 	p.unexpected("a statement, such as SELECT")

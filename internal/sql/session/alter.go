@@ -153,6 +153,8 @@ func (c command) setProperties(s parser.SetProperties) error {
 		if comment, ok := entry.Properties["comment"]; ok {
 			entry.Comment = comment
 			delete(entry.Properties, "comment")
+		} else if slices.Contains(s.Unset, "comment") {
+			entry.Comment = ""
 		}
 		return nil
 	})

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -67,9 +68,17 @@ func (c command) dropColumns(s parser.DropColumns) error {
 }
 
 func (c command) alterColumns(s parser.AlterColumns) error {
+	isOnlyType := func(change parser.ColumnChange) bool {
+		return change.Retyped != nil && change.Comment == nil && change.Position == parser.Position{}
+	}
+	stored, notFound := c.findTable(s.Table)
+	isPlain := notFound == nil && !stored.hasVersions()
+	if isPlain || notFound == nil && stored.Format == versioned.Organized && !slices.ContainsFunc(s.Changes, isOnlyType) {
+		return c.annotateColumns(stored, s.Changes)
+	}
 	columns, err := list.TryMap(s.Changes, func(change parser.ColumnChange) (column parser.Column, err error) {
-		if change.Retyped == nil {
-			return column, errOnlyDelta("changing more of a column than its TYPE")
+		if !isOnlyType(change) {
+			return column, cmp.Or(notFound, fault.Unsupported("changing more of a column than its TYPE in this statement"))
 		}
 		column = *change.Retyped
 		column.Name, err = wholeColumn(change.Path)

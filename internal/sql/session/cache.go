@@ -183,7 +183,7 @@ func (c command) invalidate(statement parser.Statement, succeeded bool) {
 	switch s := statement.(type) {
 	case parser.Set, parser.Reset, parser.Use, parser.Declare, parser.SetVariables,
 		parser.Cache, parser.Uncache, parser.Analyze,
-		parser.SetProperties, parser.CreateDatabase:
+		parser.SetProperties, parser.CreateDatabase, parser.AlterDatabase:
 	case parser.Several:
 		for _, insert := range s {
 			c.invalidate(insert, succeeded)
@@ -196,6 +196,14 @@ func (c command) invalidate(statement parser.Statement, succeeded bool) {
 		c.changed(s.Table)
 	case parser.Refresh:
 		c.changed(s.Table)
+	case parser.AlterView:
+		if succeeded {
+			c.session.caches.forget(c.cacheKey(s.Name))
+		}
+	case parser.SetSchemaMode:
+		if succeeded {
+			c.session.caches.forget(c.cacheKey(s.View))
+		}
 	case parser.CreateView:
 		c.redefined(s.Creation, s.Global, succeeded)
 	case parser.CreateTable:

@@ -20,6 +20,8 @@ type scratchCatalog struct {
 	// A nil entry is one that was dropped. A database that is here hides the real one's tables.
 	databases map[string]*catalog.Database
 	tables    map[catalog.Name]*scratchTable
+	// altered has the real databases that are described otherwise now, and keep their tables.
+	altered map[string]*catalog.Database
 }
 
 type scratchTable struct {
@@ -31,7 +33,10 @@ type scratchTable struct {
 }
 
 func newScratchCatalog(outside catalog.Catalog) *scratchCatalog {
-	return &scratchCatalog{outside, map[string]*catalog.Database{}, map[catalog.Name]*scratchTable{}}
+	return &scratchCatalog{
+		real: outside, databases: map[string]*catalog.Database{}, tables: map[catalog.Name]*scratchTable{},
+		altered: map[string]*catalog.Database{},
+	}
 }
 
 // withChanges adds to some names those that were made, and takes away those that were dropped.
@@ -57,6 +62,8 @@ func (s *scratchCatalog) Databases(ctx context.Context) ([]string, error) {
 func (s *scratchCatalog) Database(ctx context.Context, name string) (catalog.Database, error) {
 	database, isChanged := s.databases[name]
 	switch {
+	case !isChanged && s.altered[name] != nil:
+		return *s.altered[name], nil
 	case !isChanged:
 		return s.real.Database(ctx, name)
 	case database == nil:
@@ -77,6 +84,20 @@ func (s *scratchCatalog) CreateDatabase(ctx context.Context, name string, databa
 		database.Location = storage.Join(usual.Location, name+".db")
 	}
 	s.databases[name] = &database
+	return nil
+}
+
+func (s *scratchCatalog) AlterDatabase(ctx context.Context, name string, change func(*catalog.Database)) error {
+	database, err := s.Database(ctx, name)
+	if err != nil {
+		return err
+	}
+	change(&database)
+	if s.databases[name] != nil {
+		s.databases[name] = &database
+	} else {
+		s.altered[name] = &database
+	}
 	return nil
 }
 

@@ -157,6 +157,16 @@ func (c command) change(statement parser.Statement) error {
 		return c.addPartitions(s)
 	case parser.DropPartitions:
 		return c.dropPartitions(s)
+	case parser.RenamePartition:
+		return c.renamePartition(s)
+	case parser.LoadData:
+		return c.loadData(s)
+	case parser.AlterView:
+		return c.alterView(s)
+	case parser.SetSchemaMode:
+		return c.setSchemaMode(s)
+	case parser.AlterDatabase:
+		return c.alterDatabase(s)
 	case parser.Repair:
 		return c.repair(s)
 	case parser.Analyze:

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -97,6 +98,30 @@ func (c command) createDatabase(s parser.CreateDatabase) (err error) {
 		return unless(s.IfNotExists, fault.New("SCHEMA_ALREADY_EXISTS", "the database %s exists", name))
 	}
 	return err
+}
+
+func (c command) alterDatabase(s parser.AlterDatabase) (err error) {
+	name := c.databaseName(s.Name)
+	if s.Location != "" && name == catalog.DefaultDatabase && c.session.outside == nil {
+		return fault.Unsupported("a LOCATION for the default database, which is the warehouse's folder")
+	} else if s.Location != "" {
+		if s.Location, err = c.absolute(s.Location); err != nil {
+			return err
+		}
+	}
+	stored, err := c.catalog()
+	if err != nil {
+		return err
+	}
+	return c.explainDatabase(name, stored.AlterDatabase(c.job.Context(), name, func(d *catalog.Database) {
+		d.Comment, d.Location = *cmp.Or(s.Comment, &d.Comment), cmp.Or(s.Location, d.Location)
+		for key, value := range s.Set {
+			d.Properties = with(d.Properties, key, value)
+		}
+		for _, key := range s.Unset {
+			d.Properties = without(d.Properties, key)
+		}
+	}))
 }
 
 func (c command) dropDatabase(s parser.Drop) error {

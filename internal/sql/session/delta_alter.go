@@ -74,7 +74,9 @@ func deltaColumnChange(given parser.ColumnChange) (delta.ColumnChange, error) {
 	change := delta.ColumnChange{
 		Path: given.Path, Comment: given.Comment, NotNull: given.NotNull, Position: delta.Position(given.Position),
 	}
-	if given.Retyped != nil && given.Retyped.Length > 0 {
+	if given.Default != nil {
+		return change, fault.Unsupported("a DEFAULT in a Delta table")
+	} else if given.Retyped != nil && given.Retyped.Length > 0 {
 		return change, fault.Unsupported("changing a column of a Delta table to CHAR or VARCHAR")
 	} else if given.Retyped != nil {
 		change.Type = &given.Retyped.Type

@@ -34,8 +34,8 @@ func description(rows [][]types.Value) Result {
 }
 
 func (c command) describeQuery(s parser.DescribeQuery) (Result, error) {
-	schema, err := c.schemaOf(s.Query)
-	return description(describeColumns(columnsOf(schema))), err
+	columns, err := c.commentedColumns(s.Query)
+	return description(describeColumns(columns)), err
 }
 
 func (c command) describe(s parser.Describe) (Result, error) {
@@ -45,6 +45,11 @@ func (c command) describe(s parser.Describe) (Result, error) {
 	}
 	if s.Column != "" {
 		return describeColumn(t, s)
+	}
+	if s.Partition != nil {
+		if err := c.checkPartitionExists(s.Table, s.Partition); err != nil {
+			return Result{}, err
+		}
 	}
 	rows := describeColumns(t.columns)
 	if len(t.partitionColumns()) > 0 {
@@ -66,6 +71,21 @@ func (c command) describe(s parser.Describe) (Result, error) {
 		}
 	}
 	return description(rows), nil
+}
+
+func (c command) checkPartitionExists(name []string, clause parser.Partition) error {
+	t, err := c.findPartitioned(name, "NOT_A_PARTITIONED_TABLE")
+	if err != nil {
+		return err
+	}
+	if _, err := c.namedPartition(t, clause); err != nil {
+		return err
+	}
+	found, err := c.matching(t, clause)
+	if len(found) == 0 {
+		return cmp.Or(err, errNoPartition(t))
+	}
+	return nil
 }
 
 func bracketed(items []string) string {
@@ -94,6 +114,7 @@ func (c command) details(t table) (rows [][]types.Value, err error) {
 	case t.View != nil:
 		add("Type", "VIEW")
 		add("View Text", t.View.Text)
+		add("View Schema Mode", c.schemaMode(t.View))
 	case t.External:
 		add("Type", "EXTERNAL")
 	default:
@@ -128,8 +149,7 @@ func describeColumn(t table, s parser.Describe) (Result, error) {
 	const unknown = "NULL"
 	position := spelling.IndexOf(columnNames(t.columns), s.Column)
 	if position < 0 {
-		return Result{}, fault.New("UNRESOLVED_COLUMN.WITH_SUGGESTION", "there is no column %s, only %s",
-			parser.QuoteName(s.Column), quotedList(columnNames(t.columns)))
+		return Result{}, errNoColumn(t, s.Column)
 	}
 	column := t.columns[position]
 	rows := [][]types.Value{

@@ -99,6 +99,13 @@ func (c command) overlap(a, b string) bool {
 	return errA != nil || errB != nil || strings.HasPrefix(a+"/", b+"/") || strings.HasPrefix(b+"/", a+"/")
 }
 
+// isWithin reports whether a path is a folder, or lies below it. In doubt it says so.
+func (c command) isWithin(name, folder string) bool {
+	name, errName := c.absolute(name)
+	folder, errFolder := c.absolute(folder)
+	return errName != nil || errFolder != nil || strings.HasPrefix(name+"/", folder+"/")
+}
+
 // folders implements [warehouse.Folders].
 type folders struct{ c command }
 

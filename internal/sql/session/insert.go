@@ -139,14 +139,23 @@ func (c command) insert(s parser.Insert) error {
 		_, err := c.write(rows, to)
 		return err
 	}
+	return c.commitInsert(in, func(beforeCommit func(output.Manifest) error) (output.Manifest, error) {
+		to.BeforeCommit = beforeCommit
+		return c.write(rows, to)
+	})
+}
+
+// commitInsert keeps the catalog in step with a write, which calls beforeCommit once its files are staged.
+func (c command) commitInsert(
+	in insertion, write func(beforeCommit func(output.Manifest) error) (output.Manifest, error),
+) error {
 	var announced []partition
-	to.BeforeCommit = func(written output.Manifest) (err error) {
+	written, err := write(func(written output.Manifest) (err error) {
 		announced, err = c.beforeCommit(in, c.filledBy(in, written))
 		return err
-	}
-	written, err := c.write(rows, to)
+	})
 	if err != nil && len(announced) > 0 && !fault.HasClass(err, "COMMIT_INTERRUPTED") {
-		err = errors.Join(err, c.dropMissing(t, announced))
+		err = errors.Join(err, c.dropMissing(in.table, announced))
 	}
 	if err != nil {
 		return err

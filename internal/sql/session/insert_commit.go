@@ -30,6 +30,11 @@ func (c command) beforeCommit(in insertion, filled []partition) (announced []par
 				fault.HidePasswords(p.location) + ". To replace those, give all its values in PARTITION (…)")
 		}
 	}
+	isKnown := keySet(known)
+	fresh := list.Filter(filled, func(p partition) bool { return !isKnown[p.key] })
+	if err := c.refuseBorrowedFolders(in, fresh); err != nil {
+		return nil, err
+	}
 	if err := c.forgetStatistics(t, keysOf(known)); err != nil {
 		return nil, err
 	}
@@ -37,9 +42,7 @@ func (c command) beforeCommit(in insertion, filled []partition) (announced []par
 	if !c.announcesPartitions() || in.IfNotExists || len(known) == len(filled) {
 		return nil, nil
 	}
-	isKnown := keySet(known)
-	announced = list.Filter(filled, func(p partition) bool { return !isKnown[p.key] })
-	return announced, c.changePartitions(t, catalog.PartitionChange{Add: inUsualFolders(keysOf(announced))})
+	return fresh, c.changePartitions(t, catalog.PartitionChange{Add: inUsualFolders(keysOf(fresh))})
 }
 
 // checkAppendable refuses to add files to the usual folders of partitions where no query would find or understand them.

@@ -32,6 +32,8 @@ type scope struct {
 	stored, defining bool
 	// replacing is set while the new query of a view is checked.
 	replacing bool
+	// comments, if set, is given those of the tables that the query reads.
+	comments comments
 	// within lists the views and functions whose bodies enclose the query.
 	within []string
 	// semantics is set in the body of a view or a function, to the settings that it was made under.
@@ -44,15 +46,6 @@ func (s scope) bind(query plan.Node) plan.Node { return logical.Scoped{Input: qu
 func (s scope) bindUnder(semantics *settings.Semantics, query plan.Node) plan.Node {
 	s.semantics = cmp.Or(semantics, s.semantics)
 	return logical.Scoped{Input: query, Catalog: s, Semantics: semantics}
-}
-
-// castStrictly is a projection that fails on a bad cast, even with ANSI mode off.
-func (c command) castStrictly(r reshape) plan.Node {
-	own := *cmp.Or(c.semantics, &c.job.Settings.Semantics)
-	strict := own
-	strict.ANSIOff = false
-	r.input = c.bindUnder(&own, r.input)
-	return c.bindUnder(&strict, r)
 }
 
 // inside returns the scope of the body of a view or a function.
@@ -90,7 +83,14 @@ func (s scope) Table(job *exec.Job, name []string) (plan.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.cachedOr(t.cacheKey(), nil, func() (plan.Node, error) { return c.storedPlan(t) })
+	rows, err := c.cachedOr(t.cacheKey(), nil, func() (plan.Node, error) { return c.storedPlan(t) })
+	if s.comments != nil && err == nil {
+		if t.hasVersions() {
+			t = c.withOwnDefinition(t)
+		}
+		rows = commented{rows, t.columns, s.comments}
+	}
+	return rows, err
 }
 
 func (c command) cachedOr(key string, view *temporaryView, uncached func() (plan.Node, error)) (plan.Node, error) {

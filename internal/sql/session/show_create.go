@@ -33,6 +33,9 @@ func (c command) showCreate(s parser.ShowCreate) (Result, error) {
 		properties = inheritable(properties)
 	}
 	lines := []string{"CREATE " + t.kind() + " " + name + " " + block(list.Map(t.columns, t.columnDefinition))}
+	if t.View != nil && c.schemaMode(t.View) == catalog.SchemaEvolution { // a list would fix the names
+		lines[0] = "CREATE VIEW " + name
+	}
 	add := func(present bool, line string) {
 		if present {
 			lines = append(lines, line)
@@ -50,7 +53,7 @@ func (c command) showCreate(s parser.ShowCreate) (Result, error) {
 	add(t.External && t.database != "", "LOCATION "+parser.QuoteString(t.Location))
 	add(len(properties) > 0, "TBLPROPERTIES "+propertyBlock(properties))
 	if t.View != nil {
-		add(true, "WITH SCHEMA COMPENSATION\nAS "+t.View.Text)
+		add(true, "WITH SCHEMA "+c.schemaMode(t.View)+"\nAS "+t.View.Text)
 	}
 	add(t.MayBeHive && t.Options[catalog.OverwriteMode] == "", "-- An earlier release made it, perhaps with STORED AS")
 	if t.Statistics != nil {

@@ -129,17 +129,18 @@ func (c command) setVariables(s parser.SetVariables) error {
 
 // newValues returns the one row of the statement's query in the types of the variables, or nulls if there is none.
 func (c command) newValues(s parser.SetVariables, variables []variable) ([]types.Value, error) {
-	typed := c.castStrictly(reshape{s.Query, func(rows plan.Node) (results []expr.Expr, _ error) {
+	typed := reshape{s.Query, func(rows plan.Node) (results []expr.Expr, _ error) {
 		columns := rows.Output()
 		if len(columns) != len(variables) {
 			return nil, fault.New("ASSIGNMENT_ARITY_MISMATCH", "%s cannot be set from %s",
 				list.Count(len(variables), "variable"), list.Count(len(columns), "column"))
 		}
 		for i, v := range variables {
-			results = append(results, columns[i].Ref().Cast(v.value.Type).As(parser.QuoteName(s.Names[i]...)))
+			value := assignment.CheckedCast(&c.job.Settings.Semantics, columns[i].Ref(), v.value.Type)
+			results = append(results, value.As(parser.QuoteName(s.Names[i]...)))
 		}
 		return results, nil
-	}})
+	}}
 	_, rows, err := c.collect(plan.Slice{Input: typed, Count: new(expr.Lit(int32(2)))})
 	if len(rows) > 1 {
 		err = fault.New("ROW_SUBQUERY_TOO_MANY_ROWS", "a query that sets variables gave more than one row")

@@ -9,7 +9,6 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/settings"
-	"github.com/keel/keel/internal/function/assignment"
 	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/internal/table/versioned"
 	"github.com/keel/keel/io/catalog"
@@ -128,7 +127,7 @@ func (c command) createStoredView(s parser.CreateView) error {
 		Name: place.inCatalog(), ID: newID(), Columns: storedColumns(columns), Comment: s.Comment, Properties: s.Properties,
 		View: &catalog.View{
 			Text: s.Text, Database: c.database, Zone: c.job.Settings.Zone.String(), Results: results,
-			Settings: storedSettings(c.job),
+			Settings: storedSettings(c.job), SchemaMode: c.newSchemaMode(s),
 		},
 	}
 	_, err = c.enter(table{storedName: place, Table: entry, columns: columns}, nil, s.Creation)
@@ -165,7 +164,7 @@ func (c command) temporaryViewPlan(key string, view *temporaryView) (plan.Node, 
 	if view.results == nil {
 		return view.query, nil
 	}
-	return c.viewPlan(key, view, false)
+	return c.viewPlan(key, view, "")
 }
 
 func (c command) storedViewPlan(t table) (plan.Node, error) {
@@ -188,7 +187,7 @@ func (c command) storedViewPlan(t table) (plan.Node, error) {
 	view := &temporaryView{
 		query: query.Plan, database: t.View.Database, semantics: semantics, results: t.View.Results, columns: t.columns,
 	}
-	return c.viewPlan(t.String(), view, true)
+	return c.viewPlan(t.String(), view, c.schemaMode(t.View))
 }
 
 func (s scope) refuseRecursiveView(name string) error {
@@ -199,13 +198,18 @@ func (s scope) refuseRecursiveView(name string) error {
 }
 
 // viewPlan finds the view's columns among the query's by name, so that a SELECT * still works when its table grows.
-func (c command) viewPlan(name string, view *temporaryView, stored bool) (plan.Node, error) {
+// Only a stored view has a mode.
+func (c command) viewPlan(name string, view *temporaryView, mode string) (plan.Node, error) {
 	if err := c.refuseRecursiveView(name); err != nil {
 		return nil, err
 	}
-	body := c.inside("view "+name, view.database, stored).bindUnder(view.semantics, view.query)
+	body := c.inside("view "+name, view.database, mode != "").bindUnder(view.semantics, view.query)
 	return reshape{body, func(rows plan.Node) (results []expr.Expr, _ error) {
 		input := rows.Output()
+		if mode == catalog.SchemaEvolution {
+			results = list.Map(input, func(column expr.Column) expr.Expr { return column.Ref().As(column.Name) })
+			return results, c.checkStorable(plan.SchemaOf(input).Names())
+		}
 		byName := map[string][]expr.Column{}
 		for _, column := range input {
 			key := view.semantics.NameKey(column.Name)
@@ -225,11 +229,11 @@ func (c command) viewPlan(name string, view *temporaryView, stored bool) (plan.N
 				return nil, fault.New("INCOMPATIBLE_VIEW_SCHEMA_CHANGE",
 					"the query of %s no longer gives the column %s: make the view anew", name, parser.QuoteName(names[i]))
 			}
-			value := byName[key][0].Ref()
-			byName[key] = byName[key][1:]
-			if stored && !value.Type.Equal(column.Type) {
-				value = assignment.CheckedCast(view.semantics, value, column.Type)
+			value, err := c.inViewType(byName[key][0].Ref(), column, name, mode)
+			if err != nil {
+				return nil, err
 			}
+			byName[key] = byName[key][1:]
 			results = append(results, value.As(column.Name))
 		}
 		return results, nil
@@ -257,7 +261,11 @@ func (c command) findAny(name []string) (table, error) {
 	if view == nil && c.namesPath(name) && versioned.IsFormat(name[0]) {
 		return c.describeAt(name)
 	} else if view == nil {
-		return c.findStored(name)
+		t, err := c.findStored(name)
+		if err == nil && t.Refusal == "" && c.evolves(t) {
+			return c.evolved(t)
+		}
+		return t, err
 	}
 	schema, err := c.schemaOf(plan.Table{Name: name})
 	t := table{storedName: storedName{name: name[len(name)-1]}, Table: &catalog.Table{}, columns: columnsOf(schema)}

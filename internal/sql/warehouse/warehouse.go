@@ -89,6 +89,14 @@ func (w *Warehouse) CreateDatabase(ctx context.Context, name string, described c
 	})
 }
 
+// AlterDatabase implements [catalog.Catalog].
+func (w *Warehouse) AlterDatabase(ctx context.Context, name string, change func(*catalog.Database)) error {
+	return w.updateDatabase(ctx, name, func(d *database) error {
+		change(&d.Database)
+		return nil
+	})
+}
+
 // DropDatabase implements [catalog.Catalog].
 func (w *Warehouse) DropDatabase(ctx context.Context, name string, cascade bool) error {
 	var dropped *database

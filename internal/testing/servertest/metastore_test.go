@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -268,4 +269,33 @@ func TestTheCatalogStaysLocalBesideHadoopsConfiguration(t *testing.T) {
 	}
 	check(t, e.Set("spark.hadoop.hive.metastore.uris", os.Getenv("KEEL_TEST_HIVE2")))
 	requireError(t, e.Exec(t.Context(), "DROP TABLE here"), "--metastore")
+}
+
+func TestAMetastoreTakesAlterationsAndLoads(t *testing.T) {
+	onEachMetastore(t, func(t *testing.T, e *frame.Engine, outside string) {
+		check(t, e.Exec(t.Context(), `CREATE TABLE t (id int, v string COMMENT 'old') PARTITIONED BY (day int) STORED AS parquet;
+			INSERT OVERWRITE DIRECTORY '`+outside+`/new' USING parquet SELECT 1 AS id, 'a' AS v;
+			LOAD DATA INPATH '`+outside+`/new' INTO TABLE t PARTITION (day = 1);
+			ALTER TABLE t PARTITION (day = 1) RENAME TO PARTITION (day = 2);
+			ALTER TABLE t CHANGE COLUMN id id int COMMENT 'the key';
+			ALTER TABLE t ALTER COLUMN v SET DEFAULT 'none';
+			INSERT INTO t (id, day) VALUES (2, 1);
+			COMMENT ON TABLE t IS 'of days';
+			CREATE VIEW w WITH SCHEMA BINDING AS SELECT id FROM t;
+			ALTER VIEW w AS SELECT * FROM t;
+			ALTER VIEW w WITH SCHEMA EVOLUTION;
+			ALTER TABLE t ADD COLUMNS (more int);
+			ALTER DATABASE IDENTIFIER(current_database()) SET DBPROPERTIES (team = 'data')`))
+		requireRows(t, rowsOf(t, e, "SELECT * FROM w"), "1|a|NULL|2", "2|none|NULL|1")
+		check(t, e.Exec(t.Context(), "ALTER VIEW w WITH SCHEMA BINDING; ALTER TABLE t ADD COLUMNS (unseen int)"))
+		requireRows(t, rowsOf(t, e, "SELECT * FROM w"), "1|a|NULL|2", "2|none|NULL|1")
+		for statement, row := range map[string]string{
+			"DESCRIBE t": "id|int|the key", "DESCRIBE t v": "comment|old", "DESCRIBE EXTENDED t": "Comment|of days|",
+			"DESCRIBE DATABASE EXTENDED IDENTIFIER(current_database())": "Properties|[team=data]",
+		} {
+			if rows := rowsOf(t, e, statement); !slices.Contains(rows, row) {
+				t.Errorf("%s lacks %s: %q", statement, row, rows)
+			}
+		}
+	})
 }

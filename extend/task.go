@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/kernel/arrowconv"
 	"github.com/keel/keel/internal/kernel/goconv"
 	"github.com/keel/keel/internal/physical/usercode"
@@ -163,7 +163,7 @@ func (t *Task) locate(names []string) (found emitted, _ error) {
 		return found, nil
 	}
 	for _, field := range t.schema {
-		position := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, field.Name) })
+		position := spelling.IndexOf(names, field.Name)
 		if position < 0 {
 			return found, fmt.Errorf("it gave no column `%s`", field.Name)
 		}

@@ -20,7 +20,7 @@ func (df DataFrame) Describe(names ...string) DataFrame {
 		if err != nil {
 			return nil, err
 		}
-		chosen, err := choose(input.Output(), names)
+		chosen, err := choose(derive.InputOf(analysis, input), names)
 		return describe(df.node, input.Output(), chosen), err
 	}))
 }

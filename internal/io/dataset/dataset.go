@@ -138,6 +138,9 @@ func (l Library) Open(job *exec.Job, spec Spec) (_ *Dataset, err error) {
 			return nil, err
 		}
 	}
+	if err := d.checkCase(job); err != nil {
+		return nil, err
+	}
 	return d, nil
 }
 

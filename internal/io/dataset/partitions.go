@@ -9,6 +9,7 @@ import (
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/io/hive"
 	"github.com/keel/keel/internal/io/marks"
 	"github.com/keel/keel/types"
@@ -37,7 +38,10 @@ func (d *Dataset) findPartitions(job *exec.Job, declared bool, hints, recorded t
 	}
 	for _, name := range names {
 		column := len(d.partitionFields)
-		field := slices.IndexFunc(d.schema, func(f types.Field) bool { return strings.EqualFold(f.Name, name) })
+		field := spelling.IndexOfField(d.schema, name)
+		if field >= 0 && !job.Settings.SameName(d.schema[field].Name, name) {
+			return errOtherCase(d.schema[field].Name, name, "the folders of "+d.name)
+		}
 		if field < 0 && declared {
 			for _, f := range d.files {
 				f.values = slices.Delete(f.values, column, column+1)

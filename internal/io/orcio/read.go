@@ -82,6 +82,15 @@ func (Reader) Survey(survey dataset.Survey) (columns types.Schema, _ []byte, err
 	return columns, found, err
 }
 
+// Schema implements [dataset.Describer].
+func (Reader) Schema(file dataset.File, _ map[string]string) (types.Schema, error) {
+	footer, err := footerOf(file)
+	if err != nil {
+		return nil, err
+	}
+	return footer.Nodes[0].Type.Fields, nil
+}
+
 func mergeSchemas(survey dataset.Survey) (types.Schema, error) {
 	var merger evolve.Merger
 	byPosition := readOptionsOf(option.NewSet(survey.Options)).byPosition

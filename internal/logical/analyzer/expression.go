@@ -124,7 +124,7 @@ func (a *analyzer) scalarCall(e expr.Expr, s *scope) expr.Expr {
 	case len(e.Args) == 0 && algebra.IsCall(e, "rand", "random", "randn"):
 		return a.call(e.Name, expr.Lit(int64(a.nextSeed())))
 	default:
-		e.Args = a.arguments(e.Args, s)
+		e.Args = a.arguments(a.byPosition(e), s)
 		e.Args = a.padChars(e)
 		return a.outerLookup(a.bind(e))
 	}

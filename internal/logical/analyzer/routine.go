@@ -1,6 +1,7 @@
 package analyzer
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -73,12 +74,10 @@ func (a *analyzer) parameters(call expr.Expr, routine *logical.Routine, s *scope
 			saved := a.expand(quote(call.Name), routine.Catalog, routine.Semantics)
 			value = a.resolve(*parameter.Default, over(nil))
 			a.restore(saved)
-		case !slices.ContainsFunc(call.Args, func(arg expr.Expr) bool { return algebra.IsCall(arg, "=>") }):
-			a.fail("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "%s needs a value for its parameter %s",
-				quote(call.Name), quote(parameter.Name))
+		case !slices.ContainsFunc(call.Args, isNamedArgument):
+			a.failWithout(call, parameter, "WRONG_NUM_ARGS.WITHOUT_SUGGESTION")
 		default:
-			a.fail("REQUIRED_PARAMETER_NOT_FOUND", "%s needs a value for its parameter %s",
-				quote(call.Name), quote(parameter.Name))
+			a.failWithout(call, parameter, "REQUIRED_PARAMETER_NOT_FOUND")
 		}
 		if !a.env.Rules().Castable(value.Type, parameter.Type) {
 			a.fail("DATATYPE_MISMATCH.CAST_WITHOUT_SUGGESTION", "the parameter %s of %s is %s, and %s is %s",
@@ -91,12 +90,42 @@ func (a *analyzer) parameters(call expr.Expr, routine *logical.Routine, s *scope
 	return body
 }
 
+// namedParameters are those of the built-ins that take their arguments by name too.
+var namedParameters = map[string][]logical.Parameter{
+	"mask": {
+		{Name: "str"}, {Name: "upperChar", Default: new(expr.Lit("X"))}, {Name: "lowerChar", Default: new(expr.Lit("x"))},
+		{Name: "digitChar", Default: new(expr.Lit("n"))}, {Name: "otherChar", Default: new(expr.Lit(nil))},
+	},
+}
+
+func isNamedArgument(e expr.Expr) bool { return algebra.IsCall(e, "=>") }
+
+// byPosition puts the named arguments of a built-in in their places.
+func (a *analyzer) byPosition(call expr.Expr) (args []expr.Expr) {
+	parameters := namedParameters[call.Name]
+	if parameters == nil || !slices.ContainsFunc(call.Args, isNamedArgument) {
+		return call.Args
+	}
+	for i, given := range a.matchArguments(call, parameters) {
+		if given = cmp.Or(given, parameters[i].Default); given == nil {
+			a.failWithout(call, parameters[i], "REQUIRED_PARAMETER_NOT_FOUND")
+			return nil
+		}
+		args = append(args, *given)
+	}
+	return args
+}
+
+func (a *analyzer) failWithout(call expr.Expr, parameter logical.Parameter, class string) {
+	a.fail(class, "%s needs a value for its parameter %s", quote(call.Name), quote(parameter.Name))
+}
+
 // matchArguments returns the argument of each parameter, which may be given by position or by name.
 func (a *analyzer) matchArguments(call expr.Expr, parameters []logical.Parameter) []*expr.Expr {
 	given, named := make([]*expr.Expr, len(parameters)), false
 	for i, arg := range call.Args {
 		switch {
-		case algebra.IsCall(arg, "=>"):
+		case isNamedArgument(arg):
 			name := arg.Args[0].Value.Text
 			named = true
 			arg = arg.Args[1]

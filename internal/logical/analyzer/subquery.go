@@ -28,7 +28,7 @@ func (a *analyzer) correlated(query plan.Node, s *scope) (relation, *correlation
 	defer a.restore(a.context)
 	c := &correlation{scope: s, outer: a.outer, isParameter: algebra.Set{}}
 	a.outer, a.hints = c, nil
-	a.nesting++
+	a.nest(query)
 	r := a.relation(query)
 	if len(c.parameters) > 0 {
 		used := algebra.Set{}

@@ -36,7 +36,9 @@ type recursion struct {
 
 func (a *analyzer) with(n plan.With) relation {
 	defer a.restore(a.context)
-	a.checkPrecedence(n)
+	if a.env.CTEPrecedence == settings.Legacy && n.Recursive {
+		a.fail("RECURSIVE_CTE_IN_LEGACY_MODE", "WITH RECURSIVE needs %s to be CORRECTED", settings.CTEPolicyKey)
+	}
 	for i, table := range n.Tables {
 		if slices.ContainsFunc(n.Tables[:i], func(t plan.CommonTable) bool { return a.env.SameName(t.Name, table.Name) }) {
 			a.failAt(table.Origin, "DUPLICATED_CTE_NAMES", "WITH names two queries %s", quote(table.Name))
@@ -48,12 +50,12 @@ func (a *analyzer) with(n plan.With) relation {
 	return a.relation(n.Input)
 }
 
-// checkPrecedence refuses what the setting for the precedence of common tables rules out.
-func (a *analyzer) checkPrecedence(n plan.With) {
-	if a.env.CTEPrecedence == settings.Legacy && n.Recursive {
-		a.fail("RECURSIVE_CTE_IN_LEGACY_MODE", "WITH RECURSIVE needs %s to be CORRECTED", settings.CTEPolicyKey)
-	}
-	if a.env.CTEPrecedence != settings.Exception || a.tables == nil || a.tables.context.nesting == a.nesting {
+// nest enters the query of a common table or of an expression. If that starts with WITH, a setting may forbid it to
+// reuse an outer name.
+func (a *analyzer) nest(query plan.Node) {
+	a.nesting++
+	n, ok := query.(plan.With)
+	if !ok || a.env.CTEPrecedence != settings.Exception {
 		return
 	}
 	for _, table := range n.Tables {
@@ -104,7 +106,7 @@ func (a *analyzer) instance(t *commonTable) relation {
 	defer func(seed uint64) { a.seed = seed }(a.seed)
 	a.context, a.seed = t.context, t.seed
 	a.hints, a.definedAt = nil, a.nesting
-	a.nesting++
+	a.nest(t.Query)
 	if t.recursive {
 		return a.recursive(t)
 	}

@@ -4,6 +4,8 @@ package derive
 import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/settings"
+	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/plan"
 )
 
@@ -36,11 +38,22 @@ func Plan(build func(plan.Analysis) (plan.Node, error)) plan.Node {
 	}}
 }
 
+// Input is the analyzed input of a step, and the settings by which names are matched with its columns.
+type Input struct {
+	Columns []expr.Column
+	*settings.Semantics
+}
+
+// InputOf describes an analyzed node.
+func InputOf(analysis plan.Analysis, node plan.Node) Input {
+	return Input{node.Output(), logical.JobOf(analysis).Env().Semantics}
+}
+
 // Project is a projection that depends on what columns its input turns out to have. Each result is an alias, or one of
 // those columns.
-func Project(input plan.Node, results func([]expr.Column) ([]expr.Expr, error)) plan.Node {
+func Project(input plan.Node, results func(Input) ([]expr.Expr, error)) plan.Node {
 	return step{"Project", []plan.Node{input}, func(analysis plan.Analysis, inputs []plan.Node) (plan.Node, error) {
-		exprs, err := results(inputs[0].Output())
+		exprs, err := results(InputOf(analysis, inputs[0]))
 		if err != nil {
 			return nil, err
 		}
@@ -56,9 +69,9 @@ func Project(input plan.Node, results func([]expr.Column) ([]expr.Expr, error)) 
 }
 
 // Filter is a filter whose condition depends on what columns its input turns out to have.
-func Filter(input plan.Node, condition func([]expr.Column) (expr.Expr, error)) plan.Node {
+func Filter(input plan.Node, condition func(Input) (expr.Expr, error)) plan.Node {
 	return step{"Filter", []plan.Node{input}, func(analysis plan.Analysis, inputs []plan.Node) (plan.Node, error) {
-		e, err := condition(inputs[0].Output())
+		e, err := condition(InputOf(analysis, inputs[0]))
 		if err == nil {
 			e, err = analysis.Resolve(e)
 		}

@@ -3,11 +3,11 @@ package lineage
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/kernel/annotation"
 	"github.com/keel/keel/internal/logical/cache"
 	"github.com/keel/keel/plan"
@@ -120,7 +120,7 @@ func accessed(whole annotation.Tree, t types.Type, key expr.Expr) annotation.Tre
 	case t.Kind == types.KindArray:
 		return whole.Part(0)
 	}
-	at := slices.IndexFunc(t.Fields, func(field types.Field) bool { return strings.EqualFold(field.Name, key.Value.Text) })
+	at := spelling.IndexOfField(t.Fields, key.Value.Text)
 	if at < 0 {
 		return annotation.Tree{}
 	}

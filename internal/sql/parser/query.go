@@ -41,10 +41,10 @@ func (p *parser) with() func(plan.Node) plan.Node {
 	seen := map[string]bool{}
 	tables := commaList(p, func() plan.CommonTable {
 		table := plan.CommonTable{Origin: p.origin(), Name: p.identifier()}
-		if seen[strings.ToLower(table.Name)] {
+		if seen[p.env.NameKey(table.Name)] {
 			p.failAt(table.Origin, "DUPLICATED_CTE_NAMES", "WITH defines %s twice", QuoteName(table.Name))
 		}
-		seen[strings.ToLower(table.Name)] = true
+		seen[p.env.NameKey(table.Name)] = true
 		if p.at("(") && !p.atSubquery() {
 			table.Columns = parenList(p, p.identifier)
 		}

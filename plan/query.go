@@ -24,6 +24,8 @@ type CommonTable struct {
 	Columns []string
 	Query   Node
 	Origin  expr.Origin
+	// MaxRounds, if set, limits a recursion in place of the setting.
+	MaxRounds *int64
 }
 
 func (t CommonTable) String() string { return t.Name }

@@ -12,8 +12,10 @@ type Recursion struct {
 	First, Next Node
 	ID          expr.ID
 	// Enough is the number of rows after which no round is started, or [NoLimit].
-	Enough  int64
-	Columns []expr.Column
+	Enough int64
+	// MaxRounds, if set, is the number of rounds after which it fails, in place of the setting.
+	MaxRounds *int64
+	Columns   []expr.Column
 }
 
 // Inputs implements [Node].

@@ -9,6 +9,10 @@ import (
 func (p *planner) recursion(n plan.Recursion) (stream, error) {
 	var rounds []plan.Node
 	var total int64
+	most, remedy := int64(p.job.Settings.RecursionRounds), "spark.sql.cteRecursionLevelLimit"
+	if n.MaxRounds != nil {
+		most, remedy = *n.MaxRounds, "its MAX RECURSION LEVEL"
+	}
 	for next := n.First; ; {
 		round, err := p.holding(next, "Round of "+n.String())
 		if err != nil {
@@ -21,9 +25,9 @@ func (p *planner) recursion(n plan.Recursion) (stream, error) {
 		if p.isDry() && len(rounds) == 2 || !p.isDry() && (rows == 0 || n.Enough != plan.NoLimit && total >= n.Enough) {
 			break
 		}
-		if most := p.job.Settings.RecursionRounds; most >= 0 && len(rounds) > most {
+		if most >= 0 && int64(len(rounds)) > most {
 			return stream{}, fault.New("RECURSION_LEVEL_LIMIT_EXCEEDED",
-				"a recursive query has not ended after %d rounds; if it will, raise spark.sql.cteRecursionLevelLimit", most)
+				"a recursive query has not ended after %d rounds; if it will, raise %s", most, remedy)
 		}
 		next = plan.Rewrite(n.Next, func(node plan.Node) plan.Node {
 			if previous, ok := node.(plan.PreviousRound); ok && previous.ID == n.ID {

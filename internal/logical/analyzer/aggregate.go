@@ -54,10 +54,14 @@ func (a *analyzer) aggregateOver(e expr.Expr, s *scope) expr.Expr {
 	if e.Name == "count" && len(e.Args) == 1 && !e.Distinct && countsRows(e.Args[0]) {
 		e.Args = nil
 	} else {
+		a.refuseCountOfTable(e, s)
 		e.Args = a.arguments(e.Args, s)
 		if e.Name == "count" && len(e.Args) == 0 {
 			a.fail("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "count needs an argument; count(*) counts all rows")
 		}
+	}
+	if e.Name == "mode" && e.Distinct {
+		a.fail("INVALID_WITHIN_GROUP_EXPRESSION.DISTINCT_UNSUPPORTED", "mode counts repeats, so it does not take DISTINCT")
 	}
 	if picksRow(e.Name) && len(e.Args) > 2 {
 		a.fail("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "%s takes 1 to 2 arguments, not %d", e.Name, len(e.Args))
@@ -82,6 +86,18 @@ func (a *analyzer) aggregateOver(e expr.Expr, s *scope) expr.Expr {
 		e.Distinct = false
 	}
 	return e
+}
+
+// refuseCountOfTable catches count(t.*), which would count only the rows of t that have no null.
+func (a *analyzer) refuseCountOfTable(call expr.Expr, s *scope) {
+	if call.Name != "count" || len(call.Args) != 1 || call.Distinct {
+		return
+	}
+	star := call.Args[0]
+	if star.Kind == expr.KindStar && star.Name == "" && len(star.Path) > 0 && len(a.listed(s, star.Path)) > 0 {
+		a.fail("INVALID_USAGE_OF_STAR_WITH_TABLE_IDENTIFIER_IN_COUNT",
+			"count(%s) would skip each row that has a null. Write count(*), or count a column", star)
+	}
 }
 
 func countsRows(arg expr.Expr) bool {

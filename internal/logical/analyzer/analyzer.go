@@ -40,6 +40,8 @@ type analyzer struct {
 
 	// charLengths holds the columns that a table declares as CHAR.
 	charLengths map[expr.ID]int
+	// twins leads from a column that a SELECT gave twice to the one that it gave first. Their name is not ambiguous.
+	twins map[expr.ID]expr.ID
 	// tablePlans and reads let each use of a name or a path see the same files, listed once.
 	tablePlans map[tableKey]plan.Node
 	reads      map[string]plan.Node
@@ -48,8 +50,8 @@ type analyzer struct {
 	// waiting are the hints that no join has taken yet.
 	waiting []*waitingHint
 
-	lastID expr.ID
-	steps  int
+	lastID                expr.ID
+	steps, catalogEntries int
 	// seed is the state from which calls such as rand() get their seeds.
 	seed uint64
 	// origin is the place of the innermost expression under analysis that has one.
@@ -62,7 +64,9 @@ type context struct {
 	// env has the settings that the query was written under, which in a view may not be the job's.
 	env     scalar.Env
 	catalog logical.Catalog
-	tables  *commonTable
+	// catalogEntry tells this time that a catalog was entered from all others.
+	catalogEntry int
+	tables       *commonTable
 	// nesting counts the common tables and the subqueries of expressions around the query, and definedAt is that
 	// count at the WITH of the innermost such table. Spark 2's rules for common tables go by them.
 	nesting, definedAt int
@@ -77,7 +81,7 @@ type context struct {
 func newAnalyzer(job *exec.Job, catalog logical.Catalog) *analyzer {
 	return &analyzer{
 		job: job, context: context{env: job.Env(), catalog: catalog}, seed: rand.Uint64(),
-		tablePlans: map[tableKey]plan.Node{}, reads: map[string]plan.Node{},
+		tablePlans: map[tableKey]plan.Node{}, reads: map[string]plan.Node{}, twins: map[expr.ID]expr.ID{},
 	}
 }
 

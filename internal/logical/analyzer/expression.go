@@ -168,10 +168,15 @@ func (a *analyzer) structCall(e expr.Expr, s *scope) expr.Expr {
 	return a.structOf(fields)
 }
 
+var casts = []string{
+	"cast", "try_cast", "boolean", "tinyint", "smallint", "int", "bigint", "float", "double", "decimal", "string",
+	"binary", "date", "timestamp",
+}
+
 // resultName is the name that Spark gives a result.
 func resultName(e expr.Expr) string {
 	inner := e
-	for algebra.IsCall(inner, "cast", "try_cast") && len(inner.Args) == 1 {
+	for algebra.IsCall(inner, casts...) && len(inner.Args) == 1 {
 		inner = inner.Args[0]
 	}
 	if inner.Kind == expr.KindAlias || inner.Kind == expr.KindColumn {

@@ -41,11 +41,8 @@ func (a *analyzer) generator(call expr.Expr, names []string, s *scope) (g genera
 		a.fail("UNSUPPORTED_GENERATOR.NESTED_IN_EXPRESSIONS",
 			"%s cannot hold another generator; use a subquery or a LATERAL VIEW for each", call.Name)
 	}
-	if len(call.Args) == 1 && algebra.IsCall(call.Args[0], "=>") {
-		call.Args = call.Args[0].Args[1:]
-	}
 	name, outer := strings.CutSuffix(call.Name, "_outer")
-	g.Outer, g.Collection = outer, a.collection(name, a.arguments(call.Args, s))
+	g.Outer, g.Collection = outer, a.collection(name, a.arguments(a.byPosition(call), s))
 	t := g.Collection.Type
 	explodes := strings.HasSuffix(name, "explode")
 	wanted, fits := "an array or a map", t.Kind == types.KindArray || t.Kind == types.KindMap

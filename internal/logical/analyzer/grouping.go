@@ -267,6 +267,9 @@ func (a *analyzer) aggregate(node plan.Node, g grouping, s *selection) plan.Node
 			return e, false
 		})
 	})
+	if len(calls) > 0 {
+		a.refuseRecursion(node, "beneath an aggregate")
+	}
 	node, calls = a.lowerDefinitions(node, calls)
 	return a.aggregated(node, keys, calls)
 }

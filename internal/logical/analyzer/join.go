@@ -30,6 +30,13 @@ func unaliased(node plan.Node) plan.Node {
 func (a *analyzer) joinRelations(left, right relation, n plan.Join) relation {
 	join := plan.Join{Left: left.node, Right: right.node, Type: n.Type, Hint: a.joinHint(n.Hint, left.hint, right.hint)}
 	r := relation{names: slices.Concat(left.names, right.names)}
+	const optionalSide = "on the side of a join whose rows may be left out"
+	if n.Type != plan.InnerJoin && n.Type != plan.RightJoin {
+		a.refuseRecursion(right.node, optionalSide)
+	}
+	if n.Type == plan.RightJoin || n.Type == plan.FullJoin {
+		a.refuseRecursion(left.node, optionalSide)
+	}
 	var conditions, merged []expr.Expr
 	if n.Natural {
 		n.Using = a.commonNames(left.names.visible(), right.names.visible())

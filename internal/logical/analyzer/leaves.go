@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/keel/keel/expr"
@@ -48,15 +49,16 @@ func (a *analyzer) catalogTable(name []string) relation {
 }
 
 type tableKey struct {
-	catalog logical.Catalog
+	// catalog is the catalog itself or, if that cannot be compared, its [context.catalogEntry].
+	catalog any
 	name    string
 }
 
 func (a *analyzer) tablePlan(name []string) (node plan.Node, err error) {
-	if !reflect.ValueOf(a.catalog).Comparable() {
-		return a.catalog.Table(a.job, name)
-	}
 	key := tableKey{a.catalog, quote(name...)}
+	if !reflect.ValueOf(a.catalog).Comparable() {
+		key.catalog = a.catalogEntry
+	}
 	if a.tablePlans[key] == nil {
 		a.tablePlans[key], err = a.catalog.Table(a.job, name)
 	}
@@ -81,9 +83,11 @@ func (a *analyzer) scoped(n logical.Scoped) relation {
 
 // enter starts an empty context. A nil catalog or nil settings are inherited.
 func (a *analyzer) enter(catalog logical.Catalog, semantics *settings.Semantics) (saved context) {
-	saved, a.context = a.context, context{env: a.env, catalog: a.catalog, expansions: a.expansions}
+	saved = a.context
+	a.context = context{env: a.env, catalog: a.catalog, catalogEntry: a.catalogEntry, expansions: a.expansions}
 	if catalog != nil {
-		a.catalog = catalog
+		a.catalogEntries++
+		a.catalog, a.catalogEntry = catalog, a.catalogEntries
 	}
 	a.env.Semantics = cmp.Or(semantics, a.env.Semantics)
 	return saved
@@ -231,7 +235,7 @@ func (a *analyzer) values(n plan.Values) relation {
 		if first := n.Rows[0][i]; first.Kind == expr.KindAlias {
 			name = first.Name
 		}
-		t, ok := a.env.Rules().Common(list.Map(rows, func(row []expr.Expr) types.Type { return row[i].Type })...)
+		t, ok := a.commonUnmixed(list.Map(rows, func(row []expr.Expr) types.Type { return row[i].Type }))
 		if !ok {
 			a.fail("INVALID_INLINE_TABLE.INCOMPATIBLE_TYPES_IN_INLINE_TABLE",
 				"the values in column %d of VALUES have no common type", i+1)
@@ -251,6 +255,14 @@ func (a *analyzer) values(n plan.Values) relation {
 		return relationOf(plan.Expand{Input: oneRow(), Projections: rows, Columns: columns})
 	}
 	return relationOf(plan.Values{Rows: rows, Columns: columns})
+}
+
+// commonUnmixed returns the common type of values that are all strings, or of which none is.
+func (a *analyzer) commonUnmixed(all []types.Type) (types.Type, bool) {
+	isText := func(t types.Type) bool { return t.Kind == types.KindString }
+	isOther := func(t types.Type) bool { return !isText(t) && t.Kind != types.KindVoid }
+	t, ok := a.env.Rules().Common(all...)
+	return t, ok && !(slices.ContainsFunc(all, isText) && slices.ContainsFunc(all, isOther))
 }
 
 func oneRow() plan.Node { return plan.Values{Rows: [][]expr.Expr{{}}} }

@@ -1,6 +1,7 @@
 package analyzer
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -141,7 +142,10 @@ func (a *analyzer) find(path []string, s *scope, outer *correlation) (value expr
 			continue
 		}
 		value := s.value(found[0])
-		if slices.ContainsFunc(found, func(attr attribute) bool { return !s.value(attr).SameAs(value) }) {
+		differs := func(attr attribute) bool {
+			return !s.value(attr).SameAs(value) && a.firstTwin(attr.ID) != a.firstTwin(found[0].ID)
+		}
+		if slices.ContainsFunc(found, differs) {
 			class := s.ambiguity
 			if class == "" {
 				class = "AMBIGUOUS_REFERENCE"
@@ -159,6 +163,8 @@ func (a *analyzer) find(path []string, s *scope, outer *correlation) (value expr
 	return value, fields, ok
 }
 
+func (a *analyzer) firstTwin(column expr.ID) expr.ID { return cmp.Or(a.twins[column], column) }
+
 func (s *scope) value(attr attribute) expr.Expr {
 	if value, ok := s.values[attr.ID]; ok {
 		return value
@@ -173,6 +179,9 @@ func (a *analyzer) name(path []string, s *scope) expr.Expr {
 	}
 	if len(path) == 1 && strings.EqualFold(path[0], "grouping__id") { // Hive's spelling
 		return a.groupingCall(expr.Call("grouping_id"), s)
+	}
+	if len(path) == 1 && strings.EqualFold(path[0], "user") {
+		return a.sessionFunction(expr.Call("user"))
 	}
 	if variables, has := a.catalog.(logical.VariableCatalog); has {
 		for end := len(path); end > 0; end-- {

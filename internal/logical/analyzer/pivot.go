@@ -44,6 +44,7 @@ func (a *analyzer) pivot(n plan.Pivot) relation {
 	}
 	column = a.define("pivot", column)
 
+	a.refuseRecursion(input.node, "beneath an aggregate")
 	var calls []expr.Expr
 	for i, e := range aggregates {
 		aggregates[i] = a.pivotAggregate(e, &calls)
@@ -184,9 +185,8 @@ type unpivotGroup struct {
 func (a *analyzer) unpivotColumns(names []string, groups []unpivotGroup) (columns []expr.Column) {
 	for i, name := range names {
 		all := list.Map(groups, func(g unpivotGroup) types.Type { return g.values[i].Type })
-		t, ok := a.env.Rules().Common(all...)
-		isText := func(t types.Type) bool { return t.Kind == types.KindString }
-		if !ok || !isText(t) && slices.ContainsFunc(all, isText) {
+		t, ok := a.commonUnmixed(all)
+		if !ok {
 			a.fail("UNPIVOT_VALUE_DATA_TYPE_MISMATCH", "the values for %s have no common type: they are %s",
 				quote(name), list.Join(all))
 		}

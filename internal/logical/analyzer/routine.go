@@ -92,6 +92,7 @@ func (a *analyzer) parameters(call expr.Expr, routine *logical.Routine, s *scope
 
 // namedParameters are those of the built-ins that take their arguments by name too.
 var namedParameters = map[string][]logical.Parameter{
+	"explode": {{Name: "collection"}}, "posexplode": {{Name: "collection"}}, "inline": {{Name: "input"}},
 	"mask": {
 		{Name: "str"}, {Name: "upperChar", Default: new(expr.Lit("X"))}, {Name: "lowerChar", Default: new(expr.Lit("x"))},
 		{Name: "digitChar", Default: new(expr.Lit("n"))}, {Name: "otherChar", Default: new(expr.Lit(nil))},
@@ -102,7 +103,7 @@ func isNamedArgument(e expr.Expr) bool { return algebra.IsCall(e, "=>") }
 
 // byPosition puts the named arguments of a built-in in their places.
 func (a *analyzer) byPosition(call expr.Expr) (args []expr.Expr) {
-	parameters := namedParameters[call.Name]
+	parameters := namedParameters[strings.TrimSuffix(call.Name, "_outer")]
 	if parameters == nil || !slices.ContainsFunc(call.Args, isNamedArgument) {
 		return call.Args
 	}

@@ -98,8 +98,9 @@ func (a *analyzer) resolveResults(exprs []expr.Expr, input *scope) *selection {
 	for _, e := range exprs {
 		start := len(s.results)
 		for _, r := range a.resolveResult(e, s, visible) {
-			if r.ID == 0 || given[r.ID] {
+			if original := r.ID; original == 0 || given[original] {
 				r.Column = a.columnFor(r.Name, r.value)
+				a.twins[r.ID] = a.firstTwin(original)
 			}
 			given[r.ID] = true
 			s.add(r)

@@ -21,7 +21,16 @@ func (a *analyzer) union(n plan.Union) relation {
 		parts = a.alignByName(parts, n.AllowMissing)
 	}
 	nodes := a.alignTypes(parts, "UNION")
-	return relationOf(plan.Union{Parts: nodes, Columns: a.renewed(nodes[0].Output())})
+	return qualifiedLike(parts[0], plan.Union{Parts: nodes, Columns: a.renewed(nodes[0].Output())})
+}
+
+// qualifiedLike names the columns of a set operation, which keep the qualifiers of its first input.
+func qualifiedLike(first relation, node plan.Node) relation {
+	r := relationOf(node)
+	for i, attr := range first.names.visible() {
+		r.names[i].qualifier = attr.qualifier
+	}
+	return r
 }
 
 // alignTypes casts the columns of all parts to their common types.
@@ -117,7 +126,7 @@ func (a *analyzer) setOperation(n plan.SetOperation) relation {
 	left, right := a.relation(n.Left), a.relation(n.Right)
 	join.Hint = a.joinHint(plan.JoinHint{}, left.hint, right.hint)
 	sides := a.alignTypes([]relation{left, right}, operation)
-	r := relationOf(sides[0])
+	r := qualifiedLike(left, sides[0])
 	a.requireSetTypes(r.columns())
 	if a.err != nil {
 		return r

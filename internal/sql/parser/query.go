@@ -48,7 +48,9 @@ func (p *parser) with() func(plan.Node) plan.Node {
 		if p.at("(") && !p.atSubquery() {
 			table.Columns = parenList(p, p.identifier)
 		}
-		p.refuseAny("MAX RECURSION LEVEL")
+		if p.accept("MAX", "RECURSION", "LEVEL") {
+			table.MaxRounds = new(p.integer("MAX RECURSION LEVEL"))
+		}
 		p.accept("AS")
 		table.Query = inParens(p, p.query)
 		return table

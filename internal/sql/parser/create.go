@@ -62,6 +62,8 @@ type CreateFunction struct {
 	Routine logical.Routine
 	// Text is the whole statement.
 	Text string
+	// Flaw refuses a new function. One that an earlier release stored still runs.
+	Flaw error
 }
 
 func (CreateDatabase) statement() {}

@@ -140,7 +140,9 @@ func (p *parser) aliased(node plan.Node) plan.Node {
 	if !p.atTableAlias() {
 		return node
 	}
-	p.accept("AS")
+	if !p.peek(1).is("(") { // as in Spark, where AS is then the alias
+		p.accept("AS")
+	}
 	alias := plan.Alias{Input: node, Name: p.identifier()}
 	if p.at("(") {
 		alias.Columns = parenList(p, p.identifier)

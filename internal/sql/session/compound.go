@@ -194,6 +194,9 @@ func (r compoundRun) forEach(ctx context.Context, loop parser.For) error {
 	if err != nil {
 		return err
 	}
+	if _, isQuery := statement.(parser.Query); !isQuery {
+		return parser.At(loop.Query.Start, fault.New("PARSE_SYNTAX_ERROR", "FOR needs a query"))
+	}
 	query, err := r.session.runParsed(ctx, statement, secrets, r.args, 0)
 	if err != nil {
 		return err

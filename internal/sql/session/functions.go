@@ -117,7 +117,9 @@ func errFunctionExists(s parser.CreateFunction) error {
 }
 
 func (c command) createFunction(s parser.CreateFunction) error {
-	if !s.Temporary {
+	if s.Flaw != nil {
+		return s.Flaw
+	} else if !s.Temporary {
 		return c.createStoredFunction(s)
 	}
 	s.Routine.Semantics = c.job.Env().Semantics

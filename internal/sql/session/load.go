@@ -133,6 +133,8 @@ func (c command) dataFiles(source string) (files []storage.Entry, _ error) {
 func (c command) entriesAt(store storage.Store, name string) ([]storage.Entry, error) {
 	entry, err := store.Stat(c.job.Context(), name)
 	switch {
+	case err == nil && !entry.IsFolder && !marks.IsData(path.Base(name)):
+		return nil, nil
 	case !errors.Is(err, fs.ErrNotExist):
 		return []storage.Entry{entry}, err
 	case strings.ContainsAny(folderops.Parent(name), "*?[{") || strings.Contains(name, "{"):

@@ -62,7 +62,7 @@ func (c command) declare(s parser.Declare) error {
 	}
 	if c.locals != nil {
 		for _, name := range s.Names {
-			err = cmp.Or(err, c.locals.declare(name[0], variable{value, s.Default}))
+			err = cmp.Or(err, c.locals.declare(name[len(name)-1], variable{value, s.Default}))
 		}
 		return err
 	}

@@ -44,14 +44,16 @@ func (m *Metastore) AlterDatabase(ctx context.Context, name string, change func(
 	}
 	before, wanted := decodeDatabase(stored), decodeDatabase(stored)
 	change(&wanted)
-	stored = stored.With(wire.Struct{databaseDescription: wanted.Comment, databaseParameters: wire.MapOf(wanted.Properties)})
+	stored = stored.With(wire.Struct{
+		databaseDescription: wanted.Comment, databaseParameters: wire.MapOf(wanted.Properties),
+	})
 	if wanted.Location != before.Location {
 		stored[databaseLocation] = toHadoop(wanted.Location)
 	}
 	if _, err := m.call(ctx, alterDatabase, name, stored); err != nil {
 		return err
 	}
-	// Hive 2 stores only the properties, and reports no error.
+	// An old server may store only the properties, and report no error.
 	after, err := m.Database(ctx, name)
 	isCommentLost := after.Comment != wanted.Comment
 	if err == nil && (isCommentLost || folderOf(after.Location) != folderOf(wanted.Location)) {

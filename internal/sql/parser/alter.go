@@ -132,14 +132,7 @@ func (p *parser) alter() Statement {
 	case p.accept("SET", "LOCATION"):
 		return SetLocation{Table: name, Location: p.location()}
 	case p.at("PARTITION"):
-		partition := p.partition()
-		if p.accept("SET", "LOCATION") {
-			return SetLocation{Table: name, Partition: partition, Location: p.location()}
-		} else if p.accept("RENAME", "TO") {
-			return RenamePartition{Table: name, From: partition, To: p.partition()}
-		} else if p.peek(0).isName() {
-			p.refuse("ALTER TABLE … PARTITION … %s %s", p.peek(0).key, p.peek(1).key)
-		}
+		return p.alterPartition(name)
 	case p.accept("RECOVER", "PARTITIONS"):
 		return Repair{Table: name, Add: true}
 	case p.accept("ADD", "COLUMNS") || p.accept("ADD", "COLUMN"):
@@ -169,6 +162,20 @@ func (p *parser) alter() Statement {
 		p.unexpected("what to change")
 	}
 	p.refuse("ALTER %s … %s", kind, strings.TrimRight(p.peek(0).key+" "+p.peek(1).key, " ("))
+	return nil
+}
+
+func (p *parser) alterPartition(table []string) Statement {
+	partition := p.partition()
+	switch {
+	case p.accept("SET", "LOCATION"):
+		return SetLocation{Table: table, Partition: partition, Location: p.location()}
+	case p.accept("RENAME", "TO"):
+		return RenamePartition{Table: table, From: partition, To: p.partition()}
+	case !p.peek(0).isName():
+		p.unexpected("what to change")
+	}
+	p.refuse("ALTER TABLE … PARTITION … %s %s", p.peek(0).key, p.peek(1).key)
 	return nil
 }
 

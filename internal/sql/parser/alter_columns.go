@@ -146,7 +146,8 @@ func (p *parser) alterColumns(table []string, verb string) Statement {
 
 // hiveColumnChange reads the whole definition that Hive has follow a column's name.
 func (p *parser) hiveColumnChange(change *ColumnChange) {
-	if origin := p.origin(); !strings.EqualFold(p.identifier(), change.Path[len(change.Path)-1]) {
+	origin := p.origin()
+	if !strings.EqualFold(p.identifier(), change.Path[len(change.Path)-1]) {
 		p.report(origin, fault.Unsupported("ALTER TABLE … CHANGE COLUMN with a new name: write RENAME COLUMN"))
 	}
 	change.Retyped = &Column{}

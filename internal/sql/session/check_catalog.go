@@ -146,7 +146,8 @@ func (s *scratchCatalog) Table(ctx context.Context, name catalog.Name) (*catalog
 
 func cloneEntry(t *catalog.Table) *catalog.Table {
 	clone := *t
-	clone.Columns, clone.Properties, clone.Options = slices.Clone(t.Columns), maps.Clone(t.Properties), maps.Clone(t.Options)
+	clone.Columns = slices.Clone(t.Columns)
+	clone.Properties, clone.Options = maps.Clone(t.Properties), maps.Clone(t.Options)
 	return &clone
 }
 

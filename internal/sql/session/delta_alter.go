@@ -76,7 +76,8 @@ func deltaColumnChange(given parser.ColumnChange) (delta.ColumnChange, error) {
 	}
 	if given.Default != nil {
 		return change, fault.Unsupported("a DEFAULT in a Delta table")
-	} else if given.Retyped != nil && given.Retyped.Length > 0 {
+	}
+	if given.Retyped != nil && given.Retyped.Length > 0 {
 		return change, fault.Unsupported("changing a column of a Delta table to CHAR or VARCHAR")
 	} else if given.Retyped != nil {
 		change.Type = &given.Retyped.Type

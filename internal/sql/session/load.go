@@ -167,7 +167,8 @@ func (c command) deleteLoaded(files []storage.Entry) {
 		if err == nil {
 			now, err = store.Stat(ctx, name)
 		}
-		if err == nil && (now.Size != file.Size || now.Version != file.Version || now.Modified.Unix() != file.Modified.Unix()) {
+		isSame := now.Size == file.Size && now.Version == file.Version && now.Modified.Unix() == file.Modified.Unix()
+		if err == nil && !isSame {
 			err = errors.New("it has changed")
 		}
 		if err == nil {

@@ -297,5 +297,18 @@ func TestAMetastoreTakesAlterationsAndLoads(t *testing.T) {
 				t.Errorf("%s lacks %s: %q", statement, row, rows)
 			}
 		}
+		const database = "DATABASE IDENTIFIER(current_database())"
+		for statement, end := range map[string]string{
+			"COMMENT ON " + database + " IS 'of a team'":                  "|of a team",
+			"ALTER " + database + " SET LOCATION '" + outside + "/later'": "/later",
+		} {
+			err := e.Exec(t.Context(), statement)
+			isShown := slices.ContainsFunc(rowsOf(t, e, "DESCRIBE "+database), func(row string) bool {
+				return strings.HasSuffix(row, end)
+			})
+			if isShown != (err == nil) {
+				t.Errorf("%s gave %v, and that it shows is %t", statement, err, isShown)
+			}
+		}
 	})
 }

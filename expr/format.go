@@ -99,8 +99,8 @@ func (p printer) literal(e Expr) string {
 		return strings.ToUpper(kind.String()) + " " + quoted(text)
 	case kind == types.KindBinary:
 		return fmt.Sprintf("X'%X'", e.Value.Text)
-	case kind == types.KindDate || kind == types.KindTimestamp || kind == types.KindTimestampNTZ:
-		return strings.ToUpper(e.Type.String()) + " '" + text + "'"
+	case e.Type.IsDatetime() || kind == types.KindTime:
+		return strings.ToUpper(kind.String()) + " '" + text + "'"
 	}
 	return text
 }
@@ -152,6 +152,10 @@ func (p printer) operator(e Expr) (text string, ok bool) {
 		return "(" + p.print(e.Args[0]) + " IN (" + p.list(e.Args[1:], ", ") + "))", true
 	case "cast", "try_cast":
 		return strings.ToUpper(e.Name) + "(" + p.print(e.Args[0]) + " AS " + strings.ToUpper(e.Type.String()) + ")", true
+	case "variant path":
+		if p.asName {
+			return e.Args[len(e.Args)-1].Value.Text, true
+		}
 	case "case":
 		return p.branches(e.Args), true
 	}

@@ -14,5 +14,5 @@ func FromJSON[C ColumnOrName](json C, schema string) Expr {
 	return call("from_json", columnOf(json), schema)
 }
 
-// ToJSON is SQL's to_json(x[, options]): a struct, an array or a map as JSON. To give options, use [Call].
+// ToJSON is SQL's to_json(x[, options]): a struct, an array, a map or a variant as JSON. To give options, use [Call].
 func ToJSON[C ColumnOrName](x C) Expr { return call("to_json", columnOf(x)) }

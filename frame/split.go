@@ -8,6 +8,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/internal/io/write"
 	"github.com/keel/keel/internal/kernel/sortkey"
 	"github.com/keel/keel/internal/physical"
@@ -100,7 +101,7 @@ func (s Split) keySchema(keyed write.Keyed) (types.Schema, error) {
 	schema := list.Pick(plan.SchemaOf(keyed.Node.Output()), keyed.Positions)
 	for i, name := range names {
 		schema[i].Name = name
-		if schema[i].Type.Contains(types.KindMap) {
+		if !coerce.Orderable(schema[i].Type) {
 			return nil, fault.New("GROUP_EXPRESSION_TYPE_IS_NOT_ORDERABLE",
 				"`%s` is of type %s, which cannot be a key", name, schema[i].Type)
 		}

@@ -176,6 +176,8 @@ func isOrderable(t types.Type) bool {
 	switch t.Kind {
 	case types.KindDecimal:
 		return len(t.Fields) == 0 && 0 <= t.Scale && max(t.Scale, 1) <= t.Precision && t.Precision <= types.MaxPrecision
+	case types.KindTime:
+		return len(t.Fields) == 0 && 0 <= t.Precision && t.Precision <= types.MaxTimePrecision
 	case types.KindArray:
 		return len(t.Fields) == 1 && isOrderable(t.Fields[0].Type)
 	case types.KindStruct:

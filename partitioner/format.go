@@ -122,9 +122,7 @@ func saveColumn(c Column) savedColumn {
 // loadColumn gives an unknown kind a number beyond all known ones.
 func loadColumn(c savedColumn) Column {
 	t := types.Type{Precision: c.Precision, Scale: c.Scale}
-	for t.Kind <= types.KindStruct && t.Kind.String() != c.Kind {
-		t.Kind++
-	}
+	t.Kind, _ = types.KindNamed(c.Kind)
 	if len(c.Fields) > 0 {
 		t.Fields = fieldsOf(list.Map(c.Fields, loadColumn))
 	}

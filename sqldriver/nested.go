@@ -32,6 +32,8 @@ func appendJSON(text []byte, t types.Type, value any) ([]byte, error) {
 			return nil, err
 		}
 		return appendObject(text, members)
+	case t.Kind == types.KindVariant:
+		return fmt.Append(text, value), nil
 	case t.Kind == types.KindDecimal:
 		digits, err := driverValue(t, value)
 		return fmt.Append(text, digits), err

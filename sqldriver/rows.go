@@ -75,7 +75,7 @@ func (r *rows) ColumnTypeScanType(i int) reflect.Type {
 		return reflect.TypeFor[[]byte]()
 	case t.IsDatetime():
 		return reflect.TypeFor[time.Time]()
-	case t.Kind == types.KindDayTimeInterval:
+	case t.Kind == types.KindDayTimeInterval, t.Kind == types.KindTime:
 		return reflect.TypeFor[time.Duration]()
 	}
 	return reflect.TypeFor[string]()

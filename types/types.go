@@ -33,11 +33,14 @@ const (
 	KindArray
 	KindMap
 	KindStruct
+	KindTime
+	KindVariant
 )
 
 var kindNames = [...]string{
 	"void", "boolean", "tinyint", "smallint", "int", "bigint", "float", "double", "decimal", "string", "binary",
 	"date", "timestamp", "timestamp_ntz", "interval year to month", "interval day to second", "array", "map", "struct",
+	"time", "variant",
 }
 
 // String returns the kind's name in SQL.
@@ -48,13 +51,25 @@ func (k Kind) String() string {
 	return kindNames[k]
 }
 
+// KindNamed returns the kind whose String is the name. If there is none, it returns a number beyond all kinds.
+func KindNamed(name string) (_ Kind, ok bool) {
+	if i := slices.Index(kindNames[:], name); i >= 0 {
+		return Kind(i), true
+	}
+	return Kind(len(kindNames)), false
+}
+
 // MaxPrecision is the most digits that a decimal holds.
 const MaxPrecision = 38
+
+// MaxTimePrecision is the most digits that a time of day has after the second.
+const MaxTimePrecision = 6
 
 // Type is a data type. The zero Type is Void, the type of a bare NULL.
 type Type struct {
 	Kind Kind
-	// Precision and Scale are a decimal's digits in all, and after the point. For an interval, see [Type.Units].
+	// Precision and Scale are a decimal's digits in all, and after the point. A time has only a Precision. For an
+	// interval, see [Type.Units].
 	Precision, Scale int
 	// Fields are a struct's fields, an array's element, or a map's key and value.
 	Fields []Field
@@ -86,12 +101,17 @@ var (
 	TimestampNTZ      = Type{Kind: KindTimestampNTZ}
 	YearMonthInterval = Type{Kind: KindYearMonthInterval}
 	DayTimeInterval   = Type{Kind: KindDayTimeInterval}
+	// Variant holds any value of JSON, and dates, timestamps and bytes too.
+	Variant = Type{Kind: KindVariant}
 )
 
 // Decimal returns the type of numbers with precision digits, of which scale follow the point.
 func Decimal(precision, scale int) Type {
 	return Type{Kind: KindDecimal, Precision: precision, Scale: scale}
 }
+
+// Time returns the type of times of day with precision digits after the second.
+func Time(precision int) Type { return Type{Kind: KindTime, Precision: precision} }
 
 // Array returns the type of lists of element.
 func Array(element Type) Type {
@@ -140,6 +160,9 @@ func (t Type) Contains(kind Kind) bool {
 func (t Type) String() string {
 	if t.Kind == KindDecimal {
 		return fmt.Sprintf("decimal(%d,%d)", t.Precision, t.Scale)
+	}
+	if t.Kind == KindTime {
+		return fmt.Sprintf("time(%d)", t.Precision)
 	}
 	if t.IsInterval() {
 		return t.intervalName()

@@ -10,11 +10,11 @@ import (
 type Value struct {
 	// Valid is false for null.
 	Valid bool
-	// Low holds a boolean as 0 or 1, an integer, a date's days or a timestamp's microseconds since 1970, an
-	// interval's months or microseconds, or the bits of a float64 (for Float too). A decimal's unscaled digits
-	// are the 128-bit integer High:Low.
+	// Low holds a boolean as 0 or 1, an integer, a date's days or a timestamp's microseconds since 1970, a
+	// time's since midnight, an interval's months or microseconds, or the bits of a float64 (for Float too).
+	// A decimal's unscaled digits are the 128-bit integer High:Low.
 	Low, High int64
-	// Text holds a string or a binary value.
+	// Text holds a string, a binary value, or a variant's metadata and then its value, as Parquet encodes them.
 	Text string
 	// Items holds an array's elements, a struct's fields, or a map's keys and values in turn.
 	Items []Value

@@ -14,11 +14,11 @@ const (
 	Int8                  // int8
 	Int16                 // int16
 	Int32                 // int32: int, date, year-month interval
-	Int64                 // int64: bigint, timestamps, day-time interval, decimals of up to 18 digits
+	Int64                 // int64: bigint, timestamps, time, day-time interval, decimals of up to 18 digits
 	Float32               // float32
 	Float64               // float64
 	Int128                // Digits: wider decimals
-	String                // string: string and binary
+	String                // string: string, binary, and a variant's metadata and then its value
 	List                  // Span into the children: an array's elements, or a map's keys and values
 	Struct                // no values of its own, and one child per field
 )
@@ -57,6 +57,8 @@ var layouts = [...]Layout{
 	types.KindArray:             List,
 	types.KindMap:               List,
 	types.KindStruct:            Struct,
+	types.KindTime:              Int64,
+	types.KindVariant:           String,
 }
 
 var widths = [...]int{

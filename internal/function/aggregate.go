@@ -19,6 +19,7 @@ func builtinAggregates() []Aggregate {
 		collectAggregates(),
 		percentileAggregates(),
 		sketchAggregates(),
+		variantAggregates(),
 	)
 }
 

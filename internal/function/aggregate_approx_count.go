@@ -8,6 +8,7 @@ import (
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/memory"
+	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/internal/kernel/sparkhash"
 	"github.com/keel/keel/types"
 )
@@ -37,8 +38,8 @@ func bindApproxCountDistinct(c Call) (BoundAggregate, error) {
 		return BoundAggregate{}, fault.New("FAILED_FUNCTION_CALL",
 			"the error of approx_count_distinct must be from 0.0022 to 0.39")
 	}
-	if c.Args[0].Type.Contains(types.KindMap) {
-		return BoundAggregate{}, c.unexpected(0, "anything but a map")
+	if !coerce.Orderable(c.Args[0].Type) {
+		return BoundAggregate{}, c.unexpected(0, "anything but a map or a variant")
 	}
 	empty := func(scope *memory.Scope) sketches { return sketches{perGroup[byte]{scope: scope}, int(indexBits)} }
 	return BoundAggregate{

@@ -6,7 +6,6 @@ import (
 
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/fault"
-	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/internal/kernel"
 	"github.com/keel/keel/internal/kernel/sortkey"
 	"github.com/keel/keel/types"
@@ -47,7 +46,7 @@ func bindCollectList(c Call) (BoundAggregate, error) {
 
 func bindCollectSet(c Call) (BoundAggregate, error) {
 	t := c.Args[0].Type
-	if !coerce.Orderable(t) {
+	if t.Contains(types.KindMap) {
 		return BoundAggregate{}, c.mismatch("UNSUPPORTED_INPUT_TYPE", "maps cannot be compared")
 	}
 	return countingValues(types.Array(t), firstColumn, t), nil

@@ -70,6 +70,9 @@ func (op arithmetic) binder() binder { return taking(2, 2, op.bind) }
 
 func (op arithmetic) bind(c Call) (Bound, error) {
 	a, b := c.Args[0].Type, c.Args[1].Type
+	if a.Kind == types.KindTime || b.Kind == types.KindTime {
+		return op.bindTimes(c)
+	}
 	if a.IsDatetime() || b.IsDatetime() || a.IsInterval() || b.IsInterval() {
 		return op.bindTemporal(c)
 	}

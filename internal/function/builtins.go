@@ -23,11 +23,12 @@ func families() []family {
 		{"Patterns", slices.Concat(likeScalars(), regexScalars())},
 		{"Dates and times", slices.Concat(
 			datetimeFieldScalars(), datetimeMovingScalars(), datetimeMakingScalars(), datetimeTextScalars(),
-			timeWindowScalars())},
+			timeOfDayScalars(), timeWindowScalars())},
 		{"Arrays, maps and structs", slices.Concat(
 			accessScalars(), arraySearchScalars(), arrayBuildingScalars(), sequenceScalars(), mapScalars())},
 		{"Lambdas", lambdaScalars()},
 		{"JSON and CSV", jsonScalars()},
+		{"Variants", variantScalars()},
 		{"Avro", avroScalars()},
 		{"Hashes and ciphers", slices.Concat(hashScalars(), digestScalars(), cipherScalars())},
 		{"Rows and the session", slices.Concat(positionalScalars(), randomScalars(), contextScalars())},
@@ -43,10 +44,9 @@ func builtinScalars() (all []Scalar) {
 	return all
 }
 
-var leftOut = lazy.Regexp(`^(xpath|hll_|kll_|theta_|bitmap_|approx_top_k|st_)|_(xml|protobuf)$|variant|` +
-	`^(try_)?(parse_json|reflect|to_time)$|` +
+var leftOut = lazy.Regexp(`^(xpath|hll_|kll_|theta_|bitmap_|approx_top_k|st_)|_(xml|protobuf)$|^(try_)?reflect$|` +
 	`^(collat(e|ion)|count_min_sketch|histogram_numeric|java_method|sentences|session_window|` +
-	`schema_of_(avro|csv)|input_file_block_(start|length)|(current|make)_time|time_(diff|trunc))$`)
+	`schema_of_(avro|csv)|input_file_block_(start|length))$`)
 
 // IsLeftOut reports whether a name is of one of the families of Spark's functions that Keel lacks.
 func IsLeftOut(name string) bool { return leftOut().MatchString(name) }

@@ -24,7 +24,7 @@ func castScalars() []Scalar {
 	}
 	for _, t := range []types.Type{
 		types.Boolean, types.Byte, types.Short, types.Int, types.Long, types.Float, types.Double, types.Decimal(10, 0),
-		types.String, types.Binary, types.Date, types.Timestamp,
+		types.String, types.Binary, types.Date, timeType, types.Timestamp,
 	} {
 		entries = append(entries, define(t.Kind.String()+"(x): x cast to "+t.String()+".", shorthand(1, argument(0).Cast(t))))
 	}
@@ -43,6 +43,9 @@ func bindCast(c Call) (Bound, error) {
 	if to.Kind == types.KindDecimal && !fitsDecimal {
 		return Bound{}, fault.New("DECIMAL_PRECISION_EXCEEDS_MAX_PRECISION",
 			"%s is not a type: a decimal has 1 to 38 digits, of which some may follow the point", to)
+	}
+	if to.Kind == types.KindTime && (to.Precision < 0 || to.Precision > types.MaxTimePrecision) {
+		return Bound{}, fault.New("UNSUPPORTED_TIME_PRECISION", "%s is not a type: a time has 0 to 6 digits", to)
 	}
 	rules := c.rules()
 	if c.policy() == orNull {
@@ -78,6 +81,10 @@ func (c caster) between(from, to types.Type) Bound {
 		return bound
 	}
 	switch {
+	case from.Kind == types.KindVariant && to.Kind != from.Kind:
+		return c.fromVariant(to)
+	case to.Kind == types.KindVariant && to.Kind != from.Kind:
+		return toVariant(c.policy)
 	case from.IsNested() && from.Kind == to.Kind && !from.Equal(to):
 		return c.nested(from, to)
 	case from.IsInterval() || to.IsInterval():
@@ -96,6 +103,8 @@ func (c caster) kernel(from, to types.Type) Bound {
 		return Bound{Kernel: c.toString}
 	case from.Kind == types.KindString:
 		return c.fromString(to)
+	case from.Kind == types.KindTime:
+		return castTime(c.policy, to)
 	case from.IsDatetime() && to.IsDatetime():
 		return c.datetimes(from, to)
 	case from.IsFloating():
@@ -133,6 +142,8 @@ func (c caster) fromString(to types.Type) Bound {
 		return checked1(p, func(text string) (int32, error) { return valid(calendar.ParseDate(text)) })
 	case types.KindTimestamp:
 		return checked1(p, func(text string) (int64, error) { return valid(calendar.ParseTimestamp(text, c.zone)) })
+	case types.KindTime: // which keeps all six digits, as in Spark
+		return checked1(p, func(text string) (int64, error) { return valid(calendar.ParseClock(text)) })
 	case types.KindTimestampNTZ:
 		return checked1(p, func(text string) (int64, error) { return valid(calendar.ParseLocal(text)) })
 	case types.KindDecimal:

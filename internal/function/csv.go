@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/keel/keel/internal/base/calendar"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/types"
 )
@@ -21,6 +22,9 @@ type csvLine struct {
 // csvLine reads the options. As in Spark, cells are trimmed by default in writing, and not in reading.
 func (c Call) csvLine(t types.Type, trims bool, others ...string) (csvLine, error) {
 	isUnfit := func(field types.Field) bool { return field.Type.IsNested() || field.Type.Kind == types.KindBinary }
+	if t.Contains(types.KindVariant) {
+		return csvLine{}, fault.New("DATATYPE_MISMATCH.UNSUPPORTED_INPUT_TYPE", "%s does not work on variants", c.Name)
+	}
 	if t.Kind != types.KindStruct || slices.ContainsFunc(t.Fields, isUnfit) {
 		return csvLine{}, fault.New("UNSUPPORTED_DATATYPE",
 			"%s works on a struct whose fields are neither nested nor binary, and not on %s", c.Name, t)
@@ -120,6 +124,9 @@ func (l csvLine) readCell(cell string, t types.Type) (types.Value, bool) {
 	case t.IsIntegral():
 		n, err := strconv.ParseInt(cell, 10, byInteger(t, 8, 16, 32, 64))
 		return types.IntValue(n), err == nil
+	case t.Kind == types.KindTime:
+		clock, ok := calendar.ParseClock(cell)
+		return types.IntValue(clock), ok
 	case t.IsFloating():
 		x, err := parseFloat(cell, byFloat(t, 32, 64))
 		return types.FloatValue(x), err == nil

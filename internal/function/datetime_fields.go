@@ -48,7 +48,7 @@ func datetimeFieldScalars() []Scalar {
 		define("second(timestamp): the whole second.",
 			clockField(types.Int, func(clock int64) int32 { return int32(clock / calendar.Second % 60) })),
 		hidden("exact second", clockField(secondsType, func(clock int64) int64 { return clock % calendar.Minute })),
-		define("extract(field FROM x): a field of a date, a timestamp or an interval: "+
+		define("extract(field FROM x): a field of a date, a time, a timestamp or an interval: "+
 			"YEAR, YEAROFWEEK, QUARTER, MONTH, WEEK, DAY, DOW, DOW_ISO, DOY, HOUR, MINUTE or SECOND.",
 			taking(2, 2, bindExtract), "date_part", "datepart"),
 	}
@@ -76,6 +76,10 @@ func (c Call) timestampType(index int) types.Type {
 
 func clockField[R integer](result types.Type, f func(clock int64) R) binder {
 	return taking(1, 1, func(c Call) (Bound, error) {
+		if t := c.Args[0].Type; t.Kind == types.KindTime {
+			step := calendar.ClockStep(t.Precision)
+			return pure1(func(clock int64) R { return f(clock - clock%step) }).typed(result, t)
+		}
 		t := c.timestampType(0)
 		zone := zoneOf(t, c.Zone)
 		return c.signature(pure1(func(instant int64) R {
@@ -113,6 +117,7 @@ func bindExtract(c Call) (Bound, error) {
 	for _, field := range extractable {
 		switch first, last := t.Units(); {
 		case !slices.Contains(strings.Fields(field.names), strings.ToUpper(name.Text)):
+		case t.Kind == types.KindTime && field.unit < types.Hour:
 		case !t.IsInterval() && field.function == "weekday":
 			return expand(expr.Call(field.function, argument(1)).Add(1))
 		case !t.IsInterval():

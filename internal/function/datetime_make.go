@@ -1,6 +1,7 @@
 package function
 
 import (
+	"strings"
 	"time"
 
 	"github.com/keel/keel/exec/vector"
@@ -24,7 +25,8 @@ func datetimeMakingScalars() []Scalar {
 			taking(0, 0, func(c Call) (Bound, error) { return expand(expr.Lit(c.Zone.String())) })),
 		define("make_date(year, month, day): a date.",
 			byMode(func(p policy) Bound { return checked3(p, makeDate) }, d, n, n, n)),
-		define("make_timestamp(year, month, day, hour, minute, second[, zone]): a timestamp.",
+		define("make_timestamp(year, month, day, hour, minute, second[, zone]): a timestamp. "+
+			"It and the five below also take a date and a time of day for the six numbers.",
 			ofTimestampType(zonedMaker)),
 		define("make_timestamp_ltz(year, month, day, hour, minute, second[, zone]): a timestamp with the session's zone.",
 			zonedMaker(ts)),
@@ -115,6 +117,16 @@ func newZones() *lastParsed[*time.Location] {
 }
 
 func timestampMaker(result types.Type, most int) binder {
+	return func(c Call) (Bound, error) {
+		isDateAlone := len(c.Args) == 1 && strings.HasSuffix(c.Name, "make_timestamp")
+		if isDateAlone || len(c.Args) == 2 || len(c.Args) == 3 && most == 7 {
+			return bindDateAtTime(c, result)
+		}
+		return timestampOfFields(result, most)(c)
+	}
+}
+
+func timestampOfFields(result types.Type, most int) binder {
 	return taking(6, most, func(c Call) (Bound, error) {
 		n, p := types.Int, c.policy()
 		params := []types.Type{n, n, n, n, n, types.Decimal(16, 6), types.String}[:len(c.Args)]

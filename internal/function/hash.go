@@ -26,6 +26,10 @@ func bindHash[H int32 | int64](result types.Type, newHasher func() *sparkhash.Ha
 			return Bound{}, fault.New("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "%s needs at least one argument", call.Name)
 		}
 		for _, arg := range call.Args {
+			if arg.Type.Contains(types.KindVariant) {
+				return Bound{}, fault.New("DATATYPE_MISMATCH.HASH_VARIANT_TYPE",
+					"%s does not take %s, since equal variants can differ in their bytes", call.Name, arg.Type)
+			}
 			if arg.Type.Contains(types.KindMap) {
 				return Bound{}, fault.New("DATATYPE_MISMATCH.HASH_MAP_TYPE",
 					"%s does not take %s, since equal maps can hold their keys in different orders", call.Name, arg.Type)

@@ -19,7 +19,7 @@ func jsonScalars() []Scalar {
 		define("from_json(json, schema[, options]): the struct, array or map of a schema such as "+
 			"'id int, tags array<string>'.",
 			taking(1, 2, bindFromJSON)),
-		define("to_json(x[, options]): a struct, an array or a map as JSON.", taking(1, 2, bindToJSON)),
+		define("to_json(x[, options]): a struct, an array, a map or a variant as JSON.", taking(1, 2, bindToJSON)),
 		define("schema_of_json(json): the type that a constant text has, for from_json.", taking(1, 1, bindSchemaOfJSON)),
 		define("from_csv(line, schema[, options]): the struct of a schema such as 'id int, name string'.",
 			taking(1, 2, bindFromCSV)),

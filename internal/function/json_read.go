@@ -10,15 +10,16 @@ import (
 	"github.com/keel/keel/internal/base/calendar"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/function/jsontext"
+	"github.com/keel/keel/internal/kernel/variant"
 	"github.com/keel/keel/types"
 )
 
 // bindFromJSON sees no schema among the arguments, as the analyzer has made it the call's target.
 func bindFromJSON(c Call) (Bound, error) {
 	t := c.Target
-	if !t.IsNested() {
+	if !t.IsNested() && t.Kind != types.KindVariant {
 		return Bound{}, fault.New("DATATYPE_MISMATCH.INVALID_JSON_SCHEMA",
-			"the schema must be a struct, an array or a map, not %s", t)
+			"the schema must be a struct, an array, a map or a variant, not %s", t)
 	}
 	if !hasStringKeys(t) {
 		return Bound{}, fault.New("DATATYPE_MISMATCH.INVALID_JSON_MAP_KEY_TYPE", "the keys of the maps in %s must be strings",
@@ -37,7 +38,7 @@ func bindFromJSON(c Call) (Bound, error) {
 		return func(text string) (types.Value, bool) {
 			root, ok := parser.Parse(text)
 			switch {
-			case !ok || root.Kind() == jsontext.Null:
+			case !ok || root.Kind() == jsontext.Null && t.Kind != types.KindVariant:
 				return types.Value{}, strings.TrimSpace(text) == ""
 			case root.Kind() == jsontext.Object && t.Kind == types.KindArray && elementOf(t).Kind == types.KindStruct:
 				element, sound := format.readJSON(root, elementOf(t))
@@ -56,6 +57,9 @@ func hasStringKeys(t types.Type) bool {
 // readJSON converts a value. A struct has null for a field that does not convert, and anything else is null as a whole.
 func (f recordFormat) readJSON(v jsontext.Value, t types.Type) (_ types.Value, sound bool) {
 	switch {
+	case t.Kind == types.KindVariant:
+		held, err := v.AppendVariant(nil, new(variant.Builder))
+		return types.Value{Valid: err == nil, Text: string(held)}, err == nil
 	case v.Kind() == jsontext.Null:
 		return types.Value{}, true
 	case t.Kind == types.KindStruct && v.Kind() == jsontext.Object:
@@ -126,6 +130,9 @@ func (f recordFormat) readJSONScalar(v jsontext.Value, t types.Type) (types.Valu
 	case t.Kind == types.KindBinary:
 		decoded, err := base64.StdEncoding.DecodeString(text)
 		return types.TextValue(string(decoded)), err == nil && kind == jsontext.String
+	case t.Kind == types.KindTime:
+		clock, ok := calendar.ParseClock(text)
+		return types.IntValue(clock), ok && kind == jsontext.String
 	case kind == jsontext.String || isNumber && t.Kind == types.KindDecimal:
 		return f.readText(text, t)
 	}

@@ -55,17 +55,17 @@ func typeOfJSON(v jsontext.Value) (t types.Type) {
 		for key, member := range v.Items() {
 			fields = append(fields, types.Field{Name: key, Type: typeOfJSON(member)})
 		}
-		return mergedByName(fields)
+		return mergedByName(fields, widerJSONType)
 	}
 	return types.Void
 }
 
-func mergedByName(fields []types.Field) types.Type {
+func mergedByName(fields []types.Field, wider func(a, b types.Type) types.Type) types.Type {
 	slices.SortStableFunc(fields, func(a, b types.Field) int { return strings.Compare(a.Name, b.Name) })
 	var merged []types.Field
 	for _, field := range fields {
 		if last := len(merged) - 1; last >= 0 && merged[last].Name == field.Name {
-			merged[last].Type = widerJSONType(merged[last].Type, field.Type)
+			merged[last].Type = wider(merged[last].Type, field.Type)
 		} else {
 			merged = append(merged, field)
 		}
@@ -90,7 +90,7 @@ func widerJSONType(a, b types.Type) types.Type {
 	case a.Kind == types.KindArray && b.Kind == a.Kind:
 		return types.Array(widerJSONType(elementOf(a), elementOf(b)))
 	case a.Kind == types.KindStruct && b.Kind == a.Kind:
-		return mergedByName(slices.Concat(a.Fields, b.Fields))
+		return mergedByName(slices.Concat(a.Fields, b.Fields), widerJSONType)
 	}
 	return types.String
 }
@@ -103,6 +103,13 @@ func holdsNothing(t types.Type) bool {
 
 var unquotedName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
+func declaredName(name string) string {
+	if unquotedName.MatchString(name) {
+		return name
+	}
+	return "`" + strings.ReplaceAll(name, "`", "``") + "`"
+}
+
 // declaration spells a type that was found in JSON, as in STRUCT<id: BIGINT>.
 func declaration(t types.Type) string {
 	switch t.Kind {
@@ -113,10 +120,7 @@ func declaration(t types.Type) string {
 	case types.KindStruct:
 		kept := list.Filter(t.Fields, func(field types.Field) bool { return !holdsNothing(field.Type) })
 		return fmt.Sprintf("STRUCT<%s>", list.Join(list.Map(kept, func(field types.Field) string {
-			if !unquotedName.MatchString(field.Name) {
-				field.Name = "`" + strings.ReplaceAll(field.Name, "`", "``") + "`"
-			}
-			return field.Name + ": " + declaration(field.Type)
+			return declaredName(field.Name) + ": " + declaration(field.Type)
 		})))
 	}
 	return strings.ToUpper(t.String())

@@ -14,8 +14,8 @@ import (
 )
 
 func bindToJSON(c Call) (Bound, error) {
-	if !c.Args[0].Type.IsNested() {
-		return Bound{}, c.mismatch("INVALID_JSON_SCHEMA", "the value must be a struct, an array or a map")
+	if t := c.Args[0].Type; !t.IsNested() && t.Kind != types.KindVariant {
+		return Bound{}, c.mismatch("INVALID_JSON_SCHEMA", "the value must be a struct, an array, a map or a variant")
 	}
 	format, err := c.recordFormat("ignoreNullFields", "pretty")
 	if err != nil {
@@ -41,10 +41,10 @@ func (w *jsonWriter) value(text []byte, v vec, row, depth int) []byte {
 	case t.Kind == types.KindString:
 		return jsontext.AppendString(text, vector.Values[string](v)[row])
 	case t.IsFloating():
-		return jsontext.AppendFloat(text, doubleAt(v, row), byFloat(t, 32, 64))
+		return textconv.AppendJSONFloat(text, doubleAt(v, row), byFloat(t, 32, 64))
 	case t.Kind == types.KindDecimal:
 		return appendJavaDecimal(text, digitsAt(v, row), t.Scale)
-	case t.IsIntegral() || t.Kind == types.KindBoolean:
+	case t.IsIntegral() || t.Kind == types.KindBoolean || t.Kind == types.KindVariant:
 		return w.appendScalar(text, v, row)
 	}
 	return jsontext.AppendString(text, string(w.appendScalar(nil, v, row)))

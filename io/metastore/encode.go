@@ -24,8 +24,10 @@ var decoyColumns = []catalog.Column{{Name: "col", Type: "array<string>"}}
 var hiveName = lazy.Regexp(`^[^,:;<>()]+$`)
 var hiveFieldName = lazy.Regexp(`^\w+$`)
 
+var sparkOnlyKinds = []types.Kind{types.KindVoid, types.KindTimestampNTZ, types.KindTime, types.KindVariant}
+
 func isHiveType(t types.Type) bool {
-	if t.Kind == types.KindVoid || t.Kind == types.KindTimestampNTZ || t.IsInterval() {
+	if slices.Contains(sparkOnlyKinds, t.Kind) || t.IsInterval() {
 		return false
 	}
 	return !slices.ContainsFunc(t.Fields, func(f types.Field) bool {

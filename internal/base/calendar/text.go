@@ -166,9 +166,7 @@ func AppendDate(text []byte, date int64) []byte {
 // AppendLocal spells a local time as 2024-02-29 13:00:05.25.
 func AppendLocal(text []byte, local int64) []byte {
 	date, clock := Split(local)
-	text = appendPair(AppendDate(text, date), ' ', clock/Hour)
-	text = appendPair(appendPair(text, ':', clock/Minute%60), ':', clock/Second%60)
-	return appendFraction(text, clock%Second)
+	return AppendClock(append(AppendDate(text, date), ' '), clock)
 }
 
 func appendFraction(text []byte, micros int64) []byte {

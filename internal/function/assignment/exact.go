@@ -11,6 +11,10 @@ import (
 
 // Exactly is like [Convert] by name, but a value that would be rounded or cut, at any depth, is an error.
 func Exactly(value expr.Expr, from types.Type, column types.Field) (expr.Expr, error) {
+	if from.Kind == types.KindTime && column.Type.Kind == types.KindDayTimeInterval {
+		// Tables that were made before there was a type for them hold times of day so.
+		value, from = value.Sub(expr.Expr{Type: from, Value: types.IntValue(0)}), types.Interval(types.Hour, types.Second)
+	}
 	converted, err := Convert(value, from, column, true)
 	if err != nil {
 		return value, err

@@ -12,6 +12,10 @@ func (r Rules) Castable(from, to types.Type) bool {
 	switch {
 	case from.IsNested() && from.Kind == to.Kind:
 		return fieldwise(from, to, r.Castable)
+	case from.Kind == types.KindVariant || to.Kind == types.KindVariant:
+		return castableWithVariant(from, to)
+	case from.Kind == types.KindTime && isExact(to):
+		return true
 	case ANSI.Implicit(from, to) || r.ansiOff && castableWithANSIOff(from, to) || to.Kind == types.KindString:
 		return true
 	case from.IsNumeric():
@@ -59,7 +63,9 @@ func Assignable(from, to types.Type) bool {
 }
 
 // Orderable reports whether values of the type can be compared and sorted.
-func Orderable(t types.Type) bool { return !t.Contains(types.KindMap) }
+func Orderable(t types.Type) bool {
+	return !t.Contains(types.KindMap) && !t.Contains(types.KindVariant)
+}
 
 func fieldwise(from, to types.Type, converts func(from, to types.Type) bool) bool {
 	return slices.EqualFunc(from.Fields, to.Fields, func(a, b types.Field) bool { return converts(a.Type, b.Type) })

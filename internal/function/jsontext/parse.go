@@ -57,6 +57,8 @@ func (v Value) Items() iter.Seq2[string, Value] {
 type Parser struct {
 	// NonFinite allows NaN and the infinities, and Controls allows control characters inside strings.
 	NonFinite, Controls bool
+	// OnlyDoubleQuotes refuses a string in single quotes.
+	OnlyDoubleQuotes bool
 
 	rest  string
 	nodes []node
@@ -185,7 +187,7 @@ func skipDigits(text string) (rest string, found bool) {
 
 func (p *Parser) quoted() (string, bool) {
 	quote, escaped := p.peek(), false
-	if quote != '"' && quote != '\'' {
+	if quote != '"' && (quote != '\'' || p.OnlyDoubleQuotes) {
 		return "", false
 	}
 	for i := 1; i < len(p.rest); i++ {

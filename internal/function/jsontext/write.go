@@ -1,44 +1,13 @@
 package jsontext
 
 import (
-	"fmt"
-	"math"
 	"strconv"
-	"strings"
-	"unicode/utf16"
 
 	"github.com/keel/keel/internal/kernel/textconv"
 )
 
 // AppendString spells a string in quotes.
-func AppendString(text []byte, s string) []byte { return appendString(text, s, false) }
-
-// With pairs, a character that takes two UTF-16 units is escaped, as Spark does when it copies a value.
-func appendString(text []byte, s string, pairs bool) []byte {
-	text = append(text, '"')
-	for _, r := range s {
-		switch {
-		case r > 0xFFFF && pairs:
-			high, low := utf16.EncodeRune(r)
-			text = fmt.Appendf(text, `\u%04X\u%04X`, high, low)
-		case r >= ' ' && r != '"' && r != '\\':
-			text = append(text, string(r)...)
-		case strings.ContainsRune(escapedBytes, r):
-			text = append(text, '\\', escapeLetters[strings.IndexRune(escapedBytes, r)])
-		default:
-			text = fmt.Appendf(text, `\u%04X`, r)
-		}
-	}
-	return append(text, '"')
-}
-
-// AppendFloat spells a number of 32 or 64 bits, in quotes unless it is finite.
-func AppendFloat(text []byte, f float64, bitSize int) []byte {
-	if math.IsNaN(f) || math.IsInf(f, 0) {
-		return append(textconv.AppendFloat(append(text, '"'), f, bitSize), '"')
-	}
-	return textconv.AppendFloat(text, f, bitSize)
-}
+func AppendString(text []byte, s string) []byte { return textconv.AppendJSONString(text, s, false) }
 
 // Float returns the double that is nearest to a number.
 func (v Value) Float() float64 {
@@ -46,13 +15,13 @@ func (v Value) Float() float64 {
 	return f
 }
 
-// Append spells the value without spaces.
+// Append spells the value without spaces. As in Spark, a character that takes two UTF-16 units is escaped.
 func (v Value) Append(text []byte) []byte {
 	switch v.Kind() {
 	case String:
-		return appendString(text, v.Text(), true)
+		return textconv.AppendJSONString(text, v.Text(), true)
 	case Fraction, NonFinite:
-		return AppendFloat(text, v.Float(), 64)
+		return textconv.AppendJSONFloat(text, v.Float(), 64)
 	case Array:
 		text = append(text, '[')
 		for _, element := range v.Items() {
@@ -62,7 +31,7 @@ func (v Value) Append(text []byte) []byte {
 	case Object:
 		text = append(text, '{')
 		for key, member := range v.Items() {
-			text = member.Append(append(appendString(separate(text), key, true), ':'))
+			text = member.Append(append(textconv.AppendJSONString(separate(text), key, true), ':'))
 		}
 		return append(text, '}')
 	}

@@ -66,6 +66,7 @@ func meaningOf(field table) (m meaning) {
 	case name == arrowconv.UUIDExtension && kind == fixedBinaryKind &&
 		field.child(fieldType).int32(fixedBinaryWidth) == annotation.UUIDBytes:
 		m.annotations.Kind = annotation.UUID
+	case name == arrowconv.VariantExtension:
 	case name != "" && name != "arrow.json":
 		m.extension = name
 	case kind == timeKind:

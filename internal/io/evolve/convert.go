@@ -8,6 +8,8 @@ import (
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/decimal"
 	"github.com/keel/keel/internal/base/spelling"
+	"github.com/keel/keel/internal/kernel/annotation"
+	"github.com/keel/keel/internal/kernel/variant"
 	"github.com/keel/keel/types"
 )
 
@@ -23,6 +25,11 @@ func NewConverter(from, to types.Type) (_ Converter, ok bool) {
 		return func(src *vector.Vector) (*vector.Vector, error) { return src, nil }, true
 	case from.Kind == types.KindVoid:
 		return func(src *vector.Vector) (*vector.Vector, error) { return allNull(out, src.Len), nil }, true
+	case to.Kind == types.KindVariant: // some writers leave the struct of its parts unmarked
+		assembler, ok := variant.NewAssembler(from, annotation.Tree{})
+		return assembler.Assemble, ok
+	case from.Kind == types.KindVariant:
+		return nil, false
 	case from.IsNested():
 		if from.Kind != to.Kind {
 			return nil, false
@@ -68,9 +75,14 @@ func allNull(v *vector.Vector, n int) *vector.Vector {
 func isRelabelled(from, to types.Type) bool {
 	layout := vector.LayoutOf(from)
 	return layout == vector.LayoutOf(to) && (layout == vector.String || from.IsDatetime() && to.IsDatetime() ||
-		from.IsInterval() && from.Kind == to.Kind ||
+		from.IsInterval() && from.Kind == to.Kind || isSinceMidnight(from) && isSinceMidnight(to) ||
 		from.Kind == types.KindDecimal && to.Kind == types.KindDecimal &&
 			from.Scale == to.Scale && from.Precision <= to.Precision)
+}
+
+// isSinceMidnight reports whether a type can stand for a file's times of day.
+func isSinceMidnight(t types.Type) bool {
+	return t.Kind == types.KindTime || t.Equal(types.DayTimeInterval)
 }
 
 func (m Mapping) nestedConverter(from types.Type, out *vector.Vector) (_ Converter, ok bool) {

@@ -83,7 +83,7 @@ func InferType(texts []string, zone *time.Location) types.Type {
 func ParseValue(text string, t types.Type, zone *time.Location) (value types.Value, ok bool) {
 	var n int64
 	switch {
-	case vector.LayoutOf(t) == vector.String:
+	case t.Kind == types.KindString || t.Kind == types.KindBinary:
 		return types.TextValue(text), true
 	case text == "":
 		return types.Value{}, true
@@ -106,6 +106,8 @@ func ParseValue(text string, t types.Type, zone *time.Location) (value types.Val
 		n, ok = calendar.ParseTimestamp(text, zone)
 	case t.Kind == types.KindTimestampNTZ:
 		n, ok = calendar.ParseLocal(text)
+	case t.Kind == types.KindTime:
+		n, ok = calendar.ParseClock(text)
 	case t.IsInterval():
 		n, ok = calendar.ParseInterval(text, t)
 	}

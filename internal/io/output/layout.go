@@ -121,7 +121,7 @@ func (t Template) Bind(schema types.Schema, inputs int, keys []int) (Layout, err
 	}
 	names := t.Keys()
 	for i, position := range keys {
-		if keyType := schema[position].Type; keyType.IsNested() {
+		if keyType := schema[position].Type; keyType.IsNested() || keyType.Kind == types.KindVariant {
 			return Layout{}, fault.New("INVALID_PARTITION_COLUMN_DATA_TYPE",
 				"`%s` is of type %s, which cannot name a folder", names[i], keyType)
 		}

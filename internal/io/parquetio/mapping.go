@@ -6,6 +6,7 @@ import (
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/evolve"
 	"github.com/keel/keel/internal/io/parquetio/internal/meta"
+	"github.com/keel/keel/internal/kernel/variant"
 	"github.com/keel/keel/types"
 )
 
@@ -19,7 +20,7 @@ func mappedRoot(footer *meta.File, wanted types.Schema, mapping evolve.Mapping) 
 }
 
 func mapped(node *meta.Node, wanted types.Type, mapping evolve.Mapping, hasIDs bool) (_ *meta.Node, err error) {
-	if node.IsLeaf() || node.Type.Kind != wanted.Kind {
+	if !node.Type.IsNested() || node.Type.Kind != wanted.Kind {
 		return node, nil // a type that does not convert is reported by the adapter
 	}
 	positions := []int{0, 1}[:min(len(wanted.Fields), 2)]
@@ -72,6 +73,8 @@ func (w *Writer) WithFieldIDs(mapping evolve.Mapping) (_ *Writer, err error) {
 		rest[0].FieldID, rest = m.ID, rest[1:]
 		if t.Kind == types.KindArray || t.Kind == types.KindMap {
 			rest = rest[1:] // the group that repeats
+		} else if t.Kind == types.KindVariant {
+			rest = rest[len(variant.Stored.Fields):] // its parts go by name
 		}
 		for i, field := range t.Fields {
 			number(field.Type, m.Part(i))

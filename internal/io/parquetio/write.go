@@ -51,9 +51,10 @@ func NewWriter(schema types.Schema, annotations annotation.Columns, compression 
 		return nil, err
 	}
 	row := types.Struct(schema...)
-	if row.Contains(types.KindYearMonthInterval) || row.Contains(types.KindDayTimeInterval) || len(annotations) > 0 {
-		// Parquet has no type for these intervals, so Spark looks for them in a schema of its own. Without that, it would
-		// also refuse a file with UUIDs.
+	sparkOnly := []types.Kind{types.KindYearMonthInterval, types.KindDayTimeInterval, types.KindTime, types.KindVariant}
+	if slices.ContainsFunc(sparkOnly, row.Contains) || len(annotations) > 0 {
+		// Parquet has no type for these intervals and no precision for a time, so Spark looks for them in a schema of its
+		// own. Without that, it would also refuse a file with UUIDs, and Spark 4.0 would take a variant for a struct.
 		w.metadata["org.apache.spark.sql.parquet.row.metadata"] = sparkschema.Of(row).JSON()
 	}
 	return w, nil

@@ -12,7 +12,6 @@ import (
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/io/parquetio/internal/encode"
 	"github.com/keel/keel/internal/io/parquetio/internal/meta"
-	"github.com/keel/keel/types"
 )
 
 // storesAs reports whether a file's pages mean the same under one of w's footers. Writers spell one type in many ways.
@@ -33,8 +32,7 @@ func (w *Writer) storesAs(footer *meta.File, whole *format.FileMetaData) bool {
 }
 
 func isStoredAlike(a, b *meta.Node) bool {
-	return a.Type.Equal(b.Type) && slices.Equal(types.Schema(a.Type.Fields).Names(),
-		types.Schema(b.Type.Fields).Names()) &&
+	return a.Type.Equal(b.Type) && a.Stored.Equal(b.Stored) &&
 		a.Repetition == b.Repetition && a.Present == b.Present && a.Defined == b.Defined &&
 		(!a.HasFieldID || !b.HasFieldID || a.FieldID == b.FieldID) && a.Unsupported == "" &&
 		a.Index == b.Index && a.Physical == b.Physical && a.Width == b.Width && a.Unsigned == b.Unsigned &&

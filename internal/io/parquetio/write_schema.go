@@ -13,6 +13,7 @@ import (
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/parquetio/internal/encode"
 	"github.com/keel/keel/internal/kernel/annotation"
+	"github.com/keel/keel/internal/kernel/variant"
 	"github.com/keel/keel/types"
 )
 
@@ -78,6 +79,10 @@ func (s *schemaTree) add(
 		s.add(types.Field{Name: "list", Type: types.Struct(children...)}, tree, format.Repeated, at)
 	case types.KindMap:
 		s.add(types.Field{Name: "key_value", Type: types.Struct(children...)}, tree, format.Repeated, at)
+	case types.KindVariant:
+		for _, part := range variant.Stored.Fields {
+			s.add(part, annotation.Tree{}, format.Required, at)
+		}
 	case types.KindStruct:
 		for i, child := range children {
 			if repetition == format.Repeated && len(children) == 2 && i == 0 {
@@ -119,8 +124,11 @@ func elementOf(t types.Type, kind annotation.Kind) (e format.SchemaElement) {
 		annotate(&format.TimestampType{IsAdjustedToUTC: true, Unit: micros}, deprecated.TimestampMicros)
 	case types.KindTimestampNTZ:
 		annotate(&format.TimestampType{Unit: micros}, deprecated.TimestampMicros)
-	case types.KindDayTimeInterval:
-		if kind.IsTime() {
+	case types.KindVariant:
+		e.LogicalType.Value = &format.VariantType{SpecificationVersion: 1}
+		t = variant.Stored
+	case types.KindTime, types.KindDayTimeInterval:
+		if kind.IsTime() || t.Kind == types.KindTime {
 			annotate(&format.TimeType{IsAdjustedToUTC: kind == annotation.TimeUTC, Unit: micros}, deprecated.TimeMicros)
 		}
 	case types.KindBinary:

@@ -34,7 +34,8 @@ func (j JSON) appendObject(text []byte, fields []types.Field, columns []*vector.
 	text = append(text, '{')
 	start := len(text)
 	for i, field := range fields {
-		if j.OmitsNulls && columns[i].IsNull(row) {
+		// JSON's null would be read back as the null that a variant can hold.
+		if (j.OmitsNulls || field.Type.Kind == types.KindVariant) && columns[i].IsNull(row) {
 			continue
 		}
 		if len(text) > start {
@@ -55,7 +56,7 @@ func (j JSON) appendValue(text []byte, v *vector.Vector, row int) []byte {
 		return j.appendObject(text, v.Type.Fields, v.Children, row)
 	case kind == types.KindArray || kind == types.KindMap:
 		return j.appendCollection(text, v, row)
-	case kind == types.KindBoolean || v.Type.IsNumeric() && isFinite(v, row):
+	case kind == types.KindBoolean || kind == types.KindVariant || v.Type.IsNumeric() && isFinite(v, row):
 		return textconv.Append(text, v, row, j.Zone)
 	}
 	return append(appendPlain(append(text, '"'), v, row, j.Zone), '"')

@@ -84,7 +84,7 @@ func (c compiler) operand(e expr.Expr) (o operand, ok bool) {
 		return o, ok && keepsOrder(e.Args[0].Type, e.Type) && !mayWrap(e)
 	}
 	o.steps = []types.Type{e.Type}
-	if e.Type.IsNested() {
+	if e.Type.IsNested() || e.Type.Kind == types.KindVariant {
 		return o, false
 	}
 	for e.Kind == expr.KindCall && (e.Name == "getfield" || e.Name == "getitem") &&

@@ -4,6 +4,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/internal/function/scalar"
 	"github.com/keel/keel/internal/io/hive"
 	"github.com/keel/keel/internal/io/output"
@@ -32,7 +33,7 @@ func (o Target) order(
 	}
 	for i, key := range o.SortBy {
 		key.Expr = columns[keyed.Positions[len(folderKeys)+i]].Ref()
-		if key.Expr.Type.Contains(types.KindMap) {
+		if !coerce.Orderable(key.Expr.Type) {
 			return nil, fault.New("DATATYPE_MISMATCH.INVALID_ORDERING_TYPE",
 				"rows cannot be sorted by %s, which is of type %s", o.SortBy[i].Expr, key.Expr.Type)
 		}

@@ -1,5 +1,5 @@
 // Package annotation describes what a file says of a column beyond its SQL type: that its bytes are UUIDs, or that its
-// intervals are times of day. No query depends on that, so it is no part of a type. A copy of the column must keep it,
+// times are in UTC. No query depends on that, so it is no part of a type. A copy of the column must keep it,
 // since other readers do depend on it.
 package annotation
 
@@ -18,9 +18,9 @@ type Kind string
 const (
 	// UUID marks a binary of [UUIDBytes].
 	UUID Kind = "uuid"
-	// Time marks an interval since midnight.
+	// Time marks a time of day, which a table may declare as an interval since midnight.
 	Time Kind = "time"
-	// TimeUTC marks an interval since midnight in UTC.
+	// TimeUTC marks such a time in UTC.
 	TimeUTC Kind = "time_utc"
 	// Int96 marks a timestamp in Parquet's old form. Copies do not keep it. A table that has adopted such files does,
 	// since some readers take the two forms for different types.
@@ -35,7 +35,7 @@ const UUIDBytes = 16
 // Of returns k if it can annotate the type, and otherwise none.
 func (k Kind) Of(t types.Type) Kind {
 	if k == UUID && t.Kind == types.KindBinary || k.IsTime() && t.Kind == types.KindDayTimeInterval ||
-		k == Int96 && t.Kind == types.KindTimestamp {
+		k == TimeUTC && t.Kind == types.KindTime || k == Int96 && t.Kind == types.KindTimestamp {
 		return k
 	}
 	return ""
@@ -46,7 +46,7 @@ func (k Kind) IsTime() bool { return k == Time || k == TimeUTC }
 
 // Possible reports whether any part of the type could have an annotation that a copy keeps.
 func Possible(t types.Type) bool {
-	return t.Contains(types.KindBinary) || t.Contains(types.KindDayTimeInterval)
+	return t.Contains(types.KindBinary) || t.Contains(types.KindDayTimeInterval) || t.Contains(types.KindTime)
 }
 
 // Tree is the annotations of a value. Its parts follow the Fields of the value's type. The zero Tree has none, at any

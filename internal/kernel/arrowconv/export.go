@@ -13,6 +13,7 @@ import (
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/base/simd"
+	"github.com/keel/keel/internal/kernel/variant"
 	"github.com/keel/keel/types"
 )
 
@@ -56,6 +57,11 @@ func (b *buffers) exportAll(fields []arrow.Field, columns []*vector.Vector) (all
 func (b *buffers) export(t arrow.DataType, v *vector.Vector) (data arrow.ArrayData, err error) {
 	if v.Type.Kind == types.KindVoid {
 		return array.NewNull(v.Len).Data(), nil
+	}
+	if v.Type.Kind == types.KindVariant {
+		parts := vector.New(variant.Stored)
+		variant.Disassemble(parts, v)
+		v = parts
 	}
 	if err := checkMaps(v.Type); err != nil {
 		return nil, err

@@ -143,6 +143,9 @@ func (im Importer) importRows(t types.Type, from arrow.Array, rows []int32) (*ve
 	case *array.Dictionary:
 		return im.importDictionary(t, from, rows)
 	case *array.Struct:
+		if t.Kind == types.KindVariant {
+			return im.importVariants(from, rows)
+		}
 		return v, im.importStruct(v, from, rows)
 	case array.ListLike:
 		return v, im.importLists(v, from, rows)

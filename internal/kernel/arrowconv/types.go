@@ -15,6 +15,7 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/kernel/annotation"
+	"github.com/keel/keel/internal/kernel/variant"
 	"github.com/keel/keel/types"
 )
 
@@ -46,8 +47,9 @@ func exportFields(fields []types.Field, whole annotation.Tree, zone string) []ar
 		switch kind := whole.Part(i).Kind.Of(field.Type); {
 		case kind == annotation.UUID:
 			exported[i].Type = &arrow.FixedSizeBinaryType{ByteWidth: annotation.UUIDBytes}
-			keys := []string{"ARROW:extension:name", "ARROW:extension:metadata"}
-			exported[i].Metadata = arrow.NewMetadata(keys, []string{UUIDExtension, ""})
+			exported[i].Metadata = extensionMetadata(UUIDExtension)
+		case field.Type.Kind == types.KindVariant:
+			exported[i].Type, exported[i].Metadata = variantStruct, extensionMetadata(VariantExtension)
 		case kind.IsTime():
 			exported[i].Type = arrow.FixedWidthTypes.Time64us
 		default:
@@ -55,6 +57,12 @@ func exportFields(fields []types.Field, whole annotation.Tree, zone string) []ar
 		}
 	}
 	return exported
+}
+
+const extensionKey = "ARROW:extension:name"
+
+func extensionMetadata(name string) arrow.Metadata {
+	return arrow.NewMetadata([]string{extensionKey, "ARROW:extension:metadata"}, []string{name, ""})
 }
 
 func exportType(t types.Type, tree annotation.Tree, zone string) arrow.DataType {
@@ -89,6 +97,7 @@ var exportedTypes = [...]arrow.DataType{
 	types.KindTimestampNTZ:      &arrow.TimestampType{Unit: arrow.Microsecond},
 	types.KindYearMonthInterval: arrow.FixedWidthTypes.MonthInterval,
 	types.KindDayTimeInterval:   arrow.FixedWidthTypes.Duration_us,
+	types.KindTime:              arrow.FixedWidthTypes.Time64us,
 }
 
 // ImportSchema returns the columns that hold an Arrow schema's, or refuses one of them by name.
@@ -113,12 +122,23 @@ func checkMaps(t types.Type) error {
 
 func importFields(fields []arrow.Field) ([]types.Field, error) {
 	return list.TryMap(fields, func(field arrow.Field) (types.Field, error) {
-		t, err := importType(field.Type)
+		t, err := importField(field)
 		if err = cmp.Or(err, checkMaps(t)); err != nil {
 			err = fmt.Errorf("column %s: %w", field.Name, err)
 		}
 		return types.Field{Name: field.Name, Type: t}, err
 	})
+}
+
+func importField(field arrow.Field) (types.Type, error) {
+	t, err := importType(field.Type)
+	if err != nil || !isMarkedVariant(field) {
+		return t, err
+	}
+	if _, ok := variant.NewAssembler(t, annotation.Tree{}); !ok {
+		return t, fault.New("UNSUPPORTED_ARROWTYPE", "a variant cannot be stored as %s", t)
+	}
+	return types.Variant, nil
 }
 
 func importType(from arrow.DataType) (types.Type, error) {
@@ -143,7 +163,7 @@ func importType(from arrow.DataType) (types.Type, error) {
 		}
 		return types.Map(entry[0].Type, entry[1].Type), nil
 	case arrow.ListLikeType:
-		element, err := importType(from.Elem())
+		element, err := importField(from.ElemField())
 		return types.Array(element), err
 	case *arrow.StructType:
 		fields, err := importFields(from.Fields())
@@ -179,7 +199,7 @@ var importedTypes = map[arrow.Type]types.Type{
 	arrow.DATE32:            types.Date,
 	arrow.DATE64:            types.Date,
 	arrow.INTERVAL_MONTHS:   types.YearMonthInterval,
-	arrow.TIME32:            types.DayTimeInterval,
-	arrow.TIME64:            types.DayTimeInterval,
+	arrow.TIME32:            types.Time(types.MaxTimePrecision),
+	arrow.TIME64:            types.Time(types.MaxTimePrecision),
 	arrow.DURATION:          types.DayTimeInterval,
 }

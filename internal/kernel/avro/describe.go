@@ -100,5 +100,9 @@ func describe(t types.Type, name, namespace string) (any, error) {
 	case types.KindStruct:
 		return describeRecord(t.Fields, name, namespace)
 	}
-	return primitives[t.Kind], nil
+	if primitive, ok := primitives[t.Kind]; ok {
+		return primitive, nil
+	}
+	return nil, fault.New("UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE",
+		"`%s` is %s, which Keel does not write to Avro. Cast it to another type", name, t)
 }

@@ -123,7 +123,7 @@ func naturalType(t types.Type) reflect.Type {
 		return reflect.TypeFor[[]byte]()
 	case types.KindDate, types.KindTimestamp, types.KindTimestampNTZ:
 		return timeType
-	case types.KindDayTimeInterval:
+	case types.KindDayTimeInterval, types.KindTime:
 		return durationType
 	case types.KindArray, types.KindStruct:
 		return anyRow

@@ -36,9 +36,13 @@ func (d decoders) scalar(name string, from types.Type, to reflect.Type) decoder 
 		from.Kind == types.KindDecimal && from.Scale == 0
 	switch kind := to.Kind(); {
 	case to == durationType:
-		if from.Kind == types.KindDayTimeInterval {
+		if from.Kind == types.KindDayTimeInterval || from.Kind == types.KindTime {
 			return durationDecoder(fail)
 		}
+	case from.Kind == types.KindVariant && kind == reflect.String:
+		return jsonDecoder[string](d.zone)
+	case from.Kind == types.KindVariant && kind == reflect.Slice && isBytes(to):
+		return jsonDecoder[[]byte](d.zone)
 	case isTime(to):
 		return d.timeDecoder(from)
 	case isDecimal(to):
@@ -195,6 +199,17 @@ func (c *digitColumn) at(row int32) decimal.Int128 {
 		return c.wide[row]
 	}
 	return decimal.FromInt64(c.narrow[row])
+}
+
+func jsonDecoder[T string | []byte](zone *time.Location) decoder {
+	return func(_ *scratch, dst cells, v *vector.Vector, rows []int32) error {
+		for i, row := range rows {
+			if row != skipped {
+				*at[T](dst, i) = T(textconv.Append(nil, v, int(row), zone))
+			}
+		}
+		return nil
+	}
 }
 
 func durationDecoder(fail overflow) decoder {

@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/calendar"
 	"github.com/keel/keel/internal/base/decimal"
+	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/types"
 )
@@ -35,6 +37,8 @@ func scalarCodec(t reflect.Type, want types.Type) (codec, error) {
 	c, ok := basicCodecs[t.Kind()]
 	isWhole := want.IsIntegral() || isValidDecimal(want) && want.Scale == 0
 	switch {
+	case t == durationType && want.Kind == types.KindTime:
+		c = leaf(want, encodeClocks)
 	case t == durationType:
 		c = leaf(types.DayTimeInterval, encodeDurations)
 	case isTime(t) && want.IsDatetime():
@@ -136,6 +140,19 @@ func encodeDurations(out *vector.Vector, src source, _ mode) error {
 	for row := range micros {
 		if p := src.address(row); p != nil {
 			micros[row] = (*time.Duration)(p).Microseconds()
+		}
+	}
+	return nil
+}
+
+// encodeClocks takes durations for the time since midnight.
+func encodeClocks(out *vector.Vector, src source, mode mode) error {
+	if err := encodeDurations(out, src, mode); err != nil {
+		return err
+	}
+	for row, micros := range vector.Values[int64](out) {
+		if !out.IsNull(row) && (micros < 0 || micros >= calendar.Day) {
+			return fault.New("DATETIME_OVERFLOW", "%s after midnight is no time of day", time.Duration(micros)*time.Microsecond)
 		}
 	}
 	return nil

@@ -107,7 +107,7 @@ var (
 	decimalTag = lazy.Regexp(`^decimal\( *(\d+) *(?:, *(\d+) *)?\)$`)
 	taggable   = []types.Type{
 		types.Boolean, types.Byte, types.Short, types.Int, types.Long, types.Float, types.Double, types.String,
-		types.Binary, types.Date, types.Timestamp, types.TimestampNTZ,
+		types.Binary, types.Date, types.Timestamp, types.TimestampNTZ, types.Time(types.MaxTimePrecision),
 	}
 )
 
@@ -118,7 +118,7 @@ func taggedType(text string) (_ types.Type, ok bool) {
 		return types.Decimal(precision, scale), true
 	}
 	for _, t := range taggable {
-		if text == t.String() {
+		if text == t.String() || text == t.Kind.String() {
 			return t, true
 		}
 	}

@@ -167,7 +167,7 @@ func driverType(t types.Type) reflect.Type {
 		return reflect.TypeFor[int64]()
 	case t.IsFloating():
 		return reflect.TypeFor[float64]()
-	case t.IsNested() || t.IsInterval() || t.Kind == types.KindVoid:
+	case t.IsNested() || t.IsInterval() || t.Kind == types.KindTime || t.Kind == types.KindVoid:
 		return nil
 	}
 	return naturalType(t)

@@ -11,6 +11,7 @@ import (
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/decimal"
 	"github.com/keel/keel/internal/base/memory"
+	"github.com/keel/keel/types"
 )
 
 const seed = 42
@@ -66,7 +67,7 @@ func (h *Hasher[H]) add(hashes []H, v *vector.Vector) {
 	case vector.Int32:
 		h.ints(hashes, vector.Values[int32](v))
 	case vector.Int64:
-		h.longs(hashes, vector.Values[int64](v))
+		h.longs(hashes, h.asSparkHolds(v))
 	case vector.Float32:
 		h.narrow = floatBits(h.narrow, vector.Values[int32](v), vector.Values[float32](v), 0x7fc00000)
 		h.ints(hashes, h.narrow)
@@ -87,6 +88,18 @@ func (h *Hasher[H]) add(hashes []H, v *vector.Vector) {
 			hashes[i] = h.before[i]
 		}
 	}
+}
+
+// asSparkHolds returns 64-bit values, of which times of day are nanoseconds in Spark.
+func (h *Hasher[H]) asSparkHolds(v *vector.Vector) []int64 {
+	if v.Type.Kind != types.KindTime {
+		return vector.Values[int64](v)
+	}
+	h.wide = vector.Sized(h.wide, v.Len)
+	for i, micros := range vector.Values[int64](v) {
+		h.wide[i] = 1000 * micros
+	}
+	return h.wide
 }
 
 // addLists hashes the first element of every list, then the second of those that have one, and so on.

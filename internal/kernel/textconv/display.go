@@ -11,6 +11,7 @@ import (
 	"github.com/keel/keel/internal/base/calendar"
 	"github.com/keel/keel/internal/base/decimal"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/kernel/variant"
 	"github.com/keel/keel/types"
 )
 
@@ -28,7 +29,7 @@ func Key(columns []*vector.Vector, row int, zone *time.Location) string {
 	return text
 }
 
-// Append spells one row of a flat vector. Null is "null", and binary is its own bytes.
+// Append spells one row of a flat vector. Null is "null", binary is its own bytes, and a variant is JSON.
 func Append(text []byte, v *vector.Vector, row int, zone *time.Location) []byte {
 	if v.IsNull(row) {
 		return append(text, "null"...)
@@ -53,6 +54,10 @@ func Append(text []byte, v *vector.Vector, row int, zone *time.Location) []byte 
 		return calendar.AppendLocal(text, calendar.ToLocal(integer(v, row), zone))
 	case types.KindTimestampNTZ:
 		return calendar.AppendLocal(text, integer(v, row))
+	case types.KindTime:
+		return calendar.AppendClock(text, integer(v, row))
+	case types.KindVariant:
+		return AppendVariant(text, variant.Of(vector.Values[string](v)[row]), zone)
 	case types.KindYearMonthInterval, types.KindDayTimeInterval:
 		return calendar.AppendInterval(text, integer(v, row), v.Type)
 	case types.KindArray:

@@ -213,6 +213,12 @@ func (a *analyzer) aggregated(node plan.Node, keys, calls []expr.Expr) plan.Node
 			sets = append(sets, varyingArgs(call))
 		}
 	}
+	for _, key := range append(slices.Concat(sets...), keys...) {
+		if key.Type.Contains(types.KindVariant) {
+			a.failAt(key.Origin, "GROUP_EXPRESSION_TYPE_IS_NOT_ORDERABLE",
+				"values of type %s cannot be told apart; cast the variant, or use to_json", key.Type)
+		}
+	}
 	switch {
 	case len(sets) == 0 || a.err != nil:
 		return plan.Aggregate{Input: node, Keys: keys, Aggregates: calls}

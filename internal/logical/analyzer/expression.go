@@ -103,7 +103,9 @@ func (a *analyzer) scalarCall(e expr.Expr, s *scope) expr.Expr {
 	case sessionFunctions[e.Name] != "":
 		return a.sessionFunction(e)
 	case e.Name == "from_json" || e.Name == "from_csv":
-		return a.schemaCall(e, s)
+		return a.schemaCall(e, 1, s)
+	case e.Name == "variant_get" || e.Name == "try_variant_get":
+		return a.variantGet(e, s)
 	case isFileName(e):
 		return a.fileName(e)
 	case movesByCalendar(e):
@@ -182,7 +184,7 @@ func resultName(e expr.Expr) string {
 	if inner.Kind == expr.KindAlias || inner.Kind == expr.KindColumn {
 		return inner.Name
 	}
-	if inner.Kind == expr.KindName {
+	if inner.Kind == expr.KindName || algebra.IsCall(inner, "variant path") {
 		return inner.DefaultName()
 	}
 	return algebra.Replace(e, func(node expr.Expr) (expr.Expr, bool) {

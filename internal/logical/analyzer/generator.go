@@ -21,7 +21,8 @@ type generator struct {
 
 func isGenerator(e expr.Expr) bool {
 	return algebra.IsCall(e,
-		"explode", "explode_outer", "posexplode", "posexplode_outer", "inline", "inline_outer", "stack", "json_tuple")
+		"explode", "explode_outer", "posexplode", "posexplode_outer", "inline", "inline_outer", "stack", "json_tuple",
+		"variant_explode", "variant_explode_outer")
 }
 
 // unwrapTableFunction turns a call of a user's table function into a generator.
@@ -44,7 +45,7 @@ func (a *analyzer) generator(call expr.Expr, names []string, s *scope) (g genera
 	name, outer := strings.CutSuffix(call.Name, "_outer")
 	g.Outer, g.Collection = outer, a.collection(name, a.arguments(a.byPosition(call), s))
 	t := g.Collection.Type
-	explodes := strings.HasSuffix(name, "explode")
+	explodes := name == "explode" || name == "posexplode"
 	wanted, fits := "an array or a map", t.Kind == types.KindArray || t.Kind == types.KindMap
 	if !explodes {
 		wanted, fits = "an array of structs", t.Kind == types.KindArray && t.Fields[0].Type.Kind == types.KindStruct
@@ -93,6 +94,8 @@ func (a *analyzer) collection(name string, args []expr.Expr) expr.Expr {
 		return a.jsonFields(args[0], args[1:])
 	case len(args) != 1:
 		a.fail("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "%s takes 1 argument, not %d", name, len(args))
+	case name == "variant_explode":
+		return a.call("variant items", args[0])
 	default:
 		return args[0]
 	}

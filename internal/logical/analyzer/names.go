@@ -177,6 +177,9 @@ func (a *analyzer) name(path []string, s *scope) expr.Expr {
 	if ok {
 		return a.field(value, fields...)
 	}
+	if call, isCall := a.bareCall(path, s); isCall {
+		return a.resolve(call, s)
+	}
 	if len(path) == 1 && strings.EqualFold(path[0], "grouping__id") { // Hive's spelling
 		return a.groupingCall(expr.Call("grouping_id"), s)
 	}

@@ -194,6 +194,10 @@ func (a *analyzer) distinct(r relation, on []string) relation {
 
 func (a *analyzer) requireSetTypes(columns []expr.Column) {
 	for _, column := range columns {
+		if column.Type.Contains(types.KindVariant) {
+			a.fail("UNSUPPORTED_FEATURE.SET_OPERATION_ON_VARIANT_TYPE",
+				"DISTINCT, UNION, INTERSECT and EXCEPT cannot compare %s, which is %s", quote(column.Name), column.Type)
+		}
 		if column.Type.Contains(types.KindMap) {
 			a.fail("UNSUPPORTED_FEATURE.SET_OPERATION_ON_MAP_TYPE",
 				"DISTINCT, UNION, INTERSECT and EXCEPT cannot compare %s, which is %s", quote(column.Name), column.Type)

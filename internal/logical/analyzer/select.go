@@ -129,6 +129,9 @@ func (a *analyzer) resolveResult(e expr.Expr, s *selection, visible *scope) []re
 	if isGenerator(e.Unaliased()) {
 		return a.generatedResults(e, s, visible)
 	}
+	if call, isCall := a.bareCall(e.Path, visible); isCall && e.Kind == expr.KindName {
+		e = call
+	}
 	r := result{value: a.resolve(e, visible)}
 	r.Name = resultName(e)
 	if e.Kind == expr.KindName && r.value.Kind == expr.KindColumn {

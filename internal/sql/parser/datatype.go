@@ -10,7 +10,8 @@ var plainTypes = map[string]types.Type{
 	"VOID": types.Void, "BOOLEAN": types.Boolean, "TINYINT": types.Byte, "BYTE": types.Byte,
 	"SMALLINT": types.Short, "SHORT": types.Short, "INT": types.Int, "INTEGER": types.Int,
 	"BIGINT": types.Long, "LONG": types.Long, "FLOAT": types.Float, "REAL": types.Float, "DOUBLE": types.Double,
-	"STRING": types.String, "BINARY": types.Binary, "DATE": types.Date,
+	"STRING": types.String, "BINARY": types.Binary, "DATE": types.Date, "VARIANT": types.Variant,
+	"TIME":      types.Time(types.MaxTimePrecision),
 	"TIMESTAMP": types.Timestamp, "TIMESTAMP_LTZ": types.Timestamp, "TIMESTAMP_NTZ": types.TimestampNTZ,
 }
 
@@ -23,7 +24,7 @@ func (p *parser) dataType() types.Type {
 	if p.peek(0).kind != tokenWord {
 		p.unexpected("a type")
 	}
-	if p.atAny("VARIANT", "TIME", "GEOMETRY", "GEOGRAPHY") {
+	if p.atAny("GEOMETRY", "GEOGRAPHY") {
 		p.refuse("the type %s", p.peek(0).key)
 	}
 	name := p.take()
@@ -36,6 +37,8 @@ func (p *parser) dataType() types.Type {
 		}
 		inParens(p, p.typeParameter)
 		return types.String
+	case "TIME":
+		return p.timeType(name)
 	case "INTERVAL":
 		return p.intervalType()
 	case "ARRAY", "MAP", "STRUCT":
@@ -56,6 +59,19 @@ func (p *parser) typeParameter() int {
 	}
 	p.take()
 	return n
+}
+
+func (p *parser) timeType(name token) types.Type {
+	t := plainTypes[name.key]
+	if p.at("(") {
+		t.Precision = inParens(p, p.typeParameter)
+	}
+	if t.Precision > types.MaxTimePrecision {
+		p.failAt(name.origin, "UNSUPPORTED_TIME_PRECISION", "a time has at most %d digits after the second",
+			types.MaxTimePrecision)
+	}
+	p.accept("WITHOUT", "TIME", "ZONE")
+	return t
 }
 
 func (p *parser) decimalType(name token) types.Type {

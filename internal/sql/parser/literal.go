@@ -38,9 +38,6 @@ func (p *parser) literal() (expr.Expr, bool) {
 }
 
 func (p *parser) typedLiteral() expr.Expr {
-	if p.at("TIME") {
-		p.refuse("the type TIME")
-	}
 	prefix := p.take()
 	text := p.stringLiteral()
 	var e expr.Expr

@@ -236,8 +236,8 @@ func (p *parser) postfix() expr.Expr {
 			e.Origin = origin
 		case p.at("COLLATE") && p.peek(1).isName():
 			p.refuse("COLLATE")
-		case p.at(":"):
-			p.refuse("the VARIANT path operator :")
+		case p.accept(":"):
+			e = p.variantPath(origin, e)
 		default:
 			return e
 		}

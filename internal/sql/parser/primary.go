@@ -29,7 +29,8 @@ func (p *parser) primary() expr.Expr {
 		if e, ok := p.keywordCall(); ok {
 			return e
 		}
-	case t.is("CURRENT_DATE", "CURRENT_TIMESTAMP", "CURRENT_USER", "SESSION_USER") && !p.peek(1).is("."):
+	case t.is("CURRENT_DATE", "CURRENT_TIME", "CURRENT_TIMESTAMP", "CURRENT_USER", "SESSION_USER") &&
+		p.isReserved(t.key):
 		return call(t.origin, strings.ToLower(p.take().key))
 	case t.is("USER") && p.isReserved(t.key):
 		p.take()

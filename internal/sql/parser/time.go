@@ -12,8 +12,12 @@ import (
 	"github.com/keel/keel/types"
 )
 
-// timeLiteral reads the text of a date or timestamp literal.
+// timeLiteral reads the text of a date, time or timestamp literal.
 func (p *parser) timeLiteral(t types.Type, text string) (expr.Expr, bool) {
+	if t.Kind == types.KindTime {
+		clock, ok := calendar.ParseClock(text)
+		return literalOf(t, types.IntValue(clock)), ok
+	}
 	value, ok := p.namedTime(t, strings.ToLower(calendar.Trim(text)))
 	switch {
 	case ok:

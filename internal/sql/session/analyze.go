@@ -130,9 +130,13 @@ func (c command) countRows(files *dataset.Dataset) (*int64, error) {
 	return &rows[0][0].Low, nil
 }
 
+func hasStatistics(column parser.Column) bool {
+	return !column.Type.IsNested() && column.Type.Kind != types.KindVariant
+}
+
 func measurable(t table, s parser.Analyze) ([]parser.Column, error) {
 	if s.AllColumns {
-		return list.Filter(t.columns, func(column parser.Column) bool { return !column.Type.IsNested() }), nil
+		return list.Filter(t.columns, hasStatistics), nil
 	}
 	names := columnNames(t.columns)
 	return list.TryMap(s.Columns, func(name string) (parser.Column, error) {
@@ -141,7 +145,7 @@ func measurable(t table, s parser.Analyze) ([]parser.Column, error) {
 			return parser.Column{}, fault.New("COLUMN_NOT_FOUND", "%s has no column %s, only %s",
 				t, parser.QuoteName(name), quotedList(names))
 		}
-		if column := t.columns[position]; column.Type.IsNested() {
+		if column := t.columns[position]; !hasStatistics(column) {
 			return column, fault.New("UNSUPPORTED_FEATURE.ANALYZE_UNSUPPORTED_COLUMN_TYPE",
 				"%s is of type %s, which has no statistics", parser.QuoteName(name), column.Type)
 		}

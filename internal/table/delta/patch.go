@@ -30,7 +30,7 @@ func (p patching) Start(w *exec.Worker, next exec.Consumer) (exec.Consumer, erro
 	}
 	columns := c.columns.Types()
 	return &patcher{
-		carrier: c, old: p.Old, isFlat: !slices.ContainsFunc(columns, types.Type.IsNested),
+		carrier: c, old: p.Old, isFlat: !slices.ContainsFunc(columns, hasParts),
 		staying: vector.NewBatch(columns), coming: vector.NewBatch(columns), mixed: vector.NewBatch(columns),
 	}, nil
 }
@@ -142,3 +142,6 @@ func (p *patcher) Flush() error {
 	}
 	return p.endFile()
 }
+
+// hasParts reports whether a file stores a type as a group of columns.
+func hasParts(t types.Type) bool { return t.IsNested() || t.Kind == types.KindVariant }

@@ -122,7 +122,7 @@ func (p *partitionField) storedType() types.Type {
 		return types.Double
 	case t.Kind == types.KindString:
 		return types.Binary
-	case t.IsIntegral() || t.IsDatetime() || t.IsInterval():
+	case t.IsIntegral() || t.IsDatetime() || t.Kind == types.KindTime:
 		return types.Long
 	case t.Kind == types.KindDecimal:
 		return types.Decimal(types.MaxPrecision, t.Scale)

@@ -194,7 +194,7 @@ func (p *partitionField) decodeRange(low, high types.Value) (least, most types.V
 // for any that it does not understand.
 func decodeBound(t types.Type, bound types.Value) types.Value {
 	b := []byte(bound.Text)
-	isTime := t.Kind == types.KindTimestamp || t.Kind == types.KindTimestampNTZ || t.Kind == types.KindDayTimeInterval
+	isTime := t.Kind == types.KindTimestamp || t.Kind == types.KindTimestampNTZ || t.Kind == types.KindTime
 	switch {
 	case !bound.Valid || t.Kind == types.KindString || t.Kind == types.KindBinary:
 		return bound

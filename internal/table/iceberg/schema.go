@@ -187,7 +187,8 @@ func (p schemaParser) field(name string, id, spelled any, depth int) (f *field, 
 // primitives has Spark's type for each of Iceberg's. Spark lacks a time, which is read as it is from plain Parquet.
 var primitives = map[string]types.Type{
 	"unknown": types.Void, "boolean": types.Boolean, "int": types.Int, "long": types.Long, "float": types.Float,
-	"double": types.Double, "date": types.Date, "time": types.DayTimeInterval, "timestamp": types.TimestampNTZ,
+	"double": types.Double, "date": types.Date, "time": types.Time(types.MaxTimePrecision),
+	"timestamp":   types.TimestampNTZ,
 	"timestamptz": types.Timestamp, "string": types.String, "uuid": types.String, "binary": types.Binary,
 }
 

@@ -86,7 +86,7 @@ func (p *partitionField) periodStart(n int64) (micros int64, ok bool) {
 func (p *partitionField) bucketOf(t types.Type, value types.Value) (_ int64, ok bool) {
 	hashed := value.Text
 	switch {
-	case t.IsIntegral() || t.IsDatetime() || t.IsInterval():
+	case t.IsIntegral() || t.IsDatetime() || t.Kind == types.KindTime:
 		hashed = string(binary.LittleEndian.AppendUint64(nil, uint64(value.Low)))
 	case t.Kind == types.KindDecimal:
 		hashed = shortestBigEndian(value)

@@ -18,7 +18,7 @@ func TestHashesAreThoseOfTheSpecification(t *testing.T) {
 		{types.Int, types.IntValue(34), 2017239379},
 		{types.Decimal(4, 2), types.IntValue(1420), -500754589},
 		{types.Date, types.IntValue(17486), -653330422},
-		{types.DayTimeInterval, types.IntValue((22*3600 + 31*60 + 8) * calendar.Second), -662762989},
+		{types.Time(6), types.IntValue((22*3600 + 31*60 + 8) * calendar.Second), -662762989},
 		{types.String, types.TextValue("iceberg"), 1210000089},
 		{types.Binary, types.TextValue("\x00\x01\x02\x03"), -188683207},
 	} {

@@ -7,6 +7,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -75,7 +76,8 @@ func (t Table) refuseSecondMatches(v Version, edit plan.Node, known []int) error
 	rows = plans.Join(plans.Where(rows, plans.FileNumber.In(files...)), addresses, plan.SemiJoin, plans.Address...)
 	const class = "MERGE_CARDINALITY_VIOLATION"
 	const message = "more than one row of the source matches each of these rows of the table"
-	if slices.ContainsFunc(s.Key.Types(), types.Type.IsNested) { // such values may have no order
+	if slices.ContainsFunc(s.Key.Types(), types.Type.IsNested) || !coerce.Orderable(types.Struct(s.Key.Fields...)) {
+		// Such values may have no order.
 		return fault.New(class, "more than one row of the source matches a row of the table. Nothing was changed")
 	}
 	return t.RefuseKeys(&s, rows, class, message)

@@ -149,7 +149,7 @@ func (a *applying) reshaping(renaming Reshaping, source plan.Node, schema types.
 // outgrows is true for a value that a type cannot hold. A nested one is judged by its type alone.
 func outgrows(field types.Field, t types.Type) expr.Expr {
 	value := plans.Named(field.Name)
-	if t.IsNested() {
+	if t.IsNested() || field.Type.Kind == types.KindVariant {
 		return value.IsNotNull()
 	}
 	return expr.Not(value.TryCast(t).TryCast(field.Type).EqNullSafe(value))

@@ -55,7 +55,7 @@ func (s *Shape) withKey(names []string) (*Shape, error) {
 			return nil, NoSuchColumn(name, s.Schema)
 		case spelling.IndexOf(names, name) != i:
 			return nil, fault.New("INVALID_PARAMETER_VALUE", "`%s` is given twice for the key", name)
-		case s.Schema[at].Type.IsNested():
+		case s.Schema[at].Type.IsNested() || s.Schema[at].Type.Kind == types.KindVariant:
 			return nil, fault.New("INVALID_PARAMETER_VALUE", "`%s` is of type %s, which is nested and cannot serve for a key",
 				name, s.Schema[at].Type)
 		}

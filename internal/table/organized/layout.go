@@ -135,7 +135,7 @@ func resolved(l table.Layout, schema types.Schema) (_ table.Layout, err error) {
 				err = cmp.Or(err, merge.NoSuchColumn(name, schema))
 			case slices.Contains(names, schema[at].Name):
 				err = cmp.Or(err, badLayout("`%s` is given twice for %s", name, role))
-			case schema[at].Type.IsNested():
+			case schema[at].Type.IsNested() || schema[at].Type.Kind == types.KindVariant:
 				err = cmp.Or(err, badLayout("`%s` is of type %s, which is nested and cannot serve for %s",
 					name, schema[at].Type, role))
 			default:

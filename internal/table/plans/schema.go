@@ -33,13 +33,12 @@ func (s *StoredSchema) UnmarshalJSON(data []byte) (err error) {
 		return err
 	}
 	*s, err = list.TryMap(fields, func(f storedField) (types.Field, error) {
-		for kind := range types.KindStruct + 1 {
-			if kind.String() == f.Kind {
-				t := types.Type{Kind: kind, Precision: f.Precision, Scale: f.Scale, Fields: f.Fields}
-				return types.Field{Name: f.Name, Type: t}, nil
-			}
+		kind, ok := types.KindNamed(f.Kind)
+		if !ok {
+			return types.Field{}, fmt.Errorf("the type %s is unknown", f.Kind)
 		}
-		return types.Field{}, fmt.Errorf("the type %s is unknown", f.Kind)
+		t := types.Type{Kind: kind, Precision: f.Precision, Scale: f.Scale, Fields: f.Fields}
+		return types.Field{Name: f.Name, Type: t}, nil
 	})
 	return err
 }

@@ -65,8 +65,7 @@ func TestOnlyColumnsThatPassUnchangedKeepTheirAnnotations(t *testing.T) {
 	for _, file := range []string{"annotated.parquet", "annotated.arrow"} {
 		e := newEngineWith(t, file)
 		requireSame(t, e, e.SQL("SELECT hex(id) id, at, millis FROM t WHERE k = 1"),
-			"SELECT repeat('10', 16) id, INTERVAL '0 13:02:03.000456' DAY TO SECOND at, "+
-				"INTERVAL '0 01:02:03.004' DAY TO SECOND millis")
+			"SELECT repeat('10', 16) id, TIME'13:02:03.000456' at, TIME'01:02:03.004' millis")
 		for query, want := range map[string]string{
 			"SELECT * FROM t": allAnnotations,
 			"SELECT id AS x, at AS y FROM t WHERE k < 3 ORDER BY k LIMIT 9":                     "x:UUID y:TIME",
@@ -75,10 +74,9 @@ func TestOnlyColumnsThatPassUnchangedKeepTheirAnnotations(t *testing.T) {
 			"SELECT DISTINCT id FROM t":                                                         "id:UUID",
 			"SELECT id, row_number() OVER (ORDER BY k) n FROM t":                                "id:UUID",
 			"SELECT id, at FROM t UNION ALL SELECT NULL, millis FROM t":                         "at:TIME id:UUID",
-			"SELECT id, at FROM t UNION ALL SELECT plain, -at FROM t":                           "",
-			"SELECT concat(id, id) id, at + INTERVAL '30' HOUR at FROM t":                       "",
+			"SELECT id, at FROM t UNION ALL SELECT plain, at FROM t":                            "at:TIME",
+			"SELECT concat(id, id) id, at - TIME'00:00' at FROM t":                              "",
 			"SELECT plain id, coalesce(id, X'00') b, concat(records.id, array(X'00')) c FROM t": "",
-			"SELECT sum(at) at FROM t":                                                          "",
 
 			"SELECT records[0].id a, records.at b, lookup['a'] c, struct(id) d FROM t": "a:UUID b:TIME c:UUID d.id:UUID",
 		} {
@@ -126,7 +124,9 @@ func TestAnAnnotationIsKeptIfAllFilesWithTheColumnHaveIt(t *testing.T) {
 func TestAnOrganizedTableKeepsAnnotationsThroughItsChanges(t *testing.T) {
 	e, ctx, folder := newEngineWith(t, "annotated.parquet"), t.Context(), t.TempDir()
 	book, layout := e.OrganizedTable(folder+"/book"), table.Layout{Key: []string{"k"}, RowsPerFile: 2}
-	must(e.SQL("SELECT * FROM t").Drop("millis").Organize(ctx, folder+"/book", layout))
+	// The table holds `at` as an interval, as those of the last release do, and is then given times.
+	const columns = "k bigint, id binary, at interval day to second"
+	must(e.Read("", options{"schema": columns}, "testdata/annotated.parquet").Organize(ctx, folder+"/book", layout))
 	must(book.Apply(ctx, e.SQL("SELECT * FROM t"), table.Feed{Upsert: true, AddColumns: true}))
 	must(book.Apply(ctx, e.SQL("SELECT * FROM t").WithColumn("k", e.Expr("k + 3")), table.Feed{Upsert: true}))
 	must(book.Delete(ctx, e.Expr("k IN (1, 4)")))

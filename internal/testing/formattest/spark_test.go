@@ -40,6 +40,26 @@ type sparkStep struct {
 	Zone          string  `json:"zone,omitempty"`
 }
 
+func sparkPython(t *testing.T) string {
+	t.Helper()
+	python := os.Getenv("KEEL_TEST_READERS")
+	if python == "" && os.Getenv("KEEL_REQUIRE_SERVERS") != "1" || testing.Short() {
+		t.Skip("this needs KEEL_TEST_READERS, a Python with Spark, and is not short")
+	} else if python == "" {
+		t.Fatal("KEEL_TEST_READERS must name a Python with Spark, as .ci/run does")
+	}
+	return python
+}
+
+func runSpark(t *testing.T, python, folder string, steps []sparkStep) {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), python, must(filepath.Abs("testdata/spark.py")))
+	cmd.Dir, cmd.Stdin = folder, bytes.NewReader(must(json.Marshal(steps)))
+	if output, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%.6000s", err, output)
+	}
+}
+
 // awkwardTimes lie in both calendars, before zones, around 1970, and where Los Angeles skips or repeats an hour.
 const awkwardTimes = `array(TIMESTAMP'0001-01-01 12:00:00', TIMESTAMP'1000-03-01 01:02:03.000004',
 	TIMESTAMP'1582-10-04 13:59:59.5', TIMESTAMP'1582-10-15 12:00:00', TIMESTAMP'1850-06-01 00:00:00.123456',
@@ -73,12 +93,7 @@ var filters = []string{
 
 func TestSparkAndKeelReadEachOthersFiles(t *testing.T) {
 	const zone = "America/Los_Angeles"
-	python := os.Getenv("KEEL_TEST_READERS")
-	if python == "" && os.Getenv("KEEL_REQUIRE_SERVERS") != "1" || testing.Short() {
-		t.Skip("this needs KEEL_TEST_READERS, a Python with Spark, and is not short")
-	} else if python == "" {
-		t.Fatal("KEEL_TEST_READERS must name a Python with Spark, as .ci/run does")
-	}
+	python := sparkPython(t)
 	if !isInZone(t, zone) {
 		return
 	}
@@ -147,11 +162,7 @@ func TestSparkAndKeelReadEachOthersFiles(t *testing.T) {
 	steps = append(steps,
 		sparkStep{Query: filtered("orc.`" + in("keel.orc") + "`"), Target: in("found"), Format: "parquet"})
 
-	cmd := exec.CommandContext(t.Context(), python, must(filepath.Abs("testdata/spark.py")))
-	cmd.Dir, cmd.Stdin = folder, bytes.NewReader(must(json.Marshal(steps)))
-	if output, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%.6000s", err, output)
-	}
+	runSpark(t, python, folder, steps)
 	for _, check := range checks {
 		check()
 	}

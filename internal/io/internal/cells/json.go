@@ -202,6 +202,9 @@ func (d *Decoder) Decode(c *Column) (err error) {
 	start := d.At
 	var text string
 	switch {
+	case kind == types.KindVariant:
+		err = d.Skip()
+		text = d.Text[start:d.At]
 	case lead == '"' && !c.Type.IsNested():
 		text, err = d.String()
 		if c.style.Inferred && kind != types.KindString && !isNotFinite(text) {

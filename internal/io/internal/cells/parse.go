@@ -10,6 +10,9 @@ import (
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/calendar"
 	"github.com/keel/keel/internal/base/decimal"
+	"github.com/keel/keel/internal/base/memory"
+	"github.com/keel/keel/internal/function/jsontext"
+	"github.com/keel/keel/internal/kernel/variant"
 	"github.com/keel/keel/types"
 )
 
@@ -105,6 +108,10 @@ func newParser(t types.Type, style Style, rules *Rules) parser {
 			return each(s.exactTimestamp)
 		}
 		return each(s.timestamp)
+	case types.KindTime:
+		return each(s.clock)
+	case types.KindVariant:
+		return variants()
 	case types.KindYearMonthInterval:
 		return each(narrow[int32](s.interval))
 	case types.KindDayTimeInterval:
@@ -189,6 +196,27 @@ func (s *valueParser) decimal(text string) (decimal.Int128, bool) {
 }
 
 func (s *valueParser) interval(text string) (int64, bool) { return calendar.ParseInterval(text, s.t) }
+
+func (s *valueParser) clock(text string) (int64, bool) {
+	clock, ok := calendar.ParseClock(text)
+	_, fraction, _ := strings.Cut(strings.TrimRight(text, " AaPpMm"), ".")
+	isCut := len(strings.TrimRight(fraction, "0")) > s.t.Precision
+	return clock - clock%calendar.ClockStep(s.t.Precision), ok && !(isCut && s.rules.Exact)
+}
+
+// variants reads JSON.
+func variants() parser {
+	json := jsontext.Parser{NonFinite: true, OnlyDoubleQuotes: true}
+	var builder variant.Builder
+	return each(func(text string) (string, bool) {
+		value, ok := json.Parse(text)
+		if !ok || json.Rest() != "" {
+			return "", false
+		}
+		held, err := value.AppendVariant(nil, &builder)
+		return memory.View(held), err == nil
+	})
+}
 
 func (s *valueParser) date(text string) (int32, bool) {
 	if s.rules.Date != nil {

@@ -26,9 +26,10 @@ const (
 	columnMapping = "columnMapping"
 	typeWidening  = "typeWidening"
 	v2Checkpoint  = "v2Checkpoint"
+	variantType   = "variantType"
 )
 
-// features are those that Keel reads and writes. A column that uses identities, defaults or variants is refused.
+// features are those that Keel reads and writes. A column that uses identities or defaults is refused.
 var features = []feature{
 	{"appendOnly", 1, 2, (*Definition).AppendOnly},
 	{"invariants", 1, 2, (*Definition).hasInvariants},
@@ -48,8 +49,11 @@ var features = []feature{
 	{typeWidening + "-preview", 3, 7, nil},
 	{v2Checkpoint, 3, 7, func(d *Definition) bool { return strings.EqualFold(d.property(checkpointPolicyKey), "v2") }},
 	{"vacuumProtocolCheck", 3, 7, nil},
-	{"variantType", 3, 7, nil},
-	{"variantType-preview", 3, 7, nil},
+	{variantType, 3, 7, func(d *Definition) bool {
+		return anyColumn(func(c *Column) bool { return c.Type.Kind == types.KindVariant })(d) &&
+			!slices.Contains(d.Protocol.WriterFeatures, variantType+"-preview")
+	}},
+	{variantType + "-preview", 3, 7, nil},
 	{"variantShredding", 3, 7, nil},
 	{"variantShredding-preview", 3, 7, nil},
 }

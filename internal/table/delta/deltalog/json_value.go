@@ -10,6 +10,7 @@ import (
 	"github.com/keel/keel/internal/base/decimal"
 	"github.com/keel/keel/internal/function/jsontext"
 	"github.com/keel/keel/internal/io/hive"
+	"github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/types"
 )
 
@@ -43,7 +44,7 @@ func appendJSON(text []byte, t types.Type, v types.Value) []byte {
 		return jsontext.AppendString(text, strings.ToValidUTF8(v.Text, "\uFFFD"))
 	case t.IsFloating():
 		// A float has all the digits of its double, so that it is right also for readers that compare doubles.
-		return jsontext.AppendFloat(text, v.Float(), 64)
+		return textconv.AppendJSONFloat(text, v.Float(), 64)
 	case t.Kind == types.KindDecimal:
 		return digitsOf(v).Append(text, t.Scale)
 	case t.Kind == types.KindDate:

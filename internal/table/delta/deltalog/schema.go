@@ -140,8 +140,8 @@ func parseSchema(metadata Metadata, mapping Mapping) (s *Schema, err error) {
 			return nil, fault.New("DELTA_PARTITION_COLUMN_NOT_FOUND", "the partition column `%s` is not in the schema", name)
 		case slices.Contains(s.Partitions, at):
 			return nil, fault.New("DELTA_DUPLICATE_COLUMNS_FOUND", "the partition column `%s` is named twice", name)
-		case s.Columns[at].Type.IsNested():
-			return nil, fault.New("DELTA_INVALID_PARTITION_COLUMN_TYPE", "the partition column `%s` is of the nested type %s",
+		case s.Columns[at].Type.IsNested() || s.Columns[at].Type.Kind == types.KindVariant:
+			return nil, fault.New("DELTA_INVALID_PARTITION_COLUMN_TYPE", "the partition column `%s` is of the type %s, which cannot name a folder",
 				name, s.Columns[at].Type)
 		default:
 			s.Partitions = append(s.Partitions, at)
@@ -213,7 +213,7 @@ var plainTypes = map[string]types.Type{
 	"boolean": types.Boolean, "byte": types.Byte, "short": types.Short, "integer": types.Int, "long": types.Long,
 	"float": types.Float, "double": types.Double, "string": types.String, "binary": types.Binary, "date": types.Date,
 	"timestamp": types.Timestamp, "timestamp_ntz": types.TimestampNTZ, "void": types.Void, "null": types.Void,
-	"decimal": types.Decimal(10, 0),
+	"decimal": types.Decimal(10, 0), "variant": types.Variant,
 }
 
 func plainType(name string) (types.Type, bool) {

@@ -176,7 +176,7 @@ func TestDamagedLogsAreRefused(t *testing.T) {
 		{[]string{whole, `{"protocol":{"minReaderVersion":4}}`}, "DELTA_INVALID_PROTOCOL_VERSION", "version 4"},
 		{[]string{whole, `{"protocol":{"minReaderVersion":3,"minWriterVersion":7,"readerFeatures":["catalogManaged"]}}`},
 			"DELTA_UNSUPPORTED_FEATURES_FOR_READ", "catalogManaged"},
-		{[]string{strings.Replace(whole, "long", "variant", 1)}, "UNSUPPORTED_FEATURE", "variant"},
+		{[]string{strings.Replace(whole, "long", "geometry", 1)}, "UNSUPPORTED_FEATURE", "geometry"},
 		{[]string{strings.Replace(whole, "parquet", "orc", 1)}, "UNSUPPORTED_FEATURE", "orc"},
 		{[]string{strings.Replace(whole, "{}", `{\"__COLLATIONS\":{\"id\":\"icu.de\"}}`, 1)}, "UNSUPPORTED_FEATURE", "de"},
 		{[]string{strings.Replace(whole, "{}", `{\"delta.typeChanges\":[{\"fromType\":\"string\",\"toType\":\"long\"}]}`, 1)},

@@ -85,7 +85,7 @@ func (s *Schema) Leaf(position int, fields []string) (Leaf, bool) {
 		path = append(path, column.Physical)
 	}
 	wasFloat := slices.ContainsFunc(column.changes, func(c typeChange) bool { return c.From == "float" })
-	return Leaf{column.Type, path, wasFloat}, !column.Type.IsNested()
+	return Leaf{column.Type, path, wasFloat}, !column.Type.IsNested() && column.Type.Kind != types.KindVariant
 }
 
 // Bounds is what statistics promise of the values of a leaf in a file.

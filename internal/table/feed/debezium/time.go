@@ -105,6 +105,15 @@ func (d *decoder) isoMoment(text string, zIsLocal bool) (micros int64, isInstant
 	return 0, false, errMisfit
 }
 
+func (d *decoder) clock(v jsontext.Value, f *form, to types.Type) (types.Value, error) {
+	elapsed, err := d.interval(v, f, types.DayTimeInterval)
+	if err != nil {
+		return elapsed, err
+	}
+	micros := elapsed.Low
+	return fitting(micros, 0 <= micros && micros < calendar.Day && micros%calendar.ClockStep(to.Precision) == 0)
+}
+
 // interval reads a time of day as the time since midnight, or a duration.
 func (d *decoder) interval(v jsontext.Value, f *form, to types.Type) (_ types.Value, err error) {
 	var months, micros int64

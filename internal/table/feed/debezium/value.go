@@ -53,6 +53,8 @@ func (d *decoder) value(v jsontext.Value, f *form, to types.Type) (types.Value, 
 		return number(v, f, to)
 	case to.IsDatetime():
 		return d.datetime(v, f, to)
+	case to.Kind == types.KindTime:
+		return d.clock(v, f, to)
 	case to.IsInterval():
 		return d.interval(v, f, to)
 	case to.Kind == types.KindStruct:

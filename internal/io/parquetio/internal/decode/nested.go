@@ -7,6 +7,7 @@ import (
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/io/parquetio/internal/meta"
+	"github.com/keel/keel/internal/kernel/variant"
 	"github.com/keel/keel/types"
 )
 
@@ -132,7 +133,7 @@ func (l *nestedLeaf) skip(from, row int64, step int) error {
 	return err
 }
 
-// nestedColumn assembles a struct, a list or a map from its leaves, or is such a leaf.
+// nestedColumn assembles a struct, a list, a map or a variant from its leaves, or is such a leaf.
 type nestedColumn struct {
 	node     *meta.Node
 	children []*nestedColumn
@@ -141,12 +142,18 @@ type nestedColumn struct {
 	vector *vector.Vector
 	spans  []vector.Span
 	nulls  []bool
+	// variants is set if the vector holds the parts of those.
+	variants *variant.Assembler
 	// step is how many rows fit in memory at once.
 	step int
 }
 
 func (g *Group) newNested(node *meta.Node) *nestedColumn {
 	c := &nestedColumn{node: node, vector: vector.New(node.Type)}
+	if node.Type.Kind == types.KindVariant {
+		c.vector = vector.New(node.Stored)
+		c.variants, _ = node.NewAssembler()
+	}
 	if node.IsLeaf() {
 		c.leaves = []*nestedLeaf{{leaf: g.newLeaf(node), built: vector.NewBuilder(g.Scope, node.Type)}}
 	}
@@ -196,7 +203,14 @@ func (c *nestedColumn) assemble(n int) (_ *vector.Vector, err error) {
 			return nil, err
 		}
 	}
-	return c.vector, nil
+	if c.variants == nil {
+		return c.vector, nil
+	}
+	variants, err := c.variants.Assemble(c.vector)
+	if err != nil {
+		return nil, fmt.Errorf("column `%s`: %w", c.node.Path, err)
+	}
+	return variants, nil
 }
 
 // shape sets the vector's nulls and spans, and returns how many values its children have.
@@ -233,7 +247,7 @@ func (c *nestedColumn) shape(l *nestedLeaf, n int) (parts int, err error) {
 	if nullRows == 0 {
 		nulls = nil
 	}
-	if node.Type.Kind == types.KindStruct {
+	if c.vector.Layout() == vector.Struct {
 		c.vector.WrapBytes(nil, n, nulls)
 		return n, nil
 	}

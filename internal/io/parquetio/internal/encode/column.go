@@ -14,6 +14,7 @@ import (
 	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/base/simd"
 	"github.com/keel/keel/internal/kernel/annotation"
+	"github.com/keel/keel/types"
 )
 
 const (
@@ -197,7 +198,7 @@ func (c *column) addValues(v *vector.Vector) error {
 		return nil
 	case c.Annotation == annotation.UUID:
 		return c.addUUIDs(vector.Values[string](v))
-	case c.Annotation.IsTime():
+	case c.Annotation.IsTime() || v.Type.Kind == types.KindTime:
 		return c.addTimes(vector.Values[int64](v))
 	case c.Type == format.Int96:
 		return c.addInt96s(vector.Values[int64](v))

@@ -5,6 +5,7 @@ import (
 
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/kernel/variant"
 	"github.com/keel/keel/types"
 )
 
@@ -30,16 +31,23 @@ func (e *entries) add(row, repetition, definition int32) {
 type field struct {
 	children []*field
 	column   *column // of a leaf
-	// isKey marks a map's key, which is the only field that is not optional.
-	isKey bool
+	// isRequired marks a map's key and the parts of a variant, which are the only fields that are not optional.
+	isRequired bool
 
 	top, own entries
 	present  []int32
-	values   *vector.Vector
+	// values has those of a leaf, or the parts of variants.
+	values *vector.Vector
 }
 
 // newField gives each leaf of the type the next of the unclaimed columns.
 func newField(t types.Type, unclaimed *[]*column) *field {
+	if t.Kind == types.KindVariant {
+		f := newField(variant.Stored, unclaimed)
+		f.values = vector.New(variant.Stored)
+		f.children[0].isRequired, f.children[1].isRequired = true, true
+		return f
+	}
 	f := &field{}
 	if !t.IsNested() {
 		f.column, *unclaimed = (*unclaimed)[0], (*unclaimed)[1:]
@@ -49,7 +57,7 @@ func newField(t types.Type, unclaimed *[]*column) *field {
 		f.children = append(f.children, newField(child.Type, unclaimed))
 	}
 	if t.Kind == types.KindMap {
-		f.children[0].isKey = true
+		f.children[0].isRequired = true
 	}
 	return f
 }
@@ -91,6 +99,10 @@ func (f *field) addFlat(v *vector.Vector) error {
 
 // add adds the entries of v, which lies within so many lists.
 func (f *field) add(v *vector.Vector, in *entries, depth int32) error {
+	if v.Type.Kind == types.KindVariant {
+		variant.Disassemble(f.values, v)
+		v = f.values
+	}
 	f.own.reset()
 	f.present = f.present[:0]
 	var spans []vector.Span
@@ -101,13 +113,13 @@ func (f *field) add(v *vector.Vector, in *entries, depth int32) error {
 	for i, row := range in.rows {
 		repetition, definition := in.repetitions[i], in.definitions[i]
 		if row == ended || v.IsNull(int(row)) {
-			if row != ended && f.isKey {
+			if row != ended && f.isRequired {
 				return fault.New("NULL_MAP_KEY", "a map with a null key cannot be written")
 			}
 			f.own.add(ended, repetition, definition)
 			continue
 		}
-		definition += int32(vector.Bit(!f.isKey))
+		definition += int32(vector.Bit(!f.isRequired))
 		switch {
 		case spans == nil:
 			f.own.add(row, repetition, definition)

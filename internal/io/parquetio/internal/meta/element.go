@@ -31,6 +31,7 @@ const (
 	bson          meaning = 13
 	uuid          meaning = 14
 	float16       meaning = 15
+	variantGroup  meaning = 16
 	keyValueGroup meaning = -1
 )
 
@@ -190,7 +191,7 @@ func (e *element) describeLeaf(n *Node) error {
 	case a == date && e.physical == format.Int32:
 		n.Type = types.Date
 	case a == timeOfDay && e.unit != 0 && (e.physical == format.Int64 || isInteger && e.unit != time.Nanosecond):
-		n.Type, n.Unit, n.Annotation = types.DayTimeInterval, e.unit, annotation.TimeUTC
+		n.Type, n.Unit, n.Annotation = types.Time(types.MaxTimePrecision), e.unit, annotation.TimeUTC
 		if e.local {
 			n.Annotation = annotation.Time
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/kernel/annotation"
+	"github.com/keel/keel/internal/kernel/variant"
 	"github.com/keel/keel/types"
 )
 
@@ -31,6 +32,8 @@ type Node struct {
 	HasFieldID bool
 	// Unsupported says what the node is, if Keel lacks its logical type. Type is then only how its values are stored.
 	Unsupported string
+	// Stored is the struct of the Children of a variant.
+	Stored types.Type
 
 	// The rest describes a leaf. Index is the place of its chunk in a row group.
 	Index    int
@@ -56,7 +59,29 @@ type Node struct {
 }
 
 // IsLeaf reports whether the node has a chunk of its own.
-func (n *Node) IsLeaf() bool { return !n.Type.IsNested() }
+func (n *Node) IsLeaf() bool { return !n.Type.IsNested() && n.Type.Kind != types.KindVariant }
+
+// NewAssembler returns what makes variants of a node's children, unless those cannot be the parts of one.
+func (n *Node) NewAssembler() (_ *variant.Assembler, ok bool) {
+	return variant.NewAssembler(n.Stored, annotation.Nested(list.Map(n.Children, (*Node).Annotations)...))
+}
+
+// markVariant makes a variant of a struct.
+func (n *Node) markVariant() {
+	if n.Type.Kind == types.KindVariant {
+		return
+	}
+	n.Stored = n.Type
+	if _, ok := n.NewAssembler(); ok && !n.hasUnsupported() {
+		n.Type = types.Variant
+	} else {
+		n.Unsupported = "a VARIANT that is stored as " + n.Stored.String()
+	}
+}
+
+func (n *Node) hasUnsupported() bool {
+	return n.Unsupported != "" || slices.ContainsFunc(n.Children, (*Node).hasUnsupported)
+}
 
 // HasCalendar reports whether the node is of a type that Spark 2 had, and stored by its calendar.
 func (n *Node) HasCalendar() bool {
@@ -76,7 +101,7 @@ func (n *Node) Clone() *Node {
 
 // Annotations returns those of the node's leaves.
 func (n *Node) Annotations() annotation.Tree {
-	if n.IsLeaf() {
+	if !n.Type.IsNested() {
 		return annotation.Tree{Kind: n.Annotation}
 	}
 	return annotation.Nested(list.Map(n.Children, (*Node).Annotations)...)
@@ -190,6 +215,9 @@ func (b *schemaBuilder) value(n *Node, g *group) *Node {
 		} else {
 			n.setElement(b.field(entryOf(n), repeated.fields[0]))
 		}
+	case g.meaning == variantGroup:
+		b.record(n, g)
+		n.markVariant()
 	default:
 		b.record(n, g)
 		// Old writers put a collection's annotation on the wrong one of its groups, and that changes no value.

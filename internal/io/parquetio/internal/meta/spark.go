@@ -24,7 +24,9 @@ func (f *File) applySparkProperties(properties map[string]string) {
 }
 
 // sparkOnly has a word for each of Spark's types that Parquet cannot spell. Most schemas have none, and are not parsed.
-var sparkOnly = []string{`"interval`, "__COLLATIONS", " collate ", `"variant"`, `"udt"`, `"geometry`, `"geography`}
+var sparkOnly = []string{
+	`"interval`, `"time(`, "__COLLATIONS", " collate ", `"variant"`, `"udt"`, `"geometry`, `"geography`,
+}
 
 func (f *File) findCalendars(properties map[string]string) {
 	version, stated := properties["org.apache.spark.version"]
@@ -51,7 +53,11 @@ func (n *Node) applySparkType(t sparkschema.Type) {
 	case t.Name == sparkschema.UserDefined:
 		n.applySparkType(t.Fields[0].Type)
 		n.Unsupported = "of Spark's user-defined type " + t.Class
-	case name == "variant" || name == "geometry" || name == "geography":
+	case name == "variant":
+		n.markVariant()
+	case name == "time" && n.Type.Kind == types.KindTime:
+		n.markPrecision(t.Name)
+	case name == "geometry" || name == "geography":
 		n.Unsupported = "a " + strings.ToUpper(name)
 	case strings.HasPrefix(name, "string collate "):
 		n.collate(strings.TrimPrefix(name, "string collate "))
@@ -65,8 +71,8 @@ func (n *Node) applySparkType(t sparkschema.Type) {
 	case name == sparkschema.Struct && n.Type.Kind == types.KindStruct:
 		n.applySparkFields(t.Fields)
 	}
-	for i, child := range n.Children {
-		n.Type.Fields[i].Type = child.Type
+	for i := range n.Type.Fields {
+		n.Type.Fields[i].Type = n.Children[i].Type
 	}
 }
 
@@ -91,14 +97,22 @@ func (n *Node) collate(collation string) {
 	}
 }
 
-// markInterval gives an integer that holds an interval the type that Spark names.
+func (n *Node) markPrecision(name string) {
+	for precision := range types.MaxTimePrecision {
+		if t := types.Time(precision); t.String() == name {
+			n.Type = t
+		}
+	}
+}
+
+// markInterval gives an integer or a time that holds an interval the type that Spark names.
 func (n *Node) markInterval(name string) {
 	t, ok := calendar.IntervalNamed(name)
 	stored := types.KindLong
 	if t.Kind == types.KindYearMonthInterval {
 		stored = types.KindInt
 	}
-	if ok && n.Type.Kind == stored && !n.Unsigned {
+	if ok && (n.Type.Kind == stored && !n.Unsigned || n.Type.Kind == types.KindTime && stored == types.KindLong) {
 		n.Type = t
 	}
 }

@@ -10,8 +10,9 @@ import (
 	"github.com/keel/keel/types"
 )
 
-// Col refers to a column by name, ignoring case. Dots lead from a frame's alias to its column, and from a struct to
-// its field; backquotes keep a dot in a name, as in "`price.usd`". "*" and "alias.*" stand for all columns.
+// Col refers to a column by name, ignoring case unless spark.sql.caseSensitive is set. Dots lead from a frame's alias
+// to its column, and from a struct to its field; backquotes keep a dot in a name, as in "`price.usd`". "*" and
+// "alias.*" stand for all columns.
 func Col(name string) Expr {
 	var path []string
 	var part strings.Builder

@@ -37,15 +37,19 @@ func equivalent(x, y expr.Expr) bool {
 	if !isCommutative(x) {
 		return slices.EqualFunc(x.Args, y.Args, equivalent)
 	}
-	unmatched := operands(y)
-	for _, operand := range operands(x) {
+	wanted, unmatched := appendOperands(nil, x), appendOperands(nil, y)
+	if len(wanted) != len(unmatched) {
+		return false
+	}
+	for _, operand := range wanted {
 		i := slices.IndexFunc(unmatched, func(other expr.Expr) bool { return equivalent(operand, other) })
 		if i < 0 {
 			return false
 		}
-		unmatched = slices.Delete(unmatched, i, i+1)
+		unmatched[i] = unmatched[0]
+		unmatched = unmatched[1:]
 	}
-	return len(unmatched) == 0
+	return true
 }
 
 func withoutArgs(e expr.Expr) expr.Expr {
@@ -53,12 +57,12 @@ func withoutArgs(e expr.Expr) expr.Expr {
 	return e
 }
 
-// operands flattens a chain such as a + b + c. Decimals are left as they are, since each step rounds.
-func operands(call expr.Expr) (all []expr.Expr) {
+// appendOperands flattens a chain such as a + b + c. Decimals are left as they are, since each step rounds.
+func appendOperands(all []expr.Expr, call expr.Expr) []expr.Expr {
 	regroups := call.Type.IsIntegral() || call.Type.IsFloating() || call.Type.Kind == types.KindBoolean
 	for _, arg := range call.Args {
 		if regroups && withoutArgs(arg).SameAs(withoutArgs(call)) {
-			all = append(all, operands(arg)...)
+			all = appendOperands(all, arg)
 		} else {
 			all = append(all, arg)
 		}

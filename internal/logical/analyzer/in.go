@@ -32,6 +32,15 @@ func (a *analyzer) withoutIn(e expr.Expr) expr.Expr {
 	})
 }
 
+// inMatch compares a value with a column of the subquery. Where one is a string, they meet in their common type, which
+// with ANSI off is not the one in which = would compare them.
+func (a *analyzer) inMatch(value, column expr.Expr) expr.Expr {
+	if t, ok := a.env.Rules().Common(value.Type, column.Type); ok && t.Kind == types.KindString {
+		value, column = a.cast(value, t), a.cast(column, t)
+	}
+	return a.call("=", value, column)
+}
+
 // inExactly spells an IN with the standard's null.
 func (a *analyzer) inExactly(in expr.Expr) expr.Expr {
 	return a.call("case", a.exists(in, queryOf(in).matches), expr.Lit(true), a.notIn(in), expr.Lit(false))

@@ -194,10 +194,14 @@ func (a *analyzer) rangeCall(call expr.Expr) relation {
 	}
 	args := list.Map(call.Args, func(arg expr.Expr) int64 {
 		value := a.constant(arg, "NON_FOLDABLE_ARGUMENT", "an argument of range")
-		if !a.env.Rules().Implicit(value.Type, types.Long) || !value.Value.Valid {
+		var number types.Value
+		if a.env.Rules().Implicit(value.Type, types.Long) {
+			number = a.evaluate(a.cast(value, types.Long), "NON_FOLDABLE_ARGUMENT", "an argument of range").Value
+		}
+		if !number.Valid {
 			a.fail("UNEXPECTED_INPUT_TYPE", "the arguments of range are whole numbers, and %s is not", value)
 		}
-		return a.evaluate(a.cast(value, types.Long), "NON_FOLDABLE_ARGUMENT", "an argument of range").Value.Low
+		return number.Low
 	})
 	if len(args) == 1 {
 		args = []int64{0, args[0]}

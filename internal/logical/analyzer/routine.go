@@ -2,6 +2,7 @@ package analyzer
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -31,10 +32,23 @@ func (a *analyzer) scalarRoutine(call expr.Expr, routine *logical.Routine, s *sc
 	parameters := a.parameters(call, routine, s)
 	defer a.restore(a.expand(quote(call.Name), routine.Catalog, routine.Semantics))
 	body := a.resolve(routine.Body, parameters)
+	a.requireOneRow(body, parameters)
 	if routine.Returns.Kind == types.KindVoid {
 		return body
 	}
 	return a.cast(body, routine.Returns)
+}
+
+// requireOneRow refuses an aggregate or a window that is the body's own, and so would work on the caller's rows.
+func (a *analyzer) requireOneRow(body expr.Expr, parameters *scope) {
+	arguments := slices.Collect(maps.Values(parameters.values))
+	for node := range body.Nodes() {
+		isGiven := func(argument expr.Expr) bool { return algebra.Any(argument, node.SameAs) }
+		if (node.Kind == expr.KindAggregate || node.Kind == expr.KindWindow) && !slices.ContainsFunc(arguments, isGiven) {
+			a.failAt(node.Origin, "USER_DEFINED_FUNCTIONS.CANNOT_CONTAIN_COMPLEX_FUNCTIONS",
+				"a function sees one row, so it can use %s only on the rows of a subquery", node.Name)
+		}
+	}
 }
 
 func (a *analyzer) tableRoutine(call expr.Expr, routine *logical.Routine) relation {

@@ -120,7 +120,7 @@ func (a *analyzer) subquery(e expr.Expr, s *scope) expr.Expr {
 		for i, value := range row {
 			parameter := a.newColumn(shortName(value), value.Type)
 			q.parameters, e.Args = append(q.parameters, parameter), append(e.Args, value)
-			q.matches = append(q.matches, a.call("=", parameter.Ref(), columns[i].Ref()))
+			q.matches = append(q.matches, a.inMatch(parameter.Ref(), columns[i].Ref()))
 		}
 		if value := a.env.Fold(row[0]); len(row) == 1 && value.Kind == expr.KindLiteral && !value.Value.Valid {
 			return a.nullIn(a.use(e, q))

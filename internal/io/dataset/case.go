@@ -36,5 +36,6 @@ func requireSameCase(file string, wanted, held []types.Field) error {
 }
 
 func errOtherCase(column, held, place string) error {
-	return fault.Unsupported("telling the column `%s` from `%s` of %s, as spark.sql.caseSensitive asks", column, held, place)
+	return fault.Unsupported("telling the column `%s` from `%s` of %s, as spark.sql.caseSensitive asks",
+		column, held, place)
 }

@@ -8,7 +8,9 @@ import (
 )
 
 // bareFunctions are called without brackets, where no column has their name.
-var bareFunctions = []string{"current_date", "current_time", "current_timestamp", "current_user", "session_user"}
+var bareFunctions = []string{
+	"current_date", "current_time", "current_timestamp", "current_user", "session_user", "user",
+}
 
 // bareCall returns the call that a name stands for, if it does.
 func (a *analyzer) bareCall(path []string, s *scope) (_ expr.Expr, ok bool) {

@@ -183,9 +183,6 @@ func (a *analyzer) name(path []string, s *scope) expr.Expr {
 	if len(path) == 1 && strings.EqualFold(path[0], "grouping__id") { // Hive's spelling
 		return a.groupingCall(expr.Call("grouping_id"), s)
 	}
-	if len(path) == 1 && strings.EqualFold(path[0], "user") {
-		return a.sessionFunction(expr.Call("user"))
-	}
 	if variables, has := a.catalog.(logical.VariableCatalog); has {
 		for end := len(path); end > 0; end-- {
 			if value, ok = variables.Variable(path[:end]); ok {

@@ -107,6 +107,7 @@ func (a *analyzer) parameters(call expr.Expr, routine *logical.Routine, s *scope
 // namedParameters are those of the built-ins that take their arguments by name too.
 var namedParameters = map[string][]logical.Parameter{
 	"explode": {{Name: "collection"}}, "posexplode": {{Name: "collection"}}, "inline": {{Name: "input"}},
+	"variant_explode": {{Name: "input"}},
 	"mask": {
 		{Name: "str"}, {Name: "upperChar", Default: new(expr.Lit("X"))}, {Name: "lowerChar", Default: new(expr.Lit("x"))},
 		{Name: "digitChar", Default: new(expr.Lit("n"))}, {Name: "otherChar", Default: new(expr.Lit(nil))},

@@ -10,7 +10,7 @@ import (
 // Each file's statements that succeed make a script, which a check must pass without leaving a file.
 func TestCheckPassesWhatRuns(t *testing.T) {
 	for _, name := range strings.Fields(`aggregates ansi_off clauses collections datetimes grouping joins legacy_patterns
-		settings subqueries variables views windows delta.keel organized.keel`) {
+		settings subqueries variables views windows ansi_off.keel organized.keel`) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			var script strings.Builder

@@ -50,7 +50,9 @@ func (l *library) ParseTableName(text string) (logical.TableName, error) {
 	return l.session.Catalog().ParseTableName(text)
 }
 
-func (l *library) ParseType(text string) (types.Type, error) { return parser.ParseTypeOrSchema(text) }
+func (l *library) ParseType(text string, semantics *settings.Semantics) (types.Type, error) {
+	return parser.ParseTypeOrSchema(text, semantics)
+}
 
 func (l *library) Job(ctx context.Context, name string, work func(*exec.Job) error) error {
 	return l.engine.job(ctx, name, work)

@@ -30,7 +30,7 @@ type NamingCatalog interface {
 
 // TypeCatalog is a [Catalog] that reads the schemas given to functions such as from_json.
 type TypeCatalog interface {
-	ParseType(text string) (types.Type, error)
+	ParseType(text string, semantics *settings.Semantics) (types.Type, error)
 }
 
 // RoutineCatalog is a [Catalog] that has functions written in SQL. They are tried where no built-in has the name.

@@ -54,6 +54,13 @@ func ParseLocal(text string) (local int64, ok bool) {
 	return local, valid && ok
 }
 
+// NamesZone reports whether the text of a timestamp ends with a zone or an offset.
+func NamesZone(text string) bool {
+	s := scanner{Trim(text)}
+	_, _, zone, ok := s.timestamp(nil)
+	return ok && zone != nil
+}
+
 type scanner struct{ rest string }
 
 func (s *scanner) done() bool { return s.rest == "" }

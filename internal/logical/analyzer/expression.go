@@ -3,6 +3,7 @@ package analyzer
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
@@ -175,10 +176,13 @@ var casts = []string{
 	"binary", "date", "timestamp",
 }
 
+// namedCasts are the functions that only cast, as int(x) does.
+var namedCasts = strings.Fields("boolean tinyint smallint int bigint float double decimal string binary date timestamp")
+
 // resultName is the name that Spark gives a result.
 func resultName(e expr.Expr) string {
 	inner := e
-	for algebra.IsCall(inner, casts...) && len(inner.Args) == 1 {
+	for (algebra.IsCall(inner, casts...) || algebra.IsCall(inner, namedCasts...)) && len(inner.Args) == 1 {
 		inner = inner.Args[0]
 	}
 	if inner.Kind == expr.KindAlias || inner.Kind == expr.KindColumn {

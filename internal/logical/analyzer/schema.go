@@ -26,7 +26,7 @@ func (a *analyzer) schemaCall(e expr.Expr, position int, s *scope) expr.Expr {
 		a.fail(class, "the schema must be a string, such as 'id int, name string'")
 		return expr.Expr{}
 	}
-	t, err := parser.ParseType(schema.Value.Text)
+	t, err := parser.ParseType(schema.Value.Text, a.env.Semantics)
 	if err != nil {
 		a.report(err)
 		return expr.Expr{}

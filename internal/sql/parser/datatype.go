@@ -15,6 +15,14 @@ var plainTypes = map[string]types.Type{
 	"TIMESTAMP": types.Timestamp, "TIMESTAMP_LTZ": types.Timestamp, "TIMESTAMP_NTZ": types.TimestampNTZ,
 }
 
+func (p *parser) plainType(name string) (types.Type, bool) {
+	if name == "TIMESTAMP" && p.env.TimestampIsNTZ {
+		return types.TimestampNTZ, true
+	}
+	t, ok := plainTypes[name]
+	return t, ok
+}
+
 func (p *parser) dataType() types.Type {
 	defer p.restoreDepth(p.depth)
 	p.deepen()
@@ -44,7 +52,7 @@ func (p *parser) dataType() types.Type {
 	case "ARRAY", "MAP", "STRUCT":
 		return p.nestedType(name)
 	}
-	t, ok := plainTypes[name.key]
+	t, ok := p.plainType(name.key)
 	if !ok {
 		p.failAt(name.origin, "UNSUPPORTED_DATATYPE", "there is no type called %s", excerpt(name.key))
 	}

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/base/calendar"
 	"github.com/keel/keel/internal/base/decimal"
 	"github.com/keel/keel/types"
 )
@@ -46,7 +47,11 @@ func (p *parser) typedLiteral() expr.Expr {
 		bytes, err := hex.DecodeString(strings.Repeat("0", len(text)%2) + text)
 		e, ok = literalOf(types.Binary, types.TextValue(string(bytes))), err == nil
 	} else {
-		e, ok = p.timeLiteral(plainTypes[prefix.key], text)
+		t, _ := p.plainType(prefix.key)
+		if prefix.is("TIMESTAMP") && calendar.NamesZone(text) {
+			t = types.Timestamp
+		}
+		e, ok = p.timeLiteral(t, text)
 	}
 	if !ok {
 		p.failAt(prefix.origin, "INVALID_TYPED_LITERAL", "%q is not a valid %s literal", excerpt(text), prefix.key)

@@ -64,21 +64,24 @@ func ParseType(text string) (types.Type, error) {
 
 // ParseSchema reads a list of columns, such as "id bigint, name string", or a struct type.
 func ParseSchema(text string) (types.Schema, error) {
-	return parseAll(Whole(text), Env{}, func(p *parser) types.Schema {
-		if p.at("STRUCT", "<") {
-			return p.dataType().Fields
-		}
-		return commaList(p, p.field)
-	})
+	return parseAll(Whole(text), Env{}, (*parser).schema)
+}
+
+func (p *parser) schema() types.Schema {
+	if p.at("STRUCT", "<") {
+		return p.dataType().Fields
+	}
+	return commaList(p, p.field)
 }
 
 // ParseTypeOrSchema reads a data type, or else a list of columns as a struct.
-func ParseTypeOrSchema(text string) (types.Type, error) {
-	t, typeErr := ParseType(text)
+func ParseTypeOrSchema(text string, semantics *settings.Semantics) (types.Type, error) {
+	env := Env{Semantics: *semantics}
+	t, typeErr := parseAll(Whole(text), env, (*parser).dataType)
 	if typeErr == nil {
 		return t, nil
 	}
-	fields, err := ParseSchema(text)
+	fields, err := parseAll(Whole(text), env, (*parser).schema)
 	if err != nil {
 		return t, fault.New("PARSE_SYNTAX_ERROR", "%s is neither a type nor a list of columns: %w", excerpt(text), err)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/function/assignment"
 	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/plan"
@@ -35,7 +36,9 @@ func (s scope) variable(name []string) (variable, bool) {
 }
 
 // ParseType implements [logical.TypeCatalog].
-func (scope) ParseType(text string) (types.Type, error) { return parser.ParseTypeOrSchema(text) }
+func (scope) ParseType(text string, semantics *settings.Semantics) (types.Type, error) {
+	return parser.ParseTypeOrSchema(text, semantics)
+}
 
 // Variable implements [logical.VariableCatalog].
 func (s scope) Variable(name []string) (expr.Expr, bool) {

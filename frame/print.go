@@ -89,7 +89,9 @@ func (df DataFrame) Print(ctx context.Context, w io.Writer, format PrintFormat) 
 }
 
 func toCells(job *exec.Job) converter[[][]string] {
-	return func(batch *vector.Batch) ([][]string, error) { return render.Cells(batch, job.Settings.Zone), nil }
+	return func(batch *vector.Batch) ([][]string, error) {
+		return render.Cells(batch, &job.Settings.Semantics), nil
+	}
 }
 
 // printTable fits the columns to the first rows. A wider value further down sticks out.
@@ -176,7 +178,7 @@ func (df DataFrame) printHTML(ctx context.Context, w io.Writer) error {
 	format := func(job *exec.Job, schema types.Schema) ([]byte, func(*vector.Batch) []byte) {
 		header := render.AppendHTML([]byte("<table>\n"), [][]string{schema.Names()}, "th")
 		return header, func(batch *vector.Batch) []byte {
-			return render.AppendHTML(nil, render.Cells(batch, job.Settings.Zone), "td")
+			return render.AppendHTML(nil, render.Cells(batch, &job.Settings.Semantics), "td")
 		}
 	}
 	return df.printText(ctx, w, "</table>\n", format)

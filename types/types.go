@@ -35,12 +35,13 @@ const (
 	KindStruct
 	KindTime
 	KindVariant
+	KindCalendarInterval
 )
 
 var kindNames = [...]string{
 	"void", "boolean", "tinyint", "smallint", "int", "bigint", "float", "double", "decimal", "string", "binary",
 	"date", "timestamp", "timestamp_ntz", "interval year to month", "interval day to second", "array", "map", "struct",
-	"time", "variant",
+	"time", "variant", "interval",
 }
 
 // String returns the kind's name in SQL.
@@ -103,6 +104,8 @@ var (
 	DayTimeInterval   = Type{Kind: KindDayTimeInterval}
 	// Variant holds any value of JSON, and dates, timestamps and bytes too.
 	Variant = Type{Kind: KindVariant}
+	// CalendarInterval holds months, days and time together. [Type.IsInterval] is false for it.
+	CalendarInterval = Type{Kind: KindCalendarInterval}
 )
 
 // Decimal returns the type of numbers with precision digits, of which scale follow the point.

@@ -12,7 +12,8 @@ type Value struct {
 	Valid bool
 	// Low holds a boolean as 0 or 1, an integer, a date's days or a timestamp's microseconds since 1970, a
 	// time's since midnight, an interval's months or microseconds, or the bits of a float64 (for Float too).
-	// A decimal's unscaled digits are the 128-bit integer High:Low.
+	// A decimal's unscaled digits are the 128-bit integer High:Low. A calendar interval has its
+	// microseconds in Low, its months in the upper half of High, and its days in the lower.
 	Low, High int64
 	// Text holds a string, a binary value, or a variant's metadata and then its value, as Parquet encodes them.
 	Text string

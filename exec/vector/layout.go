@@ -17,7 +17,7 @@ const (
 	Int64                 // int64: bigint, timestamps, time, day-time interval, decimals of up to 18 digits
 	Float32               // float32
 	Float64               // float64
-	Int128                // Digits: wider decimals
+	Int128                // Digits: wider decimals, and calendar intervals
 	String                // string: string, binary, and a variant's metadata and then its value
 	List                  // Span into the children: an array's elements, or a map's keys and values
 	Struct                // no values of its own, and one child per field
@@ -59,6 +59,7 @@ var layouts = [...]Layout{
 	types.KindStruct:            Struct,
 	types.KindTime:              Int64,
 	types.KindVariant:           String,
+	types.KindCalendarInterval:  Int128,
 }
 
 var widths = [...]int{

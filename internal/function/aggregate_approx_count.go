@@ -39,7 +39,7 @@ func bindApproxCountDistinct(c Call) (BoundAggregate, error) {
 			"the error of approx_count_distinct must be from 0.0022 to 0.39")
 	}
 	if !coerce.Orderable(c.Args[0].Type) {
-		return BoundAggregate{}, c.unexpected(0, "anything but a map or a variant")
+		return BoundAggregate{}, c.unexpected(0, "anything that has an order")
 	}
 	empty := func(scope *memory.Scope) sketches { return sketches{perGroup[byte]{scope: scope}, int(indexBits)} }
 	return BoundAggregate{

@@ -70,6 +70,9 @@ func (op arithmetic) binder() binder { return taking(2, 2, op.bind) }
 
 func (op arithmetic) bind(c Call) (Bound, error) {
 	a, b := c.Args[0].Type, c.Args[1].Type
+	if a.Kind == types.KindCalendarInterval || b.Kind == types.KindCalendarInterval {
+		return op.bindSpans(c)
+	}
 	if a.Kind == types.KindTime || b.Kind == types.KindTime {
 		return op.bindTimes(c)
 	}
@@ -263,6 +266,9 @@ func computeFloats[T float](op arithmetic, results, a, b []T) {
 }
 
 func bindSign(c Call) (Bound, error) {
+	if c.Args[0].Type.Kind == types.KindCalendarInterval && c.Name != "abs" {
+		return bindSpanSign(c)
+	}
 	t, err := c.number(0)
 	if c.Args[0].Type.IsInterval() {
 		t = c.Args[0].Type

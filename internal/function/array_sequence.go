@@ -7,6 +7,7 @@ import (
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/calendar"
 	"github.com/keel/keel/internal/base/decimal"
+	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/types"
 )
 
@@ -29,6 +30,9 @@ func bindSequence(c Call) (Bound, error) {
 	step := types.DayTimeInterval
 	if len(c.Args) == 3 && c.Args[2].Type.Kind != types.KindVoid {
 		step = c.Args[2].Type
+	}
+	if step.Kind == types.KindCalendarInterval {
+		return Bound{}, fault.Unsupported("make_interval as the step of a sequence; use make_ym_interval or make_dt_interval")
 	}
 	if !ok || !t.IsDatetime() || !step.IsInterval() {
 		return Bound{}, c.mismatch("SEQUENCE_WRONG_INPUT_TYPES",

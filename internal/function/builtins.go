@@ -23,7 +23,7 @@ func families() []family {
 		{"Patterns", slices.Concat(likeScalars(), regexScalars())},
 		{"Dates and times", slices.Concat(
 			datetimeFieldScalars(), datetimeMovingScalars(), datetimeMakingScalars(), datetimeTextScalars(),
-			timeOfDayScalars(), timeWindowScalars())},
+			calendarIntervalScalars(), timeOfDayScalars(), timeWindowScalars())},
 		{"Arrays, maps and structs", slices.Concat(
 			accessScalars(), arraySearchScalars(), arrayBuildingScalars(), sequenceScalars(), mapScalars())},
 		{"Lambdas", lambdaScalars()},
@@ -46,7 +46,7 @@ func builtinScalars() (all []Scalar) {
 
 var leftOut = lazy.Regexp(`^(xpath|hll_|kll_|theta_|bitmap_|approx_top_k|st_)|_(xml|protobuf)$|^(try_)?reflect$|` +
 	`^(collat(e|ion)|count_min_sketch|histogram_numeric|java_method|sentences|session_window|` +
-	`schema_of_(avro|csv)|input_file_block_(start|length))$`)
+	`schema_of_avro|input_file_block_(start|length))$`)
 
 // IsLeftOut reports whether a name is of one of the families of Spark's functions that Keel lacks.
 func IsLeftOut(name string) bool { return leftOut().MatchString(name) }

@@ -144,6 +144,8 @@ func (c caster) fromString(to types.Type) Bound {
 		return checked1(p, func(text string) (int64, error) { return valid(calendar.ParseTimestamp(text, c.zone)) })
 	case types.KindTime: // which keeps all six digits, as in Spark
 		return checked1(p, func(text string) (int64, error) { return valid(calendar.ParseClock(text)) })
+	case types.KindCalendarInterval:
+		return checked1(orNull, parseSpan)
 	case types.KindTimestampNTZ:
 		return checked1(p, func(text string) (int64, error) { return valid(calendar.ParseLocal(text)) })
 	case types.KindDecimal:

@@ -58,7 +58,7 @@ func (c Call) comparedIn(t types.Type, ok bool, mismatch string) (types.Type, er
 	case !ok:
 		return t, c.mismatch(mismatch, "these types cannot be compared")
 	case !coerce.Orderable(t):
-		return t, c.mismatch("INVALID_ORDERING_TYPE", "maps and variants cannot be compared")
+		return t, c.mismatch("INVALID_ORDERING_TYPE", "maps, variants and calendar intervals cannot be compared")
 	}
 	isExact := func(t types.Type) bool { return t.IsIntegral() || t.Kind == types.KindDecimal }
 	isOther := func(arg Arg) bool { return !isExact(arg.Type) && arg.Type.Kind != types.KindVoid }
@@ -281,7 +281,7 @@ func bindGreatest(c Call) (Bound, error) {
 		return Bound{}, c.mismatch("DATA_DIFF_TYPES", "the arguments must be of one type")
 	}
 	if !coerce.Orderable(t) {
-		return Bound{}, c.mismatch("INVALID_ORDERING_TYPE", "maps and variants cannot be compared")
+		return Bound{}, c.mismatch("INVALID_ORDERING_TYPE", "maps, variants and calendar intervals cannot be compared")
 	}
 	beats := comparison{less: true, swapped: c.Name == "greatest"}
 	return Bound{Form: NullAware, NewKernel: func(*Position) Kernel {

@@ -6,8 +6,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/keel/keel/internal/base/calendar"
+	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/settings"
+	"github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/types"
 )
 
@@ -21,13 +23,11 @@ type csvLine struct {
 
 // csvLine reads the options. As in Spark, cells are trimmed by default in writing, and not in reading.
 func (c Call) csvLine(t types.Type, trims bool, others ...string) (csvLine, error) {
-	isUnfit := func(field types.Field) bool { return field.Type.IsNested() || field.Type.Kind == types.KindBinary }
 	if t.Contains(types.KindVariant) {
 		return csvLine{}, fault.New("DATATYPE_MISMATCH.UNSUPPORTED_INPUT_TYPE", "%s does not work on variants", c.Name)
 	}
-	if t.Kind != types.KindStruct || slices.ContainsFunc(t.Fields, isUnfit) {
-		return csvLine{}, fault.New("UNSUPPORTED_DATATYPE",
-			"%s works on a struct whose fields are neither nested nor binary, and not on %s", c.Name, t)
+	if t.Kind != types.KindStruct {
+		return csvLine{}, fault.New("UNSUPPORTED_DATATYPE", "%s works on a struct, and not on %s", c.Name, t)
 	}
 	shared := []string{
 		"sep", "delimiter", "quote", "escape", "nullValue", "ignoreLeadingWhiteSpace", "ignoreTrailingWhiteSpace",
@@ -61,6 +61,11 @@ func (l csvLine) trim(cell string) string {
 }
 
 func bindFromCSV(c Call) (Bound, error) {
+	isUnfit := func(field types.Field) bool { return field.Type.IsNested() || field.Type.Kind == types.KindBinary }
+	if slices.ContainsFunc(c.Target.Fields, isUnfit) {
+		return Bound{}, fault.New("UNSUPPORTED_DATATYPE",
+			"from_csv gives a struct whose fields are neither nested nor binary, and not %s", c.Target)
+	}
 	form, err := c.csvLine(c.Target, false, readingOptions...)
 	if err != nil {
 		return Bound{}, err
@@ -124,9 +129,6 @@ func (l csvLine) readCell(cell string, t types.Type) (types.Value, bool) {
 	case t.IsIntegral():
 		n, err := strconv.ParseInt(cell, 10, byInteger(t, 8, 16, 32, 64))
 		return types.IntValue(n), err == nil
-	case t.Kind == types.KindTime:
-		clock, ok := calendar.ParseClock(cell)
-		return types.IntValue(clock), ok
 	case t.IsFloating():
 		x, err := parseFloat(cell, byFloat(t, 32, 64))
 		return types.FloatValue(x), err == nil
@@ -157,7 +159,7 @@ func bindToCSV(c Call) (Bound, error) {
 				text = append(text, null...)
 				continue
 			}
-			cell := form.trim(string(form.appendScalar(nil, field, row)))
+			cell := form.trim(string(form.appendCell(nil, field, row, c.BinaryStyle)))
 			hasSyntax := strings.Contains(cell, form.separator) || strings.ContainsAny(cell, form.quote+"\r\n")
 			if cell == "" || quotesAll || hasSyntax {
 				cell = form.quote + escaper.Replace(cell) + form.quote
@@ -166,4 +168,41 @@ func bindToCSV(c Call) (Bound, error) {
 		}
 		return text
 	})
+}
+
+// appendCell spells a value that is not null, without quotes.
+func (l csvLine) appendCell(text []byte, v vec, row int, style settings.BinaryStyle) []byte {
+	if v.Type.Kind == types.KindBinary {
+		return textconv.AppendBinary(text, vector.Values[string](v)[row], style)
+	}
+	if !v.Type.IsNested() {
+		return l.appendScalar(text, v, row)
+	}
+	span, brackets, separator := vector.Span{Start: int32(row), Len: 1}, "{}", ","
+	switch v.Type.Kind {
+	case types.KindArray:
+		span, brackets = spanAt(v, row), "[]"
+	case types.KindMap:
+		span, separator = spanAt(v, row), " ->"
+	}
+	text = append(text, brackets[0])
+	for item := range int(span.Len) {
+		for i, child := range v.Children {
+			if i > 0 {
+				text = append(text, separator...)
+			} else if item > 0 {
+				text = append(text, ',')
+			}
+			at := int(span.Start) + item
+			if child.IsNull(at) && l.null != "" || !child.IsNull(at) && i+item > 0 {
+				text = append(text, ' ')
+			}
+			if child.IsNull(at) {
+				text = append(text, l.null...)
+			} else {
+				text = l.appendCell(text, child, at, style)
+			}
+		}
+	}
+	return append(text, brackets[1])
 }

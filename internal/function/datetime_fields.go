@@ -117,33 +117,44 @@ func bindExtract(c Call) (Bound, error) {
 	for _, field := range extractable {
 		switch first, last := t.Units(); {
 		case !slices.Contains(strings.Fields(field.names), strings.ToUpper(name.Text)):
-		case t.Kind == types.KindTime && field.unit < types.Hour:
+		case t.Kind == types.KindCalendarInterval && field.unit > 0:
+			return spanField(field.unit, c.argTypes())
+		case t.Kind == types.KindCalendarInterval, t.Kind == types.KindTime && field.unit < types.Hour:
 		case !t.IsInterval() && field.function == "weekday":
 			return expand(expr.Call(field.function, argument(1)).Add(1))
 		case !t.IsInterval():
 			return expand(expr.Call(field.function, argument(1)))
 		case first <= field.unit && field.unit <= last:
-			return intervalField(field.unit, c.argTypes())
+			return intervalField(field.unit, c.argTypes(), func(intervals vec, row int) int64 {
+				return partOfInterval(digitsAt(intervals, row).Int64(), field.unit)
+			})
 		}
 	}
 	return Bound{}, fault.New("INVALID_EXTRACT_FIELD", "a value of type %s has no field %q", t, name.Text)
 }
 
-func intervalField(unit types.Unit, params []types.Type) (Bound, error) {
-	result, length := types.Byte, calendar.Length(unit)
+// partOfInterval returns a field of so many months or microseconds. That of seconds is in microseconds.
+func partOfInterval(n int64, unit types.Unit) int64 {
+	switch unit {
+	case types.Year, types.Day:
+		return n / calendar.Length(unit)
+	case types.Second:
+		return n % calendar.Minute
+	}
+	return n % calendar.Length(unit-1) / calendar.Length(unit)
+}
+
+func intervalField(unit types.Unit, params []types.Type, part func(intervals vec, row int) int64) (Bound, error) {
+	result := types.Byte
 	switch unit {
 	case types.Year, types.Day:
 		result = types.Int
 	case types.Second:
-		result, length = secondsType, 1
+		result = secondsType
 	}
 	return Bound{Kernel: func(out vec, args []vec) error {
 		for i := range out.Len {
-			n := digitsAt(args[1], i).Int64()
-			if result.Kind != types.KindInt {
-				n %= calendar.Length(unit - 1)
-			}
-			setExact(out, i, decimal.FromInt64(n/length))
+			setExact(out, i, decimal.FromInt64(part(args[1], i)))
 		}
 		return nil
 	}}.typed(result, params...)

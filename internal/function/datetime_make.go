@@ -8,7 +8,6 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/calendar"
 	"github.com/keel/keel/internal/base/decimal"
-	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/types"
 )
 
@@ -45,10 +44,6 @@ func datetimeMakingScalars() []Scalar {
 			defaulting(0, fixed(checked2(orFail, makeMonths), types.YearMonthInterval, n, n), 0, 0)),
 		define("make_dt_interval([days[, hours[, minutes[, seconds]]]]): an interval of days to seconds.",
 			defaulting(0, fixed(orFail.bound(makeDuration), types.DayTimeInterval, n, n, n, types.Decimal(18, 6)), 0, 0, 0, 0)),
-		define("make_interval(years[, months[, weeks[, days[, hours[, minutes[, seconds]]]]]]): only directly after + or -, "+
-			"how far to move a date or a time.",
-			refuseMixedInterval),
-		hidden("try_make_interval", refuseMixedInterval),
 		define("unix_date(date): the days since 1970.", exactlyOf(unchanged, n, d)),
 		define("date_from_unix_date(days): the date so many days after 1970-01-01.", fixed(unchanged, d, n)),
 		define("unix_seconds(timestamp): the seconds since 1970, rounded down.",
@@ -69,11 +64,6 @@ func datetimeMakingScalars() []Scalar {
 				shorthand(2, expr.Call("convert_timezone", expr.Call("current_timezone"), argument(0), argument(1))),
 				fixed(perWorker(convertingZones), types.TimestampNTZ, types.String, types.String, types.TimestampNTZ))),
 	}
-}
-
-func refuseMixedInterval(Call) (Bound, error) {
-	return Bound{}, fault.Unsupported("an interval of both months and days as a value; " +
-		"add make_interval directly to a time, or use make_ym_interval and make_dt_interval")
 }
 
 // exactlyOf binds a function whose one argument takes no implicit cast.

@@ -119,7 +119,8 @@ func bindToBinary(c Call) (Bound, error) {
 		decode = appendUnhexed
 	case name == "base64":
 		decode = func(text []byte, s string) ([]byte, error) {
-			if strings.ContainsFunc(s, func(r rune) bool { return !isBase64(r) && !strings.ContainsRune("= \t\r\n", r) }) {
+			isStray := func(r rune) bool { return !isBase64(r) && !strings.ContainsRune(" \t\r\n", r) }
+			if strings.ContainsFunc(strings.TrimRight(s, "="), isStray) {
 				return nil, errNotOfFormat
 			}
 			return appendUnbased(text, s)

@@ -30,6 +30,9 @@ func bindHash[H int32 | int64](result types.Type, newHasher func() *sparkhash.Ha
 				return Bound{}, fault.New("DATATYPE_MISMATCH.HASH_VARIANT_TYPE",
 					"%s does not take %s, since equal variants can differ in their bytes", call.Name, arg.Type)
 			}
+			if arg.Type.Contains(types.KindCalendarInterval) {
+				return Bound{}, fault.Unsupported("%s of an interval of months, days and time", call.Name)
+			}
 			if arg.Type.Contains(types.KindMap) {
 				return Bound{}, fault.New("DATATYPE_MISMATCH.HASH_MAP_TYPE",
 					"%s does not take %s, since equal maps can hold their keys in different orders", call.Name, arg.Type)

@@ -13,16 +13,19 @@ func jsonScalars() []Scalar {
 			fixed(perWorker(jsonAtPath), s, s, s)),
 		hidden("json member", fixed(perWorker(jsonMember), s, s, s)),
 		define("json_array_length(json): the number of elements of the outermost array.",
-			fixed(perWorker(jsonArrayLength), types.Int, s)),
+			exactlyOf(perWorker(jsonArrayLength), types.Int, s)),
 		define("json_object_keys(json): the keys of the outermost object.",
-			fixed(perWorker(jsonObjectKeys), types.Array(s), s)),
+			exactlyOf(perWorker(jsonObjectKeys), types.Array(s), s)),
 		define("from_json(json, schema[, options]): the struct, array or map of a schema such as "+
 			"'id int, tags array<string>'.",
 			taking(1, 2, bindFromJSON)),
 		define("to_json(x[, options]): a struct, an array, a map or a variant as JSON.", taking(1, 2, bindToJSON)),
-		define("schema_of_json(json): the type that a constant text has, for from_json.", taking(1, 1, bindSchemaOfJSON)),
+		define("schema_of_json(json[, options]): the type that a constant text has, for from_json.",
+			taking(1, 2, bindSchemaOfJSON)),
 		define("from_csv(line, schema[, options]): the struct of a schema such as 'id int, name string'.",
 			taking(1, 2, bindFromCSV)),
+		define("schema_of_csv(line[, options]): the struct that a constant line has, for from_csv.",
+			taking(1, 2, bindSchemaOfCSV)),
 		define("to_csv(struct[, options]): the fields as a line of CSV.", taking(1, 2, bindToCSV)),
 	}
 }

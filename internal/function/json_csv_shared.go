@@ -90,7 +90,8 @@ func (c Call) constantOptions(at int, known []string) (map[string]string, error)
 
 // isFlag reports whether an option, in lower case, is true or false.
 func isFlag(key string) bool {
-	return strings.HasPrefix(key, "allow") || strings.HasPrefix(key, "ignore") || key == "pretty" || key == "quoteall"
+	return strings.HasPrefix(key, "allow") || strings.HasPrefix(key, "ignore") ||
+		slices.Contains([]string{"pretty", "quoteall", "primitivesasstring", "prefersdecimal"}, key)
 }
 
 // text returns an option, which may be empty.
@@ -129,6 +130,12 @@ func (f recordFormat) readText(text string, t types.Type) (types.Value, bool) {
 	case types.KindDecimal:
 		n, err := decimal.Parse(strings.ReplaceAll(text, ",", ""), t.Scale)
 		return types.Value{Valid: true, Low: n.Int64(), High: n.High}, err == nil && n.Fits(t.Precision)
+	case types.KindTime:
+		clock, ok := calendar.ParseClock(text)
+		return types.IntValue(clock), ok
+	case types.KindCalendarInterval:
+		held, err := parseSpan(text)
+		return types.Value{Valid: true, Low: held.Int64(), High: held.High}, err == nil
 	case types.KindYearMonthInterval, types.KindDayTimeInterval:
 		n, ok := calendar.ParseInterval(text, t)
 		return types.IntValue(n), ok
@@ -216,7 +223,10 @@ func (c Call) readingRecords(f recordFormat, newReader func() recordReader) (Bou
 func (c Call) writingRecords(spell func(text []byte, v vec, row int) []byte) (Bound, error) {
 	return Bound{Consumed: len(c.Args) - 1, Kernel: func(out vec, args []vec) error {
 		return orFail.eachText(out, args, func(text []byte, row int) ([]byte, error) {
-			return spell(text, args[0], row), nil
+			if text = spell(text, args[0], row); len(text) == 0 {
+				return nil, errNull // which is what Spark makes of a line with one null field
+			}
+			return text, nil
 		})
 	}}.typed(types.String, c.argTypes()...)
 }

@@ -25,16 +25,12 @@ func bindFromJSON(c Call) (Bound, error) {
 		return Bound{}, fault.New("DATATYPE_MISMATCH.INVALID_JSON_MAP_KEY_TYPE", "the keys of the maps in %s must be strings",
 			t)
 	}
-	options := append([]string{"allowUnquotedControlChars", "allowNonNumericNumbers"}, readingOptions...)
-	format, err := c.recordFormat(options...)
+	format, err := c.recordFormat(slices.Concat(jsonSyntaxOptions, readingOptions)...)
 	if err != nil {
 		return Bound{}, err
 	}
 	return c.readingRecords(format, func() recordReader {
-		parser := jsontext.Parser{
-			NonFinite: format.flag("allownonnumericnumbers", true),
-			Controls:  format.flag("allowunquotedcontrolchars", false),
-		}
+		parser := format.jsonParser()
 		return func(text string) (types.Value, bool) {
 			root, ok := parser.Parse(text)
 			switch {
@@ -47,6 +43,16 @@ func bindFromJSON(c Call) (Bound, error) {
 			return format.readJSON(root, t)
 		}
 	})
+}
+
+var jsonSyntaxOptions = []string{"allowUnquotedControlChars", "allowNonNumericNumbers", "allowNumericLeadingZeros"}
+
+func (f recordFormat) jsonParser() *jsontext.Parser {
+	return &jsontext.Parser{
+		NonFinite:    f.flag("allownonnumericnumbers", true),
+		Controls:     f.flag("allowunquotedcontrolchars", false),
+		LeadingZeros: f.flag("allownumericleadingzeros", false),
+	}
 }
 
 func hasStringKeys(t types.Type) bool {
@@ -130,9 +136,6 @@ func (f recordFormat) readJSONScalar(v jsontext.Value, t types.Type) (types.Valu
 	case t.Kind == types.KindBinary:
 		decoded, err := base64.StdEncoding.DecodeString(text)
 		return types.TextValue(string(decoded)), err == nil && kind == jsontext.String
-	case t.Kind == types.KindTime:
-		clock, ok := calendar.ParseClock(text)
-		return types.IntValue(clock), ok && kind == jsontext.String
 	case kind == jsontext.String || isNumber && t.Kind == types.KindDecimal:
 		return f.readText(text, t)
 	}

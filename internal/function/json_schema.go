@@ -8,8 +8,10 @@ import (
 	"strings"
 
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/base/decimal"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/internal/function/jsontext"
 	"github.com/keel/keel/types"
 )
@@ -19,15 +21,22 @@ func bindSchemaOfJSON(c Call) (Bound, error) {
 	if err != nil {
 		return Bound{}, err
 	}
-	root, ok := (&jsontext.Parser{NonFinite: true}).Parse(text.Text)
+	format, err := c.recordFormat(append([]string{"primitivesAsString", "prefersDecimal"}, jsonSyntaxOptions...)...)
+	if err != nil {
+		return Bound{}, err
+	}
+	root, ok := format.jsonParser().Parse(text.Text)
 	if !ok {
 		return Bound{}, fault.New("MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION", "%.200q is not JSON", text.Text)
 	}
-	return expand(expr.Lit(declaration(typeOfJSON(root))))
+	return expand(expr.Lit(declaration(format.typeOfJSON(root))))
 }
 
 // typeOfJSON gives void for what it knows nothing of.
-func typeOfJSON(v jsontext.Value) (t types.Type) {
+func (f recordFormat) typeOfJSON(v jsontext.Value) (t types.Type) {
+	if jsontext.Null < v.Kind() && v.Kind() < jsontext.String && f.flag("primitivesasstring", false) {
+		return types.String
+	}
 	switch v.Kind() {
 	case jsontext.Boolean:
 		return types.Boolean
@@ -40,6 +49,9 @@ func typeOfJSON(v jsontext.Value) (t types.Type) {
 		}
 		return types.Double
 	case jsontext.Fraction, jsontext.NonFinite:
+		if n, err := decimal.ParseExact(v.Text()); err == nil && f.flag("prefersdecimal", false) {
+			return types.Decimal(max(n.Precision(), 1), n.Scale)
+		}
 		return types.Double
 	case jsontext.String:
 		if v.Text() != "" {
@@ -47,13 +59,13 @@ func typeOfJSON(v jsontext.Value) (t types.Type) {
 		}
 	case jsontext.Array:
 		for _, element := range v.Items() {
-			t = widerJSONType(t, typeOfJSON(element))
+			t = widerJSONType(t, f.typeOfJSON(element))
 		}
 		return types.Array(t)
 	case jsontext.Object:
 		var fields []types.Field
 		for key, member := range v.Items() {
-			fields = append(fields, types.Field{Name: key, Type: typeOfJSON(member)})
+			fields = append(fields, types.Field{Name: key, Type: f.typeOfJSON(member)})
 		}
 		return mergedByName(fields, widerJSONType)
 	}
@@ -77,14 +89,11 @@ func widerJSONType(a, b types.Type) types.Type {
 	if a.Kind > b.Kind {
 		a, b = b, a
 	}
-	const longDigits = 20
 	switch {
 	case a.Kind == types.KindVoid || a.Equal(b):
 		return b
-	case a.Kind == types.KindLong && b.Kind == types.KindDecimal:
-		return types.Decimal(max(longDigits, b.Precision), 0)
-	case a.Kind == types.KindDecimal && b.Kind == a.Kind:
-		return types.Decimal(max(a.Precision, b.Precision), 0)
+	case a.IsNumeric() && b.Kind == types.KindDecimal:
+		return widerDecimal(a, b)
 	case a.IsNumeric() && b.IsNumeric():
 		return types.Double
 	case a.Kind == types.KindArray && b.Kind == a.Kind:
@@ -124,4 +133,15 @@ func declaration(t types.Type) string {
 		})))
 	}
 	return strings.ToUpper(t.String())
+}
+
+// widerDecimal returns the decimal that holds another number's values too, or double if there is none.
+func widerDecimal(number, t types.Type) types.Type {
+	exact := coerce.AsDecimal(number)
+	scale := max(exact.Scale, t.Scale)
+	precision := max(exact.Precision-exact.Scale, t.Precision-t.Scale) + scale
+	if number.IsFloating() || precision > types.MaxPrecision {
+		return types.Double
+	}
+	return types.Decimal(precision, scale)
 }

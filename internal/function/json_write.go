@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/function/jsontext"
 	"github.com/keel/keel/internal/kernel/textconv"
@@ -116,8 +117,19 @@ func appendJavaDecimal(text []byte, n int128, scale int) []byte {
 // heldText spells a value as Spark holds it, so that a date is its number of days.
 func heldText(v vec, row int) string {
 	switch t := v.Type; {
+	case v.IsNull(row):
+		return "null"
 	case t.Kind == types.KindString:
 		return vector.Values[string](v)[row]
+	case t.Kind == types.KindStruct:
+		return "[" + strings.Join(list.Map(v.Children, func(field vec) string { return heldText(field, row) }), ",") + "]"
+	case t.Kind == types.KindArray:
+		span := spanAt(v, row)
+		elements := make([]string, span.Len)
+		for i := range elements {
+			elements[i] = heldText(v.Children[0], int(span.Start)+i)
+		}
+		return "[" + strings.Join(elements, ",") + "]"
 	case t.IsDatetime() || t.IsInterval():
 		return strconv.FormatInt(digitsAt(v, row).Int64(), 10)
 	case t.Kind == types.KindDecimal:

@@ -32,6 +32,7 @@ type draws interface {
 	Float64() float64
 	NormFloat64() float64
 	Uint64() uint64
+	Uint32() uint32
 	Int32N(n int32) int32
 }
 
@@ -43,6 +44,8 @@ type sparkDraws struct {
 }
 
 func (s *sparkDraws) Int32N(n int32) int32 { return s.Below(n) }
+
+func (s *sparkDraws) Uint32() uint32 { return uint32(s.Bits(32)) }
 
 func (s *sparkDraws) Uint64() uint64 {
 	return uint64(s.Bits(22))<<42 | uint64(s.Bits(21))<<21 | uint64(s.Bits(21))
@@ -149,17 +152,26 @@ var errNegativeLength = &problem{"INVALID_PARAMETER_VALUE.LENGTH", "a string can
 
 func bindRandomText(c Call, stream *draws) (Bound, error) {
 	const alphabet = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-	return c.signature(spelling1(orFail, func(text []byte, length int32) ([]byte, error) {
-		if length < 0 {
-			return nil, errNegativeLength
-		} else if length > maxBatchText {
-			return nil, errTooMuchText
-		}
-		for range length {
-			text = append(text, alphabet[(*stream).Int32N(int32(len(alphabet)))])
-		}
-		return text, nil
-	}), types.String, types.Int)
+	if _, err := c.requireConstant(0); err != nil {
+		return Bound{}, err
+	}
+	return c.signature(orFail.bound(func(out vec, args []vec) error {
+		return orFail.eachText(out, args, func(text []byte, row int) ([]byte, error) {
+			switch length := vector.Values[int32](args[0])[row]; {
+			case args[0].IsNull(row): // which counts as 0, as in Spark
+			case length < 0:
+				return nil, errNegativeLength
+			case length > maxBatchText:
+				return nil, errTooMuchText
+			default:
+				for range length {
+					n := int32((*stream).Uint32()) % int32(len(alphabet))
+					text = append(text, alphabet[max(n, -n)])
+				}
+			}
+			return text, nil
+		})
+	}).nullAware(), types.String, types.Int)
 }
 
 func bindShuffle(c Call, stream *draws) (Bound, error) {
@@ -187,10 +199,26 @@ func bindUniform(c Call) (Bound, error) {
 			return Bound{}, c.unexpected(i, "numeric")
 		}
 	}
-	t, _ := c.rules().Common(c.argTypes()[:2]...)
-	if t.Kind == types.KindVoid {
-		return expand(expr.Lit(nil))
-	}
+	t := uniformType(c.Args[0].Type, c.Args[1].Type)
 	least, most := argument(0).Cast(types.Double), argument(1).Cast(types.Double)
 	return expand(least.Add(most.Sub(least).Mul(expr.Call("rand", c.arguments()[2:]...))).Cast(t))
+}
+
+// uniformType picks the type of one bound, where other functions would find a third that holds both.
+func uniformType(a, b types.Type) types.Type {
+	switch {
+	case a.Kind == types.KindVoid || b.Kind == types.KindVoid:
+		return types.Double
+	case a.Kind == types.KindDecimal && b.Kind == types.KindDecimal:
+		if holdsAll(a, b) {
+			return a
+		}
+	case a.IsFloating() != b.IsFloating():
+		if a.IsFloating() {
+			return a
+		}
+	case a.Kind > b.Kind:
+		return a
+	}
+	return b
 }

@@ -1,7 +1,9 @@
 package function
 
 import (
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
@@ -73,13 +75,40 @@ func search[R any](ms *matchers, s, pattern string, use func(*regex.Matcher) (R,
 // could be wrong, it counts as infallible.
 func matching(build func(*matchers) Bound, result types.Type, params ...types.Type) binder {
 	return taking(len(params), len(params), func(c Call) (Bound, error) {
-		bound := perWorker(func() Bound { return build(newMatchers()) })
+		bound := perWorker(func() Bound { return mendingBytes(build(newMatchers())) })
 		if pattern, ok := c.constant(1, types.String); ok && (len(params) == 2 || c.Name == "split") {
 			_, err := regex.Compile(pattern.Text)
 			bound.Fallible = err != nil
 		}
 		return c.signature(bound, result, params...)
 	})
+}
+
+// mendingBytes lets a pattern that is not UTF-8 match as in Java, to which each stray byte is U+FFFD.
+func mendingBytes(bound Bound) Bound {
+	run := bound.Kernel
+	var sound string
+	isStray := func(pattern string) bool {
+		if pattern != sound && !utf8.ValidString(pattern) {
+			return true
+		}
+		sound = pattern
+		return false
+	}
+	bound.Kernel = func(out vec, args []vec) error {
+		sound = "" // the last batch is gone
+		if !slices.ContainsFunc(vector.Values[string](args[1]), isStray) {
+			return run(out, args)
+		}
+		args = slices.Clone(args)
+		for i, arg := range args[:2] {
+			args[i] = vector.New(types.String)
+			mended := list.Map(vector.Values[string](arg), func(s string) string { return string([]rune(s)) })
+			vector.Wrap(args[i], mended, arg.Nulls)
+		}
+		return run(out, args)
+	}
+	return bound
 }
 
 func matchesAnywhere(ms *matchers) Bound {

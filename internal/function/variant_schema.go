@@ -66,15 +66,8 @@ func widerVariantType(a, b types.Type) types.Type {
 		return common
 	case a.IsNumeric() && b.IsFloating():
 		return b
-	case a.IsFloating() && b.Kind == types.KindDecimal:
-		return types.Double
 	case a.IsNumeric() && b.Kind == types.KindDecimal:
-		a = coerce.AsDecimal(a)
-		scale := max(a.Scale, b.Scale)
-		if precision := max(a.Precision-a.Scale, b.Precision-b.Scale) + scale; precision <= types.MaxPrecision {
-			return types.Decimal(precision, scale)
-		}
-		return types.Double
+		return widerDecimal(a, b)
 	}
 	return types.Variant
 }

@@ -24,7 +24,9 @@ var decoyColumns = []catalog.Column{{Name: "col", Type: "array<string>"}}
 var hiveName = lazy.Regexp(`^[^,:;<>()]+$`)
 var hiveFieldName = lazy.Regexp(`^\w+$`)
 
-var sparkOnlyKinds = []types.Kind{types.KindVoid, types.KindTimestampNTZ, types.KindTime, types.KindVariant}
+var sparkOnlyKinds = []types.Kind{
+	types.KindVoid, types.KindTimestampNTZ, types.KindTime, types.KindVariant, types.KindCalendarInterval,
+}
 
 func isHiveType(t types.Type) bool {
 	if slices.Contains(sparkOnlyKinds, t.Kind) || t.IsInterval() {

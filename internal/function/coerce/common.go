@@ -83,7 +83,7 @@ func (r Rules) withString(t types.Type) (types.Type, bool) {
 	case t.IsNumeric():
 		return types.Double, true
 	}
-	return t, !t.IsNested() && !t.IsInterval()
+	return t, !t.IsNested() && !t.IsInterval() && t.Kind != types.KindCalendarInterval
 }
 
 func (r Rules) widerNested(a, b types.Type) (types.Type, bool) {

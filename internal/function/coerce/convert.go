@@ -64,7 +64,7 @@ func Assignable(from, to types.Type) bool {
 
 // Orderable reports whether values of the type can be compared and sorted.
 func Orderable(t types.Type) bool {
-	return !t.Contains(types.KindMap) && !t.Contains(types.KindVariant)
+	return !slices.ContainsFunc([]types.Kind{types.KindMap, types.KindVariant, types.KindCalendarInterval}, t.Contains)
 }
 
 func fieldwise(from, to types.Type, converts func(from, to types.Type) bool) bool {

@@ -8,7 +8,8 @@ import (
 
 // FitsVariant reports whether a variant can stand for values of the type.
 func FitsVariant(t types.Type) bool {
-	if t.IsInterval() || t.Kind == types.KindTime || t.Kind == types.KindMap && t.Fields[0].Type.Kind != types.KindString {
+	if t.IsInterval() || t.Kind == types.KindTime || t.Kind == types.KindCalendarInterval ||
+		t.Kind == types.KindMap && t.Fields[0].Type.Kind != types.KindString {
 		return false
 	}
 	return !slices.ContainsFunc(t.Fields, func(field types.Field) bool { return !FitsVariant(field.Type) })

@@ -59,6 +59,8 @@ type Parser struct {
 	NonFinite, Controls bool
 	// OnlyDoubleQuotes refuses a string in single quotes.
 	OnlyDoubleQuotes bool
+	// LeadingZeros allows them in a number, and drops them.
+	LeadingZeros bool
 
 	rest  string
 	nodes []node
@@ -109,6 +111,9 @@ func (p *Parser) value(key string, depth int) (ok bool) {
 			end = len(p.rest)
 		}
 		n.text, p.rest = p.rest[:end], p.rest[end:]
+		if p.LeadingZeros {
+			n.text = withoutLeadingZeros(n.text)
+		}
 		n.kind, ok = p.classify(n.text)
 	}
 	n.size = len(p.nodes) - at
@@ -175,6 +180,15 @@ func (p *Parser) classify(word string) (Kind, bool) {
 		rest, ok = skipDigits(rest)
 	}
 	return Fraction, ok && rest == ""
+}
+
+func withoutLeadingZeros(word string) string {
+	digits := strings.TrimPrefix(word, "-")
+	sign := word[:len(word)-len(digits)]
+	for len(digits) > 1 && digits[0] == '0' && digits[1]-'0' <= 9 {
+		digits = digits[1:]
+	}
+	return sign + digits
 }
 
 func skipDigits(text string) (rest string, found bool) {

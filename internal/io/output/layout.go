@@ -7,6 +7,7 @@ import (
 
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/spelling"
+	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/internal/io/hive"
 	"github.com/keel/keel/types"
 )
@@ -121,7 +122,7 @@ func (t Template) Bind(schema types.Schema, inputs int, keys []int) (Layout, err
 	}
 	names := t.Keys()
 	for i, position := range keys {
-		if keyType := schema[position].Type; keyType.IsNested() || keyType.Kind == types.KindVariant {
+		if keyType := schema[position].Type; keyType.IsNested() || !coerce.Orderable(keyType) {
 			return Layout{}, fault.New("INVALID_PARTITION_COLUMN_DATA_TYPE",
 				"`%s` is of type %s, which cannot name a folder", names[i], keyType)
 		}

@@ -50,6 +50,10 @@ func checkWritable(t types.Type, name string) error {
 	if t.Kind == types.KindStruct && len(t.Fields) == 0 {
 		return fault.New("EMPTY_SCHEMA_NOT_SUPPORTED_FOR_DATASOURCE", "%s has no columns, which Parquet cannot hold", name)
 	}
+	if t.Kind == types.KindCalendarInterval {
+		return fault.New("UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE",
+			"%s is an interval of months, days and time, which Keel does not write to Parquet. Cast it to a string", name)
+	}
 	names := map[string]bool{}
 	for _, field := range t.Fields {
 		if names[strings.ToLower(field.Name)] {

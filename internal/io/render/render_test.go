@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/io/render"
 	"github.com/keel/keel/internal/testing/testkit"
 	"github.com/keel/keel/types"
@@ -39,7 +40,7 @@ func TestEachFormatOfAValue(t *testing.T) {
 	} {
 		batch := testkit.Batch(testkit.Vector(c.typ, c.value))
 		got := [3]string{
-			render.Cells(batch, india)[0][0],
+			render.Cells(batch, &settings.Semantics{Zone: india})[0][0],
 			string(render.CSV{Zone: india, EscapeFormulas: true}.Append(nil, batch)),
 			string(render.JSON{Zone: india}.Append(nil, types.Schema{{Name: "c", Type: c.typ}}, batch)),
 		}

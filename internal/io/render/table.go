@@ -7,25 +7,25 @@ import (
 	"html"
 	"strconv"
 	"strings"
-	"time"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/rivo/uniseg"
 
 	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/types"
 )
 
 // Cells spells each value as Spark's show does.
-func Cells(batch *vector.Batch, zone *time.Location) [][]string {
+func Cells(batch *vector.Batch, how *settings.Semantics) [][]string {
 	rows := make([][]string, batch.Len)
 	var text []byte
 	for row := range rows {
 		rows[row] = make([]string, len(batch.Columns))
 		for i, v := range batch.Columns {
-			text = appendCell(text[:0], v, row, zone)
+			text = appendCell(text[:0], v, row, how)
 			rows[row][i] = string(text)
 		}
 	}
@@ -33,14 +33,14 @@ func Cells(batch *vector.Batch, zone *time.Location) [][]string {
 }
 
 // appendCell differs from a cast to string in its nulls and its binary values, at any depth.
-func appendCell(text []byte, v *vector.Vector, row int, zone *time.Location) []byte {
+func appendCell(text []byte, v *vector.Vector, row int, how *settings.Semantics) []byte {
 	switch {
 	case v.IsNull(row):
 		return append(text, "NULL"...)
 	case v.Type.Kind == types.KindBinary:
-		return fmt.Appendf(text, "[% X]", vector.Values[string](v)[row])
+		return textconv.AppendBinary(text, vector.Values[string](v)[row], how.BinaryStyle)
 	case !v.Type.IsNested():
-		return textconv.Append(text, v, row, zone)
+		return textconv.Append(text, v, row, how.Zone)
 	}
 	brackets, separator := "{}", ", "
 	switch v.Type.Kind {
@@ -58,7 +58,7 @@ func appendCell(text []byte, v *vector.Vector, row int, zone *time.Location) []b
 			} else if item > first {
 				text = append(text, ", "...)
 			}
-			text = appendCell(text, child, item, zone)
+			text = appendCell(text, child, item, how)
 		}
 	}
 	return append(text, brackets[1])

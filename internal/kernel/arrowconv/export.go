@@ -8,6 +8,7 @@ import (
 	arrowmemory "github.com/apache/arrow/go/v15/arrow/memory"
 
 	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/calendar"
 	"github.com/keel/keel/internal/base/decimal"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
@@ -89,6 +90,12 @@ func (b *buffers) export(t arrow.DataType, v *vector.Vector) (data arrow.ArrayDa
 	case vector.Struct:
 		children, err = b.exportAll(t.(*arrow.StructType).Fields(), v.Children)
 	default:
+		if v.Type.Kind == types.KindCalendarInterval {
+			var spans *arrowmemory.Buffer
+			spans, err = exportSpans(v)
+			parts = append(parts, spans)
+			break
+		}
 		parts = append(parts, b.exportFixed(v))
 	}
 	if err != nil {
@@ -128,6 +135,21 @@ func (b *buffers) exportFixed(v *vector.Vector) *arrowmemory.Buffer {
 		}
 	}
 	return bufferOf(bytes)
+}
+
+func exportSpans(v *vector.Vector) (*arrowmemory.Buffer, error) {
+	spans := make([]arrow.MonthDayNanoInterval, v.Len)
+	for row, held := range vector.Values[decimal.Int128](v) {
+		if v.IsNull(row) {
+			continue
+		}
+		s := calendar.SpanOf(held)
+		if s.Micros*1000/1000 != s.Micros {
+			return nil, fault.New("CAST_OVERFLOW", "the time of the interval %s is beyond Arrow's nanoseconds", s.Append(nil))
+		}
+		spans[row] = arrow.MonthDayNanoInterval{Months: s.Months, Days: s.Days, Nanoseconds: s.Micros * 1000}
+	}
+	return bufferOf(spans), nil
 }
 
 // offsetsOf returns where each row's content starts, and then where the last one's ends. A null has none.

@@ -79,6 +79,8 @@ func HasNanoseconds(t types.Type, from arrow.Array) bool {
 
 func countsNanoseconds(t arrow.DataType) bool {
 	switch t := t.(type) {
+	case *arrow.MonthDayNanoIntervalType:
+		return true
 	case arrow.TemporalWithUnit:
 		return t.TimeUnit() == arrow.Nanosecond
 	case arrow.ExtensionType:
@@ -246,6 +248,8 @@ func (im Importer) importScalars(v *vector.Vector, from arrow.Array, rows []int3
 		return importMicros(v, rows, im.Exact, from.Value, from.DataType().(*arrow.Time32Type).Unit)
 	case *array.Time64:
 		return importMicros(v, rows, im.Exact, from.Value, from.DataType().(*arrow.Time64Type).Unit)
+	case *array.MonthDayNanoInterval:
+		return im.importSpans(v, from, rows)
 	case *array.Duration:
 		return importMicros(v, rows, im.Exact, from.Value, from.DataType().(*arrow.DurationType).Unit)
 	}
@@ -284,6 +288,17 @@ func importDecimals(v *vector.Vector, from *array.Decimal128, rows []int32) erro
 		digits, fits := wide(row)
 		return digits.Int64(), fits
 	})
+}
+
+func (im Importer) importSpans(v *vector.Vector, from *array.MonthDayNanoInterval, rows []int32) (err error) {
+	fill(v, rows, func(row int) decimal.Int128 {
+		s := from.Value(row)
+		if im.Exact && s.Nanoseconds%1000 != 0 {
+			err = calendar.ErrNanoseconds
+		}
+		return calendar.Span{Months: s.Months, Days: s.Days, Micros: floorDiv(s.Nanoseconds, 1000)}.Held()
+	})
+	return err
 }
 
 func importMicros[T ~int32 | ~int64](

@@ -98,6 +98,7 @@ var exportedTypes = [...]arrow.DataType{
 	types.KindYearMonthInterval: arrow.FixedWidthTypes.MonthInterval,
 	types.KindDayTimeInterval:   arrow.FixedWidthTypes.Duration_us,
 	types.KindTime:              arrow.FixedWidthTypes.Time64us,
+	types.KindCalendarInterval:  arrow.FixedWidthTypes.MonthDayNanoInterval,
 }
 
 // ImportSchema returns the columns that hold an Arrow schema's, or refuses one of them by name.
@@ -199,7 +200,10 @@ var importedTypes = map[arrow.Type]types.Type{
 	arrow.DATE32:            types.Date,
 	arrow.DATE64:            types.Date,
 	arrow.INTERVAL_MONTHS:   types.YearMonthInterval,
-	arrow.TIME32:            types.Time(types.MaxTimePrecision),
-	arrow.TIME64:            types.Time(types.MaxTimePrecision),
-	arrow.DURATION:          types.DayTimeInterval,
+
+	arrow.INTERVAL_MONTH_DAY_NANO: types.CalendarInterval,
+
+	arrow.TIME32:   types.Time(types.MaxTimePrecision),
+	arrow.TIME64:   types.Time(types.MaxTimePrecision),
+	arrow.DURATION: types.DayTimeInterval,
 }

@@ -39,10 +39,10 @@ func (d decoders) scalar(name string, from types.Type, to reflect.Type) decoder 
 		if from.Kind == types.KindDayTimeInterval || from.Kind == types.KindTime {
 			return durationDecoder(fail)
 		}
-	case from.Kind == types.KindVariant && kind == reflect.String:
-		return jsonDecoder[string](d.zone)
+	case (from.Kind == types.KindVariant || from.Kind == types.KindCalendarInterval) && kind == reflect.String:
+		return spellingDecoder[string](d.zone)
 	case from.Kind == types.KindVariant && kind == reflect.Slice && isBytes(to):
-		return jsonDecoder[[]byte](d.zone)
+		return spellingDecoder[[]byte](d.zone)
 	case isTime(to):
 		return d.timeDecoder(from)
 	case isDecimal(to):
@@ -201,7 +201,7 @@ func (c *digitColumn) at(row int32) decimal.Int128 {
 	return decimal.FromInt64(c.narrow[row])
 }
 
-func jsonDecoder[T string | []byte](zone *time.Location) decoder {
+func spellingDecoder[T string | []byte](zone *time.Location) decoder {
 	return func(_ *scratch, dst cells, v *vector.Vector, rows []int32) error {
 		for i, row := range rows {
 			if row != skipped {

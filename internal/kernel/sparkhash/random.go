@@ -14,7 +14,7 @@ func NewRandom(seed int64) Random {
 	return Random{uint64(hash[0])<<32 | uint64(low)}
 }
 
-// Bits returns a number of n bits, at most 31.
+// Bits returns a number of n bits, at most 32.
 func (r *Random) Bits(n int) int32 {
 	r.state ^= r.state << 21
 	r.state ^= r.state >> 35

@@ -56,6 +56,8 @@ func Append(text []byte, v *vector.Vector, row int, zone *time.Location) []byte 
 		return calendar.AppendLocal(text, integer(v, row))
 	case types.KindTime:
 		return calendar.AppendClock(text, integer(v, row))
+	case types.KindCalendarInterval:
+		return calendar.SpanOf(vector.Values[decimal.Int128](v)[row]).Append(text)
 	case types.KindVariant:
 		return AppendVariant(text, variant.Of(vector.Values[string](v)[row]), zone)
 	case types.KindYearMonthInterval, types.KindDayTimeInterval:

@@ -109,8 +109,6 @@ func (a *analyzer) scalarCall(e expr.Expr, s *scope) expr.Expr {
 		return a.variantGet(e, s)
 	case isFileName(e):
 		return a.fileName(e)
-	case movesByCalendar(e):
-		return a.moveByCalendar(e, s)
 	case e.Name == "struct":
 		return a.structCall(e, s)
 	case slices.ContainsFunc(e.Args, isLambda) || lacksLambda(e):

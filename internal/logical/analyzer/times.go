@@ -45,34 +45,3 @@ func (a *analyzer) timeWindows(input relation, n plan.Select) (relation, plan.Se
 	input.names = append(slices.Clip(input.names), attribute{Column: window, unlisted: true})
 	return input, n
 }
-
-// movesByCalendar reports whether a call adds or subtracts a make_interval, whose months and days no type holds.
-func movesByCalendar(e expr.Expr) bool {
-	return algebra.IsCall(e, "+", "-") && len(e.Args) == 2 &&
-		algebra.IsCall(e.Args[1], "make_interval") && len(e.Args[1].Args) <= 7
-}
-
-// moveByCalendar applies the months of such an interval, then its days, and then its time.
-func (a *analyzer) moveByCalendar(e expr.Expr, s *scope) expr.Expr {
-	a.refuseClauses(e.Args[1])
-	fields := slices.Repeat([]expr.Expr{expr.Lit(0)}, 7)
-	copy(fields, a.resolveAll(e.Args[1].Args, s))
-	start := a.resolve(e.Args[0], s)
-	result := start.Type
-	if !result.IsDatetime() {
-		start, result = a.cast(start, types.Timestamp), types.String
-	}
-	hasTime := slices.ContainsFunc(fields[4:], func(field expr.Expr) bool { return !field.SameAs(expr.Lit(0)) })
-	if result.Kind == types.KindDate && hasTime {
-		a.fail("INVALID_INTERVAL_WITH_MICROSECONDS_ADDITION",
-			"hours, minutes and seconds cannot be added to a date; cast it to a timestamp")
-	}
-	days := a.call("+", a.call("*", fields[2], expr.Lit(7)), fields[3])
-	moved := a.call(e.Name, start, a.call("make_ym_interval", fields[:2]...))
-	moved = a.call(e.Name, moved, a.call("make_dt_interval", days))
-	// Added as an interval, each 24 hours of the time would count as a day of the calendar.
-	microsecond := expr.Expr{Type: types.DayTimeInterval, Value: types.IntValue(1)}
-	elapsed := a.call("div", a.call("make_dt_interval", expr.Lit(0), fields[4], fields[5], fields[6]), microsecond)
-	moved = a.call("timestampadd", expr.Lit("MICROSECOND"), a.call(e.Name, expr.Lit(0), elapsed), moved)
-	return a.cast(moved, result)
-}

@@ -39,7 +39,9 @@ func (s stored) add(e expr.Expr) {
 }
 
 func holdsTimes(t types.Type) bool {
-	kinds := []types.Kind{types.KindTimestamp, types.KindTimestampNTZ, types.KindTime, types.KindDayTimeInterval}
+	kinds := []types.Kind{
+		types.KindTimestamp, types.KindTimestampNTZ, types.KindTime, types.KindDayTimeInterval, types.KindCalendarInterval,
+	}
 	return slices.ContainsFunc(kinds, t.Contains)
 }
 

@@ -48,6 +48,9 @@ func (p *parser) dataType() types.Type {
 	case "TIME":
 		return p.timeType(name)
 	case "INTERVAL":
+		if !isIntervalUnit(p.peek(0).key) {
+			return types.CalendarInterval
+		}
 		return p.intervalType()
 	case "ARRAY", "MAP", "STRUCT":
 		return p.nestedType(name)

@@ -119,7 +119,7 @@ func (p *parser) interval() expr.Expr {
 		if words == nil && p.peek(1).is("TO") {
 			return p.unitToUnit(origin, amount)
 		}
-		words = append(words, amount, p.take().key)
+		words = append(words, signAndSpace.ReplaceAllString(amount, "$1"), p.take().key)
 	}
 	return p.sumOfUnits(origin, words)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/spelling"
+	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/sql/parser"
 	"github.com/keel/keel/internal/table/versioned"
@@ -131,7 +132,7 @@ func (c command) countRows(files *dataset.Dataset) (*int64, error) {
 }
 
 func hasStatistics(column parser.Column) bool {
-	return !column.Type.IsNested() && column.Type.Kind != types.KindVariant
+	return !column.Type.IsNested() && coerce.Orderable(column.Type)
 }
 
 func measurable(t table, s parser.Analyze) ([]parser.Column, error) {

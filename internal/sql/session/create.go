@@ -12,6 +12,7 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/spelling"
+	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/internal/io/commit"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/option"
@@ -21,7 +22,6 @@ import (
 	"github.com/keel/keel/io/catalog"
 	"github.com/keel/keel/io/storage"
 	"github.com/keel/keel/plan"
-	"github.com/keel/keel/types"
 )
 
 func newID() string { return strings.ToLower(rand.Text()[:12]) }
@@ -268,7 +268,7 @@ func (c command) partitionsLast(columns []parser.Column, partitionBy []string) (
 	})
 	for _, column := range list.Pick(columns, positions) {
 		ordered = append(ordered, column)
-		if column.Type.IsNested() || column.Type.Kind == types.KindVariant {
+		if column.Type.IsNested() || !coerce.Orderable(column.Type) {
 			return nil, fault.New("INVALID_PARTITION_COLUMN_DATA_TYPE", "%s is of type %s, which cannot name a folder",
 				parser.QuoteName(column.Name), column.Type)
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/spelling"
+	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/internal/table/plans"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
@@ -55,7 +56,7 @@ func (s *Shape) withKey(names []string) (*Shape, error) {
 			return nil, NoSuchColumn(name, s.Schema)
 		case spelling.IndexOf(names, name) != i:
 			return nil, fault.New("INVALID_PARAMETER_VALUE", "`%s` is given twice for the key", name)
-		case s.Schema[at].Type.IsNested() || s.Schema[at].Type.Kind == types.KindVariant:
+		case s.Schema[at].Type.IsNested() || !coerce.Orderable(s.Schema[at].Type):
 			return nil, fault.New("INVALID_PARAMETER_VALUE", "`%s` is of type %s, which is nested and cannot serve for a key",
 				name, s.Schema[at].Type)
 		}

@@ -110,6 +110,11 @@ func newParser(t types.Type, style Style, rules *Rules) parser {
 		return each(s.timestamp)
 	case types.KindTime:
 		return each(s.clock)
+	case types.KindCalendarInterval:
+		return each(func(text string) (decimal.Int128, bool) {
+			span, ok := calendar.ParseSpan(text)
+			return span.Held(), ok
+		})
 	case types.KindVariant:
 		return variants()
 	case types.KindYearMonthInterval:

@@ -169,7 +169,7 @@ func checkStorable(t types.Type, path []string) error {
 	if t.Kind == types.KindStruct && len(t.Fields) == 0 && len(path) == 0 {
 		return fault.New("DELTA_EMPTY_DATA", "a Delta table needs a column")
 	}
-	if t.Kind == types.KindVoid || t.IsInterval() || t.Kind == types.KindTime ||
+	if t.Kind == types.KindVoid || t.IsInterval() || t.Kind == types.KindTime || t.Kind == types.KindCalendarInterval ||
 		t.Kind == types.KindStruct && len(t.Fields) == 0 {
 		return fault.New("DELTA_UNSUPPORTED_DATA_TYPES", "the column %s is of the type %s, which Delta lacks. Cast it",
 			quoted(path), t)

@@ -273,7 +273,8 @@ func TestTheCatalogStaysLocalBesideHadoopsConfiguration(t *testing.T) {
 
 func TestAMetastoreTakesAlterationsAndLoads(t *testing.T) {
 	onEachMetastore(t, func(t *testing.T, e *frame.Engine, outside string) {
-		check(t, e.Exec(t.Context(), `CREATE TABLE t (id int, v string COMMENT 'old') PARTITIONED BY (day int) STORED AS parquet;
+		check(t, e.Exec(t.Context(), `CREATE TABLE t (id int, v string COMMENT 'old')
+				PARTITIONED BY (day int) STORED AS parquet;
 			INSERT OVERWRITE DIRECTORY '`+outside+`/new' USING parquet SELECT 1 AS id, 'a' AS v;
 			LOAD DATA INPATH '`+outside+`/new' INTO TABLE t PARTITION (day = 1);
 			ALTER TABLE t PARTITION (day = 1) RENAME TO PARTITION (day = 2);

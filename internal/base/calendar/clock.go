@@ -24,7 +24,8 @@ func ParseClock(text string) (clock int64, ok bool) {
 		return clock, true
 	}
 	ok = Hour <= clock && clock < 13*Hour
-	if clock %= 12 * Hour; isAfternoon {
+	clock %= 12 * Hour
+	if isAfternoon {
 		clock += 12 * Hour
 	}
 	return clock, ok

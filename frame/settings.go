@@ -37,7 +37,8 @@ func (c *configuration) set(key, value string) (warning string, err error) {
 }
 
 // Set changes a setting for the actions that start from now on. An unknown key is an error if it starts with "keel.",
-// and otherwise a warning unless it only tunes Spark or Hive. The memory budget and the number of threads cannot change.
+// and otherwise a warning unless it only tunes Spark or Hive. The memory budget and the number of threads cannot
+// change.
 func (e *Engine) Set(key, value string) error {
 	var warning string
 	err := e.reconfigure(func(c *configuration) (err error) {

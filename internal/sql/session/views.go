@@ -216,7 +216,11 @@ func (c command) viewPlan(name string, view *temporaryView, mode string) (plan.N
 			byName[key] = append(byName[key], column)
 		}
 		names := view.results
-		if names == nil {
+		// The name that is made from an expression depends on the program that made the view.
+		isSpelledOtherwise := func(name string) bool {
+			return strings.Contains(name, "(") && byName[view.semantics.NameKey(name)] == nil
+		}
+		if names == nil || slices.ContainsFunc(names, isSpelledOtherwise) {
 			names = list.Map(input, func(column expr.Column) string { return column.Name })
 		}
 		if len(names) != len(view.columns) {

@@ -110,6 +110,9 @@ func timestampMaker(result types.Type, most int) binder {
 	return func(c Call) (Bound, error) {
 		isDateAlone := len(c.Args) == 1 && strings.HasSuffix(c.Name, "make_timestamp")
 		if isDateAlone || len(c.Args) == 2 || len(c.Args) == 3 && most == 7 {
+			if most == 7 { // Spark's setting for the word TIMESTAMP does not reach these forms
+				return bindDateAtTime(c, types.Timestamp)
+			}
 			return bindDateAtTime(c, result)
 		}
 		return timestampOfFields(result, most)(c)

@@ -37,6 +37,9 @@ func bindAccess(c Call) (Bound, error) {
 		if !coerce.Orderable(t.Fields[0].Type) {
 			return Bound{}, c.mismatch("INVALID_ORDERING_TYPE", "keys of this type cannot be compared")
 		}
+		if err := c.checkDottedKey(t.Fields[0].Type); err != nil {
+			return Bound{}, err
+		}
 		return c.signature(pickingChild(orFail, 1, findKey), t.Fields[1].Type, t, t.Fields[0].Type)
 	case t.Kind != types.KindArray:
 		return Bound{}, fault.New("INVALID_EXTRACT_BASE_FIELD_TYPE", "a value of type %s has no fields or elements", t)
@@ -49,6 +52,18 @@ func bindAccess(c Call) (Bound, error) {
 		bound.Fallible = !c.ANSIOff
 		return bound.typed(t.Fields[0].Type, t, types.Long)
 	}
+}
+
+// checkDottedKey catches m.name where the keys are numbers, even if no row would reach it.
+func (c Call) checkDottedKey(key types.Type) error {
+	name, ok := c.constant(1, types.String)
+	if !ok || c.Name != "getfield" || !key.IsNumeric() || c.ANSIOff {
+		return nil
+	}
+	if _, err := parseFloat(name.Text, 64); err != nil {
+		return fault.New(errMalformed.class, "`%s` is no key of a map whose keys are %s", name.Text, key)
+	}
+	return nil
 }
 
 func bindField(c Call, record types.Type) (Bound, error) {

@@ -86,6 +86,9 @@ func bindVariantGet(c Call) (Bound, error) {
 
 // bindVariantPath binds the operator, whose last argument only names its result.
 func bindVariantPath(c Call) (Bound, error) {
+	if c.Args[0].Type.Kind == types.KindVoid {
+		return Bound{}, c.unexpected(0, "variant")
+	}
 	named := c.Args[2].Type
 	c.Args, c.Target = c.Args[:2], types.Variant
 	bound, err := bindVariantGet(c)

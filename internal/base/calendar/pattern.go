@@ -127,7 +127,7 @@ func errNoSuchLetters(pattern, run string) error {
 }
 
 func errFullZoneName(pattern string) error {
-	return fault.Unsupported("the pattern %.200q asks for the full name of a time zone; use z or XXX", pattern)
+	return fault.Unsupported("the full name of a time zone, which the pattern %.200q asks for; use z or XXX", pattern)
 }
 
 // digits returns how many digits an item is read from, or zeros if it is not a whole number.

@@ -35,7 +35,7 @@ const (
 		analyzer.preferColumnOverLcaInArrayIndex chunkBase64String.enabled defaultColumn.enabled
 		defaultColumn.useNullsForMissingDefaultValues icu.caseMappings.enabled
 		json.enableExactStringParsing json.enablePartialResults parquet.inferTimestampNTZ.enabled parquet.int96AsTimestamp
-		prioritizeOrdinalResolutionInSort.enabled readSideCharPadding retainGroupColumns runSQLOnFiles
+		readSideCharPadding retainGroupColumns runSQLOnFiles
 		sources.partitionColumnTypeInference.enabled sources.validatePartitionColumns mapZipWithUsesJavaCollections
 		assumeAnsiFalseIfNotPersisted.enabled analyzer.sqlFunctionResolution.applyConfOverrides
 		enforceTypeCoercionBeforeUnionDeduplication.enabled variant.allowReadingShredded orderingAwareLimitOffset

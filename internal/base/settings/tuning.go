@@ -27,7 +27,7 @@ const sqlTuningFamilies = `
 	parquet.respectsummary parser.eager parser.manage parser.parserdfa
 
 	allownamedfunctionarguments catalogimplementation datetime.java8api. operatorpipesyntaxenabled scripting.
-	timetype.enabled addpartitioninbatch. alwaysinline pivotmaxvalues selfjoinauto`
+	timetype.enabled addpartitioninbatch. alwaysinline pivotmaxvalues selfjoinauto prioritizeordinal`
 
 // OnlyTunes reports whether a key that Keel lacks is known to change no result.
 func OnlyTunes(key string) bool {

@@ -34,8 +34,16 @@ var machine = sync.OnceValue(func() string {
 	return fmt.Sprintf("-%.6x", sha256.Sum256(append(boot, host...)))
 })
 
-// NewID returns what tells a write's files from those of any other.
-func NewID() string { return strings.ToLower(rand.Text()[:16]) }
+// NewID returns what tells a write's files from those of any other. It starts with the millisecond, so that files sort
+// by when they were written, and a script that appends reads its rows back in the same order on every run.
+func NewID() string {
+	const digits = "234567abcdefghijklmnopqrstuvwxyz"
+	id := []byte(strings.ToLower(rand.Text()[:16]))
+	for i, now := 8, time.Now().UnixMilli(); i >= 0; i, now = i-1, now/32 {
+		id[i] = digits[now%32]
+	}
+	return string(id)
+}
 
 func stagingName(id string, isLocked bool) string {
 	if isLocked {

@@ -12,7 +12,7 @@ func generatorEntries() []Scalar {
 		analyzed("inline_outer(array): inline, with a row of nulls if there is nothing."),
 		analyzed("stack(n, x, ...): the values, laid out in n rows."),
 		analyzed("json_tuple(json, key, ...): one row, with the text of the object's member for each key."),
-		analyzed("variant_explode(variant): a row of pos, key and value for each member of an object or element of an array."),
+		analyzed("variant_explode(variant): a row of pos, key and value for each item of an object or an array."),
 		analyzed("variant_explode_outer(variant): variant_explode, with a row of nulls if there is nothing."),
 		analyzed("range([start, ]end[, step[, partitions]]): in FROM, a table of the bigints id from start up to end."),
 	}

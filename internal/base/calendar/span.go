@@ -32,7 +32,9 @@ func NewSpan(months, days int64, micros decimal.Int128) (_ Span, fits bool) {
 // Append spells the span as 1 years 2 months -3 days 4.5 seconds.
 func (s Span) Append(text []byte) []byte {
 	start := len(text)
-	amounts := [...]int64{int64(s.Months / 12), int64(s.Months % 12), int64(s.Days), s.Micros / Hour, s.Micros / Minute % 60}
+	amounts := [...]int64{
+		int64(s.Months / 12), int64(s.Months % 12), int64(s.Days), s.Micros / Hour, s.Micros / Minute % 60,
+	}
 	for i, unit := range [...]string{" years ", " months ", " days ", " hours ", " minutes "} {
 		if amounts[i] != 0 {
 			text = append(strconv.AppendInt(text, amounts[i], 10), unit...)

@@ -71,9 +71,10 @@ func (w *Writer) WithFieldIDs(mapping evolve.Mapping) (_ *Writer, err error) {
 	var number func(t types.Type, m evolve.Mapping)
 	number = func(t types.Type, m evolve.Mapping) {
 		rest[0].FieldID, rest = m.ID, rest[1:]
-		if t.Kind == types.KindArray || t.Kind == types.KindMap {
+		switch t.Kind {
+		case types.KindArray, types.KindMap:
 			rest = rest[1:] // the group that repeats
-		} else if t.Kind == types.KindVariant {
+		case types.KindVariant:
 			rest = rest[len(variant.Stored.Fields):] // its parts go by name
 		}
 		for i, field := range t.Fields {

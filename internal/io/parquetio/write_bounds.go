@@ -27,11 +27,12 @@ func BoundsIn(footer []byte, size int64) ([]LeafBounds, error) {
 	var all []LeafBounds
 	var visit func(node *meta.Node, path []string)
 	visit = func(node *meta.Node, path []string) {
-		if node.IsLeaf() {
+		switch {
+		case node.IsLeaf():
 			all = append(all, boundsOf(parsed, node, path))
-		} else if node.Type.Kind == types.KindVariant { // whose metadata is null just where it is
+		case node.Type.Kind == types.KindVariant: // whose metadata is null just where it is
 			all = append(all, LeafBounds{Path: path, Type: node.Type, Nulls: boundsOf(parsed, node.Children[0], path).Nulls})
-		} else if node.Type.Kind == types.KindStruct {
+		case node.Type.Kind == types.KindStruct:
 			for i, child := range node.Children {
 				visit(child, append(slices.Clip(path), node.Type.Fields[i].Name))
 			}

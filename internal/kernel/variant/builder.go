@@ -111,7 +111,7 @@ func (b *Builder) copyMembers(members Items) {
 func (b *Builder) Open() {
 	b.open = append(b.open, opening{len(b.items), len(b.data)})
 	if len(b.open) > MaxDepth {
-		b.err = cmp.Or(b.err, error(errTooDeep))
+		b.err = cmp.Or(b.err, errTooDeep)
 	}
 }
 
@@ -165,7 +165,7 @@ func (b *Builder) close(basic, idWidth int) {
 	if basic == basicObject {
 		flags = isLarge<<4 | (idWidth-1)<<2
 	}
-	header := append(b.header[:0], byte((flags|(offsetWidth-1))<<2|basic))
+	header := appendNumber(b.header[:0], uint64((flags|(offsetWidth-1))<<2|basic), 1)
 	header = appendNumber(header, uint64(len(items)), 1+3*isLarge)
 	for _, it := range items {
 		header = appendNumber(header, uint64(it.id), idWidth)

@@ -1,7 +1,7 @@
 // Package variant reads and builds values in Parquet's Variant encoding.
 //
-// A vector holds a variant as one string: its metadata, which says where it ends, and then its value. Bytes from outside
-// are checked once, by [Join] or an [Assembler], and all else here trusts them.
+// A vector holds a variant as one string: its metadata, which says where it ends, and then its value. Bytes from
+// outside are checked once, by [Join] or an [Assembler], and all else here trusts them.
 package variant
 
 import (

@@ -141,7 +141,8 @@ func parseSchema(metadata Metadata, mapping Mapping) (s *Schema, err error) {
 		case slices.Contains(s.Partitions, at):
 			return nil, fault.New("DELTA_DUPLICATE_COLUMNS_FOUND", "the partition column `%s` is named twice", name)
 		case s.Columns[at].Type.IsNested() || s.Columns[at].Type.Kind == types.KindVariant:
-			return nil, fault.New("DELTA_INVALID_PARTITION_COLUMN_TYPE", "the partition column `%s` is of the type %s, which cannot name a folder",
+			return nil, fault.New("DELTA_INVALID_PARTITION_COLUMN_TYPE",
+				"the partition column `%s` is of the type %s, which cannot name a folder",
 				name, s.Columns[at].Type)
 		default:
 			s.Partitions = append(s.Partitions, at)

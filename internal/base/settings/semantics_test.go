@@ -8,7 +8,8 @@ import (
 func TestStoredSettingsComeBack(t *testing.T) {
 	changed := map[string]string{ANSIKey: "false", ZoneKey: "Asia/Tokyo", TimeParserKey: "legacy"}
 	stored := map[string]string{
-		"spark.sql.shuffle.partitions": "0", "spark.sql.parquet.writeLegacyFormat": "true", "spark.sql.groupByOrdinal": "true",
+		"spark.sql.shuffle.partitions": "0", "spark.sql.parquet.writeLegacyFormat": "true",
+		"spark.sql.groupByOrdinal": "true",
 	}
 	maps.Copy(stored, changed)
 	semantics, err := SemanticsOf(stored)

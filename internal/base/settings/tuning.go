@@ -5,7 +5,7 @@ import "strings"
 // tuningFamilies start the keys that tune a JVM, a cluster or a plan of Spark's or Hive's, and change no result. A key
 // that Keel follows or fixes is found before these are tried.
 const tuningFamilies = `
-	hive. mapred. mapreduce. tez. yarn. io.compression. io.seqfile.
+	hive. mapred. mapreduce. tez. yarn. io.compression. io.seqfile. io.sort.
 
 	spark.app. spark.broadcast. spark.cleaner. spark.cores. spark.driver. spark.dynamicallocation. spark.eventlog.
 	spark.excludeonfailure. spark.blacklist. spark.executor. spark.executorenv. spark.hadoop.mapred spark.io. spark.kryo

@@ -35,7 +35,8 @@ func (Reader) NewReader(w *exec.Worker, request *dataset.Request) (dataset.Piece
 		return nil, err
 	}
 	r := &pieceReader{worker: w, scope: w.Memory.Child("reading CSV")}
-	if r.options, err = newReadOptions(withSettled(request.Options, findings.Settled), w.Job.Settings.Semantics); err != nil {
+	r.options, err = newReadOptions(withSettled(request.Options, findings.Settled), w.Job.Settings.Semantics)
+	if err != nil {
 		return nil, err
 	}
 	if r.table, err = cells.NewTable(request, &r.options.rules); err != nil {

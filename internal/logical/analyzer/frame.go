@@ -63,6 +63,7 @@ func (a *analyzer) signed(b expr.Bound) expr.Expr {
 
 // rangeOffset returns an offset as a type that can be added to the sort key.
 func (a *analyzer) rangeOffset(offset expr.Expr, key types.Type) expr.Expr {
+	defer a.follow(a.follow(a.env.InMode(false)))
 	switch t := offset.Type; {
 	case key.IsNumeric() && a.env.Rules().Castable(t, key) && !t.IsInterval():
 		return a.evaluate(a.cast(offset, key), "", "the offset of a frame")
@@ -92,6 +93,8 @@ func (a *analyzer) withRoom(key expr.Expr) expr.Expr {
 // rangeTarget replaces a bound's offset by a column with the value that the sort key has at that end of the frame.
 func (a *analyzer) rangeTarget(b expr.Bound, key expr.SortKey, column func(expr.Expr) expr.Expr) expr.Bound {
 	if hasOffset(b) {
+		// Targets must be in the order of their keys, so none may wrap.
+		defer a.follow(a.follow(a.env.InMode(false)))
 		operator := "+"
 		if (b.Kind == expr.Preceding) != key.Descending {
 			operator = "-"

@@ -93,15 +93,21 @@ func (a *analyzer) parameters(call expr.Expr, routine *logical.Routine, s *scope
 		default:
 			a.failWithout(call, parameter, "REQUIRED_PARAMETER_NOT_FOUND")
 		}
-		if !a.env.Rules().Castable(value.Type, parameter.Type) {
-			a.fail("DATATYPE_MISMATCH.CAST_WITHOUT_SUGGESTION", "the parameter %s of %s is %s, and %s is %s",
-				quote(parameter.Name), quote(call.Name), parameter.Type, value.DefaultName(), value.Type)
-		}
 		column := a.newColumn(parameter.Name, parameter.Type)
 		body.names = append(body.names, attribute{Column: column, qualifier: strings.Split(call.Name, ".")})
-		body.values[column.ID] = a.env.Fold(a.cast(value, parameter.Type))
+		body.values[column.ID] = a.argumentFor(parameter, value, call, routine)
 	}
 	return body
+}
+
+// argumentFor casts a value as the function's own settings have it.
+func (a *analyzer) argumentFor(parameter logical.Parameter, value, call expr.Expr, routine *logical.Routine) expr.Expr {
+	defer a.follow(a.follow(cmp.Or(routine.Semantics, a.env.Semantics)))
+	if !a.env.Rules().Castable(value.Type, parameter.Type) {
+		a.fail("DATATYPE_MISMATCH.CAST_WITHOUT_SUGGESTION", "the parameter %s of %s is %s, and %s is %s",
+			quote(parameter.Name), quote(call.Name), parameter.Type, value.DefaultName(), value.Type)
+	}
+	return a.env.Fold(a.cast(value, parameter.Type))
 }
 
 // namedParameters are those of the built-ins that take their arguments by name too.

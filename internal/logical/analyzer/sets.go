@@ -5,6 +5,7 @@ import (
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/internal/function/scalar"
 	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/plan"
@@ -36,13 +37,15 @@ func qualifiedLike(first relation, node plan.Node) relation {
 // alignTypes casts the columns of all parts to their common types.
 func (a *analyzer) alignTypes(parts []relation, operation string) []plan.Node {
 	common := scalar.TypesOf(parts[0].columns())
+	nodes := list.Map(parts, relation.exact)
 	for p, part := range parts {
 		columns := part.columns()
 		if len(columns) != len(common) {
 			a.fail("NUM_COLUMNS_MISMATCH", "the first input of %s has %s, and input %d has %d",
 				operation, list.Count(len(common), "column"), p+1, len(columns))
-			return list.Map(parts, relation.exact)
+			return nodes
 		}
+		before := slices.Clone(common)
 		for i, column := range columns {
 			t, ok := a.env.Rules().Common(common[i], column.Type)
 			if !ok {
@@ -51,8 +54,14 @@ func (a *analyzer) alignTypes(parts []relation, operation string) []plan.Node {
 			}
 			common[i] = t
 		}
+		// A chain is typed from the left, which shows where it turns to text: 1 after 1.5 is spelled 1.0.
+		if a.env.ANSIOff && !slices.EqualFunc(before, common, func(a, b types.Type) bool { return !coerce.MakesText(a, b) }) {
+			for i, earlier := range nodes[:p] {
+				nodes[i] = a.castColumns(earlier, before)
+			}
+		}
 	}
-	return list.Map(parts, func(part relation) plan.Node { return a.castColumns(part.exact(), common) })
+	return list.Map(nodes, func(node plan.Node) plan.Node { return a.castColumns(node, common) })
 }
 
 func (a *analyzer) castColumns(node plan.Node, to []types.Type) plan.Node {

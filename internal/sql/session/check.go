@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/keel/keel/internal/io/mounts"
+	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/io/sqlio"
 	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/sql/parser"
@@ -71,11 +72,17 @@ func (s *Session) checkRows(ctx context.Context, result Result, err error) error
 // checks are done.
 func (c command) rehearse(statement parser.Statement) (parser.Statement, error) {
 	switch s := statement.(type) {
-	case parser.Insert, parser.Merge, parser.Update, parser.Delete:
+	case parser.Insert:
+		return nil, c.rehearseInsert(s)
+	case parser.Merge, parser.Update, parser.Delete:
 		return parser.Explain{Statement: s}, nil
 	case parser.Several:
 		for _, insert := range s {
-			if _, err := c.explain(parser.Explain{Statement: insert}); err != nil {
+			planned, err := c.rehearse(insert)
+			if planned != nil {
+				_, err = c.explain(parser.Explain{Statement: insert})
+			}
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -99,6 +106,21 @@ func (c command) rehearse(statement parser.Statement) (parser.Statement, error) 
 		return s, nil
 	}
 	return c.rehearseUpkeep(statement)
+}
+
+// rehearseInsert also enters the partition that an insert names, which a later statement may rename or drop.
+func (c command) rehearseInsert(s parser.Insert) error {
+	if _, err := c.explain(parser.Explain{Statement: s}); err != nil {
+		return err
+	}
+	if t, err := c.findTable(s.Table); err == nil && !t.hasVersions() {
+		in, err := c.checkInsert(s, t)
+		if err != nil || len(in.dynamic) > 0 {
+			return err
+		}
+		return c.register(in, c.filledBy(in, output.Manifest{}))
+	}
+	return nil
 }
 
 // rehearseUpkeep only looks for the table of a statement that goes through its files.

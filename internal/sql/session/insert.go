@@ -12,6 +12,7 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/settings"
+	"github.com/keel/keel/internal/function/assignment"
 	"github.com/keel/keel/internal/io/mounts"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/io/sqlio"
@@ -217,7 +218,11 @@ func (c command) findForInsert(name []string) (table, error) {
 
 func (c command) checkInsert(s parser.Insert, t table) (in insertion, err error) {
 	in.table = t
-	selected, err := c.selectionOf(in.table, s.Partition)
+	cast := assignment.Cast
+	if s.Overwrite { // which removes what the clause names
+		cast = assignment.CheckedCast
+	}
+	selected, err := c.selectionBy(cast, in.table, s.Partition)
 	if err != nil {
 		return in, err
 	}

@@ -32,7 +32,12 @@ func (c command) beforeCommit(in insertion, filled []partition) (announced []par
 	}
 	isKnown := keySet(known)
 	fresh := list.Filter(filled, func(p partition) bool { return !isKnown[p.key] })
-	if err := c.refuseBorrowedFolders(in, fresh); err != nil {
+	// The search reads all of the table's partitions, so an append to one that is there does without it.
+	atRisk := fresh
+	if in.Overwrite && !in.isElsewhere {
+		atRisk = filled
+	}
+	if err := c.refuseBorrowedFolders(in, atRisk); err != nil {
 		return nil, err
 	}
 	if err := c.forgetStatistics(t, keysOf(known)); err != nil {

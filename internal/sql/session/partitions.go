@@ -7,6 +7,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/function/assignment"
 	"github.com/keel/keel/internal/io/hive"
@@ -56,7 +57,14 @@ func errNoPartition(t table) error {
 	return fault.New("PARTITIONS_NOT_FOUND", "%s has no such partition; SHOW PARTITIONS lists those that it has", t)
 }
 
+// selectionOf refuses a bad value under any settings, since one that became null would name another partition.
 func (c command) selectionOf(t table, clause parser.Partition) (selection, error) {
+	return c.selectionBy(assignment.CheckedCast, t, clause)
+}
+
+func (c command) selectionBy(
+	cast func(*settings.Semantics, expr.Expr, types.Type) expr.Expr, t table, clause parser.Partition,
+) (selection, error) {
 	columns := t.partitionColumns()
 	selected := make(selection, t.PartitionColumns)
 	for _, given := range clause {
@@ -77,8 +85,8 @@ func (c command) selectionOf(t table, clause parser.Partition) (selection, error
 			continue
 		}
 		// As in Spark, a value goes by way of its text, so that 1.5 is no int.
-		cast := assignment.Cast(c.job.Env().Semantics, given.Value.Cast(types.String), columns[i].Type)
-		value, err := c.evaluate(fitLength(cast, columns[i]))
+		typed := cast(c.job.Env().Semantics, given.Value.Cast(types.String), columns[i].Type)
+		value, err := c.evaluate(fitLength(typed, columns[i]))
 		if err != nil {
 			return nil, err
 		}

@@ -81,12 +81,12 @@ func (c command) checkRenaming(t table, s parser.RenamePartition) (from, to part
 
 // refuseBorrowedFolders keeps an insert out of a folder that is another partition's own location, as the folder of an
 // external table's partition is once that has been renamed.
-func (c command) refuseBorrowedFolders(in insertion, fresh []partition) error {
+func (c command) refuseBorrowedFolders(in insertion, filled []partition) error {
 	t := in.table
 	if !t.External {
 		return nil
 	}
-	written, err := c.holdingData(list.Map(fresh, func(p partition) string { return c.folderOf(t, p) }))
+	written, err := c.holdingData(list.Map(filled, func(p partition) string { return c.folderOf(t, p) }))
 	if in.mode == output.Overwrite && len(in.static) > 0 && len(in.dynamic) > 0 {
 		written = append(written, c.folderOf(t, partition{key: c.keyOf(t, in.static)}))
 	}

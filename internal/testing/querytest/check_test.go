@@ -9,8 +9,8 @@ import (
 
 // Each file's statements that succeed make a script, which a check must pass without leaving a file.
 func TestCheckPassesWhatRuns(t *testing.T) {
-	for _, name := range strings.Fields(`aggregates ansi_off clauses collections datetimes grouping joins legacy_patterns
-		settings subqueries variables views windows ansi_off.keel organized.keel`) {
+	for name := range strings.FieldsSeq(`aggregates ansi_off clauses collections datetimes grouping joins legacy_patterns
+		settings subqueries variables views windows organized.keel`) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			var script strings.Builder

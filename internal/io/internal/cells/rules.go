@@ -61,13 +61,17 @@ func (r *Rules) CheckDeclared(columns types.Schema) error {
 
 // ReadRules reads the options, under the session's settings.
 func ReadRules(options *option.Set, session settings.Semantics) Rules {
+	isExact := options.Bool("exactValues", false)
+	if isExact { // a legacy pattern drops whatever follows its last field
+		session.TimeParser = settings.Corrected
+	}
 	r := Patterns(options, session, calendar.Dialect.NewParser)
 	if r.Mode = Mode(options.Choice("mode", string(FailFast), string(Permissive), string(DropMalformed))); r.Mode == "" {
 		r.Mode = FailFast
 	}
 	r.Marks = map[string]Marks{".": DecimalPoint, ",": DecimalComma}[options.Choice("decimal", ".", ",")]
 	r.Order = map[string]Order{"dmy": DayFirst, "mdy": MonthFirst}[options.Choice("dateOrder", "dmy", "mdy")]
-	r.Exact = options.Bool("exactValues", false)
+	r.Exact = isExact
 	return r
 }
 

@@ -233,6 +233,8 @@ func castTime(p policy, to types.Type) Bound {
 	case types.KindTime:
 		step := calendar.ClockStep(to.Precision)
 		return pure1(func(clock int64) int64 { return clock - clock%step })
+	case types.KindDayTimeInterval:
+		return unchanged
 	case types.KindDecimal:
 		return exactly(p, errDecimalRange, func(n int128) (int128, bool) { return n.Rescale(6, to.Scale) })
 	}

@@ -1,6 +1,10 @@
 package calendar
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/keel/keel/types"
+)
 
 // ParseClock reads a time of day as a cast does, such as 13:05, 13:05:09.25 or 1:05 PM. It gives the microseconds since
 // midnight.
@@ -39,6 +43,14 @@ func AppendClock(text []byte, clock int64) []byte {
 	}
 	text = appendPair(appendPair(appendPadded(text, hours, 2), ':', rest/Minute), ':', rest/Second%60)
 	return appendFraction(text, rest%Second)
+}
+
+// ParseStoredClock also reads a time outside the day, as [AppendClock] spells it.
+func ParseStoredClock(text string) (clock int64, ok bool) {
+	if clock, ok = ParseClock(text); ok {
+		return clock, true
+	}
+	return ParseInterval(text, types.Interval(types.Hour, types.Second))
 }
 
 // ClockStep returns the microseconds between the times that have so many digits after the second.

@@ -56,7 +56,10 @@ func reorderFields(value expr.Expr, from, to types.Type, path string) (expr.Expr
 		return reordered, types.Map(from.Fields[0].Type, itemType), err
 	}
 	names := namesOf(from.Fields)
-	extra := list.Filter(names, func(name string) bool { return spelling.IndexOf(namesOf(to.Fields), name) < 0 })
+	extra := list.Filter(names, func(name string) bool {
+		wanted := spelling.IndexOfField(to.Fields, name)
+		return wanted < 0 || names[spelling.IndexOf(names, to.Fields[wanted].Name)] != name
+	})
 	if len(extra) > 0 {
 		return value, from, fault.New("INCOMPATIBLE_DATA_FOR_TABLE.EXTRA_STRUCT_FIELDS", "%s has no field %s",
 			path, list.Join(list.Map(extra, quote)))

@@ -11,10 +11,6 @@ import (
 
 // Exactly is like [Convert] by name, but a value that would be rounded or cut, at any depth, is an error.
 func Exactly(value expr.Expr, from types.Type, column types.Field) (expr.Expr, error) {
-	if from.Kind == types.KindTime && column.Type.Kind == types.KindDayTimeInterval {
-		// Tables that were made before there was a type for them hold times of day so.
-		value, from = value.Sub(expr.Expr{Type: from, Value: types.IntValue(0)}), types.Interval(types.Hour, types.Second)
-	}
 	converted, err := Convert(value, from, column, true)
 	if err != nil {
 		return value, err
@@ -62,7 +58,8 @@ func partOf(from, to types.Type, part int) int {
 // survives returns the condition that a value is the same in another type, unless all values are.
 func survives(value expr.Expr, from, to types.Type, path string) (_ expr.Expr, mayChange bool) {
 	switch {
-	case from.Equal(to) || from.Kind == types.KindVoid || to.Kind == types.KindString:
+	case from.Equal(to) || from.Kind == types.KindVoid || to.Kind == types.KindString,
+		from.Kind == types.KindTime && to.IsInterval():
 		return expr.Expr{}, false
 	case to.IsNested():
 		return partsSurvive(value, from, to, path)

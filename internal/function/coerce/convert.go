@@ -58,6 +58,8 @@ func Assignable(from, to types.Type) bool {
 		return fieldwise(from, to, Assignable)
 	case to.Kind == types.KindString:
 		return !from.IsNested()
+	case from.Kind == types.KindTime: // Stored tables and views hold Parquet's times of day as intervals since midnight.
+		return to.Equal(types.DayTimeInterval)
 	}
 	return from.IsNumeric() && to.IsNumeric() || from.IsDatetime() && to.IsDatetime()
 }

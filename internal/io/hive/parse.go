@@ -107,7 +107,7 @@ func ParseValue(text string, t types.Type, zone *time.Location) (value types.Val
 	case t.Kind == types.KindTimestampNTZ:
 		n, ok = calendar.ParseLocal(text)
 	case t.Kind == types.KindTime:
-		n, ok = calendar.ParseClock(text)
+		n, ok = calendar.ParseStoredClock(text)
 	case t.IsInterval():
 		n, ok = calendar.ParseInterval(text, t)
 	}

@@ -16,10 +16,11 @@ func (a *analyzer) withoutIn(e expr.Expr) expr.Expr {
 		if isSubquery(e, "in") {
 			return a.exists(e, queryOf(e).matches), true
 		}
+		e = asNegation(e)
 		if !algebra.IsCall(e, "not") || !algebra.Holds(e, expr.KindSubquery) {
 			return e, false
 		}
-		switch negated := e.Args[0]; {
+		switch negated := asNegation(e.Args[0]); {
 		case isSubquery(negated, "in"):
 			return a.notIn(negated), true
 		case algebra.IsCall(negated, "not"):
@@ -39,6 +40,25 @@ func (a *analyzer) inMatch(value, column expr.Expr) expr.Expr {
 		value, column = a.cast(value, t), a.cast(column, t)
 	}
 	return a.call("=", value, column)
+}
+
+// asNegation spells x = false and x != true as NOT x, and x = true as NOT NOT x, where x holds a subquery.
+func asNegation(e expr.Expr) expr.Expr {
+	if !algebra.IsCall(e, "=", "==", "!=", "<>") {
+		return e
+	}
+	for side, literal := range e.Args {
+		other := e.Args[1-side]
+		if literal.Kind != expr.KindLiteral || literal.Type.Kind != types.KindBoolean || !literal.Value.Valid ||
+			!algebra.Holds(other, expr.KindSubquery) {
+			continue
+		}
+		if literal.Value.Bool() == algebra.IsCall(e, "=", "==") {
+			return not(not(other))
+		}
+		return not(other)
+	}
+	return e
 }
 
 // inExactly spells an IN with the standard's null.

@@ -57,7 +57,7 @@ func (s *Shape) withKey(names []string) (*Shape, error) {
 		case spelling.IndexOf(names, name) != i:
 			return nil, fault.New("INVALID_PARAMETER_VALUE", "`%s` is given twice for the key", name)
 		case s.Schema[at].Type.IsNested() || !coerce.Orderable(s.Schema[at].Type):
-			return nil, fault.New("INVALID_PARAMETER_VALUE", "`%s` is of type %s, which is nested and cannot serve for a key",
+			return nil, fault.New("INVALID_PARAMETER_VALUE", "`%s` is of type %s, which cannot serve for a key",
 				name, s.Schema[at].Type)
 		}
 	}

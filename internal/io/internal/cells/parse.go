@@ -203,6 +203,9 @@ func (s *valueParser) decimal(text string) (decimal.Int128, bool) {
 func (s *valueParser) interval(text string) (int64, bool) { return calendar.ParseInterval(text, s.t) }
 
 func (s *valueParser) clock(text string) (int64, bool) {
+	if text == "24:00:00" { // which PostgreSQL and DuckDB write
+		return calendar.Day, true
+	}
 	clock, ok := calendar.ParseClock(text)
 	_, fraction, _ := strings.Cut(strings.TrimRight(text, " AaPpMm"), ".")
 	isCut := len(strings.TrimRight(fraction, "0")) > s.t.Precision

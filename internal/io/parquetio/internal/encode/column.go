@@ -293,7 +293,7 @@ func (c *column) addInt96s(micros []int64) error {
 func (c *column) addTimes(micros []int64) error {
 	if low, high := simd.Extremes(micros); low < 0 || high > calendar.Day {
 		return fault.New("INCOMPATIBLE_DATA_FOR_TABLE",
-			"column `%s` holds times of day, which are intervals from 0 to 24 hours", c.Path[0])
+			"column `%s` holds times of day, which must lie between 00:00 and 24:00", c.Path[0])
 	}
 	return c.addFixed(memory.Reinterpret[byte](micros))
 }

@@ -163,7 +163,7 @@ func (t *Task) locate(names []string) (found emitted, _ error) {
 		return found, nil
 	}
 	for _, field := range t.schema {
-		position := spelling.IndexOf(names, field.Name)
+		position := spelling.IndexOfBest(names, field.Name)
 		if position < 0 {
 			return found, fmt.Errorf("it gave no column `%s`", field.Name)
 		}

@@ -14,7 +14,7 @@ import (
 func TestShippedTypesLoseNoField(t *testing.T) {
 	staysBehind := []string{
 		"node.source", "node.earlier", "node.estimate", "node.measured", "input.rows", "input.pieces", "input.filling",
-		"outcome.rows", "sampleSink.sampler", "writeSink.pending",
+		"outcome.rows", "sampleSink.sampler", "writeSink.pending", "iceberg.deletedPositions.shared",
 	}
 	seen := map[reflect.Type]bool{}
 	var walk func(reflect.Type)

@@ -57,8 +57,8 @@ func reorderFields(value expr.Expr, from, to types.Type, path string) (expr.Expr
 	}
 	names := namesOf(from.Fields)
 	extra := list.Filter(names, func(name string) bool {
-		wanted := spelling.IndexOfField(to.Fields, name)
-		return wanted < 0 || names[spelling.IndexOf(names, to.Fields[wanted].Name)] != name
+		wanted := spelling.IndexOfBest(namesOf(to.Fields), name)
+		return wanted < 0 || names[spelling.IndexOfBest(names, to.Fields[wanted].Name)] != name
 	})
 	if len(extra) > 0 {
 		return value, from, fault.New("INCOMPATIBLE_DATA_FOR_TABLE.EXTRA_STRUCT_FIELDS", "%s has no field %s",
@@ -67,7 +67,7 @@ func reorderFields(value expr.Expr, from, to types.Type, path string) (expr.Expr
 	var args []any
 	var fields []types.Field
 	for _, field := range to.Fields {
-		position, below := spelling.IndexOf(names, field.Name), path+"."+quote(field.Name)
+		position, below := spelling.IndexOfBest(names, field.Name), path+"."+quote(field.Name)
 		if position < 0 {
 			return value, from, fault.New("INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_FIND_DATA", "the query gives nothing for %s",
 				below)

@@ -120,7 +120,7 @@ func accessed(whole annotation.Tree, t types.Type, key expr.Expr) annotation.Tre
 	case t.Kind == types.KindArray:
 		return whole.Part(0)
 	}
-	at := spelling.IndexOfField(t.Fields, key.Value.Text)
+	at := spelling.IndexOfBest(types.Schema(t.Fields).Names(), key.Value.Text)
 	if at < 0 {
 		return annotation.Tree{}
 	}

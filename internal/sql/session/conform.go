@@ -49,7 +49,7 @@ func (c command) conform(in insertion) (plan.Node, error) {
 		}
 		for i, column := range wanted {
 			value := fitLength(assignment.CheckedCast(c.job.Env().Semantics, defaults[i], column.Type), column)
-			if position := spelling.IndexOf(given, column.Name); position >= 0 {
+			if position := spelling.IndexOfBest(given, column.Name); position >= 0 {
 				if err := lineage.CheckText(rows, input[position], types.Field{Name: column.Name, Type: column.Type}); err != nil {
 					return nil, err
 				}

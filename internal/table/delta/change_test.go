@@ -288,6 +288,17 @@ func TestARewriteKeepsAPartitionThatNamesNoZone(t *testing.T) {
 	d.holds("{1, 2024-01-01 12:00:00} {2, 2024-01-01 12:00:00}")
 }
 
+func TestAPartitionKeepsTheSignOfItsZero(t *testing.T) {
+	for _, kind := range []string{"float", "double"} {
+		d := newDesk(t, "CREATE TABLE {t} (id int, p "+kind+") USING delta PARTITIONED BY (p);"+
+			"INSERT INTO {t} VALUES (1, double('-0.0')), (2, 0), (3, double('-0.0')), (4, double('NaN')), (5, NULL)")
+		d.holds("{1, -0.0} {2, 0.0} {3, -0.0} {4, NaN} {5, null}")
+		d.run("UPDATE {t} SET p = -p WHERE id <> 3; OPTIMIZE {t}")
+		d.holds("{1, 0.0} {2, -0.0} {3, -0.0} {4, NaN} {5, null}")
+		d.gives("SELECT id FROM {t} WHERE p = 0", "{1} {2} {3}")
+	}
+}
+
 func TestAReplacedTableStaysADeltaTableInItsFolder(t *testing.T) {
 	d := newDesk(t, "SELECT 1")
 	d.engine = start(t, frame.WithSetting("spark.sql.warehouse.dir", d.path))

@@ -86,8 +86,9 @@ func (e *editing) place() error {
 		}
 		var names []string
 		for _, at := range schema.Partitions {
-			names = append(names, "old "+plans.ColumnName(at))
-			stays = stays.And(plans.Column(at).EqNullSafe(plans.Named(names[len(names)-1])))
+			old := "old " + plans.ColumnName(at)
+			names = append(names, old)
+			stays = stays.And(e.exactly(at, plans.Column(at)).EqNullSafe(e.exactly(at, plans.Named(old))))
 		}
 		partitions = plans.Join(plan.Alias{Input: partitions, Columns: append(names, "task")}, tasksOf(e.numbers),
 			plan.InnerJoin, task)

@@ -72,7 +72,8 @@ func (d *draft) inTasks(rows plan.Node, by []int) plan.Node {
 	if len(order) == 0 {
 		order = append(order, plans.Named("position"))
 	}
-	tasks := partitioner.Organized(rowsPerTask, order[0].Asc(), list.Map(schema.Partitions, plans.Column)...)
+	partition := list.Map(schema.Partitions, func(at int) expr.Expr { return d.exactly(at, plans.Column(at)) })
+	tasks := partitioner.Organized(rowsPerTask, order[0].Asc(), partition...)
 	return plan.Sort{Input: plan.Repartition{Input: rows, By: tasks}, Keys: list.Map(order, expr.Expr.Asc),
 		WithinPartitions: true}
 }

@@ -21,6 +21,15 @@ func (d *draft) partitionKey(file *deltalog.File) (string, error) {
 	return string(key), err
 }
 
+// exactly returns what tells the values of a partition column apart. Zeros of two signs are equal, but the log must
+// give each row its own.
+func (d *draft) exactly(at int, value expr.Expr) expr.Expr {
+	if d.definition.Schema.Columns[at].Type.IsFloating() {
+		return value.Cast(types.String)
+	}
+	return value
+}
+
 // partitionsOf returns a plan with a row for each file: its values of the partition columns, and its position.
 func (d *draft) partitionsOf(files []*deltalog.File) (plan.Node, error) {
 	schema := d.definition.Schema

@@ -128,7 +128,7 @@ func (d *draft) checkCount(sum written, old []*deltalog.File, lost int64) error 
 func (d *draft) Commit(result table.Result) (table.Result, error) {
 	now := time.Now().UnixMilli()
 	for _, file := range d.Adds {
-		file.ModificationTime = now // no later than the memory's record
+		file.ModificationTime = now // by which the memory's record knows them
 	}
 	if err := d.saveMemory(); err != nil {
 		return table.Result{}, err

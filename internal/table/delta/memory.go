@@ -33,6 +33,8 @@ type record struct {
 	// Version is the one that the record was made for, or a little less.
 	Version int64     `json:"version"`
 	Time    time.Time `json:"time"`
+	// Written is the modification time of the files that the last change of rows wrote, or 0 if it only removed some.
+	Written int64 `json:"written"`
 	// Columns are the table's at the time, and Physical their names in data files, which a rename keeps.
 	Columns  plans.StoredSchema `json:"columns"`
 	Physical []string           `json:"physical"`
@@ -122,6 +124,11 @@ func (d *draft) saveMemory() (err error) {
 		return nil
 	}
 	m.Format, m.Version, m.Time = memoryFormat, version, time.Now().UTC()
+	if len(d.Adds) > 0 {
+		m.Written = d.Adds[0].ModificationTime
+	} else if len(d.Removes) > 0 {
+		m.Written = 0
+	}
 	m.Columns, m.Physical = plans.StoredSchema(d.definition.Schema.Logical()), physicalNames(d.definition)
 	content, err := json.Marshal(m.record)
 	if err == nil {

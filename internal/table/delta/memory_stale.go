@@ -21,14 +21,13 @@ func errStaleMemory(format string, args ...any) error {
 func (d *draft) checkNotReplaced(since record) error {
 	timeline := d.base.Timeline()
 	if since.Version+1 < timeline.First {
-		// The log no longer tells. An overwrite would have left no file that is as old as the record.
+		// The log no longer tells. An overwrite, or a restore to before the last merge, would have left none of its files.
 		files, err := d.base.Files()
-		isAsOld := func(file *deltalog.File) bool { return file.ModificationTime <= since.Time.UnixMilli() }
+		isOfMerge := func(file *deltalog.File) bool { return since.Written != 0 && file.ModificationTime == since.Written }
 		if err != nil {
 			return err
-		} else if !slices.ContainsFunc(files, isAsOld) {
-			return errStaleMemory("all files of %s are newer than its last merge, and the log of that time has expired",
-				d.Location())
+		} else if !slices.ContainsFunc(files, isOfMerge) {
+			return errStaleMemory("%s has no file of its last merge, and the log of that time has expired", d.Location())
 		}
 	}
 	commits, err := timeline.Commits(max(since.Version, timeline.First), timeline.Last, false)

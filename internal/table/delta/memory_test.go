@@ -95,3 +95,16 @@ func TestAnOverwriteIsNoticedAfterItsCommitHasExpired(t *testing.T) {
 		d.gives("SELECT n FROM {t} WHERE id = 1", "{5}")
 	}
 }
+
+func TestARestoreIsNoticedAfterItsCommitHasExpired(t *testing.T) {
+	d := newDesk(t, "CREATE TABLE {t} USING delta TBLPROPERTIES (delta.checkpointInterval = 1) AS SELECT 2 AS id, 0 AS n")
+	time.Sleep(2 * time.Millisecond) // the log's times are in milliseconds
+	d.run(set("key 'id'", 5, 5))
+	// This leaves the files of version 0 and the merge's memory, as another program's restore does.
+	d.run("DELETE FROM {t} WHERE id = 1; INSERT INTO {t} VALUES (3, 3)")
+	d.age(40 * 24 * time.Hour)
+	d.run("INSERT INTO {t} VALUES (4, 4)")
+	d.refuses(set("key 'id'", 5, 5), "has expired")
+	d.run(set("key 'id', restartSequences true", 5, 5))
+	d.holds("{1, 5} {2, 0} {3, 3} {4, 4}")
+}

@@ -62,6 +62,10 @@ type Semantics struct {
 	FewIdentifierClauses bool
 	// ViewsBind makes WITH SCHEMA BINDING the default, and with NoViewSchemaClause the default holds for every view.
 	ViewsBind, NoViewSchemaClause bool
+
+	// IsStored marks the text of a view or function in a catalog. It was accepted when it was made, perhaps by an earlier
+	// release, so it may have forms that are refused only as likely mistakes. It is no setting, and changes no meaning.
+	IsStored bool
 }
 
 // Policy chooses between a behaviour of today's Spark and that of Spark 2.
@@ -191,7 +195,7 @@ func (s *Semantics) Equal(other *Semantics) bool {
 		return true
 	}
 	a, b := *s, *other
-	a.Zone, b.Zone = nil, nil
+	a.Zone, a.IsStored = b.Zone, b.IsStored
 	return a == b && s.Zone.String() == other.Zone.String()
 }
 

@@ -239,7 +239,11 @@ func (a *analyzer) values(n plan.Values) relation {
 		if first := n.Rows[0][i]; first.Kind == expr.KindAlias {
 			name = first.Name
 		}
-		t, ok := a.commonUnmixed(list.Map(rows, func(row []expr.Expr) types.Type { return row[i].Type }))
+		all := list.Map(rows, func(row []expr.Expr) types.Type { return row[i].Type })
+		t, ok := a.commonUnmixed(all)
+		if a.env.Semantics.IsStored {
+			t, ok = a.env.Rules().Common(all...)
+		}
 		if !ok {
 			a.fail("INVALID_INLINE_TABLE.INCOMPATIBLE_TYPES_IN_INLINE_TABLE",
 				"the values in column %d of VALUES have no common type", i+1)

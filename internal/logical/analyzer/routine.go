@@ -32,7 +32,9 @@ func (a *analyzer) scalarRoutine(call expr.Expr, routine *logical.Routine, s *sc
 	parameters := a.parameters(call, routine, s)
 	defer a.restore(a.expand(quote(call.Name), routine.Catalog, routine.Semantics))
 	body := a.resolve(routine.Body, parameters)
-	a.requireOneRow(body, parameters)
+	if !a.env.Semantics.IsStored {
+		a.requireOneRow(body, parameters)
+	}
 	if routine.Returns.Kind == types.KindVoid {
 		return body
 	}

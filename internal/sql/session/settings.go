@@ -61,6 +61,7 @@ func (c command) madeUnder(zone string, stored map[string]string) (*settings.Sem
 	if err != nil {
 		return nil, err
 	}
+	semantics.IsStored = true
 	if semantics.Zone, err = calendar.ParseZone(zone); err != nil {
 		semantics.Zone = c.job.Settings.Zone
 	}

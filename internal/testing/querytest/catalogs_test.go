@@ -55,6 +55,18 @@ func TestIgnoredOptionsOfVersion1DoNotCloseATable(t *testing.T) {
 		queryCase{sql: "SELECT * FROM days", answer: []string{"v int | dt string", "1 | mon", "2 | tue"}})
 }
 
+func TestViewsOfVersion1KeepFormsThatNewOnesAreRefused(t *testing.T) {
+	runOnStored(t, "catalog-v1-views",
+		queryCase{sql: "SELECT * FROM days", answer: []string{"day date", "2024-01-01", "2024-01-02"}},
+		queryCase{sql: "SELECT * FROM whole_rows", answer: []string{"n bigint", "2"}},
+		queryCase{sql: "SELECT * FROM least_value", answer: []string{"v int", "1"}},
+		queryCase{sql: "SELECT * FROM running", answer: []string{"id int | m double", "1 | 1.0", "2 | 2.0", "3 | 3.0"}},
+		queryCase{sql: "SELECT total(v) AS s FROM numbers", answer: []string{"s bigint", "7"}},
+		queryCase{sql: "CREATE VIEW other AS SELECT count(days.*) FROM days",
+			answer: []string{"! INVALID_USAGE_OF_STAR_WITH_TABLE_IDENTIFIER_IN_COUNT"}},
+		queryCase{sql: "SELECT mode(DISTINCT total(v)) FROM numbers", answer: []string{"! INVALID_WITHIN_GROUP_EXPRESSION"}})
+}
+
 func TestCatalogOfVersion2Opens(t *testing.T) {
 	runOnStored(t, "catalog-v2",
 		queryCase{sql: "INSERT INTO days VALUES (NULL, 'mon')", answer: []string{"! NOT_NULL_ASSERT_VIOLATION"}},

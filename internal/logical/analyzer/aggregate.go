@@ -60,7 +60,7 @@ func (a *analyzer) aggregateOver(e expr.Expr, s *scope) expr.Expr {
 			a.fail("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "count needs an argument; count(*) counts all rows")
 		}
 	}
-	if e.Name == "mode" && e.Distinct && !a.env.Semantics.IsStored {
+	if e.Name == "mode" && e.Distinct && !a.env.IsStored {
 		a.fail("INVALID_WITHIN_GROUP_EXPRESSION.DISTINCT_UNSUPPORTED", "mode counts repeats, so it does not take DISTINCT")
 	}
 	if picksRow(e.Name) && len(e.Args) > 2 {
@@ -90,7 +90,7 @@ func (a *analyzer) aggregateOver(e expr.Expr, s *scope) expr.Expr {
 
 // refuseCountOfTable catches count(t.*), which would count only the rows of t that have no null.
 func (a *analyzer) refuseCountOfTable(call expr.Expr, s *scope) {
-	if call.Name != "count" || len(call.Args) != 1 || call.Distinct || a.env.Semantics.IsStored {
+	if call.Name != "count" || len(call.Args) != 1 || call.Distinct || a.env.IsStored {
 		return
 	}
 	star := call.Args[0]

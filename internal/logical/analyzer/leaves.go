@@ -241,7 +241,7 @@ func (a *analyzer) values(n plan.Values) relation {
 		}
 		all := list.Map(rows, func(row []expr.Expr) types.Type { return row[i].Type })
 		t, ok := a.commonUnmixed(all)
-		if a.env.Semantics.IsStored {
+		if a.env.IsStored {
 			t, ok = a.env.Rules().Common(all...)
 		}
 		if !ok {

@@ -32,7 +32,7 @@ func (a *analyzer) scalarRoutine(call expr.Expr, routine *logical.Routine, s *sc
 	parameters := a.parameters(call, routine, s)
 	defer a.restore(a.expand(quote(call.Name), routine.Catalog, routine.Semantics))
 	body := a.resolve(routine.Body, parameters)
-	if !a.env.Semantics.IsStored {
+	if !a.env.IsStored {
 		a.requireOneRow(body, parameters)
 	}
 	if routine.Returns.Kind == types.KindVoid {

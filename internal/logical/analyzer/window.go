@@ -74,7 +74,7 @@ func (a *analyzer) windowCall(e expr.Expr, spec expr.Window, s *scope) plan.Wind
 	case e.Distinct:
 		a.fail("DISTINCT_WINDOW_FUNCTION_UNSUPPORTED",
 			"an aggregate over a window cannot have DISTINCT; size(collect_set(x) OVER …) counts different values")
-	case len(spec.OrderBy) > 0 && spec.Frame == nil && sortsItsRows(e) && !a.env.Semantics.IsStored:
+	case len(spec.OrderBy) > 0 && spec.Frame == nil && sortsItsRows(e) && !a.env.IsStored:
 		a.fail("INVALID_WINDOW_SPEC_FOR_AGGREGATION_FUNC", "%s sorts its own rows, and the window's ORDER BY would hide "+
 			"the later ones from it. Leave that out, or spell the frame with ROWS or RANGE", e.Name)
 	case isAggregate || len(e.Clauses.WithinGroup) > 0:

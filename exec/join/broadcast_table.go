@@ -65,6 +65,7 @@ func (l *loader) allocate() error {
 		}
 	}
 	l.noteKeys(l.spec.keyReader(l.job, l.side))
+	l.conditions.reset(l.spec, l.scope)
 	l.marks.scope = l.scope
 	if l.spec.Sides[l.side].Keep != KeepNone {
 		if err := l.marks.grow(int64(l.rows)); err != nil {

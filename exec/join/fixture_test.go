@@ -91,26 +91,32 @@ func sortPairs(pairs []pair) []pair {
 	return pairs
 }
 
-func nestedLoop(left, right []row, m matcher, how frame.JoinType) (pairs []pair) {
+func nestedLoop(left, right []row, m matcher, how frame.JoinType) []pair {
+	return nestedLoopOf(left, right, func(r row) int64 { return r.ID }, m.matches, how)
+}
+
+func nestedLoopOf[R any](
+	left, right []R, id func(R) int64, matches func(l, r R) bool, how frame.JoinType,
+) (pairs []pair) {
 	rightMatched := make([]bool, len(right))
 	for _, l := range left {
 		matched := false
 		for i, r := range right {
-			if m.matches(l, r) {
+			if matches(l, r) {
 				matched, rightMatched[i] = true, true
 				if how != frame.SemiJoin && how != frame.AntiJoin {
-					pairs = append(pairs, pair{l.ID, r.ID})
+					pairs = append(pairs, pair{id(l), id(r)})
 				}
 			}
 		}
 		keepsUnmatched := how == frame.LeftJoin || how == frame.FullJoin || how == frame.AntiJoin
 		if matched && how == frame.SemiJoin || !matched && keepsUnmatched {
-			pairs = append(pairs, pair{l.ID, 0})
+			pairs = append(pairs, pair{id(l), 0})
 		}
 	}
 	for i, r := range right {
 		if !rightMatched[i] && (how == frame.RightJoin || how == frame.FullJoin) {
-			pairs = append(pairs, pair{0, r.ID})
+			pairs = append(pairs, pair{0, id(r)})
 		}
 	}
 	return sortPairs(pairs)

@@ -12,6 +12,8 @@
 //	salted.go               each hot key gets a partition of its own, which is then cut
 //	partition_wise.go       the sides are already partitioned alike, and no row moves
 //
+// Under every strategy, ranges, OR and NOT IN are answered from indexes: see condition.go and range_join.go.
+//
 // Either side may be the build side, whatever the type of join. A join of your own can use an [Index].
 //
 // Names that docs/engine-operators.md and the examples do not show may change in any release.
@@ -38,6 +40,8 @@ type Spec struct {
 	NullSafe []bool
 	// Condition must hold of a pair too.
 	Condition *expr.Expr
+	// Alternatives spare the condition most pairs, if there are any. Each pair that passes it passes one of them.
+	Alternatives []Alternative
 	// Output are columns of the sides.
 	Output []expr.Column
 }
@@ -71,13 +75,19 @@ func (s *Spec) onlyExistence(side int) bool {
 }
 
 // tested returns the columns that the condition reads.
-func (s *Spec) tested() (columns []expr.Column) {
+func (s *Spec) tested() []expr.Column {
 	if s.Condition == nil {
 		return nil
 	}
-	for e := range s.Condition.Nodes() {
-		if e.Kind == expr.KindColumn && scalar.IndexOf(columns, e.ID) < 0 {
-			columns = append(columns, e.Column())
+	return columnsOf(*s.Condition)
+}
+
+func columnsOf(exprs ...expr.Expr) (columns []expr.Column) {
+	for _, root := range exprs {
+		for e := range root.Nodes() {
+			if e.Kind == expr.KindColumn && scalar.IndexOf(columns, e.ID) < 0 {
+				columns = append(columns, e.Column())
+			}
 		}
 	}
 	return columns

@@ -18,6 +18,8 @@ type prober struct {
 	finder    hashtable.Finder
 	condition *scalar.Predicate
 	tested    *view
+	// searcher is nil until a row meets a key whose rows are indexed by the condition.
+	searcher *searcher
 
 	// The current probe batch, and the table that it probes.
 	table   *table
@@ -150,6 +152,11 @@ func (p *prober) pairOrPad() error {
 
 // match gives the pairs if the join does, and marks the rows of the batch and of the table that are in one.
 func (p *prober) match(matched []bool) error {
+	if len(p.spec.Alternatives) > 0 && !p.table.unique {
+		if err := p.searchLargeKeys(matched); err != nil {
+			return err
+		}
+	}
 	switch {
 	case !p.spec.Pairs && !p.filters():
 		p.markByKey(matched)

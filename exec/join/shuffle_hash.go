@@ -206,6 +206,7 @@ func (j *cellJoiner) spread(in input, keys *keyReader, store *shuffle.Store, rou
 // chunk is a table that one worker fills, and fills again.
 type chunk struct {
 	table
+	spec     *Spec
 	scope    *memory.Scope
 	keeps    bool
 	reader   *keyReader
@@ -217,7 +218,7 @@ type chunk struct {
 func (s *Spec) newChunk(w *exec.Worker, side int) *chunk {
 	scope := w.Memory.Child("the join's hash table")
 	columnTypes := s.Sides[side].types()
-	c := &chunk{scope: scope, keeps: s.Sides[side].Keep != KeepNone, reader: s.keyReader(w.Job, side),
+	c := &chunk{spec: s, scope: scope, keeps: s.Sides[side].Keep != KeepNone, reader: s.keyReader(w.Job, side),
 		stored: s.stored(w.Job, side), hashes: hashList{scope: scope}}
 	c.side = side
 	c.columns = make([]*vector.Vector, len(columnTypes))
@@ -241,11 +242,11 @@ func (c *chunk) add(batch *vector.Batch) error {
 }
 
 func (c *chunk) size() int64 {
-	size := hashtable.IndexBytes(int64(c.rows))
+	size := shuffle.Size{Rows: int64(c.rows)}
 	for _, builder := range c.builders {
-		size += int64(builder.Size())
+		size.Bytes += int64(builder.Size())
 	}
-	return size
+	return size.Bytes + hashtable.IndexBytes(size.Rows) + c.spec.conditionBytes(c.side, size)
 }
 
 func (c *chunk) reset() {
@@ -254,6 +255,7 @@ func (c *chunk) reset() {
 	}
 	c.rows = 0
 	c.hashes.reset()
+	c.conditions.reset(c.spec, c.scope)
 	c.colliding.Store(false)
 	clear(c.marks.words)
 }

@@ -31,6 +31,8 @@ type table struct {
 
 	// marks says which rows have matched, if the side's [Keep] needs to know.
 	marks marks
+
+	conditions conditionIndexes
 }
 
 // stored returns the positions of the columns that a table of the side holds.
@@ -49,7 +51,7 @@ func (s *Spec) stored(job *exec.Job, side int) (positions []int) {
 
 // TableBytes returns about how much memory a table of so much of a side takes.
 func (s Spec) TableBytes(side int, size shuffle.Size) int64 {
-	bytes := size.Bytes + hashtable.IndexBytes(size.Rows)
+	bytes := size.Bytes + hashtable.IndexBytes(size.Rows) + s.conditionBytes(side, size)
 	for _, t := range s.Sides[side].types() {
 		if t.IsNested() {
 			bytes += 3 * size.Bytes / int64(len(s.Sides[side].Columns)) // it grows by doubling

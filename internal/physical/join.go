@@ -88,6 +88,7 @@ func (p *planner) newJoining(n plan.Join, output []expr.Column) *joining {
 		j.asked, j.asker = plan.JoinStrategy(p.job.Settings.JoinStrategy), "keel.join.strategy asks for it"
 	}
 	j.spec = join.Spec{Pairs: n.Type != plan.SemiJoin && n.Type != plan.AntiJoin, Condition: n.Condition, Output: output}
+	j.spec.Alternatives = alternativesOf(n)
 	switch n.Type {
 	case plan.LeftJoin, plan.FullJoin, plan.AntiJoin:
 		j.spec.Sides[0].Keep = join.KeepUnmatched

@@ -48,7 +48,10 @@ func (j *joining) broadcastAsAsked() (_ stream, err error) {
 
 // loop plans a join that has no keys.
 func (j *joining) loop() (stream, error) {
-	const reason = "the condition has no equality"
+	reason := "the condition has no equality"
+	if len(j.spec.Alternatives) > 0 {
+		reason += " to shuffle by"
+	}
 	switch asked := j.node.Hint.Strategy; asked {
 	case plan.ShuffleHash, plan.SortMerge, plan.Salted:
 		j.job.Warn(fmt.Sprintf("the %s hint is ignored: %s", asked, reason))

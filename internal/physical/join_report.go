@@ -12,7 +12,11 @@ import (
 // finish labels the join's step, and reports its strategy.
 func (j *joining) finish(s stream, report eventlog.JoinReport) stream {
 	s.root.Label, s.root.Join = j.node.String(), &report
-	s.root.Details = append(describeJoin(report), s.root.Details...)
+	details := describeJoin(report)
+	if len(j.spec.Alternatives) > 0 {
+		details = append(details, describeAlternatives(j.spec.Alternatives))
+	}
+	s.root.Details = append(details, s.root.Details...)
 	return s.giving(j.spec.Output)
 }
 

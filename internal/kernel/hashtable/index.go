@@ -74,6 +74,15 @@ func (x *Index) Reset(scope *memory.Scope, regionRows ...int) (err error) {
 // IsUnique reports whether no two rows have the same hash.
 func (x *Index) IsUnique() bool { return !x.repeated.Load() }
 
+// EachOver calls yield with the match of each hash that has more than so many rows, until it returns false.
+func (x *Index) EachOver(rows int32, yield func(Match) bool) {
+	for i := range x.slots {
+		if match := x.slots[i].Match; match.Count > rows && !yield(match) {
+			return
+		}
+	}
+}
+
 // scale returns where the search for a hash starts. That is the start of a cache line, so most read only one.
 func scale(hash uint64, size uint32) uint32 {
 	place, _ := bits.Mul64(hash, uint64(size))

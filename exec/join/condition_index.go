@@ -85,8 +85,7 @@ func (s *Spec) conditionBytes(side int, size shuffle.Size) (bytes int64) {
 		each := size.Rows * int64(rowBytes+bucketBytes*vector.Bit(len(a.Equalities) > 0)+wordBytes*words)
 		for _, c := range a.Inequalities {
 			if !fitsWord(c) {
-				// The copy of the values grows by doubling.
-				each += 2 * (size.Bytes/int64(max(len(s.Sides[side].Columns), 1)) + 16*size.Rows)
+				each += ranksBytes(size.Rows, size.Bytes/int64(max(len(s.Sides[side].Columns), 1)))
 			}
 		}
 		bytes += each * a.mostIndexes(other(side))

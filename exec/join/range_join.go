@@ -3,14 +3,11 @@ package join
 import (
 	"math"
 	"math/bits"
-	"sort"
 	"sync/atomic"
 
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/base/simd"
-	"github.com/keel/keel/internal/kernel"
-	"github.com/keel/keel/internal/kernel/sortkey"
 )
 
 // A range join, or inequality join, is a dominance query. Each inequality gives a build row a 64-bit word and a probe
@@ -204,41 +201,4 @@ func (q *inequality) limit(ordered uint64) uint64 {
 		limit--
 	}
 	return min(limit, topWord)
-}
-
-// ranks gives words to strings, wide decimals and nested values, by their places among those of the build side: the
-// odd ones to the values that it has, and the even ones to the gaps between.
-type ranks struct {
-	values *vector.Builder
-	sorted []int32
-}
-
-// sort orders the values, and calls assign with the word of each.
-func (r *ranks) sort(scope *memory.Scope, assign func(entry int32, word uint64)) error {
-	scratch := scope.Child(conditionPurpose)
-	defer scratch.Close()
-	values := r.values.Vector()
-	sorter := sortkey.NewSorter(scratch, []sortkey.Order{{NullsFirst: true}})
-	order, err := sorter.Sort([]*vector.Vector{values}, values.Len)
-	if err != nil {
-		return err
-	}
-	if r.sorted, err = memory.Alloc[int32](scope, len(order)); err != nil {
-		return err
-	}
-	r.sorted = r.sorted[:0]
-	for i, entry := range order {
-		if i == 0 || kernel.Compare(values, int(order[i-1]), values, int(entry)) != 0 {
-			r.sorted = append(r.sorted, entry)
-		}
-		assign(entry, uint64(2*len(r.sorted)-1))
-	}
-	return nil
-}
-
-// of returns the word of a row of a flat vector.
-func (r *ranks) of(v *vector.Vector, row int) uint64 {
-	values := r.values.Vector()
-	place, found := sort.Find(len(r.sorted), func(i int) int { return kernel.Compare(v, row, values, int(r.sorted[i])) })
-	return uint64(2*place + vector.Bit(found))
 }

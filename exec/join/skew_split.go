@@ -46,6 +46,8 @@ type Dividing struct {
 	Settings *settings.Settings
 	// Process is what each process that runs cells has.
 	Process exec.Resources
+	// Workers counts those of all processes.
+	Workers int
 	// Numbers has the partition in which users see each of the exchange's.
 	Numbers []int
 	// Split cuts the partitions that are skewed. Those of salted keys always are.
@@ -54,8 +56,8 @@ type Dividing struct {
 
 // measure is one amount for each partition, and the rule by which it is too much for a task.
 type measure struct {
-	amounts           []int64
-	skewedOver, piece int64
+	amounts                  []int64
+	total, skewedOver, piece int64
 }
 
 func (d Dividing) newMeasure(amounts []int64, isMemory bool) measure {
@@ -76,7 +78,7 @@ func (d Dividing) newMeasure(amounts []int64, isMemory bool) measure {
 		piece = min(fair, threshold)
 	}
 	median := slices.Sorted(slices.Values(amounts))[len(amounts)/2]
-	return measure{amounts, max(threshold, int64(config.SkewFactor*float64(median))), max(piece, median, 1)}
+	return measure{amounts, total, max(threshold, int64(config.SkewFactor*float64(median))), max(piece, median, 1)}
 }
 
 // pieces returns how many tasks a partition needs.
@@ -167,6 +169,9 @@ func (d *divider) cuts(p int, force bool) (cuts [2]int64) {
 		// Both sides are large with different keys. Cutting would repeat one; the cell divides them by key instead.
 		return [2]int64{1, 1}
 	}
+	if multiplies && len(d.spec.Alternatives) > 0 {
+		return d.indexedCuts(p, small, byWork)
+	}
 	cuts[small] = 1
 	if multiplies {
 		cuts[small] = min(d.inputs[small].pieces(p, force), int64(math.Ceil(math.Sqrt(float64(byWork)))))
@@ -174,6 +179,18 @@ func (d *divider) cuts(p int, force bool) (cuts [2]int64) {
 	wanted := max(d.inputs[large].pieces(p, force), (byWork+cuts[small]-1)/cuts[small])
 	cuts[large] = min(wanted, mostSplits/cuts[small], sizes[large].Rows)
 	cuts[small] = max(min(max(cuts[small], byWork/cuts[large]), sizes[small].Rows), 1)
+	return cuts
+}
+
+// indexedCuts is cuts for a hot key whose rows the condition indexes. Its pairs are not all tested, so each cut only
+// repeats the work on the other side. It gets just the cells that keep all workers busy, in the shape that repeats least.
+func (d *divider) indexedCuts(p, small int, most int64) (cuts [2]int64) {
+	sizes, large := d.sizes(p), other(small)
+	share := float64(d.work.amounts[p]) / float64(d.work.total)
+	cells := min(math.Ceil(2*share*float64(d.Workers)), float64(most))
+	square := math.Sqrt(cells * float64(sizes[small].Rows) / float64(sizes[large].Rows))
+	cuts[small] = max(min(int64(math.Round(square)), int64(cells), sizes[small].Rows), 1)
+	cuts[large] = max(min(int64(cells)/cuts[small], sizes[large].Rows), 1)
 	return cuts
 }
 

@@ -127,8 +127,8 @@ func (j *joining) shuffled(strategy plan.JoinStrategy, reason string) (stream, e
 	if j.sparkRule(0) == nil {
 		numbers, count = j.merged(sizes)
 	}
-	division := j.spec.Divide(sides,
-		join.Dividing{Settings: &j.job.Settings, Process: j.capacity.Process, Numbers: numbers, Split: j.splitting()})
+	division := j.spec.Divide(sides, join.Dividing{Settings: &j.job.Settings, Process: j.capacity.Process,
+		Workers: max(j.capacity.Cores, j.capacity.Process.Threads), Numbers: numbers, Split: j.splitting()})
 	var stores [2]*shuffle.Store
 	var inputs [2]stream
 	for side := range inputs {

@@ -10,9 +10,12 @@ import (
 	"github.com/keel/keel/plan"
 )
 
-// findJoinKeys makes a key of each equality between the two sides of a join. A join with no key is a nested loop.
+// findJoinKeys makes a key of each equality between the two sides of a join. The planner may index the rest.
 func (o *optimizer) findJoinKeys(root plan.Node) plan.Node {
 	return plan.Rewrite(root, func(node plan.Node) plan.Node {
+		if filter, ok := node.(plan.Filter); ok {
+			return intoJoin(filter)
+		}
 		n, ok := node.(plan.Join)
 		if !ok {
 			return node
@@ -30,6 +33,22 @@ func (o *optimizer) findJoinKeys(root plan.Node) plan.Node {
 		n.Condition = scalar.Conjunction(rest)
 		return n
 	})
+}
+
+// intoJoin makes a filter the end of the condition of the inner join beneath it, if it compares that join's sides.
+// Ordering joins leaves there the conditions that can fail, such as the band a.t BETWEEN b.t - 5 AND b.t + 5.
+func intoJoin(filter plan.Filter) plan.Node {
+	n, ok := filter.Input.(plan.Join)
+	if !ok || n.Type != plan.InnerJoin || isPositional(filter) || isPositional(n) {
+		return filter
+	}
+	left, right := algebra.SetOf(n.Left.Output()), algebra.SetOf(n.Right.Output())
+	conditions := scalar.Conjuncts(filter.Condition)
+	if !slices.ContainsFunc(conditions, func(e expr.Expr) bool { return left.Touches(e) && right.Touches(e) }) {
+		return filter
+	}
+	n.Condition = scalar.Conjunction(slices.Concat(algebra.Conditions(n.Condition), conditions))
+	return n
 }
 
 func keyOf(e expr.Expr, left, right algebra.Set) (key plan.JoinKey, ok bool) {

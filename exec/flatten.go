@@ -30,6 +30,7 @@ func (f *flattened) Open(w *Worker) (Reader, error) {
 	views := make([]Worker, len(f.Operators)+1)
 	for i := range views {
 		views[i] = *w
+		views[i].steps += len(f.Operators)
 	}
 	for i := len(f.Operators) - 1; i >= 0; i-- {
 		if _, ok := f.Operators[i].(Renumberer); ok {

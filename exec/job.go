@@ -133,7 +133,7 @@ func (j *Job) Context() context.Context { return j.ctx }
 
 // Env returns what the job's expressions are typed and evaluated in.
 func (j *Job) Env() Env {
-	return Env{Functions: j.Functions, Semantics: j.semantics, Now: j.started}
+	return Env{Functions: j.Functions, Semantics: j.semantics, Now: j.started, Memory: j.Memory}
 }
 
 // Threads returns the most workers that a stage has.

@@ -114,6 +114,8 @@ type chain struct {
 	head     Consumer
 	flushers []func() error // from last to first
 	clock    *stepClock
+	// columns counts those of the steps that rows have reached.
+	columns int
 }
 
 func (w *stageWorker) perform(t task) error {
@@ -215,7 +217,7 @@ func (w *stageWorker) open(number int) (err error) {
 	c := &chain{pipeline: number, clock: w.clock, memory: w.sinkView.Memory.Child("a worker")}
 	for range len(pipeline.Operators) + 1 {
 		view := *w.sinkView
-		view.Memory = c.memory
+		view.Memory, view.steps = c.memory, len(pipeline.Operators)
 		if w.run.Measured != nil {
 			view.Memory = c.memory.Child("a worker")
 		}
@@ -253,14 +255,14 @@ func (c *chain) add(r *stageRun, owner Operator, consumer Consumer, rows *int64)
 			return flusher.Flush()
 		})
 	}
-	borrower := r.job.lending(consumer)
+	borrower, width := r.job.lending(consumer), new(narrowing)
 	return PushFunc(func(batch *vector.Batch) error {
 		if err := c.views[0].Err(); err != nil || batch.Len == 0 {
 			return err
 		}
 		*rows += int64(batch.Len)
 		left := c.clock.enter(step, batch.Len)
-		err := borrower.Push(batch)
+		err := width.push(c, batch, borrower)
 		c.clock.enter(left, 0)
 		if errors.Is(err, ErrEnough) {
 			r.satisfied.Store(owner, true)

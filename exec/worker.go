@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/keel/keel/eventlog"
+	"github.com/keel/keel/exec/vector"
 )
 
 // Worker is what a reader or consumer knows of the goroutine that calls it. The scheduler keeps it current.
@@ -26,6 +27,18 @@ type Worker struct {
 	thread *thread
 	// previous is the last morsel before this one that reaches the same consumer, or -1.
 	previous int
+	// steps is the number of the pipeline's operators, which hold their values at the same time.
+	steps int
+}
+
+// Env returns what the worker's expressions are compiled in. The values that they compute count against its memory, and
+// those of all workers together take an eighth of the budget before batches are cut.
+func (w *Worker) Env() Env {
+	const shareOfBudget, least, most = 8, 64 << 10, 2 * vector.BatchBytes
+	env := w.Job.Env()
+	env.Memory = w.Memory.Child("computed values")
+	env.Room = int(min(max(w.Job.Budget()/int64(shareOfBudget*w.Job.Threads()*(w.steps+1)), least), most))
+	return env
 }
 
 // Context returns the stage's context, which is cancelled when any of its tasks fails.

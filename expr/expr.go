@@ -23,7 +23,6 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
-	"slices"
 
 	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/types"
@@ -136,31 +135,21 @@ func (e Expr) Unaliased() Expr {
 	return e
 }
 
-// Nodes yields e and all nodes below it, parents first.
+// Nodes yields e and all nodes below it, parents first. A large part that e has in several places comes only once.
 func (e Expr) Nodes() iter.Seq[Expr] {
-	return func(yield func(Expr) bool) { e.walk(yield) }
-}
-
-func (e Expr) walk(yield func(Expr) bool) bool {
-	return yield(e) && !slices.ContainsFunc(e.Args, func(arg Expr) bool { return !arg.walk(yield) })
+	return func(yield func(Expr) bool) {
+		e.walk(&Memo[bool]{}, func(node *Expr) bool { return yield(*node) })
+	}
 }
 
 // Has reports whether any call in e has any of the traits.
 func (e Expr) Has(traits Traits) bool {
-	return !e.walk(func(node Expr) bool { return node.Traits&traits == 0 })
+	return !e.walk(&Memo[bool]{}, func(node *Expr) bool { return node.Traits&traits == 0 })
 }
 
-// Rewrite returns e with each node replaced by what rewrite makes of it, children first.
-func (e Expr) Rewrite(rewrite func(Expr) Expr) Expr {
-	if len(e.Args) > 0 {
-		args := make([]Expr, len(e.Args))
-		for i, arg := range e.Args {
-			args[i] = arg.Rewrite(rewrite)
-		}
-		e.Args = args
-	}
-	return rewrite(e)
-}
+// Rewrite returns e with each node replaced by what rewrite makes of it, children first. A large part that e has in
+// several places is rewritten once.
+func (e Expr) Rewrite(rewrite func(Expr) Expr) Expr { return e.rewrite(&Memo[Expr]{}, rewrite) }
 
 // Under returns e with the settings given to each node that has none, so that they hold wherever it is put.
 func (e Expr) Under(semantics *settings.Semantics) Expr {
@@ -171,15 +160,7 @@ func (e Expr) Under(semantics *settings.Semantics) Expr {
 }
 
 // SameAs reports whether two analyzed expressions are the same computation.
-func (e Expr) SameAs(other Expr) bool {
-	if e.Kind == KindColumn && other.Kind == KindColumn {
-		return e.ID == other.ID
-	}
-	return e.Kind == other.Kind && e.Name == other.Name && e.ID == other.ID && e.Distinct == other.Distinct &&
-		e.Clauses == other.Clauses && e.Type.Equal(other.Type) && e.Value.Equal(other.Value) &&
-		(e.Semantics == nil || other.Semantics == nil || e.Semantics.Equal(other.Semantics)) &&
-		slices.EqualFunc(e.Args, other.Args, Expr.SameAs)
-}
+func (e Expr) SameAs(other Expr) bool { return new(comparison).nodes(&e, &other) }
 
 // SortKey is an expression with a direction to sort by.
 type SortKey struct {

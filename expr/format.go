@@ -10,10 +10,10 @@ import (
 )
 
 // String spells the expression as SQL. An analyzed column shows its ID, as in "amount#3".
-func (e Expr) String() string { return printer{}.print(e) }
+func (e Expr) String() string { return newPrinter(e, false).print(e) }
 
 // DefaultName returns the name that Spark gives a result column that has no alias, such as "(a + 1)".
-func (e Expr) DefaultName() string { return printer{asName: true}.print(e) }
+func (e Expr) DefaultName() string { return newPrinter(e, true).print(e) }
 
 // String spells the key as in ORDER BY.
 func (k SortKey) String() string {
@@ -36,9 +36,32 @@ func (c Column) String() string { return fmt.Sprintf("%s#%d", c.Name, c.ID) }
 // longestList bounds how many arguments are spelled, so that a huge IN list does not swamp a plan or a message.
 const longestList = 25
 
-type printer struct{ asName bool }
+type printer struct {
+	asName bool
+	// spelled is set for a tangled expression, whose shared parts are spelled only once.
+	spelled *Memo[bool]
+}
+
+func newPrinter(e Expr, asName bool) printer {
+	if len(e.Args) > 0 && e.IsTangled() {
+		return printer{asName, &Memo[bool]{}}
+	}
+	return printer{asName: asName}
+}
 
 func (p printer) print(e Expr) string {
+	if p.spelled == nil {
+		return p.node(e)
+	}
+	text := "…"
+	p.spelled.Of(&e, func() bool {
+		text = p.node(e)
+		return true
+	})
+	return text
+}
+
+func (p printer) node(e Expr) string {
 	switch e.Kind {
 	case KindLiteral:
 		return p.literal(e)

@@ -94,6 +94,7 @@ func bound(
 		}
 	}
 	return c.Signature(function.Bound{
-		Form: function.NullAware, Fallible: true, Costly: true, Positional: !options.Pure, NewKernel: newKernel,
+		Form: function.NullAware, Fallible: true, Costly: true, Positional: !options.Pure, Foreign: true,
+		NewKernel: newKernel,
 	}, result, args...)
 }

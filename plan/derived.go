@@ -46,9 +46,7 @@ func (w Window) WithInputs(inputs ...Node) Node {
 }
 
 // Output implements [Node].
-func (w Window) Output() []expr.Column {
-	return slices.Concat(w.Input.Output(), list.Map(w.Calls, func(c WindowCall) expr.Column { return c.Column }))
-}
+func (w Window) Output() []expr.Column { return slices.Clip(appendOutput(nil, w)) }
 
 func (w Window) String() string {
 	return "Window [" + list.Join(w.Calls) + "]" +

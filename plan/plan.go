@@ -10,6 +10,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/types"
@@ -51,10 +53,39 @@ func SchemaOf(columns []expr.Column) types.Schema {
 	return schema
 }
 
-func columnsOf(exprs []expr.Expr) []expr.Column {
-	columns := make([]expr.Column, len(exprs))
-	for i, e := range exprs {
-		columns[i] = e.Column()
+// appendOutput appends a step's columns. It copies those that pass through many steps only once.
+func appendOutput(columns []expr.Column, node Node) []expr.Column {
+	switch n := node.(type) {
+	case Join:
+		if columns = appendOutput(columns, n.Left); n.Type == SemiJoin || n.Type == AntiJoin {
+			return columns
+		}
+		return appendOutput(columns, n.Right)
+	case Window:
+		columns = appendOutput(columns, n.Input)
+		for i := range n.Calls {
+			columns = append(columns, n.Calls[i].Column)
+		}
+		return columns
+	case Filter:
+		return appendOutput(columns, n.Input)
+	case Compute:
+		return appendColumns(appendOutput(columns, n.Input), n.Exprs)
+	case Project:
+		return appendColumns(columns, n.Exprs)
+	}
+	return append(columns, node.Output()...)
+}
+
+func appendColumns(columns []expr.Column, exprs []expr.Expr) []expr.Column {
+	columns = slices.Grow(columns, len(exprs))
+	for i := range exprs {
+		e := &exprs[i]
+		columns = append(columns, expr.Column{ID: e.ID, Name: e.Name, Type: e.Type})
 	}
 	return columns
+}
+
+func columnsOf(exprs []expr.Expr) []expr.Column {
+	return appendColumns(make([]expr.Column, 0, len(exprs)), exprs)
 }

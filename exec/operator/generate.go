@@ -20,7 +20,7 @@ type Generate struct {
 
 // Open implements [exec.Operator].
 func (g *Generate) Open(w *exec.Worker, next exec.Consumer) (exec.Consumer, error) {
-	collection, err := w.Job.Env().Compile(g.Collection, g.Input, &w.Position)
+	collection, err := w.Env().CompileAll([]expr.Expr{g.Collection}, g.Input, &w.Position)
 	itemTypes := list.Map(g.Collection.Type.Fields, func(f types.Field) types.Type { return f.Type })
 	return &generator{
 		Generate: g, next: next, collection: collection, batchRows: w.Job.Settings.BatchRows,
@@ -33,7 +33,7 @@ func (g *Generate) Open(w *exec.Worker, next exec.Consumer) (exec.Consumer, erro
 type generator struct {
 	*Generate
 	next       exec.Consumer
-	collection scalar.Evaluator
+	collection *scalar.Projection
 	kept       []int
 	batchRows  int
 	out        *vector.Batch
@@ -43,25 +43,35 @@ type generator struct {
 	// These describe each row that is yet to be pushed.
 	rows, items, positions []int32
 	missing                []bool
+	// repeated are the kept columns, and bytes what the repeats of their values take in those rows.
+	repeated []*vector.Vector
+	bytes    int
 }
 
-func (g *generator) Push(batch *vector.Batch) error {
-	collections, err := g.collection.Eval(batch)
-	if err != nil {
-		return err
+func (g *generator) Push(batch *vector.Batch) error { return g.collection.Each(batch, g.explode) }
+
+func (g *generator) explode(batch, computed *vector.Batch) error {
+	collections := computed.Columns[0].Flat()
+	g.repeated = g.repeated[:0]
+	for _, column := range g.kept {
+		g.repeated = append(g.repeated, batch.Columns[column])
 	}
-	collections = collections.Flat()
 	for row, span := range vector.Values[vector.Span](collections) {
 		missing := span.Len == 0 || collections.IsNull(row)
 		if missing {
 			span = vector.Span{Len: int32(vector.Bit(g.Outer))}
+		}
+		rowBytes := 0
+		if span.Len > 1 {
+			rowBytes = vector.RowSize(g.repeated, row)
 		}
 		for position := range span.Len {
 			g.rows = append(g.rows, int32(row))
 			g.items = append(g.items, span.Start+position)
 			g.positions = append(g.positions, position)
 			g.missing = append(g.missing, missing)
-			if len(g.rows) == g.batchRows {
+			g.bytes += rowBytes
+			if len(g.rows) == g.batchRows || g.bytes > vector.BatchBytes {
 				if err := g.flush(batch, collections); err != nil {
 					return err
 				}
@@ -89,7 +99,7 @@ func (g *generator) flush(batch *vector.Batch, collections *vector.Vector) error
 		}
 		g.out.Columns[len(g.kept)+1+i].SetDictionary(items, g.items, nulls)
 	}
-	g.out.Len = len(g.rows)
+	g.out.Len, g.bytes = len(g.rows), 0
 	g.rows, g.items, g.positions, g.missing = g.rows[:0], g.items[:0], g.positions[:0], g.missing[:0]
 	return g.next.Push(g.out)
 }

@@ -16,18 +16,19 @@ import (
 type Project struct {
 	Input []expr.Column
 	Exprs []expr.Expr
+	// Chained lets each expression read the aliases before it.
+	Chained bool
 }
 
 // Open implements [exec.Operator].
 func (p *Project) Open(w *exec.Worker, next exec.Consumer) (exec.Consumer, error) {
-	projection, err := w.Job.Env().CompileAll(p.Exprs, p.Input, &w.Position)
-	return exec.PushFunc(func(batch *vector.Batch) error {
-		out, err := projection.Eval(batch)
-		if err != nil {
-			return err
-		}
-		return next.Push(out)
-	}), err
+	compile := exec.Env.CompileAll
+	if p.Chained {
+		compile = exec.Env.CompileChain
+	}
+	projection, err := compile(w.Env(), p.Exprs, p.Input, &w.Position)
+	push := func(_, out *vector.Batch) error { return next.Push(out) }
+	return exec.PushFunc(func(batch *vector.Batch) error { return projection.Each(batch, push) }), err
 }
 
 // Filter keeps the rows for which Condition is true.
@@ -38,7 +39,7 @@ type Filter struct {
 
 // Open implements [exec.Operator].
 func (f *Filter) Open(w *exec.Worker, next exec.Consumer) (exec.Consumer, error) {
-	predicate, err := w.Job.Env().CompilePredicate(f.Condition, f.Input, &w.Position)
+	predicate, err := w.Env().CompilePredicate(f.Condition, f.Input, &w.Position)
 	kept := vector.NewBatch(scalar.TypesOf(f.Input))
 	return exec.PushFunc(func(batch *vector.Batch) error {
 		rows, err := predicate.Select(batch)

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/keel/keel/internal/base/simd"
+	"github.com/keel/keel/types"
 )
 
 // BatchBytes is about the most that a copy of a batch takes, unless it is one row. Whoever makes a batch keeps to it,
@@ -59,6 +60,17 @@ func SizeOf(columns []*Vector, from, to, most int) (size int) {
 	for _, v := range columns {
 		if size += v.Size(from, to, most-size); size > most {
 			break
+		}
+	}
+	return size
+}
+
+// FixedSize returns the bytes of one value of a type, without the text and the elements that it points to.
+func FixedSize(t types.Type) int {
+	size := LayoutOf(t).Width()
+	if t.Kind == types.KindStruct {
+		for _, field := range t.Fields {
+			size += FixedSize(field.Type)
 		}
 	}
 	return size

@@ -82,6 +82,8 @@ type Vector struct {
 	// Base is the flat vector behind an encoded one.
 	Base  *Vector
 	Codes []int32
+	// Claim bounds what a kernel makes for the vector. The evaluator sets it.
+	Claim memory.Claim
 
 	layout Layout
 	values unsafe.Pointer

@@ -67,12 +67,12 @@ func bindSortArray(c Call, t types.Type) (Bound, error) {
 func sortNullsLast(picked []int32, p *pool, row int) ([]int32, error) {
 	longer, _ := dropNulls(picked, p, row)
 	sortElements(longer[len(picked):], p.columns[0], 1)
-	return appendCopies(longer, absent, len(picked)+int(p.spans[0][row].Len)-len(longer))
+	return p.appendCopies(longer, absent, len(picked)+int(p.spans[0][row].Len)-len(longer))
 }
 
-func appendCopies(picked []int32, element int32, n int) ([]int32, error) {
-	if len(picked)+n > maxBatchElements {
-		return nil, errTooManyElements
+func (p *pool) appendCopies(picked []int32, element int32, n int) ([]int32, error) {
+	if err := claimElements(p.out, p.out.Type, len(picked)+n); err != nil {
+		return nil, err
 	}
 	for range n {
 		picked = append(picked, element)
@@ -209,17 +209,17 @@ func insertElement(picked []int32, p *pool, row, fromEnd int) (_ []int32, err er
 		before = int(span.Len) + position + fromEnd
 	}
 	head := vector.Span{Start: span.Start, Len: int32(min(max(before, 0), int(span.Len)))}
-	if picked, err = appendCopies(appendSpan(picked, head), absent, before-int(span.Len)); err != nil {
+	if picked, err = p.appendCopies(appendSpan(picked, head), absent, before-int(span.Len)); err != nil {
 		return nil, err
 	}
-	picked, err = appendCopies(append(picked, element), absent, -before)
+	picked, err = p.appendCopies(append(picked, element), absent, -before)
 	return appendSpan(picked, vector.Span{Start: span.Start + head.Len, Len: span.Len - head.Len}), err
 }
 
 func bindArrayRepeat(c Call) (Bound, error) {
 	t := c.Args[0].Type
 	return c.signature(arranging(func(picked []int32, p *pool, row int) ([]int32, error) {
-		return appendCopies(picked, int32(row), int(vector.Values[int32](p.args[1])[row]))
+		return p.appendCopies(picked, int32(row), int(vector.Values[int32](p.args[1])[row]))
 	}, 0).strictIn(1, 2), types.Array(t), t, types.Int)
 }
 
@@ -264,10 +264,15 @@ func bindFlatten(c Call, t types.Type) (Bound, error) {
 				if hasNull(arrays, span) {
 					return errNull
 				}
+				total := first
 				for _, inner := range spansOf(arrays)[span.Start:][:span.Len] {
-					if picked = appendSpan(picked, inner); len(picked) > maxBatchElements {
-						return errTooManyElements
-					}
+					total += int(inner.Len)
+				}
+				if err := claimElements(out, out.Type, total); err != nil {
+					return err
+				}
+				for _, inner := range spansOf(arrays)[span.Start:][:span.Len] {
+					picked = appendSpan(picked, inner)
 				}
 				spansOf(out)[row] = spanFrom(first, len(picked))
 				return nil
@@ -302,9 +307,11 @@ func bindZip(c Call) (Bound, error) {
 	return Bound{NewKernel: func(*Position) Kernel {
 		var z zipper
 		return func(out vec, args []vec) error {
-			n := z.zip(out, args)
-			setRecords(out.Children[0], n, z.columns...)
-			return nil
+			n, err := z.zip(out, args)
+			if err == nil {
+				setRecords(out.Children[0], n, z.columns...)
+			}
+			return err
 		}
 	}}.typed(types.Array(tupleOf(list.Map(params, elementOf)...)), params...)
 }
@@ -316,7 +323,7 @@ type zipper struct {
 }
 
 // zip sets the spans of out, and returns the length of the columns.
-func (z *zipper) zip(out vec, arrays []vec) (n int) {
+func (z *zipper) zip(out vec, arrays []vec) (n int, err error) {
 	spans := spansOf(out)
 	for row := range spans {
 		var longest int32
@@ -325,6 +332,9 @@ func (z *zipper) zip(out vec, arrays []vec) (n int) {
 		}
 		spans[row] = vector.Span{Start: int32(n), Len: longest}
 		n += int(longest)
+	}
+	if err := claimElements(out, arrays[0].Type, n*len(arrays)); err != nil {
+		return 0, err
 	}
 	z.rows = vector.Sized(z.rows, n)
 	for i, array := range arrays {
@@ -337,5 +347,5 @@ func (z *zipper) zip(out vec, arrays []vec) (n int) {
 		}
 		gatherOrNull(z.columns[i], array.Children[0], z.rows)
 	}
-	return n
+	return n, nil
 }

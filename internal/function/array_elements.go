@@ -1,6 +1,7 @@
 package function
 
 import (
+	"math"
 	"math/bits"
 	"slices"
 
@@ -13,11 +14,24 @@ import (
 
 // The functions on arrays and maps choose rows of their arguments' children, and then gather those in one pass.
 
-// maxBatchElements bounds the elements that one call makes for one batch, which the memory budget does not see.
-const maxBatchElements = 1 << 27
+// maxElements bounds one array or map, whatever the memory budget.
+const maxElements = 1 << 27
 
 var errTooManyElements = fault.New("COLLECTION_SIZE_LIMIT_EXCEEDED",
-	"a function makes at most %d elements for a batch of rows", maxBatchElements)
+	"a function makes an array of at most %d elements", maxElements)
+
+// claimElements says that the kernel of out is about to gather so many elements of a list type.
+func claimElements(out vec, list types.Type, n int) error {
+	const position = 4
+	size := position
+	for _, field := range list.Fields {
+		size += vector.FixedSize(field.Type)
+	}
+	if err := out.Claim.Raise(n * size); err != nil || n <= maxElements {
+		return err
+	}
+	return errTooManyElements
+}
 
 func spansOf(lists vec) []vector.Span { return vector.Values[vector.Span](lists) }
 
@@ -85,15 +99,22 @@ type packed struct {
 }
 
 // pack leaves out the rows that are null in lists or in out.
-func (p *packed) pack(lists, out vec) {
+func (p *packed) pack(lists, out vec) error {
 	p.spans = vector.Sized(p.spans, lists.Len)
-	p.rows = p.rows[:0]
+	n := 0
 	for row, span := range spansOf(lists) {
 		if lists.IsNull(row) || out.IsNull(row) {
 			span.Len = 0
 		}
-		p.spans[row] = vector.Span{Start: int32(len(p.rows)), Len: span.Len}
-		p.rows = appendSpan(p.rows, span)
+		p.spans[row] = vector.Span{Start: int32(n), Len: span.Len}
+		n += int(span.Len)
+	}
+	if err := claimElements(out, lists.Type, n); err != nil {
+		return err
+	}
+	p.rows = slices.Grow(p.rows[:0], n)
+	for row, span := range spansOf(lists) {
+		p.rows = appendSpan(p.rows, vector.Span{Start: span.Start, Len: p.spans[row].Len})
 	}
 	for i, child := range lists.Children {
 		if i == len(p.columns) {
@@ -101,10 +122,12 @@ func (p *packed) pack(lists, out vec) {
 		}
 		p.columns[i].Gather(child, p.rows)
 	}
+	return nil
 }
 
 // pool lays the elements of several arguments end to end.
 type pool struct {
+	out     vec
 	args    []vec
 	columns []vec
 	// spans has, for each source and row, where its elements are in the columns.
@@ -119,10 +142,10 @@ type pool struct {
 func (p *pool) fill(list types.Type, sources []vec, out vec) error {
 	p.set.forget()
 	if len(sources) == 1 && sources[0].Type.Equal(list) {
-		p.packed.pack(sources[0], out)
+		err := p.packed.pack(sources[0], out)
 		p.columns = p.packed.columns
 		p.spans = append(p.spans[:0], p.packed.spans)
-		return nil
+		return err
 	}
 	if p.builders == nil {
 		p.spans = make([][]vector.Span, len(sources))
@@ -134,13 +157,20 @@ func (p *pool) fill(list types.Type, sources []vec, out vec) error {
 	for _, builder := range p.builders {
 		builder.Reset()
 	}
+	copied := 0
 	for i, source := range sources {
 		first := int32(p.builders[0].Len())
 		columns := sources[i : i+1]
 		isList := source.Type.Equal(list)
 		if isList {
-			p.packed.pack(source, out)
+			if err := p.packed.pack(source, out); err != nil {
+				return err
+			}
 			columns = p.packed.columns
+		}
+		copied += vector.SizeOf(columns, 0, columns[0].Len, math.MaxInt)
+		if err := out.Claim.Raise(copied); err != nil {
+			return err
 		}
 		p.spans[i] = vector.Sized(p.spans[i], out.Len)
 		for row := range p.spans[i] {
@@ -172,7 +202,7 @@ func arranging(arrange arrangement, positions ...int) Bound {
 			for i, position := range positions {
 				sources[i] = args[position]
 			}
-			p.args = args
+			p.out, p.args = out, args
 			picked = picked[:0]
 			if err := p.fill(out.Type, sources, out); err != nil {
 				return err
@@ -270,8 +300,9 @@ func listing[T any](p policy, produce func(values []T, out vec, args []vec, row 
 			values = values[:0]
 			err := p.eachRow(out, args, func(row int) error {
 				longer, err := produce(values, out, args, row)
-				if len(longer) > maxBatchElements {
-					return errTooManyElements
+				// Claiming only now and then spares most rows the cost.
+				if err == nil && len(longer)/vector.BatchRows > len(values)/vector.BatchRows {
+					err = claimElements(out, out.Type, len(longer))
 				}
 				if err == nil {
 					spansOf(out)[row] = spanFrom(len(values), len(longer))

@@ -2,6 +2,7 @@ package function
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/keel/keel/exec/vector"
@@ -58,34 +59,38 @@ func stepOf(args []vec, row int, start, stop, unit int64) (int64, error) {
 	return cmp.Or(step, 1), nil
 }
 
-// stepsBetween counts the whole steps from start to stop, and refuses too many.
-func stepsBetween(start, stop, step int64, made int) (int64, error) {
+// stepsBetween counts the whole steps from start to stop, and claims room for them.
+func stepsBetween(out vec, start, stop, step int64, made int) (int64, error) {
 	distance := decimal.FromInt64(stop).Sub(decimal.FromInt64(start)).Abs()
 	steps := distance.Low / decimal.FromInt64(step).Abs().Low
-	if steps >= uint64(maxBatchElements-made) {
+	if steps >= maxElements {
 		return 0, errTooManyElements
 	}
-	return int64(steps), nil
+	return int64(steps), claimElements(out, out.Type, made+int(steps)+1)
 }
 
 func integerSequence[T integer]() Bound {
-	return listing(orFail, func(values []T, _ vec, args []vec, row int) ([]T, error) {
+	return listing(orFail, func(values []T, out vec, args []vec, row int) ([]T, error) {
 		start, stop := int64(vector.Values[T](args[0])[row]), int64(vector.Values[T](args[1])[row])
 		step, err := stepOf(args, row, start, stop, 1)
 		if err != nil {
 			return nil, err
 		}
-		steps, err := stepsBetween(start, stop, step, len(values))
+		steps, err := stepsBetween(out, start, stop, step, len(values))
+		if err != nil {
+			return nil, err
+		}
+		values = slices.Grow(values, int(steps)+1)
 		for i := range steps + 1 {
 			values = append(values, T(start+i*step))
 		}
-		return values, err
+		return values, nil
 	})
 }
 
 // timeSequence takes each element from start, so that a short month does not pull back those after it.
 func timeSequence[T int32 | int64](scale int64, zone *time.Location) Bound {
-	return listing(orFail, func(values []T, _ vec, args []vec, row int) ([]T, error) {
+	return listing(orFail, func(values []T, out vec, args []vec, row int) ([]T, error) {
 		first, last := int64(vector.Values[T](args[0])[row]), int64(vector.Values[T](args[1])[row])
 		if !productFits(first, scale) || !productFits(last, scale) {
 			return nil, errDatetimeOverflow
@@ -103,7 +108,7 @@ func timeSequence[T int32 | int64](scale int64, zone *time.Location) Bound {
 			if start != stop && max(step, -step) < scale {
 				return nil, errSequenceStep
 			}
-			if _, err = stepsBetween(start, stop, step, len(values)); err != nil {
+			if _, err = stepsBetween(out, start, stop, step, len(values)); err != nil {
 				return nil, err
 			}
 		}

@@ -103,6 +103,8 @@ type Bound struct {
 	Costly bool
 	// Sequential marks a positional kernel that must see each partition whole and in order.
 	Sequential bool
+	// Foreign marks a user's kernel, which claims no room for what it makes, and may have effects unless it is pure.
+	Foreign bool
 
 	// Kernel is shared by all workers. A function with scratch space or state sets NewKernel instead, which is
 	// called once for each worker, with a position that the worker keeps current.
@@ -141,7 +143,8 @@ type Position struct {
 
 // Kernel fills out from flat arguments of the same length. Out has been reset, and for a Strict call has its null
 // marks, which may be shared (see [vector.Vector.OwnNulls]). Its strings may view the arguments'.
-// A kernel must not fail for a row in which out is null.
+// A kernel must not fail for a row in which out is null. One whose result may be far larger than its arguments raises
+// out.Claim as it goes, and one that keeps state from row to row tells out.Claim how to undo a call.
 type Kernel func(out *vector.Vector, args []*vector.Vector) error
 
 // Aggregate is a function from a group of rows to one value.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/types"
 )
 
@@ -33,30 +34,63 @@ func (p policy) eachRow(out vec, args []vec, compute func(row int) error) error 
 	return nil
 }
 
-// maxBatchText bounds the strings that one call makes for one batch, which the memory budget does not see.
-const maxBatchText = 1 << 30
+// maxText bounds one string, whatever the memory budget.
+const maxText = 1 << 30
 
-var errTooMuchText = fault.New("STRING_SIZE_LIMIT_EXCEEDED",
-	"a function makes at most 1 GiB of text for a batch of rows")
+var errTooMuchText = fault.New("STRING_SIZE_LIMIT_EXCEEDED", "a function makes a string of at most 1 GiB")
+
+// largeText is the size from which text is worth claiming at once, and not worth copying.
+const largeText = 64 << 10
 
 // eachText is eachRow for a function that appends a string to an empty buffer.
 func (p policy) eachText(out vec, args []vec, spell func(text []byte, row int) ([]byte, error)) error {
 	results := vector.Values[string](out)
 	buffer := make([]byte, 0, 256)
-	total := 0
+	total, claimed := 0, 0
 	return p.eachRow(out, args, func(row int) error {
 		text, err := spell(buffer[:0], row)
 		if err != nil {
 			return err
 		}
 		total += len(text)
-		if total > maxBatchText {
-			return errTooMuchText
+		if total > claimed+largeText {
+			claimed = total
+			if err := out.Claim.Raise(total); err != nil {
+				return err
+			}
+		}
+		if len(text) >= largeText && len(text) > cap(text)/2 {
+			results[row], buffer = memory.View(text), nil
+			return nil
 		}
 		results[row] = out.KeepText(text)
 		buffer = text
 		return nil
 	})
+}
+
+// expecting is for a kernel whose strings may be far larger than its arguments. It claims what size says of each row,
+// before any is made.
+func (b Bound) expecting(size func(args []vec, row int) int) Bound {
+	run := b.Kernel
+	b.Kernel = func(out vec, args []vec) error {
+		total := 0
+		for row := range out.Len {
+			if out.IsNull(row) {
+				continue
+			}
+			n := size(args, row)
+			if n > maxText {
+				return errTooMuchText
+			}
+			total += max(n, 0)
+		}
+		if err := out.Claim.Raise(total); err != nil {
+			return err
+		}
+		return run(out, args)
+	}
+	return b
 }
 
 // pure1 and its like are for functions that are quick and safe on any value, even that under a null.

@@ -141,7 +141,9 @@ func applying(newFinish func() func(out vec, elements *packed, results vec)) Bou
 		second := vector.New(types.Int)
 		finish := newFinish()
 		return func(out vec, args []vec) error {
-			elements.pack(args[0], out)
+			if err := elements.pack(args[0], out); err != nil {
+				return err
+			}
 			owners = ownersOf(owners, elements.spans)
 			if len(elements.columns) == 2 {
 				second = elements.columns[1]
@@ -278,7 +280,9 @@ func bindZipWith(c Call) (Bound, error) {
 		var z zipper
 		var owners []int32
 		return func(out vec, args []vec) error {
-			z.zip(out, args)
+			if _, err := z.zip(out, args); err != nil {
+				return err
+			}
 			owners = ownersOf(owners, spansOf(out))
 			results, err := lambdas[0](owners, z.columns...)
 			if err == nil {
@@ -316,7 +320,9 @@ type mapZipper struct {
 func (z *mapZipper) run(out vec, args []vec) error {
 	z.keys.Reset()
 	for i := range z.sides {
-		z.sides[i].pack(args[i], out)
+		if err := z.sides[i].pack(args[i], out); err != nil {
+			return err
+		}
 		if err := z.keys.Append(z.sides[i].columns[0]); err != nil {
 			return err
 		}

@@ -115,7 +115,9 @@ type merge struct{ row, left, middle, right, end int32 }
 func (m merge) target() int32 { return m.left + m.right - m.middle }
 
 func (s *mergeSorter) run(out vec, args []vec) error {
-	s.elements.pack(args[0], out)
+	if err := s.elements.pack(args[0], out); err != nil {
+		return err
+	}
 	s.order = vector.Sequence(s.order, 0, s.elements.columns[0].Len)
 	for width := int32(1); ; width *= 2 {
 		s.merges = s.merges[:0]

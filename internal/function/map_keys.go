@@ -25,7 +25,9 @@ func (k *keyChecker) checking(run Kernel) Kernel {
 		if err := run(out, args); err != nil {
 			return err
 		}
-		k.entries.pack(out, out)
+		if err := k.entries.pack(out, out); err != nil {
+			return err
+		}
 		k.set.forget()
 		if k.lastWins {
 			return k.dropRepeats(out)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/kernel/textconv"
 	"github.com/keel/keel/types"
@@ -77,6 +78,9 @@ func (c Call) modePolicy() policy {
 
 // reject applies the policy to a row, unless that is null already.
 func (p policy) reject(out vec, args []vec, row int, err error) error {
+	if memory.IsShortage(err) {
+		return err
+	}
 	if out.IsNull(row) {
 		return nil
 	}

@@ -29,6 +29,8 @@ func newIncreasingID(position *Position) Kernel {
 		if partition != position.Partition {
 			partition, next = position.Partition, int64(position.Partition)<<33
 		}
+		first := next
+		out.Claim.OnUndo(func() { next = first })
 		ids := vector.Values[int64](out)
 		for i := range ids {
 			ids[i] = next

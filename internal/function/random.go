@@ -104,23 +104,39 @@ func (f randomFunction) seeded(byPartition bool) binder {
 		bound.Positional, bound.Sequential = true, byPartition
 		bound.Kernel = nil
 		bound.NewKernel = func(position *Position) Kernel {
-			var stream draws
-			var last Position
-			own, _ := f.bind(c, &stream)
+			g := new(generator)
+			own, _ := f.bind(c, &g.stream)
 			run := own.KernelFor(position)
 			return func(out vec, args []vec) error {
-				if byPartition && (stream == nil || position.Partition != last.Partition) {
-					stream = &sparkDraws{Random: sparkhash.NewRandom(seed.Low + int64(position.Partition))}
-				} else if !byPartition && (stream == nil || *position != last) {
-					place := simd.Mix(uint64(position.Partition)<<40 ^ uint64(position.Morsel))
-					stream = rand.New(rand.NewPCG(uint64(seed.Low), place+uint64(position.Task)))
-				}
-				last = *position
+				before := *g
+				out.Claim.OnUndo(func() { *g = before })
+				g.follow(*position, seed.Low, byPartition)
 				return run(out, args)
 			}
 		}
 		return bound, err
 	})
+}
+
+// generator is all of the state of one worker's call. Its stream draws from spark or from own.
+type generator struct {
+	stream draws
+	last   Position
+	spark  sparkDraws
+	own    rand.PCG
+}
+
+// follow starts a new stream where a partition, or else a morsel, begins.
+func (g *generator) follow(position Position, seed int64, byPartition bool) {
+	if byPartition && (g.stream == nil || position.Partition != g.last.Partition) {
+		g.spark = sparkDraws{Random: sparkhash.NewRandom(seed + int64(position.Partition))}
+		g.stream = &g.spark
+	} else if !byPartition && (g.stream == nil || position != g.last) {
+		place := simd.Mix(uint64(position.Partition)<<40 ^ uint64(position.Morsel))
+		g.own.Seed(uint64(seed), place+uint64(position.Task))
+		g.stream = rand.New(&g.own)
+	}
+	g.last = position
 }
 
 func drawing(draw func(draws) float64) func(Call, *draws) (Bound, error) {
@@ -155,14 +171,13 @@ func bindRandomText(c Call, stream *draws) (Bound, error) {
 	if _, err := c.requireConstant(0); err != nil {
 		return Bound{}, err
 	}
+	wanted := func(args []vec, row int) int { return int(vector.Values[int32](args[0])[row]) }
 	return c.signature(orFail.bound(func(out vec, args []vec) error {
 		return orFail.eachText(out, args, func(text []byte, row int) ([]byte, error) {
 			switch length := vector.Values[int32](args[0])[row]; {
 			case args[0].IsNull(row): // which counts as 0, as in Spark
 			case length < 0:
 				return nil, errNegativeLength
-			case length > maxBatchText:
-				return nil, errTooMuchText
 			default:
 				for range length {
 					n := int32((*stream).Uint32()) % int32(len(alphabet))
@@ -171,7 +186,7 @@ func bindRandomText(c Call, stream *draws) (Bound, error) {
 			}
 			return text, nil
 		})
-	}).nullAware(), types.String, types.Int)
+	}).expecting(wanted).nullAware(), types.String, types.Int)
 }
 
 func bindShuffle(c Call, stream *draws) (Bound, error) {

@@ -232,7 +232,7 @@ func replacingMatches(ms *matchers) Bound {
 }
 
 func appendReplacement(text []byte, m *regex.Matcher, rest string) ([]byte, error) {
-	for len(text) <= maxBatchText {
+	for len(text) <= maxText {
 		special := strings.IndexAny(rest, `\$`)
 		if special < 0 {
 			return append(text, rest...), nil

@@ -19,13 +19,14 @@ func textBuildingScalars() []Scalar {
 		define("concat(x, ...): strings, binaries or arrays joined end to end. It is also written a || b.", bindConcat),
 		define("concat_ws(separator, x, ...): the strings, and those in arrays, joined by the separator. Nulls are left out.",
 			taking(1, unlimited, bindJoin)),
-		define("repeat(s, n): s, n times over.", fixed(spelling2(orFail, appendRepeated).infallible(), s, s, n)),
+		define("repeat(s, n): s, n times over.",
+			fixed(spelling2(orFail, appendRepeated).expecting(repeatedSize).infallible(), s, s, n)),
 		define("space(n): n spaces.", shorthand(1, expr.Call("repeat", " ", argument(0)))),
 		define("reverse(x): a string's characters, or an array's elements, backwards.", taking(1, 1, bindReverse)),
 		define("lpad(s, length[, padding]): s filled on the left, or cut, to the length.", taking(2, 3, bindPad)),
 		define("rpad(s, length[, padding]): s filled on the right, or cut, to the length.", taking(2, 3, bindPad)),
 		define("replace(s, old[, new]): s with each old replaced by new, or removed.",
-			defaulting(2, fixed(spelling3(orFail, appendReplaced).infallible(), s, s, s, s), "")),
+			defaulting(2, fixed(spelling3(orFail, appendReplaced).expecting(replacedSize).infallible(), s, s, s, s), "")),
 		define("translate(s, from, to): s with each character of from replaced by the one at its place in to, or removed.",
 			fixed(perWorker(translation), s, s, s, s)),
 		define("overlay(s PLACING part FROM start[ FOR length]): s with the part written over it.",
@@ -68,7 +69,10 @@ func concatenate(out vec, args []vec) error {
 			total += len(part)
 		}
 	}
-	if total > maxBatchText {
+	if err := out.Claim.Raise(total); err != nil {
+		return err
+	}
+	if total > maxText {
 		return errTooMuchText
 	}
 	free := out.NewText(total)
@@ -113,9 +117,28 @@ func bindJoin(c Call) (Bound, error) {
 	}}, types.String, wanted...)
 }
 
+func repeatedSize(args []vec, row int) int {
+	return len(vector.Values[string](args[0])[row]) * int(vector.Values[int32](args[1])[row])
+}
+
+// paddedSize counts a byte for each character of padding.
+func paddedSize(args []vec, row int) int {
+	return min(len(vector.Values[string](args[2])[row]), 1) * int(vector.Values[int32](args[1])[row])
+}
+
+// replacedSize searches only where the replacement is long.
+func replacedSize(args []vec, row int) int {
+	const short = 16
+	old, replacement := vector.Values[string](args[1])[row], vector.Values[string](args[2])[row]
+	if old == "" || len(replacement) <= short {
+		return 0
+	}
+	return strings.Count(vector.Values[string](args[0])[row], old) * len(replacement)
+}
+
 func appendRepeated(text []byte, s string, n int32) ([]byte, error) {
 	size := len(s) * int(max(n, 0))
-	if size > maxBatchText {
+	if size > maxText {
 		return nil, errTooMuchText
 	}
 	for text = slices.Grow(text, size); size > 0; size -= len(s) {
@@ -159,7 +182,7 @@ func bindPad(c Call) (Bound, error) {
 		step := u.count(padding)
 		text, err = appendRepeated(text, padding, int32(missing/step))
 		return append(append(text, u.first(padding, missing%step)...), s...), err
-	}).infallible(), t, t, types.Int, t)
+	}).expecting(paddedSize).infallible(), t, t, types.Int, t)
 }
 
 func appendReplaced(text []byte, s, old, replacement string) ([]byte, error) {
@@ -170,7 +193,7 @@ func appendReplaced(text []byte, s, old, replacement string) ([]byte, error) {
 		}
 		text = append(append(text, before...), replacement...)
 		s = after
-		if len(text) > maxBatchText {
+		if len(text) > maxText {
 			return nil, errTooMuchText
 		}
 	}

@@ -16,6 +16,12 @@ type Catalog interface {
 	Open(job *exec.Job, read plan.Read) (exec.Dataset, error)
 }
 
+// KeyedCatalog is a [Catalog] that is made anew for each view and function, and that cannot be compared.
+type KeyedCatalog interface {
+	// Key is equal for catalogs in which each name means the same.
+	Key() any
+}
+
 // VariableCatalog is a [Catalog] that has variables. They are tried where a name matches no column.
 type VariableCatalog interface {
 	// Variable returns a variable's value, as a literal.

@@ -96,7 +96,7 @@ func (c *checker) hashes(w *exec.Worker) (exec.PushFunc, error) {
 	if c.Hashed == nil || !c.rereading || c.inTask || c.Hashed.BySpark {
 		return passes, nil
 	}
-	keys, err := w.Job.Env().CompileAll(c.Hashed.Keys[0], c.Columns, &w.Position)
+	keys, err := w.Env().CompileAll(c.Hashed.Keys[0], c.Columns, &w.Position)
 	route := shuffle.ByHash(w.Job, len(c.Hashed.Keys[0]), c.Hashed.Partitions, 0)
 	return func(batch *vector.Batch) error {
 		flat, err := keys.EvalFlat(batch)
@@ -118,7 +118,7 @@ func (c *checker) order(w *exec.Worker) (exec.PushFunc, error) {
 	if c.rereading || len(c.Order.Keys) == 0 && !c.Order.Grouped {
 		return passes, nil
 	}
-	keys, err := w.Job.Env().CompileAll(algebra.KeyExprs(c.Order.Keys), c.Columns, &w.Position)
+	keys, err := w.Env().CompileAll(algebra.KeyExprs(c.Order.Keys), c.Columns, &w.Position)
 	return func(batch *vector.Batch) error {
 		flat, err := keys.EvalFlat(batch)
 		if err != nil {

@@ -33,7 +33,7 @@ const (
 // planner plans and runs one plan.
 type planner struct {
 	job       *exec.Job
-	optimizer optimizer.Optimizer
+	optimizer optimizer.Estimator
 	mode      mode
 	// stages runs the plan's stages, with the capacity. Client runs one in this process, even on a cluster.
 	stages   stageRunner
@@ -62,7 +62,7 @@ type stageRunner interface {
 
 func (r Runner) newPlanner(job *exec.Job, m mode) (*planner, error) {
 	here := localRunner{r, job}
-	p := &planner{job: job, optimizer: NewOptimizer(job), mode: m, stages: here, client: here,
+	p := &planner{job: job, optimizer: NewOptimizer(job).NewEstimator(), mode: m, stages: here, client: here,
 		capacity: Capacity{Process: job.Resources()}, sharedRows: map[int]heldRows{}}
 	if r.Connect == nil {
 		return p, nil
@@ -109,6 +109,8 @@ func (p *planner) planNode(node plan.Node) (stream, error) {
 		return p.values(n)
 	case plan.Project:
 		return p.project(n)
+	case plan.Compute:
+		return p.compute(n)
 	case plan.Filter:
 		return p.filter(n)
 	case keyFiltered:
@@ -121,6 +123,8 @@ func (p *planner) planNode(node plan.Node) (stream, error) {
 		return p.recursion(n)
 	case plan.Shared:
 		return p.shared(n)
+	case plan.Sharing:
+		return p.sharing(n)
 	case heldRows:
 		return n.read(), nil
 	case plan.Limit:

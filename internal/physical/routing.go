@@ -61,7 +61,7 @@ func (r *routingRule) newRouter(w *exec.Worker) (shuffle.Router, error) {
 			by.Assigner = portable.As[partitioner.AssignerFunc](*r.Assigner)
 		}
 	}
-	keys, err := w.Job.Env().CompileAll(by.Exprs(), r.Columns, &w.Position)
+	keys, err := w.Env().CompileAll(by.Exprs(), r.Columns, &w.Position)
 	if err != nil {
 		return nil, err
 	}

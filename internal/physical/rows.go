@@ -6,7 +6,6 @@ import (
 	"github.com/keel/keel/exec/operator"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
-	"github.com/keel/keel/internal/function/scalar"
 	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/plan"
@@ -26,6 +25,19 @@ func (p *planner) projected(s stream, n plan.Project) (stream, error) {
 		return s, err
 	}
 	return s.computing(n.String(), n.Exprs), nil
+}
+
+func (p *planner) compute(n plan.Compute) (stream, error) {
+	s, err := p.plan(n.Input)
+	if err == nil {
+		s, err = p.readyFor(s, n.Exprs...)
+	}
+	if err != nil {
+		return s, err
+	}
+	exprs := slices.Concat(algebra.Refs(s.columns), n.Exprs)
+	s = s.thenInPlace(n.String(), &operator.Project{Input: s.columns, Exprs: exprs, Chained: true})
+	return s.giving(list.Map(exprs, expr.Expr.Column)), nil
 }
 
 // computing returns the stream of the expressions, which are columns or aliases.
@@ -105,22 +117,5 @@ func (p *planner) execute(n logical.Executable) (stream, error) {
 
 // columnsRead returns those of the columns that any of the expressions reads.
 func columnsRead(columns []expr.Column, exprs []expr.Expr) []expr.Column {
-	read := make([]bool, len(columns))
-	for _, e := range exprs {
-		for part := range e.Nodes() {
-			if part.Kind != expr.KindColumn {
-				continue
-			}
-			if position := scalar.IndexOf(columns, part.ID); position >= 0 {
-				read[position] = true
-			}
-		}
-	}
-	var kept []expr.Column
-	for i, column := range columns {
-		if read[i] {
-			kept = append(kept, column)
-		}
-	}
-	return kept
+	return list.Filter(columns, algebra.Reads(exprs...).Has)
 }

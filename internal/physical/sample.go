@@ -151,7 +151,7 @@ type sampling struct {
 }
 
 func (s sampling) Open(w *exec.Worker) (exec.Consumer, error) {
-	keys, err := w.Job.Env().CompileAll(s.By.Exprs(), s.columns, &w.Position)
+	keys, err := w.Env().CompileAll(s.By.Exprs(), s.columns, &w.Position)
 	return &sampleFeed{Feed: s.sampler.NewFeed(w.Memory), sink: s.sampleSink, worker: w, keys: keys}, err
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/function"
@@ -25,6 +26,10 @@ type Env struct {
 	// Semantics is for the calls that have none of their own yet.
 	*settings.Semantics
 	Now time.Time
+	// Memory counts the values that are computed, unless it is nil. Room is how many bytes of them one projection or
+	// condition makes at a time, or 0 for [vector.BatchBytes].
+	Memory *memory.Scope
+	Room   int
 }
 
 // Rules returns those by which types meet and convert.

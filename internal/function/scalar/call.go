@@ -1,19 +1,26 @@
 package scalar
 
 import (
+	"math"
+
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
+	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/function"
 )
 
 // kernelCall runs a kernel on flat arguments. Where they are all constant but for one small dictionary, it runs
 // once for each entry of that, and the result has the same codes: upper(city) over three cities makes three strings.
 type kernelCall struct {
-	args   *Projection
+	args   *several
 	kernel function.Kernel
 	strict bool
 	// everyRow rules out computing a value once for several rows.
-	everyRow     bool
+	everyRow bool
+	// hasEffects rules out computing a row again.
+	hasEffects bool
+	// copiedBytes is what the copies of literals take for each row.
+	copiedBytes  int
 	repeaters    []repeater
 	flat         []*vector.Vector
 	out, encoded *vector.Vector
@@ -23,7 +30,7 @@ type kernelCall struct {
 
 func (c compiler) kernelCall(e expr.Expr, bound function.Bound) (Evaluator, error) {
 	given := e.Args[:len(e.Args)-bound.Consumed]
-	args, err := c.env.CompileAll(given, c.input, c.position)
+	args, err := c.several(given)
 	if err != nil {
 		return nil, err
 	}
@@ -33,8 +40,14 @@ func (c compiler) kernelCall(e expr.Expr, bound function.Bound) (Evaluator, erro
 		repeaters: make([]repeater, len(given)), flat: make([]*vector.Vector, len(given)),
 		out: vector.New(e.Type), encoded: vector.New(e.Type),
 	}
+	k.hasEffects = bound.Foreign && bound.Positional
+	k.out.Claim = c.pacer.room.NewClaim()
+	if bound.Foreign && !k.out.Layout().IsFixed() {
+		c.pacer.startsSlowly = true
+	}
 	for i, arg := range given {
 		k.repeaters[i].isLiteral = arg.Kind == expr.KindLiteral
+		k.copiedBytes += vector.FixedSize(arg.Type) * vector.Bit(k.repeaters[i].isLiteral)
 	}
 	if bound.Costly && !k.everyRow {
 		k.memo = newCallMemo(e.Type, given)
@@ -51,8 +64,8 @@ func (k *kernelCall) Eval(batch *vector.Batch) (*vector.Vector, error) {
 		return k.encoded, k.runMissing(args)
 	}
 	if dictionary, ok := k.shortcut(args); ok {
-		if k.runDistinct(args, dictionary) == nil {
-			return k.encoded, nil
+		if err := k.runDistinct(args, dictionary); err == nil || memory.IsShortage(err) {
+			return k.encoded, err
 		}
 		// The entry that failed may be one that no row has.
 		k.everyRow = true
@@ -111,23 +124,44 @@ func (k *kernelCall) run(n int) error {
 			k.out.AddNulls(arg.Nulls)
 		}
 	}
-	return k.kernel(k.out, k.flat)
+	if k.hasEffects {
+		k.out.Claim.Commit()
+	}
+	if err := k.kernel(k.out, k.flat); err != nil {
+		return err
+	}
+	return k.out.Claim.Raise(madeBytes(k.out) + n*k.copiedBytes)
+}
+
+// madeBytes returns about what a kernel took for its flat result. The text within a list is seldom made with the list,
+// and is not looked at.
+func madeBytes(v *vector.Vector) (bytes int) {
+	switch v.Layout() {
+	case vector.String:
+		return v.Size(0, v.Len, math.MaxInt)
+	case vector.Struct:
+		for _, child := range v.Children {
+			bytes += madeBytes(child)
+		}
+	}
+	return bytes + v.Len*v.Layout().Width()
 }
 
 // repeater makes flat copies of a constant. Those of a literal are made once, and serve batches of any length.
 type repeater struct {
 	isLiteral    bool
 	copies, view *vector.Vector
-	zeros        []int32
 }
+
+// zeros picks the first row, for each row of a batch. It is never written.
+var zeros = make([]int32, vector.BatchRows)
 
 func (r *repeater) repeat(base *vector.Vector, n int) *vector.Vector {
 	if r.copies == nil {
 		r.copies, r.view = vector.New(base.Type), vector.New(base.Type)
 	}
 	if !r.isLiteral || r.copies.Len < n {
-		r.zeros = vector.Sized(r.zeros, n)
-		r.copies.Gather(base, r.zeros)
+		r.copies.Gather(base, vector.Sized(zeros, n))
 	}
 	r.view.View(r.copies, 0, n)
 	return r.view

@@ -17,11 +17,6 @@ type Evaluator interface {
 	Eval(batch *vector.Batch) (*vector.Vector, error)
 }
 
-// Compile prepares a typed expression for batches of the input columns.
-func (env Env) Compile(e expr.Expr, input []expr.Column, position *function.Position) (Evaluator, error) {
-	return compiler{env, input, position}.compile(e)
-}
-
 // TypesOf returns the types of the columns.
 func TypesOf(columns []expr.Column) []types.Type {
 	return list.Map(columns, func(c expr.Column) types.Type { return c.Type })
@@ -32,59 +27,102 @@ func IndexOf(columns []expr.Column, id expr.ID) int {
 	return slices.IndexFunc(columns, func(c expr.Column) bool { return c.ID == id })
 }
 
-// Projection computes several expressions as one batch.
-type Projection struct {
+// columnID returns the ID of the input column that e reads, if it is a column or a lambda's variable. Variables are
+// numbered apart from columns, far below the planner's own.
+func columnID(e expr.Expr) (id expr.ID, ok bool) {
+	if e.Kind == expr.KindVariable {
+		return firstRowNumber + rowNumbers + e.ID, true
+	}
+	return e.ID, e.Kind == expr.KindColumn
+}
+
+// several computes a column for each of some expressions.
+type several struct {
 	evaluators []Evaluator
 	out        vector.Batch
 }
 
-// CompileAll prepares typed expressions for batches of the input columns.
-func (env Env) CompileAll(exprs []expr.Expr, input []expr.Column, position *function.Position) (*Projection, error) {
-	evaluators, err := list.TryMap(exprs, compiler{env, input, position}.compile)
-	return &Projection{evaluators: evaluators, out: vector.Batch{Columns: make([]*vector.Vector, len(exprs))}}, err
+func (c compiler) several(exprs []expr.Expr) (*several, error) {
+	evaluators, err := list.TryMap(exprs, c.compile)
+	return &several{evaluators: evaluators, out: vector.Batch{Columns: make([]*vector.Vector, len(exprs))}}, err
 }
 
-// Eval returns a column for each expression, as [Evaluator.Eval] does.
-func (p *Projection) Eval(batch *vector.Batch) (_ *vector.Batch, err error) {
-	for i, evaluator := range p.evaluators {
-		if p.out.Columns[i], err = evaluator.Eval(batch); err != nil {
+func (s *several) Eval(batch *vector.Batch) (_ *vector.Batch, err error) {
+	for i, evaluator := range s.evaluators {
+		if s.out.Columns[i], err = evaluator.Eval(batch); err != nil {
 			return nil, err
 		}
 	}
-	p.out.Len = batch.Len
-	return &p.out, nil
-}
-
-// EvalFlat is like Eval, with every column flat.
-func (p *Projection) EvalFlat(batch *vector.Batch) ([]*vector.Vector, error) {
-	out, err := p.Eval(batch)
-	if err != nil {
-		return nil, err
-	}
-	for i, column := range out.Columns {
-		out.Columns[i] = column.Flat()
-	}
-	return out.Columns, nil
+	s.out.Len = batch.Len
+	return &s.out, nil
 }
 
 type compiler struct {
 	env      Env
-	input    []expr.Column
+	input    *columnList
 	position *function.Position
+	pacer    *pacer
+	// shared holds the parts that are computed once for all of their uses.
+	shared map[expr.Identity]*sharedPart
+}
+
+// columnList is the columns of the batches that an evaluator gets.
+type columnList struct {
+	columns []expr.Column
+	// places is made once so many columns have been looked up that it pays.
+	places  map[expr.ID]int
+	lookUps int
+}
+
+func (l *columnList) indexOf(id expr.ID) int {
+	const few = 16
+	if l.lookUps++; l.lookUps < few || len(l.columns) < few {
+		return IndexOf(l.columns, id)
+	}
+	if l.places == nil {
+		l.places = make(map[expr.ID]int, len(l.columns))
+		for i, column := range slices.Backward(l.columns) {
+			l.places[column.ID] = i + 1
+		}
+	}
+	return l.places[id] - 1
+}
+
+// needed returns the positions of the input columns that it takes to compute e.
+func (c compiler) needed(e expr.Expr) (positions []int) {
+	for node := range e.Nodes() {
+		if id, ok := columnID(node); ok {
+			positions = append(positions, c.input.indexOf(id))
+		}
+	}
+	if c.shared != nil {
+		for i, column := range c.input.columns {
+			if isRowNumber(column.ID) {
+				positions = append(positions, i)
+			}
+		}
+	}
+	slices.Sort(positions)
+	return slices.DeleteFunc(slices.Compact(positions), func(position int) bool { return position < 0 })
 }
 
 func (c compiler) compile(e expr.Expr) (Evaluator, error) {
-	switch e = e.Unaliased(); e.Kind {
-	case expr.KindLiteral:
-		return literal{vector.NewConstant(e.Type, e.Value)}, nil
-	case expr.KindColumn:
-		if index := IndexOf(c.input, e.ID); index >= 0 {
+	e = e.Unaliased()
+	if id, ok := columnID(e); ok {
+		if index := c.input.indexOf(id); index >= 0 {
 			return column(index), nil
 		}
+	}
+	switch e.Kind {
+	case expr.KindLiteral:
+		return literal{vector.NewConstant(e.Type, e.Value)}, nil
 	case expr.KindCall:
+		if part := c.sharedPart(e); part != nil {
+			return c.use(part)
+		}
 		return c.call(e)
 	}
-	return nil, fault.Internal("%s cannot be evaluated over [%s]", e, list.Join(c.input))
+	return nil, fault.Internal("%s cannot be evaluated over [%s]", e, list.Join(c.input.columns))
 }
 
 func (c compiler) call(e expr.Expr) (Evaluator, error) {

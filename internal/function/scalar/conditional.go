@@ -17,7 +17,7 @@ type logic struct {
 }
 
 func (c compiler) logic(e expr.Expr, decisive bool) (Evaluator, error) {
-	compiled, err := list.TryMap(operands(nil, e, e.Name), c.subset)
+	compiled, err := list.TryMap(operands(e, e.Name), c.subset)
 	return &logic{operands: compiled, decisive: decisive, out: vector.New(types.Boolean)}, err
 }
 

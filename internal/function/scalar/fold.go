@@ -10,20 +10,26 @@ import (
 )
 
 // IsConstant reports whether a typed expression has the same value for all rows.
-func IsConstant(e expr.Expr) bool { return dependsOnlyOn(e, nil) }
-
-// dependsOnlyOn reports whether e reads nothing but the given parameters and those of its own lambdas.
-func dependsOnlyOn(e expr.Expr, parameters []expr.Expr) bool {
-	switch e.Kind {
-	case expr.KindLiteral:
-		return true
-	case expr.KindVariable:
-		return slices.ContainsFunc(parameters, func(parameter expr.Expr) bool { return parameter.ID == e.ID })
-	case expr.KindLambda:
-		return dependsOnlyOn(e.Args[0], slices.Concat(parameters, e.Args[1:]))
+func IsConstant(e expr.Expr) bool {
+	var bound []expr.ID
+	for node := range e.Nodes() {
+		switch node.Kind {
+		case expr.KindLambda:
+			for _, parameter := range node.Args[1:] {
+				bound = append(bound, parameter.ID)
+			}
+		case expr.KindVariable:
+			if !slices.Contains(bound, node.ID) {
+				return false
+			}
+		case expr.KindLiteral:
+		default:
+			if node.Kind != expr.KindCall || node.Traits&expr.Positional != 0 {
+				return false
+			}
+		}
 	}
-	return e.Kind == expr.KindCall && e.Traits&expr.Positional == 0 &&
-		!slices.ContainsFunc(e.Args, func(arg expr.Expr) bool { return !dependsOnlyOn(arg, parameters) })
+	return true
 }
 
 // Value evaluates a constant expression.
@@ -39,15 +45,21 @@ func (env Env) Value(e expr.Expr) (types.Value, error) {
 }
 
 func (env Env) evaluate(e expr.Expr) (*vector.Vector, error) {
-	evaluator, err := env.Compile(e, nil, &function.Position{})
+	env.Memory = env.Memory.Child("a constant")
+	defer env.Memory.Close()
+	projection, err := env.CompileAll([]expr.Expr{e}, nil, &function.Position{})
 	if err != nil {
 		return nil, err
 	}
-	return evaluator.Eval(&vector.Batch{Len: 1})
+	result, err := projection.Eval(&vector.Batch{Len: 1})
+	if err != nil {
+		return nil, err
+	}
+	return result.Columns[0], nil
 }
 
 // mostFolded bounds the elements of a literal, in which each takes many times the memory that it does in a vector.
-const mostFolded = 1 << 22
+const mostFolded = 1 << 17
 
 func isTooLargeToFold(v *vector.Vector) bool {
 	return v.Len > mostFolded || v.Base != nil && isTooLargeToFold(v.Base) ||

@@ -66,49 +66,26 @@ func (c compiler) higherOrder(e expr.Expr, bound function.Bound) (Evaluator, err
 
 // lambda compiles a body for batches of its parameters, followed by the columns that it captures.
 func (c compiler) lambda(lambda expr.Expr, call *higherOrderCall) (function.Lambda, error) {
-	body, input := parametersAsColumns(lambda)
-	declared := len(input)
-	var captured []int
-	for node := range body.Nodes() {
-		index := IndexOf(c.input, node.ID)
-		if node.Kind == expr.KindColumn && index >= 0 && !slices.Contains(captured, index) {
-			captured = append(captured, index)
-		}
-	}
-	c.input = slices.Concat(input, list.Pick(c.input, captured))
+	body := lambda.Args[0]
+	parameters := list.Map(lambda.Args[1:], func(variable expr.Expr) expr.Column {
+		variable.ID, _ = columnID(variable)
+		return variable.Column()
+	})
+	declared, captured := len(parameters), c.needed(body)
+	c.input = &columnList{columns: slices.Concat(parameters, list.Pick(c.input.columns, captured))}
+	batch := vector.NewBatch(TypesOf(c.input.columns))
+	c, numbered := c.sharing(body)
 	evaluator, err := c.compile(body)
-	batch := vector.NewBatch(TypesOf(c.input))
 	return func(rows []int32, parameters ...*vector.Vector) (*vector.Vector, error) {
 		batch.Len = len(rows)
 		copy(batch.Columns[:declared], parameters)
 		for i, index := range captured {
 			batch.Columns[declared+i].Select(call.batch.Columns[index], rows)
 		}
-		result, err := evaluator.Eval(batch)
+		result, err := evaluator.Eval(numbered.begin(batch))
 		if err != nil {
 			return nil, err
 		}
 		return result.Flat(), nil
 	}, err
-}
-
-// parametersAsColumns returns a lambda's body as an expression over columns with IDs that it does not use otherwise.
-func parametersAsColumns(lambda expr.Expr) (body expr.Expr, columns []expr.Column) {
-	var id expr.ID
-	for node := range lambda.Nodes() {
-		id = min(id, node.ID)
-	}
-	parameters := lambda.Args[1:]
-	for _, parameter := range parameters {
-		id--
-		columns = append(columns, expr.Column{ID: id, Name: parameter.Name, Type: parameter.Type})
-	}
-	return lambda.Args[0].Rewrite(func(e expr.Expr) expr.Expr {
-		for i, parameter := range parameters {
-			if e.Kind == parameter.Kind && e.ID == parameter.ID {
-				return columns[i].Ref()
-			}
-		}
-		return e
-	}), columns
 }

@@ -9,15 +9,28 @@ import (
 )
 
 // Conjuncts returns the conditions that e joins with AND, in order.
-func Conjuncts(e expr.Expr) []expr.Expr { return operands(nil, e, "and") }
+func Conjuncts(e expr.Expr) []expr.Expr { return operands(e, "and") }
 
-func operands(found []expr.Expr, e expr.Expr, operator string) []expr.Expr {
+// operands takes a chain of AND or of OR apart. A shared part of it that comes again decides nothing, and is left out.
+func operands(e expr.Expr, operator string) (found []expr.Expr) {
 	if e.Kind != expr.KindCall || e.Name != operator {
-		return append(found, e)
+		return []expr.Expr{e}
 	}
-	for _, arg := range e.Args {
-		found = operands(found, arg, operator)
+	var seen expr.Memo[bool]
+	var add func(e *expr.Expr)
+	add = func(e *expr.Expr) {
+		seen.Of(e, func() bool {
+			if e.Kind != expr.KindCall || e.Name != operator {
+				found = append(found, *e)
+				return true
+			}
+			for i := range e.Args {
+				add(&e.Args[i])
+			}
+			return true
+		})
 	}
+	add(&e)
 	return found
 }
 
@@ -34,19 +47,43 @@ func Conjunction(conditions []expr.Expr) *expr.Expr {
 
 // Predicate finds the rows for which a condition is true. Each conjunct sees only the rows that passed those before.
 type Predicate struct {
+	pacer     *pacer
+	numbered  *numbering
 	conjuncts []*subset
 	rows      rowSets
 	marks     []bool
+	passed    []int32
 }
 
 // CompilePredicate prepares a typed condition for batches of the input columns.
 func (env Env) CompilePredicate(e expr.Expr, input []expr.Column, position *function.Position) (*Predicate, error) {
-	conjuncts, err := list.TryMap(Conjuncts(e), compiler{env, input, position}.subset)
-	return &Predicate{conjuncts: conjuncts}, err
+	c, numbered := env.newCompiler(input, position).sharing(e)
+	conjuncts, err := list.TryMap(Conjuncts(e), c.subset)
+	return &Predicate{pacer: c.pacer, numbered: numbered, conjuncts: conjuncts}, err
 }
 
 // Select returns the rows that pass, in ascending order. They are valid until the next call, and not to be changed.
 func (p *Predicate) Select(batch *vector.Batch) ([]int32, error) {
+	p.passed = p.passed[:0]
+	for from := 0; from < batch.Len; {
+		piece, err := p.pacer.next(batch, from, p.narrow)
+		if err != nil {
+			return nil, err
+		}
+		if piece.Len == batch.Len {
+			return p.rows.remaining, nil
+		}
+		for _, row := range p.rows.remaining {
+			p.passed = append(p.passed, int32(from)+row)
+		}
+		from += piece.Len
+	}
+	return p.passed, nil
+}
+
+// narrow leaves the rows that pass as the remaining ones.
+func (p *Predicate) narrow(batch *vector.Batch) error {
+	batch = p.numbered.begin(batch)
 	p.rows.start(batch.Len)
 	for _, conjunct := range p.conjuncts {
 		if len(p.rows.remaining) == 0 {
@@ -54,9 +91,9 @@ func (p *Predicate) Select(batch *vector.Batch) ([]int32, error) {
 		}
 		passed, err := conjunct.eval(batch, p.rows.remaining)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		p.rows.keep(known(&p.marks, passed, true), true)
 	}
-	return p.rows.remaining, nil
+	return nil
 }

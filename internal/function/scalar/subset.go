@@ -1,8 +1,6 @@
 package scalar
 
 import (
-	"slices"
-
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
@@ -18,21 +16,13 @@ type subset struct {
 	narrowed  vector.Batch
 }
 
-func (c compiler) subset(e expr.Expr) (*subset, error) {
-	s := &subset{}
-	for node := range e.Nodes() {
-		if node.Kind != expr.KindColumn {
-			continue
-		}
-		if index := IndexOf(c.input, node.ID); index >= 0 && !slices.Contains(s.used, index) {
-			s.used = append(s.used, index)
-			s.views = append(s.views, vector.New(c.input[index].Type))
-		}
-	}
-	s.narrowed.Columns = make([]*vector.Vector, len(s.used))
-	c.input = list.Pick(c.input, s.used)
-	var err error
-	s.evaluator, err = c.compile(e)
+func (c compiler) subset(e expr.Expr) (*subset, error) { return c.subsetOf(e, compiler.compile) }
+
+func (c compiler) subsetOf(e expr.Expr, compile func(compiler, expr.Expr) (Evaluator, error)) (_ *subset, err error) {
+	s := &subset{used: c.needed(e)}
+	s.views, s.narrowed.Columns = make([]*vector.Vector, len(s.used)), make([]*vector.Vector, len(s.used))
+	c.input = &columnList{columns: list.Pick(c.input.columns, s.used)}
+	s.evaluator, err = compile(c, e)
 	return s, err
 }
 
@@ -41,6 +31,9 @@ func (s *subset) eval(batch *vector.Batch, rows []int32) (*vector.Vector, error)
 	for i, index := range s.used {
 		s.narrowed.Columns[i] = batch.Columns[index]
 		if len(rows) < batch.Len {
+			if s.views[i] == nil {
+				s.views[i] = vector.New(batch.Columns[index].Type)
+			}
 			s.views[i].Select(batch.Columns[index], rows)
 			s.narrowed.Columns[i] = s.views[i]
 		}

@@ -29,14 +29,23 @@ func Reads(exprs ...expr.Expr) Set { return Set{}.With(exprs...) }
 func (s Set) With(exprs ...expr.Expr) Set {
 	set := make(Set, len(s))
 	maps.Copy(set, s)
-	for _, e := range exprs {
-		for node := range e.Nodes() {
+	set.Add(exprs...)
+	return set
+}
+
+// Add puts the columns that the expressions read in the set.
+func (s Set) Add(exprs ...expr.Expr) {
+	for i := range exprs {
+		if exprs[i].Kind == expr.KindColumn {
+			s[exprs[i].ID] = true
+			continue
+		}
+		for node := range exprs[i].Nodes() {
 			if node.Kind == expr.KindColumn {
-				set[node.ID] = true
+				s[node.ID] = true
 			}
 		}
 	}
-	return set
 }
 
 // Has reports whether the column is in the set.
@@ -67,15 +76,34 @@ func Holds(e expr.Expr, kind expr.Kind) bool {
 	return Any(e, func(node expr.Expr) bool { return node.Kind == kind })
 }
 
-// Replace returns e with the outermost nodes replaced for which replace has an answer.
+// Replace returns e with the outermost nodes replaced for which replace has an answer. Shared parts stay shared.
 func Replace(e expr.Expr, replace func(expr.Expr) (expr.Expr, bool)) expr.Expr {
-	if replaced, ok := replace(e); ok {
-		return replaced
-	}
-	if len(e.Args) > 0 {
-		e.Args = list.Map(e.Args, func(arg expr.Expr) expr.Expr { return Replace(arg, replace) })
-	}
-	return e
+	return replaceIn(&e, &expr.Memo[expr.Expr]{}, replace)
+}
+
+func replaceIn(e *expr.Expr, done *expr.Memo[expr.Expr], replace func(expr.Expr) (expr.Expr, bool)) expr.Expr {
+	return done.Of(e, func() expr.Expr {
+		node, ok := replace(*e)
+		if ok {
+			return node
+		}
+		if node = *e; len(e.Args) > 0 {
+			node.Args = make([]expr.Expr, len(e.Args))
+			for i := range e.Args {
+				node.Args[i] = replaceIn(&e.Args[i], done, replace)
+			}
+		}
+		return node
+	})
+}
+
+// Fold computes a result for each node from the results that it asks for, such as those of its arguments. It computes
+// that of a shared part once.
+func Fold[T any](e expr.Expr, compute func(node expr.Expr, of func(expr.Expr) T) T) T {
+	var done expr.Memo[T]
+	var of func(expr.Expr) T
+	of = func(node expr.Expr) T { return done.Of(&node, func() T { return compute(node, of) }) }
+	return of(e)
 }
 
 // Substitution maps columns to the expressions that take their place.
@@ -86,6 +114,17 @@ func Definitions(exprs []expr.Expr) Substitution {
 	s := make(Substitution, len(exprs))
 	for _, e := range exprs {
 		s[e.ID] = e.Unaliased()
+	}
+	return s
+}
+
+// Aliases is like [Definitions], and leaves out the columns that are only passed on.
+func Aliases(exprs []expr.Expr) Substitution {
+	s := Substitution{}
+	for i := range exprs {
+		if e := &exprs[i]; e.Kind == expr.KindAlias {
+			s[e.ID] = e.Unaliased()
+		}
 	}
 	return s
 }

@@ -17,6 +17,9 @@ func MapExprs(node plan.Node, f func(expr.Expr) expr.Expr) plan.Node {
 	case plan.Project:
 		n.Exprs = list.Map(n.Exprs, define)
 		return n
+	case plan.Compute:
+		n.Exprs = list.Map(n.Exprs, define)
+		return n
 	case plan.Filter:
 		n.Condition = f(n.Condition)
 		return n

@@ -78,6 +78,8 @@ func (p Part) describe() (text string, ok bool) {
 	case plan.Project, plan.Filter, plan.Union:
 	case plan.Shared:
 		detail = n.Number
+	case plan.Reuse:
+		detail = []any{n.Number, list.Map(n.Exprs, func(alias expr.Expr) expr.ID { return alias.Unaliased().ID })}
 	case plan.Aggregate:
 		detail = len(n.Keys)
 	case plan.Expand:

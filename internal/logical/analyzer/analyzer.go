@@ -14,29 +14,33 @@ import (
 	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/function/scalar"
 	"github.com/keel/keel/internal/logical"
+	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/internal/logical/cache"
 	"github.com/keel/keel/plan"
 	"github.com/keel/keel/types"
 )
 
-// maxSteps bounds a plan, in which each use of a view, a frame or a WITH query counts anew.
+// maxSteps bounds a plan, in which each copy of a view, a frame or a WITH query counts anew.
 const maxSteps = 200_000
 
 // Analyze returns the analyzed plan. The catalog may be nil if the plan names no data.
 func Analyze(job *exec.Job, catalog logical.Catalog, root plan.Node) (plan.Node, error) {
 	a := newAnalyzer(job, catalog)
+	a.findRepeats(root)
 	result := a.relation(root)
 	if a.err != nil {
 		return nil, a.err
 	}
 	a.warnOfWaitingHints()
-	root = a.nameFiles(result.exact())
+	root = a.nameFiles(a.withParts(result.exact()))
 	return root, a.err
 }
 
 type analyzer struct {
 	job *exec.Job
 	context
+	sharing
+	expansion
 
 	// charLengths holds the columns that a table declares as CHAR.
 	charLengths map[expr.ID]int
@@ -45,6 +49,11 @@ type analyzer struct {
 	// tablePlans and reads let each use of a name or a path see the same files, listed once.
 	tablePlans map[tableKey]plan.Node
 	reads      map[string]plan.Node
+	// semanticsMet has one of each set of settings, by which keys are equal where the settings are.
+	semanticsMet []*settings.Semantics
+
+	// resolving has the shared parts of the expression under analysis, if there is one.
+	resolving *resolution
 
 	usesFileNames bool
 	// waiting are the hints that no join has taken yet.
@@ -82,6 +91,7 @@ func newAnalyzer(job *exec.Job, catalog logical.Catalog) *analyzer {
 	return &analyzer{
 		job: job, context: context{env: job.Env(), catalog: catalog}, seed: rand.Uint64(),
 		tablePlans: map[tableKey]plan.Node{}, reads: map[string]plan.Node{}, twins: map[expr.ID]expr.ID{},
+		sharing: sharing{repeated: map[algebra.Address]bool{}, seen: map[algebra.Address]bool{}, parts: map[partKey]*part{}},
 	}
 }
 
@@ -132,6 +142,9 @@ func (a *analyzer) attempt(resolve func() expr.Expr) (value expr.Expr, err error
 	if a.err != nil {
 		return value, a.err
 	}
+	// What is resolved after a failure must not be remembered.
+	defer func(around *resolution) { a.resolving = around }(a.resolving)
+	a.resolving = nil
 	value = resolve()
 	err, a.err = a.err, nil
 	return value, err
@@ -148,14 +161,20 @@ func (a *analyzer) define(name string, e expr.Expr) expr.Expr {
 }
 
 func (a *analyzer) relation(node plan.Node) relation {
-	a.steps++
+	a.steps, a.size = a.steps+1, a.size+1
+	if !a.copying {
+		a.newSteps++
+	}
 	if a.steps > maxSteps {
-		a.fail("PLAN_TOO_LARGE", "the query has more than %d steps, counting each use of a view, a frame or a WITH query; "+
-			"cache or write out the parts that it uses many times", maxSteps)
+		a.fail("PLAN_TOO_LARGE", "the query has more than %d steps; cache or write out some of its parts", maxSteps)
 	}
 	a.report(a.job.Context().Err())
 	var r relation
-	if a.err == nil {
+	switch {
+	case a.err != nil:
+	case a.repeated[algebra.AddressOf(node)]:
+		r = a.repeatable(node)
+	default:
 		r = a.step(node)
 	}
 	if a.err != nil {

@@ -17,7 +17,7 @@ func (a *analyzer) cached(c *cache.Cache) relation {
 		if dropped || a.err != nil {
 			return r
 		}
-		snapshot = c.Take(lineage.Exact(a.nameFiles(r.exact())), relation{names: r.names.visible(), hint: r.hint})
+		snapshot = c.Take(lineage.Exact(a.nameFiles(a.withParts(r.exact()))), relation{names: r.names.visible(), hint: r.hint})
 	}
 	r, scan := snapshot.Names.(relation), cache.Scan{Snapshot: snapshot}
 	r.names = slices.Clone(r.names)

@@ -20,29 +20,50 @@ func isCommutative(e expr.Expr) bool {
 // equivalent is [expr.Expr.SameAs], but for the order of operands where that does not matter. It decides whether an
 // expression is a key of GROUP BY.
 func equivalent(x, y expr.Expr) bool {
+	switch {
+	case len(x.Args) == 0 || len(y.Args) == 0:
+	case x.Name != y.Name && mirrored[x.Name] != y.Name || leavesOf(x) != leavesOf(y):
+		return false
+	case x.IsTangled() || y.IsTangled():
+		return x.SameAs(y) // there are too many orders to try
+	}
+	return matches(x, y)
+}
+
+// leavesOf sets a bit for each column and literal, which tells most expressions apart at little cost.
+func leavesOf(e expr.Expr) (bits uint64) {
+	for node := range e.Nodes() {
+		if node.Kind == expr.KindColumn || node.Kind == expr.KindLiteral {
+			bits |= 1 << (algebra.LeafHash(&node) % 64)
+		}
+	}
+	return bits
+}
+
+func matches(x, y expr.Expr) bool {
 	if x.Kind == expr.KindSubquery && y.Kind == expr.KindSubquery {
-		return x.Name == y.Name && slices.EqualFunc(x.Args, y.Args, equivalent) &&
+		return x.Name == y.Name && slices.EqualFunc(x.Args, y.Args, matches) &&
 			(x.ID == y.ID || sameRows(queryOf(x), queryOf(y)))
 	}
 	if x.Kind != y.Kind || len(x.Args) == 0 || len(y.Args) == 0 {
 		return x.SameAs(y)
 	}
 	if x.Kind == expr.KindCall && len(x.Args) == 2 && mirrored[x.Name] == y.Name &&
-		slices.EqualFunc(x.Args, []expr.Expr{y.Args[len(y.Args)-1], y.Args[0]}, equivalent) {
+		slices.EqualFunc(x.Args, []expr.Expr{y.Args[len(y.Args)-1], y.Args[0]}, matches) {
 		return true
 	}
 	if !withoutArgs(x).SameAs(withoutArgs(y)) {
 		return false
 	}
 	if !isCommutative(x) {
-		return slices.EqualFunc(x.Args, y.Args, equivalent)
+		return slices.EqualFunc(x.Args, y.Args, matches)
 	}
 	wanted, unmatched := appendOperands(nil, x), appendOperands(nil, y)
 	if len(wanted) != len(unmatched) {
 		return false
 	}
 	for _, operand := range wanted {
-		i := slices.IndexFunc(unmatched, func(other expr.Expr) bool { return equivalent(operand, other) })
+		i := slices.IndexFunc(unmatched, func(other expr.Expr) bool { return matches(operand, other) })
 		if i < 0 {
 			return false
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/internal/function/scalar"
 	"github.com/keel/keel/internal/logical/algebra"
@@ -44,8 +45,7 @@ func (a *analyzer) resolve(e expr.Expr, s *scope) expr.Expr {
 		}
 		return a.resolve(e.Args[0], s)
 	case expr.KindCall:
-		a.refuseTextToAggregate(e)
-		return a.resolveCall(e, s)
+		return a.resolveOnce(e, s)
 	case expr.KindSubquery:
 		return a.subquery(e, s)
 	case expr.KindStar:
@@ -58,6 +58,26 @@ func (a *analyzer) resolve(e expr.Expr, s *scope) expr.Expr {
 		a.report(fault.Internal("%s was analyzed before", e))
 	}
 	return expr.Expr{}
+}
+
+// resolution remembers the parts of one expression that were resolved in one scope.
+type resolution struct {
+	scope     *scope
+	semantics *settings.Semantics
+	parts     expr.Memo[expr.Expr]
+}
+
+// resolveOnce keeps a part that an expression has in several places, such as the x of CASE x, one part.
+func (a *analyzer) resolveOnce(call expr.Expr, s *scope) expr.Expr {
+	if r := a.resolving; r == nil || r.scope != s || r.semantics != a.env.Semantics {
+		defer func() { a.resolving = r }()
+		a.resolving = &resolution{scope: s, semantics: a.env.Semantics}
+	}
+	return a.resolving.parts.Of(&call, func() expr.Expr {
+		a.countExpanded()
+		a.refuseTextToAggregate(call)
+		return a.resolveCall(call, s)
+	})
 }
 
 func (a *analyzer) resolveAll(exprs []expr.Expr, s *scope) []expr.Expr {

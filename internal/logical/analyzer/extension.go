@@ -21,7 +21,10 @@ func (a *analyzer) extension(n plan.Analyzable) relation {
 	node := algebra.MapInputs(n, func(below plan.Node) plan.Node {
 		r := a.relation(below)
 		input = append(input, r.names.visible()...)
-		return r.exact()
+		if a.openParts > 0 {
+			return r.exact()
+		}
+		return a.withParts(r.exact()) // a write follows its columns back to the scans
 	})
 	analyzable, ok := node.(plan.Analyzable)
 	if !ok {

@@ -66,7 +66,7 @@ func (a *analyzer) withFileName(node plan.Node) (plan.Node, expr.Column) {
 		n.Input, name = a.withFileName(n.Input)
 		n.Keep = append(slices.Clip(n.Keep), name)
 		return n, name
-	case plan.Filter, plan.Sample, plan.Limit, plan.Sort, plan.Window, plan.Repartition, plan.Coalesce:
+	case plan.Filter, plan.Compute, plan.Sample, plan.Limit, plan.Sort, plan.Window, plan.Repartition, plan.Coalesce:
 		input, name := a.withFileName(n.Inputs()[0])
 		return n.WithInputs(input), name
 	case plan.Values, plan.Range, plan.Aggregate:

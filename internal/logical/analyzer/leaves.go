@@ -42,23 +42,48 @@ func (a *analyzer) catalogTable(name []string) relation {
 		a.fail("TABLE_OR_VIEW_NOT_FOUND", "there is no table or view called %s", quote(name...))
 		return relation{}
 	}
-	node, err := a.tablePlan(name)
+	key := tableKey{a.catalogKey(), quote(name...)}
+	node, err := a.tablePlan(key, name)
 	a.report(err)
+	// Within itself a view is looked up again, for the catalog to refuse.
+	delete(a.tablePlans, key)
+	defer func() { a.tablePlans[key] = node }()
 	defer a.restore(a.expand(quote(name...), nil, nil))
+	if a.err == nil && len(node.Inputs()) > 0 {
+		a.findRepeats(node)
+		a.repeated[algebra.AddressOf(node)] = true
+	}
 	return a.relation(node)
 }
 
 type tableKey struct {
-	// catalog is the catalog itself or, if that cannot be compared, its [context.catalogEntry].
-	catalog any
+	catalog catalogKey
 	name    string
 }
 
-func (a *analyzer) tablePlan(name []string) (node plan.Node, err error) {
-	key := tableKey{a.catalog, quote(name...)}
-	if !reflect.ValueOf(a.catalog).Comparable() {
+// catalogKey is the same wherever a name means the same.
+type catalogKey struct {
+	// catalog is its key, or itself, or if that cannot be compared its [context.catalogEntry].
+	catalog   any
+	kind      reflect.Type
+	semantics *settings.Semantics
+}
+
+func (a *analyzer) catalogKey() catalogKey {
+	isSame := func(s *settings.Semantics) bool { return s.Equal(a.env.Semantics) && s.IsStored == a.env.IsStored }
+	if !slices.ContainsFunc(a.semanticsMet, isSame) {
+		a.semanticsMet = append(a.semanticsMet, a.env.Semantics)
+	}
+	key := catalogKey{a.catalog, reflect.TypeOf(a.catalog), a.semanticsMet[slices.IndexFunc(a.semanticsMet, isSame)]}
+	if keyed, ok := a.catalog.(logical.KeyedCatalog); ok {
+		key.catalog = keyed.Key()
+	} else if a.catalog != nil && !reflect.ValueOf(a.catalog).Comparable() {
 		key.catalog = a.catalogEntry
 	}
+	return key
+}
+
+func (a *analyzer) tablePlan(key tableKey, name []string) (node plan.Node, err error) {
 	if a.tablePlans[key] == nil {
 		a.tablePlans[key], err = a.catalog.Table(a.job, name)
 	}

@@ -220,7 +220,7 @@ func reach(node plan.Node, exprs ...expr.Expr) plan.Node {
 		missing := list.Filter(n.Input.Output(), func(c expr.Column) bool { return wanted[c.ID] && !given[c.ID] })
 		n.Exprs = slices.Concat(n.Exprs, algebra.Refs(missing))
 		return n
-	case plan.Filter, plan.Sort:
+	case plan.Filter, plan.Sort, plan.Compute:
 		return n.WithInputs(reach(n.Inputs()[0], exprs...))
 	}
 	return node

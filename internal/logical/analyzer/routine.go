@@ -30,6 +30,10 @@ func (a *analyzer) scalarRoutine(call expr.Expr, routine *logical.Routine, s *sc
 		a.fail("NOT_A_SCALAR_FUNCTION", "%s gives a table, so it belongs in FROM", quote(call.Name))
 	}
 	parameters := a.parameters(call, routine, s)
+	return a.expandOnce(call.Name, parameters, func() expr.Expr { return a.routineBody(call, routine, parameters) })
+}
+
+func (a *analyzer) routineBody(call expr.Expr, routine *logical.Routine, parameters *scope) expr.Expr {
 	defer a.restore(a.expand(quote(call.Name), routine.Catalog, routine.Semantics))
 	body := a.resolve(routine.Body, parameters)
 	if !a.env.IsStored {
@@ -45,8 +49,10 @@ func (a *analyzer) scalarRoutine(call expr.Expr, routine *logical.Routine, s *sc
 func (a *analyzer) requireOneRow(body expr.Expr, parameters *scope) {
 	arguments := slices.Collect(maps.Values(parameters.values))
 	for node := range body.Nodes() {
-		isGiven := func(argument expr.Expr) bool { return algebra.Any(argument, node.SameAs) }
-		if (node.Kind == expr.KindAggregate || node.Kind == expr.KindWindow) && !slices.ContainsFunc(arguments, isGiven) {
+		if node.Kind != expr.KindAggregate && node.Kind != expr.KindWindow {
+			continue
+		}
+		if !slices.ContainsFunc(arguments, func(argument expr.Expr) bool { return algebra.Any(argument, node.SameAs) }) {
 			a.failAt(node.Origin, "USER_DEFINED_FUNCTIONS.CANNOT_CONTAIN_COMPLEX_FUNCTIONS",
 				"a function sees one row, so it can use %s only on the rows of a subquery", node.Name)
 		}

@@ -156,6 +156,8 @@ func (a *analyzer) coalesce(r relation, count int) relation {
 }
 
 func (a *analyzer) retain(n plan.Retain) relation {
+	defer func(before bool) { a.pinned = before }(a.pinned)
+	a.pinned = true
 	r := a.relation(n.Input)
 	n.Input = r.node
 	r.node, r.beneath = n, nil

@@ -150,12 +150,19 @@ func (s *selection) names() names {
 }
 
 // inline replaces the aliases in e by what they stand for.
-func (s *selection) inline(e expr.Expr) expr.Expr {
+func (s *selection) inline(e expr.Expr) expr.Expr { return s.inlineKnowing(e, algebra.Substitution{}) }
+
+// inlineKnowing keeps the aliases that it has inlined, so that all uses of one share its value.
+func (s *selection) inlineKnowing(e expr.Expr, known algebra.Substitution) expr.Expr {
 	return algebra.Replace(e, func(node expr.Expr) (expr.Expr, bool) {
-		if value, ok := s.definitions[node.ID]; ok && node.Kind == expr.KindColumn {
-			return s.inline(value), true
+		value, ok := s.definitions[node.ID]
+		if !ok || node.Kind != expr.KindColumn {
+			return node, false
 		}
-		return node, false
+		if _, ok := known[node.ID]; !ok {
+			known[node.ID] = s.inlineKnowing(value, known)
+		}
+		return known[node.ID], true
 	})
 }
 
@@ -229,21 +236,48 @@ func (a *analyzer) computeResults(node plan.Node, s *selection) plan.Node {
 		node = a.generate(node, g)
 	}
 	var projection []expr.Expr
-	pending := algebra.Set{}
-	for _, r := range s.results {
-		if pending.Touches(r.value) {
-			node, projection = a.lowerDefinitions(node, projection)
-			node = algebra.Extend(node, list.Filter(projection, func(e expr.Expr) bool { return pending[e.ID] })...)
-			projection = list.Map(projection, func(e expr.Expr) expr.Expr { return e.Column().Ref() })
+	rounds := roundsOf(s.results)
+	for i, round := range rounds {
+		var definitions []expr.Expr
+		node, definitions = a.lowerDefinitions(node, list.Map(round, result.definition))
+		if i == len(rounds)-1 {
+			projection = append(projection, definitions...)
+			break
+		}
+		var aliases []expr.Expr
+		for j, definition := range definitions {
+			projection = append(projection, definition.Column().Ref())
+			if round[j].definition().Kind == expr.KindAlias {
+				aliases = append(aliases, definition)
+			}
+		}
+		// Filters and subqueries' parameters pass through projections only, so those are used while they are few.
+		if len(rounds) <= fewRounds || a.outer != nil {
+			node = algebra.Extend(node, aliases...)
+		} else if earlier, ok := node.(plan.Compute); ok && i > 0 {
+			node = plan.Compute{Input: earlier.Input, Exprs: append(earlier.Exprs, aliases...)}
+		} else {
+			node = plan.Compute{Input: node, Exprs: aliases}
+		}
+	}
+	return reach(plan.Project{Input: node, Exprs: projection}, s.arrangement...)
+}
+
+const fewRounds = 16
+
+// roundsOf cuts the results before each that reads an alias of its own round.
+func roundsOf(results []result) (rounds [][]result) {
+	pending, first := algebra.Set{}, 0
+	for i, r := range results {
+		if len(pending) > 0 && pending.Touches(r.value) {
+			rounds, first = append(rounds, results[first:i]), i
 			clear(pending)
 		}
-		if definition := r.definition(); definition.Kind == expr.KindAlias {
+		if r.definition().Kind == expr.KindAlias {
 			pending[r.ID] = true
 		}
-		projection = append(projection, r.definition())
 	}
-	node, projection = a.lowerDefinitions(node, projection)
-	return reach(plan.Project{Input: node, Exprs: projection}, s.arrangement...)
+	return append(rounds, results[first:])
 }
 
 func (a *analyzer) lowerDefinitions(node plan.Node, definitions []expr.Expr) (plan.Node, []expr.Expr) {

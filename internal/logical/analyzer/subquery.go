@@ -32,7 +32,7 @@ func (a *analyzer) correlated(query plan.Node, s *scope) (relation, *correlation
 	r := a.relation(query)
 	if len(c.parameters) > 0 {
 		used := algebra.Set{}
-		algebra.Walk(r.node, func(node plan.Node) { used = used.With(algebra.Exprs(node)...) })
+		algebra.Walk(r.node, func(node plan.Node) { used.Add(algebra.Exprs(node)...) })
 		for i := len(c.parameters) - 1; i >= 0; i-- {
 			if !used.Has(c.parameters[i]) {
 				c.parameters, c.arguments = slices.Delete(c.parameters, i, i+1), slices.Delete(c.arguments, i, i+1)

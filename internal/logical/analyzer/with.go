@@ -7,7 +7,7 @@ import (
 	"github.com/keel/keel/plan"
 )
 
-// commonTable is a query that WITH named. Each use has columns of its own, and so is analyzed anew.
+// commonTable is a query that WITH named. Each use has columns of its own.
 type commonTable struct {
 	plan.CommonTable
 	recursive bool
@@ -15,8 +15,10 @@ type commonTable struct {
 	context context
 	// seed makes each use draw the same random numbers.
 	seed uint64
-	// unused is the analysis that checked the query, until the first use takes it.
+	// unused is the analysis that checked the query, until the first use takes it. It has so many steps.
 	unused *relation
+	steps  int
+	part   part
 	// recursion is set while the query of a recursive table is analyzed.
 	recursion *recursion
 }
@@ -31,7 +33,9 @@ func (a *analyzer) with(n plan.With) relation {
 			a.failAt(table.Origin, "DUPLICATED_CTE_NAMES", "WITH names two queries %s", quote(table.Name))
 		}
 		t := &commonTable{CommonTable: table, recursive: n.Recursive, context: a.context, seed: a.nextSeed()}
+		before := a.size
 		t.unused = new(a.instance(t))
+		t.steps, a.size = a.size-before, before
 		a.tables = t
 	}
 	return a.relation(n.Input)
@@ -78,9 +82,9 @@ func (a *analyzer) commonTable(name []string) (relation, bool) {
 		return relation{}, false
 	case t.recursion != nil:
 		return a.previousRound(t), true
-	case t.unused != nil:
+	case t.unused != nil && (!a.pinned || len(a.shared) == 0):
 		r := *t.unused
-		t.unused = nil
+		t.unused, a.size = nil, a.size+t.steps
 		return r, true
 	default:
 		return a.instance(t), true
@@ -88,6 +92,13 @@ func (a *analyzer) commonTable(name []string) (relation, bool) {
 }
 
 func (a *analyzer) instance(t *commonTable) relation {
+	if t.context.outer != nil {
+		return a.copyOf(t)
+	}
+	return a.useOf(&t.part, func() relation { return a.copyOf(t) })
+}
+
+func (a *analyzer) copyOf(t *commonTable) relation {
 	defer a.leave(a.at(t.Origin))
 	defer a.restore(a.context)
 	defer func(seed uint64) { a.seed = seed }(a.seed)

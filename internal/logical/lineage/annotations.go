@@ -26,7 +26,7 @@ func Annotations(job *exec.Job, root plan.Node) annotation.Columns {
 	if !annotation.Possible(types.Struct(plan.SchemaOf(output)...)) {
 		return nil
 	}
-	found := treesOf(job, root)
+	found := treesOf(job, root, nil)
 	columns := annotation.Columns{}
 	for _, column := range output {
 		tree := found[column.ID]
@@ -42,14 +42,30 @@ func Annotations(job *exec.Job, root plan.Node) annotation.Columns {
 // trees has the annotations of a step's columns.
 type trees map[expr.ID]annotation.Tree
 
-func treesOf(job *exec.Job, node plan.Node) trees {
+// treesOf is given those of the shared parts that the node may use.
+func treesOf(job *exec.Job, node plan.Node, shared map[int]trees) trees {
+	inputs := trees{}
 	switch n := node.(type) {
+	case plan.Sharing:
+		shared = map[int]trees{}
+		for i, part := range slices.Backward(n.Parts) {
+			shared[n.Numbers[i]] = treesOf(job, part, shared)
+		}
+		return treesOf(job, n.Input, shared)
+	case plan.Compute:
+		maps.Copy(inputs, treesOf(job, n.Input, shared))
+		for _, definition := range n.Exprs {
+			inputs[definition.ID] = inputs.of(definition)
+		}
+		return inputs
+	case plan.Reuse:
+		maps.Copy(inputs, shared[n.Number])
 	case plan.Scan:
 		if dataset, ok := n.Dataset.(Annotated); ok {
 			return picked(dataset.Annotations(job), n.Columns, n.Fields)
 		}
 	case cache.Scan:
-		source := treesOf(job, n.Snapshot.Plan)
+		source := treesOf(job, n.Snapshot.Plan, nil)
 		row := list.Map(n.Snapshot.Plan.Output(), func(column expr.Column) annotation.Tree { return source[column.ID] })
 		return picked(annotation.Nested(row...), n.Columns, n.Fields)
 	}
@@ -57,9 +73,8 @@ func treesOf(job *exec.Job, node plan.Node) trees {
 	if !known {
 		return nil
 	}
-	inputs := trees{}
 	for _, input := range node.Inputs() {
-		maps.Copy(inputs, treesOf(job, input))
+		maps.Copy(inputs, treesOf(job, input, shared))
 	}
 	outputs := maps.Clone(inputs)
 	for id, values := range defined {
@@ -88,7 +103,7 @@ func (t trees) of(e expr.Expr) annotation.Tree {
 		return annotation.Tree{Kind: annotation.Any}
 	case e.Kind == expr.KindAggregate && e.Name == "first": // it is how duplicates are dropped
 		return t.of(e.Args[0])
-	case e.Kind != expr.KindCall:
+	case e.Kind != expr.KindCall || e.IsTangled():
 		return annotation.Tree{}
 	}
 	switch e.Name {

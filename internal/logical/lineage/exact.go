@@ -27,15 +27,18 @@ func (s stored) addAll(node plan.Node) {
 }
 
 func (s stored) add(e expr.Expr) {
-	if !holdsTimes(e.Type) || algebra.IsCall(e, "date_trunc") {
-		return
-	}
-	if e.Kind == expr.KindColumn {
-		s[e.ID] = true
-	}
-	for _, arg := range e.Args {
-		s.add(arg)
-	}
+	algebra.Fold(e, func(e expr.Expr, add func(expr.Expr) bool) bool {
+		if !holdsTimes(e.Type) || algebra.IsCall(e, "date_trunc") {
+			return false
+		}
+		if e.Kind == expr.KindColumn {
+			s[e.ID] = true
+		}
+		for _, arg := range e.Args {
+			add(arg)
+		}
+		return true
+	})
 }
 
 func holdsTimes(t types.Type) bool {
@@ -55,6 +58,14 @@ func (s stored) mark(node plan.Node) plan.Node {
 			}
 		}
 		return scan
+	}
+	if n, ok := node.(plan.Compute); ok { // its columns read each other
+		for _, definition := range slices.Backward(n.Exprs) {
+			if s[definition.ID] {
+				s.add(definition)
+			}
+		}
+		return algebra.MapInputs(node, s.mark)
 	}
 	defined, known := definitions(node)
 	for id, values := range defined {

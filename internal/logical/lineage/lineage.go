@@ -22,6 +22,8 @@ func definitions(node plan.Node) (_ map[expr.ID][]expr.Expr, known bool) {
 	switch n := node.(type) {
 	case plan.Project:
 		define(n.Output(), n.Exprs)
+	case plan.Reuse:
+		define(n.Output(), n.Exprs)
 	case plan.Aggregate:
 		define(n.Output(), slices.Concat(n.Keys, n.Aggregates))
 	case plan.Union:
@@ -42,7 +44,7 @@ func definitions(node plan.Node) (_ map[expr.ID][]expr.Expr, known bool) {
 			defined[item.ID] = []expr.Expr{{Kind: expr.KindCall, Name: partOf, Type: item.Type, Args: args}}
 		}
 	case plan.Filter, plan.Sort, plan.Limit, plan.Sample, plan.Join,
-		plan.Repartition, plan.Coalesce, plan.Retain, plan.Shared:
+		plan.Repartition, plan.Coalesce, plan.Retain, plan.Shared, plan.Sharing:
 	default:
 		return nil, false
 	}

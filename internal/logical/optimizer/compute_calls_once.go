@@ -21,35 +21,34 @@ func (o *optimizer) computeCallsOnce(root plan.Node) plan.Node {
 }
 
 func (o *optimizer) withoutRepeatedCalls(node plan.Node) plan.Node {
-	var seen, repeated []expr.Expr
-	var visit func(e expr.Expr)
-	visit = func(e expr.Expr) {
-		if e.Kind == expr.KindCall && len(seen) < 4*mostCompared && !e.Has(expr.Positional) && len(algebra.Reads(e)) > 0 {
-			if slices.ContainsFunc(seen, e.SameAs) {
-				repeated = withoutRepeats(append(repeated, e))
-				return
+	var seen, repeated algebra.Index
+	visit := func(e expr.Expr, visitArg func(expr.Expr) bool) bool {
+		if e.Kind == expr.KindCall && len(seen.Exprs) < 4*mostCompared && isWorthAColumn(e) {
+			if _, isNew := seen.Add(e); !isNew {
+				repeated.Add(e)
+				return true
 			}
-			seen = append(seen, e)
 		}
 		for _, arg := range alwaysComputed(e) {
-			visit(arg)
+			visitArg(arg)
 		}
+		return true
 	}
 	exprs := algebra.Exprs(node)
 	for _, e := range exprs {
-		visit(e)
+		algebra.Fold(e, visit) // it passes over a large shared part, which the evaluator computes once
 	}
-	if len(repeated) == 0 {
+	if len(repeated.Exprs) == 0 {
 		return node
 	}
-	definitions := make([]expr.Expr, len(repeated))
-	for i, e := range repeated {
+	definitions := make([]expr.Expr, len(repeated.Exprs))
+	for i, e := range repeated.Exprs {
 		definitions[i] = o.newColumn("common", e.Type).Define(e)
 	}
 	input := node.Inputs()[0]
 	node = algebra.MapExprs(node, func(e expr.Expr) expr.Expr {
 		return algebra.Replace(e, func(e expr.Expr) (expr.Expr, bool) {
-			if i := slices.IndexFunc(repeated, e.SameAs); i >= 0 {
+			if i := repeated.Find(e); i >= 0 {
 				return definitions[i].Column().Ref(), true
 			}
 			return e, false
@@ -59,6 +58,10 @@ func (o *optimizer) withoutRepeatedCalls(node plan.Node) plan.Node {
 	available := append(algebra.Refs(input.Output()), definitions...)
 	kept := slices.DeleteFunc(available, func(e expr.Expr) bool { return !read[e.ID] })
 	return node.WithInputs(o.withoutRepeatedCalls(plan.Project{Input: input, Exprs: kept}))
+}
+
+func isWorthAColumn(call expr.Expr) bool {
+	return algebra.Holds(call, expr.KindColumn) && !call.Has(expr.Positional)
 }
 
 // alwaysComputed returns the arguments that are computed for all rows for which e is.

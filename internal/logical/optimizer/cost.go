@@ -18,7 +18,7 @@ const worthwhile = 0.9
 // cost guesses the work of running an optimized plan.
 func (o Optimizer) cost(root plan.Node) float64 {
 	m := &meter{memory: float64(o.Settings.MemoryLimit), held: map[int]bool{}}
-	estimator{o, m}.estimate(root)
+	estimator{Optimizer: o, meter: m}.estimate(root)
 	return m.total
 }
 

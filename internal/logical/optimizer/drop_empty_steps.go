@@ -45,7 +45,7 @@ func givesNothing(node plan.Node) bool {
 		return isEmpty(n.Input) || n.Count == 0
 	case plan.Aggregate:
 		return isEmpty(n.Input) && len(n.Keys) > 0
-	case plan.Project, plan.Sort, plan.Window, plan.Expand, plan.Generate, plan.Union:
+	case plan.Project, plan.Compute, plan.Sort, plan.Window, plan.Expand, plan.Generate, plan.Union:
 		return all(n.Inputs(), isEmpty)
 	case plan.Join:
 		left, right := isEmpty(n.Left), isEmpty(n.Right)

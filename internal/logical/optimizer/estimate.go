@@ -21,15 +21,23 @@ const (
 	largestGuess = 1 << 60
 )
 
+// Estimator guesses the sizes of the parts of one plan, and works each out once.
+type Estimator struct{ estimator }
+
+// NewEstimator returns an estimator that has seen no plan.
+func (o Optimizer) NewEstimator() Estimator {
+	return Estimator{estimator{Optimizer: o, known: map[algebra.Address]estimate{}}}
+}
+
 // Estimate guesses the rows that an analyzed plan gives, and their bytes in memory. It reads only metadata. A step of
 // a kind that it does not know is taken to give as many rows as its first input.
-func (o Optimizer) Estimate(node plan.Node) (rows, bytes int64) {
+func (o Estimator) Estimate(node plan.Node) (rows, bytes int64) {
 	if scan, ok := node.(plan.Scan); ok && len(scan.Filters) > 0 {
 		// The scan gives only the rows that it cannot skip.
 		scan.Estimate = o.measure(scan)
 		node = plan.Limit{Input: scan, Count: scan.Estimate.Unskipped}
 	}
-	e := estimator{Optimizer: o}.estimate(node)
+	e := o.estimate(node)
 	return int64(math.Ceil(min(e.rows, largestGuess))), int64(min(e.bytesOf(node.Output()), largestGuess))
 }
 
@@ -37,6 +45,8 @@ type estimator struct {
 	Optimizer
 	// meter, if set, adds up the cost of the steps that are estimated.
 	meter *meter
+	// known, if set, keeps the estimates of joins, each of which a planner asks for again at each join above it.
+	known map[algebra.Address]estimate
 }
 
 // estimate describes the rows of a plan.
@@ -86,6 +96,13 @@ func guessedBytes(t types.Type) float64 {
 
 // of describes the values of an expression.
 func (e estimate) of(value expr.Expr) profile {
+	if len(value.Args) == 0 {
+		return e.ofNode(value, nil)
+	}
+	return algebra.Fold(value, e.ofNode)
+}
+
+func (e estimate) ofNode(value expr.Expr, of func(expr.Expr) profile) profile {
 	p := profile{domain: 1, distinct: 1, measured: true, bytes: guessedBytes(value.Type)}
 	switch {
 	case isColumn(value):
@@ -94,11 +111,11 @@ func (e estimate) of(value expr.Expr) profile {
 		} else {
 			p.domain, p.distinct, p.measured = max(e.rows, 1), e.rows, false
 		}
-	case value.Has(expr.Positional):
+	case value.Traits&expr.Positional != 0:
 		p.domain, p.distinct, p.measured = max(e.rows, 1), e.rows, false
 	default:
 		for _, arg := range value.Args {
-			part := e.of(arg)
+			part := of(arg)
 			p.domain = min(p.domain*part.domain, largestGuess)
 			p.distinct *= part.distinct
 			p.measured = p.measured && part.measured
@@ -133,7 +150,15 @@ func (x estimator) estimate(node plan.Node) estimate {
 	if x.meter != nil {
 		return x.meter.charge(node, x.step)
 	}
-	return x.step(node)
+	if _, isJoin := node.(plan.Join); !isJoin || x.known == nil {
+		return x.step(node)
+	}
+	e, ok := x.known[algebra.AddressOf(node)]
+	if !ok {
+		e = x.step(node)
+		x.known[algebra.AddressOf(node)] = e
+	}
+	return e
 }
 
 func (x estimator) step(node plan.Node) estimate {

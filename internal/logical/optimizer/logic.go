@@ -1,6 +1,7 @@
 package optimizer
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/keel/keel/expr"
@@ -70,55 +71,64 @@ func isSafe(e expr.Expr) bool { return !e.Has(expr.Fallible | expr.Positional) }
 
 // negate returns NOT of a simple condition, moved inward as far as it goes.
 func negate(e expr.Expr) expr.Expr {
-	switch {
-	case isNull(e):
-		return e
-	case isLiteral(e):
-		return expr.Lit(!e.Value.Bool())
-	case algebra.IsCall(e, "not"):
-		return e.Args[0]
-	case algebra.IsCall(e, "and"):
-		return connect("or", list.Map(e.Args, negate))
-	case algebra.IsCall(e, "or"):
-		return connect("and", list.Map(e.Args, negate))
-	case e.Kind == expr.KindCall && opposite[e.Name] != "":
-		e.Name = opposite[e.Name]
-		return e
-	}
-	return algebra.Test("not", e)
+	return algebra.Fold(e, func(e expr.Expr, negate func(expr.Expr) expr.Expr) expr.Expr {
+		switch {
+		case isNull(e):
+			return e
+		case isLiteral(e):
+			return expr.Lit(!e.Value.Bool())
+		case algebra.IsCall(e, "not"):
+			return e.Args[0]
+		case algebra.IsCall(e, "and"):
+			return connect("or", list.Map(e.Args, negate))
+		case algebra.IsCall(e, "or"):
+			return connect("and", list.Map(e.Args, negate))
+		case e.Kind == expr.KindCall && opposite[e.Name] != "":
+			e.Name = opposite[e.Name]
+			return e
+		}
+		return algebra.Test("not", e)
+	})
 }
 
 // implied returns a safe condition over only the given columns that is true wherever e is, if there is one.
 func implied(e expr.Expr, columns algebra.Set) (expr.Expr, bool) {
-	if columns.Covers(e) && isSafe(e) {
-		return e, true
-	}
-	if !algebra.IsCall(e, "and", "or") {
-		return e, false
-	}
-	var parts []expr.Expr
-	for _, arg := range e.Args {
-		if part, ok := implied(arg, columns); ok {
-			parts = append(parts, part)
-		} else if e.Name == "or" {
-			return e, false
+	weaker := algebra.Fold(e, func(e expr.Expr, implied func(expr.Expr) *expr.Expr) *expr.Expr {
+		if columns.Covers(e) && isSafe(e) {
+			return new(e)
 		}
-	}
-	return connect(e.Name, parts), len(parts) > 0
+		if !algebra.IsCall(e, "and", "or") {
+			return nil
+		}
+		var parts []expr.Expr
+		for _, arg := range e.Args {
+			if part := implied(arg); part != nil {
+				parts = append(parts, *part)
+			} else if e.Name == "or" {
+				return nil
+			}
+		}
+		if len(parts) == 0 {
+			return nil
+		}
+		return new(connect(e.Name, parts))
+	})
+	return *cmp.Or(weaker, &e), weaker != nil
 }
 
 // rejectsNulls reports whether a condition cannot be true for a row in which all the columns are null.
 func rejectsNulls(e expr.Expr, columns algebra.Set) bool {
-	rejects := func(arg expr.Expr) bool { return rejectsNulls(arg, columns) }
-	switch {
-	case algebra.IsCall(e, "and"):
-		return slices.ContainsFunc(e.Args, rejects)
-	case algebra.IsCall(e, "or"):
-		return all(e.Args, rejects)
-	case algebra.IsCall(e, "isnotnull"):
-		return becomesNull(e.Args[0], columns)
-	}
-	return becomesNull(e, columns)
+	return algebra.Fold(e, func(e expr.Expr, rejects func(expr.Expr) bool) bool {
+		switch {
+		case algebra.IsCall(e, "and"):
+			return slices.ContainsFunc(e.Args, rejects)
+		case algebra.IsCall(e, "or"):
+			return all(e.Args, rejects)
+		case algebra.IsCall(e, "isnotnull"):
+			return becomesNull(e.Args[0], columns)
+		}
+		return becomesNull(e, columns)
+	})
 }
 
 // strictCalls are common functions that give null if any argument is.
@@ -130,14 +140,15 @@ var strictCalls = []string{
 
 // becomesNull reports whether e is null for a row in which all the columns are.
 func becomesNull(e expr.Expr, columns algebra.Set) bool {
-	switch {
-	case isColumn(e):
-		return columns[e.ID]
-	case algebra.IsCall(e, "in"):
-		return len(e.Args) > 1 && becomesNull(e.Args[0], columns)
-	}
-	return algebra.IsCall(e, strictCalls...) &&
-		slices.ContainsFunc(e.Args, func(arg expr.Expr) bool { return becomesNull(arg, columns) })
+	return algebra.Fold(e, func(e expr.Expr, becomesNull func(expr.Expr) bool) bool {
+		switch {
+		case isColumn(e):
+			return columns[e.ID]
+		case algebra.IsCall(e, "in"):
+			return len(e.Args) > 1 && becomesNull(e.Args[0])
+		}
+		return algebra.IsCall(e, strictCalls...) && slices.ContainsFunc(e.Args, becomesNull)
+	})
 }
 
 func all[T any](items []T, test func(T) bool) bool {

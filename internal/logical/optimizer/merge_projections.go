@@ -29,7 +29,7 @@ func (o *optimizer) mergeWithInput(node plan.Node) plan.Node {
 	}
 	uses := map[expr.ID]int{}
 	for _, e := range algebra.Exprs(node) {
-		countUses(e, 1, uses)
+		countUses(e, uses)
 	}
 	for _, definition := range below.Exprs {
 		value := definition.Unaliased()
@@ -40,19 +40,19 @@ func (o *optimizer) mergeWithInput(node plan.Node) plan.Node {
 			return node
 		}
 	}
-	values := algebra.Definitions(below.Exprs)
+	values := algebra.Aliases(below.Exprs)
 	return algebra.MapExprs(node.WithInputs(below.Input), values.Apply)
 }
 
 // countUses counts the reads of each column. One within a lambda counts as two, since it runs for each element.
-func countUses(e expr.Expr, times int, uses map[expr.ID]int) {
-	if isColumn(e) {
-		uses[e.ID] += times
-	}
-	if e.Kind == expr.KindLambda {
-		times = 2
-	}
-	for _, arg := range e.Args {
-		countUses(arg, times, uses)
+func countUses(e expr.Expr, uses map[expr.ID]int) {
+	for node := range e.Nodes() {
+		if isColumn(node) {
+			uses[node.ID]++
+		} else if node.Kind == expr.KindLambda {
+			for id := range algebra.Reads(node) {
+				uses[id]++
+			}
+		}
 	}
 }

@@ -62,6 +62,7 @@ var allRules = phases{
 		{"prune columns", (*optimizer).pruneColumns},
 	},
 	last: []rule{
+		{"filter shared parts", (*optimizer).filterSharedParts},
 		// Sizes are now those of the wanted columns, and no unused expression hides one join from the next.
 		{"measure scans", (*optimizer).measureScans},
 		{"order joins", (*optimizer).orderJoins},
@@ -120,6 +121,8 @@ type optimizer struct {
 	rules phases
 	// lastID is the greatest ID of any column.
 	lastID expr.ID
+	// estimator is that of the rule that is running.
+	estimator estimator
 	// err is the first error. No rule runs after it.
 	err error
 }
@@ -139,6 +142,7 @@ func (o *optimizer) apply(root plan.Node, rules ...rule) plan.Node {
 		if o.err != nil {
 			break
 		}
+		o.estimator = o.NewEstimator().estimator
 		root = r.apply(o, root)
 		if !algebra.SameColumns(root.Output(), columns) {
 			o.err = fault.Internal("the rule %q changed the columns %v to %v", r.name, columns, root.Output())

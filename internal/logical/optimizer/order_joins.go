@@ -37,11 +37,11 @@ func (o *optimizer) orderJoins(node plan.Node) plan.Node {
 	for i := range g.inputs {
 		g.inputs[i].node = o.orderJoins(g.inputs[i].node)
 	}
-	g.connect(estimator{Optimizer: o.Optimizer})
+	g.connect(o.estimator)
 	var above []plan.Join
 	for _, filter := range slices.Backward(filters) {
 		filter.Right = o.orderJoins(filter.Right)
-		if !g.filterInput(filter, estimator{Optimizer: o.Optimizer}) {
+		if !g.filterInput(filter, o.estimator) {
 			above = append(above, filter)
 		}
 	}

@@ -40,6 +40,15 @@ func prune(node plan.Node, needed algebra.Set) plan.Node {
 		n.Exprs = list.Filter(n.Exprs, isNeeded)
 		n.Input = prune(n.Input, algebra.Reads(n.Exprs...))
 		return n
+	case plan.Compute:
+		needed = needed.With()
+		for _, definition := range slices.Backward(n.Exprs) {
+			if isNeeded(definition) {
+				needed.Add(definition)
+			}
+		}
+		n.Exprs, n.Input = list.Filter(n.Exprs, isNeeded), prune(n.Input, needed)
+		return n
 	case plan.Aggregate:
 		n.Aggregates = list.Filter(n.Aggregates, isNeeded)
 		if len(n.Keys)+len(n.Aggregates) == 0 && !hasFallibleFilter(n.Input) {
@@ -70,6 +79,10 @@ func prune(node plan.Node, needed algebra.Set) plan.Node {
 		return pruneInputs(n, needed, narrowed)
 	case plan.Filter, plan.Limit, plan.Coalesce, plan.Retain:
 		return pruneInputs(n, needed, prune)
+	case plan.Sharing:
+		return pruneSharing(n, needed)
+	case plan.Reuse:
+		return pruneReuse(n, needed)
 	case logical.Prunable:
 		return n.Prune(list.Filter(node.Output(), needed.Has))
 	}

@@ -2,6 +2,7 @@ package optimizer
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
@@ -37,7 +38,7 @@ func (p pusher) push(node plan.Node, conditions []expr.Expr) plan.Node {
 	case plan.Scan:
 		if !p.pinned {
 			skipping, _ := divide(conditions, isSafe)
-			n.Filters = withoutRepeats(skipping)
+			n.Filters = withoutRepeats(slices.DeleteFunc(skipping, expr.Expr.IsTangled))
 		}
 		return where(n, conditions)
 	case plan.Join:
@@ -63,12 +64,53 @@ func (p pusher) push(node plan.Node, conditions []expr.Expr) plan.Node {
 		canPass = never
 	}
 	moved, kept := divide(conditions, canPass)
-	moved = list.Map(moved, below.Apply)
-	if len(below) > 0 {
-		moved = scalar.Conjuncts(p.simplify(connect("and", moved)))
-	}
+	moved = p.restated(moved, below)
 	node = algebra.MapInputs(node, func(input plan.Node) plan.Node { return p.push(input, withoutTrue(moved)) })
 	return where(node, kept)
+}
+
+// restated returns conditions over the input of a step whose columns are the given values there.
+func (p pusher) restated(conditions []expr.Expr, values algebra.Substitution) (restated []expr.Expr) {
+	if len(values) == 0 {
+		return conditions
+	}
+	isReplaced := func(node expr.Expr) bool {
+		_, ok := values[node.ID]
+		return ok && isColumn(node)
+	}
+	for _, condition := range conditions {
+		if algebra.Any(condition, isReplaced) {
+			restated = append(restated, scalar.Conjuncts(p.simplify(values.Apply(condition)))...)
+		} else {
+			restated = append(restated, condition)
+		}
+	}
+	return restated
+}
+
+// isLongChain reports whether many steps that compute lie between a projection and the nearest step that a filter could
+// spare work. A condition that took in all of their values would compute each again, as would the condition of each
+// other step.
+func isLongChain(n plan.Project) bool {
+	const mostComputing, mostSteps = 8, 64
+	computing, node := 0, plan.Node(n)
+	for range mostSteps {
+		switch n := node.(type) {
+		case plan.Filter:
+			node = n.Input
+		case plan.Project:
+			if slices.ContainsFunc(n.Exprs, func(e expr.Expr) bool { return e.Unaliased().Kind == expr.KindCall }) {
+				computing++
+			}
+			node = n.Input
+		default:
+			return false
+		}
+		if computing > mostComputing {
+			break
+		}
+	}
+	return true
 }
 
 func never(expr.Expr) bool  { return false }
@@ -78,8 +120,14 @@ func always(expr.Expr) bool { return true }
 func (p pusher) passage(node plan.Node) (below algebra.Substitution, canPass func(expr.Expr) bool) {
 	switch n := node.(type) {
 	case plan.Project:
-		below = algebra.Definitions(n.Exprs)
-		return below, func(e expr.Expr) bool { return growth(e, below) <= largestInlined }
+		below = algebra.Aliases(n.Exprs)
+		isLong := sync.OnceValue(func() bool { return isLongChain(n) })
+		return below, func(e expr.Expr) bool {
+			nodes := growth(e, below)
+			return nodes == 0 || nodes <= largestInlined && !isLong()
+		}
+	case plan.Compute:
+		return nil, algebra.SetOf(n.Input.Output()).Covers
 	case plan.Aggregate:
 		if len(n.Keys) > 0 {
 			return algebra.Definitions(n.Keys), overGroups(list.Map(n.Keys, expr.Expr.Column))

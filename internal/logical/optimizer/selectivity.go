@@ -53,7 +53,7 @@ func (e estimate) share(c expr.Expr) float64 {
 	if isLiteral(c) {
 		return float64(c.Value.Low)
 	}
-	if c.Kind != expr.KindCall {
+	if c.Kind != expr.KindCall || c.IsTangled() {
 		return 0.5
 	}
 	switch c.Name {
@@ -125,10 +125,12 @@ func numberOf(e expr.Expr) (float64, bool) {
 // joined describes the rows of a join.
 func joined(n plan.Join, left, right estimate) estimate {
 	keys := n.Keys
-	pairs := estimate{left.rows * right.rows, map[expr.ID]profile{}, max(left.size(), right.size())}
-	maps.Copy(pairs.columns, left.columns)
+	pairs := estimate{left.rows * right.rows, maps.Clone(left.columns), max(left.size(), right.size())}
 	maps.Copy(pairs.columns, right.columns)
-	leftColumns, rightColumns := algebra.SetOf(n.Left.Output()), algebra.SetOf(n.Right.Output())
+	var leftColumns, rightColumns algebra.Set
+	if n.Condition != nil {
+		leftColumns, rightColumns = algebra.SetOf(n.Left.Output()), algebra.SetOf(n.Right.Output())
+	}
 	rest := 1.0
 	for _, condition := range algebra.Conditions(n.Condition) {
 		if key, ok := keyOf(condition, leftColumns, rightColumns); ok {

@@ -50,9 +50,8 @@ func (p *parser) negation() expr.Expr {
 }
 
 func (p *parser) predicate() expr.Expr {
-	origin, start := p.origin(), p.size()
+	origin := p.origin()
 	e := p.valueExpr()
-	size := p.size() - start
 	if p.at("!") && p.peek(1).kind == tokenWord || p.at("IS", "!") {
 		p.failAt(p.origin(), "SYNTAX_DISCONTINUED.BANG_EQUALS_NOT",
 			"write NOT for this !, or set spark.sql.legacy.bangEqualsNot to true")
@@ -62,13 +61,12 @@ func (p *parser) predicate() expr.Expr {
 	case "BETWEEN":
 		low := p.valueExpr()
 		p.expect("AND")
-		p.repeat(size)
 		e = call(origin, "and", call(origin, ">=", e, low), call(origin, "<=", e, p.valueExpr()))
 	case "IN":
 		e = p.in(origin, e)
 	case "LIKE", "ILIKE":
 		if p.peek(0).is("ANY", "SOME", "ALL") && p.peek(1).is("(") {
-			return p.quantifiedLike(origin, strings.ToLower(key), e, size, negated)
+			return p.quantifiedLike(origin, strings.ToLower(key), e, negated)
 		}
 		e = p.like(origin, strings.ToLower(key), e)
 	case "RLIKE", "REGEXP":
@@ -115,13 +113,12 @@ func (p *parser) like(origin expr.Origin, name string, e expr.Expr) expr.Expr {
 }
 
 // quantifiedLike reads the patterns of LIKE ANY or LIKE ALL. A NOT applies to each of them.
-func (p *parser) quantifiedLike(origin expr.Origin, name string, e expr.Expr, size int, negated bool) expr.Expr {
+func (p *parser) quantifiedLike(origin expr.Origin, name string, e expr.Expr, negated bool) expr.Expr {
 	combine := "or"
 	if p.take().is("ALL") {
 		combine = "and"
 	}
 	return balanced(origin, combine, parenList(p, func() expr.Expr {
-		p.repeat(size)
 		return negatedIf(negated, call(origin, name, e, p.expr()))
 	}))
 }

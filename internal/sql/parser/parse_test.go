@@ -89,7 +89,7 @@ func TestLimits(t *testing.T) {
 		"too deep":       {nested("(", "1", ")", 100_000), "FAILED_TO_PARSE_TOO_COMPLEX"},
 		"too many signs": {nested("- ", "a", "", 100_000), "FAILED_TO_PARSE_TOO_COMPLEX"},
 		"too long a sum": {nested("a + ", "a", "", 100_000), "FAILED_TO_PARSE_TOO_COMPLEX"},
-		"doubling":       {nested("(", "a", " BETWEEN 1 AND 2)", 60), "STATEMENT_TOO_LARGE"},
+		"doubling":       {nested("(", "a", " BETWEEN 1 AND 2)", 60), ""},
 	} {
 		if _, err := Parse(Whole(c.text), Env{}); (err != nil || c.class != "") && !fault.HasClass(err, c.class) {
 			t.Errorf("%s: got %v, want class %q", name, err, c.class)

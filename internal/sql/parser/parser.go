@@ -20,7 +20,7 @@ type parser struct {
 	next  int
 	err   error
 	depth int
-	// repeated counts the tokens of operands that the plan holds more than once.
+	// repeated counts the tokens of FROM clauses that the plan holds more than once.
 	repeated int
 	// markers counts the parameter markers so far, and positional those of them that are a ?.
 	markers, positional int
@@ -228,10 +228,10 @@ func (p *parser) deepen() {
 
 func (p *parser) restoreDepth(depth int) { p.depth = depth }
 
-// size grows with every token that the plan will hold, so the difference of two sizes measures an operand.
+// size grows with every token that the plan will hold, so the difference of two sizes measures a clause.
 func (p *parser) size() int { return p.next + p.repeated }
 
-// repeat accounts for one more copy of an operand, because nested copies would make a short text a huge tree.
+// repeat accounts for one more copy of a FROM clause, because nested copies would make a short text a huge tree.
 func (p *parser) repeat(size int) {
 	p.repeated += size
 	if p.repeated > MaxTokens {

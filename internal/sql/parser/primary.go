@@ -92,15 +92,12 @@ func (p *parser) parenthesized() expr.Expr {
 func (p *parser) caseExpr() expr.Expr {
 	e := call(p.take().origin, "case")
 	var subject *expr.Expr
-	size := p.size()
 	if !p.at("WHEN") {
 		subject = new(p.expr())
 	}
-	size = p.size() - size
 	for p.expect("WHEN"); ; {
 		origin, condition := p.origin(), p.expr()
 		if subject != nil {
-			p.repeat(size)
 			condition = call(origin, "=", *subject, condition)
 		}
 		p.expect("THEN")

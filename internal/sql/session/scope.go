@@ -55,6 +55,11 @@ func (s scope) inside(what, database string, stored bool) scope {
 	return s
 }
 
+// Key implements [logical.KeyedCatalog].
+func (s scope) Key() any {
+	return [...]any{s.session, s.state, s.locals, s.database, s.stored, s.defining, s.replacing, s.comments != nil}
+}
+
 // Open implements [logical.Catalog].
 func (s scope) Open(job *exec.Job, read plan.Read) (exec.Dataset, error) {
 	s.session.caches.note(job, "", read.Paths...)

@@ -2,7 +2,8 @@
 //
 // In the partial stage each worker folds its rows into a hash table of its own, and flushes the groups' states to a
 // [shuffle.Store] whenever that is full. The final stage merges the states of each partition. For avg(x) by k, a state
-// is the row (k, sum, count). States are ordinary columns, so the store spills them like any other rows.
+// is the row (k, sum, count). States are ordinary columns, so the store spills them like any other rows. A
+// partition whose states would not fit in memory is divided by further hashes, down to a single group if need be.
 //
 // This package is the engine's own, and its names may change in any release.
 package aggregate
@@ -53,15 +54,29 @@ type table struct {
 	direct       *hashtable.Direct
 	accumulators []function.Accumulator
 	len          int
-	out          *vector.Batch
+	// step is the most groups that are made or emitted at once.
+	step   int
+	out    *vector.Batch
+	cutter vector.Cutter
 }
 
 // newAccumulator makes an accumulator that takes its memory from a scope.
 type newAccumulator = func(*memory.Scope) function.Accumulator
 
-func newTable(w *exec.Worker, keyTypes, outputTypes []types.Type, makers []newAccumulator) *table {
-	t := &table{job: w.Job, scope: w.Memory.Child("an aggregate's table"), keyTypes: keyTypes, makers: makers,
-		accumulators: make([]function.Accumulator, len(makers)), out: vector.NewBatch(outputTypes)}
+// usualGroupBytes is what a group takes for a call such as a sum.
+const usualGroupBytes = 16
+
+func newTable(
+	w *exec.Worker, keyTypes, outputTypes []types.Type,
+	calls []function.BoundAggregate, maker func(function.BoundAggregate) newAccumulator,
+) *table {
+	groupBytes := usualGroupBytes
+	for _, call := range calls {
+		groupBytes += max(call.GroupBytes, usualGroupBytes)
+	}
+	t := &table{job: w.Job, scope: w.Memory.Child("an aggregate's table"), keyTypes: keyTypes,
+		makers: list.Map(calls, maker), accumulators: make([]function.Accumulator, len(calls)),
+		step: min(max(vector.BatchBytes/groupBytes, 1), w.Job.Settings.BatchRows), out: vector.NewBatch(outputTypes)}
 	t.reset()
 	return t
 }
@@ -111,10 +126,10 @@ func (t *table) grow(groups int) error {
 	return nil
 }
 
-// emit pushes the groups, whose keys are given.
-func (t *table) emit(keys []*vector.Vector, push func(*vector.Batch) error) error {
+// emit pushes the groups, whose keys are given. It measures the given columns of out, to keep batches small.
+func (t *table) emit(keys, measured []*vector.Vector, push func(*vector.Batch) error) error {
 	for from := 0; from < t.len; from += t.out.Len {
-		t.out.Len = min(t.len-from, t.job.Settings.BatchRows)
+		t.out.Len = min(t.len-from, t.step)
 		for i, key := range keys {
 			t.out.Columns[i].View(key, from, from+t.out.Len)
 		}
@@ -123,7 +138,7 @@ func (t *table) emit(keys []*vector.Vector, push func(*vector.Batch) error) erro
 				return err
 			}
 		}
-		if err := push(t.out); err != nil {
+		if err := t.cutter.Cut(t.out, measured, push); err != nil {
 			return err
 		}
 	}

@@ -1,13 +1,14 @@
 package aggregate
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/exec/shuffle"
 	"github.com/keel/keel/exec/vector"
-	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/function"
+	"github.com/keel/keel/internal/kernel"
 )
 
 const (
@@ -15,10 +16,16 @@ const (
 	taskBytes = 2 << 20
 	// A partition that would not fit in memory is cut into this many.
 	fanOut = 64
+	// Keys that so many rounds of cutting have not parted have the same hash.
+	mostRounds = 8
+	// usualSwelling is the memory that merging takes for each byte of states, with the slack of growing.
+	usualSwelling = 3
 )
 
-// tableBytes bounds the memory that merging the states takes, with the slack of growing.
-func tableBytes(states shuffle.Size) int64 { return 3*states.Bytes + 96*states.Rows }
+// tableBytes bounds the memory that merging the states takes.
+func tableBytes(states shuffle.Size, swelling int64) int64 {
+	return swelling*states.Bytes + 96*states.Rows
+}
 
 // Final returns the source of the second stage, over the sealed store of states. It reads each state once. Partition p
 // of the store is seen as numbers[p].
@@ -31,7 +38,7 @@ func (s Spec) Final(store *shuffle.Store, numbers []int) exec.Source {
 		}
 		filled = filled.Plus(size)
 		n := len(f.morsels)
-		if n == 0 || f.morsels[n-1].Partition != numbers[partition] || tableBytes(filled) > taskBytes {
+		if n == 0 || f.morsels[n-1].Partition != numbers[partition] || tableBytes(filled, usualSwelling) > taskBytes {
 			f.morsels = append(f.morsels, shuffle.Morsel{Partition: numbers[partition]})
 			filled = size
 		}
@@ -54,30 +61,41 @@ func (f *finalSource) Open(w *exec.Worker) (exec.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &merger{worker: w, limit: w.Job.Budget() / int64(2*w.Job.Threads()),
+	m := &merger{worker: w, calls: calls, swelling: usualSwelling, limit: w.Job.Budget() / int64(2*w.Job.Threads()),
 		table: newTable(w, typesOf(f.Keys), typesOf(slices.Concat(f.Keys, f.Calls)),
-			list.Map(calls, func(c function.BoundAggregate) newAccumulator { return c.NewFinal }))}
+			calls, func(c function.BoundAggregate) newAccumulator { return c.NewFinal })}
+	for _, call := range calls {
+		if call.Bag != nil {
+			m.swelling = max(m.swelling, call.Bag.Swelling)
+		}
+	}
 	if w.Job.Settings.ForceSpill {
 		m.limit = 16 << 10
 	}
 	reader := f.store.NewReader(w.Memory)
 	return exec.ReadFunc(func(morsel int, out exec.Consumer) error {
 		parts := f.morsels[morsel].Slices
-		if len(parts) == 1 && len(f.Keys) > 0 && tableBytes(f.store.Sizes()[parts[0].Partition]) > m.limit {
-			return m.divide(f.store, reader, parts[0], 1, out)
+		switch {
+		case len(parts) > 1 || m.fits(f.store.Sizes()[parts[0].Partition]):
+			return m.merge(reader, parts, out)
+		case len(f.Keys) == 0:
+			return m.mergeLarge(reader, parts[0], out)
 		}
-		return m.merge(reader, parts, out)
+		return m.divide(f.store, reader, parts[0], 1, out)
 	}), nil
 }
 
 // merger turns states into results, for one worker.
 type merger struct {
 	*table
-	worker *exec.Worker
-	limit  int64
+	worker          *exec.Worker
+	calls           []function.BoundAggregate
+	limit, swelling int64
 	// groupsPerState is what the last merge found. It sizes the next one's table, which then need not grow.
 	groupsPerState float64
 }
+
+func (m *merger) fits(states shuffle.Size) bool { return tableBytes(states, m.swelling) <= m.limit }
 
 func (m *merger) merge(reader *shuffle.Reader, parts []shuffle.Slice, out exec.Consumer) error {
 	var states float64
@@ -101,7 +119,7 @@ func (m *merger) merge(reader *shuffle.Reader, parts []shuffle.Slice, out exec.C
 		dropZeroSigns(key)
 	}
 	defer m.reset()
-	return m.emit(m.keys(), out.Push)
+	return m.emit(m.keys(), m.out.Columns, out.Push)
 }
 
 func (m *merger) Push(states *vector.Batch) error {
@@ -145,18 +163,56 @@ func (m *merger) divide(
 	scope := m.worker.Memory.Child("an aggregate's states")
 	defer scope.Close()
 	reader = parts.NewReader(scope)
-	for part, size := range parts.Sizes() {
-		// A part that kept all of the rows is one key, which cutting cannot help.
-		if tableBytes(size) > m.limit && size.Rows < whole.To {
-			err = m.divide(parts, reader, parts.Whole(part), round+1, out)
-		} else if size.Rows > 0 {
-			err = m.merge(reader, []shuffle.Slice{parts.Whole(part)}, out)
-		}
-		if err != nil {
+	for part := range fanOut {
+		if err := m.mergePart(parts, reader, parts.Whole(part), round, out); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// mergePart merges a partition that a round of dividing has made.
+func (m *merger) mergePart(
+	store *shuffle.Store, reader *shuffle.Reader, part shuffle.Slice, round int, out exec.Consumer,
+) error {
+	if part.To == 0 {
+		return nil
+	}
+	if m.fits(store.Sizes()[part.Partition]) || round == mostRounds {
+		return m.merge(reader, []shuffle.Slice{part}, out)
+	}
+	switch isOne, err := m.isOneGroup(reader, part); {
+	case err != nil:
+		return err
+	case isOne:
+		return m.mergeLarge(reader, part, out)
+	}
+	return m.divide(store, reader, part, round+1, out)
+}
+
+// isOneGroup reports whether all states have the same key.
+func (m *merger) isOneGroup(reader *shuffle.Reader, part shuffle.Slice) (bool, error) {
+	scope := m.worker.Memory.Child("an aggregate's states")
+	defer scope.Close()
+	defer reader.Release()
+	first := vector.NewBatchBuilder(scope, m.keyTypes)
+	for reader.Start(part); ; {
+		states, err := reader.Next()
+		if states == nil {
+			return true, err
+		}
+		if first.Len() == 0 {
+			err = first.AppendRows(states, []int32{0})
+		}
+		if err = cmp.Or(err, m.worker.Err()); err != nil {
+			return false, err
+		}
+		for row := range states.Len {
+			if kernel.CompareRows(first.Batch().Columns, 0, states.Columns, row) != 0 {
+				return false, nil
+			}
+		}
+	}
 }
 
 // dropZeroSigns makes the key of the group of 0.0 and -0.0 the same whichever came first, as Spark does.

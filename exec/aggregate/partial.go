@@ -45,11 +45,12 @@ func (s partialSink) Open(w *exec.Worker) (exec.Consumer, error) {
 		return nil, err
 	}
 	p := &partial{
-		ordered: slices.ContainsFunc(calls, func(c function.BoundAggregate) bool { return c.Ordered }),
-		growing: slices.ContainsFunc(calls, func(c function.BoundAggregate) bool { return c.KeepsRows }),
-		limit:   min(w.Job.Budget()/int64(8*w.Job.Threads()), largestPartialTable),
+		ordered:    slices.ContainsFunc(calls, func(c function.BoundAggregate) bool { return c.Ordered }),
+		growing:    slices.ContainsFunc(calls, func(c function.BoundAggregate) bool { return c.Bag != nil }),
+		summarizes: slices.ContainsFunc(calls, func(c function.BoundAggregate) bool { return c.Bag != nil && c.Bag.Lossy }),
+		limit:      min(w.Job.Budget()/int64(8*w.Job.Threads()), largestPartialTable),
 		table: newTable(w, typesOf(s.Keys), s.store.Types(),
-			list.Map(calls, func(c function.BoundAggregate) newAccumulator { return c.NewPartial })),
+			calls, func(c function.BoundAggregate) newAccumulator { return c.NewPartial }),
 	}
 	p.direct = hashtable.NewDirect(w.Memory.Child("an aggregate's table"), p.keyTypes, p.limit/2)
 	if w.Job.Settings.ForceSpill {
@@ -84,14 +85,29 @@ type partial struct {
 	args             []*scalar.Projection
 	next             stateWriter
 	ordered, growing bool
-	limit            int64
+	// summarizes is set if a result depends on which rows share a state. No morsel may then affect the next.
+	summarizes bool
+	limit      int64
 
 	// folded counts the rows in the table. passing counts the rows that are still to bypass it, each as its own state.
 	folded, passing int
 	ownGroups       []int32
+	pieces          vector.Cutter
 }
 
 func (p *partial) Push(batch *vector.Batch) error {
+	if p.groups == nil {
+		return p.fold(batch)
+	}
+	for from := 0; from < batch.Len; from += p.step {
+		if err := p.fold(p.pieces.Piece(batch, from, min(from+p.step, batch.Len))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *partial) fold(batch *vector.Batch) error {
 	if p.passing > 0 {
 		return p.pass(batch)
 	}
@@ -109,7 +125,7 @@ func (p *partial) Push(batch *vector.Batch) error {
 	}
 	p.folded += batch.Len
 	merging := float64(p.folded) / float64(p.len) // rows per group
-	full := p.scope.Held() > p.limit
+	full := p.scope.Total() > p.limit
 	futile := before < trialGroups && p.len >= trialGroups && merging < 1.02 || full && p.len > fewGroups && merging < 1.3
 	if futile {
 		p.passing = retryRows
@@ -164,7 +180,7 @@ func (p *partial) pass(batch *vector.Batch) error {
 		return err
 	}
 	defer p.resetAccumulators()
-	return p.emit(keys, p.next.Push)
+	return p.write(keys)
 }
 
 func (p *partial) empty() error {
@@ -173,11 +189,22 @@ func (p *partial) empty() error {
 	}
 	p.folded = 0
 	defer p.reset()
-	return p.emit(p.keys(), p.next.Push)
+	return p.write(p.keys())
+}
+
+// write gives the states to the store. Those of a small table need no measuring.
+func (p *partial) write(keys []*vector.Vector) error {
+	if p.scope.Total() <= vector.BatchBytes/2 {
+		return p.emit(keys, nil, p.next.Push)
+	}
+	return p.emit(keys, p.out.Columns, p.next.Push)
 }
 
 func (p *partial) Flush() error {
-	if p.ordered || p.len <= fewGroups {
+	if p.summarizes {
+		p.passing = 0
+	}
+	if p.ordered || p.summarizes || p.len <= fewGroups {
 		if err := p.empty(); err != nil {
 			return err
 		}

@@ -44,6 +44,7 @@ func bindApproxCountDistinct(c Call) (BoundAggregate, error) {
 	empty := func(scope *memory.Scope) sketches { return sketches{perGroup[byte]{scope: scope}, int(indexBits)} }
 	return BoundAggregate{
 		Args: c.given(c.Args[0].Type, types.Double), State: types.Binary, Result: types.Long,
+		GroupBytes: 1 << int(indexBits),
 		NewPartial: func(scope *memory.Scope) Accumulator {
 			return &sketcher{sketches: empty(scope), hasher: sparkhash.NewXXHash64()}
 		},

@@ -5,11 +5,37 @@ import (
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/kernel/hashtable"
+	"github.com/keel/keel/internal/kernel/sortkey"
 	"github.com/keel/keel/types"
 )
 
 // A bag is an accumulator that keeps its rows: all groups share one log, through which each group's entries are
 // chained. It emits an array of structs for each group, which is also the state of the aggregates built on it.
+
+// Bag describes an aggregate whose state is an array of entries, for operators that cannot hold them all.
+type Bag struct {
+	Columns []types.Type
+	Finish  bagFinisher
+	// Swelling bounds the memory that the final step takes for each byte of states.
+	Swelling int64
+	// Lossy marks a partial step that may sum up a group's rows in fewer entries.
+	Lossy bool
+
+	// FinishLarge, if set, finishes a group that does not fit in memory. It may ask for the entries sorted, by the columns
+	// from FirstKey on.
+	FinishLarge largeFinisher
+	FirstKey    int
+	Orders      []sortkey.Order
+
+	// Where entries are a value and its weight, a few of them may decide the result.
+	// Ranks, if set, appends the ranks of those values among so many rows, counted from 0 and ascending.
+	Ranks func(ranks []int64, rows int64) []int64
+	// Top, if set, is how many of the most frequent values they are. Of equally frequent ones the first in order count.
+	Top int
+}
+
+// bagSwelling allows for a hash table of the values while it grows.
+const bagSwelling = 12
 
 // chain is a group's latest entry in the log, and its number of entries.
 type chain struct{ last, length int32 }
@@ -18,7 +44,9 @@ type chains struct {
 	perGroup[chain]
 	// previous holds, for each entry, the one before it in its group.
 	previous []int32
-	entries  []int32
+	// entries and fields hold what was last emitted.
+	entries []int32
+	fields  []columnBuffer
 }
 
 // link adds the log's new entries to their groups.
@@ -51,11 +79,46 @@ func (c *chains) emit(out vec, from, to int, log ...vec) (err error) {
 		c.walk(c.states[from+first:min(from+first+abreast, to)], spans[first:])
 	}
 	records := out.Children[0]
-	records.Reset(len(c.entries))
+	records.WrapBytes(nil, len(c.entries), nil)
+	if c.fields == nil {
+		c.fields = make([]columnBuffer, len(records.Children))
+	}
 	for i, column := range log {
-		records.Children[i].Gather(column, c.entries)
+		if err := c.fields[i].gather(c.scope, records.Children[i], column, c.entries); err != nil {
+			return err
+		}
 	}
 	return nil
+}
+
+// columnBuffer holds a vector's values within the budget, as a bag's arrays are too long for Go's heap.
+type columnBuffer struct {
+	words []uint64
+	texts []string
+}
+
+// reset makes v, which is not nested, n values for the caller to fill.
+func (b *columnBuffer) reset(scope *memory.Scope, v vec, n int) (err error) {
+	if v.Layout() == vector.String {
+		if b.texts, err = memory.Resize(scope, b.texts, n); err == nil {
+			vector.Wrap(v, b.texts, nil)
+		}
+	} else if b.words, err = memory.Scratch(scope, b.words, (n*v.Layout().Width()+7)/8); err == nil {
+		v.WrapBytes(memory.Reinterpret[byte](b.words), n, nil)
+	}
+	return err
+}
+
+func (b *columnBuffer) gather(scope *memory.Scope, dst, src vec, rows []int32) error {
+	if len(rows) <= vector.BatchRows || src.Nulls != nil || src.Layout() > vector.String {
+		dst.Gather(src, rows)
+		return nil
+	}
+	err := b.reset(scope, dst, len(rows))
+	if err == nil {
+		vector.GatherValues(dst, src, rows)
+	}
+	return err
 }
 
 // abreast is how many chains are walked at once, so that their cache misses overlap.
@@ -159,7 +222,16 @@ func newRowBag(scope *memory.Scope, columns []types.Type) *rowBag {
 
 // countingValues describes an aggregate over the distinct values of type t and their counts.
 func countingValues(result types.Type, finish bagFinisher, t types.Type) BoundAggregate {
-	return weighed(result, finish, t, func(scope *memory.Scope) Accumulator { return newCountedBag(scope, t) })
+	bound := weighed(result, finish, t, func(scope *memory.Scope) Accumulator { return newCountedBag(scope, t) })
+	bound.Bag.FinishLarge = bound.Bag.finishDistinct
+	return bound
+}
+
+// countingTop is countingValues for a result that only so many of the most frequent values decide.
+func countingTop(result types.Type, finish bagFinisher, t types.Type, top int, greatestFirst bool) BoundAggregate {
+	bound := countingValues(result, finish, t)
+	bound.Bag.Top, bound.Bag.Orders, bound.Bag.FinishLarge = top, byValue(greatestFirst), bound.Bag.finishByCounts
+	return bound
 }
 
 func newCountedBag(scope *memory.Scope, t types.Type) *countedBag {
@@ -175,6 +247,7 @@ func weighed(
 ) BoundAggregate {
 	bound := bagged(result, finish, []types.Type{t, types.Long}, newBag)
 	bound.Args = bound.Args[:1]
+	bound.Bag.Orders = byValue(false)
 	return bound
 }
 
@@ -183,7 +256,8 @@ func bagged(
 ) BoundAggregate {
 	state := types.Array(tupleOf(columns...))
 	return BoundAggregate{
-		Args: columns, State: state, Result: result, KeepsRows: true,
+		Args: columns, State: state, Result: result,
+		Bag:        &Bag{Columns: columns, Finish: finish, Swelling: bagSwelling},
 		NewPartial: func(scope *memory.Scope) Accumulator { return skippingNulls(newBag(scope), 0, 1) },
 		NewFinal: func(scope *memory.Scope) Accumulator {
 			return newBagMerger(newBag(scope), finish, columns)

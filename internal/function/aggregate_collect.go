@@ -2,6 +2,7 @@ package function
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/keel/keel/exec/vector"
@@ -29,6 +30,7 @@ func collectAggregates() []Aggregate {
 		defineAggregate("approx_top_k(x[, k[, maxItemsTracked]]): the k most frequent values with their counts, "+
 			"which are exact.",
 			1, 3, bindTopK),
+		{Names: []string{CollectInOrder}, Bind: bindCollectInOrder},
 	}
 }
 
@@ -40,8 +42,28 @@ func firstColumn(out vec, spans []vector.Span, columns []vec) error {
 
 func bindCollectList(c Call) (BoundAggregate, error) {
 	bound := keepingRows(types.Array(c.Args[0].Type), firstColumn, c.Args[0].Type)
-	bound.Ordered = true
+	bound.Ordered, bound.Bag.FinishLarge = true, bound.Bag.finishAll
 	return bound, nil
+}
+
+// CollectInOrder names an aggregate that only the analyzer calls. It takes an int key and a value, and gives an array of
+// the values, nulls too, in the order of their keys. It skips rows whose key is null.
+const CollectInOrder = "collect in order"
+
+func bindCollectInOrder(c Call) (BoundAggregate, error) {
+	if err := c.checkCount(2, 2); err != nil {
+		return BoundAggregate{}, err
+	}
+	t := c.Args[1].Type
+	return keepingRows(types.Array(t), func(out vec, spans []vector.Span, columns []vec) error {
+		keys, entries := vector.Values[int32](columns[0]), vector.Sequence(nil, 0, columns[0].Len)
+		for _, span := range spans {
+			slices.SortFunc(entries[span.Start:][:span.Len], func(a, b int32) int { return cmp.Compare(keys[a], keys[b]) })
+		}
+		copy(vector.Values[vector.Span](out), spans)
+		out.Children[0].Gather(columns[1], entries)
+		return nil
+	}, types.Int, t), nil
 }
 
 func bindCollectSet(c Call) (BoundAggregate, error) {
@@ -74,6 +96,9 @@ func bindListAgg(c Call, orders []sortkey.Order) (BoundAggregate, error) {
 	bound := keepingRows(t, joining(delimiter.Text, orders), append([]types.Type{t}, keys...)...).reading(positions...)
 	bound.Args = append(c.forAll(t), keys...)
 	bound.Ordered = len(orders) == 0
+	bound.Bag.FirstKey, bound.Bag.Orders = 1, orders
+	bound.Bag.FinishLarge = joiningLarge(delimiter.Text, len(orders) > 0)
+	bound.Bag.Swelling += int64(len(delimiter.Text))
 	return bound, err
 }
 
@@ -91,6 +116,7 @@ func joining(delimiter string, orders []sortkey.Order) bagFinisher {
 					return cmp.Or(sortkey.Compare(orders, keys, int(a), keys, int(b)), cmp.Compare(a, b))
 				})
 			}
+			text = slices.Grow(text, columns[0].Size(int(spans[row].Start), int(spans[row].Start+spans[row].Len), math.MaxInt))
 			for _, entry := range entries {
 				text = append(append(text, texts[entry]...), delimiter...)
 			}
@@ -126,7 +152,7 @@ func byFrequency(columns []vec, greatestFirst bool) func(a, b int32) int {
 }
 
 func modeOf(t types.Type, greatest bool) BoundAggregate {
-	return countingValues(t, func(out vec, spans []vector.Span, columns []vec) error {
+	return countingTop(t, func(out vec, spans []vector.Span, columns []vec) error {
 		order := byFrequency(columns, greatest)
 		winners := make([]int32, len(spans))
 		var entries []int32
@@ -139,7 +165,7 @@ func modeOf(t types.Type, greatest bool) BoundAggregate {
 		}
 		gatherOrNull(out, columns[0], winners)
 		return nil
-	}, t)
+	}, t, 1, greatest)
 }
 
 // absent stands for a null among the rows that gatherOrNull takes.
@@ -179,7 +205,7 @@ func bindTopK(c Call) (BoundAggregate, error) {
 		return BoundAggregate{}, fault.New("APPROX_TOP_K_NON_POSITIVE_ARG", "k must be positive")
 	}
 	item := types.Struct(types.Field{Name: "item", Type: t}, types.Field{Name: "count", Type: types.Long})
-	bound := countingValues(types.Array(item), func(out vec, spans []vector.Span, columns []vec) error {
+	bound := countingTop(types.Array(item), func(out vec, spans []vector.Span, columns []vec) error {
 		var entries, top []int32
 		for i, span := range spans {
 			entries = elementsOf(entries, span)
@@ -193,7 +219,7 @@ func bindTopK(c Call) (BoundAggregate, error) {
 			field.Gather(columns[i], top)
 		}
 		return nil
-	}, t).reading(0)
+	}, t, int(k.Low), false).reading(0)
 	bound.Args = c.given(t, types.Int, types.Int)
 	return bound, nil
 }

@@ -27,12 +27,11 @@ func (b unitBag) Emit(out vec, from, to int) error {
 		return err
 	}
 	weights := out.Children[0].Children[1]
-	weights.Reset(len(b.entries))
-	ones := vector.Values[int64](weights)
-	for i := range ones {
-		ones[i] = 1
+	err := b.fields[1].reset(b.scope, weights, len(b.entries))
+	if err == nil {
+		vector.Fill(vector.Values[int64](weights), 1)
 	}
-	return nil
+	return err
 }
 
 // longGroup is the number of entries from which finding a group's repeated values is worth a hash table.

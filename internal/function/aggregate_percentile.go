@@ -23,7 +23,7 @@ func percentileAggregates() []Aggregate {
 			"of an array of fractions, an array.",
 			2, 3, bindPercentile),
 		defineAggregate("percentile_approx(x, fraction[, accuracy]): the first value at or past the fraction, "+
-			"which is exact at any accuracy.",
+			"whose rank is off by at most one in accuracy rows, or in 10,000.",
 			2, 3, bindApproxPercentile, "approx_percentile"),
 		defineAggregate("median(x): the exact median.", 1, 1, func(c Call) (BoundAggregate, error) {
 			return percentiles{fractions: fractions{all: []float64{0.5}}}.of(c, 0)
@@ -156,21 +156,6 @@ func bindPercentile(c Call) (BoundAggregate, error) {
 	return bound.skipping(1, 2).reading(0, 2), err
 }
 
-func bindApproxPercentile(c Call) (BoundAggregate, error) {
-	t, err := summand(c, 0)
-	if c.Args[0].Type.IsDatetime() {
-		t, err = c.Args[0].Type, nil
-	}
-	wanted, fractionErr := c.fractions(1)
-	accuracy, accuracyErr := c.setting(2, types.Long, types.IntValue(1))
-	if accuracy.Low < 1 || accuracy.Low > math.MaxInt32 {
-		accuracyErr = outOfRange("the accuracy", "a positive int")
-	}
-	bound := weighingValues(wanted.around(t), percentiles{fractions: wanted, discrete: true}.finish, t)
-	bound.Args = c.given(t, wanted.around(types.Double), types.Long)
-	return bound.reading(0), cmp.Or(err, fractionErr, accuracyErr)
-}
-
 func bindOrderedPercentile(c Call, orders []sortkey.Order) (BoundAggregate, error) {
 	if err := c.soleOrder(orders, 1); err != nil {
 		return BoundAggregate{}, err
@@ -197,7 +182,15 @@ func (p percentiles) of(c Call, index int) (BoundAggregate, error) {
 	case types.KindDayTimeInterval:
 		result = types.DayTimeInterval
 	}
-	return weighingValues(p.around(result), p.finish, t), err
+	return p.describe(result, t), err
+}
+
+// describe returns the aggregate that keeps values of type t.
+func (p percentiles) describe(result, t types.Type) BoundAggregate {
+	bound := weighingValues(p.around(result), p.finish, t)
+	bound.GroupBytes = len(p.all) * vector.LayoutOf(result).Width()
+	bound.Bag.Ranks, bound.Bag.FinishLarge = p.ranks, bound.Bag.finishByRanks
+	return bound
 }
 
 func (p percentiles) finish(out vec, spans []vector.Span, columns []vec) error {
@@ -219,25 +212,49 @@ func (p percentiles) finish(out vec, spans []vector.Span, columns []vec) error {
 	})
 }
 
-func (p percentiles) at(d *distribution, fraction float64) float64 {
-	rows := float64(d.rows)
-	valueOfRow := func(row float64) float64 {
-		rank := d.rows - 1
-		if row < float64(rank) {
-			rank = int64(max(row, 0))
-		}
-		if p.descending {
-			rank = d.rows - 1 - rank
-		}
-		return d.valueAt(rank)
-	}
+// straddle returns where a fraction of the rows lies, and the two rows between which that is. They may be the same.
+func (p percentiles) straddle(rows int64, fraction float64) (position, below, above float64) {
+	position = (float64(rows) - 1) * fraction
 	if p.discrete {
-		return valueOfRow(math.Ceil(fraction*rows) - 1)
+		position = math.Ceil(fraction*float64(rows)) - 1
 	}
-	position := (rows - 1) * fraction
-	below, above := math.Floor(position), math.Ceil(position)
-	low, high := valueOfRow(below), valueOfRow(above)
-	if below == above || low == high {
+	return position, math.Floor(position), math.Ceil(position)
+}
+
+// rankOf returns how many rows come before a row in ascending order.
+func (p percentiles) rankOf(row float64, rows int64) int64 {
+	rank := rows - 1
+	if row < float64(rank) {
+		rank = int64(max(row, 0))
+	}
+	if p.descending {
+		return rows - 1 - rank
+	}
+	return rank
+}
+
+// ranks appends those that at asks for.
+func (p percentiles) ranks(ranks []int64, rows int64) []int64 {
+	if rows == 0 {
+		return ranks
+	}
+	first := len(ranks)
+	for _, fraction := range p.all {
+		_, below, above := p.straddle(rows, fraction)
+		ranks = append(ranks, p.rankOf(below, rows), p.rankOf(above, rows))
+	}
+	slices.Sort(ranks[first:])
+	return ranks[:first+len(slices.Compact(ranks[first:]))]
+}
+
+func (p percentiles) at(d *distribution, fraction float64) float64 {
+	position, below, above := p.straddle(d.rows, fraction)
+	low := d.valueAt(p.rankOf(below, d.rows))
+	if below == above {
+		return low
+	}
+	high := d.valueAt(p.rankOf(above, d.rows))
+	if low == high {
 		return low
 	}
 	return (above-position)*low + (position-below)*high

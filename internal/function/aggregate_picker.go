@@ -88,8 +88,10 @@ func (p *picker) Update(groups []int32, args []*vector.Vector, n int) error {
 	if err := p.log.AppendRows(&vector.Batch{Columns: args, Len: n}, p.rows); err != nil {
 		return err
 	}
-	const slack = 64 << 10
-	if p.log.Size() > 2*p.compacted+len(p.states)+slack && p.log.Len() > len(p.states)*3/2 {
+	// A log of wide rows may be mostly superseded ones even where those are few.
+	const slack, wideRow = 64 << 10, 4 << 10
+	size := p.log.Size()
+	if size > 2*p.compacted+len(p.states)+slack && (p.log.Len() > len(p.states)*3/2 || size > wideRow*p.log.Len()) {
 		return p.compact()
 	}
 	return nil

@@ -161,8 +161,10 @@ type BoundAggregate struct {
 	State, Result types.Type
 	// Ordered marks a result that depends on the order in which rows, and then states, arrive.
 	Ordered bool
-	// KeepsRows marks a state that may grow with every row.
-	KeepsRows bool
+	// Bag is set for a state that may grow with every row.
+	Bag *Bag
+	// GroupBytes is what a group's state or result takes however few its rows, if that is more than a few words.
+	GroupBytes int
 	// NewPartial returns an accumulator from the arguments to states.
 	NewPartial func(*memory.Scope) Accumulator
 	// NewFinal returns an accumulator from states, its one argument, to results.

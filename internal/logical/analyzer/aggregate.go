@@ -205,12 +205,12 @@ func (a *analyzer) orEmpty(column, call expr.Expr) expr.Expr {
 // arguments.
 func (a *analyzer) aggregated(node plan.Node, keys, calls []expr.Expr) plan.Node {
 	var sets [][]expr.Expr
-	var plain []expr.Expr
-	for _, definition := range calls {
-		if call := definition.Unaliased(); !call.Distinct {
-			plain = append(plain, definition)
-		} else if indexOfArgs(sets, call) < 0 {
-			sets = append(sets, varyingArgs(call))
+	plain := list.Filter(calls, func(definition expr.Expr) bool { return !definition.Unaliased().Distinct })
+	if len(plain) < len(calls) {
+		for _, p := range partsOf(calls) {
+			if p.distinct {
+				sets = append(sets, p.args)
+			}
 		}
 	}
 	for _, key := range append(slices.Concat(sets...), keys...) {
@@ -224,6 +224,8 @@ func (a *analyzer) aggregated(node plan.Node, keys, calls []expr.Expr) plan.Node
 		return plan.Aggregate{Input: node, Keys: keys, Aggregates: calls}
 	case len(sets) == 1 && !slices.ContainsFunc(plain, needsWholeGroup):
 		return a.aggregatedOneDistinct(node, keys, calls)
+	case len(sets) > fewDistinctSets:
+		return a.aggregatedByParts(node, keys, calls)
 	}
 	return a.aggregatedManyDistinct(node, keys, calls, sets)
 }

@@ -28,7 +28,7 @@ func (d *Dataset) Annotations(job *exec.Job) annotation.Tree {
 	}
 	// Folders' names annotate nothing, and the other columns are still open.
 	common := annotation.Tree{}.ReadAs(types.Struct(d.PartitionColumns()...), row)
-	for rest, n := d.files, 1; len(rest) > 0 && !common.IsZero(); rest, n = rest[n:], filesAtOnce {
+	for rest, n := d.files, 1; len(rest) > 0 && !common.IsZero(); rest, n = rest[n:], filesAtOnce(job) {
 		n = min(n, len(rest))
 		trees, _ := eachFile(job, rest[:n], look) // it fails only if the job has
 		for _, tree := range trees {

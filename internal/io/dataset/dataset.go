@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/base/fault"
@@ -142,14 +141,6 @@ func (l Library) Open(job *exec.Job, spec Spec) (_ *Dataset, err error) {
 		return nil, err
 	}
 	return d, nil
-}
-
-func shareRoom(job *exec.Job, files []*file) {
-	room := new(atomic.Int64)
-	room.Store(job.Budget() / keptShare)
-	for _, f := range files {
-		f.room = room
-	}
 }
 
 func (l Library) format(name, of string) (Format, error) {

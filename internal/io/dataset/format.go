@@ -70,7 +70,7 @@ type Piece struct {
 	First, End int64
 	// Rows and Bytes estimate what the piece gives. Bytes are those of the wanted columns in memory.
 	Rows, Bytes int64
-	// Holds estimates the memory that reading it takes, where the file decides that.
+	// Holds estimates the memory that reading it takes, where the file decides that. See [File.Holding].
 	Holds int64
 }
 
@@ -111,7 +111,7 @@ func (f File) MoveTo(row int64) { f.handle.row = row }
 
 // Keep asks that a value of about the given bytes, such as a parsed footer, be kept for later calls on the file.
 func (f File) Keep(value any, bytes int) {
-	if file := f.handle.file; file.kept.Load() == nil && file.room.Add(-int64(bytes)) >= 0 {
+	if file := f.handle.file; file.kept.Load() == nil && file.room.left.Add(-int64(bytes)) >= 0 {
 		file.kept.Store(&value)
 	}
 }
@@ -152,8 +152,7 @@ type file struct {
 	loaded  loadedDeletions
 
 	kept atomic.Pointer[any]
-	// room is the bytes that all files of the dataset may still keep.
-	room *atomic.Int64
+	room *room
 }
 
 // use lends the file to a format.

@@ -35,12 +35,15 @@ type Survey struct {
 	files []*file
 }
 
-// filesAtOnce bounds how many files' results are held before they are merged.
-const filesAtOnce = 256
+// filesAtOnce bounds how many files' results are held before they are merged. Each may list thousands of columns.
+func filesAtOnce(job *exec.Job) int {
+	const fewest, most, budgetEach = 16, 256, 8 << 20
+	return int(min(max(job.Budget()/budgetEach, fewest), most))
+}
 
 // Examine calls look on many files at once, and then merge on each result, in the order of the files.
 func Examine[T any](s Survey, look func(File) (T, error), merge func(name string, result T) error) error {
-	for some := range slices.Chunk(s.files, filesAtOnce) {
+	for some := range slices.Chunk(s.files, filesAtOnce(s.Job)) {
 		results, err := eachFile(s.Job, some, look)
 		if err != nil {
 			return err

@@ -54,10 +54,10 @@ func (c storedColumn) isStoredLike(other storedColumn) bool {
 // Copyable takes the name of one of the file's columns for each of w's. It returns them with "" in the place of those
 // that the file lacks, or stores otherwise than w would.
 func (g *RowGroups) Copyable(w *Writer, names []string) ([]string, error) {
-	if err := g.readWhole(); err != nil {
+	if err := g.readElements(); err != nil {
 		return nil, err
 	}
-	held, copyable := columnsByName(g.whole.Schema), make([]string, len(names))
+	held, copyable := columnsByName(g.elements), make([]string, len(names))
 	for i, column := range storedColumns(w.tree.elements) {
 		if old, ok := held[names[i]]; ok && old.isStoredLike(column) {
 			copyable[i] = names[i]
@@ -79,18 +79,22 @@ func (g *RowGroups) CopyColumns(
 			start += chunk.Size
 		}
 	}
-	group, held := &g.whole.RowGroups[number], columnsByName(g.whole.Schema)
+	group, own, err := g.chunks(number)
+	if err != nil {
+		return output.Block{}, err
+	}
+	held := columnsByName(g.elements)
 	var chunks []placedChunk
 	for i, column := range storedColumns(w.tree.elements) {
 		switch old := held[names[i]]; {
 		case names[i] == "":
 			leaves := column.end - column.first
 			chunks, others = append(chunks, others[:leaves]...), others[leaves:]
-		case old.end > len(group.Columns):
+		case old.end > len(own):
 			return output.Block{}, errors.New("a row group has fewer columns than its file")
 		default:
-			chunks = append(chunks, chunksOf(g.file, g.whole, group.Columns[old.first:old.end])...)
+			chunks = append(chunks, own[old.first:old.end]...)
 		}
 	}
-	return assemble(scope, group.NumRows, chunks)
+	return assemble(scope, group.Rows, chunks)
 }

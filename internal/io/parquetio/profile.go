@@ -9,6 +9,8 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/parquetio/internal/meta"
 	"github.com/keel/keel/plan"
@@ -27,17 +29,33 @@ func (Reader) Profile(file dataset.File, column types.Field) []plan.Profile {
 	if at < 0 {
 		return nil
 	}
-	leaf, profiles := footer.Root.Children[at], make([]plan.Profile, len(footer.Groups))
-	for i := range footer.Groups {
-		chunk, p := &footer.Groups[i].Chunks[leaf.Index], &profiles[i]
-		p.Least, p.Most = boundAsNumber(leaf, chunk.Min), boundAsNumber(leaf, chunk.Max)
+	leaf := footer.Root.Children[at]
+	var profiles []plan.Profile
+	add := func(group *meta.RowGroup) {
+		chunk := &group.Chunks[leaf.Index]
+		p := plan.Profile{Least: boundAsNumber(leaf, chunk.Min), Most: boundAsNumber(leaf, chunk.Max)}
 		p.HasRange = p.Least <= p.Most && !math.IsInf(p.Most-p.Least, 0)
-		if i == 0 && file.IsLocal() {
+		if profiles == nil && file.IsLocal() {
 			p.Distinct = dictionaryEntries(file, chunk)
 		}
+		profiles = append(profiles, p)
+	}
+	// A few row groups of a large footer stand for all, since each must be read again.
+	numbers := vector.Sequence(nil, 0, len(footer.Groups))
+	if footer.IsLarge() {
+		numbers = list.Spread(numbers, profiledGroups)
+	}
+	for _, number := range numbers {
+		group, err := footer.Group(file, int(number))
+		if err != nil {
+			return nil
+		}
+		add(group)
 	}
 	return profiles
 }
+
+const profiledGroups = 4
 
 // boundAsNumber returns NaN for a bound that is absent, or is not of a plain number.
 func boundAsNumber(leaf *meta.Node, bound []byte) float64 {

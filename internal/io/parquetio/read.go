@@ -50,7 +50,8 @@ func footerOf(file dataset.File) (*meta.File, error) {
 	if footer, ok := file.Kept().(*meta.File); ok {
 		return footer, nil
 	}
-	footer, err := meta.Read(file, file.Size)
+	most, turn := file.FooterRoom()
+	footer, err := meta.ReadWithin(file, file.Size, most, turn)
 	if err == nil {
 		file.Keep(footer, footer.Footprint)
 	}
@@ -116,26 +117,22 @@ func (Reader) Split(file dataset.File, request *dataset.Request) (pieces []datas
 	}
 	condition := skip.Compile(request.Filters, request.Columns)
 	var offset int64
-	for i := range s.footer.Groups {
-		group := &s.footer.Groups[i]
+	err = s.footer.EachGroup(file, func(group *meta.RowGroup) {
 		if group.Rows == 0 {
-			continue
+			return
 		}
-		stored := int64(0)
-		for _, chunk := range group.Chunks {
-			stored += chunk.Size
-		}
+		stored := group.Bytes
 		// As in Spark, a row group belongs to the split that holds its middle.
 		offset = max(offset, group.Chunks[0].Offset+stored/2)
 		if len(condition.Rows(skip.Span{End: group.Rows}, &summary{selection: s, group: group})) == 0 {
-			continue
+			return
 		}
 		count := int64(1)
 		if s.canSeek(group) {
 			count = min((stored-1)/max(request.PieceBytes, 1)+1, max(group.Rows/leastPieceRows, stored/leastPieceBytes))
 			count = min(max(count, 1), group.Rows)
 		}
-		bytes, holds := decode.Size(group, s.nodes), s.pageBytes(group)
+		bytes, holds := decode.Size(group, s.nodes), file.Holding(decode.Holds(s.footer, group, s.nodes))
 		first := group.FirstRow
 		for left := count; left > 0; left-- {
 			rows := (group.FirstRow + group.Rows - first) / left
@@ -144,25 +141,8 @@ func (Reader) Split(file dataset.File, request *dataset.Request) (pieces []datas
 			})
 			first += rows
 		}
-	}
-	return pieces, nil
-}
-
-// pageBytes estimates a page of each wanted column, packed and unpacked. A writer that neither counts nor indexes its
-// pages, such as DuckDB, may put a whole chunk in one.
-func (s *selection) pageBytes(group *meta.RowGroup) (bytes int64) {
-	const usualPage, largestPage = 1 << 20, 128 << 20
-	for _, node := range s.nodes {
-		for leaf := range node.Leaves {
-			chunk, most := &group.Chunks[leaf.Index], int64(largestPage)
-			if chunk.DataPages == 0 && chunk.OffsetIndex.Size > 0 {
-				most = usualPage
-			}
-			pages := int64(max(chunk.DataPages, 1))
-			bytes += min(chunk.Uncompressed/pages, most) + min(chunk.Size/pages, most)
-		}
-	}
-	return bytes
+	})
+	return pieces, err
 }
 
 // canSeek reports whether a row can be reached without decoding those before it.
@@ -211,12 +191,18 @@ func (r *pieceReader) read(file dataset.File, piece dataset.Piece, out exec.Cons
 		return errChanged
 	}
 	defer r.scope.Reset()
-	config := &r.worker.Job.Settings
-	group := &decode.Group{
-		File: file, Footer: s.footer, RowGroup: &groups[at], Scope: r.scope, Stopped: r.worker.Err,
-		ReadAhead: r.readAhead(file), IgnoreChecksums: !r.verify,
+	stored := &groups[at]
+	if len(s.nodes) > 0 {
+		if stored, err = s.footer.Group(file, at); err != nil {
+			return err
+		}
 	}
-	group.Select(s.nodes, config.BatchRows)
+	job := r.worker.Job
+	group := decode.Source{
+		Job: job, File: file, Footer: s.footer, RowGroup: stored, Scope: r.scope, Room: piece.Room(job),
+		Stopped: r.worker.Err, ReadAhead: r.readAhead(file), IgnoreChecksums: !r.verify,
+	}.Open(s.nodes, job.Settings.BatchRows)
+	defer group.Close()
 	push := func(batch *vector.Batch) error {
 		batch, err := s.adapter.Adapt(batch)
 		if err != nil {
@@ -225,7 +211,11 @@ func (r *pieceReader) read(file dataset.File, piece dataset.Piece, out exec.Cons
 		return out.Push(batch)
 	}
 	rows := skip.Span{First: piece.First - groups[at].FirstRow, End: piece.End - groups[at].FirstRow}
-	for _, span := range r.condition.Rows(rows, &summary{s, &groups[at], file, map[*meta.Node][]skip.Zone{}}) {
+	spans := r.condition.Rows(rows, &summary{s, stored, file, map[*meta.Node][]skip.Zone{}})
+	if group.IsBanded() && len(spans) > 1 {
+		spans = []skip.Span{{First: spans[0].First, End: spans[len(spans)-1].End}}
+	}
+	for _, span := range spans {
 		file.MoveTo(groups[at].FirstRow + span.First)
 		if err := group.Read(span.First, span.End, push); err != nil {
 			return err

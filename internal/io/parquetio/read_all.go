@@ -8,7 +8,6 @@ import (
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/io/evolve"
-	"github.com/keel/keel/internal/io/parquetio/internal/decode"
 	"github.com/keel/keel/internal/io/parquetio/internal/meta"
 	"github.com/keel/keel/types"
 )
@@ -26,23 +25,24 @@ func (g *RowGroups) ReadAll(job *exec.Job, columns types.Schema, use func(*vecto
 	nodes := list.Pick(root.Children, list.Filter(adapter.Positions, func(at int) bool { return at >= 0 }))
 	scope := job.Memory.Child("reading Parquet")
 	defer scope.Close()
-	for i := range g.footer.Groups {
-		group := &g.footer.Groups[i]
-		if group.Rows == 0 || len(nodes) == 0 {
+	for i, rows := range g.Rows() {
+		if rows == 0 || len(nodes) == 0 {
 			continue
 		}
 		scope.Reset()
-		reading := &decode.Group{
-			File: g.file, Footer: g.footer, RowGroup: group, Scope: scope, Stopped: job.Context().Err, ReadAhead: readAhead,
+		source, err := g.source(job, scope, i, readAhead, job.Context().Err)
+		if err != nil {
+			return err
 		}
-		reading.Select(nodes, vector.BatchRows)
-		err := reading.Read(0, group.Rows, func(batch *vector.Batch) error {
+		reading := source.Open(nodes, vector.BatchRows)
+		err = reading.Read(0, rows, func(batch *vector.Batch) error {
 			batch, err := adapter.Adapt(batch)
 			if err != nil {
 				return err
 			}
 			return use(batch)
 		})
+		reading.Close()
 		if err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/memory"
+	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/evolve"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/io/parquetio/internal/decode"
@@ -23,17 +24,17 @@ import (
 // RowGroups is one file, to be read or copied a row group at a time by one goroutine.
 type RowGroups struct {
 	file    io.ReaderAt
-	size    int64
 	footer  *meta.File
 	mapping evolve.Mapping
-	// whole is the footer with all that a copy must carry over. It is read for the first copy.
-	whole *format.FileMetaData
+	// elements are those of the schema, with all that a copy must carry over. They are read for the first copy.
+	elements []format.SchemaElement
 }
 
 // OpenRowGroups reads the footer of a file of the given size.
 func OpenRowGroups(file io.ReaderAt, size int64) (*RowGroups, error) {
-	footer, err := meta.Read(file, size)
-	return &RowGroups{file: file, size: size, footer: footer}, err
+	const largeFooter = 256 << 10
+	footer, err := meta.ReadWithin(file, size, largeFooter, nil)
+	return &RowGroups{file: file, footer: footer}, err
 }
 
 // Rows returns the number of rows in each row group.
@@ -62,17 +63,18 @@ func (g *RowGroups) Open(w *exec.Worker, scope *memory.Scope, number int, column
 	if err != nil {
 		return nil, err
 	}
-	config, group := &w.Job.Settings, &g.footer.Groups[number]
-	reading := &decode.Group{
-		File: g.file, Footer: g.footer, RowGroup: group, Scope: scope, Stopped: w.Err, ReadAhead: readAhead,
+	source, err := g.source(w.Job, scope, number, readAhead, w.Err)
+	if err != nil {
+		return nil, err
 	}
 	held := list.Filter(adapter.Positions, func(at int) bool { return at >= 0 })
-	reading.Select(list.Pick(root.Children, held), config.BatchRows)
+	reading, rows := source.Open(list.Pick(root.Children, held), w.Job.Settings.BatchRows), source.RowGroup.Rows
 	return func() (*vector.Batch, error) {
-		if err := w.Err(); err != nil || reading.Row() == group.Rows {
+		if err := w.Err(); err != nil || reading.Row() == rows {
+			reading.Close()
 			return nil, err
 		}
-		batch, err := reading.Next(group.Rows)
+		batch, err := reading.Next(rows)
 		if err != nil {
 			return nil, err
 		}
@@ -80,17 +82,31 @@ func (g *RowGroups) Open(w *exec.Worker, scope *memory.Scope, number int, column
 	}, nil
 }
 
+// source shares the readers' room among all workers, since no scan has told the job how much a reading holds.
+func (g *RowGroups) source(job *exec.Job, scope *memory.Scope, number, readAhead int, stopped func() error,
+) (decode.Source, error) {
+	const leastReadAhead = 4 << 10
+	group, err := g.footer.Group(g.file, number)
+	room := dataset.Piece{}.Room(job)
+	return decode.Source{
+		Job: job, File: g.file, Footer: g.footer, RowGroup: group, Scope: scope, Room: room, Stopped: stopped,
+		ReadAhead: min(readAhead, max(int(room)/(4*len(g.footer.Leaves)+1), leastReadAhead)),
+	}, err
+}
+
 // Copy returns a row group as a block for w's files, without decoding it. The block's Data is taken from the scope. It
 // fails with [errors.ErrUnsupported] unless the file stores its columns as w does.
 func (g *RowGroups) Copy(w *Writer, scope *memory.Scope, number int) (output.Block, error) {
-	if err := g.readWhole(); err != nil {
+	if err := g.readElements(); err != nil {
 		return output.Block{}, err
 	}
-	if !w.storesAs(g.footer, g.whole) {
+	if !w.storesAs(g.footer, g.elements) {
 		return output.Block{}, errors.ErrUnsupported
 	}
-	group := &g.footer.Groups[number]
-	chunks := chunksOf(g.file, g.whole, g.whole.RowGroups[number].Columns)
+	group, chunks, err := g.chunks(number)
+	if err != nil {
+		return output.Block{}, err
+	}
 	if g.footer.CreatedBy != createdBy {
 		// Whatever the new footer says is trusted, so it takes over only what Keel trusts of the old one.
 		s := summary{selection: &selection{footer: g.footer}}
@@ -108,26 +124,40 @@ func (g *RowGroups) Copy(w *Writer, scope *memory.Scope, number int) (output.Blo
 }
 
 // Bytes returns the size of a row group in the file.
-func (g *RowGroups) Bytes(number int) (bytes int64) {
-	for _, chunk := range g.footer.Groups[number].Chunks {
-		bytes += chunk.Size
+func (g *RowGroups) Bytes(number int) int64 { return g.footer.Groups[number].Bytes }
+
+// chunks returns a row group, and all that a copy must carry over of each of its chunks.
+func (g *RowGroups) chunks(number int) (*meta.RowGroup, []placedChunk, error) {
+	group, err := g.footer.Group(g.file, number)
+	if err != nil {
+		return nil, nil, err
 	}
-	return bytes
+	encoded, err := g.footer.Encoded(g.file, group.Encoded)
+	if err != nil {
+		return nil, nil, err
+	}
+	var whole format.RowGroup
+	if err := thrift.Unmarshal(new(thrift.CompactProtocol), encoded, &whole); err != nil {
+		return nil, nil, err
+	}
+	if len(whole.Columns) != len(group.Chunks) {
+		return nil, nil, errors.New("a row group has other columns than its file")
+	}
+	chunks := make([]placedChunk, len(whole.Columns))
+	for i := range chunks {
+		start, chunk := copiedChunk(&whole.Columns[i].MetaData, g.footer.CreatedBy == createdBy)
+		chunks[i] = placedChunk{chunk, g.file, start}
+	}
+	return group, chunks, nil
 }
 
-func (g *RowGroups) readWhole() error {
-	if g.whole != nil {
+func (g *RowGroups) readElements() error {
+	if g.elements != nil {
 		return nil
 	}
-	const trailer = 4 + len(fileMark)
-	encoded := make([]byte, int(g.size-g.footer.DataEnd)-trailer)
-	if err := meta.ReadAt(g.file, encoded, g.footer.DataEnd); err != nil {
+	encoded, err := g.footer.Encoded(g.file, g.footer.Schema)
+	if err != nil {
 		return err
 	}
-	footer := new(format.FileMetaData)
-	if err := thrift.Unmarshal(new(thrift.CompactProtocol), encoded, footer); err != nil {
-		return err
-	}
-	g.whole = footer
-	return nil
+	return thrift.Unmarshal(new(thrift.CompactProtocol), encoded, &g.elements)
 }

@@ -12,15 +12,15 @@ import (
 	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/io/parquetio/internal/encode"
+	"github.com/keel/keel/internal/io/parquetio/internal/meta"
 	"github.com/keel/keel/internal/kernel/annotation"
 	"github.com/keel/keel/internal/kernel/sparkschema"
 	"github.com/keel/keel/types"
 )
 
 const (
-	fileMark = "PAR1"
-	// createdBy has the form that parquet-java must parse before it trusts the statistics of strings.
-	createdBy = "keel version 1.0.0 (build 1)"
+	fileMark  = "PAR1"
+	createdBy = meta.Keel
 )
 
 // Writer is the [output.Format] of Parquet files with one schema. Each block is a row group.

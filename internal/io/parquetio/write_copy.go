@@ -15,13 +15,13 @@ import (
 )
 
 // storesAs reports whether a file's pages mean the same under one of w's footers. Writers spell one type in many ways.
-func (w *Writer) storesAs(footer *meta.File, whole *format.FileMetaData) bool {
-	if len(whole.Schema) != len(w.tree.elements) {
+func (w *Writer) storesAs(footer *meta.File, elements []format.SchemaElement) bool {
+	if len(elements) != len(w.tree.elements) {
 		return false
 	}
 	if footer.CreatedBy == createdBy {
 		// The first element is the root, whose name means nothing.
-		encoded, err := encodeElements(append(w.tree.elements[:1:1], whole.Schema[1:]...))
+		encoded, err := encodeElements(append(w.tree.elements[:1:1], elements[1:]...))
 		if err == nil && bytes.Equal(encoded, w.tree.encoded) {
 			return true
 		}
@@ -45,14 +45,6 @@ type placedChunk struct {
 	encode.Chunk
 	file  io.ReaderAt
 	start int64
-}
-
-func chunksOf(file io.ReaderAt, footer *format.FileMetaData, columns []format.ColumnChunk) (chunks []placedChunk) {
-	for i := range columns {
-		start, chunk := copiedChunk(&columns[i].MetaData, footer.CreatedBy == createdBy)
-		chunks = append(chunks, placedChunk{chunk, file, start})
-	}
-	return chunks
 }
 
 // assemble reads chunks into one block.

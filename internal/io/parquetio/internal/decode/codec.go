@@ -69,6 +69,10 @@ func decompress(codec format.CompressionCodec, dst, src []byte) error {
 		n, err := lz4.UncompressBlock(src, dst)
 		return sized(n, dst, err)
 	}
+	return unknownCodec(codec)
+}
+
+func unknownCodec(codec format.CompressionCodec) error {
 	return fmt.Errorf("its codec is %s, which Keel does not support", codec)
 }
 

@@ -1,13 +1,14 @@
 package decode
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"unsafe"
 
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/io/parquetio/internal/meta"
 )
@@ -29,15 +30,18 @@ type valueDecoder struct {
 
 	flags             hybrid
 	numbers, prefixes *deltas
-	lengths, shared   []int32
 	previous          []byte
 	scratch           []byte
+	// lengths and shared are those of the next values, as far as they were decoded.
+	lengths, shared []int32
+	// text is the bytes of the byte arrays that were last decoded.
+	text int
 }
 
 func (d *valueDecoder) reset(encoding format.Encoding, data []byte) (err error) {
 	d.encoding, d.data = encoding, data
 	d.taken = 0
-	d.previous = d.previous[:0]
+	d.previous, d.lengths, d.shared = d.previous[:0], d.lengths[:0], d.shared[:0]
 	if d.numbers == nil && encoding >= format.DeltaBinaryPacked {
 		d.numbers, d.prefixes = &deltas{}, &deltas{}
 	}
@@ -76,6 +80,7 @@ func cutPrefixed(data []byte) (part, rest []byte, err error) {
 // next decodes n values, which are valid until the next call. Byte arrays go to texts, which has room for them.
 func (d *valueDecoder) next(n int, texts []string) (values stored, err error) {
 	values.texts = texts
+	before := len(d.data)
 	switch {
 	case d.encoding == format.DeltaByteArray:
 		values.bytes, err = d.frontCoded(n, texts)
@@ -92,6 +97,9 @@ func (d *valueDecoder) next(n int, texts []string) (values stored, err error) {
 		values.bytes, err = d.unpacked(n)
 	}
 	d.taken += n
+	if len(texts) > 0 {
+		d.text = max(before-len(d.data), len(values.bytes))
+	}
 	return values, err
 }
 
@@ -157,19 +165,53 @@ func plainTexts(dst []string, data []byte) (rest []byte, err error) {
 	return data[at:], nil
 }
 
+// lookAhead decodes the lengths of the next n values, or of all that are left.
+func (d *valueDecoder) lookAhead(n int) (err error) {
+	extend := func(known []int32, from *deltas) ([]int32, error) {
+		held := len(known)
+		more := max(min(n-held, len(from.ready)+from.left), 0)
+		known = slices.Grow(known, more)[:held+more]
+		return known, readDeltas(from, known[held:])
+	}
+	if d.lengths, err = extend(d.lengths, d.numbers); err == nil && d.encoding == format.DeltaByteArray {
+		d.shared, err = extend(d.shared, d.prefixes)
+	}
+	return err
+}
+
+// dropFirst keeps a buffer's capacity.
+func dropFirst(known []int32, n int) []int32 { return known[:copy(known, known[n:])] }
+
+// fitLengths returns how many of the next n values take at most so many bytes, and their bytes in the page.
+func (d *valueDecoder) fitLengths(n, most int) (fitting, stored int, _ error) {
+	if err := d.lookAhead(n); err != nil {
+		return 0, 0, err
+	}
+	shared := 0
+	for i, length := range d.lengths[:min(n, len(d.lengths))] {
+		if i < len(d.shared) {
+			shared += int(d.shared[i])
+		}
+		if shared+stored+int(length) > most && i > 0 {
+			return i, stored, nil
+		}
+		stored += int(length)
+	}
+	return n, stored, nil
+}
+
 func (d *valueDecoder) lengthsFirst(dst []string) error {
-	d.lengths = vector.Sized(d.lengths, len(dst))
-	if err := readDeltas(d.numbers, d.lengths); err != nil {
-		return err
+	if err := d.lookAhead(len(dst)); err != nil || len(d.lengths) < len(dst) {
+		return cmp.Or(err, errShortPage)
 	}
 	data := d.data
-	for i, length := range d.lengths {
+	for i, length := range d.lengths[:len(dst)] {
 		if length < 0 || int(length) > len(data) {
 			return errShortPage
 		}
 		dst[i], data = memory.View(data[:length]), data[length:]
 	}
-	d.data = data
+	d.data, d.lengths = data, dropFirst(d.lengths, len(dst))
 	return nil
 }
 
@@ -184,7 +226,7 @@ func (d *valueDecoder) frontCoded(n int, texts []string) ([]byte, error) {
 		return nil, err
 	}
 	previous, free := d.previous, all
-	for i, shared := range d.shared {
+	for i, shared := range d.shared[:n] {
 		value := free[:int(shared)+int(d.lengths[i])]
 		copy(value, previous[:shared])
 		d.data = d.data[copy(value[shared:], d.data):]
@@ -194,19 +236,16 @@ func (d *valueDecoder) frontCoded(n int, texts []string) ([]byte, error) {
 		}
 	}
 	d.previous = append(d.previous[:0], previous...)
+	d.shared, d.lengths = dropFirst(d.shared, n), dropFirst(d.lengths, n)
 	return all, nil
 }
 
 func (d *valueDecoder) frontCodedLengths(n int) (total int, err error) {
-	d.shared, d.lengths = vector.Sized(d.shared, n), vector.Sized(d.lengths, n)
-	if err := readDeltas(d.prefixes, d.shared); err != nil {
-		return 0, err
-	}
-	if err := readDeltas(d.numbers, d.lengths); err != nil {
-		return 0, err
+	if err := d.lookAhead(n); err != nil || min(len(d.shared), len(d.lengths)) < n {
+		return 0, cmp.Or(err, errShortPage)
 	}
 	previous, left := len(d.previous), len(d.data)
-	for i, shared := range d.shared {
+	for i, shared := range d.shared[:n] {
 		own := int(d.lengths[i])
 		if shared < 0 || int(shared) > previous || own < 0 || own > left ||
 			d.leaf.Width > 0 && int(shared)+own != d.leaf.Width {

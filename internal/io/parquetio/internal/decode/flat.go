@@ -1,6 +1,12 @@
 package decode
 
-import "github.com/keel/keel/exec/vector"
+import (
+	"cmp"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/keel/keel/exec/vector"
+)
 
 // largePage is the size from which a page of strings ends a batch, rather than have its strings copied.
 const largePage = 256 << 10
@@ -8,42 +14,75 @@ const largePage = 256 << 10
 // flatColumn is a column that is its own leaf, so that an entry is a row.
 type flatColumn struct {
 	*leaf
-	nulls  []bool
-	joined *vector.Builder
+	nulls []bool
+	// joined has rows of several pages.
+	joined backlog
 }
 
 func (c *flatColumn) limit(rows int) (int, error) {
+	if left := c.joined.left(); left > 0 {
+		return min(rows, left), nil
+	}
 	if err := c.ready(); err != nil {
 		return 0, c.explain(err)
 	}
 	if c.dense.Layout() == vector.String && len(c.page)+len(c.dictionaryPage) >= largePage {
 		rows = min(rows, c.left)
 	}
-	return rows, nil
+	var err error
+	switch {
+	case rows > c.left:
+		rows, err = c.join(rows)
+	case !c.viewsPage():
+		rows, err = c.fit(rows)
+	}
+	return rows, c.explain(err)
 }
 
-func (c *flatColumn) read(rows int) (*vector.Vector, error) {
-	if rows <= c.left {
-		v, err := c.readInPage(rows)
-		return v, c.explain(err)
+// viewsPage reports whether any number of values can be decoded with no memory but that of their page.
+func (c *flatColumn) viewsPage() bool {
+	if c.usesDictionary {
+		return c.spilledEntries == nil
 	}
-	if c.joined == nil {
-		c.joined = vector.NewBuilder(c.Scope, c.node.Type)
-	}
-	c.joined.Reset()
-	for c.joined.Len() < rows {
+	return c.unread == 0 && c.decoder.encoding != format.DeltaByteArray
+}
+
+// join copies rows until it has so many, or its share of a batch. It returns how many it has.
+func (c *flatColumn) join(rows int) (int, error) {
+	j := &c.joined
+	for j.reset(c.Scope, c.node.Type); j.Len() < rows && j.text < c.share; {
 		if err := c.ready(); err != nil {
-			return nil, c.explain(err)
+			return 0, err
 		}
-		part, err := c.readInPage(min(rows-c.joined.Len(), c.left))
+		part, err := c.readSome(rows - j.Len())
 		if err == nil {
-			err = c.joined.Append(part)
+			err = j.add(part)
 		}
 		if err != nil {
-			return nil, c.explain(err)
+			return 0, err
 		}
 	}
-	return c.joined.Vector(), nil
+	return j.Len(), nil
+}
+
+func (c *flatColumn) read(rows int) (_ *vector.Vector, text int, _ error) {
+	if c.joined.left() > 0 {
+		return c.joined.take(rows), c.joined.text, nil
+	}
+	v, err := c.readInPage(rows)
+	if c.usesDictionary && c.spilledEntries == nil {
+		return v, rows * c.longest, c.explain(err)
+	}
+	return v, c.decoder.text + len(c.values), c.explain(err)
+}
+
+// readSome reads at least one of the rows.
+func (c *flatColumn) readSome(rows int) (*vector.Vector, error) {
+	rows, err := c.fit(min(rows, c.left))
+	if err != nil {
+		return nil, err
+	}
+	return c.readInPage(rows)
 }
 
 func (c *flatColumn) readInPage(rows int) (*vector.Vector, error) {
@@ -82,10 +121,12 @@ func (c *flatColumn) skip(from, row int64) (err error) {
 			}
 		}
 	}
-	for ; from < row && err == nil; from += vector.BatchRows {
-		if _, err = c.readInPage(int(min(row-from, vector.BatchRows))); err == nil {
-			err = c.Stopped()
+	for from < row {
+		skipped, err := c.readSome(int(min(row-from, vector.BatchRows)))
+		if err = cmp.Or(err, c.Stopped()); err != nil {
+			return err
 		}
+		from += int64(skipped.Len)
 	}
-	return err
+	return nil
 }

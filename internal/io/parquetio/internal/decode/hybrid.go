@@ -76,15 +76,20 @@ func (h *hybrid) read(dst []int32) error {
 		if err != nil {
 			return err
 		}
-		if h.packed == nil {
-			vector.Fill(dst[:n], h.value)
-		} else {
-			unpack(dst[:n], h.packed, h.bit, h.width)
-			h.bit += n * h.width
-		}
+		h.unpackTaken(dst[:n])
 		dst = dst[n:]
 	}
 	return nil
+}
+
+// unpackTaken reads the values that take has just claimed.
+func (h *hybrid) unpackTaken(dst []int32) {
+	if h.packed == nil {
+		vector.Fill(dst, h.value)
+		return
+	}
+	unpack(dst, h.packed, h.bit, h.width)
+	h.bit += len(dst) * h.width
 }
 
 // unpack reads values of up to 32 bits, starting at any bit.

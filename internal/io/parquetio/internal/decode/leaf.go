@@ -9,6 +9,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/io/internal/scratch"
 	"github.com/keel/keel/internal/io/parquetio/internal/meta"
 )
 
@@ -19,6 +20,8 @@ const plainDictionary = format.PlainDictionary //nolint:staticcheck // their fil
 type leaf struct {
 	pages
 	node *meta.Node
+	// share is about the most bytes of values that are copied for one batch.
+	share int
 
 	// left counts the current page's unread entries, and unloaded those of later pages.
 	left                    int
@@ -31,8 +34,17 @@ type leaf struct {
 
 	dictionaryPage []byte
 	dictionary     *values
-	locations      []meta.PageLocation
-	located        bool
+	// entries counts those of the dictionary, and longest is the most bytes of one that is a string or is spilled.
+	entries, longest int
+	locations        []meta.PageLocation
+	located          bool
+
+	// unread counts the bytes of a spilled page that follow those which the decoder has.
+	spilledPage    scratch.Part
+	unread         int
+	spilledEntries *scratch.Entries
+	// values are the bytes that were last read of either.
+	values []byte
 
 	dense         *values
 	codes, spread []int32
@@ -43,8 +55,8 @@ func (g *Group) newLeaf(node *meta.Node) *leaf {
 	chunk := &g.RowGroup.Chunks[node.Index]
 	return &leaf{
 		pages: pages{Group: g, chunk: chunk, offset: chunk.Offset}, node: node, unloaded: chunk.Values,
-		decoder: valueDecoder{leaf: node, scope: g.Scope},
-		dense:   newValues(node.Type, nil), encoded: vector.New(node.Type),
+		share: g.shareOf(leafSize(chunk, node), g.leaves), decoder: valueDecoder{leaf: node, scope: g.Scope},
+		dense: newValues(node.Type, nil), encoded: vector.New(node.Type),
 	}
 }
 
@@ -77,8 +89,10 @@ func (l *leaf) nextDataHeader() (meta.PageHeader, error) {
 	}
 }
 
+func (l *leaf) hasDictionary() bool { return l.dictionary != nil || l.spilledEntries != nil }
+
 func (l *leaf) loadDictionary(h *meta.PageHeader) error {
-	if l.dictionary != nil || h.Encoding != format.Plain && h.Encoding != plainDictionary {
+	if l.hasDictionary() || h.Encoding != format.Plain && h.Encoding != plainDictionary {
 		return errors.New("it has a second dictionary, or one that is not plainly encoded")
 	}
 	leastBits := 8 * l.node.Width
@@ -91,12 +105,21 @@ func (l *leaf) loadDictionary(h *meta.PageHeader) error {
 	if h.Values > 8*h.Uncompressed/leastBits {
 		return errShortPage
 	}
+	if l.lacksRoom(h, h.Uncompressed+h.Values*l.dense.Layout().Width()) {
+		return l.spillDictionary(h)
+	}
 	if err := l.body(h, &l.dictionaryPage); err != nil {
 		return err
 	}
-	l.dictionary = newValues(l.node.Type, l.Scope)
+	l.dictionary, l.entries = newValues(l.node.Type, l.Scope), h.Values
 	defer l.dictionary.Seal()
-	return l.dictionary.decode(&valueDecoder{leaf: l.node, scope: l.Scope, data: l.dictionaryPage}, h.Values)
+	err := l.dictionary.decode(&valueDecoder{leaf: l.node, scope: l.Scope, data: l.dictionaryPage}, h.Values)
+	if err == nil && l.dictionary.Layout() == vector.String {
+		for _, text := range l.dictionary.texts {
+			l.longest = max(l.longest, len(text))
+		}
+	}
+	return err
 }
 
 // ready makes sure that the current page has entries left.
@@ -111,10 +134,19 @@ func (l *leaf) ready() error {
 	return l.load(&h)
 }
 
-func (l *leaf) load(h *meta.PageHeader) (err error) {
+func (l *leaf) load(h *meta.PageHeader) error {
+	l.unread = 0
+	if canSpill(h.Encoding) && l.lacksRoom(h, h.Uncompressed-cap(l.page)) {
+		return l.loadSpilled(h)
+	}
 	if err := l.body(h, &l.page); err != nil {
 		return err
 	}
+	return l.start(h)
+}
+
+// start readies the decoders for the page.
+func (l *leaf) start(h *meta.PageHeader) (err error) {
 	data := l.page
 	data, err = startLevels(&l.repetitions, data, h, l.node.Repetition, h.RepetitionEncoding, h.RepetitionBytes)
 	if err != nil {
@@ -129,7 +161,7 @@ func (l *leaf) load(h *meta.PageHeader) (err error) {
 	switch {
 	case !l.usesDictionary:
 		return l.decoder.reset(h.Encoding, data)
-	case l.dictionary == nil || data[0] > 32:
+	case !l.hasDictionary() || data[0] > 32:
 		return errors.New("a page refers to a dictionary that is not there")
 	}
 	l.codeRuns.reset(data[1:], int(data[0]))
@@ -187,20 +219,23 @@ func (l *leaf) slots(present int, nulls []bool) (*vector.Vector, error) {
 		return l.encoded, nil
 	}
 	if !l.usesDictionary {
-		if err := l.dense.decode(&l.decoder, present); err != nil || nulls == nil {
-			return l.dense.Vector, err
+		if err := l.dense.decode(&l.decoder, present); err != nil {
+			return nil, err
 		}
-		l.spread = vector.Sized(l.spread, len(nulls))
-		number(l.spread, nulls)
-		l.encoded.SetDictionary(l.dense.Vector, l.spread, nulls)
-		return l.encoded, nil
+		return l.spreadDense(nulls), nil
 	}
 	l.codes = vector.Sized(l.codes, present)
 	if err := l.codeRuns.read(l.codes); err != nil {
 		return nil, err
 	}
-	if !allBelow(l.codes, l.dictionary.Len) {
+	if !allBelow(l.codes, l.entries) {
 		return nil, errors.New("a page refers to a value that its dictionary lacks")
+	}
+	if l.spilledEntries != nil {
+		if err := l.gather(); err != nil {
+			return nil, err
+		}
+		return l.spreadDense(nulls), nil
 	}
 	codes := l.codes
 	if nulls != nil {
@@ -213,6 +248,16 @@ func (l *leaf) slots(present int, nulls []bool) (*vector.Vector, error) {
 	}
 	l.encoded.SetDictionary(l.dictionary.Vector, codes, nulls)
 	return l.encoded, nil
+}
+
+func (l *leaf) spreadDense(nulls []bool) *vector.Vector {
+	if nulls == nil {
+		return l.dense.Vector
+	}
+	l.spread = vector.Sized(l.spread, len(nulls))
+	number(l.spread, nulls)
+	l.encoded.SetDictionary(l.dense.Vector, l.spread, nulls)
+	return l.encoded
 }
 
 // number counts off the rows that are not null, of which there is at least one. A null row gets a neighbour's number:

@@ -19,21 +19,27 @@ type level struct{ repetition, definition uint8 }
 // nestedLeaf reads whole rows of a leaf below a struct, a list or a map.
 type nestedLeaf struct {
 	*leaf
-	// levels and built hold the rows that were last read.
+	// held and built have the rows that were read ahead, and rows counts those that no batch has taken.
+	held  []level
+	built backlog
+	rows  int
+	// levels and taken are those of the last batch, and passed is where its levels end.
 	levels []level
-	built  *vector.Builder
+	taken  *vector.Vector
+	passed int
 	// ahead is the page's next levels, which must be decoded to see where a row ends.
 	ahead, aheadBuffer []level
 	numbers            []int32
 	nulls              []bool
 }
 
+// readRows reads ahead by so many rows, or by fewer if they take the leaf's share of a batch.
 func (l *nestedLeaf) readRows(rows int) error {
-	l.levels = l.levels[:0]
-	l.built.Reset()
-	for started := 0; started < rows || l.node.Repetition > 0; {
+	l.held, l.rows, l.passed = l.held[:0], 0, 0
+	l.built.reset(l.Scope, l.node.Type)
+	for l.rows < rows || l.node.Repetition > 0 {
 		if l.exhausted() {
-			if started < rows {
+			if l.rows < rows {
 				return errBadLevels
 			}
 			break
@@ -41,15 +47,43 @@ func (l *nestedLeaf) readRows(rows int) error {
 		if err := l.lookAhead(); err != nil {
 			return err
 		}
-		n := 0
-		for ; n < len(l.ahead) && (started < rows || l.ahead[n].repetition > 0); n++ {
-			started += vector.Bit(l.ahead[n].repetition == 0)
-		}
-		if err := l.consume(n); err != nil || len(l.ahead) > 0 {
+		most, err := l.fit(len(l.ahead))
+		if err != nil {
 			return err
+		}
+		n, started, ahead := 0, l.rows, l.ahead[:most]
+		for ; n < len(ahead) && (started < rows || ahead[n].repetition > 0); n++ {
+			started += vector.Bit(ahead[n].repetition == 0)
+		}
+		l.rows = started
+		if err := l.consume(n); err != nil || n < most {
+			return err
+		}
+		if l.size() >= l.share {
+			rows = max(l.rows, 1)
 		}
 	}
 	return nil
+}
+
+// size returns about how many bytes the rows that were read ahead take.
+func (l *nestedLeaf) size() int { return len(l.held)*l.dense.Layout().Width() + l.built.text }
+
+// take makes a batch of some of the rows that were read ahead.
+func (l *nestedLeaf) take(rows int) {
+	l.levels = l.held[l.passed:]
+	slots := l.built.left()
+	if rows < l.rows {
+		n, started := 0, 0
+		for slots = 0; started < rows || l.levels[n].repetition > 0; n++ {
+			started += vector.Bit(l.levels[n].repetition == 0)
+			slots += vector.Bit(l.levels[n].definition >= l.node.Present)
+		}
+		l.levels = l.levels[:n]
+	}
+	l.taken = l.built.take(slots)
+	l.rows -= rows
+	l.passed += len(l.levels)
 }
 
 func (l *nestedLeaf) lookAhead() error {
@@ -93,13 +127,13 @@ func (l *nestedLeaf) readLevels(runs *hybrid, highest uint8) error {
 
 // consume adds the first n entries of ahead to the rows being read.
 func (l *nestedLeaf) consume(n int) (err error) {
-	entries, before := l.ahead[:n], len(l.levels)
+	entries, before := l.ahead[:n], len(l.held)
 	l.ahead = l.ahead[n:]
 	l.left -= n
-	if l.levels, err = memory.Resize(l.Scope, l.levels, before+n); err != nil {
+	if l.held, err = memory.Resize(l.Scope, l.held, before+n); err != nil {
 		return err
 	}
-	copy(l.levels[before:], entries)
+	copy(l.held[before:], entries)
 
 	l.nulls = vector.Sized(l.nulls, n)
 	nulls, slots, present := l.nulls, 0, 0
@@ -119,17 +153,18 @@ func (l *nestedLeaf) consume(n int) (err error) {
 	if err != nil {
 		return err
 	}
-	return l.built.Append(part)
+	return l.built.add(part)
 }
 
-func (l *nestedLeaf) skip(from, row int64, step int) error {
+func (l *nestedLeaf) skip(from, row int64) error {
 	next, err := l.jump(from, row)
 	if next != from {
 		l.ahead = nil
 	}
-	for ; next < row && err == nil; next += int64(step) {
-		err = l.readRows(int(min(row-next, int64(step))))
+	for ; next < row && err == nil; next += int64(l.rows) {
+		err = l.readRows(int(min(row-next, vector.BatchRows)))
 	}
+	l.rows = 0
 	return err
 }
 
@@ -144,8 +179,6 @@ type nestedColumn struct {
 	nulls  []bool
 	// variants is set if the vector holds the parts of those.
 	variants *variant.Assembler
-	// step is how many rows fit in memory at once.
-	step int
 }
 
 func (g *Group) newNested(node *meta.Node) *nestedColumn {
@@ -155,7 +188,7 @@ func (g *Group) newNested(node *meta.Node) *nestedColumn {
 		c.variants, _ = node.NewAssembler()
 	}
 	if node.IsLeaf() {
-		c.leaves = []*nestedLeaf{{leaf: g.newLeaf(node), built: vector.NewBuilder(g.Scope, node.Type)}}
+		c.leaves = []*nestedLeaf{{leaf: g.newLeaf(node)}}
 	}
 	for _, part := range node.Children {
 		child := g.newNested(part)
@@ -165,34 +198,44 @@ func (g *Group) newNested(node *meta.Node) *nestedColumn {
 	return c
 }
 
-func (c *nestedColumn) limit(rows int) (int, error) { return rows, nil }
+func (c *nestedColumn) limit(rows int) (int, error) {
+	for _, l := range c.leaves {
+		if l.rows == 0 {
+			if err := l.readRows(rows); err != nil {
+				return 0, l.explain(err)
+			}
+		}
+		rows = min(rows, l.rows)
+	}
+	return rows, nil
+}
 
 func (c *nestedColumn) seek(from, row int64) error {
 	for _, l := range c.leaves {
-		if err := l.skip(from, row, c.step); err != nil {
+		if err := l.skip(from, row); err != nil {
 			return l.explain(err)
 		}
 	}
 	return nil
 }
 
-func (c *nestedColumn) read(rows int) (*vector.Vector, error) {
+func (c *nestedColumn) read(rows int) (_ *vector.Vector, bytes int, _ error) {
 	for _, l := range c.leaves {
-		if err := l.readRows(rows); err != nil {
-			return nil, l.explain(err)
-		}
+		l.take(rows)
+		bytes += l.size()
 	}
-	return c.assemble(rows)
+	v, err := c.assemble(rows)
+	return v, bytes, err
 }
 
-// assemble returns the node's n values in the rows that its leaves last read.
+// assemble returns the node's n values in the rows that its leaves last took.
 func (c *nestedColumn) assemble(n int) (_ *vector.Vector, err error) {
 	first := c.leaves[0]
 	if c.node.IsLeaf() {
-		if first.built.Len() != n {
+		if first.taken.Len != n {
 			return nil, first.explain(errBadLevels)
 		}
-		return first.built.Vector(), nil
+		return first.taken, nil
 	}
 	parts, err := c.shape(first, n)
 	if err != nil {

@@ -77,22 +77,36 @@ func (p *pages) header() (meta.PageHeader, error) {
 	}
 }
 
-// body decompresses the page whose header was just read into buffer, or into a larger one that replaces it.
-func (p *pages) body(h *meta.PageHeader, buffer *[]byte) error {
-	start, codec := p.offset, p.chunk.Codec
+// codecOf returns the codec of the page whose header was just read, unless that cannot give the size that it claims.
+func (p *pages) codecOf(h *meta.PageHeader) (format.CompressionCodec, error) {
+	codec := p.chunk.Codec
 	if h.Stored {
 		codec = format.Uncompressed
 	}
 	if most, ok := mostExpansion[codec]; ok && h.Uncompressed > most*h.Compressed ||
 		!ok && int64(h.Uncompressed) > max(p.chunk.Uncompressed, maxHeader) {
-		return fmt.Errorf("the page at byte %d cannot hold the %d bytes that it claims", start, h.Uncompressed)
+		return codec, fmt.Errorf("the page at byte %d cannot hold the %d bytes that it claims", p.offset, h.Uncompressed)
+	}
+	return codec, nil
+}
+
+func errChecksum(offset int64) error {
+	return fmt.Errorf("the page at byte %d is damaged: it does not match its checksum", offset)
+}
+
+// body decompresses the page whose header was just read into buffer, or into a larger one that replaces it.
+func (p *pages) body(h *meta.PageHeader, buffer *[]byte) error {
+	start := p.offset
+	codec, err := p.codecOf(h)
+	if err != nil {
+		return err
 	}
 	src, err := p.compressedBody(h.Compressed)
 	if err != nil {
 		return err
 	}
 	if h.HasChecksum && !p.IgnoreChecksums && crc32.ChecksumIEEE(src) != h.Checksum {
-		return fmt.Errorf("the page at byte %d is damaged: it does not match its checksum", start)
+		return errChecksum(start)
 	}
 	if *buffer, err = p.padded(*buffer, h.Uncompressed); err != nil {
 		return err

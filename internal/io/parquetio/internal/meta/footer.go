@@ -10,6 +10,9 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
+	"strings"
+	"sync"
 	"unsafe"
 
 	"github.com/parquet-go/parquet-go/format"
@@ -23,8 +26,11 @@ const (
 	trailerSize    = 8
 	// likelyFooter is how much of a file's end is read in the hope that it holds the whole footer.
 	likelyFooter = 16 << 10
-	maxFooter    = 256 << 20
 )
+
+// Keel is what Keel's files say that they were created by. It has the form that parquet-java must parse before it trusts
+// the statistics of strings.
+const Keel = "keel version 1.0.0 (build 1)"
 
 // File is a file's footer. It is not changed once read.
 type File struct {
@@ -43,12 +49,24 @@ type File struct {
 	HasFieldIDs bool
 	// Footprint is about how many bytes of memory all this takes.
 	Footprint int
+	// Schema is where the list of the schema's elements is encoded.
+	Schema Extent
+
+	// encoded is the footer, unless it is large.
+	encoded []byte
 }
+
+// IsLarge reports whether the chunks were left in the file, for [File.Group] to read.
+func (f *File) IsLarge() bool { return f.encoded == nil }
 
 // RowGroup is a run of rows, with a chunk for each leaf.
 type RowGroup struct {
 	FirstRow, Rows int64
-	Chunks         []Chunk
+	// Bytes is the size of all chunks, and Encoded is where the footer describes them.
+	Bytes   int64
+	Encoded Extent
+	// Chunks is nil among the Groups of a large footer.
+	Chunks []Chunk
 }
 
 // Extent is a range of a file's bytes. The zero Extent is absent.
@@ -63,6 +81,8 @@ type Chunk struct {
 	// Values counts nulls and empty lists too.
 	Values       int64
 	Uncompressed int64
+	// DictionaryBytes is the size of the dictionary's page in the file, or 0 if the writer does not say.
+	DictionaryBytes int64
 	// TextBytes is the length of all byte arrays when decoded, or 0 if the writer does not say.
 	TextBytes int64
 	Statistics
@@ -81,19 +101,108 @@ type Statistics struct {
 	Signed bool
 }
 
-// Read reads the footer of a file of the given size.
+// Read reads the whole footer of a file of the given size.
 func Read(file io.ReaderAt, size int64) (*File, error) {
-	footer, err := readFooter(file, size)
+	return ReadWithin(file, size, math.MaxInt64, nil)
+}
+
+// ReadWithin is Read, but a footer of over so many bytes is large: it is read through a window, and its chunks are not
+// kept. Turn, unless it is nil, is held meanwhile.
+func ReadWithin(file io.ReaderAt, size, most int64, turn sync.Locker) (*File, error) {
+	tail, length, err := readTail(file, size)
 	if err != nil {
 		return nil, err
 	}
-	f := &File{DataEnd: size - trailerSize - int64(len(footer))}
-	if err := f.parse(footer); err != nil {
-		return nil, fmt.Errorf("its footer cannot be used: %w", err)
+	f := &File{DataEnd: size - trailerSize - length}
+	c := newCursor(nil)
+	c.file, c.rest = file, Extent{f.DataEnd, length}
+	switch {
+	case length > most && turn != nil:
+		turn.Lock()
+		defer turn.Unlock()
+	case length > most:
+	case length <= int64(len(tail)):
+		f.encoded = bytes.Clone(tail[len(tail)-int(length):])
+	default:
+		f.encoded = make([]byte, length)
+		if err := ReadAt(file, f.encoded, f.DataEnd); err != nil {
+			return nil, err
+		}
+	}
+	if !f.IsLarge() {
+		c.data, c.rest = f.encoded, Extent{Offset: f.DataEnd + length}
+	}
+	if err := f.parse(c); err != nil {
+		return nil, unusable(err)
 	}
 	f.HasFieldIDs = f.Root.hasFieldIDs()
-	f.Footprint = len(footer) + len(f.Leaves)*int(unsafe.Sizeof(Node{})+uintptr(len(f.Groups))*unsafe.Sizeof(Chunk{}))
+	f.Footprint += len(f.encoded) + len(f.Leaves)*int(unsafe.Sizeof(Node{})) + len(f.Groups)*int(unsafe.Sizeof(RowGroup{}))
+	if !f.IsLarge() {
+		f.Footprint += len(f.Leaves) * len(f.Groups) * int(unsafe.Sizeof(Chunk{}))
+	}
 	return f, nil
+}
+
+func unusable(err error) error { return fmt.Errorf("its footer cannot be used: %w", err) }
+
+// Encoded returns a part of the footer as the file has it.
+func (f *File) Encoded(file io.ReaderAt, part Extent) ([]byte, error) {
+	if !f.IsLarge() {
+		return f.encoded[part.Offset-f.DataEnd:][:part.Size:part.Size], nil
+	}
+	encoded := make([]byte, part.Size)
+	return encoded, ReadAt(file, encoded, part.Offset)
+}
+
+// Group returns a row group with its chunks.
+func (f *File) Group(file io.ReaderAt, number int) (*RowGroup, error) {
+	if !f.IsLarge() {
+		return &f.Groups[number], nil
+	}
+	return f.loadGroup(f.cursorAt(file, number, number), number, nil)
+}
+
+// EachGroup lends every row group with its chunks, in few reads of the file.
+func (f *File) EachGroup(file io.ReaderAt, use func(*RowGroup)) error {
+	if !f.IsLarge() || len(f.Groups) == 0 {
+		for i := range f.Groups {
+			use(&f.Groups[i])
+		}
+		return nil
+	}
+	c := f.cursorAt(file, 0, len(f.Groups)-1)
+	var chunks []Chunk
+	for i := range f.Groups {
+		group, err := f.loadGroup(c, i, chunks)
+		if err != nil {
+			return err
+		}
+		use(group)
+		chunks = group.Chunks
+	}
+	return nil
+}
+
+func (f *File) cursorAt(file io.ReaderAt, first, last int) *cursor {
+	start, end := f.Groups[first].Encoded.Offset, f.Groups[last].Encoded.Offset+f.Groups[last].Encoded.Size
+	return &cursor{file: file, rest: Extent{start, end - start}}
+}
+
+// loadGroup decodes the next row group into a buffer of chunks.
+func (f *File) loadGroup(c *cursor, number int, buffer []Chunk) (*RowGroup, error) {
+	c.next = kindStruct
+	group, known := c.rowGroup(slices.Grow(buffer[:0], len(f.Leaves))), &f.Groups[number]
+	switch {
+	case c.err != nil:
+		return nil, unusable(c.err)
+	case group.Encoded != known.Encoded || len(group.Chunks) != len(f.Leaves):
+		return nil, unusable(fmt.Errorf("row group %d has %d of the %d columns", number, len(group.Chunks), len(f.Leaves)))
+	}
+	group.FirstRow, group.Rows = known.FirstRow, known.Rows
+	if err := f.checkChunks(&group, number); err != nil {
+		return nil, unusable(err)
+	}
+	return &group, nil
 }
 
 // ReadAt fills buffer from the file.
@@ -108,58 +217,64 @@ func ReadAt(file io.ReaderAt, buffer []byte, offset int64) error {
 	return err
 }
 
-func readFooter(file io.ReaderAt, size int64) ([]byte, error) {
+// readTail returns the last bytes before the trailer, and the length of the footer.
+func readTail(file io.ReaderAt, size int64) (tail []byte, length int64, _ error) {
 	if size <= 0 {
-		return nil, errors.New("it is empty (0 bytes), which no Parquet file is")
+		return nil, 0, errors.New("it is empty (0 bytes), which no Parquet file is")
 	}
-	tail := make([]byte, min(size, likelyFooter))
+	tail = make([]byte, min(size, likelyFooter))
 	if err := ReadAt(file, tail, size-int64(len(tail))); err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	if bytes.HasSuffix(tail, []byte(encryptedMagic)) {
-		return nil, errEncrypted
+		return nil, 0, errEncrypted
 	}
 	if !bytes.HasSuffix(tail, []byte(magic)) || len(tail) < len(magic)+trailerSize {
 		if head := make([]byte, len(magic)); ReadAt(file, head, 0) == nil && string(head) == magic {
-			return nil, errors.New("it starts as Parquet but has no footer: it is truncated, or still being written")
+			return nil, 0, errors.New("it starts as Parquet but has no footer: it is truncated, or still being written")
 		}
-		return nil, errors.New("it is not a Parquet file")
+		return nil, 0, errors.New("it is not a Parquet file")
 	}
 	tail, trailer := tail[:len(tail)-trailerSize], tail[len(tail)-trailerSize:]
-	length := int64(binary.LittleEndian.Uint32(trailer))
-	switch {
-	case length > size-trailerSize-int64(len(magic)):
-		return nil, fmt.Errorf("it is damaged: it has %d bytes, and claims a footer of %d", size, length)
-	case length > maxFooter:
-		return nil, fmt.Errorf("its footer of %s is over the limit of %s",
-			memory.FormatBytes(length), memory.FormatBytes(maxFooter))
-	case length <= int64(len(tail)):
-		return bytes.Clone(tail[len(tail)-int(length):]), nil
+	length = int64(binary.LittleEndian.Uint32(trailer))
+	if length > size-trailerSize-int64(len(magic)) {
+		return nil, 0, fmt.Errorf("it is damaged: it has %d bytes, and claims a footer of %d", size, length)
 	}
-	footer := make([]byte, length)
-	return footer, ReadAt(file, footer, size-trailerSize-length)
+	return tail, length, nil
 }
 
 var errEncrypted = errors.New("it is encrypted, which Keel does not support")
 
-func (f *File) parse(footer []byte) (err error) {
+func (f *File) parse(c *cursor) (err error) {
 	var elements []element
 	var typeOrdered []bool
 	properties := map[string]string{}
-	c := newCursor(footer)
+	var chunks []Chunk
 	for id := range c.fields {
 		switch id {
 		case 2:
+			start := c.offset()
 			for range c.items {
 				elements = append(elements, c.element())
 			}
+			f.Schema = Extent{start, c.offset() - start}
 		case 4:
 			for range c.items {
-				f.Groups = append(f.Groups, c.rowGroup())
+				group := c.rowGroup(chunks[:0])
+				if f.IsLarge() {
+					chunks, group.Chunks = group.Chunks, nil
+				} else {
+					chunks = make([]Chunk, 0, len(group.Chunks))
+				}
+				f.Groups = append(f.Groups, group)
 			}
 		case 5:
 			for range c.items {
 				key, value := c.property()
+				if f.IsLarge() { // so that they do not keep their window
+					key, value = strings.Clone(key), strings.Clone(value)
+					f.Footprint += len(key) + len(value)
+				}
 				properties[key] = value
 			}
 		case 6:
@@ -190,7 +305,7 @@ func (f *File) checkGroups() error {
 	rows := int64(0)
 	for i := range f.Groups {
 		group := &f.Groups[i]
-		if group.Rows < 0 || group.Rows > math.MaxInt64-rows || len(group.Chunks) != len(f.Leaves) {
+		if group.Rows < 0 || group.Rows > math.MaxInt64-rows || !f.IsLarge() && len(group.Chunks) != len(f.Leaves) {
 			return fmt.Errorf("row group %d claims %d rows and %d of the %d columns",
 				i, group.Rows, len(group.Chunks), len(f.Leaves))
 		}
@@ -199,22 +314,29 @@ func (f *File) checkGroups() error {
 		}
 		group.FirstRow = rows
 		rows += group.Rows
-		if group.Rows == 0 {
-			continue
+		if err := f.checkChunks(group, i); err != nil {
+			return err
 		}
-		for j, leaf := range f.Leaves {
-			chunk := &group.Chunks[j]
-			if chunk.Offset < int64(len(magic)) || !f.holds(chunk.Extent) {
-				return fmt.Errorf("column `%s` of row group %d lies outside the file", leaf.Path, i)
-			}
-			if chunk.Values < group.Rows || chunk.Values > group.Rows && leaf.Repetition == 0 {
-				return fmt.Errorf("column `%s` has %d values in the %d rows of row group %d",
-					leaf.Path, chunk.Values, group.Rows, i)
-			}
-			// Tools that copy chunks leave these dangling, and the rows can be read without them.
-			if !f.holds(chunk.ColumnIndex) || !f.holds(chunk.OffsetIndex) {
-				chunk.ColumnIndex, chunk.OffsetIndex = Extent{}, Extent{}
-			}
+	}
+	return nil
+}
+
+func (f *File) checkChunks(group *RowGroup, number int) error {
+	if group.Rows == 0 {
+		return nil
+	}
+	for i := range group.Chunks {
+		chunk, leaf := &group.Chunks[i], f.Leaves[i]
+		if chunk.Offset < int64(len(magic)) || !f.holds(chunk.Extent) {
+			return fmt.Errorf("column `%s` of row group %d lies outside the file", leaf.Path, number)
+		}
+		if chunk.Values < group.Rows || chunk.Values > group.Rows && leaf.Repetition == 0 {
+			return fmt.Errorf("column `%s` has %d values in the %d rows of row group %d",
+				leaf.Path, chunk.Values, group.Rows, number)
+		}
+		// Tools that copy chunks leave these dangling, and the rows can be read without them.
+		if !f.holds(chunk.ColumnIndex) || !f.holds(chunk.OffsetIndex) {
+			chunk.ColumnIndex, chunk.OffsetIndex = Extent{}, Extent{}
 		}
 	}
 	return nil
@@ -236,17 +358,21 @@ func (c *cursor) property() (key, value string) {
 	return key, value
 }
 
-func (c *cursor) rowGroup() (group RowGroup) {
+// rowGroup appends the chunks to a buffer.
+func (c *cursor) rowGroup(buffer []Chunk) RowGroup {
+	group := RowGroup{Chunks: buffer, Encoded: Extent{Offset: c.offset()}}
 	for id := range c.fields {
 		switch id {
 		case 1:
 			for range c.items {
 				group.Chunks = append(group.Chunks, c.chunk())
+				group.Bytes += group.Chunks[len(group.Chunks)-1].Size
 			}
 		case 3:
 			group.Rows = c.int64()
 		}
 	}
+	group.Encoded.Size = c.offset() - group.Encoded.Offset
 	return group
 }
 
@@ -313,7 +439,7 @@ func (c *cursor) describeChunk(chunk *Chunk) {
 		}
 	}
 	if dictionary > 0 && dictionary < chunk.Offset {
-		chunk.Offset = dictionary
+		chunk.Offset, chunk.DictionaryBytes = dictionary, chunk.Offset-dictionary
 	}
 }
 

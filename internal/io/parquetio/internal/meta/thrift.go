@@ -37,6 +37,31 @@ type cursor struct {
 	next  byte // the kind of the value at the front of data, until that is taken
 	depth int
 	err   error
+	// rest is the bytes that follow data, in a footer that is read through a window.
+	file io.ReaderAt
+	rest Extent
+}
+
+// windowBytes is how much of a large footer is read at once.
+const windowBytes = 512 << 10
+
+// offset returns where in the file data starts.
+func (c *cursor) offset() int64 { return c.rest.Offset - int64(len(c.data)) }
+
+// refill reports whether it could make data at least n bytes long. What was read before stays valid.
+func (c *cursor) refill(n uint64) bool {
+	held := len(c.data)
+	if c.err != nil || n > uint64(held)+uint64(c.rest.Size) {
+		return false
+	}
+	more := min(max(int64(n)-int64(held), windowBytes), c.rest.Size)
+	c.data = append(make([]byte, 0, int64(held)+more), c.data...)[:int64(held)+more]
+	if err := ReadAt(c.file, c.data[held:], c.rest.Offset); err != nil {
+		c.fail(err)
+		return false
+	}
+	c.rest = Extent{c.rest.Offset + more, c.rest.Size - more}
+	return true
 }
 
 func newCursor(data []byte) *cursor { return &cursor{data: data, next: kindStruct} }
@@ -58,7 +83,7 @@ func (c *cursor) take(first, last byte) bool {
 }
 
 func (c *cursor) advance(n uint64) (passed []byte) {
-	if n > uint64(len(c.data)) {
+	if n > uint64(len(c.data)) && !c.refill(n) {
 		c.fail(io.ErrUnexpectedEOF)
 		return nil
 	}
@@ -76,6 +101,8 @@ func (c *cursor) octet() byte {
 func (c *cursor) uvarint() uint64 {
 	n, size := binary.Uvarint(c.data)
 	switch {
+	case size == 0 && c.refill(uint64(len(c.data))+1):
+		return c.uvarint()
 	case size == 0:
 		c.fail(io.ErrUnexpectedEOF)
 	case size < 0:

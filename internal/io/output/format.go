@@ -5,6 +5,7 @@
 package output
 
 import (
+	"github.com/keel/keel/exec"
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/memory"
 )
@@ -22,6 +23,10 @@ type Format interface {
 	Footer(indexes []any) []byte
 }
 
+// MostIndexBytes returns how much a file's indexes may take before it is best ended, since they wait in Go's heap for
+// its footer.
+func MostIndexBytes(job *exec.Job) int64 { return max(job.Budget()/int64(16*job.Threads()), 1<<20) }
+
 // Encoder turns rows into blocks.
 type Encoder interface {
 	// Append adds rows to the block under way.
@@ -38,4 +43,6 @@ type Block struct {
 	Rows int64
 	// Index is what the footer needs to know of the block. It must not point into Data.
 	Index any
+	// IndexBytes is about the memory that Index takes, where that grows with the number of columns.
+	IndexBytes int64
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/memory"
+	"github.com/keel/keel/internal/io/internal/packed"
 )
 
 // A morsel with less than both of these shares a block with its neighbours.
@@ -23,6 +24,8 @@ type orderedSink struct {
 	waiting      *memory.Scope
 	waitingBytes atomic.Int64
 	carries      atomic.Int64
+	// isWide is set if the columns are too many to keep a tail of each.
+	isWide bool
 
 	mu    sync.Mutex
 	lanes map[int]*lane
@@ -31,6 +34,7 @@ type orderedSink struct {
 func (w *write) runOrdered(feed Feed) error {
 	sink := &orderedSink{write: w, waiting: w.job.Memory.Child("rows that wait to be written"), lanes: map[int]*lane{}}
 	defer sink.waiting.Close()
+	sink.isWide = packed.AreMany(sink.waiting, w.storedTypes())
 	return feed(sink)
 }
 
@@ -96,7 +100,7 @@ func (c *orderedConsumer) Push(batch *vector.Batch) error {
 }
 
 func (c *orderedConsumer) add(batch *vector.Batch, from, to int) error {
-	if c.encoding || c.worker.Sequence == 0 && c.worker.LastOfPartition {
+	if c.encoding || c.sink.isWide || c.worker.Sequence == 0 && c.worker.LastOfPartition {
 		return c.blocker.push(batch, from, to)
 	}
 	p := &c.parcel

@@ -24,10 +24,13 @@ type stream struct {
 	writer  storage.Writer // nil between files
 	file    stagedFile
 	indexes []any
+	// indexBytes is the memory that they take.
+	indexBytes int64
 }
 
 func (s *stream) append(block Block) error {
-	if s.file.rows+block.Rows > s.MaxFileRows || s.file.bytes+int64(len(block.Data)) > s.MaxFileBytes-s.MaxFileBytes/16 {
+	if s.file.rows+block.Rows > s.MaxFileRows || s.file.bytes+int64(len(block.Data)) > s.MaxFileBytes-s.MaxFileBytes/16 ||
+		s.indexBytes > MostIndexBytes(s.job) {
 		if err := s.endFile(); err != nil {
 			return err
 		}
@@ -38,6 +41,8 @@ func (s *stream) append(block Block) error {
 		}
 	}
 	s.indexes = append(s.indexes, block.Index)
+	s.indexBytes += block.IndexBytes
+	s.allIndexBytes.Add(block.IndexBytes)
 	s.file.rows += block.Rows
 	return s.put(block.Data)
 }
@@ -55,8 +60,12 @@ func (s *stream) put(data []byte) error {
 	return err
 }
 
-// pause lets go of the open file until the next block. Where the store cannot, it ends the file if many are open.
+// pause lets go of the open file until the next block. Where the store cannot, it ends the file if many are open. It
+// also does if the indexes of all unfinished files take too much.
 func (s *stream) pause() error {
+	if s.allIndexBytes.Load() > int64(s.job.Threads())*MostIndexBytes(s.job) {
+		return s.endFile()
+	}
 	if pauser, ok := s.writer.(storage.Pauser); ok {
 		return pauser.Pause()
 	}
@@ -74,7 +83,8 @@ func (s *stream) endFile() error {
 		return err
 	}
 	s.staging.finish(s.writer, s.file)
-	s.writer, s.file, s.indexes = nil, stagedFile{}, nil
+	s.allIndexBytes.Add(-s.indexBytes)
+	s.writer, s.file, s.indexes, s.indexBytes = nil, stagedFile{}, nil, 0
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"sync/atomic"
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/base/list"
@@ -152,6 +153,8 @@ type write struct {
 	format  Format
 	staging *staging
 	outputs *outputs
+	// allIndexBytes is the memory of the indexes of all unfinished files.
+	allIndexBytes atomic.Int64
 }
 
 func (w *write) storedTypes() []types.Type { return typesAt(w.schema, w.Layout.stored) }

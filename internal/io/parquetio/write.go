@@ -5,11 +5,14 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/memory"
+	"github.com/keel/keel/internal/io/internal/packed"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/io/parquetio/internal/encode"
 	"github.com/keel/keel/internal/io/parquetio/internal/meta"
@@ -76,10 +79,20 @@ func (*Writer) Header() []byte { return []byte(fileMark) }
 
 // NewEncoder implements [output.Format].
 func (w *Writer) NewEncoder(scope *memory.Scope) output.Encoder {
+	if packed.AreMany(scope, w.schema.Types()) {
+		return groupEncoder{encode.NewWideRowGroup(scope, w.schema, w.tree.leaves, w.codec)}
+	}
 	return groupEncoder{encode.NewRowGroup(scope, w.schema, w.tree.leaves, w.codec)}
 }
 
-type groupEncoder struct{ *encode.RowGroup }
+type rowGroup interface {
+	Append(batch *vector.Batch) error
+	Rows() int
+	Size() int
+	Finish(scope *memory.Scope) ([]byte, []encode.Chunk, error)
+}
+
+type groupEncoder struct{ rowGroup }
 
 // groupIndex is the Index of a block.
 type groupIndex struct {
@@ -89,8 +102,16 @@ type groupIndex struct {
 
 func (e groupEncoder) Finish(scope *memory.Scope) (output.Block, error) {
 	rows := int64(e.Rows())
-	data, chunks, err := e.RowGroup.Finish(scope)
-	return output.Block{Data: data, Rows: rows, Index: groupIndex{rows, chunks}}, err
+	data, chunks, err := e.rowGroup.Finish(scope)
+	return groupIndex{rows, chunks}.block(data), err
+}
+
+func (g groupIndex) block(data []byte) output.Block {
+	size := len(g.chunks) * int(unsafe.Sizeof(encode.Chunk{}))
+	for i := range g.chunks {
+		size += len(g.chunks[i].Min.Value) + len(g.chunks[i].Max.Value)
+	}
+	return output.Block{Data: data, Rows: g.rows, Index: g, IndexBytes: int64(size)}
 }
 
 // Footer implements [output.Format]. The numbers are those of the fields in parquet.thrift.

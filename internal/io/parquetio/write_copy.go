@@ -72,7 +72,7 @@ func assemble(scope *memory.Scope, rows int64, chunks []placedChunk) (output.Blo
 		}
 		rest = rest[chunk.Size:]
 	}
-	return output.Block{Data: data, Rows: rows, Index: index}, nil
+	return index.block(data), nil
 }
 
 func copiedChunk(column *format.ColumnMetaData, ours bool) (start int64, chunk encode.Chunk) {

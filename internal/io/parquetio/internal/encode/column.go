@@ -54,30 +54,42 @@ type Chunk struct {
 	Min, Max                               Bound
 }
 
-// column encodes one leaf, chunk after chunk.
-type column struct {
-	Leaf
-	*workspace
-
+// buffers is the memory of a column.
+type buffers struct {
 	// The page under way has levels for each of its entries, and a code or a plain value for each that is not null.
 	// definitions leaves out a run of non-null entries at the page's end, so it is empty for a page with no nulls.
-	entries                  int
 	repetitions, definitions []int32
 	codes                    []int32
 	plain                    []byte
 
 	dictionary dictionary
-	indexing   bool // whether values still go to the dictionary
-	trial      int  // how many values decide that, or 0 once they have
-	// indexedBytes is what the indexed values would take in plain form.
-	indexedBytes int
 	// known holds the code, plus one, of the entries of a dictionary that the rows came with.
 	known vector.Memo[int32]
 
 	dictionaryPage, pages []byte
-	hasIndexed            bool
-	chunk                 Chunk
-	bounds                bounds
+}
+
+func newBuffers(scope *memory.Scope) buffers {
+	return buffers{dictionary: dictionary{scope: scope}, known: vector.Memo[int32]{Scope: scope}}
+}
+
+// column encodes one leaf, chunk after chunk.
+type column struct {
+	Leaf
+	*workspace
+
+	buffers
+	// entries counts those of the page under way.
+	entries int
+
+	indexing bool // whether values still go to the dictionary
+	trial    int  // how many values decide that, or 0 once they have
+	// indexedBytes is what the indexed values would take in plain form.
+	indexedBytes int
+
+	hasIndexed bool
+	chunk      Chunk
+	bounds     bounds
 	// Each kind of page has its own record of how well it compresses.
 	plainPages, indexedPages, dictionaryPages compressor
 }

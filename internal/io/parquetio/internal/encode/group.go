@@ -35,20 +35,20 @@ type RowGroup struct {
 // NewRowGroup returns an encoder of the schema, whose leaves are given in depth-first order.
 func NewRowGroup(scope *memory.Scope, schema types.Schema, leaves []Leaf, codec format.CompressionCodec) *RowGroup {
 	g := &RowGroup{workspace: workspace{scope: scope, codec: codec, mostDistinct: usualDistinct}}
-	for _, leaf := range leaves {
-		c := &column{
-			Leaf: leaf, workspace: &g.workspace, dictionary: dictionary{scope: scope},
-			known: vector.Memo[int32]{Scope: scope},
-		}
-		c.bounds.unsigned = leaf.Annotation == annotation.UUID
-		c.start(longTrial)
-		g.columns = append(g.columns, c)
-	}
-	unclaimed := g.columns
 	for _, f := range schema {
-		g.fields = append(g.fields, newField(f.Type, &unclaimed))
+		g.fields = append(g.fields, newField(f.Type, func() *column {
+			g.columns = append(g.columns, g.newColumn(leaves[len(g.columns)], newBuffers(scope)))
+			return g.columns[len(g.columns)-1]
+		}))
 	}
 	return g
+}
+
+func (w *workspace) newColumn(leaf Leaf, own buffers) *column {
+	c := &column{Leaf: leaf, workspace: w, buffers: own}
+	c.bounds.unsigned = leaf.Annotation == annotation.UUID
+	c.start(longTrial)
+	return c
 }
 
 // Append adds rows.
@@ -100,7 +100,10 @@ func (g *RowGroup) Finish(scope *memory.Scope) (data []byte, chunks []Chunk, err
 			c.start(shortTrial)
 		}
 	}
-	g.mostDistinct = min(usualDistinct, max(g.rows/2, longTrial))
+	g.restart(g.rows)
 	g.rows = 0
 	return data, chunks, nil
 }
+
+// restart follows a row group of so many rows.
+func (w *workspace) restart(rows int) { w.mostDistinct = min(usualDistinct, max(rows/2, longTrial)) }

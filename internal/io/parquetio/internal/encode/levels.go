@@ -40,21 +40,21 @@ type field struct {
 	values *vector.Vector
 }
 
-// newField gives each leaf of the type the next of the unclaimed columns.
-func newField(t types.Type, unclaimed *[]*column) *field {
+// newField gives each leaf of the type the next column.
+func newField(t types.Type, next func() *column) *field {
 	if t.Kind == types.KindVariant {
-		f := newField(variant.Stored, unclaimed)
+		f := newField(variant.Stored, next)
 		f.values = vector.New(variant.Stored)
 		f.children[0].isRequired, f.children[1].isRequired = true, true
 		return f
 	}
 	f := &field{}
 	if !t.IsNested() {
-		f.column, *unclaimed = (*unclaimed)[0], (*unclaimed)[1:]
+		f.column = next()
 		f.values = vector.New(t)
 	}
 	for _, child := range t.Fields {
-		f.children = append(f.children, newField(child.Type, unclaimed))
+		f.children = append(f.children, newField(child.Type, next))
 	}
 	if t.Kind == types.KindMap {
 		f.children[0].isRequired = true

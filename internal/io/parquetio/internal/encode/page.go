@@ -119,14 +119,19 @@ func (c *column) appendPage(
 	return nil
 }
 
+var (
+	plainEncodings   = []format.Encoding{format.Plain, format.RLE}
+	indexedEncodings = []format.Encoding{format.Plain, format.RLE, format.RLEDictionary}
+)
+
 // endChunk completes dictionaryPage, pages and chunk.
 func (c *column) endChunk() error {
 	if err := c.endPage(); err != nil {
 		return err
 	}
-	c.chunk.Encodings = []format.Encoding{format.Plain, format.RLE}
+	c.chunk.Encodings = plainEncodings
 	if c.hasIndexed {
-		c.chunk.Encodings = append(c.chunk.Encodings, format.RLEDictionary)
+		c.chunk.Encodings = indexedEncodings
 		c.bounds.add(c.Type, c.dictionary.plain)
 		err := c.appendPage(&c.dictionaryPage, &c.dictionaryPages, format.DictionaryPage, format.Plain,
 			c.dictionary.len(), c.dictionary.plain)

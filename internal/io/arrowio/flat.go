@@ -12,11 +12,12 @@ import (
 const (
 	messageVersion, messageKind, messageHeader, messageBodyLength  = 0, 1, 2, 3
 	footerVersion, footerSchema, footerDictionaries, footerRecords = 0, 1, 2, 3
-	schemaFields, schemaMetadata                                   = 1, 2
+	schemaByteOrder, schemaFields, schemaMetadata                  = 0, 1, 2
 	fieldKind, fieldType, fieldChildren, fieldMetadata             = 2, 3, 5, 6
 	fixedBinaryWidth                                               = 0
 	pairKey, pairValue                                             = 0, 1
 	batchLength, batchNodes, batchBuffers, batchCodec, batchViews  = 0, 1, 2, 3, 4
+	codecKind, zstdKind                                            = 0, 1
 	dictionaryData                                                 = 1
 
 	timeKind, unionKind, fixedBinaryKind, mapKind = 9, 14, 15, 17
@@ -25,6 +26,8 @@ const (
 	blockBytes = 24
 	pairBytes  = 16
 	maxDepth   = 64
+
+	mostBuffer, mostUnbackedRows = 1 << 40, 1 << 24
 )
 
 var errDamaged = errors.New("it is damaged, or is not Arrow")
@@ -107,9 +110,8 @@ func checkFields(t table, fields, metadata, depth int, room *int) error {
 }
 
 // checkBatch compares the sizes that a record batch claims with its body, and returns the bytes that it has once it is
-// decompressed.
-func checkBatch(batch table, body []byte) (bytes int64, _ error) {
-	const mostBuffer, mostUnbackedRows = 1 << 40, 1 << 24
+// decompressed, and how many values.
+func checkBatch(batch table, body []byte) (bytes, values int64, _ error) {
 	_, buffers := batch.vector(batchBuffers, pairBytes)
 	for at := 0; at < len(buffers); at += pairBytes {
 		buffer := body[int64At(buffers, at):][:int64At(buffers, at+8)]
@@ -118,7 +120,7 @@ func checkBatch(batch table, body []byte) (bytes int64, _ error) {
 			size = int64At(buffer, 0)
 		}
 		if bytes += size; size < 0 || size > mostBuffer || bytes > mostBuffer {
-			return 0, errDamaged
+			return 0, 0, errDamaged
 		}
 	}
 	// A value takes a bit at least, unless its type is null.
@@ -127,15 +129,16 @@ func checkBatch(batch table, body []byte) (bytes int64, _ error) {
 	_, nodes := batch.vector(batchNodes, pairBytes)
 	for at := 0; at < len(nodes); at += pairBytes {
 		sound = sound && uint64(int64At(nodes, at)) <= mostRows
+		values += int64At(nodes, at)
 	}
 	_, views := batch.vector(batchViews, 8)
 	for at := 0; at < len(views); at += 8 {
 		sound = sound && uint64(int64At(views, at)) <= uint64(len(buffers)/pairBytes)
 	}
 	if !sound {
-		return 0, errDamaged
+		return 0, 0, errDamaged
 	}
-	return bytes, nil
+	return bytes, values, nil
 }
 
 // embed copies the buffer of a table into a builder, and returns the table's place there. A table refers to its parts

@@ -2,9 +2,11 @@
 package arrowio
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -119,21 +121,40 @@ func (Reader) NewReader(w *exec.Worker, request *dataset.Request) (dataset.Piece
 		}
 		earlier := list.Filter(x.blocks[:piece.First], func(b block) bool { return b.isDictionary })
 		blocks := slices.Concat(earlier, x.blocks[piece.First:piece.End])
-		source := &messages{file: file, schema: x.schema, blocks: blocks, scope: w.Memory.Child("reading Arrow")}
+		c, err := newConverter(wanted, exact, x.fields())
+		if err != nil {
+			return err
+		}
+		source := &messages{
+			file: file, schema: x.schema, blocks: blocks, scope: w.Memory.Child("reading Arrow"), room: math.MaxInt64,
+		}
 		defer source.scope.Close()
 		records, err := ipc.NewReaderFromMessageReader(source, ipc.WithAllocator(source))
 		if err != nil {
 			return err
 		}
-		c, err := newConverter(wanted, exact, x.fields())
+		if x.canSlice(records.Schema(), c.held) {
+			source.room = batchRoom(w.Job)
+		}
+		push := func(columns []arrow.Array, rows int64) error {
+			return c.push(columns, rows, w.Job.Settings.BatchRows, out)
+		}
 		for err == nil && records.Next() {
-			err = c.push(records.Record(), w.Job.Settings.BatchRows, out)
+			record := records.Record()
+			if source.large != nil {
+				err = source.large.read(w, source.scope, record, c.held, push)
+			} else {
+				err = push(list.Map(c.held, func(h heldColumn) arrow.Array { return record.Column(h.position) }), record.NumRows())
+			}
 		}
-		if err == nil {
-			err = records.Err()
-		}
-		return err
+		return cmp.Or(err, records.Err())
 	}, nil
+}
+
+// batchRoom returns the size up to which a record batch is read whole. Tests lower it.
+var batchRoom = func(job *exec.Job) int64 {
+	const budgetShare = 8
+	return job.Budget() / int64(budgetShare*job.Threads())
 }
 
 // messages is an [ipc.MessageReader] that checks each message, and counts it against the budget.
@@ -146,6 +167,9 @@ type messages struct {
 	lent int64
 	// dictionaries is the decoded bytes of all dictionaries so far, and largest those of the largest record batch.
 	dictionaries, largest int64
+	// large is set if the last record batch takes more than room. The library was then given it without its rows.
+	room  int64
+	large *largeBatch
 }
 
 func (*messages) Retain()  {}
@@ -189,20 +213,24 @@ func (m *messages) Message() (*ipc.Message, error) {
 
 func (m *messages) read(b block) (metadata, body []byte, err error) {
 	m.scope.Unreserve(m.lent)
-	m.lent = 0
+	m.lent, m.large = 0, nil
+	if metadata, err = b.metadata(m.file); err != nil {
+		return nil, nil, err
+	}
+	if !b.isDictionary && b.Body > m.room {
+		return m.leaveOutRows(b, metadata)
+	}
 	if b.Body > 0 {
 		if err := m.scope.Reserve(b.Body); err != nil {
 			return nil, nil, err
 		}
 	}
-	if metadata, err = b.metadata(m.file); err != nil {
-		return nil, nil, err
-	}
+	m.lent = b.Body
 	body = make([]byte, b.Body)
 	if err := readFull(m.file, b.Offset+b.Head, body); err != nil {
 		return nil, nil, err
 	}
-	var decoded int64
+	var decoded, values int64
 	err = contained(func() (err error) {
 		message := rootOf(metadata)
 		batch, kind := message.child(messageHeader), ipc.MessageRecordBatch
@@ -212,27 +240,52 @@ func (m *messages) read(b block) (metadata, body []byte, err error) {
 		if message.GetByteSlot(slot(messageKind), 0) != byte(kind) {
 			return errDamaged
 		}
-		decoded, err = checkBatch(batch, body)
+		decoded, values, err = checkBatch(batch, body)
 		return err
 	})
 	if err != nil {
 		return nil, nil, err
 	}
+	if !b.isDictionary && max(decoded, values*valueBytes) > m.room {
+		return m.leaveOutRows(b, metadata)
+	}
 	if b.isDictionary {
-		m.lent = b.Body
 		m.dictionaries += decoded
 	} else {
-		m.lent = b.Body + decoded
+		m.lent += decoded
 		m.largest = max(m.largest, decoded)
 	}
 	return metadata, body, m.scope.Reserve(decoded)
+}
+
+// leaveOutRows returns a record batch as one of no rows, from which the library makes arrays with the right dictionaries.
+func (m *messages) leaveOutRows(b block, metadata []byte) (_, body []byte, _ error) {
+	empty := slices.Clone(metadata)
+	return empty, nil, contained(func() error {
+		message := rootOf(empty)
+		if message.GetByteSlot(slot(messageKind), 0) != byte(ipc.MessageRecordBatch) {
+			return errDamaged
+		}
+		batch := message.child(messageHeader)
+		_, nodes := batch.vector(batchNodes, pairBytes)
+		_, buffers := batch.vector(batchBuffers, pairBytes)
+		clear(nodes)
+		clear(buffers)
+		batch.MutateInt64Slot(slot(batchLength), 0)
+		m.large = &largeBatch{
+			body: io.NewSectionReader(m.file, b.Offset+b.Head, b.Body), header: rootOf(metadata).child(messageHeader),
+		}
+		_, _, err := checkBatch(batch, nil)
+		return err
+	})
 }
 
 // converter makes batches of the wanted columns of records.
 type converter struct {
 	adapter *evolve.Adapter
 	// held are the wanted columns that the file has.
-	held []heldColumn
+	held   []heldColumn
+	cutter vector.Cutter
 }
 
 type heldColumn struct {
@@ -255,13 +308,14 @@ func newConverter(wanted types.Schema, exact []int, fields types.Schema) (c *con
 	return c, nil
 }
 
-func (c *converter) push(record arrow.Record, batchRows int, out exec.Consumer) error {
-	for from := int64(0); from < record.NumRows(); from += int64(batchRows) {
-		to := min(from+int64(batchRows), record.NumRows())
+// push takes an array for each of the held columns.
+func (c *converter) push(columns []arrow.Array, rows int64, batchRows int, out exec.Consumer) error {
+	for from := int64(0); from < rows; from += int64(batchRows) {
+		to := min(from+int64(batchRows), rows)
 		batch := &vector.Batch{Len: int(to - from)}
 		err := contained(func() error {
-			for _, held := range c.held {
-				column, err := held.Column(held.Type, array.NewSlice(record.Column(held.position), from, to))
+			for i, held := range c.held {
+				column, err := held.View(held.Type, array.NewSlice(columns[i], from, to))
 				if err != nil {
 					return fmt.Errorf("column `%s`: %w", held.Name, err)
 				}
@@ -269,12 +323,16 @@ func (c *converter) push(record arrow.Record, batchRows int, out exec.Consumer) 
 			}
 			return nil
 		})
-		if err == nil {
-			batch, err = c.adapter.Adapt(batch)
+		if err != nil {
+			return err
 		}
-		if err == nil {
-			err = out.Push(batch)
-		}
+		err = c.cutter.Cut(batch, batch.Columns, func(batch *vector.Batch) error {
+			batch, err := c.adapter.Adapt(batch)
+			if err != nil {
+				return err
+			}
+			return out.Push(batch)
+		})
 		if err != nil {
 			return err
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/memory"
+	"github.com/keel/keel/internal/io/internal/packed"
 	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/io/output"
 	"github.com/keel/keel/internal/kernel/annotation"
@@ -108,12 +109,17 @@ func (w *writer) Footer(indexes []any) []byte {
 }
 
 func (w *writer) NewEncoder(scope *memory.Scope) output.Encoder {
-	return &encoder{writer: w, scope: scope, pending: vector.NewBatchBuilder(scope, w.columns)}
+	e := &encoder{writer: w, scope: scope}
+	if !packed.AreMany(scope, w.columns) {
+		e.pending = vector.NewBatchBuilder(scope, w.columns)
+	}
+	return e
 }
 
 type encoder struct {
 	*writer
-	scope   *memory.Scope
+	scope *memory.Scope
+	// pending is nil if the columns are so many that each batch is a record.
 	pending *vector.BatchBuilder
 	message bytes.Buffer
 
@@ -123,6 +129,9 @@ type encoder struct {
 }
 
 func (e *encoder) Append(batch *vector.Batch) error {
+	if e.pending == nil {
+		return e.encode(batch)
+	}
 	if err := e.pending.Append(batch); err != nil || e.pending.Size() < recordBytes {
 		return err
 	}
@@ -130,10 +139,15 @@ func (e *encoder) Append(batch *vector.Batch) error {
 }
 
 func (e *encoder) encodePending() error {
-	if e.pending.Len() == 0 {
+	if e.pending == nil || e.pending.Len() == 0 {
 		return nil
 	}
-	record, err := arrowconv.Export(e.schema, e.pending.Batch())
+	defer e.pending.Reset()
+	return e.encode(e.pending.Batch())
+}
+
+func (e *encoder) encode(batch *vector.Batch) error {
+	record, err := arrowconv.Export(e.schema, batch)
 	if err != nil {
 		return err
 	}
@@ -149,11 +163,15 @@ func (e *encoder) encodePending() error {
 	prefix, metadata := lengthOf(message)
 	e.lengths = append(e.lengths, prefix+metadata, int64(len(message))-prefix-metadata)
 	e.rows += record.NumRows()
-	e.pending.Reset()
 	return nil
 }
 
-func (e *encoder) Size() int { return len(e.data) + e.pending.Size() }
+func (e *encoder) Size() int {
+	if e.pending == nil {
+		return len(e.data)
+	}
+	return len(e.data) + e.pending.Size()
+}
 
 func (e *encoder) Finish(scope *memory.Scope) (block output.Block, err error) {
 	if err := e.encodePending(); err != nil {

@@ -39,7 +39,8 @@ func footerOf(file dataset.File) (*meta.File, error) {
 	if footer, ok := file.Kept().(*meta.File); ok {
 		return footer, nil
 	}
-	footer, err := meta.Read(file, file.Size)
+	usual, turn := file.FooterRoom()
+	footer, err := meta.ReadWithin(file, file.Size, usual, turn)
 	if err != nil {
 		return nil, err
 	}
@@ -95,8 +96,9 @@ func mergeSchemas(survey dataset.Survey) (types.Schema, error) {
 	var merger evolve.Merger
 	byPosition := readOptionsOf(option.NewSet(survey.Options)).byPosition
 	examples := map[bool]string{} // by whether the columns lack names
-	err := dataset.Examine(survey, footerOf, func(name string, footer *meta.File) error {
-		held := slices.Clone(footer.Nodes[0].Type.Fields)
+	look := func(file dataset.File) (types.Schema, error) { return Reader{}.Schema(file, nil) }
+	err := dataset.Examine(survey, look, func(name string, columns types.Schema) error {
+		held := slices.Clone(columns)
 		if byPosition {
 			for i, known := range merger.Schema()[:min(len(held), len(merger.Schema()))] {
 				held[i].Name = known.Name
@@ -151,8 +153,9 @@ func (Reader) Split(file dataset.File, request *dataset.Request) (pieces []datas
 			step = ((stripe.Rows-1)/count/group + 1) * group
 		}
 		bytes, nodes := summary.size()
-		const buffersPerNode = 3
-		holds := min(nodes*buffersPerNode*int64(min(s.footer.BlockBytes, 1<<23)), bytes+stripe.DataBytes)
+		const blocksPerNode = 6
+		holds := min(nodes*blocksPerNode*int64(min(s.footer.BlockBytes, 1<<23)), 2*bytes+stripe.DataBytes)
+		holds = file.Holding(holds + nodes*decode.NodeBytes)
 		for first := int64(0); first < stripe.Rows; first += step {
 			rows := min(step, stripe.Rows-first)
 			// As in Spark, a stripe belongs to the split in which it starts.
@@ -194,7 +197,8 @@ func (r *pieceReader) read(file dataset.File, piece dataset.Piece, out exec.Cons
 	}
 	defer r.scope.Reset()
 	summary := s.summarize(&stripes[at])
-	stripe := r.newStripe(file, summary)
+	stripe := r.newStripe(file, piece, summary)
+	defer stripe.Close()
 	if err := stripe.Open(s.root.Parts); err != nil {
 		return err
 	}
@@ -230,16 +234,17 @@ func (r *pieceReader) read(file dataset.File, piece dataset.Piece, out exec.Cons
 
 // newStripe keeps a local read within the processor's cache, and makes a remote one worth its round trip. All streams
 // of all workers together take a small part of the budget.
-func (r *pieceReader) newStripe(file dataset.File, s *summary) *decode.Stripe {
-	const batchBytes, least, local, remote, mostFetched, budgetShare = 4 << 20, 4 << 10, 32 << 10, 8 << 20, 64 << 20, 16
+func (r *pieceReader) newStripe(file dataset.File, piece dataset.Piece, s *summary) *decode.Stripe {
+	const least, local, remote, mostFetched, budgetShare = 4 << 10, 32 << 10, 8 << 20, 64 << 20, 16
 	job := r.worker.Job
 	bytes, nodes := s.size()
 	share := job.Budget() / int64(budgetShare*job.Threads())
-	stripe := &decode.Stripe{
-		File: file, Footer: s.footer, Info: s.stripe, Scope: r.scope, Stopped: r.worker.Err,
+	stripe := &decode.Stripe{Source: decode.Source{
+		Job: job, File: file, Footer: s.footer, Info: s.stripe, Size: s.sizeOf,
+		Scope: r.scope, Room: piece.Room(job), Stopped: r.worker.Err,
 		ReadAhead: max(least, min(local, share/(2*nodes+1))), Zone: time.Local, IsJulian: s.isJulian,
-		BatchRows: int(max(1, min(int64(job.Settings.BatchRows), batchBytes/max(bytes/s.stripe.Rows, 1)))),
-	}
+		BatchRows: int(max(1, min(int64(job.Settings.BatchRows), vector.BatchBytes/max(bytes/s.stripe.Rows, 1)))),
+	}}
 	if !file.IsLocal() {
 		stripe.ReadAhead, stripe.FetchBytes = max(least, min(remote, share/(2*nodes+1))), min(share, mostFetched)
 	}

@@ -125,19 +125,26 @@ func (s *summary) size() (bytes, nodes int64) {
 	total := 0.0
 	for _, part := range s.root.Parts {
 		part.Walk(func(c *decode.Column) {
-			statistics, layout := s.ofStripe(c.Node), vector.LayoutOf(c.As)
-			total += float64(max(statistics.Values, s.stripe.Rows)) * float64(layout.Width())
-			switch nodes++; {
-			case layout != vector.String:
-			case statistics.Total > 0:
-				total += float64(statistics.Total)
-			case statistics.Values < 0:
-				const usualRatio = 4
-				total += usualRatio * float64(s.stripe.DataBytes) / float64(len(s.footer.Nodes))
-			}
+			total += s.sizeOf(c)
+			nodes++
 		})
 	}
 	return int64(min(total, 1<<50)), nodes
+}
+
+// sizeOf is size for one node, without those below it.
+func (s *summary) sizeOf(c *decode.Column) float64 {
+	statistics, layout := s.ofStripe(c.Node), vector.LayoutOf(c.As)
+	size := float64(max(statistics.Values, s.stripe.Rows)) * float64(layout.Width())
+	switch {
+	case layout != vector.String:
+	case statistics.Total > 0:
+		size += float64(statistics.Total)
+	case statistics.Values < 0:
+		const usualRatio = 4
+		size += usualRatio * float64(s.stripe.DataBytes) / float64(len(s.footer.Nodes))
+	}
+	return size
 }
 
 // Profile implements [dataset.Profiler], with the bounds of each stripe.

@@ -2,10 +2,12 @@ package orcio
 
 import (
 	"cmp"
+	"unsafe"
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/memory"
+	"github.com/keel/keel/internal/io/internal/packed"
 	"github.com/keel/keel/internal/io/option"
 	"github.com/keel/keel/internal/io/orcio/internal/codec"
 	"github.com/keel/keel/internal/io/orcio/internal/encode"
@@ -62,6 +64,17 @@ func (*writer) Header() []byte { return []byte(meta.Mark) }
 
 // Footer takes an [encode.Stripe] for each Index.
 func (w *writer) Footer(indexes []any) []byte {
+	statistics, state := w.Describe(nil, indexes)
+	_, tail := w.Enclose(state, int64(len(statistics)))
+	return append(statistics, tail...)
+}
+
+// Describe implements [output.LongFooter].
+func (w *writer) Describe(state any, indexes []any) ([]byte, any) {
+	listing, ok := state.(*meta.Listing)
+	if !ok {
+		listing = &meta.Listing{}
+	}
 	var stripes []meta.Stripe
 	var statistics [][]meta.Statistics
 	for _, index := range indexes {
@@ -69,19 +82,35 @@ func (w *writer) Footer(indexes []any) []byte {
 			stripes, statistics = append(stripes, stripe.Stripe), append(statistics, stripe.Statistics)
 		}
 	}
-	return w.file.Tail(stripes, statistics)
+	return w.file.List(listing, stripes, statistics), listing
+}
+
+// Enclose implements [output.LongFooter].
+func (w *writer) Enclose(state any, size int64) (before, after []byte) {
+	return nil, w.file.Tail(state.(*meta.Listing), size)
 }
 
 func (w *writer) NewEncoder(scope *memory.Scope) output.Encoder {
 	columns := types.Schema(w.file.Nodes[0].Type.Fields).Types()
-	return &encoder{writer: w, work: scope.Child("writing ORC"), rows: vector.NewBatchBuilder(scope, columns)}
+	e := &encoder{writer: w, work: scope.Child("writing ORC")}
+	if packed.AreMany(scope, columns) {
+		e.rows = &wideRows{Rows: packed.NewRows(scope), columns: columns, scope: scope.Child("writing ORC")}
+	} else {
+		e.rows = builtRows{vector.NewBatchBuilder(scope, columns)}
+	}
+	return e
 }
 
 // encoder keeps the rows of a stripe, since only all of them tell whether a column has nulls or needs a dictionary.
 type encoder struct {
 	*writer
 	work *memory.Scope
-	rows *vector.BatchBuilder
+	rows interface {
+		encode.Rows
+		Append(batch *vector.Batch) error
+		Size() int
+		Reset()
+	}
 }
 
 func (e *encoder) Append(batch *vector.Batch) error { return e.rows.Append(batch) }
@@ -94,6 +123,29 @@ func (e *encoder) Finish(scope *memory.Scope) (output.Block, error) {
 	}
 	defer e.work.Reset()
 	defer e.rows.Reset()
-	data, stripe, err := encode.Encode(e.file, e.zone, e.rows.Batch(), e.work, scope)
-	return output.Block{Data: data, Rows: stripe.Rows, Index: stripe}, err
+	data, stripe, err := encode.Encode(e.file, e.zone, e.rows, e.work, scope)
+	size := len(stripe.Statistics) * int(unsafe.Sizeof(meta.Statistics{}))
+	for i := range stripe.Statistics {
+		size += len(stripe.Statistics[i].Min.Text) + len(stripe.Statistics[i].Max.Text)
+	}
+	return output.Block{Data: data, Rows: stripe.Rows, Index: stripe, IndexBytes: int64(size)}, err
+}
+
+type builtRows struct{ *vector.BatchBuilder }
+
+func (r builtRows) Column(position int) (*vector.Vector, error) {
+	return r.Batch().Columns[position], nil
+}
+
+// wideRows has too many columns to build more than one at a time.
+type wideRows struct {
+	*packed.Rows
+	columns []types.Type
+	scope   *memory.Scope
+}
+
+func (r *wideRows) Column(position int) (*vector.Vector, error) {
+	r.scope.Reset()
+	built := vector.NewBuilder(r.scope, r.columns[position])
+	return built.Vector(), r.TakeColumn(r.columns[position], built.Append)
 }

@@ -5,7 +5,6 @@
 package output
 
 import (
-	"github.com/keel/keel/exec"
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/memory"
 )
@@ -23,9 +22,14 @@ type Format interface {
 	Footer(indexes []any) []byte
 }
 
-// MostIndexBytes returns how much a file's indexes may take before it is best ended, since they wait in Go's heap for
-// its footer.
-func MostIndexBytes(job *exec.Job) int64 { return max(job.Budget()/int64(16*job.Threads()), 1<<20) }
+// LongFooter is a [Format] whose footer says so much of each block that it may outgrow memory. Such a footer is made in
+// parts. The state is nil at first, and is then what Describe last returned.
+type LongFooter interface {
+	// Describe returns what the footer says of some more blocks.
+	Describe(state any, indexes []any) (part []byte, newState any)
+	// Enclose returns the bytes that go before and after all parts, which have the size.
+	Enclose(state any, size int64) (before, after []byte)
+}
 
 // Encoder turns rows into blocks.
 type Encoder interface {
@@ -43,6 +47,6 @@ type Block struct {
 	Rows int64
 	// Index is what the footer needs to know of the block. It must not point into Data.
 	Index any
-	// IndexBytes is about the memory that Index takes, where that grows with the number of columns.
+	// IndexBytes is about the memory that Index takes, in a format that is a [LongFooter].
 	IndexBytes int64
 }

@@ -75,7 +75,7 @@ func (p Pending) Adopt(files []Staged) error {
 func (t Task) Stage(
 	job *exec.Job, schema types.Schema, feed Feed, newFormat func(types.Schema) (Format, error),
 ) (_ []Staged, err error) {
-	w := &write{job: job, schema: schema}
+	w := &write{job: job, schema: schema, footers: NewFooters(job, job.Threads())}
 	w.Request = Request{Sorted: t.Sorted, MaxFileBytes: t.MaxFileBytes, MaxFileRows: t.MaxFileRows}
 	w.Layout.keys, w.Layout.stored = t.Keys, t.Stored
 	w.Layout.levels = list.Map(t.Levels, func(l Level) level { return level{l.Text, l.Keys, l.Column} })

@@ -21,16 +21,13 @@ type stream struct {
 	to        *destination
 	partition int
 
-	writer  storage.Writer // nil between files
-	file    stagedFile
-	indexes []any
-	// indexBytes is the memory that they take.
-	indexBytes int64
+	writer storage.Writer // nil between files
+	file   stagedFile
+	footer Footer
 }
 
 func (s *stream) append(block Block) error {
-	if s.file.rows+block.Rows > s.MaxFileRows || s.file.bytes+int64(len(block.Data)) > s.MaxFileBytes-s.MaxFileBytes/16 ||
-		s.indexBytes > MostIndexBytes(s.job) {
+	if s.file.rows+block.Rows > s.MaxFileRows || s.file.bytes+int64(len(block.Data)) > s.MaxFileBytes-s.MaxFileBytes/16 {
 		if err := s.endFile(); err != nil {
 			return err
 		}
@@ -40,9 +37,9 @@ func (s *stream) append(block Block) error {
 			return err
 		}
 	}
-	s.indexes = append(s.indexes, block.Index)
-	s.indexBytes += block.IndexBytes
-	s.allIndexBytes.Add(block.IndexBytes)
+	if err := s.footer.Add(s.footers, s.format, block); err != nil {
+		return err
+	}
 	s.file.rows += block.Rows
 	return s.put(block.Data)
 }
@@ -60,12 +57,8 @@ func (s *stream) put(data []byte) error {
 	return err
 }
 
-// pause lets go of the open file until the next block. Where the store cannot, it ends the file if many are open. It
-// also does if the indexes of all unfinished files take too much.
+// pause lets go of the open file until the next block. Where the store cannot, it ends the file if many are open.
 func (s *stream) pause() error {
-	if s.allIndexBytes.Load() > int64(s.job.Threads())*MostIndexBytes(s.job) {
-		return s.endFile()
-	}
 	if pauser, ok := s.writer.(storage.Pauser); ok {
 		return pauser.Pause()
 	}
@@ -79,12 +72,11 @@ func (s *stream) endFile() error {
 	if s.writer == nil {
 		return nil
 	}
-	if err := s.put(s.format.Footer(s.indexes)); err != nil {
+	if err := s.footer.Write(s.footers, s.format, s.put); err != nil {
 		return err
 	}
 	s.staging.finish(s.writer, s.file)
-	s.allIndexBytes.Add(-s.indexBytes)
-	s.writer, s.file, s.indexes, s.indexBytes = nil, stagedFile{}, nil, 0
+	s.writer, s.file = nil, stagedFile{}
 	return nil
 }
 

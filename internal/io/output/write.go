@@ -5,7 +5,6 @@ import (
 	"errors"
 	"math"
 	"slices"
-	"sync/atomic"
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/base/list"
@@ -85,7 +84,7 @@ func (p Pending) Stage(feed Feed) error { return p.write.run(feed) }
 // Write has fill stage rows of a schema, and commits them. If it fails or is cancelled, the target is left as it was,
 // unless the error says that the commit had begun. The next job that reads or writes the target then finishes that.
 func Write(job *exec.Job, schema types.Schema, request Request, fill func(Pending) error) (_ Manifest, err error) {
-	w := &write{job: job, Request: request, schema: schema}
+	w := &write{job: job, Request: request, schema: schema, footers: NewFooters(job, job.Threads())}
 	w.MaxFileBytes, w.MaxFileRows = cmp.Or(w.MaxFileBytes, math.MaxInt64), cmp.Or(w.MaxFileRows, math.MaxInt64)
 	if w.format, err = w.NewFormat(list.Pick(w.schema, w.Layout.stored)); err != nil {
 		return Manifest{}, err
@@ -130,6 +129,7 @@ func Write(job *exec.Job, schema types.Schema, request Request, fill func(Pendin
 }
 
 func (w *write) run(feed Feed) error {
+	defer w.footers.Close()
 	if len(w.Layout.keys) == 0 || w.Sorted {
 		return w.runOrdered(feed)
 	}
@@ -153,8 +153,7 @@ type write struct {
 	format  Format
 	staging *staging
 	outputs *outputs
-	// allIndexBytes is the memory of the indexes of all unfinished files.
-	allIndexBytes atomic.Int64
+	footers *Footers
 }
 
 func (w *write) storedTypes() []types.Type { return typesAt(w.schema, w.Layout.stored) }

@@ -46,11 +46,17 @@ func (Reader) Annotations(file dataset.File, row types.Type) (annotation.Tree, e
 	return footer.Root.Annotations().Without(annotation.Int96).ReadAs(footer.Root.Type, row), nil
 }
 
+// Tests lower these.
+var (
+	footerRoom = dataset.File.FooterRoom
+	pieceRoom  = dataset.Piece.Room
+)
+
 func footerOf(file dataset.File) (*meta.File, error) {
 	if footer, ok := file.Kept().(*meta.File); ok {
 		return footer, nil
 	}
-	most, turn := file.FooterRoom()
+	most, turn := footerRoom(file)
 	footer, err := meta.ReadWithin(file, file.Size, most, turn)
 	if err == nil {
 		file.Keep(footer, footer.Footprint)
@@ -199,7 +205,7 @@ func (r *pieceReader) read(file dataset.File, piece dataset.Piece, out exec.Cons
 	}
 	job := r.worker.Job
 	group := decode.Source{
-		Job: job, File: file, Footer: s.footer, RowGroup: stored, Scope: r.scope, Room: piece.Room(job),
+		Job: job, File: file, Footer: s.footer, RowGroup: stored, Scope: r.scope, Room: pieceRoom(piece, job),
 		Stopped: r.worker.Err, ReadAhead: r.readAhead(file), IgnoreChecksums: !r.verify,
 	}.Open(s.nodes, job.Settings.BatchRows)
 	defer group.Close()

@@ -71,12 +71,14 @@ func (g *RowGroups) Open(w *exec.Worker, scope *memory.Scope, number int, column
 	reading, rows := source.Open(list.Pick(root.Children, held), w.Job.Settings.BatchRows), source.RowGroup.Rows
 	return func() (*vector.Batch, error) {
 		if err := w.Err(); err != nil || reading.Row() == rows {
-			reading.Close()
 			return nil, err
 		}
 		batch, err := reading.Next(rows)
 		if err != nil {
 			return nil, err
+		}
+		if reading.Row() == rows {
+			reading.Close()
 		}
 		return adapter.Adapt(batch)
 	}, nil

@@ -114,22 +114,39 @@ func (g groupIndex) block(data []byte) output.Block {
 	return output.Block{Data: data, Rows: g.rows, Index: g, IndexBytes: int64(size)}
 }
 
-// Footer implements [output.Format]. The numbers are those of the fields in parquet.thrift.
+// Footer implements [output.Format].
 func (w *Writer) Footer(indexes []any) []byte {
-	var rows int64
+	groups, state := w.Describe(nil, indexes)
+	before, after := w.Enclose(state, int64(len(groups)))
+	return slices.Concat(before, groups, after)
+}
+
+// described sums up the row groups that a footer has so far.
+type described struct {
+	groups      int
+	rows, bytes int64
+}
+
+// Describe implements [output.LongFooter].
+func (w *Writer) Describe(state any, indexes []any) ([]byte, any) {
+	sum, _ := state.(described)
+	t := &encode.Thrift{Bytes: make([]byte, 0, 96*len(indexes)*len(w.tree.leaves))}
 	for _, index := range indexes {
-		rows += index.(groupIndex).rows
+		group, start := index.(groupIndex), int64(len(fileMark))+sum.bytes
+		sum = described{sum.groups + 1, sum.rows + group.rows, sum.bytes + w.describeGroup(t, group, start) - start}
 	}
-	t := &encode.Thrift{Bytes: make([]byte, 0, len(w.tree.encoded)+128*(1+len(indexes)*len(w.tree.leaves)))}
+	return t.Bytes, sum
+}
+
+// Enclose implements [output.LongFooter]. The numbers are those of the fields in parquet.thrift.
+func (w *Writer) Enclose(state any, size int64) (before, after []byte) {
+	sum, t := state.(described), &encode.Thrift{}
 	t.Int32(1, 1)
 	t.List(2, encode.ThriftStruct, len(w.tree.elements))
 	t.Bytes = append(t.Bytes, w.tree.encoded...)
-	t.Int64(3, rows)
-	t.List(4, encode.ThriftStruct, len(indexes))
-	offset := int64(len(fileMark))
-	for _, index := range indexes {
-		offset = w.describeGroup(t, index.(groupIndex), offset)
-	}
+	t.Int64(3, sum.rows)
+	t.List(4, encode.ThriftStruct, sum.groups)
+	before, t.Bytes = t.Bytes, nil
 	if len(w.metadata) > 0 {
 		t.List(5, encode.ThriftStruct, len(w.metadata))
 		for _, key := range slices.Sorted(maps.Keys(w.metadata)) {
@@ -148,7 +165,8 @@ func (w *Writer) Footer(indexes []any) []byte {
 		t.End()
 	}
 	t.End()
-	return append(binary.LittleEndian.AppendUint32(t.Bytes, uint32(len(t.Bytes))), fileMark...)
+	size += int64(len(before) + len(t.Bytes))
+	return before, append(binary.LittleEndian.AppendUint32(t.Bytes, uint32(size)), fileMark...)
 }
 
 func (w *Writer) describeGroup(t *encode.Thrift, group groupIndex, start int64) (end int64) {

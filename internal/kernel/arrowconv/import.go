@@ -68,6 +68,11 @@ func (im Importer) Column(t types.Type, from arrow.Array) (*vector.Vector, error
 	return im.importColumn(t, from, from.Len())
 }
 
+// View is Column for a vector that may share the array's memory.
+func (im Importer) View(t types.Type, from arrow.Array) (*vector.Vector, error) {
+	return im.view(t, from, from.Len())
+}
+
 // HasNanoseconds reports whether importing an array would round any of its values.
 func HasNanoseconds(t types.Type, from arrow.Array) bool {
 	if !countsNanoseconds(from.DataType()) {

@@ -72,6 +72,8 @@ type fileWriter struct {
 	out       storage.Writer
 	file      written
 	indexes   []any
+	// indexBytes is the memory that they take.
+	indexBytes int64
 	// held is how many rows the encoder has.
 	held int64
 	// closing waits for the files that are being synced while the work goes on.
@@ -170,11 +172,11 @@ func (f *fileWriter) addRowGroup(block output.Block) error {
 			return err
 		}
 	}
-	f.indexes = append(f.indexes, block.Index)
+	f.indexes, f.indexBytes = append(f.indexes, block.Index), f.indexBytes+block.IndexBytes
 	f.file.Rows += block.Rows
 	if err := f.put(block.Data); err != nil {
 		return err
-	} else if f.file.File.Size >= fileBytes || f.rowsLeft() == 0 {
+	} else if f.file.File.Size >= fileBytes || f.rowsLeft() == 0 || f.indexBytes > output.MostIndexBytes(f.dir.Job) {
 		return f.endFile()
 	}
 	if pauser, ok := f.out.(storage.Pauser); ok {
@@ -229,6 +231,6 @@ func (f *fileWriter) endFile() error {
 			return deltalog.LeafStats{Path: l.Path, Min: l.Min, Max: l.Max, Nulls: l.Nulls, NoNaN: true}
 		}))
 	f.closing = append(f.closing, f.dir.Job.StartIO(f.out.Close))
-	f.out, f.file, f.indexes = nil, written{}, nil
+	f.out, f.file, f.indexes, f.indexBytes = nil, written{}, nil, 0
 	return plans.Report(f.next, file)
 }

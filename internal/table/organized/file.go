@@ -49,7 +49,8 @@ type fileWriter struct {
 	out     storage.Writer
 	file    dataFile
 	group   plans.Tuple
-	indexes []any
+	footer  output.Footer
+	footers *output.Footers
 	notes   []groupNote
 	// open describes the rows that the encoder holds.
 	open groupNote
@@ -59,6 +60,7 @@ func (f folder) newFileWriter(s *shape, scope *memory.Scope) *fileWriter {
 	return &fileWriter{
 		shape:     s,
 		scope:     scope,
+		footers:   output.NewFooters(f.job, 1),
 		encoder:   s.writer.NewEncoder(scope),
 		hasher:    plans.NewRowHasher(s.schema[:s.stored]),
 		mostBytes: int(min(f.job.Budget()/int64(16*f.job.Threads()), 64<<20)),
@@ -70,7 +72,7 @@ func (w *fileWriter) start(f folder, writer string, number int, group plans.Tupl
 	id := fmt.Sprintf("%s-%06d%s", writer, number, strings.ToLower(rand.Text()[:6]))
 	w.file = dataFile{ID: id, Path: w.filePath(id, group)}
 	w.group = group
-	w.indexes, w.notes = nil, nil
+	w.footer, w.notes = output.Footer{}, nil
 	if w.out, err = f.dir.Store.Create(f.dir.Ctx, f.dir.Path(stagedName(id))); err != nil {
 		w.out = nil
 		return err
@@ -127,7 +129,9 @@ func (w *fileWriter) endRowGroup() error {
 // addRowGroup frees the block. No rows may be open.
 func (w *fileWriter) addRowGroup(block output.Block, note groupNote) error {
 	defer memory.Free(w.scope, block.Data)
-	w.indexes = append(w.indexes, block.Index)
+	if err := w.footer.Add(w.footers, w.writer, block); err != nil {
+		return err
+	}
 	w.notes = append(w.notes, note)
 	w.extend(&w.file.extent, note.extent)
 	return w.put(block.Data)
@@ -140,7 +144,8 @@ func (w *fileWriter) finish() (dataFile, storage.Writer, error) {
 	}
 	note, err := json.Marshal(fileNote{noteFormat, w.definition, w.notes})
 	if err == nil {
-		err = w.put(w.writer.WithMetadata(noteKey, string(note)).Footer(w.indexes))
+		err = w.footer.Write(w.footers, w.writer.WithMetadata(noteKey, string(note)), w.put)
+		w.footers.Close()
 	}
 	if err != nil {
 		return dataFile{}, nil, err

@@ -36,7 +36,7 @@ type band struct {
 
 // NewBands returns no bands. They must be closed.
 func NewBands(job *exec.Job, scope *memory.Scope) *Bands {
-	return &Bands{scope: scope.Child("reading many columns"), file: scratch.New(job)}
+	return &Bands{scope: scope, file: scratch.New(job)}
 }
 
 // Divide returns where each band ends, given the memory that reading each column takes and what a band may take.
@@ -122,8 +122,5 @@ func (b *Bands) load(one *band) (err error) {
 	return nil
 }
 
-// Close frees the memory and the file.
-func (b *Bands) Close() {
-	b.scope.Close()
-	b.file.Close()
-}
+// Close frees the file. The last rows stay valid as long as the scope.
+func (b *Bands) Close() { b.file.Close() }

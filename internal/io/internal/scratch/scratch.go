@@ -1,18 +1,21 @@
-// Package scratch gives a reader a spill file for what a file's writer made too large to hold in memory.
+// Package scratch gives readers and writers a spill file for the parts of a file that are too large to hold in memory.
 package scratch
 
 import (
 	"cmp"
 	"io"
 	"os"
+	"sync"
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/internal/base/fault"
 )
 
-// File is made when it is first extended, and counts against the job's limit on spilling. It is for one goroutine.
+// File is made when it is first extended, and counts against the job's limit on spilling. Many goroutines may
+// extend it and use its parts.
 type File struct {
 	job  *exec.Job
+	mu   sync.Mutex
 	file *os.File
 	size int64
 	// isNamed is set where the system cannot remove a file that is open.
@@ -27,6 +30,8 @@ func (f *File) Size() int64 { return f.size }
 
 // Extend adds a part at the end.
 func (f *File) Extend(size int) (_ Part, err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	if f.file == nil {
 		if f.file, err = os.CreateTemp(f.folder(), "keel-spill-"); err != nil {
 			return Part{}, f.failure(err)
@@ -98,4 +103,6 @@ func (p Part) Write(data []byte, at int) error {
 func (p Part) Read(data []byte, at int) error { return p.file.Read(data, p.offset+int64(at)) }
 
 // Reader returns all bytes of the part.
-func (p Part) Reader() io.Reader { return io.NewSectionReader(p.file.file, p.offset, int64(p.Size)) }
+func (p Part) Reader() *io.SectionReader {
+	return io.NewSectionReader(p.file.file, p.offset, int64(p.Size))
+}

@@ -36,10 +36,11 @@ func FuzzStripe(f *testing.F) {
 		if err != nil || len(footer.Stripes) == 0 {
 			return
 		}
-		s := &Stripe{
+		s := &Stripe{Source: Source{
 			File: file, Footer: footer, Info: &footer.Stripes[0], Scope: pool.NewScope("fuzzing"), ReadAhead: 4 << 10,
 			Stopped: func() error { return nil }, Zone: time.UTC, IsJulian: true, BatchRows: 100,
-		}
+			Size: func(*Column) float64 { return 0 }, Room: 1 << 40,
+		}}
 		defer s.Scope.Close()
 		if s.Open(whole(footer.Nodes[0]).Parts) != nil || s.LoadIndexes() != nil {
 			return

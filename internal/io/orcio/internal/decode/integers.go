@@ -60,6 +60,29 @@ func (r *intRuns[T]) read(dst []T) error {
 	}
 }
 
+// peek returns the next n values without taking them, or fewer where the stream ends. It leaves damage for read.
+func (r *intRuns[T]) peek(n int) ([]T, error) {
+	if len(r.pending) < n {
+		r.spare = vector.Sized(r.spare, n+longestRun)
+		r.pending = r.spare[:copy(r.spare, r.pending)]
+	}
+	for len(r.pending) < n {
+		if err := r.want(mostRunBytes); err != nil {
+			return nil, err
+		}
+		if len(r.data) < 2 {
+			break
+		}
+		held, length := len(r.pending), r.runLength()
+		size := r.decode(r.spare[held:held+length], r.data)
+		if size < 0 {
+			break
+		}
+		r.pending, r.data = r.spare[:held+length], r.data[size:]
+	}
+	return r.pending[:min(n, len(r.pending))], nil
+}
+
 func (r *intRuns[T]) seek(positions []int64) error {
 	rest, err := r.stream.seek(positions)
 	if err != nil {

@@ -19,6 +19,7 @@ func (r *reader) nested() (filler, error) {
 		}
 		r.out.Children[i] = parts[i].out
 	}
+	r.fit = func(n int) (int, error) { return fitAll(parts, n) }
 	switch r.Kind {
 	case meta.Struct:
 		return r.structs(parts), nil
@@ -86,6 +87,7 @@ func (r *reader) unions(members []*reader) filler {
 // lists takes the reader of an array's elements, or those of a map's keys and values.
 func (r *reader) lists(parts []*reader) filler {
 	sizes := lengths{intRuns: integers[int32](r, meta.Length, false)}
+	r.fit = fitLists(sizes.intRuns, parts)
 	return flat(r, func(dst []vector.Span) error {
 		total, err := sizes.next(len(dst))
 		if err != nil {

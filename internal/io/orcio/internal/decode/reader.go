@@ -22,6 +22,9 @@ type reader struct {
 	layout *meta.Layout
 	out    *vector.Vector
 	fill   filler
+	// fit is nil if all values have one size. Share is about the most bytes that they take of a batch.
+	fit   fitter
+	share int
 
 	// absent is nil if the node has no nulls of its own.
 	absent *bitRuns
@@ -36,6 +39,7 @@ type reader struct {
 // newReader gives flat vectors unless it may give dictionaries.
 func (s *Stripe) newReader(c *Column, mayEncode bool) (_ *reader, err error) {
 	r := &reader{Column: c, stripe: s, layout: &s.layouts.Columns[c.ID], out: vector.New(c.As)}
+	r.share = s.shareOf(s.Size(c), s.nodes)
 	s.readers = append(s.readers, r)
 	if r.layout.Streams[meta.Present].Size > 0 {
 		r.absent = r.bits(meta.Present)
@@ -133,6 +137,7 @@ func (r *reader) read(n int, lacking []bool) (err error) {
 	if present == n {
 		nulls = nil
 	}
+	r.stripe.filled += n * r.out.Layout().Width()
 	return r.fill(n, present, nulls)
 }
 

@@ -12,6 +12,9 @@ import (
 // padding is the capacity that follows the bytes of a stream, so that the last of them can be read as whole words.
 const padding = codec.Slack
 
+// plainChunk is how much of a stream that is not compressed is ready at once.
+const plainChunk = 64 << 10
+
 var (
 	errShort    = errors.New("a stream ends before its values do")
 	errPosition = errors.New("its row index points outside a stream")
@@ -64,7 +67,6 @@ func (s *stream) take(n int) ([]byte, error) {
 
 // load adds the next chunk to the bytes that are ready.
 func (s *stream) load() error {
-	const plainChunk = 64 << 10
 	if s.stripe.Footer.Codec == codec.None {
 		body, err := s.stored(s.next, int(min(plainChunk, s.end()-s.next)))
 		if err != nil {

@@ -1,7 +1,8 @@
 // Package decode turns the streams of an ORC stripe into batches.
 //
 // Each stream holds about one decompressed chunk at a time, so memory does not grow with the size of a stripe. Strings
-// view their chunk, and a column with a dictionary gives dictionary vectors.
+// view their chunk, and a column with a dictionary gives dictionary vectors. A dictionary that is too large is spilled,
+// columns that are too many are read in bands, and a batch ends early where its rows are wide.
 package decode
 
 import (
@@ -10,8 +11,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/keel/keel/exec"
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/memory"
+	"github.com/keel/keel/internal/io/internal/scratch"
 	"github.com/keel/keel/internal/io/orcio/internal/codec"
 	"github.com/keel/keel/internal/io/orcio/internal/meta"
 	"github.com/keel/keel/types"
@@ -37,13 +40,17 @@ func (c *Column) Walk(visit func(*Column)) {
 	}
 }
 
-// Stripe is one reading of a stripe, from its first row towards its last.
-type Stripe struct {
+// Source is a stripe, and the means to read it.
+type Source struct {
+	Job    *exec.Job
 	File   io.ReaderAt
 	Footer *meta.File
 	Info   *meta.Stripe
-	// Scope gives the buffers, which are not freed until it is closed.
+	// Size estimates the bytes that a node of the stripe takes in memory, without those below it.
+	Size func(*Column) float64
+	// Scope gives the buffers, which are not freed until it is closed. Room is about how much they may take.
 	Scope *memory.Scope
+	Room  int64
 	// Stopped returns an error once the reading should stop.
 	Stopped func() error
 	// ReadAhead is how many bytes of each stream are read at once.
@@ -54,23 +61,32 @@ type Stripe struct {
 	Zone      *time.Location
 	IsJulian  bool
 	BatchRows int
+}
 
+// Stripe is one reading of a stripe, from its first row towards its last. It must be closed.
+type Stripe struct {
+	Source
 	layouts *meta.StripeFooter
-	wanted  []*Column
 	// indexes has an entry for each wanted node once any was asked for.
 	indexes map[*meta.Node][]meta.IndexEntry
 	extents []extent
 	block   []byte
+	spilled *scratch.File
+	// bands has the columns of each, if there are several. There are then no readers.
+	bands [][]*Column
 
 	// columns are the wanted ones, and readers also have all below them.
 	columns, readers []*reader
 	batch            vector.Batch
 	row              int64
+	// nodes counts the readers. Filled is a bound on the bytes of the batch, which should keep to batchBytes.
+	nodes, filled, batchBytes int
+	cutter                    vector.Cutter
 }
 
 // Open reads the footer, and says which columns are read.
 func (s *Stripe) Open(columns []*Column) (err error) {
-	s.wanted, s.batch.Columns = columns, make([]*vector.Vector, len(columns))
+	s.batchBytes = vector.BatchBytes
 	if len(columns) == 0 {
 		return nil
 	}
@@ -86,6 +102,24 @@ func (s *Stripe) Open(columns []*Column) (err error) {
 	}
 	if s.layouts, err = s.Footer.ParseStripeFooter(s.Info, stored); err != nil {
 		return err
+	}
+	if s.divide(columns); s.bands != nil {
+		return nil
+	}
+	return s.openColumns(columns)
+}
+
+// Close frees what the reading has spilled.
+func (s *Stripe) Close() {
+	if s.spilled != nil {
+		s.spilled.Close()
+	}
+}
+
+func (s *Stripe) openColumns(columns []*Column) error {
+	s.batch.Columns = make([]*vector.Vector, len(columns))
+	for _, column := range columns {
+		column.Walk(func(*Column) { s.nodes++ })
 	}
 	for _, column := range columns {
 		r, err := s.newReader(column, true)
@@ -156,6 +190,9 @@ func (s *Stripe) Expect(first, end int64) error {
 
 // Read pushes the rows from first up to end, none of which is before a row that was already read.
 func (s *Stripe) Read(first, end int64, push func(*vector.Batch) error) error {
+	if s.bands != nil {
+		return s.readBands(first, end, push)
+	}
 	rows := s.Footer.GroupRows
 	if len(s.readers) == 0 {
 		s.row = first
@@ -178,7 +215,10 @@ func (s *Stripe) readUpTo(end int64, push func(*vector.Batch) error) (err error)
 		if err := s.Stopped(); err != nil {
 			return err
 		}
-		s.batch.Len = int(min(end-s.row, int64(s.BatchRows)))
+		if s.batch.Len, err = fitAll(s.columns, int(min(end-s.row, int64(s.BatchRows)))); err != nil {
+			return err
+		}
+		s.filled = 0
 		for i, column := range s.columns {
 			if err := column.read(s.batch.Len, nil); err != nil {
 				return column.explain(err)
@@ -186,7 +226,20 @@ func (s *Stripe) readUpTo(end int64, push func(*vector.Batch) error) (err error)
 			s.batch.Columns[i] = column.out
 		}
 		s.row += int64(s.batch.Len)
-		if err := push(&s.batch); err != nil {
+		if err := s.pushBatch(push); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Stripe) pushBatch(push func(*vector.Batch) error) error {
+	if s.filled <= s.batchBytes {
+		return push(&s.batch)
+	}
+	for from, n := 0, 0; from < s.batch.Len; from += n {
+		n = vector.RowsWithin(s.batch.Columns, from, s.batch.Len, s.batchBytes)
+		if err := push(s.cutter.Piece(&s.batch, from, from+n)); err != nil {
 			return err
 		}
 	}

@@ -12,10 +12,7 @@ import (
 	"github.com/keel/keel/internal/io/orcio/internal/meta"
 )
 
-var (
-	errLength = errors.New("a length is negative or too large")
-	errCode   = errors.New("a value is not in the dictionary")
-)
+var errLength = errors.New("a length is negative or too large")
 
 // lengths reads those of strings or lists.
 type lengths struct {
@@ -55,10 +52,16 @@ func (t *textReader) read(dst []string) error {
 	if err != nil {
 		return err
 	}
-	if total == 0 {
+	t.data.stripe.filled += total
+	return t.cut(dst, bytes)
+}
+
+// cut divides padded bytes by the lengths that were last read.
+func (t *textReader) cut(dst []string, bytes []byte) error {
+	if len(bytes) == 0 {
 		clear(dst)
 	} else {
-		// The lengths were checked above, and an empty string at the end points into the stream's padding.
+		// The lengths were checked as they were read, and an empty string at the end points into the stream's padding.
 		next := unsafe.Pointer(&bytes[0])
 		for i, length := range t.lengths.values[:len(dst)] {
 			dst[i], next = unsafe.String((*byte)(next), uint32(length)), unsafe.Add(next, length)
@@ -101,57 +104,7 @@ func (r *reader) newTextReader(data *stream, runs *intRuns[int32]) *textReader {
 
 func (r *reader) texts() filler {
 	data := r.plain()
-	return flat(r, r.newTextReader(data, integers[int32](r, meta.Length, false)).read)
-}
-
-// dictionary reads the entries when the first rows are asked for.
-func (r *reader) dictionary(mayEncode bool) filler {
-	runs, scope, size := integers[int32](r, meta.Data, false), r.stripe.Scope, r.layout.DictionarySize
-	text := r.newTextReader(r.whole(meta.DictionaryData), &intRuns[int32]{stream: r.whole(meta.Length), isV2: runs.isV2})
-	base := vector.New(r.As)
-	var entries, values []string
-	var codes []int32
-	load := func() (err error) {
-		if size > vector.MaxRows {
-			return errLength
-		}
-		// The code under a null must pick an entry, also if there are none.
-		if entries, err = memory.AllocZeroed[string](scope, int(max(size, 1))); err != nil {
-			return err
-		}
-		vector.Wrap(base, entries, nil)
-		base.Seal()
-		return text.read(entries[:size])
-	}
-	return func(n, present int, nulls []bool) (err error) {
-		if entries == nil {
-			if err := load(); err != nil {
-				return err
-			}
-		}
-		if codes, err = memory.Scratch(scope, codes, n); err != nil {
-			return err
-		}
-		if err := runs.read(codes[:present]); err != nil {
-			return err
-		}
-		if present > 0 {
-			if least, most := simd.Extremes(codes[:present]); least < 0 || int64(most) >= size {
-				return errCode
-			}
-		}
-		scatter(codes, present, nulls, 0)
-		if mayEncode {
-			r.out.SetDictionary(base, codes, nulls)
-			return nil
-		}
-		if values, err = memory.Resize(scope, values, n); err != nil {
-			return err
-		}
-		for i, code := range codes {
-			values[i] = entries[code]
-		}
-		vector.Wrap(r.out, values, nulls)
-		return nil
-	}
+	sizes := integers[int32](r, meta.Length, false)
+	r.fit = r.fitTexts(sizes)
+	return flat(r, r.newTextReader(data, sizes).read)
 }

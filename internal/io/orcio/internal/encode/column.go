@@ -34,6 +34,12 @@ func (e *encoder) column(node *meta.Node, values *vector.Vector, groups [][]int3
 	}
 	switch {
 	case e.err != nil:
+	case node.ID == 0:
+		for i := 0; i < len(node.Children) && e.err == nil; i++ {
+			if values, e.err = e.rows.Column(i); e.err == nil {
+				e.column(node.Children[i], values, c.groups, c.summaries)
+			}
+		}
 	case node.Kind == meta.Struct:
 		for i, child := range node.Children {
 			e.column(child, values.Children[i], c.groups, c.summaries)

@@ -11,6 +11,7 @@ import (
 	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/io/orcio/internal/codec"
 	"github.com/keel/keel/internal/io/orcio/internal/meta"
+	"github.com/keel/keel/types"
 )
 
 // Stripe is encoded rows.
@@ -25,6 +26,7 @@ type encoder struct {
 	file  *meta.File
 	zone  *Zone
 	scope *memory.Scope
+	rows  Rows
 	err   error
 
 	footer     meta.StripeFooter
@@ -37,28 +39,34 @@ type encoder struct {
 	known map[string]int32
 }
 
-// Encode returns a stripe of rows that are flat, in memory of the scope out. Its work takes memory of the other.
-func Encode(file *meta.File, zone *Zone, rows *vector.Batch, work, out *memory.Scope) ([]byte, Stripe, error) {
+// Rows gives the rows of a stripe.
+type Rows interface {
+	Len() int
+	// Column returns a flat vector, which is valid until the next call. Each is asked for once, in order.
+	Column(position int) (*vector.Vector, error)
+}
+
+// Encode returns a stripe of the rows, in memory of the scope out. Its work takes memory of the other.
+func Encode(file *meta.File, zone *Zone, rows Rows, work, out *memory.Scope) ([]byte, Stripe, error) {
 	e := &encoder{
-		file: file, zone: zone, scope: work, statistics: make([]meta.Statistics, len(file.Nodes)),
+		file: file, zone: zone, scope: work, rows: rows, statistics: make([]meta.Statistics, len(file.Nodes)),
 		footer:  meta.StripeFooter{Columns: make([]meta.Layout, len(file.Nodes)), Zone: zone.name},
 		indexes: make([][]byte, len(file.Nodes)), known: map[string]int32{},
 	}
-	root := vector.New(file.Nodes[0].Type)
-	root.WrapBytes(nil, rows.Len, nil)
-	copy(root.Children, rows.Columns)
-	all, err := memory.Alloc[int32](work, rows.Len)
+	root := vector.New(types.Struct())
+	root.WrapBytes(nil, rows.Len(), nil)
+	all, err := memory.Alloc[int32](work, rows.Len())
 	if err != nil {
 		return nil, Stripe{}, err
 	}
-	groups := slices.Collect(slices.Chunk(vector.Sequence(all, 0, rows.Len), int(file.GroupRows)))
+	groups := slices.Collect(slices.Chunk(vector.Sequence(all, 0, rows.Len()), int(file.GroupRows)))
 	e.column(file.Nodes[0], root, groups, nil)
 	if e.err != nil {
 		return nil, Stripe{}, e.err
 	}
 	index, footer := slices.Concat(e.indexes...), file.AppendCompressed(nil, e.footer.Encode())
 	stripe := Stripe{Statistics: e.statistics, Stripe: meta.Stripe{
-		IndexBytes: int64(len(index)), DataBytes: int64(len(e.data)), FooterBytes: int64(len(footer)), Rows: int64(rows.Len),
+		IndexBytes: int64(len(index)), DataBytes: int64(len(e.data)), FooterBytes: int64(len(footer)), Rows: int64(rows.Len()),
 	}}
 	data, err := memory.Alloc[byte](out, int(stripe.Size()))
 	if err != nil {

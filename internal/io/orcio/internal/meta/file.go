@@ -84,6 +84,14 @@ func ReadAt(r io.ReaderAt, p []byte, offset int64) error {
 
 // Read reads the tail of a file, in one request or two.
 func Read(r io.ReaderAt, size int64) (*File, error) {
+	return ReadWithin(r, size, mostSectionBytes, new(sync.Mutex))
+}
+
+// ReadWithin is Read where many tails of about so many bytes fit in memory. A larger one is read while turn is held,
+// and the statistics of its stripes are left out if they are far larger.
+func ReadWithin(r io.ReaderAt, size, usual int64, turn sync.Locker) (*File, error) {
+	const usualRatio, largeRatio = 8, 32
+	mostStatistics := int(min(usual*largeRatio, mostSectionBytes))
 	tail := make([]byte, min(size, tailBytes))
 	if err := ReadAt(r, tail, size-int64(len(tail))); err != nil {
 		return nil, err
@@ -97,13 +105,21 @@ func Read(r io.ReaderAt, size int64) (*File, error) {
 		return nil, err
 	}
 	start := size - int64(len(tail)-end) - footerBytes - statisticsBytes
-	if start < 0 || footerBytes+statisticsBytes > mostSectionBytes {
+	if start < 0 || footerBytes > mostSectionBytes {
 		return nil, errFooter
+	}
+	if (footerBytes+statisticsBytes)*usualRatio > usual {
+		turn.Lock()
+		defer turn.Unlock()
+	}
+	first := start
+	if statisticsBytes > int64(mostStatistics) {
+		first, statisticsBytes = start+statisticsBytes, 0
 	}
 	tail = tail[:end]
 	if footerBytes+statisticsBytes > int64(end) {
 		missing := make([]byte, footerBytes+statisticsBytes-int64(end), footerBytes+statisticsBytes)
-		if err := ReadAt(r, missing, start); err != nil {
+		if err := ReadAt(r, missing, first); err != nil {
 			return nil, err
 		}
 		tail = append(missing, tail...)
@@ -113,8 +129,8 @@ func Read(r io.ReaderAt, size int64) (*File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", errFooter, err)
 	}
-	statistics, err := f.Decompress(tail[:statisticsBytes])
-	if err != nil {
+	statistics, err := f.decompress(tail[:statisticsBytes], mostStatistics)
+	if err != nil && !errors.Is(err, errTooLarge) {
 		return nil, fmt.Errorf("%w: %w", errFooter, err)
 	}
 	if err := f.parseFooter(footer, start); err != nil {
@@ -159,7 +175,13 @@ func (f *File) parsePostscript(postscript []byte) (footerBytes, statisticsBytes 
 }
 
 // Decompress returns a part of the metadata, in memory of its own.
-func (f *File) Decompress(section []byte) (plain []byte, _ error) {
+func (f *File) Decompress(section []byte) ([]byte, error) {
+	return f.decompress(section, mostSectionBytes)
+}
+
+var errTooLarge = errors.New("it is of over 128 MiB")
+
+func (f *File) decompress(section []byte, most int) (plain []byte, _ error) {
 	if f.Codec == codec.None {
 		return slices.Clone(section), nil
 	}
@@ -182,8 +204,8 @@ func (f *File) Decompress(section []byte) (plain []byte, _ error) {
 			}
 			chunk = (*block)[:n]
 		}
-		if len(plain)+len(chunk) > mostSectionBytes {
-			return nil, errors.New("it is of over 128 MiB")
+		if len(plain)+len(chunk) > most {
+			return nil, errTooLarge
 		}
 		plain, section = append(plain, chunk...), section[length:]
 	}
@@ -302,37 +324,50 @@ func (f *File) AppendCompressed(dst, section []byte) []byte {
 	return dst
 }
 
-// Tail returns the bytes that end a file of the stripes, given the statistics of each column in each.
-func (f *File) Tail(stripes []Stripe, statistics [][]Statistics) []byte {
-	var ofStripes, listed message
-	totals, end, rows := make([]Statistics, len(f.Nodes)), int64(len(Mark)), int64(0)
+// Listing gathers what a file's footer says of its stripes.
+type Listing struct {
+	stripes     message
+	totals      []Statistics
+	bytes, rows int64
+}
+
+// List adds stripes to a listing, given the statistics of each column in each. It returns those as the file has them,
+// which is after all stripes.
+func (f *File) List(l *Listing, stripes []Stripe, statistics [][]Statistics) []byte {
+	if l.totals == nil {
+		l.totals = make([]Statistics, len(f.Nodes))
+	}
+	var ofStripes message
 	for i, s := range stripes {
-		listed = listed.bytes(3, message{}.
-			number(1, end).number(2, s.IndexBytes).number(3, s.DataBytes).number(4, s.FooterBytes).number(5, s.Rows))
-		end, rows = end+s.Size(), rows+s.Rows
+		l.stripes = l.stripes.bytes(3, message{}.number(1, int64(len(Mark))+l.bytes).
+			number(2, s.IndexBytes).number(3, s.DataBytes).number(4, s.FooterBytes).number(5, s.Rows))
+		l.bytes, l.rows = l.bytes+s.Size(), l.rows+s.Rows
 		var columns message
 		for id, node := range f.Nodes {
 			columns = columns.bytes(1, statistics[i][id].encode(node))
-			totals[id].Merge(node, statistics[i][id])
+			l.totals[id].Merge(node, statistics[i][id])
 		}
 		ofStripes = ofStripes.bytes(1, columns)
 	}
-	footer := append(message{}.number(1, int64(len(Mark))).number(2, end), listed...)
+	return f.AppendCompressed(nil, ofStripes)
+}
+
+// Tail returns the bytes that end a file, after so many of statistics.
+func (f *File) Tail(l *Listing, statisticsBytes int64) []byte {
+	footer := append(message{}.number(1, int64(len(Mark))).number(2, int64(len(Mark))+l.bytes), l.stripes...)
 	for _, node := range f.Nodes {
 		footer = footer.bytes(4, node.encode())
 	}
-	footer = footer.number(6, rows)
+	footer = footer.number(6, l.rows)
 	for id, node := range f.Nodes {
-		footer = footer.bytes(7, totals[id].encode(node))
+		footer = footer.bytes(7, l.totals[id].encode(node))
 	}
 	footer = footer.number(8, f.GroupRows).number(9, writerKeel).number(11, CalendarGregorian).text(12, "Keel")
 
 	const firstVersion = 6
-	tail := f.AppendCompressed(nil, ofStripes)
-	statisticsBytes := len(tail)
-	tail = f.AppendCompressed(tail, footer)
-	postscript := message{}.number(1, int64(len(tail)-statisticsBytes)).number(2, int64(f.Codec)).
-		number(3, int64(f.BlockBytes)).packed(4, 0, 12).number(5, int64(statisticsBytes)).number(6, firstVersion).
+	tail := f.AppendCompressed(nil, footer)
+	postscript := message{}.number(1, int64(len(tail))).number(2, int64(f.Codec)).
+		number(3, int64(f.BlockBytes)).packed(4, 0, 12).number(5, statisticsBytes).number(6, firstVersion).
 		text(8000, Mark)
 	return append(append(tail, postscript...), byte(len(postscript)))
 }

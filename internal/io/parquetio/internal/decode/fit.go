@@ -69,7 +69,7 @@ func (l *leaf) entryBytes(code int32) int {
 
 func (l *leaf) fitPlainTexts(n int) (int, error) {
 	const prefix = 4
-	if err := l.want(l.windowBytes / 4); err != nil {
+	if err := l.want(max(l.windowBytes/4, prefix)); err != nil {
 		return 0, err
 	}
 	if data := l.decoder.data; len(data) >= prefix {

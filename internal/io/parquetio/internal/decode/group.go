@@ -71,9 +71,9 @@ type column interface {
 
 // Open starts to read some columns, in batches of at most so many rows. The reading must be closed.
 func (s Source) Open(nodes []*meta.Node, batchRows int) *Group {
+	g := &Group{Source: s, batchBytes: int(min(vector.BatchBytes, s.Room))}
 	rowBytes := float64(Size(s.RowGroup, nodes)) / float64(s.RowGroup.Rows)
-	batchRows = int(max(1, min(float64(batchRows), vector.BatchBytes/max(rowBytes, 1))))
-	g := &Group{Source: s, batchRows: batchRows, batchBytes: vector.BatchBytes}
+	g.batchRows = int(max(1, min(float64(batchRows), float64(g.batchBytes)/max(rowBytes, 1))))
 	if g.divide(nodes); !g.IsBanded() {
 		g.openColumns(nodes)
 	}
@@ -81,13 +81,13 @@ func (s Source) Open(nodes []*meta.Node, batchRows int) *Group {
 }
 
 func (g *Group) openColumns(nodes []*meta.Node) {
-	const leastWindow = 4 << 10
+	const leastWindow = 4<<10 - padding
 	for _, node := range nodes {
 		for range node.Leaves {
 			g.leaves++
 		}
 	}
-	g.windowBytes = max(int(min(g.Room/4, vector.BatchBytes))/max(g.leaves, 1), leastWindow) - padding
+	g.windowBytes = int(max(min(g.Room/4, vector.BatchBytes)/int64(max(g.leaves, 1))-padding, min(leastWindow, g.Room)))
 	g.batch.Columns = make([]*vector.Vector, len(nodes))
 	for _, node := range nodes {
 		if node.IsLeaf() {
@@ -105,7 +105,7 @@ func (g *Group) shareOf(size float64, parts int) int {
 	return max(int(1.5*usual), g.batchBytes/parts, 1)
 }
 
-// Close frees what the reading has spilled.
+// Close frees what the reading has spilled. The last batch stays valid.
 func (g *Group) Close() {
 	if g.spilled != nil {
 		g.spilled.Close()

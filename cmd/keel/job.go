@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"os"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/keel/keel/cluster"
+	"github.com/keel/keel/eventlog"
 	"github.com/keel/keel/frame"
 )
 
@@ -57,7 +59,7 @@ func (j *jobFlags) run(
 	defer func() { err = errors.Join(err, finish()) }()
 	options = append(options, recording...)
 	status := newStatus(os.Stderr)
-	options = append(options, frame.WithEventHandler(status.handle))
+	options = append(options, frame.WithEventHandler(status.handle), frame.WithEventHandler(boundHeap))
 	cmd.SetOut(status.above(os.Stdout))
 
 	engine, err := frame.NewEngine(append(options, more...)...)
@@ -66,6 +68,15 @@ func (j *jobFlags) run(
 	}
 	defer func() { err = errors.Join(err, engine.Close()) }()
 	return work(frame.Named(cmd.Context(), j.name, labels), engine)
+}
+
+// boundHeap has Go collect before its heap passes the budget, where it would let the heap double. That is for a whole
+// process to choose, and so no engine does it.
+func boundHeap(event eventlog.Event) {
+	const least = 96 << 20
+	if event.Grant != nil && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(max(event.MemoryLimitBytes/4*3, least))
+	}
 }
 
 func (j *jobFlags) options() (options []frame.Option, _ error) {

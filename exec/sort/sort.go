@@ -164,7 +164,7 @@ func (s *Sorted) Open(w *exec.Worker) (exec.Reader, error) {
 	return &reader{
 		Sorted: s, worker: w, readers: map[*shuffle.Store]*shuffle.Reader{},
 		rows: vector.NewBatchBuilder(scope, columnTypes), sorter: sortkey.NewSorter(scope, ordersOf(s.keys)),
-		out: vector.NewBatch(columnTypes),
+		out: gatherer{out: vector.NewBatch(columnTypes)},
 	}, nil
 }
 
@@ -175,7 +175,7 @@ type reader struct {
 	rows    *vector.BatchBuilder
 	sorter  *sortkey.Sorter
 	columns []*vector.Vector
-	out     *vector.Batch
+	out     gatherer
 }
 
 func (r *reader) Read(morsel int, out exec.Consumer) error {
@@ -202,7 +202,7 @@ func (r *reader) readPiece(p piece, stored *shuffle.Reader, out exec.Consumer) e
 	if err != nil {
 		return err
 	}
-	return pushRows(out, r.out, r.rows.Batch(), order, r.worker.Job.Settings.BatchRows)
+	return r.out.push(out, r.rows, order, r.worker.Job.Settings.BatchRows)
 }
 
 func (r *reader) load(stored *shuffle.Reader, parts []shuffle.Slice) error {
@@ -226,14 +226,24 @@ func (r *reader) load(stored *shuffle.Reader, parts []shuffle.Slice) error {
 	return r.worker.Err()
 }
 
-// pushRows pushes the given rows of the flat batch src, by way of scratch.
-func pushRows(out exec.Consumer, scratch, src *vector.Batch, rows []int32, batchRows int) error {
+// gatherer passes on chosen rows of flat batches.
+type gatherer struct {
+	out    *vector.Batch
+	cutter vector.Cutter
+}
+
+// push gives out the given rows of src.
+func (g *gatherer) push(out exec.Consumer, src *vector.BatchBuilder, rows []int32, batchRows int) error {
+	var measured []*vector.Vector
+	if src.Size() > vector.BatchBytes {
+		measured = g.out.Columns
+	}
 	for rows := range slices.Chunk(rows, batchRows) {
-		for i, column := range scratch.Columns {
-			column.Gather(src.Columns[i], rows)
+		for i, column := range g.out.Columns {
+			column.Gather(src.Batch().Columns[i], rows)
 		}
-		scratch.Len = len(rows)
-		if err := out.Push(scratch); err != nil {
+		g.out.Len = len(rows)
+		if err := g.cutter.Cut(g.out, measured, out.Push); err != nil {
 			return err
 		}
 	}

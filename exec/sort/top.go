@@ -27,7 +27,8 @@ func (t *Top) Open(w *exec.Worker, next exec.Consumer) (exec.Consumer, error) {
 		Top: t, worker: w, next: next, scope: scope, orders: orders,
 		best: vector.NewBatchBuilder(scope, t.Types), spare: vector.NewBatchBuilder(scope, t.Types),
 		sorter: sortkey.NewSorter(scope, orders), summarizer: sortkey.NewSummarizer(orders[0]),
-		scratch: vector.NewBatch(t.Types), candidates: vector.NewBatch(t.Types), last: vector.NewBatchBuilder(nil, t.Types),
+		out: gatherer{out: vector.NewBatch(t.Types)}, candidates: vector.NewBatch(t.Types),
+		last: vector.NewBatchBuilder(nil, t.Types),
 	}
 	return c, nil
 }
@@ -52,9 +53,10 @@ type topRows struct {
 	summarizer *sortkey.Summarizer
 	locator    *sortkey.Locator
 
-	rows                []int32
-	keys                []*vector.Vector
-	candidates, scratch *vector.Batch
+	rows       []int32
+	keys       []*vector.Vector
+	candidates *vector.Batch
+	out        gatherer
 }
 
 func (t *topRows) Push(batch *vector.Batch) error {
@@ -167,5 +169,5 @@ func (t *topRows) Flush() error {
 	}
 	t.rows = vector.Where(t.rows, t.fresh, true)
 	clear(t.fresh)
-	return pushRows(t.next, t.scratch, t.best.Batch(), t.rows, t.worker.Job.Settings.BatchRows)
+	return t.out.push(t.next, t.best, t.rows, t.worker.Job.Settings.BatchRows)
 }

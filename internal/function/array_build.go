@@ -333,7 +333,11 @@ func (z *zipper) zip(out vec, arrays []vec) (n int, err error) {
 		spans[row] = vector.Span{Start: int32(n), Len: longest}
 		n += int(longest)
 	}
-	if err := claimElements(out, arrays[0].Type, n*len(arrays)); err != nil {
+	size := 0
+	for _, array := range arrays {
+		size += elementSize(array.Type)
+	}
+	if err := out.Claim.Raise(n * size); err != nil {
 		return 0, err
 	}
 	z.rows = vector.Sized(z.rows, n)

@@ -20,14 +20,19 @@ const maxElements = 1 << 27
 var errTooManyElements = fault.New("COLLECTION_SIZE_LIMIT_EXCEEDED",
 	"a function makes an array of at most %d elements", maxElements)
 
-// claimElements says that the kernel of out is about to gather so many elements of a list type.
-func claimElements(out vec, list types.Type, n int) error {
+// elementSize returns what it takes to gather one element of a list type.
+func elementSize(list types.Type) int {
 	const position = 4
 	size := position
 	for _, field := range list.Fields {
 		size += vector.FixedSize(field.Type)
 	}
-	if err := out.Claim.Raise(n * size); err != nil || n <= maxElements {
+	return size
+}
+
+// claimElements says that the kernel of out is about to gather so many elements of a list type.
+func claimElements(out vec, list types.Type, n int) error {
+	if err := out.Claim.Raise(n * elementSize(list)); err != nil || n <= maxElements {
 		return err
 	}
 	return errTooManyElements

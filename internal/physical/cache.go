@@ -58,7 +58,7 @@ func (p *planner) planSnapshot(snapshot *cache.Snapshot) (stream, error) {
 	// The snapshot was optimized alone, so its shared parts are numbered apart from those of the plan that reads it.
 	defer func(outer map[int]heldRows) { p.sharedRows = outer }(p.sharedRows)
 	p.sharedRows = map[int]heldRows{}
-	return p.planExact(root, true)
+	return p.planExact(p.packed(root), true)
 }
 
 // keep runs a stream into an exchange that outlives the job. Rows that were only just exchanged stay where they lie.

@@ -11,7 +11,10 @@ import (
 	"github.com/keel/keel/exec/sort"
 	"github.com/keel/keel/exec/window"
 	"github.com/keel/keel/internal/base/fault"
+	"github.com/keel/keel/internal/function/scalar"
+	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/internal/physical/portable"
+	"github.com/keel/keel/plan"
 )
 
 // These are the steps and sinks, and the operators and sources that those hold.
@@ -23,6 +26,14 @@ var _ = portable.Declare(
 	&operator.Project{}, &operator.Filter{}, &shuffle.Renumber{}, &operator.Range{}, &operator.Values{},
 	&operator.Expand{}, &operator.Generate{}, &join.KeyFilter{}, &sort.Top{}, &window.Window{}, &window.Leaders{},
 )
+
+// packed returns the plan with expressions that stay small when they are encoded, if they will be.
+func (p *planner) packed(root plan.Node) plan.Node {
+	if !p.isDistributed() && !p.job.Settings.SerializeStages {
+		return root
+	}
+	return plan.Rewrite(root, func(node plan.Node) plan.Node { return algebra.MapExprs(node, scalar.Pack) })
+}
 
 func encode(value any) ([]byte, error) {
 	portable.RegisterDeclared()

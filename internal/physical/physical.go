@@ -31,7 +31,7 @@ func (r Runner) plan(job *exec.Job, root plan.Node, m mode) (*planner, stream, e
 	if err != nil {
 		return nil, stream{}, err
 	}
-	s, err := p.plan(root)
+	s, err := p.plan(p.packed(root))
 	return p, s, err
 }
 

@@ -57,6 +57,7 @@ type Predicate struct {
 
 // CompilePredicate prepares a typed condition for batches of the input columns.
 func (env Env) CompilePredicate(e expr.Expr, input []expr.Column, position *function.Position) (*Predicate, error) {
+	e = unpacked(e)[0]
 	c, numbered := env.newCompiler(input, position).sharing(e)
 	conjuncts, err := list.TryMap(Conjuncts(e), c.subset)
 	return &Predicate{pacer: c.pacer, numbered: numbered, conjuncts: conjuncts}, err

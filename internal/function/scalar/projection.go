@@ -26,6 +26,7 @@ type Projection struct {
 
 // CompileAll prepares typed expressions for batches of the input columns.
 func (env Env) CompileAll(exprs []expr.Expr, input []expr.Column, position *function.Position) (*Projection, error) {
+	exprs = unpacked(exprs...)
 	c, numbered := env.newCompiler(input, position).sharing(exprs...)
 	columns, err := c.several(exprs)
 	p := &Projection{pacer: c.pacer, numbered: numbered, columns: columns}

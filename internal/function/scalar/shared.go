@@ -64,30 +64,39 @@ func (c compiler) sharing(exprs ...expr.Expr) (compiler, *numbering) {
 }
 
 func (c compiler) repeatedParts(exprs []expr.Expr) (repeated []expr.Expr) {
-	var seen expr.Memo[*bool]
-	var visit func(e *expr.Expr)
-	visit = func(e *expr.Expr) {
-		if c.sharedPart(*e) != nil {
+	visitRepeats(exprs, func(e *expr.Expr) bool { return c.sharedPart(*e) != nil }, func(e *expr.Expr) {
+		if e.Kind == expr.KindCall && c.hasVariablesOf(*e) {
+			repeated = append(repeated, *e)
+		}
+	})
+	return repeated
+}
+
+// visitRepeats visits once each large part that the expressions have in several places, outside those to skip.
+func visitRepeats(exprs []expr.Expr, skip func(*expr.Expr) bool, visit func(*expr.Expr)) {
+	var seen expr.Memo[struct{}]
+	visited := map[expr.Identity]bool{}
+	var walk func(e *expr.Expr)
+	walk = func(e *expr.Expr) {
+		if skip(e) {
 			return
 		}
 		isNew := false
-		isListed := seen.Of(e, func() *bool {
+		seen.Of(e, func() struct{} {
 			isNew = true
 			for i := range e.Args {
-				visit(&e.Args[i])
+				walk(&e.Args[i])
 			}
-			return new(bool)
+			return struct{}{}
 		})
-		if !isNew && !*isListed && e.Kind == expr.KindCall && c.hasVariablesOf(*e) {
-			repeated, *isListed = append(repeated, *e), true
+		if !isNew && !visited[e.Identity()] {
+			visited[e.Identity()] = true
+			visit(e)
 		}
 	}
 	for i := range exprs {
-		if len(exprs[i].Args) > 0 {
-			visit(&exprs[i])
-		}
+		walk(&exprs[i])
 	}
-	return repeated
 }
 
 // hasVariablesOf reports whether each variable that e reads is in the input, or belongs to a lambda within e.

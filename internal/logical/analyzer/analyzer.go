@@ -91,7 +91,8 @@ func newAnalyzer(job *exec.Job, catalog logical.Catalog) *analyzer {
 	return &analyzer{
 		job: job, context: context{env: job.Env(), catalog: catalog}, seed: rand.Uint64(),
 		tablePlans: map[tableKey]plan.Node{}, reads: map[string]plan.Node{}, twins: map[expr.ID]expr.ID{},
-		sharing: sharing{repeated: map[algebra.Address]bool{}, seen: map[algebra.Address]bool{}, parts: map[partKey]*part{}},
+		expansion: expansion{expanded: map[expandedCall]expr.Expr{}, traits: map[expr.Identity]bodyTraits{}},
+		sharing:   sharing{repeated: map[algebra.Address]bool{}, seen: map[algebra.Address]bool{}, parts: map[partKey]*part{}},
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 func (a *analyzer) cached(c *cache.Cache) relation {
 	snapshot, dropped := c.Snapshot()
 	if snapshot == nil {
+		a.findRepeats(c.Source)
 		r := a.scoped(logical.Scoped{Input: c.Source, Catalog: a.catalog})
 		r.beneath = nil
 		if dropped || a.err != nil {

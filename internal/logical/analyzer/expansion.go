@@ -1,8 +1,6 @@
 package analyzer
 
 import (
-	"slices"
-
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/logical/algebra"
@@ -12,7 +10,7 @@ import (
 // same arguments share one body too. Functions that each call the last twice with other arguments still double the
 // work at each level, and these limits end that early.
 const (
-	maxExpandedCalls = 100_000
+	maxExpandedCalls = 50_000
 	maxExpandedDepth = 2_500
 )
 
@@ -20,41 +18,34 @@ const (
 type expansion struct {
 	// bodies counts those that are being resolved, and expandedCalls the calls within all so far.
 	bodies, expandedCalls int
-	latest                map[tableKey][]expandedCall
+	// argumentLists numbers the lists of arguments, and expanded has the body that a function had for each.
+	argumentLists algebra.Index
+	expanded      map[expandedCall]expr.Expr
+	traits        map[expr.Identity]bodyTraits
 }
 
 type expandedCall struct {
-	arguments []expr.Expr
-	body      expr.Expr
+	function  tableKey
+	arguments int
 }
 
-// expandOnce returns the body that resolve gives for the parameters, or that it has lately given for the same values.
+// expandOnce returns the body that resolve gives for the parameters, or that it gave for the same values before.
 func (a *analyzer) expandOnce(name string, parameters *scope, resolve func() expr.Expr) expr.Expr {
-	const remembered = 8
-	key := tableKey{a.catalogKey(), name}
-	arguments := list.Map(parameters.names, parameters.value)
-	for _, earlier := range a.latest[key] {
-		if slices.EqualFunc(earlier.arguments, arguments, expr.Expr.SameAs) {
-			return earlier.body
-		}
+	arguments, _ := a.argumentLists.Add(algebra.Test("arguments", list.Map(parameters.names, parameters.value)...))
+	call := expandedCall{tableKey{a.catalogKey(), name}, arguments}
+	if body, ok := a.expanded[call]; ok {
+		return body
 	}
 	a.bodies++
 	body := resolve()
 	a.bodies--
-	if a.err != nil {
-		return expr.Expr{}
-	}
-	if depthOf(body) > maxExpandedDepth {
+	traits := a.traitsOf(&body)
+	if traits.depth > maxExpandedDepth {
 		a.fail("PLAN_TOO_LARGE", "with the functions that it calls, %s nests over %d levels deep", quote(name),
 			maxExpandedDepth)
 	}
-	// Each call draws random numbers of its own, and each subquery has columns of its own.
-	if !body.Has(expr.Positional) && !algebra.Holds(body, expr.KindSubquery) {
-		if a.latest == nil {
-			a.latest = map[tableKey][]expandedCall{}
-		}
-		calls := a.latest[key]
-		a.latest[key] = append(calls[max(len(calls)-remembered, 0):], expandedCall{arguments, body})
+	if a.err == nil && !traits.isUnique {
+		a.expanded[call] = body
 	}
 	return body
 }
@@ -68,11 +59,31 @@ func (a *analyzer) countExpanded() {
 	}
 }
 
-func depthOf(e expr.Expr) int {
-	return algebra.Fold(e, func(node expr.Expr, depthOf func(expr.Expr) int) (depth int) {
-		for _, arg := range node.Args {
-			depth = max(depth, 1+depthOf(arg))
-		}
-		return depth
-	})
+// bodyTraits is what is asked of each body, and so of the bodies within it again and again.
+type bodyTraits struct {
+	depth int
+	// isUnique is set if each call needs its own random numbers, or its own columns for a subquery.
+	isUnique bool
+	// readsManyRows is set for an aggregate or a window.
+	readsManyRows bool
+}
+
+func (x *expansion) traitsOf(e *expr.Expr) bodyTraits {
+	traits := bodyTraits{
+		isUnique:      e.Traits&expr.Positional != 0 || e.Kind == expr.KindSubquery,
+		readsManyRows: e.Kind == expr.KindAggregate || e.Kind == expr.KindWindow,
+	}
+	if len(e.Args) == 0 {
+		return traits
+	}
+	if known, ok := x.traits[e.Identity()]; ok {
+		return known
+	}
+	for i := range e.Args {
+		arg := x.traitsOf(&e.Args[i])
+		traits = bodyTraits{max(traits.depth, arg.depth+1), traits.isUnique || arg.isUnique,
+			traits.readsManyRows || arg.readsManyRows}
+	}
+	x.traits[e.Identity()] = traits
+	return traits
 }

@@ -36,7 +36,7 @@ func (a *analyzer) scalarRoutine(call expr.Expr, routine *logical.Routine, s *sc
 func (a *analyzer) routineBody(call expr.Expr, routine *logical.Routine, parameters *scope) expr.Expr {
 	defer a.restore(a.expand(quote(call.Name), routine.Catalog, routine.Semantics))
 	body := a.resolve(routine.Body, parameters)
-	if !a.env.IsStored {
+	if !a.env.IsStored && a.traitsOf(&body).readsManyRows {
 		a.requireOneRow(body, parameters)
 	}
 	if routine.Returns.Kind == types.KindVoid {

@@ -25,7 +25,7 @@ func TestEstimatesOfEvenlySpreadValues(t *testing.T) {
 		"SELECT 1 FROM " + strings.Repeat("sales, ", 70) + "t": largestGuess,
 	} {
 		root, o := optimized(t, query)
-		if rows, _ := o.Estimate(root); rows != want {
+		if rows, _ := o.NewEstimator().Estimate(root); rows != want {
 			t.Errorf("%s: %d rows, want %d", query, rows, want)
 		}
 	}
@@ -42,11 +42,11 @@ func (f foreign) Output() []expr.Column { return append(f.Node.Output(), f.added
 
 func TestEstimatesPassThroughSharedAndUnknownSteps(t *testing.T) {
 	root, o := optimized(t, "SELECT a FROM t")
-	if rows, bytes := o.Estimate(plan.Shared{Input: root, Number: 1}); rows != 1000 || bytes != 8000 {
+	if rows, bytes := o.NewEstimator().Estimate(plan.Shared{Input: root, Number: 1}); rows != 1000 || bytes != 8000 {
 		t.Errorf("a shared scan has %d rows in %d bytes, want 1000 in 8000", rows, bytes)
 	}
 	added := expr.Column{ID: 100, Type: root.Output()[0].Type}
-	if rows, bytes := o.Estimate(foreign{root, added}); rows != 1000 || bytes != 16000 {
+	if rows, bytes := o.NewEstimator().Estimate(foreign{root, added}); rows != 1000 || bytes != 16000 {
 		t.Errorf("an unknown step has %d rows in %d bytes, want 1000 in 16000", rows, bytes)
 	}
 }
@@ -65,8 +65,8 @@ func (halving) Measure(scan plan.Scan) *plan.ScanEstimate {
 func TestAScanIsEstimatedWithoutTheRowsThatItSkips(t *testing.T) {
 	filter, o := optimized(t, "SELECT * FROM t WHERE b = 1")
 	o.Statistics = halving{}
-	scanned, _ := o.Estimate(filter.Inputs()[0])
-	passed, _ := o.Estimate(filter)
+	scanned, _ := o.NewEstimator().Estimate(filter.Inputs()[0])
+	passed, _ := o.NewEstimator().Estimate(filter)
 	if scanned != 500 || passed != 100 {
 		t.Errorf("%d rows are scanned and %d pass, want 500 and 100", scanned, passed)
 	}
@@ -78,7 +78,7 @@ func TestEveryStepHasAnEstimate(t *testing.T) {
 			root, o := optimized(t, c.sql())
 			algebra.Walk(root, func(node plan.Node) {
 				// The largest tables, paired row by row, give no more.
-				if rows, bytes := o.Estimate(node); rows < 0 || rows > 1e12 || bytes < 0 {
+				if rows, bytes := o.NewEstimator().Estimate(node); rows < 0 || rows > 1e12 || bytes < 0 {
 					t.Errorf("%s: %s has %d rows in %d bytes", c.sql(), node, rows, bytes)
 				}
 			})

@@ -102,12 +102,7 @@ func (j Join) WithInputs(inputs ...Node) Node {
 }
 
 // Output implements [Node].
-func (j Join) Output() []expr.Column {
-	if j.Type == SemiJoin || j.Type == AntiJoin {
-		return j.Left.Output()
-	}
-	return slices.Concat(j.Left.Output(), j.Right.Output())
-}
+func (j Join) Output() []expr.Column { return slices.Clip(appendOutput(nil, j)) }
 
 func (j Join) String() string {
 	text := "Join " + j.Type.String() + list.Labelled("using", j.Using) + list.Labelled("keys", j.Keys)

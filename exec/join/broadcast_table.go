@@ -126,6 +126,7 @@ func (l *loader) fill(from, to int) error {
 func (l *loader) copyRows(batch *vector.Batch, first int, text *memory.Arena) error {
 	for _, c := range l.stored {
 		src, dst := batch.Columns[c], l.columns[c]
+		l.noteWidth(src)
 		if l.growing[c] != nil {
 			if err := l.growing[c].Append(src); err != nil {
 				return err

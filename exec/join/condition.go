@@ -8,6 +8,7 @@ import (
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/function/scalar"
+	"github.com/keel/keel/types"
 )
 
 // Testing a join's condition on every pair of rows with equal keys takes quadratic time where a key has many rows, or
@@ -35,6 +36,16 @@ type Comparison struct {
 	// Waivers are conditions on each side alone. If one holds, the values do not matter: valid_to IS NULL waives
 	// t < valid_to, and in NOT IN a null on either side waives an equality.
 	Waivers [2][]expr.Expr
+}
+
+// condition spells the alternative as an expression.
+func (a Alternative) condition() expr.Expr {
+	conditions := slices.Concat(a.Filters[0], a.Filters[1])
+	for _, c := range slices.Concat(a.Equalities, a.Inequalities) {
+		compared := expr.Expr{Kind: expr.KindCall, Name: c.Operator, Type: types.Boolean, Args: c.Values[:]}
+		conditions = append(conditions, *Disjunction(slices.Concat(c.Waivers[0], c.Waivers[1], []expr.Expr{compared})))
+	}
+	return *scalar.Conjunction(conditions)
 }
 
 // bandSet has a bit for each band of an alternative's equalities. The equalities that can be waived are dealt out to
@@ -165,11 +176,15 @@ func (r *termReader) read(columns []*vector.Vector, rows []int32, use func(rows 
 	}
 	r.picked.Len = len(rows)
 	if len(rows) == 1 || vector.SizeOf(r.picked.Columns, 0, len(rows), vector.BatchBytes) <= vector.BatchBytes {
-		values, err := r.projection.EvalFlat(r.picked)
-		if err == nil {
-			return use(rows, r.unpack(values))
-		}
-		if len(rows) == 1 {
+		var useErr error
+		err := r.projection.Each(r.picked, func(_, values *vector.Batch) error {
+			useErr, rows = use(rows[:values.Len], r.unpack(values.Columns)), rows[values.Len:]
+			return useErr
+		})
+		switch {
+		case err == nil || useErr != nil:
+			return useErr
+		case len(rows) == 1:
 			return use(rows, &terms{failed: true})
 		}
 	}
@@ -184,7 +199,7 @@ func (r *termReader) read(columns []*vector.Vector, rows []int32, use func(rows 
 func (r *termReader) unpack(values []*vector.Vector) *terms {
 	next := func(isThere bool) (v *vector.Vector) {
 		if isThere {
-			v, values = values[0], values[1:]
+			v, values = values[0].Flat(), values[1:]
 		}
 		return v
 	}

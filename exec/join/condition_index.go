@@ -26,7 +26,7 @@ import (
 // out. An index is built when a row first needs it, so keys with few rows, and nulls that never occur, cost nothing.
 
 // fewRows is the most rows of a key on which the condition is simply tested.
-const fewRows = 32
+const fewRows = 64
 
 func isLarge(key hashtable.Match) bool { return key.Count > fewRows }
 

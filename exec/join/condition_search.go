@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/memory"
+	"github.com/keel/keel/internal/function/scalar"
 	"github.com/keel/keel/internal/kernel/sortkey"
 )
 
@@ -22,6 +24,8 @@ type searcher struct {
 	large   []int32
 	pending int
 	given   rowSet
+	// indexed is the part of the condition that the indexes answer.
+	indexed *scalar.Predicate
 }
 
 // lookup is the search for one alternative.
@@ -49,8 +53,12 @@ type span struct {
 	limits int32
 }
 
-func (p *prober) newSearcher() (*searcher, error) {
+func (p *prober) newSearcher() (_ *searcher, err error) {
 	s := &searcher{prober: p, given: rowSet{scope: p.worker.Memory}}
+	indexed := Disjunction(list.Map(p.spec.Alternatives, Alternative.condition))
+	if s.indexed, err = p.worker.Job.Env().CompilePredicate(*indexed, p.spec.tested(), &p.worker.Position); err != nil {
+		return nil, err
+	}
 	for number := range p.spec.Alternatives {
 		a := &p.spec.Alternatives[number]
 		reader, err := p.spec.newTermReader(p.worker, a, p.side)
@@ -66,9 +74,10 @@ func (p *prober) newSearcher() (*searcher, error) {
 	return s, nil
 }
 
-// searchLargeKeys is [prober.match] for the rows whose keys have more than fewRows. It leaves them no other candidates.
-func (p *prober) searchLargeKeys(matched []bool) (err error) {
-	if !slices.ContainsFunc(p.matches, isLarge) {
+// searchLargeKeys is [prober.match] for the rows whose keys have more than fewRows, if the indexes promise to be quicker
+// than testing those from the from-th on. It leaves such rows no other candidates.
+func (p *prober) searchLargeKeys(from int32, matched []bool) (err error) {
+	if len(p.spec.Alternatives) == 0 || !slices.ContainsFunc(p.matches, isLarge) {
 		return nil
 	}
 	if p.searcher == nil {
@@ -76,17 +85,23 @@ func (p *prober) searchLargeKeys(matched []bool) (err error) {
 			return err
 		}
 	}
-	return p.searcher.search(matched)
-}
-
-func (s *searcher) search(matched []bool) error {
-	oneIsEnough := !s.spec.Pairs && !s.marksTable()
+	s := p.searcher
 	s.large = s.large[:0]
-	for row, match := range s.matches {
+	var pairs int64
+	for row, match := range p.matches {
 		if isLarge(match) {
-			s.large = append(s.large, int32(row))
+			s.large, pairs = append(s.large, int32(row)), pairs+int64(match.Count-from)
 		}
 	}
+	if !s.pays(pairs) {
+		return nil
+	}
+	return s.search(matched)
+}
+
+func (p *prober) oneIsEnough() bool { return !p.spec.Pairs && !p.marksTable() }
+
+func (s *searcher) search(matched []bool) error {
 	for _, l := range s.lookups {
 		l.spans, l.limits = l.spans[:0], l.limits[:0]
 		if err := l.reader.read(s.batch.Columns, s.large, l.addSpans); err != nil {
@@ -96,7 +111,7 @@ func (s *searcher) search(matched []bool) error {
 	for _, row := range s.large {
 		s.matches[row].Count = 0
 	}
-	if !oneIsEnough {
+	if !s.oneIsEnough() {
 		return s.round(math.MaxInt32, matched)
 	}
 	for quota := 1; s.dropFinished(matched) > 0; quota = min(4*quota, math.MaxInt32/4) {

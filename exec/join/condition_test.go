@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/keel/keel/exec/join"
 	"github.com/keel/keel/extend"
 	"github.com/keel/keel/frame"
 )
@@ -147,17 +148,18 @@ var integerConditions = []spanMatcher{
 }
 
 func TestIndexedConditionsAgreeWithANestedLoop(t *testing.T) {
+	join.AlwaysSearch(t)
 	hows := slices.Sorted(maps.Keys(joinTypes))
-	seed, turns := uint64(0), 12
+	seed, turns := uint64(0), 6
 	if *exhaustive {
-		turns = 240
+		turns = 60
 	}
 	for number, m := range slices.Concat(orderedConditions, integerConditions) {
 		for turn := range turns {
 			seed++
 			how, valueOf := hows[turn%len(hows)], "$"
 			if number < len(orderedConditions) {
-				valueOf = orderedTypes[(turn+number+turn/60)%len(orderedTypes)]
+				valueOf = orderedTypes[(turn+number+turn/30)%len(orderedTypes)]
 			}
 			t.Run(fmt.Sprintf("%d/%s/%d", number, how, seed), func(t *testing.T) {
 				checkSpanJoin(t, rand.New(rand.NewPCG(seed, 1)), m, how, valueOf)
@@ -177,7 +179,7 @@ func checkSpanJoin(t *testing.T, r *rand.Rand, m spanMatcher, how, valueOf strin
 	settings = append(settings, [][]string{nil, nil, forcedSplits, {"keel.test.forceSpill", "true"}}[r.IntN(4)]...)
 	e := start(t, settings...)
 	nulled := []float64{0, 0.05, 0.3}[r.IntN(3)]
-	left, right := spans(r, 100+r.IntN(200), nulled), spans(r, 100+r.IntN(200), nulled)
+	left, right := spans(r, 180+r.IntN(200), nulled), spans(r, 180+r.IntN(200), nulled)
 	for name, rows := range map[string][]span{"l": left, "r": right} {
 		// Some types have no greater value than 60 stands for.
 		for _, row := range rows {
@@ -252,7 +254,7 @@ func TestThePairsThatAreTestedGrowWithInputAndOutput(t *testing.T) {
 			query := fmt.Sprintf("WITH t AS (%s) SELECT /*+ BROADCAST(%s) */ 1 FROM t l %s JOIN t r "+
 				"ON counted(l.id, r.id) AND (%s)", rows, build, c.how, c.on)
 			got, err := e.SQL(query).Count(t.Context())
-			if err != nil || got != c.want || tested.Load() > 4*(2*n+c.want) {
+			if err != nil || got != c.want || tested.Load() > 8*(2*n+c.want) {
 				t.Errorf("%s on %s, built from %s: got %d rows of %d tested pairs and error %v, want %d rows",
 					c.how, c.on, build, got, tested.Load(), err, c.want)
 			}

@@ -1,6 +1,8 @@
 package join
 
 import (
+	"slices"
+
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
@@ -14,17 +16,41 @@ type pick struct {
 	rows []int32
 	// missing marks rows that are null instead. It is only for flat columns.
 	missing []bool
+	// wide is set if the rows may take far more than a batch does: they are of a table with long values, or are repeated.
+	wide bool
 }
 
 // view shows columns of both sides as one batch, and moves no value.
 type view struct {
 	parts []viewPart
 	batch vector.Batch
+	// varies says which sides have columns whose values vary in size, and narrowRow is the size of a row if none is long.
+	varies    [2]bool
+	narrowRow int
+	cutter    vector.Cutter
 }
+
+// narrowBytes is the size up to which a value is not worth measuring.
+const narrowBytes = 256
 
 type viewPart struct {
 	side, position int
 	picked, null   *vector.Vector
+}
+
+// mayBeLong reports whether a value may be over narrowBytes.
+func mayBeLong(v *vector.Vector) bool {
+	if v.Layout() != vector.String {
+		return !v.Layout().IsFixed()
+	}
+	if v.Encoding == vector.Dictionary && v.Len < v.Base.Len {
+		texts := vector.Values[string](v.Base)
+		return slices.ContainsFunc(v.Codes, func(code int32) bool { return len(texts[code]) > narrowBytes })
+	}
+	if v.Encoding != vector.Flat {
+		v = v.Base
+	}
+	return slices.ContainsFunc(vector.Values[string](v), func(text string) bool { return len(text) > narrowBytes })
 }
 
 func (s *Spec) newView(columns []expr.Column) *view {
@@ -33,8 +59,19 @@ func (s *Spec) newView(columns []expr.Column) *view {
 		side, position := s.locate(column)
 		nulls := vector.NewConstant(column.Type, types.Value{})
 		v.parts = append(v.parts, viewPart{side, position, vector.New(column.Type), nulls})
+		if layout := vector.LayoutOf(column.Type); layout.IsFixed() {
+			v.narrowRow += layout.Width()
+		} else {
+			v.varies[side], v.narrowRow = true, v.narrowRow+narrowBytes
+		}
 	}
 	return v
+}
+
+// mayBeLarge reports whether n rows must be measured to keep them to about [vector.BatchBytes]. A view costs nothing,
+// but whoever receives it may copy it.
+func (v *view) mayBeLarge(picks [2]pick, n int) bool {
+	return n*v.narrowRow > vector.BatchBytes || picks[0].wide && v.varies[0] || picks[1].wide && v.varies[1]
 }
 
 func (v *view) of(picks [2]pick, n int) *vector.Batch {
@@ -83,7 +120,11 @@ func (o *output) push(picks [2]pick, n int) error {
 		return nil
 	}
 	o.worker.CountJoined(n)
-	return o.next.Push(o.view.of(picks, n))
+	batch := o.view.of(picks, n)
+	if o.view.mayBeLarge(picks, n) {
+		return o.view.cutter.Cut(batch, batch.Columns, o.next.Push)
+	}
+	return o.next.Push(batch)
 }
 
 // unmatched returns scratch marks for n rows, none of them set.
@@ -110,7 +151,7 @@ func (o *output) settle(side int, batch *vector.Batch, matched []bool) error {
 // settleTable is settle for the rows of a table from from up to to.
 func (o *output) settleTable(t *table, from, to int) error {
 	want := o.spec.Sides[t.side].Keep == KeepMatched
-	most := o.worker.Job.Settings.BatchRows
+	most := min(o.worker.Job.Settings.BatchRows, to-from)
 	o.rows = vector.Sized(o.rows, most)
 	for row := from; row < to; {
 		n := 0
@@ -119,7 +160,7 @@ func (o *output) settleTable(t *table, from, to int) error {
 			n += vector.Bit(t.marks.has(int64(row)) == want)
 		}
 		var picks [2]pick
-		picks[t.side] = pick{columns: t.columns, rows: o.rows[:n]}
+		picks[t.side] = pick{columns: t.columns, rows: o.rows[:n], wide: t.wide.Load()}
 		if err := o.push(picks, n); err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package join
 
 import (
 	"math"
+	"slices"
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/exec/vector"
@@ -28,13 +29,14 @@ type prober struct {
 	// Candidate pairs: rows of the batch, and of the table.
 	own, found []int32
 	flags      []bool
+	width      width
+	passed     []int32
 }
 
 func (s *Spec) newProber(out *output, side int) (_ *prober, err error) {
 	w := out.worker
 	tested := s.tested()
-	p := &prober{output: out, side: side, keys: s.keyReader(w.Job, side), tested: s.newView(tested),
-		own: make([]int32, w.Job.Settings.BatchRows), found: make([]int32, w.Job.Settings.BatchRows)}
+	p := &prober{output: out, side: side, keys: s.keyReader(w.Job, side), tested: s.newView(tested)}
 	if s.Condition != nil {
 		p.condition, err = w.Job.Env().CompilePredicate(*s.Condition, tested, &w.Position)
 	}
@@ -82,6 +84,7 @@ func (p *prober) lookUp(t *table, batch *vector.Batch) {
 	p.table = t
 	p.batch = batch
 	p.matches = vector.Sized(p.matches, batch.Len)
+	p.makeRoom()
 	hashes, unmatchable := p.keys.read(batch)
 	if t.sorted != nil {
 		merge(t, hashes, p.matches)
@@ -101,6 +104,15 @@ func (p *prober) lookUp(t *table, batch *vector.Batch) {
 			p.matches[p.own[i]].Count = 0
 		}
 	}
+}
+
+// makeRoom sizes the buffers of candidate pairs for as many as the batch can have, up to a batch of them.
+func (p *prober) makeRoom() {
+	n := p.batch.Len
+	if !p.table.unique {
+		n = max(n, min(n*min(p.table.rows, vector.BatchRows), p.worker.Job.Settings.BatchRows))
+	}
+	p.own, p.found = vector.Sized(p.own, n), vector.Sized(p.found, n)
 }
 
 // firstCandidates makes a pair of each row and the first row that it found, and returns their number.
@@ -146,16 +158,16 @@ func (p *prober) pairOrPad() error {
 	}
 	var picks [2]pick
 	picks[p.side].columns = p.batch.Columns
-	picks[p.table.side] = pick{columns: p.table.columns, rows: found, missing: missing}
+	picks[p.table.side] = pick{columns: p.table.columns, rows: found, missing: missing, wide: p.table.wide.Load()}
 	return p.push(picks, n)
 }
 
 // match gives the pairs if the join does, and marks the rows of the batch and of the table that are in one.
 func (p *prober) match(matched []bool) error {
-	if len(p.spec.Alternatives) > 0 && !p.table.unique {
-		if err := p.searchLargeKeys(matched); err != nil {
-			return err
-		}
+	p.width = unknownWidth
+	varies := p.view.varies[p.side] || p.tested.varies[p.side]
+	if p.table.unique || !varies || !slices.ContainsFunc(p.matches, func(m hashtable.Match) bool { return m.Count > 1 }) {
+		p.width = harmless
 	}
 	switch {
 	case !p.spec.Pairs && !p.filters():
@@ -165,6 +177,9 @@ func (p *prober) match(matched []bool) error {
 		n := p.firstCandidates()
 		return p.accept(n, n == p.batch.Len, matched)
 	case p.spec.Pairs || p.marksTable():
+		if err := p.searchLargeKeys(0, matched); err != nil {
+			return err
+		}
 		return p.expand(0, math.MaxInt32, matched)
 	}
 	// One match is enough for a row, so its candidates are tried in rounds of growing size.
@@ -179,6 +194,11 @@ func (p *prober) match(matched []bool) error {
 		}
 		if open == 0 {
 			return nil
+		}
+		if from >= triedFirst {
+			if err := p.searchLargeKeys(int32(from), matched); err != nil {
+				return err
+			}
 		}
 		if err := p.expand(int32(from), int32(min(to, math.MaxInt32)), matched); err != nil {
 			return err
@@ -249,7 +269,7 @@ func (p *prober) accept(n int, whole bool, matched []bool) error {
 		if err := p.worker.Err(); err != nil {
 			return err
 		}
-		passed, err := p.condition.Select(p.tested.of(p.pairs(n, whole), n))
+		passed, err := p.test(p.condition, p.pairs(n, whole), n)
 		if err != nil {
 			return err
 		}
@@ -271,6 +291,25 @@ func (p *prober) accept(n int, whole bool, matched []bool) error {
 	return p.push(p.pairs(n, whole), n)
 }
 
+// test returns the pairs that pass a condition.
+func (p *prober) test(condition *scalar.Predicate, picks [2]pick, n int) ([]int32, error) {
+	batch := p.tested.of(picks, n)
+	if !p.tested.mayBeLarge(picks, n) {
+		return condition.Select(batch)
+	}
+	p.passed = p.passed[:0]
+	first := int32(0)
+	err := p.tested.cutter.Cut(batch, batch.Columns, func(piece *vector.Batch) error {
+		passed, err := condition.Select(piece)
+		for _, pair := range passed {
+			p.passed = append(p.passed, first+pair)
+		}
+		first += int32(piece.Len)
+		return err
+	})
+	return p.passed, err
+}
+
 func (p *prober) keepPairs(pairs []int32) int {
 	for i, pair := range pairs {
 		p.own[i], p.found[i] = p.own[pair], p.found[pair]
@@ -281,10 +320,30 @@ func (p *prober) keepPairs(pairs []int32) int {
 func (p *prober) pairs(n int, whole bool) (picks [2]pick) {
 	picks[p.side].columns = p.batch.Columns
 	if !whole {
-		picks[p.side].rows = p.own[:n]
+		picks[p.side].rows, picks[p.side].wide = p.own[:n], p.mayRepeatLongValues(n)
 	}
-	picks[p.table.side] = pick{columns: p.table.columns, rows: p.found[:n]}
+	picks[p.table.side] = pick{columns: p.table.columns, rows: p.found[:n], wide: p.table.wide.Load()}
 	return picks
+}
+
+// width says whether pairs can be far larger than the probe batch, by repeating its rows.
+type width uint8
+
+const (
+	unknownWidth width = iota
+	harmless
+	hasLongValues
+)
+
+// mayRepeatLongValues looks through the batch once, unless it is less work to measure n pairs.
+func (p *prober) mayRepeatLongValues(n int) bool {
+	if p.width == unknownWidth && n >= p.batch.Len {
+		p.width = harmless
+		if slices.ContainsFunc(p.batch.Columns, mayBeLong) {
+			p.width = hasLongValues
+		}
+	}
+	return p.width != harmless
 }
 
 // inOrder returns a consumer that calls joinSome for rows that are numbered from 0 as they come. It grows marks that

@@ -233,6 +233,7 @@ func (s *Spec) newChunk(w *exec.Worker, side int) *chunk {
 
 func (c *chunk) add(batch *vector.Batch) error {
 	for i, position := range c.stored {
+		c.noteWidth(batch.Columns[position])
 		if err := c.builders[i].Append(batch.Columns[position]); err != nil {
 			return err
 		}
@@ -257,6 +258,7 @@ func (c *chunk) reset() {
 	c.hashes.reset()
 	c.conditions.reset(c.spec, c.scope)
 	c.colliding.Store(false)
+	c.wide.Store(false)
 	clear(c.marks.words)
 }
 

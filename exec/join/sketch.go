@@ -3,6 +3,7 @@ package join
 import (
 	"cmp"
 	"maps"
+	"math/bits"
 	"slices"
 
 	"github.com/keel/keel/exec"
@@ -10,16 +11,18 @@ import (
 )
 
 const (
+	// A sketch has slotsPerRow for each row so far, up to sketchSlots.
 	sketchSlots = 8 << 10
+	slotsPerRow = 8
 	// A sketch counts every row up to exactRows, and then one in sketchStride.
 	exactRows    = 32 << 10
 	sketchStride = 8
 )
 
-// sketch finds heavy hitters, the most frequent keys, in fixed memory, for one worker. Each slot holds a majority
+// sketch finds heavy hitters, the most frequent keys, in bounded memory, for one worker. Each slot holds a majority
 // vote among the keys that fall in it, so a key's count is short by about the rows of the other keys there.
 type sketch struct {
-	slots         [sketchSlots]slot
+	slots         []slot
 	rows, batches int64
 }
 
@@ -37,11 +40,13 @@ func (s *sketch) add(hashes []uint64, partitions []int32, unmatchable []bool) {
 	}
 	s.rows += int64(len(hashes))
 	s.batches++
+	s.grow()
+	slots, mask := s.slots, uint64(len(s.slots)-1)
 	for i := first; i < len(hashes); i += stride {
 		if partitions[i] < 0 || unmatchable != nil && unmatchable[i] {
 			continue
 		}
-		held := &s.slots[hashes[i]%sketchSlots]
+		held := &slots[hashes[i]&mask]
 		weight := int64(stride)
 		switch {
 		case held.hash == hashes[i] && held.rows > 0:
@@ -52,6 +57,21 @@ func (s *sketch) add(hashes []uint64, partitions []int32, unmatchable []bool) {
 			*held = slot{hashes[i], weight - held.rows, partitions[i]}
 		}
 	}
+}
+
+// grow doubles the slots as often as the rows call for. Keys in different slots stay so.
+func (s *sketch) grow() {
+	wanted := 1 << bits.Len64(uint64(min(slotsPerRow*s.rows, sketchSlots-1)))
+	if wanted <= len(s.slots) {
+		return
+	}
+	larger := make([]slot, wanted)
+	for _, held := range s.slots {
+		if held.rows > 0 {
+			larger[held.hash&uint64(wanted-1)] = held
+		}
+	}
+	s.slots = larger
 }
 
 // HeavyKeys is the keys that many rows of a side have, by their hashes. It is plain data.
@@ -92,7 +112,7 @@ func (e *Exchange) HeavyKeys() (heavy HeavyKeys) {
 		if s.rows > exactRows {
 			noise = 3 * sketchStride
 		}
-		for _, held := range s.slots[:] {
+		for _, held := range s.slots {
 			if held.rows > noise {
 				heavy.add(held.hash, HeavyKey{Rows: held.rows, Partition: int(held.partition)})
 			}

@@ -66,6 +66,7 @@ func (m *merger) probe(p *prober, t *table, in input, seen *marks, own, isLast b
 	hashes := hashList{scope: scope}
 	sorted := vector.NewBatch(columnTypes)
 	var first int64
+	var cutter vector.Cutter
 	flush := func() error {
 		order, err := m.order(hashes.hashes)
 		if err == nil && seen != nil && own {
@@ -76,7 +77,12 @@ func (m *merger) probe(p *prober, t *table, in input, seen *marks, own, isLast b
 		}
 		for rows := range slices.Chunk(order, p.worker.Job.Settings.BatchRows) {
 			sorted.Select(run.Batch(), rows)
-			if err := p.joinSome(t, sorted, seen, place{first, rows}, isLast); err != nil {
+			err := cutter.Cut(sorted, sorted.Columns, func(piece *vector.Batch) error {
+				at := place{first, rows[:piece.Len]}
+				rows = rows[piece.Len:]
+				return p.joinSome(t, piece, seen, at, isLast)
+			})
+			if err != nil {
 				return err
 			}
 		}

@@ -19,6 +19,8 @@ type table struct {
 	columns []*vector.Vector
 	// keys are those of the columns that must be compared, and nil if hashes decide.
 	keys []*vector.Vector
+	// wide is set if a value may be over narrowBytes.
+	wide atomic.Bool
 
 	// A table is searched through its index, or else by merging with its sorted hashes.
 	index  hashtable.Index
@@ -69,6 +71,13 @@ func (t *table) noteKeys(keys *keyReader) {
 		for _, position := range keys.positions {
 			t.keys = append(t.keys, t.columns[position])
 		}
+	}
+}
+
+// noteWidth looks at values that join the table.
+func (t *table) noteWidth(values *vector.Vector) {
+	if !t.wide.Load() && mayBeLong(values) {
+		t.wide.Store(true)
 	}
 }
 

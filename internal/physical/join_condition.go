@@ -25,7 +25,7 @@ type conditionSides [2]algebra.Set
 
 // alternativesOf returns those of a join's condition, or none if an index would not help.
 func alternativesOf(n plan.Join) []join.Alternative {
-	if n.Condition == nil || n.Condition.Has(expr.Positional) {
+	if n.Condition == nil || n.Condition.Has(expr.Positional) || n.Condition.IsTangled() {
 		return nil
 	}
 	sides := conditionSides{algebra.SetOf(n.Left.Output()), algebra.SetOf(n.Right.Output())}

@@ -70,6 +70,7 @@ var allRules = phases{
 		{"prune columns", (*optimizer).pruneColumns},
 		{"push limits", (*optimizer).pushLimits},
 		{"merge projections", (*optimizer).mergeProjections},
+		{"stop at first match", (*optimizer).stopAtFirstMatch},
 		{"compute calls once", (*optimizer).computeCallsOnce},
 		// The rules above see a join's equalities among its conditions.
 		joinKeysRule,

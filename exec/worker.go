@@ -38,6 +38,9 @@ func (w *Worker) Env() Env {
 	env := w.Job.Env()
 	env.Memory = w.Memory.Child("computed values")
 	env.Room = int(min(max(w.Job.Budget()/int64(shareOfBudget*w.Job.Threads()*(w.steps+1)), least), most))
+	if w.Job.Settings.ForceSpill {
+		env.Room = 256 // so that tests cut their few rows too
+	}
 	return env
 }
 

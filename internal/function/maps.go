@@ -92,7 +92,9 @@ func bindMapFromArrays(c Call, keys types.Type) (Bound, error) {
 	return c.makingMap(Bound{NewKernel: func(*Position) Kernel {
 		var z zipper
 		return func(out vec, args []vec) error {
-			z.zip(out, args)
+			if _, err := z.zip(out, args); err != nil {
+				return err
+			}
 			copy(out.Children, z.columns)
 			return orFail.eachRow(out, args, func(row int) error {
 				if spansOf(args[0])[row].Len != spansOf(args[1])[row].Len {

@@ -11,8 +11,8 @@ import (
 
 // Profiler is a [Format] whose metadata tells of the values.
 type Profiler interface {
-	// Profile describes a column in some parts of a file, such as its row groups.
-	Profile(file File, column types.Field) []plan.Profile
+	// Profile describes each of the columns in some parts of a file, such as its row groups. It is nil if it cannot.
+	Profile(file File, columns types.Schema) [][]plan.Profile
 }
 
 // profiledFiles is how many files stand for all.
@@ -24,7 +24,7 @@ func (d *Dataset) Profile(job *exec.Job, fields []int) []plan.Profile {
 	if format, ok := d.format.(Profiler); ok {
 		// A file that cannot be read fails the scan, which says why.
 		parts, _ = eachFile(job, list.Spread(d.files, profiledFiles), func(f File) ([][]plan.Profile, error) {
-			return list.Map(fields, func(field int) []plan.Profile { return format.Profile(f, d.schema[field]) }), nil
+			return format.Profile(f, list.Pick(d.schema, fields)), nil
 		})
 	}
 	profiles := make([]plan.Profile, len(fields))

@@ -18,6 +18,8 @@ const (
 	piecesPerWorker = 4
 	leastPieceBytes = 1 << 20
 	mostPieceBytes  = 128 << 20
+	// columnBytes is about what a worker's vectors for one column take in Go's heap, however few the rows.
+	columnBytes = 12 << 10
 )
 
 // Scan implements [exec.Dataset].
@@ -72,6 +74,7 @@ func (d *Dataset) Scan(job *exec.Job, request plan.ScanRequest) (exec.Scan, erro
 	if _, tellsRows := d.format.(RowTeller); !tellsRows && s.needsRowNumbers() {
 		s.Request.Filters = nil // no row of a piece may be skipped
 	}
+	job.ExpectReaders(int64(len(request.Columns)) * columnBytes)
 	for _, ofFile := range pieces {
 		for _, piece := range ofFile {
 			job.ExpectReaders(piece.Holds)

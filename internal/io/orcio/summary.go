@@ -8,6 +8,7 @@ import (
 
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/calendar"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/orcio/internal/decode"
 	"github.com/keel/keel/internal/io/orcio/internal/meta"
@@ -148,19 +149,25 @@ func (s *summary) sizeOf(c *decode.Column) float64 {
 }
 
 // Profile implements [dataset.Profiler], with the bounds of each stripe.
-func (Reader) Profile(file dataset.File, column types.Field) (profiles []plan.Profile) {
+func (Reader) Profile(file dataset.File, columns types.Schema) [][]plan.Profile {
 	footer, err := footerOf(file)
-	if err != nil || !column.Type.IsIntegral() && column.Type.Kind != types.KindDate {
+	if err != nil {
 		return nil
 	}
 	root := footer.Nodes[0]
-	at := slices.IndexFunc(root.Type.Fields, func(f types.Field) bool {
-		return strings.EqualFold(f.Name, column.Name) && f.Type.Equal(column.Type)
-	})
-	for i := 0; at >= 0 && i < len(footer.Stripes); i++ {
-		s := (&selection{footer: footer}).summarize(&footer.Stripes[i]).ofStripe(root.Children[at])
-		hasRange := s.Min.Valid && s.Max.Valid && s.Min.Low <= s.Max.Low
-		profiles = append(profiles, plan.Profile{Least: float64(s.Min.Low), Most: float64(s.Max.Low), HasRange: hasRange})
+	positions, profiles := spelling.MatchFields(columns, root.Type.Fields), make([][]plan.Profile, len(columns))
+	for number := range footer.Stripes {
+		stripe := (&selection{footer: footer}).summarize(&footer.Stripes[number])
+		for i, at := range positions {
+			t := columns[i].Type
+			if at < 0 || !t.IsIntegral() && t.Kind != types.KindDate || !root.Type.Fields[at].Type.Equal(t) {
+				continue
+			}
+			s := stripe.ofStripe(root.Children[at])
+			hasRange := s.Min.Valid && s.Max.Valid && s.Min.Low <= s.Max.Low
+			profiles[i] = append(profiles[i],
+				plan.Profile{Least: float64(s.Min.Low), Most: float64(s.Max.Low), HasRange: hasRange})
+		}
 	}
 	return profiles
 }

@@ -3,14 +3,13 @@ package parquetio
 import (
 	"encoding/binary"
 	"math"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/spelling"
 	"github.com/keel/keel/internal/io/dataset"
 	"github.com/keel/keel/internal/io/parquetio/internal/meta"
 	"github.com/keel/keel/plan"
@@ -18,39 +17,35 @@ import (
 )
 
 // Profile implements [dataset.Profiler], with the bounds of each row group and the dictionary of the first.
-func (Reader) Profile(file dataset.File, column types.Field) []plan.Profile {
+func (Reader) Profile(file dataset.File, columns types.Schema) [][]plan.Profile {
 	footer, err := footerOf(file)
 	if err != nil {
 		return nil
-	}
-	at := slices.IndexFunc(footer.Root.Children, func(node *meta.Node) bool {
-		return strings.EqualFold(node.Name, column.Name) && node.IsLeaf() && node.Type.Equal(column.Type)
-	})
-	if at < 0 {
-		return nil
-	}
-	leaf := footer.Root.Children[at]
-	var profiles []plan.Profile
-	add := func(group *meta.RowGroup) {
-		chunk := &group.Chunks[leaf.Index]
-		p := plan.Profile{Least: boundAsNumber(leaf, chunk.Min), Most: boundAsNumber(leaf, chunk.Max)}
-		p.HasRange = p.Least <= p.Most && !math.IsInf(p.Most-p.Least, 0)
-		if profiles == nil && file.IsLocal() {
-			p.Distinct = dictionaryEntries(file, chunk)
-		}
-		profiles = append(profiles, p)
 	}
 	// A few row groups of a large footer stand for all, since each must be read again.
 	numbers := vector.Sequence(nil, 0, len(footer.Groups))
 	if footer.IsLarge() {
 		numbers = list.Spread(numbers, profiledGroups)
 	}
+	positions, profiles := spelling.MatchFields(columns, footer.Root.Type.Fields), make([][]plan.Profile, len(columns))
 	for _, number := range numbers {
 		group, err := footer.Group(file, int(number))
 		if err != nil {
 			return nil
 		}
-		add(group)
+		for i, at := range positions {
+			if at < 0 || !footer.Root.Children[at].IsLeaf() || !footer.Root.Children[at].Type.Equal(columns[i].Type) {
+				continue
+			}
+			leaf := footer.Root.Children[at]
+			chunk := &group.Chunks[leaf.Index]
+			p := plan.Profile{Least: boundAsNumber(leaf, chunk.Min), Most: boundAsNumber(leaf, chunk.Max)}
+			p.HasRange = p.Least <= p.Most && !math.IsInf(p.Most-p.Least, 0)
+			if number == 0 && file.IsLocal() {
+				p.Distinct = dictionaryEntries(file, chunk)
+			}
+			profiles[i] = append(profiles[i], p)
+		}
 	}
 	return profiles
 }

@@ -92,6 +92,11 @@ func (c *cursor) advance(n uint64) (passed []byte) {
 }
 
 func (c *cursor) octet() byte {
+	if len(c.data) > 0 {
+		b := c.data[0]
+		c.data = c.data[1:]
+		return b
+	}
 	if b := c.advance(1); b != nil {
 		return b[0]
 	}

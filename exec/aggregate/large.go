@@ -87,23 +87,10 @@ func (b *largeBag) Emit(out *vector.Vector, _, _ int) error {
 	if err := b.store.seal(); err != nil {
 		return err
 	}
-	var sorter *mergesort.Sorter
-	defer func() {
-		if sorter != nil {
-			sorter.Close()
-		}
-	}()
-	sorted := func(visit func(*vector.Batch) error) error {
-		if sorter == nil {
-			sorter = mergesort.New(b.worker, b.Columns, b.FirstKey, b.Orders)
-			if err := b.scan(sorter.Push); err != nil {
-				return err
-			}
-		}
-		return sorter.Read(visit)
-	}
+	sorter := mergesort.New(b.worker, b.Columns, b.FirstKey, b.Orders)
+	defer sorter.Close()
 	out.Reset(1)
-	return b.FinishLarge(b.scope, out, b.scan, sorted)
+	return b.FinishLarge(b.scope, out, b.scan, sorter.Sorting(b.scan))
 }
 
 func (b *largeBag) scan(visit func(*vector.Batch) error) error {

@@ -19,6 +19,11 @@ type aggregate struct {
 	// scope holds the accumulators of one step.
 	scope  *memory.Scope
 	folder folder
+	// ordered, if set, takes the place of folder for frames that are not short.
+	ordered     *orderedFold
+	overlapping bool
+	entries     *cursor
+	steps       *stepper
 
 	// last is the frame of the last row of the step before, and the last of results is its result.
 	last            span
@@ -48,18 +53,40 @@ func (c *consumer) newAggregate(call Call) (evaluator, error) {
 	scope := c.worker.Memory.Child("a window's aggregate")
 	a := &aggregate{
 		BoundAggregate: bound, frame: c.newFrame(call.Frame), args: list.Map(call.Call.Args, c.argument),
-		scope:   scope.Child("a window's aggregate"),
+		scope: scope.Child("a window's aggregate"), overlapping: overlap(call.Frame),
+		entries: c.buffer.newCursor(), steps: c.steps,
 		results: vector.NewBuilder(scope, bound.Result), spare: vector.NewBuilder(scope, bound.Result),
 		columns: list.Map(call.Call.Args, func(arg expr.Expr) *vector.Vector { return vector.New(arg.Type) }),
 		states:  vector.New(bound.State), emitted: vector.New(bound.Result), out: vector.New(bound.Result),
 	}
+	c.steps.rowBytes += bound.GroupBytes
 	if running, ok := function.AsRunning(bound.NewPartial(scope)); ok && call.Frame.Start.Kind == expr.UnboundedPreceding {
 		a.folder = &runningFold{aggregate: a, partial: running, rows: c.buffer.newCursor()}
 		return a.evaluate, nil
 	}
-	a.folder = newTree(a, c.buffer, overlap(call.Frame))
-	c.steps.paced = c.steps.paced || overlap(call.Frame) && slices.ContainsFunc(growing, bound.State.Contains)
+	a.folder = c.newTree(a)
+	if bag := bound.Bag; a.overlapping && bag != nil && (bag.Ranks != nil || bag.Top > 0) {
+		a.ordered = c.newOrderedFold(a)
+		c.steps.rowBytes += pickBytes * (bound.GroupBytes/4 + min(bag.Top, vector.BatchBytes/pickBytes))
+	} else if a.overlapping && slices.ContainsFunc(growing, bound.State.Contains) {
+		c.steps.paced = true
+	}
 	return a.evaluate, nil
+}
+
+const (
+	// Frames of up to shortFrame rows are quicker to fold one by one than to keep in order.
+	shortFrame = 8
+	// pickBytes is what an orderedFold takes for each value that it picks.
+	pickBytes = 64
+)
+
+// widestValue returns the most bytes that the arguments take in a row of the buffer, beyond a few words.
+func (a *aggregate) widestValue() (bytes int) {
+	for _, arg := range a.args {
+		bytes += a.steps.widestOf(arg)
+	}
+	return bytes
 }
 
 // growing are the kinds of which a state may grow with its frame.
@@ -79,6 +106,9 @@ func (a *aggregate) evaluate(s *step) (*vector.Vector, error) {
 	if s.first == 0 {
 		a.last = span{from: -1}
 		a.folder.restart()
+		if a.ordered != nil {
+			a.ordered.restart()
+		}
 	}
 	reused := a.last.from == starts[0] && a.last.to == max(starts[0], ends[0])
 	a.listFrames(starts, ends, reused)
@@ -115,6 +145,21 @@ func (a *aggregate) compute(s *step, reused bool) error {
 			return err
 		}
 	}
+	longest := int64(0)
+	for i := 0; a.Bag != nil && i < len(a.frames); i++ {
+		longest = max(longest, a.frames[i].to-a.frames[i].from)
+	}
+	switch {
+	case a.ordered != nil && longest > shortFrame:
+		return a.ordered.fold(a.frames)
+	case !a.overlapping && a.isLarge(longest):
+		for _, f := range a.frames {
+			if err := a.foldLarge(f); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
 	final := a.NewFinal(a.scope)
 	n := len(a.frames)
 	if err := final.Grow(n); err != nil {
@@ -133,11 +178,24 @@ func (a *aggregate) compute(s *step, reused bool) error {
 // update folds the rows of the spans into their groups of a partial accumulator.
 func (a *aggregate) update(partial function.Accumulator, c *cursor, spans []span) error {
 	return a.gather(c, spans, func(rows, groups []int32) error {
-		for i, arg := range a.args {
-			a.columns[i].Gather(arg.of(c.batch).Flat(), rows)
-		}
-		return partial.Update(groups, a.columns, len(rows))
+		return partial.Update(groups, a.arguments(c, rows), len(rows))
 	})
+}
+
+// arguments returns those of some rows of the cursor's batch.
+func (a *aggregate) arguments(c *cursor, rows []int32) []*vector.Vector {
+	for i, arg := range a.args {
+		a.columns[i].Gather(arg.of(c.batch).Flat(), rows)
+	}
+	return a.columns
+}
+
+// firstGroups returns the numbers below n.
+func (a *aggregate) firstGroups(n int) []int32 {
+	if len(a.sequence) < n {
+		a.sequence = vector.Sequence(a.sequence, 0, n)
+	}
+	return a.sequence[:n]
 }
 
 // forward folds n groups of a partial accumulator, from the given one on, into the first n of a final one.
@@ -145,10 +203,7 @@ func (a *aggregate) forward(final, partial function.Accumulator, from, n int) er
 	if err := partial.Emit(a.states, from, from+n); err != nil {
 		return err
 	}
-	if len(a.sequence) < n {
-		a.sequence = vector.Sequence(a.sequence, 0, n)
-	}
-	return final.Update(a.sequence[:n], []*vector.Vector{a.states}, n)
+	return final.Update(a.firstGroups(n), []*vector.Vector{a.states}, n)
 }
 
 // runningFold folds frames that start where their partitions do: each is the one before it, and some more rows.

@@ -22,6 +22,7 @@ type rowBuffer struct {
 	cursors     []*cursor
 
 	// Rows are in held, until there is a store.
+	scope     *memory.Scope
 	held      *vector.BatchBuilder
 	store     *shuffle.Store
 	writer    *shuffle.Writer
@@ -31,7 +32,7 @@ type rowBuffer struct {
 func newRowBuffer(w *exec.Worker, columnTypes []types.Type) *rowBuffer {
 	scope := w.Memory.Child("a window")
 	return &rowBuffer{
-		worker: w, columnTypes: columnTypes,
+		worker: w, columnTypes: columnTypes, scope: scope,
 		held: vector.NewBatchBuilder(scope, columnTypes), readScope: scope.Child("a window"),
 	}
 }
@@ -76,6 +77,26 @@ func (b *rowBuffer) reset() {
 	}
 	b.held.Reset()
 	b.len, b.store, b.writer = 0, nil, nil
+}
+
+// close frees all of the buffer's memory, for good.
+func (b *rowBuffer) close() {
+	b.reset()
+	b.scope.Close()
+}
+
+// borrow returns a buffer that reads the rows of this sealed one, with memory of the worker. It must be released.
+func (b *rowBuffer) borrow(w *exec.Worker) *rowBuffer {
+	return &rowBuffer{worker: w, columnTypes: b.columnTypes, len: b.len, held: b.held, store: b.store, readScope: w.Memory}
+}
+
+// release lets the blocks that the cursors are at spill again.
+func (b *rowBuffer) release() {
+	for _, c := range b.cursors {
+		if c.reader != nil {
+			c.reader.Release()
+		}
+	}
 }
 
 // cursor reads a sealed buffer anywhere, and cheaply if it moves forward.

@@ -36,7 +36,7 @@ func (c *consumer) newPicker(value expr.Expr, f frame, nth int64, ignoreNulls bo
 	}
 	if ignoreNulls {
 		p.present = &presentValues{
-			buffer: newRowBuffer(c.worker, []types.Type{value.Type}), part: vector.NewBatch([]types.Type{value.Type}),
+			buffer: c.newBuffer([]types.Type{value.Type}), part: vector.NewBatch([]types.Type{value.Type}),
 			starts: counter{cursor: p.values, value: p.value}, ends: counter{cursor: c.buffer.newCursor(), value: p.value},
 		}
 		p.value, p.values = argument{column: 0}, p.present.buffer.newCursor()

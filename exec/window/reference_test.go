@@ -99,6 +99,20 @@ func (p partition) result(call window.Call, i int) types.Value {
 		return nth(present(values, call.IgnoreNulls), offset, valueOf(args[2], p.rows[i]))
 	case "nth_value":
 		return nth(present(p.framed(call, i), call.IgnoreNulls), int(args[1].Value.Low), types.Value{})
+	case "percentile":
+		weights := p.framed(window.Call{Call: expr.Expr{Args: args[2:]}, Frame: call.Frame}, i)
+		var values []types.Value
+		for j, value := range p.framed(call, i) {
+			values = append(values, slices.Repeat([]types.Value{value}, int(weights[j].Low))...)
+		}
+		return median(present(values, true))
+	case "median":
+		return median(present(p.framed(call, i), true))
+	case "mode":
+		pairs := mostFrequent(args[0].Type, present(p.framed(call, i), true), 1)
+		return nth(pairs, 1, types.NestedValue(types.Value{})).Items[0]
+	case "approx_top_k":
+		return types.NestedValue(mostFrequent(args[0].Type, p.framed(call, i), int(args[1].Value.Low))...)
 	case "first":
 		return nth(present(p.framed(call, i), args[1].Value.Bool()), 1, types.Value{})
 	case "last":
@@ -139,6 +153,27 @@ func (p partition) ranking(call expr.Expr, i int) types.Value {
 	}
 	slices.Sort(tiles)
 	return types.IntValue(tiles[i])
+}
+
+func median(ints []types.Value) types.Value {
+	if len(ints) == 0 {
+		return types.Value{}
+	}
+	sorted := slices.Sorted(slices.Values(list.Map(ints, func(v types.Value) int64 { return v.Low })))
+	return types.FloatValue(float64(sorted[(len(sorted)-1)/2]+sorted[len(sorted)/2]) / 2)
+}
+
+// mostFrequent returns up to k pairs of a value and its count.
+func mostFrequent(t types.Type, values []types.Value, k int) (pairs []types.Value) {
+	slices.SortStableFunc(values, func(a, b types.Value) int { return testkit.Compare(t, a, b) })
+	for i, value := range values {
+		if i == 0 || testkit.Compare(t, values[i-1], value) != 0 {
+			pairs = append(pairs, types.NestedValue(value, types.IntValue(0)))
+		}
+		pairs[len(pairs)-1].Items[1].Low++
+	}
+	slices.SortStableFunc(pairs, func(a, b types.Value) int { return int(b.Items[1].Low - a.Items[1].Low) })
+	return pairs[:min(k, len(pairs))]
 }
 
 func fold(call expr.Expr, values []types.Value) types.Value {

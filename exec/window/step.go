@@ -1,6 +1,7 @@
 package window
 
 import (
+	"math"
 	"slices"
 
 	"github.com/keel/keel/exec/vector"
@@ -23,12 +24,45 @@ type stepper struct {
 	findsPeers     bool
 	// paced shortens the steps while they take much memory, for calls that gather all values of a frame.
 	paced bool
+	// rowBytes is what the calls take for each row of a step, beside copies of their arguments, which are listed if
+	// their size varies. The bytes of the largest value of each such column of the buffer are in widest.
+	rowBytes int
+	varying  []argument
+	widest   []int
 	// The peers of the last row of the step before.
 	peerStart, peerEnd int64
 }
 
 func newStepper(t *rowBuffer) *stepper {
-	return &stepper{step: step{rows: vector.NewBatch(t.columnTypes)}, current: t.newCursor(), ahead: t.newCursor()}
+	return &stepper{step: step{rows: vector.NewBatch(t.columnTypes)}, current: t.newCursor(), ahead: t.newCursor(),
+		widest: make([]int, len(t.columnTypes))}
+}
+
+// measure notes the widest values among rows that are added to the buffer.
+func (s *stepper) measure(rows *vector.Batch) {
+	for _, arg := range s.varying {
+		if arg.constant != nil {
+			continue
+		}
+		values, widest := rows.Columns[arg.column].Flat(), s.widest[arg.column]
+		if values.Layout() == vector.String {
+			for _, text := range vector.Values[string](values) {
+				widest = max(widest, len(text))
+			}
+		} else {
+			for row := range rows.Len {
+				widest = max(widest, values.Size(row, row+1, math.MaxInt))
+			}
+		}
+		s.widest[arg.column] = widest
+	}
+}
+
+func (s *stepper) widestOf(arg argument) int {
+	if arg.constant != nil {
+		return arg.constant.Base.Size(0, 1, math.MaxInt)
+	}
+	return s.widest[arg.column]
 }
 
 // pacedValues is how many values the frames of a buffer's first step may hold together.
@@ -37,11 +71,16 @@ const pacedValues = 64 << 10
 // run visits each step. Bounds holds the first row of each partition, and then the length of the buffer.
 func (s *stepper) run(bounds []int64, visit func(*step) error) error {
 	job := s.current.buffer.worker.Job
-	most := int64(job.Settings.BatchRows)
+	// Any row's result may be the widest value, wherever that lies.
+	valueBytes := 0
+	for _, arg := range s.varying {
+		valueBytes += s.widestOf(arg)
+	}
+	most := int64(min(vector.BatchBytes/max(s.rowBytes+valueBytes, 1)+1, job.Settings.BatchRows))
 	share := job.Budget() / int64(32*job.Threads())
 	pace := most
 	for i := 1; s.paced && i < len(bounds); i++ {
-		pace = min(pace, 1+pacedValues/(bounds[i]-bounds[i-1]))
+		pace = min(pace, 1+pacedValues/(bounds[i]-bounds[i-1])/int64(1+valueBytes/64))
 	}
 	for s.first, s.peerEnd = 0, 0; s.first < s.current.buffer.len; s.first += int64(s.rows.Len) {
 		if err := s.current.seek(s.first); err != nil {

@@ -22,12 +22,11 @@ const (
 type tree struct {
 	*aggregate
 	// Level 0 is the window's rows. Built counts the levels that are ready.
-	levels []*level
-	built  int
-	// Frames that never overlap are read row by row, which reads each row once.
-	overlapping bool
-	nodes       []span
-	builder     *cursor
+	levels    []*level
+	built     int
+	nodes     []span
+	builder   *cursor
+	newBuffer func([]types.Type) *rowBuffer
 }
 
 type level struct {
@@ -40,8 +39,8 @@ func newLevel(t *rowBuffer) *level {
 	return &level{buffer: t, left: t.newCursor(), right: t.newCursor()}
 }
 
-func newTree(a *aggregate, rows *rowBuffer, overlapping bool) *tree {
-	return &tree{aggregate: a, levels: []*level{newLevel(rows)}, overlapping: overlapping, builder: rows.newCursor()}
+func (c *consumer) newTree(a *aggregate) *tree {
+	return &tree{aggregate: a, levels: []*level{newLevel(c.buffer)}, builder: c.buffer.newCursor(), newBuffer: c.newBuffer}
 }
 
 func (t *tree) restart() {
@@ -65,6 +64,7 @@ func (t *tree) foldLevel(final function.Accumulator, spans []span, n, height int
 	l, parents := t.levels[height], spans[:0]
 	l.lefts, l.rights = l.lefts[:0], l.rights[:0]
 	for _, s := range spans {
+		// Frames that never overlap are read row by row, which reads each row once.
 		if t.overlapping && s.to-s.from > fewNodes {
 			parent := span{from: (s.from + 1<<fanOutBits - 1) >> fanOutBits, to: s.to >> fanOutBits, group: s.group}
 			if from := parent.to << fanOutBits; from < s.to {
@@ -107,15 +107,16 @@ func (t *tree) foldSide(final function.Accumulator, c *cursor, spans []span, n, 
 func (t *tree) build() error {
 	rows := t.builder.buffer
 	if t.built == len(t.levels) {
-		t.levels = append(t.levels, newLevel(newRowBuffer(rows.worker, []types.Type{t.State})))
+		t.levels = append(t.levels, newLevel(t.newBuffer([]types.Type{t.State})))
 	}
 	nodes := t.levels[t.built].buffer
 	size := int64(1) << (fanOutBits * t.built)
+	most := int64(min(builtRows, vector.BatchBytes/max(t.widestValue()+t.GroupBytes>>fanOutBits, 1)+1))
 	scope := t.scope.Child("a window's aggregate")
 	defer scope.Close()
 	for from := int64(0); from+size <= rows.len; scope.Reset() {
 		t.nodes = t.nodes[:0]
-		for limit := from + builtRows; from < limit && from+size <= rows.len; from += size {
+		for limit := from + most; from < limit && from+size <= rows.len; from += size {
 			t.nodes = append(t.nodes, span{from: from, to: from + size, group: int32(len(t.nodes))})
 		}
 		partial := t.NewPartial(scope)

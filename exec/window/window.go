@@ -42,7 +42,7 @@ type Call struct {
 type evaluator func(s *step) (*vector.Vector, error)
 
 // Open implements [exec.Operator].
-func (w *Window) Open(worker *exec.Worker, next exec.Consumer) (_ exec.Consumer, err error) {
+func (w *Window) Open(worker *exec.Worker, next exec.Consumer) (exec.Consumer, error) {
 	inputTypes := list.Map(w.Input, func(c expr.Column) types.Type { return c.Type })
 	c := &consumer{
 		Window: w, worker: worker, next: next,
@@ -51,9 +51,31 @@ func (w *Window) Open(worker *exec.Worker, next exec.Consumer) (_ exec.Consumer,
 		buffer: newRowBuffer(worker, append(inputTypes, types.Boolean)),
 	}
 	c.part = vector.NewBatch(c.buffer.columnTypes)
+	return c, c.prepare(w.Calls)
+}
+
+// callBytes is about what a call takes for each row of a step.
+const callBytes = 128
+
+// prepare makes the steps and the evaluators of some calls.
+func (c *consumer) prepare(calls []Call) (err error) {
 	c.steps = newStepper(c.buffer)
-	c.evaluators, err = list.TryMap(w.Calls, c.newEvaluator)
-	return c, err
+	c.steps.rowBytes = callBytes * len(calls)
+	for _, call := range calls {
+		for _, arg := range call.Call.Args {
+			if !vector.LayoutOf(arg.Type).IsFixed() && call.Call.Name != "count" {
+				c.steps.varying = append(c.steps.varying, c.argument(arg))
+			}
+		}
+	}
+	c.evaluators, err = list.TryMap(calls, c.newEvaluator)
+	return err
+}
+
+// newBuffer returns a buffer for what a call derives from the rows.
+func (c *consumer) newBuffer(columnTypes []types.Type) *rowBuffer {
+	c.derived = append(c.derived, newRowBuffer(c.worker, columnTypes))
+	return c.derived[len(c.derived)-1]
 }
 
 func keyExpr(key expr.SortKey) expr.Expr { return key.Expr }
@@ -88,8 +110,9 @@ type consumer struct {
 	evaluators []evaluator
 
 	// The buffer has the input's columns, and then breaks, which marks each row that is no peer of the one before it.
-	buffer *rowBuffer
-	steps  *stepper
+	buffer  *rowBuffer
+	steps   *stepper
+	derived []*rowBuffer
 	// starts holds the first row of each partition in the buffer.
 	starts []int64
 
@@ -98,6 +121,7 @@ type consumer struct {
 	rows, newRows  []int32
 	whole, results vector.Batch
 	part           *vector.Batch
+	cutter         vector.Cutter
 }
 
 func (c *consumer) newEvaluator(call Call) (evaluator, error) {
@@ -148,6 +172,7 @@ func (c *consumer) record(from, to int) error {
 		return nil
 	}
 	c.part.View(&c.whole, from, to)
+	c.steps.measure(c.part)
 	return c.buffer.append(c.part)
 }
 
@@ -188,19 +213,28 @@ func (c *consumer) evaluate() error {
 	defer func() {
 		c.buffer.reset()
 		c.starts = c.starts[:0]
+		clear(c.steps.widest)
 	}()
 	if err := c.buffer.seal(); err != nil {
 		return err
 	}
-	return c.steps.run(append(c.starts, c.buffer.len), func(s *step) error {
-		c.results = vector.Batch{Columns: append(c.results.Columns[:0], s.rows.Columns[:len(c.Input)]...), Len: s.rows.Len}
-		for _, evaluate := range c.evaluators {
-			result, err := evaluate(s)
-			if err != nil {
-				return err
-			}
-			c.results.Columns = append(c.results.Columns, result)
+	bounds := append(c.starts, c.buffer.len) //nolint:gocritic // starts is emptied anyway
+	if c.buffer.store != nil && len(c.Calls) > roundCalls {
+		return c.evaluateInRounds(bounds)
+	}
+	return c.steps.run(bounds, func(s *step) error { return c.push(s, s.rows.Columns[:len(c.Input)], c.next.Push) })
+}
+
+// push gives some columns of a step, and then the results of the calls.
+func (c *consumer) push(s *step, columns []*vector.Vector, to func(*vector.Batch) error) error {
+	c.results = vector.Batch{Columns: append(c.results.Columns[:0], columns...), Len: s.rows.Len}
+	for _, evaluate := range c.evaluators {
+		result, err := evaluate(s)
+		if err != nil {
+			return err
 		}
-		return c.next.Push(&c.results)
-	})
+		c.results.Columns = append(c.results.Columns, result)
+	}
+	// One result may stand for many rows, as the array of a whole partition does.
+	return c.cutter.Cut(&c.results, c.results.Columns[len(columns):], to)
 }

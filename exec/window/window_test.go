@@ -25,6 +25,7 @@ const (
 	amount
 	value
 	other
+	weight
 )
 
 type table struct {
@@ -43,7 +44,8 @@ func randomTable(t *testing.T, seed int) *table {
 	tab := &table{Random: r, job: exectest.Start(t, exectest.Varied(r))}
 	r.NullShare = testkit.OneOf(r, 0, 0.2, 0.9)
 	keyType, valueType := testkit.OneOf(r, types.Int, types.Long, types.Double, types.Decimal(30, 0)), r.KeyType(1)
-	columnTypes := []types.Type{r.KeyType(1), keyType, r.KeyType(1), keyType, keyType, types.Int, valueType, valueType}
+	columnTypes := []types.Type{r.KeyType(1), keyType, r.KeyType(1), keyType, keyType, types.Int, valueType, valueType,
+		types.Long}
 	for id, t := range columnTypes {
 		tab.Input = append(tab.Input, expr.Column{ID: expr.ID(id), Type: t})
 	}
@@ -73,6 +75,7 @@ func (tab *table) randomRows(n int) []exectest.Row {
 	rows := make([]exectest.Row, n)
 	for i := range rows {
 		rows[i] = list.Map(tab.Input, func(c expr.Column) types.Value { return tab.Value(c.Type) })
+		rows[i][weight] = types.IntValue(int64(tab.IntN(6)))
 		for j, number := 0, tab.IntN(spread); j < 3; j++ {
 			id := []int{key, low, high}[j]
 			rows[i][id] = types.Value{}
@@ -116,10 +119,11 @@ func (tab *table) addCalls(t *testing.T) {
 	x := tab.column(value)
 	number := func(choices ...int) expr.Expr { return literal(types.Int, testkit.OneOf(tab.Random, choices...)) }
 	// Each comes only sometimes, so that none relies on what another one asked to have computed.
-	for range 5 {
+	for range testkit.OneOf(tab.Random, 5, 5, 5, 5, 5, 5, 5, 20) {
 		name := testkit.OneOf(tab.Random,
 			"row_number", "rank", "dense_rank", "percent_rank", "cume_dist", "ntile", "lag", "lead",
-			"nth_value", "first", "last", "count", "sum", "avg", "min", "max", "collect_list")
+			"nth_value", "first", "last", "count", "sum", "avg", "min", "max", "collect_list",
+			"median", "percentile", "mode", "approx_top_k")
 		switch name {
 		case "row_number", "rank", "dense_rank":
 			tab.add(t, name, types.Int)
@@ -135,7 +139,11 @@ func (tab *table) addCalls(t *testing.T) {
 			tab.add(t, name, x.Type, x, number(1, 2, 30))
 		case "first", "last":
 			tab.add(t, name, x.Type, x, literal(types.Boolean, tab.IntN(2) == 0))
-		case "sum", "avg":
+		case "percentile":
+			tab.add(t, name, types.Void, tab.column(amount), literal(types.Double, 0.5), tab.column(weight))
+		case "approx_top_k":
+			tab.add(t, name, types.Void, tab.column(weight), literal(types.Int, 3))
+		case "sum", "avg", "median":
 			tab.add(t, name, types.Void, tab.column(amount))
 		default:
 			tab.add(t, name, types.Void, x)
@@ -160,7 +168,7 @@ func (tab *table) inputTypes() []types.Type {
 }
 
 func TestFunctionsMatchTheirDefinitions(t *testing.T) {
-	for seed := range 500 {
+	for seed := range 400 {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			tab := randomTable(t, seed)
 			tab.addCalls(t)

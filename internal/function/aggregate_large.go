@@ -17,7 +17,7 @@ import (
 // A result that holds all entries is measured in one pass and filled in another, so it takes no more than its own size.
 
 // Scan gives all entries of one group as flat batches, each time that it is called.
-type Scan func(visit func(entries *vector.Batch) error) error
+type Scan = func(visit func(entries *vector.Batch) error) error
 
 // largeFinisher makes the one row of out, which has been reset, the result of a group. It may read the entries in
 // their order of arrival, or sorted. What it keeps belongs to the scope.
@@ -31,7 +31,7 @@ func (b *Bag) finishOne(out vec, entries *vector.Batch) error {
 }
 
 // AddWeights returns the total with the weights added to it.
-func AddWeights(total int64, weights []int64) (int64, error) {
+func AddWeights(total int64, weights ...int64) (int64, error) {
 	for _, weight := range weights {
 		if total += weight; weight < 0 || total < 0 {
 			return 0, badFrequency(weight)
@@ -57,7 +57,7 @@ func AppendWeights(weights, ranks []int64, rows int64) []int64 {
 func (b *Bag) finishByRanks(scope *memory.Scope, out vec, entries, sorted Scan) error {
 	var rows, passed int64
 	err := entries(func(batch *vector.Batch) (err error) {
-		rows, err = AddWeights(rows, vector.Values[int64](batch.Columns[1]))
+		rows, err = AddWeights(rows, vector.Values[int64](batch.Columns[1])...)
 		return err
 	})
 	if err != nil {
@@ -83,54 +83,33 @@ func (b *Bag) finishByRanks(scope *memory.Scope, out vec, entries, sorted Scan) 
 	return b.finishOne(out, kept.Batch())
 }
 
-// finishByCounts keeps only the bag's Top values.
+// finishByCounts keeps only the values that can be among the bag's Top.
 func (b *Bag) finishByCounts(scope *memory.Scope, out vec, _, sorted Scan) error {
-	top := NewMostFrequent(scope, b)
-	if err := b.totalled(scope, sorted)(top.Add); err != nil {
-		return err
-	}
-	return b.finishOne(out, top.Entries())
-}
-
-// MostFrequent keeps those of a bag's distinct values that can be among its Top.
-type MostFrequent struct {
-	count       int
-	kept, spare *vector.BatchBuilder
-	// A value must weigh more than least to be kept.
-	least int64
-	rows  []int32
-}
-
-// NewMostFrequent returns an empty one, whose memory belongs to the scope.
-func NewMostFrequent(scope *memory.Scope, b *Bag) *MostFrequent {
-	return &MostFrequent{
-		count: b.Top, kept: vector.NewBatchBuilder(scope, b.Columns), spare: vector.NewBatchBuilder(scope, b.Columns),
-	}
-}
-
-// Entries returns the values that are kept, and their weights. They are in the order in which they were added.
-func (m *MostFrequent) Entries() *vector.Batch { return m.kept.Batch() }
-
-// Add offers entries of distinct values, which come in the bag's order.
-func (m *MostFrequent) Add(entries *vector.Batch) error {
-	m.rows = m.rows[:0]
-	for row, weight := range vector.Values[int64](entries.Columns[1]) {
-		if weight > m.least {
-			m.rows = append(m.rows, int32(row))
+	kept, spare := vector.NewBatchBuilder(scope, b.Columns), vector.NewBatchBuilder(scope, b.Columns)
+	var rows []int32
+	var least int64 // a value must weigh more to be kept, since it loses a tie
+	err := b.totalled(scope, sorted)(func(entries *vector.Batch) error {
+		rows = rows[:0]
+		for row, weight := range vector.Values[int64](entries.Columns[1]) {
+			if weight > least {
+				rows = append(rows, int32(row))
+			}
 		}
-	}
-	if err := m.kept.AppendRows(entries, m.rows); err != nil || m.kept.Len()/2 < m.count {
+		if err := kept.AppendRows(entries, rows); err != nil || kept.Len()/2 < b.Top {
+			return err
+		}
+		weights := vector.Values[int64](kept.Batch().Columns[1])
+		rows = vector.Sequence(rows, 0, len(weights))
+		slices.SortFunc(rows, func(a, b int32) int { return cmp.Or(cmp.Compare(weights[b], weights[a]), int(a-b)) })
+		least = weights[rows[b.Top-1]]
+		kept, spare = spare, kept
+		kept.Reset()
+		return kept.AppendRows(spare.Batch(), rows[:b.Top])
+	})
+	if err != nil {
 		return err
 	}
-	weights := vector.Values[int64](m.Entries().Columns[1])
-	m.rows = vector.Sequence(m.rows, 0, len(weights))
-	slices.SortFunc(m.rows, func(a, b int32) int { return cmp.Or(cmp.Compare(weights[b], weights[a]), int(a-b)) })
-	best := m.rows[:m.count]
-	m.least = weights[best[m.count-1]]
-	slices.Sort(best)
-	m.kept, m.spare = m.spare, m.kept
-	m.kept.Reset()
-	return m.kept.AppendRows(m.spare.Batch(), best)
+	return b.finishOne(out, kept.Batch())
 }
 
 // totalled makes one entry of each run of equal values, with the sum of their weights.

@@ -12,6 +12,7 @@ package mergesort
 import (
 	"slices"
 	"sort"
+	"sync"
 
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/exec/shuffle"
@@ -137,6 +138,17 @@ func (s *Sorter) Read(visit func(*vector.Batch) error) error {
 		}
 	}
 	return s.merge(s.runs.store, s.runs.slices, visit)
+}
+
+// Sorting returns Read for the rows that a scan gives. It calls that only when the rows are first read.
+func (s *Sorter) Sorting(scan func(func(*vector.Batch) error) error) func(func(*vector.Batch) error) error {
+	fill := sync.OnceValue(func() error { return scan(s.Push) })
+	return func(visit func(*vector.Batch) error) error {
+		if err := fill(); err != nil {
+			return err
+		}
+		return s.Read(visit)
+	}
 }
 
 // seal writes the last run, and merges neighbours until the readers of all runs fit in memory.

@@ -39,22 +39,18 @@ type callFamily struct {
 }
 
 func partsOf(definitions []expr.Expr) (parts []*callPart) {
-	bySpelling := map[string][]*callPart{}
+	var index algebra.Index
 	for _, definition := range definitions {
 		call := definition.Unaliased()
 		p := &callPart{distinct: call.Distinct}
 		if len(call.Args) > 0 {
 			p.args = varyingArgs(call)
 		}
-		spelling := list.Join(p.args)
-		alike := bySpelling[spelling]
-		if i := slices.IndexFunc(alike, func(other *callPart) bool {
-			return other.distinct == p.distinct && slices.EqualFunc(other.args, p.args, expr.Expr.SameAs)
-		}); i >= 0 {
-			p = alike[i]
-		} else {
-			bySpelling[spelling], parts = append(alike, p), append(parts, p)
+		number, isNew := index.Add(expr.Expr{Kind: expr.KindAggregate, Distinct: p.distinct, Args: p.args})
+		if isNew {
+			parts = append(parts, p)
 		}
+		p = parts[number]
 		p.definitions = append(p.definitions, definition)
 	}
 	return parts
@@ -129,7 +125,8 @@ func (a *analyzer) aggregatedByParts(node plan.Node, keys, calls []expr.Expr) pl
 func unpivotParts(node plan.Node, kept []expr.Expr, number expr.Expr, families []*callFamily) plan.Node {
 	columns := slices.Concat(list.Map(families, func(f *callFamily) []expr.Expr { return f.columns })...)
 	nulls := list.Map(columns, func(column expr.Expr) expr.Expr { return algebra.Null(column.Type) })
-	expand := plan.Expand{Input: node, Columns: list.Map(slices.Concat(kept, []expr.Expr{number}, columns), expr.Expr.Column)}
+	expand := plan.Expand{Input: node}
+	expand.Columns = list.Map(slices.Concat(kept, []expr.Expr{number}, columns), expr.Expr.Column)
 	first := len(kept) + 1
 	for _, f := range families {
 		for _, p := range f.parts {

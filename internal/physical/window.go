@@ -27,9 +27,18 @@ func (p *planner) planWhere(node plan.Node, condition expr.Expr) (stream, error)
 
 // window computes a window's calls. Its rows are going to be filtered by the conditions.
 func (p *planner) window(n plan.Window, conditions []expr.Expr) (stream, error) {
-	s, err := p.plan(n.Input)
+	s, err := p.planWindowRun(n.Input)
 	if err != nil {
 		return s, err
+	}
+	return p.windowOver(s, n, conditions)
+}
+
+// windowOver is window for an input that is planned already.
+func (p *planner) windowOver(s stream, n plan.Window, conditions []expr.Expr) (_ stream, err error) {
+	if isFullOfWindows(s) {
+		// Sorting again starts a new stage.
+		s.order, s.hashed = ordering{}, nil
 	}
 	wanted := needs{grouped: true, groups: n.PartitionBy, order: n.OrderBy}
 	operator := &window.Window{Input: s.columns, PartitionBy: n.PartitionBy, OrderBy: n.OrderBy,
@@ -46,7 +55,23 @@ func (p *planner) window(n plan.Window, conditions []expr.Expr) (stream, error) 
 	s = s.keeping(operator.Input).thenInPlace(n.String(), operator)
 	s.columns = slices.Concat(s.columns, list.Map(n.Calls, func(c plan.WindowCall) expr.Column { return c.Column }))
 	s.traits |= stateful
-	return s.keeping(n.Output()), nil
+	return s, nil
+}
+
+// isFullOfWindows reports whether a stage has as many windows as it may. All of them hold their rows at the same time.
+func isFullOfWindows(s stream) bool {
+	const fewest, most, mostColumns = 4, 12, 1024
+	windows, columns := 0, 0
+	for n := s.root; len(n.Inputs) > 0; n = n.Inputs[0] {
+		step, ok := n.Step.(applyStep)
+		if !ok {
+			break
+		}
+		if w, ok := step.Operator.(*window.Window); ok {
+			windows, columns = windows+1, columns+len(w.Input)
+		}
+	}
+	return windows >= most || windows >= fewest && columns > mostColumns
 }
 
 // leadersOf returns the operator that spares the sort most rows, if a condition keeps only the first few ranks.

@@ -22,8 +22,9 @@ type pick struct {
 
 // view shows columns of both sides as one batch, and moves no value.
 type view struct {
-	parts []viewPart
-	batch vector.Batch
+	columns []expr.Column
+	parts   []viewPart
+	batch   vector.Batch
 	// varies says which sides have columns whose values vary in size, and narrowRow is the size of a row if none is long.
 	varies    [2]bool
 	narrowRow int
@@ -35,7 +36,8 @@ const narrowBytes = 256
 
 type viewPart struct {
 	side, position int
-	picked, null   *vector.Vector
+	// These are made when first needed, which in a plan of many joins most never are.
+	picked, null *vector.Vector
 }
 
 // mayBeLong reports whether a value may be over narrowBytes.
@@ -54,11 +56,15 @@ func mayBeLong(v *vector.Vector) bool {
 }
 
 func (s *Spec) newView(columns []expr.Column) *view {
-	v := &view{batch: vector.Batch{Columns: make([]*vector.Vector, len(columns))}}
-	for _, column := range columns {
-		side, position := s.locate(column)
-		nulls := vector.NewConstant(column.Type, types.Value{})
-		v.parts = append(v.parts, viewPart{side, position, vector.New(column.Type), nulls})
+	v := &view{columns: columns, parts: make([]viewPart, len(columns))}
+	v.batch.Columns = make([]*vector.Vector, len(columns))
+	// The columns of a side mostly come in their order, so each is first looked for after the last.
+	side, position := 0, -1
+	for i, column := range columns {
+		if position++; position >= len(s.Sides[side].Columns) || s.Sides[side].Columns[position].ID != column.ID {
+			side, position = s.locate(column)
+		}
+		v.parts[i] = viewPart{side: side, position: position}
 		if layout := vector.LayoutOf(column.Type); layout.IsFixed() {
 			v.narrowRow += layout.Width()
 		} else {
@@ -75,11 +81,18 @@ func (v *view) mayBeLarge(picks [2]pick, n int) bool {
 }
 
 func (v *view) of(picks [2]pick, n int) *vector.Batch {
-	for i, part := range v.parts {
+	for i := range v.parts {
+		part := &v.parts[i]
 		p := &picks[part.side]
+		if p.rows != nil && part.picked == nil {
+			part.picked = vector.New(v.columns[i].Type)
+		}
 		column := part.picked
 		switch {
 		case p.columns == nil:
+			if part.null == nil {
+				part.null = vector.NewConstant(v.columns[i].Type, types.Value{})
+			}
 			column = part.null.Repeat(n)
 		case p.rows == nil:
 			column = p.columns[part.position]

@@ -170,3 +170,21 @@ func TestOneKeyLargerThanTheBudgetOnTheBuildSide(t *testing.T) {
 		})
 	}
 }
+
+// The n-th side has the keys below 10 + n, and so one row that no earlier side has.
+func TestManyFullJoinsRunInSeveralStages(t *testing.T) {
+	const sides = 20
+	from, total := "range(10)", "0"
+	for n := 1; n <= sides; n++ {
+		from += fmt.Sprintf(" FULL JOIN (SELECT id, 1 AS v%d FROM range(%d)) USING (id)", n, 10+n)
+		total += fmt.Sprintf(" + count(v%d)", n)
+	}
+	df := start(t).SQL(fmt.Sprintf("SELECT count(*) AS keys, %s AS total FROM %s", total, from))
+	got, err := frame.First[struct{ Keys, Total int64 }](t.Context(), df)
+	if err != nil || got.Keys != 10+sides || got.Total != 10*sides+sides*(sides+1)/2 {
+		t.Errorf("got %+v and error %v", got, err)
+	}
+	if plan, err := df.Explain(t.Context()); err != nil || !strings.Contains(plan, "Hold") {
+		t.Errorf("got error %v and one stage:\n%s", err, plan)
+	}
+}

@@ -22,7 +22,30 @@ func (j *joining) gather() error {
 			return err
 		}
 	}
-	return j.openLarge()
+	if err := j.openLarge(); err != nil {
+		return err
+	}
+	return j.limitLatePipelines()
+}
+
+// limitLatePipelines ends the stage of the large side if it has many joins that keep rows of their build sides. Each
+// gives those rows in a pipeline of its own, which has its own copy of all later operators.
+func (j *joining) limitLatePipelines() (err error) {
+	const most = 8
+	large := &j.sides[j.large]
+	if large.exchange != nil || large.traits&lateRows == 0 {
+		return nil
+	}
+	late := 0
+	for n := large.root; len(n.Inputs) == 1; n = n.Inputs[0] {
+		if b, ok := n.Step.(broadcastStep); ok && b.Spec.Sides[b.Side].Keep != join.KeepNone {
+			late++
+		}
+	}
+	if late >= most {
+		large.stream, err = j.stored(large.stream)
+	}
+	return err
 }
 
 func (j *joining) broadcastAsAsked() (_ stream, err error) {

@@ -4,8 +4,8 @@ import "github.com/keel/keel/internal/base/simd"
 
 // Testing pairs in bulk is quick, so an index of the condition pays only if it rules out many of them. That is decided
 // for each probe batch, from the sizes of its keys and a sample of its pairs. Where all pairs are then tested, they are
-// few for each probe row, or a good share of them match. The choice depends on nothing but the batch and the table, so a
-// morsel gives its rows in the same order each time.
+// few for each probe row, or a good share of them match. The choice depends on nothing but the batch and the table, so
+// a morsel gives its rows in the same order each time.
 
 // Costs, where testing one pair costs 1.
 const (

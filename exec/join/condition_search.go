@@ -74,8 +74,8 @@ func (p *prober) newSearcher() (_ *searcher, err error) {
 	return s, nil
 }
 
-// searchLargeKeys is [prober.match] for the rows whose keys have more than fewRows, if the indexes promise to be quicker
-// than testing those from the from-th on. It leaves such rows no other candidates.
+// searchLargeKeys is [prober.match] for the rows whose keys have more than fewRows, if the indexes promise to be
+// quicker than testing those from the from-th on. It leaves such rows no other candidates.
 func (p *prober) searchLargeKeys(from int32, matched []bool) (err error) {
 	if len(p.spec.Alternatives) == 0 || !slices.ContainsFunc(p.matches, isLarge) {
 		return nil

@@ -70,17 +70,27 @@ func leastOf(siblings []uint64) uint64 {
 	return least
 }
 
-// remove keeps later searches from finding a row. Words only grow, so a race leaves a node too low, which is harmless.
+// remove keeps later searches from finding a row. Words only grow, so that the last of several workers has its way.
 func (t *minTree) remove(place int) {
 	for d := range t.levels[0] {
 		word, node := uint64(absent), place
 		for _, level := range t.levels {
-			if atomic.SwapUint64(&level[d][node], word) == word {
+			if !raise(&level[d][node], word) {
 				break
 			}
 			word, node = leastOf(level[d][node&^(fanOut-1):]), node>>fanOutBits
 		}
 	}
+}
+
+// raise reports whether the word was lower.
+func raise(word *uint64, to uint64) bool {
+	for old := atomic.LoadUint64(word); old < to; old = atomic.LoadUint64(word) {
+		if atomic.CompareAndSwapUint64(word, old, to) {
+			return true
+		}
+	}
+	return false
 }
 
 // rangeQuery asks for the places from from up to to whose words are all within the limits.

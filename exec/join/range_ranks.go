@@ -14,8 +14,9 @@ import (
 )
 
 // A range join compares 64-bit words, which strings, wide decimals and nested values do not fit. So those are reduced
-// to rank space: the build side's distinct values are sorted and get the odd numbers, and the gaps between them the even
-// ones. A probe row finds its number by binary search, mostly among abbreviated keys, which lie together in memory.
+// to rank space: the build side's distinct values are sorted and get the odd numbers, and the gaps between them the
+// even ones. A probe row finds its number by binary search, mostly among abbreviated keys, which lie together in
+// memory.
 
 // ranks holds the values of one inequality on the build side.
 type ranks struct {

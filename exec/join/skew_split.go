@@ -183,7 +183,8 @@ func (d *divider) cuts(p int, force bool) (cuts [2]int64) {
 }
 
 // indexedCuts is cuts for a hot key whose rows the condition indexes. Its pairs are not all tested, so each cut only
-// repeats the work on the other side. It gets just the cells that keep all workers busy, in the shape that repeats least.
+// repeats the work on the other side. It gets just the cells that keep all workers busy, in the shape that repeats
+// least.
 func (d *divider) indexedCuts(p, small int, most int64) (cuts [2]int64) {
 	sizes, large := d.sizes(p), other(small)
 	share := float64(d.work.amounts[p]) / float64(d.work.total)

@@ -89,7 +89,9 @@ func dropSignTest(e expr.Expr) (expr.Expr, bool) {
 	return expr.Lit(true), algebra.IsCall(e, ">", "<=") && isZero(e.Args[1]) && isColumn(withoutZeroDefault(e.Args[0]))
 }
 
-func isZero(e expr.Expr) bool { return isLiteral(e) && e.Type.IsIntegral() && e.Value.Valid && e.Value.Low == 0 }
+func isZero(e expr.Expr) bool {
+	return isLiteral(e) && e.Type.IsIntegral() && e.Value.Valid && e.Value.Low == 0
+}
 
 // withoutZeroDefault returns x for coalesce(x, 0), and otherwise e.
 func withoutZeroDefault(e expr.Expr) expr.Expr {

@@ -91,7 +91,8 @@ func isNotFalse(e expr.Expr) bool {
 		e.Args[1].Kind == expr.KindLiteral
 }
 
-// allOf multiplies the alternatives of the conditions out. It skips those that would make too many, or more for nothing.
+// allOf multiplies the alternatives of the conditions out. It skips those that would make too many, or more for
+// nothing.
 func (s conditionSides) allOf(conditions []expr.Expr) (product []join.Alternative) {
 	for _, condition := range conditions {
 		factor := s.alternatives(condition)

@@ -11,8 +11,8 @@ import (
 )
 
 // stopAtFirstMatch makes a semi join of an inner join whose pairs are only counted to see whether there are any. That
-// is how EXISTS, IN and NOT IN are decorrelated where they stand for a value, and with an inequality or a null the pairs
-// can be quadratic in number. The groups stay the same, and each count stays above 0.
+// is how EXISTS, IN and NOT IN are decorrelated where they stand for a value, and with an inequality or a null the
+// pairs can be quadratic in number. The groups stay the same, and each count stays above 0.
 func (o *optimizer) stopAtFirstMatch(root plan.Node) plan.Node {
 	exact := sync.OnceValue(func() algebra.Set { return exactlyRead(root) })
 	return plan.Rewrite(root, func(node plan.Node) plan.Node {

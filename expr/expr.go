@@ -137,15 +137,11 @@ func (e Expr) Unaliased() Expr {
 
 // Nodes yields e and all nodes below it, parents first. A large part that e has in several places comes only once.
 func (e Expr) Nodes() iter.Seq[Expr] {
-	return func(yield func(Expr) bool) {
-		e.walk(&Memo[bool]{}, func(node *Expr) bool { return yield(*node) })
-	}
+	return func(yield func(Expr) bool) { e.walk(&Memo[bool]{}, yield) }
 }
 
 // Has reports whether any call in e has any of the traits.
-func (e Expr) Has(traits Traits) bool {
-	return !e.walk(&Memo[bool]{}, func(node *Expr) bool { return node.Traits&traits == 0 })
-}
+func (e Expr) Has(traits Traits) bool { return e.has(&Memo[bool]{}, traits) }
 
 // Rewrite returns e with each node replaced by what rewrite makes of it, children first. A large part that e has in
 // several places is rewritten once.

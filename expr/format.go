@@ -43,7 +43,7 @@ type printer struct {
 }
 
 func newPrinter(e Expr, asName bool) printer {
-	if len(e.Args) > 0 && e.IsTangled() {
+	if e.IsTangled() {
 		return printer{asName, &Memo[bool]{}}
 	}
 	return printer{asName: asName}

@@ -64,9 +64,9 @@ func (m *Memo[T]) Of(e *Expr, compute func() T) T {
 }
 
 // walk yields the nodes until yield gives false, and reports whether it never did.
-func (e *Expr) walk(seen *Memo[bool], yield func(*Expr) bool) bool {
+func (e *Expr) walk(seen *Memo[bool], yield func(Expr) bool) bool {
 	return seen.Of(e, func() bool {
-		if !yield(e) {
+		if !yield(*e) {
 			return false
 		}
 		for i := range e.Args {
@@ -75,6 +75,17 @@ func (e *Expr) walk(seen *Memo[bool], yield func(*Expr) bool) bool {
 			}
 		}
 		return true
+	})
+}
+
+func (e *Expr) has(seen *Memo[bool], traits Traits) bool {
+	return e.Traits&traits != 0 || seen.Of(e, func() bool {
+		for i := range e.Args {
+			if e.Args[i].has(seen, traits) {
+				return true
+			}
+		}
+		return false
 	})
 }
 
@@ -133,7 +144,9 @@ func (c *comparison) args(a, b []Expr) bool {
 }
 
 // IsTangled reports whether e shares so many parts that it must not be written out as a tree.
-func (e Expr) IsTangled() bool {
+func (e Expr) IsTangled() bool { return len(e.Args) > 0 && isTangled(e.Args) }
+
+func isTangled(args []Expr) bool {
 	const harmless, mostGrowth = 10_000, 16
 	var sizes Memo[float64]
 	nodes := 0
@@ -148,5 +161,5 @@ func (e Expr) IsTangled() bool {
 			return total
 		})
 	}
-	return size(&e) > float64(harmless+mostGrowth*nodes)
+	return size(&Expr{Args: args}) > float64(harmless+mostGrowth*nodes)
 }

@@ -63,6 +63,9 @@ func NewEngine(options ...Option) (*Engine, error) {
 		e.onClose(pipes.Close)
 	}
 	e.scheduler = exec.NewScheduler(e.config.Threads, e.config.MemoryLimit)
+	if s.ownProcess {
+		e.scheduler.Memory.BoundGoHeap()
+	}
 	if err := e.extensions.Register(e.scheduler.Functions); err != nil {
 		return nil, err
 	}

@@ -25,6 +25,7 @@ type setup struct {
 	extensions usercode.Set
 	cluster    Cluster
 	catalog    catalog.Catalog
+	ownProcess bool
 }
 
 type setting struct{ key, value string }
@@ -39,6 +40,10 @@ func WithSetting(key, value string) Option {
 func WithMemoryLimit(bytes int64) Option {
 	return WithSetting(settings.MemoryKey, strconv.FormatInt(bytes, 10))
 }
+
+// WithOwnProcess says that the engine is all that the process does, as in the command keel. It then keeps Go's memory
+// limit at what its own buffers leave of the budget, so that garbage is collected before the process outgrows it.
+func WithOwnProcess() Option { return func(s *setup) { s.ownProcess = true } }
 
 // WithThreads sets how many cores all of the engine's queries share. The default is GOMAXPROCS.
 func WithThreads(n int) Option { return WithSetting(settings.ThreadsKey, strconv.Itoa(n)) }

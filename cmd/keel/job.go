@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"os"
-	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/keel/keel/cluster"
-	"github.com/keel/keel/eventlog"
 	"github.com/keel/keel/frame"
 )
 
@@ -59,7 +57,7 @@ func (j *jobFlags) run(
 	defer func() { err = errors.Join(err, finish()) }()
 	options = append(options, recording...)
 	status := newStatus(os.Stderr)
-	options = append(options, frame.WithEventHandler(status.handle), frame.WithEventHandler(boundHeap))
+	options = append(options, frame.WithEventHandler(status.handle), frame.WithOwnProcess())
 	cmd.SetOut(status.above(os.Stdout))
 
 	engine, err := frame.NewEngine(append(options, more...)...)
@@ -68,15 +66,6 @@ func (j *jobFlags) run(
 	}
 	defer func() { err = errors.Join(err, engine.Close()) }()
 	return work(frame.Named(cmd.Context(), j.name, labels), engine)
-}
-
-// boundHeap has Go collect before its heap passes the budget, where it would let the heap double. That is for a whole
-// process to choose, and so no engine does it.
-func boundHeap(event eventlog.Event) {
-	const least = 96 << 20
-	if event.Grant != nil && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(max(event.MemoryLimitBytes/4*3, least))
-	}
 }
 
 func (j *jobFlags) options() (options []frame.Option, _ error) {

@@ -85,6 +85,14 @@ func (b *Batch) Slice(src *Batch, from, to int) {
 	b.Len = to - from
 }
 
+// Flatten puts the flat form of each column in its place, and returns the columns. It is for the batch's maker.
+func (b *Batch) Flatten() []*Vector {
+	for i, column := range b.Columns {
+		b.Columns[i] = column.Flat()
+	}
+	return b.Columns
+}
+
 // Flat returns v if it is flat, and otherwise its rows as a flat vector that is valid as long as v is.
 func (v *Vector) Flat() *Vector {
 	if v.Encoding == Flat {

@@ -154,6 +154,7 @@ func (v *Vector) resetUnfilled(n int) {
 	v.text.Reset()
 	copy(v.Children, v.ownChildren)
 	if v.layout == String {
+		clear(v.ownStrings[min(n, len(v.ownStrings)):]) // or they would keep their text from being collected
 		v.ownStrings = Sized(v.ownStrings, n)
 		v.values = unsafe.Pointer(unsafe.SliceData(v.ownStrings))
 		return

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unsafe"
 
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/internal/base/calendar"
@@ -198,6 +199,7 @@ func (c Call) readingRecords(f recordFormat, newReader func() recordReader) (Bou
 		read := newReader()
 		return Bound{Fallible: mode == "FAILFAST", Consumed: len(c.Args) - 1, Kernel: func(out vec, args []vec) error {
 			values, texts := make([]types.Value, out.Len), vector.Values[string](args[0])
+			bytes := 0
 			err := orFail.eachRow(out, args, func(row int) error {
 				value, sound := read(texts[row])
 				if !sound && mode == "FAILFAST" {
@@ -209,14 +211,28 @@ func (c Call) readingRecords(f recordFormat, newReader func() recordReader) (Bou
 				if !sound && corrupt >= 0 {
 					value.Items[corrupt] = types.TextValue(texts[row])
 				}
-				values[row] = value
-				return nil
+				values[row], bytes = value, bytes+itemBytes(value)
+				return out.Claim.Raise(bytes)
 			})
+			if err != nil {
+				return err
+			}
 			out.View(vector.FromValues(t, values...), 0, len(values))
-			return err
+			return nil
 		}}
 	})
 	return c.signature(bound, t, append([]types.Type{types.String}, c.argTypes()[1:]...)...)
+}
+
+// itemBytes returns what the items of a nested value take.
+func itemBytes(value types.Value) int {
+	bytes := cap(value.Items) * int(unsafe.Sizeof(value))
+	for i := range value.Items {
+		if value.Items[i].Items != nil {
+			bytes += itemBytes(value.Items[i])
+		}
+	}
+	return bytes
 }
 
 // writingRecords binds a call that spells its first argument.

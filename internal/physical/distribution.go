@@ -32,7 +32,7 @@ func carry(by *partitioner.Partitioner, defined []expr.Expr) *partitioner.Partit
 }
 
 func restate(e expr.Expr, defined []expr.Expr) (_ expr.Expr, ok bool) {
-	if len(e.Args) > 0 && e.IsTangled() || e.Has(expr.Positional) {
+	if e.IsTangled() || e.Has(expr.Positional) {
 		return e, false
 	}
 	for _, definition := range defined {

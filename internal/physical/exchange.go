@@ -70,6 +70,20 @@ func (p *planner) without(s stream, unwanted traits) (stream, error) {
 	return p.stored(s)
 }
 
+// shallow ends a stage that has become very long and wide, and goes on from its rows. Hundreds of joins that each add a
+// column would otherwise all be open at once, and again for the unmatched rows of each.
+func (p *planner) shallow(s stream, err error) (stream, error) {
+	most := 8 << 10
+	if s.traits&lateRows != 0 {
+		most = 2 << 10
+	}
+	const fewestSteps = 8
+	if err != nil || p.exact || s.stepColumns <= max(most, fewestSteps*len(s.columns)) {
+		return s, err
+	}
+	return p.stored(s)
+}
+
 // stored ends a stream's stage, and returns one that reads what it gave.
 func (p *planner) stored(s stream) (stream, error) {
 	rows, err := p.fill("hold rows", s, exchangeSink{Partitions: s.partitions, Purpose: "rows between stages"})

@@ -132,7 +132,7 @@ func (p *planner) planNode(node plan.Node) (stream, error) {
 	case plan.Union:
 		return p.union(n)
 	case plan.Join:
-		return p.join(n, n.Output())
+		return p.shallow(p.join(n, n.Output()))
 	case plan.Aggregate:
 		return p.aggregate(n)
 	case plan.Sort:
@@ -161,7 +161,7 @@ func (p *planner) planNode(node plan.Node) (stream, error) {
 func (p *planner) planFor(node plan.Node, reads ...expr.Expr) (s stream, err error) {
 	filter, isFilter := node.(plan.Filter)
 	if n, isJoin := node.(plan.Join); isJoin {
-		s, err = p.join(n, columnsRead(n.Output(), reads))
+		s, err = p.shallow(p.join(n, columnsRead(n.Output(), reads)))
 	} else if _, overJoin := filter.Input.(plan.Join); !isFilter || !overJoin {
 		return p.plan(node)
 	} else if s, err = p.planFor(filter.Input, append(slices.Clip(reads), filter.Condition)...); err == nil {

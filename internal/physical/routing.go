@@ -67,12 +67,15 @@ func (r *routingRule) newRouter(w *exec.Worker) (shuffle.Router, error) {
 	}
 	partitionsOf, err := placement.New(by, keyTypes(by), &w.Position)
 	kept := r.kept()
+	var partitions []int32
+	route := func(_, keys *vector.Batch) error {
+		some, err := partitionsOf(keys.Flatten(), keys.Len)
+		partitions = append(partitions, some...)
+		return err
+	}
 	return func(batch *vector.Batch) ([]int32, error) {
-		flat, err := keys.EvalFlat(batch)
-		if err != nil {
-			return nil, err
-		}
-		partitions, err := partitionsOf(flat, batch.Len)
+		partitions = partitions[:0]
+		err := keys.Each(batch, route)
 		if r.Only {
 			for i, partition := range partitions {
 				partitions[i] = kept[partition]

@@ -165,13 +165,11 @@ type sampleFeed struct {
 }
 
 func (f *sampleFeed) Push(batch *vector.Batch) error {
-	keys, err := f.keys.EvalFlat(batch)
-	if err != nil {
-		return err
-	}
-	first := f.sink.positionOf(f.worker) + f.row
-	f.row += uint64(batch.Len)
-	return f.Add(keys, batch.Len, first)
+	return f.keys.Each(batch, func(_, keys *vector.Batch) error {
+		first := f.sink.positionOf(f.worker) + f.row
+		f.row += uint64(keys.Len)
+		return f.Add(keys.Flatten(), keys.Len, first)
+	})
 }
 
 func (f *sampleFeed) Flush() error {

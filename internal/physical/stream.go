@@ -33,6 +33,8 @@ type stream struct {
 	traits traits
 	// tableBytes is the memory of the stage's broadcast tables.
 	tableBytes int64
+	// stepColumns adds up the columns of the stage's steps, for each of which every worker keeps a vector.
+	stepColumns int
 }
 
 // traits limit what may be put on top of a stream within its stage.
@@ -59,7 +61,7 @@ func (s stream) types() []types.Type { return scalar.TypesOf(s.columns) }
 // where its rows lie within those.
 func (s stream) through(label string, next step) stream {
 	s.root = &node{Step: next, Inputs: []*node{s.root}, Label: label}
-	s.hashed, s.order = nil, ordering{}
+	s.hashed, s.order, s.stepColumns = nil, ordering{}, s.stepColumns+len(s.columns)
 	return s
 }
 

@@ -41,6 +41,8 @@ type mappedHeap struct {
 	open      map[int][]*region // slabs with free blocks, by block size
 	idle      []*region         // oldest first
 	idleBytes int64
+	// mapped is the bytes of all regions.
+	mapped int64
 }
 
 func (h *mappedHeap) take(size int) (block, error) {
@@ -89,6 +91,7 @@ func (h *mappedHeap) region(size int) (r *region, fresh bool, err error) {
 		}
 	}
 	m, err := mapMemory(size)
+	h.mapped += int64(len(m.bytes))
 	return &region{mapping: m}, true, err
 }
 
@@ -115,6 +118,7 @@ func (h *mappedHeap) trim(keep int64) {
 		oldest := h.idle[0]
 		h.idle = slices.Delete(h.idle, 0, 1)
 		h.idleBytes -= int64(len(oldest.bytes))
+		h.mapped -= int64(len(oldest.bytes))
 		oldest.unmap()
 	}
 }

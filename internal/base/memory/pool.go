@@ -35,6 +35,8 @@ type Pool struct {
 	peak     int64
 	heap     mappedHeap
 	spillers []Spiller
+	// goLimit is the limit that Go's heap was last given, or 0 if the pool leaves that alone.
+	goLimit int64
 }
 
 // NewPool returns a budget of limit bytes.
@@ -85,6 +87,7 @@ func (p *Pool) reserve(size int64, purpose string) error {
 			p.used += size
 			p.peak = max(p.peak, p.used)
 			p.heap.trim(p.idleAllowance())
+			p.followMapped()
 			p.mu.Unlock()
 			return nil
 		}
@@ -140,6 +143,7 @@ func (p *Pool) take(size int, purpose string) (block, error) {
 		p.used -= int64(size)
 		return block{}, fault.New(ClassOverBudget, "the system refused %s for %s: %w", FormatBytes(int64(size)), purpose, err)
 	}
+	p.followMapped()
 	return b, nil
 }
 
@@ -149,6 +153,7 @@ func (p *Pool) give(b block) {
 	p.used -= int64(len(b.bytes))
 	p.heap.give(b)
 	p.heap.trim(p.idleAllowance())
+	p.followMapped()
 }
 
 // FormatBytes spells a size for people, such as "1.5 GiB".

@@ -46,6 +46,12 @@ func (r *Room) Begin(canCut bool) {
 // Used returns the bytes that the attempt has claimed.
 func (r *Room) Used() int { return r.used }
 
+// Attempt returns a number that only this attempt has.
+func (r *Room) Attempt() int { return r.attempt }
+
+// CanCut reports whether the attempt may be made again on fewer rows.
+func (r *Room) CanCut() bool { return r.canCut }
+
 // Undo takes back the effects of a failed attempt.
 func (r *Room) Undo() {
 	for i := len(r.undo) - 1; i >= 0; i-- {

@@ -1,12 +1,14 @@
 package scalar
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/keel/keel/exec/vector"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/function"
 	"github.com/keel/keel/types"
 )
@@ -76,16 +78,70 @@ func (c compiler) lambda(lambda expr.Expr, call *higherOrderCall) (function.Lamb
 	batch := vector.NewBatch(TypesOf(c.input.columns))
 	c, numbered := c.sharing(body)
 	evaluator, err := c.compile(body)
-	return func(rows []int32, parameters ...*vector.Vector) (*vector.Vector, error) {
-		batch.Len = len(rows)
-		copy(batch.Columns[:declared], parameters)
-		for i, index := range captured {
-			batch.Columns[declared+i].Select(call.batch.Columns[index], rows)
+	run := &lambdaRun{body: evaluator, numbered: numbered, batch: batch, declared: declared, captured: captured, call: call,
+		room: &c.pacer.room, claim: c.pacer.room.NewClaim(),
+		views: vector.NewBatch(TypesOf(parameters)).Columns, results: vector.NewBuilder(nil, body.Type)}
+	return run.eval, err
+}
+
+// lambdaRun evaluates a lambda's body for one worker.
+type lambdaRun struct {
+	body     Evaluator
+	numbered *numbering
+	// batch has the declared parameters, and then the captured columns of the call's batch.
+	batch    *vector.Batch
+	declared int
+	captured []int
+	call     *higherOrderCall
+
+	// usedBefore is what others had claimed of the room when the body first ran in the attempt.
+	attempt, usedBefore int
+
+	room    *memory.Room
+	claim   memory.Claim
+	views   []*vector.Vector
+	results *vector.Builder
+}
+
+// eval implements [function.Lambda]. Where the batch cannot be cut, as when it is one long array, it takes the elements
+// a few at a time, and more while they leave room.
+func (l *lambdaRun) eval(rows []int32, parameters ...*vector.Vector) (*vector.Vector, error) {
+	if l.room.CanCut() || len(rows) <= slowStart {
+		return l.evalAll(rows, parameters)
+	}
+	l.results.Reset()
+	if l.attempt != l.room.Attempt() {
+		l.attempt, l.usedBefore = l.room.Attempt(), l.room.Used()
+	}
+	for from, n := 0, slowStart; from < len(rows); {
+		to := min(from+n, len(rows))
+		for i, view := range l.views {
+			view.View(parameters[i].Flat(), from, to)
 		}
-		result, err := evaluator.Eval(numbered.begin(batch))
+		part, err := l.evalAll(rows[from:to], l.views)
 		if err != nil {
 			return nil, err
 		}
-		return result.Flat(), nil
-	}, err
+		if l.room.Used()-l.results.Size()-l.usedBefore < l.room.Limit/2 && n < vector.BatchRows {
+			n *= 2
+		}
+		if err := cmp.Or(l.results.Append(part), l.claim.Raise(l.results.Size())); err != nil {
+			return nil, err
+		}
+		from = to
+	}
+	return l.results.Vector(), nil
+}
+
+func (l *lambdaRun) evalAll(rows []int32, parameters []*vector.Vector) (*vector.Vector, error) {
+	l.batch.Len = len(rows)
+	copy(l.batch.Columns[:l.declared], parameters)
+	for i, index := range l.captured {
+		l.batch.Columns[l.declared+i].Select(l.call.batch.Columns[index], rows)
+	}
+	result, err := l.body.Eval(l.numbered.begin(l.batch))
+	if err != nil {
+		return nil, err
+	}
+	return result.Flat(), nil
 }

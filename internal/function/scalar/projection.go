@@ -124,8 +124,5 @@ func (p *Projection) EvalFlat(batch *vector.Batch) ([]*vector.Vector, error) {
 	if err != nil {
 		return nil, err
 	}
-	for i, column := range out.Columns {
-		out.Columns[i] = column.Flat()
-	}
-	return out.Columns, nil
+	return out.Flatten(), nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math/bits"
 	"slices"
+	"sort"
 
 	"github.com/keel/keel/exec/vector"
 )
@@ -19,6 +20,8 @@ type Locator struct {
 
 	cuts, keys []column
 	count      int
+	orders     []Order
+	cutColumns []*vector.Vector
 	// levels holds the cuts' words by column and by depth from nullDepth on, as far as they were needed.
 	levels [][]level
 
@@ -78,7 +81,8 @@ func (d *directory) narrow(lows, highs, rows []int32, words []uint64) (kept int)
 
 // NewLocator returns a locator among count rows of flat columns, which are sorted by the orders and stay unchanged.
 func NewLocator(orders []Order, cuts []*vector.Vector, count int) (*Locator, error) {
-	l := &Locator{cuts: newColumns(nil, orders), keys: newColumns(nil, orders), count: count}
+	l := &Locator{cuts: newColumns(nil, orders), keys: newColumns(nil, orders), count: count, orders: orders,
+		cutColumns: cuts}
 	l.levels = make([][]level, len(orders))
 	for i, v := range cuts {
 		if err := l.cuts[i].load(v); err != nil {
@@ -122,12 +126,30 @@ func (l *Locator) Narrow(index int, key *vector.Vector) error {
 		return err
 	}
 	for depth := min(c.firstDepth(), l.cuts[index].firstDepth()); len(l.tied) > 0; depth++ {
+		if depth == mostLevels {
+			l.compareWhole(index, key)
+			break
+		}
 		l.words = vector.Sized(l.words, len(l.tied))
 		c.words(l.words, l.tied, depth)
 		l.search(l.level(index, depth))
 		l.tied = slices.DeleteFunc(l.tied, func(row int32) bool { return !c.goesOn(row, depth) })
 	}
 	return nil
+}
+
+// mostLevels bounds the words of a key that are searched one at a time, since each level takes memory.
+const mostLevels = 32
+
+// compareWhole narrows the spans of the tied rows by comparing whole values.
+func (l *Locator) compareWhole(index int, key *vector.Vector) {
+	orders, cuts, keys := l.orders[index:index+1], l.cutColumns[index:index+1], []*vector.Vector{key}
+	for _, row := range l.tied {
+		low, n := int(l.Low[row]), int(l.High[row]-l.Low[row])
+		order := func(i int) int { return Compare(orders, cuts, low+i, keys, int(row)) }
+		l.Low[row] += int32(sort.Search(n, func(i int) bool { return order(i) >= 0 }))
+		l.High[row] = int32(low + sort.Search(n, func(i int) bool { return order(i) > 0 }))
+	}
 }
 
 // search narrows the spans of the tied rows by one word, and keeps those that still tie. All rows take each step of

@@ -4,8 +4,9 @@
 // and hold only shared state; each worker opens its own [Reader] and [Consumer]s, which therefore need no locks. Only
 // the scheduler starts goroutines.
 //
-// A batch is borrowed until Push returns, and holds between 1 and Settings.BatchRows rows. Memory that was taken
-// from [Worker.Memory] is freed when the stage ends, whether or not it failed.
+// A batch is borrowed until Push returns, and holds between 1 and Settings.BatchRows rows, which take about
+// [vector.BatchBytes] at most unless there is only one. Memory that was taken from [Worker.Memory] is freed when the
+// stage ends, whether or not it failed.
 //
 // Package custom, below this one, puts your own operators in a plan. The names that docs/engine-operators.md and the
 // examples show are kept from release to release, and the others here may change.

@@ -6,6 +6,7 @@ import (
 	"github.com/keel/keel/exec/operator"
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/list"
+	"github.com/keel/keel/internal/function/scalar"
 	"github.com/keel/keel/internal/logical"
 	"github.com/keel/keel/internal/logical/algebra"
 	"github.com/keel/keel/plan"
@@ -64,22 +65,25 @@ func (s stream) keeping(columns []expr.Column) stream {
 
 // extend returns the stream with a column for each expression that is not one already, and where each of them is.
 func (p *planner) extend(s stream, exprs []expr.Expr) (_ stream, positions []int, err error) {
-	all := list.Map(s.columns, expr.Column.Ref)
+	var added []expr.Expr
 	for _, e := range exprs {
-		e = e.Unaliased()
-		position := slices.IndexFunc(all, func(other expr.Expr) bool { return other.Unaliased().SameAs(e) })
-		if position < 0 || e.Has(expr.Positional) {
-			position, all = len(all), append(all, p.newColumn(e.DefaultName(), e.Type).Define(e))
+		if e = e.Unaliased(); e.Kind == expr.KindColumn {
+			positions = append(positions, scalar.IndexOf(s.columns, e.ID))
+			continue
 		}
-		positions = append(positions, position)
+		i := slices.IndexFunc(added, func(other expr.Expr) bool { return other.Unaliased().SameAs(e) })
+		if i < 0 || e.Has(expr.Positional) {
+			i, added = len(added), append(added, p.newColumn(e.DefaultName(), e.Type).Define(e))
+		}
+		positions = append(positions, len(s.columns)+i)
 	}
-	if len(all) == len(s.columns) {
+	if len(added) == 0 {
 		return s, positions, nil
 	}
 	if s, err = p.readyFor(s, exprs...); err != nil {
 		return s, nil, err
 	}
-	return s.computing("", all), positions, nil
+	return s.computing("", append(algebra.Refs(s.columns), added...)), positions, nil
 }
 
 func anyHas(exprs []expr.Expr, wanted expr.Traits) bool {

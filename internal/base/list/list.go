@@ -28,10 +28,14 @@ func TryMap[From, To any](items []From, f func(From) (To, error)) (mapped []To, 
 
 // Filter returns the items that keep accepts, in a new slice.
 func Filter[T any](items []T, keep func(T) bool) (kept []T) {
-	for _, item := range items {
-		if keep(item) {
-			kept = append(kept, item)
+	for i, item := range items {
+		if !keep(item) {
+			continue
 		}
+		if kept == nil {
+			kept = make([]T, 0, min(len(items)-i, 1<<10))
+		}
+		kept = append(kept, item)
 	}
 	return kept
 }

@@ -1,7 +1,6 @@
 package lineage
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -89,17 +88,12 @@ func (t *trace) carry(node plan.Node) (_ plan.Node, ok bool) {
 		return n, true
 	case plan.Project:
 		n.Input, ok = t.carry(n.Input)
-		below := maps.Clone(t.names)
-		for _, e := range n.Exprs {
-			value := e.Unaliased()
-			for algebra.IsCall(value, "cast", "try_cast") {
-				value = value.Args[0]
-			}
-			if name, ok := below[value.ID]; ok && value.Kind == expr.KindColumn {
-				t.names[e.Column().ID] = name
-			}
-		}
+		t.follow(n.Exprs)
 		n.Exprs = append(slices.Clip(n.Exprs), t.omitted.Ref())
+		return n, ok
+	case plan.Compute:
+		n.Input, ok = t.carry(n.Input)
+		t.follow(n.Exprs)
 		return n, ok
 	case plan.Filter, plan.Sample, plan.Limit, plan.Sort, plan.Window, plan.Repartition, plan.Coalesce:
 		if input, ok := t.carry(n.Inputs()[0]); ok {
@@ -107,4 +101,17 @@ func (t *trace) carry(node plan.Node) (_ plan.Node, ok bool) {
 		}
 	}
 	return nil, false
+}
+
+// follow gives a name to each column that is defined as one that has it, or as a cast of that.
+func (t *trace) follow(definitions []expr.Expr) {
+	for _, e := range definitions {
+		value := e.Unaliased()
+		for algebra.IsCall(value, "cast", "try_cast") {
+			value = value.Args[0]
+		}
+		if name, ok := t.names[value.ID]; ok && value.Kind == expr.KindColumn {
+			t.names[e.ID] = name
+		}
+	}
 }

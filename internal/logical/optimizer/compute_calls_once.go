@@ -22,6 +22,10 @@ func (o *optimizer) computeCallsOnce(root plan.Node) plan.Node {
 
 func (o *optimizer) withoutRepeatedCalls(node plan.Node) plan.Node {
 	var seen, repeated algebra.Index
+	anyPositional := isPositional(node)
+	isWorthAColumn := func(call expr.Expr) bool {
+		return algebra.Holds(call, expr.KindColumn) && (!anyPositional || !call.Has(expr.Positional))
+	}
 	visit := func(e expr.Expr, visitArg func(expr.Expr) bool) bool {
 		if e.Kind == expr.KindCall && len(seen.Exprs) < 4*mostCompared && isWorthAColumn(e) {
 			if _, isNew := seen.Add(e); !isNew {
@@ -58,10 +62,6 @@ func (o *optimizer) withoutRepeatedCalls(node plan.Node) plan.Node {
 	available := append(algebra.Refs(input.Output()), definitions...)
 	kept := slices.DeleteFunc(available, func(e expr.Expr) bool { return !read[e.ID] })
 	return node.WithInputs(o.withoutRepeatedCalls(plan.Project{Input: input, Exprs: kept}))
-}
-
-func isWorthAColumn(call expr.Expr) bool {
-	return algebra.Holds(call, expr.KindColumn) && !call.Has(expr.Positional)
 }
 
 // alwaysComputed returns the arguments that are computed for all rows for which e is.

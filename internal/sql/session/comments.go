@@ -51,6 +51,10 @@ func (c command) commentedColumns(query plan.Node) ([]parser.Column, error) {
 		switch n := node.(type) {
 		case plan.Project:
 			definitions = n.Exprs
+		case plan.Compute:
+			definitions = n.Exprs
+		case plan.Reuse:
+			definitions = n.Exprs
 		case plan.Aggregate:
 			definitions = n.Keys
 		case plan.Union:

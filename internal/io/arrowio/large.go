@@ -112,7 +112,8 @@ func (b *largeBatch) open(empty arrow.Record, held []heldColumn) (columns []*nod
 	// A value takes a bit at least, unless its type is null, and no codec shrinks anything a millionfold.
 	const mostRatio = 1 << 20
 	rows = b.header.number(batchLength)
-	if rows < 0 || rows/8/mostRatio > b.body.Size() || slices.ContainsFunc(all, func(n *node) bool { return n.rows < rows }) {
+	isShort := func(n *node) bool { return n.rows < rows }
+	if rows < 0 || rows/8/mostRatio > b.body.Size() || slices.ContainsFunc(all, isShort) {
 		return nil, 0, errDamaged
 	}
 	return columns, rows, nil

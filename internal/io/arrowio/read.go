@@ -218,7 +218,8 @@ func (m *messages) read(b block) (metadata, body []byte, err error) {
 		return nil, nil, err
 	}
 	if !b.isDictionary && b.Body > m.room {
-		return m.leaveOutRows(b, metadata)
+		metadata, err = m.leaveOutRows(b, metadata)
+		return metadata, nil, err
 	}
 	if b.Body > 0 {
 		if err := m.scope.Reserve(b.Body); err != nil {
@@ -247,7 +248,8 @@ func (m *messages) read(b block) (metadata, body []byte, err error) {
 		return nil, nil, err
 	}
 	if !b.isDictionary && max(decoded, values*valueBytes) > m.room {
-		return m.leaveOutRows(b, metadata)
+		metadata, err = m.leaveOutRows(b, metadata)
+		return metadata, nil, err
 	}
 	if b.isDictionary {
 		m.dictionaries += decoded
@@ -258,10 +260,10 @@ func (m *messages) read(b block) (metadata, body []byte, err error) {
 	return metadata, body, m.scope.Reserve(decoded)
 }
 
-// leaveOutRows returns a record batch as one of no rows, from which the library makes arrays with the right dictionaries.
-func (m *messages) leaveOutRows(b block, metadata []byte) (_, body []byte, _ error) {
+// leaveOutRows returns a record batch as one of no rows, in which the library puts the right dictionaries.
+func (m *messages) leaveOutRows(b block, metadata []byte) ([]byte, error) {
 	empty := slices.Clone(metadata)
-	return empty, nil, contained(func() error {
+	return empty, contained(func() error {
 		message := rootOf(empty)
 		if message.GetByteSlot(slot(messageKind), 0) != byte(ipc.MessageRecordBatch) {
 			return errDamaged

@@ -142,7 +142,8 @@ func (s *slicer) views(buffers []buffer, from, n int64) (views, text []byte) {
 		if length <= longestInline {
 			continue
 		}
-		if number, at := binary.LittleEndian.Uint32(view[8:]), binary.LittleEndian.Uint32(view[12:]); number != source || at != end {
+		number, at := binary.LittleEndian.Uint32(view[8:]), binary.LittleEndian.Uint32(view[12:])
+		if number != source || at != end {
 			flush()
 			source, start, end = number, at, at
 		}

@@ -58,7 +58,7 @@ func (b *Bands) Push(batch *vector.Batch) error {
 	if last := b.bands[len(b.bands)-1]; last.whole == nil {
 		last.whole = vector.NewBatch(vector.TypesOf(batch.Columns))
 	}
-	data := append(b.buffer[:0], make([]byte, headBytes)...)
+	data := vector.Sized(b.buffer, headBytes)
 	for _, v := range batch.Columns {
 		data = pack(data, v.Flat())
 	}

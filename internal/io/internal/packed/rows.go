@@ -13,7 +13,7 @@ func AreMany(scope *memory.Scope, columns []types.Type) bool {
 	for _, t := range columns {
 		leaves += countLeaves(t)
 	}
-	return scope != nil && len(columns) > 1 && int64(leaves)*leafBytes > scope.Pool().Limit()/budgetShare
+	return scope != nil && int64(leaves)*leafBytes > scope.Pool().Limit()/budgetShare
 }
 
 func countLeaves(t types.Type) (leaves int) {

@@ -31,7 +31,8 @@ type dictionary struct {
 
 func (r *reader) dictionary(mayEncode bool) filler {
 	d := &dictionary{reader: r, mayEncode: mayEncode, runs: integers[int32](r, meta.Data, false)}
-	d.text = r.newTextReader(r.whole(meta.DictionaryData), &intRuns[int32]{stream: r.whole(meta.Length), isV2: d.runs.isV2})
+	data := r.whole(meta.DictionaryData)
+	d.text = r.newTextReader(data, &intRuns[int32]{stream: r.whole(meta.Length), isV2: d.runs.isV2})
 	r.fit = d.fitCodes
 	return d.read
 }
@@ -54,7 +55,8 @@ func (d *dictionary) load() error {
 		d.longest = int(longest)
 	}
 	// A stream's buffer grows by doubling.
-	if need := 3*int64(total) + size*int64(vector.String.Width()); need > smallest && s.Scope.Held()+need > s.Room+s.Room/2 {
+	need := 3*int64(total) + size*int64(vector.String.Width())
+	if need > smallest && s.Scope.Held()+need > s.Room+s.Room/2 {
 		return d.spill(total)
 	}
 	bytes, err := d.text.data.take(total)

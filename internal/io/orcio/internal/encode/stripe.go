@@ -66,7 +66,8 @@ func Encode(file *meta.File, zone *Zone, rows Rows, work, out *memory.Scope) ([]
 	}
 	index, footer := slices.Concat(e.indexes...), file.AppendCompressed(nil, e.footer.Encode())
 	stripe := Stripe{Statistics: e.statistics, Stripe: meta.Stripe{
-		IndexBytes: int64(len(index)), DataBytes: int64(len(e.data)), FooterBytes: int64(len(footer)), Rows: int64(rows.Len()),
+		IndexBytes: int64(len(index)), DataBytes: int64(len(e.data)), FooterBytes: int64(len(footer)),
+		Rows: int64(rows.Len()),
 	}}
 	data, err := memory.Alloc[byte](out, int(stripe.Size()))
 	if err != nil {

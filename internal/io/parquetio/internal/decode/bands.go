@@ -7,16 +7,53 @@ import (
 	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/io/internal/packed"
 	"github.com/keel/keel/internal/io/parquetio/internal/meta"
+	"github.com/keel/keel/types"
 )
 
 // divide cuts the columns into bands, if there is no room for a page of each.
 func (g *Group) divide(nodes []*meta.Node) {
 	// A page that is large by itself is better spilled alone.
-	costs := list.Map(nodes, func(node *meta.Node) int64 { return holds(g.Footer, g.RowGroup, node, g.Room/8) })
-	first := 0
-	for _, end := range packed.Divide(costs, g.Room) {
-		g.bandNodes, first = append(g.bandNodes, nodes[first:end]), end
+	costOf := func(node *meta.Node) int64 { return holds(g.Footer, g.RowGroup, node, g.Room/8) }
+	strands, first := strandsOf(nodes), 0
+	for _, end := range packed.Divide(list.Map(strands, costOf), g.Room) {
+		g.bandNodes, first = append(g.bandNodes, strands[first:end]), end
 	}
+	if g.IsBanded() {
+		g.batch.Columns = list.Map(nodes, func(node *meta.Node) *vector.Vector { return vector.New(node.Type) })
+	}
+}
+
+// strandsOf takes structs apart into views that each have one field, since one struct may be too much for a band.
+func strandsOf(nodes []*meta.Node) (strands []*meta.Node) {
+	for _, node := range nodes {
+		if node.Type.Kind != types.KindStruct || len(node.Children) == 0 {
+			strands = append(strands, node)
+			continue
+		}
+		for _, part := range strandsOf(node.Children) {
+			view := *node
+			view.Children, view.Type.Fields = []*meta.Node{part}, []types.Field{{Name: part.Name, Type: part.Type}}
+			strands = append(strands, &view)
+		}
+	}
+	return strands
+}
+
+// weave makes columns of their strands, which lie below so many structs. It returns the strands that follow.
+func weave(columns, strands []*vector.Vector, depth int) (rest []*vector.Vector) {
+	for i, v := range columns {
+		strand := strands[0]
+		for range depth {
+			strand = strand.Children[0]
+		}
+		if v.Type.Kind != types.KindStruct || len(v.Children) == 0 {
+			columns[i], strands = strand, strands[1:]
+			continue
+		}
+		v.WrapBytes(nil, strand.Len, strand.Nulls)
+		strands = weave(v.Children, strands, depth+1)
+	}
+	return strands
 }
 
 // IsBanded reports whether each call of Read starts every column anew, so that it pays to make only one.
@@ -35,7 +72,8 @@ func (g *Group) joinBands(end int64) error {
 	}
 	batch, err := g.bands.Next()
 	if err == nil {
-		g.batch, g.isWide = *batch, true
+		weave(g.batch.Columns, batch.Columns, 0)
+		g.batch.Len, g.isWide = batch.Len, true
 	}
 	return err
 }

@@ -13,9 +13,9 @@ import (
 // encodes one column after another.
 type WideRowGroup struct {
 	workspace
-	schema types.Schema
-	leaves []Leaf
-	rows   *packed.Rows
+	strands []types.Type
+	leaves  []Leaf
+	rows    *packed.Rows
 	// spare has the buffers of the columns that are done.
 	spare []buffers
 	data  []byte
@@ -26,12 +26,32 @@ func NewWideRowGroup(scope *memory.Scope, schema types.Schema, leaves []Leaf, co
 ) *WideRowGroup {
 	return &WideRowGroup{
 		workspace: workspace{scope: scope, codec: codec, mostDistinct: usualDistinct},
-		schema:    schema, leaves: leaves, rows: packed.NewRows(scope),
+		strands:   vector.TypesOf(strandsOf(vector.BatchOf(schema).Columns)), leaves: leaves, rows: packed.NewRows(scope),
 	}
 }
 
 // Append adds rows.
-func (g *WideRowGroup) Append(batch *vector.Batch) error { return g.rows.Append(batch) }
+func (g *WideRowGroup) Append(batch *vector.Batch) error {
+	return g.rows.Append(&vector.Batch{Columns: strandsOf(batch.Columns), Len: batch.Len})
+}
+
+// strandsOf takes structs apart, also within arrays, into views that each have one field. A leaf's levels depend only
+// on the path to it, so it is encoded from its strand as it would be from the whole.
+func strandsOf(columns []*vector.Vector) (strands []*vector.Vector) {
+	for _, v := range columns {
+		if v = v.Flat(); v.Type.Kind != types.KindStruct && v.Type.Kind != types.KindArray {
+			strands = append(strands, v)
+			continue
+		}
+		for _, part := range strandsOf(v.Children) {
+			view := vector.New(types.Type{Kind: v.Type.Kind, Fields: []types.Field{{Type: part.Type}}})
+			view.WrapBytes(v.Bytes(), v.Len, v.Nulls)
+			view.Children[0] = part
+			strands = append(strands, view)
+		}
+	}
+	return strands
+}
 
 // Rows returns the number of rows so far.
 func (g *WideRowGroup) Rows() int { return g.rows.Len() }
@@ -43,13 +63,13 @@ func (g *WideRowGroup) Size() int { return g.rows.Size() }
 func (g *WideRowGroup) Finish(scope *memory.Scope) (data []byte, chunks []Chunk, err error) {
 	chunks, g.data = make([]Chunk, 0, len(g.leaves)), g.data[:0]
 	var columns []*column
-	for _, top := range g.schema {
+	for _, strand := range g.strands {
 		columns = columns[:0]
-		f := newField(top.Type, func() *column {
+		f := newField(strand, func() *column {
 			columns = append(columns, g.newColumn(g.leaves[len(chunks)+len(columns)], g.takeBuffers()))
 			return columns[len(columns)-1]
 		})
-		if err := g.rows.TakeColumn(top.Type, f.addRows); err != nil {
+		if err := g.rows.TakeColumn(strand, f.addRows); err != nil {
 			return nil, nil, err
 		}
 		for _, c := range columns {

@@ -28,8 +28,8 @@ const (
 	likelyFooter = 16 << 10
 )
 
-// Keel is what Keel's files say that they were created by. It has the form that parquet-java must parse before it trusts
-// the statistics of strings.
+// Keel is what Keel's files say that they were created by. It has the form that parquet-java must parse before it
+// trusts the statistics of strings.
 const Keel = "keel version 1.0.0 (build 1)"
 
 // File is a file's footer. It is not changed once read.

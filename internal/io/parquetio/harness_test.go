@@ -110,7 +110,7 @@ func (r *reading) run(t testing.TB, skipping bool) (got result, err error) {
 		return got, err
 	}
 	got.schema, got.pieces = data.Schema(), len(scan.Source.Morsels())
-	predicate := must(job.Env().CompilePredicate(filter, request.Columns, nil))
+	predicate := must(job.Env().CompilePredicate(filter, request.Columns, new(exec.Position)))
 	passed := vector.NewBatch(list.Map(got.schema, func(f types.Field) types.Type { return f.Type }))
 	sink := sinkFunc(func(batch *vector.Batch) error {
 		got.given += batch.Len

@@ -71,13 +71,9 @@ func (p *planner) without(s stream, unwanted traits) (stream, error) {
 }
 
 // shallow ends a stage that has become very long and wide, and goes on from its rows. Hundreds of joins that each add a
-// column would otherwise all be open at once, and again for the unmatched rows of each.
+// column would otherwise all be open at once.
 func (p *planner) shallow(s stream, err error) (stream, error) {
-	most := 8 << 10
-	if s.traits&lateRows != 0 {
-		most = 2 << 10
-	}
-	const fewestSteps = 8
+	const most, fewestSteps = 8 << 10, 8
 	if err != nil || p.exact || s.stepColumns <= max(most, fewestSteps*len(s.columns)) {
 		return s, err
 	}

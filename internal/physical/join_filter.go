@@ -107,36 +107,63 @@ func atSources(
 	node plan.Node, key expr.Expr, canFail bool,
 	rewrite func(source plan.Node, scan plan.Scan, column expr.Column) plan.Node,
 ) plan.Node {
-	exprs := algebra.Exprs(node)
-	if key = key.Unaliased(); key.Kind != expr.KindColumn || anyHas(exprs, expr.Positional|expr.Sequential) {
+	// Each join looks beneath itself, so a chain of hundreds must not look all the way.
+	const mostSteps = 64
+	return sourceSearch{rewrite: rewrite, canFail: canFail, steps: mostSteps}.in(node, key)
+}
+
+// sourceSearch is [atSources] on its way down.
+type sourceSearch struct {
+	rewrite func(source plan.Node, scan plan.Scan, column expr.Column) plan.Node
+	canFail bool
+	steps   int
+}
+
+func (s sourceSearch) in(node plan.Node, key expr.Expr) plan.Node {
+	if key = key.Unaliased(); key.Kind != expr.KindColumn || s.steps == 0 {
 		return node
 	}
+	project, isProject := node.(plan.Project)
+	exprs := project.Exprs
+	if !isProject {
+		exprs = algebra.Exprs(node)
+	}
 	position := scalar.IndexOf(node.Output(), key.ID)
-	if position < 0 {
+	if position < 0 || anyHas(exprs, expr.Positional|expr.Sequential) {
 		return node
 	}
 	if scan, ok := scanUnder(node); ok {
-		return rewrite(node, scan, key.Column())
+		return s.rewrite(node, scan, key.Column())
 	}
-	below := func(input plan.Node, key expr.Expr) plan.Node {
-		return atSources(input, key, canFail || anyHas(exprs, expr.Fallible), rewrite)
-	}
+	var keys []expr.Expr
 	switch n := node.(type) {
 	case plan.Filter:
-		return n.WithInputs(below(n.Input, key))
+		keys = []expr.Expr{key}
 	case plan.Project:
-		return n.WithInputs(below(n.Input, n.Exprs[position]))
+		keys = n.Exprs[position:]
 	case plan.Aggregate:
-		if position < len(n.Keys) && !canFail && !slices.ContainsFunc(exprs, partCanOverflow) {
-			return n.WithInputs(below(n.Input, n.Keys[position]))
+		if position < len(n.Keys) && !s.canFail && !slices.ContainsFunc(exprs, partCanOverflow) {
+			keys = n.Keys[position:]
 		}
 	case plan.Union:
-		return algebra.MapInputs(n, func(part plan.Node) plan.Node { return below(part, part.Output()[position].Ref()) })
+		keys = list.Map(n.Parts, func(part plan.Node) expr.Expr { return part.Output()[position].Ref() })
 	case plan.Join:
-		inputs, keys := n.Inputs(), keysThrough(n, key, !canFail || n.Type == plan.InnerJoin || n.Type == plan.SemiJoin)
-		return n.WithInputs(below(inputs[0], keys[0]), below(inputs[1], keys[1]))
+		sides := keysThrough(n, key, !s.canFail || n.Type == plan.InnerJoin || n.Type == plan.SemiJoin)
+		keys = sides[:]
 	}
-	return node
+	if keys == nil {
+		return node
+	}
+	s.canFail, s.steps = s.canFail || anyHas(exprs, expr.Fallible), s.steps-1
+	inputs, isChanged := slices.Clone(node.Inputs()), false
+	for i, input := range inputs {
+		inputs[i] = s.in(input, keys[i])
+		isChanged = isChanged || algebra.AddressOf(inputs[i]) != algebra.AddressOf(input)
+	}
+	if !isChanged {
+		return node // whose estimate is known
+	}
+	return node.WithInputs(inputs...)
 }
 
 // partCanOverflow reports whether an aggregate can fail on some of a group's rows though it would not on all.

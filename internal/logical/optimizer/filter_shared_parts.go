@@ -10,8 +10,8 @@ import (
 	"github.com/keel/keel/plan"
 )
 
-// A part of a [plan.Sharing] gives the rows and the columns that any of its uses wants. Its users come before it, so one
-// pass in order knows all that is wanted of a part by the time it gets there.
+// A part of a [plan.Sharing] gives the rows and the columns that any of its uses wants. Its users come before it, so
+// one pass in order knows all that is wanted of a part by the time it gets there.
 
 // filterSharedParts filters each part by the OR of the safe conditions that stand right above its uses.
 func (o *optimizer) filterSharedParts(root plan.Node) plan.Node {

@@ -46,7 +46,7 @@ func (o *optimizer) orderJoins(node plan.Node) plan.Node {
 		}
 	}
 	var joined plan.Node
-	if best := g.best(); g.canReorder(written) && g.isBetter(best, written) {
+	if best := g.best(); g.canReorder(written) && g.isBetter(best, written) && !g.strandsLate(best, written) {
 		joined = algebra.Where(g.build(best), g.late...)
 	} else {
 		joined = g.asWritten(written)
@@ -209,6 +209,21 @@ func (g *graph) isBetter(t, written *tree) bool {
 	return t.cost < worthwhile*g.costed(written).cost
 }
 
+// strandsLate reports whether an order would pair all rows of two inputs below its top, where the written one has a
+// condition at each join. A band such as a.t BETWEEN b.t - 5 AND b.t + 5 can fail, and so would wait for the top.
+func (g *graph) strandsLate(t, written *tree) bool {
+	var lacksCondition func(t *tree) bool
+	lacksCondition = func(t *tree) bool {
+		return t.left != nil && (t.written.Condition == nil || lacksCondition(t.left) || lacksCondition(t.right))
+	}
+	return len(g.late) > 0 && (g.crosses(t.left) || g.crosses(t.right)) && !lacksCondition(written)
+}
+
+// crosses reports whether any join of a tree has no key.
+func (g *graph) crosses(t *tree) bool {
+	return t.left != nil && (!g.hasKey(t.left.inputs, t.right.inputs) || g.crosses(t.left) || g.crosses(t.right))
+}
+
 // missesKey reports whether a written join pairs all rows of its sides, though other conditions imply a key for it, as
 // for a and b in FROM a, b, c WHERE a.k = c.k AND b.k = c.k.
 func (g *graph) missesKey(t *tree) bool {
@@ -222,12 +237,8 @@ func (g *graph) missesKey(t *tree) bool {
 // canReorder keeps the order of joins with a key that can fail, since an earlier join may guard it, unless that order
 // pairs all rows of two inputs.
 func (g *graph) canReorder(written *tree) bool {
-	var crosses func(t *tree) bool
-	crosses = func(t *tree) bool {
-		return t.left != nil && (!g.hasKey(t.left.inputs, t.right.inputs) || crosses(t.left) || crosses(t.right))
-	}
 	values := slices.Concat(list.Map(g.classes, func(c *class) []member { return c.members })...)
-	return len(g.inputs) > 2 && (all(values, func(m member) bool { return isSafe(m.value) }) || crosses(written))
+	return len(g.inputs) > 2 && (all(values, func(m member) bool { return isSafe(m.value) }) || g.crosses(written))
 }
 
 // filterInput moves a semi or anti join onto the one input that it reads, unless the joins leave fewer rows than that

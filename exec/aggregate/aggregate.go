@@ -63,20 +63,25 @@ type table struct {
 // newAccumulator makes an accumulator that takes its memory from a scope.
 type newAccumulator = func(*memory.Scope) function.Accumulator
 
-// usualGroupBytes is what a group takes for a call such as a sum.
-const usualGroupBytes = 16
+// callBytes is what a call such as a sum takes for each row or group of a batch.
+const callBytes = 40
+
+// rowsOf returns how many rows a batch may have if each takes so many bytes.
+func rowsOf(job *exec.Job, rowBytes int) int {
+	return min(vector.BatchBytes/max(rowBytes, 1)+1, job.Settings.BatchRows)
+}
 
 func newTable(
 	w *exec.Worker, keyTypes, outputTypes []types.Type,
 	calls []function.BoundAggregate, maker func(function.BoundAggregate) newAccumulator,
 ) *table {
-	groupBytes := usualGroupBytes
+	groupBytes := 0
 	for _, call := range calls {
-		groupBytes += max(call.GroupBytes, usualGroupBytes)
+		groupBytes += max(call.GroupBytes, callBytes)
 	}
 	t := &table{job: w.Job, scope: w.Memory.Child("an aggregate's table"), keyTypes: keyTypes,
 		makers: list.Map(calls, maker), accumulators: make([]function.Accumulator, len(calls)),
-		step: min(max(vector.BatchBytes/groupBytes, 1), w.Job.Settings.BatchRows), out: vector.NewBatch(outputTypes)}
+		step: rowsOf(w.Job, groupBytes), out: vector.NewBatch(outputTypes)}
 	t.reset()
 	return t
 }

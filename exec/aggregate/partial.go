@@ -96,11 +96,12 @@ type partial struct {
 }
 
 func (p *partial) Push(batch *vector.Batch) error {
+	step := p.step
 	if p.groups == nil {
-		return p.fold(batch)
+		step = rowsOf(p.job, callBytes*len(p.args))
 	}
-	for from := 0; from < batch.Len; from += p.step {
-		if err := p.fold(p.pieces.Piece(batch, from, min(from+p.step, batch.Len))); err != nil {
+	for from := 0; from < batch.Len; from += step {
+		if err := p.fold(p.pieces.Piece(batch, from, min(from+step, batch.Len))); err != nil {
 			return err
 		}
 	}

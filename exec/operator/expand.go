@@ -15,6 +15,9 @@ type Expand struct {
 
 // Open implements [exec.Operator].
 func (e *Expand) Open(w *exec.Worker, next exec.Consumer) (exec.Consumer, error) {
+	if len(e.Projections) > manyProjections {
+		next = sharingConstants(next)
+	}
 	projections, err := list.TryMap(e.Projections, func(exprs []expr.Expr) (exec.Consumer, error) {
 		return (&Project{Input: e.Input, Exprs: exprs}).Open(w, next)
 	})
@@ -26,4 +29,27 @@ func (e *Expand) Open(w *exec.Worker, next exec.Consumer) (exec.Consumer, error)
 		}
 		return nil
 	}), err
+}
+
+// manyProjections is more than grouping sets usually have. A profile of a table has one for each column.
+const manyProjections = 32
+
+// sharingConstants passes constant columns on in one vector for each position. A constant keeps its flat form, and
+// those of all projections would add up to many batches.
+func sharingConstants(next exec.Consumer) exec.Consumer {
+	var shared *vector.Batch
+	var out vector.Batch
+	return exec.PushFunc(func(batch *vector.Batch) error {
+		if shared == nil {
+			shared = vector.NewBatch(vector.TypesOf(batch.Columns))
+		}
+		out.Columns, out.Len = append(out.Columns[:0], batch.Columns...), batch.Len
+		for i, column := range batch.Columns {
+			if column.Encoding == vector.Constant && column.Nulls == nil {
+				shared.Columns[i].SetConstant(column.Base, batch.Len)
+				out.Columns[i] = shared.Columns[i]
+			}
+		}
+		return next.Push(&out)
+	})
 }

@@ -131,14 +131,15 @@ func TestStatesOfManyTimesTheBudget(t *testing.T) {
 	for n := range 300 {
 		distinctCounts = append(distinctCounts, fmt.Sprintf("count(DISTINCT id %% %d)", n+1))
 	}
+	total := "aggregate(array(" + strings.Join(distinctCounts, ",") + "), 0L, (a, b) -> a + b)"
 	for query, want := range map[string]int64{
-		"SELECT sum(length(s)) FROM (SELECT max(" + text + ") s FROM range(40000) GROUP BY id)":                   40000 << 10,
-		"SELECT sum(size(s)) FROM (SELECT collect_set(" + text + ") s FROM range(40000) GROUP BY id % 99)":        40000,
-		"SELECT sum(n) FROM (SELECT approx_count_distinct(id, 0.003) n FROM range(200) GROUP BY id)":              200,
-		"SELECT bigint(median(id)) FROM range(1500001)":                                                           750000,
-		"SELECT max(m) FROM (SELECT mode(least(id, 999998)) m FROM range(1000000) GROUP BY least(id, 9))":         999998,
-		"SELECT bigint(size(collect_list(id))) FROM range(1500000)":                                               1500000,
-		"SELECT aggregate(array(" + strings.Join(distinctCounts, ",") + "), 0L, (a, b) -> a + b) FROM range(300)": 150 * 301,
+		"SELECT sum(length(s)) FROM (SELECT max(" + text + ") s FROM range(40000) GROUP BY id)":            40000 << 10,
+		"SELECT sum(size(s)) FROM (SELECT collect_set(" + text + ") s FROM range(40000) GROUP BY id % 99)": 40000,
+		"SELECT sum(n) FROM (SELECT approx_count_distinct(id, 0.003) n FROM range(200) GROUP BY id)":       200,
+		"SELECT bigint(median(id)) FROM range(1500001)":                                                    750000,
+		"SELECT max(m) FROM (SELECT mode(least(id, 999998)) m FROM range(1000000) GROUP BY least(id, 9))":  999998,
+		"SELECT bigint(size(collect_list(id))) FROM range(1500000)":                                        1500000,
+		"SELECT " + total + " FROM range(300)":                                                             150 * 301,
 	} {
 		engine := newEngine(t, frame.WithThreads(1), frame.WithMemoryLimit(24<<20))
 		got, err := frame.Collect[struct{ N int64 }](t.Context(), engine.SQL("SELECT * FROM ("+query+") AS t(n)"))
@@ -152,7 +153,8 @@ func TestStatesOfManyTimesTheBudget(t *testing.T) {
 func TestApproximatePercentilesKeepTheirAccuracy(t *testing.T) {
 	const rows, accuracy = 300_000, 200
 	type result struct{ Values []int64 }
-	for _, value := range []string{"id", "299999 - id", "id * 7919 % 300000", "if(id % 2 = 0, id DIV 2, 299999 - id DIV 2)"} {
+	const closingIn = "if(id % 2 = 0, id DIV 2, 299999 - id DIV 2)"
+	for _, value := range []string{"id", "299999 - id", "id * 7919 % 300000", closingIn} {
 		query := fmt.Sprintf("SELECT percentile_approx(%s, array(0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1), %d) "+
 			"AS values FROM range(0, %d, 1, 3)", value, accuracy, rows)
 		var first []result

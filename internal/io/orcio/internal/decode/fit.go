@@ -37,7 +37,7 @@ func fitAll(readers []*reader, n int) (_ int, err error) {
 
 // within returns how many of n values have lengths that add up to no more than most. Those beyond the lengths are null.
 func within(lengths []int32, n, most int) int {
-	if sum(lengths) <= most {
+	if bound(lengths) <= most {
 		return n
 	}
 	for i, length := range lengths {
@@ -48,12 +48,13 @@ func within(lengths []int32, n, most int) int {
 	return n
 }
 
-func sum(lengths []int32) int {
+// bound is at least the sum of the lengths, and is far quicker to find.
+func bound(lengths []int32) int {
 	if len(lengths) == 0 {
 		return 0
 	}
-	total, _ := simd.Sum(lengths)
-	return int(total)
+	_, longest := simd.Extremes(lengths)
+	return int(longest) * len(lengths)
 }
 
 func (r *reader) fitTexts(sizes *intRuns[int32]) fitter {
@@ -64,9 +65,13 @@ func (r *reader) fitTexts(sizes *intRuns[int32]) fitter {
 }
 
 func fitLists(sizes *intRuns[int32], parts []*reader) fitter {
+	const fewElements = 16 * vector.BatchRows // to look at, although the lists may have fewer
 	return func(n int) (int, error) {
 		lengths, err := sizes.peek(n)
-		total := min(sum(lengths), vector.BatchBytes)
+		total := bound(lengths)
+		if total > fewElements {
+			total = min(sum(lengths), vector.BatchBytes)
+		}
 		if err != nil || total <= 0 {
 			return n, err
 		}

@@ -28,11 +28,21 @@ func (l *lengths) next(n int) (total int, err error) {
 	if err := l.read(l.values); err != nil {
 		return 0, err
 	}
-	sum, _ := simd.Sum(l.values)
-	if least, _ := simd.Extremes(l.values); least < 0 || sum > vector.MaxRows {
+	total = sum(l.values)
+	if least, _ := simd.Extremes(l.values); least < 0 || total > vector.MaxRows {
 		return 0, errLength
 	}
-	return int(sum), nil
+	return total, nil
+}
+
+func sum(lengths []int32) (total int) {
+	for ; len(lengths) >= 4; lengths = lengths[4:] {
+		total += int(lengths[0]) + int(lengths[1]) + int(lengths[2]) + int(lengths[3])
+	}
+	for _, length := range lengths {
+		total += int(length)
+	}
+	return total
 }
 
 // textReader cuts a stream into strings, which are valid until it is next used.

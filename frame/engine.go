@@ -63,9 +63,6 @@ func NewEngine(options ...Option) (*Engine, error) {
 		e.onClose(pipes.Close)
 	}
 	e.scheduler = exec.NewScheduler(e.config.Threads, e.config.MemoryLimit)
-	if s.ownProcess {
-		e.scheduler.Memory.BoundGoHeap()
-	}
 	if err := e.extensions.Register(e.scheduler.Functions); err != nil {
 		return nil, err
 	}
@@ -81,6 +78,9 @@ func NewEngine(options ...Option) (*Engine, error) {
 	e.library = newLibrary(e, s.catalog)
 	if closer, ok := s.catalog.(io.Closer); ok {
 		e.onClose(func() { _ = closer.Close() }) // each change was made, or failed, with its statement
+	}
+	if s.ownProcess {
+		e.onClose(e.scheduler.Memory.BoundGoHeap())
 	}
 	e.life, e.end = context.WithCancel(context.Background())
 	e.close = sync.OnceValue(e.shutDown)

@@ -13,14 +13,16 @@ func TestWideValuesAreComputedAFewRowsAtATime(t *testing.T) {
 	const rows, wide = 1024, 64 << 10
 	w := startWatched(t, "keel.memory=16MiB")
 	for query, want := range map[string]int64{
-		"SELECT sum(length(repeat('x', 65536 + int(id - id)))) FROM range(0, 1024, 1, 1)":                    rows * wide,
-		"SELECT count(*) FROM range(0, 1024, 1, 1) WHERE length(lpad(string(id), 65536)) > 0 AND id % 2 = 0": rows / 2,
-		"SELECT sum(length(space(if(id < 512, 0, 65536)))) FROM range(0, 1024, 1, 1)":                        rows / 2 * wide,
-		"SELECT sum(length(concat(repeat('x', 65535), id % 10))) FROM range(0, 1024, 1, 1)":                  rows * wide,
-		"SELECT count(try_cast(repeat('0', 65536) || id AS double)) FROM range(0, 1024, 1, 1)":               rows,
-		"SELECT count(x) FROM range(0, 1024, 1, 1), explode(sequence(id, id + 4095)) AS t(x)":                rows * 4096,
-		"SELECT sum(size(array_repeat(id, 4096))) FROM range(0, 1024, 1, 1)":                                 rows * 4096,
-		"SELECT sum(size(transform(sequence(1, 2048), x -> x + id))) FROM range(0, 1024, 1, 1)":              rows * 2048,
+		"SELECT sum(length(repeat('x', 65536 + int(id - id)))) FROM range(0, 1024, 1, 1)":                                      rows * wide,
+		"SELECT count(*) FROM range(0, 1024, 1, 1) WHERE length(lpad(string(id), 65536)) > 0 AND id % 2 = 0":                   rows / 2,
+		"SELECT sum(length(space(if(id < 512, 0, 65536)))) FROM range(0, 1024, 1, 1)":                                          rows / 2 * wide,
+		"SELECT sum(length(concat(repeat('x', 65535), id % 10))) FROM range(0, 1024, 1, 1)":                                    rows * wide,
+		"SELECT count(try_cast(repeat('0', 65536) || id AS double)) FROM range(0, 1024, 1, 1)":                                 rows,
+		"SELECT count(x) FROM range(0, 1024, 1, 1), explode(sequence(id, id + 4095)) AS t(x)":                                  rows * 4096,
+		"SELECT sum(length(s)) FROM (SELECT max(space(65536 + int(id - id))) AS s FROM range(1024) GROUP BY id)":               rows * wide,
+		"SELECT sum(size(transform(a, x -> size(filter(a, y -> y < x))))) FROM (SELECT sequence(id, 1999) AS a FROM range(1))": 2000,
+		"SELECT sum(size(array_repeat(id, 4096))) FROM range(0, 1024, 1, 1)":                                                   rows * 4096,
+		"SELECT sum(size(transform(sequence(1, 2048), x -> x + id))) FROM range(0, 1024, 1, 1)":                                rows * 2048,
 		"SELECT sum(length(s)) FROM (SELECT s, x FROM (SELECT space(65536 + int(id)) AS s FROM range(1)) " +
 			"LATERAL VIEW explode(sequence(1, 1024)) AS x DISTRIBUTE BY x)": rows * wide,
 	} {

@@ -6,8 +6,6 @@ import (
 	"github.com/keel/keel/exec"
 	"github.com/keel/keel/exec/shuffle"
 	"github.com/keel/keel/exec/vector"
-	"github.com/keel/keel/expr"
-	"github.com/keel/keel/internal/base/list"
 	"github.com/keel/keel/internal/base/simd"
 	"github.com/keel/keel/internal/function"
 	"github.com/keel/keel/internal/function/scalar"
@@ -56,16 +54,12 @@ func (s partialSink) Open(w *exec.Worker) (exec.Consumer, error) {
 	if w.Job.Settings.ForceSpill {
 		p.limit = 0
 	}
-	compile := func(exprs []expr.Expr) (*scalar.Projection, error) {
-		return w.Job.Env().CompileAll(exprs, s.Input, &w.Position)
+	exprs := slices.Clone(s.Keys)
+	for _, call := range s.Calls {
+		exprs = append(exprs, call.Unaliased().Args...)
+		p.argEnds = append(p.argEnds, len(exprs))
 	}
-	if p.keyExprs, err = compile(s.Keys); err != nil {
-		return nil, err
-	}
-	p.args, err = list.TryMap(s.Calls, func(call expr.Expr) (*scalar.Projection, error) {
-		return compile(call.Unaliased().Args)
-	})
-	if err != nil {
+	if p.values, err = w.Env().CompileAll(exprs, s.Input, &w.Position); err != nil {
 		return nil, err
 	}
 	next, err := s.next.Open(w)
@@ -81,8 +75,9 @@ type stateWriter interface {
 
 type partial struct {
 	*table
-	keyExprs         *scalar.Projection
-	args             []*scalar.Projection
+	// values computes the keys, and then the arguments of each call, which end at argEnds.
+	values           *scalar.Projection
+	argEnds          []int
 	next             stateWriter
 	ordered, growing bool
 	// summarizes is set if a result depends on which rows share a state. No morsel may then affect the next.
@@ -98,33 +93,29 @@ type partial struct {
 func (p *partial) Push(batch *vector.Batch) error {
 	step := p.step
 	if p.groups == nil {
-		step = rowsOf(p.job, callBytes*len(p.args))
+		step = rowsOf(p.job, callBytes*len(p.argEnds))
 	}
 	for from := 0; from < batch.Len; from += step {
-		if err := p.fold(p.pieces.Piece(batch, from, min(from+step, batch.Len))); err != nil {
+		if err := p.values.Each(p.pieces.Piece(batch, from, min(from+step, batch.Len)), p.fold); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (p *partial) fold(batch *vector.Batch) error {
+func (p *partial) fold(_, values *vector.Batch) error {
 	if p.passing > 0 {
-		return p.pass(batch)
-	}
-	keys, err := p.keyExprs.Eval(batch)
-	if err != nil {
-		return err
+		return p.pass(values)
 	}
 	before := p.len
-	groups, err := p.assign(keys.Columns, batch.Len)
+	groups, err := p.assign(values.Columns[:len(p.keyTypes)], values.Len)
 	if err != nil {
 		return err
 	}
-	if err := p.update(groups, batch); err != nil {
+	if err := p.update(groups, values); err != nil {
 		return err
 	}
-	p.folded += batch.Len
+	p.folded += values.Len
 	merging := float64(p.folded) / float64(p.len) // rows per group
 	full := p.scope.Total() > p.limit
 	futile := before < trialGroups && p.len >= trialGroups && merging < 1.02 || full && p.len > fewGroups && merging < 1.3
@@ -153,35 +144,30 @@ func (p *partial) keepsRows() bool {
 	return p.growing && p.folded > rowsPerGroup*p.len && p.scope.Held() > max(cacheBytes, bytesPerRow*int64(p.folded))
 }
 
-func (p *partial) update(groups []int32, batch *vector.Batch) error {
+func (p *partial) update(groups []int32, values *vector.Batch) error {
+	from := len(p.keyTypes)
 	for i, accumulator := range p.accumulators {
-		args, err := p.args[i].EvalFlat(batch)
-		if err != nil {
+		args := vector.Batch{Columns: values.Columns[from:p.argEnds[i]]}
+		if err := accumulator.Update(groups, args.Flatten(), values.Len); err != nil {
 			return err
 		}
-		if err := accumulator.Update(groups, args, batch.Len); err != nil {
-			return err
-		}
+		from = p.argEnds[i]
 	}
 	return nil
 }
 
 // pass makes each row a group of its own.
-func (p *partial) pass(batch *vector.Batch) error {
-	keys, err := p.keyExprs.EvalFlat(batch)
-	if err != nil {
+func (p *partial) pass(values *vector.Batch) error {
+	p.passing -= values.Len
+	p.ownGroups = vector.Sequence(p.ownGroups, 0, values.Len)
+	if err := p.grow(values.Len); err != nil {
 		return err
 	}
-	p.passing -= batch.Len
-	p.ownGroups = vector.Sequence(p.ownGroups, 0, batch.Len)
-	if err := p.grow(batch.Len); err != nil {
-		return err
-	}
-	if err := p.update(p.ownGroups, batch); err != nil {
+	if err := p.update(p.ownGroups, values); err != nil {
 		return err
 	}
 	defer p.resetAccumulators()
-	return p.write(keys)
+	return p.write(values.Flatten()[:len(p.keyTypes)])
 }
 
 func (p *partial) empty() error {

@@ -126,7 +126,7 @@ func (s *Spec) newTermReader(w *exec.Worker, a *Alternative, side int) (_ *termR
 		r.positions = append(r.positions, scalar.IndexOf(s.Sides[side].Columns, column.ID))
 	}
 	r.picked = vector.NewBatch(scalar.TypesOf(columns))
-	r.projection, err = w.Job.Env().CompileAll(exprs, columns, &w.Position)
+	r.projection, err = w.Env().CompileAll(exprs, columns, &w.Position)
 	return r, err
 }
 

@@ -56,7 +56,7 @@ type span struct {
 func (p *prober) newSearcher() (_ *searcher, err error) {
 	s := &searcher{prober: p, given: rowSet{scope: p.worker.Memory}}
 	indexed := Disjunction(list.Map(p.spec.Alternatives, Alternative.condition))
-	if s.indexed, err = p.worker.Job.Env().CompilePredicate(*indexed, p.spec.tested(), &p.worker.Position); err != nil {
+	if s.indexed, err = p.worker.Env().CompilePredicate(*indexed, p.spec.tested(), &p.worker.Position); err != nil {
 		return nil, err
 	}
 	for number := range p.spec.Alternatives {

@@ -38,7 +38,7 @@ func (s *Spec) newProber(out *output, side int) (_ *prober, err error) {
 	tested := s.tested()
 	p := &prober{output: out, side: side, keys: s.keyReader(w.Job, side), tested: s.newView(tested)}
 	if s.Condition != nil {
-		p.condition, err = w.Job.Env().CompilePredicate(*s.Condition, tested, &w.Position)
+		p.condition, err = w.Env().CompilePredicate(*s.Condition, tested, &w.Position)
 	}
 	return p, err
 }

@@ -18,8 +18,11 @@ func (e *Expand) Open(w *exec.Worker, next exec.Consumer) (exec.Consumer, error)
 	if len(e.Projections) > manyProjections {
 		next = sharingConstants(next)
 	}
+	// Each keeps the buffers of its values.
+	env := w.Env()
+	env.Room = max(env.Room/len(e.Projections), min(env.Room, 64<<10))
 	projections, err := list.TryMap(e.Projections, func(exprs []expr.Expr) (exec.Consumer, error) {
-		return (&Project{Input: e.Input, Exprs: exprs}).Open(w, next)
+		return (&Project{Input: e.Input, Exprs: exprs}).open(env, &w.Position, next)
 	})
 	return exec.PushFunc(func(batch *vector.Batch) error {
 		for _, projection := range projections {

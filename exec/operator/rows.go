@@ -22,11 +22,15 @@ type Project struct {
 
 // Open implements [exec.Operator].
 func (p *Project) Open(w *exec.Worker, next exec.Consumer) (exec.Consumer, error) {
+	return p.open(w.Env(), &w.Position, next)
+}
+
+func (p *Project) open(env exec.Env, position *exec.Position, next exec.Consumer) (exec.Consumer, error) {
 	compile := exec.Env.CompileAll
 	if p.Chained {
 		compile = exec.Env.CompileChain
 	}
-	projection, err := compile(w.Env(), p.Exprs, p.Input, &w.Position)
+	projection, err := compile(env, p.Exprs, p.Input, position)
 	push := func(_, out *vector.Batch) error { return next.Push(out) }
 	return exec.PushFunc(func(batch *vector.Batch) error { return projection.Each(batch, push) }), err
 }

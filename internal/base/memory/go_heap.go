@@ -1,27 +1,60 @@
 package memory
 
-import "runtime/debug"
+import (
+	"math"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+)
 
-// BoundGoHeap has Go collect garbage before its heap and the pool's mapped memory together pass 1.25 times the budget,
-// where it would let the heap double. This sets a limit of the whole process.
-func (p *Pool) BoundGoHeap() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.goLimit = -1
-	p.followMapped()
+// goHeap is what a pool knows of Go's heap, if it bounds that.
+type goHeap struct {
+	isBounded bool
+	// limit is the memory limit that Go was last given, and live the bytes that its last collection found.
+	limit, live int64
 }
 
-// followMapped gives Go's heap what the mapped memory leaves. Each change stops the world, so it goes in steps.
-func (p *Pool) followMapped() {
-	if p.goLimit == 0 {
+// BoundGoHeap has Go collect garbage before its heap and the pool's mapped memory together pass 1.25 times the budget,
+// where it would let the heap double. This sets a limit of the whole process, until release is called.
+func (p *Pool) BoundGoHeap() (release func()) {
+	p.mu.Lock()
+	before := debug.SetMemoryLimit(-1)
+	p.goHeap = goHeap{isBounded: before == math.MaxInt64, limit: before} // the user's own limit stands
+	p.mu.Unlock()
+	p.noteCollection()
+	return func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.goHeap.isBounded = false
+		debug.SetMemoryLimit(before)
+	}
+}
+
+// noteCollection reads what is live, and has itself called again after the next collection.
+func (p *Pool) noteCollection() {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.goHeap.isBounded {
+		p.goHeap.live = int64(live[0].Value.Uint64())
+		p.limitGoHeap()
+		runtime.AddCleanup(new([32]byte), (*Pool).noteCollection, p)
+	}
+}
+
+// limitGoHeap gives Go's heap what the mapped memory leaves. Each change stops the world, so it goes in steps.
+func (p *Pool) limitGoHeap() {
+	if !p.goHeap.isBounded {
 		return
 	}
-	// The runtime and a plan need a few MiB whatever the budget.
-	const steps, leastBudget = 16, 128 << 20
+	const steps, leastBudget, runtimeBytes = 16, 128 << 20, 16 << 20
 	budget := max(p.limit, leastBudget)
-	limit := budget/4 + max(budget-p.heap.mapped, 0)
-	if p.goLimit < 0 || limit < p.goLimit || limit > p.goLimit+2*budget/steps {
-		p.goLimit = limit - budget/steps
-		debug.SetMemoryLimit(p.goLimit)
+	step := budget / steps
+	// Below what is live, Go would do little but collect.
+	limit := max(budget/4+max(budget-p.heap.mapped, 0), p.goHeap.live+p.goHeap.live/4+runtimeBytes+step)
+	if limit < p.goHeap.limit || limit > p.goHeap.limit+2*step {
+		p.goHeap.limit = limit - step
+		debug.SetMemoryLimit(p.goHeap.limit)
 	}
 }

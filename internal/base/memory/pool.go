@@ -35,8 +35,7 @@ type Pool struct {
 	peak     int64
 	heap     mappedHeap
 	spillers []Spiller
-	// goLimit is the limit that Go's heap was last given, or 0 if the pool leaves that alone.
-	goLimit int64
+	goHeap   goHeap
 }
 
 // NewPool returns a budget of limit bytes.
@@ -87,7 +86,7 @@ func (p *Pool) reserve(size int64, purpose string) error {
 			p.used += size
 			p.peak = max(p.peak, p.used)
 			p.heap.trim(p.idleAllowance())
-			p.followMapped()
+			p.limitGoHeap()
 			p.mu.Unlock()
 			return nil
 		}
@@ -143,7 +142,7 @@ func (p *Pool) take(size int, purpose string) (block, error) {
 		p.used -= int64(size)
 		return block{}, fault.New(ClassOverBudget, "the system refused %s for %s: %w", FormatBytes(int64(size)), purpose, err)
 	}
-	p.followMapped()
+	p.limitGoHeap()
 	return b, nil
 }
 
@@ -153,7 +152,7 @@ func (p *Pool) give(b block) {
 	p.used -= int64(len(b.bytes))
 	p.heap.give(b)
 	p.heap.trim(p.idleAllowance())
-	p.followMapped()
+	p.limitGoHeap()
 }
 
 // FormatBytes spells a size for people, such as "1.5 GiB".

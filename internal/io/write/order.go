@@ -55,7 +55,7 @@ func isSorted(node plan.Node) bool {
 	switch node.(type) {
 	case plan.Sort:
 		return true
-	case plan.Project, plan.Filter, plan.Limit, plan.Coalesce, plan.Retain, plan.Sample:
+	case plan.Project, plan.Compute, plan.Filter, plan.Limit, plan.Coalesce, plan.Retain, plan.Sample:
 		return isSorted(node.Inputs()[0])
 	}
 	return false

@@ -74,6 +74,9 @@ func prune(node plan.Node, needed algebra.Set) plan.Node {
 		if len(n.Calls) == 0 {
 			return prune(n.Input, needed)
 		}
+		if isOnManyWindows(n) {
+			return pruneInputs(n, needed, prune)
+		}
 		return pruneInputs(n, needed, narrowed)
 	case plan.Join, plan.Sort, plan.Repartition:
 		return pruneInputs(n, needed, narrowed)
@@ -87,6 +90,19 @@ func prune(node plan.Node, needed algebra.Set) plan.Node {
 		return n.Prune(list.Filter(node.Output(), needed.Has))
 	}
 	return algebra.MapInputs(node, func(input plan.Node) plan.Node { return exactly(input, input.Output()) })
+}
+
+// isOnManyWindows reports whether a window is in so long a run that the planner rearranges it, and then drops each column
+// after its last use. A projection between each two would only list all columns again.
+func isOnManyWindows(n plan.Window) bool {
+	const many = 16
+	for range many {
+		var ok bool
+		if n, ok = n.Input.(plan.Window); !ok {
+			return false
+		}
+	}
+	return true
 }
 
 // pruneInputs is for a step that passes the columns of its inputs on.

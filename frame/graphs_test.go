@@ -119,7 +119,8 @@ func TestSharedPartIsComputedOnlyBehindItsGuard(t *testing.T) {
 	// Each branch asks for other rows, and none for the row that would divide by zero.
 	guarded := expr.When(id.Eq(1), quotient).When(id.Gt(4), quotient.Mul(2)).When(id.Gt(0), quotient).Otherwise(-1)
 	inEachMode(t, func(t *testing.T, w *watched) {
-		requireSame(t, "the values", rowsAs[int64](t, w.Range(0, 7).Select(guarded)), []int64{-1, 560, 260, 160, 110, 200, 200})
+		values := rowsAs[int64](t, w.Range(0, 7).Select(guarded))
+		requireSame(t, "the values", values, []int64{-1, 560, 260, 160, 110, 200, 200})
 	})
 }
 

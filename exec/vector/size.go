@@ -92,8 +92,8 @@ func RowsWithin(columns []*Vector, from, to, bytes int) int {
 // Cutter passes batches on in pieces of bounded size. The zero Cutter is ready, and serves batches of one schema.
 type Cutter struct{ piece *Batch }
 
-// Cut pushes the batch in pieces, in each of which the measured columns take at most [BatchBytes]. They are those of the
-// batch that may be wide. A batch that fits is pushed as it is.
+// Cut pushes the batch in pieces, in each of which the measured columns take at most [BatchBytes]. They are those of
+// the batch that may be wide. A batch that fits is pushed as it is.
 func (c *Cutter) Cut(batch *Batch, measured []*Vector, push func(*Batch) error) error {
 	for from, n := 0, 0; from < batch.Len; from += n {
 		// Looking only a little further than the last piece keeps the measuring linear.

@@ -78,8 +78,8 @@ func (c compiler) lambda(lambda expr.Expr, call *higherOrderCall) (function.Lamb
 	batch := vector.NewBatch(TypesOf(c.input.columns))
 	c, numbered := c.sharing(body)
 	evaluator, err := c.compile(body)
-	run := &lambdaRun{body: evaluator, numbered: numbered, batch: batch, declared: declared, captured: captured, call: call,
-		room: &c.pacer.room, claim: c.pacer.room.NewClaim(),
+	run := &lambdaRun{body: evaluator, numbered: numbered, batch: batch, declared: declared, captured: captured,
+		call: call, room: &c.pacer.room, claim: c.pacer.room.NewClaim(),
 		views: vector.NewBatch(TypesOf(parameters)).Columns, results: vector.NewBuilder(nil, body.Type)}
 	return run.eval, err
 }

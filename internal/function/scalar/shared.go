@@ -182,7 +182,8 @@ func (c compiler) use(part *sharedPart) (_ Evaluator, err error) {
 		part.kept = vector.NewBuilder(nil, part.expr.Type)
 		part.value, err = part.compiler.subsetOf(part.expr, compiler.call)
 	}
-	return &sharedUse{sharedPart: part, rowNumbers: c.input.indexOf(part.numbered.id), out: vector.New(part.expr.Type)}, err
+	rowNumbers := c.input.indexOf(part.numbered.id)
+	return &sharedUse{sharedPart: part, rowNumbers: rowNumbers, out: vector.New(part.expr.Type)}, err
 }
 
 func (u *sharedUse) Eval(batch *vector.Batch) (*vector.Vector, error) {

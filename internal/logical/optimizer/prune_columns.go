@@ -92,8 +92,8 @@ func prune(node plan.Node, needed algebra.Set) plan.Node {
 	return algebra.MapInputs(node, func(input plan.Node) plan.Node { return exactly(input, input.Output()) })
 }
 
-// isOnManyWindows reports whether a window is in so long a run that the planner rearranges it, and then drops each column
-// after its last use. A projection between each two would only list all columns again.
+// isOnManyWindows reports whether a window is in so long a run that the planner rearranges it, and then drops each
+// column after its last use. A projection between each two would only list all columns again.
 func isOnManyWindows(n plan.Window) bool {
 	const many = 16
 	for range many {

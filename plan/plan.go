@@ -57,7 +57,8 @@ func SchemaOf(columns []expr.Column) types.Schema {
 func appendOutput(columns []expr.Column, node Node) []expr.Column {
 	switch n := node.(type) {
 	case Join:
-		if columns = appendOutput(columns, n.Left); n.Type == SemiJoin || n.Type == AntiJoin {
+		columns = appendOutput(columns, n.Left)
+		if n.Type == SemiJoin || n.Type == AntiJoin {
 			return columns
 		}
 		return appendOutput(columns, n.Right)

@@ -58,13 +58,15 @@ func mayBeLong(v *vector.Vector) bool {
 func (s *Spec) newView(columns []expr.Column) *view {
 	v := &view{columns: columns, parts: make([]viewPart, len(columns))}
 	v.batch.Columns = make([]*vector.Vector, len(columns))
-	// The columns of a side mostly come in their order, so each is first looked for after the last.
-	side, position := 0, -1
-	for i, column := range columns {
-		if position++; position >= len(s.Sides[side].Columns) || s.Sides[side].Columns[position].ID != column.ID {
-			side, position = s.locate(column)
+	places := make(map[expr.ID]viewPart, len(s.Sides[0].Columns)+len(s.Sides[1].Columns))
+	for side := 1; side >= 0; side-- { // of two with one ID the first is read, as in [Spec.locate]
+		for position, column := range slices.Backward(s.Sides[side].Columns) {
+			places[column.ID] = viewPart{side: side, position: position}
 		}
-		v.parts[i] = viewPart{side: side, position: position}
+	}
+	for i, column := range columns {
+		v.parts[i] = places[column.ID]
+		side := v.parts[i].side
 		if layout := vector.LayoutOf(column.Type); layout.IsFixed() {
 			v.narrowRow += layout.Width()
 		} else {

@@ -223,7 +223,8 @@ func (o *orderedFold) fetch(frames []span) error {
 		}
 		weights[p.place], o.places[p.place] = p.weight, int32(i)
 		// Rows of a store must be copied before the cursor moves on.
-		if o.rows = append(o.rows, int32(row-o.values.first)); o.byValue.store != nil || i == len(o.picks)-1 {
+		o.rows = append(o.rows, int32(row-o.values.first))
+		if o.byValue.store != nil || i == len(o.picks)-1 {
 			if err := o.picked.AppendRows(o.values.batch.Columns[valueColumn], o.rows); err != nil {
 				return err
 			}

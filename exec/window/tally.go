@@ -170,7 +170,8 @@ func (t *modeTally) start() (err error) {
 	}
 	t.winners, err = memory.AllocZeroed[int32](t.scope, 2*heats)
 	for node := len(t.winners) - 1; node > 0; node-- {
-		if t.winners[node] = int32((node - heats) * heatSize); node < heats {
+		t.winners[node] = int32((node - heats) * heatSize)
+		if node < heats {
 			t.winners[node] = min(t.winners[2*node], t.winners[2*node+1])
 		}
 	}
@@ -196,7 +197,8 @@ func (t *modeTally) set(key, count int32) {
 	heat := t.counts[first:][:heatSize]
 	winner := first + int32(slices.Index(heat, slices.Max(heat)))
 	for node := len(t.winners)/2 + int(key/heatSize); winner == key || winner != t.winners[node]; node /= 2 {
-		if t.winners[node] = winner; node == 1 {
+		t.winners[node] = winner
+		if node == 1 {
 			return
 		}
 		rival := t.winners[node^1]

@@ -27,7 +27,8 @@ func TestASummaryIsSmallAndMovesFewRows(t *testing.T) {
 		out := vector.New(types.Array(tupleOf(types.Double, types.Long)))
 		err := s.Grow(1)
 		for batch := range slices.Chunk(values, 1000) {
-			if vector.Wrap(argument, batch, nil); err == nil {
+			vector.Wrap(argument, batch, nil)
+			if err == nil {
 				err = s.Update(nil, []vec{argument}, len(batch))
 			}
 		}

@@ -76,7 +76,8 @@ type columnList struct {
 
 func (l *columnList) indexOf(id expr.ID) int {
 	const few = 16
-	if l.lookUps++; l.lookUps < few || len(l.columns) < few {
+	l.lookUps++
+	if l.lookUps < few || len(l.columns) < few {
 		return IndexOf(l.columns, id)
 	}
 	if l.places == nil {

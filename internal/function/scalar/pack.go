@@ -33,7 +33,8 @@ func Pack(e expr.Expr) expr.Expr {
 				return e
 			}
 			node := e
-			if node.Args = list.Map(e.Args, pack); !isRepeated[e.Identity()] {
+			node.Args = list.Map(e.Args, pack)
+			if !isRepeated[e.Identity()] {
 				return node
 			}
 			parts = append(parts, node)

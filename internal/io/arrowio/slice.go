@@ -185,7 +185,8 @@ func (s *slicer) rows(of *node, from, n int64) arrow.ArrayData {
 	default:
 		var places []byte
 		places, start, length = s.offsets(t.ID(), &of.buffers[1], from, n)
-		if parts = append(parts, places); len(of.children) == 0 {
+		parts = append(parts, places)
+		if len(of.children) == 0 {
 			parts = append(parts, s.read(&of.buffers[2], start, length))
 		}
 	}

@@ -87,7 +87,8 @@ func replaceIn(e *expr.Expr, done *expr.Memo[expr.Expr], replace func(expr.Expr)
 		if ok {
 			return node
 		}
-		if node = *e; len(e.Args) > 0 {
+		node = *e
+		if len(e.Args) > 0 {
 			node.Args = make([]expr.Expr, len(e.Args))
 			for i := range e.Args {
 				node.Args[i] = replaceIn(&e.Args[i], done, replace)

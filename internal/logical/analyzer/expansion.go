@@ -54,7 +54,8 @@ func (a *analyzer) countExpanded() {
 	if a.bodies == 0 {
 		return
 	}
-	if a.expandedCalls++; a.expandedCalls > maxExpandedCalls {
+	a.expandedCalls++
+	if a.expandedCalls > maxExpandedCalls {
 		a.fail("PLAN_TOO_LARGE", "the query's SQL functions expand to more than %d calls", maxExpandedCalls)
 	}
 }

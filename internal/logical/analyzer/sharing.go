@@ -154,7 +154,8 @@ func (a *analyzer) withParts(root plan.Node) plan.Node {
 	var count func(node plan.Node)
 	count = func(node plan.Node) {
 		if n, ok := node.(plan.Reuse); ok {
-			if uses[n.Number]++; uses[n.Number] == 1 {
+			uses[n.Number]++
+			if uses[n.Number] == 1 {
 				count(a.shared[n.Number])
 			}
 		} else if _, isWhole := node.(plan.Sharing); !isWhole {

@@ -47,7 +47,7 @@ func (o *optimizer) orderJoins(node plan.Node) plan.Node {
 	}
 	var joined plan.Node
 	if best := g.best(); g.canReorder(written) && g.isBetter(best, written) && !g.strandsLate(best, written) {
-		joined = algebra.Where(g.build(best), g.late...)
+		joined = g.build(best)
 	} else {
 		joined = g.asWritten(written)
 	}
@@ -191,7 +191,14 @@ func (g *graph) build(t *tree) plan.Node {
 		}
 	}
 	hint := g.hintFor(t.left.inputs, t.right.inputs)
-	return plan.Join{Left: g.build(t.left), Right: g.build(t.right), Condition: scalar.Conjunction(on), Hint: hint}
+	var late []expr.Expr
+	for _, c := range g.late {
+		if t.inputs.has(c.within) && !t.left.inputs.has(c.within) && !t.right.inputs.has(c.within) {
+			late = append(late, c.condition)
+		}
+	}
+	join := plan.Join{Left: g.build(t.left), Right: g.build(t.right), Condition: scalar.Conjunction(on), Hint: hint}
+	return algebra.Where(join, late...)
 }
 
 func (g *graph) asWritten(t *tree) plan.Node {

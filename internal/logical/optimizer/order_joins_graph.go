@@ -13,14 +13,20 @@ import (
 // graph is a join graph: the inputs and conditions of a tree of inner joins, without their order.
 type graph struct {
 	inputs     []input
-	conditions []expr.Expr
+	conditions []writtenCondition
 
-	// The conditions become these three. Those that are late can fail, and so wait for all the others.
+	// The conditions become these three. Those that are late can fail, and so wait for all that might guard them.
 	classes    []*class
 	predicates []predicate
-	late       []expr.Expr
+	late       []writtenCondition
 	// bySize lists the inputs by their rows before any filter, the largest first.
 	bySize []int
+}
+
+// writtenCondition is a condition, with all inputs of the join at which the query has it.
+type writtenCondition struct {
+	condition expr.Expr
+	within    inputSet
 }
 
 type input struct {
@@ -70,7 +76,9 @@ func (g *graph) add(node plan.Node) *tree {
 		return g.addInput(input{node: node, hint: inputHint{join: &n}})
 	}
 	left, right := addSide(n.Left, plan.RightSide), addSide(n.Right, plan.LeftSide)
-	g.conditions = append(g.conditions, algebra.Conditions(n.Condition)...)
+	for _, condition := range algebra.Conditions(n.Condition) {
+		g.conditions = append(g.conditions, writtenCondition{condition, left.inputs | right.inputs})
+	}
 	return &tree{inputs: left.inputs | right.inputs, left: left, right: right, written: n}
 }
 
@@ -101,7 +109,8 @@ func (g *graph) connect(x estimator) {
 		}
 	}
 	slices.SortStableFunc(g.bySize, func(a, b int) int { return cmp.Compare(g.inputs[b].size(), g.inputs[a].size()) })
-	for _, c := range g.conditions {
+	for _, written := range g.conditions {
+		c := written.condition
 		inputs := g.inputsOf(c)
 		isKey := isEquality(c) && !inputs.isSingle() && g.inputsOf(c.Args[0]).isSingle() && g.inputsOf(c.Args[1]).isSingle()
 		switch {
@@ -110,7 +119,7 @@ func (g *graph) connect(x estimator) {
 		case isSafe(c) && inputs != 0:
 			g.predicates = append(g.predicates, predicate{c, inputs, whole.share(c)})
 		default:
-			g.late = append(g.late, c)
+			g.late = append(g.late, written)
 		}
 	}
 	for _, c := range g.classes {

@@ -103,7 +103,8 @@ func (s *Stripe) Open(columns []*Column) (err error) {
 	if s.layouts, err = s.Footer.ParseStripeFooter(s.Info, stored); err != nil {
 		return err
 	}
-	if s.divide(columns); s.bands != nil {
+	s.divide(columns)
+	if s.bands != nil {
 		return nil
 	}
 	return s.openColumns(columns)

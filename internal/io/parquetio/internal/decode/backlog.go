@@ -42,7 +42,8 @@ func (b *backlog) left() int {
 
 // take returns the next n values, which are valid until the next call.
 func (b *backlog) take(n int) *vector.Vector {
-	if b.given += n; n == b.Len() {
+	b.given += n
+	if n == b.Len() {
 		return b.Vector()
 	}
 	if b.view == nil {

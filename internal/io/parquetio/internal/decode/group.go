@@ -74,7 +74,8 @@ func (s Source) Open(nodes []*meta.Node, batchRows int) *Group {
 	g := &Group{Source: s, batchBytes: int(min(vector.BatchBytes, s.Room))}
 	rowBytes := float64(Size(s.RowGroup, nodes)) / float64(s.RowGroup.Rows)
 	g.batchRows = int(max(1, min(float64(batchRows), float64(g.batchBytes)/max(rowBytes, 1))))
-	if g.divide(nodes); !g.IsBanded() {
+	g.divide(nodes)
+	if !g.IsBanded() {
 		g.openColumns(nodes)
 	}
 	return g

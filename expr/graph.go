@@ -63,6 +63,12 @@ func (m *Memo[T]) Of(e *Expr, compute func() T) T {
 	return value
 }
 
+// Count adds nodes that were visited on behalf of the pass without the memo, and returns those of all so far.
+func (m *Memo[T]) Count(nodes int) int {
+	m.visits += nodes
+	return m.visits
+}
+
 // walk yields the nodes until yield gives false, and reports whether it never did.
 func (e *Expr) walk(seen *Memo[bool], yield func(Expr) bool) bool {
 	return seen.Of(e, func() bool {

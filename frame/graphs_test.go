@@ -55,6 +55,12 @@ func TestStepsThatUseTheLastTwice(t *testing.T) {
 			"subquery": with("SELECT k, v + 1 AS v FROM t{last} WHERE v <= (SELECT max(v) FROM t{last})"),
 			"union": with("SELECT k, v + 1 AS v FROM t{last} WHERE k < 7 UNION ALL " +
 				"SELECT k, v + 1 FROM t{last} WHERE k >= 7"),
+			"within a subquery": "SELECT (" + with(join) + ")",
+			"table functions": "CREATE TEMP FUNCTION t0() RETURNS TABLE RETURN " + first + ";" + chained(14,
+				"CREATE TEMP FUNCTION t{this}() RETURNS TABLE RETURN "+strings.ReplaceAll(join, "{last}", "{last}()")+";") +
+				last + "()",
+			"beside a repeated join": with(join) +
+				" JOIN (SELECT k AS i FROM t14 JOIN t0 USING (k)) ON k = i JOIN (SELECT k AS h FROM t14 JOIN t0 USING (k)) ON k = h",
 			"views": "CREATE TEMP VIEW t0 AS " + first + ";" + chained(14, "CREATE TEMP VIEW t{this} AS "+join+";") + last,
 		} {
 			requireSame(t, name, answerTo(t, w, script), []int64{190 + 20*14})
@@ -100,6 +106,11 @@ func TestExpressionsThatUseAPartTwice(t *testing.T) {
 			"lambda": {
 				function("c", " f{last}(transform(array(x), y -> y + x - x + 1)[0])") + "SELECT c40(id) FROM range(1)", []int64{40},
 			},
+			"CASE in lambdas": {
+				"SELECT " + nested(levels, "transform(array(id), y -> CASE {} WHEN 0 THEN 1L WHEN 1 THEN 0L END)[0]", "id") +
+					" FROM range(2)", []int64{0, 1},
+			},
+			"CASE in subqueries": {"SELECT " + nested(21, "CASE (SELECT {}) WHEN 0 THEN 1L WHEN 1 THEN 0L END", "0"), []int64{1}},
 			"aliases": {
 				"SELECT c40 FROM (SELECT id AS c0" + chained(levels, ", c{last} + c{last} AS c{this}") + " FROM range(1, 2))",
 				[]int64{1 << levels},
@@ -135,5 +146,24 @@ func TestFunctionsThatDoubleTheWorkAreRefused(t *testing.T) {
 		err := startWatched(t).Exec(t.Context(), "CREATE TEMP FUNCTION f0(x bigint) RETURN x + 1;"+
 			chained(levels, "CREATE TEMP FUNCTION f{this}(x bigint) RETURN "+body+";")+"SELECT f40(id) FROM range(1)")
 		requireErrorClass(t, err, "PLAN_TOO_LARGE")
+	}
+}
+
+func TestEachUseOfAViewDrawsItsOwnValues(t *testing.T) {
+	script := "CREATE TEMP VIEW t0 AS SELECT uuid() AS u;" +
+		chained(9, "CREATE TEMP VIEW t{this} AS SELECT * FROM t{last} UNION ALL SELECT * FROM t{last};")
+	requireSame(t, "the values", answerTo(t, startWatched(t), script+"SELECT count(DISTINCT u) FROM t9"), []int64{1 << 9})
+}
+
+// Spark moves these filters ahead of the division too, and scripts count on it.
+func TestFilterGuardsWhatALongChainComputes(t *testing.T) {
+	w := startWatched(t)
+	for name, query := range map[string]string{
+		"aliases": "SELECT sum(c20) FROM (SELECT id - 1 AS d, 6 div d AS c0" + chained(20, ", c{last} + 1 AS c{this}") +
+			" FROM range(1, 4)) WHERE d != 0",
+		"steps": "WITH t0 AS (SELECT id - 1 AS d, 6 div (id - 1) AS c FROM range(1, 4))" +
+			chained(20, ", t{this} AS (SELECT d, c + 1 AS c FROM t{last})") + " SELECT sum(c) FROM t20 WHERE d != 0",
+	} {
+		requireSame(t, name, answerTo(t, w, query), []int64{6 + 3 + 2*20})
 	}
 }

@@ -27,6 +27,8 @@ func TestWideValuesAreComputedAFewRowsAtATime(t *testing.T) {
 		{"SELECT count(x) FROM t, explode(sequence(id, id + 4095)) AS e(x)", rows * 4096},
 		{"SELECT sum(length(s)) FROM (SELECT max(space(65536 + int(id - id))) AS s FROM t GROUP BY id)", rows * wide},
 		{"SELECT count(*) FROM (SELECT id FROM t DISTRIBUTE BY space(65536 + int(id)))", rows},
+		{"SELECT count(*) FROM range(100) JOIN (SELECT id AS j FROM range(100)) ON concat(id, space(100000)) " +
+			"BETWEEN concat(j, space(100000)) AND concat(j, space(100000), '!')", 100},
 		{"SELECT sum(size(array_repeat(id, 4096))) FROM t", rows * 4096},
 		{"SELECT sum(size(transform(sequence(1, 2048), x -> x + id))) FROM t", rows * 2048},
 		{"SELECT aggregate(transform(a, x -> size(filter(a, y -> y < x))), 0L, (n, x) -> n + x) " +

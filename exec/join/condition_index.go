@@ -1,6 +1,7 @@
 package join
 
 import (
+	"errors"
 	"iter"
 	"math/bits"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/keel/keel/exec/shuffle"
 	"github.com/keel/keel/exec/vector"
+	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/memory"
 	"github.com/keel/keel/internal/base/simd"
 	"github.com/keel/keel/internal/kernel"
@@ -39,13 +41,19 @@ type conditionIndexes struct {
 	scope *memory.Scope
 	// built is by alternative, and by the bands that probe rows waive.
 	built [][1 << bands]atomic.Pointer[conditionIndex]
+	// tooLarge is set once an index did not fit the budget, as one of long computed strings may not.
+	tooLarge atomic.Bool
 }
+
+// errNoIndex has all pairs tested.
+var errNoIndex = errors.New("the index does not fit in memory")
 
 func (c *conditionIndexes) reset(s *Spec, scope *memory.Scope) {
 	if len(s.Alternatives) == 0 {
 		return
 	}
 	c.scope.Close()
+	c.tooLarge.Store(false)
 	c.scope = scope.Child(conditionPurpose)
 	c.built = make([][1 << bands]atomic.Pointer[conditionIndex], len(s.Alternatives))
 }
@@ -61,12 +69,19 @@ func (t *table) conditionIndex(p *prober, alternative int, waived bandSet) (_ *c
 	if x := slot.Load(); x != nil {
 		return x, nil
 	}
-	b := &indexBuilder{conditionIndex: &conditionIndex{waived: waived}, table: t, scope: t.conditions.scope,
-		removes: p.spec.marksOnly(t.side)}
+	if t.conditions.tooLarge.Load() {
+		return nil, errNoIndex
+	}
+	b := &indexBuilder{conditionIndex: &conditionIndex{waived: waived}, table: t,
+		scope: t.conditions.scope.Child(conditionPurpose), removes: p.spec.marksOnly(t.side)}
 	if b.reader, err = p.spec.newTermReader(p.worker, &p.spec.Alternatives[alternative], t.side); err != nil {
 		return nil, err
 	}
-	if err := b.build(); err != nil {
+	if err := b.build(); fault.HasClass(err, memory.ClassOverBudget) {
+		b.scope.Close()
+		t.conditions.tooLarge.Store(true)
+		return nil, errNoIndex
+	} else if err != nil {
 		return nil, err
 	}
 	slot.Store(b.conditionIndex)

@@ -1,6 +1,7 @@
 package join
 
 import (
+	"errors"
 	"math"
 	"slices"
 
@@ -77,7 +78,7 @@ func (p *prober) newSearcher() (_ *searcher, err error) {
 // searchLargeKeys is [prober.match] for the rows whose keys have more than fewRows, if the indexes promise to be
 // quicker than testing those from the from-th on. It leaves such rows no other candidates.
 func (p *prober) searchLargeKeys(from int32, matched []bool) (err error) {
-	if len(p.spec.Alternatives) == 0 || !slices.ContainsFunc(p.matches, isLarge) {
+	if len(p.spec.Alternatives) == 0 || p.table.conditions.tooLarge.Load() || !slices.ContainsFunc(p.matches, isLarge) {
 		return nil
 	}
 	if p.searcher == nil {
@@ -104,7 +105,9 @@ func (p *prober) oneIsEnough() bool { return !p.spec.Pairs && !p.marksTable() }
 func (s *searcher) search(matched []bool) error {
 	for _, l := range s.lookups {
 		l.spans, l.limits = l.spans[:0], l.limits[:0]
-		if err := l.reader.read(s.batch.Columns, s.large, l.addSpans); err != nil {
+		if err := l.reader.read(s.batch.Columns, s.large, l.addSpans); errors.Is(err, errNoIndex) {
+			return nil
+		} else if err != nil {
 			return err
 		}
 	}

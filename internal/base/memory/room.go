@@ -68,6 +68,9 @@ type Claim struct {
 // NewClaim returns an empty part of the room.
 func (r *Room) NewClaim() Claim { return Claim{room: r} }
 
+// Bytes returns what was claimed in the last attempt that used the buffer.
+func (c *Claim) Bytes() int { return c.bytes }
+
 // Raise says that the buffer is to hold so many bytes in all.
 func (c *Claim) Raise(bytes int) error {
 	r := c.room

@@ -26,6 +26,11 @@ type kernelCall struct {
 	out, encoded *vector.Vector
 	// memo is set for a costly call that has one argument besides literals.
 	memo *callMemo
+
+	pacer *pacer
+	// isHolder is set while the pacer lists the call. Renew, if set, makes the kernel anew without its scratch space.
+	isHolder bool
+	renew    func() function.Kernel
 }
 
 func (c compiler) kernelCall(e expr.Expr, bound function.Bound) (Evaluator, error) {
@@ -41,6 +46,10 @@ func (c compiler) kernelCall(e expr.Expr, bound function.Bound) (Evaluator, erro
 		out: vector.New(e.Type), encoded: vector.New(e.Type),
 	}
 	k.hasEffects = bound.Foreign && bound.Positional
+	k.pacer = c.pacer
+	if !k.everyRow && !bound.Foreign {
+		k.renew = func() function.Kernel { return bound.KernelFor(c.position) }
+	}
 	k.out.Claim = c.pacer.room.NewClaim()
 	if bound.Foreign && !k.out.Layout().IsFixed() {
 		c.pacer.startsSlowly = true
@@ -127,10 +136,24 @@ func (k *kernelCall) run(n int) error {
 	if k.hasEffects {
 		k.out.Claim.Commit()
 	}
-	if err := k.kernel(k.out, k.flat); err != nil {
-		return err
+	err := k.kernel(k.out, k.flat)
+	if err == nil {
+		err = k.out.Claim.Raise(madeBytes(k.out) + n*k.copiedBytes)
 	}
-	return k.out.Claim.Raise(madeBytes(k.out) + n*k.copiedBytes)
+	if !k.isHolder && k.out.Claim.Bytes() > manyBytes {
+		k.isHolder, k.pacer.holders = true, append(k.pacer.holders, k)
+	}
+	return err
+}
+
+// release lets go of the buffers that the call keeps for the next batch.
+func (k *kernelCall) release() {
+	claim := k.out.Claim
+	*k.out, *k.encoded = *vector.New(k.out.Type), *vector.New(k.out.Type)
+	k.out.Claim, k.isHolder = claim, false
+	if k.renew != nil {
+		k.kernel = k.renew()
+	}
 }
 
 // madeBytes returns about what a kernel took for its flat result. The text within a list is seldom made with the list,

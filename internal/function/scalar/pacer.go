@@ -25,6 +25,25 @@ type pacer struct {
 	// rows is the most to try, or 0 before the first batch of morsel.
 	rows, morsel int
 	cutter       vector.Cutter
+	// holders are the calls that have made over manyBytes.
+	holders []*kernelCall
+}
+
+const manyBytes = 32 << 10
+
+// trim has the calls drop their buffers if those have come to far more than the room, as when each batch takes another
+// branch of a CASE.
+func (p *pacer) trim() {
+	held := 0
+	for _, call := range p.holders {
+		held += call.out.Claim.Bytes()
+	}
+	if held > 2*p.room.Limit {
+		for _, call := range p.holders {
+			call.release()
+		}
+		p.holders = p.holders[:0]
+	}
 }
 
 const slowStart = 16
@@ -45,6 +64,7 @@ func (p *pacer) next(batch *vector.Batch, from int, evaluate func(*vector.Batch)
 	for {
 		n := min(p.rows, batch.Len-from)
 		piece := p.cutter.Piece(batch, from, from+n)
+		p.trim()
 		p.room.Begin(n > 1)
 		err := evaluate(piece)
 		switch used := p.room.Used(); {

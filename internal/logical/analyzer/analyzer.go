@@ -28,6 +28,10 @@ func Analyze(job *exec.Job, catalog logical.Catalog, root plan.Node) (plan.Node,
 	a := newAnalyzer(job, catalog)
 	a.findRepeats(root)
 	result := a.relation(root)
+	if a.mustShare {
+		a = a.again()
+		result = a.relation(root)
+	}
 	if a.err != nil {
 		return nil, a.err
 	}
@@ -91,8 +95,9 @@ func newAnalyzer(job *exec.Job, catalog logical.Catalog) *analyzer {
 	return &analyzer{
 		job: job, context: context{env: job.Env(), catalog: catalog}, seed: rand.Uint64(),
 		tablePlans: map[tableKey]plan.Node{}, reads: map[string]plan.Node{}, twins: map[expr.ID]expr.ID{},
-		expansion: expansion{expanded: map[expandedCall]expr.Expr{}, traits: map[expr.Identity]bodyTraits{}},
-		sharing:   sharing{repeated: map[algebra.Address]bool{}, seen: map[algebra.Address]bool{}, parts: map[partKey]*part{}},
+		expansion: expansion{expanded: map[expandedCall]expr.Expr{}, traits: map[expr.Identity]bodyTraits{},
+			withSubqueries: map[expandedCall]expr.Expr{}, tableCalls: map[expandedCall]*part{}},
+		sharing: sharing{repeated: map[algebra.Address]bool{}, seen: map[algebra.Address]bool{}, parts: map[partKey]*part{}},
 	}
 }
 
@@ -170,6 +175,9 @@ func (a *analyzer) relation(node plan.Node) relation {
 		a.fail("PLAN_TOO_LARGE", "the query has more than %d steps; cache or write out some of its parts", maxSteps)
 	}
 	a.report(a.job.Context().Err())
+	if a.mustShare {
+		a.report(errMustShare)
+	}
 	var r relation
 	switch {
 	case a.err != nil:

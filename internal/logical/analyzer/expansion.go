@@ -19,9 +19,11 @@ type expansion struct {
 	// bodies counts those that are being resolved, and expandedCalls the calls within all so far.
 	bodies, expandedCalls int
 	// argumentLists numbers the lists of arguments, and expanded has the body that a function had for each.
-	argumentLists algebra.Index
-	expanded      map[expandedCall]expr.Expr
-	traits        map[expr.Identity]bodyTraits
+	argumentLists  algebra.Index
+	expanded       map[expandedCall]expr.Expr
+	withSubqueries map[expandedCall]expr.Expr
+	tableCalls     map[expandedCall]*part
+	traits         map[expr.Identity]bodyTraits
 }
 
 type expandedCall struct {
@@ -29,11 +31,20 @@ type expandedCall struct {
 	arguments int
 }
 
+func (a *analyzer) callOf(name string, parameters *scope) expandedCall {
+	arguments, _ := a.argumentLists.Add(algebra.Test("arguments", list.Map(parameters.names, parameters.value)...))
+	return expandedCall{tableKey{a.catalogKey(), name}, arguments}
+}
+
 // expandOnce returns the body that resolve gives for the parameters, or that it gave for the same values before.
 func (a *analyzer) expandOnce(name string, parameters *scope, resolve func() expr.Expr) expr.Expr {
-	arguments, _ := a.argumentLists.Add(algebra.Test("arguments", list.Map(parameters.names, parameters.value)...))
-	call := expandedCall{tableKey{a.catalogKey(), name}, arguments}
+	call := a.callOf(name, parameters)
 	if body, ok := a.expanded[call]; ok {
+		return body
+	}
+	// A subquery is joined in once for one expression, so only the calls within one outermost call may share it.
+	isBeside := a.bodies > 0 && a.outer == nil
+	if body, ok := a.withSubqueries[call]; ok && isBeside {
 		return body
 	}
 	a.bodies++
@@ -44,8 +55,15 @@ func (a *analyzer) expandOnce(name string, parameters *scope, resolve func() exp
 		a.fail("PLAN_TOO_LARGE", "with the functions that it calls, %s nests over %d levels deep", quote(name),
 			maxExpandedDepth)
 	}
-	if a.err == nil && !traits.isUnique {
+	if a.bodies == 0 {
+		clear(a.withSubqueries)
+	}
+	switch {
+	case a.err != nil, traits.isRandom:
+	case !traits.hasSubquery:
 		a.expanded[call] = body
+	case isBeside:
+		a.withSubqueries[call] = body
 	}
 	return body
 }
@@ -62,16 +80,15 @@ func (a *analyzer) countExpanded() {
 
 // bodyTraits is what is asked of each body, and so of the bodies within it again and again.
 type bodyTraits struct {
-	depth int
-	// isUnique is set if each call needs its own random numbers, or its own columns for a subquery.
-	isUnique bool
+	depth                 int
+	isRandom, hasSubquery bool
 	// readsManyRows is set for an aggregate or a window.
 	readsManyRows bool
 }
 
 func (x *expansion) traitsOf(e *expr.Expr) bodyTraits {
 	traits := bodyTraits{
-		isUnique:      e.Traits&expr.Positional != 0 || e.Kind == expr.KindSubquery,
+		isRandom: e.Traits&expr.Positional != 0, hasSubquery: e.Kind == expr.KindSubquery,
 		readsManyRows: e.Kind == expr.KindAggregate || e.Kind == expr.KindWindow,
 	}
 	if len(e.Args) == 0 {
@@ -82,8 +99,8 @@ func (x *expansion) traitsOf(e *expr.Expr) bodyTraits {
 	}
 	for i := range e.Args {
 		arg := x.traitsOf(&e.Args[i])
-		traits = bodyTraits{max(traits.depth, arg.depth+1), traits.isUnique || arg.isUnique,
-			traits.readsManyRows || arg.readsManyRows}
+		traits = bodyTraits{max(traits.depth, arg.depth+1), traits.isRandom || arg.isRandom,
+			traits.hasSubquery || arg.hasSubquery, traits.readsManyRows || arg.readsManyRows}
 	}
 	x.traits[e.Identity()] = traits
 	return traits

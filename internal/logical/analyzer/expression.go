@@ -8,7 +8,6 @@ import (
 	"github.com/keel/keel/expr"
 	"github.com/keel/keel/internal/base/fault"
 	"github.com/keel/keel/internal/base/list"
-	"github.com/keel/keel/internal/base/settings"
 	"github.com/keel/keel/internal/function/coerce"
 	"github.com/keel/keel/internal/function/scalar"
 	"github.com/keel/keel/internal/logical/algebra"
@@ -47,7 +46,7 @@ func (a *analyzer) resolve(e expr.Expr, s *scope) expr.Expr {
 	case expr.KindCall:
 		return a.resolveOnce(e, s)
 	case expr.KindSubquery:
-		return a.subquery(e, s)
+		return a.subqueryOnce(e, s)
 	case expr.KindStar:
 		a.fail("INVALID_USAGE_OF_STAR_OR_REGEX", "a star stands only among the results, or the arguments of a function")
 	case expr.KindLambda:
@@ -58,26 +57,6 @@ func (a *analyzer) resolve(e expr.Expr, s *scope) expr.Expr {
 		a.report(fault.Internal("%s was analyzed before", e))
 	}
 	return expr.Expr{}
-}
-
-// resolution remembers the parts of one expression that were resolved in one scope.
-type resolution struct {
-	scope     *scope
-	semantics *settings.Semantics
-	parts     expr.Memo[expr.Expr]
-}
-
-// resolveOnce keeps a part that an expression has in several places, such as the x of CASE x, one part.
-func (a *analyzer) resolveOnce(call expr.Expr, s *scope) expr.Expr {
-	if r := a.resolving; r == nil || r.scope != s || r.semantics != a.env.Semantics {
-		defer func() { a.resolving = r }()
-		a.resolving = &resolution{scope: s, semantics: a.env.Semantics}
-	}
-	return a.resolving.parts.Of(&call, func() expr.Expr {
-		a.countExpanded()
-		a.refuseTextToAggregate(call)
-		return a.resolveCall(call, s)
-	})
 }
 
 func (a *analyzer) resolveAll(exprs []expr.Expr, s *scope) []expr.Expr {
@@ -110,6 +89,9 @@ func (a *analyzer) scalarCall(e expr.Expr, s *scope) expr.Expr {
 	_, isScalar := a.env.Functions.Scalar(e.Name)
 	if isScalar || isGrouping(e) {
 		a.refuseClauses(e)
+	}
+	if algebra.IsCall(e, "rand", "random", "randn", "uuid", "randstr", "shuffle", "uniform") {
+		a.draws++
 	}
 	switch {
 	case isGenerator(e):

@@ -64,6 +64,15 @@ func (a *analyzer) tableRoutine(call expr.Expr, routine *logical.Routine) relati
 		a.fail("NOT_A_TABLE_FUNCTION", "%s gives a value, not a table", quote(call.Name))
 	}
 	parameters := a.parameters(call, routine, over(nil))
+	key := a.callOf(call.Name, parameters)
+	if a.tableCalls[key] == nil {
+		a.tableCalls[key] = &part{drawsAnew: true}
+	}
+	r := a.useOf(a.tableCalls[key], func() relation { return a.tableRoutineBody(call, routine, parameters) })
+	return qualify(r, strings.Split(call.Name, "."))
+}
+
+func (a *analyzer) tableRoutineBody(call expr.Expr, routine *logical.Routine, parameters *scope) relation {
 	saved := a.expand(quote(call.Name), routine.Catalog, routine.Semantics)
 	r, c := a.correlated(routine.Query, parameters)
 	a.restore(saved)
@@ -79,7 +88,7 @@ func (a *analyzer) tableRoutine(call expr.Expr, routine *logical.Routine) relati
 		r = a.renameAll(r, routine.Columns.Names(), call.Name)
 		r = relationOf(a.castColumns(r.exact(), routine.Columns.Types()))
 	}
-	return qualify(r, strings.Split(call.Name, "."))
+	return r
 }
 
 // parameters returns the scope of a routine's body, in which each parameter stands for its argument.

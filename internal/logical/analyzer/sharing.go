@@ -1,6 +1,7 @@
 package analyzer
 
 import (
+	"errors"
 	"maps"
 	"slices"
 
@@ -12,14 +13,25 @@ import (
 
 // A WITH query, a view or a frame is as a rule analyzed anew for each use, so that the optimizer can filter, prune and
 // reorder each copy as its use needs. But where such parts use each other more than once, the copies multiply: twenty
-// steps that each join the last with itself make a million. So a part that has come to consist mostly of copies is
-// analyzed only once, and each use of it is a [plan.Reuse].
+// steps that each join the last with itself make a million. Once that has made a plan large, analysis starts again.
+// This time a part that consists mostly of copies is analyzed only once, and each use of it is a [plan.Reuse].
+const (
+	// A plan of up to manySteps shares nothing.
+	manySteps = 1500
+	// A part of up to fewSteps is always copied.
+	fewSteps = 100
+	// A part consists mostly of copies if it has mostCopies times the steps that were first met since the last such part.
+	mostCopies = 4
+)
 
-// A part is shared if it has over fewSteps, and mostCopies times the steps that were new since one was last shared.
-const fewSteps, mostCopies = 100, 4
+var errMustShare = errors.New("the plan is to be analyzed again")
 
 // sharing is what the analyzer knows of the parts that a plan may use more than once.
 type sharing struct {
+	// mustShare ends the first analysis, and shares is set in the second.
+	mustShare, shares bool
+	// draws counts the calls that give other random values in each copy.
+	draws int
 	// size counts the steps that the plan has so far, and newSteps those that are no copies.
 	size, newSteps int
 	// openParts counts the parts that are under analysis. Copying is set if any of them was analyzed before.
@@ -38,6 +50,8 @@ type sharing struct {
 // part is a query that may be used more than once.
 type part struct {
 	wasAnalyzed bool
+	// drawsAnew is set if each use has random values of its own.
+	drawsAnew bool
 	// once is its only analysis, if it is shared.
 	once   *relation
 	number int
@@ -48,6 +62,7 @@ type partKey struct {
 	node    algebra.Address
 	catalog catalogKey
 	tables  *commonTable
+	outer   *correlation
 }
 
 // findRepeats marks the nodes that a plan reaches by more than one path.
@@ -69,28 +84,43 @@ func (s *sharing) findRepeats(node plan.Node) {
 	}
 }
 
+// again returns an analyzer that shares parts, and has the files and tables that this one found.
+func (a *analyzer) again() *analyzer {
+	next := newAnalyzer(a.job, a.catalog)
+	next.shares, next.repeated, next.seen, next.lastID = true, a.repeated, a.seen, a.lastID
+	next.reads, next.tablePlans = a.reads, a.tablePlans
+	next.semanticsMet, next.catalogEntries = a.semanticsMet, a.catalogEntries
+	return next
+}
+
 // repeatable analyzes the plan of a view, or a node that a frame repeats.
 func (a *analyzer) repeatable(node plan.Node) relation {
-	if a.outer != nil || len(a.hints) > 0 {
+	if len(a.hints) > 0 {
 		return a.step(node)
 	}
-	key := partKey{algebra.AddressOf(node), a.catalogKey(), a.tables}
+	key := partKey{algebra.AddressOf(node), a.catalogKey(), a.tables, a.outer}
 	if a.parts[key] == nil {
-		a.parts[key] = &part{}
+		a.parts[key] = &part{drawsAnew: true}
 	}
 	return a.useOf(a.parts[key], func() relation { return a.step(node) })
 }
 
-// useOf returns one use of a part that reads nothing of the queries around it.
+// useOf returns one use of a part.
 func (a *analyzer) useOf(p *part, analyze func() relation) relation {
 	if p.once != nil && !a.pinned {
 		return a.reuse(p)
 	}
-	before, wasCopying := a.size, a.copying
+	before, draws, wasCopying := a.size, a.draws, a.copying
 	a.openParts, a.copying, p.wasAnalyzed = a.openParts+1, a.copying || p.wasAnalyzed, true
 	r := analyze()
 	a.openParts, a.copying = a.openParts-1, wasCopying
-	if a.size-before <= max(fewSteps, mostCopies*a.newSteps) || a.pinned || a.err != nil || readsRound(r.node) {
+	switch {
+	case a.size-before <= max(fewSteps, mostCopies*a.newSteps), !a.shares && a.steps <= manySteps:
+		return r
+	case a.err != nil, a.pinned, p.drawsAnew && a.draws > draws, !isSelfContained(r.node):
+		return r
+	case !a.shares:
+		a.mustShare = true
 		return r
 	}
 	for s := r.beneath; s != nil; s = s.next {
@@ -102,18 +132,25 @@ func (a *analyzer) useOf(p *part, analyze func() relation) relation {
 	return a.reuse(p)
 }
 
-// readsRound reports whether a plan is part of a recursion that lies around it.
-func readsRound(root plan.Node) (found bool) {
-	own := algebra.Set{}
+// isSelfContained reports whether a plan reads no column of an outer query, and no round of an outer recursion.
+func isSelfContained(root plan.Node) bool {
+	given, read := algebra.Set{}, algebra.Set{}
 	algebra.Walk(root, func(node plan.Node) {
 		switch n := node.(type) {
 		case plan.Recursion:
-			own[n.ID] = true
+			given[n.ID] = true
 		case plan.PreviousRound:
-			found = found || !own[n.ID]
+			read[n.ID] = true
+		case plan.Values:
+			read.Add(slices.Concat(n.Rows...)...)
+		}
+		read.Add(algebra.Exprs(node)...)
+		for _, column := range node.Output() {
+			given[column.ID] = true
 		}
 	})
-	return found
+	maps.DeleteFunc(read, func(id expr.ID, _ bool) bool { return given[id] })
+	return len(read) == 0
 }
 
 // reuse gives a shared part's names columns of their own.

@@ -92,9 +92,6 @@ func (a *analyzer) commonTable(name []string) (relation, bool) {
 }
 
 func (a *analyzer) instance(t *commonTable) relation {
-	if t.context.outer != nil {
-		return a.copyOf(t)
-	}
 	return a.useOf(&t.part, func() relation { return a.copyOf(t) })
 }
 

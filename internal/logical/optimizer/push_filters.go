@@ -88,29 +88,34 @@ func (p pusher) restated(conditions []expr.Expr, values algebra.Substitution) (r
 	return restated
 }
 
-// isLongChain reports whether many steps that compute lie between a projection and the nearest step that a filter could
-// spare work. A condition that took in all of their values would compute each again, as would the condition of each
-// other step.
-func isLongChain(n plan.Project) bool {
-	const mostComputing, mostSteps = 8, 64
-	computing, node := 0, plan.Node(n)
-	for range mostSteps {
+// isOverManyFilters reports whether a projection ends a long chain of filters and projections. If each of those
+// conditions took in the values beneath it, each value would be computed again for every one of them.
+func isOverManyFilters(n plan.Project) bool {
+	const mostFilters, mostSteps = 24, 100
+	filters, node := 0, n.Input
+	for steps := 0; steps < mostSteps && filters <= mostFilters; steps++ {
 		switch n := node.(type) {
 		case plan.Filter:
-			node = n.Input
+			node, filters = n.Input, filters+1
 		case plan.Project:
-			if slices.ContainsFunc(n.Exprs, func(e expr.Expr) bool { return e.Unaliased().Kind == expr.KindCall }) {
-				computing++
-			}
 			node = n.Input
 		default:
 			return false
 		}
-		if computing > mostComputing {
-			break
+	}
+	return filters > mostFilters
+}
+
+// beneathChain returns the values of those aliases of a chain that are small enough to inline, over its input.
+func beneathChain(n plan.Compute) (algebra.Substitution, func(expr.Expr) bool) {
+	values, known := algebra.Substitution{}, algebra.SetOf(n.Input.Output())
+	canPass := func(e expr.Expr) bool { return known.Covers(e) && growth(e, values) <= largestInlined }
+	for _, alias := range n.Exprs {
+		if value := alias.Unaliased(); canPass(value) {
+			values[alias.ID], known[alias.ID] = values.Apply(value), true
 		}
 	}
-	return true
+	return values, canPass
 }
 
 func never(expr.Expr) bool  { return false }
@@ -121,13 +126,13 @@ func (p pusher) passage(node plan.Node) (below algebra.Substitution, canPass fun
 	switch n := node.(type) {
 	case plan.Project:
 		below = algebra.Aliases(n.Exprs)
-		isLong := sync.OnceValue(func() bool { return isLongChain(n) })
+		isLong := sync.OnceValue(func() bool { return isOverManyFilters(n) })
 		return below, func(e expr.Expr) bool {
 			nodes := growth(e, below)
 			return nodes == 0 || nodes <= largestInlined && !isLong()
 		}
 	case plan.Compute:
-		return nil, algebra.SetOf(n.Input.Output()).Covers
+		return beneathChain(n)
 	case plan.Aggregate:
 		if len(n.Keys) > 0 {
 			return algebra.Definitions(n.Keys), overGroups(list.Map(n.Keys, expr.Expr.Column))

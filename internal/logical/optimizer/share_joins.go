@@ -20,7 +20,7 @@ import (
 // That can lose: apart, each use may filter an input of the join down to a few rows, or be reordered with the joins
 // above it. So the rule optimizes the plan both ways, and compares the estimated costs.
 func (o *optimizer) shareJoins(root plan.Node) plan.Node {
-	if steps, joins := countSteps(root); joins < 2 || steps > mostStepsTried {
+	if steps, joins := countSteps(root); joins < 2 || steps > mostStepsTried || reusesParts(root) {
 		return root
 	}
 	whole := algebra.Classify(root)
@@ -104,6 +104,15 @@ func isFilteredAndJoined(node plan.Node, number int, joined bool) bool {
 	return slices.ContainsFunc(node.Inputs(), func(input plan.Node) bool {
 		return isFilteredAndJoined(input, number, joined)
 	})
+}
+
+// reusesParts reports whether a plan has a [plan.Sharing], whose parts must see all of their uses.
+func reusesParts(root plan.Node) (found bool) {
+	algebra.Walk(root, func(node plan.Node) {
+		_, isSharing := node.(plan.Sharing)
+		found = found || isSharing
+	})
+	return found
 }
 
 func countSteps(root plan.Node) (steps, joins int) {

@@ -14,7 +14,7 @@ type goHeap struct {
 	limit, live int64
 }
 
-// BoundGoHeap has Go collect garbage before its heap and the pool's mapped memory together pass 1.25 times the budget,
+// BoundGoHeap has Go collect garbage before its heap and the pool's mapped memory together outgrow the budget,
 // where it would let the heap double. This sets a limit of the whole process, until release is called.
 func (p *Pool) BoundGoHeap() (release func()) {
 	p.mu.Lock()
@@ -25,7 +25,7 @@ func (p *Pool) BoundGoHeap() (release func()) {
 	return func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		p.goHeap.isBounded = false
+		p.goHeap = goHeap{}
 		debug.SetMemoryLimit(before)
 	}
 }
@@ -52,9 +52,17 @@ func (p *Pool) limitGoHeap() {
 	budget := max(p.limit, leastBudget)
 	step := budget / steps
 	// Below what is live, Go would do little but collect.
-	limit := max(budget/4+max(budget-p.heap.mapped, 0), p.goHeap.live+p.goHeap.live/4+runtimeBytes+step)
+	limit := max(budget/8+max(budget-p.heap.mapped, 0), p.goHeap.live+p.goHeap.live/4+runtimeBytes+step)
 	if limit < p.goHeap.limit || limit > p.goHeap.limit+2*step {
 		p.goHeap.limit = limit - step
 		debug.SetMemoryLimit(p.goHeap.limit)
 	}
+}
+
+// uncounted returns how much of the budget to leave to what is live in Go's heap and that nobody has reserved, such as
+// a plan and the vectors of thousands of columns. A little of that is expected, and the collector needs room beside it.
+func (p *Pool) uncounted() int64 {
+	const expected = 12 << 20
+	reserved := p.used - p.heap.taken
+	return min(max(p.goHeap.live-reserved-expected, 0)*5/4, p.limit/2)
 }

@@ -41,8 +41,8 @@ type mappedHeap struct {
 	open      map[int][]*region // slabs with free blocks, by block size
 	idle      []*region         // oldest first
 	idleBytes int64
-	// mapped is the bytes of all regions.
-	mapped int64
+	// mapped is the bytes of all regions, and taken those of the blocks that are in use.
+	mapped, taken int64
 }
 
 func (h *mappedHeap) take(size int) (block, error) {

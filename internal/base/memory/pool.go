@@ -122,7 +122,7 @@ const maxIdle = 64 << 20
 func (p *Pool) idleAllowance() int64 { return max(min(maxIdle, p.comfortable()-p.used), 0) }
 
 // comfortable is the use beyond which spilling starts. It leaves room for the slabs that are only partly in use.
-func (p *Pool) comfortable() int64 { return p.limit - min(p.limit/10, 32<<20) }
+func (p *Pool) comfortable() int64 { return p.limit - min(p.limit/10, 32<<20) - p.uncounted() }
 
 func (p *Pool) unreserve(size int64) {
 	p.mu.Lock()
@@ -142,6 +142,7 @@ func (p *Pool) take(size int, purpose string) (block, error) {
 		p.used -= int64(size)
 		return block{}, fault.New(ClassOverBudget, "the system refused %s for %s: %w", FormatBytes(int64(size)), purpose, err)
 	}
+	p.heap.taken += int64(size)
 	p.limitGoHeap()
 	return b, nil
 }
@@ -150,6 +151,7 @@ func (p *Pool) give(b block) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.used -= int64(len(b.bytes))
+	p.heap.taken -= int64(len(b.bytes))
 	p.heap.give(b)
 	p.heap.trim(p.idleAllowance())
 	p.limitGoHeap()

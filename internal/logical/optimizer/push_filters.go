@@ -96,7 +96,7 @@ func isOverManyFilters(n plan.Project) bool {
 	for steps := 0; steps < mostSteps && filters <= mostFilters; steps++ {
 		switch n := node.(type) {
 		case plan.Filter:
-			node, filters = n.Input, filters+1
+			node, filters = n.Input, filters+len(scalar.Conjuncts(n.Condition))
 		case plan.Project:
 			node = n.Input
 		default:

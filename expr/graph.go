@@ -63,8 +63,8 @@ func (m *Memo[T]) Of(e *Expr, compute func() T) T {
 	return value
 }
 
-// Count adds nodes that were visited on behalf of the pass without the memo, and returns those of all so far.
-func (m *Memo[T]) Count(nodes int) int {
+// AddVisits counts nodes that were visited on behalf of the pass without the memo, and returns those of all so far.
+func (m *Memo[T]) AddVisits(nodes int) int {
 	m.visits += nodes
 	return m.visits
 }

@@ -23,7 +23,7 @@ func (a *analyzer) resolveOnce(call expr.Expr, s *scope) expr.Expr {
 		defer func() {
 			a.resolving = r
 			if r != nil {
-				r.parts.Count(inner.parts.Count(0)) // a part is large by its lambdas and subqueries too
+				r.parts.AddVisits(inner.parts.AddVisits(0)) // a part is large by its lambdas and subqueries too
 			}
 		}()
 	}
@@ -44,12 +44,12 @@ func (a *analyzer) subqueryOnce(e expr.Expr, s *scope) expr.Expr {
 		return a.subquery(e, s)
 	}
 	if value, ok := r.subqueries[algebra.AddressOf(root)]; ok {
-		r.parts.Count(large)
+		r.parts.AddVisits(large)
 		return value
 	}
-	before := r.parts.Count(0)
+	before := r.parts.AddVisits(0)
 	value := a.subquery(e, s)
-	if r.parts.Count(0)-before >= large {
+	if r.parts.AddVisits(0)-before >= large {
 		if r.subqueries == nil {
 			r.subqueries = map[algebra.Address]expr.Expr{}
 		}

@@ -60,7 +60,8 @@ func TestStepsThatUseTheLastTwice(t *testing.T) {
 				"CREATE TEMP FUNCTION t{this}() RETURNS TABLE RETURN "+strings.ReplaceAll(join, "{last}", "{last}()")+";") +
 				last + "()",
 			"beside a repeated join": with(join) +
-				" JOIN (SELECT k AS i FROM t14 JOIN t0 USING (k)) ON k = i JOIN (SELECT k AS h FROM t14 JOIN t0 USING (k)) ON k = h",
+				" JOIN (SELECT k AS i FROM t14 JOIN t0 USING (k)) ON k = i" +
+				" JOIN (SELECT k AS h FROM t14 JOIN t0 USING (k)) ON k = h",
 			"views": "CREATE TEMP VIEW t0 AS " + first + ";" + chained(14, "CREATE TEMP VIEW t{this} AS "+join+";") + last,
 		} {
 			requireSame(t, name, answerTo(t, w, script), []int64{190 + 20*14})
@@ -110,7 +111,9 @@ func TestExpressionsThatUseAPartTwice(t *testing.T) {
 				"SELECT " + nested(levels, "transform(array(id), y -> CASE {} WHEN 0 THEN 1L WHEN 1 THEN 0L END)[0]", "id") +
 					" FROM range(2)", []int64{0, 1},
 			},
-			"CASE in subqueries": {"SELECT " + nested(21, "CASE (SELECT {}) WHEN 0 THEN 1L WHEN 1 THEN 0L END", "0"), []int64{1}},
+			"CASE in subqueries": {
+				"SELECT " + nested(21, "CASE (SELECT {}) WHEN 0 THEN 1L WHEN 1 THEN 0L END", "0"), []int64{1},
+			},
 			"aliases": {
 				"SELECT c40 FROM (SELECT id AS c0" + chained(levels, ", c{last} + c{last} AS c{this}") + " FROM range(1, 2))",
 				[]int64{1 << levels},

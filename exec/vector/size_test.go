@@ -22,7 +22,8 @@ func texts(lengths ...int) *vector.Vector {
 func TestSizeCountsASharedValueForEachRow(t *testing.T) {
 	const header, span = 16, 8
 	flat := texts(10, 200, 3000)
-	dictionary, constant, lists := vector.New(types.String), vector.New(types.String), vector.New(types.Array(types.String))
+	dictionary, constant := vector.New(types.String), vector.New(types.String)
+	lists := vector.New(types.Array(types.String))
 	dictionary.SetDictionary(flat, []int32{2, 2, 0}, nil)
 	constant.SetConstant(flat, 3)
 	vector.Wrap(lists, []vector.Span{{Start: 0, Len: 2}, {Start: 1, Len: 2}, {}}, nil)

@@ -35,7 +35,8 @@ func TestASummaryIsSmallAndMovesFewRows(t *testing.T) {
 		if err != nil || s.Emit(out, 0, 1) != nil {
 			t.Fatal(name, err)
 		}
-		kept, weights := vector.Values[float64](out.Children[0].Children[0]), vector.Values[int64](out.Children[0].Children[1])
+		kept := vector.Values[float64](out.Children[0].Children[0])
+		weights := vector.Values[int64](out.Children[0].Children[1])
 		if len(kept) > exactRows+leastPending+10*accuracy {
 			t.Errorf("%s: %d values are kept", name, len(kept))
 		}

@@ -46,8 +46,8 @@ func bindCollectList(c Call) (BoundAggregate, error) {
 	return bound, nil
 }
 
-// CollectInOrder names an aggregate that only the analyzer calls. It takes an int key and a value, and gives an array of
-// the values, nulls too, in the order of their keys. It skips rows whose key is null.
+// CollectInOrder names an aggregate that only the analyzer calls. It takes an int key and a value, and gives an array
+// of the values, nulls too, in the order of their keys. It skips rows whose key is null.
 const CollectInOrder = "collect in order"
 
 func bindCollectInOrder(c Call) (BoundAggregate, error) {

@@ -18,7 +18,8 @@ func (a *analyzer) cached(c *cache.Cache) relation {
 		if dropped || a.err != nil {
 			return r
 		}
-		snapshot = c.Take(lineage.Exact(a.nameFiles(a.withParts(r.exact()))), relation{names: r.names.visible(), hint: r.hint})
+		rows := lineage.Exact(a.nameFiles(a.withParts(r.exact())))
+		snapshot = c.Take(rows, relation{names: r.names.visible(), hint: r.hint})
 	}
 	r, scan := snapshot.Names.(relation), cache.Scan{Snapshot: snapshot}
 	r.names = slices.Clone(r.names)

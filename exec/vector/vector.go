@@ -83,7 +83,7 @@ type Vector struct {
 	Base  *Vector
 	Codes []int32
 	// Claim bounds what a kernel makes for the vector. The evaluator sets it.
-	Claim memory.Claim
+	Claim Claim
 
 	layout Layout
 	values unsafe.Pointer
@@ -98,6 +98,9 @@ type Vector struct {
 	flat        *Vector
 	flatIsFresh bool
 }
+
+// Claim is a vector's part of the room for computed values. The zero Claim grants everything.
+type Claim = memory.Claim
 
 // New returns an empty flat vector.
 func New(t types.Type) *Vector {

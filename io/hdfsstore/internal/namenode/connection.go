@@ -154,7 +154,8 @@ func (c *connection) call(ctx context.Context, sent call) (wire.Message, error) 
 	_, err := c.stream.Write(wire.Packet(c.client.header(sent.id, sent.retries), method, sent.request))
 	c.writing.Unlock()
 	if err != nil {
-		c.end(err)
+		// A namenode that refuses a client says why and hangs up, so the reason may be there to be read.
+		time.AfterFunc(time.Second, func() { c.end(err) })
 	}
 	select {
 	case packet := <-answer:

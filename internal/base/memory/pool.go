@@ -81,8 +81,8 @@ func (p *Pool) AddSpiller(s Spiller) (remove func()) {
 func (p *Pool) reserve(size int64, purpose string) error {
 	for exhausted := false; ; {
 		p.mu.Lock()
-		used, spillers := p.used, p.spillers
-		if size <= p.comfortable()-used || exhausted && size <= p.limit-used {
+		used, comfortable, spillers := p.used, p.comfortable(), p.spillers
+		if size <= comfortable-used || exhausted && size <= p.limit-used {
 			p.used += size
 			p.peak = max(p.peak, p.used)
 			p.heap.trim(p.idleAllowance())
@@ -97,7 +97,7 @@ func (p *Pool) reserve(size int64, purpose string) error {
 					"Raise the budget with --memory or WithMemoryLimit",
 				FormatBytes(p.limit), purpose, FormatBytes(size), FormatBytes(used))
 		}
-		freed, err := spill(spillers, used+size-p.comfortable())
+		freed, err := spill(spillers, used+size-comfortable)
 		if err != nil {
 			return err
 		}

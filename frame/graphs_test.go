@@ -40,6 +40,9 @@ func answerTo(t *testing.T, w *watched, script string) (answer []int64) {
 }
 
 func TestStepsThatUseTheLastTwice(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	const last = " SELECT sum(v) FROM t14"
 	const join = "SELECT a.k, b.v + 1 AS v, a.unread FROM t{last} a JOIN t{last} b ON a.k = b.k"
 	inEachMode(t, func(t *testing.T, w *watched) {
@@ -88,6 +91,9 @@ func TestFramesThatUseTheLastTwice(t *testing.T) {
 }
 
 func TestExpressionsThatUseAPartTwice(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	function := func(name, body string) string {
 		return strings.ReplaceAll("CREATE TEMP FUNCTION f0(x bigint) RETURN x;"+
 			chained(levels, "CREATE TEMP FUNCTION f{this}(x bigint) RETURN "+body+";"), " f", " "+name)
@@ -145,6 +151,9 @@ func TestFunctionSeesOneValueOfARandomArgument(t *testing.T) {
 }
 
 func TestFunctionsThatDoubleTheWorkAreRefused(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	for _, body := range []string{"f{last}(x * 2) + f{last}(x + 1)", "f{last}(f{last}(x))"} {
 		err := startWatched(t).Exec(t.Context(), "CREATE TEMP FUNCTION f0(x bigint) RETURN x + 1;"+
 			chained(levels, "CREATE TEMP FUNCTION f{this}(x bigint) RETURN "+body+";")+"SELECT f40(id) FROM range(1)")

@@ -10,6 +10,9 @@ import (
 
 // Each query counts the rows whose result is not what reasoning gives.
 func TestFramesOfManyTimesTheBudget(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	const wide = "SELECT id, repeat(chr(65 + id % 26), if(id < 1100, 1, 1 << 17)) AS s FROM range(1400)"
 	var sums, checks []string
 	for n := range 100 {

@@ -34,6 +34,9 @@ func TestFilesOfOtherWritersGiveTheirRowsWithoutRoom(t *testing.T) {
 }
 
 func TestDamageIsCaughtWithoutRoom(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	squeezed(t, TestDamageToAPageOrACutIsAlwaysCaught, 64)
 	squeezed(t, func(t *testing.T) {
 		for seed := range 100 {
@@ -48,6 +51,9 @@ func TestDamageIsCaughtWithoutRoom(t *testing.T) {
 }
 
 func TestRandomRowsSurviveWithoutRoom(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	for seed := range 40 {
 		r := testkit.NewRandom(seed)
 		r.NullShare = testkit.OneOf(r, 0, 0.2, 0.97)
@@ -59,6 +65,9 @@ func TestRandomRowsSurviveWithoutRoom(t *testing.T) {
 }
 
 func TestClusteredWideValuesInEveryEncodingAndCodec(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	type row struct {
 		ID      int64
 		Plain   *string  `parquet:",plain"`

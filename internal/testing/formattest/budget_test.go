@@ -16,6 +16,9 @@ func tightEngine(t *testing.T, budget int64) *frame.Engine {
 }
 
 func TestACopyOfManyColumnsKeepsWithinASmallBudget(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	const columns, rows = 600, 250
 	want, expressions := make([][]any, rows), make([]string, columns)
 	for c := range columns {
